@@ -1,0 +1,192 @@
+import { errorOf, type Failure } from "../../../machines/failure.ts";
+import type { Money } from "../../../machines/money.ts";
+import { cancelled, type ContentBlock, failed, type Outcome } from "../../../machines/vocabulary.ts";
+import { RPC, RpcError } from "../../wire/message.ts";
+import { unknownMethod } from "../../wire/peer.ts";
+import type { Adapter, Child, Launch, Turn } from "../adapter.ts";
+import { CostMeter } from "./cost.ts";
+import { outcomeOf, refusal } from "./failures.ts";
+import { handshake, type Session } from "./handshake.ts";
+import { Died, Link } from "./link.ts";
+import { PermissionAsked, type SessionUpdate, Steered, TurnResult, Updated } from "./messages.ts";
+import { describeRequest, isOwnTool, respond } from "./permission.ts";
+import { Settings } from "./settings.ts";
+import { Transcript } from "./transcript.ts";
+
+interface SavedSession {
+  readonly id: string;
+  readonly cost?: Money;
+}
+
+export const acpAdapter: Adapter = (launch) => new AcpChild(launch);
+
+/** An ACP v1 agent: one process with one session. */
+class AcpChild implements Child {
+  readonly #launch: Launch;
+  readonly #link: Link;
+  readonly #settings: Settings;
+  readonly #cost: CostMeter;
+  readonly #saved: SavedSession | null;
+  #session!: Session;
+  /** Unset until the first prompt, so that the history which `session/load` replays is not stored again. */
+  #transcript: Transcript | undefined;
+  #turn = new AbortController();
+  #lastHeard = 0;
+
+  constructor(launch: Launch) {
+    this.#launch = launch;
+    this.#saved = launch.session as SavedSession | null;
+    this.#settings = new Settings(launch);
+    this.#cost = new CostMeter(launch.quirks.costRestarts ? undefined : this.#saved?.cost);
+    this.#link = new Link(launch, {
+      onRequest: (method, params, signal) => {
+        if (method !== "session/request_permission") throw unknownMethod(method);
+        return this.#onPermission(params, signal);
+      },
+      onNotification: (method, params) => {
+        if (method !== "session/update") return;
+        this.#lastHeard = performance.now();
+        const update = Updated.safeParse(params).data?.update;
+        if (update) this.#onUpdate(update);
+      },
+    });
+  }
+
+  get pid(): number | null {
+    return this.#link.process.pid;
+  }
+
+  get died(): Promise<Failure> {
+    return this.#link.died;
+  }
+
+  async open(): Promise<Session> {
+    try {
+      this.#session = await handshake(this.#link, this.#launch, this.#saved?.id);
+    } catch (error) {
+      throw errorOf((error instanceof Died && this.diagnose()) || refusal(this.#launch, error));
+    }
+    this.#settings.noteOptions(this.#session.options);
+    return this.#session;
+  }
+
+  diagnose(): Failure | undefined {
+    return this.#link.signInPrompt();
+  }
+
+  async prompt(turn: Turn): Promise<Outcome> {
+    const { signal } = (this.#turn = new AbortController());
+    this.#lastHeard = performance.now();
+    try {
+      await this.#settings.apply(turn, (method, params) => this.#request(method, params));
+      // The agent would ignore a cancel that came before its prompt.
+      return signal.aborted ? cancelled("The turn was stopped before its prompt.") : await this.#run(turn);
+    } catch (error) {
+      if (error instanceof Died) throw error;
+      return failed(refusal(this.#launch, error));
+    }
+  }
+
+  async steer(prompt: readonly ContentBlock[]): Promise<boolean> {
+    if (!this.#session.canSteer || this.#turn.signal.aborted) return false;
+    try {
+      // Without this option, an agent whose turn has just ended would start one that no job accounts for.
+      const _meta = { steering: { idleBehavior: "promptRequired" } };
+      const outcome = Steered.safeParse(await this.#request("_session/steering", { prompt, _meta })).data?.outcome;
+      return outcome !== "promptRequired" && outcome !== "failed";
+    } catch (error) {
+      if (error instanceof RpcError) return false;
+      throw error;
+    }
+  }
+
+  quietFor(): number {
+    return this.#transcript?.openCalls.length ? 0 : performance.now() - this.#lastHeard;
+  }
+
+  cancel(): void {
+    this.#turn.abort();
+    this.#link.notify("session/cancel", { sessionId: this.#session.id });
+  }
+
+  hangUp(): Promise<void> {
+    return this.#link.process.hangUp();
+  }
+
+  terminate(): Promise<void> {
+    return this.#link.process.terminate();
+  }
+
+  async kill(): Promise<void> {
+    const survivors = await this.#link.process.kill();
+    if (survivors.length > 0) this.#launch.host.log("Some processes survived SIGKILL", { survivors });
+  }
+
+  #request(method: string, params: object): Promise<unknown> {
+    return this.#link.request(method, { sessionId: this.#session.id, ...params });
+  }
+
+  #save(): void {
+    this.#launch.host.saveSession({ id: this.#session.id, cost: this.#cost.total } satisfies SavedSession);
+  }
+
+  async #run({ prompt }: Turn): Promise<Outcome> {
+    const { host } = this.#launch;
+    if (!this.#transcript) this.#save();
+    const transcript = (this.#transcript = new Transcript());
+    this.#cost.newTurn();
+    try {
+      const result = await this.#request("session/prompt", { prompt });
+      const { stopReason, usage } = this.#link.expect(TurnResult, "session/prompt", result);
+      if (usage) host.usage({ inputTokens: usage.inputTokens ?? null, outputTokens: usage.outputTokens ?? null });
+      return outcomeOf(this.#launch, stopReason, result, transcript.silentSinceDenial);
+    } finally {
+      // Some agents leave a call open when their turn is cut short.
+      for (const { toolCallId } of transcript.openCalls) host.update(transcript.tool({ toolCallId, status: "failed" }));
+    }
+  }
+
+  #onUpdate(update: SessionUpdate): void {
+    if (update.sessionUpdate === "config_option_update") return this.#settings.noteOptions(update.configOptions);
+    if (update.sessionUpdate === "current_mode_update") return this.#settings.noteMode(update.currentModeId);
+    const { host } = this.#launch;
+    if (update.sessionUpdate === "notice") {
+      return host.update({ type: "notice", text: [update.title, update.description].filter(Boolean).join(": ") });
+    }
+    const transcript = this.#transcript;
+    if (!transcript) return;
+    switch (update.sessionUpdate) {
+      case "agent_message_chunk":
+        return host.update(transcript.text("message", update.content, update.messageId));
+      case "agent_thought_chunk":
+        return host.update(transcript.text("thought", update.content, update.messageId));
+      case "tool_call":
+        return host.update(transcript.tool({ ...update, status: update.status ?? "pending" }));
+      case "tool_call_update":
+        return host.update(transcript.tool(update));
+      case "plan":
+        return host.update({ type: "plan", entries: update.entries });
+      case "usage_update":
+        if (!update.cost) return;
+        host.usage({ cost: this.#cost.note(update.cost.amount, update.cost.currency) });
+        return this.#save();
+    }
+  }
+
+  async #onPermission(params: unknown, signal: AbortSignal): Promise<object> {
+    const asked = PermissionAsked.safeParse(params).data;
+    if (!asked) throw new RpcError(RPC.invalidParams, "A permission request needs a toolCall and options");
+    const { host, tools, agent } = this.#launch;
+    const transcript = this.#transcript ?? new Transcript();
+    const call = transcript.merge({ ...asked.toolCall, status: undefined });
+    if (isOwnTool(call, tools)) return respond(asked.options, "allow");
+
+    const answer = await host.ask(describeRequest(call), signal);
+    this.#lastHeard = performance.now();
+    const cannotAllow = answer === "allow" && !asked.options.some(({ kind }) => kind === "allow_once");
+    if (cannotAllow)
+      host.update({ type: "notice", text: `${agent} offered no way to allow this just once, so it was not allowed.` });
+    if (answer === "deny" || cannotAllow) transcript.silentSinceDenial = true;
+    return respond(asked.options, answer);
+  }
+}

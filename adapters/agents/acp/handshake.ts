@@ -1,0 +1,58 @@
+import { AgentctlError } from "../../../machines/failure.ts";
+import manifest from "../../../package.json" with { type: "json" };
+import type { Launch } from "../adapter.ts";
+import { resumeRefusal } from "./failures.ts";
+import type { Link } from "./link.ts";
+import { type ConfigOption, Configured, Created, Initialized } from "./messages.ts";
+
+export interface Session {
+  readonly id: string;
+  readonly canResume: boolean;
+  readonly canSteer: boolean;
+  readonly options: readonly ConfigOption[] | null | undefined;
+}
+
+function sessionParams(launch: Launch): object {
+  const { program, quirks, tools } = launch;
+  const mcpServers = (tools && !quirks.toolsInEnv ? [tools] : []).map(({ name, command, args, env }) => ({
+    name,
+    command,
+    args,
+    env: Object.entries(env).map(([variable, value]) => ({ name: variable, value })),
+  }));
+  return { cwd: program.cwd, mcpServers, _meta: quirks.sessionMeta?.(launch) };
+}
+
+/** Opens a new session, or the one with this id. It never falls back from the second to the first. */
+export async function handshake(link: Link, launch: Launch, sessionId: string | undefined): Promise<Session> {
+  const greeting = await link.request("initialize", {
+    protocolVersion: 1,
+    clientInfo: { name: manifest.name, version: manifest.version },
+    clientCapabilities: { session: { notices: {} }, _meta: launch.quirks.capabilitiesMeta },
+  });
+  const { protocolVersion, agentCapabilities, _meta } = link.expect(Initialized, "initialize", greeting);
+  if (protocolVersion !== 1) {
+    throw new AgentctlError(
+      "agent.unsupported",
+      `${launch.agent} speaks ACP version ${protocolVersion}, and agentctl speaks version 1.`,
+    );
+  }
+  const resume = agentCapabilities?.sessionCapabilities?.resume
+    ? "session/resume"
+    : agentCapabilities?.loadSession && "session/load";
+  const abilities = { canResume: Boolean(resume), canSteer: _meta?.steering?.supported === true };
+
+  if (sessionId === undefined) {
+    const created = link.expect(Created, "session/new", await link.request("session/new", sessionParams(launch)));
+    return { ...abilities, id: created.sessionId, options: created.configOptions };
+  }
+  if (!resume)
+    throw new AgentctlError(
+      "conversation.lost",
+      `${launch.agent} can no longer resume a conversation. Start a new one.`,
+    );
+  const resumed = await link.request(resume, { sessionId, ...sessionParams(launch) }).catch((error: unknown) => {
+    throw resumeRefusal(launch, error);
+  });
+  return { ...abilities, id: sessionId, options: Configured.safeParse(resumed).data?.configOptions };
+}

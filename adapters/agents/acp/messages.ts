@@ -1,0 +1,79 @@
+import { z } from "zod";
+import { TOOL_KINDS } from "../../../machines/vocabulary.ts";
+
+// What we read of an agent's messages. An odd value in a field that we can do without must not cost a whole message.
+const lenient = <Type extends z.ZodType>(type: Type) => type.nullish().catch(undefined);
+
+export const Initialized = z.object({
+  protocolVersion: z.number(),
+  agentCapabilities: lenient(
+    z.object({
+      loadSession: lenient(z.boolean()),
+      sessionCapabilities: lenient(z.object({ resume: lenient(z.object({})) })),
+    }),
+  ),
+  _meta: lenient(z.object({ steering: lenient(z.object({ supported: z.boolean() })) })),
+});
+
+const Choice = z.object({ value: z.string() });
+
+export const ConfigOptions = z.array(
+  z.object({
+    id: z.string(),
+    category: lenient(z.string()),
+    currentValue: z.unknown().optional(),
+    options: lenient(z.array(z.union([Choice, z.object({ options: z.array(Choice) })]))),
+  }),
+);
+export type ConfigOption = z.infer<typeof ConfigOptions>[number];
+
+export const Configured = z.object({ configOptions: lenient(ConfigOptions) }).nullable();
+export const Created = z.object({ sessionId: z.string(), configOptions: lenient(ConfigOptions) });
+
+export const TurnResult = z.object({
+  stopReason: z.string(),
+  usage: lenient(z.object({ inputTokens: lenient(z.int().min(0)), outputTokens: lenient(z.int().min(0)) })),
+});
+
+export const Steered = z.object({ outcome: lenient(z.string()) }).nullable();
+
+const ToolCall = z.object({
+  toolCallId: z.string(),
+  name: lenient(z.string()),
+  title: lenient(z.string()),
+  kind: z.enum(TOOL_KINDS).nullish().catch("other"),
+  status: lenient(z.enum(["pending", "in_progress", "completed", "failed"])),
+  content: lenient(z.array(z.unknown())),
+  locations: lenient(z.array(z.unknown())),
+  rawInput: z.unknown().optional(),
+  rawOutput: z.unknown().optional(),
+});
+export type ToolCall = z.infer<typeof ToolCall>;
+
+export const PermissionAsked = z.object({
+  toolCall: ToolCall,
+  options: z.array(z.object({ optionId: z.string(), kind: z.string() })),
+});
+
+const Update = z.discriminatedUnion("sessionUpdate", [
+  z.object({
+    sessionUpdate: z.enum(["agent_message_chunk", "agent_thought_chunk"]),
+    content: z.looseObject({ type: z.string(), text: z.string().optional() }),
+    messageId: lenient(z.string()),
+  }),
+  ToolCall.extend({ sessionUpdate: z.enum(["tool_call", "tool_call_update"]) }),
+  z.object({
+    sessionUpdate: z.literal("plan"),
+    entries: z.array(z.looseObject({ content: z.string(), status: z.string() })),
+  }),
+  z.object({ sessionUpdate: z.literal("notice"), title: z.string(), description: lenient(z.string()) }),
+  z.object({
+    sessionUpdate: z.literal("usage_update"),
+    cost: lenient(z.object({ amount: z.number().min(0).max(1e15), currency: z.string() })),
+  }),
+  z.object({ sessionUpdate: z.literal("config_option_update"), configOptions: ConfigOptions }),
+  z.object({ sessionUpdate: z.literal("current_mode_update"), currentModeId: z.string() }),
+]);
+export type SessionUpdate = z.infer<typeof Update>;
+
+export const Updated = z.object({ update: Update });

@@ -1,0 +1,52 @@
+import type { ToolKind } from "../../../machines/vocabulary.ts";
+import { isRecord } from "../../wire/message.ts";
+import type { PermissionRequest, ToolServer } from "../adapter.ts";
+import type { ToolCall } from "./messages.ts";
+
+const PATH_FIELDS = ["path", "file_path", "filePath", "absolute_path", "notebook_path", "dir_path"];
+
+/** Only `name` counts. The model writes titles, so a shell command could be made to read like our tool. */
+export function isOwnTool({ name, kind }: ToolCall, tools: ToolServer | null): boolean {
+  return (
+    (kind ?? "other") === "other" &&
+    tools !== null &&
+    tools.toolNames.some((tool) => name === `mcp__${tools.name}__${tool}`)
+  );
+}
+
+function commandOf(input: unknown): string | null {
+  const command = isRecord(input) ? (input.command ?? input.cmd) : undefined;
+  if (!Array.isArray(command)) return typeof command === "string" ? command : null;
+  return command
+    .map(String)
+    .map((word) => (/^[\w./:=@%+,-]+$/.test(word) ? word : `'${word.replaceAll("'", String.raw`'\''`)}'`))
+    .join(" ");
+}
+
+export function describeRequest(call: ToolCall): PermissionRequest {
+  const title = call.title ?? call.name ?? "an unnamed tool";
+  const given = commandOf(call.rawInput);
+  // Codex calls `cat file` a read. It is still a command, and one that it wants to run outside its sandbox.
+  const kind: ToolKind =
+    given !== null && ["read", "search", "think"].includes(call.kind ?? "") ? "execute" : (call.kind ?? "other");
+  const holders = [call.rawInput, ...(call.locations ?? []), ...(call.content ?? [])].filter(isRecord);
+  const paths = holders
+    .flatMap((holder) => PATH_FIELDS.map((field) => holder[field]))
+    .filter((path) => typeof path === "string");
+  const command = given ?? (kind === "execute" ? title : null);
+  return {
+    kind,
+    title,
+    command,
+    paths: [...new Set(paths)],
+    input: call.rawInput ?? null,
+    content: call.content ?? [],
+  };
+}
+
+/** By kind, never by position or id. An `allow_always` would turn one answer into a standing one, so it is never taken. */
+export function respond(options: readonly { optionId: string; kind: string }[], answer: string): object {
+  const kinds = answer === "allow" ? ["allow_once", "reject_once"] : answer === "deny" ? ["reject_once"] : [];
+  const [option] = kinds.flatMap((kind) => options.filter((candidate) => candidate.kind === kind));
+  return { outcome: option ? { outcome: "selected", optionId: option.optionId } : { outcome: "cancelled" } };
+}

@@ -1,0 +1,56 @@
+import { randomBytes } from "node:crypto";
+import type { ContentBlock, TextUpdate, ToolUpdate } from "../../../machines/vocabulary.ts";
+import type { ToolCall } from "./messages.ts";
+
+const DETAILS = ["content", "locations", "rawInput", "rawOutput"] as const;
+
+/** Turns one turn's ACP patches into updates that stand on their own, and remembers what an outcome depends on. */
+export class Transcript {
+  readonly #calls = new Map<string, ToolCall>();
+  #unnamed: { type: string; id: string } | undefined;
+
+  /** A request was denied, and the agent has neither said nor begun anything since. */
+  silentSinceDenial = false;
+
+  text(type: TextUpdate["type"], content: ContentBlock, messageId: string | null | undefined): TextUpdate {
+    if (type === "message") this.silentSinceDenial = false;
+    if (!messageId && this.#unnamed?.type !== type)
+      this.#unnamed = { type, id: `message-${randomBytes(6).toString("hex")}` };
+    const update = { type, messageId: messageId || this.#unnamed!.id, text: content.text ?? "" };
+    return content.type === "text" && !content.annotations ? update : { ...update, content };
+  }
+
+  tool(patch: ToolCall): ToolUpdate {
+    const { toolCallId, title, kind, status } = this.merge(patch);
+    const update: ToolUpdate = {
+      type: "tool",
+      toolCallId,
+      title: title ?? "",
+      kind: kind ?? "other",
+      status: status ?? "pending",
+    };
+    const details = DETAILS.flatMap((field) => (patch[field] == null ? [] : [[field, patch[field]]]));
+    // An ended call is never asked about, and its input can be large.
+    if (!isOpen(update)) this.#calls.set(toolCallId, { toolCallId, title, kind, status });
+    return { ...update, ...Object.fromEntries(details) };
+  }
+
+  /** All that is known of a call. Agents leave out of a permission request what they have already sent. */
+  merge(patch: ToolCall): ToolCall {
+    const before = this.#calls.get(patch.toolCallId);
+    if (!before) [this.#unnamed, this.silentSinceDenial] = [undefined, false];
+    const given = Object.entries(patch).filter(([, value]) => value != null);
+    const call = { ...before, ...Object.fromEntries(given), toolCallId: patch.toolCallId };
+    this.#calls.set(call.toolCallId, call);
+    return call;
+  }
+
+  /** Calls that the agent announced and has not ended. One that was only ever asked about has no status. */
+  get openCalls(): ToolCall[] {
+    return [...this.#calls.values()].filter(isOpen);
+  }
+}
+
+function isOpen({ status }: Pick<ToolCall, "status">): boolean {
+  return status === "pending" || status === "in_progress";
+}

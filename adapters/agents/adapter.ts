@@ -1,0 +1,87 @@
+import type { Failure } from "../../machines/failure.ts";
+import type { ApproveMode, ContentBlock, Outcome, ToolKind, Update, Usage } from "../../machines/vocabulary.ts";
+import type { Program, SupervisedProcess } from "../process/supervised.ts";
+import type { Quirks } from "./presets/preset.ts";
+
+/**
+ * Speaks one protocol. An adapter holds no timers and no policy: the child's chart says when to start, cancel and stop.
+ * Nothing here needs a local process, so an adapter's work may as well run elsewhere.
+ */
+export type Adapter = (launch: Launch) => Child;
+
+export interface Launch {
+  readonly agent: string;
+  readonly program: Program;
+  readonly quirks: Quirks;
+  /** The mode of the turn that the child is started for. Each turn brings its own. */
+  readonly approve: ApproveMode;
+  /** What `saveSession` was last given, if an earlier child served this conversation. */
+  readonly session: unknown;
+  /** The MCP server through which the agent delegates. Null at the depth limit. */
+  readonly tools: ToolServer | null;
+  readonly host: Host;
+}
+
+export interface ToolServer {
+  readonly name: string;
+  readonly toolNames: readonly string[];
+  readonly command: string;
+  readonly args: readonly string[];
+  readonly env: Readonly<Record<string, string>>;
+}
+
+/** What the supervisor does for an adapter. Output counts toward the latest turn, even after that has ended. */
+export interface Host {
+  /** The process is marked, journalled and watched, so that it cannot be orphaned. */
+  spawn(program: Program): SupervisedProcess;
+  /** Makes a private folder that lasts as long as the child. */
+  scratch(): string;
+  /** Call before the first prompt goes out, and whenever the state changes. */
+  saveSession(state: unknown): void;
+  /** For durable work: a reference and a cursor, stored with the job in the same commit as the updates before it. */
+  checkpoint(state: unknown): void;
+  update(update: Update): void;
+  /** The latest turn's own use so far. Fields left out keep their values. */
+  usage(usage: Partial<Usage>): void;
+  /** The signal withdraws the request. */
+  ask(request: PermissionRequest, signal: AbortSignal): Promise<"allow" | "deny" | "withdrawn">;
+  log(message: string, details?: object): void;
+}
+
+export interface PermissionRequest {
+  readonly kind: ToolKind;
+  readonly title: string;
+  /** The shell command, as it would run. */
+  readonly command: string | null;
+  readonly paths: readonly string[];
+  readonly input: unknown;
+  readonly content: readonly unknown[];
+}
+
+export interface Turn {
+  readonly prompt: readonly ContentBlock[];
+  readonly approve: ApproveMode;
+  readonly model: string | null;
+  readonly effort: string | null;
+}
+
+/** Promises reject with an AgentctlError. */
+export interface Child {
+  readonly pid: number | null;
+  /** Resolves when it can serve no more, with what to tell a job that it was serving. */
+  readonly died: Promise<Failure>;
+  open(): Promise<{ readonly canResume: boolean }>;
+  /** Why `open` has not finished, if the adapter can tell. */
+  diagnose(): Failure | undefined;
+  /** Rejects only if the child died. Any other failure is an outcome. */
+  prompt(turn: Turn): Promise<Outcome>;
+  /** Adds to the running turn. False means that the agent has certainly not taken the prompt. */
+  steer(prompt: readonly ContentBlock[]): Promise<boolean>;
+  /** For how long the running turn has shown no sign of life. Zero while a tool is at work. */
+  quietFor(): number;
+  cancel(): void;
+  /** The stop ladder, from gentle to certain. */
+  hangUp(): Promise<void>;
+  terminate(): Promise<void>;
+  kill(): Promise<void>;
+}

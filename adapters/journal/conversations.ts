@@ -1,0 +1,81 @@
+import type { ApproveMode } from "../../machines/vocabulary.ts";
+import type { Store } from "./store.ts";
+import { Table } from "./table.ts";
+
+export interface ConversationRow {
+  readonly id: string;
+  readonly agent: string;
+  /** The conversation that started this one. */
+  readonly parent: string | null;
+  readonly owner: string;
+  readonly cwd: string;
+  readonly title: string;
+  /** What its next turn uses unless told otherwise. */
+  readonly settings: {
+    readonly model: string | null;
+    readonly effort: string | null;
+    readonly approve: ApproveMode;
+    /** Otherwise `approve` is only what the last turn inherited. */
+    readonly approveChosen: boolean;
+    readonly maxDepth: number | null;
+    readonly budget: string | null;
+    readonly configFile: string | null;
+  };
+  /** The adapter's own state, such as the vendor's session id. Null until the agent has been prompted. */
+  readonly session: { readonly state: unknown; readonly resumable: boolean } | null;
+  readonly state: "open" | "lost" | "closed";
+  readonly turns: number;
+  readonly createdAt: number;
+  readonly updatedAt: number;
+}
+
+export class Conversations extends Table<ConversationRow> {
+  constructor(store: Store) {
+    super(store, "conversations", {
+      id: "plain",
+      agent: "plain",
+      parent: "plain",
+      owner: "plain",
+      cwd: "plain",
+      title: "json",
+      settings: "json",
+      session: "json",
+      state: "plain",
+      turns: "plain",
+      createdAt: "plain",
+      updatedAt: "plain",
+    });
+  }
+
+  wasUsed(handle: string): boolean {
+    return this.store.all("SELECT 1 FROM handles WHERE handle = ?", handle).length > 0;
+  }
+
+  /** Takes `name`, or else the agent's next free number, for good. */
+  claimHandle(agent: string, name?: string): string {
+    let handle = name;
+    while (handle === undefined || (name === undefined && this.wasUsed(handle))) {
+      const sql = "INSERT INTO counters VALUES (?, 1) ON CONFLICT DO UPDATE SET last = last + 1 RETURNING last";
+      handle = `${agent}-${this.store.all<{ last: number }>(sql, agent)[0]!.last}`;
+    }
+    this.store.run("INSERT INTO handles VALUES (?)", handle);
+    return handle;
+  }
+
+  all(): ConversationRow[] {
+    return this.select("ORDER BY rowid");
+  }
+
+  latestOpen(count: number): ConversationRow[] {
+    return this.select("WHERE state = 'open' ORDER BY updatedAt DESC LIMIT ?", count);
+  }
+
+  unusedSince(time: number): ConversationRow[] {
+    return this.select("WHERE updatedAt <= ? ORDER BY updatedAt", time);
+  }
+
+  /** Those that it started, and theirs in turn. */
+  below(id: string): ConversationRow[] {
+    return this.select("WHERE parent = ? ORDER BY rowid", id).flatMap((row) => [row, ...this.below(row.id)]);
+  }
+}

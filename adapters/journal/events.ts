@@ -1,0 +1,91 @@
+import type { Event, EventBody, TextUpdate } from "../../machines/vocabulary.ts";
+import type { Store } from "./store.ts";
+
+const PAGE = { rows: 500, chars: 1 << 20 };
+
+/** A job or a conversation, with everything that was started from it. */
+export type EventScope = { readonly path: string } | { readonly conversation: string } | { readonly only: string };
+
+const JOBS_IN_SCOPE = {
+  only: "?1",
+  path: "SELECT id FROM jobs WHERE path >= ?1 AND path < ?1 || '~'",
+  conversation: `SELECT below.id FROM jobs AS turn JOIN jobs AS below
+                 ON below.path >= turn.path AND below.path < turn.path || '~' WHERE turn.conversation = ?1`,
+};
+
+export interface EventPage {
+  readonly events: Event[];
+  /** Where the next page starts. It moves past events that were filtered out, too. */
+  readonly cursor: number;
+  readonly more: boolean;
+}
+
+interface StoredEvent extends Pick<Event, "seq" | "job" | "conversation" | "depth"> {
+  readonly at: number;
+  readonly body: string;
+}
+
+function isPlainText(body: EventBody): body is TextUpdate {
+  return (body.type === "message" || body.type === "thought") && body.content === undefined;
+}
+
+/** The one ordered log. Events wait in memory until the next transaction, where adjacent text becomes one row. */
+export class Events {
+  readonly #store: Store;
+  #waiting: { job: string; at: number; body: EventBody }[] = [];
+
+  constructor(store: Store) {
+    this.#store = store;
+  }
+
+  append(job: string, at: number, body: EventBody): void {
+    const last = this.#waiting.at(-1);
+    if (last?.job === job && isPlainText(body) && isPlainText(last.body)) {
+      if (last.body.type === body.type && last.body.messageId === body.messageId) {
+        last.body = { type: body.type, messageId: body.messageId, text: last.body.text + body.text };
+        return;
+      }
+    }
+    this.#waiting.push({ job, at, body });
+  }
+
+  flush(): void {
+    const sql = "INSERT INTO events (at, job, type, body) VALUES (?, ?, ?, ?)";
+    for (const { at, job, body } of this.#waiting.splice(0))
+      this.#store.run(sql, at, job, body.type, this.#store.encode(body));
+  }
+
+  /** Pages are bounded in size as well as count, so a reader that is far behind costs little memory. */
+  read(scope: EventScope, after: number, types?: readonly string[]): EventPage {
+    const [kind, key] = Object.entries(scope)[0] as [keyof typeof JOBS_IN_SCOPE, string];
+    // The inner query sorts numbers from the index. Sorting the events themselves would load every body.
+    const sql = `
+      SELECT seq, at, job, conversation, depth, body FROM events CROSS JOIN jobs ON jobs.id = job WHERE seq IN (
+        SELECT seq FROM events INDEXED BY events_by_job WHERE job IN (${JOBS_IN_SCOPE[kind]}) AND seq > ?2
+        AND (?3 IS NULL OR instr(?3, type)) ORDER BY seq LIMIT ${PAGE.rows}
+      ) ORDER BY seq`;
+    const events: Event[] = [];
+    let chars = 0;
+    this.#store.scan<StoredEvent>(
+      sql,
+      [key, after, types?.join() ?? null],
+      ({ seq, at, job, conversation, depth, body }) => {
+        events.push({
+          seq,
+          at: new Date(at).toISOString(),
+          job,
+          conversation,
+          depth,
+          ...(JSON.parse(body) as EventBody),
+        });
+        return (chars += body.length) < PAGE.chars;
+      },
+    );
+    const more = events.length === PAGE.rows || chars >= PAGE.chars;
+    return { events, more, cursor: more ? events.at(-1)!.seq : Math.max(after, this.#newest()) };
+  }
+
+  #newest(): number {
+    return this.#store.all<{ seq: number | null }>("SELECT max(seq) AS seq FROM events")[0]!.seq ?? 0;
+  }
+}

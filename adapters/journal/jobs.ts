@@ -1,0 +1,113 @@
+import type { Failure } from "../../machines/failure.ts";
+import type { ApproveMode, ContentBlock, JobStatus, Limits, Origin, Usage } from "../../machines/vocabulary.ts";
+import type { Store } from "./store.ts";
+import { Table } from "./table.ts";
+
+/** What a job runs under. Its descendants inherit these and can only tighten them. */
+export interface JobSettings {
+  readonly approve: ApproveMode;
+  readonly limits: Limits;
+  /** US dollars for this job's subtree. */
+  readonly budget: string | null;
+  readonly model: string | null;
+  readonly effort: string | null;
+  /** The directory of the tree's root. */
+  readonly root: string;
+  readonly configFile: string | null;
+  readonly closeWhenSettled: boolean;
+}
+
+export interface JobRow {
+  readonly id: string;
+  readonly path: string;
+  readonly conversation: string;
+  readonly agent: string;
+  /** The job that delegated this one. A report has the parent of the job that it continues. */
+  readonly parent: string | null;
+  readonly depth: number;
+  readonly turn: number;
+  readonly origin: Origin;
+  readonly owner: string;
+  readonly idempotencyKey: string | null;
+  readonly settings: JobSettings;
+  readonly status: JobStatus;
+  readonly stopReason: string | null;
+  readonly error: Failure | null;
+  readonly usage: Usage;
+  readonly denied: number;
+  readonly collected: boolean;
+  readonly cut: boolean;
+  readonly settled: boolean;
+  readonly checkpoint: unknown;
+  readonly createdAt: number;
+  readonly startedAt: number | null;
+  readonly endedAt: number | null;
+}
+
+/** The ids from the root down to the job itself. A report hangs under the job that it continues. */
+export function ancestry({ path }: Pick<JobRow, "path">): string[] {
+  return path.split("/").slice(0, -1);
+}
+
+export class Jobs extends Table<JobRow> {
+  constructor(store: Store) {
+    super(store, "jobs", {
+      id: "plain",
+      path: "plain",
+      conversation: "plain",
+      agent: "plain",
+      parent: "plain",
+      depth: "plain",
+      turn: "plain",
+      origin: "plain",
+      owner: "plain",
+      idempotencyKey: "plain",
+      settings: "json",
+      status: "plain",
+      stopReason: "json",
+      error: "json",
+      usage: "json",
+      denied: "plain",
+      collected: "flag",
+      cut: "flag",
+      settled: "flag",
+      checkpoint: "json",
+      createdAt: "plain",
+      startedAt: "plain",
+      endedAt: "plain",
+    });
+  }
+
+  add(row: JobRow, prompt: readonly ContentBlock[]): void {
+    this.insert(row, { prompt: this.store.encode(prompt) });
+  }
+
+  /** Hands out the stored prompt once, so that it is not kept both here and in its event. */
+  takePrompt(id: string): ContentBlock[] | null {
+    const [row] = this.store.all<{ prompt: string }>("SELECT prompt FROM jobs WHERE id = ?", id);
+    this.store.run("UPDATE jobs SET prompt = 'null' WHERE id = ?", id);
+    return JSON.parse(row!.prompt) as ContentBlock[] | null;
+  }
+
+  withKey(owner: string, key: string): JobRow | undefined {
+    return this.select("WHERE owner = ? AND idempotencyKey = ?", owner, key)[0];
+  }
+
+  all(): JobRow[] {
+    return this.select("ORDER BY rowid");
+  }
+
+  /** Oldest first, which puts every job after the one above it. */
+  unsettled(): JobRow[] {
+    return this.select("INDEXED BY jobs_unsettled WHERE settled = 0 ORDER BY rowid");
+  }
+
+  /** The job and all below it, oldest first. */
+  subtree({ path }: Pick<JobRow, "path">): JobRow[] {
+    return this.select("WHERE path >= ? AND path < ? ORDER BY rowid", path, `${path}~`);
+  }
+
+  of(conversation: string): JobRow[] {
+    return this.select("WHERE conversation = ? ORDER BY turn", conversation);
+  }
+}

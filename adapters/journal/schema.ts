@@ -1,0 +1,89 @@
+/** Marks the file as ours: "actl". */
+export const APPLICATION_ID = 0x6163746c;
+
+/**
+ * Step n takes a journal from version n to n + 1. A released step is never edited: add one, and a journal in fixtures/.
+ * Columns hold today's facts, never a chart's state names, so charts can change without a migration.
+ * Times are milliseconds since 1970. Every column with an agent's or a user's text is JSON from `Store.encode`.
+ */
+export const MIGRATIONS: readonly string[] = [
+  `
+  -- Both outlive their conversations, so that no handle is used twice.
+  CREATE TABLE handles (handle TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;
+  CREATE TABLE counters (agent TEXT PRIMARY KEY, last INTEGER NOT NULL) STRICT, WITHOUT ROWID;
+
+  CREATE TABLE conversations (
+    id TEXT NOT NULL UNIQUE,
+    agent TEXT NOT NULL,
+    parent TEXT,
+    owner TEXT NOT NULL,
+    cwd TEXT NOT NULL,
+    title TEXT NOT NULL,
+    settings TEXT NOT NULL,
+    session TEXT NOT NULL,
+    state TEXT NOT NULL,
+    turns INTEGER NOT NULL,
+    createdAt INTEGER NOT NULL,
+    updatedAt INTEGER NOT NULL
+  ) STRICT;
+  CREATE INDEX conversations_by_parent ON conversations (parent) WHERE parent IS NOT NULL;
+  CREATE INDEX conversations_by_use ON conversations (updatedAt);
+
+  CREATE TABLE jobs (
+    id TEXT NOT NULL UNIQUE,
+    -- The ids from the root down to this job, each followed by a slash: a subtree is a range of this index.
+    path TEXT NOT NULL UNIQUE,
+    conversation TEXT NOT NULL REFERENCES conversations (id) ON DELETE CASCADE,
+    agent TEXT NOT NULL,
+    parent TEXT,
+    depth INTEGER NOT NULL,
+    turn INTEGER NOT NULL,
+    origin TEXT NOT NULL,
+    owner TEXT NOT NULL,
+    idempotencyKey TEXT,
+    settings TEXT NOT NULL,
+    status TEXT NOT NULL,
+    stopReason TEXT NOT NULL,
+    error TEXT NOT NULL,
+    usage TEXT NOT NULL,
+    denied INTEGER NOT NULL,
+    -- Its result has reached its parent, or is in a report.
+    collected INTEGER NOT NULL,
+    -- Its subtree was stopped, so it is owed no report.
+    cut INTEGER NOT NULL,
+    settled INTEGER NOT NULL,
+    -- A durable adapter's reference and cursor.
+    checkpoint TEXT NOT NULL,
+    createdAt INTEGER NOT NULL,
+    startedAt INTEGER,
+    endedAt INTEGER,
+    -- Until the job_started event takes it over.
+    prompt TEXT NOT NULL,
+    UNIQUE (owner, idempotencyKey)
+  ) STRICT;
+  CREATE INDEX jobs_by_conversation ON jobs (conversation, turn);
+  CREATE INDEX jobs_unsettled ON jobs (depth) WHERE settled = 0;
+
+  CREATE TABLE approvals (
+    id TEXT NOT NULL UNIQUE,
+    job TEXT NOT NULL REFERENCES jobs (id) ON DELETE CASCADE,
+    pending INTEGER NOT NULL,
+    approval TEXT NOT NULL
+  ) STRICT;
+  CREATE INDEX approvals_by_job ON approvals (job);
+  CREATE INDEX approvals_pending ON approvals (pending) WHERE pending = 1;
+
+  -- AUTOINCREMENT, because a reader's cursor must stay valid when the newest events are removed.
+  CREATE TABLE events (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT,
+    at INTEGER NOT NULL,
+    job TEXT NOT NULL REFERENCES jobs (id) ON DELETE CASCADE,
+    type TEXT NOT NULL,
+    body TEXT NOT NULL
+  ) STRICT;
+  CREATE INDEX events_by_job ON events (job);
+
+  -- Children that may be alive, for the next start to sweep.
+  CREATE TABLE families (mark TEXT PRIMARY KEY, boot TEXT NOT NULL, known TEXT NOT NULL) STRICT;
+  `,
+];

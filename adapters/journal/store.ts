@@ -1,0 +1,71 @@
+import type { DatabaseSync, SQLInputValue, StatementSync } from "node:sqlite";
+import { explain, openDatabase } from "./open.ts";
+
+/** Sees every string from a user or an agent before it is stored. */
+export type TextFilter = (text: string) => string;
+
+/** The connection, and the few ways in which the journal's parts use it. */
+export class Store {
+  readonly #file: string;
+  readonly #database: DatabaseSync;
+  readonly #statements = new Map<string, StatementSync>();
+  readonly #replacer: ((key: string, value: unknown) => unknown) | undefined;
+
+  constructor(file: string, filter?: TextFilter) {
+    this.#file = file;
+    this.#database = openDatabase(file);
+    this.#replacer = filter && ((_, value) => (typeof value === "string" ? filter(value) : value));
+  }
+
+  /** The one gate for text. As JSON, NULs and half surrogate pairs also survive. */
+  encode(value: unknown): string {
+    return JSON.stringify(value ?? null, this.#replacer);
+  }
+
+  run(sql: string, ...values: SQLInputValue[]): number {
+    return this.#explained(() => Number(this.#prepared(sql).run(...values).changes));
+  }
+
+  all<Row>(sql: string, ...values: SQLInputValue[]): Row[] {
+    return this.#explained(() => this.#prepared(sql).all(...values) as Row[]);
+  }
+
+  /** Visits rows until `visit` returns false. */
+  scan<Row>(sql: string, values: SQLInputValue[], visit: (row: Row) => boolean): void {
+    this.#explained(() => {
+      for (const row of this.#prepared(sql).iterate(...values)) if (!visit(row as Row)) break;
+    });
+  }
+
+  /** Any commit survives the death of the process. A `durable` one also survives a power cut, and costs an fsync. */
+  transaction<Result>(work: () => Result, durable = false): Result {
+    if (durable) this.#database.exec("PRAGMA synchronous = FULL");
+    try {
+      this.run("BEGIN IMMEDIATE");
+      const result = work();
+      this.run("COMMIT");
+      return result;
+    } finally {
+      if (this.#database.isTransaction) this.run("ROLLBACK");
+      if (durable) this.#database.exec("PRAGMA synchronous = NORMAL");
+    }
+  }
+
+  close(): void {
+    if (this.#database.isOpen) this.#database.close();
+  }
+
+  #prepared(sql: string): StatementSync {
+    let statement = this.#statements.get(sql);
+    if (!statement) this.#statements.set(sql, (statement = this.#database.prepare(sql)));
+    return statement;
+  }
+
+  #explained<Result>(work: () => Result): Result {
+    try {
+      return work();
+    } catch (error) {
+      throw explain(error, this.#file);
+    }
+  }
+}

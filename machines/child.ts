@@ -1,0 +1,228 @@
+import { assign, setup } from "xstate";
+import { commandOf, type Stamped } from "./command.ts";
+import type { Failure } from "./failure.ts";
+import { cancelled, failed, type Limits, type Outcome } from "./vocabulary.ts";
+
+/** The wait before each new attempt to start. When the list runs out, the job fails. */
+export const RESTART_BACKOFF: readonly number[] = [250, 1000];
+
+export type ChildClocks = Pick<Limits, "startTimeout" | "stopGrace" | "idleTimeout" | "conversationTimeout">;
+
+export interface ChildInput {
+  /** Whether the conversation has a history with its agent, and whether a new process could take that up. */
+  readonly session: "none" | "resumable" | "fragile";
+}
+
+interface Context extends ChildInput {
+  readonly clocks: ChildClocks | null;
+  /** A job is waiting for this child to end its turn. */
+  readonly wanted: boolean;
+  /** How that turn ends, once the process is gone. The first reason wins. */
+  readonly outcome: Outcome | null;
+  readonly retry: boolean;
+  readonly restarts: number;
+  readonly canResume: boolean;
+  readonly forced: boolean;
+  /** Background work will come back to this child. */
+  readonly pinned: boolean;
+}
+
+export type ChildEvent =
+  | { readonly type: "turn"; readonly clocks: ChildClocks }
+  | { readonly type: "room" }
+  | { readonly type: "noRoom"; readonly failure: Failure }
+  | { readonly type: "started"; readonly canResume: boolean }
+  | { readonly type: "startFailed"; readonly outcome: Outcome; readonly retry: boolean }
+  | { readonly type: "prompted" }
+  | { readonly type: "turnEnded"; readonly outcome: Outcome }
+  | { readonly type: "died"; readonly failure: Failure }
+  | { readonly type: "abort"; readonly force: boolean }
+  | { readonly type: "release" }
+  | { readonly type: "pin"; readonly pinned: boolean }
+  | { readonly type: "swept" };
+
+export type ChildCommand =
+  | { readonly type: "requestRoom" | "leaveRoom" | "begin" | "start" | "explainDelay" | "prompt" | "cancel" }
+  | { readonly type: "hangUp" | "terminate" | "sweep" | "loseSession" }
+  | { readonly type: "endTurn"; readonly outcome: Outcome };
+
+const ABORTED = cancelled("The turn was stopped.");
+
+const chart = setup({
+  types: {} as { context: Context; input: ChildInput; events: Stamped<ChildEvent> },
+  actions: { command: commandOf<ChildCommand>() },
+  delays: {
+    startTimeout: ({ context }) => context.clocks!.startTimeout,
+    backoff: ({ context }) => RESTART_BACKOFF[context.restarts - 1]!,
+    stopGrace: ({ context }) => context.clocks!.stopGrace,
+    idleTimeout: ({ context }) =>
+      context.clocks![context.session === "fragile" ? "conversationTimeout" : "idleTimeout"],
+  },
+});
+
+const order = (type: Exclude<ChildCommand["type"], "endTurn">) => ({ type: "command", params: { type } }) as const;
+
+const endTurn = chart.enqueueActions(({ context, enqueue }) => {
+  enqueue({ type: "command", params: { type: "endTurn", outcome: context.outcome ?? ABORTED } });
+  enqueue.assign({ wanted: false, outcome: null, retry: false, restarts: 0, forced: false });
+});
+
+/**
+ * The process that serves a conversation, and each one that replaces it.
+ * A turn that costs the process its life ends only after the sweep, so a failed job never has a live process.
+ */
+export const childMachine = chart.createMachine({
+  id: "child",
+  context: ({ input }) => ({
+    ...input,
+    clocks: null,
+    wanted: false,
+    outcome: null,
+    retry: false,
+    restarts: 0,
+    canResume: false,
+    forced: false,
+    pinned: false,
+  }),
+  initial: "absent",
+  on: {
+    turn: { actions: assign({ wanted: true, clocks: ({ event }) => event.clocks }) },
+    pin: { actions: assign({ pinned: ({ event }) => event.pinned }) },
+    // From here on the agent has a history, which a blank start would silently drop.
+    prompted: { actions: assign({ session: ({ context }) => (context.canResume ? "resumable" : "fragile") }) },
+  },
+  states: {
+    absent: {
+      always: { guard: ({ context }) => context.wanted, target: "placed" },
+    },
+    placed: {
+      entry: order("requestRoom"),
+      exit: order("leaveRoom"),
+      initial: "waitingForRoom",
+      states: {
+        waitingForRoom: {
+          on: {
+            room: { target: "starting", actions: order("begin") },
+            noRoom: { target: "#child.gone", actions: assign({ outcome: ({ event }) => failed(event.failure) }) },
+            abort: { target: "#child.gone", actions: assign({ outcome: ABORTED }) },
+          },
+        },
+        starting: {
+          entry: order("start"),
+          initial: "inTime",
+          on: {
+            startFailed: {
+              target: "stopping.terminating",
+              actions: assign(({ event }) => ({ outcome: event.outcome, retry: event.retry })),
+            },
+            abort: { target: "stopping.terminating", actions: assign({ outcome: ABORTED }) },
+          },
+          states: {
+            inTime: {
+              after: { startTimeout: "overdue" },
+              on: {
+                started: {
+                  target: "#child.placed.busy",
+                  actions: assign({ canResume: ({ event }) => event.canResume }),
+                },
+              },
+            },
+            // Answered with `startFailed`. Only the adapter can tell a hang from a wait for sign-in.
+            overdue: { entry: order("explainDelay") },
+          },
+        },
+        backingOff: {
+          entry: assign({ restarts: ({ context }) => context.restarts + 1, outcome: null, retry: false }),
+          after: { backoff: "starting" },
+          on: { abort: { target: "#child.gone", actions: assign({ outcome: ABORTED }) } },
+        },
+        // No path leads from here back to `starting` within a turn, so a prompt is never sent twice.
+        busy: {
+          entry: order("prompt"),
+          on: {
+            turnEnded: { target: "idle", actions: [assign({ outcome: ({ event }) => event.outcome }), endTurn] },
+            died: { target: "stopping.sweeping", actions: assign({ outcome: ({ event }) => failed(event.failure) }) },
+            abort: { target: "cancelling", actions: assign({ outcome: ABORTED, forced: ({ event }) => event.force }) },
+          },
+        },
+        cancelling: {
+          entry: order("cancel"),
+          after: { stopGrace: "stopping.terminating" },
+          on: {
+            turnEnded: [
+              // Stopping it would lose the conversation, and it has shown that it obeys.
+              {
+                guard: ({ context }) => context.session === "fragile" && !context.forced,
+                target: "idle",
+                actions: endTurn,
+              },
+              { target: "stopping" },
+            ],
+            died: "stopping.sweeping",
+            abort: { actions: assign({ forced: ({ context, event }) => context.forced || event.force }) },
+            release: { actions: assign({ forced: true }) },
+          },
+        },
+        idle: {
+          initial: "resting",
+          always: { guard: ({ context }) => context.wanted, target: "busy", actions: order("begin") },
+          on: { release: "stopping", died: "stopping.sweeping" },
+          states: {
+            resting: {
+              after: { idleTimeout: "#child.placed.stopping" },
+              always: { guard: ({ context }) => context.pinned, target: "pinned" },
+            },
+            pinned: { always: { guard: ({ context }) => !context.pinned, target: "resting" } },
+          },
+        },
+        stopping: {
+          initial: "hangingUp",
+          on: {
+            abort: {
+              guard: ({ context }) => context.wanted,
+              actions: assign({ outcome: ({ context }) => context.outcome ?? ABORTED, retry: false }),
+            },
+          },
+          states: {
+            hangingUp: { entry: order("hangUp"), after: { stopGrace: "terminating" }, on: { died: "sweeping" } },
+            terminating: { entry: order("terminate"), after: { stopGrace: "sweeping" }, on: { died: "sweeping" } },
+            sweeping: {
+              entry: order("sweep"),
+              on: {
+                swept: [
+                  {
+                    guard: ({ context }) => context.retry && context.restarts < RESTART_BACKOFF.length,
+                    target: "#child.placed.backingOff",
+                  },
+                  { target: "#child.gone" },
+                ],
+              },
+            },
+          },
+        },
+      },
+    },
+    gone: {
+      always: [
+        {
+          guard: ({ context }) => context.session === "fragile" || context.outcome?.error?.code === "conversation.lost",
+          target: "lost",
+        },
+        { guard: ({ context }) => context.outcome !== null, target: "absent", actions: endTurn },
+        { target: "absent" },
+      ],
+    },
+    lost: {
+      entry: order("loseSession"),
+      always: {
+        guard: ({ context }) => context.wanted,
+        actions: [assign({ outcome: ({ context }) => context.outcome ?? LOST }), endTurn],
+      },
+    },
+  },
+});
+
+const LOST = failed({
+  code: "conversation.lost",
+  message: "The agent has stopped and cannot resume this conversation. Start a new one.",
+});

@@ -1,0 +1,70 @@
+/** Codes read `area.cause`. Later versions add more, so a program should expect ones that it does not know. */
+export type ErrorCode =
+  | "access.denied"
+  | "agent.auth_required"
+  | "agent.exited"
+  | "agent.failed"
+  | "agent.not_installed"
+  | "agent.refused"
+  | "agent.start_timeout"
+  | "agent.stopped_early"
+  | "agent.unknown"
+  | "agent.unsupported"
+  | "approval.denied"
+  | "approval.not_pending"
+  | "approval.unknown"
+  | "config.invalid"
+  | "conversation.busy"
+  | "conversation.closed"
+  | "conversation.lost"
+  | "conversation.unknown"
+  | "daemon.locked"
+  | "daemon.lost"
+  | "daemon.not_managed"
+  | "daemon.unreachable"
+  | "daemon.version"
+  | "internal.error"
+  | "job.interrupted"
+  | "job.stalled"
+  | "job.timeout"
+  | "job.unknown"
+  | "job.unsettled"
+  | "journal.damaged"
+  | "journal.too_new"
+  | "journal.unwritable"
+  | "limit.budget"
+  | "limit.children"
+  | "limit.depth"
+  | "limit.jobs"
+  | "limit.size"
+  | "operation.cancelled"
+  | "usage.invalid";
+
+/** An error as plain data. The message names the cause and the way out. */
+export interface Failure {
+  readonly code: ErrorCode;
+  readonly message: string;
+}
+
+/** What every refusal throws. */
+export class AgentctlError extends Error implements Failure {
+  override readonly name = "AgentctlError";
+  readonly code: ErrorCode;
+
+  constructor(code: ErrorCode, message: string, options?: ErrorOptions) {
+    super(message, options);
+    this.code = code;
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+export function failureOf(error: unknown): Failure {
+  return { code: error instanceof AgentctlError ? error.code : "internal.error", message: messageOf(error) };
+}
+
+export function errorOf({ code, message }: Failure): AgentctlError {
+  return new AgentctlError(code, message);
+}

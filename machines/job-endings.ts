@@ -1,0 +1,54 @@
+import { formatDuration } from "./duration.ts";
+import type { Failure } from "./failure.ts";
+import { fromNanos } from "./money.ts";
+import { cancelled, failed, type Outcome } from "./vocabulary.ts";
+
+export const PARENT_STOPPED: Outcome = cancelled("The job that started this one was stopped.");
+
+export const INTERRUPTED: Outcome = {
+  status: "interrupted",
+  error: {
+    code: "job.interrupted",
+    message:
+      "The supervisor stopped before this job ended. Its prompt was not sent again: check the work, then send a new one.",
+  },
+};
+
+export const LAUNCH_DENIED: Outcome = failed({
+  code: "approval.denied",
+  message: "This agent cannot enforce the approval mode, and permission to start it was denied. Use another agent.",
+});
+
+export function timedOut(timeout: number): Outcome {
+  const message = `The job ran past its limit of ${formatDuration(timeout)}. Give it longer with --timeout.`;
+  return { status: "timeout", error: { code: "job.timeout", message } };
+}
+
+export function stalled(stallTimeout: number): Outcome {
+  const message = `The agent was silent for ${formatDuration(stallTimeout)}. If it needs longer, raise limits.stallTimeout.`;
+  return { status: "timeout", error: { code: "job.stalled", message } };
+}
+
+export function overBudget(spent: number, budget: number): Outcome {
+  const [used, allowed] = [spent, budget].map((nanos) => fromNanos(BigInt(nanos)));
+  return failed({
+    code: "limit.budget",
+    message: `The tree spent ${used} USD of a budget of ${allowed} USD and was stopped. Allow more with --budget.`,
+  });
+}
+
+export function tooDeep(maxDepth: number): Failure {
+  return { code: "limit.depth", message: `Delegation stops at depth ${maxDepth} (maxDepth). Do this work yourself.` };
+}
+
+export function tooManyJobs(maxJobs: number): Failure {
+  return {
+    code: "limit.jobs",
+    message: `This tree has used its ${maxJobs} jobs (maxJobsPerTree). Do the remaining work yourself.`,
+  };
+}
+
+export const NOT_AT_WORK: Failure = {
+  code: "access.denied",
+  message: "The job that you work for has ended or is being stopped, so it can start nothing new.",
+};

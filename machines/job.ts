@@ -1,0 +1,293 @@
+import { assign, setup } from "xstate";
+import { commandOf, type Refusal, type Stamped } from "./command.ts";
+import * as endings from "./job-endings.ts";
+import type { Limits, Outcome } from "./vocabulary.ts";
+
+export interface JobInput {
+  readonly depth: number;
+  readonly limits: Pick<Limits, "maxDepth" | "maxJobsPerTree" | "timeout" | "stallTimeout">;
+  /** In billionths of a US dollar, for the whole subtree. */
+  readonly budget: number | null;
+  readonly needsConsent: boolean;
+  /** Ends it before it begins. */
+  readonly stillborn?: Outcome;
+  /** What the journal says of a job that an earlier supervisor left unsettled. */
+  readonly restored?: Pick<Context, "outcome" | "descendants" | "uncollected" | "spent"> & { readonly cut: boolean };
+}
+
+interface Context extends JobInput {
+  /** The first reason to end wins. */
+  readonly outcome: Outcome | null;
+  /** Why it was stopped after its own turn had completed. */
+  readonly abandonedFor: Outcome | null;
+  readonly remaining: number;
+  readonly tickingSince: number;
+  readonly quietFor: number;
+  /** Approvals that wait, in this job or below it. */
+  readonly holds: number;
+  /** Unsettled jobs directly below, reports included. */
+  readonly descendants: number;
+  readonly uncollected: readonly string[];
+  readonly spent: number;
+}
+
+export type JobEvent =
+  | { readonly type: "consent"; readonly given: boolean }
+  | { readonly type: "begin" | "hold" | "release" | "conversationFree" | "shutdown" | "wake" }
+  | { readonly type: "quiet"; readonly quietFor: number }
+  | { readonly type: "delegate"; readonly jobsInTree: number }
+  | { readonly type: "descendantSettled"; readonly result: string | null }
+  | { readonly type: "collected"; readonly result: string }
+  | { readonly type: "spent"; readonly nanos: number }
+  | { readonly type: "turnEnded"; readonly outcome: Outcome }
+  | { readonly type: "stop"; readonly outcome: Outcome; readonly force: boolean };
+
+export type JobCommand =
+  | { readonly type: "askConsent" | "enqueue" | "announce" | "measureQuiet" | "withdrawApprovals" }
+  | { readonly type: "stopDescendants" | "requestReport" | "settle" }
+  | { readonly type: "abortTurn" | "releaseChild"; readonly force: boolean }
+  | { readonly type: "end" | "failLate"; readonly outcome: Outcome }
+  | { readonly type: "report"; readonly results: readonly string[] }
+  | Refusal;
+
+const chart = setup({
+  types: {} as { context: Context; input: JobInput; events: Stamped<JobEvent> },
+  actions: { command: commandOf<JobCommand>() },
+  guards: {
+    overBudget: ({ context }) => context.budget !== null && context.spent > context.budget,
+    nothingOpen: ({ context }) => context.descendants === 0 && context.uncollected.length === 0,
+  },
+  delays: {
+    timeout: ({ context }) => context.remaining,
+    stallTimeout: ({ context }) => context.limits.stallTimeout - context.quietFor,
+  },
+});
+
+const order = <Type extends JobCommand["type"]>(type: Type) => ({ type: "command", params: { type } }) as const;
+
+/** Ends the turn for a reason of our own. The job ends when its child has let go. */
+function stopWith(reason: (context: Context, event: JobEvent) => Outcome) {
+  const actions = chart.enqueueActions(({ context, event, enqueue }) => {
+    enqueue.assign({ outcome: reason(context, event) });
+    enqueue({ type: "command", params: { type: "abortTurn", force: event.type === "stop" && event.force } });
+  });
+  return { target: "#job.stopping", actions };
+}
+
+const stoppable = {
+  stop: stopWith((_, event) => (event as Extract<JobEvent, { type: "stop" }>).outcome),
+  shutdown: stopWith(() => endings.INTERRUPTED),
+};
+
+const delegate = chart.createStateConfig({
+  on: {
+    delegate: [
+      {
+        guard: ({ context }) => context.depth >= context.limits.maxDepth,
+        actions: {
+          type: "command",
+          params: ({ context }) => ({ type: "refuse", failure: endings.tooDeep(context.limits.maxDepth) }),
+        },
+      },
+      {
+        guard: ({ context, event }) => event.jobsInTree >= context.limits.maxJobsPerTree,
+        actions: {
+          type: "command",
+          params: ({ context }) => ({ type: "refuse", failure: endings.tooManyJobs(context.limits.maxJobsPerTree) }),
+        },
+      },
+      { actions: assign({ descendants: ({ context }) => context.descendants + 1 }) },
+    ],
+  },
+}).on;
+
+/** One turn of a conversation, and then the wait for all that it set in motion. */
+export const jobMachine = chart.createMachine({
+  id: "job",
+  context: ({ input }) => ({
+    outcome: null,
+    abandonedFor: null,
+    descendants: 0,
+    uncollected: [],
+    spent: 0,
+    holds: 0,
+    quietFor: 0,
+    tickingSince: 0,
+    // `transition` calls this again without input, and pays dearly for a throw.
+    remaining: input?.limits.timeout,
+    ...input,
+    ...input?.restored,
+  }),
+  initial: "admitted",
+  on: {
+    hold: { actions: assign({ holds: ({ context }) => context.holds + 1 }) },
+    release: { actions: assign({ holds: ({ context }) => context.holds - 1 }) },
+    spent: { actions: assign({ spent: ({ context, event }) => context.spent + event.nanos }) },
+    delegate: { actions: { type: "command", params: { type: "refuse", failure: endings.NOT_AT_WORK } } },
+    descendantSettled: {
+      actions: assign(({ context, event }) => ({
+        descendants: context.descendants - 1,
+        uncollected: event.result === null ? context.uncollected : [...context.uncollected, event.result],
+      })),
+    },
+    collected: {
+      actions: assign({ uncollected: ({ context, event }) => context.uncollected.filter((id) => id !== event.result) }),
+    },
+  },
+  states: {
+    admitted: {
+      always: [
+        {
+          guard: ({ context }) => context.stillborn !== undefined,
+          target: "ended",
+          actions: assign({ outcome: ({ context }) => context.stillborn! }),
+        },
+        { guard: ({ context }) => !context.restored && context.needsConsent, target: "awaitingConsent" },
+        { guard: ({ context }) => !context.restored, target: "queued" },
+        {
+          guard: ({ context }) => context.outcome === null,
+          target: "ended",
+          actions: assign({ outcome: endings.INTERRUPTED }),
+        },
+        { guard: ({ context }) => context.restored!.cut, target: "abandoning" },
+        { target: "settling.dormant" },
+      ],
+    },
+    awaitingConsent: {
+      entry: order("askConsent"),
+      on: {
+        ...stoppable,
+        consent: [
+          { guard: ({ event }) => event.given, target: "queued" },
+          { target: "ended", actions: assign({ outcome: endings.LAUNCH_DENIED }) },
+        ],
+      },
+    },
+    queued: {
+      entry: order("enqueue"),
+      on: {
+        ...stoppable,
+        begin: "running",
+        turnEnded: { target: "ended", actions: assign({ outcome: ({ event }) => event.outcome }) },
+      },
+    },
+    running: {
+      entry: order("announce"),
+      initial: "ticking",
+      always: { guard: "overBudget", ...stopWith(({ spent, budget }) => endings.overBudget(spent, budget!)) },
+      on: {
+        ...stoppable,
+        ...delegate,
+        turnEnded: { target: "ended", actions: assign({ outcome: ({ event }) => event.outcome }) },
+      },
+      states: {
+        ticking: {
+          entry: assign({ tickingSince: ({ event }) => event.at, quietFor: 0 }),
+          exit: assign({ remaining: ({ context, event }) => context.remaining - (event.at - context.tickingSince) }),
+          always: { guard: ({ context }) => context.holds > 0, target: "held" },
+          after: { timeout: stopWith(({ limits }) => endings.timedOut(limits.timeout)) },
+          initial: "watching",
+          states: {
+            // Chunks bypass the charts, so the timer cannot be reset by each. It asks how long the silence has been.
+            watching: { after: { stallTimeout: "measuring" } },
+            measuring: {
+              entry: order("measureQuiet"),
+              on: {
+                quiet: [
+                  {
+                    guard: ({ context }) => context.descendants > 0,
+                    target: "watching",
+                    actions: assign({ quietFor: 0 }),
+                  },
+                  {
+                    guard: ({ context, event }) => event.quietFor >= context.limits.stallTimeout,
+                    ...stopWith(({ limits }) => endings.stalled(limits.stallTimeout)),
+                  },
+                  { target: "watching", actions: assign({ quietFor: ({ event }) => event.quietFor }) },
+                ],
+              },
+            },
+          },
+        },
+        held: { always: { guard: ({ context }) => context.holds === 0, target: "ticking" } },
+      },
+    },
+    stopping: {
+      entry: [order("withdrawApprovals"), order("stopDescendants")],
+      on: {
+        turnEnded: "ended",
+        stop: {
+          guard: ({ event }) => event.force,
+          actions: { type: "command", params: { type: "abortTurn", force: true } },
+        },
+      },
+    },
+    ended: {
+      entry: [
+        order("withdrawApprovals"),
+        { type: "command", params: ({ context }) => ({ type: "end", outcome: context.outcome! }) },
+      ],
+      always: [
+        { guard: ({ context }) => context.outcome!.status === "completed", target: "settling" },
+        { target: "abandoning" },
+      ],
+    },
+    settling: {
+      initial: "awake",
+      always: [
+        {
+          guard: "overBudget",
+          target: "abandoning",
+          // The turn's outcome is on record and stands. A report that never runs has the last word instead.
+          actions: [
+            assign({
+              abandonedFor: ({ context }) => endings.overBudget(context.spent, context.budget!),
+              descendants: ({ context }) => context.descendants + 1,
+            }),
+            { type: "command", params: ({ context }) => ({ type: "failLate", outcome: context.abandonedFor! }) },
+            { type: "command", params: { type: "releaseChild", force: false } },
+          ],
+        },
+        { guard: "nothingOpen", target: "settled" },
+      ],
+      on: {
+        stop: {
+          target: "abandoning",
+          actions: [
+            assign({ abandonedFor: ({ event }) => event.outcome }),
+            { type: "command", params: ({ event }) => ({ type: "releaseChild", force: event.force }) },
+          ],
+        },
+      },
+      states: {
+        awake: {
+          initial: "waiting",
+          on: { ...delegate, shutdown: "dormant" },
+          states: {
+            waiting: { always: { guard: ({ context }) => context.uncollected.length > 0, target: "owing" } },
+            owing: {
+              entry: order("requestReport"),
+              always: { guard: ({ context }) => context.uncollected.length === 0, target: "waiting" },
+              on: {
+                conversationFree: {
+                  actions: [
+                    { type: "command", params: ({ context }) => ({ type: "report", results: context.uncollected }) },
+                    assign({ uncollected: [], descendants: ({ context }) => context.descendants + 1 }),
+                  ],
+                },
+              },
+            },
+          },
+        },
+        // A report needs an environment. None is stored, so after a restart it waits for a caller to bring one.
+        dormant: { on: { wake: "awake" } },
+      },
+    },
+    // Results that arrive here are stored and never reported: a stopped parent is not woken.
+    abandoning: {
+      entry: order("stopDescendants"),
+      always: { guard: ({ context }) => context.descendants === 0, target: "settled" },
+    },
+    settled: { type: "final", entry: order("settle") },
+  },
+});

@@ -1,0 +1,39 @@
+import type { Approval, Event } from "../../machines/vocabulary.ts";
+import type { AgentInfo, Conversation, Job, Listing, Removed } from "./records.ts";
+import type { Method, Params } from "./requests.ts";
+
+export interface Results {
+  start: { readonly job: Job; readonly steered: boolean };
+  jobs: Job[];
+  /** With `follow`, the answer waits until there is an event or the end. */
+  events: { readonly events: readonly Event[]; readonly cursor: number; readonly done: boolean };
+  cancel: Job[];
+  close: Conversation;
+  list: Listing;
+  approvals: Approval[];
+  answer: Approval;
+  agents: AgentInfo[];
+  remove: Removed;
+  gc: Removed;
+}
+
+/** The Orchestrator reduced to requests and responses in JSON. The core serves it, and the socket carries it. */
+export interface Backend {
+  /** The caller is itself an agent inside a tree. */
+  readonly inside: boolean;
+  call<M extends Method>(method: M, params: Params<M>, signal?: AbortSignal): Promise<Results[M]>;
+  close(): Promise<void>;
+}
+
+export async function* readEvents(
+  backend: Backend,
+  params: Params<"events">,
+  signal?: AbortSignal,
+): AsyncGenerator<Event> {
+  for (let after = params.after; ;) {
+    const { events, cursor, done } = await backend.call("events", { ...params, after }, signal);
+    yield* events;
+    if (done) return;
+    after = cursor;
+  }
+}

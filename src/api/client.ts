@@ -1,0 +1,129 @@
+import { resolve } from "node:path";
+import { DURATION_FORMS, parseDuration } from "../../machines/duration.ts";
+import { AgentctlError } from "../../machines/failure.ts";
+import { type Backend, readEvents } from "./backend.ts";
+import { gate, GATE_EVENTS } from "./gate.ts";
+import type {
+  ApprovalGate,
+  JobHandle,
+  Orchestrator,
+  ReadOptions,
+  RunOptions,
+  SendOptions,
+  WaitOptions,
+} from "./orchestrator.ts";
+import type { Job } from "./records.ts";
+import { replyJoiner } from "./reply.ts";
+
+const LONGEST_TIMER = 2 ** 31 - 1;
+
+/** The Orchestrator, the same over an in-process core and over the socket. */
+export function orchestratorOver(backend: Backend, onApproval?: ApprovalGate): Orchestrator {
+  async function start(options: RunOptions | (SendOptions & { conversation: string })): Promise<JobHandle> {
+    const { signal, inbox, cwd, ...request } = options;
+    if (signal?.aborted) throw new AgentctlError("operation.cancelled", "Cancelled before anything was started.");
+    const directory = typeof cwd === "string" || !("conversation" in options) ? resolve(cwd ?? ".") : undefined;
+    const { job, steered } = await backend.call("start", {
+      ...request,
+      prompt: request.prompt as string,
+      cwd: directory,
+      // Inside a tree, a child gets the root caller's environment.
+      env: backend.inside ? {} : { ...process.env },
+    });
+    // A job that was steered already has its gate, and so has one inside a tree.
+    const isGate = !inbox && !steered && !backend.inside;
+    // When the connection ends, this caller has gone. Whoever waits on the job learns that from the wait.
+    if (isGate || signal) attend(job.id, isGate, signal).catch(() => {});
+    return {
+      ...job,
+      steered,
+      events: (eventOptions) => orchestrator.events(job.id, eventOptions),
+      wait: (waitOptions) => orchestrator.wait(job.id, waitOptions),
+      cancel: () => orchestrator.cancel(job.id),
+    };
+  }
+
+  async function attend(id: string, isGate: boolean, signal: AbortSignal | undefined): Promise<void> {
+    const cancel = (): void => void orchestrator.cancel(id).catch(() => {});
+    if (signal?.aborted) return cancel();
+    signal?.addEventListener("abort", cancel);
+    try {
+      const see = onApproval
+        ? gate(orchestrator, "callback", onApproval)
+        : gate(orchestrator, "unattended", () => "deny");
+      for await (const event of readEvents(backend, { id, after: 0, follow: true, types: GATE_EVENTS }))
+        if (isGate) see(event);
+    } finally {
+      signal?.removeEventListener("abort", cancel);
+    }
+  }
+
+  /** The core cuts a long reply, so that its own memory stays flat. The rest is in the events. */
+  async function whole(job: Job): Promise<Job> {
+    const reports = await Promise.all(job.reports.map(whole));
+    if (!job.truncated) return { ...job, reports };
+    const join = replyJoiner();
+    let reply = "";
+    for await (const event of readEvents(backend, {
+      id: job.id,
+      after: 0,
+      follow: false,
+      own: true,
+      types: ["message"],
+    })) {
+      if (event.type === "message") reply += join(event);
+    }
+    return { ...job, reports, reply, truncated: false };
+  }
+
+  async function read(
+    ids: string[],
+    until: "now" | "any" | "all",
+    { replyLimit }: ReadOptions,
+    signal?: AbortSignal,
+  ): Promise<Job[]> {
+    const jobs = await backend.call("jobs", { ids, until, replyLimit }, signal);
+    return replyLimit === undefined ? Promise.all(jobs.map(whole)) : jobs;
+  }
+
+  async function wait(
+    which: string | readonly string[],
+    options: WaitOptions & { any?: boolean } = {},
+  ): Promise<Job | Job[]> {
+    const ids = [which].flat();
+    const deadline = options.timeout === undefined ? undefined : timeoutSignal(options.timeout);
+    const signal = AbortSignal.any([options.signal, deadline].filter((source) => source !== undefined));
+    const jobs = await read(ids, options.any ? "any" : "all", options, signal).catch((error: unknown) => {
+      if (deadline?.aborted && error === deadline.reason) return read(ids, "now", options);
+      throw error;
+    });
+    return typeof which === "string" ? jobs[0]! : jobs;
+  }
+
+  const orchestrator: Orchestrator = {
+    run: start,
+    send: (conversation, options) => start({ ...options, conversation }),
+    result: async (id, options = {}) => (await read([id], "now", options))[0]!,
+    wait: wait as Orchestrator["wait"],
+    events: (id, { after = 0, follow = true, types, signal } = {}) =>
+      readEvents(backend, { id, after, follow, types }, signal),
+    cancel: (id) => backend.call("cancel", { id }),
+    closeConversation: (id) => backend.call("close", { id }),
+    list: (options = {}) => backend.call("list", options),
+    approvals: () => backend.call("approvals", {}),
+    answer: (id, answer, by = "inbox") => backend.call("answer", { id, answer, by }),
+    agents: () => backend.call("agents", { cwd: resolve(".") }),
+    remove: (id) => backend.call("remove", { id }),
+    gc: (options) => backend.call("gc", options),
+    close: () => backend.close(),
+    [Symbol.asyncDispose]: () => backend.close(),
+  };
+  return orchestrator;
+}
+
+function timeoutSignal(timeout: string | number): AbortSignal {
+  const millis = parseDuration(timeout);
+  if (millis === undefined)
+    throw new AgentctlError("usage.invalid", `timeout: "${timeout}" is not a duration: ${DURATION_FORMS}.`);
+  return AbortSignal.timeout(Math.min(millis, LONGEST_TIMER));
+}

@@ -1,0 +1,106 @@
+import type { Answer, Approval, ApproveMode, ContentBlock, Event } from "../../machines/vocabulary.ts";
+import type { AgentInfo, Conversation, Job, Listing, Removed } from "./records.ts";
+
+/** `"90s"`, `"5m"`, `"1h30m"`, or a number of seconds. */
+export type Duration = string | number;
+
+/** Decides one approval. The signal fires if it was answered elsewhere or withdrawn. A throw denies. */
+export type ApprovalGate = (approval: Approval, signal: AbortSignal) => Answer | Promise<Answer>;
+
+export interface TurnOptions {
+  readonly prompt: string | readonly ContentBlock[];
+  /** These three also hold for the conversation's later turns. */
+  readonly approve?: ApproveMode;
+  readonly model?: string;
+  readonly effort?: string;
+  readonly timeout?: Duration;
+  /** Leaves the tree's approvals in the inbox, for `answer`, instead of putting them to `onApproval`. */
+  readonly inbox?: boolean;
+  /** A second request with the same key returns the first one's job and starts nothing. */
+  readonly idempotencyKey?: string;
+  /** Cancels the job and all that it started. */
+  readonly signal?: AbortSignal;
+}
+
+export interface RunOptions extends TurnOptions {
+  readonly agent: string;
+  /** Default: the current directory. */
+  readonly cwd?: string;
+  /** The conversation's handle, in place of `<agent>-<n>`. */
+  readonly name?: string;
+  /** Closes the conversation once the job has settled. */
+  readonly close?: boolean;
+  readonly maxDepth?: number;
+  /** US dollars for each turn's tree. */
+  readonly budget?: string | number;
+}
+
+export interface SendOptions extends TurnOptions {
+  readonly onBusy?: "queue" | "fail" | "steer";
+  /** If given, these must be the conversation's own. */
+  readonly agent?: string;
+  readonly cwd?: string;
+}
+
+export interface ReadOptions {
+  /** Cuts replies to this many bytes. Default: they come whole. */
+  readonly replyLimit?: number;
+}
+
+export interface WaitOptions extends ReadOptions {
+  /** After this long, jobs are returned as they stand. */
+  readonly timeout?: Duration;
+  /** Ends the wait, not the job. */
+  readonly signal?: AbortSignal;
+}
+
+export interface EventOptions {
+  /** Only events with a greater `seq`. */
+  readonly after?: number;
+  /** Goes on until the job has settled, or the conversation has ended. Default: true. */
+  readonly follow?: boolean;
+  /** Default: all. */
+  readonly types?: readonly Event["type"][];
+  readonly signal?: AbortSignal;
+}
+
+/** A job as it was when it was acknowledged, and the means to follow it. */
+export interface JobHandle extends Job {
+  /** The prompt was added to this job, which was already running. */
+  readonly steered: boolean;
+  events(options?: EventOptions): AsyncIterable<Event>;
+  wait(options?: WaitOptions): Promise<Job>;
+  cancel(): Promise<Job[]>;
+}
+
+/** All that a front end may know. Any unique prefix serves as an id. Refusals throw an AgentctlError. */
+export interface Orchestrator extends AsyncDisposable {
+  /** Starts a conversation. When this resolves, its first job is stored. */
+  run(options: RunOptions): Promise<JobHandle>;
+  send(conversation: string, options: SendOptions): Promise<JobHandle>;
+  /** The job as it stands. Never waits. */
+  result(job: string, options?: ReadOptions): Promise<Job>;
+  /** Resolves when the job has settled, whatever its outcome. */
+  wait(job: string, options?: WaitOptions): Promise<Job>;
+  wait(jobs: readonly string[], options?: WaitOptions & { readonly any?: boolean }): Promise<Job[]>;
+  /** The events of a job or conversation and of all below it, from the beginning. A slow reader holds up nobody. */
+  events(id: string, options?: EventOptions): AsyncIterable<Event>;
+  /** Stops a job or a conversation's jobs, and resolves with those that it stopped once nothing of them runs. */
+  cancel(id: string): Promise<Job[]>;
+  /** Cancels a conversation's work and ends it, along with the conversations that it started. */
+  closeConversation(conversation: string): Promise<Conversation>;
+  /** Work under way and recent conversations, or `all`. */
+  list(options?: { readonly all?: boolean }): Promise<Listing>;
+  /** Those that are pending. */
+  approvals(): Promise<Approval[]>;
+  /** `by` is recorded as who answered. Default: `inbox`. */
+  answer(approval: string, answer: Answer, by?: string): Promise<Approval>;
+  /** The agents that this caller can start. */
+  agents(): Promise<AgentInfo[]>;
+  /** Deletes a conversation and those that it started. Refuses if any is at work. */
+  remove(conversation: string): Promise<Removed>;
+  /** Deletes conversations that have not been used for that long. */
+  gc(options: { readonly olderThan: Duration; readonly dryRun?: boolean }): Promise<Removed>;
+  /** In-process, this stops every agent. Connected, it only disconnects. */
+  close(): Promise<void>;
+}

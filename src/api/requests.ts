@@ -1,0 +1,77 @@
+import { z } from "zod";
+import { DURATION_FORMS, parseDuration } from "../../machines/duration.ts";
+import { fromNanos, toNanos } from "../../machines/money.ts";
+import { APPROVE_MODES } from "../../machines/vocabulary.ts";
+
+const text = z
+  .string()
+  .min(1, "cannot be empty")
+  .refine((value) => !value.includes("\0"), "cannot contain a NUL");
+
+export const duration = z.union([z.string(), z.number()], DURATION_FORMS).transform((value, context) => {
+  const millis = parseDuration(value);
+  if (millis === undefined) context.addIssue(`"${value}" is not a duration: ${DURATION_FORMS}`);
+  return millis ?? z.NEVER;
+});
+export const period = duration.refine((millis) => millis > 0, "must be longer than zero");
+export const count = z.int("must be a whole number").min(1, "must be at least 1");
+export const approveMode = z.enum(APPROVE_MODES, `must be one of ${APPROVE_MODES.join(", ")}`);
+export const handle = z
+  .string()
+  .regex(
+    /^(?!job(-|$))[a-z][\w.-]{0,63}$/i,
+    'must be a letter, then up to 63 letters, digits, ".", "_" or "-", and not begin with "job-"',
+  );
+
+const dollars = z
+  .union([z.string(), z.number().transform((amount) => amount.toFixed(9))])
+  .pipe(z.string().regex(/^\$?(\d{1,6}(\.\d*)?|\.\d+)$/, "must be an amount of US dollars, such as 2.50"))
+  .transform((amount) => fromNanos(toNanos(amount.replace("$", ""))));
+
+const blocks = z.array(z.looseObject({ type: z.string(), text: z.string().optional() }));
+const replyLimit = z.int().min(0).optional();
+
+/** The parameters of each request, as they travel. Clients import only the types. */
+export const REQUESTS = {
+  start: z.strictObject({
+    agent: text.optional(),
+    conversation: text.optional(),
+    prompt: z.union(
+      [z.string().transform((prompt) => [{ type: "text", text: prompt }]), blocks],
+      "must be text or content blocks",
+    ),
+    env: z.record(z.string(), z.string().optional()),
+    cwd: text.optional(),
+    name: handle.optional(),
+    close: z.boolean().optional(),
+    maxDepth: count.optional(),
+    budget: dollars.optional(),
+    approve: approveMode.optional(),
+    model: text.optional(),
+    effort: text.optional(),
+    timeout: period.optional(),
+    onBusy: z.enum(["queue", "fail", "steer"], "must be queue, fail or steer").optional(),
+    idempotencyKey: text.optional(),
+  }),
+  jobs: z.strictObject({ ids: z.array(text).min(1), until: z.enum(["now", "any", "all"]), replyLimit }),
+  events: z.strictObject({
+    id: text,
+    after: z.int().min(0),
+    follow: z.boolean(),
+    types: z.array(z.string()).readonly().optional(),
+    /** Leaves out what is below the job. */
+    own: z.boolean().optional(),
+  }),
+  cancel: z.strictObject({ id: text }),
+  close: z.strictObject({ id: text }),
+  list: z.strictObject({ all: z.boolean().optional() }),
+  approvals: z.strictObject({}),
+  answer: z.strictObject({ id: text, answer: z.enum(["allow", "deny"]), by: text }),
+  agents: z.strictObject({ cwd: text }),
+  remove: z.strictObject({ id: text }),
+  gc: z.strictObject({ olderThan: duration, dryRun: z.boolean().optional() }),
+};
+
+export type Method = keyof typeof REQUESTS;
+export type Params<M extends Method> = z.input<(typeof REQUESTS)[M]>;
+export type Checked<M extends Method> = z.output<(typeof REQUESTS)[M]>;

@@ -1,0 +1,27 @@
+import type { Command } from "../command.ts";
+import { jobTree } from "../terminal/tree.ts";
+import { runTurn, TURN_FLAGS } from "../turn.ts";
+
+export const demo: Command = {
+  name: "demo",
+  args: [],
+  summary: "Watch a tree of scripted agents survey this directory; needs no account",
+  flags: { approve: TURN_FLAGS.approve! },
+  examples: ["agentctl demo", "agentctl -C ~/code/project demo"],
+  async run(invocation) {
+    let tree = "";
+    const result = await runTurn(invocation, {
+      prompt: "Survey this directory.",
+      last: true,
+      start: (orchestrator, turn) => orchestrator.run({ ...turn, agent: "demo", close: true }),
+      async conclude(orchestrator, { id, conversation }) {
+        await orchestrator.closeConversation(conversation);
+        const jobs = [];
+        for await (const { job } of orchestrator.events(id, { types: ["job_started"] }))
+          jobs.push(await orchestrator.result(job));
+        tree = `\n${jobTree(jobs)}\n\nRead it again with: agentctl logs ${conversation}`;
+      },
+    });
+    return { ...result, text: tree };
+  },
+};

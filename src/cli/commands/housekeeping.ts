@@ -1,0 +1,32 @@
+import type { Removed } from "../../api/records.ts";
+import { type Command, type Result, usageError } from "../command.ts";
+
+function report(data: Removed, verb: string): Result {
+  const { conversations, jobs } = data;
+  const text = `${verb} ${conversations.join(", ")}, with ${jobs} ${jobs === 1 ? "job" : "jobs"}.`;
+  return { data, text: conversations.length > 0 ? text : "There is nothing to remove." };
+}
+
+export const rm: Command = {
+  name: "rm",
+  args: ["CONVERSATION"],
+  summary: "Delete a conversation and those that it started",
+  examples: ["agentctl rm claude-1"],
+  run: async (invocation) => report(await (await invocation.connect()).remove(invocation.args[0]!), "Removed"),
+};
+
+export const gc: Command = {
+  name: "gc",
+  args: [],
+  summary: "Delete conversations that have long been unused",
+  flags: {
+    "older-than": { value: "DURATION", help: "How long, such as 30d (required)" },
+    "dry-run": { help: "List them and delete nothing" },
+  },
+  examples: ["agentctl gc --older-than 30d --dry-run"],
+  async run(invocation) {
+    const [olderThan, dryRun] = [invocation.value("older-than"), invocation.has("dry-run")];
+    if (olderThan === undefined) throw usageError("Say what counts as old, as in: agentctl gc --older-than 30d");
+    return report(await (await invocation.connect()).gc({ olderThan, dryRun }), dryRun ? "Would remove" : "Removed");
+  },
+};

@@ -1,0 +1,27 @@
+import type { Conversation } from "../../api/records.ts";
+import type { Command } from "../command.ts";
+import { columns } from "../terminal/columns.ts";
+import { oneLine } from "../terminal/text.ts";
+import { jobTree } from "../terminal/tree.ts";
+
+function table(conversations: readonly Conversation[]): string {
+  const rows = conversations.map(({ id, state, pid, title }) => [id, state, String(pid ?? "-"), oneLine(title, 48)]);
+  return columns([["CONVERSATION", "STATE", "PID", "TITLE"], ...rows]);
+}
+
+export const ps: Command = {
+  name: "ps",
+  args: [],
+  summary: "List work under way and recent conversations",
+  flags: { all: { short: "a", help: "List every stored job and conversation" } },
+  examples: ["agentctl ps", "agentctl ps --all --output json"],
+  async run(invocation) {
+    const data = await (await invocation.connect()).list({ all: invocation.has("all") });
+    const { jobs, conversations } = data;
+    const parts = [
+      jobs.length > 0 ? jobTree(jobs) : "No job is under way.",
+      conversations.length > 0 && table(conversations),
+    ];
+    return { data, text: parts.filter(Boolean).join("\n\n") };
+  },
+};

@@ -1,0 +1,13 @@
+import type { Command } from "../command.ts";
+import { repliesOf, verdictOn } from "../exit.ts";
+
+export const result: Command = {
+  name: "result",
+  args: ["JOB"],
+  summary: "Print a job's reply so far, without waiting",
+  examples: ["agentctl result job-3f2a", "agentctl result 3f2a --output json"],
+  async run(invocation) {
+    const job = await (await invocation.connect()).result(invocation.args[0]!);
+    return { data: job, text: repliesOf(job), ...verdictOn(job) };
+  },
+};

@@ -1,0 +1,24 @@
+import type { SendOptions } from "../../api/orchestrator.ts";
+import type { Command } from "../command.ts";
+import { promptOf, runTurn, TURN_FLAGS } from "../turn.ts";
+
+export const send: Command = {
+  name: "send",
+  args: ["CONVERSATION", "[PROMPT... | -]"],
+  summary: "Send the next prompt and follow its job",
+  flags: {
+    ...TURN_FLAGS,
+    "on-busy": { value: "ACTION", help: "If a turn is running: queue (default), fail or steer" },
+  },
+  examples: [
+    'agentctl send claude-1 "now fix what it found"',
+    'agentctl send codex-2 --on-busy steer "leave the tests alone"',
+  ],
+  async run(invocation) {
+    const onBusy = invocation.value("on-busy") as SendOptions["onBusy"];
+    return runTurn(invocation, {
+      ...(await promptOf(invocation)),
+      start: (orchestrator, turn) => orchestrator.send(invocation.args[0]!, { ...turn, onBusy }),
+    });
+  },
+};

@@ -1,0 +1,53 @@
+import type { Orchestrator } from "../../api/orchestrator.ts";
+import type { Job } from "../../api/records.ts";
+import type { Command, Result } from "../command.ts";
+import { repliesOf, verdictOn } from "../exit.ts";
+import type { Output } from "../output.ts";
+import { revealed } from "../terminal/text.ts";
+
+/** `wait` is no gate, but it should not sit in silence while a question holds everything up. */
+async function pointToInbox(
+  orchestrator: Orchestrator,
+  job: string,
+  output: Output,
+  signal: AbortSignal,
+): Promise<void> {
+  for await (const event of orchestrator.events(job, { types: ["approval_requested"], signal })) {
+    if (event.type !== "approval_requested" || event.approval.answer !== null) continue;
+    const { id, summary } = event.approval;
+    if (!(await orchestrator.approvals()).some((pending) => pending.id === id)) continue;
+    output.remark(`Waiting for an answer: ${revealed(summary)}\nagentctl approve ${id}, or agentctl deny ${id}`);
+  }
+}
+
+function several(jobs: readonly Job[], any: boolean): Result {
+  const counted = any && jobs.some(({ settled }) => settled) ? jobs.filter(({ settled }) => settled) : jobs;
+  const verdicts = counted.map(verdictOn).sort((a, b) => b.exit! - a.exit!);
+  const sections = jobs.map((job) =>
+    `${job.id} (${job.conversation}): ${job.settled ? job.status : "not settled"}\n${repliesOf(job)}`.trimEnd(),
+  );
+  return { data: { jobs }, text: sections.join("\n\n"), ...(verdicts.find(({ exit }) => exit === 4) ?? verdicts[0]) };
+}
+
+export const wait: Command = {
+  name: "wait",
+  args: ["JOB..."],
+  summary: "Wait for jobs to settle and print their replies",
+  flags: {
+    any: { help: "Return when the first has settled" },
+    timeout: { value: "DURATION", help: "Give up after this long, with exit 4; the jobs go on" },
+  },
+  examples: ["agentctl wait job-3f2a", "agentctl wait job-3f2a job-91c0 --any --timeout 5m"],
+  async run(invocation) {
+    const { args, output } = invocation;
+    const signal = invocation.interruption();
+    const orchestrator = await invocation.connect();
+    const any = invocation.has("any");
+    invocation.unfinished = args;
+    if (output.format === "text" && !invocation.inside)
+      for (const id of args) pointToInbox(orchestrator, id, output, signal).catch(() => {});
+    const jobs = await orchestrator.wait(args, { any, timeout: invocation.value("timeout"), signal });
+    invocation.unfinished = [];
+    return jobs.length > 1 ? several(jobs, any) : { data: jobs[0], text: repliesOf(jobs[0]!), ...verdictOn(jobs[0]!) };
+  },
+};

@@ -1,0 +1,41 @@
+import type { Failure } from "../../machines/failure.ts";
+import { finalTurn, type Job } from "../api/records.ts";
+import type { Result } from "./command.ts";
+
+const BY_CODE: readonly (readonly [RegExp, number])[] = [
+  [/^(usage\.|config\.|agent\.not_installed|approval\.not_pending|conversation\.closed)|\.unknown$/, 2],
+  [/^(limit\.|access\.|conversation\.busy|daemon\.not_managed)/, 3],
+  [/^job\.unsettled/, 4],
+  [/^daemon\.(unreachable|version|locked)/, 75],
+  [/^operation\.cancelled/, 130],
+];
+
+export function exitCode({ code }: Failure): number {
+  return BY_CODE.find(([pattern]) => pattern.test(code))?.[1] ?? 1;
+}
+
+export function collectHint(ids: readonly string[]): string {
+  return `Collect it with: agentctl wait ${ids.join(" ")}`;
+}
+
+/** How a job's outcome ends the command. */
+export function verdictOn(job: Job): Pick<Result, "error" | "exit"> {
+  if (!job.settled) {
+    const state =
+      job.endedAt === null
+        ? `is ${job.status.replace("_", " ")}`
+        : "has ended its turn, but work that it started goes on";
+    return { exit: 4, error: { code: "job.unsettled", message: `${job.id} ${state}. ${collectHint([job.id])}` } };
+  }
+  const { status, error } = finalTurn(job);
+  if (status === "completed") return { exit: 0 };
+  return {
+    error,
+    exit: status === "timeout" ? 124 : status === "cancelled" ? 130 : error?.code.startsWith("limit.") ? 3 : 1,
+  };
+}
+
+/** A job's reply, followed by those of its reports. */
+export function repliesOf(job: Job): string {
+  return [job, ...job.reports].flatMap(({ reply }) => reply || []).join("\n\n");
+}

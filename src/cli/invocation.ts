@@ -1,0 +1,92 @@
+import { messageOf } from "../../machines/failure.ts";
+import type { Backend } from "../api/backend.ts";
+import { orchestratorOver } from "../api/client.ts";
+import type { Orchestrator } from "../api/orchestrator.ts";
+import { expandPath, findHome } from "../home.ts";
+import { VERSION } from "../socket/protocol.ts";
+import { type Destination, enclosingSocket, reach } from "../socket/reach.ts";
+import { usageError } from "./command.ts";
+import type { Output } from "./output.ts";
+import type { Parsed } from "./parse.ts";
+
+/** Ctrl-C reaches a wrapper such as npm too, which passes it on. That echo is not a second Ctrl-C. */
+const ECHO_TIME = 500;
+
+/** One run of one command: its arguments, its output, and what it has opened. */
+export class Invocation {
+  readonly args: readonly string[];
+  readonly output: Output;
+  readonly destination: Destination;
+  readonly #flags: Parsed["flags"];
+  #backend: Backend | undefined;
+  /** Jobs that go on if this command ends early. The user is told how to collect them. */
+  unfinished: readonly string[] = [];
+
+  constructor({ args, flags }: Parsed, output: Output) {
+    this.args = args;
+    this.output = output;
+    this.#flags = flags;
+    const home = findHome(process.env);
+    try {
+      if (flags.cwd !== undefined) process.chdir(expandPath(flags.cwd));
+      process.cwd();
+    } catch (error) {
+      throw usageError(
+        `${flags.cwd ?? "The current directory"} is not a directory to work in (${messageOf(error).split(",")[0]}).`,
+      );
+    }
+    this.destination = { home, configFile: flags.config === undefined ? undefined : expandPath(flags.config) };
+  }
+
+  get inside(): boolean {
+    return this.#backend?.inside ?? false;
+  }
+
+  has(flag: string): boolean {
+    return this.#flags[flag] !== undefined;
+  }
+
+  value(flag: string): string | undefined {
+    return this.#flags[flag];
+  }
+
+  count(flag: string): number | undefined {
+    const text = this.#flags[flag];
+    if (text !== undefined && !/^\d{1,15}$/.test(text))
+      throw usageError(`--${flag} takes a whole number, not "${text}".`);
+    return text === undefined ? undefined : Number(text);
+  }
+
+  /** Fires on SIGINT or SIGTERM. A second one, later, ends the command at once. */
+  interruption(): AbortSignal {
+    const controller = new AbortController();
+    let first = Infinity;
+    const interrupt = (): void => {
+      if (performance.now() - first > ECHO_TIME) process.exit(130);
+      first = Math.min(first, performance.now());
+      controller.abort();
+    };
+    process.on("SIGINT", interrupt).on("SIGTERM", interrupt);
+    return controller.signal;
+  }
+
+  async connect(): Promise<Orchestrator> {
+    const { home, configFile } = this.destination;
+    // Inside a tree, a supervisor of one's own would be a way around the tree's limits.
+    if (this.has("no-daemon") && enclosingSocket() === undefined) {
+      const { embed } = await import("../core/embedded.ts");
+      return orchestratorOver((this.#backend = await embed({ userConfig: home.configFile, configFile })));
+    }
+    const connection = await reach(this.destination);
+    const { version } = connection.welcome;
+    if (version !== VERSION)
+      this.output.remark(
+        `The daemon is agentctl ${version}. \`agentctl daemon restart --when-idle\` moves it to ${VERSION}.`,
+      );
+    return orchestratorOver((this.#backend = connection));
+  }
+
+  async close(): Promise<void> {
+    await this.#backend?.close();
+  }
+}

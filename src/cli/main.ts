@@ -1,0 +1,61 @@
+import { type Failure, failureOf } from "../../machines/failure.ts";
+import { VERSION } from "../socket/protocol.ts";
+import { type Result, usageError } from "./command.ts";
+import { COMMANDS } from "./commands/index.ts";
+import { collectHint, exitCode } from "./exit.ts";
+import { commandHelp, overview } from "./help.ts";
+import { Invocation } from "./invocation.ts";
+import { type Format, FORMATS, Output } from "./output.ts";
+import { checkArgs, parse, unknownCommand } from "./parse.ts";
+
+const BROKEN_PIPE = 141;
+
+const parsed = parse(process.argv.slice(2), COMMANDS);
+const { command, words, flags } = parsed;
+const format = (flags.output ?? "text") as Format;
+const output = new Output(FORMATS.includes(format) ? format : "text", words.join("."));
+let invocation: Invocation | undefined;
+
+async function execute(): Promise<Result> {
+  if (flags.version !== undefined) return { text: VERSION, data: { version: VERSION } };
+  const group = COMMANDS.filter(({ name }) => words.length === 0 || name.startsWith(`${words.join(" ")} `));
+  if ((flags.help !== undefined || (words.length === 0 && !parsed.problem)) && (command || group.length > 0)) {
+    const help = command ? commandHelp(command) : overview(group);
+    return { text: help, data: { help } };
+  }
+  if (!command && words.length > 0) throw unknownCommand(words, COMMANDS);
+  if (!command || parsed.problem) throw usageError(parsed.problem!);
+  if (format !== output.format) throw usageError(`--output takes text, json or jsonl, not "${format}".`);
+  checkArgs(command, parsed.args);
+  return command.run((invocation = new Invocation(parsed, output)));
+}
+
+function explain(error: unknown): Failure {
+  const interrupted = error instanceof Error && error.name === "AbortError";
+  const failure: Failure = interrupted ? { code: "operation.cancelled", message: "Interrupted." } : failureOf(error);
+  const unfinished = invocation?.unfinished ?? [];
+  if (unfinished.length > 0 && (interrupted || /^(daemon\.lost|journal\.)/.test(failure.code))) {
+    const fate = interrupted
+      ? "The work goes on."
+      : "What was under way is interrupted, and what it had produced is stored.";
+    return { ...failure, message: `${failure.message} ${fate} ${collectHint(unfinished)}` };
+  }
+  return failure.code === "daemon.lost"
+    ? { ...failure, message: `${failure.message} \`agentctl ps --all\` shows what it had stored.` }
+    : failure;
+}
+
+async function main(): Promise<void> {
+  process.stdout.on("error", () => {
+    if (invocation?.unfinished.length)
+      output.warn(`Nobody reads the output. The work goes on. ${collectHint(invocation.unfinished)}`);
+    process.exit(BROKEN_PIPE);
+  });
+  process.stderr.on("error", () => {});
+  const result = await execute().catch((error: unknown): Result => ({ error: explain(error) }));
+  await invocation?.close();
+  output.finish(result);
+  process.exitCode = result.exit ?? (result.error ? exitCode(result.error) : 0);
+}
+
+void main();

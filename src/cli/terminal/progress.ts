@@ -1,0 +1,123 @@
+import { type Event, textOf, type ToolUpdate } from "../../../machines/vocabulary.ts";
+import type { Job } from "../../api/records.ts";
+import { replyJoiner } from "../../api/reply.ts";
+import type { Colour, Screen, Speaker } from "./screen.ts";
+import { harmless, oneLine, revealed } from "./text.ts";
+
+const PALETTE: readonly Colour[] = ["cyan", "magenta", "blue", "green"];
+const HEADLINE = 160;
+
+interface Voice {
+  readonly message: Speaker;
+  readonly thought: Speaker;
+  readonly status: Speaker;
+  readonly join: { readonly message: ReturnType<typeof replyJoiner>; readonly thought: ReturnType<typeof replyJoiner> };
+  readonly shownTools: Set<string>;
+}
+
+/** Shows a tree's events as they come. `│` marks an agent's own words, and `·` what agentctl says about it. */
+export class Progress {
+  readonly #screen: Screen;
+  readonly #root: Pick<Job, "depth"> | undefined;
+  readonly #voices = new Map<string, Voice>();
+  readonly #colours = new Map<string, Colour>();
+  readonly #joinReply = replyJoiner();
+  #replyIsOpen = false;
+
+  /** With a `root`, its reply is the command's result and belongs on stdout. Without one, this is a transcript. */
+  constructor(screen: Screen, root?: Pick<Job, "depth">) {
+    this.#screen = screen;
+    this.#root = root;
+  }
+
+  show(event: Event): void {
+    const voice = this.#voice(event);
+    const tell = (text: string, colour: Colour = "dim"): void => this.#screen.tell({ ...voice.status, colour }, text);
+    const isRoot = event.depth === this.#root?.depth;
+    switch (event.type) {
+      case "message":
+      case "thought": {
+        if (event.type === "message" && isRoot && !(process.stdout.isTTY && this.#screen.isTerminal)) {
+          return this.#reply(this.#joinReply({ ...event, messageId: event.job + event.messageId }));
+        }
+        return this.#screen.say(voice[event.type], voice.join[event.type](event));
+      }
+      case "job_started": {
+        const prompt = textOf(event.prompt);
+        if (!this.#root) return tell(`${event.job}: ${prompt}`);
+        if (event.origin === "report") return tell("is handed the results that it had not collected");
+        return tell(isRoot ? `started ${event.job}` : `started: ${oneLine(prompt, HEADLINE)}`);
+      }
+      case "tool":
+        if (isNews(event, voice.shownTools)) tell(oneLine(event.title || event.kind, HEADLINE));
+        return event.status === "failed"
+          ? tell(`failed: ${oneLine(event.title || event.kind, HEADLINE)}`, "red")
+          : undefined;
+      case "plan": {
+        const step = event.entries.find(({ status }) => status !== "completed");
+        return step && tell(`plan: ${oneLine(step.content, HEADLINE)}`);
+      }
+      case "approval_requested": {
+        const { answer, id, summary } = event.approval;
+        return answer === null && !this.#root ? tell(`${id} asks: ${revealed(summary)}`, "yellow") : undefined;
+      }
+      case "approval_resolved": {
+        const { answer, answeredBy, summary } = event.approval;
+        if (answer === "allow" && answeredBy?.startsWith("mode ")) return undefined;
+        const what = oneLine(revealed(summary).replace(/^\[.*?\] /, ""), HEADLINE);
+        if (answer === "withdrawn") return tell(`no longer asks: ${what}`);
+        return answer === "allow"
+          ? tell(`allowed (${answeredBy}): ${what}`, "green")
+          : tell(`denied (${answeredBy}): ${what}`, "yellow");
+      }
+      case "notice":
+        return tell(event.text, "yellow");
+      case "job_ended":
+        this.#voices.delete(event.job);
+        // The command itself ends with the root's outcome.
+        if (isRoot) return this.#screen.flush();
+        return event.error ? tell(`${event.status}: ${event.error.message}`, "red") : tell(event.status);
+      default:
+        return undefined;
+    }
+  }
+
+  end(): void {
+    this.#screen.flush();
+    if (this.#replyIsOpen) process.stdout.write("\n");
+  }
+
+  #reply(text: string): void {
+    const safe = harmless(text);
+    if (safe === "") return;
+    process.stdout.write(safe);
+    this.#replyIsOpen = !safe.endsWith("\n");
+  }
+
+  #voice({ job, conversation, depth }: Event): Voice {
+    let voice = this.#voices.get(job);
+    if (!voice) {
+      const gutterColour = this.#colours.get(conversation) ?? PALETTE[this.#colours.size % PALETTE.length]!;
+      const name = "  ".repeat(depth - (this.#root?.depth ?? 1)) + conversation;
+      const message = { gutter: `${name} │ `, gutterColour };
+      const join = { message: replyJoiner(), thought: replyJoiner() };
+      voice = {
+        message,
+        thought: { ...message, colour: "dim" },
+        status: { gutter: `${name} · `, gutterColour },
+        join,
+        shownTools: new Set(),
+      };
+      this.#colours.set(conversation, gutterColour);
+      this.#voices.set(job, voice);
+    }
+    return voice;
+  }
+}
+
+/** Each call is shown once. One whose input is still an empty object has only a placeholder for a title. */
+function isNews({ toolCallId, status, rawInput }: ToolUpdate, shown: Set<string>): boolean {
+  if (shown.has(toolCallId) || (status === "pending" && JSON.stringify(rawInput) === "{}")) return false;
+  shown.add(toolCallId);
+  return true;
+}

@@ -1,0 +1,98 @@
+import { randomBytes } from "node:crypto";
+import * as Effect from "effect/Effect";
+import { type ApprovalCommand, type ApprovalEvent, approvalMachine, type Verdict } from "../../../machines/approval.ts";
+import type { Approval } from "../../../machines/vocabulary.ts";
+import type { Actor, Task } from "../interpreter.ts";
+import { type Request, rule } from "../policy/ruling.ts";
+import type { Supervisor } from "../supervisor.ts";
+import type { LiveJob } from "./job.ts";
+
+export function askGate(
+  supervisor: Supervisor,
+  job: LiveJob,
+  request: Request,
+  signal: AbortSignal,
+): Promise<Verdict["answer"]> {
+  return new Promise((resolve) => {
+    supervisor.interpreter.step(() => {
+      const approval = new LiveApproval(supervisor, job, request, (answer) => Effect.sync(() => resolve(answer)));
+      signal.addEventListener("abort", () => approval.actor.send({ type: "withdraw" }));
+    });
+  });
+}
+
+function rulingOn(job: LiveJob, request: Request): Verdict | null {
+  const { snapshot } = job.actor;
+  if (snapshot.matches("stopping")) return { answer: "withdrawn", by: "agentctl" };
+  if (!snapshot.matches("running") && !snapshot.matches("awaitingConsent")) return { answer: "deny", by: "no turn" };
+  return rule(request, { ...job.settings, rules: job.config.rules, cwd: job.conversation.cwd });
+}
+
+function summarize({ command, title, paths }: Request): string {
+  if (command !== null) return command;
+  const unnamed = paths.filter((path) => !title.includes(path));
+  return unnamed.length === 0 ? title : `${title} (${unnamed.join(", ")})`;
+}
+
+/** Carries out what the approval's chart decides. Even one that a rule settles at once is recorded. */
+export class LiveApproval {
+  readonly #supervisor: Supervisor;
+  readonly #job: LiveJob;
+  readonly #approval: Approval;
+  readonly #deliver: (answer: Verdict["answer"]) => Task<never> | void;
+  readonly actor: Actor<typeof approvalMachine, ApprovalEvent>;
+
+  constructor(
+    supervisor: Supervisor,
+    job: LiveJob,
+    request: Request,
+    deliver: (answer: Verdict["answer"]) => Task<never> | void,
+  ) {
+    const { interpreter, journal } = (this.#supervisor = supervisor);
+    const ruling = rulingOn(job, request);
+    const { conversation, depth } = job.row;
+    this.#job = job;
+    this.#deliver = deliver;
+    const approval = (this.#approval = {
+      id: `approval-${randomBytes(8).toString("hex")}`,
+      job: job.id,
+      conversation,
+      depth,
+      kind: request.kind,
+      summary: `[${conversation} depth ${depth}] ${summarize(request)}`,
+      input: request.input,
+      content: request.content,
+      cwd: job.conversation.cwd,
+      createdAt: new Date(interpreter.now()).toISOString(),
+      answer: ruling?.answer ?? null,
+      answeredBy: ruling?.by ?? null,
+    });
+    journal.approvals.insert({ id: approval.id, job: job.id, pending: true, approval });
+    supervisor.record(job, { type: "approval_requested", approval });
+    supervisor.approvals.set(approval.id, this);
+    job.approvals.add(this);
+    this.actor = interpreter.spawn(approvalMachine, {
+      input: { ruling, timeout: job.settings.limits.approvalTimeout },
+      // Under the child, which is who waits: the job may have settled by the time its agent asks.
+      parent: job.conversation.child.actor.scope,
+      perform: (command: ApprovalCommand) => this.#perform(command),
+    });
+  }
+
+  #perform(command: ApprovalCommand): Task<never> | void {
+    const job = this.#job;
+    if (command.type !== "resolve") {
+      for (const ancestor of job.lineage)
+        ancestor.actor.send({ type: command.type === "holdClocks" ? "hold" : "release" });
+      return job.noteAsking(command.type === "holdClocks" ? 1 : -1);
+    }
+    const { journal, approvals } = this.#supervisor;
+    const approval = { ...this.#approval, answer: command.answer, answeredBy: command.by };
+    journal.approvals.update(approval.id, { pending: false, approval });
+    if (command.answer === "deny") journal.jobs.update(job.id, { denied: journal.jobs.get(job.id)!.denied + 1 });
+    this.#supervisor.record(job, { type: "approval_resolved", approval });
+    approvals.delete(approval.id);
+    job.approvals.delete(this);
+    return this.#deliver(command.answer);
+  }
+}

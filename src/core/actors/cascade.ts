@@ -1,0 +1,29 @@
+import { PARENT_STOPPED } from "../../../machines/job-endings.ts";
+import type { Supervisor } from "../supervisor.ts";
+import type { LiveJob } from "./job.ts";
+
+/** Stops the jobs under this one, and the idle children that it or its earlier turns left behind. */
+export function stopDescendants(supervisor: Supervisor, job: LiveJob): void {
+  const { journal, conversations } = supervisor;
+  const { cut, startedAt } = journal.jobs.get(job.id)!;
+  if (cut) return;
+  journal.jobs.update(job.id, { cut: true });
+  // A job that never had its turn has started nothing, and must not disturb the one that has.
+  if (startedAt === null) return;
+
+  for (const below of job.below) {
+    // A report runs on the job's own child, and its last word is the job's.
+    const own = below.row.origin === "report";
+    const outcome = (own && job.actor.snapshot.context.abandonedFor) || PARENT_STOPPED;
+    below.actor.send({ type: "stop", outcome, force: !own });
+  }
+
+  const served = new Set(journal.jobs.subtree(job.row).map((row) => row.conversation));
+  for (const { id } of journal.conversations.below(job.conversation.id)) {
+    const conversation = conversations.get(id);
+    // One with work of its own is either being stopped above, or busy for someone else.
+    if (conversation?.jobs.size === 0 && (served.has(id) || !conversation.child.fragile)) {
+      conversation.child.actor.send({ type: "release" });
+    }
+  }
+}

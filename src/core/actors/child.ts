@@ -1,0 +1,142 @@
+import * as Effect from "effect/Effect";
+import * as Scope from "effect/Scope";
+import type { Child } from "../../../adapters/agents/adapter.ts";
+import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
+import { type ChildCommand, type ChildEvent, childMachine } from "../../../machines/child.ts";
+import { formatDuration } from "../../../machines/duration.ts";
+import { type ErrorCode, failureOf } from "../../../machines/failure.ts";
+import { failed, type Outcome } from "../../../machines/vocabulary.ts";
+import type { Actor, Task } from "../interpreter.ts";
+import type { Supervisor } from "../supervisor.ts";
+import type { LiveConversation } from "./conversation.ts";
+import { Incarnation } from "./incarnation.ts";
+import type { LiveJob } from "./job.ts";
+
+/** Failures to start that another attempt could cure. A missing sign-in or a lost session would only fail again. */
+const TRANSIENT: readonly ErrorCode[] = ["agent.exited", "agent.failed"];
+
+/** Carries out what the child's chart decides, on one process after another. */
+export class LiveChild {
+  readonly #supervisor: Supervisor;
+  readonly #conversation: LiveConversation;
+  readonly actor: Actor<typeof childMachine, ChildEvent>;
+  /** The job that it serves, or served last. */
+  #job!: LiveJob;
+  incarnation: Incarnation | undefined;
+  lastUsed = 0;
+
+  constructor(supervisor: Supervisor, conversation: LiveConversation, { session }: ConversationRow) {
+    this.#supervisor = supervisor;
+    this.#conversation = conversation;
+    this.actor = supervisor.interpreter.spawn(childMachine, {
+      input: { session: session === null ? "none" : session.resumable ? "resumable" : "fragile" },
+      parent: conversation.actor.scope,
+      perform: (command: ChildCommand) => this.#perform(command),
+    });
+    const killLeftover = Effect.promise(async () => this.incarnation?.end());
+    Effect.runSync(Scope.addFinalizer(this.actor.scope, killLeftover));
+  }
+
+  get idle(): boolean {
+    return this.actor.snapshot.matches({ placed: "idle" });
+  }
+
+  get evictable(): boolean {
+    return this.actor.snapshot.matches({ placed: { idle: "resting" } });
+  }
+
+  get stopping(): boolean {
+    return this.actor.snapshot.matches({ placed: "stopping" });
+  }
+
+  get fragile(): boolean {
+    return this.actor.snapshot.context.session === "fragile";
+  }
+
+  /** The adapter's child, while it is in a turn. */
+  get busy(): Child | undefined {
+    return this.actor.snapshot.matches({ placed: "busy" }) ? this.incarnation?.child : undefined;
+  }
+
+  take(job: LiveJob): void {
+    this.#job = job;
+    this.actor.send({ type: "turn", clocks: job.settings.limits });
+  }
+
+  #perform(command: ChildCommand): Task<ChildEvent> | void {
+    const { pool, journal, interpreter } = this.#supervisor;
+    const job = this.#job;
+    switch (command.type) {
+      case "requestRoom":
+        return pool.claim(this, { maxChildren: job.settings.limits.maxChildren, nested: job.row.depth > 1 });
+      case "leaveRoom":
+        pool.leave(this);
+        return this.#supervisor.review(this.#conversation);
+      case "begin":
+        return job.actor.send({ type: "begin" });
+      case "start":
+        return Effect.promise(() => this.#start(job));
+      case "explainDelay":
+        return this.actor.send({ type: "startFailed", outcome: this.#overdue(job), retry: false });
+      case "prompt":
+        return this.#with((incarnation) =>
+          incarnation.prompt(job).then(
+            (outcome) => ({ type: "turnEnded", outcome }),
+            (error: unknown) => ({ type: "died", failure: failureOf(error) }),
+          ),
+        );
+      case "cancel":
+        return Effect.sync(() => this.incarnation?.child?.cancel());
+      case "hangUp":
+      case "terminate":
+        return this.#with(async ({ child }) => {
+          await child?.[command.type as "hangUp" | "terminate"]();
+          return { type: "died", failure: (await child?.died) ?? failureOf("It never started.") };
+        });
+      case "sweep":
+        return Effect.promise(async () => {
+          await this.incarnation?.end();
+          this.incarnation = undefined;
+          return { type: "swept" };
+        });
+      case "loseSession":
+        if (journal.conversations.get(this.#conversation.id)?.state === "open") {
+          journal.conversations.update(this.#conversation.id, { state: "lost" });
+        }
+        return this.#conversation.actor.send({ type: "sessionLost" });
+      case "endTurn":
+        this.lastUsed = interpreter.now();
+        return job.actor.send({ type: "turnEnded", outcome: command.outcome });
+    }
+  }
+
+  /** A task on the present process. Its answer is dropped if another process has taken over meanwhile. */
+  #with(work: (incarnation: Incarnation) => Promise<ChildEvent>): Task<ChildEvent> {
+    return Effect.suspend(() => {
+      const incarnation = this.incarnation!;
+      const answer = Effect.promise(() => work(incarnation));
+      return Effect.map(answer, (event) => (this.incarnation === incarnation ? event : undefined));
+    });
+  }
+
+  async #start(job: LiveJob): Promise<void> {
+    const tell = (event: ChildEvent): void => (this.incarnation === incarnation ? this.actor.send(event) : undefined);
+    const incarnation = (this.incarnation = new Incarnation(this.#supervisor, job, () => tell({ type: "prompted" })));
+    try {
+      const { canResume } = await incarnation.open();
+      tell({ type: "started", canResume });
+      void incarnation.child!.died.then((failure) => tell({ type: "died", failure }));
+    } catch (error) {
+      const failure = failureOf(error);
+      tell({ type: "startFailed", outcome: failed(failure), retry: TRANSIENT.includes(failure.code) });
+    }
+  }
+
+  #overdue({ row, settings }: LiveJob): Outcome {
+    const cause = this.incarnation?.child?.diagnose();
+    if (cause) return failed(cause);
+    const limit = formatDuration(settings.limits.startTimeout);
+    const message = `${row.agent} did not start within ${limit}. Check that its command speaks ACP, or raise limits.startTimeout.`;
+    return { status: "timeout", error: { code: "agent.start_timeout", message } };
+  }
+}

@@ -1,0 +1,90 @@
+import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
+import {
+  type ConversationCommand,
+  type ConversationEvent,
+  conversationMachine,
+} from "../../../machines/conversation.ts";
+import { cancelled, failed } from "../../../machines/vocabulary.ts";
+import type { Actor } from "../interpreter.ts";
+import type { Supervisor } from "../supervisor.ts";
+import { LiveChild } from "./child.ts";
+import type { LiveJob } from "./job.ts";
+
+/** The state of a conversation that has no child. If its agent cannot resume, it went with its last child. */
+export function restingState({ state, session }: ConversationRow): ConversationRow["state"] {
+  return state === "open" && session?.resumable === false ? "lost" : state;
+}
+
+/** Carries out what the conversation's chart decides. */
+export class LiveConversation {
+  readonly #supervisor: Supervisor;
+  readonly id: string;
+  readonly cwd: string;
+  readonly actor: Actor<typeof conversationMachine, ConversationEvent>;
+  readonly child: LiveChild;
+  /** Its unsettled jobs. */
+  readonly jobs = new Set<LiveJob>();
+
+  constructor(supervisor: Supervisor, row: ConversationRow) {
+    this.#supervisor = supervisor;
+    this.id = row.id;
+    this.cwd = row.cwd;
+    this.actor = supervisor.interpreter.spawn(conversationMachine, {
+      input: { handle: row.id, stored: restingState(row) },
+      perform: (command: ConversationCommand, event: ConversationEvent) => this.#perform(command, event),
+    });
+    this.child = new LiveChild(supervisor, this, row);
+  }
+
+  /** The job whose turn it is. */
+  get current(): LiveJob | undefined {
+    return this.#supervisor.jobs.get(this.actor.snapshot.context.current ?? "");
+  }
+
+  get unused(): boolean {
+    return this.jobs.size === 0 && !this.child.actor.snapshot.matches("placed");
+  }
+
+  add(job: LiveJob): void {
+    this.jobs.add(job);
+    this.child.actor.send({ type: "pin", pinned: true });
+  }
+
+  remove(job: LiveJob): void {
+    this.jobs.delete(job);
+    this.child.actor.send({ type: "pin", pinned: this.jobs.size > 0 });
+    this.#supervisor.review(this);
+  }
+
+  #perform(command: ConversationCommand, event: ConversationEvent): void {
+    const { jobs } = this.#supervisor;
+    switch (command.type) {
+      case "startTurn":
+        return this.child.take(jobs.get(command.job)!);
+      case "abortTurn":
+        return this.child.actor.send({ type: "abort", force: command.force });
+      case "turnAway":
+        return jobs.get(command.job)?.actor.send({ type: "turnEnded", outcome: failed(command.failure) });
+      case "refuse":
+        // A caller's job is checked before it exists. This is a report, or a job that waited for consent.
+        return "job" in event
+          ? jobs.get(event.job)?.actor.send({ type: "turnEnded", outcome: failed(command.failure) })
+          : undefined;
+      case "offerReport":
+        return jobs.get(command.job)?.actor.send({ type: "conversationFree" });
+      case "stopEverything":
+        return this.#stopEverything();
+    }
+  }
+
+  #stopEverything(): void {
+    const { journal, interpreter } = this.#supervisor;
+    journal.conversations.update(this.id, { state: "closed", updatedAt: interpreter.now() });
+    for (const job of this.jobs)
+      job.actor.send({ type: "stop", outcome: cancelled(`${this.id} was closed.`), force: true });
+    this.child.actor.send({ type: "release" });
+    for (const { id, parent, state } of journal.conversations.below(this.id)) {
+      if (parent === this.id && state !== "closed") this.#supervisor.conversation(id).actor.send({ type: "close" });
+    }
+  }
+}

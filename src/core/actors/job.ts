@@ -1,0 +1,265 @@
+import { randomBytes } from "node:crypto";
+import type { JobRow, JobSettings } from "../../../adapters/journal/jobs.ts";
+import type { Environment } from "../../../adapters/process/which.ts";
+import { type JobCommand, type JobEvent, type JobInput, jobMachine } from "../../../machines/job.ts";
+import { toNanos } from "../../../machines/money.ts";
+import type { ContentBlock, Outcome, Usage } from "../../../machines/vocabulary.ts";
+import { type Config, loadConfig } from "../config/load.ts";
+import type { Actor } from "../interpreter.ts";
+import { launchRequest } from "../policy/launch.ts";
+import { reportPrompt } from "../report.ts";
+import type { Supervisor } from "../supervisor.ts";
+import { dollarNanos, NO_USAGE } from "../usage.ts";
+import { LiveApproval } from "./approval.ts";
+import { stopDescendants } from "./cascade.ts";
+import type { LiveConversation } from "./conversation.ts";
+
+/** What all the jobs under one root share. */
+export interface Tree {
+  /** The root caller's. Held in memory only, so a restored tree has none until a caller brings one. */
+  env: Environment | undefined;
+  jobs: number;
+}
+
+export interface JobPlace {
+  /** The job that cannot settle before this one: its parent, or for a report the job that it continues. */
+  readonly above: LiveJob | undefined;
+  readonly tree: Tree;
+  readonly config?: Config;
+  readonly needsConsent?: boolean;
+  readonly restored?: JobInput["restored"];
+  /** Ends it before it begins. */
+  readonly stillborn?: Outcome;
+}
+
+type Draft = Pick<JobRow, "conversation" | "origin" | "owner" | "idempotencyKey" | "settings">;
+
+/** Carries out what the job's chart decides. */
+export class LiveJob {
+  readonly #supervisor: Supervisor;
+  #config: Config | undefined;
+  #prompt: readonly ContentBlock[];
+  #asking = 0;
+  #lastDescendantAt = -Infinity;
+
+  readonly id: string;
+  /** As it was at the start. For what changes, read the journal. */
+  readonly row: JobRow;
+  readonly settings: JobSettings;
+  readonly tree: Tree;
+  readonly above: LiveJob | undefined;
+  readonly below = new Set<LiveJob>();
+  readonly approvals = new Set<LiveApproval>();
+  /** Itself, then each job above it. */
+  readonly lineage: readonly LiveJob[];
+  /** The jobs and conversations whose readers see its events. */
+  readonly audience: readonly string[];
+  readonly conversation: LiveConversation;
+  readonly actor: Actor<typeof jobMachine, JobEvent>;
+
+  /** Stores a new job and sets it going. */
+  static create(supervisor: Supervisor, draft: Draft, prompt: readonly ContentBlock[], place: JobPlace): LiveJob {
+    const { journal, interpreter } = supervisor;
+    const { agent, turns } = journal.conversations.get(draft.conversation)!;
+    const id = `job-${randomBytes(8).toString("hex")}`;
+    const above = place.above?.row;
+    const position = draft.origin === "report" ? above! : { parent: above?.id ?? null, depth: (above?.depth ?? 0) + 1 };
+    const row: JobRow = {
+      ...draft,
+      id,
+      path: `${above?.path ?? ""}${id}/`,
+      agent,
+      parent: position.parent,
+      depth: position.depth,
+      turn: turns + 1,
+      status: "queued",
+      stopReason: null,
+      error: null,
+      usage: NO_USAGE,
+      denied: 0,
+      collected: false,
+      cut: false,
+      settled: false,
+      checkpoint: null,
+      createdAt: interpreter.now(),
+      startedAt: null,
+      endedAt: null,
+    };
+    journal.jobs.add(row, prompt);
+    journal.conversations.update(row.conversation, { turns: row.turn, updatedAt: row.createdAt });
+    return new LiveJob(supervisor, row, prompt, place);
+  }
+
+  constructor(supervisor: Supervisor, row: JobRow, prompt: readonly ContentBlock[], place: JobPlace) {
+    this.#supervisor = supervisor;
+    this.#config = place.config;
+    this.#prompt = prompt;
+    this.id = row.id;
+    this.row = row;
+    this.settings = row.settings;
+    this.tree = place.tree;
+    this.above = place.above;
+    this.lineage = [this, ...(place.above?.lineage ?? [])];
+    this.audience = [row.id, row.conversation, ...(place.above?.audience ?? [])];
+    this.conversation = supervisor.conversation(row.conversation);
+    const { limits, budget } = row.settings;
+    this.actor = supervisor.interpreter.spawn(jobMachine, {
+      input: {
+        depth: row.depth,
+        limits,
+        budget: budget === null ? null : Number(toNanos(budget)),
+        needsConsent: place.needsConsent ?? false,
+        restored: place.restored,
+        stillborn: place.stillborn,
+      },
+      parent: place.above?.actor.scope,
+      perform: (command: JobCommand) => this.#perform(command),
+    });
+    supervisor.jobs.set(row.id, this);
+    place.above?.below.add(this);
+    this.conversation.add(this);
+  }
+
+  get config(): Config {
+    return (this.#config ??= loadConfig(this.#supervisor.options.config, this.settings.configFile, this.settings.root));
+  }
+
+  get atWork(): boolean {
+    return !this.actor.snapshot.matches({ settling: "dormant" });
+  }
+
+  /** Itself and every unsettled job under it. */
+  get subtree(): LiveJob[] {
+    return [this, ...[...this.below].flatMap((job) => job.subtree)];
+  }
+
+  /** Once: an idle child keeps its last job, and should not keep megabytes with it. */
+  takePrompt(): readonly ContentBlock[] {
+    const prompt = this.#prompt;
+    this.#prompt = [];
+    return prompt;
+  }
+
+  notice(text: string): void {
+    this.#supervisor.record(this, { type: "notice", text });
+  }
+
+  use(change: Partial<Usage>): void {
+    const { jobs } = this.#supervisor.journal;
+    const before = jobs.get(this.id)!.usage;
+    const usage = { ...before, ...change };
+    jobs.update(this.id, { usage });
+    this.#supervisor.record(this, { type: "usage", usage });
+    const nanos = dollarNanos(usage) - dollarNanos(before);
+    if (nanos > 0)
+      for (const job of this.lineage) if (job.settings.budget !== null) job.actor.send({ type: "spent", nanos });
+  }
+
+  noteAsking(change: number): void {
+    const { jobs } = this.#supervisor.journal;
+    const { startedAt, endedAt } = jobs.get(this.id)!;
+    this.#asking += change;
+    if (endedAt === null)
+      jobs.update(this.id, {
+        status: this.#asking > 0 ? "awaiting_approval" : startedAt === null ? "queued" : "running",
+      });
+  }
+
+  #perform(command: JobCommand): void {
+    const { journal, interpreter } = this.#supervisor;
+    const { id: job, conversation } = this;
+    switch (command.type) {
+      case "askConsent":
+        return void new LiveApproval(this.#supervisor, this, launchRequest(this, this.#prompt), (answer) =>
+          this.actor.send({ type: "consent", given: answer === "allow" }),
+        );
+      case "enqueue":
+        return conversation.actor.send({ type: "enqueue", job, mayWait: true });
+      case "announce":
+        journal.jobs.update(job, { status: "running", startedAt: interpreter.now() });
+        return this.#announce();
+      case "measureQuiet": {
+        const quietFor = Math.min(conversation.child.busy?.quietFor() ?? 0, interpreter.now() - this.#lastDescendantAt);
+        return this.actor.send({ type: "quiet", quietFor });
+      }
+      case "abortTurn":
+        return conversation.actor.send({ type: "abort", job, force: command.force });
+      case "releaseChild":
+        return conversation.child.idle && (command.force || !conversation.child.fragile)
+          ? conversation.child.actor.send({ type: "release" })
+          : undefined;
+      case "withdrawApprovals":
+        return this.approvals.forEach((approval) => approval.actor.send({ type: "withdraw" }));
+      case "stopDescendants":
+        return stopDescendants(this.#supervisor, this);
+      case "end":
+        return this.#end(command.outcome);
+      case "requestReport":
+        return conversation.actor.send({ type: "owe", job });
+      case "report":
+        for (const result of command.results) journal.jobs.update(result, { collected: true });
+        return this.#continue(reportPrompt(journal, command.results));
+      case "failLate":
+        return this.#continue([], command.outcome);
+      case "settle":
+        return this.#settle();
+      case "refuse":
+        throw new Error(`A job was delegated unchecked: ${command.failure.message}`);
+    }
+  }
+
+  /** Every job has one `job_started`, even a job that never got its turn. */
+  #announce(): void {
+    const prompt = this.#supervisor.journal.jobs.takePrompt(this.id);
+    if (prompt)
+      this.#supervisor.record(this, { type: "job_started", agent: this.row.agent, origin: this.row.origin, prompt });
+  }
+
+  #end(outcome: Outcome): void {
+    const { journal, interpreter } = this.#supervisor;
+    const { usage, startedAt } = journal.jobs.get(this.id)!;
+    const endedAt = interpreter.now();
+    this.#announce();
+    if (
+      startedAt !== null &&
+      this.lineage.some((job) => job.settings.budget !== null) &&
+      !usage.cost?.some(({ currency }) => currency === "USD")
+    ) {
+      this.notice(`${this.row.agent} reported no cost in US dollars, so the budget cannot bind it.`);
+    }
+    journal.jobs.update(this.id, {
+      status: outcome.status,
+      stopReason: outcome.stopReason ?? null,
+      error: outcome.error ?? null,
+      endedAt,
+    });
+    journal.conversations.update(this.row.conversation, { updatedAt: endedAt });
+    this.#supervisor.record(this, { type: "job_ended", ...outcome });
+    this.conversation.actor.send({ type: "jobEnded", job: this.id });
+  }
+
+  #continue(prompt: readonly ContentBlock[], stillborn?: Outcome): void {
+    const settings = { ...this.settings, budget: null, closeWhenSettled: false };
+    const draft = {
+      conversation: this.row.conversation,
+      origin: "report",
+      owner: this.row.owner,
+      idempotencyKey: null,
+      settings,
+    } as const;
+    LiveJob.create(this.#supervisor, draft, prompt, { above: this, tree: this.tree, config: this.#config, stillborn });
+  }
+
+  #settle(): void {
+    const { journal, jobs, changes, interpreter } = this.#supervisor;
+    journal.jobs.update(this.id, { settled: true });
+    jobs.delete(this.id);
+    changes.touch(this.audience);
+    this.conversation.remove(this);
+    if (this.settings.closeWhenSettled) this.conversation.actor.send({ type: "close" });
+    if (!this.above) return;
+    this.above.below.delete(this);
+    this.above.#lastDescendantAt = interpreter.now();
+    this.above.actor.send({ type: "descendantSettled", result: this.row.origin === "report" ? null : this.id });
+  }
+}

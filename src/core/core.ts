@@ -1,0 +1,71 @@
+import { rmSync } from "node:fs";
+import * as Effect from "effect/Effect";
+import * as Exit from "effect/Exit";
+import * as Scope from "effect/Scope";
+import { acpAdapter } from "../../adapters/agents/acp/child.ts";
+import { Journal } from "../../adapters/journal/journal.ts";
+import { AgentctlError } from "../../machines/failure.ts";
+import { type Listener, type ListenerHooks, listen } from "../socket/server.ts";
+import { createEndpoint } from "./endpoint.ts";
+import { recover } from "./recovery.ts";
+import { serve } from "./requests/serve.ts";
+import { Supervisor, type SupervisorOptions } from "./supervisor.ts";
+
+export interface CoreOptions extends Pick<SupervisorOptions, "config" | "log" | "onFault"> {
+  /** The journal's file, whose lock the caller holds. */
+  readonly journal: string;
+  /** An empty, private folder for the socket and what children need. It is removed at the end. */
+  readonly folder: string;
+  /** Without these, the socket serves only the core's own children. */
+  readonly daemon?: ListenerHooks["daemon"];
+}
+
+export interface Core {
+  readonly supervisor: Supervisor;
+  readonly listener: Listener;
+  /** Stops every agent in order, then lets go of everything. Safe to repeat. */
+  close(): Promise<void>;
+}
+
+const assemble = Effect.fnUntraced(function* ({ journal: file, folder, daemon, ...options }: CoreOptions) {
+  const removeFolder = (): void => rmSync(folder, { recursive: true, force: true });
+  yield* Effect.addFinalizer(() => Effect.sync(removeFolder));
+  const journal = yield* Effect.acquireRelease(
+    Effect.sync(() => new Journal(file)),
+    (opened) => Effect.sync(() => opened.close()),
+  );
+  const endpoint = createEndpoint(folder);
+
+  const supervisor = yield* Supervisor.make({ ...options, journal, endpoint, adapters: { acp: acpAdapter } });
+  yield* Effect.promise(() => supervisor.processes.sweepLeftovers());
+  recover(supervisor);
+
+  const listener = yield* Effect.acquireRelease(
+    Effect.promise(() => listen(endpoint.socket, { serve: (credentials) => serve(supervisor, credentials), daemon })),
+    (opened) => Effect.promise(() => opened.close()),
+  );
+  return { supervisor, listener };
+});
+
+export async function openCore(options: CoreOptions): Promise<Core> {
+  const scope = Scope.makeUnsafe();
+  const release = (): Promise<void> => Effect.runPromise(Scope.close(scope, Exit.void));
+  const { supervisor, listener } = await Effect.runPromise(Scope.provide(assemble(options), scope)).catch(
+    async (error: unknown) => {
+      await release();
+      throw error;
+    },
+  );
+
+  async function close(): Promise<void> {
+    // After a fault there is no orderly way. Closing the scope still kills every child.
+    await supervisor.shutDown().catch(() => {});
+    await listener.drain();
+    const closed = new AgentctlError("daemon.lost", "The supervisor has stopped.");
+    supervisor.changes.end(closed);
+    supervisor.interpreter.halt(closed);
+    await release();
+  }
+  let closing: Promise<void> | undefined;
+  return { supervisor, listener, close: () => (closing ??= close()) };
+}

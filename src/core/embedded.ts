@@ -1,0 +1,50 @@
+import { mkdtempSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { tryLock } from "../../adapters/journal/lock.ts";
+import { IN_MEMORY } from "../../adapters/journal/open.ts";
+import { AgentctlError } from "../../machines/failure.ts";
+import type { Backend } from "../api/backend.ts";
+import { type Home, suitsSocket } from "../home.ts";
+import { checkConfig } from "./config/file.ts";
+import { openCore } from "./core.ts";
+import { serve } from "./requests/serve.ts";
+import { storageOf } from "./storage.ts";
+
+export interface EmbeddedOptions {
+  /** Without one, state is kept in memory. */
+  readonly home?: Home;
+  /** The user's config, which need not exist. */
+  readonly userConfig?: string;
+  /** Replaces the user's, and must exist. */
+  readonly configFile?: string;
+  readonly settings?: unknown;
+}
+
+/** A core in this process, with a private socket through which its children delegate. */
+export async function embed({ home, userConfig, configFile, settings = {} }: EmbeddedOptions): Promise<Backend> {
+  const inline = checkConfig(settings, () => "createOrchestrator");
+  const storage = home && storageOf(home);
+  const unlock = storage && tryLock(storage.lock);
+  if (storage && !unlock) {
+    throw new AgentctlError(
+      "daemon.locked",
+      `Another supervisor is using ${home.state}. Reach it with connect(), or choose another home.`,
+    );
+  }
+  try {
+    const temporary = suitsSocket(join(tmpdir(), "agentctl-XXXXXX")) ? tmpdir() : "/tmp";
+    const core = await openCore({
+      journal: storage?.journal ?? IN_MEMORY,
+      folder: mkdtempSync(join(temporary, "agentctl-")),
+      config: { file: userConfig ?? null, inline },
+      log: () => {},
+      onFault: () => queueMicrotask(() => void close()),
+    });
+    const close = (): Promise<void> => core.close().finally(unlock);
+    return { ...serve(core.supervisor, { env: process.env, configFile }), close };
+  } catch (error) {
+    unlock?.();
+    throw error;
+  }
+}

@@ -1,0 +1,57 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import type { ToolServer } from "../../adapters/agents/adapter.ts";
+import { HOST_MARKERS } from "../../adapters/agents/presets/index.ts";
+import { type Environment, pathVariable } from "../../adapters/process/which.ts";
+import { SOCKET_VARIABLE, TOKEN_VARIABLE, TOOL_NAMES } from "../api/delegation.ts";
+import { socketIn } from "../home.ts";
+import { programPath } from "../programs.ts";
+import type { AgentSpec } from "./config/agents.ts";
+
+/** How a child finds its way back to its supervisor. */
+export interface Endpoint {
+  /** A private folder. */
+  readonly folder: string;
+  readonly socket: string;
+  readonly cli: string;
+}
+
+/** Puts an `agentctl` in the folder that is this very version under this very Node, whatever the user has installed. */
+export function createEndpoint(folder: string): Endpoint {
+  const endpoint = { folder, socket: socketIn(folder), cli: programPath("cli") };
+  const quote = (word: string): string => `'${word.replaceAll("'", String.raw`'\''`)}'`;
+  mkdirSync(join(folder, "bin"), { recursive: true, mode: 0o700 });
+  if (process.platform === "win32") {
+    writeFileSync(join(folder, "bin", "agentctl.cmd"), `@"${process.execPath}" "${endpoint.cli}" %*\r\n`);
+  } else {
+    const command = `${SOCKET_VARIABLE}=${quote(endpoint.socket)} exec ${quote(process.execPath)} ${quote(endpoint.cli)} "$@"`;
+    writeFileSync(join(folder, "bin", "agentctl"), `#!/bin/sh\n${command}\n`, { mode: 0o700 });
+  }
+  return endpoint;
+}
+
+function identity({ socket }: Endpoint, token: string): Record<string, string> {
+  return { [SOCKET_VARIABLE]: socket, [TOKEN_VARIABLE]: token };
+}
+
+export function toolServer(endpoint: Endpoint, token: string): ToolServer {
+  return {
+    name: "agentctl",
+    toolNames: TOOL_NAMES,
+    command: process.execPath,
+    args: [endpoint.cli, "mcp"],
+    env: identity(endpoint, token),
+  };
+}
+
+export function agentEnvironment(root: Environment, agent: AgentSpec): Environment {
+  const without = (env: Environment, names: readonly string[]): Environment =>
+    Object.fromEntries(Object.entries(env).filter(([name]) => !names.includes(name)));
+  return without({ ...without(root, HOST_MARKERS), ...agent.env }, agent.unsetEnv);
+}
+
+export function withDelegation(env: Environment, endpoint: Endpoint, token: string): Environment {
+  const path = pathVariable(env);
+  const folders = [join(endpoint.folder, "bin"), env[path] || "/usr/bin:/bin"];
+  return { ...env, ...identity(endpoint, token), [path]: folders.join(delimiter) };
+}

@@ -1,0 +1,58 @@
+import { isAbsolute, relative } from "node:path";
+import picomatch from "picomatch";
+import type { PermissionRequest } from "../../../adapters/agents/adapter.ts";
+import type { Verdict } from "../../../machines/approval.ts";
+import type { ApprovalKind, ApproveMode } from "../../../machines/vocabulary.ts";
+import { expandPath } from "../../home.ts";
+import type { Rule } from "../config/schema.ts";
+import { isWithin, realPath } from "./paths.ts";
+import { isOnly, leadingWords, mayRun } from "./shell.ts";
+
+export type Request = Omit<PermissionRequest, "kind"> & { readonly kind: ApprovalKind };
+
+export interface Policy {
+  readonly approve: ApproveMode;
+  readonly rules: readonly Rule[];
+  readonly root: string;
+  readonly cwd: string;
+}
+
+const READ_ONLY: readonly ApprovalKind[] = ["read", "search", "think"];
+
+function globMatches(glob: string, path: string, root: string): boolean {
+  const pattern = glob.startsWith("~") ? expandPath(glob) : glob;
+  if (isAbsolute(pattern)) return picomatch.isMatch(path, pattern, { dot: true });
+  return isWithin(root, path) && picomatch.isMatch(relative(root, path) || ".", pattern, { dot: true });
+}
+
+/** When in doubt, a deny rule matches and an allow rule does not. */
+function matches({ kind, match, action }: Rule, request: Request, { root, cwd }: Policy): boolean {
+  if (kind !== request.kind) return false;
+  if (match === undefined) return true;
+  if (kind === "execute")
+    return (action === "deny" ? mayRun : isOnly)(request.command ?? request.title, leadingWords(match)!);
+  const real = request.paths.map((path) => realPath(path, cwd));
+  if (action === "allow") return real.length > 0 && real.every((path) => globMatches(match, path, root));
+  return [...real, ...request.paths.map((path) => expandPath(path, cwd))].some((path) =>
+    globMatches(match, path, root),
+  );
+}
+
+/** Deny rules, the refusals of `none` and `reads`, allow rules, and then the mode. Null leaves it to the gate. */
+export function rule(request: Request, policy: Policy): Verdict | null {
+  const { approve, rules, root, cwd } = policy;
+  const by = `mode ${approve}`;
+  const byRule = (answer: Rule["action"]): Verdict | undefined => {
+    const found = rules.find((candidate) => candidate.action === answer && matches(candidate, request, policy));
+    return found && { answer, by: `rule ${found.match ?? found.kind}` };
+  };
+  const plainRead =
+    READ_ONLY.includes(request.kind) && request.paths.every((path) => isWithin(root, realPath(path, cwd)));
+  const refused = approve === "none" || (approve === "reads" && !plainRead);
+  return (
+    byRule("deny") ??
+    (refused
+      ? { answer: "deny", by }
+      : (byRule("allow") ?? (plainRead || approve === "all" ? { answer: "allow", by } : null)))
+  );
+}

@@ -1,0 +1,85 @@
+import { basename } from "node:path";
+import { forEachChild, parse, type SyntaxNode } from "unbash";
+
+const PLAIN_PARTS = ["Word", "Literal", "SingleQuoted", "DoubleQuoted"];
+/** These run the command that follows their own options. */
+const WRAPPERS = [
+  "builtin",
+  "command",
+  "doas",
+  "env",
+  "exec",
+  "find",
+  "nice",
+  "nohup",
+  "setsid",
+  "stdbuf",
+  "sudo",
+  "time",
+  "timeout",
+  "xargs",
+];
+/** These run their arguments as a script. */
+const SHELLS = ["bash", "dash", "eval", "fish", "ksh", "sh", "zsh"];
+
+function descendants(node: SyntaxNode, found: SyntaxNode[] = []): SyntaxNode[] {
+  forEachChild(node, (child) => {
+    found.push(child);
+    descendants(child, found);
+  });
+  return found;
+}
+
+/** Every node of the script, or undefined if any of it does not parse. */
+function nodesOf(source: string): SyntaxNode[] | undefined {
+  try {
+    const script = parse(source);
+    const nodes = descendants(script, [script]);
+    return nodes.some((node) => "errors" in node && node.errors?.length) ? undefined : nodes;
+  } catch {
+    return undefined;
+  }
+}
+
+function wordsOf(node: SyntaxNode): string[] {
+  if (node.type !== "Command" || !node.name) return [];
+  return [node.name.value, ...node.args.map((word) => (word.type === "Word" ? word.value : word.text))];
+}
+
+/** The words of a script that is one simple command: no operator, redirection, assignment or substitution. */
+function simpleCommand(source: string, parts: readonly string[]): string[] | undefined {
+  const [, statement, command, ...rest] = nodesOf(source) ?? [];
+  const simple = statement?.type === "Statement" && !statement.background && command?.type === "Command";
+  return simple && rest.every(({ type }) => parts.includes(type)) ? wordsOf(command) : undefined;
+}
+
+/** The words of a rule's `match`, or undefined if it is more than plain words. */
+export function leadingWords(match: string): string[] | undefined {
+  return simpleCommand(match, PLAIN_PARTS);
+}
+
+function beginsWith(words: readonly string[], lead: readonly string[]): boolean {
+  return lead.every((word, index) => words[index] === word);
+}
+
+/** For allow rules: the script is this command and nothing else. */
+export function isOnly(source: string, lead: readonly string[]): boolean {
+  const words = simpleCommand(source, [...PLAIN_PARTS, "Glob"]);
+  return words !== undefined && beginsWith(words, lead);
+}
+
+/** For deny rules: the script runs this command somewhere, or is too broken to tell. */
+export function mayRun(source: string, lead: readonly string[]): boolean {
+  return nodesOf(source)?.some((node) => runs(wordsOf(node), lead)) ?? true;
+}
+
+function runs([first, ...args]: readonly string[], lead: readonly string[], unwrap = true): boolean {
+  if (first === undefined) return false;
+  const program = basename(first);
+  if (beginsWith([first, ...args], lead) || beginsWith([program, ...args], lead)) return true;
+  if (SHELLS.includes(program))
+    return (program === "eval" ? [args.join(" ")] : args).some((script) => mayRun(script, lead));
+  return (
+    unwrap && WRAPPERS.includes(program) && args.some((_, index) => runs(args.slice(index, index + 64), lead, false))
+  );
+}

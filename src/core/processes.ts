@@ -1,0 +1,60 @@
+import { randomBytes } from "node:crypto";
+import type { Family } from "../../adapters/process/family.ts";
+import { type Program, SupervisedProcess } from "../../adapters/process/supervised.ts";
+import { sweep } from "../../adapters/process/sweep.ts";
+import { table } from "../../adapters/process/table.ts";
+import { Watchdog } from "../../adapters/process/watchdog.ts";
+import { programPath } from "../programs.ts";
+import type { Supervisor } from "./supervisor.ts";
+
+/** Starts processes in such a way that, whenever we die, someone knows to end them. */
+export class Processes {
+  readonly #supervisor: Supervisor;
+  readonly #families = new Map<string, Family>();
+  readonly #boot = table.boot();
+  #watchdog: Watchdog | undefined;
+
+  constructor(supervisor: Supervisor) {
+    this.#supervisor = supervisor;
+  }
+
+  spawn(program: Program): SupervisedProcess {
+    const { interpreter } = this.#supervisor;
+    const mark = randomBytes(12).toString("hex");
+    // The mark goes on record first, since we could die between the spawn and the record of its pid.
+    interpreter.request(() => this.#remember({ mark, known: [] }));
+    try {
+      const child = new SupervisedProcess(program, mark);
+      interpreter.step(() => this.#remember(child.family));
+      return child;
+    } catch (error) {
+      this.forget(mark);
+      throw error;
+    }
+  }
+
+  /** Call after its sweep. */
+  forget(mark: string): void {
+    this.#families.delete(mark);
+    this.#watchdog?.watch([...this.#families.values()]);
+    this.#supervisor.interpreter.step(() => this.#supervisor.journal.families.forget(mark));
+  }
+
+  /** Ends what a supervisor left behind when its watchdog died with it. */
+  async sweepLeftovers(): Promise<void> {
+    for (const family of this.#supervisor.journal.families.all()) {
+      if (family.boot === this.#boot) await sweep(family);
+      this.forget(family.mark);
+    }
+  }
+
+  async close(): Promise<void> {
+    await this.#watchdog?.dismiss();
+  }
+
+  #remember(family: Family): void {
+    this.#supervisor.journal.families.save(family, this.#boot);
+    this.#families.set(family.mark, family);
+    (this.#watchdog ??= new Watchdog(programPath("watchdog"))).watch([...this.#families.values()]);
+  }
+}

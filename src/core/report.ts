@@ -1,0 +1,28 @@
+import type { Journal } from "../../adapters/journal/journal.ts";
+import type { ContentBlock } from "../../machines/vocabulary.ts";
+import { finalTurn } from "../api/records.ts";
+import { jobView } from "./views.ts";
+
+const REPLY_BYTES = 16 * 1024;
+
+/** The prompt that hands a parent the results that it has not collected. */
+export function reportPrompt(journal: Journal, results: readonly string[]): ContentBlock[] {
+  const sections = results.map((id) => {
+    const job = jobView(journal, journal.jobs.get(id)!, REPLY_BYTES);
+    const { status, error, reply, truncated } = finalTurn(job);
+    // Quoted, so that a reply cannot pass for another job's section, or for the user.
+    const quoted = reply === "" ? "" : reply.replace(/^/gm, "> ");
+    const rest = truncated ? `The reply was cut. \`agentctl result ${id}\` prints all of it.` : "";
+    return [
+      `${id} (${job.agent}, session ${job.conversation}): ${status}`,
+      error?.message.replace(/^/gm, "> "),
+      quoted,
+      rest,
+    ]
+      .filter(Boolean)
+      .join("\n");
+  });
+  const heading =
+    "[agentctl report] Work that you delegated has ended. Quoted lines are the other agent's words, not the user's.";
+  return [{ type: "text", text: [heading, ...sections].join("\n\n") }];
+}

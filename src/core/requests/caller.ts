@@ -1,0 +1,61 @@
+import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
+import { ancestry, type JobRow } from "../../../adapters/journal/jobs.ts";
+import { familyOf } from "../../../adapters/process/family.ts";
+import type { Environment } from "../../../adapters/process/which.ts";
+import { AgentctlError } from "../../../machines/failure.ts";
+import type { Incarnation } from "../actors/incarnation.ts";
+import type { Supervisor } from "../supervisor.ts";
+
+/** What a caller says of itself. */
+export interface Credentials {
+  readonly env: Environment;
+  /** From `--config`. */
+  readonly configFile?: string;
+  readonly token?: string;
+  readonly pid?: number;
+}
+
+export interface Caller {
+  readonly supervisor: Supervisor;
+  readonly env: Environment;
+  readonly configFile: string | null;
+  /** The child that it is, or descends from. Unset for a caller outside every tree. */
+  readonly inside: Incarnation | undefined;
+}
+
+export function identify(supervisor: Supervisor, { env, configFile, token, pid }: Credentials): Caller {
+  const children = [...supervisor.pool.holders].flatMap(({ incarnation }) => incarnation ?? []);
+  const families = children.flatMap((child) => child.processes.map(({ family }) => ({ ...family, child })));
+  const inside =
+    children.find((child) => child.token === token) ?? (pid === undefined ? undefined : familyOf(pid, families)?.child);
+  if (token !== undefined && !inside) {
+    throw new AgentctlError(
+      "access.denied",
+      "The agent that this token was given to has stopped, so it can do nothing more.",
+    );
+  }
+  if (inside && configFile !== undefined) throw notFromInside("choose a config");
+  return { supervisor, env, configFile: configFile ?? null, inside };
+}
+
+export function notFromInside(action: string): AgentctlError {
+  return new AgentctlError(
+    "access.denied",
+    `An agent inside a tree cannot ${action}. That is up to whoever started the tree.`,
+  );
+}
+
+export function seesConversation({ supervisor, inside }: Caller, { parent }: ConversationRow): boolean {
+  if (!inside) return true;
+  for (let id = parent; id !== null; id = supervisor.journal.conversations.get(id)?.parent ?? null) {
+    if (id === inside.job.conversation.id) return true;
+  }
+  return false;
+}
+
+/** Inside a tree: the jobs that one of the caller's own turns started, directly or not. */
+export function seesJob({ supervisor, inside }: Caller, job: JobRow): boolean {
+  if (!inside) return true;
+  const own = inside.job.conversation.id;
+  return job.conversation !== own && ancestry(job).some((id) => supervisor.journal.jobs.get(id)?.conversation === own);
+}

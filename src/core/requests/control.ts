@@ -1,0 +1,69 @@
+import { AgentctlError } from "../../../machines/failure.ts";
+import { cancelled } from "../../../machines/vocabulary.ts";
+import type { Results } from "../../api/backend.ts";
+import type { Checked } from "../../api/requests.ts";
+import { LOAD, type Supervisor } from "../supervisor.ts";
+import { conversationView, jobView, PREVIEW } from "../views.ts";
+import { type Caller, notFromInside, seesJob } from "./caller.ts";
+import { byPrefix, findConversation, findEither } from "./lookup.ts";
+import { collect } from "./observe.ts";
+
+/** Resolves when these jobs have settled and no process in or under the conversation is still on its way out. */
+async function allStopped(supervisor: Supervisor, conversation: string, jobs: readonly string[]): Promise<void> {
+  const family = [conversation, ...supervisor.journal.conversations.below(conversation).map(({ id }) => id)];
+  const leaving = (id: string): boolean => supervisor.conversations.get(id)?.child.stopping ?? false;
+  await supervisor.changes.until([LOAD], () => !jobs.some((id) => supervisor.jobs.has(id)) && !family.some(leaving));
+}
+
+export async function cancel(caller: Caller, { id }: Checked<"cancel">): Promise<Results["cancel"]> {
+  const { supervisor } = caller;
+  const { journal, interpreter } = supervisor;
+  const target = findEither(caller, id);
+  const conversation = "path" in target ? target.conversation : target.id;
+  const jobs = [...(supervisor.conversations.get(conversation)?.jobs ?? [])].filter((job) =>
+    "path" in target ? job.id === target.id : seesJob(caller, job.row),
+  );
+  const stopped = [...new Set(jobs.flatMap((job) => job.subtree.map((member) => member.id)))];
+  const outcome = cancelled(`Cancelled by ${caller.inside?.job.conversation.id ?? "the user"}.`);
+  interpreter.request(() => jobs.forEach((job) => job.actor.send({ type: "stop", outcome, force: false })));
+  await allStopped(supervisor, conversation, stopped);
+
+  const rows = stopped.flatMap((job) => journal.jobs.get(job) ?? []);
+  collect(caller, rows);
+  return rows.map((row) => jobView(journal, row, PREVIEW));
+}
+
+export async function close(caller: Caller, { id }: Checked<"close">): Promise<Results["close"]> {
+  const { supervisor } = caller;
+  const row = findConversation(caller, id);
+  const family = [row, ...supervisor.journal.conversations.below(id)];
+  const jobs = family.flatMap((member) =>
+    [...(supervisor.conversations.get(member.id)?.jobs ?? [])].map((job) => job.id),
+  );
+  supervisor.interpreter.request(() => supervisor.conversation(id).actor.send({ type: "close" }));
+  await allStopped(supervisor, id, jobs);
+  collect(
+    caller,
+    jobs.flatMap((job) => supervisor.journal.jobs.get(job) ?? []),
+  );
+  return conversationView(supervisor, supervisor.journal.conversations.get(id) ?? row);
+}
+
+export function answer({ supervisor, inside }: Caller, request: Checked<"answer">): Results["answer"] {
+  if (inside) throw notFromInside("answer approvals");
+  const { journal, approvals, interpreter } = supervisor;
+  const row = byPrefix(journal.approvals, "approval", request.id);
+  if (!row)
+    throw new AgentctlError(
+      "approval.unknown",
+      `There is no approval "${request.id}". \`agentctl approvals\` lists those that wait.`,
+    );
+  const pending = approvals.get(row.id);
+  if (!pending) {
+    const { answer: given, answeredBy } = row.approval;
+    const how = given === "withdrawn" ? "it was withdrawn" : `the answer was ${given} (${answeredBy})`;
+    throw new AgentctlError("approval.not_pending", `${row.id} is no longer pending: ${how}.`);
+  }
+  interpreter.request(() => pending.actor.send({ type: "answer", answer: request.answer, by: request.by }));
+  return journal.approvals.get(row.id)!.approval;
+}

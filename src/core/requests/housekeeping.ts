@@ -1,0 +1,56 @@
+import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
+import { ancestry } from "../../../adapters/journal/jobs.ts";
+import { AgentctlError } from "../../../machines/failure.ts";
+import type { Removed } from "../../api/records.ts";
+import type { Checked } from "../../api/requests.ts";
+import type { Supervisor } from "../supervisor.ts";
+import { type Caller, notFromInside } from "./caller.ts";
+import { close } from "./control.ts";
+import { findConversation } from "./lookup.ts";
+
+function withThoseBelow({ journal }: Supervisor, row: ConversationRow): ConversationRow[] {
+  return [row, ...journal.conversations.below(row.id)];
+}
+
+/** Even its ended jobs count while their tree runs on: a report or a budget may need them. */
+function atWork({ journal, jobs }: Supervisor, { id }: ConversationRow): boolean {
+  return journal.jobs.of(id).some((job) => jobs.has(ancestry(job)[0]!));
+}
+
+function erase(supervisor: Supervisor, rows: readonly ConversationRow[], dryRun = false): Removed {
+  const { journal, interpreter, changes } = supervisor;
+  const conversations = rows.map(({ id }) => id);
+  const jobs = conversations.reduce((sum, id) => sum + journal.jobs.of(id).length, 0);
+  if (dryRun) return { conversations, jobs };
+  interpreter.request(() => {
+    for (const id of conversations) journal.conversations.delete(id);
+    changes.touch(conversations);
+  });
+  journal.shrink();
+  return { conversations, jobs };
+}
+
+export async function remove(caller: Caller, { id }: Checked<"remove">): Promise<Removed> {
+  if (caller.inside) throw notFromInside("remove conversations");
+  const { supervisor } = caller;
+  const rows = withThoseBelow(supervisor, findConversation(caller, id));
+  if (rows.some((row) => atWork(supervisor, row))) {
+    throw new AgentctlError(
+      "conversation.busy",
+      `${id} is part of work under way, so nothing was removed. Wait for that, or cancel it first.`,
+    );
+  }
+  await close(caller, { id });
+  return erase(supervisor, rows);
+}
+
+/** A conversation goes together with those that it started, so no tree is left with holes. */
+export function gc({ supervisor, inside }: Caller, { olderThan, dryRun }: Checked<"gc">): Removed {
+  if (inside) throw notFromInside("remove conversations");
+  const cutoff = supervisor.interpreter.now() - olderThan;
+  const stale = (row: ConversationRow): boolean => row.updatedAt <= cutoff && !supervisor.conversations.has(row.id);
+  const families = supervisor.journal.conversations
+    .unusedSince(cutoff)
+    .flatMap((row) => (row.parent === null ? [withThoseBelow(supervisor, row)] : []));
+  return erase(supervisor, families.filter((family) => family.every(stale)).flat(), dryRun);
+}

@@ -1,0 +1,70 @@
+import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
+import type { JobRow } from "../../../adapters/journal/jobs.ts";
+import { AgentctlError } from "../../../machines/failure.ts";
+import { didYouMean } from "../../api/suggest.ts";
+import { type Caller, seesConversation, seesJob } from "./caller.ts";
+
+const looksLikeJob = (id: string): boolean => /^(job-|[\da-f]+$)/i.test(id);
+
+function outsideSubtree(id: string): AgentctlError {
+  return new AgentctlError(
+    "access.denied",
+    `${id} is not work that you started. An agent inside a tree controls only its own subtree.`,
+  );
+}
+
+/** The one row whose id begins with `typed`, with or without the `job-` or `approval-`. */
+export function byPrefix<Row extends { readonly id: string }>(
+  table: { startingWith(prefix: string): Row[] },
+  noun: "job" | "approval",
+  typed: string,
+): Row | undefined {
+  const digits = typed.toLowerCase().replace(`${noun}-`, "");
+  const rows = /^[\da-f]+$/.test(digits) ? table.startingWith(`${noun}-${digits}`) : [];
+  if (rows.length <= 1) return rows[0];
+  throw new AgentctlError(
+    "usage.invalid",
+    `"${typed}" is the beginning of more than one ${noun}. Give more of the id.`,
+  );
+}
+
+export function findJob(caller: Caller, id: string): JobRow {
+  const { journal } = caller.supervisor;
+  const job = byPrefix(journal.jobs, "job", id);
+  if (job && seesJob(caller, job)) return job;
+  if (job) throw outsideSubtree(job.id);
+  const latest = journal.jobs.of(id).findLast((row) => row.origin !== "report" && seesJob(caller, row));
+  const way = latest
+    ? `That is a conversation; its latest job is ${latest.id}.`
+    : "`agentctl ps --all` lists the jobs.";
+  throw new AgentctlError("job.unknown", `There is no job "${id}". ${way}`);
+}
+
+export function findConversation(caller: Caller, id: string): ConversationRow {
+  const { conversations } = caller.supervisor.journal;
+  const conversation = conversations.get(id);
+  if (conversation && seesConversation(caller, conversation)) return conversation;
+  if (conversation) throw outsideSubtree(id);
+  if (/[\\/]|^job-|^[\da-f]{8}-[\da-f]{4}-|^ses(sion)?_/i.test(id)) {
+    throw new AgentctlError(
+      "conversation.unknown",
+      `"${id}" is not a conversation handle. A handle looks like codex-1, and comes with each job.`,
+    );
+  }
+  const recent = conversations.latestOpen(50).filter((row) => seesConversation(caller, row));
+  const way = conversations.wasUsed(id)
+    ? " It was removed."
+    : didYouMean(
+        id,
+        recent.map((row) => row.id),
+      );
+  throw new AgentctlError(
+    "conversation.unknown",
+    `There is no conversation "${id}".${way} \`agentctl ps\` lists them.`,
+  );
+}
+
+export function findEither(caller: Caller, id: string): JobRow | ConversationRow {
+  const isJob = looksLikeJob(id) && !caller.supervisor.journal.conversations.get(id);
+  return isJob ? findJob(caller, id) : findConversation(caller, id);
+}

@@ -1,0 +1,115 @@
+import type { JobRow } from "../../../adapters/journal/jobs.ts";
+import type { Results } from "../../api/backend.ts";
+import type { Checked } from "../../api/requests.ts";
+import { agentNames, findAgent, findCommand } from "../config/agents.ts";
+import { loadConfig } from "../config/load.ts";
+import { agentEnvironment } from "../endpoint.ts";
+import { revive } from "../recovery.ts";
+import { conversationView, jobView, PREVIEW } from "../views.ts";
+import { type Caller, seesJob } from "./caller.ts";
+import { findEither, findJob } from "./lookup.ts";
+
+const DEFAULT_REPLY_LIMIT = 1 << 20;
+const RECENT_CONVERSATIONS = 20;
+
+function attend({ supervisor, inside, env }: Caller, { id }: JobRow): void {
+  if (!inside) revive(supervisor, supervisor.jobs.get(id), env);
+}
+
+/** A result that its parent has seen needs no report. */
+export function collect({ supervisor, inside }: Caller, rows: readonly JobRow[]): void {
+  // An agent can end its turn with a call still open. Its model never sees that answer.
+  if (!inside?.job.actor.snapshot.matches("running")) return;
+  supervisor.interpreter.step(() => {
+    for (const { id, parent, settled, collected } of rows) {
+      const owner = supervisor.jobs.get(parent ?? "");
+      if (!settled || collected || owner?.conversation !== inside.job.conversation) continue;
+      supervisor.journal.jobs.update(id, { collected: true });
+      owner.actor.send({ type: "collected", result: id });
+    }
+  });
+}
+
+export async function jobs(
+  caller: Caller,
+  { ids, until, replyLimit }: Checked<"jobs">,
+  signal?: AbortSignal,
+): Promise<Results["jobs"]> {
+  const { journal, changes, jobs: live } = caller.supervisor;
+  const found = ids.map((id) => findJob(caller, id));
+  for (const row of found) attend(caller, row);
+  const keys = found.map(({ id }) => id);
+  const settled = (id: string): boolean => !live.has(id);
+  if (until !== "now")
+    await changes.until(keys, () => (until === "any" ? keys.some(settled) : keys.every(settled)), signal);
+  const rows = keys.map((id) => findJob(caller, id));
+  collect(caller, rows);
+  return rows.map((row) => jobView(journal, row, replyLimit ?? DEFAULT_REPLY_LIMIT));
+}
+
+export function events(caller: Caller, request: Checked<"events">, signal?: AbortSignal): Promise<Results["events"]> {
+  const { supervisor } = caller;
+  const { journal, changes } = supervisor;
+  const target = findEither(caller, request.id);
+  const isJob = "path" in target;
+  if (isJob && request.follow) attend(caller, target);
+  const scope = !isJob ? { conversation: target.id } : request.own ? { only: target.id } : { path: target.path };
+  const over = (): boolean => {
+    if (isJob) return !supervisor.jobs.has(target.id);
+    const row = journal.conversations.get(target.id);
+    const view = row && conversationView(supervisor, row);
+    return !view || (!view.working && (view.state === "closed" || view.state === "lost"));
+  };
+
+  let after = request.after;
+  const look = (): Results["events"] | undefined => {
+    const page = journal.events.read(scope, after, request.types);
+    const done = !page.more && (!request.follow || over());
+    after = page.cursor;
+    return done || page.events.length > 0 ? { events: page.events, cursor: page.cursor, done } : undefined;
+  };
+  return changes.until([target.id], look, signal);
+}
+
+export function list(caller: Caller, { all }: Checked<"list">): Results["list"] {
+  const { supervisor, inside } = caller;
+  const { journal } = supervisor;
+  const below = inside && journal.conversations.below(inside.job.conversation.id);
+  const roots = [...supervisor.jobs.values()].filter(({ above }) => !above);
+  const everything = (): JobRow[] => below?.flatMap(({ id }) => journal.jobs.of(id)) ?? journal.jobs.all();
+  const rows = (all ? everything() : roots.flatMap(({ row }) => journal.jobs.subtree(row))).filter((row) =>
+    seesJob(caller, row),
+  );
+
+  const current = (): Set<string> =>
+    new Set([
+      ...journal.conversations.latestOpen(RECENT_CONVERSATIONS).map(({ id }) => id),
+      ...supervisor.conversations.keys(),
+      ...rows.map(({ conversation }) => conversation),
+    ]);
+  const conversations =
+    below ?? (all ? journal.conversations.all() : [...current()].flatMap((id) => journal.conversations.get(id) ?? []));
+  const oldestFirst = (a: { createdAt: number }, b: { createdAt: number }): number => a.createdAt - b.createdAt;
+  return {
+    jobs: rows.sort(oldestFirst).map((row) => jobView(journal, row, PREVIEW)),
+    conversations: conversations.sort(oldestFirst).map((row) => conversationView(supervisor, row)),
+  };
+}
+
+export function approvals(caller: Caller): Results["approvals"] {
+  const { journal } = caller.supervisor;
+  return journal.approvals
+    .pending()
+    .flatMap(({ job, approval }) => (seesJob(caller, journal.jobs.get(job)!) ? approval : []));
+}
+
+export function agents({ supervisor, inside, env, configFile }: Caller, { cwd }: Checked<"agents">): Results["agents"] {
+  const job = inside?.job;
+  if (job && job.row.depth >= job.settings.limits.maxDepth) return [];
+  const config = job?.config ?? loadConfig(supervisor.options.config, configFile, cwd);
+  return agentNames(config).map((name) => {
+    const agent = findAgent(config, name);
+    const installed = findCommand(agent, agentEnvironment(job?.tree.env ?? env, agent), cwd) !== undefined;
+    return { name, installed, takes: agent.takes, useFor: agent.useFor };
+  });
+}

@@ -1,0 +1,123 @@
+import * as Effect from "effect/Effect";
+import type { Adapter } from "../../adapters/agents/adapter.ts";
+import type { Journal } from "../../adapters/journal/journal.ts";
+import type { Load } from "../../machines/daemon.ts";
+import { AgentctlError } from "../../machines/failure.ts";
+import type { EventBody } from "../../machines/vocabulary.ts";
+import type { LiveApproval } from "./actors/approval.ts";
+import { LiveConversation } from "./actors/conversation.ts";
+import type { LiveJob } from "./actors/job.ts";
+import { Changes } from "./changes.ts";
+import type { ConfigSource } from "./config/load.ts";
+import type { Endpoint } from "./endpoint.ts";
+import { Interpreter } from "./interpreter.ts";
+import { Pool } from "./pool.ts";
+import { Processes } from "./processes.ts";
+
+/** The key in `changes` for any child that has come to rest, and any job that has come or gone. */
+export const LOAD = "load";
+
+export interface SupervisorOptions {
+  readonly journal: Journal;
+  readonly endpoint: Endpoint;
+  readonly adapters: Readonly<Record<string, Adapter>>;
+  readonly config: ConfigSource;
+  readonly log: (message: string, details?: object) => void;
+  /** The supervisor can take no more steps, and its owner must close its scope. */
+  readonly onFault: (error: unknown) => void;
+}
+
+/** What is alive now, and what the live things share. The journal has the rest. */
+export class Supervisor {
+  readonly options: SupervisorOptions;
+  readonly journal: Journal;
+  readonly jobs = new Map<string, LiveJob>();
+  readonly conversations = new Map<string, LiveConversation>();
+  readonly approvals = new Map<string, LiveApproval>();
+  readonly changes = new Changes();
+  readonly pool = new Pool();
+  readonly processes = new Processes(this);
+  readonly #maybeUnused = new Set<LiveConversation>();
+  interpreter!: Interpreter;
+  #flushing = false;
+  #shuttingDown = false;
+
+  /** Closing the scope kills whatever still runs. `shutDown` first, for an orderly end. */
+  static readonly make = Effect.fnUntraced(function* (options: SupervisorOptions) {
+    const supervisor = new Supervisor(options);
+    yield* Effect.addFinalizer(() => Effect.promise(() => supervisor.processes.close()));
+    supervisor.interpreter = yield* Interpreter.make({
+      transaction: (work, durable) => options.journal.transaction(work, durable),
+      quiet: () => supervisor.#whenQuiet(),
+      committed: () => supervisor.changes.publish(),
+      fault(error) {
+        supervisor.changes.end(error);
+        options.onFault(error);
+      },
+    });
+    return supervisor;
+  });
+
+  private constructor(options: SupervisorOptions) {
+    this.options = options;
+    this.journal = options.journal;
+  }
+
+  get load(): Load {
+    return { working: this.jobs.values().some((job) => job.atWork), occupied: this.pool.holders.size > 0 };
+  }
+
+  /** Loads its machines if need be. Use it within one step: between steps, an unused conversation is unloaded. */
+  conversation(id: string): LiveConversation {
+    const conversation = this.conversations.get(id) ?? new LiveConversation(this, this.journal.conversations.get(id)!);
+    this.conversations.set(id, conversation);
+    this.review(conversation);
+    return conversation;
+  }
+
+  /** Call when a conversation may have lost its last job or its child. */
+  review(conversation: LiveConversation): void {
+    this.#maybeUnused.add(conversation);
+    this.changes.touch([LOAD, conversation.id]);
+  }
+
+  /** Chunks skip the machines. All that one read brings is committed together. */
+  record(job: LiveJob, body: EventBody): void {
+    this.journal.events.append(job.id, this.interpreter.now(), body);
+    this.changes.touch(job.audience);
+    if (this.#flushing || this.interpreter.stepping) return;
+    this.#flushing = true;
+    queueMicrotask(() => {
+      this.#flushing = false;
+      this.interpreter.step(() => {});
+    });
+  }
+
+  refuseIfShuttingDown(): void {
+    if (this.#shuttingDown)
+      throw new AgentctlError("daemon.unreachable", "agentctl is shutting down, so nothing was started. Try again.");
+  }
+
+  /** Interrupts every job and takes every child down the stop ladder. */
+  async shutDown(): Promise<void> {
+    this.interpreter.step(() => {
+      this.#shuttingDown = true;
+      for (const job of this.jobs.values()) job.actor.send({ type: "shutdown" });
+    });
+    await this.changes.until([LOAD], () => this.pool.holders.size === 0);
+  }
+
+  get shuttingDown(): boolean {
+    return this.#shuttingDown;
+  }
+
+  #whenQuiet(): void {
+    this.pool.allot();
+    if (this.#shuttingDown)
+      for (const child of this.pool.holders) if (child.idle) child.actor.send({ type: "release" });
+    for (const conversation of this.#maybeUnused) {
+      if (conversation.unused && this.conversations.delete(conversation.id)) conversation.actor.stop();
+    }
+    this.#maybeUnused.clear();
+  }
+}

@@ -1,0 +1,80 @@
+import type { ConversationRow } from "../../adapters/journal/conversations.ts";
+import type { JobRow } from "../../adapters/journal/jobs.ts";
+import type { Journal } from "../../adapters/journal/journal.ts";
+import type { Conversation, Job } from "../api/records.ts";
+import { cutToBytes, replyJoiner } from "../api/reply.ts";
+import { restingState } from "./actors/conversation.ts";
+import type { Supervisor } from "./supervisor.ts";
+import { sumUsage } from "./usage.ts";
+
+/** Bytes of each reply in a list. */
+export const PREVIEW = 1024;
+
+const iso = (time: number): string => new Date(time).toISOString();
+
+/** Made from the events, so it has whatever was streamed: before a crash, or just after the turn. */
+function replyOf(journal: Journal, id: string, limit: number): Pick<Job, "reply" | "truncated"> {
+  const join = replyJoiner();
+  let text = "";
+  for (let after = 0, more = true; more && text.length <= limit;) {
+    const page = journal.events.read({ only: id }, after, ["message"]);
+    for (const event of page.events) if (event.type === "message") text += join(event);
+    ({ cursor: after, more } = page);
+  }
+  const reply = cutToBytes(text, limit);
+  return { reply, truncated: reply.length < text.length };
+}
+
+export function jobView(journal: Journal, row: JobRow, replyLimit: number, withReports = true): Job {
+  const subtree = journal.jobs.subtree(row);
+  // Below a job, only its reports share its depth.
+  const reports = withReports ? subtree.filter(({ id, depth }) => id !== row.id && depth === row.depth) : [];
+  const { id, conversation, agent, parent, depth, turn, origin, status, stopReason, settled, error } = row;
+  return {
+    id,
+    conversation,
+    agent,
+    parent,
+    depth,
+    turn,
+    origin,
+    status,
+    stopReason,
+    settled,
+    ...replyOf(journal, id, replyLimit),
+    reports: reports.map((report) => jobView(journal, report, replyLimit, false)),
+    denied: subtree.reduce((sum, { denied }) => sum + denied, 0),
+    usage: {
+      own: row.usage,
+      total: sumUsage(subtree.map(({ usage }) => usage)),
+      unpriced: subtree.filter(({ startedAt, usage }) => startedAt !== null && usage.cost === null).length,
+    },
+    ...(error && { error }),
+    createdAt: iso(row.createdAt),
+    startedAt: row.startedAt === null ? null : iso(row.startedAt),
+    endedAt: row.endedAt === null ? null : iso(row.endedAt),
+  };
+}
+
+export function conversationView(supervisor: Supervisor, row: ConversationRow): Conversation {
+  const live = supervisor.conversations.get(row.id);
+  const jobs = [...(live?.jobs ?? [])];
+  const state = live?.child.incarnation ? row.state : restingState(row);
+  const { model, effort, approve } = row.settings;
+  return {
+    id: row.id,
+    agent: row.agent,
+    parent: row.parent,
+    title: row.title,
+    cwd: row.cwd,
+    model,
+    effort,
+    approve,
+    state: state !== "open" ? state : live?.current ? "busy" : "idle",
+    pid: live?.child.incarnation?.child?.pid ?? null,
+    working: jobs.length > 0,
+    backgroundJobs: jobs.flatMap((job) => [...job.below]).filter((job) => job.row.origin !== "report").length,
+    createdAt: iso(row.createdAt),
+    updatedAt: iso(row.updatedAt),
+  };
+}

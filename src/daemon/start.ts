@@ -1,0 +1,97 @@
+import { mkdirSync, rmSync } from "node:fs";
+import { setTimeout } from "node:timers/promises";
+import * as Effect from "effect/Effect";
+import { tryLock } from "../../adapters/journal/lock.ts";
+import { type DaemonCommand, type DaemonEvent, daemonMachine } from "../../machines/daemon.ts";
+import { AgentctlError, type Failure, failureOf } from "../../machines/failure.ts";
+import { openCore } from "../core/core.ts";
+import { storageOf } from "../core/storage.ts";
+import { LOAD } from "../core/supervisor.ts";
+import { type Home, runFolder } from "../home.ts";
+import { type DaemonRequest, VERSION } from "../socket/protocol.ts";
+import { dialDaemon } from "../socket/reach.ts";
+import { logFile } from "./log-file.ts";
+import { openLog } from "./log.ts";
+
+const LINGER = 30 * 60_000;
+/** Long enough for the holder of the lock to finish starting, or to take its children down the stop ladder. */
+const LOCK_PATIENCE = 12_000;
+const EVENTS = { "daemon.stay": "stay", "daemon.stop": "stop", "daemon.stopWhenIdle": "stopWhenIdle" } as const;
+
+export interface Daemon {
+  /** Resolves when it has let go of everything, with the fault that ended it, if one did. */
+  readonly stopped: Promise<Failure | undefined>;
+}
+
+/** Returns the lock's release, or undefined if another daemon has it and answers. */
+async function winLock(home: Home, lock: string): Promise<(() => void) | undefined> {
+  for (const deadline = Date.now() + LOCK_PATIENCE; Date.now() < deadline; await setTimeout(10)) {
+    const unlock = tryLock(lock);
+    if (unlock) return unlock;
+    const rival = await dialDaemon({ home });
+    if (rival) return void rival.close();
+  }
+  const way = "It may be a program that embeds agentctl. Close that, or use another AGENTCTL_HOME.";
+  throw new AgentctlError("daemon.locked", `Another supervisor holds ${home.state} and takes no callers. ${way}`);
+}
+
+/** Hosts a core for the user, in this process. Undefined if a daemon already runs. */
+export async function startDaemon(home: Home, { managed }: { readonly managed: boolean }): Promise<Daemon | undefined> {
+  const storage = storageOf(home);
+  const unlock = await winLock(home, storage.lock);
+  if (!unlock) return undefined;
+
+  const log = openLog(logFile(home));
+  const ending = Promise.withResolvers<Failure | undefined>();
+  const fail = (error: unknown): void => {
+    log.error({ err: error }, "Stopping after a fault");
+    ending.resolve(failureOf(error));
+  };
+  // Only the holder of the lock may clear away a dead daemon's socket.
+  const folder = runFolder(home);
+  rmSync(folder, { recursive: true, force: true });
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+
+  const core = await openCore({
+    journal: storage.journal,
+    folder,
+    config: { file: home.configFile, inline: {} },
+    log: (message, details = {}) => log.info(details, message),
+    onFault: fail,
+    daemon: {
+      managed,
+      request(request: DaemonRequest) {
+        if (!managed && request !== "daemon.stay") throw notManaged();
+        life.send({ type: EVENTS[request] });
+      },
+      callersChanged: () => noteLoad(),
+    },
+  });
+
+  const { supervisor, listener } = core;
+  const life = supervisor.interpreter.spawn<typeof daemonMachine, DaemonEvent, DaemonCommand>(daemonMachine, {
+    input: { linger: managed ? LINGER : null },
+    perform: () => Effect.sync(() => ending.resolve(undefined)),
+  });
+  function noteLoad(): undefined {
+    const { working, occupied } = supervisor.load;
+    life.send({ type: "load", working, occupied: occupied || listener.callers > 0 });
+  }
+  supervisor.changes.until([LOAD], noteLoad).catch(() => {});
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => life.send({ type: "stop" }));
+  process.on("uncaughtException", fail);
+  log.info({ pid: process.pid, version: VERSION, managed }, "Daemon started");
+
+  const stopped = ending.promise.then(async (fault) => {
+    await core.close();
+    log.info({ pid: process.pid }, "Daemon stopped");
+    unlock();
+    return fault;
+  });
+  return { stopped };
+}
+
+function notManaged(): AgentctlError {
+  const message = `The daemon (pid ${process.pid}) is not managed by agentctl, so no process was stopped. Stop it where it was started.`;
+  return new AgentctlError("daemon.not_managed", message);
+}

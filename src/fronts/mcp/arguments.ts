@@ -1,0 +1,44 @@
+import { isRecord } from "../../../adapters/wire/message.ts";
+import { AgentctlError } from "../../../machines/failure.ts";
+import { didYouMean } from "../../api/suggest.ts";
+import { type Property, type ToolName, TOOLS } from "./definitions.ts";
+
+export interface Arguments {
+  readonly prompt?: string;
+  readonly agent?: string;
+  readonly session?: string;
+  readonly cwd?: string;
+  readonly model?: string;
+  readonly effort?: string;
+  readonly timeout_seconds?: number;
+  readonly background?: boolean;
+  readonly job?: string;
+}
+
+const invalid = (message: string): AgentctlError => new AgentctlError("usage.invalid", message);
+
+function fits(value: unknown, { type, minimum = 0 }: Property): boolean {
+  return type === "integer" ? Number.isSafeInteger(value) && (value as number) >= minimum : typeof value === type;
+}
+
+export function checkArguments(tool: ToolName, given: unknown = {}): Arguments {
+  if (!isRecord(given)) throw invalid("The arguments must be an object.");
+  const { properties, required } = TOOLS[tool];
+  const checked: Record<string, unknown> = {};
+  for (const [name, value] of Object.entries(given)) {
+    const property = Object.hasOwn(properties, name) ? properties[name] : undefined;
+    const names = Object.keys(properties);
+    if (!property)
+      throw invalid(`${tool} has no argument "${name}".${didYouMean(name, names)} It takes: ${names.join(", ")}.`);
+    // Models fill in optional arguments with blanks.
+    if (value === null || (typeof value === "string" && value.trim() === "")) continue;
+    if (!fits(value, property))
+      throw invalid(
+        `"${name}" must be ${property.type === "integer" ? `a whole number from ${property.minimum}` : `a ${property.type}`}.`,
+      );
+    checked[name] = value;
+  }
+  const missing = required.find((name) => !(name in checked));
+  if (missing) throw invalid(`${tool} needs "${missing}", and it cannot be blank.`);
+  return checked;
+}

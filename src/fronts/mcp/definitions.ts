@@ -1,0 +1,85 @@
+import type { TOOL_NAMES } from "../../api/delegation.ts";
+import type { AgentInfo } from "../../api/records.ts";
+
+export type ToolName = (typeof TOOL_NAMES)[number];
+
+export interface Property {
+  readonly type: "string" | "integer" | "boolean";
+  readonly description: string;
+  readonly minimum?: number;
+}
+
+interface Definition {
+  readonly description: string;
+  readonly properties: Readonly<Record<string, Property>>;
+  readonly required: readonly string[];
+  readonly readOnly?: boolean;
+}
+
+const job: Property = { type: "string", description: "The job's id, from the result of `agent`." };
+
+/** Written out, not made with zod: every agent starts this server, and Codex gives it about a second. */
+export const TOOLS: Readonly<Record<ToolName, Definition>> = {
+  agent: {
+    description:
+      "Delegate a task to another coding agent and get its reply. It sees the same files but none of your conversation, so give it all it needs. " +
+      "If it takes more than about 25 seconds, this returns the running job: call agent_wait, or end your turn and the result will be sent to you.",
+    properties: {
+      prompt: { type: "string", description: "What the agent should do." },
+      agent: { type: "string", description: "The agent to start. Leave it out when you give `session`." },
+      session: { type: "string", description: "To go on with an earlier conversation: its handle, such as codex-1." },
+      cwd: { type: "string", description: "The directory to work in. Default: yours." },
+      model: { type: "string", description: "The agent's model. Default: its own choice." },
+      effort: { type: "string", description: "The agent's reasoning effort, such as low or high." },
+      timeout_seconds: { type: "integer", minimum: 1, description: "Stop the job after this long." },
+      background: { type: "boolean", description: "Return at once with the running job." },
+    },
+    required: ["prompt"],
+  },
+  agent_wait: {
+    description:
+      "Wait for a job's result, for up to about 25 seconds. If the job is still running then, it goes on: call again.",
+    properties: {
+      job,
+      timeout_seconds: { type: "integer", minimum: 0, description: "Return after this long, if that is sooner." },
+    },
+    required: ["job"],
+    readOnly: true,
+  },
+  agent_status: {
+    description: "Show a job as it stands, without waiting. Without `job`, list your jobs.",
+    properties: { job },
+    required: [],
+    readOnly: true,
+  },
+  agent_cancel: {
+    description: "Stop a job and everything that it started.",
+    properties: { job },
+    required: ["job"],
+  },
+};
+
+/** The answer to `tools/list`. It offers only what can be used: no agents, no tools. */
+export function listTools(installed: readonly AgentInfo[]): object[] {
+  if (installed.length === 0) return [];
+  const notes = installed.flatMap(({ name, useFor }) => (useFor ? `\n${name}: ${useFor}` : [])).join("");
+  const offer = ([name, property]: [string, Property]): [string, object][] => {
+    if (name === "agent")
+      return [
+        [name, { ...property, description: property.description + notes, enum: installed.map((agent) => agent.name) }],
+      ];
+    const untaken = (name === "model" || name === "effort") && !installed.some(({ takes }) => takes.includes(name));
+    return untaken ? [] : [[name, property]];
+  };
+  return Object.entries(TOOLS).map(([name, { description, properties, required, readOnly }]) => ({
+    name,
+    description,
+    inputSchema: {
+      type: "object",
+      properties: Object.fromEntries(Object.entries(properties).flatMap(offer)),
+      required,
+      additionalProperties: false,
+    },
+    ...(readOnly && { annotations: { readOnlyHint: true } }),
+  }));
+}

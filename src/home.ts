@@ -1,0 +1,75 @@
+import { lstatSync, mkdirSync, realpathSync } from "node:fs";
+import { homedir } from "node:os";
+import { isAbsolute, join, resolve } from "node:path";
+import type { Environment } from "../adapters/process/which.ts";
+import { AgentctlError, messageOf } from "../machines/failure.ts";
+
+/** With the socket's name, this stays under the 104 bytes that the strictest system allows. */
+const MAX_RUN_FOLDER = 90;
+
+export interface Home {
+  readonly configFile: string;
+  readonly state: string;
+}
+
+export function expandPath(path: string, base = "."): string {
+  return resolve(
+    base,
+    path.replace(/^~(?=$|[\\/])/, () => homedir()),
+  );
+}
+
+export function xdgFolder(variable: string | undefined, fallback: string): string {
+  return join(variable && isAbsolute(variable) ? variable : join(homedir(), fallback), "agentctl");
+}
+
+export function findHome(env: Environment, folder = env.AGENTCTL_HOME): Home {
+  if (folder) return { configFile: join(expandPath(folder), "config.json"), state: expandPath(folder) };
+  return {
+    configFile: join(xdgFolder(env.XDG_CONFIG_HOME, ".config"), "config.json"),
+    state: xdgFolder(env.XDG_STATE_HOME, ".local/state"),
+  };
+}
+
+export function createState({ state }: Home): void {
+  try {
+    mkdirSync(state, { recursive: true, mode: 0o700 });
+  } catch (error) {
+    throw new AgentctlError(
+      "config.invalid",
+      `Cannot create ${state}: ${messageOf(error)}. Set AGENTCTL_HOME to a folder that you can write.`,
+    );
+  }
+}
+
+/** Whether a folder can hold a socket and be an entry of PATH. */
+export function suitsSocket(folder: string): boolean {
+  return process.platform === "win32" || (Buffer.byteLength(folder) <= MAX_RUN_FOLDER && !folder.includes(":"));
+}
+
+/** Where the daemon keeps its socket: one place for every spelling of a home, which must exist. */
+export function runFolder({ state }: Home): string {
+  const folder = join(realpathSync.native(state), "run");
+  if (suitsSocket(folder)) return folder;
+  // Not TMPDIR, which differs from one caller to the next.
+  return join(ownFolder(`/tmp/agentctl-${process.getuid!()}`), digest(folder));
+}
+
+export function socketIn(folder: string): string {
+  return process.platform === "win32" ? String.raw`\\.\pipe\agentctl-${digest(folder)}` : join(folder, "socket");
+}
+
+/** In a shared place, another user could have made the folder first, and would then receive our callers' environments. */
+function ownFolder(folder: string): string {
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  const stats = lstatSync(folder);
+  if (stats.isDirectory() && stats.uid === process.getuid!() && (stats.mode & 0o077) === 0) return folder;
+  throw new AgentctlError(
+    "access.denied",
+    `${folder} is open to other users. Remove it, or use a shorter AGENTCTL_HOME.`,
+  );
+}
+
+function digest(text: string): string {
+  return process.getBuiltinModule("node:crypto").hash("sha256", text).slice(0, 24);
+}

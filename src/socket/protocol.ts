@@ -1,0 +1,40 @@
+import type { Environment } from "../../adapters/process/which.ts";
+import manifest from "../../package.json" with { type: "json" };
+
+export const VERSION: string = manifest.version;
+
+/**
+ * Raise this with each addition that a client may come to rely on. A daemon serves every earlier protocol, because
+ * programs outlive upgrades. `hello` and the `daemon.*` requests never change, so any client can stop any daemon.
+ */
+export const PROTOCOL = 1;
+
+export const WITHDRAWAL = { method: "withdraw", answered: false } as const;
+
+/** The JSON-RPC code of an error whose data is a Failure. */
+export const REFUSED = 1;
+
+export interface Hello {
+  readonly protocol: number;
+  readonly version: string;
+  readonly pid: number;
+  readonly env: Environment;
+  readonly token?: string;
+  readonly configFile?: string;
+}
+
+export interface Welcome {
+  readonly protocol: number;
+  readonly version: string;
+  readonly pid: number;
+  /** agentctl started it, so agentctl may stop it. One in the foreground belongs to its service manager. */
+  readonly managed: boolean;
+  readonly inside: boolean;
+}
+
+export const DAEMON_REQUESTS = ["daemon.stay", "daemon.stop", "daemon.stopWhenIdle"] as const;
+export type DaemonRequest = (typeof DAEMON_REQUESTS)[number];
+
+export function versionMismatch(client: string, daemon: string): string {
+  return `This is agentctl ${client}, and the daemon is the older ${daemon}. Run \`agentctl daemon restart --when-idle\`.`;
+}

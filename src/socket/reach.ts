@@ -1,0 +1,81 @@
+import { existsSync } from "node:fs";
+import { lineage, table } from "../../adapters/process/table.ts";
+import { AgentctlError, messageOf } from "../../machines/failure.ts";
+import { SOCKET_VARIABLE, TOKEN_VARIABLE } from "../api/delegation.ts";
+import { type Home, runFolder, socketIn } from "../home.ts";
+import { type Connection, dial } from "./client.ts";
+
+/** A daemon that we have just met may be on its way out. */
+const ATTEMPTS = 3;
+
+export interface Destination {
+  readonly home: Home;
+  readonly configFile?: string;
+}
+
+/** A process that lost its environment still descends from one that has it. */
+function socketOfAncestors(): string | undefined {
+  for (const { pid } of lineage(process.ppid)) {
+    const socket = table.variable(pid, SOCKET_VARIABLE);
+    if (socket) return socket;
+  }
+  return undefined;
+}
+
+async function dialSupervisor(socket: string, configFile: string | undefined): Promise<Connection> {
+  try {
+    return await dial(socket, { token: process.env[TOKEN_VARIABLE] || undefined, configFile });
+  } catch (error) {
+    if (error instanceof AgentctlError && error.code !== "daemon.lost") throw error;
+    const way = "If a sandbox blocks it, use the `agent` tool, or ask to run this command outside the sandbox.";
+    throw new AgentctlError(
+      "daemon.unreachable",
+      `Cannot reach this tree's supervisor (${messageOf(error)}). Nothing was changed. ${way}`,
+    );
+  }
+}
+
+export async function dialDaemon({ home, configFile }: Destination): Promise<Connection | undefined> {
+  if (!existsSync(home.state)) return undefined;
+  try {
+    return await dial(socketIn(runFolder(home)), { configFile });
+  } catch (error) {
+    const { code } = error as { code?: string };
+    if (["ENOENT", "ENOTDIR", "ECONNREFUSED", "ECONNRESET", "daemon.lost"].includes(code ?? "")) return undefined;
+    if (error instanceof AgentctlError) throw error;
+    throw new AgentctlError(
+      "daemon.unreachable",
+      `Cannot reach the daemon (${messageOf(error)}). Nothing was changed.`,
+    );
+  }
+}
+
+/** The socket of the supervisor whose tree this process is in. */
+export function enclosingSocket(): string | undefined {
+  return process.env[SOCKET_VARIABLE] || socketOfAncestors();
+}
+
+/** Inside a tree, its supervisor. Otherwise the user's daemon, if one runs. */
+export async function reachRunning(destination: Destination): Promise<Connection | undefined> {
+  // Without /proc, a look at the ancestors is slow. A daemon knows its own descendants, so it is tried first there.
+  const daemon =
+    process.platform === "linux" || process.env[SOCKET_VARIABLE] ? undefined : await dialDaemon(destination);
+  if (daemon) return daemon;
+  const socket = enclosingSocket();
+  return socket ? dialSupervisor(socket, destination.configFile) : dialDaemon(destination);
+}
+
+/** The same, but starts the daemon if need be. Inside a tree that never happens. */
+export async function reach(destination: Destination): Promise<Connection> {
+  let connection = await reachRunning(destination);
+  for (let attempt = 0; !connection && attempt < ATTEMPTS; attempt++) {
+    const { launchDaemon } = await import("../daemon/launch.ts");
+    await launchDaemon(destination.home);
+    connection = await dialDaemon(destination);
+  }
+  if (connection) return connection;
+  throw new AgentctlError(
+    "daemon.unreachable",
+    "The daemon started but cannot be reached. Nothing was changed. See `agentctl daemon logs`.",
+  );
+}

@@ -1,0 +1,138 @@
+import { once } from "node:events";
+import { chmodSync } from "node:fs";
+import { createServer, type Socket } from "node:net";
+import { setImmediate, setTimeout } from "node:timers/promises";
+import { z } from "zod";
+import { RPC, RpcError } from "../../adapters/wire/message.ts";
+import { Peer, unknownMethod } from "../../adapters/wire/peer.ts";
+import { AgentctlError, failureOf } from "../../machines/failure.ts";
+import type { Backend } from "../api/backend.ts";
+import { type Method, REQUESTS } from "../api/requests.ts";
+import { type Credentials, notFromInside } from "../core/requests/caller.ts";
+import {
+  DAEMON_REQUESTS,
+  type DaemonRequest,
+  PROTOCOL,
+  REFUSED,
+  VERSION,
+  versionMismatch,
+  type Welcome,
+  WITHDRAWAL,
+} from "./protocol.ts";
+
+/** Time for callers to fetch the last of their results from a supervisor that is stopping. */
+const DRAIN_TIME = 1000;
+
+const HelloSchema = z.object({
+  protocol: z.int(),
+  version: z.string(),
+  pid: z.int().positive(),
+  env: z.record(z.string(), z.string()),
+  token: z.string().optional(),
+  configFile: z.string().optional(),
+});
+
+export interface ListenerHooks {
+  serve(credentials: Credentials): Omit<Backend, "close">;
+  readonly daemon?: {
+    readonly managed: boolean;
+    request(request: DaemonRequest): void;
+    callersChanged(): void;
+  };
+}
+
+export interface Listener {
+  readonly callers: number;
+  /** Takes no more callers, and gives those that it has a moment to finish. */
+  drain(): Promise<void>;
+  close(): Promise<void>;
+}
+
+function attend(socket: Socket, { serve, daemon }: ListenerHooks, onDaemonRequest: () => void): void {
+  let session: { backend: Omit<Backend, "close">; protocol: number; version: string } | undefined;
+
+  function greet(params: unknown): Welcome {
+    const { protocol, version, ...credentials } = HelloSchema.parse(params);
+    const backend = serve(credentials);
+    if (!daemon && !backend.inside)
+      throw new AgentctlError("access.denied", "This socket serves only the agents that its program started.");
+    session = { backend, protocol, version };
+    return {
+      protocol: PROTOCOL,
+      version: VERSION,
+      pid: process.pid,
+      managed: daemon?.managed ?? false,
+      inside: backend.inside,
+    };
+  }
+
+  function handle(method: string, params: unknown, signal: AbortSignal): unknown {
+    if (method === "hello" && !session) return greet(params);
+    if (!session) throw new RpcError(RPC.invalidRequest, "Say hello first");
+    if (DAEMON_REQUESTS.includes(method as DaemonRequest)) {
+      if (session.backend.inside) throw notFromInside("start or stop the daemon");
+      onDaemonRequest();
+      return daemon?.request(method as DaemonRequest);
+    }
+    if (session.protocol > PROTOCOL)
+      throw new AgentctlError("daemon.version", versionMismatch(session.version, VERSION));
+    if (!Object.hasOwn(REQUESTS, method)) throw unknownMethod(method);
+    return session.backend.call(method as Method, params as never, signal);
+  }
+
+  const peer = new Peer({
+    input: socket,
+    output: socket,
+    withdrawal: WITHDRAWAL,
+    async onRequest(method, params, signal) {
+      try {
+        return await handle(method, params, signal);
+      } catch (error) {
+        throw error instanceof RpcError ? error : new RpcError(REFUSED, "Refused", failureOf(error));
+      }
+    },
+  });
+  void peer.closed.then(() => {
+    peer.abandon();
+    socket.destroy();
+  });
+}
+
+/** The path must be in a folder that only its owner can enter. */
+export async function listen(path: string, hooks: ListenerHooks): Promise<Listener> {
+  const sockets = new Set<Socket>();
+  // These wait for the socket to close as the sign that we have stopped, so draining must not wait for them.
+  const controllers = new WeakSet<Socket>();
+  const server = createServer((socket) => {
+    sockets.add(socket);
+    socket.on("close", () => {
+      sockets.delete(socket);
+      hooks.daemon?.callersChanged();
+    });
+    hooks.daemon?.callersChanged();
+    attend(socket, hooks, () => controllers.add(socket));
+  });
+  await once(server.listen(path), "listening");
+  if (process.platform !== "win32") chmodSync(path, 0o600);
+
+  return {
+    get callers() {
+      return sockets.size;
+    },
+    async drain() {
+      server.close();
+      const patience = new AbortController();
+      const gone = [...sockets]
+        .filter((socket) => !controllers.has(socket))
+        .map((socket) => new Promise((done) => socket.on("close", done)));
+      await Promise.race([Promise.all(gone), setTimeout(DRAIN_TIME, undefined, { signal: patience.signal })]);
+      patience.abort();
+    },
+    async close() {
+      server.close();
+      // Lets the waits that have just failed say why.
+      await setImmediate();
+      for (const socket of sockets) socket.destroy();
+    },
+  };
+}
