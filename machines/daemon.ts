@@ -1,4 +1,4 @@
-import { assign, setup } from "xstate";
+import { assign, not, setup } from "xstate";
 import { commandOf, type Stamped } from "./command.ts";
 
 export interface DaemonInput {
@@ -27,7 +27,7 @@ export const daemonMachine = setup({
   initial: "serving",
   on: {
     load: { actions: assign(({ event }) => ({ working: event.working, occupied: event.occupied })) },
-    stay: { target: ".serving", actions: assign({ linger: null }) },
+    stay: { actions: assign({ linger: null }) },
     stop: ".stopped",
     stopWhenIdle: ".draining",
   },
@@ -35,7 +35,7 @@ export const daemonMachine = setup({
     serving: { always: { guard: "needless", target: "lingering" } },
     lingering: {
       after: { linger: "stopped" },
-      always: { guard: ({ context }) => context.working || context.occupied, target: "serving" },
+      always: { guard: not("needless"), target: "serving" },
     },
     draining: { always: { guard: ({ context }) => !context.working, target: "stopped" } },
     stopped: { type: "final", entry: { type: "command", params: { type: "shutDown" } } },

@@ -287,6 +287,12 @@ export const jobMachine = chart.createMachine({
     abandoning: {
       entry: order("stopDescendants"),
       always: { guard: ({ context }) => context.descendants === 0, target: "settled" },
+      on: {
+        stop: {
+          guard: ({ event }) => event.force,
+          actions: { type: "command", params: { type: "releaseChild", force: true } },
+        },
+      },
     },
     settled: { type: "final", entry: order("settle") },
   },

@@ -34,8 +34,6 @@ export interface ToolServer {
 export interface Host {
   /** The process is marked, journalled and watched, so that it cannot be orphaned. */
   spawn(program: Program): SupervisedProcess;
-  /** Makes a private folder that lasts as long as the child. */
-  scratch(): string;
   /** Call before the first prompt goes out, and whenever the state changes. */
   saveSession(state: unknown): void;
   /** For durable work: a reference and a cursor, stored with the job in the same commit as the updates before it. */

@@ -66,8 +66,8 @@ export class Conversations extends Table<ConversationRow> {
     return this.select("ORDER BY rowid");
   }
 
-  latestOpen(count: number): ConversationRow[] {
-    return this.select("WHERE state = 'open' ORDER BY updatedAt DESC LIMIT ?", count);
+  recent(count: number): ConversationRow[] {
+    return this.select("WHERE state != 'closed' ORDER BY updatedAt DESC LIMIT ?", count);
   }
 
   unusedSince(time: number): ConversationRow[] {

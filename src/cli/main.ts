@@ -19,7 +19,8 @@ let invocation: Invocation | undefined;
 async function execute(): Promise<Result> {
   if (flags.version !== undefined) return { text: VERSION, data: { version: VERSION } };
   const group = COMMANDS.filter(({ name }) => words.length === 0 || name.startsWith(`${words.join(" ")} `));
-  if ((flags.help !== undefined || (words.length === 0 && !parsed.problem)) && (command || group.length > 0)) {
+  const wantsHelp = !parsed.problem && (flags.help !== undefined || words.length === 0);
+  if (wantsHelp && (command || group.length > 0)) {
     const help = command ? commandHelp(command) : overview(group);
     return { text: help, data: { help } };
   }

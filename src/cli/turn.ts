@@ -9,6 +9,7 @@ import type { Output } from "./output.ts";
 import { readPrompt } from "./prompt-input.ts";
 import { Progress } from "./terminal/progress.ts";
 import { terminalGate } from "./terminal/question.ts";
+import { revealed } from "./terminal/text.ts";
 
 export const TURN_FLAGS: Readonly<Record<string, Flag>> = {
   file: { value: "FILE", help: "Read the prompt from a file" },
@@ -40,7 +41,7 @@ export async function promptOf(invocation: Invocation): Promise<Pick<Turn, "prom
 function denyUnattended(output: Output): (approval: Approval) => Answer {
   return ({ summary }) => {
     output.warn(
-      `Denied, with no terminal to ask at: ${summary}. Choose a mode with --approve, or use --background and answer from the inbox.`,
+      `Denied, with no terminal to ask at: ${revealed(summary)}. Choose a mode with --approve, or use --background and answer from the inbox.`,
     );
     return "deny";
   };

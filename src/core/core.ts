@@ -1,4 +1,3 @@
-import { rmSync } from "node:fs";
 import * as Effect from "effect/Effect";
 import * as Exit from "effect/Exit";
 import * as Scope from "effect/Scope";
@@ -14,7 +13,7 @@ import { Supervisor, type SupervisorOptions } from "./supervisor.ts";
 export interface CoreOptions extends Pick<SupervisorOptions, "config" | "log" | "onFault"> {
   /** The journal's file, whose lock the caller holds. */
   readonly journal: string;
-  /** An empty, private folder for the socket and what children need. It is removed at the end. */
+  /** An empty, private folder for the socket and what children need. */
   readonly folder: string;
   /** Without these, the socket serves only the core's own children. */
   readonly daemon?: ListenerHooks["daemon"];
@@ -28,8 +27,6 @@ export interface Core {
 }
 
 const assemble = Effect.fnUntraced(function* ({ journal: file, folder, daemon, ...options }: CoreOptions) {
-  const removeFolder = (): void => rmSync(folder, { recursive: true, force: true });
-  yield* Effect.addFinalizer(() => Effect.sync(removeFolder));
   const journal = yield* Effect.acquireRelease(
     Effect.sync(() => new Journal(file)),
     (opened) => Effect.sync(() => opened.close()),

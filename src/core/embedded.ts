@@ -1,4 +1,4 @@
-import { mkdtempSync } from "node:fs";
+import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { tryLock } from "../../adapters/journal/lock.ts";
@@ -32,19 +32,23 @@ export async function embed({ home, userConfig, configFile, settings = {} }: Emb
       `Another supervisor is using ${home.state}. Reach it with connect(), or choose another home.`,
     );
   }
+  const folder = mkdtempSync(join(suitsSocket(join(tmpdir(), "agentctl-XXXXXX")) ? tmpdir() : "/tmp", "agentctl-"));
+  const letGo = (): void => {
+    rmSync(folder, { recursive: true, force: true });
+    unlock?.();
+  };
   try {
-    const temporary = suitsSocket(join(tmpdir(), "agentctl-XXXXXX")) ? tmpdir() : "/tmp";
     const core = await openCore({
       journal: storage?.journal ?? IN_MEMORY,
-      folder: mkdtempSync(join(temporary, "agentctl-")),
+      folder,
       config: { file: userConfig ?? null, inline },
       log: () => {},
       onFault: () => queueMicrotask(() => void close()),
     });
-    const close = (): Promise<void> => core.close().finally(unlock);
+    const close = (): Promise<void> => core.close().finally(letGo);
     return { ...serve(core.supervisor, { env: process.env, configFile }), close };
   } catch (error) {
-    unlock?.();
+    letGo();
     throw error;
   }
 }

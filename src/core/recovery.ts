@@ -28,7 +28,7 @@ export function recover(supervisor: Supervisor): void {
       const above = jobs.get(ancestry(row).at(-2) ?? "");
       const subtree = journal.jobs.subtree(row);
       const tree = above?.tree ?? { env: undefined, jobs: subtree.filter(({ origin }) => origin !== "report").length };
-      void new LiveJob(supervisor, row, [], { above, tree, restored: restored(row, subtree) });
+      new LiveJob(supervisor, row, [], { above, tree, restored: restored(row, subtree) });
     }
     for (const { id, job, approval: asked } of journal.approvals.pending()) {
       const approval = { ...asked, answer: "withdrawn", answeredBy: "agentctl" } as const;

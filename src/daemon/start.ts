@@ -12,6 +12,7 @@ import { type DaemonRequest, VERSION } from "../socket/protocol.ts";
 import { dialDaemon } from "../socket/reach.ts";
 import { logFile } from "./log-file.ts";
 import { openLog } from "./log.ts";
+import { onRemoval } from "./removal.ts";
 
 const LINGER = 30 * 60_000;
 /** Long enough for the holder of the lock to finish starting, or to take its children down the stop ladder. */
@@ -80,10 +81,20 @@ export async function startDaemon(home: Home, { managed }: { readonly managed: b
   supervisor.changes.until([LOAD], noteLoad).catch(() => {});
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => life.send({ type: "stop" }));
   process.on("uncaughtException", fail);
+  // Without its socket nobody could stop it, and without its lock a second daemon would start beside it.
+  let evicted = false;
+  const unwatch = onRemoval([storage.lock, supervisor.options.endpoint.socket], () => {
+    evicted = true;
+    // At once: closing unlinks the socket's path, which will soon be the next daemon's.
+    void listener.drain();
+    life.send({ type: "stop" });
+  });
   log.info({ pid: process.pid, version: VERSION, managed }, "Daemon started");
 
   const stopped = ending.promise.then(async (fault) => {
+    unwatch();
     await core.close();
+    if (!evicted) rmSync(folder, { recursive: true, force: true });
     log.info({ pid: process.pid }, "Daemon stopped");
     unlock();
     return fault;

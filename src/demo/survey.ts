@@ -9,8 +9,8 @@ const COUNT_LINES = "Count lines too.";
 export interface Surveyor {
   readonly cwd: string;
   readonly delegate: Delegate | undefined;
-  say(text: string): void;
-  ask(title: string): Promise<boolean>;
+  readonly say: (text: string) => void;
+  readonly ask: (title: string) => Promise<boolean>;
 }
 
 const amount = (count: number, noun: string): string =>

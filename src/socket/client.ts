@@ -21,7 +21,7 @@ const GREETING_TIME = 10_000;
 export interface Connection extends Backend {
   readonly welcome: Welcome;
   readonly closed: Promise<unknown>;
-  control(request: DaemonRequest): Promise<void>;
+  control(request: DaemonRequest): Promise<unknown>;
 }
 
 /** Rejects with the system's error if nobody listens there. */
@@ -61,7 +61,7 @@ export async function dial(path: string, identity: Pick<Hello, "token" | "config
       }
       return (await request(method, params, signal)) as never;
     },
-    control: async (method) => void (await request(method, {})),
+    control: (method) => request(method, {}),
     close: async () => void socket.destroy(),
   };
 }

@@ -33,7 +33,7 @@ const HelloSchema = z.object({
 });
 
 export interface ListenerHooks {
-  serve(credentials: Credentials): Omit<Backend, "close">;
+  readonly serve: (credentials: Credentials) => Omit<Backend, "close">;
   readonly daemon?: {
     readonly managed: boolean;
     request(request: DaemonRequest): void;

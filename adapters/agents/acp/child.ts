@@ -37,7 +37,7 @@ class AcpChild implements Child {
     this.#launch = launch;
     this.#saved = launch.session as SavedSession | null;
     this.#settings = new Settings(launch);
-    this.#cost = new CostMeter(launch.quirks.costRestarts ? undefined : this.#saved?.cost);
+    this.#cost = new CostMeter(this.#saved?.cost);
     this.#link = new Link(launch, {
       onRequest: (method, params, signal) => {
         if (method !== "session/request_permission") throw unknownMethod(method);

@@ -69,7 +69,7 @@ const Update = z.discriminatedUnion("sessionUpdate", [
   z.object({ sessionUpdate: z.literal("notice"), title: z.string(), description: lenient(z.string()) }),
   z.object({
     sessionUpdate: z.literal("usage_update"),
-    cost: lenient(z.object({ amount: z.number().min(0).max(1e15), currency: z.string() })),
+    cost: lenient(z.object({ amount: z.number().min(0).max(1e15), currency: z.string().regex(/^[\w ]{1,16}$/) })),
   }),
   z.object({ sessionUpdate: z.literal("config_option_update"), configOptions: ConfigOptions }),
   z.object({ sessionUpdate: z.literal("current_mode_update"), currentModeId: z.string() }),

@@ -33,6 +33,9 @@ export function describeRequest(call: ToolCall): PermissionRequest {
   const paths = holders
     .flatMap((holder) => PATH_FIELDS.map((field) => holder[field]))
     .filter((path) => typeof path === "string");
+  // A search can leave the directory by its glob alone.
+  const glob = isRecord(call.rawInput) ? call.rawInput.pattern : undefined;
+  if (typeof glob === "string" && /^[/~]|\.\.\//.test(glob)) paths.push(glob);
   const command = given ?? (kind === "execute" ? title : null);
   return {
     kind,

@@ -1,8 +1,9 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { hash } from "node:crypto";
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
+import type { Program } from "../../process/supervised.ts";
 import type { Environment } from "../../process/which.ts";
-import type { Launch } from "../adapter.ts";
 
 /** Starlark that declares each rule again, with `prompt` in place of `allow`. */
 const PRELUDE = `def asking_rule(pattern, decision = "allow", **rest):
@@ -24,19 +25,25 @@ function projectFolders(cwd: string): string[] {
  * and no setting turns the rules off. But the strictest rule that matches wins. So where there are rules, Codex gets
  * a home of links to the real one, in which every rule has a twin that asks. The user's files stay as they are.
  */
-export function homeThatAsks({ program: { cwd, env }, host }: Launch): Environment {
-  const real = resolve(cwd, env.CODEX_HOME || join(env.HOME || homedir(), ".codex"));
+export function homeThatAsks({ cwd, env }: Program): Environment {
+  const userHome = env.HOME || homedir();
+  const real = resolve(cwd, env.CODEX_HOME || join(userHome, ".codex"));
   const files = [...new Set([real, "/etc/codex", ...projectFolders(cwd)])].flatMap(ruleFiles);
   if (files.length === 0) return {};
+  const twins = files.map((file) => PRELUDE + readFileSync(file, "utf8").replaceAll(/\bprefix_rule\b/g, "asking_rule"));
 
-  const home = host.scratch();
-  // Whatever Codex creates at the top of its home would vanish with ours, and it needs this to resume.
-  mkdirSync(join(real, "sessions"), { recursive: true });
-  for (const name of readdirSync(real)) if (name !== "rules") symlinkSync(join(real, name), join(home, name));
-  mkdirSync(join(home, "rules"));
-  for (const [index, file] of files.entries()) {
-    const twin = PRELUDE + readFileSync(file, "utf8").replaceAll(/\bprefix_rule\b/g, "asking_rule");
-    writeFileSync(join(home, "rules", `${index}.rules`), twin);
+  // It must last: Codex records where it wrote each session, by this path, and resumes from nowhere else.
+  const name = hash("sha256", JSON.stringify([real, twins])).slice(0, 16);
+  const home = join(env.XDG_STATE_HOME || join(userHome, ".local/state"), "agentctl/codex-homes", name);
+  mkdirSync(join(home, "rules"), { recursive: true, mode: 0o700 });
+  for (const [index, twin] of twins.entries()) {
+    const file = join(home, "rules", `${index}.rules`);
+    // Whole or not at all, since another Codex may be reading it.
+    writeFileSync(`${file}.${process.pid}`, twin, { mode: 0o600 });
+    renameSync(`${file}.${process.pid}`, file);
   }
+  mkdirSync(join(real, "sessions"), { recursive: true });
+  const linked = readdirSync(home);
+  for (const entry of readdirSync(real)) if (!linked.includes(entry)) symlinkSync(join(real, entry), join(home, entry));
   return { CODEX_HOME: home, CODEX_SQLITE_HOME: env.CODEX_SQLITE_HOME || real };
 }

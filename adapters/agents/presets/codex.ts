@@ -57,7 +57,7 @@ export const codex: Preset = {
     mode,
     toolsInEnv: true,
     env: (launch) => ({
-      ...homeThatAsks(launch),
+      ...homeThatAsks(launch.program),
       INITIAL_AGENT_MODE: mode(launch.approve),
       CODEX_CONFIG: JSON.stringify(config(launch)),
     }),

@@ -16,8 +16,6 @@ export interface Quirks {
   readonly mode?: (approve: ApproveMode) => string;
   /** The error in a turn that the agent reports as a success. */
   readonly hiddenFailure?: (result: unknown) => { readonly message: string; readonly auth: boolean } | undefined;
-  /** Its running cost starts from zero in each new process. */
-  readonly costRestarts?: boolean;
 }
 
 export interface Preset {

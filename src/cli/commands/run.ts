@@ -32,7 +32,9 @@ export const run: Command = {
       last: close,
       start: (orchestrator, turn) => orchestrator.run({ ...turn, ...options }),
       // The core has begun to close it. This waits until its processes have gone.
-      conclude: async (orchestrator, job) => void (close && (await orchestrator.closeConversation(job.conversation))),
+      async conclude(orchestrator, job) {
+        if (close) await orchestrator.closeConversation(job.conversation);
+      },
     });
   },
 };

@@ -45,7 +45,11 @@ export function terminalGate({ screen }: Output, usedStdin: boolean): TerminalGa
       queue = answer.catch(() => {});
       return answer;
     },
-    close: () => closing.abort(),
+    close() {
+      closing.abort();
+      // Unlike stdin, a terminal that we opened goes on reading while paused, and would keep the process alive.
+      if (keys !== process.stdin) keys.unref();
+    },
   };
 }
 

@@ -1,8 +1,9 @@
 import { randomBytes } from "node:crypto";
 import * as Effect from "effect/Effect";
 import { type ApprovalCommand, type ApprovalEvent, approvalMachine, type Verdict } from "../../../machines/approval.ts";
-import type { Approval } from "../../../machines/vocabulary.ts";
+import type { Approval, ContentBlock } from "../../../machines/vocabulary.ts";
 import type { Actor, Task } from "../interpreter.ts";
+import { launchRequest } from "../policy/launch.ts";
 import { type Request, rule } from "../policy/ruling.ts";
 import type { Supervisor } from "../supervisor.ts";
 import type { LiveJob } from "./job.ts";
@@ -19,6 +20,12 @@ export function askGate(
       signal.addEventListener("abort", () => approval.actor.send({ type: "withdraw" }));
     });
   });
+}
+
+/** Asks whether a job may start an agent that cannot enforce its mode. */
+export function askConsent(supervisor: Supervisor, job: LiveJob, prompt: readonly ContentBlock[]): void {
+  const deliver = (answer: Verdict["answer"]): void => job.actor.send({ type: "consent", given: answer === "allow" });
+  new LiveApproval(supervisor, job, launchRequest(job, prompt), deliver);
 }
 
 function rulingOn(job: LiveJob, request: Request): Verdict | null {

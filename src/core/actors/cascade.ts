@@ -2,6 +2,15 @@ import { PARENT_STOPPED } from "../../../machines/job-endings.ts";
 import type { Supervisor } from "../supervisor.ts";
 import type { LiveJob } from "./job.ts";
 
+/** Stops the child of a job whose turn is over. Unless forced, one that cannot resume is spared. */
+export function releaseChild({ conversation: { child }, below }: LiveJob, force: boolean): void {
+  if (child.idle && (force || !child.fragile)) child.actor.send({ type: "release" });
+  if (!force) return;
+  // The child may be busy with one of the job's reports.
+  for (const { row, actor } of below)
+    if (row.origin === "report") actor.send({ type: "stop", outcome: PARENT_STOPPED, force });
+}
+
 /** Stops the jobs under this one, and the idle children that it or its earlier turns left behind. */
 export function stopDescendants(supervisor: Supervisor, job: LiveJob): void {
   const { journal, conversations } = supervisor;

@@ -1,6 +1,4 @@
 import { randomBytes } from "node:crypto";
-import { mkdtempSync, rmSync } from "node:fs";
-import { join } from "node:path";
 import type { Child, Host } from "../../../adapters/agents/adapter.ts";
 import type { SupervisedProcess } from "../../../adapters/process/supervised.ts";
 import { AgentctlError, messageOf } from "../../../machines/failure.ts";
@@ -15,7 +13,6 @@ import type { LiveJob } from "./job.ts";
 export class Incarnation {
   readonly #supervisor: Supervisor;
   readonly #onPrompted: () => void;
-  readonly #scratch: string[] = [];
   #canResume = false;
   #ending: Promise<void> | undefined;
 
@@ -76,7 +73,6 @@ export class Incarnation {
   async #end(): Promise<void> {
     await this.child?.kill();
     for (const { family } of this.processes) this.#supervisor.processes.forget(family.mark);
-    for (const folder of this.#scratch) rmSync(folder, { recursive: true, force: true });
   }
 
   #host(): Host {
@@ -89,10 +85,6 @@ export class Incarnation {
         this.processes.push(child);
         options.log("Started a child", { conversation, pid: child.pid });
         return child;
-      },
-      scratch: () => {
-        this.#scratch.push(mkdtempSync(join(options.endpoint.folder, "scratch-")));
-        return this.#scratch.at(-1)!;
       },
       saveSession: (state) =>
         interpreter.step(() => {

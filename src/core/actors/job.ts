@@ -1,4 +1,3 @@
-import { randomBytes } from "node:crypto";
 import type { JobRow, JobSettings } from "../../../adapters/journal/jobs.ts";
 import type { Environment } from "../../../adapters/process/which.ts";
 import { type JobCommand, type JobEvent, type JobInput, jobMachine } from "../../../machines/job.ts";
@@ -6,13 +5,13 @@ import { toNanos } from "../../../machines/money.ts";
 import type { ContentBlock, Outcome, Usage } from "../../../machines/vocabulary.ts";
 import { type Config, loadConfig } from "../config/load.ts";
 import type { Actor } from "../interpreter.ts";
-import { launchRequest } from "../policy/launch.ts";
 import { reportPrompt } from "../report.ts";
 import type { Supervisor } from "../supervisor.ts";
-import { dollarNanos, NO_USAGE } from "../usage.ts";
-import { LiveApproval } from "./approval.ts";
-import { stopDescendants } from "./cascade.ts";
+import { dollarNanos } from "../usage.ts";
+import { askConsent, type LiveApproval } from "./approval.ts";
+import { releaseChild, stopDescendants } from "./cascade.ts";
 import type { LiveConversation } from "./conversation.ts";
+import { type Draft, storeJob } from "./store-job.ts";
 
 /** What all the jobs under one root share. */
 export interface Tree {
@@ -31,8 +30,6 @@ export interface JobPlace {
   /** Ends it before it begins. */
   readonly stillborn?: Outcome;
 }
-
-type Draft = Pick<JobRow, "conversation" | "origin" | "owner" | "idempotencyKey" | "settings">;
 
 /** Carries out what the job's chart decides. */
 export class LiveJob {
@@ -59,35 +56,7 @@ export class LiveJob {
 
   /** Stores a new job and sets it going. */
   static create(supervisor: Supervisor, draft: Draft, prompt: readonly ContentBlock[], place: JobPlace): LiveJob {
-    const { journal, interpreter } = supervisor;
-    const { agent, turns } = journal.conversations.get(draft.conversation)!;
-    const id = `job-${randomBytes(8).toString("hex")}`;
-    const above = place.above?.row;
-    const position = draft.origin === "report" ? above! : { parent: above?.id ?? null, depth: (above?.depth ?? 0) + 1 };
-    const row: JobRow = {
-      ...draft,
-      id,
-      path: `${above?.path ?? ""}${id}/`,
-      agent,
-      parent: position.parent,
-      depth: position.depth,
-      turn: turns + 1,
-      status: "queued",
-      stopReason: null,
-      error: null,
-      usage: NO_USAGE,
-      denied: 0,
-      collected: false,
-      cut: false,
-      settled: false,
-      checkpoint: null,
-      createdAt: interpreter.now(),
-      startedAt: null,
-      endedAt: null,
-    };
-    journal.jobs.add(row, prompt);
-    journal.conversations.update(row.conversation, { turns: row.turn, updatedAt: row.createdAt });
-    return new LiveJob(supervisor, row, prompt, place);
+    return new LiveJob(supervisor, storeJob(supervisor, draft, prompt, place.above?.row), prompt, place);
   }
 
   constructor(supervisor: Supervisor, row: JobRow, prompt: readonly ContentBlock[], place: JobPlace) {
@@ -170,9 +139,7 @@ export class LiveJob {
     const { id: job, conversation } = this;
     switch (command.type) {
       case "askConsent":
-        return void new LiveApproval(this.#supervisor, this, launchRequest(this, this.#prompt), (answer) =>
-          this.actor.send({ type: "consent", given: answer === "allow" }),
-        );
+        return askConsent(this.#supervisor, this, this.#prompt);
       case "enqueue":
         return conversation.actor.send({ type: "enqueue", job, mayWait: true });
       case "announce":
@@ -185,9 +152,7 @@ export class LiveJob {
       case "abortTurn":
         return conversation.actor.send({ type: "abort", job, force: command.force });
       case "releaseChild":
-        return conversation.child.idle && (command.force || !conversation.child.fragile)
-          ? conversation.child.actor.send({ type: "release" })
-          : undefined;
+        return releaseChild(this, command.force);
       case "withdrawApprovals":
         return this.approvals.forEach((approval) => approval.actor.send({ type: "withdraw" }));
       case "stopDescendants":
@@ -234,8 +199,19 @@ export class LiveJob {
       endedAt,
     });
     journal.conversations.update(this.row.conversation, { updatedAt: endedAt });
+    if (outcome.error?.code === "agent.unsupported") this.#takeBackChoices();
     this.#supervisor.record(this, { type: "job_ended", ...outcome });
     this.conversation.actor.send({ type: "jobEnded", job: this.id });
+  }
+
+  /** A model or effort that the agent refused must not fail every later turn too. */
+  #takeBackChoices(): void {
+    const { jobs, conversations } = this.#supervisor.journal;
+    const { id, settings } = conversations.get(this.row.conversation)!;
+    const accepted = jobs.of(id).findLast(({ error }) => error?.code !== "agent.unsupported")?.settings;
+    conversations.update(id, {
+      settings: { ...settings, model: accepted?.model ?? null, effort: accepted?.effort ?? null },
+    });
   }
 
   #continue(prompt: readonly ContentBlock[], stillborn?: Outcome): void {

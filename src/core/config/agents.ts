@@ -41,12 +41,10 @@ export function findAgent(config: Config, name: string): AgentSpec {
     const message = `There is no agent "${name}".${didYouMean(name, names)} Choose from ${names.join(", ")}, or add it to ${where}.`;
     throw new AgentctlError("agent.unknown", message);
   }
-  const command = entry?.command ?? preset?.command;
-  if (command === undefined) throw new AgentctlError("config.invalid", `${where}: agents.${name} needs a "command".`);
   return {
     name,
     protocol: entry?.protocol ?? preset?.protocol ?? "acp",
-    command,
+    command: entry?.command ?? preset!.command,
     args: entry?.args ?? (entry?.command === undefined ? preset?.args : undefined) ?? [],
     env: entry?.env ?? {},
     unsetEnv: entry?.unsetEnv ?? [],

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { PRESETS } from "../../../adapters/agents/presets/index.ts";
 import { TOOL_KINDS } from "../../../machines/vocabulary.ts";
 import { approveMode, count, handle, period } from "../../api/requests.ts";
 import { leadingWords } from "../policy/shell.ts";
@@ -17,6 +18,13 @@ const Agent = z
     useFor: z.string(),
   })
   .partial();
+
+const Agents = z.record(handle, Agent).superRefine((agents, context) => {
+  for (const [name, { command }] of Object.entries(agents)) {
+    if (command !== undefined || Object.hasOwn(PRESETS, name)) continue;
+    context.addIssue({ code: "custom", path: [name], message: 'needs a "command", since no preset has this name' });
+  }
+});
 
 const Rule = z
   .strictObject({
@@ -53,7 +61,7 @@ const Limits = z
 export const ConfigFile = z
   .strictObject({
     $schema: z.string(),
-    agents: z.record(handle, Agent),
+    agents: Agents,
     approve: approveMode,
     rules: z.array(Rule),
     limits: Limits,

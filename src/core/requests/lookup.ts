@@ -51,7 +51,7 @@ export function findConversation(caller: Caller, id: string): ConversationRow {
       `"${id}" is not a conversation handle. A handle looks like codex-1, and comes with each job.`,
     );
   }
-  const recent = conversations.latestOpen(50).filter((row) => seesConversation(caller, row));
+  const recent = conversations.recent(50).filter((row) => seesConversation(caller, row));
   const way = conversations.wasUsed(id)
     ? " It was removed."
     : didYouMean(

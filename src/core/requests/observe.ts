@@ -83,7 +83,7 @@ export function list(caller: Caller, { all }: Checked<"list">): Results["list"] 
 
   const current = (): Set<string> =>
     new Set([
-      ...journal.conversations.latestOpen(RECENT_CONVERSATIONS).map(({ id }) => id),
+      ...journal.conversations.recent(RECENT_CONVERSATIONS).map(({ id }) => id),
       ...supervisor.conversations.keys(),
       ...rows.map(({ conversation }) => conversation),
     ]);

@@ -31,9 +31,9 @@ export async function start(caller: Caller, request: Request): Promise<Results["
   if (target && (await steer(caller, target, request))) return { job: view(target.id), steered: true };
 
   const id = repeated() ?? interpreter.request(() => admit(caller, request, target !== undefined), true);
-  // Behind the new prompt, so that a report which has waited this long does not make it wait.
+  // Only now, so that a report left over from before a restart does not get ahead of the new prompt.
   if (!caller.inside)
-    for (const job of [...(supervisor.jobs.get(id)?.conversation.jobs ?? [])]) revive(supervisor, job, request.env);
+    for (const job of supervisor.jobs.get(id)?.conversation.jobs ?? []) revive(supervisor, job, request.env);
   return { job: view(id), steered: false };
 }
 

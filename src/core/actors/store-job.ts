@@ -1,0 +1,44 @@
+import { randomBytes } from "node:crypto";
+import type { JobRow } from "../../../adapters/journal/jobs.ts";
+import type { ContentBlock } from "../../../machines/vocabulary.ts";
+import type { Supervisor } from "../supervisor.ts";
+import { NO_USAGE } from "../usage.ts";
+
+export type Draft = Pick<JobRow, "conversation" | "origin" | "owner" | "idempotencyKey" | "settings">;
+
+/** Gives a new job its id and its place in the tree and in the conversation. */
+export function storeJob(
+  supervisor: Supervisor,
+  draft: Draft,
+  prompt: readonly ContentBlock[],
+  above: JobRow | undefined,
+): JobRow {
+  const { journal, interpreter } = supervisor;
+  const { agent, turns } = journal.conversations.get(draft.conversation)!;
+  const id = `job-${randomBytes(8).toString("hex")}`;
+  const position = draft.origin === "report" ? above! : { parent: above?.id ?? null, depth: (above?.depth ?? 0) + 1 };
+  const row: JobRow = {
+    ...draft,
+    id,
+    path: `${above?.path ?? ""}${id}/`,
+    agent,
+    parent: position.parent,
+    depth: position.depth,
+    turn: turns + 1,
+    status: "queued",
+    stopReason: null,
+    error: null,
+    usage: NO_USAGE,
+    denied: 0,
+    collected: false,
+    cut: false,
+    settled: false,
+    checkpoint: null,
+    createdAt: interpreter.now(),
+    startedAt: null,
+    endedAt: null,
+  };
+  journal.jobs.add(row, prompt);
+  journal.conversations.update(row.conversation, { turns: row.turn, updatedAt: row.createdAt });
+  return row;
+}

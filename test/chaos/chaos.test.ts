@@ -1,0 +1,33 @@
+import { expect, test } from "vitest";
+import { judge } from "./judge.js";
+import { round } from "./round.js";
+
+test.each([1, 2, 3, 4, 5, 6])("the promises hold in the round with seed %i", async (seed) => {
+  expect((await round(seed)).broken).toEqual([]);
+});
+
+test("the judge finds each kind of broken promise", () => {
+  const prompt = (text) => ({ method: "session/prompt", params: { prompt: [{ text }] } });
+  const ending = { type: "job_ended", job: "job-a", status: "failed" };
+  const verdict = judge({
+    jobs: [{ id: "job-a", status: "failed", settled: false }],
+    events: [ending, ending],
+    consents: new Set(["yes"]),
+    printed: ['{"data":{"id":"job-b","status":"running"}}\n{"data":{"id":"job-a","status":"completed"}}\n{"cut'],
+    agentLog: [
+      prompt("go"),
+      prompt("go"),
+      prompt("[agentctl report]\njob-a\njob-a"),
+      ...["yes", "no"].map((asked) => ({ asked, kind: "allow_once" })),
+    ],
+  });
+  expect(verdict).toEqual([
+    "job-b was acknowledged and is gone",
+    "job-a was once completed",
+    "job-a never settled",
+    "job-a has not exactly one outcome",
+    "a prompt ran twice: go",
+    "job-a was reported twice",
+    "no ran without consent",
+  ]);
+});

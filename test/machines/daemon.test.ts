@@ -1,0 +1,39 @@
+import { expect, test } from "vitest";
+import { daemonMachine } from "../../machines/daemon.ts";
+import { edgePaths, timers } from "../support/paths.ts";
+import { World } from "../support/world.ts";
+
+const LINGER = 1000;
+const loads = [
+  [false, false],
+  [false, true],
+  [true, true],
+].map(([working, occupied]) => ({ type: "load", working, occupied }));
+const offer = (snapshot) => [
+  ...timers(snapshot),
+  ...loads,
+  ...["stay", "stop", "stopWhenIdle"].map((type) => ({ type })),
+];
+const paths = edgePaths(daemonMachine, { input: { linger: LINGER }, offer });
+
+test.each(paths.map(({ story, steps }) => [story, steps]))(
+  "a daemon leaves only when asked or needless: %s",
+  async (_, steps) => {
+    await using world = await World.open();
+    let shutDowns = 0;
+    const actor = world.supervisor.interpreter.spawn(daemonMachine, {
+      input: { linger: LINGER },
+      perform() {
+        shutDowns++;
+      },
+    });
+    for (const { event } of steps) await (event.delay ? world.advance(LINGER) : actor.send(event));
+    await world.advance(10 * LINGER);
+
+    const seen = (type) => steps.findLastIndex(({ event }) => event.type === type);
+    const { working, occupied } = steps[seen("load")]?.event ?? {};
+    const draining = seen("stopWhenIdle") >= 0;
+    const leaves = seen("stop") >= 0 || (draining && !working) || (seen("stay") < 0 && !occupied);
+    expect(shutDowns).toBe(leaves ? 1 : 0);
+  },
+);

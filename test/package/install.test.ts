@@ -1,0 +1,112 @@
+import { execFile } from "node:child_process";
+import { cpSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { promisify } from "node:util";
+import { describe, expect } from "vitest";
+import { test } from "../support/test.ts";
+import { BIN, ROOT } from "../support/workspace.js";
+
+const exec = async (cwd, command, ...args) => (await promisify(execFile)(command, args, { cwd })).stdout.trim();
+
+/** A repository of the files as they are now, committed or not. */
+async function repository(w) {
+  const folder = join(w.folder, "repository");
+  const files = (await exec(ROOT, "git", "ls-files", "--cached", "--others", "--exclude-standard")).split("\n");
+  const deleted = (await exec(ROOT, "git", "ls-files", "--deleted")).split("\n");
+  for (const file of files) if (!deleted.includes(file)) cpSync(join(ROOT, file), join(folder, file));
+  await exec(folder, "git", "init");
+  await exec(folder, "git", "add", ".");
+  await exec(
+    folder,
+    "git",
+    "-c",
+    "user.name=test",
+    "-c",
+    "user.email=test@example.invalid",
+    "commit",
+    "--no-gpg-sign",
+    "-m",
+    "Copy",
+  );
+  return folder;
+}
+
+describe("installed outside the checkout", () => {
+  test("from a git URL, the demo runs and the library loads", { timeout: 300_000 }, async ({ w }) => {
+    w.write("package.json", "{}");
+    await exec(w.cwd, "npm", "install", "--prefer-offline", "--prefix", ".", `git+file://${await repository(w)}`);
+    expect((await w.start(["demo"], { program: [w.path("node_modules/.bin/agentctl")] }).done).stdout).toContain(
+      "project/ holds 2 files",
+    );
+    const exported = await exec(
+      w.cwd,
+      process.execPath,
+      "-e",
+      "import('agentctl').then(async (m) => { await (await m.createOrchestrator()).close(); console.log(Object.keys(m).join()); })",
+    );
+    expect(exported).toBe("AgentctlError,connect,createOrchestrator");
+  });
+
+  test("globally from a tarball, the demo runs", { timeout: 300_000 }, async ({ w }) => {
+    const tarball = await exec(ROOT, "npm", "pack", "--silent", "--pack-destination", w.folder);
+    await exec(
+      w.folder,
+      "npm",
+      "install",
+      "--global",
+      "--prefer-offline",
+      "--prefix",
+      join(w.folder, "global"),
+      `./${tarball}`,
+    );
+    expect(await w.start(["demo"], { program: [join(w.folder, "global/bin/agentctl")] }).done).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining("holds 0 files"),
+    });
+  });
+});
+
+describe("started by an older Node", () => {
+  /** Only this process is told that it is old. The one that it starts is not. */
+  function underOldNode(w, env) {
+    const disguise = w.write(
+      "old.cjs",
+      'Object.defineProperty(process, "version", { value: "v20.0.0" }); Object.defineProperty(process.versions, "node", { value: "20.0.0" });',
+    );
+    return w.start(["rnu"], {
+      program: [process.execPath, "--require", disguise, BIN],
+      env: { PATH: "/nowhere", N_PREFIX: "/nowhere", ...env },
+    }).done;
+  }
+  const RAN = { code: 2, stderr: expect.stringContaining('Did you mean "run"?') };
+
+  test("it runs itself again under AGENTCTL_NODE, one on PATH, or a version manager's", async ({ w }) => {
+    expect(await underOldNode(w, { AGENTCTL_NODE: process.execPath })).toMatchObject(RAN);
+    expect(await underOldNode(w, { PATH: dirname(process.execPath) })).toMatchObject(RAN);
+    mkdirSync(join(w.folder, ".nvm/versions/node/v24.1.0/bin"), { recursive: true });
+    symlinkSync(process.execPath, join(w.folder, ".nvm/versions/node/v24.1.0/bin/node"));
+    expect(await underOldNode(w)).toMatchObject(RAN);
+  });
+
+  test("it says what it needs", async ({ w }) => {
+    expect((await underOldNode(w)).stderr).toMatch(
+      /^agentctl: Node 24 is needed, and this is v20\.0\.0.*AGENTCTL_NODE.*\n$/,
+    );
+    expect((await underOldNode(w, { AGENTCTL_NODE: "/bin/true" })).stderr).toContain("/bin/true, which is not Node 24");
+  });
+});
+
+test("the CLI loads none of the core's libraries until it needs a core", () => {
+  const loaded = new Set(["cli.js"]);
+  const code = (name) => readFileSync(join(ROOT, "dist/programs", name), "utf8");
+  for (const name of loaded) for (const [, next] of code(name).matchAll(/^import .*"\.\/(.*)";$/gm)) loaded.add(next);
+  const packagesIn = (names) =>
+    new Set(
+      names.flatMap((name) =>
+        [...code(name).matchAll(/^\/\/#region node_modules\/([^/]+)/gm)].map((match) => match[1]),
+      ),
+    );
+  const core = [...code("daemon.js").matchAll(/"\.\/(.*\.js)"/g)].map((match) => match[1]);
+  expect(packagesIn(core), "the daemon's, to show that this can tell").toContain("pino");
+  expect(packagesIn([...loaded])).toEqual(new Set());
+});

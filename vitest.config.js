@@ -1,0 +1,14 @@
+import { defineConfig } from "vitest/config";
+
+// Generous, because a limit here only ends a test that has already failed.
+const patience = { testTimeout: 120_000, hookTimeout: 60_000, expect: { poll: { timeout: 30_000, interval: 20 } } };
+
+export default defineConfig({
+  test: {
+    maxWorkers: 3,
+    projects: [
+      { test: { ...patience, name: "main", include: ["test/**/*.test.ts"], exclude: ["test/agents/**"] } },
+      { test: { ...patience, name: "agents", include: ["test/agents/*.test.ts"] } },
+    ],
+  },
+});
