@@ -1,8 +1,17 @@
 import type { DatabaseSync, SQLInputValue, StatementSync } from "node:sqlite";
+import { isRecord } from "../wire/message.ts";
 import { explain, openDatabase } from "./open.ts";
 
 /** Sees every string from a user or an agent before it is stored. */
 export type TextFilter = (text: string) => string;
+
+/** Keys too, since an agent chooses those of a tool's input. */
+function filtered(value: unknown, filter: TextFilter): unknown {
+  if (typeof value === "string") return filter(value);
+  return isRecord(value)
+    ? Object.fromEntries(Object.entries(value).map(([key, inner]) => [filter(key), inner]))
+    : value;
+}
 
 /** The connection, and the few ways in which the journal's parts use it. */
 export class Store {
@@ -14,7 +23,7 @@ export class Store {
   constructor(file: string, filter?: TextFilter) {
     this.#file = file;
     this.#database = openDatabase(file);
-    this.#replacer = filter && ((_, value) => (typeof value === "string" ? filter(value) : value));
+    this.#replacer = filter && ((_, value) => filtered(value, filter));
   }
 
   /** The one gate for text. As JSON, NULs and half surrogate pairs also survive. */

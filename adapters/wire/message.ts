@@ -45,7 +45,8 @@ export function parseMessage(line: string): Message {
       if (typeof id === "number") return { kind: "request", id: exactId(line), method, params };
     } else if (isRecord(error)) {
       const code = typeof error.code === "number" ? error.code : RPC.internal;
-      return { kind: "response", id, result, error: new RpcError(code, String(error.message), error.data) };
+      const message = typeof error.message === "string" ? error.message : "Unknown error";
+      return { kind: "response", id, result, error: new RpcError(code, message, error.data) };
     } else if ("result" in value) {
       return { kind: "response", id, result, error: undefined };
     }

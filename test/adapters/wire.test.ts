@@ -7,7 +7,7 @@ import { Peer, PeerClosed } from "../../adapters/wire/peer.ts";
 
 const seeded = { seed: 1, numRuns: 300 };
 
-test("lines come out the same however the bytes are split", () => {
+test("lines come out the same however the bytes are split", async () => {
   const line = fc.string({ unit: "binary" }).map((text) => text.replaceAll("\n", "\u2028"));
   const property = fc.property(fc.array(line), fc.array(fc.nat(200)), (sent, cuts) => {
     const bytes = Buffer.from(sent.map((text) => `${text}\n`).join(""));
@@ -17,7 +17,7 @@ test("lines come out the same however the bytes are split", () => {
     for (let index = 1; index < edges.length; index++) feed(bytes.subarray(edges[index - 1], edges[index]));
     expect(received).toEqual(sent);
   });
-  fc.assert(property, seeded);
+  await fc.assert(property, seeded);
 });
 
 test.each([[["12345\n"]], [["123", "45\n"]], [["123", "45"]]])(
@@ -29,7 +29,7 @@ test.each([[["12345\n"]], [["123", "45\n"]], [["123", "45"]]])(
   },
 );
 
-test("any line is a message or junk, never a crash", () => {
+test("any line is a message or junk, never a crash", async () => {
   const field = fc.oneof(fc.jsonValue(), fc.constant({ toString: 1, message: { toString: 1 } }));
   const almost = fc.record(
     { jsonrpc: fc.constant("2.0"), id: field, method: field, error: field, result: field },
@@ -40,7 +40,7 @@ test("any line is a message or junk, never a crash", () => {
     fc.json(),
     almost.map((value) => JSON.stringify(value)),
   );
-  const kinds = new Set(fc.sample(line, { seed: 1, numRuns: 2000 }).map((text) => parseMessage(text).kind));
+  const kinds = new Set((await fc.sample(line, { seed: 1, numRuns: 2000 })).map((text) => parseMessage(text).kind));
   expect(kinds).toEqual(new Set(["request", "notification", "response", "junk"]));
 });
 

@@ -111,7 +111,7 @@ export async function round(seed) {
       ? Promise.all(tops.map(({ id }) => orchestrator.closeConversation(id)))
       : killDaemon(pid));
   });
-  if ((await w.agentProcesses()).length > 0) broken.push(`processes were left after ${JSON.stringify(ending)}`);
+  if ((await w.agentProcesses()).length > 0) broken.push(`processes were left after "${ending}"`);
   broken.push(...judge({ ...stored, consents, printed: clients.map(({ stdout }) => stdout), agentLog: w.log() }));
   if ((await w.run("daemon", "logs", "--lines", "9999")).stdout.includes('"level":"error"'))
     broken.push("the daemon logged a fault");
@@ -119,6 +119,6 @@ export async function round(seed) {
   const { violations } = await w.dispose();
   return {
     broken: [...broken, ...violations.map(({ violation }) => violation)],
-    tally: [...struck, ...stored.jobs.map(({ status }) => `job ${status}`)],
+    tally: [...struck, ...stored.jobs.map(({ status }) => `job ${String(status)}`)],
   };
 }

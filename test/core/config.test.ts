@@ -76,11 +76,11 @@ describe("a duration", () => {
     },
   );
 
-  test("that was formatted reads back within its smaller unit", () => {
+  test("that was formatted reads back within its smaller unit", async () => {
     const property = fc.property(
       fc.nat(),
       (millis) => Math.abs(millis - parseDuration(formatDuration(millis))) <= millis / 10,
     );
-    fc.assert(property, { seed: 1 });
+    await fc.assert(property, { seed: 1 });
   });
 });

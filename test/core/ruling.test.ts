@@ -57,9 +57,9 @@ describe("a deny rule for `git push`, even under `all`,", () => {
     expect(command(text, "all", "deny", "git push")).toBe("allow");
   });
 
-  test("denies whatever comes before it on the line", () => {
+  test("denies whatever comes before it on the line", async () => {
     const before = fc.string({ unit: fc.constantFrom(..."ab ;|&()$`{}>".split("")) });
-    fc.assert(
+    await fc.assert(
       fc.property(before, (text) => command(`${text}; git push`, "all", "deny", "git push") === "deny"),
       { seed: 1, numRuns: 500 },
     );

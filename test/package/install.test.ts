@@ -102,9 +102,7 @@ test("the CLI loads none of the core's libraries until it needs a core", () => {
   for (const name of loaded) for (const [, next] of code(name).matchAll(/^import .*"\.\/(.*)";$/gm)) loaded.add(next);
   const packagesIn = (names) =>
     new Set(
-      names.flatMap((name) =>
-        [...code(name).matchAll(/^\/\/#region node_modules\/([^/]+)/gm)].map((match) => match[1]),
-      ),
+      names.flatMap((name) => [...code(name).matchAll(/^\/\/ node_modules\/([^/]+)/gm)].map((match) => match[1])),
     );
   const core = [...code("daemon.js").matchAll(/"\.\/(.*\.js)"/g)].map((match) => match[1]);
   expect(packagesIn(core), "the daemon's, to show that this can tell").toContain("pino");

@@ -18,7 +18,7 @@ function commandOf(input: unknown): string | null {
   const command = isRecord(input) ? (input.command ?? input.cmd) : undefined;
   if (!Array.isArray(command)) return typeof command === "string" ? command : null;
   return command
-    .map(String)
+    .map((word) => (typeof word === "string" ? word : JSON.stringify(word)))
     .map((word) => (/^[\w./:=@%+,-]+$/.test(word) ? word : `'${word.replaceAll("'", String.raw`'\''`)}'`))
     .join(" ");
 }

@@ -26,7 +26,7 @@ export interface McpOptions {
 export async function serveMcp({ input, output, connect, callSeconds = CALL_SECONDS }: McpOptions): Promise<void> {
   async function callTool({ name, arguments: given }: Record<string, unknown>, signal: AbortSignal): Promise<object> {
     if (typeof name !== "string" || !Object.hasOwn(CALLS, name))
-      throw new RpcError(RPC.invalidParams, `Unknown tool: ${String(name)}`);
+      throw new RpcError(RPC.invalidParams, `Unknown tool: ${JSON.stringify(name)}`);
     const deadline = performance.now() + callSeconds * 1000;
     try {
       const args = checkArguments(name as ToolName, given ?? undefined);
