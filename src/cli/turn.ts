@@ -13,7 +13,7 @@ import { revealed } from "./terminal/text.ts";
 
 export const TURN_FLAGS: Readonly<Record<string, Flag>> = {
   file: { value: "FILE", help: "Read the prompt from a file" },
-  background: { help: "Print the job's id and return; approvals go to the inbox" },
+  background: { help: "Print the job's id and return at once" },
   timeout: { value: "DURATION", help: "Stop the turn after this long, such as 90s or 5m" },
   approve: { value: "MODE", help: "none, reads, ask (default) or all" },
   "fail-on-denied": { help: "Exit 1 if any request in the tree was denied" },

@@ -1,5 +1,6 @@
 import { expect } from "vitest";
 import { COMMANDS } from "../../src/cli/commands/index.ts";
+import { commandHelp, overview } from "../../src/cli/help.ts";
 import { parse } from "../../src/cli/parse.ts";
 import { test } from "../support/test.ts";
 
@@ -55,4 +56,9 @@ test.for(COMMANDS)("the examples of $name parse as that command", ({ name, examp
     const { command, problem } = parse(example.split("agentctl ")[1].match(/"[^"]*"|\S+/g), COMMANDS);
     expect([command.name, problem]).toEqual([name, undefined]);
   }
+});
+
+test("every page of help fits 80 columns", () => {
+  const rows = [overview(COMMANDS), ...COMMANDS.map(commandHelp)].join("\n").split("\n");
+  expect(rows.filter((row) => row.length > 80)).toEqual([]);
 });

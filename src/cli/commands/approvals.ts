@@ -6,7 +6,7 @@ import { revealed } from "../terminal/text.ts";
 export const approvals: Command = {
   name: "approvals",
   args: [],
-  summary: "List the requests that wait for an answer",
+  summary: "List requests that wait for an answer",
   examples: ["agentctl approvals"],
   async run(invocation) {
     const pending = await (await invocation.connect()).approvals();

@@ -68,7 +68,7 @@ async function runInForeground({ destination, output }: Invocation): Promise<Res
 export const daemonStart: Command = {
   name: "daemon start",
   args: [],
-  summary: "Start the daemon and keep it; other commands start it on demand",
+  summary: "Start the daemon and keep it running",
   flags: {
     foreground: { help: "Run it in this process, for a service manager" },
     replace: { help: "First stop a daemon that agentctl started" },
@@ -85,7 +85,7 @@ export const daemonStart: Command = {
 export const daemonStop: Command = {
   name: "daemon stop",
   args: [],
-  summary: "Stop the daemon and every agent; running jobs are interrupted",
+  summary: "Stop the daemon and interrupt its jobs",
   examples: ["agentctl daemon stop"],
   async run(invocation) {
     try {
@@ -112,7 +112,7 @@ export const daemonRestart: Command = {
 export const daemonStatus: Command = {
   name: "daemon status",
   args: [],
-  summary: "Say whether the daemon runs, without starting it",
+  summary: "Say whether the daemon is running",
   examples: ["agentctl daemon status --output json"],
   async run({ destination }) {
     const daemon = await reachRunning(destination);

@@ -5,7 +5,7 @@ import { runTurn, TURN_FLAGS } from "../turn.ts";
 export const demo: Command = {
   name: "demo",
   args: [],
-  summary: "Watch a tree of scripted agents survey this directory; needs no account",
+  summary: "Watch a scripted tree; needs no account",
   flags: { approve: TURN_FLAGS.approve! },
   examples: ["agentctl demo", "agentctl -C ~/code/project demo"],
   async run(invocation) {

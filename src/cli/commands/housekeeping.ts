@@ -10,7 +10,7 @@ function report(data: Removed, verb: string): Result {
 export const rm: Command = {
   name: "rm",
   args: ["CONVERSATION"],
-  summary: "Delete a conversation and those that it started",
+  summary: "Delete a conversation and its subtree",
   examples: ["agentctl rm claude-1"],
   run: async (invocation) => report(await (await invocation.connect()).remove(invocation.args[0]!), "Removed"),
 };
@@ -18,7 +18,7 @@ export const rm: Command = {
 export const gc: Command = {
   name: "gc",
   args: [],
-  summary: "Delete conversations that have long been unused",
+  summary: "Delete long-unused conversations",
   flags: {
     "older-than": { value: "DURATION", help: "How long, such as 30d (required)" },
     "dry-run": { help: "List them and delete nothing" },

@@ -14,9 +14,9 @@ export function wantsToFollow(invocation: Invocation): boolean {
 export const logs: Command = {
   name: "logs",
   args: ["JOB|CONVERSATION"],
-  summary: "Print the transcript of a job or conversation and all below it",
+  summary: "Print the transcript of a whole subtree",
   flags: {
-    follow: { short: "f", help: "Go on until the job settles or the conversation ends" },
+    follow: { short: "f", help: "Go on until the job or conversation is over" },
     after: { value: "SEQ", help: "Only events after this one" },
   },
   examples: ["agentctl logs claude-1", "agentctl logs job-3f2a --follow --output jsonl"],

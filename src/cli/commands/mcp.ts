@@ -6,7 +6,7 @@ import { type Command, usageError } from "../command.ts";
 export const mcp: Command = {
   name: "mcp",
   args: [],
-  summary: "Serve the delegation tools over MCP on stdio",
+  summary: "Serve the delegation tools over MCP",
   examples: ["agentctl mcp"],
   async run({ destination, output }) {
     if (output.format !== "text") throw usageError("mcp speaks MCP on stdout, so it takes no --output.");

@@ -12,7 +12,7 @@ function table(conversations: readonly Conversation[]): string {
 export const ps: Command = {
   name: "ps",
   args: [],
-  summary: "List work under way and recent conversations",
+  summary: "List live jobs and recent conversations",
   flags: { all: { short: "a", help: "List every stored job and conversation" } },
   examples: ["agentctl ps", "agentctl ps --all --output json"],
   async run(invocation) {

@@ -4,7 +4,7 @@ import { repliesOf, verdictOn } from "../exit.ts";
 export const result: Command = {
   name: "result",
   args: ["JOB"],
-  summary: "Print a job's reply so far, without waiting",
+  summary: "Print a reply so far, without waiting",
   examples: ["agentctl result job-3f2a", "agentctl result 3f2a --output json"],
   async run(invocation) {
     const job = await (await invocation.connect()).result(invocation.args[0]!);

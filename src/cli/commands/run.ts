@@ -4,14 +4,14 @@ import { promptOf, runTurn, TURN_FLAGS } from "../turn.ts";
 export const run: Command = {
   name: "run",
   args: ["AGENT", "[PROMPT... | -]"],
-  summary: "Start a conversation and follow its first job",
+  summary: "Start a conversation and follow it",
   flags: {
     ...TURN_FLAGS,
     name: { value: "HANDLE", help: "Name the conversation" },
     close: { help: "Close the conversation when the job has settled" },
     "max-depth": { value: "N", help: "How deep the tree may grow; 1 forbids delegation" },
     budget: { value: "USD", help: "Stop the tree when its reported cost passes this" },
-    "no-daemon": { help: "Supervise in this process, so the tree ends with the command" },
+    "no-daemon": { help: "Supervise here, so the tree ends with the command" },
   },
   examples: [
     'agentctl run claude "have codex review my change"',

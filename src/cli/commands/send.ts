@@ -5,7 +5,7 @@ import { promptOf, runTurn, TURN_FLAGS } from "../turn.ts";
 export const send: Command = {
   name: "send",
   args: ["CONVERSATION", "[PROMPT... | -]"],
-  summary: "Send the next prompt and follow its job",
+  summary: "Send the next prompt and follow it",
   flags: {
     ...TURN_FLAGS,
     "on-busy": { value: "ACTION", help: "If a turn is running: queue (default), fail or steer" },

@@ -32,10 +32,10 @@ function several(jobs: readonly Job[], any: boolean): Result {
 export const wait: Command = {
   name: "wait",
   args: ["JOB..."],
-  summary: "Wait for jobs to settle and print their replies",
+  summary: "Wait for jobs and print their replies",
   flags: {
     any: { help: "Return when the first has settled" },
-    timeout: { value: "DURATION", help: "Give up after this long, with exit 4; the jobs go on" },
+    timeout: { value: "DURATION", help: "Give up after this long; the jobs go on" },
   },
   examples: ["agentctl wait job-3f2a", "agentctl wait job-3f2a job-91c0 --any --timeout 5m"],
   async run(invocation) {
