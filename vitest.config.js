@@ -9,6 +9,7 @@ export default defineConfig({
     projects: [
       { test: { ...patience, name: "main", include: ["test/**/*.test.ts"], exclude: ["test/agents/**"] } },
       { test: { ...patience, name: "agents", include: ["test/agents/*.test.ts"] } },
+      { test: { ...patience, name: "more-agents", include: ["test/agents/more/*.test.ts"], testTimeout: 240_000 } },
     ],
   },
 });

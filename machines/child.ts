@@ -33,7 +33,7 @@ export type ChildEvent =
   | { readonly type: "noRoom"; readonly failure: Failure }
   | { readonly type: "started"; readonly canResume: boolean }
   | { readonly type: "startFailed"; readonly outcome: Outcome; readonly retry: boolean }
-  | { readonly type: "prompted" }
+  | { readonly type: "prompted" | "answered" }
   | { readonly type: "turnEnded"; readonly outcome: Outcome }
   | { readonly type: "died"; readonly failure: Failure }
   | { readonly type: "abort"; readonly force: boolean }
@@ -43,7 +43,7 @@ export type ChildEvent =
 
 export type ChildCommand =
   | { readonly type: "requestRoom" | "leaveRoom" | "begin" | "start" | "explainDelay" | "prompt" | "cancel" }
-  | { readonly type: "hangUp" | "terminate" | "sweep" | "loseSession" }
+  | { readonly type: "dismiss" | "hangUp" | "terminate" | "sweep" | "loseSession" }
   | { readonly type: "endTurn"; readonly outcome: Outcome };
 
 const ABORTED = cancelled("The turn was stopped.");
@@ -139,6 +139,12 @@ export const childMachine = chart.createMachine({
         // No path leads from here back to `starting` within a turn, so a prompt is never sent twice.
         busy: {
           entry: order("prompt"),
+          initial: "working",
+          states: {
+            working: { on: { answered: "lingering" } },
+            // A one-shot CLI has printed its result, and may never exit.
+            lingering: { after: { stopGrace: { target: "working", actions: order("dismiss") } } },
+          },
           on: {
             turnEnded: { target: "idle", actions: [assign({ outcome: ({ event }) => event.outcome }), endTurn] },
             died: { target: "stopping.sweeping", actions: assign({ outcome: ({ event }) => failed(event.failure) }) },

@@ -5,6 +5,7 @@ export type ErrorCode =
   | "agent.exited"
   | "agent.failed"
   | "agent.not_installed"
+  | "agent.quota"
   | "agent.refused"
   | "agent.start_timeout"
   | "agent.stopped_early"
@@ -13,6 +14,7 @@ export type ErrorCode =
   | "approval.denied"
   | "approval.not_pending"
   | "approval.unknown"
+  | "check.failed"
   | "config.invalid"
   | "conversation.busy"
   | "conversation.closed"
@@ -38,7 +40,9 @@ export type ErrorCode =
   | "limit.jobs"
   | "limit.size"
   | "operation.cancelled"
-  | "usage.invalid";
+  | "schema.mismatch"
+  | "usage.invalid"
+  | "worktree.failed";
 
 /** An error as plain data. The message names the cause and the way out. */
 export interface Failure {

@@ -37,6 +37,13 @@ export function overBudget(spent: number, budget: number): Outcome {
   });
 }
 
+export function misfit(flaw: string): Outcome {
+  return failed({
+    code: "schema.mismatch",
+    message: `Even after a turn to repair it, the reply does not fit the schema: ${flaw}.`,
+  });
+}
+
 export function tooDeep(maxDepth: number): Failure {
   return { code: "limit.depth", message: `Delegation stops at depth ${maxDepth} (maxDepth). Do this work yourself.` };
 }

@@ -1,57 +1,11 @@
 import { assign, setup } from "xstate";
-import { commandOf, type Refusal, type Stamped } from "./command.ts";
+import { commandOf, type Stamped } from "./command.ts";
+import type { JobCommand, JobContext, JobEvent, JobInput } from "./job-contract.ts";
 import * as endings from "./job-endings.ts";
-import type { Limits, Outcome } from "./vocabulary.ts";
-
-export interface JobInput {
-  readonly depth: number;
-  readonly limits: Pick<Limits, "maxDepth" | "maxJobsPerTree" | "timeout" | "stallTimeout">;
-  /** In billionths of a US dollar, for the whole subtree. */
-  readonly budget: number | null;
-  readonly needsConsent: boolean;
-  /** Ends it before it begins. */
-  readonly stillborn?: Outcome;
-  /** What the journal says of a job that an earlier supervisor left unsettled. */
-  readonly restored?: Pick<Context, "outcome" | "descendants" | "uncollected" | "spent"> & { readonly cut: boolean };
-}
-
-interface Context extends JobInput {
-  /** The first reason to end wins. */
-  readonly outcome: Outcome | null;
-  /** Why it was stopped after its own turn had completed. */
-  readonly abandonedFor: Outcome | null;
-  readonly remaining: number;
-  readonly tickingSince: number;
-  readonly quietFor: number;
-  /** Approvals that wait, in this job or below it. */
-  readonly holds: number;
-  /** Unsettled jobs directly below, reports included. */
-  readonly descendants: number;
-  readonly uncollected: readonly string[];
-  readonly spent: number;
-}
-
-export type JobEvent =
-  | { readonly type: "consent"; readonly given: boolean }
-  | { readonly type: "begin" | "hold" | "release" | "conversationFree" | "shutdown" | "wake" }
-  | { readonly type: "quiet"; readonly quietFor: number }
-  | { readonly type: "delegate"; readonly jobsInTree: number }
-  | { readonly type: "descendantSettled"; readonly result: string | null }
-  | { readonly type: "collected"; readonly result: string }
-  | { readonly type: "spent"; readonly nanos: number }
-  | { readonly type: "turnEnded"; readonly outcome: Outcome }
-  | { readonly type: "stop"; readonly outcome: Outcome; readonly force: boolean };
-
-export type JobCommand =
-  | { readonly type: "askConsent" | "enqueue" | "announce" | "measureQuiet" | "withdrawApprovals" }
-  | { readonly type: "stopDescendants" | "requestReport" | "settle" }
-  | { readonly type: "abortTurn" | "releaseChild"; readonly force: boolean }
-  | { readonly type: "end" | "failLate"; readonly outcome: Outcome }
-  | { readonly type: "report"; readonly results: readonly string[] }
-  | Refusal;
+import type { Outcome } from "./vocabulary.ts";
 
 const chart = setup({
-  types: {} as { context: Context; input: JobInput; events: Stamped<JobEvent> },
+  types: {} as { context: JobContext; input: JobInput; events: Stamped<JobEvent> },
   actions: { command: commandOf<JobCommand>() },
   guards: {
     overBudget: ({ context }) => context.budget !== null && context.spent > context.budget,
@@ -66,7 +20,7 @@ const chart = setup({
 const order = <Type extends JobCommand["type"]>(type: Type) => ({ type: "command", params: { type } }) as const;
 
 /** Ends the turn for a reason of our own. The job ends when its child has let go. */
-function stopWith(reason: (context: Context, event: JobEvent) => Outcome) {
+function stopWith(reason: (context: JobContext, event: JobEvent) => Outcome) {
   const actions = chart.enqueueActions(({ context, event, enqueue }) => {
     enqueue.assign({ outcome: reason(context, event) });
     enqueue({ type: "command", params: { type: "abortTurn", force: event.type === "stop" && event.force } });
@@ -110,6 +64,7 @@ export const jobMachine = chart.createMachine({
     descendants: 0,
     uncollected: [],
     spent: 0,
+    repaired: false,
     holds: 0,
     quietFor: 0,
     tickingSince: 0,
@@ -178,7 +133,21 @@ export const jobMachine = chart.createMachine({
       on: {
         ...stoppable,
         ...delegate,
-        turnEnded: { target: "ended", actions: assign({ outcome: ({ event }) => event.outcome }) },
+        turnEnded: [
+          {
+            guard: ({ context, event }) => event.flaw !== undefined && !context.repaired,
+            actions: [
+              assign({ repaired: true }),
+              { type: "command", params: ({ event }) => ({ type: "repair", flaw: event.flaw! }) },
+            ],
+          },
+          {
+            target: "ended",
+            actions: assign({
+              outcome: ({ event }) => (event.flaw === undefined ? event.outcome : endings.misfit(event.flaw)),
+            }),
+          },
+        ],
       },
       states: {
         ticking: {

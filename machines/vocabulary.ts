@@ -53,7 +53,9 @@ export interface ContentBlock {
 }
 
 export function textOf(blocks: readonly ContentBlock[]): string {
-  return blocks.map((block) => block.text ?? `[${block.type}]`).join("\n");
+  return blocks
+    .map((block) => block.text ?? (typeof block.uri === "string" ? block.uri : `[${block.type}]`))
+    .join("\n");
 }
 
 /** Null is unknown, which is not zero. */
@@ -100,6 +102,9 @@ export interface Approval {
   readonly kind: ApprovalKind;
   /** Who asks and for what: `[codex-2 depth 2] rm -rf build`. */
   readonly summary: string;
+  /** The tool's own name, and SCV's word for its risk, where the agent gives them. */
+  readonly tool?: string;
+  readonly risk?: string;
   readonly input: unknown;
   /** The tool call's ACP content, such as the diff of an edit. */
   readonly content: readonly unknown[];

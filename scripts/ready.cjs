@@ -95,7 +95,7 @@ function main(args) {
   env.PATH = [path.join(root, "node_modules", ".bin"), path.dirname(node), env.PATH].join(path.delimiter);
 
   install(root);
-  if (args[0] === "--install") install(path.join(root, args.splice(0, 2)[1]));
+  while (args[0] === "--install") install(path.join(root, args.splice(0, 2)[1]));
   const inputs = sources.map((name) => path.join(root, name));
   unlessFresh(path.join(root, "dist", ".built"), inputs, () => step("building", "tsdown", []));
   if (args.length === 0) return 0;

@@ -42,9 +42,9 @@ export function createState({ state }: Home): void {
   }
 }
 
-/** Whether a folder can hold a socket and be an entry of PATH. */
+/** Whether a folder can hold a socket, and be an entry of PATH or of an agent's list of files. */
 export function suitsSocket(folder: string): boolean {
-  return process.platform === "win32" || (Buffer.byteLength(folder) <= MAX_RUN_FOLDER && !folder.includes(":"));
+  return process.platform === "win32" || (Buffer.byteLength(folder) <= MAX_RUN_FOLDER && !/[:,]/.test(folder));
 }
 
 /** Where the daemon keeps its socket: one place for every spelling of a home, which must exist. */

@@ -11,7 +11,8 @@ export type { Conversation, Job } from "./api/records.ts";
 
 /** An entry of the config's `agents`. A preset's name extends the preset. */
 export interface AgentConfig {
-  readonly protocol?: "acp";
+  readonly protocol?: "acp" | "scv" | "cli";
+  readonly format?: "claude" | "codex" | "gemini" | "text";
   readonly command?: string;
   readonly args?: readonly string[];
   readonly env?: Readonly<Record<string, string>>;
@@ -19,6 +20,10 @@ export interface AgentConfig {
   readonly asks?: boolean;
   readonly takes?: readonly ("model" | "effort")[];
   readonly useFor?: string;
+  readonly model?: string;
+  readonly effort?: string;
+  readonly systemPrompt?: string;
+  readonly mcpServers?: Readonly<Record<string, { readonly command: string } & Pick<AgentConfig, "args" | "env">>>;
 }
 
 export interface OrchestratorOptions {

@@ -1,6 +1,7 @@
 import type { Failure } from "../../machines/failure.ts";
 import type { ApproveMode, ContentBlock, Outcome, ToolKind, Update, Usage } from "../../machines/vocabulary.ts";
 import type { Program, SupervisedProcess } from "../process/supervised.ts";
+import type { FormatName } from "./cli/format.ts";
 import type { Quirks } from "./presets/preset.ts";
 
 /**
@@ -13,8 +14,14 @@ export interface Launch {
   readonly agent: string;
   readonly program: Program;
   readonly quirks: Quirks;
-  /** The mode of the turn that the child is started for. Each turn brings its own. */
+  readonly format: FormatName;
+  readonly depth: number;
+  readonly systemPrompt: string | null;
+  /** The user's, from the agent's config. */
+  readonly mcpServers: readonly McpServer[];
+  /** Those of the turn that the child is started for. Each turn brings its own. */
   readonly approve: ApproveMode;
+  readonly model: string | null;
   /** What `saveSession` was last given, if an earlier child served this conversation. */
   readonly session: unknown;
   /** The MCP server through which the agent delegates. Null at the depth limit. */
@@ -22,9 +29,12 @@ export interface Launch {
   readonly host: Host;
 }
 
-export interface ToolServer {
-  readonly name: string;
+export interface ToolServer extends McpServer {
   readonly toolNames: readonly string[];
+}
+
+export interface McpServer {
+  readonly name: string;
   readonly command: string;
   readonly args: readonly string[];
   readonly env: Readonly<Record<string, string>>;
@@ -34,6 +44,10 @@ export interface ToolServer {
 export interface Host {
   /** The process is marked, journalled and watched, so that it cannot be orphaned. */
   spawn(program: Program): SupervisedProcess;
+  /** Kills it and all that it started. Safe to repeat. */
+  reap(child: SupervisedProcess): Promise<void>;
+  /** Writes a private file for the agent to read, and returns its path. One name always has the same content. */
+  file(name: string, content: string): string;
   /** Call before the first prompt goes out, and whenever the state changes. */
   saveSession(state: unknown): void;
   /** For durable work: a reference and a cursor, stored with the job in the same commit as the updates before it. */
@@ -42,12 +56,20 @@ export interface Host {
   /** The latest turn's own use so far. Fields left out keep their values. */
   usage(usage: Partial<Usage>): void;
   /** The signal withdraws the request. */
-  ask(request: PermissionRequest, signal: AbortSignal): Promise<"allow" | "deny" | "withdrawn">;
+  ask(request: PermissionRequest, signal?: AbortSignal): Promise<"allow" | "deny" | "withdrawn">;
+  /** Records a request that was denied without a question, and why. */
+  refused(request: PermissionRequest, by: string): void;
+  /** The turn has its result, and waits only for a process to exit. If that takes too long, `dismiss` is called. */
+  answered(): void;
+  /** How many jobs the agent is running on its own. While there are any, it is not idle. */
+  background(count: number): void;
   log(message: string, details?: object): void;
 }
 
 export interface PermissionRequest {
   readonly kind: ToolKind;
+  readonly tool?: string;
+  readonly risk?: string;
   readonly title: string;
   /** The shell command, as it would run. */
   readonly command: string | null;
@@ -78,8 +100,14 @@ export interface Child {
   /** For how long the running turn has shown no sign of life. Zero while a tool is at work. */
   quietFor(): number;
   cancel(): void;
+  dismiss?(): void;
   /** The stop ladder, from gentle to certain. */
   hangUp(): Promise<void>;
   terminate(): Promise<void>;
   kill(): Promise<void>;
+}
+
+/** For an agent that has no place for a system prompt. */
+export function withSystemPrompt({ systemPrompt }: Launch, prompt: readonly ContentBlock[]): readonly ContentBlock[] {
+  return systemPrompt === null ? prompt : [{ type: "text", text: `${systemPrompt}\n` }, ...prompt];
 }

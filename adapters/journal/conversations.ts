@@ -1,4 +1,5 @@
 import type { ApproveMode } from "../../machines/vocabulary.ts";
+import type { Worktree } from "../git/worktree.ts";
 import type { Store } from "./store.ts";
 import { Table } from "./table.ts";
 
@@ -20,6 +21,7 @@ export interface ConversationRow {
     readonly maxDepth: number | null;
     readonly budget: string | null;
     readonly configFile: string | null;
+    readonly worktree?: Worktree;
   };
   /** The adapter's own state, such as the vendor's session id. Null until the agent has been prompted. */
   readonly session: { readonly state: unknown; readonly resumable: boolean } | null;

@@ -85,6 +85,15 @@ export class Events {
     return { events, more, cursor: more ? events.at(-1)!.seq : Math.max(after, this.#newest()) };
   }
 
+  /** A job's own message chunks, a page at a time. */
+  *messagesOf(job: string, after = 0): Generator<Event & TextUpdate> {
+    for (let more = true; more;) {
+      const page = this.read({ only: job }, after, ["message"]);
+      yield* page.events as (Event & TextUpdate)[];
+      ({ cursor: after, more } = page);
+    }
+  }
+
   #newest(): number {
     return this.#store.all<{ seq: number | null }>("SELECT max(seq) AS seq FROM events")[0]!.seq ?? 0;
   }

@@ -15,6 +15,7 @@ export interface JobSettings {
   readonly root: string;
   readonly configFile: string | null;
   readonly closeWhenSettled: boolean;
+  readonly takesReports: boolean;
 }
 
 export interface JobRow {
@@ -34,6 +35,8 @@ export interface JobRow {
   readonly stopReason: string | null;
   readonly error: Failure | null;
   readonly usage: Usage;
+  /** The reply as JSON, if it had a schema to meet and did. */
+  readonly output: { readonly value: unknown } | null;
   readonly denied: number;
   readonly collected: boolean;
   readonly cut: boolean;
@@ -67,6 +70,7 @@ export class Jobs extends Table<JobRow> {
       stopReason: "json",
       error: "json",
       usage: "json",
+      output: "json",
       denied: "plain",
       collected: "flag",
       cut: "flag",

@@ -44,6 +44,19 @@ function versionOf(file: string, newest: number): number {
   return version;
 }
 
+/** Reads every page and changes none. Returns its format, or throws what is wrong with it. */
+export function inspectJournal(file: string): number {
+  try {
+    const version = versionOf(file, MIGRATIONS.length);
+    using database = new DatabaseSync(file, { readOnly: true, timeout: 2000 });
+    const verdict = database.prepare("PRAGMA quick_check(1)").get()!.quick_check;
+    if (verdict !== "ok") throw damaged(file, String(verdict));
+    return version;
+  } catch (error) {
+    throw explain(error, file);
+  }
+}
+
 /** Opens the journal and brings it up to date, in one transaction. */
 export function openDatabase(file: string, migrations: readonly string[] = MIGRATIONS): DatabaseSync {
   let database: DatabaseSync | undefined;

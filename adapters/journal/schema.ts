@@ -46,6 +46,7 @@ export const MIGRATIONS: readonly string[] = [
     stopReason TEXT NOT NULL,
     error TEXT NOT NULL,
     usage TEXT NOT NULL,
+    output TEXT NOT NULL,
     denied INTEGER NOT NULL,
     -- Its result has reached its parent, or is in a report.
     collected INTEGER NOT NULL,

@@ -24,6 +24,7 @@ export class SupervisedProcess {
   #known: ProcessId[] = [];
   #stderr = "";
   #hungUp: Promise<void> | undefined;
+  #killed: Promise<ProcessId[]> | undefined;
 
   /** Says how it ended, such as `exited with code 3`. */
   readonly exited: Promise<string>;
@@ -77,6 +78,11 @@ export class SupervisedProcess {
     return this.#stderr.trim();
   }
 
+  /** Null while it runs, and if a signal ended it. */
+  get exitCode(): number | null {
+    return this.#process.exitCode;
+  }
+
   get family(): Family {
     const orphanedPid = process.platform === "win32" && !this.#running;
     return { mark: this.#mark, known: orphanedPid ? [] : this.#known };
@@ -101,7 +107,11 @@ export class SupervisedProcess {
   }
 
   /** Returns the processes that would not die. */
-  async kill(): Promise<ProcessId[]> {
+  kill(): Promise<ProcessId[]> {
+    return (this.#killed ??= this.#sweep());
+  }
+
+  async #sweep(): Promise<ProcessId[]> {
     await this.#hungUp;
     const survivors = await sweep(this.family);
     if (survivors.length === 0) await this.exited;

@@ -1,3 +1,6 @@
+import type { Readable } from "node:stream";
+import { MAX_BYTES } from "../../machines/vocabulary.ts";
+
 const NEWLINE = 0x0a;
 
 export class LineTooLong extends Error {}
@@ -31,4 +34,32 @@ export function splitLines(onLine: (line: string) => void, maxBytes: number): (c
     }
     if (start < chunk.length) hold(chunk.subarray(start));
   };
+}
+
+/** Calls `onLine` with each line that is not blank. Resolves, with the error if there was one, when no more will come. */
+export function readLines(
+  input: Readable,
+  onLine: (line: string) => void,
+  maxBytes: number = MAX_BYTES.line,
+): Promise<unknown> {
+  return new Promise((resolve) => {
+    const feed = splitLines((line) => line.trim() !== "" && onLine(line), maxBytes);
+    const read = (chunk: Buffer): void => {
+      try {
+        feed(chunk);
+      } catch (error) {
+        input.off("data", read).off("end", finish);
+        resolve(error);
+      }
+    };
+    const finish = (): void => {
+      read(Buffer.from("\n"));
+      resolve(undefined);
+    };
+    input
+      .on("data", read)
+      .on("end", finish)
+      .on("error", resolve)
+      .on("close", () => resolve(undefined));
+  });
 }

@@ -1,7 +1,6 @@
 import type { Readable, Writable } from "node:stream";
 import { messageOf } from "../../machines/failure.ts";
-import { MAX_BYTES } from "../../machines/vocabulary.ts";
-import { splitLines } from "./lines.ts";
+import { readLines } from "./lines.ts";
 import { isRecord, parseMessage, RPC, RpcError } from "./message.ts";
 
 export interface PeerOptions {
@@ -32,21 +31,9 @@ export class Peer {
 
   constructor(options: PeerOptions) {
     this.#options = options;
-    const feed = splitLines((line) => this.#receive(line), options.maxLineBytes ?? MAX_BYTES.line);
-    const read = (chunk: Buffer): void => {
-      try {
-        if (this.#open) feed(chunk);
-      } catch (error) {
-        this.#close(error);
-      }
-    };
-    options.input.on("data", read);
-    options.input.on("end", () => {
-      read(Buffer.from("\n"));
-      this.#close();
-    });
-    options.input.on("close", () => this.#close());
-    options.input.on("error", (error) => this.#close(error));
+    void readLines(options.input, (line) => this.#receive(line), options.maxLineBytes).then((error) =>
+      this.#close(error),
+    );
     // A failed write means that the other end has gone. Its last words may still be waiting in the input.
     options.output.on("error", () => {});
   }
@@ -79,7 +66,6 @@ export class Peer {
   }
 
   #receive(line: string): void {
-    if (line.trim() === "") return;
     const { onNoise, onNotification, withdrawal } = this.#options;
     // A program that coloured its banner may leave the reset in front of its next message.
     // oxlint-disable-next-line no-control-regex

@@ -1,9 +1,10 @@
 import type { Approval, Event } from "../../machines/vocabulary.ts";
-import type { AgentInfo, Conversation, Job, Listing, Removed } from "./records.ts";
+import type { AgentInfo, Conversation, Job, Listing, Preview, Removed } from "./records.ts";
 import type { Method, Params } from "./requests.ts";
 
 export interface Results {
   start: { readonly job: Job; readonly steered: boolean };
+  preview: Preview;
   jobs: Job[];
   /** With `follow`, the answer waits until there is an event or the end. */
   events: { readonly events: readonly Event[]; readonly cursor: number; readonly done: boolean };

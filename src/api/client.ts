@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import { DURATION_FORMS, parseDuration } from "../../machines/duration.ts";
 import { AgentctlError } from "../../machines/failure.ts";
+import { expandPath } from "../home.ts";
 import { type Backend, readEvents } from "./backend.ts";
 import { gate, GATE_EVENTS } from "./gate.ts";
 import type {
@@ -14,22 +15,29 @@ import type {
 } from "./orchestrator.ts";
 import type { Job } from "./records.ts";
 import { replyJoiner } from "./reply.ts";
+import type { Params } from "./requests.ts";
+
+type StartOptions = RunOptions | (SendOptions & { readonly conversation: string });
 
 const LONGEST_TIMER = 2 ** 31 - 1;
 
 /** The Orchestrator, the same over an in-process core and over the socket. */
 export function orchestratorOver(backend: Backend, onApproval?: ApprovalGate): Orchestrator {
-  async function start(options: RunOptions | (SendOptions & { conversation: string })): Promise<JobHandle> {
-    const { signal, inbox, cwd, ...request } = options;
-    if (signal?.aborted) throw new AgentctlError("operation.cancelled", "Cancelled before anything was started.");
-    const directory = typeof cwd === "string" || !("conversation" in options) ? resolve(cwd ?? ".") : undefined;
-    const { job, steered } = await backend.call("start", {
+  function paramsOf(options: StartOptions): Params<"start"> {
+    const { signal: _signal, inbox: _inbox, cwd, ...request } = options;
+    return {
       ...request,
       prompt: request.prompt as string,
-      cwd: directory,
+      cwd: typeof cwd === "string" || !("conversation" in request) ? expandPath(cwd ?? ".") : undefined,
       // Inside a tree, a child gets the root caller's environment.
       env: backend.inside ? {} : { ...process.env },
-    });
+    };
+  }
+
+  async function start(options: StartOptions): Promise<JobHandle> {
+    const { signal, inbox } = options;
+    if (signal?.aborted) throw new AgentctlError("operation.cancelled", "Cancelled before anything was started.");
+    const { job, steered } = await backend.call("start", paramsOf(options));
     // A job that was steered already has its gate, and so has one inside a tree.
     const isGate = !inbox && !steered && !backend.inside;
     // When the connection ends, this caller has gone. Whoever waits on the job learns that from the wait.
@@ -103,6 +111,7 @@ export function orchestratorOver(backend: Backend, onApproval?: ApprovalGate): O
   const orchestrator: Orchestrator = {
     run: start,
     send: (conversation, options) => start({ ...options, conversation }),
+    preview: (options) => backend.call("preview", paramsOf(options)),
     result: async (id, options = {}) => (await read([id], "now", options))[0]!,
     wait: wait as Orchestrator["wait"],
     events: (id, { after = 0, follow = true, types, signal } = {}) =>

@@ -1,5 +1,5 @@
 import type { Answer, Approval, ApproveMode, ContentBlock, Event } from "../../machines/vocabulary.ts";
-import type { AgentInfo, Conversation, Job, Listing, Removed } from "./records.ts";
+import type { AgentInfo, Conversation, Job, Listing, Preview, Removed } from "./records.ts";
 
 /** `"90s"`, `"5m"`, `"1h30m"`, or a number of seconds. */
 export type Duration = string | number;
@@ -14,6 +14,8 @@ export interface TurnOptions {
   readonly model?: string;
   readonly effort?: string;
   readonly timeout?: Duration;
+  /** A JSON Schema. The reply must fit it, after one turn of repair at most, and becomes the Job's `output`. */
+  readonly schema?: Readonly<Record<string, unknown>>;
   /** Leaves the tree's approvals in the inbox, for `answer`, instead of putting them to `onApproval`. */
   readonly inbox?: boolean;
   /** A second request with the same key returns the first one's job and starts nothing. */
@@ -30,6 +32,8 @@ export interface RunOptions extends TurnOptions {
   readonly name?: string;
   /** Closes the conversation once the job has settled. */
   readonly close?: boolean;
+  /** Works in a new git worktree, on a branch of its own, that starts with the uncommitted changes. */
+  readonly worktree?: boolean;
   readonly maxDepth?: number;
   /** US dollars for each turn's tree. */
   readonly budget?: string | number;
@@ -78,6 +82,8 @@ export interface Orchestrator extends AsyncDisposable {
   /** Starts a conversation. When this resolves, its first job is stored. */
   run(options: RunOptions): Promise<JobHandle>;
   send(conversation: string, options: SendOptions): Promise<JobHandle>;
+  /** What `run`, or with a `conversation` `send`, would start. It refuses what they would, and starts nothing. */
+  preview(options: RunOptions | (SendOptions & { readonly conversation: string })): Promise<Preview>;
   /** The job as it stands. Never waits. */
   result(job: string, options?: ReadOptions): Promise<Job>;
   /** Resolves when the job has settled, whatever its outcome. */

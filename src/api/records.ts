@@ -18,6 +18,9 @@ export interface Job {
   readonly reply: string;
   /** `reply` is only the beginning: in a list, or under a `replyLimit`. */
   readonly truncated: boolean;
+  /** The reply as JSON, if a schema was given and met. */
+  readonly output?: unknown;
+  readonly worktree: WorktreeInfo | null;
   /** The turns in which it was handed results that it had not collected. */
   readonly reports: readonly Job[];
   /** Approvals refused in this job and below it. */
@@ -48,9 +51,10 @@ export interface Conversation {
   readonly approve: ApproveMode;
   readonly state: "idle" | "busy" | "lost" | "closed";
   readonly pid: number | null;
-  /** It has a job that has not settled. */
+  readonly worktree: WorktreeInfo | null;
+  /** It has a job that has not settled, or its agent has work of its own. */
   readonly working: boolean;
-  /** Jobs that it has delegated and that have not settled. */
+  /** Unsettled jobs that it has delegated, and those that its agent runs on its own. */
   readonly backgroundJobs: number;
   readonly createdAt: string;
   readonly updatedAt: string;
@@ -58,9 +62,52 @@ export interface Conversation {
 
 export interface AgentInfo {
   readonly name: string;
+  readonly protocol: string;
+  readonly format: string | null;
+  readonly command: string;
+  readonly args: readonly string[];
   readonly installed: boolean;
+  /** Where its command was found. */
+  readonly path: string | null;
+  readonly preset: boolean;
+  readonly configured: boolean;
+  /** The version that its preset is tested with. */
+  readonly tested: string | null;
+  /** The command that installs it. */
+  readonly install: string | null;
+  /** An approval mode can govern it. */
+  readonly asks: boolean;
   readonly takes: readonly ("model" | "effort")[];
+  readonly model: string | null;
+  readonly effort: string | null;
   readonly useFor: string | null;
+}
+
+/** A checkout of a conversation's own. */
+export interface WorktreeInfo {
+  readonly path: string;
+  readonly branch: string;
+}
+
+/** What a request would start. */
+export interface Preview {
+  readonly agent: string;
+  readonly conversation: string | null;
+  /** Without what a launch adds for delegation and resuming. */
+  readonly command: string;
+  readonly args: readonly string[];
+  readonly cwd: string;
+  readonly worktree: boolean;
+  readonly depth: number;
+  readonly approve: ApproveMode;
+  /** Under this mode the agent could change files. */
+  readonly mayWrite: boolean;
+  readonly model: string | null;
+  readonly effort: string | null;
+  readonly budget: string | null;
+  /** As they would be written in the config. */
+  readonly limits: Readonly<Record<string, string | number>>;
+  readonly notices: readonly string[];
 }
 
 export interface Listing {
@@ -72,6 +119,8 @@ export interface Listing {
 export interface Removed {
   readonly conversations: readonly string[];
   readonly jobs: number;
+  /** Worktrees that stay, because they hold uncommitted work. */
+  readonly kept: readonly string[];
 }
 
 /** The job that has the last word on how things went. */

@@ -31,28 +31,33 @@ const dollars = z
 const blocks = z.array(z.looseObject({ type: z.string(), text: z.string().optional() }));
 const replyLimit = z.int().min(0).optional();
 
+const start = z.strictObject({
+  agent: text.optional(),
+  conversation: text.optional(),
+  prompt: z.union(
+    [z.string().transform((prompt) => [{ type: "text", text: prompt }]), blocks],
+    "must be text or content blocks",
+  ),
+  env: z.record(z.string(), z.string().optional()),
+  cwd: text.optional(),
+  name: handle.optional(),
+  close: z.boolean().optional(),
+  maxDepth: count.optional(),
+  budget: dollars.optional(),
+  approve: approveMode.optional(),
+  model: text.optional(),
+  effort: text.optional(),
+  timeout: period.optional(),
+  onBusy: z.enum(["queue", "fail", "steer"], "must be queue, fail or steer").optional(),
+  idempotencyKey: text.optional(),
+  worktree: z.boolean().optional(),
+  schema: z.record(z.string(), z.unknown(), "must be a JSON Schema object").optional(),
+});
+
 /** The parameters of each request, as they travel. Clients import only the types. */
 export const REQUESTS = {
-  start: z.strictObject({
-    agent: text.optional(),
-    conversation: text.optional(),
-    prompt: z.union(
-      [z.string().transform((prompt) => [{ type: "text", text: prompt }]), blocks],
-      "must be text or content blocks",
-    ),
-    env: z.record(z.string(), z.string().optional()),
-    cwd: text.optional(),
-    name: handle.optional(),
-    close: z.boolean().optional(),
-    maxDepth: count.optional(),
-    budget: dollars.optional(),
-    approve: approveMode.optional(),
-    model: text.optional(),
-    effort: text.optional(),
-    timeout: period.optional(),
-    onBusy: z.enum(["queue", "fail", "steer"], "must be queue, fail or steer").optional(),
-    idempotencyKey: text.optional(),
-  }),
+  start,
+  preview: start,
   jobs: z.strictObject({ ids: z.array(text).min(1), until: z.enum(["now", "any", "all"]), replyLimit }),
   events: z.strictObject({
     id: text,

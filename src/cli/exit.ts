@@ -1,6 +1,7 @@
 import type { Failure } from "../../machines/failure.ts";
 import { finalTurn, type Job } from "../api/records.ts";
 import type { Result } from "./command.ts";
+import { safeJson } from "./terminal/text.ts";
 
 const BY_CODE: readonly (readonly [RegExp, number])[] = [
   [/^(usage\.|config\.|agent\.not_installed|approval\.not_pending|conversation\.closed)|\.unknown$/, 2],
@@ -35,7 +36,14 @@ export function verdictOn(job: Job): Pick<Result, "error" | "exit"> {
   };
 }
 
-/** A job's reply, followed by those of its reports. */
+/** One that is not settled, or else the highest exit code. */
+export function worstOf(jobs: readonly Job[]): Pick<Result, "error" | "exit"> {
+  const verdicts = jobs.map(verdictOn).sort((a, b) => b.exit! - a.exit!);
+  return verdicts.find(({ exit }) => exit === 4) ?? verdicts[0]!;
+}
+
+/** A job's checked output, or else its reply followed by those of its reports. */
 export function repliesOf(job: Job): string {
+  if ("output" in job) return safeJson(job.output);
   return [job, ...job.reports].flatMap(({ reply }) => reply || []).join("\n\n");
 }

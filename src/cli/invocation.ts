@@ -1,10 +1,10 @@
-import { messageOf } from "../../machines/failure.ts";
+import { AgentctlError, messageOf } from "../../machines/failure.ts";
 import type { Backend } from "../api/backend.ts";
 import { orchestratorOver } from "../api/client.ts";
 import type { Orchestrator } from "../api/orchestrator.ts";
 import { expandPath, findHome } from "../home.ts";
 import { VERSION } from "../socket/protocol.ts";
-import { type Destination, enclosingSocket, reach } from "../socket/reach.ts";
+import { type Destination, enclosingSocket, reach, reachRunning } from "../socket/reach.ts";
 import { usageError } from "./command.ts";
 import type { Output } from "./output.ts";
 import type { Parsed } from "./parse.ts";
@@ -70,14 +70,21 @@ export class Invocation {
     return controller.signal;
   }
 
-  async connect(): Promise<Orchestrator> {
+  refuseInsideTree(action: string): void {
+    if (enclosingSocket() !== undefined)
+      throw new AgentctlError("access.denied", `An agent inside a tree cannot ${action}.`);
+  }
+
+  /** A command that only looks can do with a core of its own, if no daemon runs. */
+  async connect({ needsDaemon = true } = {}): Promise<Orchestrator> {
     const { home, configFile } = this.destination;
     // Inside a tree, a supervisor of one's own would be a way around the tree's limits.
-    if (this.has("no-daemon") && enclosingSocket() === undefined) {
+    const alone = this.has("no-daemon") && enclosingSocket() === undefined;
+    const connection = alone ? undefined : await (needsDaemon ? reach : reachRunning)(this.destination);
+    if (!connection) {
       const { embed } = await import("../core/embedded.ts");
       return orchestratorOver((this.#backend = await embed({ userConfig: home.configFile, configFile })));
     }
-    const connection = await reach(this.destination);
     const { version } = connection.welcome;
     if (version !== VERSION)
       this.output.remark(

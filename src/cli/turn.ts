@@ -1,15 +1,15 @@
-import type { Answer, Approval, ApproveMode } from "../../machines/vocabulary.ts";
-import { gate } from "../api/gate.ts";
-import type { JobHandle, Orchestrator, TurnOptions } from "../api/orchestrator.ts";
+import { isRecord } from "../../adapters/wire/message.ts";
+import type { ApproveMode } from "../../machines/vocabulary.ts";
+import type { JobHandle, Orchestrator, RunOptions, SendOptions, TurnOptions } from "../api/orchestrator.ts";
 import type { Job } from "../api/records.ts";
+import { expandPath } from "../home.ts";
 import { type Flag, type Result, usageError } from "./command.ts";
-import { collectHint, verdictOn } from "./exit.ts";
+import { collectHint, repliesOf, verdictOn, worstOf } from "./exit.ts";
+import { follow } from "./follow.ts";
 import type { Invocation } from "./invocation.ts";
-import type { Output } from "./output.ts";
 import { readPrompt } from "./prompt-input.ts";
-import { Progress } from "./terminal/progress.ts";
-import { terminalGate } from "./terminal/question.ts";
-import { revealed } from "./terminal/text.ts";
+import { describePreview } from "./terminal/preview.ts";
+import { jobTree } from "./terminal/tree.ts";
 
 export const TURN_FLAGS: Readonly<Record<string, Flag>> = {
   file: { value: "FILE", help: "Read the prompt from a file" },
@@ -19,15 +19,22 @@ export const TURN_FLAGS: Readonly<Record<string, Flag>> = {
   "fail-on-denied": { help: "Exit 1 if any request in the tree was denied" },
   model: { value: "MODEL", help: "The agent's model" },
   effort: { value: "EFFORT", help: "The agent's reasoning effort" },
+  schema: { value: "FILE", help: "Print a reply that fits this JSON Schema" },
+  "dry-run": { help: "Show what would start, and start nothing" },
 };
+
+export type StartRequest = RunOptions | (SendOptions & { readonly conversation: string });
 
 export interface Turn {
   readonly prompt: string;
   readonly usedStdin?: boolean;
+  /** The conversation exists already. */
+  readonly continues?: boolean;
   /** The conversation will not take another prompt. */
   readonly last?: boolean;
-  start(orchestrator: Orchestrator, options: TurnOptions): Promise<JobHandle>;
-  /** Has the last word, once the job has settled. */
+  /** Several run side by side. */
+  requests(options: TurnOptions, orchestrator: Orchestrator): StartRequest[] | Promise<StartRequest[]>;
+  /** Has the last word on each job, once it has settled. */
   conclude?(orchestrator: Orchestrator, job: Job): Promise<void>;
 }
 
@@ -38,89 +45,112 @@ export async function promptOf(invocation: Invocation): Promise<Pick<Turn, "prom
   return readPrompt(invocation.args.slice(1), invocation.value("file"));
 }
 
-function denyUnattended(output: Output): (approval: Approval) => Answer {
-  return ({ summary }) => {
-    output.warn(
-      `Denied, with no terminal to ask at: ${revealed(summary)}. Choose a mode with --approve, or use --background and answer from the inbox.`,
-    );
-    return "deny";
-  };
+async function readSchema(file: string | undefined): Promise<TurnOptions["schema"]> {
+  if (file === undefined) return undefined;
+  const { value } = (await import("../core/config/jsonc.ts")).readJsonc(expandPath(file));
+  if (isRecord(value)) return value;
+  throw usageError(`${file} does not hold a JSON Schema, which is an object such as {"type": "object"}.`);
 }
 
-async function follow(
-  invocation: Invocation,
-  orchestrator: Orchestrator,
-  job: JobHandle,
-  usedStdin: boolean,
-): Promise<void> {
-  const { output } = invocation;
-  const progress = output.format === "text" ? new Progress(output.screen, job) : undefined;
-  const isGate = !invocation.inside && !job.steered;
-  const terminal = isGate ? terminalGate(output, usedStdin) : undefined;
-  const see = terminal
-    ? gate(orchestrator, "terminal", terminal.ask)
-    : gate(orchestrator, "unattended", denyUnattended(output));
+/** All of them or none. */
+async function startAll(orchestrator: Orchestrator, requests: readonly StartRequest[]): Promise<JobHandle[]> {
+  const handles: JobHandle[] = [];
   try {
-    for await (const event of job.events()) {
-      output.event(event);
-      progress?.show(event);
-      if (isGate) see(event);
-      await output.drained();
-    }
-  } finally {
-    terminal?.close();
-    progress?.end();
+    for (const request of requests)
+      handles.push(
+        await ("conversation" in request
+          ? orchestrator.send(request.conversation, request)
+          : orchestrator.run(request)),
+      );
+    return handles;
+  } catch (error) {
+    await Promise.allSettled(handles.map((handle) => handle.cancel()));
+    throw error;
   }
 }
 
-/** What `run`, `send` and `demo` share: start a job, be its gate and its screen, and exit by its outcome. */
+async function leaveRunning({ output }: Invocation, handles: readonly JobHandle[]): Promise<Result> {
+  for (const handle of handles) {
+    for await (const event of handle.events({ follow: false, types: ["notice"] }))
+      if (event.type === "notice") output.warn(event.text);
+  }
+  const ids = handles.map(({ id }) => id);
+  output.remark(`At work: ${handles.map(({ conversation }) => conversation).join(", ")}. ${collectHint(ids)}`);
+  return { data: handles.length === 1 ? handles[0] : { jobs: handles }, text: ids.join("\n") };
+}
+
+/** Each reply, unless a terminal has just shown them, and then the table. */
+function comparison(jobs: readonly Job[]): string {
+  const shown = process.stdout.isTTY && process.stderr.isTTY;
+  const replies = shown ? [] : jobs.map((job) => `== ${job.conversation} ==\n${repliesOf(job)}`.trimEnd());
+  return [...replies, jobTree(jobs)].join("\n\n");
+}
+
+function verdictOnAll(
+  invocation: Invocation,
+  jobs: readonly Job[],
+  interrupted: boolean,
+): Pick<Result, "error" | "exit"> {
+  const worst = worstOf(jobs);
+  const denied = jobs.reduce((sum, job) => sum + job.denied, 0);
+  if (worst.exit !== 0) return worst;
+  if (interrupted) return { error: { code: "operation.cancelled", message: "Cancelled by the user." } };
+  if (denied === 0 || !invocation.has("fail-on-denied")) return {};
+  return {
+    error: {
+      code: "approval.denied",
+      message: `Requests were denied (${denied}), and --fail-on-denied makes that a failure.`,
+    },
+  };
+}
+
+/** What `run`, `send` and `demo` share: start jobs, follow them, and exit by their outcome. */
 export async function runTurn(invocation: Invocation, turn: Turn): Promise<Result> {
   const { output } = invocation;
-  const background = invocation.has("background");
+  const schema = await readSchema(invocation.value("schema"));
   const signal = invocation.interruption();
-  const orchestrator = await invocation.connect();
-  const handle = await turn.start(orchestrator, {
+  const orchestrator = await invocation.connect({ needsDaemon: turn.continues === true || !invocation.has("dry-run") });
+  const options = {
     prompt: turn.prompt,
     approve: invocation.value("approve") as ApproveMode | undefined,
     model: invocation.value("model"),
     effort: invocation.value("effort"),
     timeout: invocation.value("timeout"),
+    schema,
     // This command answers from the events, which keeps each question in its place among them.
     inbox: true,
     signal,
-  });
-  if (handle.steered) output.remark(`Added to the running turn of ${handle.conversation}.`);
-
-  if (background && !signal.aborted) {
-    for await (const event of handle.events({ follow: false, types: ["notice"] }))
-      if (event.type === "notice") output.warn(event.text);
-    output.remark(`${handle.conversation} is at work. ${collectHint([handle.id])}`);
-    return { data: handle, text: handle.id };
+  };
+  const requests = await turn.requests(options, orchestrator);
+  const single = requests.length === 1;
+  if (invocation.has("dry-run")) {
+    const plans = await Promise.all(requests.map((request) => orchestrator.preview(request)));
+    return { data: single ? plans[0] : { plans }, text: plans.map(describePreview).join("\n\n") };
   }
+
+  const handles = await startAll(orchestrator, requests);
+  if (handles[0]!.steered) output.remark(`Added to the running turn of ${handles[0]!.conversation}.`);
+  if (invocation.has("background") && !signal.aborted) return leaveRunning(invocation, handles);
 
   const lasting = !invocation.has("no-daemon");
-  invocation.unfinished = lasting ? [handle.id] : [];
+  const streamReply = single && !schema;
+  invocation.unfinished = lasting ? handles.map(({ id }) => id) : [];
   signal.addEventListener("abort", () => output.remark("Stopping…"));
-  await follow(invocation, orchestrator, handle, turn.usedStdin ?? false);
-  // Text mode has printed the reply already.
-  const job = await handle.wait(output.format === "text" ? { replyLimit: 0 } : {});
+  await follow(invocation, orchestrator, handles, { usedStdin: turn.usedStdin ?? false, streamReply });
+  const jobs = await orchestrator.wait(
+    handles.map(({ id }) => id),
+    output.format === "text" && streamReply ? { replyLimit: 0 } : {},
+  );
   invocation.unfinished = [];
-  const verdict = verdictOn(job);
-  // The job has settled, but idle children under it may still be on their way down.
-  if (signal.aborted || verdict.exit !== 0) await handle.cancel().catch(() => {});
-  await turn.conclude?.(orchestrator, job);
-
-  if (verdict.exit !== 0) return { data: job, ...verdict };
-  if (signal.aborted) return { data: job, error: { code: "operation.cancelled", message: "Cancelled by the user." } };
-  if (job.denied > 0 && invocation.has("fail-on-denied")) {
-    return {
-      data: job,
-      error: {
-        code: "approval.denied",
-        message: `Requests were denied (${job.denied}), and --fail-on-denied makes that a failure.`,
-      },
-    };
+  for (const job of jobs) {
+    // It has settled, but idle children under it may still be on their way down.
+    if (signal.aborted || verdictOn(job).exit !== 0) await orchestrator.cancel(job.id).catch(() => {});
+    await turn.conclude?.(orchestrator, job);
   }
-  if (lasting && !turn.last) output.remark(`Go on with: agentctl send ${job.conversation} "…"`);
-  return { data: job };
+
+  const verdict = verdictOnAll(invocation, jobs, signal.aborted);
+  if (!single) return { data: { jobs }, text: comparison(jobs), ...verdict };
+  const [job] = jobs as [Job];
+  if (lasting && !turn.last && !verdict.error) output.remark(`Go on with: agentctl send ${job.conversation} "…"`);
+  return { data: job, text: "output" in job ? repliesOf(job) : undefined, ...verdict };
 }

@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect";
 import * as Exit from "effect/Exit";
 import * as Scope from "effect/Scope";
-import { acpAdapter } from "../../adapters/agents/acp/child.ts";
+import { ADAPTERS } from "../../adapters/agents/protocols.ts";
 import { Journal } from "../../adapters/journal/journal.ts";
 import { AgentctlError } from "../../machines/failure.ts";
 import { type Listener, type ListenerHooks, listen } from "../socket/server.ts";
@@ -10,7 +10,7 @@ import { recover } from "./recovery.ts";
 import { serve } from "./requests/serve.ts";
 import { Supervisor, type SupervisorOptions } from "./supervisor.ts";
 
-export interface CoreOptions extends Pick<SupervisorOptions, "config" | "log" | "onFault"> {
+export interface CoreOptions extends Pick<SupervisorOptions, "config" | "state" | "log" | "onFault"> {
   /** The journal's file, whose lock the caller holds. */
   readonly journal: string;
   /** An empty, private folder for the socket and what children need. */
@@ -33,7 +33,7 @@ const assemble = Effect.fnUntraced(function* ({ journal: file, folder, daemon, .
   );
   const endpoint = createEndpoint(folder);
 
-  const supervisor = yield* Supervisor.make({ ...options, journal, endpoint, adapters: { acp: acpAdapter } });
+  const supervisor = yield* Supervisor.make({ ...options, journal, endpoint, adapters: ADAPTERS });
   yield* Effect.promise(() => supervisor.processes.sweepLeftovers());
   recover(supervisor);
 

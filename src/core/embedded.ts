@@ -19,10 +19,22 @@ export interface EmbeddedOptions {
   /** Replaces the user's, and must exist. */
   readonly configFile?: string;
   readonly settings?: unknown;
+  readonly log?: (message: string, details?: object) => void;
+}
+
+export interface Embedded extends Backend {
+  /** Stops an idle conversation's child now, as its idle clock would later. */
+  stopChild(conversation: string): Promise<void>;
 }
 
 /** A core in this process, with a private socket through which its children delegate. */
-export async function embed({ home, userConfig, configFile, settings = {} }: EmbeddedOptions): Promise<Backend> {
+export async function embed({
+  home,
+  userConfig,
+  configFile,
+  settings = {},
+  log = () => {},
+}: EmbeddedOptions): Promise<Embedded> {
   const inline = checkConfig(settings, () => "createOrchestrator");
   const storage = home && storageOf(home);
   const unlock = storage && tryLock(storage.lock);
@@ -42,11 +54,17 @@ export async function embed({ home, userConfig, configFile, settings = {} }: Emb
       journal: storage?.journal ?? IN_MEMORY,
       folder,
       config: { file: userConfig ?? null, inline },
-      log: () => {},
+      state: home?.state,
+      log,
       onFault: () => queueMicrotask(() => void close()),
     });
     const close = (): Promise<void> => core.close().finally(letGo);
-    return { ...serve(core.supervisor, { env: process.env, configFile }), close };
+    const { supervisor } = core;
+    async function stopChild(id: string): Promise<void> {
+      supervisor.conversations.get(id)?.child.actor.send({ type: "release" });
+      await supervisor.changes.until([id], () => !supervisor.conversations.has(id));
+    }
+    return { ...serve(supervisor, { env: process.env, configFile }), close, stopChild };
   } catch (error) {
     letGo();
     throw error;

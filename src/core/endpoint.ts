@@ -2,6 +2,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import type { ToolServer } from "../../adapters/agents/adapter.ts";
 import { HOST_MARKERS } from "../../adapters/agents/presets/index.ts";
+import { shellWords } from "../../adapters/process/shell-words.ts";
 import { type Environment, pathVariable } from "../../adapters/process/which.ts";
 import { SOCKET_VARIABLE, TOKEN_VARIABLE, TOOL_NAMES } from "../api/delegation.ts";
 import { socketIn } from "../home.ts";
@@ -19,12 +20,11 @@ export interface Endpoint {
 /** Puts an `agentctl` in the folder that is this very version under this very Node, whatever the user has installed. */
 export function createEndpoint(folder: string): Endpoint {
   const endpoint = { folder, socket: socketIn(folder), cli: programPath("cli") };
-  const quote = (word: string): string => `'${word.replaceAll("'", String.raw`'\''`)}'`;
   mkdirSync(join(folder, "bin"), { recursive: true, mode: 0o700 });
   if (process.platform === "win32") {
     writeFileSync(join(folder, "bin", "agentctl.cmd"), `@"${process.execPath}" "${endpoint.cli}" %*\r\n`);
   } else {
-    const command = `${SOCKET_VARIABLE}=${quote(endpoint.socket)} exec ${quote(process.execPath)} ${quote(endpoint.cli)} "$@"`;
+    const command = `${SOCKET_VARIABLE}=${shellWords([endpoint.socket])} exec ${shellWords([process.execPath, endpoint.cli])} "$@"`;
     writeFileSync(join(folder, "bin", "agentctl"), `#!/bin/sh\n${command}\n`, { mode: 0o700 });
   }
   return endpoint;

@@ -1,6 +1,6 @@
 import { ancestry, type JobRow } from "../../adapters/journal/jobs.ts";
 import type { Environment } from "../../adapters/process/which.ts";
-import type { JobInput } from "../../machines/job.ts";
+import type { JobInput } from "../../machines/job-contract.ts";
 import type { EndStatus } from "../../machines/vocabulary.ts";
 import { LiveJob } from "./actors/job.ts";
 import type { Supervisor } from "./supervisor.ts";
@@ -13,7 +13,9 @@ function restored(row: JobRow, subtree: readonly JobRow[]): JobInput["restored"]
     cut: row.cut,
     descendants: below.filter(({ settled }) => !settled).length,
     uncollected: below
-      .filter(({ settled, collected, origin }) => settled && !collected && origin !== "report")
+      .filter(
+        ({ settled, collected, origin }) => settled && !collected && origin !== "report" && row.settings.takesReports,
+      )
       .map(({ id }) => id),
     spent: dollarNanos(sumUsage(subtree.map(({ usage }) => usage))),
   };

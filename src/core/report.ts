@@ -12,12 +12,14 @@ export function reportPrompt(journal: Journal, results: readonly string[]): Cont
     const { status, error, reply, truncated } = finalTurn(job);
     // Quoted, so that a reply cannot pass for another job's section, or for the user.
     const quoted = reply === "" ? "" : reply.replace(/^/gm, "> ");
+    const branch = job.worktree && `Its files are in ${job.worktree.path}, on the branch ${job.worktree.branch}.`;
     const rest = truncated ? `The reply was cut. \`agentctl result ${id}\` prints all of it.` : "";
     return [
       `${id} (${job.agent}, session ${job.conversation}): ${status}`,
       error?.message.replace(/^/gm, "> "),
       quoted,
       rest,
+      branch,
     ]
       .filter(Boolean)
       .join("\n");

@@ -22,6 +22,8 @@ export interface SupervisorOptions {
   readonly endpoint: Endpoint;
   readonly adapters: Readonly<Record<string, Adapter>>;
   readonly config: ConfigSource;
+  /** The home's folder, which also takes worktrees. Without one they go where the caller's own state is. */
+  readonly state?: string;
   readonly log: (message: string, details?: object) => void;
   /** The supervisor can take no more steps, and its owner must close its scope. */
   readonly onFault: (error: unknown) => void;
@@ -64,7 +66,9 @@ export class Supervisor {
   }
 
   get load(): Load {
-    return { working: this.jobs.values().some((job) => job.atWork), occupied: this.pool.holders.size > 0 };
+    const working =
+      this.jobs.values().some((job) => job.atWork) || this.pool.holders.values().some((child) => child.ownJobs > 0);
+    return { working, occupied: this.pool.holders.size > 0 };
   }
 
   /** Loads its machines if need be. Use it within one step: between steps, an unused conversation is unloaded. */

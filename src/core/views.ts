@@ -12,15 +12,15 @@ export const PREVIEW = 1024;
 
 const iso = (time: number): string => new Date(time).toISOString();
 
+function worktreeOf({ settings: { worktree } }: ConversationRow): Job["worktree"] {
+  return worktree ? { path: worktree.path, branch: worktree.branch } : null;
+}
+
 /** Made from the events, so it has whatever was streamed: before a crash, or just after the turn. */
 function replyOf(journal: Journal, id: string, limit: number): Pick<Job, "reply" | "truncated"> {
   const join = replyJoiner();
   let text = "";
-  for (let after = 0, more = true; more && text.length <= limit;) {
-    const page = journal.events.read({ only: id }, after, ["message"]);
-    for (const event of page.events) if (event.type === "message") text += join(event);
-    ({ cursor: after, more } = page);
-  }
+  for (const chunk of journal.events.messagesOf(id)) if ((text += join(chunk)).length > limit) break;
   const reply = cutToBytes(text, limit);
   return { reply, truncated: reply.length < text.length };
 }
@@ -42,6 +42,8 @@ export function jobView(journal: Journal, row: JobRow, replyLimit: number, withR
     stopReason,
     settled,
     ...replyOf(journal, id, replyLimit),
+    ...(row.output && { output: row.output.value }),
+    worktree: worktreeOf(journal.conversations.get(conversation)!),
     reports: reports.map((report) => jobView(journal, report, replyLimit, false)),
     denied: subtree.reduce((sum, { denied }) => sum + denied, 0),
     usage: {
@@ -72,8 +74,11 @@ export function conversationView(supervisor: Supervisor, row: ConversationRow): 
     approve,
     state: state !== "open" ? state : live?.current ? "busy" : "idle",
     pid: live?.child.incarnation?.child?.pid ?? null,
-    working: jobs.length > 0,
-    backgroundJobs: jobs.flatMap((job) => [...job.below]).filter((job) => job.row.origin !== "report").length,
+    worktree: worktreeOf(row),
+    working: live?.working ?? false,
+    backgroundJobs:
+      (live?.child.ownJobs ?? 0) +
+      jobs.flatMap((job) => [...job.below]).filter((job) => job.row.origin !== "report").length,
     createdAt: iso(row.createdAt),
     updatedAt: iso(row.updatedAt),
   };

@@ -56,6 +56,7 @@ export async function startDaemon(home: Home, { managed }: { readonly managed: b
   const core = await openCore({
     journal: storage.journal,
     folder,
+    state: home.state,
     config: { file: home.configFile, inline: {} },
     log: (message, details = {}) => log.info(details, message),
     onFault: fail,

@@ -56,7 +56,7 @@ export async function dial(path: string, identity: Pick<Hello, "token" | "config
       if (welcome.protocol < PROTOCOL)
         throw new AgentctlError("daemon.version", versionMismatch(VERSION, welcome.version));
       // The daemon would drop the connection for a line this long, and the caller would never learn why.
-      if (method === "start" && Buffer.byteLength(JSON.stringify(params)) > MAX_BYTES.line - 1024) {
+      if ("prompt" in params && Buffer.byteLength(JSON.stringify(params)) > MAX_BYTES.line - 1024) {
         throw new AgentctlError("limit.size", "The prompt is larger than 8 MiB, the limit.");
       }
       return (await request(method, params, signal)) as never;

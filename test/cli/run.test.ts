@@ -29,6 +29,7 @@ describe("run", () => {
         settled: true,
         reply: "hi",
         truncated: false,
+        worktree: null,
         reports: [],
         denied: 0,
         usage: { own: { ...usage, cost: null }, total: { ...usage, cost: null }, unpriced: 1 },
@@ -58,7 +59,8 @@ describe("run", () => {
     [{ stop: "refusal" }, 1, "declined", "agent.refused"],
     [{ stop: "max_tokens" }, 1, "failed", "agent.stopped_early"],
     [{ stop: "cancelled" }, 1, "failed", "agent.stopped_early"],
-    [{ fail: "Rate limited" }, 1, "failed", "agent.failed"],
+    [{ fail: "A bug" }, 1, "failed", "agent.failed"],
+    [{ fail: "Rate limited" }, 1, "failed", "agent.quota"],
     [{ fail: "Authentication required", code: -32000 }, 1, "failed", "agent.auth_required"],
     [{ ask: "make", quiet: true }, 1, "failed", "approval.denied"],
   ])("never takes %j for success, and keeps the text", async ([step, code, status, error], { w }) => {

@@ -164,7 +164,7 @@ describe("an agent that never asks", () => {
     w.configure({ agents: { wild: w.agent({}, { asks: false }) } });
     expect(await w.run("run", "wild", "hi")).toMatchObject({
       code: 0,
-      stderr: expect.stringContaining("wild never asks"),
+      stderr: expect.stringContaining("cannot govern"),
     });
   });
 

@@ -141,7 +141,7 @@ describe("a report", () => {
 describe("housekeeping", () => {
   test("rm deletes a conversation with those below it, and its handle stays taken", async ({ w }) => {
     const { data } = await w.json("run", "fake", [delegate("hi")]);
-    expect((await w.json("rm", "fake-1")).data).toEqual({ conversations: ["fake-1", "fake-2"], jobs: 2 });
+    expect((await w.json("rm", "fake-1")).data).toEqual({ conversations: ["fake-1", "fake-2"], jobs: 2, kept: [] });
     expect((await w.json("result", data.id)).error.code).toBe("job.unknown");
     expect(await w.agentProcesses()).toEqual([]);
     expect((await w.json("run", "fake", "hi")).data.conversation).toBe("fake-3");

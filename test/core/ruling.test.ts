@@ -6,7 +6,7 @@ import { test } from "../support/test.ts";
 
 const request = (kind, fields) => ({ kind, title: "", command: null, paths: [], input: null, content: [], ...fields });
 const decide = (asked, approve, rules, root = "/project") =>
-  rule(asked, { approve, rules, root, cwd: root })?.answer ?? "gate";
+  rule(asked, { approve, rules, roots: [root], cwd: root })?.answer ?? "gate";
 const command = (text, approve, action, match) =>
   decide(request("execute", { command: text }), approve, [{ kind: "execute", match, action }]);
 

@@ -29,7 +29,15 @@ describe("the tool list", () => {
       "agent_status",
       "agent_cancel",
     ]);
-    expect(Object.keys(await schema())).toEqual(["prompt", "agent", "session", "cwd", "timeout_seconds", "background"]);
+    expect(Object.keys(await schema())).toEqual([
+      "prompt",
+      "agent",
+      "session",
+      "cwd",
+      "timeout_seconds",
+      "worktree",
+      "background",
+    ]);
 
     w.configure({ agents: { codex: w.agent({}, { useFor: "reviews" }) } });
     expect(await schema()).toMatchObject({

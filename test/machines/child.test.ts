@@ -28,6 +28,7 @@ function offerFor(canResume) {
       at("starting") && session === "resumable" && startFailed("conversation.lost", false),
       (at("busy") || at("cancelling")) && { type: "turnEnded", outcome: COMPLETED },
       (at("busy") || at("cancelling") || at("idle") || at("stopping")) && !at({ stopping: "sweeping" }) && died,
+      at({ busy: "working" }) && { type: "answered" },
       at("idle") && { type: "release" },
       at({ stopping: "sweeping" }) && { type: "swept" },
     ].filter(Boolean);
@@ -37,7 +38,8 @@ function offerFor(canResume) {
 /** What the fake must have been told last, in each state that tells it something. */
 const ORDERS = {
   inTime: "open",
-  busy: "prompt",
+  working: "prompt",
+  lingering: "prompt",
   cancelling: "cancel",
   hangingUp: "hangUp",
   terminating: "terminate",
@@ -64,6 +66,7 @@ async function walk(steps, canResume) {
       started: () => fake.start(),
       startFailed: () => fake.failToStart(event.outcome.error.code),
       turnEnded: () => fake.finish(),
+      answered: () => fake.host.answered(),
       died: () => fake.die(),
       release: () => supervisor.conversations.get("fake-1").child.actor.send(event),
       swept: () => fake.sweeping.resolve(),
@@ -88,7 +91,9 @@ async function walk(steps, canResume) {
     expect(real ?? (conversation.state === "lost" ? "lost" : "absent")).toEqual(snapshot.value);
     expect((await world.user.result(job.id)).settled).toBe(!snapshot.context.wanted);
     const order = ORDERS[snapshot._nodes.find(({ type }) => type === "atomic").key];
-    expect(order && world.child("fake-1").heard.at(-1)).toBe(order);
+    const dismissed = order === "prompt" && event.delay === "stopGrace";
+    const heard = world.child("fake-1")?.heard.findLast((what) => dismissed || what !== "dismiss");
+    expect(order && heard).toBe(dismissed ? "dismiss" : order);
     expect(world.children.filter(({ gone }) => !gone).length, "processes at once").toBeLessThanOrEqual(1);
   }
   supervisor.interpreter.step(() => supervisor.pool.holders.delete(occupant));

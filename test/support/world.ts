@@ -62,6 +62,7 @@ class FakeChild {
     await this.sweeping.promise;
     this.gone = true;
   }
+  dismiss = () => this.#hear("dismiss");
   diagnose = () => undefined;
   steer = async () => false;
   quietFor = () => this.quiet;

@@ -1,13 +1,14 @@
 import { errorOf, type Failure } from "../../../machines/failure.ts";
-import type { Money } from "../../../machines/money.ts";
+import { fromNanos, toNanos } from "../../../machines/money.ts";
 import { cancelled, type ContentBlock, failed, type Outcome } from "../../../machines/vocabulary.ts";
 import { RPC, RpcError } from "../../wire/message.ts";
 import { unknownMethod } from "../../wire/peer.ts";
-import type { Adapter, Child, Launch, Turn } from "../adapter.ts";
-import { CostMeter } from "./cost.ts";
-import { outcomeOf, refusal } from "./failures.ts";
+import { type Adapter, type Child, type Launch, type Turn, withSystemPrompt } from "../adapter.ts";
+import { Died } from "../death.ts";
+import { modelFailure, outcomeOf, refusal } from "../failures.ts";
+import { Meter, type Totals } from "../meter.ts";
 import { handshake, type Session } from "./handshake.ts";
-import { Died, Link } from "./link.ts";
+import { Link } from "./link.ts";
 import { PermissionAsked, type SessionUpdate, Steered, TurnResult, Updated } from "./messages.ts";
 import { describeRequest, isOwnTool, respond } from "./permission.ts";
 import { Settings } from "./settings.ts";
@@ -15,7 +16,7 @@ import { Transcript } from "./transcript.ts";
 
 interface SavedSession {
   readonly id: string;
-  readonly cost?: Money;
+  readonly totals: Totals;
 }
 
 export const acpAdapter: Adapter = (launch) => new AcpChild(launch);
@@ -25,7 +26,7 @@ class AcpChild implements Child {
   readonly #launch: Launch;
   readonly #link: Link;
   readonly #settings: Settings;
-  readonly #cost: CostMeter;
+  readonly #meter: Meter;
   readonly #saved: SavedSession | null;
   #session!: Session;
   /** Unset until the first prompt, so that the history which `session/load` replays is not stored again. */
@@ -37,7 +38,7 @@ class AcpChild implements Child {
     this.#launch = launch;
     this.#saved = launch.session as SavedSession | null;
     this.#settings = new Settings(launch);
-    this.#cost = new CostMeter(this.#saved?.cost);
+    this.#meter = new Meter(this.#saved?.totals);
     this.#link = new Link(launch, {
       onRequest: (method, params, signal) => {
         if (method !== "session/request_permission") throw unknownMethod(method);
@@ -117,9 +118,8 @@ class AcpChild implements Child {
     return this.#link.process.terminate();
   }
 
-  async kill(): Promise<void> {
-    const survivors = await this.#link.process.kill();
-    if (survivors.length > 0) this.#launch.host.log("Some processes survived SIGKILL", { survivors });
+  kill(): Promise<void> {
+    return this.#launch.host.reap(this.#link.process);
   }
 
   #request(method: string, params: object): Promise<unknown> {
@@ -127,19 +127,25 @@ class AcpChild implements Child {
   }
 
   #save(): void {
-    this.#launch.host.saveSession({ id: this.#session.id, cost: this.#cost.total } satisfies SavedSession);
+    this.#launch.host.saveSession({ id: this.#session.id, totals: this.#meter.totals } satisfies SavedSession);
   }
 
   async #run({ prompt }: Turn): Promise<Outcome> {
-    const { host } = this.#launch;
+    const { host, quirks } = this.#launch;
+    const leads = !this.#transcript && !this.#saved && !this.#session.takesSystemPrompt;
     if (!this.#transcript) this.#save();
     const transcript = (this.#transcript = new Transcript());
-    this.#cost.newTurn();
+    this.#meter.newTurn();
     try {
-      const result = await this.#request("session/prompt", { prompt });
+      const result = await this.#request("session/prompt", {
+        prompt: leads ? withSystemPrompt(this.#launch, prompt) : prompt,
+      });
       const { stopReason, usage } = this.#link.expect(TurnResult, "session/prompt", result);
-      if (usage) host.usage({ inputTokens: usage.inputTokens ?? null, outputTokens: usage.outputTokens ?? null });
-      return outcomeOf(this.#launch, stopReason, result, transcript.silentSinceDenial);
+      const tokens = { inputTokens: usage?.inputTokens ?? null, outputTokens: usage?.outputTokens ?? null };
+      if (usage) host.usage(quirks.tokensAccumulate ? this.#meter.note(tokens) : tokens);
+      const hidden = quirks.hiddenFailure?.(result, transcript.lastChunk);
+      if (hidden !== undefined) return { ...failed(modelFailure(this.#launch, hidden)), stopReason };
+      return outcomeOf(this.#launch, stopReason, transcript.silentSinceDenial);
     } finally {
       // Some agents leave a call open when their turn is cut short.
       for (const { toolCallId } of transcript.openCalls) host.update(transcript.tool({ toolCallId, status: "failed" }));
@@ -157,18 +163,24 @@ class AcpChild implements Child {
     if (!transcript) return;
     switch (update.sessionUpdate) {
       case "agent_message_chunk":
+        if (update.content.text === "" || this.#launch.quirks.notAMessage?.test(update.content.text ?? "")) return;
         return host.update(transcript.text("message", update.content, update.messageId));
       case "agent_thought_chunk":
         return host.update(transcript.text("thought", update.content, update.messageId));
       case "tool_call":
         return host.update(transcript.tool({ ...update, status: update.status ?? "pending" }));
       case "tool_call_update":
-        return host.update(transcript.tool(update));
+        // Some agents report the command that a cancel has killed as completed.
+        return host.update(
+          transcript.tool(
+            this.#turn.signal.aborted && update.status === "completed" ? { ...update, status: "failed" } : update,
+          ),
+        );
       case "plan":
         return host.update({ type: "plan", entries: update.entries });
       case "usage_update":
         if (!update.cost) return;
-        host.usage({ cost: this.#cost.note(update.cost.amount, update.cost.currency) });
+        host.usage(this.#meter.note({ cost: { ...update.cost, amount: fromNanos(toNanos(update.cost.amount)) } }));
         return this.#save();
     }
   }
@@ -176,9 +188,10 @@ class AcpChild implements Child {
   async #onPermission(params: unknown, signal: AbortSignal): Promise<object> {
     const asked = PermissionAsked.safeParse(params).data;
     if (!asked) throw new RpcError(RPC.invalidParams, "A permission request needs a toolCall and options");
-    const { host, tools, agent } = this.#launch;
+    const { host, tools, agent, quirks } = this.#launch;
+    const name = asked.toolCall.name ?? quirks.toolName?.(asked.toolCall._meta);
     const transcript = this.#transcript ?? new Transcript();
-    const call = transcript.merge({ ...asked.toolCall, status: undefined });
+    const call = transcript.merge({ ...asked.toolCall, name, status: undefined });
     if (isOwnTool(call, tools)) return respond(asked.options, "allow");
 
     const answer = await host.ask(describeRequest(call), signal);

@@ -1,7 +1,7 @@
 import { AgentctlError } from "../../../machines/failure.ts";
 import manifest from "../../../package.json" with { type: "json" };
 import type { Launch } from "../adapter.ts";
-import { resumeRefusal } from "./failures.ts";
+import { resumeRefusal } from "../failures.ts";
 import type { Link } from "./link.ts";
 import { type ConfigOption, Configured, Created, Initialized } from "./messages.ts";
 
@@ -9,18 +9,24 @@ export interface Session {
   readonly id: string;
   readonly canResume: boolean;
   readonly canSteer: boolean;
+  readonly takesSystemPrompt: boolean;
   readonly options: readonly ConfigOption[] | null | undefined;
 }
 
-function sessionParams(launch: Launch): object {
-  const { program, quirks, tools } = launch;
-  const mcpServers = (tools && !quirks.toolsInEnv ? [tools] : []).map(({ name, command, args, env }) => ({
-    name,
-    command,
-    args,
-    env: Object.entries(env).map(([variable, value]) => ({ name: variable, value })),
-  }));
-  return { cwd: program.cwd, mcpServers, _meta: quirks.sessionMeta?.(launch) };
+function sessionParams(launch: Launch, takesSystemPrompt: boolean): object {
+  const { program, quirks, tools, systemPrompt: text } = launch;
+  const ours = tools && !quirks.serversElsewhere ? [tools] : [];
+  const systemPrompt =
+    takesSystemPrompt && text !== null ? { mode: "append", content: [{ type: "text", text }] } : undefined;
+  const mcpServers = (quirks.serversElsewhere === "all" ? [] : [...ours, ...launch.mcpServers]).map(
+    ({ name, command, args, env }) => ({
+      name,
+      command,
+      args,
+      env: Object.entries(env).map(([variable, value]) => ({ name: variable, value })),
+    }),
+  );
+  return { cwd: program.cwd, mcpServers, systemPrompt, _meta: quirks.sessionMeta?.(launch) };
 }
 
 /** Opens a new session, or the one with this id. It never falls back from the second to the first. */
@@ -40,10 +46,12 @@ export async function handshake(link: Link, launch: Launch, sessionId: string | 
   const resume = agentCapabilities?.sessionCapabilities?.resume
     ? "session/resume"
     : agentCapabilities?.loadSession && "session/load";
-  const abilities = { canResume: Boolean(resume), canSteer: _meta?.steering?.supported === true };
+  const takesSystemPrompt = Boolean(agentCapabilities?.sessionCapabilities?.systemPrompt);
+  const abilities = { canResume: Boolean(resume), canSteer: _meta?.steering?.supported === true, takesSystemPrompt };
+  const params = sessionParams(launch, takesSystemPrompt);
 
   if (sessionId === undefined) {
-    const created = link.expect(Created, "session/new", await link.request("session/new", sessionParams(launch)));
+    const created = link.expect(Created, "session/new", await link.request("session/new", params));
     return { ...abilities, id: created.sessionId, options: created.configOptions };
   }
   if (!resume)
@@ -51,7 +59,7 @@ export async function handshake(link: Link, launch: Launch, sessionId: string | 
       "conversation.lost",
       `${launch.agent} can no longer resume a conversation. Start a new one.`,
     );
-  const resumed = await link.request(resume, { sessionId, ...sessionParams(launch) }).catch((error: unknown) => {
+  const resumed = await link.request(resume, { sessionId, ...params }).catch((error: unknown) => {
     throw resumeRefusal(launch, error);
   });
   return { ...abilities, id: sessionId, options: Configured.safeParse(resumed).data?.configOptions };

@@ -1,15 +1,11 @@
-import { setTimeout } from "node:timers/promises";
 import type { z } from "zod";
-import { AgentctlError, errorOf, type Failure, failureOf } from "../../../machines/failure.ts";
+import { errorOf, type Failure } from "../../../machines/failure.ts";
 import type { SupervisedProcess } from "../../process/supervised.ts";
-import { LineTooLong } from "../../wire/lines.ts";
 import { Peer, PeerClosed, type PeerOptions } from "../../wire/peer.ts";
 import type { Launch } from "../adapter.ts";
-import { exited, lineTooLong, signInPrompt } from "./failures.ts";
-
-const EXCERPT = 2048;
-/** The end of stdout and the exit arrive in either order, and the exit code is the better explanation. */
-const EXIT_WAIT = 500;
+import { deathOf, Died } from "../death.ts";
+import { signInPrompt } from "../failures.ts";
+import { NOISE_EXCERPT } from "../json-lines.ts";
 
 /** JSON-RPC with an agent's process, and the story of how that ended. */
 export class Link {
@@ -23,26 +19,24 @@ export class Link {
 
   constructor(launch: Launch, handlers: Pick<PeerOptions, "onRequest" | "onNotification">) {
     const { program, quirks, host } = (this.#launch = launch);
-    const child = (this.process = host.spawn({ ...program, env: { ...program.env, ...quirks.env?.(launch) } }));
+    const child = (this.process = host.spawn({
+      ...program,
+      args: [...program.args, ...(quirks.args?.(launch) ?? [])],
+      env: { ...program.env, ...quirks.env?.(launch) },
+    }));
     this.#peer = new Peer({
       ...handlers,
       input: child.stdout,
       output: child.stdin,
       withdrawal: { method: "$/cancel_request", answered: true },
-      onNoise: (line) => host.log("Skipped a line that is not JSON-RPC", { line: line.slice(0, EXCERPT) }),
+      onNoise: (line) => host.log("Skipped a line that is not JSON-RPC", { line: line.slice(0, NOISE_EXCERPT) }),
     });
     // Raw, because a prompt for a password has no newline.
     child.stdout.on("data", (chunk: Buffer) => {
-      if (this.#greeting.length < EXCERPT) this.#greeting += chunk.toString("utf8", 0, EXCERPT);
+      if (this.#greeting.length < NOISE_EXCERPT) this.#greeting += chunk.toString("utf8", 0, NOISE_EXCERPT);
     });
 
-    const exit = child.exited.then((ending) => exited(launch, ending, child.stderrTail));
-    const silence = this.#peer.closed.then(async (error) => {
-      if (error) return error instanceof LineTooLong ? lineTooLong(launch) : failureOf(error);
-      await setTimeout(EXIT_WAIT, undefined, { ref: false });
-      return exited(launch, "closed its stdout", child.stderrTail);
-    });
-    this.died = Promise.race([exit, silence]);
+    this.died = deathOf(launch, child, this.#peer.closed);
     void this.died.then(() => {
       for (const reject of this.#waiting) reject(new PeerClosed());
     });
@@ -77,11 +71,5 @@ export class Link {
   signInPrompt(): Failure | undefined {
     const noise = this.#greeting.split("\n").filter((line) => !line.startsWith("{"));
     return signInPrompt(this.#launch, [...noise, this.process.stderrTail].join("\n"));
-  }
-}
-
-export class Died extends AgentctlError {
-  constructor({ code, message }: Failure) {
-    super(code, message);
   }
 }

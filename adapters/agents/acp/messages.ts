@@ -9,7 +9,7 @@ export const Initialized = z.object({
   agentCapabilities: lenient(
     z.object({
       loadSession: lenient(z.boolean()),
-      sessionCapabilities: lenient(z.object({ resume: lenient(z.object({})) })),
+      sessionCapabilities: lenient(z.object({ resume: lenient(z.object({})), systemPrompt: lenient(z.object({})) })),
     }),
   ),
   _meta: lenient(z.object({ steering: lenient(z.object({ supported: z.boolean() })) })),
@@ -47,6 +47,7 @@ const ToolCall = z.object({
   locations: lenient(z.array(z.unknown())),
   rawInput: z.unknown().optional(),
   rawOutput: z.unknown().optional(),
+  _meta: z.unknown().optional(),
 });
 export type ToolCall = z.infer<typeof ToolCall>;
 

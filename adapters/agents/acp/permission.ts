@@ -1,4 +1,5 @@
 import type { ToolKind } from "../../../machines/vocabulary.ts";
+import { shellWords } from "../../process/shell-words.ts";
 import { isRecord } from "../../wire/message.ts";
 import type { PermissionRequest, ToolServer } from "../adapter.ts";
 import type { ToolCall } from "./messages.ts";
@@ -17,14 +18,12 @@ export function isOwnTool({ name, kind }: ToolCall, tools: ToolServer | null): b
 function commandOf(input: unknown): string | null {
   const command = isRecord(input) ? (input.command ?? input.cmd) : undefined;
   if (!Array.isArray(command)) return typeof command === "string" ? command : null;
-  return command
-    .map((word) => (typeof word === "string" ? word : JSON.stringify(word)))
-    .map((word) => (/^[\w./:=@%+,-]+$/.test(word) ? word : `'${word.replaceAll("'", String.raw`'\''`)}'`))
-    .join(" ");
+  return shellWords(command.map((word) => (typeof word === "string" ? word : JSON.stringify(word))));
 }
 
 export function describeRequest(call: ToolCall): PermissionRequest {
-  const title = call.title ?? call.name ?? "an unnamed tool";
+  const named = (call.kind ?? "other") === "other" && call.name && call.title && !call.title.includes(call.name);
+  const title = named ? `${call.name}: ${call.title}` : (call.title ?? call.name ?? "an unnamed tool");
   const given = commandOf(call.rawInput);
   // Codex calls `cat file` a read. It is still a command, and one that it wants to run outside its sandbox.
   const kind: ToolKind =
@@ -39,6 +38,7 @@ export function describeRequest(call: ToolCall): PermissionRequest {
   const command = given ?? (kind === "execute" ? title : null);
   return {
     kind,
+    tool: call.name ?? undefined,
     title,
     command,
     paths: [...new Set(paths)],

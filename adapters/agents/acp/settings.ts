@@ -48,6 +48,10 @@ export class Settings {
     const option = this.#options.find(
       (candidate) => candidate.category === category || ids.some((id) => id === candidate.id),
     );
+    if (!option && name === "model" && this.#launch.quirks.setsModelByMethod) {
+      await request("session/set_model", { modelId: value });
+      return;
+    }
     if (!option) throw new AgentctlError("agent.unsupported", `${agent} offers no choice of ${name}. Leave it out.`);
     if (option.currentValue === value) return;
     try {

@@ -11,9 +11,10 @@ export class Transcript {
 
   /** A request was denied, and the agent has neither said nor begun anything since. */
   silentSinceDenial = false;
+  lastChunk = "";
 
   text(type: TextUpdate["type"], content: ContentBlock, messageId: string | null | undefined): TextUpdate {
-    if (type === "message") this.silentSinceDenial = false;
+    if (type === "message") [this.silentSinceDenial, this.lastChunk] = [false, content.text ?? ""];
     if (!messageId && this.#unnamed?.type !== type)
       this.#unnamed = { type, id: `message-${randomBytes(6).toString("hex")}` };
     const update = { type, messageId: messageId || this.#unnamed!.id, text: content.text ?? "" };

@@ -1,7 +1,7 @@
 import type { Preset } from "./preset.ts";
 
-/** An `ask` rule beats any `allow` rule in the user's or the project's settings. */
-const ALWAYS_ASK = [
+/** The tools that run, write or fetch. An `ask` rule for them beats any `allow` rule of the user or the project. */
+export const GOVERNED_TOOLS = [
   "Bash",
   "PowerShell",
   "Monitor",
@@ -10,13 +10,13 @@ const ALWAYS_ASK = [
   "NotebookEdit",
   "EnterWorktree",
   "WebFetch",
-  "mcp__*",
 ];
 
 export const claude: Preset = {
   protocol: "acp",
   command: "claude-agent-acp",
   install: "npm install -g @agentclientprotocol/claude-agent-acp",
+  tested: "0.101.0",
   takes: ["model", "effort"],
   quirks: {
     signIn: "run `claude` and use /login, or set ANTHROPIC_API_KEY",
@@ -26,7 +26,10 @@ export const claude: Preset = {
       claudeCode: {
         options: {
           allowDangerouslySkipPermissions: false,
-          settings: { permissions: { ask: ALWAYS_ASK }, sandbox: { autoAllowBashIfSandboxed: false } },
+          settings: {
+            permissions: { ask: [...GOVERNED_TOOLS, "mcp__*"] },
+            sandbox: { autoAllowBashIfSandboxed: false },
+          },
         },
       },
     }),

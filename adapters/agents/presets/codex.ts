@@ -1,15 +1,14 @@
 import { z } from "zod";
-import { AgentctlError } from "../../../machines/failure.ts";
 import type { ApproveMode } from "../../../machines/vocabulary.ts";
 import { isRecord } from "../../wire/message.ts";
 import type { Launch } from "../adapter.ts";
 import { homeThatAsks } from "./codex-rules.ts";
-import type { Preset } from "./preset.ts";
+import { jsonVariable, type Preset } from "./preset.ts";
 
 const FailedTurn = z.object({
   _meta: z.object({
     jetbrains: z.object({
-      air: z.object({ sessionFailure: z.object({ title: z.string(), actions: z.array(z.string()).catch([]) }) }),
+      air: z.object({ sessionFailure: z.object({ title: z.string() }) }),
     }),
   }),
 });
@@ -19,16 +18,8 @@ function mode(approve: ApproveMode): string {
   return approve === "all" ? "workspace-write" : "read-only";
 }
 
-function usersConfig(json: string | undefined): Record<string, unknown> {
-  try {
-    return z.record(z.string(), z.unknown()).parse(JSON.parse(json || "{}"));
-  } catch {
-    throw new AgentctlError("config.invalid", "CODEX_CONFIG is not a JSON object. Correct it or unset it.");
-  }
-}
-
 function config({ program, tools }: Launch): object {
-  const users = usersConfig(program.env.CODEX_CONFIG);
+  const users = jsonVariable(program.env, "CODEX_CONFIG");
   // Given with the session, a server is waited for a second at most, and each call needs an approval.
   const ours = tools && {
     [tools.name]: {
@@ -51,11 +42,12 @@ export const codex: Preset = {
   protocol: "acp",
   command: "codex-acp",
   install: "npm install -g @agentclientprotocol/codex-acp",
+  tested: "2.13.0",
   takes: ["model", "effort"],
   quirks: {
     signIn: "run `codex login`",
     mode,
-    toolsInEnv: true,
+    serversElsewhere: "ours",
     env: (launch) => ({
       ...homeThatAsks(launch.program),
       INITIAL_AGENT_MODE: mode(launch.approve),
@@ -63,9 +55,6 @@ export const codex: Preset = {
     }),
     // Without this, an HTTP error arrives as the text of a turn that ends normally.
     capabilitiesMeta: { jetbrains: { air: { version: 1, capabilities: ["sessionFailure"] } } },
-    hiddenFailure(result) {
-      const failure = FailedTurn.safeParse(result).data?._meta.jetbrains.air.sessionFailure;
-      return failure && { message: failure.title, auth: failure.actions.includes("login") };
-    },
+    hiddenFailure: (result) => FailedTurn.safeParse(result).data?._meta.jetbrains.air.sessionFailure.title,
   },
 };

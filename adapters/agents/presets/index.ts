@@ -1,8 +1,53 @@
 import { claude } from "./claude.ts";
 import { codex } from "./codex.ts";
+import { copilot } from "./copilot.ts";
+import { gemini } from "./gemini.ts";
+import { opencode } from "./opencode.ts";
 import type { Preset } from "./preset.ts";
+import { qwen } from "./qwen.ts";
 
-export const PRESETS: Readonly<Record<string, Preset>> = { claude, codex };
+/** Nobody has seen whether it asks, so it is taken not to. */
+function untested(commandLine: string): Preset {
+  const [command, ...args] = commandLine.split(" ");
+  return { protocol: "acp", command: command!, args, asks: false };
+}
+
+export const PRESETS: Readonly<Record<string, Preset>> = {
+  claude,
+  codex,
+  gemini,
+  opencode,
+  qwen,
+  copilot,
+  "claude-cli": {
+    protocol: "cli",
+    format: "claude",
+    command: "claude",
+    install: "npm install -g @anthropic-ai/claude-code",
+    tested: "2.1.358",
+    quirks: { signIn: claude.quirks?.signIn },
+  },
+  "codex-cli": {
+    protocol: "cli",
+    format: "codex",
+    command: "codex",
+    install: "npm install -g @openai/codex",
+    tested: "0.177.3",
+    quirks: { signIn: codex.quirks?.signIn },
+  },
+  // Under its default policy it never asks.
+  scv: { protocol: "scv", command: "scv", args: ["--approval-policy", "on-risk", "server", "--stdio"] },
+  cursor: untested("cursor-agent acp"),
+  kimi: untested("kimi acp"),
+  droid: untested("droid exec --output-format acp"),
+  kiro: untested("kiro-cli-chat acp"),
+  goose: untested("goose acp"),
+  grok: untested("grok agent stdio"),
+  pi: untested("pi-acp"),
+  openclaw: untested("openclaw acp"),
+  junie: untested("junie --acp=true"),
+  devin: untested("devin acp"),
+};
 
 /** An agent sets these for the commands that it runs. A child that inherited them would take itself for one of those. */
 export const HOST_MARKERS: readonly string[] = [

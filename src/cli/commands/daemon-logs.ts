@@ -1,9 +1,7 @@
 import { closeSync, fstatSync, openSync, readSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import { splitLines } from "../../../adapters/wire/lines.ts";
-import { AgentctlError } from "../../../machines/failure.ts";
 import { logFile } from "../../daemon/log-file.ts";
-import { enclosingSocket } from "../../socket/reach.ts";
 import type { Command } from "../command.ts";
 import { harmless } from "../terminal/text.ts";
 import { wantsToFollow } from "./logs.ts";
@@ -45,8 +43,7 @@ export const daemonLogs: Command = {
   async run(invocation) {
     const { output, destination } = invocation;
     const [follow, signal] = [wantsToFollow(invocation), invocation.interruption()];
-    if (enclosingSocket())
-      throw new AgentctlError("access.denied", "The daemon's log covers other trees, so an agent cannot read it.");
+    invocation.refuseInsideTree("read the daemon's log, which covers other trees");
     const file = logFile(destination.home);
     const read = tail(file);
     const stored = read();

@@ -3,7 +3,7 @@ import { table } from "../../../adapters/process/table.ts";
 import { AgentctlError, failureOf } from "../../../machines/failure.ts";
 import type { Connection } from "../../socket/client.ts";
 import type { Welcome } from "../../socket/protocol.ts";
-import { enclosingSocket, reach, reachRunning } from "../../socket/reach.ts";
+import { reach, reachRunning } from "../../socket/reach.ts";
 import type { Command, Result } from "../command.ts";
 import type { Invocation } from "../invocation.ts";
 
@@ -55,8 +55,9 @@ async function keep(daemon: Connection, reused: boolean): Promise<Result> {
   return { data: { ...statusOf(daemon.welcome), reused }, text: `${news} (${describe(daemon.welcome)}).` };
 }
 
-async function runInForeground({ destination, output }: Invocation): Promise<Result> {
-  if (enclosingSocket()) throw new AgentctlError("access.denied", "An agent inside a tree cannot start a daemon.");
+async function runInForeground(invocation: Invocation): Promise<Result> {
+  const { destination, output } = invocation;
+  invocation.refuseInsideTree("start a daemon");
   const { startDaemon } = await import("../../daemon/start.ts");
   const daemon = await startDaemon(destination.home, { managed: false });
   if (!daemon)

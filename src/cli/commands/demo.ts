@@ -13,7 +13,7 @@ export const demo: Command = {
     const result = await runTurn(invocation, {
       prompt: "Survey this directory.",
       last: true,
-      start: (orchestrator, turn) => orchestrator.run({ ...turn, agent: "demo", close: true }),
+      requests: (turn) => [{ ...turn, agent: "demo", close: true }],
       async conclude(orchestrator, { id, conversation }) {
         await orchestrator.closeConversation(conversation);
         const jobs = [];

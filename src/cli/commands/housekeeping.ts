@@ -2,8 +2,9 @@ import type { Removed } from "../../api/records.ts";
 import { type Command, type Result, usageError } from "../command.ts";
 
 function report(data: Removed, verb: string): Result {
-  const { conversations, jobs } = data;
-  const text = `${verb} ${conversations.join(", ")}, with ${jobs} ${jobs === 1 ? "job" : "jobs"}.`;
+  const { conversations, jobs, kept } = data;
+  const removal = `${verb} ${conversations.join(", ")}, with ${jobs} ${jobs === 1 ? "job" : "jobs"}.`;
+  const text = [removal, ...kept.map((path) => `Kept ${path}, which may hold uncommitted work.`)].join("\n");
   return { data, text: conversations.length > 0 ? text : "There is nothing to remove." };
 }
 

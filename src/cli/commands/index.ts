@@ -1,6 +1,8 @@
 import type { Command } from "../command.ts";
+import { agentsAdd, agentsCatalog, agentsDescribe, agentsInstall, agentsList, agentsRemove } from "./agents.ts";
 import { approvals, approve, deny } from "./approvals.ts";
 import { cancel } from "./cancel.ts";
+import { agentsTest, doctor } from "./checks.ts";
 import { close } from "./close.ts";
 import { daemonLogs } from "./daemon-logs.ts";
 import { daemonRestart, daemonStart, daemonStatus, daemonStop } from "./daemon.ts";
@@ -30,7 +32,15 @@ export const COMMANDS: readonly Command[] = [
   rm,
   gc,
   demo,
+  doctor,
   mcp,
+  agentsList,
+  agentsCatalog,
+  agentsDescribe,
+  agentsAdd,
+  agentsRemove,
+  agentsInstall,
+  agentsTest,
   daemonStart,
   daemonStop,
   daemonRestart,

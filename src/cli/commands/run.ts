@@ -1,4 +1,5 @@
-import type { Command } from "../command.ts";
+import type { Orchestrator, RunOptions } from "../../api/orchestrator.ts";
+import { type Command, usageError } from "../command.ts";
 import { promptOf, runTurn, TURN_FLAGS } from "../turn.ts";
 
 export const run: Command = {
@@ -11,26 +12,36 @@ export const run: Command = {
     close: { help: "Close the conversation when the job has settled" },
     "max-depth": { value: "N", help: "How deep the tree may grow; 1 forbids delegation" },
     budget: { value: "USD", help: "Stop the tree when its reported cost passes this" },
+    worktree: { help: "Work in a git worktree, on a branch of its own" },
     "no-daemon": { help: "Supervise here, so the tree ends with the command" },
   },
   examples: [
     'agentctl run claude "have codex review my change"',
     'git diff | agentctl run codex --approve reads "review this" -',
     "agentctl run claude --file task.md --background --timeout 30m",
+    'agentctl run claude,codex,gemini "make the parser faster"',
   ],
   async run(invocation) {
-    const close = invocation.has("close");
-    const options = {
-      agent: invocation.args[0]!,
-      name: invocation.value("name"),
+    const agents = invocation.args[0]!.split(",").map((name) => name.trim());
+    const [close, name] = [invocation.has("close"), invocation.value("name")];
+    if (agents.length > 1 && name !== undefined)
+      throw usageError("--name is for one conversation, so it cannot go with several agents.");
+    const shared = {
+      name,
+      close,
       maxDepth: invocation.count("max-depth"),
       budget: invocation.value("budget"),
-      close,
+      worktree: invocation.has("worktree"),
     };
     return runTurn(invocation, {
       ...(await promptOf(invocation)),
       last: close,
-      start: (orchestrator, turn) => orchestrator.run({ ...turn, ...options }),
+      async requests(turn, orchestrator) {
+        const requests = agents.map((agent) => ({ ...turn, ...shared, agent }));
+        return requests.length === 1
+          ? requests
+          : Promise.all(requests.map((request) => keptApart(orchestrator, request)));
+      },
       // The core has begun to close it. This waits until its processes have gone.
       async conclude(orchestrator, job) {
         if (close) await orchestrator.closeConversation(job.conversation);
@@ -38,3 +49,11 @@ export const run: Command = {
     });
   },
 };
+
+/** Gives a worktree to an agent that may write. Whatever is wrong with any of them comes out before the first starts. */
+async function keptApart(orchestrator: Orchestrator, request: RunOptions): Promise<RunOptions> {
+  const { mayWrite } = await orchestrator.preview(request);
+  if (request.worktree || !mayWrite) return request;
+  await orchestrator.preview({ ...request, worktree: true });
+  return { ...request, worktree: true };
+}

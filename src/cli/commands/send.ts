@@ -18,7 +18,8 @@ export const send: Command = {
     const onBusy = invocation.value("on-busy") as SendOptions["onBusy"];
     return runTurn(invocation, {
       ...(await promptOf(invocation)),
-      start: (orchestrator, turn) => orchestrator.send(invocation.args[0]!, { ...turn, onBusy }),
+      continues: true,
+      requests: (turn) => [{ ...turn, conversation: invocation.args[0]!, onBusy }],
     });
   },
 };

@@ -1,7 +1,7 @@
 import type { Orchestrator } from "../../api/orchestrator.ts";
 import type { Job } from "../../api/records.ts";
 import type { Command, Result } from "../command.ts";
-import { repliesOf, verdictOn } from "../exit.ts";
+import { repliesOf, verdictOn, worstOf } from "../exit.ts";
 import type { Output } from "../output.ts";
 import { revealed } from "../terminal/text.ts";
 
@@ -22,11 +22,10 @@ async function pointToInbox(
 
 function several(jobs: readonly Job[], any: boolean): Result {
   const counted = any && jobs.some(({ settled }) => settled) ? jobs.filter(({ settled }) => settled) : jobs;
-  const verdicts = counted.map(verdictOn).sort((a, b) => b.exit! - a.exit!);
   const sections = jobs.map((job) =>
     `${job.id} (${job.conversation}): ${job.settled ? job.status : "not settled"}\n${repliesOf(job)}`.trimEnd(),
   );
-  return { data: { jobs }, text: sections.join("\n\n"), ...(verdicts.find(({ exit }) => exit === 4) ?? verdicts[0]) };
+  return { data: { jobs }, text: sections.join("\n\n"), ...worstOf(counted) };
 }
 
 export const wait: Command = {

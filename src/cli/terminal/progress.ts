@@ -1,5 +1,4 @@
 import { type Event, textOf, type ToolUpdate } from "../../../machines/vocabulary.ts";
-import type { Job } from "../../api/records.ts";
 import { replyJoiner } from "../../api/reply.ts";
 import type { Colour, Screen, Speaker } from "./screen.ts";
 import { harmless, oneLine, revealed } from "./text.ts";
@@ -7,25 +6,31 @@ import { harmless, oneLine, revealed } from "./text.ts";
 const PALETTE: readonly Colour[] = ["cyan", "magenta", "blue", "green"];
 const HEADLINE = 160;
 
+interface Root {
+  readonly depth: number;
+  /** Its reply is the command's result, and belongs on stdout. */
+  readonly streamReply: boolean;
+}
+
 interface Voice {
   readonly message: Speaker;
   readonly thought: Speaker;
   readonly status: Speaker;
   readonly join: { readonly message: ReturnType<typeof replyJoiner>; readonly thought: ReturnType<typeof replyJoiner> };
-  readonly shownTools: Set<string>;
+  readonly shownTools: Map<string, string>;
 }
 
 /** Shows a tree's events as they come. `│` marks an agent's own words, and `·` what agentctl says about it. */
 export class Progress {
   readonly #screen: Screen;
-  readonly #root: Pick<Job, "depth"> | undefined;
+  readonly #root: Root | undefined;
   readonly #voices = new Map<string, Voice>();
   readonly #colours = new Map<string, Colour>();
   readonly #joinReply = replyJoiner();
   #replyIsOpen = false;
 
-  /** With a `root`, its reply is the command's result and belongs on stdout. Without one, this is a transcript. */
-  constructor(screen: Screen, root?: Pick<Job, "depth">) {
+  /** Without a `root`, this is a transcript. */
+  constructor(screen: Screen, root?: Root) {
     this.#screen = screen;
     this.#root = root;
   }
@@ -37,7 +42,12 @@ export class Progress {
     switch (event.type) {
       case "message":
       case "thought": {
-        if (event.type === "message" && isRoot && !(process.stdout.isTTY && this.#screen.isTerminal)) {
+        if (
+          event.type === "message" &&
+          isRoot &&
+          this.#root.streamReply &&
+          !(process.stdout.isTTY && this.#screen.isTerminal)
+        ) {
           return this.#reply(this.#joinReply({ ...event, messageId: event.job + event.messageId }));
         }
         return this.#screen.say(voice[event.type], voice.join[event.type](event));
@@ -75,7 +85,7 @@ export class Progress {
       case "job_ended":
         this.#voices.delete(event.job);
         // The command itself ends with the root's outcome.
-        if (isRoot) return this.#screen.flush();
+        if (isRoot && this.#root.streamReply) return this.#screen.flush();
         return event.error ? tell(`${event.status}: ${event.error.message}`, "red") : tell(event.status);
       default:
         return undefined;
@@ -106,7 +116,7 @@ export class Progress {
         thought: { ...message, colour: "dim" },
         status: { gutter: `${name} · `, gutterColour },
         join,
-        shownTools: new Set(),
+        shownTools: new Map(),
       };
       this.#colours.set(conversation, gutterColour);
       this.#voices.set(job, voice);
@@ -115,9 +125,11 @@ export class Progress {
   }
 }
 
-/** Each call is shown once. One whose input is still an empty object has only a placeholder for a title. */
-function isNews({ toolCallId, status, rawInput }: ToolUpdate, shown: Set<string>): boolean {
-  if (shown.has(toolCallId) || (status === "pending" && JSON.stringify(rawInput) === "{}")) return false;
-  shown.add(toolCallId);
+/** A call is shown as it begins, and when its title changes. One whose input is still an empty object has only a placeholder for a title. */
+function isNews({ toolCallId, title, status, rawInput }: ToolUpdate, shown: Map<string, string>): boolean {
+  const stale =
+    shown.get(toolCallId) === title || (shown.has(toolCallId) && (status === "completed" || status === "failed"));
+  if (stale || (status === "pending" && JSON.stringify(rawInput) === "{}")) return false;
+  shown.set(toolCallId, title);
   return true;
 }

@@ -9,7 +9,7 @@ function cells(job: Job): string[] {
       : formatDuration(Date.parse(job.endedAt ?? new Date().toISOString()) - Date.parse(job.startedAt));
   const cost = job.usage.total.cost?.map(({ amount, currency }) => `${amount} ${currency}`).join(" + ") ?? "-";
   const status = job.status === "completed" && !job.settled ? "waiting for its jobs" : job.status.replace("_", " ");
-  return [job.id, status, time, cost];
+  return [job.id, status, time, cost, job.worktree?.branch ?? ""];
 }
 
 /** Jobs as a table, each under the one that delegated it. */
@@ -25,5 +25,8 @@ export function jobTree(jobs: readonly Job[]): string {
         ...rows(job.id, stem + under),
       ];
     });
-  return columns([["CONVERSATION", "JOB", "STATUS", "TIME", "COST"], ...rows(null, "")]);
+  return columns([
+    ["CONVERSATION", "JOB", "STATUS", "TIME", "COST", jobs.some(({ worktree }) => worktree) ? "BRANCH" : ""],
+    ...rows(null, ""),
+  ]);
 }

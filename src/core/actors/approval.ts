@@ -4,6 +4,7 @@ import { type ApprovalCommand, type ApprovalEvent, approvalMachine, type Verdict
 import type { Approval, ContentBlock } from "../../../machines/vocabulary.ts";
 import type { Actor, Task } from "../interpreter.ts";
 import { launchRequest } from "../policy/launch.ts";
+import { rootsOf } from "../policy/roots.ts";
 import { type Request, rule } from "../policy/ruling.ts";
 import type { Supervisor } from "../supervisor.ts";
 import type { LiveJob } from "./job.ts";
@@ -12,14 +13,18 @@ export function askGate(
   supervisor: Supervisor,
   job: LiveJob,
   request: Request,
-  signal: AbortSignal,
+  signal?: AbortSignal,
 ): Promise<Verdict["answer"]> {
   return new Promise((resolve) => {
     supervisor.interpreter.step(() => {
       const approval = new LiveApproval(supervisor, job, request, (answer) => Effect.sync(() => resolve(answer)));
-      signal.addEventListener("abort", () => approval.actor.send({ type: "withdraw" }));
+      signal?.addEventListener("abort", () => approval.actor.send({ type: "withdraw" }));
     });
   });
+}
+
+export function recordRefusal(supervisor: Supervisor, job: LiveJob, request: Request, by: string): void {
+  supervisor.interpreter.step(() => new LiveApproval(supervisor, job, request, () => {}, { answer: "deny", by }));
 }
 
 /** Asks whether a job may start an agent that cannot enforce its mode. */
@@ -28,14 +33,21 @@ export function askConsent(supervisor: Supervisor, job: LiveJob, prompt: readonl
   new LiveApproval(supervisor, job, launchRequest(job, prompt), deliver);
 }
 
-function rulingOn(job: LiveJob, request: Request): Verdict | null {
+function rulingOn({ journal }: Supervisor, job: LiveJob, request: Request): Verdict | null {
   const { snapshot } = job.actor;
   if (snapshot.matches("stopping")) return { answer: "withdrawn", by: "agentctl" };
   if (!snapshot.matches("running") && !snapshot.matches("awaitingConsent")) return { answer: "deny", by: "no turn" };
-  return rule(request, { ...job.settings, rules: job.config.rules, cwd: job.conversation.cwd });
+  return rule(request, {
+    approve: job.settings.approve,
+    roots: rootsOf(journal, job),
+    rules: job.config.rules,
+    cwd: job.conversation.cwd,
+  });
 }
 
-function summarize({ command, title, paths }: Request): string {
+/** A title can be the model's own description, so a command is always shown as it would run. SCV writes its own summary. */
+function summarize({ command, title, paths, risk }: Request): string {
+  if (risk !== undefined && title.includes(command ?? "")) return title;
   if (command !== null) return command;
   const unnamed = paths.filter((path) => !title.includes(path));
   return unnamed.length === 0 ? title : `${title} (${unnamed.join(", ")})`;
@@ -54,9 +66,9 @@ export class LiveApproval {
     job: LiveJob,
     request: Request,
     deliver: (answer: Verdict["answer"]) => Task<never> | void,
+    ruling = rulingOn(supervisor, job, request),
   ) {
     const { interpreter, journal } = (this.#supervisor = supervisor);
-    const ruling = rulingOn(job, request);
     const { conversation, depth } = job.row;
     this.#job = job;
     this.#deliver = deliver;
@@ -67,6 +79,8 @@ export class LiveApproval {
       depth,
       kind: request.kind,
       summary: `[${conversation} depth ${depth}] ${summarize(request)}`,
+      tool: request.tool,
+      risk: request.risk,
       input: request.input,
       content: request.content,
       cwd: job.conversation.cwd,

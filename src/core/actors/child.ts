@@ -11,6 +11,7 @@ import type { Supervisor } from "../supervisor.ts";
 import type { LiveConversation } from "./conversation.ts";
 import { Incarnation } from "./incarnation.ts";
 import type { LiveJob } from "./job.ts";
+import { turnEnding } from "./turn-ending.ts";
 
 /** Failures to start that another attempt could cure. A missing sign-in or a lost session would only fail again. */
 const TRANSIENT: readonly ErrorCode[] = ["agent.exited", "agent.failed"];
@@ -53,6 +54,11 @@ export class LiveChild {
     return this.actor.snapshot.context.session === "fragile";
   }
 
+  /** How many jobs the agent runs on its own, beyond our sight. */
+  get ownJobs(): number {
+    return this.incarnation?.background ?? 0;
+  }
+
   /** The adapter's child, while it is in a turn. */
   get busy(): Child | undefined {
     return this.actor.snapshot.matches({ placed: "busy" }) ? this.incarnation?.child : undefined;
@@ -68,7 +74,7 @@ export class LiveChild {
     const job = this.#job;
     switch (command.type) {
       case "requestRoom":
-        return pool.claim(this, { maxChildren: job.settings.limits.maxChildren, nested: job.row.depth > 1 });
+        return pool.claim(this, { maxChildren: job.settings.limits.maxChildren, nested: job.row.parent !== null });
       case "leaveRoom":
         pool.leave(this);
         return this.#supervisor.review(this.#conversation);
@@ -87,8 +93,11 @@ export class LiveChild {
         );
       case "cancel":
         return Effect.sync(() => this.incarnation?.child?.cancel());
+      case "dismiss":
+        return Effect.sync(() => this.incarnation?.child?.dismiss?.());
       case "hangUp":
       case "terminate":
+        this.#supervisor.options.log("Stopping a child", { conversation: this.#conversation.id, rung: command.type });
         return this.#with(async ({ child }) => {
           await child?.[command.type as "hangUp" | "terminate"]();
           return { type: "died", failure: (await child?.died) ?? failureOf("It never started.") };
@@ -97,6 +106,7 @@ export class LiveChild {
         return Effect.promise(async () => {
           await this.incarnation?.end();
           this.incarnation = undefined;
+          interpreter.step(() => this.#conversation.repin());
           return { type: "swept" };
         });
       case "loseSession":
@@ -106,7 +116,7 @@ export class LiveChild {
         return this.#conversation.actor.send({ type: "sessionLost" });
       case "endTurn":
         this.lastUsed = interpreter.now();
-        return job.actor.send({ type: "turnEnded", outcome: command.outcome });
+        return job.actor.send(turnEnding(journal, job, command.outcome));
     }
   }
 
@@ -121,7 +131,7 @@ export class LiveChild {
 
   async #start(job: LiveJob): Promise<void> {
     const tell = (event: ChildEvent): void => (this.incarnation === incarnation ? this.actor.send(event) : undefined);
-    const incarnation = (this.incarnation = new Incarnation(this.#supervisor, job, () => tell({ type: "prompted" })));
+    const incarnation = (this.incarnation = new Incarnation(this.#supervisor, job, tell));
     try {
       const { canResume } = await incarnation.open();
       tell({ type: "started", canResume });

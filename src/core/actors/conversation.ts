@@ -47,12 +47,21 @@ export class LiveConversation {
 
   add(job: LiveJob): void {
     this.jobs.add(job);
-    this.child.actor.send({ type: "pin", pinned: true });
+    this.repin();
   }
 
   remove(job: LiveJob): void {
     this.jobs.delete(job);
-    this.child.actor.send({ type: "pin", pinned: this.jobs.size > 0 });
+    this.repin();
+  }
+
+  get working(): boolean {
+    return this.jobs.size > 0 || this.child.ownJobs > 0;
+  }
+
+  /** Call when `working` may have changed. */
+  repin(): void {
+    this.child.actor.send({ type: "pin", pinned: this.working });
     this.#supervisor.review(this);
   }
 

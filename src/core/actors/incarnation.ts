@@ -1,30 +1,35 @@
 import { randomBytes } from "node:crypto";
+import { existsSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import type { Child, Host } from "../../../adapters/agents/adapter.ts";
+import { DEPTH_VARIABLE } from "../../../adapters/agents/scv/depth.ts";
 import type { SupervisedProcess } from "../../../adapters/process/supervised.ts";
+import type { ChildEvent } from "../../../machines/child.ts";
 import { AgentctlError, messageOf } from "../../../machines/failure.ts";
 import type { Outcome } from "../../../machines/vocabulary.ts";
 import { findAgent, locate } from "../config/agents.ts";
 import { agentEnvironment, toolServer, withDelegation } from "../endpoint.ts";
 import type { Supervisor } from "../supervisor.ts";
-import { askGate } from "./approval.ts";
+import { askGate, recordRefusal } from "./approval.ts";
 import type { LiveJob } from "./job.ts";
 
 /** One life of a child: the adapter's object, its token, and all that must go when it does. */
 export class Incarnation {
   readonly #supervisor: Supervisor;
-  readonly #onPrompted: () => void;
+  readonly #tell: (event: ChildEvent) => void;
   #canResume = false;
   #ending: Promise<void> | undefined;
 
   readonly token = randomBytes(24).toString("base64url");
-  readonly processes: SupervisedProcess[] = [];
+  readonly processes = new Set<SupervisedProcess>();
+  background = 0;
   /** The job that its output belongs to. It changes with the next prompt, so text that trails a turn stays with it. */
   job: LiveJob;
   child: Child | undefined;
 
-  constructor(supervisor: Supervisor, job: LiveJob, onPrompted: () => void) {
+  constructor(supervisor: Supervisor, job: LiveJob, tell: (event: ChildEvent) => void) {
     this.#supervisor = supervisor;
-    this.#onPrompted = onPrompted;
+    this.#tell = tell;
     this.job = job;
   }
 
@@ -32,7 +37,7 @@ export class Incarnation {
     const { endpoint, adapters, journal } = this.#supervisor.options;
     const { row, settings, conversation, tree, config } = this.job;
     const agent = findAgent(config, row.agent);
-    const env = agentEnvironment(tree.env!, agent);
+    const env = { ...agentEnvironment(tree.env!, agent), [DEPTH_VARIABLE]: String(row.depth) };
     const { cwd } = conversation;
     const program = {
       command: locate(agent, env, cwd),
@@ -45,7 +50,12 @@ export class Incarnation {
         agent: agent.name,
         program,
         quirks: agent.quirks,
+        format: agent.format,
+        depth: row.depth,
+        systemPrompt: agent.systemPrompt,
+        mcpServers: agent.mcpServers,
         approve: settings.approve,
+        model: settings.model,
         session: journal.conversations.get(conversation.id)!.session?.state ?? null,
         tools: row.depth < settings.limits.maxDepth ? toolServer(endpoint, this.token) : null,
         host: this.#host(),
@@ -72,7 +82,14 @@ export class Incarnation {
 
   async #end(): Promise<void> {
     await this.child?.kill();
-    for (const { family } of this.processes) this.#supervisor.processes.forget(family.mark);
+    await Promise.all([...this.processes].map((child) => this.#reap(child)));
+  }
+
+  async #reap(child: SupervisedProcess): Promise<void> {
+    const survivors = await child.kill();
+    if (!this.processes.delete(child)) return;
+    if (survivors.length > 0) this.#supervisor.options.log("Some processes survived SIGKILL", { survivors });
+    this.#supervisor.processes.forget(child.family.mark);
   }
 
   #host(): Host {
@@ -82,14 +99,27 @@ export class Incarnation {
     return {
       spawn: (program) => {
         const child = supervisor.processes.spawn(program);
-        this.processes.push(child);
+        this.processes.add(child);
         options.log("Started a child", { conversation, pid: child.pid });
         return child;
       },
+      reap: (child) => this.#reap(child),
+      file(name, content) {
+        const path = join(options.endpoint.folder, name);
+        if (!existsSync(path)) writeFileSync(path, content, { mode: 0o600 });
+        return path;
+      },
+      refused: (request, by) => recordRefusal(supervisor, this.job, request, by),
+      answered: () => this.#tell({ type: "answered" }),
+      background: (count) =>
+        interpreter.step(() => {
+          this.background = count;
+          this.job.conversation.repin();
+        }),
       saveSession: (state) =>
         interpreter.step(() => {
           journal.conversations.update(conversation, { session: { state, resumable: this.#canResume } });
-          this.#onPrompted();
+          this.#tell({ type: "prompted" });
         }),
       checkpoint: (checkpoint) => interpreter.step(() => journal.jobs.update(this.job.id, { checkpoint })),
       update: (update) => supervisor.record(this.job, update),

@@ -1,17 +1,20 @@
 import type { JobRow, JobSettings } from "../../../adapters/journal/jobs.ts";
 import type { Environment } from "../../../adapters/process/which.ts";
-import { type JobCommand, type JobEvent, type JobInput, jobMachine } from "../../../machines/job.ts";
+import type { JobCommand, JobEvent, JobInput } from "../../../machines/job-contract.ts";
+import { jobMachine } from "../../../machines/job.ts";
 import { toNanos } from "../../../machines/money.ts";
 import type { ContentBlock, Outcome, Usage } from "../../../machines/vocabulary.ts";
 import { type Config, loadConfig } from "../config/load.ts";
 import type { Actor } from "../interpreter.ts";
 import { reportPrompt } from "../report.ts";
+import type { Expectation } from "../structured.ts";
 import type { Supervisor } from "../supervisor.ts";
-import { dollarNanos } from "../usage.ts";
+import { dollarNanos, NO_USAGE, sumUsage } from "../usage.ts";
 import { askConsent, type LiveApproval } from "./approval.ts";
 import { releaseChild, stopDescendants } from "./cascade.ts";
 import type { LiveConversation } from "./conversation.ts";
 import { type Draft, storeJob } from "./store-job.ts";
+import { lastMessage } from "./turn-ending.ts";
 
 /** What all the jobs under one root share. */
 export interface Tree {
@@ -25,6 +28,7 @@ export interface JobPlace {
   readonly above: LiveJob | undefined;
   readonly tree: Tree;
   readonly config?: Config;
+  readonly expected?: Expectation;
   readonly needsConsent?: boolean;
   readonly restored?: JobInput["restored"];
   /** Ends it before it begins. */
@@ -37,8 +41,14 @@ export class LiveJob {
   #config: Config | undefined;
   #prompt: readonly ContentBlock[];
   #asking = 0;
+  /** What the turn before a repair used. The adapter counts each turn from zero. */
+  #earlierUsage = NO_USAGE;
+  #turnUsage = NO_USAGE;
   #lastDescendantAt = -Infinity;
 
+  /** The `seq` of the last message that has been checked against the schema. */
+  answeredUpTo = 0;
+  readonly expected: Expectation | undefined;
   readonly id: string;
   /** As it was at the start. For what changes, read the journal. */
   readonly row: JobRow;
@@ -63,6 +73,7 @@ export class LiveJob {
     this.#supervisor = supervisor;
     this.#config = place.config;
     this.#prompt = prompt;
+    this.expected = place.expected;
     this.id = row.id;
     this.row = row;
     this.settings = row.settings;
@@ -116,7 +127,7 @@ export class LiveJob {
   use(change: Partial<Usage>): void {
     const { jobs } = this.#supervisor.journal;
     const before = jobs.get(this.id)!.usage;
-    const usage = { ...before, ...change };
+    const usage = sumUsage([this.#earlierUsage, (this.#turnUsage = { ...this.#turnUsage, ...change })]);
     jobs.update(this.id, { usage });
     this.#supervisor.record(this, { type: "usage", usage });
     const nanos = dollarNanos(usage) - dollarNanos(before);
@@ -164,6 +175,8 @@ export class LiveJob {
       case "report":
         for (const result of command.results) journal.jobs.update(result, { collected: true });
         return this.#continue(reportPrompt(journal, command.results));
+      case "repair":
+        return this.#repair(command.flaw);
       case "failLate":
         return this.#continue([], command.outcome);
       case "settle":
@@ -171,6 +184,15 @@ export class LiveJob {
       case "refuse":
         throw new Error(`A job was delegated unchecked: ${command.failure.message}`);
     }
+  }
+
+  #repair(flaw: string): void {
+    const { text, seq } = lastMessage(this.#supervisor.journal, this.id, 0);
+    this.answeredUpTo = seq;
+    this.#prompt = this.expected!.repairPrompt(text, flaw);
+    [this.#earlierUsage, this.#turnUsage] = [this.#turnUsage, NO_USAGE];
+    this.notice(`The reply does not fit the schema (${flaw}), so the agent gets a turn to repair it.`);
+    this.conversation.child.take(this);
   }
 
   /** Every job has one `job_started`, even a job that never got its turn. */
@@ -218,6 +240,7 @@ export class LiveJob {
     const settings = { ...this.settings, budget: null, closeWhenSettled: false };
     const draft = {
       conversation: this.row.conversation,
+      depth: this.row.depth,
       origin: "report",
       owner: this.row.owner,
       idempotencyKey: null,
@@ -236,6 +259,7 @@ export class LiveJob {
     if (!this.above) return;
     this.above.below.delete(this);
     this.above.#lastDescendantAt = interpreter.now();
-    this.above.actor.send({ type: "descendantSettled", result: this.row.origin === "report" ? null : this.id });
+    const reportable = this.row.origin !== "report" && this.above.settings.takesReports;
+    this.above.actor.send({ type: "descendantSettled", result: reportable ? this.id : null });
   }
 }

@@ -4,7 +4,7 @@ import type { ContentBlock } from "../../../machines/vocabulary.ts";
 import type { Supervisor } from "../supervisor.ts";
 import { NO_USAGE } from "../usage.ts";
 
-export type Draft = Pick<JobRow, "conversation" | "origin" | "owner" | "idempotencyKey" | "settings">;
+export type Draft = Pick<JobRow, "conversation" | "depth" | "origin" | "owner" | "idempotencyKey" | "settings">;
 
 /** Gives a new job its id and its place in the tree and in the conversation. */
 export function storeJob(
@@ -16,19 +16,18 @@ export function storeJob(
   const { journal, interpreter } = supervisor;
   const { agent, turns } = journal.conversations.get(draft.conversation)!;
   const id = `job-${randomBytes(8).toString("hex")}`;
-  const position = draft.origin === "report" ? above! : { parent: above?.id ?? null, depth: (above?.depth ?? 0) + 1 };
   const row: JobRow = {
     ...draft,
     id,
     path: `${above?.path ?? ""}${id}/`,
     agent,
-    parent: position.parent,
-    depth: position.depth,
+    parent: draft.origin === "report" ? above!.parent : (above?.id ?? null),
     turn: turns + 1,
     status: "queued",
     stopReason: null,
     error: null,
     usage: NO_USAGE,
+    output: null,
     denied: 0,
     collected: false,
     cut: false,

@@ -1,23 +1,36 @@
+import type { McpServer } from "../../../adapters/agents/adapter.ts";
+import type { FormatName } from "../../../adapters/agents/cli/format.ts";
 import { PRESETS } from "../../../adapters/agents/presets/index.ts";
 import type { Preset, Quirks } from "../../../adapters/agents/presets/preset.ts";
+import { type Abilities, abilitiesOf, type Protocol } from "../../../adapters/agents/protocols.ts";
 import { type Environment, which } from "../../../adapters/process/which.ts";
-import { AgentctlError } from "../../../machines/failure.ts";
+import { AgentctlError, type ErrorCode, type Failure } from "../../../machines/failure.ts";
+import type { AgentInfo } from "../../api/records.ts";
 import { didYouMean } from "../../api/suggest.ts";
 import { expandPath } from "../../home.ts";
 import { programPath } from "../../programs.ts";
+import { agentEnvironment } from "../endpoint.ts";
 import type { Config } from "./load.ts";
 
+/** Failures that another agent would not share. */
+const UNAVAILABLE: readonly ErrorCode[] = ["agent.auth_required", "agent.quota", "agent.not_installed"];
+
+/** A preset with the user's entry laid over it. */
 export interface AgentSpec {
   readonly name: string;
-  readonly protocol: string;
+  readonly protocol: Protocol;
+  readonly format: FormatName;
+  readonly abilities: Abilities;
   readonly command: string;
   readonly args: readonly string[];
   readonly env: Environment;
   readonly unsetEnv: readonly string[];
-  /** It asks before it runs or writes anything, so an approval mode can govern it. */
+  /** It neither runs nor writes anything unasked, so an approval mode can govern it. */
   readonly asks: boolean;
-  readonly takes: readonly ("model" | "effort")[];
-  readonly useFor: string | null;
+  readonly model: string | null;
+  readonly effort: string | null;
+  readonly systemPrompt: string | null;
+  readonly mcpServers: readonly McpServer[];
   readonly install: string | undefined;
   readonly quirks: Quirks;
 }
@@ -27,45 +40,111 @@ export function agentNames(config: Config): string[] {
   return [...new Set([...Object.keys(PRESETS), ...Object.keys(config.agents)])];
 }
 
-function presetNamed(name: string): Preset | undefined {
-  if (name === "demo") return { protocol: "acp", command: process.execPath, args: [programPath("demo-agent")] };
-  return Object.hasOwn(PRESETS, name) ? PRESETS[name] : undefined;
+function sourcesOf(
+  config: Config,
+  name: string,
+): { entry: Config["agents"][string] | undefined; preset: Preset | undefined } {
+  const entry = Object.hasOwn(config.agents, name) ? config.agents[name] : undefined;
+  if (name === "demo" && !entry)
+    return { entry, preset: { protocol: "acp", command: process.execPath, args: [programPath("demo-agent")] } };
+  const preset = Object.hasOwn(PRESETS, name) ? PRESETS[name] : undefined;
+  // A preset's quirks make no sense in another protocol.
+  return { entry, preset: (entry?.protocol ?? preset?.protocol) === preset?.protocol ? preset : undefined };
 }
 
+/** No shell stands between the config and the program to do this. */
+const withHome = (word: string): string => (/^~[\\/]/.test(word) ? expandPath(word) : word);
+
 export function findAgent(config: Config, name: string): AgentSpec {
-  const preset = presetNamed(name);
-  const entry = Object.hasOwn(config.agents, name) ? config.agents[name] : undefined;
-  const where = config.file ?? "the config";
+  const { preset, entry } = sourcesOf(config, name);
   if (!preset && !entry) {
-    const names = agentNames(config);
-    const message = `There is no agent "${name}".${didYouMean(name, names)} Choose from ${names.join(", ")}, or add it to ${where}.`;
-    throw new AgentctlError("agent.unknown", message);
+    const way = `\`agentctl agents list\` shows yours, and \`agentctl agents add\` adds one.`;
+    throw new AgentctlError(
+      "agent.unknown",
+      `There is no agent "${name}".${didYouMean(name, agentNames(config))} ${way}`,
+    );
   }
+  const protocol = entry?.protocol ?? preset?.protocol ?? "acp";
+  const format = entry?.format ?? preset?.format ?? "text";
   return {
     name,
-    protocol: entry?.protocol ?? preset?.protocol ?? "acp",
-    command: entry?.command ?? preset!.command,
-    args: entry?.args ?? (entry?.command === undefined ? preset?.args : undefined) ?? [],
+    protocol,
+    format,
+    abilities: abilitiesOf(protocol, format),
+    command: withHome(entry?.command ?? preset!.command),
+    args: (entry?.args ?? preset?.args ?? []).map(withHome),
     env: entry?.env ?? {},
     unsetEnv: entry?.unsetEnv ?? [],
-    asks: entry?.asks ?? true,
-    takes: entry?.takes ?? preset?.takes ?? [],
-    useFor: entry?.useFor ?? null,
+    asks: entry?.asks ?? preset?.asks ?? !(protocol === "cli" && format === "text"),
+    model: entry?.model ?? null,
+    effort: entry?.effort ?? null,
+    systemPrompt: entry?.systemPrompt ?? null,
+    mcpServers: Object.entries(entry?.mcpServers ?? {}).map(([server, { command, args = [], env = {} }]) => ({
+      name: server,
+      command: withHome(command),
+      args: args.map(withHome),
+      env,
+    })),
     install: entry?.command === undefined ? preset?.install : undefined,
     quirks: preset?.quirks ?? {},
   };
 }
 
-export function findCommand({ command }: AgentSpec, env: Environment, cwd: string): string | undefined {
-  return which(command.startsWith("~") ? expandPath(command) : command, env, cwd);
-}
-
 export function locate(agent: AgentSpec, env: Environment, cwd: string): string {
-  const found = findCommand(agent, env, cwd);
+  const found = which(agent.command, env, cwd);
   if (found !== undefined) return found;
   const way = agent.install ? `Install it with: ${agent.install}` : "Install it, or correct its command in the config.";
   throw new AgentctlError(
     "agent.not_installed",
     `${agent.name} is not installed: there is no program "${agent.command}". ${way}`,
   );
+}
+
+/** Leaves out `env`, which may hold keys. */
+export function describeAgents(config: Config, rootEnv: Environment, cwd: string): AgentInfo[] {
+  return agentNames(config).map((name) => {
+    const { entry, preset } = sourcesOf(config, name);
+    const agent = findAgent(config, name);
+    const { protocol, abilities, command, args, asks, model, effort } = agent;
+    const path = which(command, agentEnvironment(rootEnv, agent), cwd) ?? null;
+    // An ACP agent says what it takes only once it runs, so its preset or the user must.
+    const known = (["model", "effort"] as const).filter((option) =>
+      protocol === "acp" ? agent[option] !== null : abilities[option],
+    );
+    return {
+      name,
+      protocol,
+      format: protocol === "cli" ? agent.format : null,
+      command,
+      args,
+      installed: path !== null,
+      path,
+      preset: preset !== undefined,
+      configured: entry !== undefined,
+      tested: preset?.tested ?? null,
+      install: preset?.install ?? null,
+      asks,
+      takes: entry?.takes ?? preset?.takes ?? known,
+      model,
+      effort,
+      useFor: entry?.useFor ?? null,
+    };
+  });
+}
+
+/** Names the agents that could take over. Whether to send them the prompt is the caller's choice. */
+export function withAlternatives(
+  failure: Failure,
+  failing: string,
+  config: () => Config,
+  env: Environment,
+  cwd: string,
+): Failure {
+  if (!UNAVAILABLE.includes(failure.code)) return failure;
+  const others = describeAgents(config(), env, cwd).flatMap(({ name, installed }) =>
+    installed && name !== failing ? name : [],
+  );
+  return others.length === 0
+    ? failure
+    : { ...failure, message: `${failure.message}\nOther agents that are installed: ${others.join(", ")}.` };
 }

@@ -1,14 +1,23 @@
 import { z } from "zod";
+import { FORMAT_NAMES } from "../../../adapters/agents/cli/format.ts";
 import { PRESETS } from "../../../adapters/agents/presets/index.ts";
+import { abilitiesOf } from "../../../adapters/agents/protocols.ts";
 import { TOOL_KINDS } from "../../../machines/vocabulary.ts";
 import { approveMode, count, handle, period } from "../../api/requests.ts";
 import { leadingWords } from "../policy/shell.ts";
 
 const PATH_KINDS: readonly string[] = ["read", "edit", "delete", "move", "search"];
 
+const McpServer = z.strictObject({
+  command: z.string().min(1),
+  args: z.array(z.string()).optional(),
+  env: z.record(z.string(), z.string()).optional(),
+});
+
 const Agent = z
   .strictObject({
-    protocol: z.literal("acp", 'must be "acp"'),
+    protocol: z.enum(["acp", "scv", "cli"], "must be acp, scv or cli"),
+    format: z.enum(FORMAT_NAMES, `must be one of ${FORMAT_NAMES.join(", ")}`),
     command: z.string().min(1),
     args: z.array(z.string()),
     env: z.record(z.string(), z.string()),
@@ -16,13 +25,31 @@ const Agent = z
     asks: z.boolean(),
     takes: z.array(z.enum(["model", "effort"])),
     useFor: z.string(),
+    model: z.string().min(1),
+    effort: z.string().min(1),
+    systemPrompt: z.string().min(1),
+    // Agents join a server's name to its tools' names, so one that began like ours could pass for ours.
+    mcpServers: z.record(
+      z.string().regex(/^(?!agentctl)[\w-]+$/i, 'must be letters, digits, "_" or "-", and not begin with "agentctl"'),
+      McpServer,
+    ),
   })
   .partial();
 
 const Agents = z.record(handle, Agent).superRefine((agents, context) => {
-  for (const [name, { command }] of Object.entries(agents)) {
-    if (command !== undefined || Object.hasOwn(PRESETS, name)) continue;
-    context.addIssue({ code: "custom", path: [name], message: 'needs a "command", since no preset has this name' });
+  for (const [name, entry] of Object.entries(agents)) {
+    const complain = (message: string, ...key: string[]): void =>
+      context.addIssue({ code: "custom", path: [name, ...key], message });
+    const preset = Object.hasOwn(PRESETS, name) ? PRESETS[name] : undefined;
+    const protocol = entry.protocol ?? preset?.protocol ?? "acp";
+    const abilities = abilitiesOf(protocol, entry.format ?? preset?.format ?? "text");
+    if (entry.command === undefined && preset?.protocol !== protocol)
+      complain('needs a "command", since no preset has this name and protocol');
+    if (entry.format !== undefined && protocol !== "cli") complain('is only for "protocol": "cli"', "format");
+    for (const key of ["model", "effort", "mcpServers"] as const) {
+      if (entry[key] !== undefined && !abilities[key])
+        complain("this kind of agent cannot take that, so leave it out", key);
+    }
   }
 });
 

@@ -13,7 +13,7 @@ export function launchRequest(
   const prompt = textOf(blocks);
   return {
     kind: "launch",
-    title: `start ${agent.name}, which never asks: ${program} in ${cwd}, with the prompt: ${prompt.slice(0, 2000)}`,
+    title: `start ${agent.name}, which may act without asking: ${program} in ${cwd}, with the prompt: ${prompt.slice(0, 2000)}`,
     command: null,
     paths: [],
     input: { program, cwd, prompt },

@@ -13,41 +13,44 @@ export type Request = Omit<PermissionRequest, "kind"> & { readonly kind: Approva
 export interface Policy {
   readonly approve: ApproveMode;
   readonly rules: readonly Rule[];
-  readonly root: string;
+  readonly roots: readonly string[];
   readonly cwd: string;
 }
 
 const READ_ONLY: readonly ApprovalKind[] = ["read", "search", "think"];
 
-function globMatches(glob: string, path: string, root: string): boolean {
+function globMatches(glob: string, path: string, roots: readonly string[]): boolean {
   const pattern = glob.startsWith("~") ? expandPath(glob) : glob;
   if (isAbsolute(pattern)) return picomatch.isMatch(path, pattern, { dot: true });
-  return isWithin(root, path) && picomatch.isMatch(relative(root, path) || ".", pattern, { dot: true });
+  return roots.some(
+    (root) => isWithin(root, path) && picomatch.isMatch(relative(root, path) || ".", pattern, { dot: true }),
+  );
 }
 
 /** When in doubt, a deny rule matches and an allow rule does not. */
-function matches({ kind, match, action }: Rule, request: Request, { root, cwd }: Policy): boolean {
+function matches({ kind, match, action }: Rule, request: Request, { roots, cwd }: Policy): boolean {
   if (kind !== request.kind) return false;
   if (match === undefined) return true;
   if (kind === "execute")
     return (action === "deny" ? mayRun : isOnly)(request.command ?? request.title, leadingWords(match)!);
   const real = request.paths.map((path) => realPath(path, cwd));
-  if (action === "allow") return real.length > 0 && real.every((path) => globMatches(match, path, root));
+  if (action === "allow") return real.length > 0 && real.every((path) => globMatches(match, path, roots));
   return [...real, ...request.paths.map((path) => expandPath(path, cwd))].some((path) =>
-    globMatches(match, path, root),
+    globMatches(match, path, roots),
   );
 }
 
 /** Deny rules, the refusals of `none` and `reads`, allow rules, and then the mode. Null leaves it to the gate. */
 export function rule(request: Request, policy: Policy): Verdict | null {
-  const { approve, rules, root, cwd } = policy;
+  const { approve, rules, roots, cwd } = policy;
   const by = `mode ${approve}`;
   const byRule = (answer: Rule["action"]): Verdict | undefined => {
     const found = rules.find((candidate) => candidate.action === answer && matches(candidate, request, policy));
     return found && { answer, by: `rule ${found.match ?? found.kind}` };
   };
   const plainRead =
-    READ_ONLY.includes(request.kind) && request.paths.every((path) => isWithin(root, realPath(path, cwd)));
+    READ_ONLY.includes(request.kind) &&
+    request.paths.every((path) => roots.some((root) => isWithin(root, realPath(path, cwd))));
   const refused = approve === "none" || (approve === "reads" && !plainRead);
   return (
     byRule("deny") ??

@@ -25,7 +25,7 @@ export interface Caller {
 
 export function identify(supervisor: Supervisor, { env, configFile, token, pid }: Credentials): Caller {
   const children = [...supervisor.pool.holders].flatMap(({ incarnation }) => incarnation ?? []);
-  const families = children.flatMap((child) => child.processes.map(({ family }) => ({ ...family, child })));
+  const families = children.flatMap((child) => [...child.processes].map(({ family }) => ({ ...family, child })));
   const inside =
     children.find((child) => child.token === token) ?? (pid === undefined ? undefined : familyOf(pid, families)?.child);
   if (token !== undefined && !inside) {

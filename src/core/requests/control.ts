@@ -25,7 +25,13 @@ export async function cancel(caller: Caller, { id }: Checked<"cancel">): Promise
   );
   const stopped = [...new Set(jobs.flatMap((job) => job.subtree.map((member) => member.id)))];
   const outcome = cancelled(`Cancelled by ${caller.inside?.job.conversation.id ?? "the user"}.`);
-  interpreter.request(() => jobs.forEach((job) => job.actor.send({ type: "stop", outcome, force: false })));
+  const child = supervisor.conversations.get(conversation)?.child;
+  interpreter.request(() => {
+    // Work that an agent runs on its own can only be stopped along with the agent.
+    const force = !("path" in target) && child !== undefined && child.ownJobs > 0;
+    for (const job of jobs) job.actor.send({ type: "stop", outcome, force });
+    if (force) child.actor.send({ type: "release" });
+  });
   await allStopped(supervisor, conversation, stopped);
 
   const rows = stopped.flatMap((job) => journal.jobs.get(job) ?? []);

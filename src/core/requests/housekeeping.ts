@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { removeIfClean } from "../../../adapters/git/worktree.ts";
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
 import { ancestry } from "../../../adapters/journal/jobs.ts";
 import { AgentctlError } from "../../../machines/failure.ts";
@@ -13,21 +15,26 @@ function withThoseBelow({ journal }: Supervisor, row: ConversationRow): Conversa
 }
 
 /** Even its ended jobs count while their tree runs on: a report or a budget may need them. */
-function atWork({ journal, jobs }: Supervisor, { id }: ConversationRow): boolean {
-  return journal.jobs.of(id).some((job) => jobs.has(ancestry(job)[0]!));
+function atWork({ journal, jobs, conversations }: Supervisor, { id }: ConversationRow): boolean {
+  return conversations.get(id)?.working || journal.jobs.of(id).some((job) => jobs.has(ancestry(job)[0]!));
 }
 
-function erase(supervisor: Supervisor, rows: readonly ConversationRow[], dryRun = false): Removed {
+async function erase({ supervisor, env }: Caller, rows: readonly ConversationRow[], dryRun = false): Promise<Removed> {
   const { journal, interpreter, changes } = supervisor;
   const conversations = rows.map(({ id }) => id);
   const jobs = conversations.reduce((sum, id) => sum + journal.jobs.of(id).length, 0);
-  if (dryRun) return { conversations, jobs };
+  const kept: string[] = [];
+  if (dryRun) return { conversations, jobs, kept };
   interpreter.request(() => {
     for (const id of conversations) journal.conversations.delete(id);
     changes.touch(conversations);
   });
   journal.shrink();
-  return { conversations, jobs };
+  // Deepest first, since one may have been made from another.
+  for (const worktree of rows.flatMap(({ settings }) => settings.worktree ?? []).reverse()) {
+    if (existsSync(worktree.path) && !(await removeIfClean(worktree, env))) kept.push(worktree.path);
+  }
+  return { conversations, jobs, kept };
 }
 
 export async function remove(caller: Caller, { id }: Checked<"remove">): Promise<Removed> {
@@ -41,16 +48,17 @@ export async function remove(caller: Caller, { id }: Checked<"remove">): Promise
     );
   }
   await close(caller, { id });
-  return erase(supervisor, rows);
+  return erase(caller, rows);
 }
 
 /** A conversation goes together with those that it started, so no tree is left with holes. */
-export function gc({ supervisor, inside }: Caller, { olderThan, dryRun }: Checked<"gc">): Removed {
+export function gc(caller: Caller, { olderThan, dryRun }: Checked<"gc">): Promise<Removed> {
+  const { supervisor, inside } = caller;
   if (inside) throw notFromInside("remove conversations");
   const cutoff = supervisor.interpreter.now() - olderThan;
   const stale = (row: ConversationRow): boolean => row.updatedAt <= cutoff && !supervisor.conversations.has(row.id);
   const families = supervisor.journal.conversations
     .unusedSince(cutoff)
     .flatMap((row) => (row.parent === null ? [withThoseBelow(supervisor, row)] : []));
-  return erase(supervisor, families.filter((family) => family.every(stale)).flat(), dryRun);
+  return erase(caller, families.filter((family) => family.every(stale)).flat(), dryRun);
 }

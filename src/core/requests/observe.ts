@@ -1,9 +1,8 @@
 import type { JobRow } from "../../../adapters/journal/jobs.ts";
 import type { Results } from "../../api/backend.ts";
 import type { Checked } from "../../api/requests.ts";
-import { agentNames, findAgent, findCommand } from "../config/agents.ts";
+import { describeAgents } from "../config/agents.ts";
 import { loadConfig } from "../config/load.ts";
-import { agentEnvironment } from "../endpoint.ts";
 import { revive } from "../recovery.ts";
 import { conversationView, jobView, PREVIEW } from "../views.ts";
 import { type Caller, seesJob } from "./caller.ts";
@@ -107,9 +106,5 @@ export function agents({ supervisor, inside, env, configFile }: Caller, { cwd }:
   const job = inside?.job;
   if (job && job.row.depth >= job.settings.limits.maxDepth) return [];
   const config = job?.config ?? loadConfig(supervisor.options.config, configFile, cwd);
-  return agentNames(config).map((name) => {
-    const agent = findAgent(config, name);
-    const installed = findCommand(agent, agentEnvironment(job?.tree.env ?? env, agent), cwd) !== undefined;
-    return { name, installed, takes: agent.takes, useFor: agent.useFor };
-  });
+  return describeAgents(config, job?.tree.env ?? env, cwd);
 }

@@ -3,12 +3,13 @@ import type { ConversationRow } from "../../../adapters/journal/conversations.ts
 import type { JobSettings } from "../../../adapters/journal/jobs.ts";
 import { formatDuration } from "../../../machines/duration.ts";
 import { AgentctlError } from "../../../machines/failure.ts";
-import { MAX_BYTES, tighter } from "../../../machines/vocabulary.ts";
+import { MAX_BYTES, textOf, tighter } from "../../../machines/vocabulary.ts";
 import type { Checked } from "../../api/requests.ts";
 import type { LiveJob } from "../actors/job.ts";
 import { type AgentSpec, findAgent } from "../config/agents.ts";
 import { type Config, loadConfig, tightest } from "../config/load.ts";
 import { isWithin } from "../policy/paths.ts";
+import { rootsOf } from "../policy/roots.ts";
 import type { Caller } from "./caller.ts";
 
 type Request = Checked<"start">;
@@ -47,13 +48,38 @@ function realDirectory(path: string): string {
   throw invalid(`${path} is not a directory that an agent could work in. Check the path.`);
 }
 
-function directoryFor(request: Request, existing: ConversationRow | undefined, parent: LiveJob | undefined): string {
+/** What the kind of agent rules out is refused here, before anything starts. */
+function checkAbilities(
+  { name, abilities }: AgentSpec,
+  { model, effort, prompt, worktree }: Request,
+  existing: ConversationRow | undefined,
+): void {
+  if (worktree && existing)
+    throw invalid(`${existing.id} keeps its directory. For a worktree, start a new conversation.`);
+  if (effort !== undefined && !abilities.effort) throw invalid(`${name} takes no effort. Leave it out.`);
+  if (model !== undefined && !abilities.model) throw invalid(`${name} takes no model. Leave it out.`);
+  if (model !== undefined && existing && abilities.model === "first")
+    throw invalid(`${name} takes a model only for a new conversation. Leave it out, or start one.`);
+  if (abilities.maxPromptBytes !== undefined && Buffer.byteLength(textOf(prompt)) > abilities.maxPromptBytes) {
+    throw new AgentctlError(
+      "limit.size",
+      `${name} takes prompts of up to ${abilities.maxPromptBytes / 1024} KiB. Put the material in a file and name that.`,
+    );
+  }
+}
+
+function directoryFor(
+  { supervisor }: Caller,
+  request: Request,
+  existing: ConversationRow | undefined,
+  parent: LiveJob | undefined,
+): string {
   const asked = request.cwd ?? existing?.cwd;
   if (asked === undefined) throw invalid("A new conversation needs a cwd.");
   const cwd = realDirectory(asked);
   if (existing && cwd !== existing.cwd)
     throw invalid(`${existing.id} works in ${existing.cwd}. For another directory, start a new conversation.`);
-  if (parent && !isWithin(parent.settings.root, cwd)) {
+  if (parent && !rootsOf(supervisor.journal, parent).some((root) => isWithin(root, cwd))) {
     throw new AgentctlError(
       "access.denied",
       `${cwd} is outside ${parent.settings.root}, where this tree works. Choose a directory inside it.`,
@@ -72,13 +98,14 @@ export function plan(
   if (name === undefined) throw invalid("Name the agent to start.");
   if (request.agent !== undefined && request.agent !== name)
     throw invalid(`${existing!.id} is a conversation with ${name}, not ${request.agent}.`);
-  const cwd = directoryFor(request, existing, parent);
+  const cwd = directoryFor(caller, request, existing, parent);
   const inherited = parent?.settings;
   const before = existing?.settings;
-  const root = inherited?.root ?? cwd;
+  const root = inherited?.root ?? before?.worktree?.origin ?? cwd;
   const configFile = inherited ? inherited.configFile : (caller.configFile ?? before?.configFile ?? null);
   const config = loadConfig(caller.supervisor.options.config, configFile, root);
   const agent = findAgent(config, name);
+  checkAbilities(agent, request, existing);
 
   const chosen = request.approve ?? (before?.approveChosen ? before.approve : undefined);
   const wanted = chosen ?? inherited?.approve ?? config.approve;
@@ -97,8 +124,8 @@ export function plan(
   }
 
   const kept = {
-    model: request.model ?? before?.model ?? null,
-    effort: request.effort ?? before?.effort ?? null,
+    model: request.model ?? before?.model ?? agent.model,
+    effort: request.effort ?? before?.effort ?? agent.effort,
     budget: request.budget ?? before?.budget ?? null,
     approve,
     configFile,
@@ -110,7 +137,11 @@ export function plan(
     !parent &&
       !agent.asks &&
       approve !== "all" &&
-      `${name} never asks, so the approval mode "${approve}" cannot govern what it does.`,
+      `${name} is not known to ask before it acts, so the approval mode "${approve}" cannot govern it.`,
+    agent.asks &&
+      !agent.abilities.relaysApprovals &&
+      approve === "ask" &&
+      `${name} cannot pause to ask, so it may only read. --approve all lets it do more.`,
   ];
   return {
     agent,
@@ -121,8 +152,9 @@ export function plan(
       limits: tightest(limits, { timeout: limits.maxTimeout }),
       root,
       closeWhenSettled: request.close ?? false,
+      takesReports: !agent.abilities.forgetful,
     },
-    lasting: { ...kept, approveChosen: chosen !== undefined, maxDepth },
+    lasting: { ...kept, approveChosen: chosen !== undefined, maxDepth, worktree: before?.worktree },
     notices: notices.filter((notice) => notice !== false),
   };
 }

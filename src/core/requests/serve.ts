@@ -7,13 +7,14 @@ import { type Caller, type Credentials, identify } from "./caller.ts";
 import { answer, cancel, close } from "./control.ts";
 import { gc, remove } from "./housekeeping.ts";
 import { agents, approvals, events, jobs, list } from "./observe.ts";
+import { preview } from "./preview.ts";
 import { start } from "./start.ts";
 
 type Handlers = {
   [M in Method]: (caller: Caller, params: Checked<M>, signal?: AbortSignal) => Results[M] | Promise<Results[M]>;
 };
 
-const HANDLERS: Handlers = { start, jobs, events, cancel, close, list, approvals, answer, agents, remove, gc };
+const HANDLERS: Handlers = { start, preview, jobs, events, cancel, close, list, approvals, answer, agents, remove, gc };
 
 function check<M extends Method>(method: M, params: unknown): Checked<M> {
   const schema = REQUESTS[method];

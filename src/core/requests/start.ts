@@ -1,21 +1,27 @@
-import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
-import { AgentctlError, errorOf } from "../../../machines/failure.ts";
-import { NOT_AT_WORK } from "../../../machines/job-endings.ts";
+import { join } from "node:path";
+import { createWorktree, discardWorktree, type Worktree } from "../../../adapters/git/worktree.ts";
 import { textOf, tighter } from "../../../machines/vocabulary.ts";
 import type { Results } from "../../api/backend.ts";
 import { cutToBytes } from "../../api/reply.ts";
 import type { Checked } from "../../api/requests.ts";
+import { findHome } from "../../home.ts";
 import { LiveJob } from "../actors/job.ts";
-import { locate } from "../config/agents.ts";
-import { agentEnvironment } from "../endpoint.ts";
-import { noRoom } from "../pool.ts";
 import { revive } from "../recovery.ts";
+import { type Expectation, expectation } from "../structured.ts";
 import { jobView, PREVIEW } from "../views.ts";
 import { type Caller, seesJob } from "./caller.ts";
 import { findConversation, findJob } from "./lookup.ts";
-import { checkPrompt, type Plan, plan } from "./plan.ts";
+import { checkPrompt } from "./plan.ts";
+import { parentOf, vet, type Vetted } from "./vet.ts";
 
 type Request = Checked<"start">;
+
+/** What takes time to get ready, and so cannot happen inside the step that admits the job. */
+interface Prepared {
+  readonly expected: Expectation | undefined;
+  readonly worktree: Worktree | undefined;
+  readonly couldNotSteer: boolean;
+}
 
 const LOCAL_OWNER = "local";
 const TITLE_BYTES = 120;
@@ -23,25 +29,33 @@ const TITLE_BYTES = 120;
 export async function start(caller: Caller, request: Request): Promise<Results["start"]> {
   const { supervisor } = caller;
   const { journal, interpreter } = supervisor;
-  const view = (id: string): Results["start"]["job"] => jobView(journal, findJob(caller, id), PREVIEW);
-  checkPrompt(request);
-
+  const answer = (id: string, steered = false): Results["start"] => ({
+    job: jobView(journal, findJob(caller, id), PREVIEW),
+    steered,
+  });
   const repeated = (): string | undefined => journal.jobs.withKey(LOCAL_OWNER, request.idempotencyKey ?? "")?.id;
-  const target = request.onBusy === "steer" && !repeated() ? busyJob(caller, request) : undefined;
-  if (target && (await steer(caller, target, request))) return { job: view(target.id), steered: true };
+  checkPrompt(request);
+  if (repeated()) return answer(repeated()!);
 
-  const id = repeated() ?? interpreter.request(() => admit(caller, request, target !== undefined), true);
+  const target = request.onBusy === "steer" ? busyJob(caller, request) : undefined;
+  if (target && (await steer(caller, target, request))) return answer(target.id, true);
+  const expected = request.schema && (await expectation(request.schema));
+  const worktree = request.worktree ? await prepareWorktree(caller, request) : undefined;
+
+  let admitted: string | undefined;
+  try {
+    if (repeated()) return answer(repeated()!);
+    admitted = interpreter.request(
+      () => admit(caller, request, { expected, worktree, couldNotSteer: target !== undefined }),
+      true,
+    );
+  } finally {
+    if (worktree && !admitted) await discardWorktree(worktree, caller.env);
+  }
   // Only now, so that a report left over from before a restart does not get ahead of the new prompt.
   if (!caller.inside)
-    for (const job of supervisor.jobs.get(id)?.conversation.jobs ?? []) revive(supervisor, job, request.env);
-  return { job: view(id), steered: false };
-}
-
-/** The job that a child's call counts under: its turn, or the last one while that waits for background work. */
-function parentOf({ inside }: Caller): LiveJob | undefined {
-  if (!inside) return undefined;
-  if (inside.job.actor.snapshot.status === "done") throw errorOf(NOT_AT_WORK);
-  return inside.job;
+    for (const job of supervisor.jobs.get(admitted)?.conversation.jobs ?? []) revive(supervisor, job, request.env);
+  return answer(admitted);
 }
 
 function busyJob(caller: Caller, { conversation }: Request): LiveJob | undefined {
@@ -58,6 +72,7 @@ async function steer(caller: Caller, job: LiveJob, request: Request): Promise<bo
   );
   if (
     differs ||
+    request.schema ||
     !seesJob(caller, job.row) ||
     (ceiling && tighter(ceiling, job.settings.approve) !== job.settings.approve)
   )
@@ -67,49 +82,48 @@ async function steer(caller: Caller, job: LiveJob, request: Request): Promise<bo
   return true;
 }
 
-/** Every check comes before the first change, so a refusal leaves nothing behind. */
-function admit(caller: Caller, request: Request, couldNotSteer: boolean): string {
+function prepareWorktree(caller: Caller, request: Request): Promise<Worktree> {
+  const { interpreter, options } = caller.supervisor;
+  const { planned, tree } = interpreter.request(() => vet(caller, request));
+  return createWorktree(
+    planned.cwd,
+    tree.env!,
+    join(options.state ?? findHome(tree.env!).state, "worktrees"),
+    planned.agent.name,
+  );
+}
+
+function admit(caller: Caller, request: Request, { expected, worktree, couldNotSteer }: Prepared): string {
   const { supervisor } = caller;
-  const { journal, pool } = supervisor;
-  supervisor.refuseIfShuttingDown();
-  const parent = parentOf(caller);
-  const existing = request.conversation === undefined ? undefined : findConversation(caller, request.conversation);
-  const live = existing && supervisor.conversation(existing.id);
-  const tree = parent?.tree ?? { env: request.env, jobs: 0 };
-  const delegation = { type: "delegate", jobsInTree: tree.jobs } as const;
-  parent?.actor.check(delegation);
-  live?.actor.check({ type: "enqueue", job: "", mayWait: request.onBusy !== "fail" });
-
-  const planned = plan(caller, request, existing, parent);
+  const vetted = vet(caller, request);
+  const { parent, existing, tree, depth, planned } = vetted;
   const { agent, settings, config } = planned;
-  if (!live || !pool.holders.has(live.child)) {
-    locate(agent, agentEnvironment(tree.env!, agent), planned.cwd);
-    if (parent && !pool.hasRoom(settings.limits.maxChildren)) throw errorOf(noRoom(settings.limits.maxChildren));
-  }
-  if (request.name !== undefined && journal.conversations.wasUsed(request.name)) {
-    throw new AgentctlError(
-      "usage.invalid",
-      `The name "${request.name}" has been used, and no handle is used twice. Choose another, or send to it.`,
-    );
-  }
 
-  if (existing) journal.conversations.update(existing.id, { settings: planned.lasting });
-  const conversation = existing?.id ?? createConversation(caller, request, planned, parent).id;
+  if (existing) supervisor.journal.conversations.update(existing.id, { settings: planned.lasting });
+  const conversation = existing?.id ?? createConversation(caller, request, vetted, worktree);
   tree.jobs++;
-  parent?.actor.send(delegation);
+  parent?.actor.send(vetted.delegation);
   const job = LiveJob.create(
     supervisor,
     {
       conversation,
+      depth,
       origin: parent ? "agent" : "user",
       owner: LOCAL_OWNER,
       idempotencyKey: request.idempotencyKey ?? null,
       settings,
     },
-    request.prompt,
-    { above: parent, tree, config, needsConsent: parent !== undefined && !agent.asks && settings.approve !== "all" },
+    expected ? [...request.prompt, expected.instruction] : request.prompt,
+    {
+      above: parent,
+      tree,
+      config,
+      expected,
+      needsConsent: parent !== undefined && !agent.asks && settings.approve !== "all",
+    },
   );
   for (const notice of planned.notices) job.notice(notice);
+  if (worktree) job.notice(`Works on the branch ${worktree.branch}, in ${worktree.path}`);
   if (couldNotSteer) job.notice(`The running turn of ${conversation} could not be steered, so the prompt was queued.`);
   return job.id;
 }
@@ -117,25 +131,25 @@ function admit(caller: Caller, request: Request, couldNotSteer: boolean): string
 function createConversation(
   { supervisor }: Caller,
   request: Request,
-  { agent, cwd, lasting }: Plan,
-  parent: LiveJob | undefined,
-): ConversationRow {
+  { planned, parent }: Vetted,
+  worktree: Worktree | undefined,
+): string {
   const { conversations } = supervisor.journal;
   const now = supervisor.interpreter.now();
-  const row: ConversationRow = {
-    id: conversations.claimHandle(agent.name, request.name),
-    agent: agent.name,
+  const id = conversations.claimHandle(planned.agent.name, request.name);
+  conversations.insert({
+    id,
+    agent: planned.agent.name,
     parent: parent?.conversation.id ?? null,
     owner: LOCAL_OWNER,
-    cwd,
+    cwd: worktree?.cwd ?? planned.cwd,
     title: cutToBytes(/\S.*/.exec(textOf(request.prompt))?.[0].trim() ?? "", TITLE_BYTES),
-    settings: lasting,
+    settings: { ...planned.lasting, worktree },
     session: null,
     state: "open",
     turns: 0,
     createdAt: now,
     updatedAt: now,
-  };
-  conversations.insert(row);
-  return row;
+  });
+  return id;
 }

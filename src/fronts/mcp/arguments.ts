@@ -11,6 +11,7 @@ export interface Arguments {
   readonly model?: string;
   readonly effort?: string;
   readonly timeout_seconds?: number;
+  readonly worktree?: boolean;
   readonly background?: boolean;
   readonly job?: string;
 }

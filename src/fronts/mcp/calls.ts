@@ -16,9 +16,9 @@ export interface Call {
 
 async function startJob(
   orchestrator: Orchestrator,
-  { prompt, agent, session, cwd, model, effort, timeout_seconds }: Arguments,
+  { prompt, agent, session, cwd, model, effort, timeout_seconds, worktree }: Arguments,
 ): Promise<JobHandle> {
-  const options = { prompt: prompt!, cwd, model, effort, timeout: timeout_seconds, inbox: true };
+  const options = { prompt: prompt!, cwd, model, effort, worktree, timeout: timeout_seconds, inbox: true };
   if (session !== undefined) return orchestrator.send(session, { ...options, agent });
   if (agent !== undefined) return orchestrator.run({ ...options, agent });
   const names = (await orchestrator.agents()).filter(({ installed }) => installed).map(({ name }) => name);

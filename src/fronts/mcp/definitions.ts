@@ -32,6 +32,10 @@ export const TOOLS: Readonly<Record<ToolName, Definition>> = {
       model: { type: "string", description: "The agent's model. Default: its own choice." },
       effort: { type: "string", description: "The agent's reasoning effort, such as low or high." },
       timeout_seconds: { type: "integer", minimum: 1, description: "Stop the job after this long." },
+      worktree: {
+        type: "boolean",
+        description: "Work in a new git worktree on a branch of its own, starting with your uncommitted changes.",
+      },
       background: { type: "boolean", description: "Return at once with the running job." },
     },
     required: ["prompt"],

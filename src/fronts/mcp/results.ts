@@ -26,6 +26,7 @@ function hintFor(job: Job): string {
     !job.settled && `It is not finished. Call agent_wait with job "${job.id}" to go on waiting.`,
     (job.truncated || last.truncated) &&
       `The reply was cut at 64 KiB. Run \`agentctl result ${job.id}\` to read all of it.`,
+    job.worktree && `Its files are in ${job.worktree.path}, on the branch ${job.worktree.branch}.`,
     last.status === "completed" && job.settled && `To follow up, call agent with session "${job.conversation}".`,
   ]
     .filter(Boolean)

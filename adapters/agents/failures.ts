@@ -1,12 +1,15 @@
 import { stripVTControlCharacters } from "node:util";
-import { AgentctlError, type Failure, failureOf } from "../../../machines/failure.ts";
-import { failed, MAX_BYTES, type Outcome } from "../../../machines/vocabulary.ts";
-import { isRecord, RPC, RpcError } from "../../wire/message.ts";
-import type { Launch } from "../adapter.ts";
+import { errorOf, type Failure, failureOf } from "../../machines/failure.ts";
+import { failed, MAX_BYTES, type Outcome } from "../../machines/vocabulary.ts";
+import { isRecord, RPC, RpcError } from "../wire/message.ts";
+import type { Launch } from "./adapter.ts";
 
 const ASKS_FOR_SIGN_IN =
   /not (logged|signed) in|(please|must|need to) (log|sign) ?in|(log|sign) ?in (required|first|at|with|to)|to (log|sign) ?in|authentication required|enter (your|an|the) api key|^\s*(login|username|password):/im;
-const UNKNOWN_SESSION = /not found|unknown session|no (such|rollout|conversation|session)|does not exist/i;
+const UNAUTHORIZED = /\b401\b|unauthori[sz]ed|invalid.api.key/i;
+const OUT_OF_QUOTA = /\b(429|529)\b|rate.?limit|usage limit|quota|overloaded|billing|credit balance/i;
+const UNKNOWN_SESSION =
+  /not found|invalid session|no previous session|unknown session|no (such|rollout|conversation|session)|does not exist/i;
 
 type Who = Pick<Launch, "agent" | "quirks">;
 
@@ -44,25 +47,41 @@ function said({ message, data }: RpcError): string {
 export function refusal(who: Who, error: unknown): Failure {
   if (!(error instanceof RpcError)) return failureOf(error);
   if (error.code === RPC.authRequired) return authRequired(who, said(error));
-  return { code: "agent.failed", message: `${who.agent} failed: ${said(error)}` };
+  const kind = isRecord(error.data) && error.data.errorKind === "rate_limit" ? " (rate limit)" : "";
+  // Gemini passes on the HTTP status as its code.
+  return modelFailure(who, said(error) + (error.code > 0 ? ` (${error.code})` : kind));
+}
+
+/** An agent's own account of why its model could not answer. */
+export function modelFailure(who: Who, words: string): Failure {
+  if (UNAUTHORIZED.test(words) || ASKS_FOR_SIGN_IN.test(words)) return authRequired(who, words);
+  return { code: OUT_OF_QUOTA.test(words) ? "agent.quota" : "agent.failed", message: `${who.agent} failed: ${words}` };
+}
+
+function lost({ agent }: Who, words: string): Failure {
+  return {
+    code: "conversation.lost",
+    message: `${agent} no longer knows this conversation (${words}). Start a new one.`,
+  };
+}
+
+/** Finds a complaint about an unknown session in what a CLI printed when it should have resumed. */
+export function lostSession(who: Who, output: string): Failure | undefined {
+  const line = output
+    .split("\n")
+    .find((candidate) => /session|conversation|thread/i.test(candidate) && UNKNOWN_SESSION.test(candidate));
+  return line === undefined ? undefined : lost(who, line.trim());
 }
 
 export function resumeRefusal(who: Who, error: unknown): unknown {
   if (!(error instanceof RpcError) || error.code === RPC.authRequired) return error;
-  if (error.code !== RPC.notFound && error.code !== RPC.invalidParams && !UNKNOWN_SESSION.test(said(error)))
-    return error;
-  return new AgentctlError(
-    "conversation.lost",
-    `${who.agent} no longer knows this conversation (${said(error)}). Start a new one.`,
-  );
+  const unknown = error.code === RPC.notFound || error.code === RPC.invalidParams || UNKNOWN_SESSION.test(said(error));
+  return unknown ? errorOf(lost(who, said(error))) : error;
 }
 
-/** The stop reason alone is not the outcome: `end_turn` can hide a failure, and `cancelled` can follow a denial. */
-export function outcomeOf(who: Who, stopReason: string, result: unknown, endedByDenial: boolean): Outcome {
+/** `stopReason` is ACP's word, or the agent's own for a limit. Both `end_turn` and `cancelled` can follow a denial. */
+export function outcomeOf(who: Who, stopReason: string, endedByDenial = false): Outcome {
   const fail = (error: Failure): Outcome => ({ ...failed(error), stopReason });
-  const hidden = who.quirks.hiddenFailure?.(result);
-  if (hidden?.auth) return fail(authRequired(who, hidden.message));
-  if (hidden) return fail({ code: "agent.failed", message: `${who.agent} failed: ${hidden.message}` });
   if (stopReason === "refusal") {
     return {
       status: "declined",

@@ -1,0 +1,149 @@
+import { z } from "zod";
+import { fromNanos, toNanos } from "../../../machines/money.ts";
+import { failed, type ToolKind } from "../../../machines/vocabulary.ts";
+import { modelFailure, outcomeOf } from "../failures.ts";
+import { readEvents } from "../json-lines.ts";
+import { GOVERNED_TOOLS } from "../presets/claude.ts";
+import { flag, type Format, refusedCall } from "./format.ts";
+
+const ALWAYS = [
+  "-p",
+  "--output-format",
+  "stream-json",
+  "--verbose",
+  "--include-partial-messages",
+  "--permission-mode",
+  "default",
+];
+
+const KINDS: Readonly<Record<string, ToolKind>> = {
+  Bash: "execute",
+  Read: "read",
+  Grep: "search",
+  Glob: "search",
+  Edit: "edit",
+  Write: "edit",
+  NotebookEdit: "edit",
+  WebFetch: "fetch",
+};
+const kindOf = (name: string): ToolKind => (Object.hasOwn(KINDS, name) ? KINDS[name]! : "other");
+
+const Block = z.object({
+  type: z.string(),
+  text: z.string().optional(),
+  id: z.string().optional(),
+  name: z.string().optional(),
+  input: z.unknown().optional(),
+  tool_use_id: z.string().optional(),
+  is_error: z.boolean().nullish(),
+});
+const fromSubagent = { parent_tool_use_id: z.string().nullish() };
+const count = z.int().min(0).optional().catch(undefined);
+
+const Line = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("system"), session_id: z.string() }),
+  z.object({
+    type: z.literal("stream_event"),
+    ...fromSubagent,
+    event: z.object({
+      message: z.object({ id: z.string() }).optional(),
+      delta: z.object({ text: z.string().optional(), thinking: z.string().optional() }).optional(),
+    }),
+  }),
+  z.object({
+    type: z.enum(["assistant", "user"]),
+    ...fromSubagent,
+    message: z.object({ id: z.string().optional(), content: z.array(Block) }),
+  }),
+  z.object({
+    type: z.literal("result"),
+    subtype: z.string().default("success"),
+    is_error: z.boolean().default(false),
+    result: z.string().nullish(),
+    errors: z.array(z.string()).catch([]),
+    stop_reason: z.string().nullish(),
+    session_id: z.string().optional(),
+    total_cost_usd: z.number().min(0).max(1e15).optional().catch(undefined),
+    usage: z.object({ input_tokens: count, output_tokens: count }).nullish(),
+    permission_denials: z.array(z.object({ tool_name: z.string(), tool_input: z.unknown().optional() })).catch([]),
+  }),
+]);
+
+export const claudeFormat: Format = {
+  takesSystemPrompt: true,
+  takesMcpServers: true,
+
+  args({ approve, model, effort, resume, tools, mcpServers, systemPrompt }) {
+    const servers = [...mcpServers, ...(tools ? [tools] : [])];
+    const ours = tools?.toolNames.map((tool) => `mcp__${tools.name}__${tool}`) ?? [];
+    const theirs = mcpServers.map(({ name }) => `mcp__${name}`);
+    // With nobody to ask, `ask` means deny, and it beats the user's own allow rules.
+    const permissions =
+      approve === "all"
+        ? { allow: [...GOVERNED_TOOLS, "Read", "WebSearch", ...theirs, ...ours] }
+        : { ask: [...GOVERNED_TOOLS, ...theirs], allow: ours };
+    return [
+      ...ALWAYS,
+      ...flag("--settings", JSON.stringify({ permissions, sandbox: { autoAllowBashIfSandboxed: false } })),
+      ...flag(
+        "--mcp-config",
+        JSON.stringify({
+          mcpServers: Object.fromEntries(servers.map(({ name, command, args }) => [name, { command, args }])),
+        }),
+      ),
+      ...(approve === "all" ? [] : ["--strict-mcp-config"]),
+      ...flag("--model", model),
+      ...flag("--effort", effort),
+      ...flag("--append-system-prompt", systemPrompt),
+      ...(resume === undefined ? [] : ["--resume", resume]),
+    ];
+  },
+
+  read(stdout, sink) {
+    const { launch } = sink;
+    const calls = new Map<string, { title: string; kind: ToolKind }>();
+    let streaming: string | undefined;
+    let [spoke, unnamed] = [false, 0];
+    const say = (id: string, text: string): void => {
+      spoke = true;
+      sink.say(id, text);
+    };
+
+    return readEvents(stdout, Line, launch.host, (line) => {
+      if (line.type === "system") return sink.session(line.session_id);
+      if (line.type === "result") {
+        const { subtype, result, usage, total_cost_usd: cost } = line;
+        if (line.session_id && !line.is_error) sink.session(line.session_id);
+        for (const { tool_name: name, tool_input: input } of line.permission_denials)
+          launch.host.refused(refusedCall(name, kindOf(name), input), "cannot ask");
+        if (usage)
+          launch.host.usage({ inputTokens: usage.input_tokens ?? null, outputTokens: usage.output_tokens ?? null });
+        if (cost !== undefined) sink.totals({ cost: { amount: fromNanos(toNanos(cost)), currency: "USD" } });
+        if (subtype.startsWith("error_max")) return sink.finish(outcomeOf(launch, subtype));
+        // An API error comes with the subtype `success`.
+        if (line.is_error || subtype.startsWith("error"))
+          return sink.finish(failed(modelFailure(launch, result || line.errors.join("; ") || subtype)));
+        if (!spoke && result) say("result", result);
+        return sink.finish(outcomeOf(launch, line.stop_reason === "refusal" ? "refusal" : "end_turn"));
+      }
+      if (line.parent_tool_use_id) return;
+      if (line.type === "stream_event") {
+        const { message, delta } = line.event;
+        streaming = message?.id ?? streaming;
+        if (streaming && delta?.text) say(streaming, delta.text);
+        return streaming && delta?.thinking ? sink.say(streaming, delta.thinking, "thought") : undefined;
+      }
+      const { id = `message-${++unnamed}`, content } = line.message;
+      for (const { type, text, id: callId, name, input, tool_use_id: answered = "", is_error: broke } of content) {
+        if (type === "text" && text && line.type === "assistant" && id !== streaming) say(id, text);
+        if (type === "tool_use" && callId && name) {
+          const { command, paths, kind } = refusedCall(name, kindOf(name), input);
+          calls.set(callId, { title: command ?? [name, ...paths].join(" "), kind });
+          sink.tool({ toolCallId: callId, ...calls.get(callId)!, status: "in_progress", rawInput: input });
+        }
+        if (calls.has(answered))
+          sink.tool({ toolCallId: answered, ...calls.get(answered)!, status: broke ? "failed" : "completed" });
+      }
+    });
+  },
+};

@@ -1,0 +1,113 @@
+import { z } from "zod";
+import { failed, type ToolKind } from "../../../machines/vocabulary.ts";
+import type { McpServer } from "../adapter.ts";
+import { modelFailure, outcomeOf } from "../failures.ts";
+import { readEvents } from "../json-lines.ts";
+import { flag, type Format, refusedCall } from "./format.ts";
+
+const KINDS = new Map<string, ToolKind>([
+  ["command_execution", "execute"],
+  ["file_change", "edit"],
+  ["web_search", "fetch"],
+  ["mcp_tool_call", "other"],
+]);
+
+const text = z.string().nullish().catch(undefined);
+const count = z.int().min(0).optional().catch(undefined);
+
+const Line = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("thread.started"), thread_id: z.string() }),
+  z.object({
+    type: z.enum(["item.started", "item.completed"]),
+    item: z.object({
+      id: z.string().default("item"),
+      type: z.string(),
+      text,
+      message: text,
+      command: text,
+      query: text,
+      tool: text,
+      status: text,
+      changes: z.array(z.object({ path: z.string() })).catch([]),
+    }),
+  }),
+  z.object({
+    type: z.literal("turn.completed"),
+    usage: z.object({ input_tokens: count, output_tokens: count }).nullish(),
+  }),
+  z.object({ type: z.literal("turn.failed"), error: z.object({ message: z.string() }) }),
+  z.object({ type: z.literal("error"), message: z.string() }),
+]);
+
+/** JSON's strings and arrays of strings are also TOML's. */
+const setting = (key: string, value: unknown): string[] => ["-c", `${key}=${JSON.stringify(value)}`];
+
+function serverSettings({ name, command, args, env }: McpServer, approved: boolean): string[] {
+  const fields = {
+    command,
+    args,
+    env_vars: Object.keys(env),
+    required: true,
+    default_tools_approval_mode: approved ? "approve" : "prompt",
+  };
+  return Object.entries(fields).flatMap(([key, value]) => setting(`mcp_servers.${name}.${key}`, value));
+}
+
+export const codexFormat: Format = {
+  takesSystemPrompt: true,
+  takesMcpServers: true,
+
+  args: ({ program, approve, model, effort, resume, tools, mcpServers, systemPrompt }) => [
+    ...(program.args.includes("exec") ? [] : ["exec"]),
+    "--json",
+    "--skip-git-repo-check",
+    "-s",
+    approve === "all" ? "workspace-write" : "read-only",
+    // A command that one of its rules allows would run outside the sandbox.
+    ...(approve === "all" ? [] : ["--ignore-rules"]),
+    ...setting("approval_policy", "never"),
+    ...setting("approvals_reviewer", "user"),
+    ...setting("allow_login_shell", false),
+    ...mcpServers.flatMap((server) => serverSettings(server, approve === "all")),
+    ...(tools ? serverSettings(tools, true) : []),
+    ...flag("--model", model),
+    ...(effort === null ? [] : setting("model_reasoning_effort", effort)),
+    ...(systemPrompt === null ? [] : setting("developer_instructions", systemPrompt)),
+    ...(resume === undefined ? [] : ["resume", resume]),
+    "-",
+  ],
+
+  read(stdout, sink) {
+    const { launch } = sink;
+    return readEvents(stdout, Line, launch.host, (line) => {
+      switch (line.type) {
+        case "thread.started":
+          return sink.session(line.thread_id);
+        case "turn.completed":
+          if (line.usage) sink.totals({ inputTokens: line.usage.input_tokens, outputTokens: line.usage.output_tokens });
+          return sink.finish(outcomeOf(launch, "end_turn"));
+        case "turn.failed":
+          return sink.finish(failed(modelFailure(launch, line.error.message)));
+        // Either may be a mere warning. A failure is told by `turn.failed`, or by the exit.
+        case "error":
+          return launch.host.update({ type: "notice", text: line.message });
+        default: {
+          const { id, type, text: words, message, command, query, tool, status, changes } = line.item;
+          const [done, kind] = [line.type === "item.completed", KINDS.get(type)];
+          if (done && words && (type === "agent_message" || type === "reasoning"))
+            sink.say(id, words, type === "reasoning" ? "thought" : "message");
+          if (done && type === "error" && message) launch.host.update({ type: "notice", text: message });
+          if (!kind) return;
+          const title = command ?? query ?? tool ?? changes.map(({ path }) => path).join(", ");
+          if (status === "declined") launch.host.refused(refusedCall(title, kind, { command }), "cannot ask");
+          return sink.tool({
+            toolCallId: id,
+            title,
+            kind,
+            status: !done ? "in_progress" : status === "failed" || status === "declined" ? "failed" : "completed",
+          });
+        }
+      }
+    });
+  },
+};

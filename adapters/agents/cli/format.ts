@@ -1,0 +1,55 @@
+import type { Readable } from "node:stream";
+import type { Outcome, ToolKind, ToolUpdate } from "../../../machines/vocabulary.ts";
+import type { Environment } from "../../process/which.ts";
+import type { Host, Launch, PermissionRequest, Turn } from "../adapter.ts";
+import { describeRequest } from "../acp/permission.ts";
+import type { Totals } from "../meter.ts";
+
+export const FORMAT_NAMES = ["claude", "codex", "gemini", "text"] as const;
+export type FormatName = (typeof FORMAT_NAMES)[number];
+
+/** Where a format reports what it reads. */
+export interface Sink {
+  readonly launch: Launch;
+  session(id: string): void;
+  say(messageId: string, text: string, type?: "message" | "thought"): void;
+  tool(update: Omit<ToolUpdate, "type">): void;
+  /** What the whole conversation has used so far. For a turn's own figures there is `host.usage`. */
+  totals(totals: Totals): void;
+  /** The agent has given its result, though its process may stay. */
+  finish(outcome: Outcome): void;
+}
+
+export type Invocation = Pick<Launch, "program" | "tools" | "mcpServers" | "systemPrompt"> &
+  Omit<Turn, "prompt"> & {
+    readonly host: Pick<Host, "file">;
+    /** The agent's own id for the conversation, from an earlier turn. */
+    readonly resume: string | undefined;
+  };
+
+/** How to call one kind of one-shot CLI, and how to read it. */
+export interface Format {
+  /** What follows the configured arguments. A mode maps to the tightest flags that match it. */
+  args(invocation: Invocation): string[];
+  /** The arguments pass on the system prompt. Otherwise it leads the first prompt. */
+  readonly takesSystemPrompt?: boolean;
+  readonly takesMcpServers?: boolean;
+  /** It has no result line: its exit code is its result. */
+  readonly endsByExit?: boolean;
+  /** Resolves at the end of the output, with any error. */
+  read(stdout: Readable, sink: Sink): Promise<unknown>;
+}
+
+export function flag(name: string, value: string | null | undefined): string[] {
+  // Joined, so that a value which begins with a dash cannot become a flag.
+  return value == null ? [] : [`${name}=${value}`];
+}
+
+/** The servers' variables travel in the agent's environment, because its arguments are visible to every user. */
+export function serverEnvironment({ tools, mcpServers }: Pick<Launch, "tools" | "mcpServers">): Environment {
+  return Object.assign({}, ...mcpServers.map(({ env }) => env), tools?.env) as Environment;
+}
+
+export function refusedCall(name: string, kind: ToolKind, rawInput: unknown): PermissionRequest {
+  return describeRequest({ toolCallId: "", name, kind, rawInput });
+}

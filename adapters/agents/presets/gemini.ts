@@ -1,0 +1,40 @@
+import { z } from "zod";
+import type { Host } from "../adapter.ts";
+import type { Preset } from "./preset.ts";
+
+/** The admin tier outranks the user's own allow rules. */
+const POLICY = `[[rule]]
+toolName = ["run_shell_command", "write_file", "replace", "web_fetch"]
+decision = "ask_user"
+priority = 1
+`;
+
+export function policyArgs(host: Pick<Host, "file">): string[] {
+  return ["--admin-policy", host.file("gemini-policy.toml", POLICY)];
+}
+
+const McpCall = z.object({
+  "gemini-cli": z.object({ mcp: z.object({ server_name: z.string(), tool_name: z.string() }) }),
+});
+
+export const gemini: Preset = {
+  protocol: "acp",
+  command: "gemini",
+  args: ["--acp"],
+  install: "npm install -g @google/gemini-cli",
+  tested: "0.72.0",
+  takes: ["model"],
+  quirks: {
+    signIn: "run `gemini` and choose a method, or set GEMINI_API_KEY",
+    args: ({ host }) => policyArgs(host),
+    // In a folder that it does not trust it silently drops MCP servers. A relaunch costs 170 MB and outlives SIGKILL.
+    env: () => ({ GEMINI_CLI_TRUST_WORKSPACE: "true", GEMINI_CLI_NO_RELAUNCH: "true" }),
+    mode: () => "default",
+    setsModelByMethod: true,
+    notAMessage: /^\[MODE_UPDATE\] \w+$/,
+    toolName(meta) {
+      const mcp = McpCall.safeParse(meta).data?.["gemini-cli"].mcp;
+      return mcp && `mcp__${mcp.server_name}__${mcp.tool_name}`;
+    },
+  },
+};

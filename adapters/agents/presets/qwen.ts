@@ -1,0 +1,21 @@
+import { isRecord } from "../../wire/message.ts";
+import type { Preset } from "./preset.ts";
+
+/** Its lists of rules add up across settings files, and `ask` beats `allow`. */
+const SETTINGS = JSON.stringify({ permissions: { ask: ["Bash", "Edit", "Write", "WebFetch"] } });
+
+export const qwen: Preset = {
+  protocol: "acp",
+  command: "qwen",
+  args: ["--acp"],
+  install: "npm install -g @qwen-code/qwen-code",
+  tested: "0.24.4",
+  takes: ["model"],
+  quirks: {
+    signIn: "run `qwen` and use /auth",
+    env: ({ host }) => ({ QWEN_CODE_SYSTEM_DEFAULTS_PATH: host.file("qwen-settings.json", SETTINGS) }),
+    // Its default leaves the decision to a classifier.
+    mode: () => "default",
+    toolName: (meta) => (isRecord(meta) && typeof meta.toolName === "string" ? meta.toolName : undefined),
+  },
+};

@@ -1,0 +1,39 @@
+import { acpAdapter } from "./acp/child.ts";
+import type { Adapter } from "./adapter.ts";
+import { cliAdapter } from "./cli/child.ts";
+import type { FormatName } from "./cli/format.ts";
+import { FORMATS } from "./cli/formats.ts";
+import { scvAdapter } from "./scv/child.ts";
+
+export const ADAPTERS = { acp: acpAdapter, scv: scvAdapter, cli: cliAdapter } as const satisfies Record<
+  string,
+  Adapter
+>;
+export type Protocol = keyof typeof ADAPTERS;
+
+/** What is known of a kind of agent before it starts. An ACP agent tells the rest only once it runs. */
+export interface Abilities {
+  /** `first` is for a conversation's first turn only. */
+  readonly model: boolean | "first";
+  readonly effort: boolean;
+  readonly mcpServers: boolean;
+  /** It can pause for an answer. One that cannot is kept from whatever it would have to ask for. */
+  readonly relaysApprovals: boolean;
+  readonly maxPromptBytes?: number;
+  /** Each turn starts blank. A report would only run its command again, to no purpose. */
+  readonly forgetful?: boolean;
+}
+
+export function abilitiesOf(protocol: Protocol, format: FormatName): Abilities {
+  if (protocol === "acp") return { model: true, effort: true, mcpServers: true, relaysApprovals: true };
+  if (protocol === "scv")
+    return { model: "first", effort: false, mcpServers: false, relaysApprovals: true, maxPromptBytes: 256 * 1024 };
+  const effort = format === "claude" || format === "codex";
+  return {
+    model: format !== "text",
+    effort,
+    mcpServers: FORMATS[format].takesMcpServers ?? false,
+    relaysApprovals: false,
+    forgetful: format === "text",
+  };
+}

@@ -1,0 +1,86 @@
+import { existsSync, statSync } from "node:fs";
+import { inspectJournal } from "../../adapters/journal/open.ts";
+import { failureOf, messageOf } from "../../machines/failure.ts";
+import { type Check, fail, pass, skip } from "../api/check.ts";
+import { describeAgents } from "../core/config/agents.ts";
+import { type Config, loadConfig } from "../core/config/load.ts";
+import { storageOf } from "../core/storage.ts";
+import type { Home } from "../home.ts";
+import { VERSION } from "../socket/protocol.ts";
+import { type Destination, reachRunning } from "../socket/reach.ts";
+
+async function daemonCheck(destination: Destination): Promise<Check> {
+  try {
+    const daemon = await reachRunning(destination);
+    await daemon?.close();
+    if (!daemon) return pass("daemon", "not running; it starts on demand");
+    const { pid, version } = daemon.welcome;
+    if (version === VERSION) return pass("daemon", `running, pid ${pid}`);
+    return fail("daemon", `it is version ${version}, and this is ${VERSION}`, "agentctl daemon restart --when-idle");
+  } catch (error) {
+    return fail("daemon", messageOf(error), "`agentctl daemon logs` has its pid; end that process if it hangs");
+  }
+}
+
+function journalCheck(home: Home): Check {
+  try {
+    const file = existsSync(home.state) ? storageOf(home).journal : undefined;
+    if (file === undefined || !existsSync(file)) return pass("journal", `none yet; it will be in ${home.state}`);
+    const { mode, size } = statSync(file);
+    if (process.platform !== "win32" && mode & 0o077)
+      return fail("journal", `other users can read ${file}`, `chmod 600 ${file}*`);
+    return pass("journal", `${file}, format ${inspectJournal(file)}, ${Math.ceil(size / 1024)} KiB`);
+  } catch (error) {
+    const { code, message } = failureOf(error);
+    return fail(
+      "journal",
+      message,
+      code === "journal.too_new" ? "upgrade agentctl" : "`agentctl daemon stop`, then do as it says",
+    );
+  }
+}
+
+function agentChecks(config: Config): Check[] {
+  const agents = describeAgents(config, process.env, process.cwd()).filter(
+    ({ installed, configured }) => installed || configured,
+  );
+  if (agents.length === 0)
+    return [
+      fail(
+        "agents",
+        "none is installed",
+        "`agentctl agents install claude`, or another from `agentctl agents catalog`",
+      ),
+    ];
+  return agents.map(({ name, path, command, install }) =>
+    path === null
+      ? fail(
+          `agent ${name}`,
+          `there is no program "${command}"`,
+          install ?? `install it, correct its command, or \`agentctl agents remove ${name}\``,
+        )
+      : pass(`agent ${name}`, path),
+  );
+}
+
+/** Starts nothing, so it cannot tell whether an agent is signed in. `agents test` can. */
+export async function* examine(destination: Destination): AsyncGenerator<Check> {
+  const { home, configFile } = destination;
+  // An older one would not have got this far: the launcher says what it needs.
+  yield pass("node", `${process.version}, ${process.execPath}`);
+  let config: Config | undefined;
+  try {
+    config = loadConfig({ file: home.configFile, inline: {} }, configFile ?? null, process.cwd());
+    yield pass(
+      "config",
+      [existsSync(config.file!) ? config.file : `none at ${config.file}, and none is needed`, ...config.notices].join(
+        "\n",
+      ),
+    );
+  } catch (error) {
+    yield fail("config", messageOf(error), "correct that place in the file");
+  }
+  yield await daemonCheck(destination);
+  yield journalCheck(home);
+  yield* config ? agentChecks(config) : [skip("agents", "they depend on the config")];
+}

@@ -1,0 +1,56 @@
+import type { Answer, Approval } from "../../machines/vocabulary.ts";
+import { gate } from "../api/gate.ts";
+import type { JobHandle, Orchestrator } from "../api/orchestrator.ts";
+import type { Invocation } from "./invocation.ts";
+import type { Output } from "./output.ts";
+import { Progress } from "./terminal/progress.ts";
+import { terminalGate } from "./terminal/question.ts";
+import { revealed } from "./terminal/text.ts";
+
+function denyUnattended(output: Output): (approval: Approval) => Answer {
+  return ({ summary }) => {
+    output.warn(
+      `Denied, with no terminal to ask at: ${revealed(summary)}. Choose a mode with --approve, or use --background and answer from the inbox.`,
+    );
+    return "deny";
+  };
+}
+
+export interface FollowOptions {
+  readonly usedStdin: boolean;
+  /** The reply is the command's result, and streams to stdout. */
+  readonly streamReply: boolean;
+}
+
+/** Is the screen and the gate of these jobs' trees, until they have settled. */
+export async function follow(
+  invocation: Invocation,
+  orchestrator: Orchestrator,
+  jobs: readonly JobHandle[],
+  options: FollowOptions,
+): Promise<void> {
+  const { output } = invocation;
+  const [{ depth, steered }] = jobs as [JobHandle];
+  const progress =
+    output.format === "text" ? new Progress(output.screen, { depth, streamReply: options.streamReply }) : undefined;
+  const isGate = !invocation.inside && !steered;
+  const terminal = isGate ? terminalGate(output, options.usedStdin) : undefined;
+  const see = terminal
+    ? gate(orchestrator, "terminal", terminal.ask)
+    : gate(orchestrator, "unattended", denyUnattended(output));
+
+  async function followOne(job: JobHandle): Promise<void> {
+    for await (const event of job.events()) {
+      output.event(event);
+      progress?.show(event);
+      if (isGate) see(event);
+      await output.drained();
+    }
+  }
+  try {
+    await Promise.all(jobs.map(followOne));
+  } finally {
+    terminal?.close();
+    progress?.end();
+  }
+}

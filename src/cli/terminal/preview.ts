@@ -1,0 +1,32 @@
+import type { Preview } from "../../api/records.ts";
+import { shellWords } from "../../../adapters/process/shell-words.ts";
+import { columns } from "./columns.ts";
+
+export function describePreview({
+  agent,
+  conversation,
+  command,
+  args,
+  cwd,
+  worktree,
+  approve,
+  model,
+  effort,
+  budget,
+  limits,
+  notices,
+}: Preview): string {
+  const fields = {
+    agent,
+    conversation,
+    command: shellWords([command, ...args]),
+    directory: worktree ? `a new worktree of ${cwd}` : cwd,
+    approve,
+    model,
+    effort,
+    budget: budget && `${budget} USD`,
+    ...limits,
+  };
+  const rows = Object.entries(fields).flatMap(([name, value]) => (value === null ? [] : [[name, String(value)]]));
+  return [columns(rows), ...notices].join("\n");
+}

@@ -1,0 +1,9 @@
+import type { Journal } from "../../../adapters/journal/journal.ts";
+import type { LiveJob } from "../actors/job.ts";
+
+/** The directories that count as inside a job's tree: the root's own, and the worktrees of its conversations. */
+export function rootsOf({ conversations }: Journal, job: LiveJob): string[] {
+  const top = job.lineage.at(-1)!.row.conversation;
+  const family = [conversations.get(top)!, ...conversations.below(top)];
+  return [job.settings.root, ...family.flatMap(({ settings }) => settings.worktree?.cwd ?? [])];
+}
