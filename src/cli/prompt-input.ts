@@ -23,7 +23,7 @@ async function readText(stream: Readable, name: string): Promise<string> {
   const text = decodeText(Buffer.concat(chunks));
   if (text === undefined) throw usageError(`${name} is neither UTF-8 nor UTF-16 text. Save it as UTF-8.`);
   // Where only some lines end in CRLF, as in a diff, that is part of the content.
-  return /(?<!\r)\n/.test(text) ? text : text.replaceAll("\r\n", "\n");
+  return /(?<!\r)\n/.test(text) ? text : text.replace(/\r\n?/g, "\n");
 }
 
 /** A program that spawns us often leaves stdin open and silent, so unasked we read only what a shell would set up. */

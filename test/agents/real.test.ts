@@ -45,6 +45,10 @@ describe.for([
     expect(stdout).toContain(`${parent}-1 │ It came back completed.`);
     expect(stdout.match(/\? \[\S+ depth/g), "questions asked").toHaveLength(1);
 
+    expect(JSON.stringify(model.requests.find((body) => body.tools?.length))).toContain(
+      parent === "claude" ? "have another coding agent" : "agentctl",
+    );
+
     const pids = async () => (await w.json("ps")).data.conversations.map(({ pid }) => pid);
     const before = await pids();
     expect((await w.run("send", `${parent}-1`, "thank you")).stdout).toBe("Any time.\n");

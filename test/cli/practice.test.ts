@@ -189,6 +189,8 @@ describe("several agents side by side", () => {
 });
 
 test("a prompt file saved on Windows reads like any other, and ~ works in paths", async ({ w }) => {
-  w.write("task.md", Buffer.from("\ufeffone\r\ntwo", "utf16le"));
-  expect((await w.json("-C", "~/project", "run", "fake", "--file", "~/project/task.md")).data.reply).toBe("one\ntwo");
+  w.write("task.md", Buffer.from("\ufeffone\r\ntwo\rthree", "utf16le"));
+  expect((await w.json("-C", "~/project", "run", "fake", "--file", "~/project/task.md")).data.reply).toBe(
+    "one\ntwo\nthree",
+  );
 });

@@ -78,6 +78,12 @@ test("a caller inside a tree whose socket is blocked exits 75 and starts no daem
   expect(await w.processes()).toEqual([]);
 });
 
+test("a nested conversation that the user sends to is a root for that turn", async ({ w }) => {
+  await w.run("run", "fake", [delegate("hi")]);
+  await w.run("send", "fake-2", [delegate("hi")]);
+  expect((await w.json("ps", "--all")).data.jobs.map(({ depth }) => depth)).toEqual([1, 2, 1, 2]);
+});
+
 test("a child's timeout is held to its parent's", async () => {
   await using world = await World.open();
   await world.run({ timeout: "1m" });

@@ -1,5 +1,5 @@
 import { openSync } from "node:fs";
-import { setTimeout } from "node:timers/promises";
+import { setImmediate, setTimeout } from "node:timers/promises";
 import { ReadStream } from "node:tty";
 import type { Answer, Approval } from "../../../machines/vocabulary.ts";
 import type { Output } from "../output.ts";
@@ -87,6 +87,8 @@ async function put(screen: Screen, keys: ReadStream, approval: Approval, signal:
   keys.setRawMode(true).on("data", onKeys).resume();
   try {
     await setTimeout(TYPE_AHEAD, undefined, { signal });
+    // On a busy machine the timer can come due before the keyboard has been read at all.
+    await setImmediate(undefined, { signal });
     screen.tell({ gutter: "? ", gutterColour: "yellow", colour: "bold" }, summary);
     screen.tell({ gutter: "?   ", gutterColour: "yellow" }, approvalDetails(approval));
     typed = "";

@@ -10,7 +10,10 @@ const escape = (character: string): string =>
 
 /** Text that a terminal can only print. A sequence split between two calls loses its ESC, and so its power. */
 export function harmless(text: string): string {
-  return text.replace(SEQUENCE, "").replace(UNSAFE, "");
+  return text
+    .replace(SEQUENCE, "")
+    .replace(/\r(?=[^\r\n])/g, "\n")
+    .replace(UNSAFE, "");
 }
 
 /** For what a person is asked to approve: nothing is dropped, and nothing is left invisible. */

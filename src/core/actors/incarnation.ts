@@ -22,6 +22,8 @@ export class Incarnation {
 
   readonly token = randomBytes(24).toString("base64url");
   readonly processes = new Set<SupervisedProcess>();
+  /** The depth that its environment tells it. A later turn of its conversation can be at another. */
+  readonly toldDepth: number;
   background = 0;
   /** The job that its output belongs to. It changes with the next prompt, so text that trails a turn stays with it. */
   job: LiveJob;
@@ -30,6 +32,7 @@ export class Incarnation {
   constructor(supervisor: Supervisor, job: LiveJob, tell: (event: ChildEvent) => void) {
     this.#supervisor = supervisor;
     this.#tell = tell;
+    this.toldDepth = job.row.depth;
     this.job = job;
   }
 

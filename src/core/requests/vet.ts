@@ -53,9 +53,12 @@ export function vet(caller: Caller, request: Checked<"start">): Vetted {
 
   const planned = plan(caller, request, existing, parent);
   const { maxDepth, maxChildren } = planned.settings.limits;
-  // A caller can claim to be deeper than we know it to be, never shallower.
-  const callerDepth = Math.max(parent?.row.depth ?? 0, inheritedDepth(parent ? caller.env : request.env));
-  if (callerDepth >= maxDepth && callerDepth > (parent?.row.depth ?? 0)) throw errorOf(tooDeep(maxDepth));
+  // Levels of delegation that we have not seen. A caller can claim to be deeper than we know, never shallower.
+  const unseen = caller.inside
+    ? Math.max(0, inheritedDepth(caller.env) - caller.inside.toldDepth)
+    : inheritedDepth(request.env);
+  const callerDepth = (parent?.row.depth ?? 0) + unseen;
+  if (unseen > 0 && callerDepth >= maxDepth) throw errorOf(tooDeep(maxDepth));
 
   const hasChild = live !== undefined && pool.holders.has(live.child);
   const command = hasChild ? planned.agent.command : commandFor(planned, tree);

@@ -16,6 +16,11 @@ interface Definition {
   readonly readOnly?: boolean;
 }
 
+/** Some hosts show their model only the names of tools until it looks one up, but all of this. */
+export const INSTRUCTIONS =
+  "To have another coding agent do something (Codex, Claude, Gemini or any other), call this server's `agent` tool. " +
+  "Do not run that agent's own command: the user could then neither see, approve nor stop its work.";
+
 const job: Property = { type: "string", description: "The job's id, from the result of `agent`." };
 
 /** Written out, not made with zod: every agent starts this server, and Codex gives it about a second. */

@@ -6,7 +6,7 @@ import type { Orchestrator } from "../../api/orchestrator.ts";
 import { VERSION } from "../../socket/protocol.ts";
 import { checkArguments } from "./arguments.ts";
 import { CALLS } from "./calls.ts";
-import { listTools, type ToolName } from "./definitions.ts";
+import { INSTRUCTIONS, listTools, type ToolName } from "./definitions.ts";
 import { refusalResult } from "./results.ts";
 
 /** Newest first. */
@@ -48,6 +48,7 @@ export async function serveMcp({ input, output, connect, callSeconds = CALL_SECO
           protocolVersion: REVISIONS.find((revision) => revision === params.protocolVersion) ?? REVISIONS[0],
           capabilities: { tools: {} },
           serverInfo: { name: "agentctl", version: VERSION },
+          instructions: INSTRUCTIONS,
         };
       case "ping":
         return {};
