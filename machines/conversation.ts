@@ -36,7 +36,7 @@ const REFUSALS = {
   closed: "is closed. Start a new conversation.",
 } as const;
 
-export function conversationFailure(handle: string, why: keyof typeof REFUSALS): Failure {
+function conversationFailure(handle: string, why: keyof typeof REFUSALS): Failure {
   return { code: `conversation.${why}`, message: `${handle} ${REFUSALS[why]}` };
 }
 

@@ -1,16 +1,21 @@
 import type { DatabaseSync, SQLInputValue, StatementSync } from "node:sqlite";
-import { isRecord } from "../wire/message.ts";
 import { explain, openDatabase } from "./open.ts";
 
 /** Sees every string from a user or an agent before it is stored. */
 export type TextFilter = (text: string) => string;
 
-/** Keys too, since an agent chooses those of a tool's input. */
-function filtered(value: unknown, filter: TextFilter): unknown {
+/** `JSON.parse` takes any depth, but `JSON.stringify` overflows the stack, which here would halt the supervisor. */
+const MAX_NESTING = 256;
+
+/** Filters keys too, since an agent chooses those of a tool's input. */
+function storable(value: unknown, filter: TextFilter, depth = 0): unknown {
   if (typeof value === "string") return filter(value);
-  return isRecord(value)
-    ? Object.fromEntries(Object.entries(value).map(([key, inner]) => [filter(key), inner]))
-    : value;
+  if (typeof value !== "object" || value === null) return value;
+  if (depth === MAX_NESTING) return "[nested too deeply]";
+  if (Array.isArray(value)) return value.map((inner) => storable(inner, filter, depth + 1));
+  return Object.fromEntries(
+    Object.entries(value).map(([key, inner]) => [filter(key), storable(inner, filter, depth + 1)]),
+  );
 }
 
 /** The connection, and the few ways in which the journal's parts use it. */
@@ -18,17 +23,17 @@ export class Store {
   readonly #file: string;
   readonly #database: DatabaseSync;
   readonly #statements = new Map<string, StatementSync>();
-  readonly #replacer: ((key: string, value: unknown) => unknown) | undefined;
+  readonly #filter: TextFilter;
 
-  constructor(file: string, filter?: TextFilter) {
+  constructor(file: string, filter: TextFilter = (text) => text) {
     this.#file = file;
     this.#database = openDatabase(file);
-    this.#replacer = filter && ((_, value) => filtered(value, filter));
+    this.#filter = filter;
   }
 
   /** The one gate for text. As JSON, NULs and half surrogate pairs also survive. */
   encode(value: unknown): string {
-    return JSON.stringify(value ?? null, this.#replacer);
+    return JSON.stringify(storable(value ?? null, this.#filter));
   }
 
   run(sql: string, ...values: SQLInputValue[]): number {

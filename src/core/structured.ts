@@ -53,7 +53,12 @@ export async function expectation(schema: Readonly<Record<string, unknown>>): Pr
     read(reply) {
       const found = jsonIn(reply);
       if (found.length === 0) return { flaw: "it holds no JSON" };
-      if (validate(found[0])) return { value: found[0] };
+      try {
+        if (validate(found[0])) return { value: found[0] };
+      } catch (error) {
+        // A recursive schema follows the reply as deep as it goes.
+        return { flaw: `it cannot be checked: ${messageOf(error)}` };
+      }
       return { flaw: ajv.errorsText(validate.errors?.slice(0, MAX_COMPLAINTS), { dataVar: "reply" }) };
     },
     repairPrompt: (reply, flaw) => [

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { describe, expect } from "vitest";
 import { delegate, test } from "../support/test.ts";
+import { World } from "../support/world.ts";
 
 const pidOf = async (w) => (await w.json("ps")).data.conversations[0].pid;
 const methods = (w) => w.log("method").map(({ method }) => method);
@@ -171,6 +172,20 @@ describe("a child's output", () => {
       { type: "tool", toolCallId: "1", title: "Edit", status: "failed" },
     ]);
     expect((await w.json("logs", "fake-1", "--after", String(events.at(-2).seq))).data.events).toEqual([events.at(-1)]);
+  });
+
+  test("that would overflow the stack costs no other job anything", async () => {
+    await using world = await World.open();
+    const bottomless = `${"[".repeat(100_000)}${"]".repeat(100_000)}`;
+    const job = await world.run({ schema: { type: "array", items: { $ref: "#" } } });
+    const { host, finish } = world.child("fake-1");
+    host.update({ type: "tool", toolCallId: "1", rawInput: JSON.parse(bottomless) });
+    expect(
+      await host.ask({ kind: "read", title: "", command: null, paths: [`/no${"/a".repeat(30_000)}`], content: [] }),
+    ).toBe("deny");
+    host.update({ type: "message", messageId: "m", text: bottomless });
+    await world.rest(finish());
+    expect(JSON.stringify(await world.events(job.id))).toMatch(/nested too deeply.*cannot be checked/);
   });
 
   test("of 20 MB in one update arrives whole", async ({ w }) => {

@@ -50,6 +50,7 @@ describe("a deny rule for `git push`, even under `all`,", () => {
     "X=1 sudo -u me env Y=2 git push",
     `bash -lc 'cd x; sh -c "git push"'`,
     "eval git push",
+    "env eval ".repeat(40),
     "git push 'unclosed",
   ])("denies %j", (text) => expect(command(text, "all", "deny", "git push")).toBe("deny"));
 

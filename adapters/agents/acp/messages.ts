@@ -17,7 +17,7 @@ export const Initialized = z.object({
 
 const Choice = z.object({ value: z.string() });
 
-export const ConfigOptions = z.array(
+const ConfigOptions = z.array(
   z.object({
     id: z.string(),
     category: lenient(z.string()),

@@ -37,12 +37,18 @@ function rulingOn({ journal }: Supervisor, job: LiveJob, request: Request): Verd
   const { snapshot } = job.actor;
   if (snapshot.matches("stopping")) return { answer: "withdrawn", by: "agentctl" };
   if (!snapshot.matches("running") && !snapshot.matches("awaitingConsent")) return { answer: "deny", by: "no turn" };
-  return rule(request, {
+  const policy = {
     approve: job.settings.approve,
     roots: rootsOf(journal, job),
     rules: job.config.rules,
     cwd: job.conversation.cwd,
-  });
+  };
+  try {
+    return rule(request, policy);
+  } catch {
+    // Such as a path of a million parts. One agent's request must not halt the supervisor.
+    return { answer: "deny", by: "unreadable request" };
+  }
 }
 
 /** A title can be the model's own description, so a command is always shown as it would run. SCV writes its own summary. */

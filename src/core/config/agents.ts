@@ -36,7 +36,7 @@ export interface AgentSpec {
 }
 
 /** The demo's agent can be started by name, but is offered to nobody. */
-export function agentNames(config: Config): string[] {
+function agentNames(config: Config): string[] {
   return [...new Set([...Object.keys(PRESETS), ...Object.keys(config.agents)])];
 }
 

@@ -8,7 +8,7 @@ const MINUTE = 60_000;
 const HOUR = 60 * MINUTE;
 const PROJECT_FILE = ".agentctl.json";
 
-export const DEFAULT_LIMITS: Limits = {
+const DEFAULT_LIMITS: Limits = {
   maxDepth: 3,
   maxJobsPerTree: 50,
   maxChildren: 32,

@@ -22,6 +22,9 @@ const WRAPPERS = [
 /** These run their arguments as a script. */
 const SHELLS = ["bash", "dash", "eval", "fish", "ksh", "sh", "zsh"];
 
+/** Scripts within scripts multiply, and the parsing holds up every agent. */
+const MAX_SCRIPTS = 200;
+
 function descendants(node: SyntaxNode, found: SyntaxNode[] = []): SyntaxNode[] {
   forEachChild(node, (child) => {
     found.push(child);
@@ -68,18 +71,18 @@ export function isOnly(source: string, lead: readonly string[]): boolean {
   return words !== undefined && beginsWith(words, lead);
 }
 
-/** For deny rules: the script runs this command somewhere, or is too broken to tell. */
+/** For deny rules: the script runs this command somewhere, or is too broken or too involved to tell. */
 export function mayRun(source: string, lead: readonly string[]): boolean {
-  return nodesOf(source)?.some((node) => runs(wordsOf(node), lead)) ?? true;
-}
+  let scripts = 0;
+  const inScript = (script: string): boolean =>
+    ++scripts > MAX_SCRIPTS || (nodesOf(script)?.some((node) => runs(wordsOf(node))) ?? true);
 
-function runs([first, ...args]: readonly string[], lead: readonly string[], unwrap = true): boolean {
-  if (first === undefined) return false;
-  const program = basename(first);
-  if (beginsWith([first, ...args], lead) || beginsWith([program, ...args], lead)) return true;
-  if (SHELLS.includes(program))
-    return (program === "eval" ? [args.join(" ")] : args).some((script) => mayRun(script, lead));
-  return (
-    unwrap && WRAPPERS.includes(program) && args.some((_, index) => runs(args.slice(index, index + 64), lead, false))
-  );
+  function runs([first, ...args]: readonly string[], unwrap = true): boolean {
+    if (first === undefined) return false;
+    const program = basename(first);
+    if (beginsWith([first, ...args], lead) || beginsWith([program, ...args], lead)) return true;
+    if (SHELLS.includes(program)) return (program === "eval" ? [args.join(" ")] : args).some(inScript);
+    return unwrap && WRAPPERS.includes(program) && args.some((_, index) => runs(args.slice(index, index + 64), false));
+  }
+  return inScript(source);
 }
