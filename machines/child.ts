@@ -25,6 +25,13 @@ interface Context extends ChildInput {
   readonly forced: boolean;
   /** Background work will come back to this child. */
   readonly pinned: boolean;
+  /** It serves an editor, whose next prompt follows a cancel at once. */
+  readonly attended: boolean;
+}
+
+/** Whether a child that obeys a cancel is kept. Stopping one that cannot resume would lose its conversation. */
+export function isSpared({ session, attended }: Context): boolean {
+  return session === "fragile" || attended;
 }
 
 export type ChildEvent =
@@ -39,6 +46,7 @@ export type ChildEvent =
   | { readonly type: "abort"; readonly force: boolean }
   | { readonly type: "release" }
   | { readonly type: "pin"; readonly pinned: boolean }
+  | { readonly type: "attend"; readonly attended: boolean }
   | { readonly type: "swept" };
 
 export type ChildCommand =
@@ -83,11 +91,13 @@ export const childMachine = chart.createMachine({
     canResume: false,
     forced: false,
     pinned: false,
+    attended: false,
   }),
   initial: "absent",
   on: {
     turn: { actions: assign({ wanted: true, clocks: ({ event }) => event.clocks }) },
     pin: { actions: assign({ pinned: ({ event }) => event.pinned }) },
+    attend: { actions: assign({ attended: ({ event }) => event.attended }) },
     // From here on the agent has a history, which a blank start would silently drop.
     prompted: { actions: assign({ session: ({ context }) => (context.canResume ? "resumable" : "fragile") }) },
   },
@@ -156,9 +166,8 @@ export const childMachine = chart.createMachine({
           after: { stopGrace: "stopping.terminating" },
           on: {
             turnEnded: [
-              // Stopping it would lose the conversation, and it has shown that it obeys.
               {
-                guard: ({ context }) => context.session === "fragile" && !context.forced,
+                guard: ({ context }) => isSpared(context) && !context.forced,
                 target: "idle",
                 actions: endTurn,
               },

@@ -16,6 +16,7 @@ export type ErrorCode =
   | "approval.unknown"
   | "check.failed"
   | "config.invalid"
+  | "conversation.attached"
   | "conversation.busy"
   | "conversation.closed"
   | "conversation.lost"

@@ -87,6 +87,49 @@ export interface TextUpdate {
   readonly content?: ContentBlock;
 }
 
+/** A stdio MCP server for an agent to start. */
+export interface McpServer {
+  readonly name: string;
+  readonly command: string;
+  readonly args: readonly string[];
+  readonly env: Readonly<Record<string, string>>;
+}
+
+/** What an agent has said of itself. */
+export interface Offer {
+  readonly models: readonly { readonly value: string; readonly name: string }[];
+  /** The one that it uses unless told otherwise. */
+  readonly model: string | null;
+  /** Its slash commands. */
+  readonly commands: readonly {
+    readonly name: string;
+    readonly description: string;
+    readonly input?: { readonly hint: string } | null;
+  }[];
+  /** The types of content block that it takes. Null until it has said. */
+  readonly content: readonly string[] | null;
+}
+
+export const PLAIN_CONTENT: readonly string[] = ["text", "resource_link"];
+
+export function contentRefusal(
+  agent: string,
+  prompt: readonly ContentBlock[],
+  taken: readonly string[],
+): Failure | undefined {
+  const type = prompt.find((block) => !taken.includes(block.type))?.type;
+  const what = type === "resource" ? "embedded files" : `content of the type "${type}"`;
+  return type === undefined
+    ? undefined
+    : { code: "usage.invalid", message: `${agent} takes no ${what}. Put it in a file, and name that in the prompt.` };
+}
+
+/** When its holder detaches, a conversation's work goes on, is cancelled, or is closed along with it. */
+export type Parting = "keep" | "cancel" | "close";
+
+/** For how long an attachment outlasts the last word from its holder, in milliseconds. */
+export const LEASE = 15_000;
+
 /** What an agent streams during a turn. */
 export type Update =
   | TextUpdate
@@ -105,6 +148,8 @@ export interface Approval {
   /** The tool's own name, and SCV's word for its risk, where the agent gives them. */
   readonly tool?: string;
   readonly risk?: string;
+  /** That of the `tool` events which it concerns. */
+  readonly toolCallId?: string;
   readonly input: unknown;
   /** The tool call's ACP content, such as the diff of an edit. */
   readonly content: readonly unknown[];
@@ -122,11 +167,22 @@ export type EventBody =
       readonly type: "job_started";
       readonly agent: string;
       readonly origin: Origin;
+      readonly parent: string | null;
+      readonly cwd: string;
       readonly prompt: readonly ContentBlock[];
+      /** In a report: the jobs whose results it hands over. */
+      readonly results?: readonly string[];
     }
   | { readonly type: "approval_requested" | "approval_resolved"; readonly approval: Approval }
-  | { readonly type: "usage"; readonly usage: Usage }
-  | ({ readonly type: "job_ended" } & Outcome);
+  | { readonly type: "usage"; readonly usage: Usage; readonly context?: ContextWindow }
+  /** `background` has the jobs that its conversation has delegated and not yet collected, if there are any. */
+  | ({ readonly type: "job_ended"; readonly background?: readonly string[] } & Outcome);
+
+/** In tokens. */
+export interface ContextWindow {
+  readonly used: number;
+  readonly size: number;
+}
 
 /** Who started a job: a caller outside any tree, an agent inside one, or agentctl to hand over results. */
 export type Origin = "user" | "agent" | "report";

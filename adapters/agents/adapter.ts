@@ -1,5 +1,15 @@
 import type { Failure } from "../../machines/failure.ts";
-import type { ApproveMode, ContentBlock, Outcome, ToolKind, Update, Usage } from "../../machines/vocabulary.ts";
+import type {
+  ApproveMode,
+  ContentBlock,
+  ContextWindow,
+  McpServer,
+  Offer,
+  Outcome,
+  ToolKind,
+  Update,
+  Usage,
+} from "../../machines/vocabulary.ts";
 import type { Program, SupervisedProcess } from "../process/supervised.ts";
 import type { FormatName } from "./cli/format.ts";
 import type { Quirks } from "./presets/preset.ts";
@@ -17,7 +27,7 @@ export interface Launch {
   readonly format: FormatName;
   readonly depth: number;
   readonly systemPrompt: string | null;
-  /** The user's, from the agent's config. */
+  /** The user's, from the agent's config or an editor. */
   readonly mcpServers: readonly McpServer[];
   /** Those of the turn that the child is started for. Each turn brings its own. */
   readonly approve: ApproveMode;
@@ -31,13 +41,6 @@ export interface Launch {
 
 export interface ToolServer extends McpServer {
   readonly toolNames: readonly string[];
-}
-
-export interface McpServer {
-  readonly name: string;
-  readonly command: string;
-  readonly args: readonly string[];
-  readonly env: Readonly<Record<string, string>>;
 }
 
 /** What the supervisor does for an adapter. Output counts toward the latest turn, even after that has ended. */
@@ -54,7 +57,9 @@ export interface Host {
   checkpoint(state: unknown): void;
   update(update: Update): void;
   /** The latest turn's own use so far. Fields left out keep their values. */
-  usage(usage: Partial<Usage>): void;
+  usage(usage: Partial<Usage>, context?: ContextWindow): void;
+  /** Call whenever the agent says what it offers. */
+  offer(offer: Offer): void;
   /** The signal withdraws the request. */
   ask(request: PermissionRequest, signal?: AbortSignal): Promise<"allow" | "deny" | "withdrawn">;
   /** Records a request that was denied without a question, and why. */
@@ -70,6 +75,7 @@ export interface PermissionRequest {
   readonly kind: ToolKind;
   readonly tool?: string;
   readonly risk?: string;
+  readonly toolCallId?: string;
   readonly title: string;
   /** The shell command, as it would run. */
   readonly command: string | null;

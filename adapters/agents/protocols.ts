@@ -20,12 +20,15 @@ export interface Abilities {
   /** It can pause for an answer. One that cannot is kept from whatever it would have to ask for. */
   readonly relaysApprovals: boolean;
   readonly maxPromptBytes?: number;
+  /** It may take more than text and links. */
+  readonly richContent?: boolean;
   /** Each turn starts blank. A report would only run its command again, to no purpose. */
   readonly forgetful?: boolean;
 }
 
 export function abilitiesOf(protocol: Protocol, format: FormatName): Abilities {
-  if (protocol === "acp") return { model: true, effort: true, mcpServers: true, relaysApprovals: true };
+  if (protocol === "acp")
+    return { model: true, effort: true, mcpServers: true, relaysApprovals: true, richContent: true };
   if (protocol === "scv")
     return { model: "first", effort: false, mcpServers: false, relaysApprovals: true, maxPromptBytes: 256 * 1024 };
   const effort = format === "claude" || format === "codex";

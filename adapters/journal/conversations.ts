@@ -1,7 +1,7 @@
-import type { ApproveMode } from "../../machines/vocabulary.ts";
+import type { ApproveMode, Offer } from "../../machines/vocabulary.ts";
 import type { Worktree } from "../git/worktree.ts";
 import type { Store } from "./store.ts";
-import { Table } from "./table.ts";
+import { type Slice, Table } from "./table.ts";
 
 export interface ConversationRow {
   readonly id: string;
@@ -25,6 +25,7 @@ export interface ConversationRow {
   };
   /** The adapter's own state, such as the vendor's session id. Null until the agent has been prompted. */
   readonly session: { readonly state: unknown; readonly resumable: boolean } | null;
+  readonly offer: Offer | null;
   readonly state: "open" | "lost" | "closed";
   readonly turns: number;
   readonly createdAt: number;
@@ -42,6 +43,7 @@ export class Conversations extends Table<ConversationRow> {
       title: "json",
       settings: "json",
       session: "json",
+      offer: "json",
       state: "plain",
       turns: "plain",
       createdAt: "plain",
@@ -70,6 +72,22 @@ export class Conversations extends Table<ConversationRow> {
 
   recent(count: number): ConversationRow[] {
     return this.select("WHERE state != 'closed' ORDER BY updatedAt DESC LIMIT ?", count);
+  }
+
+  /** Newest first. Without a parent, those that were started from outside any tree. */
+  startedBy(
+    parent: string | null,
+    cwd: string | null,
+    before: number | undefined,
+    size: number,
+  ): Slice<ConversationRow> {
+    const clauses = "WHERE rowid < ?1 AND parent IS ?2 AND (?3 IS NULL OR cwd = ?3) ORDER BY rowid DESC";
+    return this.slice(clauses, [before ?? Number.MAX_SAFE_INTEGER, parent, cwd], size);
+  }
+
+  /** The newest in which this agent said what it offers. */
+  lastOffering(agent: string): ConversationRow | undefined {
+    return this.select("WHERE agent = ? AND offer != 'null' ORDER BY rowid DESC LIMIT 1", agent)[0];
   }
 
   unusedSince(time: number): ConversationRow[] {

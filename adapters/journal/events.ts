@@ -82,7 +82,7 @@ export class Events {
       },
     );
     const more = events.length === PAGE.rows || chars >= PAGE.chars;
-    return { events, more, cursor: more ? events.at(-1)!.seq : Math.max(after, this.#newest()) };
+    return { events, more, cursor: more ? events.at(-1)!.seq : Math.max(after, this.newest()) };
   }
 
   /** A job's own message chunks, a page at a time. */
@@ -94,7 +94,7 @@ export class Events {
     }
   }
 
-  #newest(): number {
+  newest(): number {
     return this.#store.all<{ seq: number | null }>("SELECT max(seq) AS seq FROM events")[0]!.seq ?? 0;
   }
 }

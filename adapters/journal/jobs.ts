@@ -1,7 +1,8 @@
 import type { Failure } from "../../machines/failure.ts";
 import type { ApproveMode, ContentBlock, JobStatus, Limits, Origin, Usage } from "../../machines/vocabulary.ts";
+import type { ProcessId } from "../process/table.ts";
 import type { Store } from "./store.ts";
-import { Table } from "./table.ts";
+import { type Slice, Table } from "./table.ts";
 
 /** What a job runs under. Its descendants inherit these and can only tighten them. */
 export interface JobSettings {
@@ -16,6 +17,8 @@ export interface JobSettings {
   readonly configFile: string | null;
   readonly closeWhenSettled: boolean;
   readonly takesReports: boolean;
+  /** The MCP host whose model started the tree. */
+  readonly host?: ProcessId;
 }
 
 export interface JobRow {
@@ -45,6 +48,7 @@ export interface JobRow {
   readonly createdAt: number;
   readonly startedAt: number | null;
   readonly endedAt: number | null;
+  readonly cancelledAt: number | null;
 }
 
 /** The ids from the root down to the job itself. A report hangs under the job that it continues. */
@@ -79,6 +83,7 @@ export class Jobs extends Table<JobRow> {
       createdAt: "plain",
       startedAt: "plain",
       endedAt: "plain",
+      cancelledAt: "plain",
     });
   }
 
@@ -99,6 +104,10 @@ export class Jobs extends Table<JobRow> {
 
   all(): JobRow[] {
     return this.select("ORDER BY rowid");
+  }
+
+  oldestFirst(after: number | undefined, size: number, keep: (row: JobRow) => boolean): Slice<JobRow> {
+    return this.slice("WHERE rowid > ? ORDER BY rowid", [after ?? 0], size, keep);
   }
 
   /** Oldest first, which puts every job after the one above it. */

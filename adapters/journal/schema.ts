@@ -21,6 +21,7 @@ export const MIGRATIONS: readonly string[] = [
     title TEXT NOT NULL,
     settings TEXT NOT NULL,
     session TEXT NOT NULL,
+    offer TEXT NOT NULL,
     state TEXT NOT NULL,
     turns INTEGER NOT NULL,
     createdAt INTEGER NOT NULL,
@@ -28,6 +29,7 @@ export const MIGRATIONS: readonly string[] = [
   ) STRICT;
   CREATE INDEX conversations_by_parent ON conversations (parent) WHERE parent IS NOT NULL;
   CREATE INDEX conversations_by_use ON conversations (updatedAt);
+  CREATE INDEX conversations_offering ON conversations (agent) WHERE offer != 'null';
 
   CREATE TABLE jobs (
     id TEXT NOT NULL UNIQUE,
@@ -58,6 +60,7 @@ export const MIGRATIONS: readonly string[] = [
     createdAt INTEGER NOT NULL,
     startedAt INTEGER,
     endedAt INTEGER,
+    cancelledAt INTEGER,
     -- Until the job_started event takes it over.
     prompt TEXT NOT NULL,
     UNIQUE (owner, idempotencyKey)

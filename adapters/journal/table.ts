@@ -3,6 +3,12 @@ import type { Store } from "./store.ts";
 
 export type Columns<Row> = { readonly [Name in keyof Row]-?: "plain" | "flag" | "json" };
 
+export interface Slice<Row> {
+  readonly rows: Row[];
+  /** The rowid of the last, if there are more. */
+  readonly next: number | null;
+}
+
 /** A table with a column for each field of `Row`. */
 export class Table<Row extends { readonly id: string }> {
   protected readonly store: Store;
@@ -43,14 +49,32 @@ export class Table<Row extends { readonly id: string }> {
 
   protected select(clauses: string, ...values: SQLInputValue[]): Row[] {
     const sql = `SELECT ${Object.keys(this.#columns).join()} FROM ${this.#name} ${clauses}`;
-    return this.store.all<Record<string, unknown>>(sql, ...values).map((stored) => {
-      const row: Record<string, unknown> = {};
-      for (const [name, kind] of Object.entries(this.#columns)) {
-        const value = stored[name];
-        row[name] = kind === "json" ? JSON.parse(value as string) : kind === "flag" ? value === 1 : value;
-      }
-      return row as unknown as Row;
+    return this.store.all<Record<string, unknown>>(sql, ...values).map((stored) => this.#decode(stored));
+  }
+
+  protected slice(
+    clauses: string,
+    values: SQLInputValue[],
+    size: number,
+    keep: (row: Row) => boolean = () => true,
+  ): Slice<Row> {
+    const sql = `SELECT rowid, ${Object.keys(this.#columns).join()} FROM ${this.#name} ${clauses}`;
+    const found: (readonly [Row, number])[] = [];
+    this.store.scan<Record<string, unknown>>(sql, values, (stored) => {
+      const row = this.#decode(stored);
+      if (keep(row)) found.push([row, stored.rowid as number]);
+      return found.length <= size;
     });
+    return { rows: found.slice(0, size).map(([row]) => row), next: found.length > size ? found[size - 1]![1] : null };
+  }
+
+  #decode(stored: Record<string, unknown>): Row {
+    const row: Record<string, unknown> = {};
+    for (const [name, kind] of Object.entries(this.#columns)) {
+      const value = stored[name];
+      row[name] = kind === "json" ? JSON.parse(value as string) : kind === "flag" ? value === 1 : value;
+    }
+    return row as unknown as Row;
   }
 
   #encode(fields: Partial<Row>): Record<string, SQLInputValue> {

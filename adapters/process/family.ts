@@ -1,4 +1,4 @@
-import { lineage, type ProcessEntry, type ProcessId, table } from "./table.ts";
+import { lineage, type ProcessEntry, type ProcessId, same, table } from "./table.ts";
 
 /** A list, so that a supervisor inside another's tree adds its own mark and keeps the outer one. */
 export const MARKS_VARIABLE = "AGENTCTL_MARKS";
@@ -14,10 +14,6 @@ export interface Family {
 
 function marksOf(pid: number): string[] {
   return table.variable(pid, MARKS_VARIABLE)?.split(",") ?? [];
-}
-
-function same(a: ProcessId, b: ProcessId): boolean {
-  return a.pid === b.pid && a.started === b.started;
 }
 
 /** Known processes, marked ones, and all that descends from those or sits in a session that they lead. */

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
 import type { ProcessEntry, ProcessTable } from "./table.ts";
 
@@ -39,6 +39,13 @@ export const linuxTable: ProcessTable = {
       .split("\0")
       .find((entry) => entry.startsWith(`${name}=`));
     return pair && Buffer.from(pair.slice(name.length + 1), "latin1").toString();
+  },
+  input(pid) {
+    try {
+      return readlinkSync(`/proc/${pid}/fd/0`);
+    } catch {
+      return undefined;
+    }
   },
   boot: () => read("/proc/sys/kernel/random/boot_id").trim(),
 };

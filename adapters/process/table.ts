@@ -20,6 +20,8 @@ export interface ProcessTable {
   get(pid: number): ProcessEntry | undefined;
   /** One variable of a process's environment. The rest is never kept. */
   variable(pid: number, name: string): string | undefined;
+  /** What its stdin is, in a form that is equal for processes that share it. Undefined where that cannot be seen. */
+  input?(pid: number): string | undefined;
   /** Start times compare only within one boot. */
   boot(): string;
 }
@@ -29,6 +31,19 @@ const noTable: ProcessTable = { list: async () => [], get: () => undefined, vari
 
 export const table: ProcessTable =
   process.platform === "linux" ? linuxTable : process.platform === "win32" ? noTable : psTable;
+
+export function same(a: ProcessId, b: ProcessId): boolean {
+  return a.pid === b.pid && a.started === b.started;
+}
+
+/** The ancestor at the other end of a server's stdin. Wrappers such as npx lie between, and share that stdin. */
+export function clientOf(pid: number): ProcessId | undefined {
+  const input = table.input?.(pid);
+  const client = lineage(pid)
+    .drop(1)
+    .find((entry) => input === undefined || table.input!(entry.pid) !== input);
+  return client && { pid: client.pid, started: client.started };
+}
 
 /** The process itself, then its parent, and so on up. */
 export function* lineage(pid: number): Generator<ProcessEntry> {

@@ -5,18 +5,36 @@ const NEWLINE = 0x0a;
 
 export class LineTooLong extends Error {}
 
+const refuse = (): void => {
+  throw new LineTooLong();
+};
+
+export interface LineOptions {
+  readonly maxBytes?: number;
+  /** Without it, a line that is too long ends the reading. */
+  readonly onTooLong?: () => void;
+  readonly keepBlank?: boolean;
+}
+
 /**
  * Returns a function to feed with bytes. It splits on `\n` alone, where readline would also split on U+2028,
- * and decodes whole lines only, so a character may straddle two reads. Throws LineTooLong past `maxBytes`.
+ * and decodes whole lines only, so a character may straddle two reads. A line past `maxBytes` is skipped,
+ * unless `onTooLong` throws.
  */
-export function splitLines(onLine: (line: string) => void, maxBytes: number): (chunk: Buffer) => void {
+export function splitLines(
+  onLine: (line: string) => void,
+  maxBytes: number,
+  onTooLong = refuse,
+): (chunk: Buffer) => void {
   let held: Buffer[] = [];
   let heldBytes = 0;
 
   function hold(part: Buffer): void {
+    if (heldBytes > maxBytes) return;
     heldBytes += part.length;
-    if (heldBytes > maxBytes) throw new LineTooLong();
-    held.push(part);
+    if (heldBytes <= maxBytes) return void held.push(part);
+    held = [];
+    onTooLong();
   }
 
   return (chunk) => {
@@ -26,9 +44,9 @@ export function splitLines(onLine: (line: string) => void, maxBytes: number): (c
         onLine(chunk.toString("utf8", start, end));
       } else {
         hold(chunk.subarray(start, end));
-        const line = Buffer.concat(held).toString();
+        const line = heldBytes <= maxBytes ? Buffer.concat(held).toString() : undefined;
         [held, heldBytes] = [[], 0];
-        onLine(line);
+        if (line !== undefined) onLine(line);
       }
       start = end + 1;
     }
@@ -40,11 +58,13 @@ export function splitLines(onLine: (line: string) => void, maxBytes: number): (c
 export function readLines(
   input: Readable,
   onLine: (line: string) => void,
-  maxBytes: number = MAX_BYTES.line,
+  { maxBytes = MAX_BYTES.line, onTooLong, keepBlank = false }: LineOptions = {},
 ): Promise<unknown> {
   return new Promise((resolve) => {
-    const feed = splitLines((line) => line.trim() !== "" && onLine(line), maxBytes);
+    const feed = splitLines((line) => (keepBlank || line.trim() !== "") && onLine(line), maxBytes, onTooLong);
+    let last: number | undefined = NEWLINE;
     const read = (chunk: Buffer): void => {
+      last = chunk.at(-1);
       try {
         feed(chunk);
       } catch (error) {
@@ -53,7 +73,7 @@ export function readLines(
       }
     };
     const finish = (): void => {
-      read(Buffer.from("\n"));
+      if (last !== NEWLINE) read(Buffer.from("\n"));
       resolve(undefined);
     };
     input

@@ -41,7 +41,8 @@ export function parseMessage(line: string): Message {
     const { id, method, params, result, error } = value;
     if (typeof method === "string") {
       if (id === undefined) return { kind: "notification", method, params };
-      if (typeof id === "string" || Number.isSafeInteger(id)) return { kind: "request", id, method, params };
+      if (id === null || typeof id === "string" || Number.isSafeInteger(id))
+        return { kind: "request", id, method, params };
       if (typeof id === "number") return { kind: "request", id: exactId(line), method, params };
     } else if (isRecord(error)) {
       const code = typeof error.code === "number" ? error.code : RPC.internal;

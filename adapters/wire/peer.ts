@@ -7,6 +7,8 @@ export interface PeerOptions {
   readonly input: Readable;
   readonly output: Writable;
   readonly maxLineBytes?: number;
+  /** Answers a longer line with an error, where it would otherwise close the connection. */
+  readonly skipsLongLines?: boolean;
   /** The notification that withdraws a request, and whether a withdrawn request still gets its response. */
   readonly withdrawal: { readonly method: string; readonly answered: boolean };
   readonly onRequest?: (method: string, params: unknown, signal: AbortSignal) => unknown;
@@ -31,8 +33,10 @@ export class Peer {
 
   constructor(options: PeerOptions) {
     this.#options = options;
-    void readLines(options.input, (line) => this.#receive(line), options.maxLineBytes).then((error) =>
-      this.#close(error),
+    const error = { code: RPC.invalidRequest, message: "The line is too long", data: { reason: "limit.size" } };
+    const onTooLong = options.skipsLongLines ? () => this.#write({ id: null, error }) : undefined;
+    void readLines(options.input, (line) => this.#receive(line), { maxBytes: options.maxLineBytes, onTooLong }).then(
+      (cause) => this.#close(cause),
     );
     // A failed write means that the other end has gone. Its last words may still be waiting in the input.
     options.output.on("error", () => {});
@@ -90,7 +94,9 @@ export class Peer {
     const { onRequest, withdrawal } = this.#options;
     const controller = new AbortController();
     const wanted = (): boolean => withdrawal.answered || !controller.signal.aborted;
-    this.#serving.set(id, controller);
+    // A withdrawal names a huge id as JSON.parse has rounded it.
+    const key = isRecord(id) ? Number(id.rawJSON) : id;
+    this.#serving.set(key, controller);
     try {
       if (!onRequest) throw unknownMethod(method);
       const result = await onRequest(method, params, controller.signal);
@@ -98,7 +104,7 @@ export class Peer {
     } catch (error) {
       if (wanted()) this.#write({ id, error: wireError(error) });
     } finally {
-      this.#serving.delete(id);
+      this.#serving.delete(key);
     }
   }
 

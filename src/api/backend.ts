@@ -1,5 +1,5 @@
-import type { Approval, Event } from "../../machines/vocabulary.ts";
-import type { AgentInfo, Conversation, Job, Listing, Preview, Removed } from "./records.ts";
+import type { Approval, Event, Offer } from "../../machines/vocabulary.ts";
+import type { AgentInfo, Conversation, Job, Listing, Page, Preview, Removed, Snapshot } from "./records.ts";
 import type { Method, Params } from "./requests.ts";
 
 export interface Results {
@@ -16,6 +16,13 @@ export interface Results {
   agents: AgentInfo[];
   remove: Removed;
   gc: Removed;
+  create: Conversation;
+  update: Conversation;
+  describe: Conversation & { readonly offer: Offer };
+  conversationPage: Page<Conversation>;
+  jobPage: Page<Job>;
+  attach: Snapshot;
+  detach: object;
 }
 
 /** The Orchestrator reduced to requests and responses in JSON. The core serves it, and the socket carries it. */

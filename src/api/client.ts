@@ -1,7 +1,7 @@
-import { resolve } from "node:path";
 import { DURATION_FORMS, parseDuration } from "../../machines/duration.ts";
 import { AgentctlError } from "../../machines/failure.ts";
 import { expandPath } from "../home.ts";
+import { attacher } from "./attachment.ts";
 import { type Backend, readEvents } from "./backend.ts";
 import { gate, GATE_EVENTS } from "./gate.ts";
 import type {
@@ -23,14 +23,16 @@ const LONGEST_TIMER = 2 ** 31 - 1;
 
 /** The Orchestrator, the same over an in-process core and over the socket. */
 export function orchestratorOver(backend: Backend, onApproval?: ApprovalGate): Orchestrator {
+  // Inside a tree, a child gets the root caller's environment.
+  const environment = (): Params<"start">["env"] => (backend.inside ? {} : { ...process.env });
+
   function paramsOf(options: StartOptions): Params<"start"> {
     const { signal: _signal, inbox: _inbox, cwd, ...request } = options;
     return {
       ...request,
       prompt: request.prompt as string,
       cwd: typeof cwd === "string" || !("conversation" in request) ? expandPath(cwd ?? ".") : undefined,
-      // Inside a tree, a child gets the root caller's environment.
-      env: backend.inside ? {} : { ...process.env },
+      env: environment(),
     };
   }
 
@@ -109,6 +111,7 @@ export function orchestratorOver(backend: Backend, onApproval?: ApprovalGate): O
   }
 
   const orchestrator: Orchestrator = {
+    inside: backend.inside,
     run: start,
     send: (conversation, options) => start({ ...options, conversation }),
     preview: (options) => backend.call("preview", paramsOf(options)),
@@ -119,9 +122,16 @@ export function orchestratorOver(backend: Backend, onApproval?: ApprovalGate): O
     cancel: (id) => backend.call("cancel", { id }),
     closeConversation: (id) => backend.call("close", { id }),
     list: (options = {}) => backend.call("list", options),
-    approvals: () => backend.call("approvals", {}),
+    jobs: (options = {}) => backend.call("jobPage", options),
+    conversations: ({ cwd, cursor } = {}) => backend.call("conversationPage", { cwd: cwd && expandPath(cwd), cursor }),
+    conversation: (id) => backend.call("describe", { id }),
+    createConversation: ({ cwd = ".", ...options } = {}) =>
+      backend.call("create", { ...options, cwd: expandPath(cwd), env: environment() }),
+    updateConversation: (id, changes) => backend.call("update", { ...changes, id }),
+    attach: attacher(backend),
+    approvals: (job) => backend.call("approvals", { job }),
     answer: (id, answer, by = "inbox") => backend.call("answer", { id, answer, by }),
-    agents: () => backend.call("agents", { cwd: resolve(".") }),
+    agents: ({ cwd = "." } = {}) => backend.call("agents", { cwd: expandPath(cwd) }),
     remove: (id) => backend.call("remove", { id }),
     gc: (options) => backend.call("gc", options),
     close: () => backend.close(),

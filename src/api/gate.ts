@@ -1,4 +1,4 @@
-import type { Answer, Approval, Event } from "../../machines/vocabulary.ts";
+import type { Answer, Approval, EventBody } from "../../machines/vocabulary.ts";
 import type { ApprovalGate, Orchestrator } from "./orchestrator.ts";
 
 export const GATE_EVENTS = ["approval_requested", "approval_resolved"];
@@ -11,8 +11,10 @@ export function gate(
   orchestrator: Pick<Orchestrator, "answer">,
   by: string,
   decide: ApprovalGate,
-): (event: Event) => void {
+  leaving?: AbortSignal,
+): (event: EventBody) => void {
   const open = new Map<string, AbortController>();
+  leaving?.addEventListener("abort", () => open.forEach((controller) => controller.abort()));
 
   async function put(approval: Approval, signal: AbortSignal): Promise<void> {
     let answer: Answer = "deny";

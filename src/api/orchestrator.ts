@@ -1,5 +1,14 @@
-import type { Answer, Approval, ApproveMode, ContentBlock, Event } from "../../machines/vocabulary.ts";
-import type { AgentInfo, Conversation, Job, Listing, Preview, Removed } from "./records.ts";
+import type {
+  Answer,
+  Approval,
+  ApproveMode,
+  ContentBlock,
+  Event,
+  McpServer,
+  Offer,
+  Parting,
+} from "../../machines/vocabulary.ts";
+import type { AgentInfo, Conversation, Job, Listing, Page, Preview, Removed, Snapshot } from "./records.ts";
 
 /** `"90s"`, `"5m"`, `"1h30m"`, or a number of seconds. */
 export type Duration = string | number;
@@ -20,6 +29,8 @@ export interface TurnOptions {
   readonly inbox?: boolean;
   /** A second request with the same key returns the first one's job and starts nothing. */
   readonly idempotencyKey?: string;
+  /** Levels of delegation above this caller that agentctl cannot see. They count toward `maxDepth`. */
+  readonly callerDepth?: number;
   /** Cancels the job and all that it started. */
   readonly signal?: AbortSignal;
 }
@@ -44,6 +55,38 @@ export interface SendOptions extends TurnOptions {
   /** If given, these must be the conversation's own. */
   readonly agent?: string;
   readonly cwd?: string;
+}
+
+export interface CreateOptions extends Pick<
+  RunOptions,
+  "cwd" | "name" | "maxDepth" | "budget" | "approve" | "model" | "effort"
+> {
+  /** Default: the first that is installed, and one from the config before a preset. */
+  readonly agent?: string;
+}
+
+export interface ConversationChanges {
+  readonly title?: string;
+  /** Only before the first turn. The handle stays. */
+  readonly agent?: string;
+  /** Null leaves the choice to the agent's next process. */
+  readonly model?: string | null;
+  readonly effort?: string | null;
+  readonly approve?: ApproveMode;
+}
+
+export interface AttachOptions {
+  /** For the conversation's agent. They are held in memory and never stored. */
+  readonly mcpServers?: readonly McpServer[];
+  /** What becomes of its work when this caller detaches or dies. Default: `keep`. */
+  readonly parting?: Parting;
+}
+
+export interface Attachment extends Snapshot {
+  /** Resolves, with the error, if the hold could not be kept. */
+  readonly lost: Promise<unknown>;
+  /** Resolves once whatever this stops has stopped. */
+  detach(parting?: Parting): Promise<void>;
 }
 
 export interface ReadOptions {
@@ -79,6 +122,8 @@ export interface JobHandle extends Job {
 
 /** All that a front end may know. Any unique prefix serves as an id. Refusals throw an AgentctlError. */
 export interface Orchestrator extends AsyncDisposable {
+  /** The caller is itself an agent inside a tree. It then sees only its own subtree, and answers no approvals. */
+  readonly inside: boolean;
   /** Starts a conversation. When this resolves, its first job is stored. */
   run(options: RunOptions): Promise<JobHandle>;
   send(conversation: string, options: SendOptions): Promise<JobHandle>;
@@ -97,12 +142,23 @@ export interface Orchestrator extends AsyncDisposable {
   closeConversation(conversation: string): Promise<Conversation>;
   /** Work under way and recent conversations, or `all`. */
   list(options?: { readonly all?: boolean }): Promise<Listing>;
-  /** Those that are pending. */
-  approvals(): Promise<Approval[]>;
+  /** Every job, oldest first, 50 at a time. */
+  jobs(options?: { readonly cursor?: string }): Promise<Page<Job>>;
+  /** The conversations that no other started, newest first, 50 at a time. Inside a tree, the caller's own. */
+  conversations(options?: { readonly cwd?: string; readonly cursor?: string }): Promise<Page<Conversation>>;
+  conversation(conversation: string): Promise<Conversation & { readonly offer: Offer }>;
+  /** A conversation with no job or process yet. `send` gives it its first turn. */
+  createConversation(options?: CreateOptions): Promise<Conversation>;
+  /** All but the title are refused during a turn. */
+  updateConversation(conversation: string, changes: ConversationChanges): Promise<Conversation>;
+  /** Takes the sole right to prompt and change a conversation, as an editor does. The holder may attach again. */
+  attach(conversation: string, options?: AttachOptions): Promise<Attachment>;
+  /** Those that are pending, or only those in and under one job. */
+  approvals(job?: string): Promise<Approval[]>;
   /** `by` is recorded as who answered. Default: `inbox`. */
   answer(approval: string, answer: Answer, by?: string): Promise<Approval>;
   /** The agents that this caller can start. */
-  agents(): Promise<AgentInfo[]>;
+  agents(options?: { readonly cwd?: string }): Promise<AgentInfo[]>;
   /** Deletes a conversation and those that it started. Refuses if any is at work. */
   remove(conversation: string): Promise<Removed>;
   /** Deletes conversations that have not been used for that long. */

@@ -1,5 +1,5 @@
 import type { Failure } from "../../machines/failure.ts";
-import type { ApproveMode, JobStatus, Origin, Usage } from "../../machines/vocabulary.ts";
+import type { Approval, ApproveMode, JobStatus, Origin, Usage } from "../../machines/vocabulary.ts";
 
 /** One turn of a conversation. Times are ISO 8601. */
 export interface Job {
@@ -36,6 +36,8 @@ export interface Job {
   readonly createdAt: string;
   readonly startedAt: string | null;
   readonly endedAt: string | null;
+  /** When a caller asked to cancel it. It may take a moment to stop, and a turn that had completed stays so. */
+  readonly cancelledAt: string | null;
 }
 
 /** A series of turns with one agent in one directory. */
@@ -52,6 +54,9 @@ export interface Conversation {
   readonly state: "idle" | "busy" | "lost" | "closed";
   readonly pid: number | null;
   readonly worktree: WorktreeInfo | null;
+  readonly turns: number;
+  /** An editor holds it, and nobody else can prompt it. */
+  readonly attached: boolean;
   /** It has a job that has not settled, or its agent has work of its own. */
   readonly working: boolean;
   /** Unsettled jobs that it has delegated, and those that its agent runs on its own. */
@@ -113,6 +118,22 @@ export interface Preview {
 export interface Listing {
   readonly jobs: readonly Job[];
   readonly conversations: readonly Conversation[];
+}
+
+export interface Page<Item> {
+  readonly items: readonly Item[];
+  /** For the next page. Null on the last. */
+  readonly cursor: string | null;
+}
+
+/** A conversation at one instant. The events after `cursor` tell all that has happened since. */
+export interface Snapshot {
+  readonly conversation: Conversation;
+  readonly cursor: number;
+  /** Those in and under it that have not settled, without their replies. Each comes after the one above it. */
+  readonly jobs: readonly Job[];
+  /** Those that are pending. */
+  readonly approvals: readonly Approval[];
 }
 
 /** What `remove` or `gc` deleted. */

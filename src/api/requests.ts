@@ -51,7 +51,16 @@ const start = z.strictObject({
   onBusy: z.enum(["queue", "fail", "steer"], "must be queue, fail or steer").optional(),
   idempotencyKey: text.optional(),
   worktree: z.boolean().optional(),
+  callerDepth: z.int().min(0).optional(),
   schema: z.record(z.string(), z.unknown(), "must be a JSON Schema object").optional(),
+});
+
+const parting = z.enum(["keep", "cancel", "close"]);
+const mcpServer = z.strictObject({
+  name: text,
+  command: text,
+  args: z.array(z.string()).readonly(),
+  env: z.record(z.string(), z.string()),
 });
 
 /** The parameters of each request, as they travel. Clients import only the types. */
@@ -70,11 +79,36 @@ export const REQUESTS = {
   cancel: z.strictObject({ id: text }),
   close: z.strictObject({ id: text }),
   list: z.strictObject({ all: z.boolean().optional() }),
-  approvals: z.strictObject({}),
+  approvals: z.strictObject({ job: text.optional() }),
   answer: z.strictObject({ id: text, answer: z.enum(["allow", "deny"]), by: text }),
   agents: z.strictObject({ cwd: text }),
   remove: z.strictObject({ id: text }),
   gc: z.strictObject({ olderThan: duration, dryRun: z.boolean().optional() }),
+  create: start
+    .pick({
+      agent: true,
+      env: true,
+      name: true,
+      maxDepth: true,
+      budget: true,
+      approve: true,
+      model: true,
+      effort: true,
+    })
+    .extend({ cwd: text }),
+  update: z.strictObject({
+    id: text,
+    title: text.optional(),
+    agent: text.optional(),
+    model: text.nullish(),
+    effort: text.nullish(),
+    approve: approveMode.optional(),
+  }),
+  describe: z.strictObject({ id: text }),
+  conversationPage: z.strictObject({ cwd: text.optional(), cursor: z.string().optional() }),
+  jobPage: z.strictObject({ cursor: z.string().optional() }),
+  attach: z.strictObject({ id: text, parting, mcpServers: z.array(mcpServer).readonly() }),
+  detach: z.strictObject({ id: text, parting: parting.optional() }),
 };
 
 export type Method = keyof typeof REQUESTS;

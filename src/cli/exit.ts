@@ -1,11 +1,11 @@
 import type { Failure } from "../../machines/failure.ts";
 import { finalTurn, type Job } from "../api/records.ts";
 import type { Result } from "./command.ts";
-import { safeJson } from "./terminal/text.ts";
+import { safeJson } from "../text/safe.ts";
 
 const BY_CODE: readonly (readonly [RegExp, number])[] = [
   [/^(usage\.|config\.|agent\.not_installed|approval\.not_pending|conversation\.closed)|\.unknown$/, 2],
-  [/^(limit\.|access\.|conversation\.busy|daemon\.not_managed)/, 3],
+  [/^(limit\.|access\.|conversation\.(busy|attached)|daemon\.not_managed)/, 3],
   [/^job\.unsettled/, 4],
   [/^daemon\.(unreachable|version|locked)/, 75],
   [/^operation\.cancelled/, 130],

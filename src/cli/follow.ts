@@ -5,7 +5,7 @@ import type { Invocation } from "./invocation.ts";
 import type { Output } from "./output.ts";
 import { Progress } from "./terminal/progress.ts";
 import { terminalGate } from "./terminal/question.ts";
-import { revealed } from "./terminal/text.ts";
+import { revealed } from "../text/safe.ts";
 
 function denyUnattended(output: Output): (approval: Approval) => Answer {
   return ({ summary }) => {
@@ -33,7 +33,7 @@ export async function follow(
   const [{ depth, steered }] = jobs as [JobHandle];
   const progress =
     output.format === "text" ? new Progress(output.screen, { depth, streamReply: options.streamReply }) : undefined;
-  const isGate = !invocation.inside && !steered;
+  const isGate = !orchestrator.inside && !steered;
   const terminal = isGate ? terminalGate(output, options.usedStdin) : undefined;
   const see = terminal
     ? gate(orchestrator, "terminal", terminal.ask)

@@ -38,10 +38,6 @@ export class Invocation {
     this.destination = { home, configFile: flags.config === undefined ? undefined : expandPath(flags.config) };
   }
 
-  get inside(): boolean {
-    return this.#backend?.inside ?? false;
-  }
-
   has(flag: string): boolean {
     return this.#flags[flag] !== undefined;
   }

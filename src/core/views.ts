@@ -55,6 +55,7 @@ export function jobView(journal: Journal, row: JobRow, replyLimit: number, withR
     createdAt: iso(row.createdAt),
     startedAt: row.startedAt === null ? null : iso(row.startedAt),
     endedAt: row.endedAt === null ? null : iso(row.endedAt),
+    cancelledAt: row.cancelledAt === null ? null : iso(row.cancelledAt),
   };
 }
 
@@ -75,6 +76,8 @@ export function conversationView(supervisor: Supervisor, row: ConversationRow): 
     state: state !== "open" ? state : live?.current ? "busy" : "idle",
     pid: live?.child.incarnation?.child?.pid ?? null,
     worktree: worktreeOf(row),
+    turns: row.turns,
+    attached: live?.attachment !== undefined,
     working: live?.working ?? false,
     backgroundJobs:
       (live?.child.ownJobs ?? 0) +

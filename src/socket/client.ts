@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { createConnection } from "node:net";
+import { isatty } from "node:tty";
 import { RpcError } from "../../adapters/wire/message.ts";
 import { Peer, PeerClosed } from "../../adapters/wire/peer.ts";
 import { AgentctlError, errorOf, type Failure } from "../../machines/failure.ts";
@@ -25,7 +26,7 @@ export interface Connection extends Backend {
 }
 
 /** Rejects with the system's error if nobody listens there. */
-export async function dial(path: string, identity: Pick<Hello, "token" | "configFile">): Promise<Connection> {
+export async function dial(path: string, identity: Pick<Hello, "token" | "configFile" | "mcp">): Promise<Connection> {
   const socket = createConnection(path);
   await once(socket, "connect");
   const peer = new Peer({ input: socket, output: socket, withdrawal: WITHDRAWAL, maxLineBytes: Infinity });
@@ -37,7 +38,14 @@ export async function dial(path: string, identity: Pick<Hello, "token" | "config
       throw error instanceof RpcError && error.code === REFUSED ? errorOf(error.data as Failure) : error;
     });
 
-  const hello: Hello = { protocol: PROTOCOL, version: VERSION, pid: process.pid, env: process.env, ...identity };
+  const hello: Hello = {
+    protocol: PROTOCOL,
+    version: VERSION,
+    pid: process.pid,
+    env: process.env,
+    terminal: isatty(0),
+    ...identity,
+  };
   const patience = AbortSignal.timeout(GREETING_TIME);
   const welcome = (await request("hello", hello, patience).catch((error: unknown) => {
     socket.destroy();

@@ -1,4 +1,5 @@
 import type { Environment } from "../../adapters/process/which.ts";
+import type { ApproveMode } from "../../machines/vocabulary.ts";
 import manifest from "../../package.json" with { type: "json" };
 
 export const VERSION: string = manifest.version;
@@ -21,6 +22,8 @@ export interface Hello {
   readonly env: Environment;
   readonly token?: string;
   readonly configFile?: string;
+  readonly terminal?: boolean;
+  readonly mcp?: { readonly approve?: ApproveMode };
 }
 
 export interface Welcome {

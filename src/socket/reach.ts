@@ -4,13 +4,13 @@ import { AgentctlError, messageOf } from "../../machines/failure.ts";
 import { SOCKET_VARIABLE, TOKEN_VARIABLE } from "../api/delegation.ts";
 import { type Home, runFolder, socketIn } from "../home.ts";
 import { type Connection, dial } from "./client.ts";
+import type { Hello } from "./protocol.ts";
 
 /** A daemon that we have just met may be on its way out. */
 const ATTEMPTS = 3;
 
-export interface Destination {
+export interface Destination extends Pick<Hello, "configFile" | "mcp"> {
   readonly home: Home;
-  readonly configFile?: string;
 }
 
 /** A process that lost its environment still descends from one that has it. */
@@ -22,9 +22,9 @@ function socketOfAncestors(): string | undefined {
   return undefined;
 }
 
-async function dialSupervisor(socket: string, configFile: string | undefined): Promise<Connection> {
+async function dialSupervisor(socket: string, { configFile, mcp }: Destination): Promise<Connection> {
   try {
-    return await dial(socket, { token: process.env[TOKEN_VARIABLE] || undefined, configFile });
+    return await dial(socket, { token: process.env[TOKEN_VARIABLE] || undefined, configFile, mcp });
   } catch (error) {
     if (error instanceof AgentctlError && error.code !== "daemon.lost") throw error;
     const way = "If a sandbox blocks it, use the `agent` tool, or ask to run this command outside the sandbox.";
@@ -35,10 +35,10 @@ async function dialSupervisor(socket: string, configFile: string | undefined): P
   }
 }
 
-export async function dialDaemon({ home, configFile }: Destination): Promise<Connection | undefined> {
+export async function dialDaemon({ home, configFile, mcp }: Destination): Promise<Connection | undefined> {
   if (!existsSync(home.state)) return undefined;
   try {
-    return await dial(socketIn(runFolder(home)), { configFile });
+    return await dial(socketIn(runFolder(home)), { configFile, mcp });
   } catch (error) {
     const { code } = error as { code?: string };
     if (["ENOENT", "ENOTDIR", "ECONNREFUSED", "ECONNRESET", "daemon.lost"].includes(code ?? "")) return undefined;
@@ -62,7 +62,7 @@ export async function reachRunning(destination: Destination): Promise<Connection
     process.platform === "linux" || process.env[SOCKET_VARIABLE] ? undefined : await dialDaemon(destination);
   if (daemon) return daemon;
   const socket = enclosingSocket();
-  return socket ? dialSupervisor(socket, destination.configFile) : dialDaemon(destination);
+  return socket ? dialSupervisor(socket, destination) : dialDaemon(destination);
 }
 
 /** The same, but starts the daemon if need be. Inside a tree that never happens. */

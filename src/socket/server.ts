@@ -7,7 +7,7 @@ import { RPC, RpcError } from "../../adapters/wire/message.ts";
 import { Peer, unknownMethod } from "../../adapters/wire/peer.ts";
 import { AgentctlError, failureOf } from "../../machines/failure.ts";
 import type { Backend } from "../api/backend.ts";
-import { type Method, REQUESTS } from "../api/requests.ts";
+import { approveMode, type Method, REQUESTS } from "../api/requests.ts";
 import { type Credentials, notFromInside } from "../core/requests/caller.ts";
 import {
   DAEMON_REQUESTS,
@@ -30,10 +30,12 @@ const HelloSchema = z.object({
   env: z.record(z.string(), z.string()),
   token: z.string().optional(),
   configFile: z.string().optional(),
+  terminal: z.boolean().optional(),
+  mcp: z.object({ approve: approveMode.optional() }).optional(),
 });
 
 export interface ListenerHooks {
-  readonly serve: (credentials: Credentials) => Omit<Backend, "close">;
+  readonly serve: (credentials: Credentials) => Backend;
   readonly daemon?: {
     readonly managed: boolean;
     request(request: DaemonRequest): void;
@@ -49,7 +51,7 @@ export interface Listener {
 }
 
 function attend(socket: Socket, { serve, daemon }: ListenerHooks, onDaemonRequest: () => void): void {
-  let session: { backend: Omit<Backend, "close">; protocol: number; version: string } | undefined;
+  let session: { backend: Backend; protocol: number; version: string } | undefined;
 
   function greet(params: unknown): Welcome {
     const { protocol, version, ...credentials } = HelloSchema.parse(params);
@@ -95,6 +97,7 @@ function attend(socket: Socket, { serve, daemon }: ListenerHooks, onDaemonReques
   void peer.closed.then(() => {
     peer.abandon();
     socket.destroy();
+    return session?.backend.close();
   });
 }
 

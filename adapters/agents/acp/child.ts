@@ -1,6 +1,13 @@
 import { errorOf, type Failure } from "../../../machines/failure.ts";
 import { fromNanos, toNanos } from "../../../machines/money.ts";
-import { cancelled, type ContentBlock, failed, type Outcome } from "../../../machines/vocabulary.ts";
+import {
+  cancelled,
+  type ContentBlock,
+  contentRefusal,
+  failed,
+  type Offer,
+  type Outcome,
+} from "../../../machines/vocabulary.ts";
 import { RPC, RpcError } from "../../wire/message.ts";
 import { unknownMethod } from "../../wire/peer.ts";
 import { type Adapter, type Child, type Launch, type Turn, withSystemPrompt } from "../adapter.ts";
@@ -31,6 +38,7 @@ class AcpChild implements Child {
   #session!: Session;
   /** Unset until the first prompt, so that the history which `session/load` replays is not stored again. */
   #transcript: Transcript | undefined;
+  #commands: Offer["commands"] = [];
   #turn = new AbortController();
   #lastHeard = 0;
 
@@ -68,6 +76,7 @@ class AcpChild implements Child {
       throw errorOf((error instanceof Died && this.diagnose()) || refusal(this.#launch, error));
     }
     this.#settings.noteOptions(this.#session.options);
+    this.#offer();
     return this.#session;
   }
 
@@ -78,6 +87,8 @@ class AcpChild implements Child {
   async prompt(turn: Turn): Promise<Outcome> {
     const { signal } = (this.#turn = new AbortController());
     this.#lastHeard = performance.now();
+    const unfit = contentRefusal(this.#launch.agent, turn.prompt, this.#session.content);
+    if (unfit) return failed(unfit);
     try {
       await this.#settings.apply(turn, (method, params) => this.#request(method, params));
       // The agent would ignore a cancel that came before its prompt.
@@ -126,6 +137,12 @@ class AcpChild implements Child {
     return this.#link.request(method, { sessionId: this.#session.id, ...params });
   }
 
+  #offer(): void {
+    // Commands can arrive before the answer that opens the session.
+    if (this.#session)
+      this.#launch.host.offer({ ...this.#settings.offer, commands: this.#commands, content: this.#session.content });
+  }
+
   #save(): void {
     this.#launch.host.saveSession({ id: this.#session.id, totals: this.#meter.totals } satisfies SavedSession);
   }
@@ -155,6 +172,10 @@ class AcpChild implements Child {
   #onUpdate(update: SessionUpdate): void {
     if (update.sessionUpdate === "config_option_update") return this.#settings.noteOptions(update.configOptions);
     if (update.sessionUpdate === "current_mode_update") return this.#settings.noteMode(update.currentModeId);
+    if (update.sessionUpdate === "available_commands_update") {
+      this.#commands = update.availableCommands;
+      return this.#offer();
+    }
     const { host } = this.#launch;
     if (update.sessionUpdate === "notice") {
       return host.update({ type: "notice", text: [update.title, update.description].filter(Boolean).join(": ") });
@@ -178,10 +199,13 @@ class AcpChild implements Child {
         );
       case "plan":
         return host.update({ type: "plan", entries: update.entries });
-      case "usage_update":
-        if (!update.cost) return;
-        host.usage(this.#meter.note({ cost: { ...update.cost, amount: fromNanos(toNanos(update.cost.amount)) } }));
+      case "usage_update": {
+        const { cost, used, size } = update;
+        const context = used != null && size != null ? { used, size } : undefined;
+        if (!cost) return context && host.usage({}, context);
+        host.usage(this.#meter.note({ cost: { ...cost, amount: fromNanos(toNanos(cost.amount)) } }), context);
         return this.#save();
+      }
     }
   }
 

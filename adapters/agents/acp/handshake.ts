@@ -1,4 +1,5 @@
 import { AgentctlError } from "../../../machines/failure.ts";
+import { PLAIN_CONTENT } from "../../../machines/vocabulary.ts";
 import manifest from "../../../package.json" with { type: "json" };
 import type { Launch } from "../adapter.ts";
 import { resumeRefusal } from "../failures.ts";
@@ -10,6 +11,8 @@ export interface Session {
   readonly canResume: boolean;
   readonly canSteer: boolean;
   readonly takesSystemPrompt: boolean;
+  /** The types of content block that it takes. */
+  readonly content: readonly string[];
   readonly options: readonly ConfigOption[] | null | undefined;
 }
 
@@ -47,7 +50,13 @@ export async function handshake(link: Link, launch: Launch, sessionId: string | 
     ? "session/resume"
     : agentCapabilities?.loadSession && "session/load";
   const takesSystemPrompt = Boolean(agentCapabilities?.sessionCapabilities?.systemPrompt);
-  const abilities = { canResume: Boolean(resume), canSteer: _meta?.steering?.supported === true, takesSystemPrompt };
+  const { image, audio, embeddedContext: resource } = agentCapabilities?.promptCapabilities ?? {};
+  const content = [
+    ...PLAIN_CONTENT,
+    ...Object.entries({ image, audio, resource }).flatMap(([type, taken]) => (taken ? type : [])),
+  ];
+  const canSteer = _meta?.steering?.supported === true;
+  const abilities = { canResume: Boolean(resume), canSteer, takesSystemPrompt, content };
   const params = sessionParams(launch, takesSystemPrompt);
 
   if (sessionId === undefined) {

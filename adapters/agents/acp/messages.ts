@@ -9,13 +9,16 @@ export const Initialized = z.object({
   agentCapabilities: lenient(
     z.object({
       loadSession: lenient(z.boolean()),
+      promptCapabilities: lenient(
+        z.object({ image: lenient(z.boolean()), audio: lenient(z.boolean()), embeddedContext: lenient(z.boolean()) }),
+      ),
       sessionCapabilities: lenient(z.object({ resume: lenient(z.object({})), systemPrompt: lenient(z.object({})) })),
     }),
   ),
   _meta: lenient(z.object({ steering: lenient(z.object({ supported: z.boolean() })) })),
 });
 
-const Choice = z.object({ value: z.string() });
+const Choice = z.object({ value: z.string(), name: lenient(z.string()) });
 
 const ConfigOptions = z.array(
   z.object({
@@ -70,7 +73,15 @@ const Update = z.discriminatedUnion("sessionUpdate", [
   z.object({ sessionUpdate: z.literal("notice"), title: z.string(), description: lenient(z.string()) }),
   z.object({
     sessionUpdate: z.literal("usage_update"),
+    used: lenient(z.int().min(0)),
+    size: lenient(z.int().min(0)),
     cost: lenient(z.object({ amount: z.number().min(0).max(1e15), currency: z.string().regex(/^[\w ]{1,16}$/) })),
+  }),
+  z.object({
+    sessionUpdate: z.literal("available_commands_update"),
+    availableCommands: z.array(
+      z.object({ name: z.string(), description: z.string().catch(""), input: lenient(z.object({ hint: z.string() })) }),
+    ),
   }),
   z.object({ sessionUpdate: z.literal("config_option_update"), configOptions: ConfigOptions }),
   z.object({ sessionUpdate: z.literal("current_mode_update"), currentModeId: z.string() }),

@@ -39,6 +39,7 @@ export function describeRequest(call: ToolCall): PermissionRequest {
   return {
     kind,
     tool: call.name ?? undefined,
+    toolCallId: call.toolCallId || undefined,
     title,
     command,
     paths: [...new Set(paths)],

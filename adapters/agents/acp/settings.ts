@@ -1,4 +1,5 @@
 import { AgentctlError, messageOf } from "../../../machines/failure.ts";
+import type { Offer } from "../../../machines/vocabulary.ts";
 import { RpcError } from "../../wire/message.ts";
 import type { Launch, Turn } from "../adapter.ts";
 import { type ConfigOption, Configured } from "./messages.ts";
@@ -10,6 +11,12 @@ const OPTIONS = {
 
 type Request = (method: string, params: object) => Promise<unknown>;
 
+function choicesOf(option: ConfigOption | undefined): Offer["models"] {
+  return (option?.options ?? [])
+    .flatMap((entry) => ("options" in entry ? entry.options : entry))
+    .map(({ value, name }) => ({ value, name: name ?? value }));
+}
+
 /** A session's mode, model and effort. A new process starts with none applied, whatever it claims to remember. */
 export class Settings {
   readonly #launch: Launch;
@@ -18,6 +25,11 @@ export class Settings {
 
   constructor(launch: Launch) {
     this.#launch = launch;
+  }
+
+  get offer(): Pick<Offer, "models" | "model"> {
+    const option = this.#option("model");
+    return { models: choicesOf(option), model: typeof option?.currentValue === "string" ? option.currentValue : null };
   }
 
   noteMode(mode: unknown): void {
@@ -42,12 +54,14 @@ export class Settings {
     this.#mode = modeId;
   }
 
+  #option(name: keyof typeof OPTIONS): ConfigOption | undefined {
+    const { category, ids } = OPTIONS[name];
+    return this.#options.find((option) => option.category === category || ids.some((id) => id === option.id));
+  }
+
   async #choose(name: keyof typeof OPTIONS, value: string, request: Request): Promise<void> {
     const { agent } = this.#launch;
-    const { category, ids } = OPTIONS[name];
-    const option = this.#options.find(
-      (candidate) => candidate.category === category || ids.some((id) => id === candidate.id),
-    );
+    const option = this.#option(name);
     if (!option && name === "model" && this.#launch.quirks.setsModelByMethod) {
       await request("session/set_model", { modelId: value });
       return;
@@ -60,8 +74,9 @@ export class Settings {
       this.noteOptions(Configured.safeParse(result).data?.configOptions);
     } catch (error) {
       if (!(error instanceof RpcError)) throw error;
-      const choices = (option.options ?? []).flatMap((entry) => ("options" in entry ? entry.options : entry));
-      const offer = choices.map((choice) => choice.value).join(", ");
+      const offer = choicesOf(option)
+        .map((choice) => choice.value)
+        .join(", ");
       throw new AgentctlError(
         "agent.unsupported",
         `${agent} refused the ${name} "${value}" (${messageOf(error)}). It offers: ${offer}.`,

@@ -1,6 +1,5 @@
 import { z } from "zod";
-import { failed, type ToolKind } from "../../../machines/vocabulary.ts";
-import type { McpServer } from "../adapter.ts";
+import { failed, type McpServer, type ToolKind } from "../../../machines/vocabulary.ts";
 import { modelFailure, outcomeOf } from "../failures.ts";
 import { readEvents } from "../json-lines.ts";
 import { flag, type Format, refusedCall } from "./format.ts";
@@ -50,7 +49,9 @@ function serverSettings({ name, command, args, env }: McpServer, approved: boole
     required: true,
     default_tools_approval_mode: approved ? "approve" : "prompt",
   };
-  return Object.entries(fields).flatMap(([key, value]) => setting(`mcp_servers.${name}.${key}`, value));
+  // An editor may call a server anything, and a dot would begin another key.
+  const table = `mcp_servers.${name.replace(/[^\w-]/g, "_")}`;
+  return Object.entries(fields).flatMap(([key, value]) => setting(`${table}.${key}`, value));
 }
 
 export const codexFormat: Format = {

@@ -58,7 +58,9 @@ export class ScvTurn {
 
   describe(event: ScvEventOf<"approval.requested">): PermissionRequest {
     const call = this.#calls.get(event.call_id);
-    return describeApproval(event, call?.name === event.name ? call.input : undefined);
+    return call?.name === event.name
+      ? { ...describeApproval(event, call.input), toolCallId: event.call_id }
+      : describeApproval(event);
   }
 
   /** Until SCV has said where the prompt went there is nothing to name, so the cancel goes out then. */

@@ -9,7 +9,7 @@ import { didYouMean } from "../../api/suggest.ts";
 import { type Command, usageError } from "../command.ts";
 import type { Invocation } from "../invocation.ts";
 import { columns } from "../terminal/columns.ts";
-import { oneLine } from "../terminal/text.ts";
+import { oneLine } from "../../text/safe.ts";
 
 const allAgents = async (invocation: Invocation): Promise<AgentInfo[]> =>
   (await invocation.connect({ needsDaemon: false })).agents();

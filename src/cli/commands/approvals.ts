@@ -1,7 +1,7 @@
 import type { Answer } from "../../../machines/vocabulary.ts";
 import type { Command } from "../command.ts";
-import { approvalDetails } from "../terminal/approval-details.ts";
-import { revealed } from "../terminal/text.ts";
+import { approvalDetails } from "../../text/approval-details.ts";
+import { revealed } from "../../text/safe.ts";
 
 export const approvals: Command = {
   name: "approvals",

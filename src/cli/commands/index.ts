@@ -9,11 +9,12 @@ import { daemonRestart, daemonStart, daemonStatus, daemonStop } from "./daemon.t
 import { demo } from "./demo.ts";
 import { gc, rm } from "./housekeeping.ts";
 import { logs } from "./logs.ts";
-import { mcp } from "./mcp.ts";
 import { ps } from "./ps.ts";
 import { result } from "./result.ts";
 import { run } from "./run.ts";
 import { send } from "./send.ts";
+import { acp, mcp, scv } from "./serve.ts";
+import { setup } from "./setup.ts";
 import { wait } from "./wait.ts";
 
 /** In the order of the help. */
@@ -33,7 +34,10 @@ export const COMMANDS: readonly Command[] = [
   gc,
   demo,
   doctor,
+  setup,
+  acp,
   mcp,
+  scv,
   agentsList,
   agentsCatalog,
   agentsDescribe,

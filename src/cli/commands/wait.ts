@@ -3,7 +3,7 @@ import type { Job } from "../../api/records.ts";
 import type { Command, Result } from "../command.ts";
 import { repliesOf, verdictOn, worstOf } from "../exit.ts";
 import type { Output } from "../output.ts";
-import { revealed } from "../terminal/text.ts";
+import { revealed } from "../../text/safe.ts";
 
 /** `wait` is no gate, but it should not sit in silence while a question holds everything up. */
 async function pointToInbox(
@@ -43,7 +43,7 @@ export const wait: Command = {
     const orchestrator = await invocation.connect();
     const any = invocation.has("any");
     invocation.unfinished = args;
-    if (output.format === "text" && !invocation.inside)
+    if (output.format === "text" && !orchestrator.inside)
       for (const id of args) pointToInbox(orchestrator, id, output, signal).catch(() => {});
     const jobs = await orchestrator.wait(args, { any, timeout: invocation.value("timeout"), signal });
     invocation.unfinished = [];

@@ -1,4 +1,4 @@
-import { widthOf } from "./text.ts";
+import { widthOf } from "../../text/safe.ts";
 
 export function columns(rows: readonly (readonly string[])[]): string {
   const widths: number[] = [];

@@ -1,7 +1,7 @@
 import { type Event, textOf, type ToolUpdate } from "../../../machines/vocabulary.ts";
 import { replyJoiner } from "../../api/reply.ts";
 import type { Colour, Screen, Speaker } from "./screen.ts";
-import { harmless, oneLine, revealed } from "./text.ts";
+import { harmless, oneLine, revealed } from "../../text/safe.ts";
 
 const PALETTE: readonly Colour[] = ["cyan", "magenta", "blue", "green"];
 const HEADLINE = 160;

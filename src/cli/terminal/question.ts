@@ -3,9 +3,9 @@ import { setImmediate, setTimeout } from "node:timers/promises";
 import { ReadStream } from "node:tty";
 import type { Answer, Approval } from "../../../machines/vocabulary.ts";
 import type { Output } from "../output.ts";
-import { approvalDetails } from "./approval-details.ts";
+import { approvalDetails } from "../../text/approval-details.ts";
 import type { Screen } from "./screen.ts";
-import { oneLine, revealed } from "./text.ts";
+import { oneLine, revealed } from "../../text/safe.ts";
 
 /** Keys that were typed before the question arrive in this time, and must not answer it. */
 const TYPE_AHEAD = 50;

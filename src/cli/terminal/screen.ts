@@ -1,4 +1,4 @@
-import { fit, harmless, widthOf } from "./text.ts";
+import { fit, harmless, widthOf } from "../../text/safe.ts";
 
 const COLOURS = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, blue: 34, magenta: 35, cyan: 36 } as const;
 export type Colour = keyof typeof COLOURS;

@@ -87,6 +87,7 @@ export class LiveApproval {
       summary: `[${conversation} depth ${depth}] ${summarize(request)}`,
       tool: request.tool,
       risk: request.risk,
+      toolCallId: request.toolCallId,
       input: request.input,
       content: request.content,
       cwd: job.conversation.cwd,

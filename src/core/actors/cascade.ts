@@ -1,10 +1,11 @@
+import { isSpared } from "../../../machines/child.ts";
 import { PARENT_STOPPED } from "../../../machines/job-endings.ts";
 import type { Supervisor } from "../supervisor.ts";
 import type { LiveJob } from "./job.ts";
 
-/** Stops the child of a job whose turn is over. Unless forced, one that cannot resume is spared. */
+/** Stops the child of a job whose turn is over. Unless forced, it may be spared. */
 export function releaseChild({ conversation: { child }, below }: LiveJob, force: boolean): void {
-  if (child.idle && (force || !child.fragile)) child.actor.send({ type: "release" });
+  if (child.idle && (force || !isSpared(child.actor.snapshot.context))) child.actor.send({ type: "release" });
   if (!force) return;
   // The child may be busy with one of the job's reports.
   for (const { row, actor } of below)

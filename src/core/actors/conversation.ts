@@ -4,9 +4,10 @@ import {
   type ConversationEvent,
   conversationMachine,
 } from "../../../machines/conversation.ts";
-import { cancelled, failed } from "../../../machines/vocabulary.ts";
+import { cancelled, failed, type McpServer } from "../../../machines/vocabulary.ts";
 import type { Actor } from "../interpreter.ts";
 import type { Supervisor } from "../supervisor.ts";
+import type { Attachment } from "./attachment.ts";
 import { LiveChild } from "./child.ts";
 import type { LiveJob } from "./job.ts";
 
@@ -24,6 +25,9 @@ export class LiveConversation {
   readonly child: LiveChild;
   /** Its unsettled jobs. */
   readonly jobs = new Set<LiveJob>();
+  attachment: Attachment | undefined;
+  /** Its last editor's. Their variables may be secrets, so they are held in memory only. */
+  mcpServers: readonly McpServer[] = [];
 
   constructor(supervisor: Supervisor, row: ConversationRow) {
     this.#supervisor = supervisor;
@@ -42,7 +46,19 @@ export class LiveConversation {
   }
 
   get unused(): boolean {
-    return this.jobs.size === 0 && !this.child.actor.snapshot.matches("placed");
+    return this.jobs.size === 0 && !this.attachment && !this.child.actor.snapshot.matches("placed");
+  }
+
+  /** The jobs that its agent has delegated, and whose results it is yet to be given. */
+  get background(): string[] {
+    return [...this.jobs].flatMap(({ actor: { snapshot }, below }) =>
+      snapshot.matches("settling")
+        ? [
+            ...snapshot.context.uncollected,
+            ...below.values().flatMap(({ row }) => (row.origin === "report" ? [] : [row.id])),
+          ]
+        : [],
+    );
   }
 
   add(job: LiveJob): void {

@@ -48,6 +48,9 @@ export class Incarnation {
       cwd,
       env: withDelegation(env, endpoint, this.token),
     };
+    const editors = conversation.mcpServers.filter(({ name }) => !agent.mcpServers.some((own) => own.name === name));
+    if (editors.length > 0 && !agent.abilities.mcpServers)
+      this.job.notice(`${agent.name} takes no MCP servers, so it runs without the editor's.`);
     try {
       this.child = adapters[agent.protocol]!({
         agent: agent.name,
@@ -56,7 +59,7 @@ export class Incarnation {
         format: agent.format,
         depth: row.depth,
         systemPrompt: agent.systemPrompt,
-        mcpServers: agent.mcpServers,
+        mcpServers: agent.abilities.mcpServers ? [...agent.mcpServers, ...editors] : [],
         approve: settings.approve,
         model: settings.model,
         session: journal.conversations.get(conversation.id)!.session?.state ?? null,
@@ -126,7 +129,8 @@ export class Incarnation {
         }),
       checkpoint: (checkpoint) => interpreter.step(() => journal.jobs.update(this.job.id, { checkpoint })),
       update: (update) => supervisor.record(this.job, update),
-      usage: (usage) => interpreter.step(() => this.job.use(usage)),
+      usage: (usage, context) => interpreter.step(() => this.job.use(usage, context)),
+      offer: (offer) => interpreter.step(() => journal.conversations.update(conversation, { offer })),
       ask: (request, signal) => askGate(supervisor, this.job, request, signal),
       log: (message, details) => options.log(message, { conversation, ...details }),
     };

@@ -3,7 +3,7 @@ import type { Environment } from "../../../adapters/process/which.ts";
 import type { JobCommand, JobEvent, JobInput } from "../../../machines/job-contract.ts";
 import { jobMachine } from "../../../machines/job.ts";
 import { toNanos } from "../../../machines/money.ts";
-import type { ContentBlock, Outcome, Usage } from "../../../machines/vocabulary.ts";
+import type { ContentBlock, ContextWindow, Outcome, Usage } from "../../../machines/vocabulary.ts";
 import { type Config, loadConfig } from "../config/load.ts";
 import type { Actor } from "../interpreter.ts";
 import { reportPrompt } from "../report.ts";
@@ -29,6 +29,8 @@ export interface JobPlace {
   readonly tree: Tree;
   readonly config?: Config;
   readonly expected?: Expectation;
+  /** For a report: the jobs whose results it hands over. */
+  readonly results?: readonly string[];
   readonly needsConsent?: boolean;
   readonly restored?: JobInput["restored"];
   /** Ends it before it begins. */
@@ -40,6 +42,7 @@ export class LiveJob {
   readonly #supervisor: Supervisor;
   #config: Config | undefined;
   #prompt: readonly ContentBlock[];
+  readonly #results: JobPlace["results"];
   #asking = 0;
   /** What the turn before a repair used. The adapter counts each turn from zero. */
   #earlierUsage = NO_USAGE;
@@ -73,6 +76,7 @@ export class LiveJob {
     this.#supervisor = supervisor;
     this.#config = place.config;
     this.#prompt = prompt;
+    this.#results = place.results;
     this.expected = place.expected;
     this.id = row.id;
     this.row = row;
@@ -124,12 +128,12 @@ export class LiveJob {
     this.#supervisor.record(this, { type: "notice", text });
   }
 
-  use(change: Partial<Usage>): void {
+  use(change: Partial<Usage>, context?: ContextWindow): void {
     const { jobs } = this.#supervisor.journal;
     const before = jobs.get(this.id)!.usage;
     const usage = sumUsage([this.#earlierUsage, (this.#turnUsage = { ...this.#turnUsage, ...change })]);
     jobs.update(this.id, { usage });
-    this.#supervisor.record(this, { type: "usage", usage });
+    this.#supervisor.record(this, { type: "usage", usage, context });
     const nanos = dollarNanos(usage) - dollarNanos(before);
     if (nanos > 0)
       for (const job of this.lineage) if (job.settings.budget !== null) job.actor.send({ type: "spent", nanos });
@@ -174,11 +178,11 @@ export class LiveJob {
         return conversation.actor.send({ type: "owe", job });
       case "report":
         for (const result of command.results) journal.jobs.update(result, { collected: true });
-        return this.#continue(reportPrompt(journal, command.results));
+        return this.#continue(reportPrompt(journal, command.results), { results: command.results });
       case "repair":
         return this.#repair(command.flaw);
       case "failLate":
-        return this.#continue([], command.outcome);
+        return this.#continue([], { stillborn: command.outcome });
       case "settle":
         return this.#settle();
       case "refuse":
@@ -198,8 +202,9 @@ export class LiveJob {
   /** Every job has one `job_started`, even a job that never got its turn. */
   #announce(): void {
     const prompt = this.#supervisor.journal.jobs.takePrompt(this.id);
-    if (prompt)
-      this.#supervisor.record(this, { type: "job_started", agent: this.row.agent, origin: this.row.origin, prompt });
+    const { agent, origin, parent } = this.row;
+    const [{ cwd }, results] = [this.conversation, this.#results];
+    if (prompt) this.#supervisor.record(this, { type: "job_started", agent, origin, parent, cwd, prompt, results });
   }
 
   #end(outcome: Outcome): void {
@@ -222,7 +227,8 @@ export class LiveJob {
     });
     journal.conversations.update(this.row.conversation, { updatedAt: endedAt });
     if (outcome.error?.code === "agent.unsupported") this.#takeBackChoices();
-    this.#supervisor.record(this, { type: "job_ended", ...outcome });
+    const { background } = this.conversation;
+    this.#supervisor.record(this, { type: "job_ended", ...outcome, ...(background.length > 0 && { background }) });
     this.conversation.actor.send({ type: "jobEnded", job: this.id });
   }
 
@@ -236,7 +242,7 @@ export class LiveJob {
     });
   }
 
-  #continue(prompt: readonly ContentBlock[], stillborn?: Outcome): void {
+  #continue(prompt: readonly ContentBlock[], kind: Pick<JobPlace, "results" | "stillborn">): void {
     const settings = { ...this.settings, budget: null, closeWhenSettled: false };
     const draft = {
       conversation: this.row.conversation,
@@ -246,7 +252,7 @@ export class LiveJob {
       idempotencyKey: null,
       settings,
     } as const;
-    LiveJob.create(this.#supervisor, draft, prompt, { above: this, tree: this.tree, config: this.#config, stillborn });
+    LiveJob.create(this.#supervisor, draft, prompt, { above: this, tree: this.tree, config: this.#config, ...kind });
   }
 
   #settle(): void {

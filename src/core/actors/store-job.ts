@@ -36,6 +36,7 @@ export function storeJob(
     createdAt: interpreter.now(),
     startedAt: null,
     endedAt: null,
+    cancelledAt: null,
   };
   journal.jobs.add(row, prompt);
   journal.conversations.update(row.conversation, { turns: row.turn, updatedAt: row.createdAt });

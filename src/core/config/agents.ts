@@ -1,10 +1,10 @@
-import type { McpServer } from "../../../adapters/agents/adapter.ts";
 import type { FormatName } from "../../../adapters/agents/cli/format.ts";
 import { PRESETS } from "../../../adapters/agents/presets/index.ts";
 import type { Preset, Quirks } from "../../../adapters/agents/presets/preset.ts";
 import { type Abilities, abilitiesOf, type Protocol } from "../../../adapters/agents/protocols.ts";
 import { type Environment, which } from "../../../adapters/process/which.ts";
 import { AgentctlError, type ErrorCode, type Failure } from "../../../machines/failure.ts";
+import type { McpServer } from "../../../machines/vocabulary.ts";
 import type { AgentInfo } from "../../api/records.ts";
 import { didYouMean } from "../../api/suggest.ts";
 import { expandPath } from "../../home.ts";

@@ -1,10 +1,14 @@
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
 import { ancestry, type JobRow } from "../../../adapters/journal/jobs.ts";
 import { familyOf } from "../../../adapters/process/family.ts";
+import { clientOf, lineage, type ProcessId, same } from "../../../adapters/process/table.ts";
 import type { Environment } from "../../../adapters/process/which.ts";
 import { AgentctlError } from "../../../machines/failure.ts";
+import type { ApproveMode } from "../../../machines/vocabulary.ts";
 import type { Incarnation } from "../actors/incarnation.ts";
 import type { Supervisor } from "../supervisor.ts";
+
+export const LOCAL_OWNER = "local";
 
 /** What a caller says of itself. */
 export interface Credentials {
@@ -13,9 +17,15 @@ export interface Credentials {
   readonly configFile?: string;
   readonly token?: string;
   readonly pid?: number;
+  /** Its stdin is a terminal. */
+  readonly terminal?: boolean;
+  /** It is `agentctl mcp`, whose requests are a model's. `approve` is the most that they get. */
+  readonly mcp?: { readonly approve?: ApproveMode };
 }
 
-export interface Caller {
+export interface Caller extends Pick<Credentials, "pid" | "terminal"> {
+  readonly id: number;
+  readonly mcp: (NonNullable<Credentials["mcp"]> & { readonly host: ProcessId | undefined }) | undefined;
   readonly supervisor: Supervisor;
   readonly env: Environment;
   readonly configFile: string | null;
@@ -23,7 +33,10 @@ export interface Caller {
   readonly inside: Incarnation | undefined;
 }
 
-export function identify(supervisor: Supervisor, { env, configFile, token, pid }: Credentials): Caller {
+let callers = 0;
+
+export function identify(supervisor: Supervisor, credentials: Credentials): Caller {
+  const { env, configFile, token, pid, terminal } = credentials;
   const children = [...supervisor.pool.holders].flatMap(({ incarnation }) => incarnation ?? []);
   const families = children.flatMap((child) => [...child.processes].map(({ family }) => ({ ...family, child })));
   const inside =
@@ -35,7 +48,20 @@ export function identify(supervisor: Supervisor, { env, configFile, token, pid }
     );
   }
   if (inside && configFile !== undefined) throw notFromInside("choose a config");
-  return { supervisor, env, configFile: configFile ?? null, inside };
+  const mcp = credentials.mcp && { ...credentials.mcp, host: inside || pid === undefined ? undefined : clientOf(pid) };
+  return { id: ++callers, supervisor, env, configFile: configFile ?? null, inside, pid, terminal, mcp };
+}
+
+/** A command with no terminal under an MCP host is its model's. The host's own server passes on a person's answer. */
+export function isModelOf({ pid, terminal, mcp }: Caller, host: ProcessId | undefined): boolean {
+  if (!host || pid === undefined || terminal || (mcp?.host && same(mcp.host, host))) return false;
+  return lineage(pid)
+    .drop(1)
+    .some((entry) => same(entry, host));
+}
+
+export function refuseIfHeld({ supervisor, id: caller }: Caller, conversation: string): void {
+  supervisor.conversations.get(conversation)?.attachment?.check({ type: "write", caller });
 }
 
 export function notFromInside(action: string): AgentctlError {

@@ -4,12 +4,12 @@ import type { Results } from "../../api/backend.ts";
 import type { Checked } from "../../api/requests.ts";
 import { LOAD, type Supervisor } from "../supervisor.ts";
 import { conversationView, jobView, PREVIEW } from "../views.ts";
-import { type Caller, notFromInside, seesJob } from "./caller.ts";
+import { type Caller, isModelOf, notFromInside, seesJob } from "./caller.ts";
 import { byPrefix, findConversation, findEither } from "./lookup.ts";
 import { collect } from "./observe.ts";
 
 /** Resolves when these jobs have settled and no process in or under the conversation is still on its way out. */
-async function allStopped(supervisor: Supervisor, conversation: string, jobs: readonly string[]): Promise<void> {
+export async function allStopped(supervisor: Supervisor, conversation: string, jobs: readonly string[]): Promise<void> {
   const family = [conversation, ...supervisor.journal.conversations.below(conversation).map(({ id }) => id)];
   const leaving = (id: string): boolean => supervisor.conversations.get(id)?.child.stopping ?? false;
   await supervisor.changes.until([LOAD], () => !jobs.some((id) => supervisor.jobs.has(id)) && !family.some(leaving));
@@ -29,7 +29,10 @@ export async function cancel(caller: Caller, { id }: Checked<"cancel">): Promise
   interpreter.request(() => {
     // Work that an agent runs on its own can only be stopped along with the agent.
     const force = !("path" in target) && child !== undefined && child.ownJobs > 0;
-    for (const job of jobs) job.actor.send({ type: "stop", outcome, force });
+    for (const job of jobs) {
+      journal.jobs.update(job.id, { cancelledAt: journal.jobs.get(job.id)!.cancelledAt ?? interpreter.now() });
+      job.actor.send({ type: "stop", outcome, force });
+    }
     if (force) child.actor.send({ type: "release" });
   });
   await allStopped(supervisor, conversation, stopped);
@@ -55,15 +58,21 @@ export async function close(caller: Caller, { id }: Checked<"close">): Promise<R
   return conversationView(supervisor, supervisor.journal.conversations.get(id) ?? row);
 }
 
-export function answer({ supervisor, inside }: Caller, request: Checked<"answer">): Results["answer"] {
-  if (inside) throw notFromInside("answer approvals");
-  const { journal, approvals, interpreter } = supervisor;
+export function answer(caller: Caller, request: Checked<"answer">): Results["answer"] {
+  if (caller.inside) throw notFromInside("answer approvals");
+  const { journal, approvals, interpreter } = caller.supervisor;
   const row = byPrefix(journal.approvals, "approval", request.id);
   if (!row)
     throw new AgentctlError(
       "approval.unknown",
       `There is no approval "${request.id}". \`agentctl approvals\` lists those that wait.`,
     );
+  if (isModelOf(caller, journal.jobs.get(row.job)!.settings.host)) {
+    throw new AgentctlError(
+      "access.denied",
+      `${row.id} is for a person to answer, and this command has no terminal and runs under the agent that started the job. Ask the user to run it in a terminal of their own.`,
+    );
+  }
   const pending = approvals.get(row.id);
   if (!pending) {
     const { answer: given, answeredBy } = row.approval;

@@ -6,7 +6,7 @@ import { AgentctlError } from "../../../machines/failure.ts";
 import type { Removed } from "../../api/records.ts";
 import type { Checked } from "../../api/requests.ts";
 import type { Supervisor } from "../supervisor.ts";
-import { type Caller, notFromInside } from "./caller.ts";
+import { type Caller, notFromInside, refuseIfHeld } from "./caller.ts";
 import { close } from "./control.ts";
 import { findConversation } from "./lookup.ts";
 
@@ -41,6 +41,7 @@ export async function remove(caller: Caller, { id }: Checked<"remove">): Promise
   if (caller.inside) throw notFromInside("remove conversations");
   const { supervisor } = caller;
   const rows = withThoseBelow(supervisor, findConversation(caller, id));
+  for (const row of rows) refuseIfHeld(caller, row.id);
   if (rows.some((row) => atWork(supervisor, row))) {
     throw new AgentctlError(
       "conversation.busy",

@@ -95,11 +95,11 @@ export function list(caller: Caller, { all }: Checked<"list">): Results["list"] 
   };
 }
 
-export function approvals(caller: Caller): Results["approvals"] {
+export function approvals(caller: Caller, request: Checked<"approvals">): Results["approvals"] {
   const { journal } = caller.supervisor;
-  return journal.approvals
-    .pending()
-    .flatMap(({ job, approval }) => (seesJob(caller, journal.jobs.get(job)!) ? approval : []));
+  const under = request.job === undefined ? "" : findJob(caller, request.job).path;
+  const wanted = (job: JobRow): boolean => job.path.startsWith(under) && seesJob(caller, job);
+  return journal.approvals.pending().flatMap(({ job, approval }) => (wanted(journal.jobs.get(job)!) ? approval : []));
 }
 
 export function agents({ supervisor, inside, env, configFile }: Caller, { cwd }: Checked<"agents">): Results["agents"] {

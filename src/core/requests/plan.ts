@@ -2,8 +2,8 @@ import { realpathSync, statSync } from "node:fs";
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
 import type { JobSettings } from "../../../adapters/journal/jobs.ts";
 import { formatDuration } from "../../../machines/duration.ts";
-import { AgentctlError } from "../../../machines/failure.ts";
-import { MAX_BYTES, textOf, tighter } from "../../../machines/vocabulary.ts";
+import { AgentctlError, errorOf } from "../../../machines/failure.ts";
+import { contentRefusal, MAX_BYTES, PLAIN_CONTENT, textOf, tighter } from "../../../machines/vocabulary.ts";
 import type { Checked } from "../../api/requests.ts";
 import type { LiveJob } from "../actors/job.ts";
 import { type AgentSpec, findAgent } from "../config/agents.ts";
@@ -58,8 +58,11 @@ function checkAbilities(
     throw invalid(`${existing.id} keeps its directory. For a worktree, start a new conversation.`);
   if (effort !== undefined && !abilities.effort) throw invalid(`${name} takes no effort. Leave it out.`);
   if (model !== undefined && !abilities.model) throw invalid(`${name} takes no model. Leave it out.`);
-  if (model !== undefined && existing && abilities.model === "first")
+  if (model !== undefined && existing && existing.turns > 0 && abilities.model === "first")
     throw invalid(`${name} takes a model only for a new conversation. Leave it out, or start one.`);
+  const content = abilities.richContent ? existing?.offer?.content : PLAIN_CONTENT;
+  const unfit = content && contentRefusal(name, prompt, content);
+  if (unfit) throw errorOf(unfit);
   if (abilities.maxPromptBytes !== undefined && Buffer.byteLength(textOf(prompt)) > abilities.maxPromptBytes) {
     throw new AgentctlError(
       "limit.size",
@@ -108,8 +111,14 @@ export function plan(
   checkAbilities(agent, request, existing);
 
   const chosen = request.approve ?? (before?.approveChosen ? before.approve : undefined);
-  const wanted = chosen ?? inherited?.approve ?? config.approve;
-  const approve = tighter(wanted, tighter(inherited?.approve ?? "all", config.ceiling.approve));
+  const usual = inherited?.approve ?? caller.mcp?.approve ?? config.approve;
+  const wanted = chosen ?? usual;
+  const ceilings = [
+    ["its parent", inherited?.approve ?? "all"],
+    ["the project", config.ceiling.approve],
+    ["agentctl mcp", caller.mcp ? (caller.mcp.approve ?? usual) : "all"],
+  ] as const;
+  const approve = ceilings.reduce((mode, [, ceiling]) => tighter(mode, ceiling), wanted);
   const maxDepth = request.maxDepth ?? before?.maxDepth ?? null;
   const own = {
     ...config.limits,
@@ -133,7 +142,7 @@ export function plan(
   const notices = [
     ...(parent ? [] : config.notices),
     approve !== wanted &&
-      `The approval mode is held to "${approve}" by ${inherited?.approve === approve ? "its parent" : "the project"}.`,
+      `The approval mode is held to "${approve}" by ${ceilings.find(([, ceiling]) => ceiling === approve)![0]}.`,
     !parent &&
       !agent.asks &&
       approve !== "all" &&
@@ -153,6 +162,7 @@ export function plan(
       root,
       closeWhenSettled: request.close ?? false,
       takesReports: !agent.abilities.forgetful,
+      host: inherited?.host ?? caller.mcp?.host,
     },
     lasting: { ...kept, approveChosen: chosen !== undefined, maxDepth, worktree: before?.worktree },
     notices: notices.filter((notice) => notice !== false),

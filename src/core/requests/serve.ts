@@ -3,10 +3,13 @@ import type { Backend, Results } from "../../api/backend.ts";
 import { type Checked, type Method, REQUESTS } from "../../api/requests.ts";
 import { didYouMean } from "../../api/suggest.ts";
 import type { Supervisor } from "../supervisor.ts";
+import { attach, detach, detachAll } from "./attach.ts";
 import { type Caller, type Credentials, identify } from "./caller.ts";
 import { answer, cancel, close } from "./control.ts";
+import { create, describe, update } from "./conversations.ts";
 import { gc, remove } from "./housekeeping.ts";
 import { agents, approvals, events, jobs, list } from "./observe.ts";
+import { conversationPage, jobPage } from "./pages.ts";
 import { preview } from "./preview.ts";
 import { start } from "./start.ts";
 
@@ -14,7 +17,27 @@ type Handlers = {
   [M in Method]: (caller: Caller, params: Checked<M>, signal?: AbortSignal) => Results[M] | Promise<Results[M]>;
 };
 
-const HANDLERS: Handlers = { start, preview, jobs, events, cancel, close, list, approvals, answer, agents, remove, gc };
+const HANDLERS: Handlers = {
+  start,
+  preview,
+  jobs,
+  events,
+  cancel,
+  close,
+  list,
+  approvals,
+  answer,
+  agents,
+  remove,
+  gc,
+  create,
+  update,
+  describe,
+  conversationPage,
+  jobPage,
+  attach,
+  detach,
+};
 
 function check<M extends Method>(method: M, params: unknown): Checked<M> {
   const schema = REQUESTS[method];
@@ -29,7 +52,7 @@ function check<M extends Method>(method: M, params: unknown): Checked<M> {
 }
 
 /** The core as one caller sees it. */
-export function serve(supervisor: Supervisor, credentials: Credentials): Omit<Backend, "close"> {
+export function serve(supervisor: Supervisor, credentials: Credentials): Backend {
   const caller = identify(supervisor, credentials);
   return {
     inside: caller.inside !== undefined,
@@ -37,5 +60,6 @@ export function serve(supervisor: Supervisor, credentials: Credentials): Omit<Ba
       supervisor.changes.throwIfEnded();
       return HANDLERS[method](caller, check(method, params), signal);
     },
+    close: async () => detachAll(caller),
   };
 }

@@ -2,17 +2,17 @@ import { join } from "node:path";
 import { createWorktree, discardWorktree, type Worktree } from "../../../adapters/git/worktree.ts";
 import { textOf, tighter } from "../../../machines/vocabulary.ts";
 import type { Results } from "../../api/backend.ts";
-import { cutToBytes } from "../../api/reply.ts";
 import type { Checked } from "../../api/requests.ts";
 import { findHome } from "../../home.ts";
 import { LiveJob } from "../actors/job.ts";
 import { revive } from "../recovery.ts";
 import { type Expectation, expectation } from "../structured.ts";
 import { jobView, PREVIEW } from "../views.ts";
-import { type Caller, seesJob } from "./caller.ts";
+import { type Caller, LOCAL_OWNER, refuseIfHeld, seesJob } from "./caller.ts";
+import { storeConversation, titleOf } from "./conversations.ts";
 import { findConversation, findJob } from "./lookup.ts";
 import { checkPrompt } from "./plan.ts";
-import { parentOf, vet, type Vetted } from "./vet.ts";
+import { parentOf, vet } from "./vet.ts";
 
 type Request = Checked<"start">;
 
@@ -22,9 +22,6 @@ interface Prepared {
   readonly worktree: Worktree | undefined;
   readonly couldNotSteer: boolean;
 }
-
-const LOCAL_OWNER = "local";
-const TITLE_BYTES = 120;
 
 export async function start(caller: Caller, request: Request): Promise<Results["start"]> {
   const { supervisor } = caller;
@@ -65,6 +62,7 @@ function busyJob(caller: Caller, { conversation }: Request): LiveJob | undefined
 }
 
 async function steer(caller: Caller, job: LiveJob, request: Request): Promise<boolean> {
+  refuseIfHeld(caller, job.conversation.id);
   // A running turn cannot change its settings, and a prompt must not run under looser ones than it asked for.
   const ceiling = parentOf(caller)?.settings.approve;
   const differs = (["approve", "model", "effort"] as const).some(
@@ -99,8 +97,11 @@ function admit(caller: Caller, request: Request, { expected, worktree, couldNotS
   const { parent, existing, tree, depth, planned } = vetted;
   const { agent, settings, config } = planned;
 
-  if (existing) supervisor.journal.conversations.update(existing.id, { settings: planned.lasting });
-  const conversation = existing?.id ?? createConversation(caller, request, vetted, worktree);
+  if (existing) {
+    const title = existing.title || titleOf(request.prompt);
+    supervisor.journal.conversations.update(existing.id, { settings: planned.lasting, title });
+  }
+  const conversation = (existing ?? storeConversation(caller, request, vetted, worktree)).id;
   tree.jobs++;
   parent?.actor.send(vetted.delegation);
   const job = LiveJob.create(
@@ -126,30 +127,4 @@ function admit(caller: Caller, request: Request, { expected, worktree, couldNotS
   if (worktree) job.notice(`Works on the branch ${worktree.branch}, in ${worktree.path}`);
   if (couldNotSteer) job.notice(`The running turn of ${conversation} could not be steered, so the prompt was queued.`);
   return job.id;
-}
-
-function createConversation(
-  { supervisor }: Caller,
-  request: Request,
-  { planned, parent }: Vetted,
-  worktree: Worktree | undefined,
-): string {
-  const { conversations } = supervisor.journal;
-  const now = supervisor.interpreter.now();
-  const id = conversations.claimHandle(planned.agent.name, request.name);
-  conversations.insert({
-    id,
-    agent: planned.agent.name,
-    parent: parent?.conversation.id ?? null,
-    owner: LOCAL_OWNER,
-    cwd: worktree?.cwd ?? planned.cwd,
-    title: cutToBytes(/\S.*/.exec(textOf(request.prompt))?.[0].trim() ?? "", TITLE_BYTES),
-    settings: { ...planned.lasting, worktree },
-    session: null,
-    state: "open",
-    turns: 0,
-    createdAt: now,
-    updatedAt: now,
-  });
-  return id;
 }

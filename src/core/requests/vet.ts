@@ -1,5 +1,6 @@
 import { inheritedDepth } from "../../../adapters/agents/scv/depth.ts";
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
+import type { Environment } from "../../../adapters/process/which.ts";
 import { AgentctlError, errorOf, failureOf } from "../../../machines/failure.ts";
 import { NOT_AT_WORK, tooDeep } from "../../../machines/job-endings.ts";
 import type { JobEvent } from "../../../machines/job-contract.ts";
@@ -8,7 +9,7 @@ import type { LiveJob, Tree } from "../actors/job.ts";
 import { locate, withAlternatives } from "../config/agents.ts";
 import { agentEnvironment } from "../endpoint.ts";
 import { noRoom } from "../pool.ts";
-import type { Caller } from "./caller.ts";
+import { type Caller, refuseIfHeld } from "./caller.ts";
 import { findConversation } from "./lookup.ts";
 import { type Plan, plan } from "./plan.ts";
 
@@ -30,11 +31,11 @@ export function parentOf({ inside }: Caller): LiveJob | undefined {
   return inside.job;
 }
 
-function commandFor({ agent, config, cwd }: Plan, { env }: Tree): string {
+export function commandFor({ agent, config, cwd }: Plan, env: Environment): string {
   try {
-    return locate(agent, agentEnvironment(env!, agent), cwd);
+    return locate(agent, agentEnvironment(env, agent), cwd);
   } catch (error) {
-    throw errorOf(withAlternatives(failureOf(error), agent.name, () => config, env!, cwd));
+    throw errorOf(withAlternatives(failureOf(error), agent.name, () => config, env, cwd));
   }
 }
 
@@ -45,6 +46,7 @@ export function vet(caller: Caller, request: Checked<"start">): Vetted {
   supervisor.refuseIfShuttingDown();
   const parent = parentOf(caller);
   const existing = request.conversation === undefined ? undefined : findConversation(caller, request.conversation);
+  if (existing) refuseIfHeld(caller, existing.id);
   const live = existing && supervisor.conversation(existing.id);
   const tree = parent?.tree ?? { env: request.env, jobs: 0 };
   const delegation = { type: "delegate", jobsInTree: tree.jobs } as const;
@@ -54,14 +56,13 @@ export function vet(caller: Caller, request: Checked<"start">): Vetted {
   const planned = plan(caller, request, existing, parent);
   const { maxDepth, maxChildren } = planned.settings.limits;
   // Levels of delegation that we have not seen. A caller can claim to be deeper than we know, never shallower.
-  const unseen = caller.inside
-    ? Math.max(0, inheritedDepth(caller.env) - caller.inside.toldDepth)
-    : inheritedDepth(request.env);
+  const claimed = Math.max(request.callerDepth ?? 0, inheritedDepth(caller.inside ? caller.env : request.env));
+  const unseen = Math.max(0, claimed - (caller.inside?.toldDepth ?? 0));
   const callerDepth = (parent?.row.depth ?? 0) + unseen;
   if (unseen > 0 && callerDepth >= maxDepth) throw errorOf(tooDeep(maxDepth));
 
   const hasChild = live !== undefined && pool.holders.has(live.child);
-  const command = hasChild ? planned.agent.command : commandFor(planned, tree);
+  const command = hasChild ? planned.agent.command : commandFor(planned, tree.env!);
   if (parent && !hasChild && !pool.hasRoom(maxChildren)) throw errorOf(noRoom(maxChildren));
   if (request.name !== undefined && journal.conversations.wasUsed(request.name)) {
     throw new AgentctlError(

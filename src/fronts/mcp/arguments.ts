@@ -1,5 +1,6 @@
 import { isRecord } from "../../../adapters/wire/message.ts";
 import { AgentctlError } from "../../../machines/failure.ts";
+import type { ApproveMode } from "../../../machines/vocabulary.ts";
 import { didYouMean } from "../../api/suggest.ts";
 import { type Property, type ToolName, TOOLS } from "./definitions.ts";
 
@@ -10,6 +11,7 @@ export interface Arguments {
   readonly cwd?: string;
   readonly model?: string;
   readonly effort?: string;
+  readonly approve?: ApproveMode;
   readonly timeout_seconds?: number;
   readonly worktree?: boolean;
   readonly background?: boolean;
@@ -30,7 +32,9 @@ export function checkArguments(tool: ToolName, given: unknown = {}): Arguments {
     const property = Object.hasOwn(properties, name) ? properties[name] : undefined;
     const names = Object.keys(properties);
     if (!property)
-      throw invalid(`${tool} has no argument "${name}".${didYouMean(name, names)} It takes: ${names.join(", ")}.`);
+      throw invalid(
+        `${tool} has no argument "${name}".${didYouMean(name, names)} It takes: ${names.join(", ") || "none"}.`,
+      );
     // Models fill in optional arguments with blanks.
     if (value === null || (typeof value === "string" && value.trim() === "")) continue;
     if (!fits(value, property))

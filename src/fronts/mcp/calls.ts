@@ -1,27 +1,31 @@
 import { AgentctlError } from "../../../machines/failure.ts";
 import type { JobHandle, Orchestrator } from "../../api/orchestrator.ts";
+import type { AgentInfo, Job } from "../../api/records.ts";
 import type { Arguments } from "./arguments.ts";
 import type { ToolName } from "./definitions.ts";
-import { jobResult, listResult, REPLY_LIMIT, type ToolResult } from "./results.ts";
+import { agentsResult, jobResult, listResult, REPLY_LIMIT, type ToolResult } from "./results.ts";
+import { pendingIn } from "./waiting.ts";
 
 const LISTED_JOBS = 50;
 
-export interface Call {
-  readonly orchestrator: Orchestrator;
-  /** Seconds until the call must return. */
-  readonly timeLeft: () => number;
-  /** The host has withdrawn the call. Its job goes on. */
-  readonly signal: AbortSignal;
+/** A call that ends by waiting for a job. */
+export interface Wait {
+  readonly job: string;
+  readonly seconds?: number;
+  /** The job's failure is the call's. */
+  readonly judged: boolean;
 }
 
-async function startJob(
-  orchestrator: Orchestrator,
-  { prompt, agent, session, cwd, model, effort, timeout_seconds, worktree }: Arguments,
-): Promise<JobHandle> {
-  const options = { prompt: prompt!, cwd, model, effort, worktree, timeout: timeout_seconds, inbox: true };
+export async function installedAgents(orchestrator: Orchestrator): Promise<AgentInfo[]> {
+  return (await orchestrator.agents()).filter(({ installed }) => installed);
+}
+
+export async function startJob(orchestrator: Orchestrator, args: Arguments): Promise<JobHandle> {
+  const { prompt, agent, session, cwd, model, effort, approve, timeout_seconds, worktree } = args;
+  const options = { prompt: prompt!, cwd, model, effort, approve, worktree, timeout: timeout_seconds, inbox: true };
   if (session !== undefined) return orchestrator.send(session, { ...options, agent });
   if (agent !== undefined) return orchestrator.run({ ...options, agent });
-  const names = (await orchestrator.agents()).filter(({ installed }) => installed).map(({ name }) => name);
+  const names = (await installedAgents(orchestrator)).map(({ name }) => name);
   if (names.length === 1) return orchestrator.run({ ...options, agent: names[0]! });
   throw new AgentctlError(
     "usage.invalid",
@@ -29,36 +33,38 @@ async function startJob(
   );
 }
 
-async function waitFor(
-  { orchestrator, timeLeft, signal }: Call,
-  id: string,
-  seconds: number,
-  judged: boolean,
-): Promise<ToolResult> {
-  const job = await orchestrator.wait(id, { timeout: Math.min(seconds, timeLeft()), replyLimit: REPLY_LIMIT, signal });
-  return jobResult(job, { judged });
+/** Resolves once the cancel is on record, which is before the stop ladder has run. */
+export function beginCancel(orchestrator: Orchestrator, id: string): Promise<Job> {
+  orchestrator.cancel(id).catch(() => {});
+  return orchestrator.result(id, { replyLimit: REPLY_LIMIT });
 }
 
-export const CALLS: Readonly<Record<ToolName, (call: Call, args: Arguments) => Promise<ToolResult>>> = {
-  async agent(call, args) {
-    const { id } = await startJob(call.orchestrator, args);
-    if (args.background)
-      return jobResult(await call.orchestrator.result(id, { replyLimit: REPLY_LIMIT }), { judged: true });
-    return waitFor(call, id, Infinity, true);
+async function asItStands(orchestrator: Orchestrator, id: string, judged: boolean): Promise<ToolResult> {
+  const job = await orchestrator.result(id, { replyLimit: REPLY_LIMIT });
+  return jobResult(job, { judged, pending: await pendingIn(orchestrator, job) });
+}
+
+export const CALLS: Readonly<
+  Record<ToolName, (orchestrator: Orchestrator, args: Arguments) => Promise<ToolResult | Wait>>
+> = {
+  async agent(orchestrator, args) {
+    const { id } = await startJob(orchestrator, args);
+    return args.background ? asItStands(orchestrator, id, true) : { job: id, judged: true };
   },
 
-  agent_wait: (call, { job, timeout_seconds = Infinity }) => waitFor(call, job!, timeout_seconds, true),
+  agent_wait: async (_, { job, timeout_seconds }) => ({ job: job!, seconds: timeout_seconds, judged: true }),
 
-  async agent_status({ orchestrator }, { job }) {
+  async agent_status(orchestrator, { job }) {
     if (job === undefined) return listResult((await orchestrator.list({ all: true })).jobs.slice(-LISTED_JOBS));
-    return jobResult(await orchestrator.result(job, { replyLimit: REPLY_LIMIT }), { judged: false });
+    return asItStands(orchestrator, job, false);
   },
 
-  async agent_cancel(call, { job }) {
+  async agent_cancel(orchestrator, { job }) {
     // Only a job: `cancel` would take a conversation too.
-    const { id } = await call.orchestrator.result(job!, { replyLimit: 0 });
-    // The wait has the call's deadline, which the stop ladder does not.
-    call.orchestrator.cancel(id).catch(() => {});
-    return waitFor(call, id, Infinity, false);
+    const { id } = await orchestrator.result(job!, { replyLimit: 0 });
+    await beginCancel(orchestrator, id);
+    return { job: id, judged: false };
   },
+
+  agent_list: async (orchestrator) => agentsResult(await installedAgents(orchestrator)),
 };

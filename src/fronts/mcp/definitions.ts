@@ -1,3 +1,4 @@
+import { APPROVE_MODES } from "../../../machines/vocabulary.ts";
 import type { TOOL_NAMES } from "../../api/delegation.ts";
 import type { AgentInfo } from "../../api/records.ts";
 
@@ -7,6 +8,7 @@ export interface Property {
   readonly type: "string" | "integer" | "boolean";
   readonly description: string;
   readonly minimum?: number;
+  readonly enum?: readonly string[];
 }
 
 interface Definition {
@@ -36,6 +38,11 @@ export const TOOLS: Readonly<Record<ToolName, Definition>> = {
       cwd: { type: "string", description: "The directory to work in. Default: yours." },
       model: { type: "string", description: "The agent's model. Default: its own choice." },
       effort: { type: "string", description: "The agent's reasoning effort, such as low or high." },
+      approve: {
+        type: "string",
+        enum: APPROVE_MODES,
+        description: "To give it fewer rights than usual, such as `reads` for a review. It can never get more.",
+      },
       timeout_seconds: { type: "integer", minimum: 1, description: "Stop the job after this long." },
       worktree: {
         type: "boolean",
@@ -66,10 +73,16 @@ export const TOOLS: Readonly<Record<ToolName, Definition>> = {
     properties: { job },
     required: ["job"],
   },
+  agent_list: {
+    description: "List the agents that you can delegate to, and what each is for.",
+    properties: {},
+    required: [],
+    readOnly: true,
+  },
 };
 
 /** The answer to `tools/list`. It offers only what can be used: no agents, no tools. */
-export function listTools(installed: readonly AgentInfo[]): object[] {
+export function listTools(installed: readonly AgentInfo[], { asTasks }: { readonly asTasks: boolean }): object[] {
   if (installed.length === 0) return [];
   const notes = installed.flatMap(({ name, useFor }) => (useFor ? `\n${name}: ${useFor}` : [])).join("");
   const offer = ([name, property]: [string, Property]): [string, object][] => {
@@ -89,6 +102,7 @@ export function listTools(installed: readonly AgentInfo[]): object[] {
       required,
       additionalProperties: false,
     },
+    ...(asTasks && name === "agent" && { execution: { taskSupport: "optional" } }),
     ...(readOnly && { annotations: { readOnlyHint: true } }),
   }));
 }

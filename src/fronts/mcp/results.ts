@@ -1,5 +1,7 @@
 import type { Failure } from "../../../machines/failure.ts";
-import { finalTurn, type Job } from "../../api/records.ts";
+import type { Approval } from "../../../machines/vocabulary.ts";
+import { type AgentInfo, finalTurn, type Job } from "../../api/records.ts";
+import { oneLine, revealed } from "../../text/safe.ts";
 
 export const REPLY_LIMIT = 64 * 1024;
 
@@ -18,11 +20,19 @@ function headline(job: Job): string {
   return `${job.id} (session ${job.conversation}): ${status}`;
 }
 
-function hintFor(job: Job): string {
+/** What waits, and how the person answers. */
+export function waitingFor(pending: readonly Approval[]): string {
+  const requests = pending.map(({ id, summary }) => `${id} (${oneLine(revealed(summary), 400)})`).join("; ");
+  const how = `\`agentctl approve ${pending[0]!.id}\` or \`agentctl deny ${pending[0]!.id}\``;
+  return `It waits for the user to answer: ${requests}. Only they can, in a terminal of their own, with ${how}.`;
+}
+
+function hintFor(job: Job, pending: readonly Approval[]): string {
   const last = finalTurn(job);
   return [
-    job.status === "awaiting_approval" &&
-      "It waits for the user to answer a request; `agentctl approvals` shows them which.",
+    pending.length > 0
+      ? waitingFor(pending)
+      : job.status === "awaiting_approval" && "It waits for the user's answer to a request.",
     !job.settled && `It is not finished. Call agent_wait with job "${job.id}" to go on waiting.`,
     (job.truncated || last.truncated) &&
       `The reply was cut at 64 KiB. Run \`agentctl result ${job.id}\` to read all of it.`,
@@ -34,9 +44,12 @@ function hintFor(job: Job): string {
 }
 
 /** Some hosts show the model only the structured content and others only the text, so the hint is in both. */
-export function jobResult(job: Job, { judged }: { readonly judged: boolean }): ToolResult {
+export function jobResult(
+  job: Job,
+  { judged, pending = [] }: { readonly judged: boolean; readonly pending?: readonly Approval[] },
+): ToolResult {
   const { reply, error } = finalTurn(job);
-  const hint = hintFor(job);
+  const hint = hintFor(job, pending);
   return result(
     [headline(job), error?.message, reply, hint],
     { ...job, ...(hint && { hint }) },
@@ -49,6 +62,12 @@ export function listResult(jobs: readonly Job[]): ToolResult {
   return jobs.length === 0
     ? result(["There are no jobs."], { jobs })
     : result([jobs.map(headline).join("\n"), hint], { jobs, hint });
+}
+
+export function agentsResult(installed: readonly AgentInfo[]): ToolResult {
+  const agents = installed.map(({ name, useFor, takes, asks, model }) => ({ name, useFor, takes, asks, model }));
+  const lines = agents.map(({ name, useFor }) => (useFor ? `${name}: ${useFor}` : name));
+  return result([lines.join("\n") || "No agent is available."], { agents });
 }
 
 export function refusalResult(error: Failure): ToolResult {

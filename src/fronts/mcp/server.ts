@@ -1,74 +1,82 @@
-import type { Readable, Writable } from "node:stream";
-import { isRecord, RPC, RpcError } from "../../../adapters/wire/message.ts";
+import type { Writable } from "node:stream";
+import { setImmediate } from "node:timers/promises";
+import { isRecord } from "../../../adapters/wire/message.ts";
 import { Peer, unknownMethod } from "../../../adapters/wire/peer.ts";
-import { failureOf } from "../../../machines/failure.ts";
-import type { Orchestrator } from "../../api/orchestrator.ts";
 import { VERSION } from "../../socket/protocol.ts";
-import { checkArguments } from "./arguments.ts";
-import { CALLS } from "./calls.ts";
-import { INSTRUCTIONS, listTools, type ToolName } from "./definitions.ts";
-import { refusalResult } from "./results.ts";
+import type { Stdio } from "../front.ts";
+import { installedAgents } from "./calls.ts";
+import { INSTRUCTIONS, listTools } from "./definitions.ts";
+import { Questions } from "./questions.ts";
+import type { Request } from "./request.ts";
+import { introduced, META, selfDescribed, STATELESS, TASKS_EXTENSION, UNINTRODUCED } from "./revisions.ts";
+import { Tasks } from "./tasks.ts";
+import { Tools } from "./tools.ts";
 
-/** Newest first. */
-const REVISIONS = ["2025-11-25", "2025-06-18"];
 /** A call must return within 25 s: after about 30, Codex hands the turn back to its model without the result. */
 const CALL_SECONDS = 24;
+const SERVER = { name: "agentctl", version: VERSION };
+const CORE_TASKS = { list: {}, cancel: {}, requests: { tools: { call: {} } } };
+/** The tools depend on what is installed, and on who asks. */
+const UNCACHED = { ttlMs: 0, cacheScope: "private" };
+const MAY_WAIT = ["tools/call", "tasks/result"];
 
-export interface McpOptions {
-  readonly input: Readable;
+export interface McpOptions extends Pick<Stdio, "input" | "connect"> {
   readonly output: Writable;
-  /** Called for each request, so a server that sits idle holds no connection and outlives a restart of the daemon. */
-  readonly connect: () => Promise<Orchestrator>;
   readonly callSeconds?: number;
 }
 
-/** Resolves at the end of input. */
+/** Serves three revisions on one connection. Resolves at the end of input. */
 export async function serveMcp({ input, output, connect, callSeconds = CALL_SECONDS }: McpOptions): Promise<void> {
-  async function callTool({ name, arguments: given }: Record<string, unknown>, signal: AbortSignal): Promise<object> {
-    if (typeof name !== "string" || !Object.hasOwn(CALLS, name))
-      throw new RpcError(RPC.invalidParams, `Unknown tool: ${JSON.stringify(name)}`);
-    const deadline = performance.now() + callSeconds * 1000;
-    try {
-      const args = checkArguments(name as ToolName, given ?? undefined);
-      await using orchestrator = await connect();
-      return await CALLS[name as ToolName](
-        { orchestrator, signal, timeLeft: () => Math.max(0, deadline - performance.now()) / 1000 },
-        args,
-      );
-    } catch (error) {
-      return refusalResult(failureOf(error));
+  const [tools, tasks] = [new Tools(callSeconds), new Tasks()];
+  const questions = new Questions(connect, (params, signal) => peer.request("elicitation/create", params, signal));
+  const brief = new Set<Promise<object>>();
+  let agreed = UNINTRODUCED;
+
+  async function route(method: string, request: Request): Promise<object> {
+    const { client, params } = request;
+    const stateless = client.revision === STATELESS;
+    if (method === "initialize") {
+      agreed = introduced(params);
+      const capabilities = { tools: {}, ...(agreed.tasks && { tasks: CORE_TASKS }) };
+      return { protocolVersion: agreed.revision, capabilities, serverInfo: SERVER, instructions: INSTRUCTIONS };
     }
+    if (method === "server/discover") {
+      const capabilities = { tools: {}, extensions: { [TASKS_EXTENSION]: {} } };
+      return { supportedVersions: [STATELESS], capabilities, instructions: INSTRUCTIONS, ...UNCACHED };
+    }
+    if (method === "tools/list") {
+      await using orchestrator = await connect();
+      const offered = listTools(await installedAgents(orchestrator), { asTasks: client.tasks === "core" });
+      return { tools: offered, ...(stateless && UNCACHED) };
+    }
+    if (method === "tools/call") return tools.call(request);
+    if (method.startsWith("tasks/")) return tasks.serve(method, request);
+    if (method === "ping" && !stateless) return {};
+    throw unknownMethod(method);
+  }
+
+  function progressFor({ _meta }: Record<string, unknown>): Request["progress"] {
+    const progressToken = isRecord(_meta) ? _meta.progressToken : undefined;
+    if (typeof progressToken !== "string" && typeof progressToken !== "number") return undefined;
+    let progress = 0;
+    return (message) => peer.notify("notifications/progress", { progressToken, progress: ++progress, message });
   }
 
   async function onRequest(method: string, given: unknown, signal: AbortSignal): Promise<object> {
     const params = isRecord(given) ? given : {};
-    switch (method) {
-      case "initialize":
-        return {
-          protocolVersion: REVISIONS.find((revision) => revision === params.protocolVersion) ?? REVISIONS[0],
-          capabilities: { tools: {} },
-          serverInfo: { name: "agentctl", version: VERSION },
-          instructions: INSTRUCTIONS,
-        };
-      case "ping":
-        return {};
-      case "tools/list": {
-        await using orchestrator = await connect();
-        return { tools: listTools((await orchestrator.agents()).filter(({ installed }) => installed)) };
-      }
-      case "tools/call":
-        return callTool(params, signal);
-      default:
-        throw unknownMethod(method);
-    }
+    const client = selfDescribed(method, params) ?? agreed;
+    const answer = route(method, { params, client, signal, connect, questions, progress: progressFor(params) });
+    if (!MAY_WAIT.includes(method)) brief.add(answer);
+    const result = await answer.finally(() => brief.delete(answer));
+    return client.revision === STATELESS
+      ? { resultType: "complete", ...result, _meta: { [`${META}serverInfo`]: SERVER } }
+      : result;
   }
 
-  const peer = new Peer({
-    input,
-    output,
-    onRequest,
-    withdrawal: { method: "notifications/cancelled", answered: false },
-  });
+  const withdrawal = { method: "notifications/cancelled", answered: false };
+  const peer: Peer = new Peer({ input, output, onRequest, withdrawal, skipsLongLines: true });
   await peer.closed;
+  await Promise.allSettled(brief);
+  await setImmediate();
   peer.abandon();
 }

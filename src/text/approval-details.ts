@@ -1,6 +1,6 @@
-import { isRecord } from "../../../adapters/wire/message.ts";
-import type { Approval } from "../../../machines/vocabulary.ts";
-import { revealed } from "./text.ts";
+import { isRecord } from "../../adapters/wire/message.ts";
+import type { Approval } from "../../machines/vocabulary.ts";
+import { revealed } from "./safe.ts";
 
 const MAX_LINES = 40;
 const MAX_LINE_LENGTH = 400;

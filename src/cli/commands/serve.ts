@@ -1,0 +1,73 @@
+import { APPROVE_MODES, type ApproveMode } from "../../../machines/vocabulary.ts";
+import { serveMcp } from "../../fronts/mcp/server.ts";
+import { type Command, usageError } from "../command.ts";
+import { serveStdio } from "../stdio.ts";
+
+const AGENT = { value: "NAME", help: "The agent to serve; default: the first installed" };
+
+/** SCV's policies. `always` would also ask about reads, which no mode of ours does. */
+const POLICIES: Readonly<Record<string, ApproveMode>> = {
+  auto: "all",
+  "on-risk": "ask",
+  always: "ask",
+  "read-only": "reads",
+  never: "reads",
+};
+/** A parent SCV kills its child two seconds after it has closed that child's stdin. */
+const SCV_EXIT = 1500;
+
+function oneOf<Value extends string>(
+  flag: string,
+  value: string | undefined,
+  choices: readonly Value[],
+): Value | undefined {
+  if (value === undefined || choices.includes(value as Value)) return value as Value | undefined;
+  throw usageError(`--${flag} takes one of ${choices.join(", ")}, not "${value}".`);
+}
+
+export const acp: Command = {
+  name: "acp",
+  args: [],
+  summary: "Be an editor's agent, over ACP",
+  flags: { agent: AGENT, "cancel-on-exit": { help: "Stop the work when the editor leaves" } },
+  examples: ["agentctl acp --agent claude"],
+  async run(invocation) {
+    const { serveAcp } = await import("../../fronts/acp/server.ts");
+    const parting = invocation.has("cancel-on-exit") ? "cancel" : "keep";
+    return serveStdio(invocation, (stdio) => serveAcp({ ...stdio, agent: invocation.value("agent"), parting }));
+  },
+};
+
+export const mcp: Command = {
+  name: "mcp",
+  args: [],
+  summary: "Serve the delegation tools over MCP",
+  flags: { approve: { value: "MODE", help: "The loosest mode that the host's model can get" } },
+  examples: ["agentctl mcp", "agentctl mcp --approve reads"],
+  run: (invocation) =>
+    serveStdio(invocation, serveMcp, {
+      mcp: { approve: oneOf("approve", invocation.value("approve"), APPROVE_MODES) },
+    }),
+};
+
+export const scv: Command = {
+  name: "scv",
+  args: [],
+  summary: "Be a server that SCV can nest",
+  flags: {
+    agent: AGENT,
+    policy: { value: "POLICY", help: "on-risk, always, read-only or auto" },
+    "approval-policy": { value: "POLICY", help: "SCV's older name for --policy" },
+  },
+  examples: ["agentctl scv --agent codex --policy on-risk"],
+  async run(invocation) {
+    const policy = oneOf(
+      "policy",
+      invocation.value("policy") ?? invocation.value("approval-policy"),
+      Object.keys(POLICIES),
+    );
+    const options = { agent: invocation.value("agent"), approve: policy === undefined ? undefined : POLICIES[policy] };
+    const { serveScv } = await import("../../fronts/scv/server.ts");
+    return serveStdio(invocation, (stdio) => serveScv({ ...stdio, ...options }), { lastWords: SCV_EXIT });
+  },
+};

@@ -1,0 +1,35 @@
+import {
+  type AttachmentCommand,
+  type AttachmentEvent,
+  type AttachmentInput,
+  attachmentMachine,
+} from "../../../machines/attachment.ts";
+import { cancelled, type Parting } from "../../../machines/vocabulary.ts";
+import type { Actor } from "../interpreter.ts";
+import type { Supervisor } from "../supervisor.ts";
+import type { LiveConversation } from "./conversation.ts";
+
+export type Attachment = Actor<typeof attachmentMachine, AttachmentEvent>;
+
+function part(supervisor: Supervisor, conversation: LiveConversation, parting: Parting): void {
+  const { child, jobs, actor } = conversation;
+  conversation.attachment = undefined;
+  child.actor.send({ type: "attend", attended: false });
+  supervisor.review(conversation);
+  // A supervisor that stops has ended these connections itself, and its jobs are already interrupted.
+  if (parting === "keep" || supervisor.shuttingDown) return;
+  if (parting === "close") return actor.send({ type: "close" });
+  const outcome = cancelled("Cancelled when its editor left.");
+  for (const job of jobs) job.actor.send({ type: "stop", outcome, force: true });
+  child.actor.send({ type: "release" });
+}
+
+export function hold(supervisor: Supervisor, conversation: LiveConversation, input: AttachmentInput): void {
+  conversation.attachment = supervisor.interpreter.spawn(attachmentMachine, {
+    input,
+    parent: conversation.actor.scope,
+    perform: (command: AttachmentCommand) =>
+      command.type === "part" ? part(supervisor, conversation, command.parting) : undefined,
+  });
+  conversation.child.actor.send({ type: "attend", attended: true });
+}

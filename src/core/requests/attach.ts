@@ -1,0 +1,68 @@
+import { isDeepStrictEqual } from "node:util";
+import type { McpServer } from "../../../machines/vocabulary.ts";
+import type { Results } from "../../api/backend.ts";
+import type { Checked } from "../../api/requests.ts";
+import { hold } from "../actors/attachment.ts";
+import { revive } from "../recovery.ts";
+import { conversationView, jobView } from "../views.ts";
+import type { Caller } from "./caller.ts";
+import { allStopped } from "./control.ts";
+import { findConversation } from "./lookup.ts";
+
+/** Every child gets our own server with its own token. One whose name began like ours could pass for it. */
+function foreign(servers: readonly McpServer[]): McpServer[] {
+  return servers
+    .filter(({ name }) => name !== "agentctl")
+    .map((server) => (/^agentctl/i.test(server.name) ? { ...server, name: `editor-${server.name}` } : server));
+}
+
+/** Takes the conversation, or renews the caller's lease on it. */
+export function attach(caller: Caller, { id, parting, mcpServers }: Checked<"attach">): Results["attach"] {
+  const { supervisor } = caller;
+  const { journal, interpreter } = supervisor;
+  const row = findConversation(caller, id);
+  const live = interpreter.request(() => {
+    const conversation = supervisor.conversation(id);
+    const { attachment, child } = conversation;
+    const renewal = { type: "attach", caller: caller.id, parting } as const;
+    attachment?.check(renewal);
+    if (attachment) attachment.send(renewal);
+    else hold(supervisor, conversation, { handle: id, holder: caller.id, parting });
+
+    const servers = foreign(mcpServers);
+    // An agent takes its servers as it starts.
+    if (!isDeepStrictEqual(servers, conversation.mcpServers) && child.evictable && !child.fragile)
+      child.actor.send({ type: "release" });
+    conversation.mcpServers = servers;
+    return conversation;
+  });
+
+  const jobs = [...new Set([...live.jobs].flatMap((job) => job.subtree))];
+  const snapshot = {
+    conversation: conversationView(supervisor, row),
+    cursor: journal.events.newest(),
+    jobs: jobs.map((job) => jobView(journal, journal.jobs.get(job.id)!, 0, false)),
+    approvals: journal.approvals
+      .pending()
+      .flatMap(({ job, approval }) => (jobs.some((member) => member.id === job) ? approval : [])),
+  };
+  if (!caller.inside) for (const job of live.jobs) revive(supervisor, job, caller.env);
+  return snapshot;
+}
+
+export async function detach(caller: Caller, { id, parting }: Checked<"detach">): Promise<Results["detach"]> {
+  const { supervisor } = caller;
+  const conversation = supervisor.conversations.get(id);
+  const holding = conversation?.attachment?.snapshot.context;
+  if (!conversation || holding?.holder !== caller.id) return {};
+  const jobs = [...conversation.jobs].map((job) => job.id);
+  supervisor.interpreter.request(() => conversation.attachment!.send({ type: "detach", caller: caller.id, parting }));
+  if ((parting ?? holding.parting) !== "keep") await allStopped(supervisor, id, jobs);
+  return {};
+}
+
+/** For a caller whose connection has ended. */
+export function detachAll({ supervisor, id: caller }: Caller): void {
+  for (const { attachment } of supervisor.conversations.values())
+    if (attachment?.snapshot.context.holder === caller) attachment.send({ type: "detach", caller });
+}

@@ -1,0 +1,57 @@
+import { realpathSync } from "node:fs";
+import type { Slice } from "../../../adapters/journal/table.ts";
+import { AgentctlError } from "../../../machines/failure.ts";
+import type { Results } from "../../api/backend.ts";
+import type { Page } from "../../api/records.ts";
+import type { Checked } from "../../api/requests.ts";
+import { conversationView, jobView, PREVIEW } from "../views.ts";
+import { type Caller, seesJob } from "./caller.ts";
+
+const PAGE_SIZE = 50;
+
+/** A cursor names a place, not a row, so it stays good when rows are removed. */
+function page<Row, Item>(
+  noun: string,
+  cursor: string | undefined,
+  read: (from: number | undefined, size: number) => Slice<Row>,
+  view: (row: Row) => Item,
+): Page<Item> {
+  const encode = (place: number): string => Buffer.from(`${noun} ${place}`).toString("base64url");
+  const from = cursor === undefined ? undefined : Number(Buffer.from(cursor, "base64url").toString().split(" ")[1]);
+  if (from !== undefined && (!Number.isSafeInteger(from) || encode(from) !== cursor))
+    throw new AgentctlError("usage.invalid", `That cursor is not from a list of ${noun}. Start again without one.`);
+  const { rows, next } = read(from, PAGE_SIZE);
+  return { items: rows.map(view), cursor: next === null ? null : encode(next) };
+}
+
+function realOrAsGiven(path: string): string {
+  try {
+    return realpathSync.native(path);
+  } catch {
+    return path;
+  }
+}
+
+export function conversationPage(
+  { supervisor, inside }: Caller,
+  request: Checked<"conversationPage">,
+): Results["conversationPage"] {
+  const parent = inside?.job.conversation.id ?? null;
+  const cwd = request.cwd === undefined ? null : realOrAsGiven(request.cwd);
+  return page(
+    "conversations",
+    request.cursor,
+    (from, size) => supervisor.journal.conversations.startedBy(parent, cwd, from, size),
+    (row) => conversationView(supervisor, row),
+  );
+}
+
+export function jobPage(caller: Caller, { cursor }: Checked<"jobPage">): Results["jobPage"] {
+  const { journal } = caller.supervisor;
+  return page(
+    "jobs",
+    cursor,
+    (from, size) => journal.jobs.oldestFirst(from, size, (row) => seesJob(caller, row)),
+    (row) => jobView(journal, row, PREVIEW),
+  );
+}

@@ -1,0 +1,30 @@
+import type { ContentBlock, Event } from "../../../machines/vocabulary.ts";
+import type { JobStream } from "./job-stream.ts";
+
+export interface Delegated {
+  readonly job: string;
+  readonly conversation: string;
+  readonly depth: number;
+  /** The conversation that delegated it. */
+  readonly under: string;
+  /** If that is not the directory of the one above. */
+  readonly cwd?: string;
+  /** Left out for a report, and for a job that began before the editor came. */
+  readonly prompt?: readonly ContentBlock[];
+}
+
+/** One of the two ways to show delegated work. */
+export interface Descendants {
+  begin(job: Delegated): void;
+  /** Any event of a job that has begun, up to its `job_ended`. */
+  show(event: Event): void;
+  /** Where that job's own updates go, if it has a session of its own. */
+  streamOf(job: string): JobStream | undefined;
+  has(sessionId: string): boolean;
+  /** The session's own turn has completed, and its response is next. */
+  outliveTurn(): void;
+  /** Tells again of the work under way. What is sent before a `session/load` response counts as history. */
+  restate(): void;
+  /** The work can no longer be observed. */
+  abandon(): void;
+}

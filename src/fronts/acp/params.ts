@@ -1,0 +1,87 @@
+import { isAbsolute } from "node:path";
+import { z } from "zod";
+import { Block } from "./content.ts";
+import { invalid } from "./errors.ts";
+
+const cwd = z.string().refine(isAbsolute, "must be an absolute path");
+const sessionId = z.string().min(1);
+const list = <Item extends z.ZodType>(item: Item) =>
+  z
+    .array(item)
+    .nullish()
+    .transform((items) => items ?? []);
+
+const McpServer = z
+  .object({
+    type: z.literal("stdio", "must be left out: only stdio servers are supported").nullish(),
+    name: z.string().min(1),
+    command: z.string().min(1),
+    args: list(z.string()),
+    env: list(z.object({ name: z.string().regex(/^[^=\0]+$/, "is not the name of a variable"), value: z.string() })),
+  })
+  .transform(({ name, command, args, env }) => ({
+    name,
+    command,
+    args,
+    env: Object.fromEntries(env.map((variable) => [variable.name, variable.value])),
+  }));
+
+/** Judged as written, because a URL parser would tidy a relative path or a `..` into something else. */
+function isPlain(uri: string | null | undefined): boolean {
+  if (!uri || !/^\s*file:/i.test(uri)) return true;
+  // Editors name a selection or a symbol after the path.
+  const path = /^file:(?:\/\/(?:localhost)?)?(\/(?!\/)[^?#\\]*)(?:(?:\?symbol=[^#&]*)?#L\d+(?:[:-]L?\d+)?)?$/i.exec(
+    uri,
+  )?.[1];
+  try {
+    // oxlint-disable-next-line no-control-regex
+    return path !== undefined && !/%2f|%5c/i.test(path) && !/[\0-\x1f]|\/\.\.(\/|$)/.test(decodeURIComponent(path));
+  } catch {
+    return false;
+  }
+}
+
+const PromptBlock = Block.refine(({ type }) => type !== "audio", "audio is not supported").refine(
+  (block) => block.type === "text" || isPlain(block.type === "resource" ? block.resource.uri : block.uri),
+  "a file: URI must be a plain, local, absolute path",
+);
+
+const place = {
+  cwd,
+  additionalDirectories: z.array(z.string()).max(0, "are not supported").nullish(),
+};
+
+export const PARAMS = {
+  initialize: z.object({
+    protocolVersion: z.int().min(0),
+    clientCapabilities: z
+      .object({
+        subagents: z.object({}).nullish().catch(null),
+        session: z
+          .object({ notices: z.object({}).nullish() })
+          .nullish()
+          .catch(null),
+      })
+      .nullish()
+      .catch(null),
+  }),
+  authenticate: z.object({ methodId: z.string() }),
+  "session/new": z.object({ ...place, mcpServers: z.array(McpServer) }),
+  "session/load": z.object({ ...place, sessionId, mcpServers: z.array(McpServer) }),
+  "session/resume": z.object({ ...place, sessionId, mcpServers: list(McpServer) }),
+  "session/list": z.object({ cwd: cwd.nullish(), cursor: z.string().nullish() }),
+  "session/close": z.object({ sessionId }),
+  "session/delete": z.object({ sessionId }),
+  "session/set_config_option": z.object({ sessionId, configId: z.string(), value: z.string() }),
+  "session/prompt": z.object({ sessionId, prompt: z.array(PromptBlock) }),
+};
+
+export type Method = keyof typeof PARAMS;
+export type Params<M extends Method> = z.output<(typeof PARAMS)[M]>;
+
+export function checked<M extends Method>(method: M, params: unknown): Params<M> {
+  const { data, error } = PARAMS[method].safeParse(params ?? {});
+  if (!error) return data as Params<M>;
+  const { path, message } = error.issues[0]!;
+  throw invalid(`${path.join(".") || "params"}: ${message}`);
+}

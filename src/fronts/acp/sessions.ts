@@ -1,0 +1,147 @@
+import { realpathSync } from "node:fs";
+import { failureOf } from "../../../machines/failure.ts";
+import type { McpServer, Parting } from "../../../machines/vocabulary.ts";
+import type { Orchestrator } from "../../api/orchestrator.ts";
+import type { Editor } from "./editor.ts";
+import { invalid, rpcError } from "./errors.ts";
+import { Hold } from "./hold.ts";
+import type { Params } from "./params.ts";
+import { Session } from "./session.ts";
+
+export interface SessionsOptions {
+  readonly connect: () => Promise<Orchestrator>;
+  readonly agent: string | undefined;
+  readonly parting: Parting;
+}
+
+function sameFolder(real: string, given: string): boolean {
+  try {
+    return real === given || real === realpathSync.native(given);
+  } catch {
+    return false;
+  }
+}
+
+const childRefusal = (id: string): Error => invalid(`${id} is delegated work. It can only be watched and cancelled.`);
+
+/** An editor's sessions. Each has a connection of its own, whose end is the end of its hold. */
+export class Sessions {
+  readonly #editor: Editor;
+  readonly #options: SessionsOptions;
+  readonly #sessions = new Map<string, Session>();
+
+  constructor(editor: Editor, options: SessionsOptions) {
+    this.#editor = editor;
+    this.#options = options;
+  }
+
+  get(id: string): Session {
+    const session = this.#sessions.get(id);
+    if (session) return session;
+    if (this.#holdOver(id)) throw childRefusal(id);
+    throw rpcError(
+      { code: "conversation.unknown", message: `No session "${id}" is open here. Resume or load it first.` },
+      id,
+    );
+  }
+
+  cancel(id: string): void {
+    this.#sessions.get(id)?.cancel();
+    this.#holdOver(id)
+      ?.orchestrator.cancel(id)
+      .catch(() => {});
+  }
+
+  async create({ cwd, mcpServers }: Params<"session/new">): Promise<object> {
+    const { connect, agent } = this.#options;
+    const orchestrator = await connect();
+    const { id } = await orchestrator.createConversation({ agent, cwd }).catch(async (error: unknown) => {
+      await orchestrator.close();
+      throw error;
+    });
+    return { sessionId: id, ...(await this.#attach(id, new Hold(this.#editor, orchestrator, id), mcpServers, false)) };
+  }
+
+  async reopen({ sessionId: id, cwd, mcpServers }: Params<"session/resume">, replays: boolean): Promise<object> {
+    const held = this.#sessions.get(id)?.hold;
+    const hold = held ?? new Hold(this.#editor, await this.#options.connect(), id);
+    try {
+      const own = (await this.#root(hold.orchestrator, id)).cwd;
+      if (!sameFolder(own, cwd))
+        throw invalid(`${id} works in ${own}. Open it there, or start a new session.`, "workspace_mismatch");
+    } catch (error) {
+      if (!held || failureOf(error).code === "daemon.lost") hold.end();
+      throw error;
+    }
+    return this.#attach(id, hold, mcpServers, replays);
+  }
+
+  async list({ cwd, cursor }: Params<"session/list">): Promise<object> {
+    await using orchestrator = await this.#options.connect();
+    const page = await orchestrator.conversations({ cwd: cwd ?? undefined, cursor: cursor ?? undefined });
+    return {
+      sessions: page.items.map(({ id, title, updatedAt, cwd: own }) => ({
+        sessionId: id,
+        cwd: cwd ?? own,
+        title: title || undefined,
+        updatedAt,
+      })),
+      nextCursor: page.cursor ?? undefined,
+    };
+  }
+
+  /** Stops its work and its agent. The conversation stays, and can be resumed. */
+  async close(id: string): Promise<void> {
+    const session = this.#sessions.get(id);
+    if (session?.hold) {
+      await session.leave("cancel");
+    } else {
+      await using orchestrator = await this.#options.connect();
+      await this.#root(orchestrator, id);
+      await (await orchestrator.attach(id)).detach("cancel");
+    }
+    this.#sessions.delete(id);
+  }
+
+  async delete(id: string): Promise<void> {
+    try {
+      await this.close(id);
+      await using orchestrator = await this.#options.connect();
+      await orchestrator.remove(id);
+    } catch (error) {
+      if (failureOf(error).code !== "conversation.unknown") throw error;
+    }
+  }
+
+  async leave(): Promise<void> {
+    await Promise.allSettled(this.#sessions.values().map((session) => session.leave(this.#options.parting)));
+  }
+
+  async #root(orchestrator: Orchestrator, id: string): ReturnType<Orchestrator["conversation"]> {
+    const conversation = await orchestrator.conversation(id);
+    if (conversation.parent !== null && !orchestrator.inside) throw childRefusal(id);
+    return conversation;
+  }
+
+  #holdOver(child: string): Hold | undefined {
+    return this.#sessions.values().find(({ hold }) => hold?.hasChild(child))?.hold;
+  }
+
+  async #attach(id: string, hold: Hold, mcpServers: readonly McpServer[], replays: boolean): Promise<object> {
+    const snapshot = await hold
+      .take({ mcpServers, parting: this.#options.parting }, replays)
+      .catch((error: unknown) => {
+        hold.end();
+        throw error;
+      });
+    const session = this.#sessions.get(id) ?? new Session(id);
+    this.#sessions.set(id, session);
+    // A client drops the updates of a session that it does not know yet. This runs once the promises that write
+    // the response have, and before any more input is read.
+    process.nextTick(() => {
+      hold.goLive();
+      session.attached(hold, snapshot);
+    });
+    return { configOptions: hold.options };
+  }
+}

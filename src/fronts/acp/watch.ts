@@ -1,0 +1,102 @@
+import { isRecord } from "../../../adapters/wire/message.ts";
+import { PeerClosed } from "../../../adapters/wire/peer.ts";
+import type { Answer, Approval, EventBody } from "../../../machines/vocabulary.ts";
+import { gate } from "../../api/gate.ts";
+import type { Orchestrator } from "../../api/orchestrator.ts";
+import type { Snapshot } from "../../api/records.ts";
+import { Feed } from "../feed.ts";
+import type { Editor } from "./editor.ts";
+import { Projection } from "./projection.ts";
+
+const CHOICES = [
+  { optionId: "allow", name: "Allow once", kind: "allow_once" },
+  { optionId: "deny", name: "Deny", kind: "reject_once" },
+];
+
+/** Shows an editor a conversation from one snapshot on, and puts its approvals to that editor. */
+export class Watch {
+  readonly #editor: Editor;
+  readonly #orchestrator: Orchestrator;
+  readonly #snapshot: Snapshot;
+  readonly #replays: boolean;
+  readonly #ending = new AbortController();
+  #gate: ((event: EventBody) => void) | undefined;
+  readonly projection: Projection;
+  readonly feed: Feed;
+
+  constructor(
+    editor: Editor,
+    orchestrator: Orchestrator,
+    snapshot: Snapshot,
+    { replays }: { readonly replays: boolean },
+  ) {
+    const { id } = snapshot.conversation;
+    this.#editor = editor;
+    this.#orchestrator = orchestrator;
+    this.#snapshot = snapshot;
+    this.#replays = replays;
+    // Inside a tree, the supervisor has already counted this cost.
+    this.projection = new Projection(editor, id, { showsCost: !orchestrator.inside });
+    this.feed = new Feed({
+      orchestrator,
+      conversation: id,
+      after: replays ? 0 : snapshot.cursor,
+      signal: this.#ending.signal,
+      room: editor.room,
+      show: (event) => {
+        this.projection.show(event);
+        this.#gate?.(event);
+      },
+    });
+  }
+
+  get stopped(): boolean {
+    return this.#ending.signal.aborted;
+  }
+
+  /** All that goes before the response: the history, or else just what it has cost. */
+  async prepare(): Promise<void> {
+    const { conversation, cursor } = this.#snapshot;
+    if (this.#replays) return this.feed.catchUp(cursor);
+    if (conversation.turns === 0) return;
+    for await (const event of this.#orchestrator.events(conversation.id, { follow: false, types: ["usage"] }))
+      if (event.type === "usage") this.projection.noteCost(event);
+  }
+
+  /** Resolves when the conversation is over. */
+  follow(): Promise<void> {
+    const { projection } = this;
+    const { jobs, approvals } = this.#snapshot;
+    projection.live = true;
+    projection.echoes = (job) => jobs.some(({ id }) => id === job);
+    if (this.#replays) projection.descendants.restate();
+    else projection.adopt(this.#snapshot);
+    if (!this.#orchestrator.inside)
+      this.#gate = gate(
+        this.#orchestrator,
+        "editor",
+        (approval, signal) => this.#ask(approval, signal),
+        this.#ending.signal,
+      );
+    for (const approval of approvals) this.#gate?.({ type: "approval_requested", approval });
+    return this.feed.follow();
+  }
+
+  stop(): void {
+    this.#ending.abort();
+  }
+
+  async #ask(approval: Approval, signal: AbortSignal): Promise<Answer> {
+    try {
+      const response = await this.#editor.askPermission(
+        { ...this.projection.question(approval), options: CHOICES },
+        signal,
+      );
+      const outcome = isRecord(response) && isRecord(response.outcome) ? response.outcome : {};
+      return outcome.outcome === "selected" && outcome.optionId === "allow" ? "allow" : "deny";
+    } catch (error) {
+      // An editor that leaves has not said no. The request stays in the inbox.
+      return error instanceof PeerClosed ? new Promise(() => {}) : "deny";
+    }
+  }
+}

@@ -1,0 +1,46 @@
+import type { Event } from "../../machines/vocabulary.ts";
+import type { Orchestrator } from "../api/orchestrator.ts";
+
+export interface FeedOptions {
+  readonly orchestrator: Orchestrator;
+  readonly conversation: string;
+  readonly after: number;
+  readonly signal: AbortSignal;
+  readonly show: (event: Event) => void;
+  /** Resolves when the reader can take more. Meanwhile the events wait in the journal. */
+  readonly room: () => Promise<void>;
+}
+
+/** Shows each event of a conversation once and in order, however many reads are under way. */
+export class Feed {
+  readonly #options: FeedOptions;
+  #cursor: number;
+
+  constructor(options: FeedOptions) {
+    this.#options = options;
+    this.#cursor = options.after;
+  }
+
+  /** Resolves when the conversation is over. */
+  follow(): Promise<void> {
+    return this.#read(true, Infinity);
+  }
+
+  /** Resolves when all that is stored by now has been shown, or all up to this event. */
+  catchUp(upTo = Infinity): Promise<void> {
+    return this.#read(false, upTo);
+  }
+
+  async #read(follow: boolean, upTo: number): Promise<void> {
+    if (this.#cursor >= upTo) return;
+    const { orchestrator, conversation, signal, show, room } = this.#options;
+    for await (const event of orchestrator.events(conversation, { after: this.#cursor, follow, signal })) {
+      signal.throwIfAborted();
+      if (event.seq > upTo) return;
+      if (event.seq <= this.#cursor) continue;
+      this.#cursor = event.seq;
+      show(event);
+      await room();
+    }
+  }
+}

@@ -1,0 +1,17 @@
+import type { Readable } from "node:stream";
+import type { Outlet } from "../../adapters/wire/outlet.ts";
+import type { Orchestrator } from "../api/orchestrator.ts";
+
+/** What a server on stdio is given. It serves until its input ends or is destroyed. */
+export interface Stdio {
+  readonly input: Readable;
+  readonly output: Outlet;
+  readonly connect: () => Promise<Orchestrator>;
+  /** For what the protocol has no place for. */
+  readonly warn: (text: string) => void;
+}
+
+/** How descendants and approvals are named to a client. */
+export function labelOf({ conversation, depth }: { readonly conversation: string; readonly depth: number }): string {
+  return `[${conversation} depth ${depth}]`;
+}

@@ -1,0 +1,141 @@
+import { isRecord, RPC, RpcError } from "../../../adapters/wire/message.ts";
+import { unknownMethod } from "../../../adapters/wire/peer.ts";
+import { failureOf } from "../../../machines/failure.ts";
+import type { Approval } from "../../../machines/vocabulary.ts";
+import type { Orchestrator } from "../../api/orchestrator.ts";
+import { finalTurn, type Job } from "../../api/records.ts";
+import { beginCancel } from "./calls.ts";
+import { inputRequests, takeResponses } from "./questions.ts";
+import type { Request } from "./request.ts";
+import { jobResult, REPLY_LIMIT, waitingFor } from "./results.ts";
+import { type Client, META, STATELESS, TASKS_EXTENSION } from "./revisions.ts";
+import { pendingIn, waitOn } from "./waiting.ts";
+
+const POLL_INTERVAL = 500;
+const MAX_WAITS = 64;
+const MISSING_CAPABILITY = -32021;
+
+const isCancelled = (job: Job): boolean =>
+  job.cancelledAt !== null || (job.settled && finalTurn(job).status === "cancelled");
+const isFinal = (job: Job): boolean => job.settled || isCancelled(job);
+
+function statusOf(job: Job, pending: readonly Approval[], client: Client): string {
+  if (isCancelled(job)) return "cancelled";
+  if (!job.settled) return pending.length > 0 && client.elicits ? "input_required" : "working";
+  // In the extension, `failed` is for errors of the protocol alone.
+  return client.tasks === "core" && finalTurn(job).error ? "failed" : "completed";
+}
+
+/** A job is a task, and is kept as long. */
+function taskOf(job: Job, pending: readonly Approval[], client: Client): object {
+  const status = statusOf(job, pending, client);
+  const task = {
+    taskId: job.id,
+    status,
+    statusMessage: pending.length > 0 && !isFinal(job) ? waitingFor(pending) : finalTurn(job).error?.message,
+    createdAt: job.createdAt,
+    lastUpdatedAt:
+      job.cancelledAt ?? pending.at(-1)?.createdAt ?? finalTurn(job).endedAt ?? job.startedAt ?? job.createdAt,
+  };
+  if (client.tasks === "core") return { ...task, ttl: null, pollInterval: POLL_INTERVAL };
+  return {
+    ...task,
+    ttlMs: null,
+    pollIntervalMs: POLL_INTERVAL,
+    ...(status === "input_required" && { inputRequests: inputRequests(pending, client) }),
+    ...(status === "completed" && { result: { resultType: "complete", ...jobResult(job, { judged: true }) } }),
+  };
+}
+
+export function newTask(job: Job, client: Client): object {
+  const task = taskOf({ ...job, settled: false }, [], client);
+  return client.tasks === "core" ? { task } : { resultType: "task", ...task };
+}
+
+async function find(orchestrator: Orchestrator, taskId: unknown): Promise<Job> {
+  const unknown = new RpcError(RPC.invalidParams, `There is no task ${JSON.stringify(taskId)}.`);
+  // The whole id, where the command line would take a prefix.
+  if (typeof taskId !== "string" || !/^job-[\da-f]{16}$/.test(taskId)) throw unknown;
+  return orchestrator.result(taskId, { replyLimit: REPLY_LIMIT }).catch((error: unknown) => {
+    throw ["job.unknown", "access.denied"].includes(failureOf(error).code) ? unknown : error;
+  });
+}
+
+async function list(orchestrator: Orchestrator, { params: { cursor }, client }: Request): Promise<object> {
+  const page = await orchestrator
+    .jobs({ cursor: (cursor ?? undefined) as string | undefined })
+    .catch((error: unknown) => {
+      const { code, message } = failureOf(error);
+      throw code === "usage.invalid" ? new RpcError(RPC.invalidParams, message) : error;
+    });
+  const tasks = page.items.map(async (job) => taskOf(job, await pendingIn(orchestrator, job), client));
+  return { tasks: await Promise.all(tasks), nextCursor: page.cursor ?? undefined };
+}
+
+/** Serves `tasks/*`, in the shapes of either design. */
+export class Tasks {
+  readonly #waits = new Set<{ readonly id: string; readonly wake: AbortController }>();
+
+  async serve(method: string, request: Request): Promise<object> {
+    const { client, params, connect } = request;
+    const stateless = client.revision === STATELESS;
+    const methods = stateless ? ["get", "update", "cancel"] : client.tasks ? ["get", "result", "list", "cancel"] : [];
+    const verb = method.slice("tasks/".length);
+    if (!methods.includes(verb)) throw unknownMethod(method);
+    if (!client.tasks) {
+      const requiredCapabilities = { extensions: { [TASKS_EXTENSION]: {} } };
+      throw new RpcError(MISSING_CAPABILITY, "This request needs the tasks extension.", { requiredCapabilities });
+    }
+
+    await using orchestrator = await connect();
+    if (verb === "list") return await list(orchestrator, request);
+    const job = await find(orchestrator, params.taskId);
+    if (verb === "get") return taskOf(job, await pendingIn(orchestrator, job), client);
+    if (verb === "result") return await this.#result(orchestrator, job, request);
+    if (verb === "cancel") return await this.#cancel(orchestrator, job, client);
+    if (!isRecord(params.inputResponses)) throw new RpcError(RPC.invalidParams, "tasks/update needs inputResponses.");
+    await takeResponses(orchestrator, await pendingIn(orchestrator, job), params.inputResponses);
+    return {};
+  }
+
+  async #cancel(orchestrator: Orchestrator, before: Job, client: Client): Promise<object> {
+    const job = isFinal(before) ? before : await beginCancel(orchestrator, before.id);
+    if (client.tasks === "extension") return {};
+    if (job === before || !isCancelled(job))
+      throw new RpcError(RPC.invalidParams, `${job.id} has already ended: it is ${statusOf(job, [], client)}.`);
+    for (const { id, wake } of this.#waits) if (id === job.id) wake.abort();
+    return taskOf(job, [], client);
+  }
+
+  async #result(orchestrator: Orchestrator, found: Job, request: Request): Promise<object> {
+    const _meta = { [`${META}related-task`]: { taskId: found.id } };
+    const job = isFinal(found) ? found : await this.#wait(orchestrator, found.id, request, _meta);
+    // Its agent may still be on its way down, or have completed its own turn before the cancel.
+    const error = { code: "operation.cancelled", message: "The task was cancelled." } as const;
+    const shown = isCancelled(job) ? { ...job, status: "cancelled" as const, settled: true, reports: [], error } : job;
+    return { ...jobResult(shown, { judged: true }), _meta };
+  }
+
+  async #wait(orchestrator: Orchestrator, id: string, request: Request, meta: object): Promise<Job> {
+    const { client, questions } = request;
+    if (this.#waits.size >= MAX_WAITS)
+      throw new RpcError(RPC.internal, `${MAX_WAITS} calls of tasks/result already wait. Poll with tasks/get instead.`);
+    const wait = { id, wake: new AbortController() };
+    const signal = AbortSignal.any([request.signal, wait.wake.signal]);
+    const onApproval = async (approval: Approval, over: AbortSignal): Promise<boolean> => {
+      if (client.elicits) await questions.put(approval, { client, meta, over });
+      return false;
+    };
+    this.#waits.add(wait);
+    try {
+      // A cancel may have come since the job was read, and found no wait to wake.
+      const job = await find(orchestrator, id);
+      return isFinal(job) ? job : await waitOn({ ...request, orchestrator, signal, onApproval }, id);
+    } catch (error) {
+      if (!wait.wake.signal.aborted) throw error;
+      return await find(orchestrator, id);
+    } finally {
+      this.#waits.delete(wait);
+    }
+  }
+}

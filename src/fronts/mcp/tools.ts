@@ -1,0 +1,80 @@
+import { isRecord, RPC, RpcError } from "../../../adapters/wire/message.ts";
+import { failureOf } from "../../../machines/failure.ts";
+import type { Approval } from "../../../machines/vocabulary.ts";
+import type { Orchestrator } from "../../api/orchestrator.ts";
+import { checkArguments } from "./arguments.ts";
+import { CALLS, startJob, type Wait } from "./calls.ts";
+import type { ToolName } from "./definitions.ts";
+import { inputRequests, takeResponses } from "./questions.ts";
+import type { Request } from "./request.ts";
+import { jobResult, refusalResult } from "./results.ts";
+import { STATELESS } from "./revisions.ts";
+import { newTask } from "./tasks.ts";
+import { pendingIn, waitOn } from "./waiting.ts";
+
+/** A repeat may never come. The oldest are forgotten; their jobs can still be waited for. */
+const MAX_SUSPENDED = 1024;
+
+interface Suspended {
+  readonly wait: Wait;
+  readonly asked: readonly Approval[];
+}
+
+/** Serves `tools/call`. */
+export class Tools {
+  readonly #callSeconds: number;
+  /** By `requestState`: 2026 calls that ended with a question, and will be repeated with its answer. */
+  readonly #suspended = new Map<unknown, Suspended>();
+
+  constructor(callSeconds: number) {
+    this.#callSeconds = callSeconds;
+  }
+
+  async call(request: Request): Promise<object> {
+    const { params, client, connect } = request;
+    const name = params.name as ToolName;
+    if (typeof name !== "string" || !Object.hasOwn(CALLS, name))
+      throw new RpcError(RPC.invalidParams, `Unknown tool: ${JSON.stringify(name)}`);
+    const askedForTask = client.tasks === "core" && isRecord(params.task);
+    if (askedForTask && name !== "agent") throw new RpcError(RPC.unknownMethod, `${name} cannot be called as a task.`);
+    const suspended = this.#resumed(request);
+    const deadline = performance.now() + this.#callSeconds * 1000;
+    try {
+      const args = checkArguments(name, params.arguments ?? undefined);
+      await using orchestrator = await connect();
+      if (suspended) await takeResponses(orchestrator, suspended.asked, params.inputResponses);
+      else if (askedForTask || (client.tasks === "extension" && name === "agent" && !args.background))
+        return newTask(await startJob(orchestrator, args), client);
+      const step = suspended?.wait ?? (await CALLS[name](orchestrator, args));
+      return "content" in step ? step : await this.#wait(request, orchestrator, step, deadline);
+    } catch (error) {
+      const failure = failureOf(error);
+      // The answer to such a call can only be a task or an error.
+      if (askedForTask) throw new RpcError(RPC.invalidParams, failure.message, failure);
+      return refusalResult(failure);
+    }
+  }
+
+  #resumed({ client, params: { requestState } }: Request): Suspended | undefined {
+    if (client.revision !== STATELESS || requestState == null) return undefined;
+    const suspended = this.#suspended.get(requestState);
+    if (this.#suspended.delete(requestState)) return suspended;
+    throw new RpcError(RPC.invalidParams, "That requestState is unknown or used up. agent_status lists the jobs.");
+  }
+
+  async #wait(request: Request, orchestrator: Orchestrator, wait: Wait, deadline: number): Promise<object> {
+    const { client, questions } = request;
+    const asksInResult = client.revision === STATELESS && client.elicits;
+    const seconds = Math.min(wait.seconds ?? Infinity, Math.max(0, deadline - performance.now()) / 1000);
+    const onApproval = (approval: Approval, over: AbortSignal) =>
+      asksInResult || questions.put(approval, { client, over });
+    const job = await waitOn({ ...request, orchestrator, onApproval }, wait.job, seconds);
+    const pending = await pendingIn(orchestrator, job);
+    if (!asksInResult || pending.length === 0) return jobResult(job, { judged: wait.judged, pending });
+
+    const requestState = crypto.randomUUID();
+    this.#suspended.set(requestState, { wait, asked: pending });
+    if (this.#suspended.size > MAX_SUSPENDED) this.#suspended.delete(this.#suspended.keys().next().value);
+    return { resultType: "input_required", inputRequests: inputRequests(pending, client), requestState };
+  }
+}

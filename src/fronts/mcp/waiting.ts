@@ -1,0 +1,80 @@
+import type { Approval, Event } from "../../../machines/vocabulary.ts";
+import type { Orchestrator } from "../../api/orchestrator.ts";
+import type { Job } from "../../api/records.ts";
+import { oneLine } from "../../text/safe.ts";
+import { labelOf } from "../front.ts";
+import { REPLY_LIMIT } from "./results.ts";
+
+const PROGRESS = { gap: 250, heartbeat: 5000, width: 200 };
+const ACTIVITY: readonly Event["type"][] = ["job_started", "message", "tool"];
+
+export interface Waiter {
+  readonly orchestrator: Orchestrator;
+  /** The host has withdrawn the request. Its job goes on. */
+  readonly signal: AbortSignal;
+  readonly progress: ((message: string) => void) | undefined;
+  /** Is told of each pending approval, perhaps more than once. True ends the wait. */
+  readonly onApproval: (approval: Approval, over: AbortSignal) => boolean | Promise<boolean>;
+}
+
+/** Inside a tree the gate is elsewhere, and none of this caller's business. */
+export async function pendingIn(orchestrator: Orchestrator, job: Job): Promise<Approval[]> {
+  return job.settled || orchestrator.inside ? [] : orchestrator.approvals(job.id);
+}
+
+/** Returns a function to feed with events. Silence is reported too, since a host may take it for a hang. */
+function reporter(progress: (message: string) => void, over: AbortSignal): (event: Event) => void {
+  let [latest, said, sent, sentAt] = ["Waiting for its turn", "", "", -Infinity];
+  function report(): void {
+    const quiet = performance.now() - sentAt;
+    if (over.aborted || quiet < (latest === sent ? PROGRESS.heartbeat : PROGRESS.gap)) return;
+    [sent, sentAt] = [latest, performance.now()];
+    progress(oneLine(latest, PROGRESS.width));
+  }
+  const timer = setInterval(report, PROGRESS.gap);
+  over.addEventListener("abort", () => clearInterval(timer));
+  return (event) => {
+    said = event.type === "message" ? (said + event.text).slice(-PROGRESS.width / 2) : "";
+    latest =
+      "approval" in event
+        ? event.approval.summary
+        : `${labelOf(event)} ${event.type === "tool" ? event.title : said || "started"}`;
+    report();
+  };
+}
+
+/** The job once it has settled, or as it stands when the time is up or the wait was ended. */
+export async function waitOn(
+  { orchestrator, signal, progress, onApproval }: Waiter,
+  id: string,
+  seconds?: number,
+): Promise<Job> {
+  const over = new AbortController();
+  const report = progress && reporter(progress, over.signal);
+
+  async function watch(): Promise<void> {
+    const types = ["approval_requested" as const, ...(report ? ACTIVITY : [])];
+    for await (const event of orchestrator.events(id, { types, signal: over.signal })) {
+      report?.(event);
+      if (!("approval" in event) || event.approval.answer !== null || orchestrator.inside) continue;
+      for (const approval of await orchestrator.approvals(id))
+        void Promise.resolve(onApproval(approval, over.signal)).then((enough) => enough && over.abort());
+    }
+  }
+  // Whatever fails here fails the wait as well.
+  if (report || !orchestrator.inside) watch().catch(() => {});
+
+  const options = { replyLimit: REPLY_LIMIT };
+  try {
+    return await orchestrator.wait(id, {
+      ...options,
+      timeout: seconds,
+      signal: AbortSignal.any([signal, over.signal]),
+    });
+  } catch (error) {
+    if (!over.signal.aborted) throw error;
+    return await orchestrator.result(id, options);
+  } finally {
+    over.abort();
+  }
+}
