@@ -35,7 +35,8 @@ describe("run", () => {
         usage: { own: { ...usage, cost: null }, total: { ...usage, cost: null }, unpriced: 1 },
         createdAt: expect.any(String),
         startedAt: expect.any(String),
-        endedAt: expect.any(String),
+        cancelledAt: null,
+      endedAt: expect.any(String),
       },
     });
   });

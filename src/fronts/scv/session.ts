@@ -11,7 +11,7 @@ import {
   type Outcome,
 } from "../../../machines/vocabulary.ts";
 import type { Attachment, Orchestrator } from "../../api/orchestrator.ts";
-import { finalTurn } from "../../api/records.ts";
+import { finalTurn, type Job } from "../../api/records.ts";
 import { Feed } from "../feed.ts";
 import { Delegations } from "./delegations.ts";
 import { type Emit, type MessageOf, Refused } from "./messages.ts";
@@ -152,6 +152,7 @@ export class Session {
     running.turn.end(running.cancelling ? CANCELLED : outcome);
     this.#running = undefined;
     this.advance();
+    if (background.length > 0) this.#dropUnreported().catch(() => {});
   }
 
   #show(event: Event): void {
@@ -190,17 +191,20 @@ export class Session {
       const { status, stopReason, error } = finalTurn(await orchestrator.wait(event.job, { replyLimit: 0, signal }));
       await this.#feed.catchUp();
       this.#end(running, { status: status as Outcome["status"], stopReason: stopReason ?? undefined, error }, []);
-      await this.#dropUnreported(event.job);
+      await this.#dropUnreported();
     };
     afterSettling().catch((error: unknown) => signal.aborted || onLost(error));
   }
 
-  async #dropUnreported(parent: string): Promise<void> {
+  /** A tree that is stopped between turns gets no report turn, and the client would count its jobs for ever. */
+  async #dropUnreported(): Promise<void> {
     const { orchestrator, emit } = this.#options;
-    const jobs = await Promise.all(
-      this.#delegations.announced.map((id) => orchestrator.result(id, { replyLimit: REPLY_BYTES })),
-    );
-    const reports = jobs.flatMap((job) => (job.parent === parent && this.#delegations.drop(job)) || []);
+    const read = (id: string): Promise<Job> => orchestrator.result(id, { replyLimit: REPLY_BYTES });
+    const jobs = await Promise.all(this.#delegations.announced.map(read));
+    const parents = await Promise.all(jobs.map(({ parent }) => read(parent!)));
+    await this.#feed.catchUp();
+    if (this.busy) return;
+    const reports = jobs.flatMap((job, index) => (parents[index]!.settled && this.#delegations.drop(job)) || []);
     const message = "The turn that started these jobs was stopped, so they get no report turn.";
     if (reports.length > 0) emit("background.reported", { code: "internal_error", message, attempts: 0, reports });
   }

@@ -1,23 +1,11 @@
 import { symlinkSync } from "node:fs";
 import { PassThrough } from "node:stream";
-import { Client } from "@modelcontextprotocol/sdk/client/index.js";
-import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
-import { describe, expect, onTestFinished } from "vitest";
-import { connect as rpc } from "../../fixtures/scripted-agent/rpc.js";
-import { serveMcp } from "../../src/fronts/mcp/server.ts";
-import { connect } from "../../src/index.ts";
-import { delegate, lines, test } from "../support/test.ts";
-import { BIN } from "../support/workspace.js";
-
-/** The official client, on `agentctl mcp`. */
-async function host(w) {
-  const client = new Client({ name: "host", version: "1" });
-  await client.connect(
-    new StdioClientTransport({ command: process.execPath, args: [BIN, "mcp"], cwd: w.cwd, env: w.env }),
-  );
-  onTestFinished(() => client.close());
-  return Object.assign((name, input) => client.callTool({ name, arguments: input }), { client });
-}
+import { describe, expect } from "vitest";
+import { connect as rpc } from "../../../fixtures/scripted-agent/rpc.js";
+import { serveMcp } from "../../../src/fronts/mcp/server.ts";
+import { connect } from "../../../src/index.ts";
+import { host, script } from "../../support/mcp.ts";
+import { delegate, lines, test } from "../../support/test.ts";
 
 describe("the tool list", () => {
   test("offers installed agents only, and model and effort only if one takes them", async ({ w }) => {
@@ -28,12 +16,14 @@ describe("the tool list", () => {
       "agent_wait",
       "agent_status",
       "agent_cancel",
+      "agent_list",
     ]);
     expect(Object.keys(await schema())).toEqual([
       "prompt",
       "agent",
       "session",
       "cwd",
+      "approve",
       "timeout_seconds",
       "worktree",
       "background",
@@ -45,6 +35,7 @@ describe("the tool list", () => {
       effort: {},
       agent: { enum: ["codex", "fake"], description: expect.stringContaining("codex: reviews") },
     });
+    expect((await (await host(w))("agent_list", {})).content[0].text).toBe("codex: reviews\nfake");
   });
 });
 
@@ -125,6 +116,18 @@ describe("agent", () => {
   });
 });
 
+test("a call that waits sends progress, without a tool's output", async ({ w }) => {
+  const heard = [];
+  const tool = { sessionUpdate: "tool_call", toolCallId: "1", title: "npm test", rawOutput: "private" };
+  const answer = (await host(w))("agent", script({ update: tool }, { until: "go" }), {
+    onprogress: (note) => heard.push(note),
+  });
+  await expect.poll(() => heard.at(-1)?.message).toBe("[fake-1 depth 1] npm test");
+  w.write("go");
+  await answer;
+  expect(heard.map(({ progress }) => progress)).toEqual(heard.map((_, index) => index + 1));
+});
+
 test("agent_cancel stops a job, and is safe to repeat", async ({ w }) => {
   const call = await host(w);
   const { id } = (await call("agent", { prompt: JSON.stringify([{ hang: true }]), background: true }))
@@ -141,7 +144,7 @@ test("the server answers bad lines, keeps huge ids, and starts no daemon to say 
   const input = [
     "not json",
     '{"jsonrpc":"2.0","id":5}',
-    '{"jsonrpc":"2.0","id":1,"method":"server/discover"}',
+    '{"jsonrpc":"2.0","id":1,"method":"resources/list"}',
     '{"jsonrpc":"2.0","method":"notifications/initialized"}',
     '{"jsonrpc":"2.0","id":900719925474099312345,"method":"initialize","params":{"protocolVersion":"2025-06-18"}}',
   ];

@@ -1,0 +1,78 @@
+import { describe, expect } from "vitest";
+import { ALLOW, host, script } from "../../support/mcp.ts";
+import { delegate, test } from "../../support/test.ts";
+import { BIN } from "../../support/workspace.js";
+
+const ASKING = script(delegate([{ ask: "make" }]));
+
+test.for([
+  ["allows", ALLOW, "completed(allow_once;);"],
+  ["leaves the box empty", { action: "accept", content: { allow: false } }, "completed(reject_once;);"],
+  ["declines", { action: "decline" }, "completed(reject_once;);"],
+  ["dismisses it", { action: "cancel" }, "completed(reject_once;);"],
+])("an approval from depth 2 is put to a person who %s", async ([, response, reply], { w }) => {
+  const messages = [];
+  const call = await host(w, { onElicit: ({ message }) => (messages.push(message), response) });
+  expect((await call("agent", ASKING)).structuredContent.reply).toBe(reply);
+  expect(messages).toEqual([expect.stringContaining("[fake-2 depth 2] make")]);
+});
+
+test("a form is withdrawn when its job is cancelled", async ({ w }) => {
+  const shown = Promise.withResolvers();
+  const call = await host(w, { onElicit: (_, signal) => (shown.resolve(signal), new Promise(() => {})) });
+  const answer = call("agent", ASKING);
+  const signal = await shown.promise;
+  await w.run("cancel", "fake-1");
+  expect((await answer).structuredContent.status).toBe("cancelled");
+  await expect.poll(() => signal.aborted).toBe(true);
+});
+
+describe.for([
+  ["has no forms", undefined],
+  ["cannot show its form", () => Promise.reject(new Error("No window"))],
+])("under a host that %s", ([, onElicit]) => {
+  test("the model is told what waits, and only a terminal can answer", async ({ w }) => {
+    const call = await host(w, { onElicit });
+    const { structuredContent: job } = await call("agent", ASKING);
+    expect(job.hint).toMatch(/\[fake-2 depth 2\] make.*agentctl approve approval-/);
+    const [id] = /approval-\w+/.exec(job.hint);
+
+    // This process is the host, so what it starts stands for its model's shell.
+    expect(await w.json("approve", id)).toMatchObject({ code: 3, error: { code: "access.denied" } });
+    expect((await w.start(["approve", id], { terminal: true }).done).code).toBe(0);
+    expect((await call("agent_wait", { job: job.id })).structuredContent.reply).toBe("completed(allow_once;);");
+  });
+});
+
+test("the host is found behind a wrapper, and other callers may answer", async ({ w }) => {
+  const call = {
+    jsonrpc: "2.0",
+    id: 1,
+    method: "tools/call",
+    params: { name: "agent", arguments: script({ ask: "make" }) },
+  };
+  const program = `const { spawn, spawnSync } = require("child_process");
+    const server = spawn("sh", ["-c", '"$0" "$1" mcp; :', process.execPath, process.argv[1]]);
+    server.stdin.write(process.argv[2] + "\\n");
+    server.stdout.once("data", (line) => {
+      const [id] = /approval-\\w+/.exec(line);
+      console.log(id, spawnSync(process.execPath, [process.argv[1], "approve", id]).status);
+    });`;
+  const run = w.start([BIN, JSON.stringify(call)], { program: [process.execPath, "-e", program] });
+  await expect.poll(() => run.stdout).toMatch(/ 3\n/);
+  expect((await w.run("approve", run.stdout.split(" ")[0])).code).toBe(0);
+  run.child.kill();
+});
+
+test.for([
+  [["--approve", "all"], undefined, "allow_once;"],
+  [["--approve", "all"], "reads", "reject_once;"],
+  [["--approve", "reads"], "all", "reject_once;"],
+  [[], "all", "reject_once;"],
+])("under %j, a model that asks for %s gets %s", async ([args, approve, reply], { w }) => {
+  w.configure({ approve: "none" });
+  await w.run("run", "fake", "hi", "--approve", "all");
+  const call = await host(w, { args });
+  for (const session of [undefined, "fake-1"])
+    expect((await call("agent", { ...script({ ask: "make" }), approve, session })).structuredContent.reply).toBe(reply);
+});
