@@ -5,7 +5,7 @@ const shared = { platform: "node", target: "node24", fixedExtension: false, logL
 export default defineConfig([
   {
     ...shared,
-    entry: { index: "src/index.ts" },
+    entry: { index: "src/index.ts", effect: "src/effect.ts", testing: "src/testing/index.ts" },
     outDir: "dist/library",
     dts: true,
   },

@@ -54,6 +54,8 @@ export interface Failure {
 /** What every refusal throws. */
 export class AgentctlError extends Error implements Failure {
   override readonly name = "AgentctlError";
+  /** For Effect's `catchTag`. */
+  readonly _tag = "AgentctlError";
   readonly code: ErrorCode;
 
   constructor(code: ErrorCode, message: string, options?: ErrorOptions) {

@@ -1,5 +1,6 @@
 import { assign, setup } from "xstate";
 import { commandOf, type Stamped } from "./command.ts";
+import type { Failure } from "./failure.ts";
 import type { JobCommand, JobContext, JobEvent, JobInput } from "./job-contract.ts";
 import * as endings from "./job-endings.ts";
 import type { Outcome } from "./vocabulary.ts";
@@ -33,21 +34,20 @@ const stoppable = {
   shutdown: stopWith(() => endings.INTERRUPTED),
 };
 
+function limitOnDelegating({ depth, limits }: JobContext, event: JobEvent): Failure | undefined {
+  if (depth >= limits.maxDepth) return endings.tooDeep(limits.maxDepth);
+  const full = event.type === "delegate" && event.jobsInTree >= limits.maxJobsPerTree;
+  return full ? endings.tooManyJobs(limits.maxJobsPerTree) : undefined;
+}
+
 const delegate = chart.createStateConfig({
   on: {
     delegate: [
       {
-        guard: ({ context }) => context.depth >= context.limits.maxDepth,
+        guard: ({ context, event }) => limitOnDelegating(context, event) !== undefined,
         actions: {
           type: "command",
-          params: ({ context }) => ({ type: "refuse", failure: endings.tooDeep(context.limits.maxDepth) }),
-        },
-      },
-      {
-        guard: ({ context, event }) => event.jobsInTree >= context.limits.maxJobsPerTree,
-        actions: {
-          type: "command",
-          params: ({ context }) => ({ type: "refuse", failure: endings.tooManyJobs(context.limits.maxJobsPerTree) }),
+          params: ({ context, event }) => ({ type: "refuse", failure: limitOnDelegating(context, event)! }),
         },
       },
       { actions: assign({ descendants: ({ context }) => context.descendants + 1 }) },
@@ -68,7 +68,7 @@ export const jobMachine = chart.createMachine({
     holds: 0,
     quietFor: 0,
     tickingSince: 0,
-    // `transition` calls this again without input, and pays dearly for a throw.
+    // XState's `transition` calls this again without input, and pays dearly for a throw.
     remaining: input?.limits.timeout,
     ...input,
     ...input?.restored,

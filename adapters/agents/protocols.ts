@@ -9,7 +9,8 @@ export const ADAPTERS = { acp: acpAdapter, scv: scvAdapter, cli: cliAdapter } as
   string,
   Adapter
 >;
-export type Protocol = keyof typeof ADAPTERS;
+/** `custom` is an embedder's own. */
+export type Protocol = keyof typeof ADAPTERS | "custom";
 
 /** What is known of a kind of agent before it starts. An ACP agent tells the rest only once it runs. */
 export interface Abilities {
@@ -27,7 +28,7 @@ export interface Abilities {
 }
 
 export function abilitiesOf(protocol: Protocol, format: FormatName): Abilities {
-  if (protocol === "acp")
+  if (protocol === "acp" || protocol === "custom")
     return { model: true, effort: true, mcpServers: true, relaysApprovals: true, richContent: true };
   if (protocol === "scv")
     return { model: "first", effort: false, mcpServers: false, relaysApprovals: true, maxPromptBytes: 256 * 1024 };

@@ -20,10 +20,7 @@ export interface EventPage {
   readonly more: boolean;
 }
 
-interface StoredEvent extends Pick<Event, "seq" | "job" | "conversation" | "depth"> {
-  readonly at: number;
-  readonly body: string;
-}
+type StoredEvent = [seq: number, at: number, job: string, conversation: string, depth: number, body: string];
 
 function isPlainText(body: EventBody): body is TextUpdate {
   return (body.type === "message" || body.type === "thought") && body.content === undefined;
@@ -69,7 +66,7 @@ export class Events {
     this.#store.scan<StoredEvent>(
       sql,
       [key, after, types?.join() ?? null],
-      ({ seq, at, job, conversation, depth, body }) => {
+      ([seq, at, job, conversation, depth, body]) => {
         events.push({
           seq,
           at: new Date(at).toISOString(),

@@ -17,6 +17,8 @@ export interface JobSettings {
   readonly configFile: string | null;
   readonly closeWhenSettled: boolean;
   readonly takesReports: boolean;
+  /** For a report: the jobs whose results it hands over. */
+  readonly results?: readonly string[];
   /** The MCP host whose model started the tree. */
   readonly host?: ProcessId;
 }

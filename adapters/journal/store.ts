@@ -44,10 +44,15 @@ export class Store {
     return this.#explained(() => this.#prepared(sql).all(...values) as Row[]);
   }
 
-  /** Visits rows until `visit` returns false. */
-  scan<Row>(sql: string, values: SQLInputValue[], visit: (row: Row) => boolean): void {
+  /** Rows as arrays, which take half as long to make. */
+  tuples<Row = unknown[]>(sql: string, values: SQLInputValue[]): Row[] {
+    return this.#explained(() => this.#prepared(sql, true).all(...values) as Row[]);
+  }
+
+  /** Visits rows, as arrays, until `visit` returns false. */
+  scan<Row = unknown[]>(sql: string, values: SQLInputValue[], visit: (row: Row) => boolean): void {
     this.#explained(() => {
-      for (const row of this.#prepared(sql).iterate(...values)) if (!visit(row as Row)) break;
+      for (const row of this.#prepared(sql, true).iterate(...values)) if (!visit(row as Row)) break;
     });
   }
 
@@ -69,9 +74,11 @@ export class Store {
     if (this.#database.isOpen) this.#database.close();
   }
 
-  #prepared(sql: string): StatementSync {
+  #prepared(sql: string, asArrays = false): StatementSync {
     let statement = this.#statements.get(sql);
-    if (!statement) this.#statements.set(sql, (statement = this.#database.prepare(sql)));
+    if (statement) return statement;
+    this.#statements.set(sql, (statement = this.#database.prepare(sql)));
+    statement.setReturnArrays(asArrays);
     return statement;
   }
 

@@ -15,7 +15,14 @@ export class Table<Row extends { readonly id: string }> {
   readonly #name: string;
   readonly #columns: Readonly<Record<string, "plain" | "flag" | "json">>;
 
+  readonly #names: readonly string[];
+  /** Copying this is several times faster than adding each field to an empty object. */
+  readonly #blank: Record<string, unknown>;
+  readonly #queries = new Map<string, string>();
+
   constructor(store: Store, name: string, columns: Columns<Row>) {
+    this.#names = Object.keys(columns);
+    this.#blank = Object.fromEntries(this.#names.map((column) => [column, null]));
     this.store = store;
     this.#name = name;
     this.#columns = columns;
@@ -48,8 +55,7 @@ export class Table<Row extends { readonly id: string }> {
   }
 
   protected select(clauses: string, ...values: SQLInputValue[]): Row[] {
-    const sql = `SELECT ${Object.keys(this.#columns).join()} FROM ${this.#name} ${clauses}`;
-    return this.store.all<Record<string, unknown>>(sql, ...values).map((stored) => this.#decode(stored));
+    return this.store.tuples(this.#query(clauses), values).map((stored) => this.#decode(stored));
   }
 
   protected slice(
@@ -58,22 +64,29 @@ export class Table<Row extends { readonly id: string }> {
     size: number,
     keep: (row: Row) => boolean = () => true,
   ): Slice<Row> {
-    const sql = `SELECT rowid, ${Object.keys(this.#columns).join()} FROM ${this.#name} ${clauses}`;
     const found: (readonly [Row, number])[] = [];
-    this.store.scan<Record<string, unknown>>(sql, values, (stored) => {
+    this.store.scan(this.#query(clauses), values, (stored) => {
       const row = this.#decode(stored);
-      if (keep(row)) found.push([row, stored.rowid as number]);
+      if (keep(row)) found.push([row, stored.at(-1) as number]);
       return found.length <= size;
     });
     return { rows: found.slice(0, size).map(([row]) => row), next: found.length > size ? found[size - 1]![1] : null };
   }
 
-  #decode(stored: Record<string, unknown>): Row {
-    const row: Record<string, unknown> = {};
-    for (const [name, kind] of Object.entries(this.#columns)) {
-      const value = stored[name];
-      row[name] = kind === "json" ? JSON.parse(value as string) : kind === "flag" ? value === 1 : value;
-    }
+  #query(clauses: string): string {
+    let sql = this.#queries.get(clauses);
+    if (!sql) this.#queries.set(clauses, (sql = `SELECT ${this.#names.join()}, rowid FROM ${this.#name} ${clauses}`));
+    return sql;
+  }
+
+  #decode(stored: readonly unknown[]): Row {
+    const row = { ...this.#blank };
+    this.#names.forEach((name, index) => {
+      const [kind, value] = [this.#columns[name], stored[index]];
+      if (kind === "flag") row[name] = value === 1;
+      else if (kind === "plain") row[name] = value;
+      else if (value !== "null") row[name] = JSON.parse(value as string);
+    });
     return row as unknown as Row;
   }
 

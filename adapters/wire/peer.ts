@@ -47,8 +47,8 @@ export class Peer {
     if (signal?.aborted) return Promise.reject(signal.reason);
     const id = ++this.#lastId;
     const reply = Promise.withResolvers<unknown>();
-    this.#write({ id, method, params });
     this.#sent.set(id, reply);
+    this.#write({ id, method, params });
     if (!signal) return reply.promise;
 
     const withdraw = (): void => {

@@ -5,6 +5,7 @@ import { attacher } from "./attachment.ts";
 import { type Backend, readEvents } from "./backend.ts";
 import { gate, GATE_EVENTS } from "./gate.ts";
 import type {
+  Administration,
   ApprovalGate,
   JobHandle,
   Orchestrator,
@@ -21,8 +22,30 @@ type StartOptions = RunOptions | (SendOptions & { readonly conversation: string 
 
 const LONGEST_TIMER = 2 ** 31 - 1;
 
+export interface ClientOptions {
+  readonly onApproval?: ApprovalGate;
+  readonly administration?: Administration;
+  /** What a relative or missing `cwd` starts from. Default: the current directory. */
+  readonly base?: string;
+}
+
+const refusal = (): AgentctlError =>
+  new AgentctlError("access.denied", "An agent inside a tree cannot change or check the set-up.");
+const refusing = (): AsyncIterable<never> => ({
+  [Symbol.asyncIterator]: () => ({ next: () => Promise.reject(refusal()) }),
+});
+const NO_ADMINISTRATION: Administration = {
+  addAgent: () => Promise.reject(refusal()),
+  removeAgent: () => Promise.reject(refusal()),
+  testAgent: refusing,
+  doctor: refusing,
+};
+
 /** The Orchestrator, the same over an in-process core and over the socket. */
-export function orchestratorOver(backend: Backend, onApproval?: ApprovalGate): Orchestrator {
+export function orchestratorOver(
+  backend: Backend,
+  { onApproval, administration = NO_ADMINISTRATION, base }: ClientOptions = {},
+): Orchestrator {
   // Inside a tree, a child gets the root caller's environment.
   const environment = (): Params<"start">["env"] => (backend.inside ? {} : { ...process.env });
 
@@ -31,7 +54,7 @@ export function orchestratorOver(backend: Backend, onApproval?: ApprovalGate): O
     return {
       ...request,
       prompt: request.prompt as string,
-      cwd: typeof cwd === "string" || !("conversation" in request) ? expandPath(cwd ?? ".") : undefined,
+      cwd: typeof cwd === "string" || !("conversation" in request) ? expandPath(cwd ?? ".", base) : undefined,
       env: environment(),
     };
   }
@@ -111,6 +134,7 @@ export function orchestratorOver(backend: Backend, onApproval?: ApprovalGate): O
   }
 
   const orchestrator: Orchestrator = {
+    ...administration,
     inside: backend.inside,
     run: start,
     send: (conversation, options) => start({ ...options, conversation }),
@@ -123,15 +147,16 @@ export function orchestratorOver(backend: Backend, onApproval?: ApprovalGate): O
     closeConversation: (id) => backend.call("close", { id }),
     list: (options = {}) => backend.call("list", options),
     jobs: (options = {}) => backend.call("jobPage", options),
-    conversations: ({ cwd, cursor } = {}) => backend.call("conversationPage", { cwd: cwd && expandPath(cwd), cursor }),
+    conversations: ({ cwd, cursor } = {}) =>
+      backend.call("conversationPage", { cwd: cwd && expandPath(cwd, base), cursor }),
     conversation: (id) => backend.call("describe", { id }),
     createConversation: ({ cwd = ".", ...options } = {}) =>
-      backend.call("create", { ...options, cwd: expandPath(cwd), env: environment() }),
+      backend.call("create", { ...options, cwd: expandPath(cwd, base), env: environment() }),
     updateConversation: (id, changes) => backend.call("update", { ...changes, id }),
     attach: attacher(backend),
     approvals: (job) => backend.call("approvals", { job }),
     answer: (id, answer, by = "inbox") => backend.call("answer", { id, answer, by }),
-    agents: ({ cwd = "." } = {}) => backend.call("agents", { cwd: expandPath(cwd) }),
+    agents: ({ cwd = "." } = {}) => backend.call("agents", { cwd: expandPath(cwd, base) }),
     remove: (id) => backend.call("remove", { id }),
     gc: (options) => backend.call("gc", options),
     close: () => backend.close(),

@@ -8,6 +8,7 @@ import type {
   Offer,
   Parting,
 } from "../../machines/vocabulary.ts";
+import type { Check } from "./check.ts";
 import type { AgentInfo, Conversation, Job, Listing, Page, Preview, Removed, Snapshot } from "./records.ts";
 
 /** `"90s"`, `"5m"`, `"1h30m"`, or a number of seconds. */
@@ -120,8 +121,36 @@ export interface JobHandle extends Job {
   cancel(): Promise<Job[]>;
 }
 
+/** An entry of the config's `agents`. A preset's name extends the preset. */
+export interface AgentConfig {
+  readonly protocol?: "acp" | "scv" | "cli";
+  readonly format?: "claude" | "codex" | "gemini" | "text";
+  readonly command?: string;
+  readonly args?: readonly string[];
+  readonly env?: Readonly<Record<string, string>>;
+  readonly unsetEnv?: readonly string[];
+  readonly asks?: boolean;
+  readonly takes?: readonly ("model" | "effort")[];
+  readonly useFor?: string;
+  readonly model?: string;
+  readonly effort?: string;
+  readonly systemPrompt?: string;
+  readonly mcpServers?: Readonly<Record<string, { readonly command: string } & Pick<AgentConfig, "args" | "env">>>;
+}
+
+/** None of this is open to a caller inside a tree. */
+export interface Administration {
+  /** Edits the config file, keeping its comments. */
+  addAgent(name: string, entry: AgentConfig): Promise<void>;
+  removeAgent(name: string): Promise<void>;
+  /** Holds a short conversation with the agent, which costs what it charges. `timeout` is for each turn. */
+  testAgent(name: string, options?: Pick<TurnOptions, "timeout" | "signal">): AsyncIterable<Check>;
+  /** Checks the user's config, daemon, journal and agents. */
+  doctor(): AsyncIterable<Check>;
+}
+
 /** All that a front end may know. Any unique prefix serves as an id. Refusals throw an AgentctlError. */
-export interface Orchestrator extends AsyncDisposable {
+export interface Orchestrator extends Administration, AsyncDisposable {
   /** The caller is itself an agent inside a tree. It then sees only its own subtree, and answers no approvals. */
   readonly inside: boolean;
   /** Starts a conversation. When this resolves, its first job is stored. */

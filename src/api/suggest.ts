@@ -1,3 +1,6 @@
+import { AgentctlError } from "../../machines/failure.ts";
+import type { AgentInfo } from "./records.ts";
+
 /** Edits from one word to the other, where swapping two neighbours is one edit. */
 function distance(a: string, b: string): number {
   const rows = [Array.from({ length: b.length + 1 }, (_, j) => j)];
@@ -21,4 +24,17 @@ export function didYouMean(word: string, choices: Iterable<string>): string {
     .filter(({ edits }) => edits <= Math.max(1, Math.min(3, typed.length / 3)))
     .sort((a, b) => a.edits - b.edits);
   return best ? ` Did you mean "${best.choice}"?` : "";
+}
+
+export function agentNamed(name: string, agents: readonly AgentInfo[]): AgentInfo {
+  const agent = agents.find((candidate) => candidate.name === name);
+  if (agent) return agent;
+  const hint = didYouMean(
+    name,
+    agents.map((candidate) => candidate.name),
+  );
+  throw new AgentctlError(
+    "agent.unknown",
+    `There is no agent "${name}".${hint} \`agentctl agents catalog\` lists the presets.`,
+  );
 }

@@ -6,8 +6,8 @@ import { type Check, fail, pass, skip } from "../api/check.ts";
 import { orchestratorOver } from "../api/client.ts";
 import type { Orchestrator, TurnOptions } from "../api/orchestrator.ts";
 import type { AgentInfo, Job } from "../api/records.ts";
-import { embed } from "../core/embedded.ts";
-import type { Destination } from "../socket/reach.ts";
+import { agentNamed } from "../api/suggest.ts";
+import { type ConfigSources, embed } from "../core/embedded.ts";
 
 /** Longer than in real use, so that a slow agent is not taken for one that does not listen. */
 const GRACE = "5s";
@@ -122,24 +122,22 @@ async function* resumeAndExit(trial: Trial, stopChild: () => Promise<void>): Asy
 
 /** Holds a short conversation with the agent in an empty directory, under a supervisor of its own. */
 export async function* conformance(
-  agent: AgentInfo,
-  { home, configFile }: Destination,
-  options: Options,
+  name: string,
+  sources: ConfigSources,
+  { timeout = "2m", signal }: Options,
 ): AsyncGenerator<Check> {
   const rungs: string[] = [];
-  const log = (_: string, details: object = {}): unknown => "rung" in details && rungs.push(String(details.rung));
-  const backend = await embed({
-    userConfig: home.configFile,
-    configFile,
-    settings: { limits: { stopGrace: GRACE } },
-    log,
-  });
+  const note = (details: object): unknown => "rung" in details && rungs.push(String(details.rung));
+  const settings = { agents: sources.settings?.agents, limits: { stopGrace: GRACE } };
+  const backend = await embed({ ...sources, settings, logger: { info: note, error: note } });
+  await using agents = orchestratorOver(backend);
+  const agent = agentNamed(name, await agents.agents());
   const trial = {
     agent,
-    agents: orchestratorOver(backend),
+    agents,
     cwd: mkdtempSync(join(tmpdir(), "agentctl-trial-")),
     rungs,
-    options,
+    options: { timeout, signal },
   };
 
   async function* run(): AsyncGenerator<Check> {
@@ -157,11 +155,11 @@ export async function* conformance(
   try {
     let made = 0;
     for await (const check of run()) {
-      options.signal?.throwIfAborted();
+      signal?.throwIfAborted();
       made++;
       yield check;
     }
-    yield* CHECKS.slice(made).map((name) => skip(name, "an earlier check failed"));
+    yield* CHECKS.slice(made).map((check) => skip(check, "an earlier check failed"));
   } finally {
     await backend.close();
     rmSync(trial.cwd, { recursive: true, force: true });

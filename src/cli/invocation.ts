@@ -1,7 +1,8 @@
 import { AgentctlError, messageOf } from "../../machines/failure.ts";
+import { administration } from "../administration.ts";
 import type { Backend } from "../api/backend.ts";
 import { orchestratorOver } from "../api/client.ts";
-import type { Orchestrator } from "../api/orchestrator.ts";
+import type { Administration, Orchestrator } from "../api/orchestrator.ts";
 import { expandPath, findHome } from "../home.ts";
 import { VERSION } from "../socket/protocol.ts";
 import { type Destination, enclosingSocket, reach, reachRunning } from "../socket/reach.ts";
@@ -36,6 +37,11 @@ export class Invocation {
       );
     }
     this.destination = { home, configFile: flags.config === undefined ? undefined : expandPath(flags.config) };
+  }
+
+  get administration(): Administration {
+    const { home, configFile } = this.destination;
+    return administration(home, { userConfig: home.configFile, configFile });
   }
 
   has(flag: string): boolean {

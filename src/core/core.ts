@@ -1,10 +1,15 @@
+import { setImmediate } from "node:timers/promises";
 import * as Effect from "effect/Effect";
 import * as Exit from "effect/Exit";
 import * as Scope from "effect/Scope";
 import { ADAPTERS } from "../../adapters/agents/protocols.ts";
 import { Journal } from "../../adapters/journal/journal.ts";
 import { AgentctlError } from "../../machines/failure.ts";
+import { orchestratorOver } from "../api/client.ts";
+import type { Clock } from "../api/options.ts";
+import type { Orchestrator } from "../api/orchestrator.ts";
 import { type Listener, type ListenerHooks, listen } from "../socket/server.ts";
+import { onClock } from "./clock.ts";
 import { createEndpoint } from "./endpoint.ts";
 import { recover } from "./recovery.ts";
 import { serve } from "./requests/serve.ts";
@@ -15,6 +20,7 @@ export interface CoreOptions extends Pick<SupervisorOptions, "config" | "state" 
   readonly journal: string;
   /** An empty, private folder for the socket and what children need. */
   readonly folder: string;
+  readonly clock?: Clock;
   /** Without these, the socket serves only the core's own children. */
   readonly daemon?: ListenerHooks["daemon"];
 }
@@ -33,7 +39,9 @@ const assemble = Effect.fnUntraced(function* ({ journal: file, folder, daemon, .
   );
   const endpoint = createEndpoint(folder);
 
-  const supervisor = yield* Supervisor.make({ ...options, journal, endpoint, adapters: ADAPTERS });
+  const inside = (token: string, base: string): Orchestrator =>
+    orchestratorOver(serve(supervisor, { env: {}, token }), { base });
+  const supervisor: Supervisor = yield* Supervisor.make({ ...options, journal, endpoint, inside, adapters: ADAPTERS });
   yield* Effect.promise(() => supervisor.processes.sweepLeftovers());
   recover(supervisor);
 
@@ -44,19 +52,20 @@ const assemble = Effect.fnUntraced(function* ({ journal: file, folder, daemon, .
   return { supervisor, listener };
 });
 
-export async function openCore(options: CoreOptions): Promise<Core> {
+export async function openCore({ clock, ...options }: CoreOptions): Promise<Core> {
   const scope = Scope.makeUnsafe();
   const release = (): Promise<void> => Effect.runPromise(Scope.close(scope, Exit.void));
-  const { supervisor, listener } = await Effect.runPromise(Scope.provide(assemble(options), scope)).catch(
-    async (error: unknown) => {
-      await release();
-      throw error;
-    },
-  );
+  const { supervisor, listener } = await Effect.runPromise(
+    Scope.provide(onClock(assemble(options), clock), scope),
+  ).catch(async (error: unknown) => {
+    await release();
+    throw error;
+  });
 
   async function close(): Promise<void> {
     // After a fault there is no orderly way. Closing the scope still kills every child.
-    await supervisor.shutDown().catch(() => {});
+    // On a clock that stands still, the stop ladder would never get past an agent that ignores it.
+    await Promise.race([supervisor.shutDown().catch(() => {}), ...(clock ? [setImmediate()] : [])]);
     await listener.drain();
     const closed = new AgentctlError("daemon.lost", "The supervisor has stopped.");
     supervisor.changes.end(closed);

@@ -5,21 +5,24 @@ import { tryLock } from "../../adapters/journal/lock.ts";
 import { IN_MEMORY } from "../../adapters/journal/open.ts";
 import { AgentctlError } from "../../machines/failure.ts";
 import type { Backend } from "../api/backend.ts";
+import type { OrchestratorOptions } from "../api/options.ts";
 import { type Home, suitsSocket } from "../home.ts";
-import { checkConfig } from "./config/file.ts";
 import { openCore } from "./core.ts";
+import { checkSettings } from "./custom/entries.ts";
 import { serve } from "./requests/serve.ts";
 import { storageOf } from "./storage.ts";
 
-export interface EmbeddedOptions {
-  /** Without one, state is kept in memory. */
-  readonly home?: Home;
+export interface ConfigSources {
   /** The user's config, which need not exist. */
   readonly userConfig?: string;
   /** Replaces the user's, and must exist. */
   readonly configFile?: string;
-  readonly settings?: unknown;
-  readonly log?: (message: string, details?: object) => void;
+  readonly settings?: Readonly<Record<string, unknown>>;
+}
+
+export interface EmbeddedOptions extends ConfigSources, Pick<OrchestratorOptions, "logger" | "clock"> {
+  /** Without one, state is kept in memory. */
+  readonly home?: Home;
 }
 
 export interface Embedded extends Backend {
@@ -33,9 +36,10 @@ export async function embed({
   userConfig,
   configFile,
   settings = {},
-  log = () => {},
+  logger,
+  clock,
 }: EmbeddedOptions): Promise<Embedded> {
-  const inline = checkConfig(settings, () => "createOrchestrator");
+  const inline = checkSettings(settings);
   const storage = home && storageOf(home);
   const unlock = storage && tryLock(storage.lock);
   if (storage && !unlock) {
@@ -55,8 +59,12 @@ export async function embed({
       folder,
       config: { file: userConfig ?? null, inline },
       state: home?.state,
-      log,
-      onFault: () => queueMicrotask(() => void close()),
+      clock,
+      log: (message, details = {}) => logger?.info(details, message),
+      onFault(error) {
+        queueMicrotask(() => void close());
+        logger?.error({ err: error }, "Stopping after a fault");
+      },
     });
     const close = (): Promise<void> => core.close().finally(letGo);
     const { supervisor } = core;

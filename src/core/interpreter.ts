@@ -5,9 +5,10 @@ import * as Effect from "effect/Effect";
 import * as Exit from "effect/Exit";
 import * as FiberMap from "effect/FiberMap";
 import * as Scope from "effect/Scope";
-import { type AnyStateMachine, initialTransition, type InputFrom, type SnapshotFrom, transition } from "xstate";
+import type { AnyStateMachine, EventObject, InputFrom, SnapshotFrom } from "xstate";
 import type { Refusal } from "../../machines/command.ts";
 import { AgentctlError, errorOf } from "../../machines/failure.ts";
+import { type Action, initialStep, nextStep } from "./transition.ts";
 
 /** Work outside the process. It starts once its step is committed, and may answer with an event. */
 export type Task<Event> = Effect.Effect<Event | void>;
@@ -38,14 +39,6 @@ export interface StepHooks {
   fault(error: unknown): void;
 }
 
-type Action =
-  | { readonly type: "command"; readonly params: { readonly type: string } }
-  | {
-      readonly type: "xstate.raise";
-      readonly params: { readonly id: string; readonly delay?: number; readonly event: object };
-    }
-  | { readonly type: "xstate.cancel"; readonly params: { readonly sendId: string } };
-
 /**
  * Runs every machine. A step takes one event from outside and all the events that machines then send each other,
  * commits what they wrote in one transaction, and only then starts their tasks.
@@ -75,6 +68,10 @@ export class Interpreter {
 
   get stepping(): boolean {
     return this.#stepping;
+  }
+
+  get halted(): boolean {
+    return this.#halted !== undefined;
   }
 
   now(): number {
@@ -126,8 +123,7 @@ export class Interpreter {
   ): Actor<Machine, Event> {
     const scope = Scope.forkUnsafe(parent);
     const fibers = Effect.runSync(Scope.provide(FiberMap.make<string | number, unknown, never>(), scope));
-    const logic: AnyStateMachine = machine;
-    const [initial, initialActions] = initialTransition(logic, input);
+    const [initial, initialActions] = initialStep(machine, input);
     let snapshot = initial;
 
     const fork = (key: string | number, task: Task<Event>): void => {
@@ -139,8 +135,8 @@ export class Interpreter {
       });
     };
 
-    const execute = (actions: readonly unknown[], event: Event): void => {
-      for (const action of actions as Action[]) {
+    const execute = (actions: readonly Action[], event: Event): void => {
+      for (const action of actions) {
         if (action.type === "command") {
           const task = perform(action.params as Command, event);
           if (task) this.#afterCommit.push(() => fork(++this.#tasks, task));
@@ -157,7 +153,8 @@ export class Interpreter {
       if (snapshot.status === "done") actor.stop();
     };
 
-    const next = (event: Event) => transition(logic, snapshot, { ...event, at: this.now() });
+    const next = (event: Event) =>
+      nextStep(machine, snapshot, { ...(event as EventObject), at: this.now() } as EventObject);
     const actor: Actor<Machine, Event> = {
       scope,
       get snapshot() {
@@ -171,7 +168,7 @@ export class Interpreter {
           execute(actions, event);
         }),
       check(event) {
-        const actions = next(event)[1] as unknown as Action[];
+        const actions = next(event)[1];
         const refusal = actions.find((action) => action.type === "command" && action.params.type === "refuse");
         if (refusal) throw errorOf((refusal.params as Refusal).failure);
       },

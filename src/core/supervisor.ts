@@ -4,6 +4,7 @@ import type { Journal } from "../../adapters/journal/journal.ts";
 import type { Load } from "../../machines/daemon.ts";
 import { AgentctlError } from "../../machines/failure.ts";
 import type { EventBody } from "../../machines/vocabulary.ts";
+import type { Orchestrator } from "../api/orchestrator.ts";
 import type { LiveApproval } from "./actors/approval.ts";
 import { LiveConversation } from "./actors/conversation.ts";
 import type { LiveJob } from "./actors/job.ts";
@@ -21,6 +22,8 @@ export interface SupervisorOptions {
   readonly journal: Journal;
   readonly endpoint: Endpoint;
   readonly adapters: Readonly<Record<string, Adapter>>;
+  /** The interface for an agent that runs in this process. */
+  readonly inside?: (token: string, cwd: string) => Orchestrator;
   readonly config: ConfigSource;
   /** The home's folder, which also takes worktrees. Without one they go where the caller's own state is. */
   readonly state?: string;

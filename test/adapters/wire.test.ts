@@ -20,6 +20,25 @@ test("lines come out the same however the bytes are split", async () => {
   await fc.assert(property, seeded);
 });
 
+test("lines past the limit can be skipped, wherever the bytes are split", async () => {
+  const property = fc.property(
+    fc.array(fc.stringMatching(/^\w{0,12}$/)),
+    fc.integer({ min: 1, max: 20 }),
+    (sent, size) => {
+      const bytes = Buffer.from(sent.map((text) => `${text}\n`).join(""));
+      const received = [];
+      const feed = splitLines(
+        (text) => received.push(text),
+        6,
+        () => received.push(null),
+      );
+      for (let start = 0; start < bytes.length; start += size) feed(bytes.subarray(start, start + size));
+      expect(received).toEqual(sent.map((text) => (text.length > 6 ? null : text)));
+    },
+  );
+  await fc.assert(property, seeded);
+});
+
 test.each([[["12345\n"]], [["123", "45\n"]], [["123", "45"]]])(
   "a line past the limit is refused, arriving as %j",
   (chunks) => {

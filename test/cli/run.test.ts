@@ -36,7 +36,7 @@ describe("run", () => {
         createdAt: expect.any(String),
         startedAt: expect.any(String),
         cancelledAt: null,
-      endedAt: expect.any(String),
+        endedAt: expect.any(String),
       },
     });
   });

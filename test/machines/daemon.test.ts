@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { daemonMachine } from "../../machines/daemon.ts";
+import { watchTransitions } from "../support/coverage.ts";
 import { edgePaths, timers } from "../support/paths.ts";
 import { World } from "../support/world.ts";
 
@@ -15,6 +16,8 @@ const offer = (snapshot) => [
   ...["stay", "stop", "stopWhenIdle"].map((type) => ({ type })),
 ];
 const paths = edgePaths(daemonMachine, { input: { linger: LINGER }, offer });
+
+const unwalked = watchTransitions(daemonMachine);
 
 test.each(paths.map(({ story, steps }) => [story, steps]))(
   "a daemon leaves only when asked or needless: %s",
@@ -37,3 +40,5 @@ test.each(paths.map(({ story, steps }) => [story, steps]))(
     expect(shutDowns).toBe(leaves ? 1 : 0);
   },
 );
+
+test("those paths have walked every transition", () => expect(unwalked()).toEqual([]));

@@ -32,8 +32,8 @@ async function repository(w) {
 }
 
 describe("installed outside the checkout", () => {
-  test("from a git URL, the demo runs and the library loads", { timeout: 300_000 }, async ({ w }) => {
-    w.write("package.json", "{}");
+  test("from a git URL, the demo runs, the library loads and its types check", { timeout: 300_000 }, async ({ w }) => {
+    w.write("package.json", '{"type": "module"}');
     await exec(w.cwd, "npm", "install", "--prefer-offline", "--prefix", ".", `git+file://${await repository(w)}`);
     expect((await w.start(["demo"], { program: [w.path("node_modules/.bin/agentctl")] }).done).stdout).toContain(
       "project/ holds 2 files",
@@ -45,6 +45,15 @@ describe("installed outside the checkout", () => {
       "import('agentctl').then(async (m) => { await (await m.createOrchestrator()).close(); console.log(Object.keys(m).join()); })",
     );
     expect(exported).toBe("AgentctlError,connect,createOrchestrator");
+
+    cpSync(join(ROOT, "examples"), w.path("examples"), { recursive: true });
+    cpSync(join(ROOT, "fixtures/consumer"), w.cwd, { recursive: true });
+    const types = ["--typeRoots", join(ROOT, "node_modules/@types")];
+    expect(await w.start(types, { program: [join(ROOT, "node_modules/.bin/tsc")] }).done).toMatchObject({
+      code: 0,
+      stdout: "",
+    });
+    expect((await w.start(["--test", "consumer.ts"], { program: [process.execPath] }).done).code).toBe(0);
   });
 
   test("globally from a tarball, the demo runs", { timeout: 300_000 }, async ({ w }) => {

@@ -3,9 +3,10 @@ import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { shellWords } from "../../../adapters/process/shell-words.ts";
-import { AgentctlError, messageOf } from "../../../machines/failure.ts";
+import { messageOf } from "../../../machines/failure.ts";
+import type { AgentConfig } from "../../api/orchestrator.ts";
 import type { AgentInfo } from "../../api/records.ts";
-import { didYouMean } from "../../api/suggest.ts";
+import { agentNamed } from "../../api/suggest.ts";
 import { type Command, usageError } from "../command.ts";
 import type { Invocation } from "../invocation.ts";
 import { columns } from "../terminal/columns.ts";
@@ -14,20 +15,8 @@ import { oneLine } from "../../text/safe.ts";
 const allAgents = async (invocation: Invocation): Promise<AgentInfo[]> =>
   (await invocation.connect({ needsDaemon: false })).agents();
 
-export async function namedAgent(invocation: Invocation): Promise<AgentInfo> {
-  const [name] = invocation.args as [string];
-  const agents = await allAgents(invocation);
-  const agent = agents.find((candidate) => candidate.name === name);
-  if (agent) return agent;
-  const hint = didYouMean(
-    name,
-    agents.map((candidate) => candidate.name),
-  );
-  throw new AgentctlError(
-    "agent.unknown",
-    `There is no agent "${name}".${hint} \`agentctl agents catalog\` lists the presets.`,
-  );
-}
+const namedAgent = async (invocation: Invocation): Promise<AgentInfo> =>
+  agentNamed(invocation.args[0]!, await allAgents(invocation));
 
 export const agentsList: Command = {
   name: "agents list",
@@ -102,7 +91,8 @@ async function edit(
   invocation.refuseInsideTree("change the config");
   const { configFile, home } = invocation.destination;
   const [file, name] = [configFile ?? home.configFile, invocation.args[0]!];
-  (await import("../../core/config/edit.ts")).editAgent(file, name, entry);
+  const { administration } = invocation;
+  await (entry ? administration.addAgent(name, entry as AgentConfig) : administration.removeAgent(name));
   return { name, file };
 }
 

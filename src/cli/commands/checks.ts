@@ -1,6 +1,5 @@
 import { showChecks } from "../checklist.ts";
 import type { Command } from "../command.ts";
-import { namedAgent } from "./agents.ts";
 
 export const agentsTest: Command = {
   name: "agents test",
@@ -10,10 +9,8 @@ export const agentsTest: Command = {
   examples: ["agentctl agents test mine"],
   async run(invocation) {
     invocation.refuseInsideTree("test agents");
-    const agent = await namedAgent(invocation);
-    const { conformance } = await import("../../checks/conformance.ts");
-    const options = { timeout: invocation.value("timeout") ?? "2m", signal: invocation.interruption() };
-    return showChecks(invocation.output, conformance(agent, invocation.destination, options));
+    const options = { timeout: invocation.value("timeout"), signal: invocation.interruption() };
+    return showChecks(invocation.output, invocation.administration.testAgent(invocation.args[0]!, options));
   },
 };
 
@@ -22,8 +19,5 @@ export const doctor: Command = {
   args: [],
   summary: "Check the set-up and say how to mend it",
   examples: ["agentctl doctor"],
-  async run(invocation) {
-    const { examine } = await import("../../checks/doctor.ts");
-    return showChecks(invocation.output, examine(invocation.destination));
-  },
+  run: ({ output, administration }) => showChecks(output, administration.doctor()),
 };

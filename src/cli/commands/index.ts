@@ -15,6 +15,7 @@ import { run } from "./run.ts";
 import { send } from "./send.ts";
 import { acp, mcp, scv } from "./serve.ts";
 import { setup } from "./setup.ts";
+import { simulate } from "./simulate.ts";
 import { wait } from "./wait.ts";
 
 /** In the order of the help. */
@@ -34,6 +35,7 @@ export const COMMANDS: readonly Command[] = [
   gc,
   demo,
   doctor,
+  simulate,
   setup,
   acp,
   mcp,

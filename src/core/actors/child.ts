@@ -5,7 +5,7 @@ import type { ConversationRow } from "../../../adapters/journal/conversations.ts
 import { type ChildCommand, type ChildEvent, childMachine } from "../../../machines/child.ts";
 import { formatDuration } from "../../../machines/duration.ts";
 import { type ErrorCode, failureOf } from "../../../machines/failure.ts";
-import { failed, type Outcome } from "../../../machines/vocabulary.ts";
+import { cancelled, failed, type Outcome } from "../../../machines/vocabulary.ts";
 import type { Actor, Task } from "../interpreter.ts";
 import type { Supervisor } from "../supervisor.ts";
 import type { LiveConversation } from "./conversation.ts";
@@ -85,12 +85,14 @@ export class LiveChild {
       case "explainDelay":
         return this.actor.send({ type: "startFailed", outcome: this.#overdue(job), retry: false });
       case "prompt":
-        return this.#with((incarnation) =>
-          incarnation.prompt(job).then(
+        return this.#with(async (incarnation) => {
+          // The step that began this turn may have gone on to stop it.
+          if (!this.busy) return { type: "turnEnded", outcome: cancelled("The turn was stopped before its prompt.") };
+          return incarnation.prompt(job).then(
             (outcome) => ({ type: "turnEnded", outcome }),
             (error: unknown) => ({ type: "died", failure: failureOf(error) }),
-          ),
-        );
+          );
+        });
       case "cancel":
         return Effect.sync(() => this.incarnation?.child?.cancel());
       case "dismiss":

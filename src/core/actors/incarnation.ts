@@ -1,13 +1,14 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Child, Host } from "../../../adapters/agents/adapter.ts";
+import type { Adapter, Child, Host } from "../../../adapters/agents/adapter.ts";
 import { DEPTH_VARIABLE } from "../../../adapters/agents/scv/depth.ts";
 import type { SupervisedProcess } from "../../../adapters/process/supervised.ts";
 import type { ChildEvent } from "../../../machines/child.ts";
 import { AgentctlError, messageOf } from "../../../machines/failure.ts";
 import type { Outcome } from "../../../machines/vocabulary.ts";
 import { findAgent, locate } from "../config/agents.ts";
+import { CustomChild } from "../custom/child.ts";
 import { agentEnvironment, toolServer, withDelegation } from "../endpoint.ts";
 import type { Supervisor } from "../supervisor.ts";
 import { askGate, recordRefusal } from "./approval.ts";
@@ -37,7 +38,7 @@ export class Incarnation {
   }
 
   async open(): Promise<{ readonly canResume: boolean }> {
-    const { endpoint, adapters, journal } = this.#supervisor.options;
+    const { endpoint, adapters, journal, inside } = this.#supervisor.options;
     const { row, settings, conversation, tree, config } = this.job;
     const agent = findAgent(config, row.agent);
     const env = { ...agentEnvironment(tree.env!, agent), [DEPTH_VARIABLE]: String(row.depth) };
@@ -52,7 +53,10 @@ export class Incarnation {
     if (editors.length > 0 && !agent.abilities.mcpServers)
       this.job.notice(`${agent.name} takes no MCP servers, so it runs without the editor's.`);
     try {
-      this.child = adapters[agent.protocol]!({
+      const own = config.agents[row.agent]?.adapter;
+      const surroundings = { now: () => this.#supervisor.interpreter.now(), inside: () => inside!(this.token, cwd) };
+      const adapter: Adapter = own ? (launch) => new CustomChild(launch, own, surroundings) : adapters[agent.protocol]!;
+      this.child = adapter({
         agent: agent.name,
         program,
         quirks: agent.quirks,

@@ -29,8 +29,6 @@ export interface JobPlace {
   readonly tree: Tree;
   readonly config?: Config;
   readonly expected?: Expectation;
-  /** For a report: the jobs whose results it hands over. */
-  readonly results?: readonly string[];
   readonly needsConsent?: boolean;
   readonly restored?: JobInput["restored"];
   /** Ends it before it begins. */
@@ -42,7 +40,6 @@ export class LiveJob {
   readonly #supervisor: Supervisor;
   #config: Config | undefined;
   #prompt: readonly ContentBlock[];
-  readonly #results: JobPlace["results"];
   #asking = 0;
   /** What the turn before a repair used. The adapter counts each turn from zero. */
   #earlierUsage = NO_USAGE;
@@ -76,7 +73,6 @@ export class LiveJob {
     this.#supervisor = supervisor;
     this.#config = place.config;
     this.#prompt = prompt;
-    this.#results = place.results;
     this.expected = place.expected;
     this.id = row.id;
     this.row = row;
@@ -178,11 +174,11 @@ export class LiveJob {
         return conversation.actor.send({ type: "owe", job });
       case "report":
         for (const result of command.results) journal.jobs.update(result, { collected: true });
-        return this.#continue(reportPrompt(journal, command.results), { results: command.results });
+        return this.#continue(reportPrompt(journal, command.results), command.results);
       case "repair":
         return this.#repair(command.flaw);
       case "failLate":
-        return this.#continue([], { stillborn: command.outcome });
+        return this.#continue([], [], command.outcome);
       case "settle":
         return this.#settle();
       case "refuse":
@@ -203,7 +199,7 @@ export class LiveJob {
   #announce(): void {
     const prompt = this.#supervisor.journal.jobs.takePrompt(this.id);
     const { agent, origin, parent } = this.row;
-    const [{ cwd }, results] = [this.conversation, this.#results];
+    const [{ cwd }, { results }] = [this.conversation, this.settings];
     if (prompt) this.#supervisor.record(this, { type: "job_started", agent, origin, parent, cwd, prompt, results });
   }
 
@@ -242,8 +238,8 @@ export class LiveJob {
     });
   }
 
-  #continue(prompt: readonly ContentBlock[], kind: Pick<JobPlace, "results" | "stillborn">): void {
-    const settings = { ...this.settings, budget: null, closeWhenSettled: false };
+  #continue(prompt: readonly ContentBlock[], results: readonly string[], stillborn?: Outcome): void {
+    const settings = { ...this.settings, budget: null, closeWhenSettled: false, results };
     const draft = {
       conversation: this.row.conversation,
       depth: this.row.depth,
@@ -252,7 +248,7 @@ export class LiveJob {
       idempotencyKey: null,
       settings,
     } as const;
-    LiveJob.create(this.#supervisor, draft, prompt, { above: this, tree: this.tree, config: this.#config, ...kind });
+    LiveJob.create(this.#supervisor, draft, prompt, { above: this, tree: this.tree, config: this.#config, stillborn });
   }
 
   #settle(): void {

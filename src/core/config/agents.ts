@@ -109,7 +109,7 @@ export function describeAgents(config: Config, rootEnv: Environment, cwd: string
     const path = which(command, agentEnvironment(rootEnv, agent), cwd) ?? null;
     // An ACP agent says what it takes only once it runs, so its preset or the user must.
     const known = (["model", "effort"] as const).filter((option) =>
-      protocol === "acp" ? agent[option] !== null : abilities[option],
+      protocol === "acp" || protocol === "custom" ? agent[option] !== null : abilities[option],
     );
     return {
       name,

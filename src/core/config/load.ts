@@ -1,6 +1,8 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
+import type { Protocol } from "../../../adapters/agents/protocols.ts";
 import { type ApproveMode, type Limits, tighter } from "../../../machines/vocabulary.ts";
+import type { Adapter } from "../../api/adapter.ts";
 import { readConfigFile } from "./file.ts";
 import type { ConfigFile, Rule } from "./schema.ts";
 
@@ -22,17 +24,24 @@ const DEFAULT_LIMITS: Limits = {
   conversationTimeout: 24 * HOUR,
 };
 
+/** An embedder's agent may be code. */
+export type AgentEntry = Omit<NonNullable<ConfigFile["agents"]>[string], "protocol"> & {
+  readonly protocol?: Protocol;
+  readonly adapter?: Adapter;
+};
+export type InlineConfig = Omit<ConfigFile, "agents"> & { readonly agents?: Readonly<Record<string, AgentEntry>> };
+
 export interface ConfigSource {
   /** The user's own file, which need not exist. */
   readonly file: string | null;
   /** An embedder's settings, which win over any file. */
-  readonly inline: ConfigFile;
+  readonly inline: InlineConfig;
 }
 
 export interface Config {
   /** The file in which to add an agent. */
   readonly file: string | null;
-  readonly agents: NonNullable<ConfigFile["agents"]>;
+  readonly agents: Readonly<Record<string, AgentEntry>>;
   readonly approve: ApproveMode;
   readonly rules: readonly Rule[];
   readonly limits: Limits;

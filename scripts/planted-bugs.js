@@ -1,0 +1,41 @@
+// npm run planted-bugs. Shows that the simulator can fail: each bug goes into a copy of the source, and must be caught.
+import { spawnSync } from "node:child_process";
+import { cpSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { PLANTED } from "../test/testing/planted.js";
+
+const RUNS = 3000;
+const PROGRAM = `import { simulate } from "./src/testing/simulator/simulate.ts";
+  console.log(JSON.stringify(await simulate({ seed: 1, runs: ${RUNS} })));`;
+
+const root = join(import.meta.dirname, "..");
+const copy = mkdtempSync(join(tmpdir(), "agentctl-planted-"));
+for (const name of ["machines", "adapters", "src", "package.json"])
+  cpSync(join(root, name), join(copy, name), { recursive: true });
+symlinkSync(join(root, "node_modules"), join(copy, "node_modules"));
+
+const chosen = PLANTED.filter(([bug]) => bug.includes(process.argv[2] ?? ""));
+let caught = 0;
+for (const [bug, file, right, wrong] of chosen) {
+  const source = readFileSync(join(root, file), "utf8");
+  writeFileSync(
+    join(copy, file),
+    source.replace(right, () => wrong),
+  );
+  const { stdout, stderr } = spawnSync(process.execPath, ["--input-type=module", "-e", PROGRAM], {
+    cwd: copy,
+    encoding: "utf8",
+  });
+  writeFileSync(join(copy, file), source);
+  // A copy that does not even run has shown nothing.
+  const [violation] = stdout === "" ? [] : JSON.parse(stdout).violations;
+  if (violation) caught++;
+  const how = violation
+    ? `run ${violation.seed}, ${violation.story.length} moves: ${violation.message}`
+    : stderr || `not in ${RUNS} runs`;
+  console.log(`${violation ? "caught" : "MISSED"}  ${bug} (${how})`);
+}
+rmSync(copy, { recursive: true });
+console.log(`${caught} of ${chosen.length} caught`);
+process.exitCode = caught === chosen.length ? 0 : 1;

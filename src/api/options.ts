@@ -1,0 +1,43 @@
+import type { ApproveMode, Limits, ToolKind } from "../../machines/vocabulary.ts";
+import type { Adapter, AgentFunction } from "./adapter.ts";
+import type { AgentConfig, ApprovalGate, Duration } from "./orchestrator.ts";
+
+/** A program, an adapter of your own with the same settings, or just a function. */
+export type AgentEntry =
+  | AgentConfig
+  | (Omit<AgentConfig, "protocol" | "format" | "command" | "args"> & { readonly adapter: Adapter })
+  | AgentFunction;
+
+/** The time that every timeout runs on, in milliseconds. */
+export interface Clock {
+  now(): number;
+  /** Returns a function that withdraws the timer. */
+  after(millis: number, fire: () => void): () => void;
+}
+
+export interface OrchestratorOptions {
+  readonly agents?: Readonly<Record<string, AgentEntry>>;
+  readonly approve?: ApproveMode;
+  readonly rules?: readonly { readonly kind: ToolKind; readonly match?: string; readonly action: "allow" | "deny" }[];
+  readonly limits?: {
+    readonly [Name in keyof Limits]?: Name extends "maxDepth" | "maxJobsPerTree" | "maxChildren" ? number : Duration;
+  };
+  /** A config file to read under the options above, or true for the user's own. Default: none. */
+  readonly config?: string | boolean;
+  /** A folder to keep the journal in. Default: state is kept in memory. */
+  readonly home?: string;
+  /** Without it, whatever the rules and the mode leave open is denied. */
+  readonly onApproval?: ApprovalGate;
+  /** A pino logger, or anything with these two of its methods. Default: nothing is logged. */
+  readonly logger?: { info(details: object, message: string): void; error(details: object, message: string): void };
+  /** For tests: see `agentctl/testing`. */
+  readonly clock?: Clock;
+}
+
+export interface ConnectOptions {
+  /** In place of `AGENTCTL_HOME`. */
+  readonly home?: string;
+  /** A config file for the trees that this connection starts, in place of the user's. */
+  readonly config?: string;
+  readonly onApproval?: ApprovalGate;
+}

@@ -1,0 +1,158 @@
+import type { Child, Launch, Turn } from "../../../adapters/agents/adapter.ts";
+import { outcomeOf } from "../../../adapters/agents/failures.ts";
+import type { SupervisedProcess } from "../../../adapters/process/supervised.ts";
+import { AgentctlError, errorOf, type Failure, messageOf } from "../../../machines/failure.ts";
+import { failed, type Outcome, textOf } from "../../../machines/vocabulary.ts";
+import type { Adapter, Session, SessionContext } from "../../api/adapter.ts";
+import type { Orchestrator } from "../../api/orchestrator.ts";
+import { storable, Voice } from "./voice.ts";
+
+export interface Surroundings {
+  readonly now: () => number;
+  /** The interface as this child has it. */
+  readonly inside: () => Orchestrator;
+}
+
+/** An embedder's adapter, held to the contract of our own. Code in this process cannot be killed, only disowned. */
+export class CustomChild implements Child {
+  readonly #launch: Launch;
+  readonly #adapter: Adapter;
+  readonly #surroundings: Surroundings;
+  readonly #processes = new Set<SupervisedProcess>();
+  readonly #death = Promise.withResolvers<Failure>();
+  #starting: Promise<Session> | undefined;
+  #closing: Promise<void> | undefined;
+  #saved: unknown;
+  #disowned = false;
+  #turn: { readonly voice: Voice; readonly stop: AbortController } | undefined;
+
+  readonly died: Promise<Failure> = this.#death.promise;
+
+  constructor(launch: Launch, adapter: Adapter, surroundings: Surroundings) {
+    this.#launch = launch;
+    this.#adapter = adapter;
+    this.#surroundings = surroundings;
+    this.#saved = launch.session;
+  }
+
+  get pid(): number | null {
+    return this.#processes.values().next().value?.pid ?? null;
+  }
+
+  async open(): Promise<{ readonly canResume: boolean }> {
+    this.#starting = Promise.try(() => this.#adapter.start(this.#context()));
+    const dead = this.died.then((failure) => Promise.reject(errorOf(failure)));
+    await Promise.race([this.#starting.catch((error: unknown) => Promise.reject(errorOf(this.#failure(error)))), dead]);
+    return { canResume: this.#adapter.resumes ?? false };
+  }
+
+  diagnose(): undefined {}
+
+  async prompt({ prompt: content, ...settings }: Turn): Promise<Outcome> {
+    const { host, program } = this.#launch;
+    const { voice, stop } = (this.#turn = {
+      voice: new Voice(host, this.#surroundings.now),
+      stop: new AbortController(),
+    });
+    const { say, emit, ask, use } = voice;
+    host.saveSession(this.#saved);
+    try {
+      const session = await this.#starting!;
+      const given = {
+        prompt: textOf(content),
+        content,
+        cwd: program.cwd,
+        signal: stop.signal,
+        agents: this.#surroundings.inside(),
+      };
+      const reply = await session.prompt({ ...given, ...settings, say, emit, ask, use });
+      if (typeof reply === "string") say(reply);
+      return outcomeOf(this.#launch, "end_turn");
+    } catch (error) {
+      return failed(this.#failure(error));
+    } finally {
+      voice.end();
+    }
+  }
+
+  async steer(): Promise<boolean> {
+    return false;
+  }
+
+  quietFor(): number {
+    return this.#turn?.voice.quietFor ?? 0;
+  }
+
+  cancel(): void {
+    this.#turn?.stop.abort(new AgentctlError("operation.cancelled", "The turn was stopped."));
+  }
+
+  async hangUp(): Promise<void> {
+    void this.#close()
+      .then(() => Promise.all(this.#processes.values().map((child) => child.hangUp().then(() => child.exited))))
+      .then(() => this.#die("was stopped"));
+  }
+
+  async terminate(): Promise<void> {
+    void this.#close();
+    await Promise.all(this.#processes.values().map((child) => child.terminate().then(() => child.exited)));
+    this.#die("was stopped");
+  }
+
+  /** The supervisor sweeps its processes. */
+  async kill(): Promise<void> {
+    this.#disowned = true;
+    this.cancel();
+    this.#turn?.voice.end();
+    void this.#close();
+  }
+
+  #close(): Promise<void> {
+    const failure = (error: unknown): void =>
+      this.#launch.host.log("An adapter did not close", { cause: messageOf(error) });
+    const close = (session: Session): void | Promise<void> => session.close?.();
+    return (this.#closing ??= this.#starting?.then(close, () => {}).catch(failure) ?? Promise.resolve());
+  }
+
+  #die(how: string): void {
+    this.#death.resolve({ code: "agent.exited", message: `${this.#launch.agent} ${how}.` });
+  }
+
+  /** An `agent.` error of its own keeps its code. Any other, such as a refusal to delegate, is not this job's. */
+  #failure(error: unknown): Failure {
+    const own = error instanceof AgentctlError && /^agent\.(auth_required|quota)|^conversation\.lost/.test(error.code);
+    return { code: own ? error.code : "agent.failed", message: `${this.#launch.agent} failed: ${messageOf(error)}` };
+  }
+
+  #context(): SessionContext {
+    const { host, program, tools, mcpServers, systemPrompt, session: saved } = this.#launch;
+    return {
+      cwd: program.cwd,
+      env: program.env,
+      mcpServers: [...(tools ? [tools] : []), ...mcpServers].map(({ name, command, args, env }) => ({
+        name,
+        command,
+        args,
+        env,
+      })),
+      systemPrompt,
+      saved,
+      save: (state) => {
+        this.#saved = storable(state);
+        if (this.#turn && !this.#disowned) host.saveSession(this.#saved);
+      },
+      spawn: (command, args = []) => {
+        if (this.#closing) throw new AgentctlError("operation.cancelled", "The session has been stopped.");
+        const child = host.spawn({ ...program, command, args });
+        this.#processes.add(child);
+        const exited = child.exited.then(async (ending) => {
+          await host.reap(child);
+          this.#processes.delete(child);
+          return ending;
+        });
+        return { stdin: child.stdin, stdout: child.stdout, exited };
+      },
+      died: (reason) => this.#die(`has stopped: ${reason}`),
+    };
+  }
+}

@@ -1,0 +1,164 @@
+import * as Context from "effect/Context";
+import * as Effect from "effect/Effect";
+import * as Layer from "effect/Layer";
+import * as Stream from "effect/Stream";
+import type * as Scope from "effect/Scope";
+import { AgentctlError, messageOf } from "../machines/failure.ts";
+import type { Answer, Approval, Event } from "../machines/vocabulary.ts";
+import type { Check } from "./api/check.ts";
+import type { ConnectOptions, OrchestratorOptions } from "./api/options.ts";
+import type {
+  ApprovalGate,
+  Attachment,
+  AttachOptions,
+  Duration,
+  EventOptions,
+  Orchestrator,
+  RunOptions,
+  SendOptions,
+  WaitOptions,
+} from "./api/orchestrator.ts";
+import type { Job, Snapshot } from "./api/records.ts";
+import { connect, createOrchestrator } from "./index.ts";
+
+type Result<A, R = never> = Effect.Effect<A, AgentctlError, R>;
+type Unsignalled<Options> = Omit<Options, "signal">;
+
+const PLAIN = [
+  "preview",
+  "result",
+  "cancel",
+  "closeConversation",
+  "list",
+  "jobs",
+  "conversations",
+  "conversation",
+  "createConversation",
+  "updateConversation",
+  "approvals",
+  "answer",
+  "agents",
+  "remove",
+  "gc",
+  "addAgent",
+  "removeAgent",
+] as const satisfies readonly (keyof Orchestrator)[];
+
+type Lifted = {
+  readonly [Name in (typeof PLAIN)[number]]: (
+    ...args: Parameters<Orchestrator[Name]>
+  ) => Result<Awaited<ReturnType<Orchestrator[Name]>>>;
+};
+
+/** The Orchestrator's methods. Scopes and interruption take the place of its signals. */
+interface Service extends Lifted {
+  /** Succeeds once the job is stored. If it has not settled when the scope closes, it is cancelled. */
+  run(options: Unsignalled<RunOptions>): Result<Job, Scope.Scope>;
+  send(conversation: string, options: Unsignalled<SendOptions>): Result<Job, Scope.Scope>;
+  /** Starts a job that belongs to no scope. With a `conversation`, it is that one's next turn. */
+  detached(
+    options: Unsignalled<RunOptions> | (Unsignalled<SendOptions> & { readonly conversation: string }),
+  ): Result<Job>;
+  /** Interruption ends the wait, not the job. */
+  wait(job: string, options?: Unsignalled<WaitOptions>): Result<Job>;
+  wait(jobs: readonly string[], options?: Unsignalled<WaitOptions> & { readonly any?: boolean }): Result<Job[]>;
+  events(id: string, options?: Unsignalled<EventOptions>): Stream.Stream<Event, AgentctlError>;
+  /** Holds the conversation until the scope closes. */
+  attach(
+    conversation: string,
+    options?: AttachOptions,
+  ): Result<Snapshot & { readonly lost: Result<never> }, Scope.Scope>;
+  testAgent(name: string, options?: { readonly timeout?: Duration }): Stream.Stream<Check, AgentctlError>;
+  doctor(): Stream.Stream<Check, AgentctlError>;
+}
+
+type WithGate<Options, R> = Omit<Options, "onApproval"> & {
+  /** It is interrupted if the request is answered elsewhere or withdrawn. A failure denies. */
+  readonly onApproval?: (approval: Approval) => Effect.Effect<Answer, unknown, R>;
+};
+
+function typed(error: unknown): AgentctlError {
+  return error instanceof AgentctlError
+    ? error
+    : new AgentctlError("internal.error", messageOf(error), { cause: error });
+}
+
+const attempt = <A>(work: (signal: AbortSignal) => Promise<A>): Result<A> =>
+  Effect.tryPromise({ try: work, catch: typed });
+
+const stream = <A>(open: (signal: AbortSignal) => AsyncIterable<A>): Stream.Stream<A, AgentctlError> =>
+  Stream.unwrap(Effect.map(Effect.abortSignal, (signal) => Stream.fromAsyncIterable(open(signal), typed)));
+
+function serviceOver(orchestrator: Orchestrator): Service {
+  const lifted = PLAIN.map((name) => [
+    name,
+    (...args: unknown[]) => attempt(() => (orchestrator[name] as (...given: unknown[]) => Promise<unknown>)(...args)),
+  ]);
+  const detached: Service["detached"] = (options) =>
+    attempt(async () => {
+      const handle = await ("conversation" in options
+        ? orchestrator.send(options.conversation, options)
+        : orchestrator.run(options));
+      return Object.fromEntries(Object.entries(handle).filter(([, value]) => typeof value !== "function")) as Job;
+    });
+  // Acquiring cannot be interrupted, so no job can be stored without its finalizer.
+  const scoped = (start: Result<Job>): Result<Job, Scope.Scope> =>
+    Effect.acquireRelease(start, ({ id }) => Effect.ignore(attempt(() => orchestrator.cancel(id))));
+  const held = ({ conversation, cursor, jobs, approvals, lost }: Attachment) => ({
+    conversation,
+    cursor,
+    jobs,
+    approvals,
+    lost: Effect.flatMap(
+      Effect.promise(() => lost),
+      (error) => Effect.fail(typed(error)),
+    ),
+  });
+  return {
+    ...(Object.fromEntries(lifted) as Lifted),
+    detached,
+    run: (options) => scoped(detached(options)),
+    send: (conversation, options) => scoped(detached({ ...options, conversation })),
+    wait: ((which: string, options?: WaitOptions) =>
+      attempt((signal) => orchestrator.wait(which, { ...options, signal }))) as Service["wait"],
+    events: (id, options) => stream((signal) => orchestrator.events(id, { ...options, signal })),
+    attach: (id, options) =>
+      Effect.acquireRelease(
+        attempt(() => orchestrator.attach(id, options)),
+        (attachment) => Effect.ignore(attempt(() => attachment.detach())),
+      ).pipe(Effect.map(held)),
+    testAgent: (name, options) => stream((signal) => orchestrator.testAgent(name, { ...options, signal })),
+    doctor: () => stream(() => orchestrator.doctor()),
+  };
+}
+
+const acquire = Effect.fnUntraced(function* <R>(
+  decide: WithGate<object, R>["onApproval"],
+  open: (onApproval?: ApprovalGate) => Promise<Orchestrator>,
+) {
+  const services = yield* Effect.context<R>();
+  const gate: ApprovalGate | undefined =
+    decide && ((approval, signal) => Effect.runPromiseWith(services)(decide(approval), { signal }));
+  const opening = attempt(() => open(gate));
+  return serviceOver(
+    yield* Effect.acquireRelease(opening, (orchestrator) => Effect.promise(() => orchestrator.close())),
+  );
+});
+
+export class Agents extends Context.Service<Agents, Service>()("agentctl/Agents") {
+  /** Supervises agents in this process, for as long as the layer lives. */
+  static layer<R = never>(options: WithGate<OrchestratorOptions, R> = {}): Layer.Layer<Agents, AgentctlError, R> {
+    return Layer.effect(
+      Agents,
+      acquire(options.onApproval, (onApproval) => createOrchestrator({ ...options, onApproval })),
+    );
+  }
+
+  /** The same service on the user's daemon. */
+  static layerDaemon<R = never>(options: WithGate<ConnectOptions, R> = {}): Layer.Layer<Agents, AgentctlError, R> {
+    return Layer.effect(
+      Agents,
+      acquire(options.onApproval, (onApproval) => connect({ ...options, onApproval })),
+    );
+  }
+}
