@@ -1,0 +1,46 @@
+// The agent that every contender drives. It does as little as an ACP agent can, so that the figures are theirs.
+// Prompts: `flood N` sends N chunks of 64 bytes, `ticks N` N timestamps 5 ms apart, and `hang` waits for a cancel.
+// `below PROMPT` delegates the rest. Any other is answered with one chunk.
+"use strict";
+
+const send = (message) => process.stdout.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
+const sleep = (millis) => new Promise((resolve) => setTimeout(resolve, millis));
+let cancel;
+
+async function prompt({ sessionId, prompt: [{ text }] }) {
+  const [verb, ...rest] = text.split(" ");
+  const say = (words) =>
+    send({ method: "session/update", params: { sessionId, update: { sessionUpdate: "agent_message_chunk", content: { type: "text", text: words } } } });
+  let cancelled = false;
+  const stopped = new Promise((resolve) => (cancel = resolve)).then(() => (cancelled = true));
+  if (verb === "flood") {
+    for (let count = 0; count < Number(rest[0]) && !cancelled; count++)
+      if (!say("x".repeat(64))) await new Promise((resolve) => process.stdout.once("drain", resolve));
+      else if (count % 10_000 === 9999) await new Promise(setImmediate);
+  } else if (verb === "ticks") {
+    for (let count = 0; count < Number(rest[0]) && !cancelled; count++) await sleep(5).then(() => say(`@${process.hrtime.bigint()};`));
+  } else if (verb === "below") {
+    const child = require("child_process").spawn("agentctl", ["run", "bench", "--background", rest.join(" ")], { stdio: "ignore" });
+    await new Promise((resolve) => child.on("exit", resolve));
+  } else {
+    say("pong");
+    if (verb === "hang") await stopped;
+  }
+  return { stopReason: cancelled ? "cancelled" : "end_turn" };
+}
+
+const METHODS = {
+  initialize: () => ({ protocolVersion: 1, agentCapabilities: { loadSession: true } }),
+  "session/new": () => ({ sessionId: `session-${process.pid}` }),
+  "session/prompt": prompt,
+  "session/cancel": () => cancel?.(),
+};
+
+let rest = "";
+process.stdin.setEncoding("utf8").on("end", () => process.exit());
+process.stdin.on("data", (text) => {
+  const lines = (rest + text).split("\n");
+  rest = lines.pop();
+  for (const { id, method, params } of lines.map((line) => JSON.parse(line)))
+    void Promise.resolve(METHODS[method]?.(params)).then((result = {}) => id === undefined || send({ id, result }));
+});
