@@ -10,7 +10,10 @@ let cancel;
 async function prompt({ sessionId, prompt: [{ text }] }) {
   const [verb, ...rest] = text.split(" ");
   const say = (words) =>
-    send({ method: "session/update", params: { sessionId, update: { sessionUpdate: "agent_message_chunk", content: { type: "text", text: words } } } });
+    send({
+      method: "session/update",
+      params: { sessionId, update: { sessionUpdate: "agent_message_chunk", content: { type: "text", text: words } } },
+    });
   let cancelled = false;
   const stopped = new Promise((resolve) => (cancel = resolve)).then(() => (cancelled = true));
   if (verb === "flood") {
@@ -18,9 +21,12 @@ async function prompt({ sessionId, prompt: [{ text }] }) {
       if (!say("x".repeat(64))) await new Promise((resolve) => process.stdout.once("drain", resolve));
       else if (count % 10_000 === 9999) await new Promise(setImmediate);
   } else if (verb === "ticks") {
-    for (let count = 0; count < Number(rest[0]) && !cancelled; count++) await sleep(5).then(() => say(`@${process.hrtime.bigint()};`));
+    for (let count = 0; count < Number(rest[0]) && !cancelled; count++)
+      await sleep(5).then(() => say(`@${process.hrtime.bigint()};`));
   } else if (verb === "below") {
-    const child = require("child_process").spawn("agentctl", ["run", "bench", "--background", rest.join(" ")], { stdio: "ignore" });
+    const child = require("child_process").spawn("agentctl", ["run", "bench", "--background", rest.join(" ")], {
+      stdio: "ignore",
+    });
     await new Promise((resolve) => child.on("exit", resolve));
   } else {
     say("pong");

@@ -7,13 +7,21 @@ import { clocking, cpuMillis, peakMib, percentile, race, Rig, timed, turn } from
 import { figure, row } from "./table.js";
 
 const grows = (label, small, large, unit, limit) =>
-  row(label, { ours: `${figure(small)} → ${figure(large)} ${unit}, ${figure(large / small)} ×` }, `${limit} ×`, large <= limit * small);
+  row(
+    label,
+    { ours: `${figure(small)} → ${figure(large)} ${unit}, ${figure(large / small)} ×` },
+    `${limit} ×`,
+    large <= limit * small,
+  );
 
 /** Copies the journal's one conversation, with its job and events, under new names. */
 function multiply(file, count) {
   using database = new DatabaseSync(file);
   const copy = (table, changes) => {
-    const columns = database.prepare(`SELECT name FROM pragma_table_info('${table}')`).all().map(({ name }) => changes[name] ?? name);
+    const columns = database
+      .prepare(`SELECT name FROM pragma_table_info('${table}')`)
+      .all()
+      .map(({ name }) => changes[name] ?? name);
     database.exec(`WITH RECURSIVE copies(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copies WHERE n < ${count})
                    INSERT INTO ${table} SELECT ${columns.join()} FROM copies, ${table}`);
   };
@@ -83,7 +91,12 @@ export const GROWTH = {
     await once(probe, "close");
     yield grows("1,000 → 10,000 turns in a row: heap", early.mib, late.mib, "MiB", 1.1);
     for (const name of ["descriptors", "fibers"])
-      yield row(`The same: ${name}`, { ours: `${early[name]} → ${late[name]}` }, "no growth", late[name] <= early[name]);
+      yield row(
+        `The same: ${name}`,
+        { ours: `${early[name]} → ${late[name]}` },
+        "no growth",
+        late[name] <= early[name],
+      );
   },
 
   async *fairness(rig) {
@@ -94,14 +107,23 @@ export const GROWTH = {
     const flooding = await agents.run({ agent: "bench", prompt: "flood 1000000000", cwd: rig.cwd, inbox: true });
     const [chunks, cancels] = [[], []];
     const clock = clocking(chunks);
-    for await (const { text } of (await agents.send(quiet, { prompt: "ticks 500" })).events({ types: ["message"] })) clock(text);
+    for await (const { text } of (await agents.send(quiet, { prompt: "ticks 500" })).events({ types: ["message"] }))
+      clock(text);
     while (cancels.length < 100) {
       const job = await agents.send(quiet, { prompt: "hang" });
-      await job.events({ types: ["message"] })[Symbol.asyncIterator]().next();
+      await job
+        .events({ types: ["message"] })
+        [Symbol.asyncIterator]()
+        .next();
       cancels.push(await timed(() => job.cancel()));
     }
     if ((await flooding.cancel()).length === 0) throw new Error("The flood ended early.");
     for (const [name, delays] of Object.entries({ chunks, cancel: cancels }))
-      yield row(`While one child floods: another's ${name}, 99th percentile`, { ours: `${figure(percentile(delays, 0.99))} ms` }, "50 ms", percentile(delays, 0.99) <= 50);
+      yield row(
+        `While one child floods: another's ${name}, 99th percentile`,
+        { ours: `${figure(percentile(delays, 0.99))} ms` },
+        "50 ms",
+        percentile(delays, 0.99) <= 50,
+      );
   },
 };

@@ -8,7 +8,8 @@ import { BIN, ROOT, Workspace } from "../test/support/workspace.js";
 export const AGENT = join(ROOT, "bench/agent.cjs");
 export const ACPX = join(ROOT, "fixtures/acpx/node_modules/acpx/dist");
 
-export const percentile = (values, share) => values.toSorted((a, b) => a - b)[Math.min(values.length - 1, Math.floor(values.length * share))];
+export const percentile = (values, share) =>
+  values.toSorted((a, b) => a - b)[Math.min(values.length - 1, Math.floor(values.length * share))];
 export const median = (values) => percentile(values, 0.5);
 
 export async function timed(work) {
@@ -29,12 +30,16 @@ export async function race(rounds, contenders) {
   return Object.fromEntries(Object.entries(samples).map(([name, values]) => [name, median(values.flat())]));
 }
 
-const status = (pid, field) => Number(new RegExp(`${field}:\\s*(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]);
+const status = (pid, field) =>
+  Number(new RegExp(`${field}:\\s*(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]);
 export const residentMib = (pid) => status(pid, "VmRSS") / 1024;
 export const peakMib = (pid) => status(pid, "VmHWM") / 1024;
 export const descriptors = (pid) => readdirSync(`/proc/${pid}/fd`).length;
 export const cpuMillis = (pid) =>
-  readdirSync(`/proc/${pid}/task`).reduce((sum, task) => sum + Number(readFileSync(`/proc/${pid}/task/${task}/schedstat`, "utf8").split(" ")[0]) / 1e6, 0);
+  readdirSync(`/proc/${pid}/task`).reduce(
+    (sum, task) => sum + Number(readFileSync(`/proc/${pid}/task/${task}/schedstat`, "utf8").split(" ")[0]) / 1e6,
+    0,
+  );
 export const childrenOf = (pid) => readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").split(" ").filter(Boolean);
 export const isAgent = (pid) => readFileSync(`/proc/${pid}/cmdline`, "utf8").split("\0")[1] === AGENT;
 
@@ -69,7 +74,8 @@ export class Rig extends Workspace {
   floor = (prompt, ...rest) => this.node([join(ROOT, "bench/floor.cjs"), prompt], ...rest);
   ours = (args, ...rest) => this.node([BIN, ...args], ...rest);
   // Always with --agent: its built-in names would download real agents.
-  acpx = (args, ...rest) => this.node([join(ACPX, "cli.js"), "--agent", `${process.execPath} ${AGENT}`, ...args], ...rest);
+  acpx = (args, ...rest) =>
+    this.node([join(ACPX, "cli.js"), "--agent", `${process.execPath} ${AGENT}`, ...args], ...rest);
 
   async connect() {
     await this.ours(["daemon", "start"]);

@@ -7,12 +7,23 @@ import { figure, row } from "./table.js";
 
 const JSONL = ["--output", "jsonl"];
 const against = (label, ours, base, acpx, limit) =>
-  row(label, { ours: `${figure(ours)} ms, ${figure(ours / base)} ×`, acpx: acpx && `${figure(acpx)} ms, ${figure(acpx / base)} ×`, floor: `${figure(base)} ms` }, `${limit} × floor`, ours <= limit * base);
+  row(
+    label,
+    {
+      ours: `${figure(ours)} ms, ${figure(ours / base)} ×`,
+      acpx: acpx && `${figure(acpx)} ms, ${figure(acpx / base)} ×`,
+      floor: `${figure(base)} ms`,
+    },
+    `${limit} × floor`,
+    ours <= limit * base,
+  );
 
 async function listTools(rig) {
   const began = performance.now();
   const server = rig.spawn([BIN, "mcp"]);
-  const ask = (id, method) => server.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", id, method, params: {} })}\n`) && once(server.stdout, "data");
+  const ask = (id, method) =>
+    server.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", id, method, params: {} })}\n`) &&
+    once(server.stdout, "data");
   await ask(1, "initialize");
   if (!String(await ask(2, "tools/list")).includes("bench")) throw new Error("The tools do not offer the agent.");
   const measured = { millis: performance.now() - began, mib: residentMib(server.pid) };
@@ -44,8 +55,17 @@ export const VERSUS = {
       bare: rig.bare,
       acpx: (round) => (round % 5 === 0 ? rig.acpx(["prompt", "ping"], "pong") : undefined),
     });
-    const figures = { ours: `${figure(ours)} ms, ${figure(acpx / ours)} × faster`, acpx: `${figure(acpx)} ms`, floor: `${figure(bare)} ms (bare Node)` };
-    yield row("`send` to a live conversation", figures, "bare Node + 30 ms, 10 × faster", ours <= bare + 30 && acpx >= 10 * ours);
+    const figures = {
+      ours: `${figure(ours)} ms, ${figure(acpx / ours)} × faster`,
+      acpx: `${figure(acpx)} ms`,
+      floor: `${figure(bare)} ms (bare Node)`,
+    };
+    yield row(
+      "`send` to a live conversation",
+      figures,
+      "bare Node + 30 ms, 10 × faster",
+      ours <= bare + 30 && acpx >= 10 * ours,
+    );
   },
 
   async *library(rig) {
@@ -59,7 +79,8 @@ export const VERSUS = {
     const runtime = createSharedAcpRuntime({ cwd: rig.cwd, agentRegistry, permissionMode: "deny-all" });
     const handle = await runtime.ensureSession({ sessionKey: "bench", agent: "bench", mode: "persistent" });
     async function theirTurn(round) {
-      const { status } = await runtime.startTurn({ handle, text: "ping", mode: "prompt", requestId: `turn-${round}` }).result;
+      const { status } = await runtime.startTurn({ handle, text: "ping", mode: "prompt", requestId: `turn-${round}` })
+        .result;
       if (status !== "completed") throw new Error(`A turn of acpx ended as ${status}.`);
     }
     const { ours, acpx } = await race(300, {
@@ -68,7 +89,12 @@ export const VERSUS = {
     });
     await runtime.shutdown();
     process.env.HOME = home;
-    yield row("The same through the library", { ours: `${figure(ours)} ms, ${figure(acpx / ours)} × faster`, acpx: `${figure(acpx)} ms` }, "200 × faster", acpx >= 200 * ours);
+    yield row(
+      "The same through the library",
+      { ours: `${figure(ours)} ms, ${figure(acpx / ours)} × faster`, acpx: `${figure(acpx)} ms` },
+      "200 × faster",
+      acpx >= 200 * ours,
+    );
   },
 
   async *chunks(rig) {
@@ -94,14 +120,27 @@ export const VERSUS = {
       floor: delays(rig.floor, "ticks 200"),
       acpx: delays(rig.acpx, ["--format", "json", "exec", "ticks 200"]),
     });
-    for (const [depth, limit] of [[1, 0.7], [3, 1.5]]) {
-      const figures = { ours: `${figure(ours[depth])} ms`, acpx: depth === 1 && `${figure(acpx)} ms`, floor: `${figure(floor)} ms` };
-      yield row(`Chunk latency, median, at depth ${depth}`, figures, `floor + ${limit} ms`, ours[depth] <= floor + limit);
+    for (const [depth, limit] of [
+      [1, 0.7],
+      [3, 1.5],
+    ]) {
+      const figures = {
+        ours: `${figure(ours[depth])} ms`,
+        acpx: depth === 1 && `${figure(acpx)} ms`,
+        floor: `${figure(floor)} ms`,
+      };
+      yield row(
+        `Chunk latency, median, at depth ${depth}`,
+        figures,
+        `floor + ${limit} ms`,
+        ours[depth] <= floor + limit,
+      );
     }
   },
 
   async *memory(rig) {
-    const total = async () => (await rig.processes()).filter((pid) => !isAgent(pid)).reduce((sum, pid) => sum + residentMib(pid), 0);
+    const total = async () =>
+      (await rig.processes()).filter((pid) => !isAgent(pid)).reduce((sum, pid) => sum + residentMib(pid), 0);
     for (let count = 0; count < 20; count++) await rig.ours(["run", "bench", "ping"]);
     // The watchdog has no environment to be found by.
     const watchdog = childrenOf(await rig.daemonPid()).find((pid) => !isAgent(pid));
@@ -119,10 +158,18 @@ export const VERSUS = {
   async *mcp(rig) {
     await rig.ours(["daemon", "start"]);
     const { ours, bare } = await race(31, { ours: async () => (await listTools(rig)).millis, bare: rig.bare });
-    yield row("`agentctl mcp`, start to `tools/list`", { ours: `${figure(ours)} ms`, floor: `${figure(bare)} ms (bare Node)` }, "bare Node + 30 ms", ours <= bare + 30);
+    yield row(
+      "`agentctl mcp`, start to `tools/list`",
+      { ours: `${figure(ours)} ms`, floor: `${figure(bare)} ms (bare Node)` },
+      "bare Node + 30 ms",
+      ours <= bare + 30,
+    );
     const idle = rig.spawn([rig.write("idle.cjs", 'process.stdin.resume(); console.log("up")')]);
     await once(idle.stdout, "data");
-    yield row("Memory of one `agentctl mcp`", { ours: `${figure((await listTools(rig)).mib)} MiB`, floor: `${figure(residentMib(idle.pid))} MiB (bare Node)` });
+    yield row("Memory of one `agentctl mcp`", {
+      ours: `${figure((await listTools(rig)).mib)} MiB`,
+      floor: `${figure(residentMib(idle.pid))} MiB (bare Node)`,
+    });
     idle.kill();
   },
 };

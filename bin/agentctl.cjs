@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 "use strict";
 
-if (parseInt(process.versions.node, 10) >= 24) require("../dist/programs/cli.js");
+if (parseInt(process.versions.node, 10) >= 24) require("./load.cjs").load("cli");
 else rerun();
 
 function rerun() {

@@ -1,5 +1,4 @@
 import { lstatSync, mkdirSync, realpathSync } from "node:fs";
-import { homedir } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
 import type { Environment } from "../adapters/process/which.ts";
 import { AgentctlError, messageOf } from "../machines/failure.ts";
@@ -11,6 +10,8 @@ export interface Home {
   readonly configFile: string;
   readonly state: string;
 }
+
+const homedir = (): string => process.getBuiltinModule("node:os").homedir();
 
 export function expandPath(path: string, base = "."): string {
   return resolve(

@@ -1,6 +1,5 @@
 import { execFile } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { cp, mkdir, realpath } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { AgentctlError, messageOf } from "../../machines/failure.ts";
 import type { Environment } from "../process/which.ts";
@@ -64,6 +63,8 @@ export async function createWorktree(
 ): Promise<Worktree> {
   const { top, prefix } = await locateCheckout(origin, env);
   const name = `${label.replace(/\W+/g, "-")}-${randomBytes(3).toString("hex")}`;
+  // Loaded here, since it would add to every start of the daemon.
+  const { cp, mkdir, realpath } = await import("node:fs/promises");
   await mkdir(parent, { recursive: true, mode: 0o700 });
   const path = join(await realpath(parent), `${basename(top)}-${name}`);
   const worktree = { path, branch: `agentctl/${name}`, origin, cwd: join(path, prefix, ".").replace(/[\\/]$/, "") };

@@ -1,11 +1,13 @@
-import { execFile, spawnSync } from "node:child_process";
 import type { ProcessEntry, ProcessTable } from "./table.ts";
 
 const COLUMNS = ["-o", "pid=,ppid=,pgid=,stat=,lstart="];
 const OPTIONS = { encoding: "utf8", env: { LC_ALL: "C", TZ: "UTC" }, maxBuffer: Infinity } as const;
 
+/** Not imported, or every command would pay for loading it, on Linux too. */
+const processes = () => process.getBuiltinModule("node:child_process");
+
 function ps(...args: string[]): string {
-  return spawnSync("/bin/ps", args, OPTIONS).stdout ?? "";
+  return processes().spawnSync("/bin/ps", args, OPTIONS).stdout ?? "";
 }
 
 function parse(output: string): ProcessEntry[] {
@@ -24,7 +26,9 @@ function parse(output: string): ProcessEntry[] {
 /** For macOS, which has no /proc. */
 export const psTable: ProcessTable = {
   list: () =>
-    new Promise((resolve) => execFile("/bin/ps", ["-A", ...COLUMNS], OPTIONS, (_, out) => resolve(parse(out)))),
+    new Promise((resolve) =>
+      processes().execFile("/bin/ps", ["-A", ...COLUMNS], OPTIONS, (_, out) => resolve(parse(out))),
+    ),
   get: (pid) => parse(ps("-p", String(pid), ...COLUMNS))[0],
   variable(pid, name) {
     // -E appends the environment to the arguments. Cut those off, or a `grep` for our marker would pass for ours.

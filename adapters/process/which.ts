@@ -10,8 +10,10 @@ export function pathVariable(env: Environment): string {
 
 function isExecutable(file: string): boolean {
   try {
+    // Most candidates are missing, and this way that costs no exception.
+    if (!statSync(file, { throwIfNoEntry: false })?.isFile()) return false;
     accessSync(file, constants.X_OK);
-    return statSync(file).isFile();
+    return true;
   } catch {
     return false;
   }

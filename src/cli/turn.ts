@@ -119,7 +119,6 @@ export async function runTurn(invocation: Invocation, turn: Turn): Promise<Resul
     schema,
     // This command answers from the events, which keeps each question in its place among them.
     inbox: true,
-    signal,
   };
   const requests = await turn.requests(options, orchestrator);
   const single = requests.length === 1;
@@ -128,7 +127,11 @@ export async function runTurn(invocation: Invocation, turn: Turn): Promise<Resul
     return { data: single ? plans[0] : { plans }, text: plans.map(describePreview).join("\n\n") };
   }
 
+  signal.throwIfAborted();
   const handles = await startAll(orchestrator, requests);
+  const cancelAll = (): void => handles.forEach((handle) => void handle.cancel().catch(() => {}));
+  if (signal.aborted) cancelAll();
+  signal.addEventListener("abort", cancelAll);
   if (handles[0]!.steered) output.remark(`Added to the running turn of ${handles[0]!.conversation}.`);
   if (invocation.has("background") && !signal.aborted) return leaveRunning(invocation, handles);
 

@@ -1,5 +1,4 @@
 import { spawn } from "node:child_process";
-import { text } from "node:stream/consumers";
 import { AgentctlError, errorOf, type Failure } from "../../machines/failure.ts";
 import { createState, type Home } from "../home.ts";
 import { programPath } from "../programs.ts";
@@ -23,7 +22,7 @@ export async function launchDaemon(home: Home): Promise<void> {
     stdio: ["ignore", "pipe", "ignore"],
   });
   daemon.on("error", () => {}).unref();
-  const report = await text(daemon.stdout);
+  const report = (await daemon.stdout.setEncoding("utf8").toArray()).join("");
   if (report === "") {
     const way = "Run `agentctl daemon start --foreground` to see why.";
     throw new AgentctlError("daemon.unreachable", `The daemon died as it started. Nothing was changed. ${way}`);

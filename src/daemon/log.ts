@@ -1,10 +1,15 @@
 import { appendFileSync, renameSync, statSync } from "node:fs";
-import { type Logger, pino, stdTimeFunctions } from "pino";
+import { setTimeout } from "node:timers/promises";
 
 const MAX_BYTES = 5 << 20;
+/** Loading pino takes about 20 ms. By then, the command that started the daemon is waiting for its agent instead. */
+const LOAD_DELAY = 80;
 
-/** JSON lines, rotated to one older file. Written at once, so the last words before a crash are there. */
-export function openLog(file: string): Logger {
+/** Resolves once the line is in the file. */
+export type Log = (level: "info" | "error", details: object, message: string) => Promise<void>;
+
+/** JSON lines, rotated to one older file. Nothing is buffered, so the last words before a crash are there. */
+export function openLog(file: string): Log {
   function write(line: string): void {
     try {
       if ((statSync(file, { throwIfNoEntry: false })?.size ?? 0) > MAX_BYTES) renameSync(file, `${file}.1`);
@@ -15,9 +20,15 @@ export function openLog(file: string): Logger {
   }
   const options = {
     base: undefined,
-    timestamp: stdTimeFunctions.isoTime,
+    timestamp: false,
     formatters: { level: (level: string) => ({ level }) },
     redact: ["env", "token", "*.env", "*.token"],
   };
-  return pino(options, { write });
+  const loading = setTimeout(LOAD_DELAY).then(async () => ({
+    logger: (await import("pino")).pino(options, { write }),
+  }));
+  return async (level, details, message) => {
+    const time = new Date().toISOString();
+    (await loading).logger[level]({ time, ...details }, message);
+  };
 }

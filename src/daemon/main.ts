@@ -15,10 +15,15 @@ function report(outcome: StartReport): void {
   openSync(devNull, "w");
 }
 
-const [state, configFile] = process.argv.slice(2) as [string, string];
-const daemon = await startDaemon({ state, configFile }, { managed: true }).catch((error: unknown) => {
-  report({ error: failureOf(error) });
-  process.exit(1);
-});
-report({});
-process.exit((await daemon?.stopped) ? 1 : 0);
+async function main([state, configFile]: readonly string[]): Promise<number> {
+  try {
+    const daemon = await startDaemon({ state: state!, configFile: configFile! }, { managed: true });
+    report({});
+    return (await daemon?.stopped) ? 1 : 0;
+  } catch (error) {
+    report({ error: failureOf(error) });
+    return 1;
+  }
+}
+
+void main(process.argv.slice(2)).then((code) => process.exit(code));

@@ -45,7 +45,7 @@ export async function startDaemon(home: Home, { managed }: { readonly managed: b
   const log = openLog(logFile(home));
   const ending = Promise.withResolvers<Failure | undefined>();
   const fail = (error: unknown): void => {
-    log.error({ err: error }, "Stopping after a fault");
+    void log("error", { err: error }, "Stopping after a fault");
     ending.resolve(failureOf(error));
   };
   // Only the holder of the lock may clear away a dead daemon's socket.
@@ -58,7 +58,7 @@ export async function startDaemon(home: Home, { managed }: { readonly managed: b
     folder,
     state: home.state,
     config: { file: home.configFile, inline: {} },
-    log: (message, details = {}) => log.info(details, message),
+    log: (message, details = {}) => void log("info", details, message),
     onFault: fail,
     daemon: {
       managed,
@@ -90,13 +90,13 @@ export async function startDaemon(home: Home, { managed }: { readonly managed: b
     void listener.drain();
     life.send({ type: "stop" });
   });
-  log.info({ pid: process.pid, version: VERSION, managed }, "Daemon started");
+  void log("info", { pid: process.pid, version: VERSION, managed }, "Daemon started");
 
   const stopped = ending.promise.then(async (fault) => {
     unwatch();
     await core.close();
     if (!evicted) rmSync(folder, { recursive: true, force: true });
-    log.info({ pid: process.pid }, "Daemon stopped");
+    await log("info", { pid: process.pid }, "Daemon stopped");
     unlock();
     return fault;
   });

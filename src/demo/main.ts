@@ -57,5 +57,4 @@ const client: Peer = new Peer({
   },
 });
 
-await client.closed;
-process.exit(0);
+void client.closed.then(() => process.exit(0));

@@ -1,6 +1,6 @@
 import { once } from "node:events";
+import { fstatSync } from "node:fs";
 import { createConnection } from "node:net";
-import { isatty } from "node:tty";
 import { RpcError } from "../../adapters/wire/message.ts";
 import { Peer, PeerClosed } from "../../adapters/wire/peer.ts";
 import { AgentctlError, errorOf, type Failure } from "../../machines/failure.ts";
@@ -43,7 +43,7 @@ export async function dial(path: string, identity: Pick<Hello, "token" | "config
     version: VERSION,
     pid: process.pid,
     env: process.env,
-    terminal: isatty(0),
+    terminal: fstatSync(0).isCharacterDevice() && process.getBuiltinModule("node:tty").isatty(0),
     ...identity,
   };
   const patience = AbortSignal.timeout(GREETING_TIME);

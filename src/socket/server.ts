@@ -5,6 +5,7 @@ import { setImmediate, setTimeout } from "node:timers/promises";
 import { z } from "zod";
 import { RPC, RpcError } from "../../adapters/wire/message.ts";
 import { Peer, unknownMethod } from "../../adapters/wire/peer.ts";
+import { RARELY } from "../../adapters/wire/rarely.ts";
 import { AgentctlError, failureOf } from "../../machines/failure.ts";
 import type { Backend } from "../api/backend.ts";
 import { approveMode, type Method, REQUESTS } from "../api/requests.ts";
@@ -54,7 +55,7 @@ function attend(socket: Socket, { serve, daemon }: ListenerHooks, onDaemonReques
   let session: { backend: Backend; protocol: number; version: string } | undefined;
 
   function greet(params: unknown): Welcome {
-    const { protocol, version, ...credentials } = HelloSchema.parse(params);
+    const { protocol, version, ...credentials } = HelloSchema.parse(params, RARELY);
     const backend = serve(credentials);
     if (!daemon && !backend.inside)
       throw new AgentctlError("access.denied", "This socket serves only the agents that its program started.");

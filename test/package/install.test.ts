@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { cpSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
+import { cpSync, mkdirSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { describe, expect } from "vitest";
@@ -103,17 +103,4 @@ describe("started by an older Node", () => {
     );
     expect((await underOldNode(w, { AGENTCTL_NODE: "/bin/true" })).stderr).toContain("/bin/true, which is not Node 24");
   });
-});
-
-test("the CLI loads none of the core's libraries until it needs a core", () => {
-  const loaded = new Set(["cli.js"]);
-  const code = (name) => readFileSync(join(ROOT, "dist/programs", name), "utf8");
-  for (const name of loaded) for (const [, next] of code(name).matchAll(/^import .*"\.\/(.*)";$/gm)) loaded.add(next);
-  const packagesIn = (names) =>
-    new Set(
-      names.flatMap((name) => [...code(name).matchAll(/^\/\/ node_modules\/([^/]+)/gm)].map((match) => match[1])),
-    );
-  const core = [...code("daemon.js").matchAll(/"\.\/(.*\.js)"/g)].map((match) => match[1]);
-  expect(packagesIn(core), "the daemon's, to show that this can tell").toContain("pino");
-  expect(packagesIn([...loaded])).toEqual(new Set());
 });

@@ -1,4 +1,3 @@
-import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
@@ -160,6 +159,7 @@ export const agentsInstall: Command = {
     invocation.refuseInsideTree("install agents");
     invocation.output.remark(`Running: ${install}`);
     const [program, ...args] = install.split(" ");
+    const { spawn } = await import("node:child_process");
     const installer = spawn(program!, args, { stdio: ["ignore", 2, 2], shell: process.platform === "win32" });
     const [ending] = await once(installer, "exit").catch((error: unknown) => [messageOf(error)]);
     if (ending === 0) return { data: { ...plan, ran: true }, text: `Installed ${name}.` };

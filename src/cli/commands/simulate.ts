@@ -1,4 +1,3 @@
-import { randomInt } from "node:crypto";
 import type { Violation } from "../../testing/simulator/simulate.ts";
 import { type Command, usageError } from "../command.ts";
 import { progressBar } from "../terminal/progress-bar.ts";
@@ -22,7 +21,10 @@ export const simulate: Command = {
   },
   examples: ["agentctl simulate --seed 1 --runs 5000"],
   async run(invocation) {
-    const [seed, runs] = [invocation.count("seed") ?? randomInt(1e9), invocation.count("runs") ?? 1000];
+    const [seed, runs] = [
+      invocation.count("seed") ?? Math.floor(Math.random() * 1e9),
+      invocation.count("runs") ?? 1000,
+    ];
     if (runs === 0) throw usageError("--runs must be at least 1.");
     const signal = invocation.interruption();
     const simulator = await import("../../testing/simulator/simulate.ts");

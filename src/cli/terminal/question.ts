@@ -1,6 +1,6 @@
 import { openSync } from "node:fs";
 import { setImmediate, setTimeout } from "node:timers/promises";
-import { ReadStream } from "node:tty";
+import type { ReadStream } from "node:tty";
 import type { Answer, Approval } from "../../../machines/vocabulary.ts";
 import type { Output } from "../output.ts";
 import { approvalDetails } from "../../text/approval-details.ts";
@@ -27,6 +27,7 @@ export interface TerminalGate {
 function keyboard(usedStdin: boolean): ReadStream | undefined {
   if (!usedStdin) return process.stdin.isTTY ? process.stdin : undefined;
   try {
+    const { ReadStream } = process.getBuiltinModule("node:tty");
     return new ReadStream(openSync(process.platform === "win32" ? String.raw`\\.\CONIN$` : "/dev/tty", "r+"));
   } catch {
     return undefined;

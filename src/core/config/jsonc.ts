@@ -39,8 +39,10 @@ function repeatedKey(node: Node): Node | undefined {
 }
 
 /** JSON as people write it. `where` turns the path of a key into `file:line`. */
-export function readJsonc(file: string): { readonly value: unknown; readonly where: (path: Path) => string } {
-  const text = readText(file);
+export function readJsonc(
+  file: string,
+  text = readText(file),
+): { readonly value: unknown; readonly where: (path: Path) => string } {
   const at = (offset = 0): string => `${file}:${text.slice(0, offset).split(/\r\n?|\n/).length}`;
   const errors: ParseError[] = [];
   const root = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });

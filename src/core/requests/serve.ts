@@ -1,3 +1,4 @@
+import { RARELY } from "../../../adapters/wire/rarely.ts";
 import { AgentctlError } from "../../../machines/failure.ts";
 import type { Backend, Results } from "../../api/backend.ts";
 import { type Checked, type Method, REQUESTS } from "../../api/requests.ts";
@@ -41,7 +42,7 @@ const HANDLERS: Handlers = {
 
 function check<M extends Method>(method: M, params: unknown): Checked<M> {
   const schema = REQUESTS[method];
-  const { data, error } = schema.safeParse(params);
+  const { data, error } = schema.safeParse(params, RARELY);
   if (!error) return data as Checked<M>;
   const issue = error.issues[0]!;
   const problem =

@@ -1,0 +1,3 @@
+"use strict";
+
+require("./load.cjs").load("daemon");
