@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { defineConfig } from "tsdown";
+import { notices } from "./scripts/notices.js";
 
 const shared = { platform: "node", target: "node24", fixedExtension: false, logLevel: "warn" };
 
@@ -10,8 +11,12 @@ const program = (name, source) => ({
   outDir: `dist/programs/${name}`,
   format: "cjs",
   dts: false,
-  deps: { alwaysBundle: [/./], onlyBundle: false },
+  // tinypool finds its worker beside its own file.
+  deps: { alwaysBundle: [/^(?!tinypool$)/], onlyBundle: false },
+  plugins: [notices],
   checks: { legacyCjs: false },
+  // Code that runs from bytecode has no `import()`.
+  outputOptions: { dynamicImportInCjs: false },
   inputOptions: { resolve: { mainFields: ["module", "main"] }, preserveEntrySignatures: false },
 });
 
@@ -27,8 +32,23 @@ export default defineConfig([
     outDir: "dist/library",
     dts: true,
   },
+  {
+    entry: { main: "src/page/main.tsx" },
+    outDir: "dist/page",
+    platform: "browser",
+    target: "es2024",
+    tsconfig: "src/page/tsconfig.json",
+    logLevel: "error",
+    dts: false,
+    minify: true,
+    deps: { alwaysBundle: [/./], onlyBundle: false },
+    plugins: [notices],
+    define: { "process.env.NODE_ENV": '"production"' },
+    copy: ["src/page/static/*", "node_modules/@mantine/core/styles.css"],
+  },
   precompiled(program("cli", "src/cli/main.ts")),
   precompiled(program("daemon", "src/daemon/main.ts")),
+  { ...program("archive", "src/core/archive/worker.ts"), inputOptions: {} },
   program("demo-agent", "src/demo/main.ts"),
   program("watchdog", "adapters/process/watchdog-main.ts"),
 ]);

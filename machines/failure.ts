@@ -41,8 +41,11 @@ export type ErrorCode =
   | "limit.jobs"
   | "limit.size"
   | "operation.cancelled"
+  | "rule.not_applicable"
+  | "rule.unknown"
   | "schema.mismatch"
   | "usage.invalid"
+  | "web.unavailable"
   | "worktree.failed";
 
 /** An error as plain data. The message names the cause and the way out. */

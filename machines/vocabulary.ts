@@ -150,6 +150,9 @@ export interface Approval {
   readonly risk?: string;
   /** That of the `tool` events which it concerns. */
   readonly toolCallId?: string;
+  /** The shell command as it would run, and the paths that the request names. */
+  readonly command: string | null;
+  readonly paths: readonly string[];
   readonly input: unknown;
   /** The tool call's ACP content, such as the diff of an edit. */
   readonly content: readonly unknown[];
@@ -194,6 +197,17 @@ export type Event = EventBody & {
   readonly conversation: string;
   readonly depth: number;
 };
+
+export type RuleState = "observing" | "ready" | "adopted" | "rejected" | "rolled_back";
+
+/** A line of a learned rule's audit trail, with the state and the version that it left in force. */
+export interface RuleStep {
+  readonly at: string;
+  readonly step: "scan" | "adopt" | "reject" | "reopen" | "rollback";
+  readonly state: RuleState;
+  readonly version: number;
+  readonly detail: string | null;
+}
 
 /** Durations are in milliseconds. */
 export interface Limits {

@@ -40,6 +40,11 @@ const PLAIN = [
   "agents",
   "remove",
   "gc",
+  "search",
+  "spending",
+  "rules",
+  "scanRules",
+  "changeRule",
   "addAgent",
   "removeAgent",
 ] as const satisfies readonly (keyof Orchestrator)[];
@@ -62,7 +67,8 @@ interface Service extends Lifted {
   /** Interruption ends the wait, not the job. */
   wait(job: string, options?: Unsignalled<WaitOptions>): Result<Job>;
   wait(jobs: readonly string[], options?: Unsignalled<WaitOptions> & { readonly any?: boolean }): Result<Job[]>;
-  events(id: string, options?: Unsignalled<EventOptions>): Stream.Stream<Event, AgentctlError>;
+  export(id: string, format: "md" | "jsonl"): Stream.Stream<string, AgentctlError>;
+  events(id: string | null, options?: Unsignalled<EventOptions>): Stream.Stream<Event, AgentctlError>;
   /** Holds the conversation until the scope closes. */
   attach(
     conversation: string,
@@ -128,6 +134,7 @@ function serviceOver(orchestrator: Orchestrator): Service {
         (attachment) => Effect.ignore(attempt(() => attachment.detach())),
       ).pipe(Effect.map(held)),
     testAgent: (name, options) => stream((signal) => orchestrator.testAgent(name, { ...options, signal })),
+    export: (id, format) => stream(() => orchestrator.export(id, format)),
     doctor: () => stream(() => orchestrator.doctor()),
   };
 }

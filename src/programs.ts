@@ -1,6 +1,10 @@
 import { createRequire } from "node:module";
 
-/** The built file of one of our own programs, found the same way from the source and from either bundle. */
-export function programPath(name: "cli" | "daemon" | "demo-agent" | "watchdog"): string {
-  return createRequire(import.meta.url).resolve(`#programs/${name}`);
+/** A built file of our own, by its entry in the package's `imports`. It is found the same way from the source and any bundle. */
+export function ownFile(name: `#${string}`): string {
+  return createRequire(import.meta.url).resolve(name);
+}
+
+export function programPath(name: "archive" | "cli" | "daemon" | "demo-agent" | "watchdog"): string {
+  return ownFile(`#programs/${name}`);
 }

@@ -32,6 +32,11 @@ export interface ConversationRow {
   readonly updatedAt: number;
 }
 
+/** The state of a conversation that has no child. If its agent cannot resume, it went with its last child. */
+export function restingState({ state, session }: ConversationRow): ConversationRow["state"] {
+  return state === "open" && session?.resumable === false ? "lost" : state;
+}
+
 export class Conversations extends Table<ConversationRow> {
   constructor(store: Store) {
     super(store, "conversations", {

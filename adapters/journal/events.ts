@@ -4,13 +4,25 @@ import type { Store } from "./store.ts";
 const PAGE = { rows: 500, chars: 1 << 20 };
 
 /** A job or a conversation, with everything that was started from it. */
-export type EventScope = { readonly path: string } | { readonly conversation: string } | { readonly only: string };
+export type EventScope =
+  | { readonly path: string }
+  | { readonly conversation: string }
+  | { readonly only: string }
+  | { readonly everything: "" };
 
-const JOBS_IN_SCOPE = {
-  only: "?1",
-  path: "SELECT id FROM jobs WHERE path >= ?1 AND path < ?1 || '~'",
-  conversation: `SELECT below.id FROM jobs AS turn JOIN jobs AS below
-                 ON below.path >= turn.path AND below.path < turn.path || '~' WHERE turn.conversation = ?1`,
+// The inner query sorts numbers from the index. Sorting the events themselves would load every body.
+const query = (filter: string): string => `
+  SELECT seq, at, job, conversation, depth, body FROM events CROSS JOIN jobs ON jobs.id = job WHERE seq IN (
+    SELECT seq FROM events ${filter} AND seq > ?2 AND (?3 IS NULL OR instr(?3, type)) ORDER BY seq LIMIT ${PAGE.rows}
+  ) ORDER BY seq`;
+const ofJobs = (jobs: string): string => query(`INDEXED BY events_by_job WHERE job IN (${jobs})`);
+
+const QUERIES = {
+  everything: query("WHERE ?1 = ''"),
+  only: ofJobs("?1"),
+  path: ofJobs("SELECT id FROM jobs WHERE path >= ?1 AND path < ?1 || '~'"),
+  conversation: ofJobs(`SELECT below.id FROM jobs AS turn JOIN jobs AS below
+                        ON below.path >= turn.path AND below.path < turn.path || '~' WHERE turn.conversation = ?1`),
 };
 
 export interface EventPage {
@@ -54,17 +66,11 @@ export class Events {
 
   /** Pages are bounded in size as well as count, so a reader that is far behind costs little memory. */
   read(scope: EventScope, after: number, types?: readonly string[]): EventPage {
-    const [kind, key] = Object.entries(scope)[0] as [keyof typeof JOBS_IN_SCOPE, string];
-    // The inner query sorts numbers from the index. Sorting the events themselves would load every body.
-    const sql = `
-      SELECT seq, at, job, conversation, depth, body FROM events CROSS JOIN jobs ON jobs.id = job WHERE seq IN (
-        SELECT seq FROM events INDEXED BY events_by_job WHERE job IN (${JOBS_IN_SCOPE[kind]}) AND seq > ?2
-        AND (?3 IS NULL OR instr(?3, type)) ORDER BY seq LIMIT ${PAGE.rows}
-      ) ORDER BY seq`;
+    const [kind, key] = Object.entries(scope)[0] as [keyof typeof QUERIES, string];
     const events: Event[] = [];
     let chars = 0;
     this.#store.scan<StoredEvent>(
-      sql,
+      QUERIES[kind],
       [key, after, types?.join() ?? null],
       ([seq, at, job, conversation, depth, body]) => {
         events.push({
@@ -82,13 +88,17 @@ export class Events {
     return { events, more, cursor: more ? events.at(-1)!.seq : Math.max(after, this.newest()) };
   }
 
-  /** A job's own message chunks, a page at a time. */
-  *messagesOf(job: string, after = 0): Generator<Event & TextUpdate> {
+  /** A page at a time. */
+  *all(scope: EventScope, after: number, types?: readonly string[]): Generator<Event> {
     for (let more = true; more;) {
-      const page = this.read({ only: job }, after, ["message"]);
-      yield* page.events as (Event & TextUpdate)[];
+      const page = this.read(scope, after, types);
+      yield* page.events;
       ({ cursor: after, more } = page);
     }
+  }
+
+  messagesOf(job: string, after = 0): Generator<Event & TextUpdate> {
+    return this.all({ only: job }, after, ["message"]) as Generator<Event & TextUpdate>;
   }
 
   newest(): number {

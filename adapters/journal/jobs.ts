@@ -112,6 +112,15 @@ export class Jobs extends Table<JobRow> {
     return this.slice("WHERE rowid > ? ORDER BY rowid", [after ?? 0], size, keep);
   }
 
+  /** A few at a time, so that neither memory nor a read transaction grows with the journal. */
+  *newestFirst(): Generator<JobRow> {
+    for (let next: number | null = Number.MAX_SAFE_INTEGER; next !== null;) {
+      const slice: Slice<JobRow> = this.slice("WHERE rowid < ? ORDER BY rowid DESC", [next], 500);
+      yield* slice.rows;
+      ({ next } = slice);
+    }
+  }
+
   /** Oldest first, which puts every job after the one above it. */
   unsettled(): JobRow[] {
     return this.select("INDEXED BY jobs_unsettled WHERE settled = 0 ORDER BY rowid");

@@ -3,7 +3,8 @@ import { Conversations } from "./conversations.ts";
 import { Events } from "./events.ts";
 import { Families } from "./families.ts";
 import { Jobs } from "./jobs.ts";
-import { Store, type TextFilter } from "./store.ts";
+import { Rules } from "./rules.ts";
+import { Store, type StoreOptions } from "./store.ts";
 
 /** All that agentctl remembers. It has one writer, the holder of the lock. */
 export class Journal {
@@ -14,8 +15,13 @@ export class Journal {
   readonly events: Events;
   readonly families: Families;
 
-  constructor(file: string, filter?: TextFilter) {
-    const store = (this.#store = new Store(file, filter));
+  readonly rules: Rules;
+  readonly file: string;
+
+  constructor(file: string, options?: StoreOptions) {
+    const store = (this.#store = new Store(file, options));
+    this.file = file;
+    this.rules = new Rules(store);
     this.conversations = new Conversations(store);
     this.jobs = new Jobs(store);
     this.approvals = new Approvals(store);

@@ -72,8 +72,11 @@ export const MIGRATIONS: readonly string[] = [
     id TEXT NOT NULL UNIQUE,
     job TEXT NOT NULL REFERENCES jobs (id) ON DELETE CASCADE,
     pending INTEGER NOT NULL,
+    -- Its answer has been taken in as evidence for rules.
+    scanned INTEGER NOT NULL,
     approval TEXT NOT NULL
   ) STRICT;
+  CREATE INDEX approvals_unscanned ON approvals (scanned) WHERE scanned = 0;
   CREATE INDEX approvals_by_job ON approvals (job);
   CREATE INDEX approvals_pending ON approvals (pending) WHERE pending = 1;
 
@@ -86,6 +89,16 @@ export const MIGRATIONS: readonly string[] = [
     body TEXT NOT NULL
   ) STRICT;
   CREATE INDEX events_by_job ON events (job);
+
+  CREATE TABLE rules (
+    id TEXT NOT NULL UNIQUE,
+    subject TEXT NOT NULL,
+    evidence TEXT NOT NULL,
+    state TEXT NOT NULL,
+    version INTEGER NOT NULL,
+    versions TEXT NOT NULL,
+    audit TEXT NOT NULL
+  ) STRICT;
 
   -- Children that may be alive, for the next start to sweep.
   CREATE TABLE families (mark TEXT PRIMARY KEY, boot TEXT NOT NULL, known TEXT NOT NULL) STRICT;

@@ -1,8 +1,14 @@
-import type { DatabaseSync, SQLInputValue, StatementSync } from "node:sqlite";
+import { DatabaseSync, type SQLInputValue, type StatementSync } from "node:sqlite";
 import { explain, openDatabase } from "./open.ts";
 
 /** Sees every string from a user or an agent before it is stored. */
 export type TextFilter = (text: string) => string;
+
+export interface StoreOptions {
+  readonly filter?: TextFilter;
+  /** For a reader beside the one writer, which has brought the journal up to date. */
+  readonly readOnly?: boolean;
+}
 
 /** `JSON.parse` takes any depth, but `JSON.stringify` overflows the stack, which here would halt the supervisor. */
 const MAX_NESTING = 256;
@@ -25,9 +31,9 @@ export class Store {
   readonly #statements = new Map<string, StatementSync>();
   readonly #filter: TextFilter;
 
-  constructor(file: string, filter: TextFilter = (text) => text) {
+  constructor(file: string, { filter = (text) => text, readOnly = false }: StoreOptions = {}) {
     this.#file = file;
-    this.#database = openDatabase(file);
+    this.#database = readOnly ? new DatabaseSync(file, { readOnly, timeout: 2000 }) : openDatabase(file);
     this.#filter = filter;
   }
 

@@ -1,5 +1,17 @@
 import type { Approval, Event, Offer } from "../../machines/vocabulary.ts";
-import type { AgentInfo, Conversation, Job, Listing, Page, Preview, Removed, Snapshot } from "./records.ts";
+import type {
+  AgentInfo,
+  Conversation,
+  Found,
+  Job,
+  LearnedRule,
+  Listing,
+  Page,
+  Preview,
+  Removed,
+  Snapshot,
+  Spending,
+} from "./records.ts";
 import type { Method, Params } from "./requests.ts";
 
 export interface Results {
@@ -23,6 +35,13 @@ export interface Results {
   jobPage: Page<Job>;
   attach: Snapshot;
   detach: object;
+  search: Found[];
+  spending: Spending[];
+  /** Without a `place`, this was the last page. */
+  export: { readonly text: string; readonly place?: Params<"export">["place"] };
+  rules: LearnedRule[];
+  scanRules: LearnedRule[];
+  changeRule: LearnedRule;
 }
 
 /** The Orchestrator reduced to requests and responses in JSON. The core serves it, and the socket carries it. */

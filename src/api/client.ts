@@ -27,6 +27,8 @@ export interface ClientOptions {
   readonly administration?: Administration;
   /** What a relative or missing `cwd` starts from. Default: the current directory. */
   readonly base?: string;
+  /** For the agents that it starts. Default: this process's. */
+  readonly env?: Params<"start">["env"];
 }
 
 const refusal = (): AgentctlError =>
@@ -44,10 +46,10 @@ const NO_ADMINISTRATION: Administration = {
 /** The Orchestrator, the same over an in-process core and over the socket. */
 export function orchestratorOver(
   backend: Backend,
-  { onApproval, administration = NO_ADMINISTRATION, base }: ClientOptions = {},
+  { onApproval, administration = NO_ADMINISTRATION, base, env = process.env }: ClientOptions = {},
 ): Orchestrator {
   // Inside a tree, a child gets the root caller's environment.
-  const environment = (): Params<"start">["env"] => (backend.inside ? {} : { ...process.env });
+  const environment = (): Params<"start">["env"] => (backend.inside ? {} : { ...env });
 
   function paramsOf(options: StartOptions): Params<"start"> {
     const { signal: _signal, inbox: _inbox, cwd, ...request } = options;
@@ -154,6 +156,19 @@ export function orchestratorOver(
       backend.call("create", { ...options, cwd: expandPath(cwd, base), env: environment() }),
     updateConversation: (id, changes) => backend.call("update", { ...changes, id }),
     attach: attacher(backend),
+    search: (text, options) => backend.call("search", { ...options, text }),
+    async *export(id, format) {
+      let place: Params<"export">["place"];
+      do {
+        const page = await backend.call("export", { id, format, place });
+        yield page.text;
+        ({ place } = page);
+      } while (place);
+    },
+    spending: () => backend.call("spending", {}),
+    rules: () => backend.call("rules", {}),
+    scanRules: () => backend.call("scanRules", {}),
+    changeRule: (id, change) => backend.call("changeRule", { id, change }),
     approvals: (job) => backend.call("approvals", { job }),
     answer: (id, answer, by = "inbox") => backend.call("answer", { id, answer, by }),
     agents: ({ cwd = "." } = {}) => backend.call("agents", { cwd: expandPath(cwd, base) }),

@@ -9,7 +9,19 @@ import type {
   Parting,
 } from "../../machines/vocabulary.ts";
 import type { Check } from "./check.ts";
-import type { AgentInfo, Conversation, Job, Listing, Page, Preview, Removed, Snapshot } from "./records.ts";
+import type {
+  AgentInfo,
+  Conversation,
+  Found,
+  Job,
+  LearnedRule,
+  Listing,
+  Page,
+  Preview,
+  Removed,
+  Snapshot,
+  Spending,
+} from "./records.ts";
 
 /** `"90s"`, `"5m"`, `"1h30m"`, or a number of seconds. */
 export type Duration = string | number;
@@ -90,6 +102,13 @@ export interface Attachment extends Snapshot {
   detach(parting?: Parting): Promise<void>;
 }
 
+export type RuleChange =
+  | { readonly type: "adopt" }
+  | { readonly type: "reopen" }
+  | { readonly type: "reject"; readonly reason: string }
+  /** Version 0 is none. */
+  | { readonly type: "rollback"; readonly version: number };
+
 export interface ReadOptions {
   /** Cuts replies to this many bytes. Default: they come whole. */
   readonly replyLimit?: number;
@@ -103,8 +122,8 @@ export interface WaitOptions extends ReadOptions {
 }
 
 export interface EventOptions {
-  /** Only events with a greater `seq`. */
-  readonly after?: number;
+  /** Only events with a greater `seq`, or only those still to come. */
+  readonly after?: number | "now";
   /** Goes on until the job has settled, or the conversation has ended. Default: true. */
   readonly follow?: boolean;
   /** Default: all. */
@@ -163,14 +182,23 @@ export interface Orchestrator extends Administration, AsyncDisposable {
   /** Resolves when the job has settled, whatever its outcome. */
   wait(job: string, options?: WaitOptions): Promise<Job>;
   wait(jobs: readonly string[], options?: WaitOptions & { readonly any?: boolean }): Promise<Job[]>;
-  /** The events of a job or conversation and of all below it, from the beginning. A slow reader holds up nobody. */
-  events(id: string, options?: EventOptions): AsyncIterable<Event>;
+  /** The events of a job or conversation and of all below it, or with null those of every tree. A slow reader holds up nobody. */
+  events(id: string | null, options?: EventOptions): AsyncIterable<Event>;
   /** Stops a job or a conversation's jobs, and resolves with those that it stopped once nothing of them runs. */
   cancel(id: string): Promise<Job[]>;
   /** Cancels a conversation's work and ends it, along with the conversations that it started. */
   closeConversation(conversation: string): Promise<Conversation>;
-  /** Work under way and recent conversations, or `all`. */
-  list(options?: { readonly all?: boolean }): Promise<Listing>;
+  /** Work under way and recent conversations; or `all`; or all in and `under` one conversation. */
+  list(options?: { readonly all?: boolean; readonly under?: string }): Promise<Listing>;
+  /** The newest jobs that have the text in a prompt, reply, tool's title or error. Default: 20 of them. */
+  search(text: string, options?: { readonly limit?: number }): Promise<Found[]>;
+  /** The transcript of a job or conversation and of all below it, in parts. */
+  export(id: string, format: "md" | "jsonl"): AsyncIterable<string>;
+  spending(): Promise<Spending[]>;
+  /** Rules that a person's answers suggest. Only `scanRules` takes in new answers. */
+  rules(): Promise<LearnedRule[]>;
+  scanRules(): Promise<LearnedRule[]>;
+  changeRule(rule: string, change: RuleChange): Promise<LearnedRule>;
   /** Every job, oldest first, 50 at a time. */
   jobs(options?: { readonly cursor?: string }): Promise<Page<Job>>;
   /** The conversations that no other started, newest first, 50 at a time. Inside a tree, the caller's own. */

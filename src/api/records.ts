@@ -1,5 +1,15 @@
 import type { Failure } from "../../machines/failure.ts";
-import type { Approval, ApproveMode, JobStatus, Origin, Usage } from "../../machines/vocabulary.ts";
+import type {
+  Answer,
+  Approval,
+  ApproveMode,
+  JobStatus,
+  Origin,
+  RuleState,
+  RuleStep,
+  ToolKind,
+  Usage,
+} from "../../machines/vocabulary.ts";
 
 /** One turn of a conversation. Times are ISO 8601. */
 export interface Job {
@@ -32,6 +42,13 @@ export interface Job {
     /** Jobs that ran and reported no cost, which `total` therefore lacks. */
     readonly unpriced: number;
   };
+  /** Null once it has settled. These lines are for people: they hold no tool's output, and mask what looks like a secret. */
+  readonly now: {
+    readonly activity: string | null;
+    readonly waitingFor: string | null;
+    /** Its last sign of life. */
+    readonly since: string;
+  } | null;
   readonly error?: Failure;
   readonly createdAt: string;
   readonly startedAt: string | null;
@@ -134,6 +151,43 @@ export interface Snapshot {
   readonly jobs: readonly Job[];
   /** Those that are pending. */
   readonly approvals: readonly Approval[];
+}
+
+/** A job in which a search has found its text. */
+export interface Found extends Pick<Job, "conversation" | "agent" | "status" | "createdAt"> {
+  readonly job: string;
+  readonly in: "prompt" | "reply" | "tool" | "error";
+  readonly excerpt: string;
+}
+
+/** What an agent's stored jobs have used themselves. */
+export interface Spending {
+  readonly agent: string;
+  readonly jobs: number;
+  /** Those that reported no cost. */
+  readonly unpriced: number;
+  readonly usage: Usage;
+}
+
+/** A rule that a person's answers in one project suggest. */
+export interface LearnedRule {
+  readonly id: string;
+  readonly project: string;
+  readonly kind: ToolKind;
+  /** The command's first words, or the folder. */
+  readonly name: string;
+  readonly state: RuleState;
+  /** What adopting it now would do, and to exactly which commands or files. */
+  readonly action: Answer;
+  readonly matches: readonly string[];
+  readonly evidence: { readonly allowed: number; readonly denied: number; readonly conversations: number };
+  /** Why it cannot be adopted now, or null if the evidence would do. */
+  readonly lacking: string | null;
+  /** The one in force, counting from 1. Zero is none. */
+  readonly version: number;
+  readonly versions: readonly { readonly action: Answer; readonly matches: readonly string[] }[];
+  readonly file: string | null;
+  readonly audit: readonly RuleStep[];
 }
 
 /** What `remove` or `gc` deleted. */

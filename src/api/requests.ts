@@ -69,8 +69,9 @@ export const REQUESTS = {
   preview: start,
   jobs: z.strictObject({ ids: z.array(text).min(1), until: z.enum(["now", "any", "all"]), replyLimit }),
   events: z.strictObject({
-    id: text,
-    after: z.int().min(0),
+    /** Null is every tree. */
+    id: text.nullable(),
+    after: z.union([z.int().min(0), z.literal("now")], 'must be a seq or "now"'),
     follow: z.boolean(),
     types: z.array(z.string()).readonly().optional(),
     /** Leaves out what is below the job. */
@@ -78,7 +79,7 @@ export const REQUESTS = {
   }),
   cancel: z.strictObject({ id: text }),
   close: z.strictObject({ id: text }),
-  list: z.strictObject({ all: z.boolean().optional() }),
+  list: z.strictObject({ all: z.boolean().optional(), under: text.optional() }),
   approvals: z.strictObject({ job: text.optional() }),
   answer: z.strictObject({ id: text, answer: z.enum(["allow", "deny"]), by: text }),
   agents: z.strictObject({ cwd: text }),
@@ -109,6 +110,24 @@ export const REQUESTS = {
   jobPage: z.strictObject({ cursor: z.string().optional() }),
   attach: z.strictObject({ id: text, parting, mcpServers: z.array(mcpServer).readonly() }),
   detach: z.strictObject({ id: text, parting: parting.optional() }),
+  search: z.strictObject({ text: text.max(1000, "is too long to search for"), limit: count.max(1000).default(20) }),
+  spending: z.strictObject({}),
+  export: z.strictObject({
+    id: text,
+    format: z.enum(["md", "jsonl"], "must be md or jsonl"),
+    place: z.strictObject({ after: z.int(), speaking: z.string() }).optional(),
+  }),
+  rules: z.strictObject({}),
+  scanRules: z.strictObject({}),
+  changeRule: z.strictObject({
+    id: text,
+    change: z.discriminatedUnion("type", [
+      z.strictObject({ type: z.literal("adopt") }),
+      z.strictObject({ type: z.literal("reopen") }),
+      z.strictObject({ type: z.literal("reject"), reason: text }),
+      z.strictObject({ type: z.literal("rollback"), version: z.int().min(0) }),
+    ]),
+  }),
 };
 
 export type Method = keyof typeof REQUESTS;

@@ -4,7 +4,7 @@ import type { Result } from "./command.ts";
 import { safeJson } from "../text/safe.ts";
 
 const BY_CODE: readonly (readonly [RegExp, number])[] = [
-  [/^(usage\.|config\.|agent\.not_installed|approval\.not_pending|conversation\.closed)|\.unknown$/, 2],
+  [/^(usage\.|config\.|agent\.not_installed|approval\.not_pending|rule\.|conversation\.closed)|\.unknown$/, 2],
   [/^(limit\.|access\.|conversation\.(busy|attached)|daemon\.not_managed)/, 3],
   [/^job\.unsettled/, 4],
   [/^daemon\.(unreachable|version|locked)/, 75],

@@ -39,6 +39,11 @@ export interface StepHooks {
   fault(error: unknown): void;
 }
 
+function throwIfRefused(actions: readonly Action[]): void {
+  const refusal = actions.find((action) => action.type === "command" && action.params.type === "refuse");
+  if (refusal) throw errorOf((refusal.params as Refusal).failure);
+}
+
 /**
  * Runs every machine. A step takes one event from outside and all the events that machines then send each other,
  * commits what they wrote in one transaction, and only then starts their tasks.
@@ -112,6 +117,23 @@ export class Interpreter {
     return finish!();
   }
 
+  /** For work that outlives the machine which calls for it. */
+  afterCommit(start: () => void): void {
+    this.#afterCommit.push(start);
+  }
+
+  /** For a machine that lives in the journal alone: where an event would take it. Throws if it refuses. */
+  consult<Machine extends AnyStateMachine>(
+    machine: Machine,
+    input: InputFrom<Machine>,
+    event?: EventObject,
+  ): SnapshotFrom<Machine> {
+    const [initial] = initialStep(machine, input);
+    const [snapshot, actions] = event ? nextStep(machine, initial, event) : [initial, []];
+    throwIfRefused(actions);
+    return snapshot as SnapshotFrom<Machine>;
+  }
+
   halt(error: unknown): void {
     this.#halted ??= { error };
     this.#afterCommit.length = 0;
@@ -167,11 +189,7 @@ export class Interpreter {
           snapshot = after;
           execute(actions, event);
         }),
-      check(event) {
-        const actions = next(event)[1];
-        const refusal = actions.find((action) => action.type === "command" && action.params.type === "refuse");
-        if (refusal) throw errorOf((refusal.params as Refusal).failure);
-      },
+      check: (event) => throwIfRefused(next(event)[1]),
       // Behind the tasks of the last step, which would otherwise find the scope closed.
       stop: () => this.step(() => this.#afterCommit.push(() => void Effect.runFork(Scope.close(scope, Exit.void)))),
     };

@@ -1,14 +1,14 @@
-import type { Journal } from "../../adapters/journal/journal.ts";
 import type { ContentBlock } from "../../machines/vocabulary.ts";
 import { finalTurn } from "../api/records.ts";
+import type { Supervisor } from "./supervisor.ts";
 import { jobView } from "./views.ts";
 
 const REPLY_BYTES = 16 * 1024;
 
 /** The prompt that hands a parent the results that it has not collected. */
-export function reportPrompt(journal: Journal, results: readonly string[]): ContentBlock[] {
+export function reportPrompt(supervisor: Supervisor, results: readonly string[]): ContentBlock[] {
   const sections = results.map((id) => {
-    const job = jobView(journal, journal.jobs.get(id)!, REPLY_BYTES);
+    const job = jobView(supervisor, supervisor.journal.jobs.get(id)!, REPLY_BYTES);
     const { status, error, reply, truncated } = finalTurn(job);
     // Quoted, so that a reply cannot pass for another job's section, or for the user.
     const quoted = reply === "" ? "" : reply.replace(/^/gm, "> ");

@@ -5,6 +5,9 @@ import type { Load } from "../../machines/daemon.ts";
 import { AgentctlError } from "../../machines/failure.ts";
 import type { EventBody } from "../../machines/vocabulary.ts";
 import type { Orchestrator } from "../api/orchestrator.ts";
+import { activityIn } from "./activity.ts";
+import type { Archive } from "./archive/archive.ts";
+import { Notifier } from "./notifier.ts";
 import type { LiveApproval } from "./actors/approval.ts";
 import { LiveConversation } from "./actors/conversation.ts";
 import type { LiveJob } from "./actors/job.ts";
@@ -17,6 +20,9 @@ import { Processes } from "./processes.ts";
 
 /** The key in `changes` for any child that has come to rest, and any job that has come or gone. */
 export const LOAD = "load";
+
+/** The key in `changes` for any event at all. */
+export const EVERYTHING = "*";
 
 export interface SupervisorOptions {
   readonly journal: Journal;
@@ -42,6 +48,8 @@ export class Supervisor {
   readonly changes = new Changes();
   readonly pool = new Pool();
   readonly processes = new Processes(this);
+  readonly notifier = new Notifier(this);
+  #archive: Promise<Archive> | undefined;
   readonly #maybeUnused = new Set<LiveConversation>();
   interpreter!: Interpreter;
   #flushing = false;
@@ -50,7 +58,13 @@ export class Supervisor {
   /** Closing the scope kills whatever still runs. `shutDown` first, for an orderly end. */
   static readonly make = Effect.fnUntraced(function* (options: SupervisorOptions) {
     const supervisor = new Supervisor(options);
-    yield* Effect.addFinalizer(() => Effect.promise(() => supervisor.processes.close()));
+    yield* Effect.addFinalizer(() =>
+      Effect.promise(async () => {
+        await supervisor.notifier.drain();
+        await (await supervisor.#archive)?.close();
+        await supervisor.processes.close();
+      }),
+    );
     supervisor.interpreter = yield* Interpreter.make({
       transaction: (work, durable) => options.journal.transaction(work, durable),
       quiet: () => supervisor.#whenQuiet(),
@@ -74,6 +88,10 @@ export class Supervisor {
     return { working, occupied: this.pool.holders.size > 0 };
   }
 
+  archive(): Promise<Archive> {
+    return (this.#archive ??= import("./archive/archive.ts").then(({ Archive }) => new Archive(this.journal)));
+  }
+
   /** Loads its machines if need be. Use it within one step: between steps, an unused conversation is unloaded. */
   conversation(id: string): LiveConversation {
     const conversation = this.conversations.get(id) ?? new LiveConversation(this, this.journal.conversations.get(id)!);
@@ -90,8 +108,11 @@ export class Supervisor {
 
   /** Chunks skip the machines. All that one read brings is committed together. */
   record(job: LiveJob, body: EventBody): void {
-    this.journal.events.append(job.id, this.interpreter.now(), body);
+    const at = this.interpreter.now();
+    this.journal.events.append(job.id, at, body);
+    job.activity = { text: activityIn(body) ?? job.activity.text, at };
     this.changes.touch(job.audience);
+    this.changes.touch([EVERYTHING]);
     if (this.#flushing || this.interpreter.stepping) return;
     this.#flushing = true;
     queueMicrotask(() => {

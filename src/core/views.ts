@@ -1,9 +1,9 @@
-import type { ConversationRow } from "../../adapters/journal/conversations.ts";
+import { type ConversationRow, restingState } from "../../adapters/journal/conversations.ts";
 import type { JobRow } from "../../adapters/journal/jobs.ts";
 import type { Journal } from "../../adapters/journal/journal.ts";
 import type { Conversation, Job } from "../api/records.ts";
 import { cutToBytes, replyJoiner } from "../api/reply.ts";
-import { restingState } from "./actors/conversation.ts";
+import { presentOf } from "./activity.ts";
 import type { Supervisor } from "./supervisor.ts";
 import { sumUsage } from "./usage.ts";
 
@@ -25,7 +25,8 @@ function replyOf(journal: Journal, id: string, limit: number): Pick<Job, "reply"
   return { reply, truncated: reply.length < text.length };
 }
 
-export function jobView(journal: Journal, row: JobRow, replyLimit: number, withReports = true): Job {
+export function jobView(supervisor: Supervisor, row: JobRow, replyLimit: number, withReports = true): Job {
+  const { journal } = supervisor;
   const subtree = journal.jobs.subtree(row);
   // Below a job, only its reports share its depth.
   const reports = withReports ? subtree.filter(({ id, depth }) => id !== row.id && depth === row.depth) : [];
@@ -44,13 +45,14 @@ export function jobView(journal: Journal, row: JobRow, replyLimit: number, withR
     ...replyOf(journal, id, replyLimit),
     ...(row.output && { output: row.output.value }),
     worktree: worktreeOf(journal.conversations.get(conversation)!),
-    reports: reports.map((report) => jobView(journal, report, replyLimit, false)),
+    reports: reports.map((report) => jobView(supervisor, report, replyLimit, false)),
     denied: subtree.reduce((sum, { denied }) => sum + denied, 0),
     usage: {
       own: row.usage,
       total: sumUsage(subtree.map(({ usage }) => usage)),
       unpriced: subtree.filter(({ startedAt, usage }) => startedAt !== null && usage.cost === null).length,
     },
+    now: presentOf(supervisor.jobs.get(id)),
     ...(error && { error }),
     createdAt: iso(row.createdAt),
     startedAt: row.startedAt === null ? null : iso(row.startedAt),

@@ -3,16 +3,18 @@ import { setTimeout } from "node:timers/promises";
 import * as Effect from "effect/Effect";
 import { tryLock } from "../../adapters/journal/lock.ts";
 import { type DaemonCommand, type DaemonEvent, daemonMachine } from "../../machines/daemon.ts";
-import { AgentctlError, type Failure, failureOf } from "../../machines/failure.ts";
-import { openCore } from "../core/core.ts";
+import { AgentctlError, type Failure, failureOf, messageOf } from "../../machines/failure.ts";
+import { type Core, openCore } from "../core/core.ts";
+import { serve } from "../core/requests/serve.ts";
 import { storageOf } from "../core/storage.ts";
 import { LOAD } from "../core/supervisor.ts";
 import { type Home, runFolder } from "../home.ts";
-import { type DaemonRequest, VERSION } from "../socket/protocol.ts";
+import { VERSION, type WebRequest } from "../socket/protocol.ts";
 import { dialDaemon } from "../socket/reach.ts";
 import { logFile } from "./log-file.ts";
 import { openLog } from "./log.ts";
 import { onRemoval } from "./removal.ts";
+import { Web } from "./web.ts";
 
 const LINGER = 30 * 60_000;
 /** Long enough for the holder of the lock to finish starting, or to take its children down the stop ladder. */
@@ -53,7 +55,8 @@ export async function startDaemon(home: Home, { managed }: { readonly managed: b
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder, { recursive: true, mode: 0o700 });
 
-  const core = await openCore({
+  const web: Web = new Web(home.state, (credentials) => serve(core.supervisor, credentials));
+  const core: Core = await openCore({
     journal: storage.journal,
     folder,
     state: home.state,
@@ -62,10 +65,14 @@ export async function startDaemon(home: Home, { managed }: { readonly managed: b
     onFault: fail,
     daemon: {
       managed,
-      request(request: DaemonRequest) {
+      request(request, params, caller) {
+        if (request === "web.start") return web.start(params as WebRequest, caller).finally(noteLoad);
+        if (request === "web.stop") return web.stop().finally(noteLoad);
+        if (request === "web.status") return web.status;
         if (!managed && request !== "daemon.stay") throw notManaged();
-        life.send({ type: EVENTS[request] });
+        return life.send({ type: EVENTS[request] });
       },
+      greeted: ({ env }) => void (web.env ??= managed ? env : process.env),
       callersChanged: () => noteLoad(),
     },
   });
@@ -77,8 +84,11 @@ export async function startDaemon(home: Home, { managed }: { readonly managed: b
   });
   function noteLoad(): undefined {
     const { working, occupied } = supervisor.load;
-    life.send({ type: "load", working, occupied: occupied || listener.callers > 0 });
+    life.send({ type: "load", working, occupied: occupied || listener.callers > 0 || web.listening });
   }
+  await web
+    .restore()
+    .catch((error: unknown) => log("error", { cause: messageOf(error) }, "The web listener did not come back"));
   supervisor.changes.until([LOAD], noteLoad).catch(() => {});
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => life.send({ type: "stop" }));
   process.on("uncaughtException", fail);
@@ -94,6 +104,7 @@ export async function startDaemon(home: Home, { managed }: { readonly managed: b
 
   const stopped = ending.promise.then(async (fault) => {
     unwatch();
+    web.close();
     await core.close();
     if (!evicted) rmSync(folder, { recursive: true, force: true });
     await log("info", { pid: process.pid }, "Daemon stopped");

@@ -22,7 +22,7 @@ const GREETING_TIME = 10_000;
 export interface Connection extends Backend {
   readonly welcome: Welcome;
   readonly closed: Promise<unknown>;
-  control(request: DaemonRequest): Promise<unknown>;
+  control(request: DaemonRequest, params?: object): Promise<unknown>;
 }
 
 /** Rejects with the system's error if nobody listens there. */
@@ -69,7 +69,7 @@ export async function dial(path: string, identity: Pick<Hello, "token" | "config
       }
       return (await request(method, params, signal)) as never;
     },
-    control: (method) => request(method, {}),
+    control: (method, params = {}) => request(method, params),
     close: async () => void socket.destroy(),
   };
 }

@@ -35,8 +35,29 @@ export interface Welcome {
   readonly inside: boolean;
 }
 
-export const DAEMON_REQUESTS = ["daemon.stay", "daemon.stop", "daemon.stopWhenIdle"] as const;
+export const DAEMON_REQUESTS = [
+  "daemon.stay",
+  "daemon.stop",
+  "daemon.stopWhenIdle",
+  "web.start",
+  "web.status",
+  "web.stop",
+] as const;
 export type DaemonRequest = (typeof DAEMON_REQUESTS)[number];
+
+export interface WebRequest {
+  readonly host?: string;
+  readonly port?: number;
+  readonly apiOnly: boolean;
+  /** Where a conversation works unless its request says otherwise. */
+  readonly cwd: string;
+}
+
+export interface WebStatus {
+  readonly running: boolean;
+  readonly url: string | null;
+  readonly apiOnly: boolean;
+}
 
 export function versionMismatch(client: string, daemon: string): string {
   return `This is agentctl ${client}, and the daemon is the older ${daemon}. Run \`agentctl daemon restart --when-idle\`.`;

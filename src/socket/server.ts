@@ -39,7 +39,9 @@ export interface ListenerHooks {
   readonly serve: (credentials: Credentials) => Backend;
   readonly daemon?: {
     readonly managed: boolean;
-    request(request: DaemonRequest): void;
+    request(request: DaemonRequest, params: unknown, caller: Credentials): unknown;
+    /** A caller from outside every tree has said hello. */
+    greeted(caller: Credentials): void;
     callersChanged(): void;
   };
 }
@@ -52,14 +54,15 @@ export interface Listener {
 }
 
 function attend(socket: Socket, { serve, daemon }: ListenerHooks, onDaemonRequest: () => void): void {
-  let session: { backend: Backend; protocol: number; version: string } | undefined;
+  let session: { backend: Backend; credentials: Credentials; protocol: number; version: string } | undefined;
 
   function greet(params: unknown): Welcome {
     const { protocol, version, ...credentials } = HelloSchema.parse(params, RARELY);
     const backend = serve(credentials);
     if (!daemon && !backend.inside)
       throw new AgentctlError("access.denied", "This socket serves only the agents that its program started.");
-    session = { backend, protocol, version };
+    session = { backend, credentials, protocol, version };
+    if (!backend.inside) daemon?.greeted(credentials);
     return {
       protocol: PROTOCOL,
       version: VERSION,
@@ -73,9 +76,10 @@ function attend(socket: Socket, { serve, daemon }: ListenerHooks, onDaemonReques
     if (method === "hello" && !session) return greet(params);
     if (!session) throw new RpcError(RPC.invalidRequest, "Say hello first");
     if (DAEMON_REQUESTS.includes(method as DaemonRequest)) {
-      if (session.backend.inside) throw notFromInside("start or stop the daemon");
+      if (session.backend.inside)
+        throw notFromInside(method.startsWith("web.") ? "use the page or its API" : "start or stop the daemon");
       onDaemonRequest();
-      return daemon?.request(method as DaemonRequest);
+      return daemon?.request(method as DaemonRequest, params, session.credentials);
     }
     if (session.protocol > PROTOCOL)
       throw new AgentctlError("daemon.version", versionMismatch(session.version, VERSION));

@@ -1,4 +1,5 @@
 /* oxlint-disable no-control-regex */
+import { masked } from "./secrets.ts";
 
 /** Controls other than tab and newline, and the marks that reorder or break a line. */
 const UNSAFE = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]/g;
@@ -44,7 +45,15 @@ export function fit(text: string, width: number): string {
   return text.slice(0, end);
 }
 
-export function oneLine(text: string, width: number): string {
-  const line = harmless(text.slice(0, 4096)).replace(/\s+/g, " ").trim();
+export function clip(line: string, width: number): string {
   return widthOf(line) <= width ? line : `${fit(line, width - 1)}…`;
+}
+
+export function oneLine(text: string, width: number): string {
+  return clip(harmless(text.slice(0, 4096)).replace(/\s+/g, " ").trim(), width);
+}
+
+/** One line on what an agent is doing. Secrets go first, since half of one would not be recognised. */
+export function activityLine(text: string, width: number): string {
+  return oneLine(masked(text.slice(0, 4096)), width);
 }

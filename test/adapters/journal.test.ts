@@ -56,7 +56,7 @@ describe("a migration", () => {
 });
 
 test("every text passes the one filter before it is stored", async ({ w }) => {
-  const journal = new Journal(w.path("db"), (text) => text.replaceAll("secret", "******"));
+  const journal = new Journal(w.path("db"), { filter: (text) => text.replaceAll("secret", "******") });
   {
     await using world = await World.open({ journal });
     await world.run({ prompt: "a secret prompt", model: "secret" });

@@ -36,6 +36,7 @@ describe("run", () => {
         createdAt: expect.any(String),
         startedAt: expect.any(String),
         cancelledAt: null,
+        now: null,
         endedAt: expect.any(String),
       },
     });

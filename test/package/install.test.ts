@@ -56,23 +56,33 @@ describe("installed outside the checkout", () => {
     expect((await w.start(["--test", "consumer.ts"], { program: [process.execPath] }).done).code).toBe(0);
   });
 
-  test("globally from a tarball, the demo runs", { timeout: 300_000 }, async ({ w }) => {
-    const tarball = await exec(ROOT, "npm", "pack", "--silent", "--pack-destination", w.folder);
-    await exec(
-      w.folder,
-      "npm",
-      "install",
-      "--global",
-      "--prefer-offline",
-      "--prefix",
-      join(w.folder, "global"),
-      `./${tarball}`,
-    );
-    expect(await w.start(["demo"], { program: [join(w.folder, "global/bin/agentctl")] }).done).toMatchObject({
-      code: 0,
-      stdout: expect.stringContaining("holds 0 files"),
-    });
-  });
+  test(
+    "globally from a tarball, the demo runs, the page is served and search works",
+    { timeout: 300_000 },
+    async ({ w }) => {
+      const tarball = await exec(ROOT, "npm", "pack", "--silent", "--pack-destination", w.folder);
+      await exec(
+        w.folder,
+        "npm",
+        "install",
+        "--global",
+        "--prefer-offline",
+        "--prefix",
+        join(w.folder, "global"),
+        `./${tarball}`,
+      );
+      const installed = (...args) => w.start(args, { program: [join(w.folder, "global/bin/agentctl")] }).done;
+      expect(await installed("demo")).toMatchObject({ code: 0, stdout: expect.stringContaining("holds 0 files") });
+
+      const { url } = JSON.parse((await installed("web", "--port", "0", "--json")).stdout).data;
+      const files = [...(await (await fetch(url)).text()).matchAll(/(?:href|src)="(.*?)"/g)];
+      expect(await Promise.all(files.map(async ([, path]) => (await fetch(url + path)).status))).toEqual([
+        200, 200, 200, 200,
+      ]);
+      await installed("run", "fake", "a needle");
+      expect((await installed("search", "needle")).stdout).toContain("fake-1");
+    },
+  );
 });
 
 describe("started by an older Node", () => {

@@ -1,6 +1,7 @@
 import type { Command } from "../command.ts";
 import { agentsAdd, agentsCatalog, agentsDescribe, agentsInstall, agentsList, agentsRemove } from "./agents.ts";
 import { approvals, approve, deny } from "./approvals.ts";
+import { exportTree, search } from "./archive.ts";
 import { cancel } from "./cancel.ts";
 import { agentsTest, doctor } from "./checks.ts";
 import { close } from "./close.ts";
@@ -11,12 +12,15 @@ import { gc, rm } from "./housekeeping.ts";
 import { logs } from "./logs.ts";
 import { ps } from "./ps.ts";
 import { result } from "./result.ts";
+import { rulesAdopt, rulesAudit, rulesList, rulesReject, rulesReopen, rulesRollback, rulesScan } from "./rules.ts";
 import { run } from "./run.ts";
 import { send } from "./send.ts";
 import { acp, mcp, scv } from "./serve.ts";
 import { setup } from "./setup.ts";
 import { simulate } from "./simulate.ts";
+import { top } from "./top.ts";
 import { wait } from "./wait.ts";
+import { web, webStatus, webStop } from "./web.ts";
 
 /** In the order of the help. */
 export const COMMANDS: readonly Command[] = [
@@ -27,7 +31,10 @@ export const COMMANDS: readonly Command[] = [
   cancel,
   close,
   ps,
+  top,
   logs,
+  search,
+  exportTree,
   approvals,
   approve,
   deny,
@@ -40,6 +47,16 @@ export const COMMANDS: readonly Command[] = [
   acp,
   mcp,
   scv,
+  web,
+  webStatus,
+  webStop,
+  rulesList,
+  rulesScan,
+  rulesAdopt,
+  rulesReject,
+  rulesReopen,
+  rulesRollback,
+  rulesAudit,
   agentsList,
   agentsCatalog,
   agentsDescribe,

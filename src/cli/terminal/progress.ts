@@ -1,7 +1,7 @@
 import { type Event, textOf, type ToolUpdate } from "../../../machines/vocabulary.ts";
 import { replyJoiner } from "../../api/reply.ts";
 import type { Colour, Screen, Speaker } from "./screen.ts";
-import { harmless, oneLine, revealed } from "../../text/safe.ts";
+import { activityLine, harmless, revealed } from "../../text/safe.ts";
 
 const PALETTE: readonly Colour[] = ["cyan", "magenta", "blue", "green"];
 const HEADLINE = 160;
@@ -56,16 +56,16 @@ export class Progress {
         const prompt = textOf(event.prompt);
         if (!this.#root) return tell(`${event.job}: ${prompt}`);
         if (event.origin === "report") return tell("is handed the results that it had not collected");
-        return tell(isRoot ? `started ${event.job}` : `started: ${oneLine(prompt, HEADLINE)}`);
+        return tell(isRoot ? `started ${event.job}` : `started: ${activityLine(prompt, HEADLINE)}`);
       }
       case "tool":
-        if (isNews(event, voice.shownTools)) tell(oneLine(event.title || event.kind, HEADLINE));
+        if (isNews(event, voice.shownTools)) tell(activityLine(event.title || event.kind, HEADLINE));
         return event.status === "failed"
-          ? tell(`failed: ${oneLine(event.title || event.kind, HEADLINE)}`, "red")
+          ? tell(`failed: ${activityLine(event.title || event.kind, HEADLINE)}`, "red")
           : undefined;
       case "plan": {
         const step = event.entries.find(({ status }) => status !== "completed");
-        return step && tell(`plan: ${oneLine(step.content, HEADLINE)}`);
+        return step && tell(`plan: ${activityLine(step.content, HEADLINE)}`);
       }
       case "approval_requested": {
         const { answer, id, summary } = event.approval;
@@ -74,7 +74,7 @@ export class Progress {
       case "approval_resolved": {
         const { answer, answeredBy, summary } = event.approval;
         if (answer === "allow" && answeredBy?.startsWith("mode ")) return undefined;
-        const what = oneLine(revealed(summary).replace(/^\[.*?\] /, ""), HEADLINE);
+        const what = activityLine(revealed(summary).replace(/^\[.*?\] /, ""), HEADLINE);
         if (answer === "withdrawn") return tell(`no longer asks: ${what}`);
         return answer === "allow"
           ? tell(`allowed (${answeredBy}): ${what}`, "green")

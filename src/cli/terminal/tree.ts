@@ -1,32 +1,32 @@
-import { formatDuration } from "../../../machines/duration.ts";
 import type { Job } from "../../api/records.ts";
+import { branches, costOf, doingOf, stateOf, timeOf } from "../../api/tree.ts";
+import { clip, oneLine } from "../../text/safe.ts";
 import { columns } from "./columns.ts";
 
-function cells(job: Job): string[] {
-  const time =
-    job.startedAt === null
-      ? ""
-      : formatDuration(Date.parse(job.endedAt ?? new Date().toISOString()) - Date.parse(job.startedAt));
-  const cost = job.usage.total.cost?.map(({ amount, currency }) => `${amount} ${currency}`).join(" + ") ?? "-";
-  const status = job.status === "completed" && !job.settled ? "waiting for its jobs" : job.status.replace("_", " ");
-  return [job.id, status, time, cost, job.worktree?.branch ?? ""];
+/** A heading and a line for each job, each under the one that delegated it. `idLength` may shorten ids to a prefix. */
+export function treeLines(jobs: readonly Job[], { idLength = Infinity } = {}): string[] {
+  const now = Date.now();
+  const rows = branches(jobs).map(({ job, stem }) => [
+    `${stem}${job.conversation}${job.origin === "report" ? " (report)" : ""}`,
+    idLength === Infinity ? job.id : job.id.slice("job-".length).slice(0, idLength),
+    stateOf(job),
+    timeOf(job, now),
+    costOf(job.usage.total),
+    ...(jobs.some(({ worktree }) => worktree) ? [job.worktree?.branch ?? ""] : []),
+    oneLine(doingOf(job, now), Infinity),
+  ]);
+  const optional = [
+    ...(jobs.some(({ worktree }) => worktree) ? ["BRANCH"] : []),
+    jobs.some(({ settled }) => !settled) ? "NOW" : "",
+  ];
+  return columns([["CONVERSATION", "JOB", "STATUS", "TIME", "COST", ...optional], ...rows]).split("\n");
 }
 
-/** Jobs as a table, each under the one that delegated it. */
 export function jobTree(jobs: readonly Job[]): string {
-  const ids = new Set(jobs.map(({ id }) => id));
-  const below = Map.groupBy(jobs, ({ parent }) => (parent !== null && ids.has(parent) ? parent : null));
-  const rows = (parent: string | null, stem: string): string[][] =>
-    (below.get(parent) ?? []).flatMap((job, index, siblings) => {
-      const [branch, under] =
-        parent === null ? ["", ""] : index === siblings.length - 1 ? ["└─ ", "   "] : ["├─ ", "│  "];
-      return [
-        [`${stem}${branch}${job.conversation}${job.origin === "report" ? " (report)" : ""}`, ...cells(job)],
-        ...rows(job.id, stem + under),
-      ];
-    });
-  return columns([
-    ["CONVERSATION", "JOB", "STATUS", "TIME", "COST", jobs.some(({ worktree }) => worktree) ? "BRANCH" : ""],
-    ...rows(null, ""),
-  ]);
+  const width = process.stdout.isTTY ? process.stdout.columns || 80 : Infinity;
+  const live = jobs.some(({ settled }) => !settled);
+  // Any unique prefix serves as an id, and the room is better spent on what each job is doing.
+  return treeLines(jobs, { idLength: live && width < 120 ? 6 : Infinity })
+    .map((line) => (live ? clip(line, width) : line))
+    .join("\n");
 }

@@ -63,7 +63,7 @@ function summarize({ command, title, paths, risk }: Request): string {
 export class LiveApproval {
   readonly #supervisor: Supervisor;
   readonly #job: LiveJob;
-  readonly #approval: Approval;
+  readonly record: Approval;
   readonly #deliver: (answer: Verdict["answer"]) => Task<never> | void;
   readonly actor: Actor<typeof approvalMachine, ApprovalEvent>;
 
@@ -78,7 +78,7 @@ export class LiveApproval {
     const { conversation, depth } = job.row;
     this.#job = job;
     this.#deliver = deliver;
-    const approval = (this.#approval = {
+    const approval = (this.record = {
       id: `approval-${randomBytes(8).toString("hex")}`,
       job: job.id,
       conversation,
@@ -88,6 +88,8 @@ export class LiveApproval {
       tool: request.tool,
       risk: request.risk,
       toolCallId: request.toolCallId,
+      command: request.command,
+      paths: request.paths,
       input: request.input,
       content: request.content,
       cwd: job.conversation.cwd,
@@ -95,7 +97,8 @@ export class LiveApproval {
       answer: ruling?.answer ?? null,
       answeredBy: ruling?.by ?? null,
     });
-    journal.approvals.insert({ id: approval.id, job: job.id, pending: true, approval });
+    journal.approvals.insert({ id: approval.id, job: job.id, pending: true, scanned: ruling !== null, approval });
+    if (!ruling) supervisor.notifier.tell(job, () => ({ type: "approval_requested", approval }));
     supervisor.record(job, { type: "approval_requested", approval });
     supervisor.approvals.set(approval.id, this);
     job.approvals.add(this);
@@ -115,7 +118,7 @@ export class LiveApproval {
       return job.noteAsking(command.type === "holdClocks" ? 1 : -1);
     }
     const { journal, approvals } = this.#supervisor;
-    const approval = { ...this.#approval, answer: command.answer, answeredBy: command.by };
+    const approval = { ...this.record, answer: command.answer, answeredBy: command.by };
     journal.approvals.update(approval.id, { pending: false, approval });
     if (command.answer === "deny") journal.jobs.update(job.id, { denied: journal.jobs.get(job.id)!.denied + 1 });
     this.#supervisor.record(job, { type: "approval_resolved", approval });

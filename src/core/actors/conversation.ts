@@ -1,4 +1,4 @@
-import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
+import { type ConversationRow, restingState } from "../../../adapters/journal/conversations.ts";
 import {
   type ConversationCommand,
   type ConversationEvent,
@@ -10,11 +10,6 @@ import type { Supervisor } from "../supervisor.ts";
 import type { Attachment } from "./attachment.ts";
 import { LiveChild } from "./child.ts";
 import type { LiveJob } from "./job.ts";
-
-/** The state of a conversation that has no child. If its agent cannot resume, it went with its last child. */
-export function restingState({ state, session }: ConversationRow): ConversationRow["state"] {
-  return state === "open" && session?.resumable === false ? "lost" : state;
-}
 
 /** Carries out what the conversation's chart decides. */
 export class LiveConversation {

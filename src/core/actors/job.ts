@@ -10,6 +10,7 @@ import { reportPrompt } from "../report.ts";
 import type { Expectation } from "../structured.ts";
 import type { Supervisor } from "../supervisor.ts";
 import { dollarNanos, NO_USAGE, sumUsage } from "../usage.ts";
+import { jobView, PREVIEW } from "../views.ts";
 import { askConsent, type LiveApproval } from "./approval.ts";
 import { releaseChild, stopDescendants } from "./cascade.ts";
 import type { LiveConversation } from "./conversation.ts";
@@ -46,6 +47,7 @@ export class LiveJob {
   #turnUsage = NO_USAGE;
   #lastDescendantAt = -Infinity;
 
+  activity: { readonly text?: string; readonly at: number };
   /** The `seq` of the last message that has been checked against the schema. */
   answeredUpTo = 0;
   readonly expected: Expectation | undefined;
@@ -73,6 +75,7 @@ export class LiveJob {
     this.#supervisor = supervisor;
     this.#config = place.config;
     this.#prompt = prompt;
+    this.activity = { at: row.endedAt ?? row.createdAt };
     this.expected = place.expected;
     this.id = row.id;
     this.row = row;
@@ -174,7 +177,7 @@ export class LiveJob {
         return conversation.actor.send({ type: "owe", job });
       case "report":
         for (const result of command.results) journal.jobs.update(result, { collected: true });
-        return this.#continue(reportPrompt(journal, command.results), command.results);
+        return this.#continue(reportPrompt(this.#supervisor, command.results), command.results);
       case "repair":
         return this.#repair(command.flaw);
       case "failLate":
@@ -258,7 +261,9 @@ export class LiveJob {
     changes.touch(this.audience);
     this.conversation.remove(this);
     if (this.settings.closeWhenSettled) this.conversation.actor.send({ type: "close" });
-    if (!this.above) return;
+    const settled = () =>
+      ({ type: "job_ended", job: jobView(this.#supervisor, journal.jobs.get(this.id)!, PREVIEW) }) as const;
+    if (!this.above) return this.#supervisor.notifier.tell(this, settled);
     this.above.below.delete(this);
     this.above.#lastDescendantAt = interpreter.now();
     const reportable = this.row.origin !== "report" && this.above.settings.takesReports;

@@ -1,14 +1,15 @@
+import type { z } from "zod";
 import { RARELY } from "../../../adapters/wire/rarely.ts";
 import { didYouMean } from "../../api/suggest.ts";
 import { invalid, type Path, readJsonc, readText } from "./jsonc.ts";
 import { ConfigFile, KEYS } from "./schema.ts";
 
-const REMEMBERED = 16;
+const REMEMBERED = 256;
 
 /** `where` turns the path of a key into the place that the user should look at. */
-export function checkConfig(value: unknown, where: (path: Path) => string): ConfigFile {
-  const { data, error } = ConfigFile.safeParse(value, RARELY);
-  if (data) return data;
+function check<Value>(schema: z.ZodType<Value>, value: unknown, where: (path: Path) => string): Value {
+  const { data, error } = schema.safeParse(value, RARELY);
+  if (!error) return data;
   const issue = error.issues.find(({ code }) => code === "unrecognized_keys") ?? error.issues[0]!;
   const path = issue.path as Path;
   if (issue.code === "unrecognized_keys") {
@@ -20,15 +21,20 @@ export function checkConfig(value: unknown, where: (path: Path) => string): Conf
   throw invalid(where(path), `${path.join(".") || "the config"}: ${message.replace("Invalid input: ", "")}.`);
 }
 
-/** By content, since a file can be edited twice within one tick of its clock. */
-const checked = new Map<string, ConfigFile>();
+export const checkConfig = (value: unknown, where: (path: Path) => string): ConfigFile =>
+  check(ConfigFile, value, where);
 
-export function readConfigFile(file: string): ConfigFile {
+/** By content, since a file can be edited twice within one tick of its clock. */
+const remembered = new Map<string, { readonly schema: unknown; readonly value: unknown }>();
+
+export function readChecked<Value>(schema: z.ZodType<Value>, file: string): Value {
   const text = readText(file);
-  if (!checked.has(text)) {
+  if (remembered.get(text)?.schema !== schema) {
     const { value = {}, where } = readJsonc(file, text);
-    if (checked.size >= REMEMBERED) checked.clear();
-    checked.set(text, checkConfig(value, where));
+    if (remembered.size >= REMEMBERED) remembered.clear();
+    remembered.set(text, { schema, value: check(schema, value, where) });
   }
-  return checked.get(text)!;
+  return remembered.get(text)!.value as Value;
 }
+
+export const readConfigFile = (file: string): ConfigFile => readChecked(ConfigFile, file);

@@ -3,6 +3,7 @@ import { dirname, join } from "node:path";
 import type { Protocol } from "../../../adapters/agents/protocols.ts";
 import { type ApproveMode, type Limits, tighter } from "../../../machines/vocabulary.ts";
 import type { Adapter } from "../../api/adapter.ts";
+import { adoptedRules } from "../learning/files.ts";
 import { readConfigFile } from "./file.ts";
 import type { ConfigFile, Rule } from "./schema.ts";
 
@@ -47,6 +48,7 @@ export interface Config {
   readonly limits: Limits;
   /** What the project allows at most, whatever the flags say. */
   readonly ceiling: { readonly approve: ApproveMode; readonly limits: Partial<Limits> };
+  readonly notify: ConfigFile["notify"];
   readonly notices: readonly string[];
 }
 
@@ -76,8 +78,10 @@ export function loadConfig({ file, inline }: ConfigSource, chosen: string | null
   const path = projectFile(root);
   const project = path === undefined ? {} : readConfigFile(path);
   const denials = project.rules?.filter(({ action }) => action === "deny") ?? [];
+  const learned = chosen === null && file !== null ? adoptedRules(file, root) : [];
   const ignored = [
     project.agents && "agents",
+    project.notify && "notify",
     denials.length < (project.rules?.length ?? 0) && "allow rules",
     project.approve && tighter(project.approve, approve) !== project.approve && "approve",
     ...Object.entries(project.limits ?? {}).map(
@@ -89,7 +93,8 @@ export function loadConfig({ file, inline }: ConfigSource, chosen: string | null
     file: chosen ?? file,
     agents: { ...user.agents, ...inline.agents },
     approve,
-    rules: [...(user.rules ?? []), ...(inline.rules ?? []), ...denials],
+    rules: [...(user.rules ?? []), ...(inline.rules ?? []), ...denials, ...learned],
+    notify: inline.notify ?? user.notify,
     limits,
     ceiling: { approve: project.approve ?? "all", limits: project.limits ?? {} },
     notices:

@@ -6,7 +6,7 @@ import { TOOL_KINDS } from "../../../machines/vocabulary.ts";
 import { approveMode, count, handle, period } from "../../api/requests.ts";
 import { leadingWords } from "../policy/shell.ts";
 
-const PATH_KINDS: readonly string[] = ["read", "edit", "delete", "move", "search"];
+export const PATH_KINDS: readonly string[] = ["read", "edit", "delete", "move", "search"];
 
 const McpServer = z.strictObject({
   command: z.string().min(1),
@@ -57,6 +57,7 @@ const Rule = z
   .strictObject({
     kind: z.enum(TOOL_KINDS),
     match: z.string().trim().min(1).optional(),
+    exact: z.boolean().optional(),
     action: z.enum(["allow", "deny"]),
   })
   .refine(({ kind, match }) => match === undefined || kind === "execute" || PATH_KINDS.includes(kind), {
@@ -67,7 +68,10 @@ const Rule = z
     path: ["match"],
     error: 'must be the leading words of one command, such as "npm test", with no wildcard or operator',
   });
-export type Rule = z.output<typeof Rule>;
+/** A learned rule has a name. */
+export type Rule = z.output<typeof Rule> & { readonly name?: string };
+
+export const RulesFile = z.strictObject({ project: z.string(), version: count, rules: z.array(Rule) });
 
 const Limits = z
   .strictObject({
@@ -92,6 +96,10 @@ export const ConfigFile = z
     approve: approveMode,
     rules: z.array(Rule),
     limits: Limits,
+    notify: z.union(
+      [z.string().min(1), z.array(z.string()).min(1)],
+      "must be a shell command, or a program and its arguments",
+    ),
   })
   .partial();
 export type ConfigFile = z.output<typeof ConfigFile>;

@@ -1,10 +1,12 @@
-import { isAbsolute, relative } from "node:path";
+import { isAbsolute, relative, resolve } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import picomatch from "picomatch";
 import type { PermissionRequest } from "../../../adapters/agents/adapter.ts";
 import type { Verdict } from "../../../machines/approval.ts";
 import type { ApprovalKind, ApproveMode } from "../../../machines/vocabulary.ts";
 import { expandPath } from "../../home.ts";
 import type { Rule } from "../config/schema.ts";
+import { directoryOf, narrowCommand } from "./narrow.ts";
 import { isWithin, realPath } from "./paths.ts";
 import { isOnly, leadingWords, mayRun } from "./shell.ts";
 
@@ -27,10 +29,20 @@ function globMatches(glob: string, path: string, roots: readonly string[]): bool
   );
 }
 
+/** A command is judged again each time, since a link or its directory may have come to lead outside. */
+function isExactly(match: string, { kind, command, input, paths }: Request, { roots, cwd }: Policy): boolean {
+  if (kind === "execute")
+    return isDeepStrictEqual(narrowCommand(command ?? "", directoryOf(input, cwd), roots), leadingWords(match));
+  const real = new Set(paths.map((path) => realPath(path, cwd)));
+  return real.size === 1 && roots.some((root) => real.has(resolve(root, match)));
+}
+
 /** When in doubt, a deny rule matches and an allow rule does not. */
-function matches({ kind, match, action }: Rule, request: Request, { roots, cwd }: Policy): boolean {
+function matches({ kind, match, action, exact }: Rule, request: Request, policy: Policy): boolean {
+  const { roots, cwd } = policy;
   if (kind !== request.kind) return false;
   if (match === undefined) return true;
+  if (exact) return isExactly(match, request, policy);
   if (kind === "execute")
     return (action === "deny" ? mayRun : isOnly)(request.command ?? request.title, leadingWords(match)!);
   const real = request.paths.map((path) => realPath(path, cwd));
@@ -46,7 +58,7 @@ export function rule(request: Request, policy: Policy): Verdict | null {
   const by = `mode ${approve}`;
   const byRule = (answer: Rule["action"]): Verdict | undefined => {
     const found = rules.find((candidate) => candidate.action === answer && matches(candidate, request, policy));
-    return found && { answer, by: `rule ${found.match ?? found.kind}` };
+    return found && { answer, by: found.name ?? `rule ${found.match ?? found.kind}` };
   };
   const plainRead =
     READ_ONLY.includes(request.kind) &&

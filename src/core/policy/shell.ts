@@ -3,7 +3,7 @@ import { forEachChild, parse, type SyntaxNode } from "unbash";
 
 const PLAIN_PARTS = ["Word", "Literal", "SingleQuoted", "DoubleQuoted"];
 /** These run the command that follows their own options. */
-const WRAPPERS = [
+export const WRAPPERS = [
   "builtin",
   "command",
   "doas",
@@ -20,7 +20,7 @@ const WRAPPERS = [
   "xargs",
 ];
 /** These run their arguments as a script. */
-const SHELLS = ["bash", "dash", "eval", "fish", "ksh", "sh", "zsh"];
+export const SHELLS = ["bash", "dash", "eval", "fish", "ksh", "sh", "zsh"];
 
 /** Scripts within scripts multiply, and the parsing holds up every agent. */
 const MAX_SCRIPTS = 200;

@@ -41,7 +41,7 @@ export function attach(caller: Caller, { id, parting, mcpServers }: Checked<"att
   const snapshot = {
     conversation: conversationView(supervisor, row),
     cursor: journal.events.newest(),
-    jobs: jobs.map((job) => jobView(journal, journal.jobs.get(job.id)!, 0, false)),
+    jobs: jobs.map((job) => jobView(supervisor, journal.jobs.get(job.id)!, 0, false)),
     approvals: journal.approvals
       .pending()
       .flatMap(({ job, approval }) => (jobs.some((member) => member.id === job) ? approval : [])),

@@ -39,7 +39,7 @@ export async function cancel(caller: Caller, { id }: Checked<"cancel">): Promise
 
   const rows = stopped.flatMap((job) => journal.jobs.get(job) ?? []);
   collect(caller, rows);
-  return rows.map((row) => jobView(journal, row, PREVIEW));
+  return rows.map((row) => jobView(supervisor, row, PREVIEW));
 }
 
 export async function close(caller: Caller, { id }: Checked<"close">): Promise<Results["close"]> {

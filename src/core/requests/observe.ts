@@ -1,3 +1,4 @@
+import type { EventScope } from "../../../adapters/journal/events.ts";
 import type { JobRow } from "../../../adapters/journal/jobs.ts";
 import type { Results } from "../../api/backend.ts";
 import type { Checked } from "../../api/requests.ts";
@@ -5,8 +6,9 @@ import { describeAgents } from "../config/agents.ts";
 import { loadConfig } from "../config/load.ts";
 import { revive } from "../recovery.ts";
 import { conversationView, jobView, PREVIEW } from "../views.ts";
-import { type Caller, seesJob } from "./caller.ts";
-import { findEither, findJob } from "./lookup.ts";
+import { EVERYTHING } from "../supervisor.ts";
+import { type Caller, notFromInside, seesJob } from "./caller.ts";
+import { findConversation, findEither, findJob } from "./lookup.ts";
 
 const DEFAULT_REPLY_LIMIT = 1 << 20;
 const RECENT_CONVERSATIONS = 20;
@@ -34,7 +36,7 @@ export async function jobs(
   { ids, until, replyLimit }: Checked<"jobs">,
   signal?: AbortSignal,
 ): Promise<Results["jobs"]> {
-  const { journal, changes, jobs: live } = caller.supervisor;
+  const { changes, jobs: live } = caller.supervisor;
   const found = ids.map((id) => findJob(caller, id));
   for (const row of found) attend(caller, row);
   const keys = found.map(({ id }) => id);
@@ -43,37 +45,50 @@ export async function jobs(
     await changes.until(keys, () => (until === "any" ? keys.some(settled) : keys.every(settled)), signal);
   const rows = keys.map((id) => findJob(caller, id));
   collect(caller, rows);
-  return rows.map((row) => jobView(journal, row, replyLimit ?? DEFAULT_REPLY_LIMIT));
+  return rows.map((row) => jobView(caller.supervisor, row, replyLimit ?? DEFAULT_REPLY_LIMIT));
 }
 
-export function events(caller: Caller, request: Checked<"events">, signal?: AbortSignal): Promise<Results["events"]> {
+function sourceOf(
+  caller: Caller,
+  { id, own, follow }: Checked<"events">,
+): { key: string; scope: EventScope; over: () => boolean } {
   const { supervisor } = caller;
-  const { journal, changes } = supervisor;
-  const target = findEither(caller, request.id);
-  const isJob = "path" in target;
-  if (isJob && request.follow) attend(caller, target);
-  const scope = !isJob ? { conversation: target.id } : request.own ? { only: target.id } : { path: target.path };
+  if (id === null && caller.inside) throw notFromInside("read every tree");
+  if (id === null) return { key: EVERYTHING, scope: { everything: "" }, over: () => false };
+  const target = findEither(caller, id);
+  const key = target.id;
+  if ("path" in target) {
+    if (follow) attend(caller, target);
+    return { key, scope: own ? { only: key } : { path: target.path }, over: () => !supervisor.jobs.has(key) };
+  }
   const over = (): boolean => {
-    if (isJob) return !supervisor.jobs.has(target.id);
-    const row = journal.conversations.get(target.id);
+    const row = supervisor.journal.conversations.get(key);
     const view = row && conversationView(supervisor, row);
     return !view || (!view.working && (view.state === "closed" || view.state === "lost"));
   };
+  return { key, scope: { conversation: key }, over };
+}
 
-  let after = request.after;
+export function events(caller: Caller, request: Checked<"events">, signal?: AbortSignal): Promise<Results["events"]> {
+  const { journal, changes } = caller.supervisor;
+  const { key, scope, over } = sourceOf(caller, request);
+  let after = request.after === "now" ? journal.events.newest() : request.after;
   const look = (): Results["events"] | undefined => {
     const page = journal.events.read(scope, after, request.types);
     const done = !page.more && (!request.follow || over());
     after = page.cursor;
     return done || page.events.length > 0 ? { events: page.events, cursor: page.cursor, done } : undefined;
   };
-  return changes.until([target.id], look, signal);
+  return changes.until([key], look, signal);
 }
 
-export function list(caller: Caller, { all }: Checked<"list">): Results["list"] {
+export function list(caller: Caller, { under, all = under !== undefined }: Checked<"list">): Results["list"] {
   const { supervisor, inside } = caller;
   const { journal } = supervisor;
-  const below = inside && journal.conversations.below(inside.job.conversation.id);
+  const below =
+    under === undefined
+      ? inside && journal.conversations.below(inside.job.conversation.id)
+      : [findConversation(caller, under), ...journal.conversations.below(under)];
   const roots = [...supervisor.jobs.values()].filter(({ above }) => !above);
   const everything = (): JobRow[] => below?.flatMap(({ id }) => journal.jobs.of(id)) ?? journal.jobs.all();
   const rows = (all ? everything() : roots.flatMap(({ row }) => journal.jobs.subtree(row))).filter((row) =>
@@ -90,7 +105,7 @@ export function list(caller: Caller, { all }: Checked<"list">): Results["list"] 
     below ?? (all ? journal.conversations.all() : [...current()].flatMap((id) => journal.conversations.get(id) ?? []));
   const oldestFirst = (a: { createdAt: number }, b: { createdAt: number }): number => a.createdAt - b.createdAt;
   return {
-    jobs: rows.sort(oldestFirst).map((row) => jobView(journal, row, PREVIEW)),
+    jobs: rows.sort(oldestFirst).map((row) => jobView(supervisor, row, PREVIEW)),
     conversations: conversations.sort(oldestFirst).map((row) => conversationView(supervisor, row)),
   };
 }

@@ -52,6 +52,6 @@ export function jobPage(caller: Caller, { cursor }: Checked<"jobPage">): Results
     "jobs",
     cursor,
     (from, size) => journal.jobs.oldestFirst(from, size, (row) => seesJob(caller, row)),
-    (row) => jobView(journal, row, PREVIEW),
+    (row) => jobView(caller.supervisor, row, PREVIEW),
   );
 }

@@ -4,6 +4,8 @@ import type { Backend, Results } from "../../api/backend.ts";
 import { type Checked, type Method, REQUESTS } from "../../api/requests.ts";
 import { didYouMean } from "../../api/suggest.ts";
 import type { Supervisor } from "../supervisor.ts";
+import { exportPage, search, spending } from "./archive.ts";
+import { changeRule, rules, scanRules } from "./rules.ts";
 import { attach, detach, detachAll } from "./attach.ts";
 import { type Caller, type Credentials, identify } from "./caller.ts";
 import { answer, cancel, close } from "./control.ts";
@@ -38,6 +40,12 @@ const HANDLERS: Handlers = {
   jobPage,
   attach,
   detach,
+  search,
+  spending,
+  export: exportPage,
+  rules,
+  scanRules,
+  changeRule,
 };
 
 function check<M extends Method>(method: M, params: unknown): Checked<M> {

@@ -27,7 +27,7 @@ export async function start(caller: Caller, request: Request): Promise<Results["
   const { supervisor } = caller;
   const { journal, interpreter } = supervisor;
   const answer = (id: string, steered = false): Results["start"] => ({
-    job: jobView(journal, findJob(caller, id), PREVIEW),
+    job: jobView(supervisor, findJob(caller, id), PREVIEW),
     steered,
   });
   const repeated = (): string | undefined => journal.jobs.withKey(LOCAL_OWNER, request.idempotencyKey ?? "")?.id;

@@ -1,7 +1,7 @@
 import type { Approval, Event } from "../../../machines/vocabulary.ts";
 import type { Orchestrator } from "../../api/orchestrator.ts";
 import type { Job } from "../../api/records.ts";
-import { oneLine } from "../../text/safe.ts";
+import { activityLine } from "../../text/safe.ts";
 import { labelOf } from "../front.ts";
 import { REPLY_LIMIT } from "./results.ts";
 
@@ -29,7 +29,7 @@ function reporter(progress: (message: string) => void, over: AbortSignal): (even
     const quiet = performance.now() - sentAt;
     if (over.aborted || quiet < (latest === sent ? PROGRESS.heartbeat : PROGRESS.gap)) return;
     [sent, sentAt] = [latest, performance.now()];
-    progress(oneLine(latest, PROGRESS.width));
+    progress(activityLine(latest, PROGRESS.width));
   }
   const timer = setInterval(report, PROGRESS.gap);
   over.addEventListener("abort", () => clearInterval(timer));

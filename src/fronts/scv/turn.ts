@@ -9,7 +9,7 @@ import type {
   Usage,
 } from "../../../machines/vocabulary.ts";
 import { cutToBytes, replyJoiner } from "../../api/reply.ts";
-import { oneLine } from "../../text/safe.ts";
+import { activityLine } from "../../text/safe.ts";
 import type { Emit } from "./messages.ts";
 
 /** In UTF-16 units, of which JSON spends at most six bytes on each. A frame may have 8 MiB. */
@@ -95,7 +95,7 @@ export class Turn {
   }
 
   progress(call_id: string, text: string): void {
-    const line = cutToBytes(oneLine(text, PROGRESS_BYTES), PROGRESS_BYTES);
+    const line = cutToBytes(activityLine(text, PROGRESS_BYTES), PROGRESS_BYTES);
     this.#start(call_id);
     if (line !== "") this.#emit("tool.progress", { call_id, text: line });
   }

@@ -1,0 +1,99 @@
+import { messageOf } from "../../../machines/failure.ts";
+import type { Approval } from "../../../machines/vocabulary.ts";
+import type { Orchestrator } from "../../api/orchestrator.ts";
+import type { Job } from "../../api/records.ts";
+import { branches } from "../../api/tree.ts";
+import { Transcript } from "./transcript.ts";
+
+/** Trees that have settled stay in view, so that their end can be seen and read. */
+const SETTLED_TREES = 5;
+
+export type Mode =
+  | { readonly name: "tree" }
+  | { readonly name: "transcript"; transcript: Transcript }
+  /** What is answered is what was shown, whatever has come or gone since. */
+  | { readonly name: "approval"; readonly approval: Approval; scrolled: number }
+  | { readonly name: "cancel"; readonly job: Job };
+
+const TREE: Mode = { name: "tree" };
+
+export class Top {
+  #settled: Job[][] = [];
+  #live: readonly Job[] = [];
+  agents: Orchestrator | undefined;
+  jobs: readonly Job[] = [];
+  approvals: readonly Approval[] = [];
+  selected: Job | undefined;
+  mode = TREE;
+  remark = "";
+
+  async refresh(width: number): Promise<void> {
+    const agents = this.agents!;
+    const [{ jobs }, approvals] = await Promise.all([agents.list(), agents.approvals()]);
+    for (const { id, parent, origin, conversation } of this.#live) {
+      if (parent !== null || origin === "report" || jobs.some((job) => job.id === id)) continue;
+      const all = branches((await agents.list({ under: conversation }).catch(() => ({ jobs: [] }))).jobs).map(
+        ({ job }) => job,
+      );
+      const tree = all.slice(all.findIndex((job) => job.id === id));
+      const end = tree.findIndex((job, index) => index > 0 && job.origin === "user");
+      this.#settled = [tree.slice(0, end === -1 ? undefined : end), ...this.#settled].slice(0, SETTLED_TREES);
+    }
+    [this.#live, this.approvals] = [jobs, approvals];
+    this.jobs = branches([...jobs, ...this.#settled.flat()]).map(({ job }) => job);
+    this.selected = this.jobs.find(({ id }) => id === this.selected?.id) ?? this.jobs[0];
+
+    const { mode } = this;
+    if (mode.name === "approval" && !approvals.some(({ id }) => id === mode.approval.id))
+      [this.mode, this.remark] = [TREE, "That request is no longer pending."];
+    if (mode.name !== "transcript") return;
+    if (mode.transcript.width !== width) mode.transcript = new Transcript(mode.transcript.job, width);
+    const { transcript } = mode;
+    for await (const event of agents.events(transcript.job, { after: transcript.seq, follow: false }))
+      transcript.add(event);
+  }
+
+  /** Returns false for a key that quits. */
+  press(key: string, { width, page }: { readonly width: number; readonly page: number }): boolean {
+    const { mode, selected, jobs } = this;
+    const steps = { up: -1, k: -1, down: 1, j: 1, pageup: -page, pagedown: page, home: -Infinity, end: Infinity }[key];
+    this.remark = "";
+    if (steps !== undefined) {
+      if (mode.name === "transcript")
+        mode.transcript.scrolled = Math.max(
+          0,
+          Math.min(mode.transcript.lines.length, mode.transcript.scrolled - steps),
+        );
+      else if (mode.name === "approval") mode.scrolled = Math.max(0, mode.scrolled + steps);
+      else if (mode.name === "tree")
+        this.selected = jobs[Math.max(0, Math.min(jobs.length - 1, jobs.indexOf(selected!) + steps))];
+    } else if (mode.name === "approval" && (key === "y" || key === "n")) {
+      this.#act((agents) => agents.answer(mode.approval.id, key === "y" ? "allow" : "deny", "top"));
+    } else if (mode.name === "cancel" && key === "y") {
+      this.#act((agents) => agents.cancel(mode.job.id));
+    } else if (mode.name !== "tree") {
+      if (["escape", "q", "n"].includes(key)) this.mode = TREE;
+    } else {
+      this.#command(key, width);
+      return key !== "q";
+    }
+    return true;
+  }
+
+  #command(key: string, width: number): void {
+    const { selected, approvals } = this;
+    const own = approvals.find(({ job }) => job === selected?.id);
+    const approval = own ?? approvals[0];
+    if (key === "return" && selected)
+      this.mode = { name: "transcript", transcript: new Transcript(selected.id, width) };
+    else if (key === "c" && selected && !selected.settled) this.mode = { name: "cancel", job: selected };
+    else if (key === "d" && own) this.#act((agents) => agents.answer(own.id, "deny", "top"));
+    else if ((key === "a" || key === "d") && approval) this.mode = { name: "approval", approval, scrolled: 0 };
+    else if (key === "a" || key === "d") this.remark = "Nothing waits for an answer.";
+  }
+
+  #act(deed: (agents: Orchestrator) => Promise<unknown>): void {
+    this.mode = TREE;
+    if (this.agents) deed(this.agents).catch((error: unknown) => (this.remark = messageOf(error)));
+  }
+}

@@ -1,0 +1,36 @@
+import type { Journal } from "../../../adapters/journal/journal.ts";
+import type { Spending } from "../../api/records.ts";
+import { NO_USAGE, sumUsage } from "../usage.ts";
+import { exportPage } from "./export.ts";
+import { search } from "./search.ts";
+
+function spending(journal: Journal, { within }: { within: readonly string[] | null }): Spending[] {
+  const agents = new Map<string, Spending>();
+  for (const { agent, conversation, usage, startedAt } of journal.jobs.newestFirst()) {
+    if (startedAt === null || !(within?.includes(conversation) ?? true)) continue;
+    const sum = agents.get(agent) ?? { agent, jobs: 0, unpriced: 0, usage: NO_USAGE };
+    agents.set(agent, {
+      agent,
+      jobs: sum.jobs + 1,
+      unpriced: sum.unpriced + Number(usage.cost === null),
+      usage: sumUsage([sum.usage, usage]),
+    });
+  }
+  return [...agents.values()].sort((a, b) => b.jobs - a.jobs);
+}
+
+/** Reading that may take as long as the journal is large. */
+export const TASKS = { search, exportPage, spending };
+export type Tasks = typeof TASKS;
+
+export interface Order<Name extends keyof Tasks = keyof Tasks> {
+  readonly name: Name;
+  readonly input: Parameters<Tasks[Name]>[1];
+}
+
+export function carryOut<Name extends keyof Tasks>(
+  journal: Journal,
+  { name, input }: Order<Name>,
+): ReturnType<Tasks[Name]> {
+  return (TASKS[name] as (journal: Journal, input: unknown) => never)(journal, input);
+}

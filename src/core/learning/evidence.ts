@@ -1,0 +1,100 @@
+import { hash } from "node:crypto";
+import { dirname, relative, sep } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import type { RuleRow } from "../../../adapters/journal/rules.ts";
+import { shellWords } from "../../../adapters/process/shell-words.ts";
+import type { Answer, Approval } from "../../../machines/vocabulary.ts";
+import { masked } from "../../text/secrets.ts";
+import { PATH_KINDS } from "../config/schema.ts";
+import { directoryOf, narrowCommand } from "../policy/narrow.ts";
+import { isWithin, realPath } from "../policy/paths.ts";
+import { leadingWords } from "../policy/shell.ts";
+
+/** The gates behind which there is a person. */
+const PEOPLE = ["terminal", "inbox", "top", "web", "editor", "elicitation"];
+const ENOUGH = { answers: 3, conversations: 2 };
+const MAX_MATCHES = 50;
+const MAX_MATCH_LENGTH = 300;
+/** Editing these changes what runs unasked. */
+const GUARDED = /(^|\/)(\.git|\.agentctl\.json|\.claude|\.codex|\.gemini|\.mcp\.json)(\/|$)/;
+
+export interface Lesson {
+  readonly id: string;
+  readonly subject: RuleRow["subject"];
+  readonly answer: Answer;
+  readonly matches: readonly string[];
+}
+
+/** A name that like requests share, and this one's exact command or files. */
+function describe(
+  { kind, command, paths, input, cwd }: Approval,
+  project: string,
+): readonly [string, string[]] | undefined {
+  if (kind === "execute") {
+    const words = narrowCommand(command ?? "", directoryOf(input, cwd), [project]);
+    // A rule that could not be read back would take the whole config with it.
+    if (!words || !isDeepStrictEqual(leadingWords(shellWords(words)), words)) return undefined;
+    const verbs = words
+      .slice(0, words[1] === "run" ? 3 : 2)
+      .filter((word, index) => index === 0 || /^[a-z][\w:-]*$/i.test(word));
+    return [verbs.join(" "), [shellWords(words)]];
+  }
+  const real = paths.map((path) => realPath(path, cwd));
+  if (
+    !PATH_KINDS.includes(kind) ||
+    real.length === 0 ||
+    !real.every((path) => isWithin(project, path) && path !== project)
+  )
+    return undefined;
+  const files = real.map((path) => relative(project, path).replaceAll(sep, "/"));
+  return files.some((file) => GUARDED.test(file)) ? undefined : [`${dirname(files[0]!)}/`, files];
+}
+
+/** What an answer teaches, if a person gave it and a narrow rule could say the same. */
+export function lessonOf(approval: Approval, project: string): Lesson | undefined {
+  const { answer, answeredBy, kind } = approval;
+  if ((answer !== "allow" && answer !== "deny") || kind === "launch" || !PEOPLE.includes(answeredBy ?? ""))
+    return undefined;
+  const [name, matches] = describe(approval, project) ?? [];
+  if (!matches?.every((match) => match.length <= MAX_MATCH_LENGTH && match.trim() === match && masked(match) === match))
+    return undefined;
+  return {
+    id: `rule-${hash("sha256", JSON.stringify([project, kind, name])).slice(0, 8)}`,
+    subject: { project, kind, name: name! },
+    answer,
+    matches,
+  };
+}
+
+export function withLesson(
+  row: RuleRow | undefined,
+  { id, subject, answer, matches }: Lesson,
+  conversation: string,
+): RuleRow {
+  const evidence = row?.evidence ?? { allow: 0, deny: 0, conversations: [], matches: [] };
+  return {
+    ...(row ?? { id, subject, state: "observing", version: 0, versions: [], audit: [] }),
+    evidence: {
+      ...evidence,
+      [answer]: evidence[answer] + 1,
+      conversations: [...new Set([...evidence.conversations, conversation])],
+      matches: [...new Set([...evidence.matches, ...matches])].slice(0, MAX_MATCHES),
+    },
+  };
+}
+
+export const actionOf = ({ evidence }: RuleRow): Answer => (evidence.allow >= evidence.deny ? "allow" : "deny");
+
+/** Why the evidence makes no new version, or null if it does. */
+export function lackOf({
+  evidence: { allow, deny, conversations, matches },
+  versions,
+  version,
+}: RuleRow): string | null {
+  if (allow > 0 && deny > 0) return `the answers conflict (${allow} allowed, ${deny} denied)`;
+  if (allow + deny < ENOUGH.answers || conversations.length < ENOUGH.conversations)
+    return `it needs ${ENOUGH.answers} answers from ${ENOUGH.conversations} conversations, and has ${allow + deny} from ${conversations.length}`;
+  return versions[version - 1]?.matches.length === matches.length
+    ? `version ${version} already says all that the evidence does`
+    : null;
+}

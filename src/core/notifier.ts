@@ -1,0 +1,72 @@
+import * as Effect from "effect/Effect";
+import { messageOf } from "../../machines/failure.ts";
+import type { Approval } from "../../machines/vocabulary.ts";
+import type { Job } from "../api/records.ts";
+import { expandPath } from "../home.ts";
+import type { LiveJob } from "./actors/job.ts";
+import type { Supervisor } from "./supervisor.ts";
+
+const TIME_LIMIT = 10_000;
+const AT_ONCE = 16;
+
+export type News =
+  | { readonly type: "approval_requested"; readonly approval: Approval }
+  | { readonly type: "job_ended"; readonly job: Job };
+
+/** A tree from before a restart may have no environment to run it in, and reads a config that may since have broken. */
+function commandFor(job: LiveJob): string | readonly string[] | undefined {
+  try {
+    return job.tree.env && job.config.notify;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Runs the user's `notify` command. However that goes, the job is not affected. */
+export class Notifier {
+  readonly #supervisor: Supervisor;
+  readonly #running = new Set<Promise<void>>();
+
+  constructor(supervisor: Supervisor) {
+    this.#supervisor = supervisor;
+  }
+
+  /** Call within a step. The command starts once that is committed. */
+  tell(job: LiveJob, news: () => News): void {
+    const { interpreter, options } = this.#supervisor;
+    const command = commandFor(job);
+    if (!command) return;
+    const line = `${JSON.stringify(news())}\n`;
+    interpreter.afterCommit(() => {
+      if (this.#running.size >= AT_ONCE) return options.log("Too many notify commands run, so one was skipped");
+      const running: Promise<void> = this.#run(job, command, line)
+        .catch((error: unknown) => options.log("The notify command failed", { cause: messageOf(error) }))
+        .finally(() => this.#running.delete(running));
+      this.#running.add(running);
+    });
+  }
+
+  async drain(): Promise<void> {
+    await Promise.all(this.#running);
+  }
+
+  async #run({ tree, settings }: LiveJob, command: string | readonly string[], line: string): Promise<void> {
+    const { processes } = this.#supervisor;
+    const shell = process.platform === "win32" ? ["cmd.exe", "/d", "/c"] : ["/bin/sh", "-c"];
+    const [program, ...args] = typeof command === "string" ? [...shell, command] : command;
+    const path = program!.startsWith("~") ? expandPath(program!) : program!;
+    const child = processes.spawn({ command: path, args, cwd: settings.root, env: tree.env! });
+    child.stdin.end(line);
+    child.stdout.resume();
+    const overdue = Effect.as(Effect.sleep(TIME_LIMIT), "took too long");
+    const ending = await Effect.runPromise(
+      Effect.raceFirst(
+        Effect.promise(() => child.exited),
+        overdue,
+      ),
+    );
+    await child.kill();
+    processes.forget(child.family.mark);
+    if (child.exitCode !== 0) throw new Error(`It ${ending}. ${child.stderrTail}`);
+  }
+}

@@ -1,0 +1,31 @@
+import { basename } from "node:path";
+import { isRecord } from "../../../adapters/wire/message.ts";
+import { isWithin, realPath } from "./paths.ts";
+import { leadingWords, SHELLS, WRAPPERS } from "./shell.ts";
+
+const INTERPRETER =
+  /^(node|nodejs|deno|bun|tsx|ts-node|python|pypy|ruby|perl|php|lua|pwsh|powershell|cmd|osascript|[gm]?awk|source|\.)[\d.]*(\.exe)?$/i;
+
+/** Where a command would run, which its tool's input may set apart from the conversation's directory. */
+export function directoryOf(input: unknown, cwd: string): string {
+  const given = isRecord(input) ? (input.cwd ?? input.workdir ?? input.directory ?? input.dir_path) : undefined;
+  return typeof given === "string" ? realPath(given, cwd) : cwd;
+}
+
+/** Any word may be a path: by itself, after an `=`, or right behind a flag. */
+function staysWithin(word: string, cwd: string, roots: readonly string[]): boolean {
+  const paths = [word, ...word.split(/[=,:@]/), word.replace(/^-+[A-Za-z]*/, "")];
+  return paths.every((path) => roots.some((root) => isWithin(root, realPath(path || ".", cwd))));
+}
+
+/** The words of a command whose text says what it does: no shell, no inline script, and no path that leaves the roots. */
+export function narrowCommand(command: string, cwd: string, roots: readonly string[]): string[] | undefined {
+  const words = leadingWords(command);
+  if (!words?.[0]) return undefined;
+  const [program, first] = [basename(words[0]), words[1]];
+  const interprets = SHELLS.includes(program) || INTERPRETER.test(program);
+  const runsAFile =
+    first !== undefined && (/^[\w./][\w./-]*\.\w+$/.test(first) || (first === "-m" && program.startsWith("python")));
+  if (WRAPPERS.includes(program) || program === "eval" || (interprets && !runsAFile)) return undefined;
+  return words.every((word) => staysWithin(word, cwd, roots)) ? words : undefined;
+}

@@ -1,0 +1,173 @@
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { request } from "node:http";
+import { createServer } from "node:net";
+import { join } from "node:path";
+import { json } from "node:stream/consumers";
+import Ajv from "ajv/dist/2020.js";
+import { describe, expect, onTestFinished } from "vitest";
+import { Editor } from "../../support/editor.ts";
+import { test } from "../../support/test.ts";
+
+const script = (...steps) => JSON.stringify(steps);
+const refused = (status, code) => ({ status, error: { code } });
+
+/** Calls the API, and holds each answer to the OpenAPI document. */
+async function client(w, ...flags) {
+  const { url, token } = (await w.json("web", "--port", "0", ...flags)).data;
+  const headers = { authorization: `Bearer ${token}` };
+  const raw = (path, init) => fetch(url + path, { ...init, headers: { ...headers, ...init?.headers } });
+  const { paths } = await (await raw("/api/v1/openapi.json")).json();
+  const ajv = new Ajv({ strict: false, validateFormats: false });
+  async function call(line, body) {
+    const [method, path] = line.split(" ");
+    const response = await raw(`/api/v1${path}`, { method, body: body && JSON.stringify(body) });
+    const answer = await response.json();
+    const bare = path.split("?")[0];
+    const { responses } = (paths[bare] ?? paths[bare.replace(/^(\/\w+)\/[^/]+/, "$1/{id}")])[method.toLowerCase()];
+    const { schema } = (response.ok ? responses[response.status] : responses.default).content["application/json"];
+    expect(ajv.validate(schema, answer) || ajv.errors).toBe(true);
+    return response.ok ? answer : { status: response.status, ...answer };
+  }
+  return Object.assign(call, { url, token, raw });
+}
+
+describe("the listener", () => {
+  test("is reused, comes back after a restart, and takes its token along when it stops", async ({ w }) => {
+    const { url, token, raw } = await client(w, "--api-only");
+    expect((await raw("/")).status).toBe(404);
+    expect(await w.run("web")).toMatchObject({
+      stdout: `${url}/#token=${token}\n`,
+      stderr: expect.stringContaining("reused"),
+    });
+    await w.run("daemon", "restart");
+    expect((await raw("/")).headers.get("content-security-policy")).toContain("default-src 'none'");
+    expect((await raw("/api/v1/agents")).status).toBe(200);
+    const status = await w.json("web", "status");
+    expect(status.data).toEqual({ running: true, url, apiOnly: false });
+    expect(
+      JSON.stringify([status, await w.run("daemon", "status"), readFileSync(join(w.home, "daemon.log"), "utf8")]),
+    ).not.toContain(token);
+
+    expect([(await w.json("web", "stop")).data, (await w.json("web", "stop")).data]).toEqual([
+      { stopped: true },
+      { stopped: false },
+    ]);
+    await expect(raw("/api/v1/health")).rejects.toThrow();
+    expect((await client(w)).token).not.toBe(token);
+  });
+
+  test("leaves a port that is taken alone, and starts nothing for it", async ({ w }) => {
+    const rival = createServer().listen(0, "127.0.0.1");
+    await once(rival, "listening");
+    onTestFinished(() => rival.close());
+    const refusal = { code: 1, stderr: expect.stringMatching(/already in use.*no process was stopped/) };
+    expect([await w.run("web", "--port", String(rival.address().port)), await w.daemonPid()]).toMatchObject([
+      refusal,
+      null,
+    ]);
+    await w.run("daemon", "start");
+    expect(await w.run("web", "--port", String(rival.address().port))).toMatchObject(refusal);
+  });
+
+  test("gives a caller inside a tree no token", async ({ w }) => {
+    await client(w);
+    expect((await w.json("run", "fake", [{ cli: ["web"] }, { cli: ["web", "stop"] }])).data.reply).toBe(
+      "3 access.denied;3 access.denied;",
+    );
+  });
+
+  test("checks token, host, origin and size", async ({ w }) => {
+    const { url, token } = await client(w);
+    async function status(path, headers, options) {
+      const sent = request(`${url}/api/v1${path}`, {
+        headers: { authorization: `Bearer ${token}`, ...headers },
+        ...options,
+      });
+      const [response] = await once(sent.on("error", () => {}).end(options?.body), "response");
+      await json(response);
+      return response.statusCode;
+    }
+    expect([
+      await status("/health", { authorization: "" }),
+      await status("/jobs", { authorization: "" }),
+      await status("/nothing", { authorization: `Bearer ${token}x` }),
+      await status("/nothing"),
+      await status("/health", { host: "rebound.invalid" }),
+      await status("/jobs", { origin: "http://elsewhere.invalid" }),
+      await status("/jobs", { origin: "null" }),
+      await status("/jobs", { origin: url }),
+      await status("/jobs", {}, { method: "PUT" }),
+      await status("/jobs", {}, { method: "POST", body: "{" }),
+      await status("/jobs", {}, { method: "POST", body: '{"agent": "fake", "prompt": "hi", "env": {}}' }),
+      await status("/jobs", { "transfer-encoding": "chunked" }, { method: "POST", body: " ".repeat(17 * 2 ** 20) }),
+    ]).toEqual([200, 401, 401, 404, 403, 403, 403, 200, 405, 400, 400, 413]);
+    expect(w.log()).toEqual([]);
+  });
+});
+
+test("a conversation is made, changed, prompted, asked about and removed", async ({ w }) => {
+  w.env.FROM_WEB = "yes";
+  const call = await client(w);
+  expect(await call("GET /health")).toMatchObject({ ok: true, service: "agentctl", pid: await w.daemonPid() });
+  const { id, cwd } = await call("POST /conversations", { agent: "fake" });
+  expect([cwd, await call(`PATCH /conversations/${id}`, { title: "Mine", model: "large" })]).toMatchObject([
+    w.cwd,
+    { title: "Mine" },
+  ]);
+  const job = await call(`POST /conversations/${id}/jobs`, {
+    prompt: script({ env: ["FROM_WEB"] }, { ask: "make" }),
+    timeout: "1m",
+  });
+  await expect.poll(async () => (await call("GET /approvals")).approvals).toHaveLength(1);
+  expect((await call("GET /tree")).jobs).toMatchObject([{ now: { waitingFor: "an answer: make" } }]);
+  expect(await call(`DELETE /conversations/${id}`)).toMatchObject(refused(409, "conversation.busy"));
+
+  const answering = `POST /approvals/${(await call("GET /approvals")).approvals[0].id}`;
+  expect(await call(answering, { answer: "allow" })).toMatchObject({ answeredBy: "web" });
+  expect(await call(answering, { answer: "deny" })).toMatchObject({
+    status: 400,
+    error: { message: expect.stringContaining("no longer pending") },
+  });
+  expect((await call(`GET /jobs/${job.id}?wait=30`)).reply).toMatch(/"yes".*allow_once/s);
+  for (const line of [
+    "GET /agents",
+    "GET /spending",
+    "GET /search?text=make",
+    "POST /rules/scan",
+    "GET /jobs",
+    "GET /conversations",
+    `POST /jobs/${job.id}/cancel`,
+  ])
+    expect(await call(line)).not.toHaveProperty("error");
+  expect(await (await call.raw(`/api/v1/jobs/${job.id}/export`)).text()).toContain("answered by: web");
+  expect(await call(`DELETE /conversations/${id}`)).toMatchObject({ jobs: 1 });
+  expect(await call(`GET /jobs/${job.id}`)).toMatchObject(refused(404, "job.unknown"));
+
+  const editor = await Editor.session(w);
+  expect(await call("POST /jobs", { conversation: editor.sessionId, prompt: "hi" })).toMatchObject(
+    refused(409, "conversation.attached"),
+  );
+});
+
+test("history comes in pages with large bodies by reference, and events resume across a restart", async ({ w }) => {
+  const call = await client(w);
+  const { id } = await call("POST /jobs", { agent: "fake", prompt: script({ flood: 1, size: 50_000 }) });
+  await call(`GET /jobs/${id}?wait=30`);
+  const first = await call("GET /conversations/fake-1/history?limit=2");
+  expect(first.events).toMatchObject([{ type: "job_started" }, { text: "x".repeat(1024) }]);
+  expect((await call(`GET ${first.events[1].ref.replace("/api/v1", "")}`)).text).toHaveLength(50_000);
+  expect(await call(`GET /conversations/fake-1/history?after=${first.next}`)).toMatchObject({
+    events: [{ type: "job_ended" }],
+    next: null,
+  });
+
+  await w.run("daemon", "restart");
+  const resumed = await call.raw(`/api/v1/events?id=${id}`, { headers: { "last-event-id": String(first.next) } });
+  expect(await resumed.text()).toMatch(/^id: 3\ndata: .*"job_ended".*\n\n$/);
+  const everything = (await call.raw("/api/v1/events")).body.pipeThrough(new TextDecoderStream()).getReader();
+  await w.run("run", "fake", "hi");
+  expect((await everything.read()).value).toMatch(/^id: 4\n/);
+  await everything.cancel();
+  expect((await call.raw("/api/v1/events?id=fake-9")).status).toBe(404);
+});
