@@ -38,6 +38,29 @@ async function flood(count) {
   return { millis, mib: peakMib(await rig.daemonPid()) };
 }
 
+/** How long a quiet conversation's chunks and cancels take, whatever else is going on. */
+async function* delays(label, agents, quiet) {
+  const [chunks, cancels] = [[], []];
+  const clock = clocking(chunks);
+  for await (const { text } of (await agents.send(quiet, { prompt: "ticks 500" })).events({ types: ["message"] }))
+    clock(text);
+  while (cancels.length < 100) {
+    const job = await agents.send(quiet, { prompt: "hang" });
+    await job
+      .events({ types: ["message"] })
+      [Symbol.asyncIterator]()
+      .next();
+    cancels.push(await timed(() => job.cancel()));
+  }
+  const worst = [chunks, cancels].map((samples) => percentile(samples, 0.99));
+  yield row(
+    `${label}: another's chunks and cancel, 99th percentile`,
+    { ours: `${worst.map(figure).join(" and ")} ms` },
+    "50 ms",
+    Math.max(...worst) <= 50,
+  );
+}
+
 export const GROWTH = {
   async *flood() {
     const [small, large] = [await flood(100_000), await flood(1_000_000)];
@@ -105,25 +128,20 @@ export const GROWTH = {
     // As for an editor, the child then outlives each cancel.
     await agents.attach(quiet);
     const flooding = await agents.run({ agent: "bench", prompt: "flood 1000000000", cwd: rig.cwd, inbox: true });
-    const [chunks, cancels] = [[], []];
-    const clock = clocking(chunks);
-    for await (const { text } of (await agents.send(quiet, { prompt: "ticks 500" })).events({ types: ["message"] }))
-      clock(text);
-    while (cancels.length < 100) {
-      const job = await agents.send(quiet, { prompt: "hang" });
-      await job
-        .events({ types: ["message"] })
-        [Symbol.asyncIterator]()
-        .next();
-      cancels.push(await timed(() => job.cancel()));
-    }
+    yield* delays("While one child floods", agents, quiet);
     if ((await flooding.cancel()).length === 0) throw new Error("The flood ended early.");
-    for (const [name, delays] of Object.entries({ chunks, cancel: cancels }))
-      yield row(
-        `While one child floods: another's ${name}, 99th percentile`,
-        { ours: `${figure(percentile(delays, 0.99))} ms` },
-        "50 ms",
-        percentile(delays, 0.99) <= 50,
-      );
+
+    for (const [name, args] of Object.entries({
+      "a search": ["search", "absent"],
+      "an export": ["export", flooding.id],
+    })) {
+      const enough = new AbortController();
+      const reading = (async () => {
+        while (!enough.signal.aborted) await rig.ours(args);
+      })();
+      yield* delays(`While ${name} reads that flood`, agents, quiet);
+      enough.abort();
+      await reading;
+    }
   },
 };

@@ -15,7 +15,7 @@ export const notices = {
   generateBundle(_options, bundle) {
     const modules = Object.values(bundle).flatMap((chunk) => chunk.moduleIds ?? []);
     const folders = new Set(modules.flatMap((id) => (id.startsWith("\0") ? [] : (id.match(PACKAGE) ?? []))));
-    const source = [...folders].toSorted().map(notice).join("\n\n");
+    const source = [...folders].map(notice).toSorted().join("\n\n");
     if (source) this.emitFile({ type: "asset", fileName: "LICENSES.txt", source });
   },
 };

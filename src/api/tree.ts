@@ -36,7 +36,10 @@ export function timeOf({ startedAt, endedAt }: Job, now: number): string {
 
 /** Rounded to four places. Unknown is a dash, which is not zero. */
 export function costOf({ cost }: Usage): string {
-  return cost?.map(({ amount, currency }) => `${Number(Number(amount).toFixed(4))} ${currency}`).join(" + ") ?? "-";
+  return (
+    cost?.map(({ amount, currency }) => `${Number(amount).toFixed(4).replace(/0?0$/, "")} ${currency}`).join(" + ") ??
+    "-"
+  );
 }
 
 /** What it waits for, or else what it does and for how long it has been silent. */

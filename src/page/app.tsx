@@ -50,7 +50,7 @@ function Header({ view, asking, away }: { view: string; asking: number; away: bo
       </Group>
       <Group gap="xs">
         <span role="status">{away && <Badge color="red">Reconnecting</Badge>}</span>
-        <Button size="compact-xs" variant="default" onClick={() => setColorScheme(other)}>
+        <Button size="compact-xs" variant="default" className="wide-only" onClick={() => setColorScheme(other)}>
           {other === "dark" ? "Dark" : "Light"}
         </Button>
       </Group>

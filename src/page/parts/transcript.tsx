@@ -109,6 +109,8 @@ export function Transcript({ entries, depth }: { entries: readonly Event[]; dept
       aria-label="Transcript"
       style={{ height: "auto" }}
       data={entries}
+      // Left to guess from one long entry, it can ask for more height than a browser gives an element.
+      defaultItemHeight={32}
       followOutput
       atBottomThreshold={120}
       initialTopMostItemIndex={END}
