@@ -173,7 +173,7 @@ describe("several agents side by side", () => {
     const { code, stdout } = await w.run("run", "a,b", "Go");
     expect([code, w.has("made")]).toEqual([1, false]);
     expect(stdout).toMatch(
-      /== a-1 ==\nby a\n[^]*a-1 .* completed .* 0\.5 USD +agentctl\/a-\w+\nb-1 .* failed .* agentctl\/b-\w+\n$/,
+      /== a-1 ==\nby a\n[^]*a-1 .* completed .* 0\.50 USD +agentctl\/a-\w+\nb-1 .* failed .* agentctl\/b-\w+\n$/,
     );
   });
 

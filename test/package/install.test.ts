@@ -74,7 +74,7 @@ describe("installed outside the checkout", () => {
       const installed = (...args) => w.start(args, { program: [join(w.folder, "global/bin/agentctl")] }).done;
       expect(await installed("demo")).toMatchObject({ code: 0, stdout: expect.stringContaining("holds 0 files") });
 
-      const { url } = JSON.parse((await installed("web", "--port", "0", "--json")).stdout).data;
+      const { url } = JSON.parse((await installed("web", "--port", "0", "--output", "json")).stdout).data;
       const files = [...(await (await fetch(url)).text()).matchAll(/(?:href|src)="(.*?)"/g)];
       expect(await Promise.all(files.map(async ([, path]) => (await fetch(url + path)).status))).toEqual([
         200, 200, 200, 200,
