@@ -7,7 +7,10 @@ export default defineConfig({
   test: {
     maxWorkers: 3,
     projects: [
-      { test: { ...patience, name: "main", include: ["test/**/*.test.ts"], exclude: ["test/{agents,browser}/**"] } },
+      {
+        test: { ...patience, name: "main", include: ["test/**/*.test.ts"], exclude: ["test/{agents,browser,ssh}/**"] },
+      },
+      { test: { ...patience, name: "ssh", include: ["test/ssh/*.test.ts"] } },
       { test: { ...patience, name: "browser", include: ["test/browser/*.test.ts"] } },
       { test: { ...patience, name: "agents", include: ["test/agents/*.test.ts"] } },
       { test: { ...patience, name: "more-agents", include: ["test/agents/more/*.test.ts"], testTimeout: 240_000 } },

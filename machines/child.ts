@@ -27,6 +27,8 @@ interface Context extends ChildInput {
   readonly pinned: boolean;
   /** It serves an editor, whose next prompt follows a cancel at once. */
   readonly attended: boolean;
+  /** Its work runs elsewhere, where no signal reaches. Only that side can say that it has stopped. */
+  readonly durable: boolean;
 }
 
 /** Whether a child that obeys a cancel is kept. Stopping one that cannot resume would lose its conversation. */
@@ -35,7 +37,7 @@ export function isSpared({ session, attended }: Context): boolean {
 }
 
 export type ChildEvent =
-  | { readonly type: "turn"; readonly clocks: ChildClocks }
+  | { readonly type: "turn"; readonly clocks: ChildClocks; readonly durable?: boolean }
   | { readonly type: "room" }
   | { readonly type: "noRoom"; readonly failure: Failure }
   | { readonly type: "started"; readonly canResume: boolean }
@@ -92,10 +94,11 @@ export const childMachine = chart.createMachine({
     forced: false,
     pinned: false,
     attended: false,
+    durable: false,
   }),
   initial: "absent",
   on: {
-    turn: { actions: assign({ wanted: true, clocks: ({ event }) => event.clocks }) },
+    turn: { actions: assign(({ event }) => ({ wanted: true, clocks: event.clocks, durable: event.durable ?? false })) },
     pin: { actions: assign({ pinned: ({ event }) => event.pinned }) },
     attend: { actions: assign({ attended: ({ event }) => event.attended }) },
     // From here on the agent has a history, which a blank start would silently drop.
@@ -163,7 +166,7 @@ export const childMachine = chart.createMachine({
         },
         cancelling: {
           entry: order("cancel"),
-          after: { stopGrace: "stopping.terminating" },
+          after: { stopGrace: { guard: ({ context }) => !context.durable, target: "stopping.terminating" } },
           on: {
             turnEnded: [
               {

@@ -7,6 +7,8 @@ export interface JobInput {
   /** In billionths of a US dollar, for the whole subtree. */
   readonly budget: number | null;
   readonly needsConsent: boolean;
+  /** Its work runs elsewhere, and outlives the supervisor. `rejoins` is for one that an earlier supervisor sent off. */
+  readonly durable?: "starts" | "rejoins";
   /** Ends it before it begins. */
   readonly stillborn?: Outcome;
   /** What the journal says of a job that an earlier supervisor left unsettled. */
@@ -32,7 +34,7 @@ export interface JobContext extends JobInput {
 
 export type JobEvent =
   | { readonly type: "consent"; readonly given: boolean }
-  | { readonly type: "begin" | "hold" | "release" | "conversationFree" | "shutdown" | "wake" }
+  | { readonly type: "begin" | "rejoined" | "hold" | "release" | "conversationFree" | "shutdown" | "wake" }
   | { readonly type: "quiet"; readonly quietFor: number }
   | { readonly type: "delegate"; readonly jobsInTree: number }
   | { readonly type: "descendantSettled"; readonly result: string | null }

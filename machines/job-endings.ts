@@ -16,7 +16,8 @@ export const INTERRUPTED: Outcome = {
 
 export const LAUNCH_DENIED: Outcome = failed({
   code: "approval.denied",
-  message: "This agent cannot enforce the approval mode, and permission to start it was denied. Use another agent.",
+  message:
+    "This agent costs money or cannot enforce the approval mode, and permission to start it was denied. Use another.",
 });
 
 export function timedOut(timeout: number): Outcome {

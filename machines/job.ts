@@ -97,6 +97,7 @@ export const jobMachine = chart.createMachine({
           target: "ended",
           actions: assign({ outcome: ({ context }) => context.stillborn! }),
         },
+        { guard: ({ context }) => context.durable === "rejoins", target: "rejoining" },
         { guard: ({ context }) => !context.restored && context.needsConsent, target: "awaitingConsent" },
         { guard: ({ context }) => !context.restored, target: "queued" },
         {
@@ -126,12 +127,25 @@ export const jobMachine = chart.createMachine({
         turnEnded: { target: "ended", actions: assign({ outcome: ({ event }) => event.outcome }) },
       },
     },
+    // Its work is under way already. A stop waits until there is someone to carry it there.
+    rejoining: {
+      entry: order("enqueue"),
+      on: {
+        stop: { actions: assign({ outcome: ({ context, event }) => context.outcome ?? event.outcome }) },
+        rejoined: [
+          { guard: ({ context }) => context.outcome !== null, ...stopWith(({ outcome }) => outcome!) },
+          { target: "running" },
+        ],
+        turnEnded: { target: "ended", actions: assign({ outcome: ({ event }) => event.outcome }) },
+      },
+    },
     running: {
       entry: order("announce"),
       initial: "ticking",
       always: { guard: "overBudget", ...stopWith(({ spent, budget }) => endings.overBudget(spent, budget!)) },
       on: {
-        ...stoppable,
+        stop: stoppable.stop,
+        shutdown: { guard: ({ context }) => !context.durable, ...stoppable.shutdown },
         ...delegate,
         turnEnded: [
           {

@@ -23,3 +23,20 @@ export function sumMoney(amounts: readonly Money[]): Money[] {
   for (const { amount, currency } of amounts) sums.set(currency, (sums.get(currency) ?? 0n) + toNanos(amount));
   return [...sums].map(([currency, nanos]) => ({ amount: fromNanos(nanos), currency }));
 }
+
+export interface Price extends Money {
+  /** `mtok` is a million tokens, in and out. */
+  readonly per: "job" | "mtok";
+}
+
+export const isFree = ({ amount }: Money): boolean => toNanos(amount) === 0n;
+
+export function describePrice({ amount, currency, per }: Price): string {
+  return `${amount} ${currency} ${per === "job" ? "a job" : "a million tokens"}`;
+}
+
+/** What one job comes to, rounded up to a billionth. */
+export function chargeFor({ amount, currency, per }: Price, tokens: number): Money {
+  const nanos = per === "job" ? toNanos(amount) : (toNanos(amount) * BigInt(Math.ceil(tokens)) + 999_999n) / 1_000_000n;
+  return { amount: fromNanos(nanos), currency };
+}

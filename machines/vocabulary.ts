@@ -23,7 +23,7 @@ export const TOOL_KINDS = [
 ] as const;
 export type ToolKind = (typeof TOOL_KINDS)[number];
 
-/** A tool's kind, or `launch` for the start of an agent that cannot enforce the approval mode. */
+/** A tool's kind, or `launch` for the start of an agent that has a price or cannot enforce the approval mode. */
 export type ApprovalKind = ToolKind | "launch";
 export type Answer = "allow" | "deny";
 

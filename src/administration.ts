@@ -1,23 +1,27 @@
 import { AgentctlError } from "../machines/failure.ts";
 import type { Administration } from "./api/orchestrator.ts";
 import type { ConfigSources } from "./core/embedded.ts";
-import type { Home } from "./home.ts";
+import { expandPath, type Home } from "./home.ts";
 
 /** What is done in the caller's own process, since it must also work when no supervisor can start. */
 export function administration(home: Home, sources: ConfigSources): Administration {
-  async function edit(name: string, entry: object | undefined): Promise<void> {
-    const file = sources.configFile ?? sources.userConfig;
-    if (file === undefined)
-      throw new AgentctlError(
-        "usage.invalid",
-        "There is no config file to edit. Give `config`, or list the agent in `agents`.",
-      );
-    (await import("./core/config/edit.ts")).editAgent(file, name, entry);
+  function needed(file: string | undefined, way: string): string {
+    if (file === undefined) throw new AgentctlError("usage.invalid", `There is no config file to edit. ${way}`);
+    return file;
   }
+  const places = () => ({
+    file: needed(sources.configFile ?? sources.userConfig, "Give `config`, or list the agent in `agents`."),
+    state: home.state,
+  });
+  const entries = () => import("./core/config/entries.ts");
 
   return {
-    addAgent: (name, entry) => edit(name, { ...entry }),
-    removeAgent: (name) => edit(name, undefined),
+    addAgent: async (name, entry, { credential } = {}) => (await entries()).addAgent(places(), name, entry, credential),
+    removeAgent: async (name) => (await entries()).removeAgent(places(), name),
+    async trust(change, { cwd = "." } = {}) {
+      const { changeTrust } = await import("./core/config/project.ts");
+      return changeTrust(needed(sources.userConfig, "Give `config: true`."), expandPath(cwd), change);
+    },
     async *testAgent(name, options = {}) {
       yield* (await import("./checks/conformance.ts")).conformance(name, sources, options);
     },

@@ -11,7 +11,6 @@ import type {
   ApprovalGate,
   Attachment,
   AttachOptions,
-  Duration,
   EventOptions,
   Orchestrator,
   RunOptions,
@@ -45,6 +44,14 @@ const PLAIN = [
   "rules",
   "scanRules",
   "changeRule",
+  "plugins",
+  "receipt",
+  "verify",
+  "identity",
+  "createToken",
+  "tokens",
+  "revokeToken",
+  "trust",
   "addAgent",
   "removeAgent",
 ] as const satisfies readonly (keyof Orchestrator)[];
@@ -74,7 +81,7 @@ interface Service extends Lifted {
     conversation: string,
     options?: AttachOptions,
   ): Result<Snapshot & { readonly lost: Result<never> }, Scope.Scope>;
-  testAgent(name: string, options?: { readonly timeout?: Duration }): Stream.Stream<Check, AgentctlError>;
+  testAgent(name: string, options?: Pick<RunOptions, "timeout" | "confirmCost">): Stream.Stream<Check, AgentctlError>;
   doctor(): Stream.Stream<Check, AgentctlError>;
 }
 

@@ -1,12 +1,13 @@
 import type { Failure } from "../../machines/failure.ts";
+import type { Price } from "../../machines/money.ts";
 import type {
+  ApprovalKind,
   ApproveMode,
   ContentBlock,
   ContextWindow,
   McpServer,
   Offer,
   Outcome,
-  ToolKind,
   Update,
   Usage,
 } from "../../machines/vocabulary.ts";
@@ -55,6 +56,11 @@ export interface Host {
   saveSession(state: unknown): void;
   /** For durable work: a reference and a cursor, stored with the job in the same commit as the updates before it. */
   checkpoint(state: unknown): void;
+  /** For durable work: its host could not be reached, or could. The first resolves when it is time to try again. */
+  unreachable(reason: string): Promise<void>;
+  reached(): void;
+  /** The reply as JSON, which another supervisor has checked against the job's schema. */
+  output(value: unknown): void;
   update(update: Update): void;
   /** The latest turn's own use so far. Fields left out keep their values. */
   usage(usage: Partial<Usage>, context?: ContextWindow): void;
@@ -72,7 +78,7 @@ export interface Host {
 }
 
 export interface PermissionRequest {
-  readonly kind: ToolKind;
+  readonly kind: ApprovalKind;
   readonly tool?: string;
   readonly risk?: string;
   readonly toolCallId?: string;
@@ -82,6 +88,34 @@ export interface PermissionRequest {
   readonly paths: readonly string[];
   readonly input: unknown;
   readonly content: readonly unknown[];
+  /** It concerns another machine, where our rules and directories say nothing about what is harmless. */
+  readonly elsewhere?: boolean;
+}
+
+export interface RemoteHost {
+  readonly url: string;
+  readonly token: string | undefined;
+  readonly ca: string | undefined;
+  readonly agent: string;
+  readonly cwd: string | undefined;
+  readonly publicKey: string | undefined;
+}
+
+/** What a turn on another agentctl takes with it. */
+export interface Errand {
+  /** It is the same for each sending of one job. */
+  readonly key: string;
+  /** What `checkpoint` was last given, if an earlier supervisor began this job. */
+  readonly checkpoint: unknown;
+  readonly terms: {
+    readonly maxDepth: number;
+    readonly timeout: number;
+    readonly budget: string | undefined;
+    readonly schema: object | undefined;
+    readonly confirmCost: Price | undefined;
+  };
+  /** As the config has it now, so that a new token or address mends a job under way. */
+  locate(): RemoteHost;
 }
 
 export interface Turn {
@@ -89,6 +123,7 @@ export interface Turn {
   readonly approve: ApproveMode;
   readonly model: string | null;
   readonly effort: string | null;
+  readonly errand?: Errand;
 }
 
 /** Promises reject with an AgentctlError. */

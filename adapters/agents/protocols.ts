@@ -3,12 +3,15 @@ import type { Adapter } from "./adapter.ts";
 import { cliAdapter } from "./cli/child.ts";
 import type { FormatName } from "./cli/format.ts";
 import { FORMATS } from "./cli/formats.ts";
+import { remoteAdapter } from "./remote/child.ts";
 import { scvAdapter } from "./scv/child.ts";
 
-export const ADAPTERS = { acp: acpAdapter, scv: scvAdapter, cli: cliAdapter } as const satisfies Record<
-  string,
-  Adapter
->;
+export const ADAPTERS = {
+  acp: acpAdapter,
+  scv: scvAdapter,
+  cli: cliAdapter,
+  remote: remoteAdapter,
+} as const satisfies Record<string, Adapter>;
 /** `custom` is an embedder's own. */
 export type Protocol = keyof typeof ADAPTERS | "custom";
 
@@ -30,6 +33,8 @@ export interface Abilities {
 export function abilitiesOf(protocol: Protocol, format: FormatName): Abilities {
   if (protocol === "acp" || protocol === "custom")
     return { model: true, effort: true, mcpServers: true, relaysApprovals: true, richContent: true };
+  if (protocol === "remote")
+    return { model: true, effort: true, mcpServers: false, relaysApprovals: true, richContent: true };
   if (protocol === "scv")
     return { model: "first", effort: false, mcpServers: false, relaysApprovals: true, maxPromptBytes: 256 * 1024 };
   const effort = format === "claude" || format === "codex";

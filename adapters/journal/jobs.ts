@@ -1,8 +1,10 @@
 import type { Failure } from "../../machines/failure.ts";
+import type { Money, Price } from "../../machines/money.ts";
 import type { ApproveMode, ContentBlock, JobStatus, Limits, Origin, Usage } from "../../machines/vocabulary.ts";
 import type { ProcessId } from "../process/table.ts";
 import type { Store } from "./store.ts";
 import { type Slice, Table } from "./table.ts";
+import type { Grant } from "./tokens.ts";
 
 /** What a job runs under. Its descendants inherit these and can only tighten them. */
 export interface JobSettings {
@@ -21,6 +23,13 @@ export interface JobSettings {
   readonly results?: readonly string[];
   /** The MCP host whose model started the tree. */
   readonly host?: ProcessId;
+  /** That of the token which started the tree. */
+  readonly grant?: Grant;
+  /** For an agent with a price. `by` is who agrees to it, or null if it is free. */
+  readonly cost?: { readonly price: Price; readonly estimate: Money; readonly by: "caller" | "gate" | "budget" | null };
+  /** For a remote agent: its URL, and the schema that its host is to check. */
+  readonly remote?: string;
+  readonly schema?: object;
 }
 
 export interface JobRow {

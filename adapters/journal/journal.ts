@@ -5,6 +5,7 @@ import { Families } from "./families.ts";
 import { Jobs } from "./jobs.ts";
 import { Rules } from "./rules.ts";
 import { Store, type StoreOptions } from "./store.ts";
+import { Tokens } from "./tokens.ts";
 
 /** All that agentctl remembers. It has one writer, the holder of the lock. */
 export class Journal {
@@ -14,14 +15,15 @@ export class Journal {
   readonly approvals: Approvals;
   readonly events: Events;
   readonly families: Families;
-
   readonly rules: Rules;
+  readonly tokens: Tokens;
   readonly file: string;
 
   constructor(file: string, options?: StoreOptions) {
     const store = (this.#store = new Store(file, options));
     this.file = file;
     this.rules = new Rules(store);
+    this.tokens = new Tokens(store);
     this.conversations = new Conversations(store);
     this.jobs = new Jobs(store);
     this.approvals = new Approvals(store);

@@ -100,6 +100,13 @@ export const MIGRATIONS: readonly string[] = [
     audit TEXT NOT NULL
   ) STRICT;
 
+  CREATE TABLE tokens (
+    id TEXT NOT NULL UNIQUE,
+    digest TEXT NOT NULL UNIQUE,
+    scope TEXT NOT NULL,
+    createdAt INTEGER NOT NULL
+  ) STRICT;
+
   -- Children that may be alive, for the next start to sweep.
   CREATE TABLE families (mark TEXT PRIMARY KEY, boot TEXT NOT NULL, known TEXT NOT NULL) STRICT;
   `,

@@ -14,7 +14,7 @@ export interface StoreOptions {
 const MAX_NESTING = 256;
 
 /** Filters keys too, since an agent chooses those of a tool's input. */
-function storable(value: unknown, filter: TextFilter, depth = 0): unknown {
+export function storable(value: unknown, filter: TextFilter, depth = 0): unknown {
   if (typeof value === "string") return filter(value);
   if (typeof value !== "object" || value === null) return value;
   if (depth === MAX_NESTING) return "[nested too deeply]";

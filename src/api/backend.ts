@@ -7,10 +7,13 @@ import type {
   LearnedRule,
   Listing,
   Page,
+  Plugins,
   Preview,
+  Receipt,
   Removed,
   Snapshot,
   Spending,
+  TokenInfo,
 } from "./records.ts";
 import type { Method, Params } from "./requests.ts";
 
@@ -39,6 +42,12 @@ export interface Results {
   spending: Spending[];
   /** Without a `place`, this was the last page. */
   export: { readonly text: string; readonly place?: Params<"export">["place"] };
+  receipt: Receipt;
+  identity: { readonly publicKey: string };
+  plugins: Plugins;
+  tokens: TokenInfo[];
+  createToken: TokenInfo & { readonly token: string };
+  revokeToken: TokenInfo;
   rules: LearnedRule[];
   scanRules: LearnedRule[];
   changeRule: LearnedRule;

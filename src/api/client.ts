@@ -9,7 +9,6 @@ import type {
   ApprovalGate,
   JobHandle,
   Orchestrator,
-  ReadOptions,
   RunOptions,
   SendOptions,
   WaitOptions,
@@ -39,6 +38,7 @@ const refusing = (): AsyncIterable<never> => ({
 const NO_ADMINISTRATION: Administration = {
   addAgent: () => Promise.reject(refusal()),
   removeAgent: () => Promise.reject(refusal()),
+  trust: () => Promise.reject(refusal()),
   testAgent: refusing,
   doctor: refusing,
 };
@@ -114,10 +114,10 @@ export function orchestratorOver(
   async function read(
     ids: string[],
     until: "now" | "any" | "all",
-    { replyLimit }: ReadOptions,
+    { replyLimit, orUnreachable }: WaitOptions,
     signal?: AbortSignal,
   ): Promise<Job[]> {
-    const jobs = await backend.call("jobs", { ids, until, replyLimit }, signal);
+    const jobs = await backend.call("jobs", { ids, until, replyLimit, orUnreachable }, signal);
     return replyLimit === undefined ? Promise.all(jobs.map(whole)) : jobs;
   }
 
@@ -172,6 +172,14 @@ export function orchestratorOver(
     approvals: (job) => backend.call("approvals", { job }),
     answer: (id, answer, by = "inbox") => backend.call("answer", { id, answer, by }),
     agents: ({ cwd = "." } = {}) => backend.call("agents", { cwd: expandPath(cwd, base) }),
+    plugins: ({ cwd = "." } = {}) => backend.call("plugins", { cwd: expandPath(cwd, base) }),
+    receipt: (id) => backend.call("receipt", { id }),
+    verify: async (receipt, { key } = {}) => (await import("../verify.ts")).verify(receipt, key),
+    identity: () => backend.call("identity", {}),
+    createToken: (name, { agents, directories = ["."] } = {}) =>
+      backend.call("createToken", { name, agents, directories: directories.map((path) => expandPath(path, base)) }),
+    tokens: () => backend.call("tokens", {}),
+    revokeToken: (name) => backend.call("revokeToken", { name }),
     remove: (id) => backend.call("remove", { id }),
     gc: (options) => backend.call("gc", options),
     close: () => backend.close(),

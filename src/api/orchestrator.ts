@@ -1,3 +1,4 @@
+import type { Price } from "../../machines/money.ts";
 import type {
   Answer,
   Approval,
@@ -17,10 +18,15 @@ import type {
   LearnedRule,
   Listing,
   Page,
+  Plugins,
   Preview,
+  Receipt,
   Removed,
   Snapshot,
   Spending,
+  TokenInfo,
+  Trust,
+  Verification,
 } from "./records.ts";
 
 /** `"90s"`, `"5m"`, `"1h30m"`, or a number of seconds. */
@@ -42,6 +48,8 @@ export interface TurnOptions {
   readonly inbox?: boolean;
   /** A second request with the same key returns the first one's job and starts nothing. */
   readonly idempotencyKey?: string;
+  /** Agrees to the agent's price, or only to this one. Inside a tree it counts for nothing. */
+  readonly confirmCost?: boolean | Price;
   /** Levels of delegation above this caller that agentctl cannot see. They count toward `maxDepth`. */
   readonly callerDepth?: number;
   /** Cancels the job and all that it started. */
@@ -117,6 +125,8 @@ export interface ReadOptions {
 export interface WaitOptions extends ReadOptions {
   /** After this long, jobs are returned as they stand. */
   readonly timeout?: Duration;
+  /** They are also returned as they stand if the host of a remote one is found to be away. */
+  readonly orUnreachable?: boolean;
   /** Ends the wait, not the job. */
   readonly signal?: AbortSignal;
 }
@@ -142,7 +152,16 @@ export interface JobHandle extends Job {
 
 /** An entry of the config's `agents`. A preset's name extends the preset. */
 export interface AgentConfig {
-  readonly protocol?: "acp" | "scv" | "cli";
+  readonly protocol?: "acp" | "scv" | "cli" | "remote";
+  /** These five are for `remote`. `cwd` is the host's, and `ca` is a file. */
+  readonly url?: string;
+  readonly remoteAgent?: string;
+  readonly cwd?: string;
+  readonly ca?: string;
+  readonly publicKey?: string;
+  /** In a file, or in a variable of the caller's. A local agent gets it in the variable `as`. */
+  readonly credential?: { readonly file?: string; readonly env?: string; readonly as?: string };
+  readonly price?: Price;
   readonly format?: "claude" | "codex" | "gemini" | "text";
   readonly command?: string;
   readonly args?: readonly string[];
@@ -159,11 +178,13 @@ export interface AgentConfig {
 
 /** None of this is open to a caller inside a tree. */
 export interface Administration {
-  /** Edits the config file, keeping its comments. */
-  addAgent(name: string, entry: AgentConfig): Promise<void>;
+  /** Edits the config file, keeping its comments, and resolves with the entry. A `credential` gets a file of its own. */
+  addAgent(name: string, entry: AgentConfig, options?: { readonly credential?: string }): Promise<AgentConfig>;
   removeAgent(name: string): Promise<void>;
   /** Holds a short conversation with the agent, which costs what it charges. `timeout` is for each turn. */
-  testAgent(name: string, options?: Pick<TurnOptions, "timeout" | "signal">): AsyncIterable<Check>;
+  testAgent(name: string, options?: Pick<TurnOptions, "timeout" | "signal" | "confirmCost">): AsyncIterable<Check>;
+  /** Lets a project's `.agentctl.json` grant rights for as long as it stays as it is. */
+  trust(change: "show" | "pin" | "revoke", options?: { readonly cwd?: string }): Promise<Trust>;
   /** Checks the user's config, daemon, journal and agents. */
   doctor(): AsyncIterable<Check>;
 }
@@ -200,7 +221,7 @@ export interface Orchestrator extends Administration, AsyncDisposable {
   scanRules(): Promise<LearnedRule[]>;
   changeRule(rule: string, change: RuleChange): Promise<LearnedRule>;
   /** Every job, oldest first, 50 at a time. */
-  jobs(options?: { readonly cursor?: string }): Promise<Page<Job>>;
+  jobs(options?: { readonly cursor?: string; readonly key?: string }): Promise<Page<Job>>;
   /** The conversations that no other started, newest first, 50 at a time. Inside a tree, the caller's own. */
   conversations(options?: { readonly cwd?: string; readonly cursor?: string }): Promise<Page<Conversation>>;
   conversation(conversation: string): Promise<Conversation & { readonly offer: Offer }>;
@@ -216,6 +237,20 @@ export interface Orchestrator extends Administration, AsyncDisposable {
   answer(approval: string, answer: Answer, by?: string): Promise<Approval>;
   /** The agents that this caller can start. */
   agents(options?: { readonly cwd?: string }): Promise<AgentInfo[]>;
+  plugins(options?: { readonly cwd?: string }): Promise<Plugins>;
+  /** For a job that has settled. */
+  receipt(job: string): Promise<Receipt>;
+  /** Checks a receipt or its text, and with `key` also who signed it. */
+  verify(receipt: unknown, options?: { readonly key?: string }): Promise<Verification>;
+  /** The key that signs this supervisor's receipts. */
+  identity(): Promise<{ readonly publicKey: string }>;
+  /** For the HTTP API, and returned only this once. Default: the installed agents and the current directory. */
+  createToken(
+    name: string,
+    scope?: Partial<Pick<TokenInfo, "agents" | "directories">>,
+  ): Promise<TokenInfo & { readonly token: string }>;
+  tokens(): Promise<TokenInfo[]>;
+  revokeToken(name: string): Promise<TokenInfo>;
   /** Deletes a conversation and those that it started. Refuses if any is at work. */
   remove(conversation: string): Promise<Removed>;
   /** Deletes conversations that have not been used for that long. */

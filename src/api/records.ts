@@ -1,8 +1,10 @@
 import type { Failure } from "../../machines/failure.ts";
+import type { Money, Price } from "../../machines/money.ts";
 import type {
   Answer,
   Approval,
   ApproveMode,
+  ContentBlock,
   JobStatus,
   Origin,
   RuleState,
@@ -42,6 +44,15 @@ export interface Job {
     /** Jobs that ran and reported no cost, which `total` therefore lacks. */
     readonly unpriced: number;
   };
+  /** For an agent with a price: the estimate that was agreed to, by whom, and what the price came to. */
+  readonly cost?: {
+    readonly price: Price;
+    readonly confirmed: Money | null;
+    readonly confirmedBy: "caller" | "gate" | "budget" | null;
+    readonly charged: Money | null;
+  };
+  /** For a remote agent: its id at the host, and why that cannot be reached just now. */
+  readonly remote?: { readonly url: string; readonly job: string | null; readonly unreachable: string | null };
   /** Null once it has settled. These lines are for people: they hold no tool's output, and mask what looks like a secret. */
   readonly now: {
     readonly activity: string | null;
@@ -103,6 +114,7 @@ export interface AgentInfo {
   readonly model: string | null;
   readonly effort: string | null;
   readonly useFor: string | null;
+  readonly price: Price | null;
 }
 
 /** A checkout of a conversation's own. */
@@ -114,6 +126,7 @@ export interface WorktreeInfo {
 /** What a request would start. */
 export interface Preview {
   readonly agent: string;
+  readonly protocol: string;
   readonly conversation: string | null;
   /** Without what a launch adds for delegation and resuming. */
   readonly command: string;
@@ -127,6 +140,8 @@ export interface Preview {
   readonly model: string | null;
   readonly effort: string | null;
   readonly budget: string | null;
+  /** For a price by tokens, the estimate is that of the prompt alone. */
+  readonly cost: { readonly price: Price; readonly estimate: Money } | null;
   /** As they would be written in the config. */
   readonly limits: Readonly<Record<string, string | number>>;
   readonly notices: readonly string[];
@@ -188,6 +203,69 @@ export interface LearnedRule {
   readonly versions: readonly { readonly action: Answer; readonly matches: readonly string[] }[];
   readonly file: string | null;
   readonly audit: readonly RuleStep[];
+}
+
+/** What a supervisor's journal says of an ended job, under its user's signature. */
+export interface Receipt extends Pick<Job, "conversation" | "agent" | "createdAt"> {
+  readonly format: string;
+  readonly job: string;
+  readonly prompt: readonly ContentBlock[];
+  readonly outcome: Pick<Job, "status" | "stopReason"> & { readonly error: Failure | null };
+  /** Its own. */
+  readonly usage: Usage;
+  readonly cost: NonNullable<Job["cost"]> | null;
+  readonly endedAt: string;
+  readonly approvals: readonly (Pick<Approval, "id" | "kind" | "summary" | "answer" | "answeredBy"> & {
+    readonly at: string;
+  })[];
+  /** Of its own events, each as a line of canonical JSON. */
+  readonly transcript: { readonly events: number; readonly sha256: string };
+  readonly children: readonly Receipt[];
+  /** For a remote job, that of its host. */
+  readonly host: Receipt | null;
+  readonly signer: string;
+  readonly signature: string;
+}
+
+export interface Verification {
+  readonly valid: boolean;
+  /** Null unless it is valid. */
+  readonly job: string | null;
+  readonly signer: string | null;
+  readonly problem: string | null;
+}
+
+/** What the holder of a token for the HTTP API may use. */
+export interface TokenInfo {
+  readonly name: string;
+  readonly agents: readonly string[];
+  readonly directories: readonly string[];
+  readonly createdAt: string;
+}
+
+/** A project's `.agentctl.json`. */
+export interface Trust {
+  readonly file: string;
+  readonly sha256: string;
+  readonly trusted: boolean;
+  /** Its keys, and its whole text. */
+  readonly adds: readonly string[];
+  readonly text: string;
+}
+
+export interface PluginInfo {
+  readonly name: string;
+  /** The config that names it. */
+  readonly from: string;
+  readonly state: "loaded" | "untrusted" | "failed";
+  readonly reason: string | null;
+  readonly agents: readonly string[];
+}
+
+export interface Plugins {
+  readonly plugins: readonly PluginInfo[];
+  /** Why the list is empty, if it is. */
+  readonly reason: string | null;
 }
 
 /** What `remove` or `gc` deleted. */

@@ -28,6 +28,15 @@ const dollars = z
   .pipe(z.string().regex(/^\$?(\d{1,6}(\.\d*)?|\.\d+)$/, "must be an amount of US dollars, such as 2.50"))
   .transform((amount) => fromNanos(toNanos(amount.replace("$", ""))));
 
+export const price = z.strictObject({
+  amount: z
+    .string('must be a decimal in quotes, such as "0.25"')
+    .regex(/^\d{1,6}(\.\d{1,9})?$/, 'must be a decimal such as "0.25", with up to nine places')
+    .transform((amount) => fromNanos(toNanos(amount))),
+  currency: z.string().regex(/^[A-Z]{3,8}$/, 'must be a code such as "USD"'),
+  per: z.enum(["job", "mtok"], "must be job or mtok"),
+});
+
 const blocks = z.array(z.looseObject({ type: z.string(), text: z.string().optional() }));
 const replyLimit = z.int().min(0).optional();
 
@@ -50,6 +59,7 @@ const start = z.strictObject({
   timeout: period.optional(),
   onBusy: z.enum(["queue", "fail", "steer"], "must be queue, fail or steer").optional(),
   idempotencyKey: text.optional(),
+  confirmCost: z.union([z.boolean(), price], "must be true, false or a price").optional(),
   worktree: z.boolean().optional(),
   callerDepth: z.int().min(0).optional(),
   schema: z.record(z.string(), z.unknown(), "must be a JSON Schema object").optional(),
@@ -67,7 +77,12 @@ const mcpServer = z.strictObject({
 export const REQUESTS = {
   start,
   preview: start,
-  jobs: z.strictObject({ ids: z.array(text).min(1), until: z.enum(["now", "any", "all"]), replyLimit }),
+  jobs: z.strictObject({
+    ids: z.array(text).min(1),
+    until: z.enum(["now", "any", "all"]),
+    replyLimit,
+    orUnreachable: z.boolean().optional(),
+  }),
   events: z.strictObject({
     /** Null is every tree. */
     id: text.nullable(),
@@ -107,7 +122,7 @@ export const REQUESTS = {
   }),
   describe: z.strictObject({ id: text }),
   conversationPage: z.strictObject({ cwd: text.optional(), cursor: z.string().optional() }),
-  jobPage: z.strictObject({ cursor: z.string().optional() }),
+  jobPage: z.strictObject({ cursor: z.string().optional(), key: text.optional() }),
   attach: z.strictObject({ id: text, parting, mcpServers: z.array(mcpServer).readonly() }),
   detach: z.strictObject({ id: text, parting: parting.optional() }),
   search: z.strictObject({ text: text.max(1000, "is too long to search for"), limit: count.max(1000).default(20) }),
@@ -117,6 +132,16 @@ export const REQUESTS = {
     format: z.enum(["md", "jsonl"], "must be md or jsonl"),
     place: z.strictObject({ after: z.int(), speaking: z.string() }).optional(),
   }),
+  receipt: z.strictObject({ id: text }),
+  identity: z.strictObject({}),
+  plugins: z.strictObject({ cwd: text }),
+  tokens: z.strictObject({}),
+  createToken: z.strictObject({
+    name: handle,
+    agents: z.array(text).min(1).readonly().optional(),
+    directories: z.array(text).min(1),
+  }),
+  revokeToken: z.strictObject({ name: text }),
   rules: z.strictObject({}),
   scanRules: z.strictObject({}),
   changeRule: z.strictObject({

@@ -2,6 +2,7 @@ import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
+import { describePrice, isFree } from "../../machines/money.ts";
 import { type Check, fail, pass, skip } from "../api/check.ts";
 import { orchestratorOver } from "../api/client.ts";
 import type { Orchestrator, TurnOptions } from "../api/orchestrator.ts";
@@ -32,7 +33,7 @@ const CHECKS = [
   "clean exit",
 ];
 
-type Options = Pick<TurnOptions, "timeout" | "signal">;
+type Options = Pick<TurnOptions, "timeout" | "signal" | "confirmCost">;
 
 /** One conversation under test, and the rungs of the stop ladder that its children have been taken down. */
 interface Trial {
@@ -60,8 +61,12 @@ async function* opening({ agent, agents, cwd, options }: Trial): AsyncGenerator<
     maxDepth: 1,
     ...options,
   });
+  const job = await handle.wait({ orUnreachable: true });
+  if (job.remote?.unreachable) {
+    yield fail("handshake", `${job.remote.url} cannot be reached (${job.remote.unreachable})`);
+    return false;
+  }
   const chunks = await Array.fromAsync(handle.events({ types: ["message"] }));
-  const job = await handle.wait();
   const unstarted =
     job.error &&
     chunks.length === 0 &&
@@ -80,6 +85,8 @@ async function* opening({ agent, agents, cwd, options }: Trial): AsyncGenerator<
 
 async function approval(trial: Trial): Promise<Check> {
   if (!trial.agent.asks) return skip("approval", "it is not held to any mode");
+  if (trial.agent.protocol === "remote")
+    return skip("approval", "its files are out of sight, so test that at its host");
   const { denied } = await turn(trial, PROMPTS.write);
   if (existsSync(join(trial.cwd, PROBE_FILE)))
     return fail("approval", "it wrote a file under the mode none", 'set "asks": false for it in the config');
@@ -114,7 +121,8 @@ async function* resumeAndExit(trial: Trial, stopChild: () => Promise<void>): Asy
   if (conversation?.state === "lost" || agent.format === "text") yield skip("resume", "it does not offer to");
   else yield judge("resume", await turn(trial, PROMPTS.again), "a new process took up the conversation");
 
-  if (agent.protocol === "cli") yield skip("clean exit", "it has no process between turns");
+  if (agent.protocol === "cli" || agent.protocol === "remote")
+    yield skip("clean exit", "it has no process between turns");
   else if (ended.includes("terminate"))
     yield fail("clean exit", `it had to be signalled: it was still there ${GRACE} after it was told to stop`);
   else yield pass("clean exit", "it left at the end of its stdin");
@@ -124,7 +132,7 @@ async function* resumeAndExit(trial: Trial, stopChild: () => Promise<void>): Asy
 export async function* conformance(
   name: string,
   sources: ConfigSources,
-  { timeout = "2m", signal }: Options,
+  { timeout = "2m", signal, confirmCost }: Options,
 ): AsyncGenerator<Check> {
   const rungs: string[] = [];
   const note = (details: object): unknown => "rung" in details && rungs.push(String(details.rung));
@@ -137,13 +145,17 @@ export async function* conformance(
     agents,
     cwd: mkdtempSync(join(tmpdir(), "agentctl-trial-")),
     rungs,
-    options: { timeout, signal },
+    options: { timeout, signal, confirmCost },
   };
 
   async function* run(): AsyncGenerator<Check> {
     if (agent.path === null)
       return yield fail("installed", `there is no program "${agent.command}"`, agent.install ?? undefined);
     yield pass("installed", agent.path);
+    if (agent.price && !isFree(agent.price) && !confirmCost) {
+      const reason = `it would cost ${describePrice(agent.price)}; --yes agrees to that`;
+      return yield* CHECKS.slice(1).map((check) => skip(check, reason));
+    }
     if (!(yield* opening(trial))) return;
     yield judge("follow-up", await turn(trial, PROMPTS.again), "a second turn completed");
     if ((await trial.agents.list()).conversations[0]?.state === "lost") return;

@@ -5,6 +5,7 @@ export interface Flag {
   /** The placeholder for its value. A flag without one is a switch. */
   readonly value?: string;
   readonly short?: string;
+  readonly repeats?: boolean;
   readonly help: string;
 }
 

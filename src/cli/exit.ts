@@ -5,9 +5,9 @@ import { safeJson } from "../text/safe.ts";
 
 const BY_CODE: readonly (readonly [RegExp, number])[] = [
   [/^(usage\.|config\.|agent\.not_installed|approval\.not_pending|rule\.|conversation\.closed)|\.unknown$/, 2],
-  [/^(limit\.|access\.|conversation\.(busy|attached)|daemon\.not_managed)/, 3],
+  [/^(limit\.|access\.|cost\.|conversation\.(busy|attached)|daemon\.not_managed)/, 3],
   [/^job\.unsettled/, 4],
-  [/^daemon\.(unreachable|version|locked)/, 75],
+  [/^(daemon\.(unreachable|version|locked)|remote\.unreachable)/, 75],
   [/^operation\.cancelled/, 130],
 ];
 
@@ -21,6 +21,10 @@ export function collectHint(ids: readonly string[]): string {
 
 /** How a job's outcome ends the command. */
 export function verdictOn(job: Job): Pick<Result, "error" | "exit"> {
+  if (job.remote?.unreachable) {
+    const message = `${job.remote.url} cannot be reached (${job.remote.unreachable}), and nothing about the job has changed. agentctl keeps trying. ${collectHint([job.id])}`;
+    return { exit: 75, error: { code: "remote.unreachable", message } };
+  }
   if (!job.settled) {
     const state =
       job.endedAt === null
@@ -32,14 +36,21 @@ export function verdictOn(job: Job): Pick<Result, "error" | "exit"> {
   if (status === "completed") return { exit: 0 };
   return {
     error,
-    exit: status === "timeout" ? 124 : status === "cancelled" ? 130 : error?.code.startsWith("limit.") ? 3 : 1,
+    exit:
+      status === "timeout"
+        ? 124
+        : status === "cancelled"
+          ? 130
+          : /^(limit|access|cost)\./.test(error?.code ?? "")
+            ? 3
+            : 1,
   };
 }
 
 /** One that is not settled, or else the highest exit code. */
 export function worstOf(jobs: readonly Job[]): Pick<Result, "error" | "exit"> {
   const verdicts = jobs.map(verdictOn).sort((a, b) => b.exit! - a.exit!);
-  return verdicts.find(({ exit }) => exit === 4) ?? verdicts[0]!;
+  return verdicts.find(({ exit }) => exit === 4 || exit === 75) ?? verdicts[0]!;
 }
 
 /** A job's checked output, or else its reply followed by those of its reports. */

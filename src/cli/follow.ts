@@ -5,6 +5,7 @@ import type { Invocation } from "./invocation.ts";
 import type { Output } from "./output.ts";
 import { Progress } from "./terminal/progress.ts";
 import { terminalGate } from "./terminal/question.ts";
+import { approvalDetails } from "../text/approval-details.ts";
 import { revealed } from "../text/safe.ts";
 
 function denyUnattended(output: Output): (approval: Approval) => Answer {
@@ -22,7 +23,7 @@ export interface FollowOptions {
   readonly streamReply: boolean;
 }
 
-/** Is the screen and the gate of these jobs' trees, until they have settled. */
+/** Is the screen and the gate of these jobs' trees, until they have settled or their host is away. */
 export async function follow(
   invocation: Invocation,
   orchestrator: Orchestrator,
@@ -36,15 +37,27 @@ export async function follow(
   const isGate = !orchestrator.inside && !steered;
   const terminal = isGate ? terminalGate(output, options.usedStdin) : undefined;
   const see = terminal
-    ? gate(orchestrator, "terminal", terminal.ask)
+    ? gate(orchestrator, "terminal", (approval, signal) =>
+        terminal.put({ summary: approval.summary, details: approvalDetails(approval) }, signal),
+      )
     : gate(orchestrator, "unattended", denyUnattended(output));
 
   async function followOne(job: JobHandle): Promise<void> {
-    for await (const event of job.events()) {
-      output.event(event);
-      progress?.show(event);
-      if (isGate) see(event);
-      await output.drained();
+    const away = new AbortController();
+    if (job.remote)
+      job.wait({ orUnreachable: true, replyLimit: 0 }).then(
+        ({ settled }) => settled || away.abort(),
+        () => {},
+      );
+    try {
+      for await (const event of job.events({ signal: away.signal })) {
+        output.event(event);
+        progress?.show(event);
+        if (isGate) see(event);
+        await output.drained();
+      }
+    } catch (error) {
+      if (!away.signal.aborted) throw error;
     }
   }
   try {

@@ -29,7 +29,8 @@ export class Invocation {
     this.#flags = flags;
     const home = findHome(process.env);
     try {
-      if (flags.cwd !== undefined) process.chdir(expandPath(flags.cwd));
+      // For a remote agent it names a directory of another machine.
+      if (flags.cwd !== undefined && flags.protocol !== "remote") process.chdir(expandPath(flags.cwd));
       process.cwd();
     } catch (error) {
       throw usageError(
@@ -50,6 +51,10 @@ export class Invocation {
 
   value(flag: string): string | undefined {
     return this.#flags[flag];
+  }
+
+  values(flag: string): string[] | undefined {
+    return this.#flags[flag]?.split("\0");
   }
 
   count(flag: string): number | undefined {

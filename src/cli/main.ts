@@ -38,7 +38,7 @@ function explain(error: unknown): Failure {
   if (unfinished.length > 0 && (interrupted || /^(daemon\.lost|journal\.)/.test(failure.code))) {
     const fate = interrupted
       ? "The work goes on."
-      : "What was under way is interrupted, and what it had produced is stored.";
+      : "What was under way on this machine is interrupted, and what it had produced is stored.";
     return { ...failure, message: `${failure.message} ${fate} ${collectHint(unfinished)}` };
   }
   return failure.code === "daemon.lost"

@@ -7,7 +7,7 @@ export interface Parsed {
   /** The words that were meant to name a command. */
   readonly words: readonly string[];
   readonly args: readonly string[];
-  /** A switch has the value "". Values stay text: `--name 007` is not a number. */
+  /** A switch has the value "". Values stay text: `--name 007` is not a number. A NUL parts repeated ones. */
   readonly flags: Readonly<Record<string, string | undefined>>;
   /** The first mistake. Parsing goes on past it, so that it can be reported in the format that was asked for. */
   readonly problem: string | undefined;
@@ -51,7 +51,7 @@ export function parse(argv: string[], commands: readonly Command[]): Parsed {
     } else if (!flag.value && value !== undefined) {
       problems.push(`${rawName} takes no value.`);
     } else {
-      flags[name] = value ?? "";
+      flags[name] = flag.repeats && name in flags ? `${flags[name]}\0${value}` : (value ?? "");
     }
   }
   return { command, words, args: positionals, flags, problem: problems[0] };

@@ -4,6 +4,7 @@ import type { JobHandle, Orchestrator, RunOptions, SendOptions, TurnOptions } fr
 import type { Job } from "../api/records.ts";
 import { expandPath } from "../home.ts";
 import { type Flag, type Result, usageError } from "./command.ts";
+import { agreeToCost, isUnconfirmed } from "./consent.ts";
 import { collectHint, repliesOf, verdictOn, worstOf } from "./exit.ts";
 import { follow } from "./follow.ts";
 import type { Invocation } from "./invocation.ts";
@@ -21,6 +22,7 @@ export const TURN_FLAGS: Readonly<Record<string, Flag>> = {
   effort: { value: "EFFORT", help: "The agent's reasoning effort" },
   schema: { value: "FILE", help: "Print a reply that fits this JSON Schema" },
   "dry-run": { help: "Show what would start, and start nothing" },
+  yes: { short: "y", help: "Agree to the agent's price" },
 };
 
 export type StartRequest = RunOptions | (SendOptions & { readonly conversation: string });
@@ -117,6 +119,7 @@ export async function runTurn(invocation: Invocation, turn: Turn): Promise<Resul
     effort: invocation.value("effort"),
     timeout: invocation.value("timeout"),
     schema,
+    confirmCost: invocation.has("yes"),
     // This command answers from the events, which keeps each question in its place among them.
     inbox: true,
   };
@@ -128,7 +131,19 @@ export async function runTurn(invocation: Invocation, turn: Turn): Promise<Resul
   }
 
   signal.throwIfAborted();
-  const handles = await startAll(orchestrator, requests);
+  const agreeAndStart = async (): Promise<JobHandle[] | Result> => {
+    const asking = { output, usedStdin: turn.usedStdin ?? false, signal };
+    const agreed =
+      options.confirmCost || orchestrator.inside ? requests : await agreeToCost(orchestrator, requests, asking);
+    return Array.isArray(agreed) ? startAll(orchestrator, agreed) : agreed;
+  };
+  // Few agents have a price, so one alone is simply tried. Of several, none may start before all are agreed to.
+  const handles = await (single
+    ? startAll(orchestrator, requests).catch((error: unknown) =>
+        isUnconfirmed(error) ? agreeAndStart() : Promise.reject(error),
+      )
+    : agreeAndStart());
+  if (!Array.isArray(handles)) return handles;
   const cancelAll = (): void => handles.forEach((handle) => void handle.cancel().catch(() => {}));
   if (signal.aborted) cancelAll();
   signal.addEventListener("abort", cancelAll);
@@ -142,10 +157,10 @@ export async function runTurn(invocation: Invocation, turn: Turn): Promise<Resul
   await follow(invocation, orchestrator, handles, { usedStdin: turn.usedStdin ?? false, streamReply });
   const jobs = await orchestrator.wait(
     handles.map(({ id }) => id),
-    output.format === "text" && streamReply ? { replyLimit: 0 } : {},
+    { orUnreachable: true, replyLimit: output.format === "text" && streamReply ? 0 : undefined },
   );
   invocation.unfinished = [];
-  for (const job of jobs) {
+  for (const job of jobs.filter(({ settled }) => settled)) {
     // It has settled, but idle children under it may still be on their way down.
     if (signal.aborted || verdictOn(job).exit !== 0) await orchestrator.cancel(job.id).catch(() => {});
     await turn.conclude?.(orchestrator, job);

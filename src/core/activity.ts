@@ -19,8 +19,10 @@ function waitOf(job: LiveJob): string | null {
   const child = job.conversation.child.actor.snapshot;
   const [approval] = job.approvals;
   const below = [...job.below].map(({ row }) => (row.origin === "report" ? "its report" : row.conversation));
+  if (job.link?.outage) return `its host, which cannot be reached (${job.link.outage})`;
   if (approval) return `an answer: ${approval.record.summary.replace(/^\[.*?\] /, "")}`;
-  if (snapshot.matches("queued")) return job.conversation.current === job ? "a free place (maxChildren)" : "its turn";
+  if (snapshot.matches("queued") || snapshot.matches("rejoining"))
+    return job.conversation.current === job ? "a free place (maxChildren)" : "its turn";
   if (snapshot.matches("stopping")) return "its agent to stop";
   if (snapshot.matches("running") && !child.matches({ placed: "busy" })) return "its agent to start";
   if (snapshot.matches({ settling: "dormant" })) return "a caller, since the restart";

@@ -13,6 +13,7 @@ import { onClock } from "./clock.ts";
 import { createEndpoint } from "./endpoint.ts";
 import { recover } from "./recovery.ts";
 import { serve } from "./requests/serve.ts";
+import { Secrets } from "./secrets/secrets.ts";
 import { Supervisor, type SupervisorOptions } from "./supervisor.ts";
 
 export interface CoreOptions extends Pick<SupervisorOptions, "config" | "state" | "log" | "onFault"> {
@@ -33,15 +34,26 @@ export interface Core {
 }
 
 const assemble = Effect.fnUntraced(function* ({ journal: file, folder, daemon, ...options }: CoreOptions) {
+  const secrets = new Secrets();
+  const log: CoreOptions["log"] = (message, details) =>
+    options.log(secrets.hide(message), details && secrets.hideIn(details));
   const journal = yield* Effect.acquireRelease(
-    Effect.sync(() => new Journal(file)),
+    Effect.sync(() => new Journal(file, { filter: secrets.hide })),
     (opened) => Effect.sync(() => opened.close()),
   );
   const endpoint = createEndpoint(folder);
 
   const inside = (token: string, base: string): Orchestrator =>
     orchestratorOver(serve(supervisor, { env: {}, token }), { base });
-  const supervisor: Supervisor = yield* Supervisor.make({ ...options, journal, endpoint, inside, adapters: ADAPTERS });
+  const supervisor: Supervisor = yield* Supervisor.make({
+    ...options,
+    log,
+    secrets,
+    journal,
+    endpoint,
+    inside,
+    adapters: ADAPTERS,
+  });
   yield* Effect.promise(() => supervisor.processes.sweepLeftovers());
   recover(supervisor);
 

@@ -17,6 +17,7 @@ import type { Endpoint } from "./endpoint.ts";
 import { Interpreter } from "./interpreter.ts";
 import { Pool } from "./pool.ts";
 import { Processes } from "./processes.ts";
+import { Secrets } from "./secrets/secrets.ts";
 
 /** The key in `changes` for any child that has come to rest, and any job that has come or gone. */
 export const LOAD = "load";
@@ -31,6 +32,8 @@ export interface SupervisorOptions {
   /** The interface for an agent that runs in this process. */
   readonly inside?: (token: string, cwd: string) => Orchestrator;
   readonly config: ConfigSource;
+  /** Those that the journal and the log hide. */
+  readonly secrets?: Secrets;
   /** The home's folder, which also takes worktrees. Without one they go where the caller's own state is. */
   readonly state?: string;
   readonly log: (message: string, details?: object) => void;
@@ -42,6 +45,7 @@ export interface SupervisorOptions {
 export class Supervisor {
   readonly options: SupervisorOptions;
   readonly journal: Journal;
+  readonly secrets: Secrets;
   readonly jobs = new Map<string, LiveJob>();
   readonly conversations = new Map<string, LiveConversation>();
   readonly approvals = new Map<string, LiveApproval>();
@@ -80,6 +84,7 @@ export class Supervisor {
   private constructor(options: SupervisorOptions) {
     this.options = options;
     this.journal = options.journal;
+    this.secrets = options.secrets ?? new Secrets();
   }
 
   get load(): Load {
@@ -126,13 +131,13 @@ export class Supervisor {
       throw new AgentctlError("daemon.unreachable", "agentctl is shutting down, so nothing was started. Try again.");
   }
 
-  /** Interrupts every job and takes every child down the stop ladder. */
+  /** Interrupts every job and takes every child down the stop ladder. Remote work runs on. */
   async shutDown(): Promise<void> {
     this.interpreter.step(() => {
       this.#shuttingDown = true;
       for (const job of this.jobs.values()) job.actor.send({ type: "shutdown" });
     });
-    await this.changes.until([LOAD], () => this.pool.holders.size === 0);
+    await this.changes.until([LOAD], () => this.pool.holders.values().every((child) => child.outlivesUs));
   }
 
   get shuttingDown(): boolean {

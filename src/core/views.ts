@@ -1,9 +1,11 @@
+import type { Checkpoint } from "../../adapters/agents/remote/turn.ts";
 import { type ConversationRow, restingState } from "../../adapters/journal/conversations.ts";
 import type { JobRow } from "../../adapters/journal/jobs.ts";
 import type { Journal } from "../../adapters/journal/journal.ts";
 import type { Conversation, Job } from "../api/records.ts";
 import { cutToBytes, replyJoiner } from "../api/reply.ts";
 import { presentOf } from "./activity.ts";
+import { costOf } from "./policy/cost.ts";
 import type { Supervisor } from "./supervisor.ts";
 import { sumUsage } from "./usage.ts";
 
@@ -52,6 +54,14 @@ export function jobView(supervisor: Supervisor, row: JobRow, replyLimit: number,
       total: sumUsage(subtree.map(({ usage }) => usage)),
       unpriced: subtree.filter(({ startedAt, usage }) => startedAt !== null && usage.cost === null).length,
     },
+    ...(row.settings.cost && { cost: costOf(row) }),
+    ...(row.settings.remote && {
+      remote: {
+        url: row.settings.remote,
+        job: (row.checkpoint as Checkpoint | null)?.job?.id ?? null,
+        unreachable: supervisor.jobs.get(id)?.link?.outage ?? null,
+      },
+    }),
     now: presentOf(supervisor.jobs.get(id)),
     ...(error && { error }),
     createdAt: iso(row.createdAt),

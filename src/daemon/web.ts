@@ -4,10 +4,10 @@ import type { Server } from "node:http";
 import { dirname, join } from "node:path";
 import { z } from "zod";
 import type { Environment } from "../../adapters/process/which.ts";
-import { AgentctlError } from "../../machines/failure.ts";
-import type { Backend } from "../api/backend.ts";
+import { AgentctlError, messageOf } from "../../machines/failure.ts";
 import { orchestratorOver } from "../api/client.ts";
 import type { Credentials } from "../core/requests/caller.ts";
+import type { Served } from "../core/requests/serve.ts";
 import { ownFile } from "../programs.ts";
 import type { WebRequest, WebStatus } from "../socket/protocol.ts";
 import { bind, DEFAULT_ADDRESS } from "./port.ts";
@@ -17,21 +17,34 @@ const Stored = z.object({
   port: z.int(),
   token: z.string().min(32),
   apiOnly: z.boolean(),
+  tls: z.object({ cert: z.string(), key: z.string() }).optional(),
   cwd: z.string(),
   configFile: z.string().optional(),
 });
 type Stored = z.infer<typeof Stored>;
 
+async function createServer(tls: Stored["tls"]): Promise<Server> {
+  if (!tls) return (await import("node:http")).createServer();
+  try {
+    return (await import("node:https")).createServer({ cert: readFileSync(tls.cert), key: readFileSync(tls.key) });
+  } catch (error) {
+    throw new AgentctlError(
+      "web.unavailable",
+      `${tls.cert} and ${tls.key} are no certificate and its key in PEM (${messageOf(error)}).`,
+    );
+  }
+}
+
 /** The daemon's HTTP listener. It comes back with each daemon, at the same link, until it is stopped. */
 export class Web {
   readonly #file: string;
-  readonly #serve: (credentials: Credentials) => Backend;
+  readonly #serve: (credentials: Credentials) => Served;
   #open: { readonly server: Server; settings: Stored } | undefined;
   #queue: Promise<unknown> = Promise.resolve();
   /** For the agents that it starts. It is never stored, so after a restart it is the first caller's. */
   env: Environment | undefined;
 
-  constructor(state: string, serve: (credentials: Credentials) => Backend) {
+  constructor(state: string, serve: (credentials: Credentials) => Served) {
     this.#file = join(state, "web.json");
     this.#serve = serve;
   }
@@ -42,9 +55,9 @@ export class Web {
 
   get status(): WebStatus {
     if (!this.#open) return { running: false, url: null, apiOnly: false };
-    const { host, port, apiOnly } = this.#open.settings;
+    const { host, port, apiOnly, tls } = this.#open.settings;
     const name = host === "0.0.0.0" || host === "::" ? "localhost" : host.includes(":") ? `[${host}]` : host;
-    return { running: true, url: `http://${name}:${port}`, apiOnly };
+    return { running: true, url: `http${tls ? "s" : ""}://${name}:${port}`, apiOnly };
   }
 
   async restore(): Promise<void> {
@@ -52,7 +65,7 @@ export class Web {
   }
 
   start(
-    { host, port, apiOnly, cwd }: WebRequest,
+    { host, port, apiOnly, tls, cwd }: WebRequest,
     { env, configFile }: Credentials,
   ): Promise<WebStatus & { token: string; reused: boolean }> {
     return this.#inTurn(async () => {
@@ -63,14 +76,19 @@ export class Web {
         host: host ?? fresh.host,
         port: before && port === 0 ? before.port : (port ?? fresh.port),
         apiOnly,
+        tls: tls ?? before?.tls,
         cwd,
         configFile,
       };
-      const reused = before?.host === wanted.host && before.port === wanted.port;
+      const reused =
+        before?.host === wanted.host &&
+        before.port === wanted.port &&
+        before.tls?.cert === wanted.tls?.cert &&
+        before.tls?.key === wanted.tls?.key;
       if (before && !reused)
         throw new AgentctlError(
           "web.unavailable",
-          `It already listens at ${this.status.url}, and no process was stopped. To move it, run \`agentctl web stop\` first.`,
+          `It already listens at ${this.status.url}, and no process was stopped. To change its address or certificate, run \`agentctl web stop\` first.`,
         );
       if (reused) this.#open!.settings = wanted;
       else await this.#listen(wanted);
@@ -112,17 +130,25 @@ export class Web {
   }
 
   async #listen(settings: Stored): Promise<void> {
-    const [{ createServer }, { serveHttp }] = await Promise.all([
-      import("node:http"),
-      import("../fronts/http/server.ts"),
-    ]);
-    const open = { settings, server: createServer() };
+    const { serveHttp } = await import("../fronts/http/server.ts");
+    const open = { settings, server: await createServer(settings.tls) };
     const page = dirname(ownFile("#page"));
     open.server.on("request", (request, response) => {
       const { host, token, apiOnly, cwd, configFile } = open.settings;
       const env = this.env ?? process.env;
-      const agents = orchestratorOver(this.#serve({ env, configFile }), { base: cwd, env });
-      serveHttp({ host, token, page: apiOnly ? undefined : page, agents }, request, response);
+      const over = (served: Served) => orchestratorOver(served, { base: served.base ?? cwd, env });
+      const guest = (bearer: string) => {
+        try {
+          return over(this.#serve({ env, configFile, bearer }));
+        } catch {
+          return undefined;
+        }
+      };
+      serveHttp(
+        { host, token, page: apiOnly ? undefined : page, agents: over(this.#serve({ env, configFile })), guest },
+        request,
+        response,
+      );
     });
     open.settings = { ...settings, port: await bind(open.server, settings.host, settings.port) };
     this.#open = open;

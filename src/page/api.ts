@@ -1,4 +1,5 @@
 import type { Event } from "../../machines/vocabulary.ts";
+import type { Job } from "../api/records.ts";
 
 const RETRY = 1000;
 
@@ -37,6 +38,17 @@ export async function post<Answer>(path: string, body: object = {}): Promise<Ans
     { "content-type": "application/json" },
   );
   return (await response.json()) as Answer;
+}
+
+/** Starts a job. If its agent has a price, the person is asked first. */
+export async function startJob(body: object): Promise<Job> {
+  try {
+    return await post<Job>("/jobs", body);
+  } catch (error) {
+    if (!(error instanceof ApiError && error.status === 402 && confirm(`${error.message}\n\nAgree to it?`)))
+      throw error;
+    return post<Job>("/jobs", { ...body, confirmCost: true });
+  }
 }
 
 /** Follows a conversation from its beginning, and takes up again where it was cut off. `EventSource` cannot send a token. */

@@ -49,6 +49,8 @@ export interface WebRequest {
   readonly host?: string;
   readonly port?: number;
   readonly apiOnly: boolean;
+  /** Files in PEM. */
+  readonly tls?: { readonly cert: string; readonly key: string };
   /** Where a conversation works unless its request says otherwise. */
   readonly cwd: string;
 }

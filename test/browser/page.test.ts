@@ -129,6 +129,19 @@ test("of a very long transcript only what is in view is drawn, and search finds 
   expect(await page.locator(".entry").count()).toBeLessThan(100);
 });
 
+test("an agent with a price starts only once that is agreed to", async ({ w }) => {
+  w.configure({ agents: { fake: w.agent({}, { price: { amount: "2", currency: "EUR", per: "job" } }) } });
+  const page = await open(w);
+  await page.getByLabel("Prompt").fill("hi");
+  page.removeAllListeners("dialog").once("dialog", (dialog) => dialog.dismiss());
+  await page.button("Start").click();
+  await page.shows(/fake costs 2 EUR a job/);
+  expect(w.log()).toEqual([]);
+  page.once("dialog", (dialog) => dialog.accept());
+  await page.button("Start").click();
+  await page.shows(/completed[^]*2.00 EUR/);
+});
+
 test("without its token the page says how to get in", async ({ w }) => {
   await (await visit({ ...(await w.json("web", "--port", "0")).data, token: "wrong" })).shows(/needs its link/);
 });

@@ -31,11 +31,32 @@ async function walkTheRest() {
   expect(await world.user.result(job.id)).toMatchObject({ status: "cancelled", reports: [] });
 }
 
+/** The simulator has no remote agents. Their part of the job's chart is walked here, and acted out in test/trust. */
+async function walkRejoining() {
+  await using world = await World.open();
+  const walk = (...events) => {
+    const commands = [];
+    const actor = world.supervisor.interpreter.spawn(jobMachine, {
+      input: { depth: 1, limits: { timeout: 1000, stallTimeout: 1000 }, budget: null, durable: "rejoins" },
+      perform: ({ type, outcome }) => void commands.push(outcome?.status ?? type),
+    });
+    events.forEach((event) => actor.send(typeof event === "string" ? { type: event } : event));
+    return commands.filter((command) => !/withdraw|stopDescendants/.test(command));
+  };
+  const stop = { type: "stop", outcome: { status: "cancelled" }, force: true };
+  const end = (status) => ({ type: "turnEnded", outcome: { status } });
+  expect(walk("rejoined", "shutdown", end("completed"))).toEqual(["enqueue", "announce", "completed", "settle"]);
+  expect(walk(stop)).toEqual(["enqueue"]);
+  expect(walk(stop, "rejoined", end("completed"))).toEqual(["enqueue", "abortTurn", "cancelled", "settle"]);
+  expect(walk(end("failed"))).toEqual(["enqueue", "failed", "settle"]);
+}
+
 test("a seeded slice keeps the five promises, and walks every transition of the core's machines", async () => {
   const unwalked = watchTransitions(jobMachine, childMachine, conversationMachine, approvalMachine, attachmentMachine);
   expect(unwalked().length).toBeGreaterThan(100);
   expect(await simulate({ seed: 1, runs: 600 })).toMatchObject({ runs: 600, violations: [] });
   await walkTheRest();
+  await walkRejoining();
   expect(unwalked()).toEqual([]);
 });
 

@@ -137,7 +137,8 @@ export const claudeFormat: Format = {
       for (const { type, text, id: callId, name, input, tool_use_id: answered = "", is_error: broke } of content) {
         if (type === "text" && text && line.type === "assistant" && id !== streaming) say(id, text);
         if (type === "tool_use" && callId && name) {
-          const { command, paths, kind } = refusedCall(name, kindOf(name), input);
+          const kind = kindOf(name);
+          const { command, paths } = refusedCall(name, kind, input);
           calls.set(callId, { title: command ?? [name, ...paths].join(" "), kind });
           sink.tool({ toolCallId: callId, ...calls.get(callId)!, status: "in_progress", rawInput: input });
         }

@@ -1,9 +1,7 @@
 import { once } from "node:events";
-import { existsSync } from "node:fs";
-import { resolve } from "node:path";
 import { shellWords } from "../../../adapters/process/shell-words.ts";
 import { messageOf } from "../../../machines/failure.ts";
-import type { AgentConfig } from "../../api/orchestrator.ts";
+import { describePrice, isFree } from "../../../machines/money.ts";
 import type { AgentInfo } from "../../api/records.ts";
 import { agentNamed } from "../../api/suggest.ts";
 import { type Command, usageError } from "../command.ts";
@@ -21,16 +19,22 @@ export const agentsList: Command = {
   name: "agents list",
   args: [],
   summary: "List installed and configured agents",
+  flags: { free: { help: "Only those whose price is zero" } },
   examples: ["agentctl agents list"],
   async run(invocation) {
-    const agents = (await allAgents(invocation)).filter(({ installed, configured }) => installed || configured);
-    const rows = agents.map(({ name, protocol, installed, useFor }) => [
+    const free = invocation.has("free");
+    const agents = (await allAgents(invocation)).filter(({ installed, configured, price }) =>
+      free ? price && isFree(price) : installed || configured,
+    );
+    const rows = agents.map(({ name, protocol, installed, useFor, price }) => [
       name,
       protocol,
       installed ? "installed" : "missing",
-      oneLine(useFor ?? "", 44),
+      oneLine([price && `(${describePrice(price)})`, useFor].filter(Boolean).join(" "), 44),
     ]);
-    const none = "No agent is installed. `agentctl agents catalog` lists those that need no config.";
+    const none = free
+      ? 'No agent has a "price" of zero in the config.'
+      : "No agent is installed. `agentctl agents catalog` lists those that need no config.";
     return {
       data: { agents },
       text: agents.length > 0 ? columns([["AGENT", "PROTOCOL", "STATE", "USE FOR"], ...rows]) : none,
@@ -74,70 +78,13 @@ export const agentsDescribe: Command = {
       takes: takes.join(", "),
       model,
       effort,
+      price: agent.price && describePrice(agent.price),
       "use for": useFor,
     };
     return {
       data: agent,
       text: columns(Object.entries(fields).flatMap(([label, value]) => (value ? [[label, value]] : []))),
     };
-  },
-};
-
-async function edit(
-  invocation: Invocation,
-  entry: object | undefined,
-): Promise<{ readonly name: string; readonly file: string }> {
-  invocation.refuseInsideTree("change the config");
-  const { configFile, home } = invocation.destination;
-  const [file, name] = [configFile ?? home.configFile, invocation.args[0]!];
-  const { administration } = invocation;
-  await (entry ? administration.addAgent(name, entry as AgentConfig) : administration.removeAgent(name));
-  return { name, file };
-}
-
-export const agentsAdd: Command = {
-  name: "agents add",
-  args: ["NAME", "COMMAND..."],
-  summary: "Add an agent to the config",
-  flags: {
-    protocol: { value: "PROTOCOL", help: "acp, scv or cli (required)" },
-    format: { value: "FORMAT", help: "For cli: claude, codex, gemini or text (default)" },
-    "use-for": { value: "TEXT", help: "Tells delegating agents when to choose it" },
-  },
-  examples: [
-    "agentctl agents add mine --protocol acp -- node /opt/agent.js",
-    "agentctl agents add local --protocol cli -- ollama run qwen3",
-  ],
-  async run(invocation) {
-    const [, command, ...args] = invocation.args as [string, string, ...string[]];
-    const protocol = invocation.value("protocol");
-    if (protocol === undefined)
-      throw usageError("Say how to talk to it: --protocol acp, scv or cli. With cli, any command will do.");
-    // An agent starts in its conversation's directory, where a path relative to this one would lead nowhere.
-    const anchored = (word: string): string =>
-      !word.startsWith("-") && (word.includes("/") || (word !== command && word.includes("."))) && existsSync(word)
-        ? resolve(word)
-        : word;
-    const entry = {
-      protocol,
-      format: invocation.value("format"),
-      command: anchored(command),
-      args: args.map(anchored),
-      useFor: invocation.value("use-for"),
-    };
-    const data = await edit(invocation, entry);
-    return { data, text: `Added ${data.name} to ${data.file}. Check it with: agentctl agents test ${data.name}` };
-  },
-};
-
-export const agentsRemove: Command = {
-  name: "agents remove",
-  args: ["NAME"],
-  summary: "Remove an agent from the config",
-  examples: ["agentctl agents remove mine"],
-  async run(invocation) {
-    const data = await edit(invocation, undefined);
-    return { data, text: `Removed ${data.name} from ${data.file}. Its jobs can still be read.` };
   },
 };
 

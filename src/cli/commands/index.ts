@@ -1,5 +1,6 @@
 import type { Command } from "../command.ts";
-import { agentsAdd, agentsCatalog, agentsDescribe, agentsInstall, agentsList, agentsRemove } from "./agents.ts";
+import { agentsAdd, agentsRemove } from "./agent-entries.ts";
+import { agentsCatalog, agentsDescribe, agentsInstall, agentsList } from "./agents.ts";
 import { approvals, approve, deny } from "./approvals.ts";
 import { exportTree, search } from "./archive.ts";
 import { cancel } from "./cancel.ts";
@@ -11,6 +12,7 @@ import { demo } from "./demo.ts";
 import { gc, rm } from "./housekeeping.ts";
 import { logs } from "./logs.ts";
 import { ps } from "./ps.ts";
+import { receipt, verify } from "./receipts.ts";
 import { result } from "./result.ts";
 import { rulesAdopt, rulesAudit, rulesList, rulesReject, rulesReopen, rulesRollback, rulesScan } from "./rules.ts";
 import { run } from "./run.ts";
@@ -18,7 +20,9 @@ import { send } from "./send.ts";
 import { acp, mcp, scv } from "./serve.ts";
 import { setup } from "./setup.ts";
 import { simulate } from "./simulate.ts";
+import { tokensCreate, tokensList, tokensRevoke } from "./tokens.ts";
 import { top } from "./top.ts";
+import { pluginsList, trust } from "./trust.ts";
 import { wait } from "./wait.ts";
 import { web, webStatus, webStop } from "./web.ts";
 
@@ -35,6 +39,8 @@ export const COMMANDS: readonly Command[] = [
   logs,
   search,
   exportTree,
+  receipt,
+  verify,
   approvals,
   approve,
   deny,
@@ -50,6 +56,11 @@ export const COMMANDS: readonly Command[] = [
   web,
   webStatus,
   webStop,
+  tokensCreate,
+  tokensList,
+  tokensRevoke,
+  trust,
+  pluginsList,
   rulesList,
   rulesScan,
   rulesAdopt,

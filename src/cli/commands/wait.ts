@@ -45,7 +45,12 @@ export const wait: Command = {
     invocation.unfinished = args;
     if (output.format === "text" && !orchestrator.inside)
       for (const id of args) pointToInbox(orchestrator, id, output, signal).catch(() => {});
-    const jobs = await orchestrator.wait(args, { any, timeout: invocation.value("timeout"), signal });
+    const jobs = await orchestrator.wait(args, {
+      any,
+      orUnreachable: true,
+      timeout: invocation.value("timeout"),
+      signal,
+    });
     invocation.unfinished = [];
     return jobs.length > 1 ? several(jobs, any) : { data: jobs[0], text: repliesOf(jobs[0]!), ...verdictOn(jobs[0]!) };
   },

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:net";
 import { AgentctlError } from "../../../machines/failure.ts";
 import { bind, DEFAULT_ADDRESS } from "../../daemon/port.ts";
+import { expandPath } from "../../home.ts";
 import type { Connection } from "../../socket/client.ts";
 import {
   type DaemonRequest,
@@ -34,11 +35,16 @@ export const web: Command = {
     host: { value: "HOST", help: `The address to listen on (default ${DEFAULT_ADDRESS.host})` },
     port: { value: "PORT", help: `Default ${DEFAULT_ADDRESS.port}; 0 takes any that is free` },
     "api-only": { help: "Leave the page out" },
+    "tls-cert": { value: "FILE", help: "Serve HTTPS with this certificate, in PEM" },
+    "tls-key": { value: "FILE", help: "Its private key" },
   },
   examples: ["agentctl web", "agentctl web --port 0 --api-only --output json"],
   async run(invocation) {
     const { destination, output } = invocation;
+    const [cert, key] = [invocation.value("tls-cert"), invocation.value("tls-key")];
+    if ((cert === undefined) !== (key === undefined)) throw usageError("--tls-cert and --tls-key go together.");
     const request = {
+      tls: cert && key ? { cert: expandPath(cert), key: expandPath(key) } : undefined,
       host: invocation.value("host"),
       port: invocation.count("port"),
       apiOnly: invocation.has("api-only"),
@@ -62,8 +68,8 @@ export const web: Command = {
         ? "It was already listening, and the listener was reused."
         : "Listening until `agentctl web stop`. Whoever has the token can run programs as you.",
     );
-    if (!LOOPBACK.test(request.host ?? "localhost"))
-      output.warn("This is plain HTTP, so the token can be read on the network. Prefer an ssh tunnel.");
+    if (url.startsWith("http:") && !LOOPBACK.test(request.host ?? "localhost"))
+      output.warn("This is plain HTTP, so the token can be read on the network. Prefer --tls-cert, or an ssh tunnel.");
     return {
       data: { url, token, reused },
       text: request.apiOnly ? `${url}/api/v1\nAuthorization: Bearer ${token}` : `${url}/#token=${token}`,

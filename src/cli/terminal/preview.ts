@@ -1,5 +1,6 @@
 import type { Preview } from "../../api/records.ts";
 import { shellWords } from "../../../adapters/process/shell-words.ts";
+import { describePrice } from "../../../machines/money.ts";
 import { columns } from "./columns.ts";
 
 export function describePreview({
@@ -13,6 +14,7 @@ export function describePreview({
   model,
   effort,
   budget,
+  cost,
   limits,
   notices,
 }: Preview): string {
@@ -25,6 +27,9 @@ export function describePreview({
     model,
     effort,
     budget: budget && `${budget} USD`,
+    price: cost && describePrice(cost.price),
+    estimate:
+      cost && `${cost.price.per === "mtok" ? "at least " : ""}${cost.estimate.amount} ${cost.estimate.currency}`,
     ...limits,
   };
   const rows = Object.entries(fields).flatMap(([name, value]) => (value === null ? [] : [[name, String(value)]]));

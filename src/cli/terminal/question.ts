@@ -1,9 +1,8 @@
 import { openSync } from "node:fs";
 import { setImmediate, setTimeout } from "node:timers/promises";
 import type { ReadStream } from "node:tty";
-import type { Answer, Approval } from "../../../machines/vocabulary.ts";
+import type { Answer } from "../../../machines/vocabulary.ts";
 import type { Output } from "../output.ts";
-import { approvalDetails } from "../../text/approval-details.ts";
 import type { Screen } from "./screen.ts";
 import { oneLine, revealed } from "../../text/safe.ts";
 
@@ -18,8 +17,13 @@ const ANSWERS = new Map<string, Answer>([
 ]);
 const KEY = { interrupt: "\x03", end: "\x04", backspace: "\x7f" };
 
+interface Question {
+  readonly summary: string;
+  readonly details: string;
+}
+
 export interface TerminalGate {
-  readonly ask: (approval: Approval, signal: AbortSignal) => Promise<Answer>;
+  readonly put: (question: Question, signal: AbortSignal) => Promise<Answer>;
   close(): void;
 }
 
@@ -41,8 +45,8 @@ export function terminalGate({ screen }: Output, usedStdin: boolean): TerminalGa
   const closing = new AbortController();
   let queue: Promise<unknown> = Promise.resolve();
   return {
-    ask(approval, withdrawn) {
-      const answer = queue.then(() => put(screen, keys, approval, AbortSignal.any([withdrawn, closing.signal])));
+    put(question, withdrawn) {
+      const answer = queue.then(() => put(screen, keys, question, AbortSignal.any([withdrawn, closing.signal])));
       queue = answer.catch(() => {});
       return answer;
     },
@@ -54,10 +58,10 @@ export function terminalGate({ screen }: Output, usedStdin: boolean): TerminalGa
   };
 }
 
-async function put(screen: Screen, keys: ReadStream, approval: Approval, signal: AbortSignal): Promise<Answer> {
+async function put(screen: Screen, keys: ReadStream, question: Question, signal: AbortSignal): Promise<Answer> {
   signal.throwIfAborted();
   const answer = Promise.withResolvers<Answer>();
-  const summary = revealed(approval.summary);
+  const summary = revealed(question.summary);
   let typed: string | undefined;
   const draw = (): void =>
     screen.question(`? Allow ${oneLine(summary, Math.max(12, screen.width - 20))}? [y/N] ${typed}`);
@@ -91,7 +95,7 @@ async function put(screen: Screen, keys: ReadStream, approval: Approval, signal:
     // On a busy machine the timer can come due before the keyboard has been read at all.
     await setImmediate(undefined, { signal });
     screen.tell({ gutter: "? ", gutterColour: "yellow", colour: "bold" }, summary);
-    screen.tell({ gutter: "?   ", gutterColour: "yellow" }, approvalDetails(approval));
+    screen.tell({ gutter: "?   ", gutterColour: "yellow" }, question.details);
     typed = "";
     draw();
     return await answer.promise;

@@ -3,7 +3,8 @@ import * as Effect from "effect/Effect";
 import { type ApprovalCommand, type ApprovalEvent, approvalMachine, type Verdict } from "../../../machines/approval.ts";
 import type { Approval, ContentBlock } from "../../../machines/vocabulary.ts";
 import type { Actor, Task } from "../interpreter.ts";
-import { launchRequest } from "../policy/launch.ts";
+import { findAgent } from "../config/agents.ts";
+import { isUngoverned, launchRequest } from "../policy/launch.ts";
 import { rootsOf } from "../policy/roots.ts";
 import { type Request, rule } from "../policy/ruling.ts";
 import type { Supervisor } from "../supervisor.ts";
@@ -27,10 +28,12 @@ export function recordRefusal(supervisor: Supervisor, job: LiveJob, request: Req
   supervisor.interpreter.step(() => new LiveApproval(supervisor, job, request, () => {}, { answer: "deny", by }));
 }
 
-/** Asks whether a job may start an agent that cannot enforce its mode. */
+/** Asks whether a job may start an agent that has a price, or cannot enforce its mode. No mode agrees to a price. */
 export function askConsent(supervisor: Supervisor, job: LiveJob, prompt: readonly ContentBlock[]): void {
   const deliver = (answer: Verdict["answer"]): void => job.actor.send({ type: "consent", given: answer === "allow" });
-  new LiveApproval(supervisor, job, launchRequest(job, prompt), deliver);
+  const request = supervisor.secrets.hideIn(launchRequest(job, prompt));
+  const ungoverned = isUngoverned(findAgent(job.config, job.row.agent), job.settings, job.above !== undefined);
+  new LiveApproval(supervisor, job, request, deliver, ungoverned ? rulingOn(supervisor, job, request) : null);
 }
 
 function rulingOn({ journal }: Supervisor, job: LiveJob, request: Request): Verdict | null {
@@ -51,9 +54,9 @@ function rulingOn({ journal }: Supervisor, job: LiveJob, request: Request): Verd
   }
 }
 
-/** A title can be the model's own description, so a command is always shown as it would run. SCV writes its own summary. */
-function summarize({ command, title, paths, risk }: Request): string {
-  if (risk !== undefined && title.includes(command ?? "")) return title;
+/** A title can be the model's own description, so a command is always shown as it would run. SCV and hosts write their own. */
+function summarize({ command, title, paths, risk, elsewhere }: Request): string {
+  if ((risk !== undefined || elsewhere) && title.includes(command ?? "")) return title;
   if (command !== null) return command;
   const unnamed = paths.filter((path) => !title.includes(path));
   return unnamed.length === 0 ? title : `${title} (${unnamed.join(", ")})`;
@@ -97,7 +100,13 @@ export class LiveApproval {
       answer: ruling?.answer ?? null,
       answeredBy: ruling?.by ?? null,
     });
-    journal.approvals.insert({ id: approval.id, job: job.id, pending: true, scanned: ruling !== null, approval });
+    journal.approvals.insert({
+      id: approval.id,
+      job: job.id,
+      pending: true,
+      scanned: ruling !== null || request.elsewhere === true,
+      approval,
+    });
     if (!ruling) supervisor.notifier.tell(job, () => ({ type: "approval_requested", approval }));
     supervisor.record(job, { type: "approval_requested", approval });
     supervisor.approvals.set(approval.id, this);

@@ -54,6 +54,13 @@ export class LiveChild {
     return this.actor.snapshot.context.session === "fragile";
   }
 
+  /** Its work is elsewhere. A cancel on its way there is waited for, unless the host is away. */
+  get outlivesUs(): boolean {
+    const { snapshot } = this.actor;
+    const stuck = snapshot.matches({ placed: "cancelling" }) && this.#job.link?.outage != null;
+    return snapshot.context.durable && (stuck || snapshot.matches({ placed: "busy" }));
+  }
+
   /** How many jobs the agent runs on its own, beyond our sight. */
   get ownJobs(): number {
     return this.incarnation?.background ?? 0;
@@ -66,7 +73,7 @@ export class LiveChild {
 
   take(job: LiveJob): void {
     this.#job = job;
-    this.actor.send({ type: "turn", clocks: job.settings.limits });
+    this.actor.send({ type: "turn", clocks: job.settings.limits, durable: job.settings.remote !== undefined });
   }
 
   #perform(command: ChildCommand): Task<ChildEvent> | void {
@@ -88,6 +95,8 @@ export class LiveChild {
         return this.#with(async (incarnation) => {
           // The step that began this turn may have gone on to stop it.
           if (!this.busy) return { type: "turnEnded", outcome: cancelled("The turn was stopped before its prompt.") };
+          // An orderly stop may be waiting for a remote turn to be under way.
+          if (job.settings.remote) interpreter.step(() => this.#supervisor.review(this.#conversation));
           return incarnation.prompt(job).then(
             (outcome) => ({ type: "turnEnded", outcome }),
             (error: unknown) => ({ type: "died", failure: failureOf(error) }),

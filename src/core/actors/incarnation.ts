@@ -10,14 +10,19 @@ import type { Outcome } from "../../../machines/vocabulary.ts";
 import { findAgent, locate } from "../config/agents.ts";
 import { CustomChild } from "../custom/child.ts";
 import { agentEnvironment, toolServer, withDelegation } from "../endpoint.ts";
+import { readCredential } from "../secrets/credentials.ts";
+import { Veil } from "../secrets/veil.ts";
 import type { Supervisor } from "../supervisor.ts";
 import { askGate, recordRefusal } from "./approval.ts";
+import { errandOf } from "./errand.ts";
 import type { LiveJob } from "./job.ts";
+import { LiveLink } from "./link.ts";
 
 /** One life of a child: the adapter's object, its token, and all that must go when it does. */
 export class Incarnation {
   readonly #supervisor: Supervisor;
   readonly #tell: (event: ChildEvent) => void;
+  readonly #veil: Veil;
   #canResume = false;
   #ending: Promise<void> | undefined;
 
@@ -33,6 +38,7 @@ export class Incarnation {
   constructor(supervisor: Supervisor, job: LiveJob, tell: (event: ChildEvent) => void) {
     this.#supervisor = supervisor;
     this.#tell = tell;
+    this.#veil = new Veil(supervisor.secrets, (update) => supervisor.record(this.job, update));
     this.toldDepth = job.row.depth;
     this.job = job;
   }
@@ -41,7 +47,18 @@ export class Incarnation {
     const { endpoint, adapters, journal, inside } = this.#supervisor.options;
     const { row, settings, conversation, tree, config } = this.job;
     const agent = findAgent(config, row.agent);
-    const env = { ...agentEnvironment(tree.env!, agent), [DEPTH_VARIABLE]: String(row.depth) };
+    if (settings.remote && agent.protocol !== "remote")
+      throw new AgentctlError(
+        "agent.unknown",
+        `${agent.name} is no longer a remote agent. Its job may run on at ${settings.remote}.`,
+      );
+    const rootEnv = tree.env ?? {};
+    const { as } = agent.credential ?? {};
+    const env = {
+      ...agentEnvironment(rootEnv, agent),
+      ...(as && { [as]: readCredential(agent, rootEnv, this.#supervisor.secrets) }),
+      [DEPTH_VARIABLE]: String(row.depth),
+    };
     const { cwd } = conversation;
     const program = {
       command: locate(agent, env, cwd),
@@ -81,9 +98,17 @@ export class Incarnation {
   }
 
   prompt(job: LiveJob): Promise<Outcome> {
+    const { interpreter, secrets } = this.#supervisor;
+    const { approve, model, effort, remote, cost } = job.settings;
+    const errand = remote ? errandOf(this.#supervisor, job) : undefined;
+    const prompt = remote ? secrets.hideIn(job.takePrompt()) : job.takePrompt();
     this.job = job;
-    const { approve, model, effort } = job.settings;
-    return this.child!.prompt({ prompt: job.takePrompt(), approve, model, effort });
+    this.#veil.begin();
+    const outcome = this.child!.prompt({ prompt, approve, model, effort, errand });
+    // Either may stop the job, which needs a turn to cancel.
+    if (errand?.checkpoint) job.actor.send({ type: "rejoined" });
+    else if (cost) interpreter.step(() => job.use({}));
+    return outcome.finally(() => this.job === job && this.#veil.end());
   }
 
   end(): Promise<void> {
@@ -91,6 +116,7 @@ export class Incarnation {
   }
 
   async #end(): Promise<void> {
+    this.#veil.end();
     await this.child?.kill();
     await Promise.all([...this.processes].map((child) => this.#reap(child)));
   }
@@ -104,7 +130,7 @@ export class Incarnation {
 
   #host(): Host {
     const supervisor = this.#supervisor;
-    const { interpreter, journal, options } = supervisor;
+    const { interpreter, journal, options, secrets } = supervisor;
     const conversation = this.job.conversation.id;
     return {
       spawn: (program) => {
@@ -132,10 +158,13 @@ export class Incarnation {
           this.#tell({ type: "prompted" });
         }),
       checkpoint: (checkpoint) => interpreter.step(() => journal.jobs.update(this.job.id, { checkpoint })),
-      update: (update) => supervisor.record(this.job, update),
+      unreachable: (reason) => (this.job.link ??= new LiveLink(supervisor, this.job)).failed(reason),
+      reached: () => this.job.link?.actor.send({ type: "reached" }),
+      output: (value) => interpreter.step(() => journal.jobs.update(this.job.id, { output: { value } })),
+      update: (update) => this.#veil.pass(update),
       usage: (usage, context) => interpreter.step(() => this.job.use(usage, context)),
       offer: (offer) => interpreter.step(() => journal.conversations.update(conversation, { offer })),
-      ask: (request, signal) => askGate(supervisor, this.job, request, signal),
+      ask: (request, signal) => askGate(supervisor, this.job, secrets.hideIn(request), signal),
       log: (message, details) => options.log(message, { conversation, ...details }),
     };
   }

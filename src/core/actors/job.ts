@@ -1,4 +1,5 @@
 import type { JobRow, JobSettings } from "../../../adapters/journal/jobs.ts";
+import { IN_MEMORY } from "../../../adapters/journal/open.ts";
 import type { Environment } from "../../../adapters/process/which.ts";
 import type { JobCommand, JobEvent, JobInput } from "../../../machines/job-contract.ts";
 import { jobMachine } from "../../../machines/job.ts";
@@ -6,6 +7,7 @@ import { toNanos } from "../../../machines/money.ts";
 import type { ContentBlock, ContextWindow, Outcome, Usage } from "../../../machines/vocabulary.ts";
 import { type Config, loadConfig } from "../config/load.ts";
 import type { Actor } from "../interpreter.ts";
+import { charged } from "../policy/cost.ts";
 import { reportPrompt } from "../report.ts";
 import type { Expectation } from "../structured.ts";
 import type { Supervisor } from "../supervisor.ts";
@@ -15,6 +17,7 @@ import { askConsent, type LiveApproval } from "./approval.ts";
 import { releaseChild, stopDescendants } from "./cascade.ts";
 import type { LiveConversation } from "./conversation.ts";
 import { type Draft, storeJob } from "./store-job.ts";
+import type { LiveLink } from "./link.ts";
 import { lastMessage } from "./turn-ending.ts";
 
 /** What all the jobs under one root share. */
@@ -36,6 +39,8 @@ export interface JobPlace {
   readonly stillborn?: Outcome;
 }
 
+export const wasSentOff = ({ checkpoint, endedAt }: JobRow): boolean => checkpoint !== null && endedAt === null;
+
 /** Carries out what the job's chart decides. */
 export class LiveJob {
   readonly #supervisor: Supervisor;
@@ -50,6 +55,8 @@ export class LiveJob {
   activity: { readonly text?: string; readonly at: number };
   /** The `seq` of the last message that has been checked against the schema. */
   answeredUpTo = 0;
+  /** The way to a remote job's host, once that has failed. */
+  link: LiveLink | undefined;
   readonly expected: Expectation | undefined;
   readonly id: string;
   /** As it was at the start. For what changes, read the journal. */
@@ -85,13 +92,16 @@ export class LiveJob {
     this.lineage = [this, ...(place.above?.lineage ?? [])];
     this.audience = [row.id, row.conversation, ...(place.above?.audience ?? [])];
     this.conversation = supervisor.conversation(row.conversation);
-    const { limits, budget } = row.settings;
+    const { limits, budget, remote } = row.settings;
+    // With no journal on disk, nobody could ever take it up again.
+    const outlives = remote !== undefined && supervisor.journal.file !== IN_MEMORY;
     this.actor = supervisor.interpreter.spawn(jobMachine, {
       input: {
         depth: row.depth,
         limits,
         budget: budget === null ? null : Number(toNanos(budget)),
         needsConsent: place.needsConsent ?? false,
+        durable: outlives ? (wasSentOff(row) ? "rejoins" : "starts") : undefined,
         restored: place.restored,
         stillborn: place.stillborn,
       },
@@ -130,7 +140,10 @@ export class LiveJob {
   use(change: Partial<Usage>, context?: ContextWindow): void {
     const { jobs } = this.#supervisor.journal;
     const before = jobs.get(this.id)!.usage;
-    const usage = sumUsage([this.#earlierUsage, (this.#turnUsage = { ...this.#turnUsage, ...change })]);
+    const usage = charged(
+      this.row,
+      sumUsage([this.#earlierUsage, (this.#turnUsage = { ...this.#turnUsage, ...change })]),
+    );
     jobs.update(this.id, { usage });
     this.#supervisor.record(this, { type: "usage", usage, context });
     const nanos = dollarNanos(usage) - dollarNanos(before);
@@ -157,7 +170,7 @@ export class LiveJob {
       case "enqueue":
         return conversation.actor.send({ type: "enqueue", job, mayWait: true });
       case "announce":
-        journal.jobs.update(job, { status: "running", startedAt: interpreter.now() });
+        journal.jobs.update(job, { status: "running", startedAt: this.row.startedAt ?? interpreter.now() });
         return this.#announce();
       case "measureQuiet": {
         const quietFor = Math.min(conversation.child.busy?.quietFor() ?? 0, interpreter.now() - this.#lastDescendantAt);
@@ -211,6 +224,7 @@ export class LiveJob {
     const { usage, startedAt } = journal.jobs.get(this.id)!;
     const endedAt = interpreter.now();
     this.#announce();
+    this.link?.actor.send({ type: "end" });
     if (
       startedAt !== null &&
       this.lineage.some((job) => job.settings.budget !== null) &&

@@ -25,7 +25,7 @@ export function turnEnding(journal: Journal, job: LiveJob, outcome: Outcome): Jo
       type: "turnEnded",
       outcome: {
         ...outcome,
-        error: withAlternatives(outcome.error, row.agent, () => job.config, tree.env!, conversation.cwd),
+        error: withAlternatives(outcome.error, row.agent, () => job.config, tree.env ?? {}, conversation.cwd),
       },
     };
   if (!expected) return { type: "turnEnded", outcome };

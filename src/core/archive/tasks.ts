@@ -2,6 +2,7 @@ import type { Journal } from "../../../adapters/journal/journal.ts";
 import type { Spending } from "../../api/records.ts";
 import { NO_USAGE, sumUsage } from "../usage.ts";
 import { exportPage } from "./export.ts";
+import { receipt } from "./receipt.ts";
 import { search } from "./search.ts";
 
 function spending(journal: Journal, { within }: { within: readonly string[] | null }): Spending[] {
@@ -20,7 +21,7 @@ function spending(journal: Journal, { within }: { within: readonly string[] | nu
 }
 
 /** Reading that may take as long as the journal is large. */
-export const TASKS = { search, exportPage, spending };
+export const TASKS = { search, exportPage, spending, receipt };
 export type Tasks = typeof TASKS;
 
 export interface Order<Name extends keyof Tasks = keyof Tasks> {

@@ -4,6 +4,7 @@ import type { Preset, Quirks } from "../../../adapters/agents/presets/preset.ts"
 import { type Abilities, abilitiesOf, type Protocol } from "../../../adapters/agents/protocols.ts";
 import { type Environment, which } from "../../../adapters/process/which.ts";
 import { AgentctlError, type ErrorCode, type Failure } from "../../../machines/failure.ts";
+import type { Price } from "../../../machines/money.ts";
 import type { McpServer } from "../../../machines/vocabulary.ts";
 import type { AgentInfo } from "../../api/records.ts";
 import { didYouMean } from "../../api/suggest.ts";
@@ -21,7 +22,10 @@ export interface AgentSpec {
   readonly protocol: Protocol;
   readonly format: FormatName;
   readonly abilities: Abilities;
+  /** For a remote agent, its URL. */
   readonly command: string;
+  readonly credential: Config["agents"][string]["credential"];
+  readonly price: Price | null;
   readonly args: readonly string[];
   readonly env: Environment;
   readonly unsetEnv: readonly string[];
@@ -71,10 +75,16 @@ export function findAgent(config: Config, name: string): AgentSpec {
     protocol,
     format,
     abilities: abilitiesOf(protocol, format),
-    command: withHome(entry?.command ?? preset!.command),
+    command: entry?.url ?? withHome(entry?.command ?? preset!.command),
+    credential: entry?.credential,
+    price: entry?.price ?? null,
     args: (entry?.args ?? preset?.args ?? []).map(withHome),
     env: entry?.env ?? {},
-    unsetEnv: entry?.unsetEnv ?? [],
+    // With another host's token, an agent could start work there that no limit of its tree counts.
+    unsetEnv: [
+      ...(entry?.unsetEnv ?? []),
+      ...Object.values(config.agents).flatMap(({ url, credential }) => (url && credential?.env) || []),
+    ],
     asks: entry?.asks ?? preset?.asks ?? !(protocol === "cli" && format === "text"),
     model: entry?.model ?? null,
     effort: entry?.effort ?? null,
@@ -90,8 +100,11 @@ export function findAgent(config: Config, name: string): AgentSpec {
   };
 }
 
+const pathOf = ({ protocol, command }: AgentSpec, env: Environment, cwd: string): string | undefined =>
+  protocol === "remote" ? command : which(command, env, cwd);
+
 export function locate(agent: AgentSpec, env: Environment, cwd: string): string {
-  const found = which(agent.command, env, cwd);
+  const found = pathOf(agent, env, cwd);
   if (found !== undefined) return found;
   const way = agent.install ? `Install it with: ${agent.install}` : "Install it, or correct its command in the config.";
   throw new AgentctlError(
@@ -106,7 +119,7 @@ export function describeAgents(config: Config, rootEnv: Environment, cwd: string
     const { entry, preset } = sourcesOf(config, name);
     const agent = findAgent(config, name);
     const { protocol, abilities, command, args, asks, model, effort } = agent;
-    const path = which(command, agentEnvironment(rootEnv, agent), cwd) ?? null;
+    const path = pathOf(agent, agentEnvironment(rootEnv, agent), cwd) ?? null;
     // An ACP agent says what it takes only once it runs, so its preset or the user must.
     const known = (["model", "effort"] as const).filter((option) =>
       protocol === "acp" || protocol === "custom" ? agent[option] !== null : abilities[option],
@@ -128,6 +141,7 @@ export function describeAgents(config: Config, rootEnv: Environment, cwd: string
       model,
       effort,
       useFor: entry?.useFor ?? null,
+      price: agent.price,
     };
   });
 }

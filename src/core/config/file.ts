@@ -27,8 +27,7 @@ export const checkConfig = (value: unknown, where: (path: Path) => string): Conf
 /** By content, since a file can be edited twice within one tick of its clock. */
 const remembered = new Map<string, { readonly schema: unknown; readonly value: unknown }>();
 
-export function readChecked<Value>(schema: z.ZodType<Value>, file: string): Value {
-  const text = readText(file);
+export function readChecked<Value>(schema: z.ZodType<Value>, file: string, text = readText(file)): Value {
   if (remembered.get(text)?.schema !== schema) {
     const { value = {}, where } = readJsonc(file, text);
     if (remembered.size >= REMEMBERED) remembered.clear();

@@ -1,15 +1,16 @@
 import { existsSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { PRESETS } from "../../../adapters/agents/presets/index.ts";
 import type { Protocol } from "../../../adapters/agents/protocols.ts";
 import { type ApproveMode, type Limits, tighter } from "../../../machines/vocabulary.ts";
 import type { Adapter } from "../../api/adapter.ts";
 import { adoptedRules } from "../learning/files.ts";
 import { readConfigFile } from "./file.ts";
-import type { ConfigFile, Rule } from "./schema.ts";
+import { loadPlugin, type Plugin } from "./plugins.ts";
+import { findProject, type Project } from "./project.ts";
+import { type ConfigFile, namesNoProgram, type Rule } from "./schema.ts";
 
 const MINUTE = 60_000;
 const HOUR = 60 * MINUTE;
-const PROJECT_FILE = ".agentctl.json";
 
 const DEFAULT_LIMITS: Limits = {
   maxDepth: 3,
@@ -43,6 +44,7 @@ export interface Config {
   /** The file in which to add an agent. */
   readonly file: string | null;
   readonly agents: Readonly<Record<string, AgentEntry>>;
+  readonly plugins: readonly Plugin[];
   readonly approve: ApproveMode;
   readonly rules: readonly Rule[];
   readonly limits: Limits;
@@ -59,45 +61,80 @@ export function tightest(limits: Limits, ...ceilings: Partial<Limits>[]): Limits
   return Object.fromEntries(names.map((name) => [name, lowest(name)])) as unknown as Limits;
 }
 
-function projectFile(folder: string): string | undefined {
-  if (existsSync(join(folder, PROJECT_FILE))) return join(folder, PROJECT_FILE);
-  return dirname(folder) === folder || existsSync(join(folder, ".git")) ? undefined : projectFile(dirname(folder));
+const given = (...layers: (Partial<Limits> | undefined)[]): Partial<Limits> =>
+  Object.fromEntries(
+    layers.flatMap((limits) => Object.entries(limits ?? {})).filter(([, value]) => value !== undefined),
+  );
+
+/** What an untrusted project asks for in vain. */
+function ignoredIn(
+  { agents, plugins, notify, rules, ...project }: ConfigFile,
+  approve: ApproveMode,
+  limits: Limits,
+): unknown[] {
+  return [
+    agents && "agents",
+    plugins && "plugins",
+    notify && "notify",
+    rules?.some(({ action }) => action === "allow") && "allow rules",
+    project.approve && tighter(project.approve, approve) !== project.approve && "approve",
+    ...Object.entries(project.limits ?? {}).map(
+      ([name, value]) => value > limits[name as keyof Limits] && `limits.${name}`,
+    ),
+  ].filter(Boolean);
+}
+
+function pluginsOf({ file, settings, trust }: Project): Plugin[] {
+  const reason = `${file} ${trust === "changed" ? "has changed since it was trusted" : "is not trusted"}. See \`agentctl trust --dry-run\`.`;
+  return (settings.plugins ?? []).map((name) =>
+    trust === "trusted" ? loadPlugin(name, file) : { name, from: file, state: "untrusted", reason, agents: {} },
+  );
+}
+
+/** A plugin's agents are presets: an entry of the same name extends one. */
+function withPresets(plugins: readonly Plugin[], entries: Config["agents"]): Config["agents"] {
+  const agents = new Map(plugins.flatMap((plugin) => Object.entries(plugin.agents)));
+  for (const [name, entry] of Object.entries(entries)) {
+    if (namesNoProgram(entry) && agents.has(name)) agents.set(name, { ...agents.get(name), ...entry });
+    // Otherwise it extends an agent of a plugin that did not load.
+    else if (!namesNoProgram(entry) || Object.hasOwn(PRESETS, name)) agents.set(name, entry);
+  }
+  return Object.fromEntries(agents);
 }
 
 /** Read anew for each request, so an edit applies to the next one. `chosen` replaces the user's file and must exist. */
 export function loadConfig({ file, inline }: ConfigSource, chosen: string | null, root: string): Config {
   const source = chosen ?? (file !== null && existsSync(file) ? file : null);
   const user = source === null ? {} : readConfigFile(source);
-  const approve = inline.approve ?? user.approve ?? "ask";
-  const given = [user.limits, inline.limits]
-    .flatMap((limits) => Object.entries(limits ?? {}))
-    .filter(([, value]) => value !== undefined);
-  const limits = { ...DEFAULT_LIMITS, ...Object.fromEntries(given) };
+  // Anyone who can commit to the project can write its file. Until it is trusted, it may only take rights away.
+  const found = findProject(file, root);
+  const project = found?.settings ?? {};
+  const trusted = found?.trust === "trusted" ? project : undefined;
 
-  // Anyone who can commit to the project can write this file, so it may take rights away but never grant them.
-  const path = projectFile(root);
-  const project = path === undefined ? {} : readConfigFile(path);
-  const denials = project.rules?.filter(({ action }) => action === "deny") ?? [];
+  const approve = inline.approve ?? trusted?.approve ?? user.approve ?? "ask";
+  const limits = { ...DEFAULT_LIMITS, ...given(user.limits, trusted?.limits, inline.limits) };
+  const projectRules = project.rules?.filter(({ action }) => trusted || action === "deny") ?? [];
   const learned = chosen === null && file !== null ? adoptedRules(file, root) : [];
-  const ignored = [
-    project.agents && "agents",
-    project.notify && "notify",
-    denials.length < (project.rules?.length ?? 0) && "allow rules",
-    project.approve && tighter(project.approve, approve) !== project.approve && "approve",
-    ...Object.entries(project.limits ?? {}).map(
-      ([name, value]) => value > limits[name as keyof Limits] && `limits.${name}`,
-    ),
-  ].filter(Boolean);
+  const plugins = [
+    ...(user.plugins ?? []).map((name) => loadPlugin(name, source!)),
+    ...(found ? pluginsOf(found) : []),
+  ];
+  const ignored = trusted ? [] : ignoredIn(project, approve, limits);
+  const notices = [
+    ignored.length > 0 &&
+      `${found!.file} may only tighten settings, so these were ignored: ${ignored.join(", ")}. ${found!.trust === "changed" ? "It has changed since it was trusted. " : ""}\`agentctl trust\` lets it do more.`,
+    ...plugins.map(({ name, state, reason }) => state === "failed" && `The plugin ${name} did not load: ${reason}`),
+  ];
 
   return {
     file: chosen ?? file,
-    agents: { ...user.agents, ...inline.agents },
+    agents: withPresets(plugins, { ...user.agents, ...trusted?.agents, ...inline.agents }),
+    plugins,
     approve,
-    rules: [...(user.rules ?? []), ...(inline.rules ?? []), ...denials, ...learned],
-    notify: inline.notify ?? user.notify,
+    rules: [...(user.rules ?? []), ...(inline.rules ?? []), ...projectRules, ...learned],
+    notify: inline.notify ?? trusted?.notify ?? user.notify,
     limits,
     ceiling: { approve: project.approve ?? "all", limits: project.limits ?? {} },
-    notices:
-      ignored.length === 0 ? [] : [`${path} may only tighten settings, so these were ignored: ${ignored.join(", ")}.`],
+    notices: notices.filter((notice) => notice !== false),
   };
 }

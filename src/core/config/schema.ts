@@ -2,8 +2,10 @@ import { z } from "zod";
 import { FORMAT_NAMES } from "../../../adapters/agents/cli/format.ts";
 import { PRESETS } from "../../../adapters/agents/presets/index.ts";
 import { abilitiesOf } from "../../../adapters/agents/protocols.ts";
+import { flawInUrl } from "../../../adapters/agents/remote/url.ts";
+import { PUBLIC_KEY } from "../../../adapters/receipts/signature.ts";
 import { TOOL_KINDS } from "../../../machines/vocabulary.ts";
-import { approveMode, count, handle, period } from "../../api/requests.ts";
+import { approveMode, count, handle, period, price } from "../../api/requests.ts";
 import { leadingWords } from "../policy/shell.ts";
 
 export const PATH_KINDS: readonly string[] = ["read", "edit", "delete", "move", "search"];
@@ -14,9 +16,29 @@ const McpServer = z.strictObject({
   env: z.record(z.string(), z.string()).optional(),
 });
 
+const variable = z.string().regex(/^[a-z_]\w*$/i, "must be the name of a variable");
+
+const Credential = z
+  .strictObject({ file: z.string().min(1), env: variable, as: variable })
+  .partial()
+  .refine(
+    ({ file, env }) => (file === undefined) !== (env === undefined),
+    'needs one of "file" and "env" (--credential-stdin or --credential-env)',
+  );
+
 const Agent = z
   .strictObject({
-    protocol: z.enum(["acp", "scv", "cli"], "must be acp, scv or cli"),
+    protocol: z.enum(["acp", "scv", "cli", "remote"], "must be acp, scv, cli or remote"),
+    url: z.string().superRefine((url, context) => {
+      const flaw = flawInUrl(url);
+      if (flaw) context.addIssue(flaw);
+    }),
+    remoteAgent: handle,
+    cwd: z.string().min(1),
+    ca: z.string().min(1),
+    publicKey: z.string().regex(PUBLIC_KEY, 'must be "ed25519:" and 43 characters'),
+    credential: Credential,
+    price,
     format: z.enum(FORMAT_NAMES, `must be one of ${FORMAT_NAMES.join(", ")}`),
     command: z.string().min(1),
     args: z.array(z.string()),
@@ -36,22 +58,41 @@ const Agent = z
   })
   .partial();
 
-const Agents = z.record(handle, Agent).superRefine((agents, context) => {
-  for (const [name, entry] of Object.entries(agents)) {
-    const complain = (message: string, ...key: string[]): void =>
-      context.addIssue({ code: "custom", path: [name, ...key], message });
-    const preset = Object.hasOwn(PRESETS, name) ? PRESETS[name] : undefined;
-    const protocol = entry.protocol ?? preset?.protocol ?? "acp";
-    const abilities = abilitiesOf(protocol, entry.format ?? preset?.format ?? "text");
-    if (entry.command === undefined && preset?.protocol !== protocol)
-      complain('needs a "command", since no preset has this name and protocol');
-    if (entry.format !== undefined && protocol !== "cli") complain('is only for "protocol": "cli"', "format");
-    for (const key of ["model", "effort", "mcpServers"] as const) {
-      if (entry[key] !== undefined && !abilities[key])
-        complain("this kind of agent cannot take that, so leave it out", key);
-    }
-  }
-});
+type Agent = z.output<typeof Agent>;
+
+const REMOTE_KEYS = ["url", "remoteAgent", "cwd", "ca", "publicKey"] as const;
+const LOCAL_KEYS = ["command", "args", "env", "unsetEnv", "systemPrompt"] as const;
+
+export const namesNoProgram = ({ command, url }: Pick<Agent, "command" | "url">): boolean =>
+  command === undefined && url === undefined;
+
+/** Each is a message, and the key that it is about. */
+function* flawsOf(name: string, entry: Agent, hasPlugins: boolean): Generator<[string, ...string[]]> {
+  const preset = Object.hasOwn(PRESETS, name) ? PRESETS[name] : undefined;
+  const protocol = entry.protocol ?? preset?.protocol ?? "acp";
+  const remote = protocol === "remote";
+  const abilities = abilitiesOf(protocol, entry.format ?? preset?.format ?? "text");
+  const mayExtend = preset?.protocol === protocol || (hasPlugins && entry.protocol === undefined);
+  if (remote && entry.url === undefined) yield ['needs a "url" (--url)'];
+  if (remote && !entry.credential)
+    yield ['needs a "credential": a token from its host (--credential-stdin or --credential-env)'];
+  if (!remote && entry.command === undefined && !mayExtend)
+    yield ['needs a "command", since no preset has this name and protocol'];
+  if (entry.credential && remote === (entry.credential.as !== undefined))
+    yield [
+      remote
+        ? 'takes no "as" for a remote agent'
+        : 'needs "as", the variable in which the agent gets it (--credential-as)',
+      "credential",
+    ];
+  if (entry.format !== undefined && protocol !== "cli") yield ['is only for "protocol": "cli"', "format"];
+  const untaken = [
+    ...(["model", "effort", "mcpServers"] as const).filter((key) => !abilities[key]),
+    ...(remote ? LOCAL_KEYS : REMOTE_KEYS),
+  ];
+  for (const key of untaken)
+    if (entry[key] !== undefined) yield ["this kind of agent cannot take that, so leave it out", key];
+}
 
 const Rule = z
   .strictObject({
@@ -92,7 +133,8 @@ const Limits = z
 export const ConfigFile = z
   .strictObject({
     $schema: z.string(),
-    agents: Agents,
+    agents: z.record(handle, Agent),
+    plugins: z.array(z.string().min(1)),
     approve: approveMode,
     rules: z.array(Rule),
     limits: Limits,
@@ -101,7 +143,12 @@ export const ConfigFile = z
       "must be a shell command, or a program and its arguments",
     ),
   })
-  .partial();
+  .partial()
+  .superRefine(({ agents = {}, plugins = [] }, context) => {
+    for (const [name, entry] of Object.entries(agents))
+      for (const [message, ...key] of flawsOf(name, entry, plugins.length > 0))
+        context.addIssue({ code: "custom", path: ["agents", name, ...key], message });
+  });
 export type ConfigFile = z.output<typeof ConfigFile>;
 
 export const KEYS: readonly string[] = [ConfigFile, Agent, Rule, Limits].flatMap((schema) => Object.keys(schema.shape));

@@ -4,21 +4,20 @@ import type { Adapter, AgentFunction } from "../../api/adapter.ts";
 import { checkConfig } from "../config/file.ts";
 import type { InlineConfig } from "../config/load.ts";
 
-const WHERE = "createOrchestrator";
 const PROGRAM_KEYS = ["protocol", "format", "command", "args"];
 
-function adapterOf(name: string, { adapter, ...rest }: Record<string, unknown>): Adapter {
+function adapterOf(where: string, name: string, { adapter, ...rest }: Record<string, unknown>): Adapter {
   const misplaced = PROGRAM_KEYS.find((key) => key in rest);
   if (isRecord(adapter) && typeof adapter.start === "function" && !misplaced) return adapter as unknown as Adapter;
   const flaw = misplaced
     ? `an adapter starts its own program, so leave out "${misplaced}"`
     : 'an adapter needs a "start" function';
-  throw new AgentctlError("config.invalid", `${WHERE}: agents.${name}: ${flaw}.`);
+  throw new AgentctlError("config.invalid", `${where}: agents.${name}: ${flaw}.`);
 }
 
-/** Checks an embedder's settings. They are a config's, except that an agent may be code. */
-export function checkSettings(settings: Readonly<Record<string, unknown>>): InlineConfig {
-  if (!isRecord(settings.agents)) return checkConfig(settings, () => WHERE);
+/** Checks an embedder's or a plugin's settings. They are a config's, except that an agent may be code. */
+export function checkSettings(settings: Readonly<Record<string, unknown>>, where = "createOrchestrator"): InlineConfig {
+  if (!isRecord(settings.agents)) return checkConfig(settings, () => where);
   const adapters = new Map<string, Adapter>();
   const agents = Object.entries(settings.agents).map(([name, given]) => {
     const entry =
@@ -27,11 +26,11 @@ export function checkSettings(settings: Readonly<Record<string, unknown>>): Inli
         : given;
     if (!isRecord(entry) || !("adapter" in entry)) return [name, entry];
     const { adapter: _, ...rest } = entry;
-    adapters.set(name, adapterOf(name, entry));
+    adapters.set(name, adapterOf(where, name, entry));
     // It runs in this very program.
     return [name, { ...rest, command: process.execPath }];
   });
-  const checked = checkConfig({ ...settings, agents: Object.fromEntries(agents) as unknown }, () => WHERE);
+  const checked = checkConfig({ ...settings, agents: Object.fromEntries(agents) as unknown }, () => where);
   const own = [...adapters].map(
     ([name, adapter]) => [name, { ...checked.agents![name], protocol: "custom", adapter }] as const,
   );

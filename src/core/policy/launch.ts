@@ -1,22 +1,31 @@
 import { type ContentBlock, textOf } from "../../../machines/vocabulary.ts";
 import type { LiveJob } from "../actors/job.ts";
-import { findAgent } from "../config/agents.ts";
+import { type AgentSpec, findAgent } from "../config/agents.ts";
+import { describeCost } from "./cost.ts";
 import type { Request } from "./ruling.ts";
 
 /** An agent that never asks can do anything once it runs, so the question is whether it may run at all. */
+export function isUngoverned({ asks }: AgentSpec, { approve }: LiveJob["settings"], nested: boolean): boolean {
+  return nested && !asks && approve !== "all";
+}
+
 export function launchRequest(
-  { config, row, conversation: { cwd } }: LiveJob,
+  { config, row, settings: { cost }, conversation: { cwd } }: LiveJob,
   blocks: readonly ContentBlock[],
 ): Request {
   const agent = findAgent(config, row.agent);
   const program = [agent.command, ...agent.args].join(" ");
   const prompt = textOf(blocks);
+  const reasons = [
+    cost?.by === "gate" && `costs ${describeCost(cost.price, cost.estimate)}`,
+    !agent.asks && "may act without asking",
+  ];
   return {
     kind: "launch",
-    title: `start ${agent.name}, which may act without asking: ${program} in ${cwd}, with the prompt: ${prompt.slice(0, 2000)}`,
+    title: `start ${agent.name}, which ${reasons.filter(Boolean).join(" and ")}: ${program} in ${cwd}, with the prompt: ${prompt.slice(0, 2000)}`,
     command: null,
     paths: [],
-    input: { program, cwd, prompt },
+    input: { program, cwd, prompt, price: cost?.price },
     content: [],
   };
 }

@@ -10,7 +10,7 @@ import { directoryOf, narrowCommand } from "./narrow.ts";
 import { isWithin, realPath } from "./paths.ts";
 import { isOnly, leadingWords, mayRun } from "./shell.ts";
 
-export type Request = Omit<PermissionRequest, "kind"> & { readonly kind: ApprovalKind };
+export type Request = PermissionRequest;
 
 export interface Policy {
   readonly approve: ApproveMode;
@@ -40,7 +40,7 @@ function isExactly(match: string, { kind, command, input, paths }: Request, { ro
 /** When in doubt, a deny rule matches and an allow rule does not. */
 function matches({ kind, match, action, exact }: Rule, request: Request, policy: Policy): boolean {
   const { roots, cwd } = policy;
-  if (kind !== request.kind) return false;
+  if (kind !== request.kind || (request.elsewhere && action === "allow")) return false;
   if (match === undefined) return true;
   if (exact) return isExactly(match, request, policy);
   if (kind === "execute")
@@ -61,6 +61,7 @@ export function rule(request: Request, policy: Policy): Verdict | null {
     return found && { answer, by: found.name ?? `rule ${found.match ?? found.kind}` };
   };
   const plainRead =
+    !request.elsewhere &&
     READ_ONLY.includes(request.kind) &&
     request.paths.every((path) => roots.some((root) => isWithin(root, realPath(path, cwd))));
   const refused = approve === "none" || (approve === "reads" && !plainRead);
@@ -68,6 +69,7 @@ export function rule(request: Request, policy: Policy): Verdict | null {
     byRule("deny") ??
     (refused
       ? { answer: "deny", by }
-      : (byRule("allow") ?? (plainRead || approve === "all" ? { answer: "allow", by } : null)))
+      : (byRule("allow") ??
+        (plainRead || (approve === "all" && request.kind !== "launch") ? { answer: "allow", by } : null)))
   );
 }

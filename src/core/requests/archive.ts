@@ -1,7 +1,27 @@
+import type { KeyObject } from "node:crypto";
+import { signingKey } from "../../../adapters/receipts/key.ts";
+import { signerOf } from "../../../adapters/receipts/signature.ts";
+import { AgentctlError } from "../../../machines/failure.ts";
+import { findHome } from "../../home.ts";
 import type { Results } from "../../api/backend.ts";
 import type { Checked } from "../../api/requests.ts";
 import type { Caller } from "./caller.ts";
-import { findEither } from "./lookup.ts";
+import { findEither, findJob } from "./lookup.ts";
+
+const keyOf = ({ supervisor }: Caller): KeyObject =>
+  signingKey(supervisor.options.state ?? findHome(process.env).state);
+
+export const identity = (caller: Caller): Results["identity"] => ({ publicKey: signerOf(keyOf(caller)) });
+
+export async function receipt(caller: Caller, request: Checked<"receipt">): Promise<Results["receipt"]> {
+  const { id, settled } = findJob(caller, request.id);
+  if (!settled)
+    throw new AgentctlError(
+      "job.unsettled",
+      `${id} has no receipt until it has settled. Wait for it with: agentctl wait ${id}`,
+    );
+  return (await caller.supervisor.archive()).read({ name: "receipt", input: { id, key: keyOf(caller) } });
+}
 
 function within({ supervisor, inside }: Caller): string[] | null {
   return inside ? supervisor.journal.conversations.below(inside.job.conversation.id).map(({ id }) => id) : null;

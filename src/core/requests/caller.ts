@@ -1,3 +1,5 @@
+import { hash } from "node:crypto";
+import type { TokenRow } from "../../../adapters/journal/tokens.ts";
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
 import { ancestry, type JobRow } from "../../../adapters/journal/jobs.ts";
 import { familyOf } from "../../../adapters/process/family.ts";
@@ -8,7 +10,12 @@ import type { ApproveMode } from "../../../machines/vocabulary.ts";
 import type { Incarnation } from "../actors/incarnation.ts";
 import type { Supervisor } from "../supervisor.ts";
 
-export const LOCAL_OWNER = "local";
+export const digestOf = (token: string): string => hash("sha256", token);
+
+/** Work belongs to the user, or to the name of the token that started its tree. */
+export function ownerOf({ inside, guest }: Caller): string {
+  return inside?.job.row.owner ?? (guest ? `token ${guest.id}` : "local");
+}
 
 /** What a caller says of itself. */
 export interface Credentials {
@@ -16,6 +23,8 @@ export interface Credentials {
   /** From `--config`. */
   readonly configFile?: string;
   readonly token?: string;
+  /** A named token, sent to the HTTP API. */
+  readonly bearer?: string;
   readonly pid?: number;
   /** Its stdin is a terminal. */
   readonly terminal?: boolean;
@@ -31,6 +40,8 @@ export interface Caller extends Pick<Credentials, "pid" | "terminal"> {
   readonly configFile: string | null;
   /** The child that it is, or descends from. Unset for a caller outside every tree. */
   readonly inside: Incarnation | undefined;
+  /** The named token that it came with. */
+  readonly guest: TokenRow | undefined;
 }
 
 let callers = 0;
@@ -48,8 +59,11 @@ export function identify(supervisor: Supervisor, credentials: Credentials): Call
     );
   }
   if (inside && configFile !== undefined) throw notFromInside("choose a config");
+  const guest =
+    credentials.bearer === undefined ? undefined : supervisor.journal.tokens.withDigest(digestOf(credentials.bearer));
+  if (credentials.bearer !== undefined && !guest) throw new AgentctlError("access.denied", "There is no such token.");
   const mcp = credentials.mcp && { ...credentials.mcp, host: inside || pid === undefined ? undefined : clientOf(pid) };
-  return { id: ++callers, supervisor, env, configFile: configFile ?? null, inside, pid, terminal, mcp };
+  return { id: ++callers, supervisor, env, configFile: configFile ?? null, inside, guest, pid, terminal, mcp };
 }
 
 /** A command with no terminal under an MCP host is its model's. The host's own server passes on a person's answer. */
@@ -71,8 +85,9 @@ export function notFromInside(action: string): AgentctlError {
   );
 }
 
-export function seesConversation({ supervisor, inside }: Caller, { parent }: ConversationRow): boolean {
-  if (!inside) return true;
+export function seesConversation(caller: Caller, { parent, owner }: ConversationRow): boolean {
+  const { supervisor, inside, guest } = caller;
+  if (!inside) return !guest || owner === ownerOf(caller);
   for (let id = parent; id !== null; id = supervisor.journal.conversations.get(id)?.parent ?? null) {
     if (id === inside.job.conversation.id) return true;
   }
@@ -80,8 +95,9 @@ export function seesConversation({ supervisor, inside }: Caller, { parent }: Con
 }
 
 /** Inside a tree: the jobs that one of the caller's own turns started, directly or not. */
-export function seesJob({ supervisor, inside }: Caller, job: JobRow): boolean {
-  if (!inside) return true;
+export function seesJob(caller: Caller, job: JobRow): boolean {
+  const { supervisor, inside, guest } = caller;
+  if (!inside) return !guest || job.owner === ownerOf(caller);
   const own = inside.job.conversation.id;
   return job.conversation !== own && ancestry(job).some((id) => supervisor.journal.jobs.get(id)?.conversation === own);
 }

@@ -2,9 +2,11 @@ import { AgentctlError } from "../../../machines/failure.ts";
 import { cancelled } from "../../../machines/vocabulary.ts";
 import type { Results } from "../../api/backend.ts";
 import type { Checked } from "../../api/requests.ts";
+import { watchOutages } from "../actors/link.ts";
+import { revive } from "../recovery.ts";
 import { LOAD, type Supervisor } from "../supervisor.ts";
 import { conversationView, jobView, PREVIEW } from "../views.ts";
-import { type Caller, isModelOf, notFromInside, seesJob } from "./caller.ts";
+import { type Caller, isModelOf, notFromInside, ownerOf, seesJob } from "./caller.ts";
 import { byPrefix, findConversation, findEither } from "./lookup.ts";
 import { collect } from "./observe.ts";
 
@@ -12,7 +14,15 @@ import { collect } from "./observe.ts";
 export async function allStopped(supervisor: Supervisor, conversation: string, jobs: readonly string[]): Promise<void> {
   const family = [conversation, ...supervisor.journal.conversations.below(conversation).map(({ id }) => id)];
   const leaving = (id: string): boolean => supervisor.conversations.get(id)?.child.stopping ?? false;
-  await supervisor.changes.until([LOAD], () => !jobs.some((id) => supervisor.jobs.has(id)) && !family.some(leaving));
+  const away = watchOutages(supervisor, jobs);
+  const over = (id: string): boolean => supervisor.jobs.get(id)?.subtree.some((job) => away(job.id)) ?? true;
+  await supervisor.changes.until([LOAD], () => jobs.every(over) && !family.some(leaving));
+  const stuck = jobs.flatMap((id) => supervisor.jobs.get(id)?.subtree ?? []).find(({ link }) => link?.outage);
+  if (!stuck) return;
+  throw new AgentctlError(
+    "remote.unreachable",
+    `${stuck.settings.remote} cannot be reached (${stuck.link!.outage}), so nothing about the job has changed there. The cancel of ${stuck.id} is stored, and goes out once the host answers.`,
+  );
 }
 
 export async function cancel(caller: Caller, { id }: Checked<"cancel">): Promise<Results["cancel"]> {
@@ -35,6 +45,9 @@ export async function cancel(caller: Caller, { id }: Checked<"cancel">): Promise
     }
     if (force) child.actor.send({ type: "release" });
   });
+  if (!caller.inside)
+    for (const job of stopped)
+      if (supervisor.jobs.get(job)?.settings.remote) revive(supervisor, supervisor.jobs.get(job), caller.env);
   await allStopped(supervisor, conversation, stopped);
 
   const rows = stopped.flatMap((job) => journal.jobs.get(job) ?? []);
@@ -62,7 +75,7 @@ export function answer(caller: Caller, request: Checked<"answer">): Results["ans
   if (caller.inside) throw notFromInside("answer approvals");
   const { journal, approvals, interpreter } = caller.supervisor;
   const row = byPrefix(journal.approvals, "approval", request.id);
-  if (!row)
+  if (!row || !seesJob(caller, journal.jobs.get(row.job)!))
     throw new AgentctlError(
       "approval.unknown",
       `There is no approval "${request.id}". \`agentctl approvals\` lists those that wait.`,
@@ -79,6 +92,8 @@ export function answer(caller: Caller, request: Checked<"answer">): Results["ans
     const how = given === "withdrawn" ? "it was withdrawn" : `the answer was ${given} (${answeredBy})`;
     throw new AgentctlError("approval.not_pending", `${row.id} is no longer pending: ${how}.`);
   }
-  interpreter.request(() => pending.actor.send({ type: "answer", answer: request.answer, by: request.by }));
+  interpreter.request(() =>
+    pending.actor.send({ type: "answer", answer: request.answer, by: caller.guest ? ownerOf(caller) : request.by }),
+  );
   return journal.approvals.get(row.id)!.approval;
 }

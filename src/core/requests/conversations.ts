@@ -7,7 +7,7 @@ import { cutToBytes } from "../../api/reply.ts";
 import type { Checked } from "../../api/requests.ts";
 import type { AgentInfo } from "../../api/records.ts";
 import { conversationView } from "../views.ts";
-import { type Caller, LOCAL_OWNER, refuseIfHeld } from "./caller.ts";
+import { type Caller, ownerOf, refuseIfHeld } from "./caller.ts";
 import { findConversation } from "./lookup.ts";
 import { agents } from "./observe.ts";
 import { plan } from "./plan.ts";
@@ -20,20 +20,21 @@ export function titleOf(prompt: readonly ContentBlock[]): string {
 }
 
 export function storeConversation(
-  { supervisor }: Caller,
+  caller: Caller,
   { name, prompt }: Checked<"start">,
   { planned, parent }: Vetted,
   worktree?: Worktree,
 ): ConversationRow {
+  const { supervisor } = caller;
   const { conversations } = supervisor.journal;
   const now = supervisor.interpreter.now();
   const row = {
     id: conversations.claimHandle(planned.agent.name, name),
     agent: planned.agent.name,
     parent: parent?.conversation.id ?? null,
-    owner: LOCAL_OWNER,
+    owner: ownerOf(caller),
     cwd: worktree?.cwd ?? planned.cwd,
-    title: titleOf(prompt),
+    title: titleOf(supervisor.secrets.hideIn(prompt)),
     settings: { ...planned.lasting, worktree },
     session: null,
     offer: null,

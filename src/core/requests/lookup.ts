@@ -32,7 +32,7 @@ export function findJob(caller: Caller, id: string): JobRow {
   const { journal } = caller.supervisor;
   const job = byPrefix(journal.jobs, "job", id);
   if (job && seesJob(caller, job)) return job;
-  if (job) throw outsideSubtree(job.id);
+  if (job && caller.inside) throw outsideSubtree(job.id);
   const latest = journal.jobs.of(id).findLast((row) => row.origin !== "report" && seesJob(caller, row));
   const way = latest
     ? `That is a conversation; its latest job is ${latest.id}.`
@@ -44,7 +44,7 @@ export function findConversation(caller: Caller, id: string): ConversationRow {
   const { conversations } = caller.supervisor.journal;
   const conversation = conversations.get(id);
   if (conversation && seesConversation(caller, conversation)) return conversation;
-  if (conversation) throw outsideSubtree(id);
+  if (conversation && caller.inside) throw outsideSubtree(id);
   if (/[\\/]|^job-|^[\da-f]{8}-[\da-f]{4}-|^ses(sion)?_/i.test(id)) {
     throw new AgentctlError(
       "conversation.unknown",
@@ -52,12 +52,13 @@ export function findConversation(caller: Caller, id: string): ConversationRow {
     );
   }
   const recent = conversations.recent(50).filter((row) => seesConversation(caller, row));
-  const way = conversations.wasUsed(id)
-    ? " It was removed."
-    : didYouMean(
-        id,
-        recent.map((row) => row.id),
-      );
+  const way =
+    !caller.guest && conversations.wasUsed(id)
+      ? " It was removed."
+      : didYouMean(
+          id,
+          recent.map((row) => row.id),
+        );
   throw new AgentctlError(
     "conversation.unknown",
     `There is no conversation "${id}".${way} \`agentctl ps\` lists them.`,

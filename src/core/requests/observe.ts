@@ -1,9 +1,12 @@
 import type { EventScope } from "../../../adapters/journal/events.ts";
 import type { JobRow } from "../../../adapters/journal/jobs.ts";
+import { AgentctlError } from "../../../machines/failure.ts";
 import type { Results } from "../../api/backend.ts";
 import type { Checked } from "../../api/requests.ts";
+import { watchOutages } from "../actors/link.ts";
 import { describeAgents } from "../config/agents.ts";
 import { loadConfig } from "../config/load.ts";
+import { realPath } from "../policy/paths.ts";
 import { revive } from "../recovery.ts";
 import { conversationView, jobView, PREVIEW } from "../views.ts";
 import { EVERYTHING } from "../supervisor.ts";
@@ -33,14 +36,15 @@ export function collect({ supervisor, inside }: Caller, rows: readonly JobRow[])
 
 export async function jobs(
   caller: Caller,
-  { ids, until, replyLimit }: Checked<"jobs">,
+  { ids, until, replyLimit, orUnreachable }: Checked<"jobs">,
   signal?: AbortSignal,
 ): Promise<Results["jobs"]> {
   const { changes, jobs: live } = caller.supervisor;
   const found = ids.map((id) => findJob(caller, id));
   for (const row of found) attend(caller, row);
   const keys = found.map(({ id }) => id);
-  const settled = (id: string): boolean => !live.has(id);
+  const away = watchOutages(caller.supervisor, keys);
+  const settled = (id: string): boolean => !live.has(id) || (orUnreachable === true && away(id));
   if (until !== "now")
     await changes.until(keys, () => (until === "any" ? keys.some(settled) : keys.every(settled)), signal);
   const rows = keys.map((id) => findJob(caller, id));
@@ -54,6 +58,8 @@ function sourceOf(
 ): { key: string; scope: EventScope; over: () => boolean } {
   const { supervisor } = caller;
   if (id === null && caller.inside) throw notFromInside("read every tree");
+  if (id === null && caller.guest)
+    throw new AgentctlError("access.denied", "A token reads only its own jobs. Give an id.");
   if (id === null) return { key: EVERYTHING, scope: { everything: "" }, over: () => false };
   const target = findEither(caller, id);
   const key = target.id;
@@ -117,9 +123,22 @@ export function approvals(caller: Caller, request: Checked<"approvals">): Result
   return journal.approvals.pending().flatMap(({ job, approval }) => (wanted(journal.jobs.get(job)!) ? approval : []));
 }
 
-export function agents({ supervisor, inside, env, configFile }: Caller, { cwd }: Checked<"agents">): Results["agents"] {
+export function plugins({ supervisor, inside, configFile }: Caller, { cwd }: Checked<"plugins">): Results["plugins"] {
+  const config = inside?.job.config ?? loadConfig(supervisor.options.config, configFile, realPath(cwd, "/"));
+  const reason = `None loads, since neither your config nor a trusted project names any under "plugins".`;
+  return {
+    plugins: config.plugins.map((plugin) => ({ ...plugin, agents: Object.keys(plugin.agents) })),
+    reason: config.plugins.length === 0 ? reason : null,
+  };
+}
+
+export function agents(
+  { supervisor, inside, guest, env, configFile }: Caller,
+  { cwd }: Checked<"agents">,
+): Results["agents"] {
   const job = inside?.job;
   if (job && job.row.depth >= job.settings.limits.maxDepth) return [];
-  const config = job?.config ?? loadConfig(supervisor.options.config, configFile, cwd);
-  return describeAgents(config, job?.tree.env ?? env, cwd);
+  const config = job?.config ?? loadConfig(supervisor.options.config, configFile, realPath(cwd, "/"));
+  const grant = job?.settings.grant ?? guest?.scope;
+  return describeAgents(config, job?.tree.env ?? env, cwd).filter(({ name }) => grant?.agents.includes(name) ?? true);
 }

@@ -5,7 +5,7 @@ import type { Results } from "../../api/backend.ts";
 import type { Page } from "../../api/records.ts";
 import type { Checked } from "../../api/requests.ts";
 import { conversationView, jobView, PREVIEW } from "../views.ts";
-import { type Caller, seesJob } from "./caller.ts";
+import { type Caller, ownerOf, seesJob } from "./caller.ts";
 
 const PAGE_SIZE = 50;
 
@@ -46,8 +46,12 @@ export function conversationPage(
   );
 }
 
-export function jobPage(caller: Caller, { cursor }: Checked<"jobPage">): Results["jobPage"] {
+export function jobPage(caller: Caller, { cursor, key }: Checked<"jobPage">): Results["jobPage"] {
   const { journal } = caller.supervisor;
+  if (key !== undefined) {
+    const row = journal.jobs.withKey(ownerOf(caller), key);
+    return { items: row && seesJob(caller, row) ? [jobView(caller.supervisor, row, PREVIEW)] : [], cursor: null };
+  }
   return page(
     "jobs",
     cursor,

@@ -1,6 +1,7 @@
 import { realpathSync, statSync } from "node:fs";
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
 import type { JobSettings } from "../../../adapters/journal/jobs.ts";
+import type { Grant } from "../../../adapters/journal/tokens.ts";
 import { formatDuration } from "../../../machines/duration.ts";
 import { AgentctlError, errorOf } from "../../../machines/failure.ts";
 import { contentRefusal, MAX_BYTES, PLAIN_CONTENT, textOf, tighter } from "../../../machines/vocabulary.ts";
@@ -8,7 +9,7 @@ import type { Checked } from "../../api/requests.ts";
 import type { LiveJob } from "../actors/job.ts";
 import { type AgentSpec, findAgent } from "../config/agents.ts";
 import { type Config, loadConfig, tightest } from "../config/load.ts";
-import { isWithin } from "../policy/paths.ts";
+import { isWithin, realPath } from "../policy/paths.ts";
 import { rootsOf } from "../policy/roots.ts";
 import type { Caller } from "./caller.ts";
 
@@ -39,7 +40,7 @@ export function checkPrompt({ prompt }: Request): void {
   }
 }
 
-function realDirectory(path: string): string {
+export function realDirectory(path: string): string {
   try {
     if (statSync(path).isDirectory()) return realpathSync.native(path);
   } catch {
@@ -50,10 +51,11 @@ function realDirectory(path: string): string {
 
 /** What the kind of agent rules out is refused here, before anything starts. */
 function checkAbilities(
-  { name, abilities }: AgentSpec,
+  { name, abilities, protocol }: AgentSpec,
   { model, effort, prompt, worktree }: Request,
   existing: ConversationRow | undefined,
 ): void {
+  if (worktree && protocol === "remote") throw invalid(`${name} works on another machine, so it takes no worktree.`);
   if (worktree && existing)
     throw invalid(`${existing.id} keeps its directory. For a worktree, start a new conversation.`);
   if (effort !== undefined && !abilities.effort) throw invalid(`${name} takes no effort. Leave it out.`);
@@ -69,6 +71,15 @@ function checkAbilities(
       `${name} takes prompts of up to ${abilities.maxPromptBytes / 1024} KiB. Put the material in a file and name that.`,
     );
   }
+}
+
+/** Before anything is looked up, so that a refusal tells nothing of what lies outside. */
+function checkGrant({ agents, directories }: Grant, agent: string, { worktree }: Request, cwd: string): void {
+  const denied = (message: string): AgentctlError => new AgentctlError("access.denied", message);
+  if (!agents.includes(agent)) throw denied(`This token cannot start ${agent}. It has: ${agents.join(", ")}.`);
+  if (worktree) throw denied("A token cannot make worktrees, which lie outside its directories.");
+  if (!directories.some((directory) => isWithin(directory, realPath(cwd, "/"))))
+    throw denied(`This token cannot work in ${cwd}. It has: ${directories.join(", ")}.`);
 }
 
 function directoryFor(
@@ -101,8 +112,10 @@ export function plan(
   if (name === undefined) throw invalid("Name the agent to start.");
   if (request.agent !== undefined && request.agent !== name)
     throw invalid(`${existing!.id} is a conversation with ${name}, not ${request.agent}.`);
-  const cwd = directoryFor(caller, request, existing, parent);
   const inherited = parent?.settings;
+  const grant = inherited?.grant ?? caller.guest?.scope;
+  if (grant) checkGrant(grant, name, request, request.cwd ?? existing?.cwd ?? "/");
+  const cwd = directoryFor(caller, request, existing, parent);
   const before = existing?.settings;
   const root = inherited?.root ?? before?.worktree?.origin ?? cwd;
   const configFile = inherited ? inherited.configFile : (caller.configFile ?? before?.configFile ?? null);
@@ -116,6 +129,7 @@ export function plan(
   const ceilings = [
     ["its parent", inherited?.approve ?? "all"],
     ["the project", config.ceiling.approve],
+    ["the host", grant ? config.approve : "all"],
     ["agentctl mcp", caller.mcp ? (caller.mcp.approve ?? usual) : "all"],
   ] as const;
   const approve = ceilings.reduce((mode, [, ceiling]) => tighter(mode, ceiling), wanted);
@@ -125,8 +139,8 @@ export function plan(
     maxDepth: maxDepth ?? inherited?.limits.maxDepth ?? config.limits.maxDepth,
     timeout: request.timeout ?? inherited?.limits.timeout ?? config.limits.timeout,
   };
-  const limits = tightest(own, config.ceiling.limits, inherited?.limits ?? {});
-  if (request.timeout !== undefined && request.timeout > limits.maxTimeout) {
+  const limits = tightest(own, config.ceiling.limits, inherited?.limits ?? (grant ? config.limits : {}));
+  if (request.timeout !== undefined && !caller.guest && request.timeout > limits.maxTimeout) {
     throw invalid(
       `A timeout of ${formatDuration(request.timeout)} is above limits.maxTimeout. Ask for ${formatDuration(limits.maxTimeout)} or less.`,
     );
@@ -163,6 +177,8 @@ export function plan(
       closeWhenSettled: request.close ?? false,
       takesReports: !agent.abilities.forgetful,
       host: inherited?.host ?? caller.mcp?.host,
+      grant,
+      ...(agent.protocol === "remote" && { remote: agent.command, schema: request.schema }),
     },
     lasting: { ...kept, approveChosen: chosen !== undefined, maxDepth, worktree: before?.worktree },
     notices: notices.filter((notice) => notice !== false),

@@ -3,12 +3,13 @@ import { locateCheckout } from "../../../adapters/git/worktree.ts";
 import { formatDuration } from "../../../machines/duration.ts";
 import type { Results } from "../../api/backend.ts";
 import type { Checked } from "../../api/requests.ts";
+import { estimateFor } from "../policy/cost.ts";
 import { expectation } from "../structured.ts";
 import type { Caller } from "./caller.ts";
 import { checkPrompt } from "./plan.ts";
 import { vet } from "./vet.ts";
 
-/** Every check of `start`, and none of its changes. */
+/** Every check of `start` but that of consent to a price, and none of its changes. */
 export async function preview(caller: Caller, request: Checked<"preview">): Promise<Results["preview"]> {
   checkPrompt(request);
   if (request.schema) await expectation(request.schema);
@@ -35,6 +36,7 @@ export async function preview(caller: Caller, request: Checked<"preview">): Prom
   ]);
   return {
     agent: agent.name,
+    protocol: agent.protocol,
     conversation: existing?.id ?? null,
     command,
     args: [...agent.args, ...flags],
@@ -46,6 +48,7 @@ export async function preview(caller: Caller, request: Checked<"preview">): Prom
     model,
     effort,
     budget,
+    cost: agent.price && { price: agent.price, estimate: estimateFor(agent.price, request.prompt) },
     limits: Object.fromEntries(shown) as Record<string, string | number>,
     notices,
   };

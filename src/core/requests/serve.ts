@@ -4,17 +4,18 @@ import type { Backend, Results } from "../../api/backend.ts";
 import { type Checked, type Method, REQUESTS } from "../../api/requests.ts";
 import { didYouMean } from "../../api/suggest.ts";
 import type { Supervisor } from "../supervisor.ts";
-import { exportPage, search, spending } from "./archive.ts";
+import { exportPage, identity, receipt, search, spending } from "./archive.ts";
 import { changeRule, rules, scanRules } from "./rules.ts";
 import { attach, detach, detachAll } from "./attach.ts";
 import { type Caller, type Credentials, identify } from "./caller.ts";
 import { answer, cancel, close } from "./control.ts";
 import { create, describe, update } from "./conversations.ts";
 import { gc, remove } from "./housekeeping.ts";
-import { agents, approvals, events, jobs, list } from "./observe.ts";
+import { agents, approvals, events, jobs, list, plugins } from "./observe.ts";
 import { conversationPage, jobPage } from "./pages.ts";
 import { preview } from "./preview.ts";
 import { start } from "./start.ts";
+import { createToken, revokeToken, tokens } from "./tokens.ts";
 
 type Handlers = {
   [M in Method]: (caller: Caller, params: Checked<M>, signal?: AbortSignal) => Results[M] | Promise<Results[M]>;
@@ -46,7 +47,43 @@ const HANDLERS: Handlers = {
   rules,
   scanRules,
   changeRule,
+  receipt,
+  identity,
+  plugins,
+  tokens,
+  createToken,
+  revokeToken,
 };
+
+/** A named token gets these, each of which keeps to what its caller may see, and no request that is added later. */
+const FOR_GUESTS: readonly Method[] = [
+  "start",
+  "preview",
+  "jobs",
+  "jobPage",
+  "events",
+  "cancel",
+  "close",
+  "describe",
+  "approvals",
+  "answer",
+  "agents",
+  "export",
+  "receipt",
+];
+
+function admitGuest({ supervisor, guest }: Caller, method: Method): void {
+  if (!guest) return;
+  if (!supervisor.journal.tokens.withDigest(guest.digest))
+    throw new AgentctlError("access.denied", "This token has been revoked.");
+  if (!FOR_GUESTS.includes(method))
+    throw new AgentctlError("access.denied", "A named token can only start and follow its own jobs.");
+}
+
+export interface Served extends Backend {
+  /** Where a named token works unless its request says otherwise. */
+  readonly base?: string;
+}
 
 function check<M extends Method>(method: M, params: unknown): Checked<M> {
   const schema = REQUESTS[method];
@@ -61,14 +98,19 @@ function check<M extends Method>(method: M, params: unknown): Checked<M> {
 }
 
 /** The core as one caller sees it. */
-export function serve(supervisor: Supervisor, credentials: Credentials): Backend {
+export function serve(supervisor: Supervisor, credentials: Credentials): Served {
   const caller = identify(supervisor, credentials);
   return {
     inside: caller.inside !== undefined,
     async call(method, params, signal) {
       supervisor.changes.throwIfEnded();
-      return HANDLERS[method](caller, check(method, params), signal);
+      admitGuest(caller, method);
+      const result = await HANDLERS[method](caller, check(method, params), signal);
+      // It may have been revoked during a long wait.
+      admitGuest(caller, method);
+      return result;
     },
+    base: caller.guest?.scope.directories[0],
     close: async () => detachAll(caller),
   };
 }

@@ -5,10 +5,12 @@ import type { Results } from "../../api/backend.ts";
 import type { Checked } from "../../api/requests.ts";
 import { findHome } from "../../home.ts";
 import { LiveJob } from "../actors/job.ts";
+import { consentTo } from "../policy/cost.ts";
+import { isUngoverned } from "../policy/launch.ts";
 import { revive } from "../recovery.ts";
 import { type Expectation, expectation } from "../structured.ts";
 import { jobView, PREVIEW } from "../views.ts";
-import { type Caller, LOCAL_OWNER, refuseIfHeld, seesJob } from "./caller.ts";
+import { type Caller, ownerOf, refuseIfHeld, seesJob } from "./caller.ts";
 import { storeConversation, titleOf } from "./conversations.ts";
 import { findConversation, findJob } from "./lookup.ts";
 import { checkPrompt } from "./plan.ts";
@@ -30,7 +32,7 @@ export async function start(caller: Caller, request: Request): Promise<Results["
     job: jobView(supervisor, findJob(caller, id), PREVIEW),
     steered,
   });
-  const repeated = (): string | undefined => journal.jobs.withKey(LOCAL_OWNER, request.idempotencyKey ?? "")?.id;
+  const repeated = (): string | undefined => journal.jobs.withKey(ownerOf(caller), request.idempotencyKey ?? "")?.id;
   checkPrompt(request);
   if (repeated()) return answer(repeated()!);
 
@@ -91,14 +93,28 @@ function prepareWorktree(caller: Caller, request: Request): Promise<Worktree> {
   );
 }
 
-function admit(caller: Caller, request: Request, { expected, worktree, couldNotSteer }: Prepared): string {
+function admit(caller: Caller, request: Request, prepared: Prepared): string {
+  const { worktree, couldNotSteer } = prepared;
   const { supervisor } = caller;
   const vetted = vet(caller, request);
   const { parent, existing, tree, depth, planned } = vetted;
-  const { agent, settings, config } = planned;
+  const { agent, config } = planned;
+  const attended = existing !== undefined && supervisor.conversation(existing.id).attachment !== undefined;
+  const asker = {
+    agent: agent.name,
+    confirmCost: request.confirmCost,
+    budget: planned.settings.budget,
+    parent,
+    attended,
+  };
+  const settings = {
+    ...planned.settings,
+    cost: agent.price ? consentTo(agent.price, request.prompt, asker) : undefined,
+  };
+  const expected = settings.remote ? undefined : prepared.expected;
 
   if (existing) {
-    const title = existing.title || titleOf(request.prompt);
+    const title = existing.title || titleOf(supervisor.secrets.hideIn(request.prompt));
     supervisor.journal.conversations.update(existing.id, { settings: planned.lasting, title });
   }
   const conversation = (existing ?? storeConversation(caller, request, vetted, worktree)).id;
@@ -110,7 +126,7 @@ function admit(caller: Caller, request: Request, { expected, worktree, couldNotS
       conversation,
       depth,
       origin: parent ? "agent" : "user",
-      owner: LOCAL_OWNER,
+      owner: ownerOf(caller),
       idempotencyKey: request.idempotencyKey ?? null,
       settings,
     },
@@ -120,7 +136,7 @@ function admit(caller: Caller, request: Request, { expected, worktree, couldNotS
       tree,
       config,
       expected,
-      needsConsent: parent !== undefined && !agent.asks && settings.approve !== "all",
+      needsConsent: settings.cost?.by === "gate" || isUngoverned(agent, settings, parent !== undefined),
     },
   );
   for (const notice of planned.notices) job.notice(notice);

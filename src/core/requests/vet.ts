@@ -9,6 +9,7 @@ import type { LiveJob, Tree } from "../actors/job.ts";
 import { locate, withAlternatives } from "../config/agents.ts";
 import { agentEnvironment } from "../endpoint.ts";
 import { noRoom } from "../pool.ts";
+import { learnCredentials, readCertificate, readCredential } from "../secrets/credentials.ts";
 import { type Caller, refuseIfHeld } from "./caller.ts";
 import { findConversation } from "./lookup.ts";
 import { type Plan, plan } from "./plan.ts";
@@ -63,6 +64,9 @@ export function vet(caller: Caller, request: Checked<"start">): Vetted {
 
   const hasChild = live !== undefined && pool.holders.has(live.child);
   const command = hasChild ? planned.agent.command : commandFor(planned, tree.env!);
+  learnCredentials(planned.config, tree.env!, supervisor.secrets);
+  if (!hasChild || planned.settings.remote) readCredential(planned.agent, tree.env!, supervisor.secrets);
+  readCertificate(planned.config.agents[planned.agent.name]?.ca);
   if (parent && !hasChild && !pool.hasRoom(maxChildren)) throw errorOf(noRoom(maxChildren));
   if (request.name !== undefined && journal.conversations.wasUsed(request.name)) {
     throw new AgentctlError(

@@ -4,6 +4,7 @@ import { isIP } from "node:net";
 import { hostname } from "node:os";
 import { type ErrorCode, failureOf } from "../../../machines/failure.ts";
 import { MAX_BYTES } from "../../../machines/vocabulary.ts";
+import type { Orchestrator } from "../../api/orchestrator.ts";
 
 /** The largest prompt, with room for JSON's escapes. */
 const MAX_BODY = 2 * MAX_BYTES.prompt;
@@ -22,11 +23,12 @@ export class HttpError extends Error {
 const STATUSES: readonly (readonly [RegExp, number])[] = [
   [/\.unknown$/, 404],
   [/^(usage|config|approval|agent|worktree)\./, 400],
+  [/^cost\./, 402],
   [/^access\./, 403],
-  [/^(conversation|rule)\./, 409],
+  [/^(conversation|rule|job)\./, 409],
   [/^limit\.size/, 413],
   [/^limit\./, 429],
-  [/^(daemon|journal)\./, 503],
+  [/^(daemon|journal|remote)\./, 503],
 ];
 
 export function httpError(error: unknown): HttpError {
@@ -36,10 +38,11 @@ export function httpError(error: unknown): HttpError {
 }
 
 /** A page elsewhere can make its own name resolve to this machine, but it cannot make that name an address or ours. */
-export function checkOrigin({ headers: { host = "", origin } }: IncomingMessage, bound: string): void {
+export function checkOrigin({ headers: { host = "", origin }, socket }: IncomingMessage, bound: string): void {
   const name = /^(?:\[([\da-f:.]+)\]|([\w.-]+))(?::\d+)?$/i.exec(host)?.slice(1).find(Boolean)?.toLowerCase() ?? "";
   const everywhere = bound === "0.0.0.0" || bound === "::";
-  const known = ["localhost", "127.0.0.1", "::1", bound.toLowerCase()].includes(name);
+  // Under TLS, the certificate has already told a browser whether the name is ours.
+  const known = "encrypted" in socket || ["localhost", "127.0.0.1", "::1", bound.toLowerCase()].includes(name);
   if (!known && !(everywhere && (isIP(name) !== 0 || name === hostname().toLowerCase())))
     throw new HttpError(
       403,
@@ -50,11 +53,21 @@ export function checkOrigin({ headers: { host = "", origin } }: IncomingMessage,
     throw new HttpError(403, "access.denied", "Requests from another origin are not served.");
 }
 
-export function checkToken({ headers: { authorization = "" } }: IncomingMessage, token: string): void {
+export interface Keys {
+  /** The user's own, for `agents`. */
+  readonly token: string;
+  readonly agents: Orchestrator;
+  /** What a named token may do, if this is one. */
+  guest(bearer: string): Orchestrator | undefined;
+}
+
+export function authorize({ headers: { authorization = "" } }: IncomingMessage, keys: Keys): Orchestrator {
+  const bearer = /^Bearer (.*)$/i.exec(authorization)?.[1] ?? "";
   // Digests are of one length, so the comparison tells nothing of the token's.
   const digest = (text: string): Buffer => hash("sha256", text, "buffer");
-  if (!timingSafeEqual(digest(/^Bearer (.*)$/i.exec(authorization)?.[1] ?? ""), digest(token)))
-    throw new HttpError(401, "access.denied", "Send `Authorization: Bearer TOKEN`. `agentctl web` prints the token.");
+  const agents = timingSafeEqual(digest(bearer), digest(keys.token)) ? keys.agents : keys.guest(bearer);
+  if (agents) return agents;
+  throw new HttpError(401, "access.denied", "Send `Authorization: Bearer TOKEN`. `agentctl web` prints the token.");
 }
 
 export async function readBody(request: IncomingMessage): Promise<unknown> {

@@ -22,10 +22,11 @@ const status = z.enum([
   "cancelled",
   "interrupted",
 ]);
+const Money = z.object({ amount: text, currency: text });
 const Usage = z.object({
   inputTokens: count.nullable(),
   outputTokens: count.nullable(),
-  cost: z.array(z.object({ amount: text, currency: text })).nullable(),
+  cost: z.array(Money).nullable(),
 });
 
 export const Failure = z.object({ code: text, message: text });
@@ -48,6 +49,15 @@ export const Job = shapeOf<records.Job>()({
   reports: z.array(z.looseObject({ id: text })).describe("Jobs"),
   denied: count,
   usage: z.object({ own: Usage, total: Usage, unpriced: count }),
+  cost: z
+    .object({
+      price: Money.extend({ per: text }),
+      confirmed: Money.nullable(),
+      confirmedBy: text.nullable(),
+      charged: Money.nullable(),
+    })
+    .optional(),
+  remote: z.object({ url: text, job: text.nullable(), unreachable: text.nullable() }).optional(),
   now: z.object({ activity: text.nullable(), waitingFor: text.nullable(), since: time }).nullable(),
   error: Failure.optional(),
   createdAt: time,

@@ -38,6 +38,17 @@ export const ROUTES: readonly Route[] = [
     output: z.object({ ok: z.boolean(), service: z.string(), pid: z.int(), version: z.string() }),
     serve: () => ({ ok: true, service: "agentctl", pid: process.pid, version: VERSION }),
   }),
+  route("GET /identity", "The key that signs this host's receipts", {
+    open: true,
+    output: z.object({ publicKey: z.string() }),
+    serve: ({ agents }) => agents.identity(),
+  }),
+  route("GET /plugins", "Which load, and why the others do not", {
+    output: listOf("plugins", z.looseObject({ name: z.string(), state: z.string(), reason: cursor }), {
+      reason: cursor,
+    }),
+    serve: ({ agents }) => agents.plugins(),
+  }),
   route("GET /agents", "Every preset and configured agent", {
     output: listOf("agents", Agent),
     serve: async ({ agents }) => ({ agents: await agents.agents() }),
@@ -85,8 +96,8 @@ export const ROUTES: readonly Route[] = [
   }),
   cancelling("conversations"),
 
-  route("GET /jobs", "Every job, oldest first", {
-    input: z.strictObject({ cursor: text }),
+  route("GET /jobs", "Every job, oldest first, or the one with this idempotency `key`", {
+    input: z.strictObject({ cursor: text, key: text }),
     output: listOf("jobs", Job, { cursor }),
     serve: ({ agents, input }) => agents.jobs(input).then(({ items, ...page }) => ({ jobs: items, ...page })),
   }),
@@ -103,6 +114,10 @@ export const ROUTES: readonly Route[] = [
       wait === undefined ? agents.result(id) : agents.wait(id, { timeout: wait, signal }),
   }),
   cancelling("jobs"),
+  route("GET /jobs/{id}/receipt", "A signed account of it, once it has settled", {
+    output: z.looseObject({ format: z.string(), job: z.string(), signer: z.string(), signature: z.string() }),
+    serve: ({ agents, id }) => agents.receipt(id),
+  }),
 
   route("GET /approvals", "Those that are pending", {
     input: z.strictObject({ job: text }),

@@ -3,8 +3,7 @@ import { readFile } from "node:fs/promises";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { join } from "node:path";
 import { z } from "zod";
-import type { Orchestrator } from "../../api/orchestrator.ts";
-import { checkOrigin, checkToken, HttpError, httpError, readBody } from "./guard.ts";
+import { authorize, checkOrigin, HttpError, httpError, type Keys, readBody } from "./guard.ts";
 import { openApi } from "./openapi.ts";
 import { API, type Route, route } from "./route.ts";
 import { ROUTES } from "./routes.ts";
@@ -30,12 +29,10 @@ const EVERY_ROUTE: readonly Route[] = [
   route("GET /openapi.json", "This document", { output: z.looseObject({}), serve: () => openApi(EVERY_ROUTE) }),
 ];
 
-export interface Site {
+export interface Site extends Keys {
   readonly host: string;
-  readonly token: string;
   /** The folder of the built page, if that is served. */
   readonly page: string | undefined;
-  readonly agents: Orchestrator;
 }
 
 function find(method: string, path: string): { readonly found: Route | HttpError; readonly id: string } {
@@ -84,14 +81,14 @@ async function answer(site: Site, request: IncomingMessage, response: ServerResp
   }
 
   const { found, id } = find(request.method!, pathname.slice(API.length));
-  if (found instanceof HttpError || !found.open) checkToken(request, site.token);
+  const agents = found instanceof HttpError || !found.open ? authorize(request, site) : site.agents;
   if (found instanceof HttpError) throw found;
   const gone = new AbortController();
   response.on("close", () => gone.abort());
   const body = found.method === "GET" ? Object.fromEntries(searchParams) : await readBody(request);
   const lastEventId = request.headers["last-event-id"] as string | undefined;
   const result = await found.serve({
-    agents: site.agents,
+    agents,
     id,
     input: checked(found, body),
     body,

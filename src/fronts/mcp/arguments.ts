@@ -15,7 +15,11 @@ export interface Arguments {
   readonly timeout_seconds?: number;
   readonly worktree?: boolean;
   readonly background?: boolean;
+  readonly dry_run?: boolean;
+  readonly confirm_cost?: boolean;
   readonly job?: string;
+  readonly receipt?: string;
+  readonly key?: string;
 }
 
 const invalid = (message: string): AgentctlError => new AgentctlError("usage.invalid", message);

@@ -1,9 +1,17 @@
-import { AgentctlError } from "../../../machines/failure.ts";
+import { AgentctlError, failureOf } from "../../../machines/failure.ts";
 import type { JobHandle, Orchestrator } from "../../api/orchestrator.ts";
-import type { AgentInfo, Job } from "../../api/records.ts";
+import type { AgentInfo, Job, Preview } from "../../api/records.ts";
 import type { Arguments } from "./arguments.ts";
 import type { ToolName } from "./definitions.ts";
-import { agentsResult, jobResult, listResult, REPLY_LIMIT, type ToolResult } from "./results.ts";
+import {
+  agentsResult,
+  jobResult,
+  listResult,
+  planResult,
+  REPLY_LIMIT,
+  type ToolResult,
+  verificationResult,
+} from "./results.ts";
 import { pendingIn } from "./waiting.ts";
 
 const LISTED_JOBS = 50;
@@ -20,17 +28,51 @@ export async function installedAgents(orchestrator: Orchestrator): Promise<Agent
   return (await orchestrator.agents()).filter(({ installed }) => installed);
 }
 
-export async function startJob(orchestrator: Orchestrator, args: Arguments): Promise<JobHandle> {
+async function requestFor(
+  orchestrator: Orchestrator,
+  args: Arguments,
+): Promise<Parameters<Orchestrator["preview"]>[0]> {
   const { prompt, agent, session, cwd, model, effort, approve, timeout_seconds, worktree } = args;
-  const options = { prompt: prompt!, cwd, model, effort, approve, worktree, timeout: timeout_seconds, inbox: true };
-  if (session !== undefined) return orchestrator.send(session, { ...options, agent });
-  if (agent !== undefined) return orchestrator.run({ ...options, agent });
+  const options = {
+    prompt: prompt!,
+    cwd,
+    model,
+    effort,
+    approve,
+    worktree,
+    timeout: timeout_seconds,
+    confirmCost: args.confirm_cost,
+    inbox: true,
+  };
+  if (session !== undefined) return { ...options, agent, conversation: session };
+  if (agent !== undefined) return { ...options, agent };
   const names = (await installedAgents(orchestrator)).map(({ name }) => name);
-  if (names.length === 1) return orchestrator.run({ ...options, agent: names[0]! });
+  if (names.length === 1) return { ...options, agent: names[0]! };
   throw new AgentctlError(
     "usage.invalid",
     `Give "agent" (${names.join(", ") || "none is available"}), or "session" to go on with a conversation.`,
   );
+}
+
+export class Unconfirmed extends AgentctlError {
+  readonly plan: Preview;
+
+  constructor(message: string, plan: Preview) {
+    super("cost.unconfirmed", `${message} Ask the user, and if they agree, call again with confirm_cost.`);
+    this.plan = plan;
+  }
+}
+
+export async function startJob(orchestrator: Orchestrator, args: Arguments): Promise<JobHandle> {
+  const request = await requestFor(orchestrator, args);
+  try {
+    return await ("conversation" in request
+      ? orchestrator.send(request.conversation, request)
+      : orchestrator.run(request));
+  } catch (error) {
+    const { code, message } = failureOf(error);
+    throw code === "cost.unconfirmed" ? new Unconfirmed(message, await orchestrator.preview(request)) : error;
+  }
 }
 
 /** Resolves once the cancel is on record, which is before the stop ladder has run. */
@@ -48,6 +90,7 @@ export const CALLS: Readonly<
   Record<ToolName, (orchestrator: Orchestrator, args: Arguments) => Promise<ToolResult | Wait>>
 > = {
   async agent(orchestrator, args) {
+    if (args.dry_run) return planResult(await orchestrator.preview(await requestFor(orchestrator, args)));
     const { id } = await startJob(orchestrator, args);
     return args.background ? asItStands(orchestrator, id, true) : { job: id, judged: true };
   },
@@ -67,4 +110,10 @@ export const CALLS: Readonly<
   },
 
   agent_list: async (orchestrator) => agentsResult(await installedAgents(orchestrator)),
+
+  async agent_verify(orchestrator, { job, receipt, key }) {
+    if ((job === undefined) === (receipt === undefined))
+      throw new AgentctlError("usage.invalid", 'Give one of "job" and "receipt".');
+    return verificationResult(await orchestrator.verify(receipt ?? (await orchestrator.receipt(job!)), { key }));
+  },
 };

@@ -49,6 +49,8 @@ export const TOOLS: Readonly<Record<ToolName, Definition>> = {
         description: "Work in a new git worktree on a branch of its own, starting with your uncommitted changes.",
       },
       background: { type: "boolean", description: "Return at once with the running job." },
+      dry_run: { type: "boolean", description: "Start nothing, and return the plan with its cost." },
+      confirm_cost: { type: "boolean", description: "For an agent with a price: the user has agreed to pay it." },
     },
     required: ["prompt"],
   },
@@ -76,6 +78,17 @@ export const TOOLS: Readonly<Record<ToolName, Definition>> = {
   agent_list: {
     description: "List the agents that you can delegate to, and what each is for.",
     properties: {},
+    required: [],
+    readOnly: true,
+  },
+  agent_verify: {
+    description:
+      "Check a signed receipt, and name its signer. With `job`, get and check the receipt of one that has ended.",
+    properties: {
+      job,
+      receipt: { type: "string", description: "A receipt's JSON." },
+      key: { type: "string", description: "The signer that it must have: ed25519:…" },
+    },
     required: [],
     readOnly: true,
   },

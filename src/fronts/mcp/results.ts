@@ -1,6 +1,7 @@
 import type { Failure } from "../../../machines/failure.ts";
 import type { Approval } from "../../../machines/vocabulary.ts";
-import { type AgentInfo, finalTurn, type Job } from "../../api/records.ts";
+import { describePrice } from "../../../machines/money.ts";
+import { type AgentInfo, finalTurn, type Job, type Preview, type Verification } from "../../api/records.ts";
 import { oneLine, revealed } from "../../text/safe.ts";
 
 export const REPLY_LIMIT = 64 * 1024;
@@ -33,6 +34,7 @@ function hintFor(job: Job, pending: readonly Approval[]): string {
     pending.length > 0
       ? waitingFor(pending)
       : job.status === "awaiting_approval" && "It waits for the user's answer to a request.",
+    job.remote?.unreachable && "Its host cannot be reached, which says nothing about the job. agentctl keeps trying.",
     !job.settled && `It is not finished. Call agent_wait with job "${job.id}" to go on waiting.`,
     (job.truncated || last.truncated) &&
       `The reply was cut at 64 KiB. Run \`agentctl result ${job.id}\` to read all of it.`,
@@ -65,11 +67,37 @@ export function listResult(jobs: readonly Job[]): ToolResult {
 }
 
 export function agentsResult(installed: readonly AgentInfo[]): ToolResult {
-  const agents = installed.map(({ name, useFor, takes, asks, model }) => ({ name, useFor, takes, asks, model }));
-  const lines = agents.map(({ name, useFor }) => (useFor ? `${name}: ${useFor}` : name));
+  const agents = installed.map(({ name, useFor, takes, asks, model, price }) => ({
+    name,
+    useFor,
+    takes,
+    asks,
+    model,
+    ...(price && { price }),
+  }));
+  const lines = agents.map(
+    ({ name, useFor, price }) => `${name}${price ? ` (${describePrice(price)})` : ""}${useFor ? `: ${useFor}` : ""}`,
+  );
   return result([lines.join("\n") || "No agent is available."], { agents });
 }
 
-export function refusalResult(error: Failure): ToolResult {
-  return result([`${error.code}: ${error.message}`], { error }, true);
+export function planResult(plan: Preview): ToolResult {
+  const price = plan.cost ? `It costs ${describePrice(plan.cost.price)}.` : "It has no price set.";
+  return result(
+    [`Nothing was started. ${plan.agent} would work in ${plan.cwd}, in the mode "${plan.approve}". ${price}`],
+    { plan },
+  );
+}
+
+export function verificationResult(verification: Verification): ToolResult {
+  const { valid, job, signer, problem } = verification;
+  return result(
+    [valid ? `The receipt for ${job} is as ${signer} signed it.` : `The receipt does not hold: ${problem}.`],
+    verification,
+    !valid,
+  );
+}
+
+export function refusalResult(error: Failure, plan?: Preview): ToolResult {
+  return result([`${error.code}: ${error.message}`], { error, plan }, true);
 }

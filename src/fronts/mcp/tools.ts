@@ -1,9 +1,9 @@
 import { isRecord, RPC, RpcError } from "../../../adapters/wire/message.ts";
-import { failureOf } from "../../../machines/failure.ts";
+import { AgentctlError, failureOf } from "../../../machines/failure.ts";
 import type { Approval } from "../../../machines/vocabulary.ts";
 import type { Orchestrator } from "../../api/orchestrator.ts";
 import { checkArguments } from "./arguments.ts";
-import { CALLS, startJob, type Wait } from "./calls.ts";
+import { CALLS, startJob, Unconfirmed, type Wait } from "./calls.ts";
 import type { ToolName } from "./definitions.ts";
 import { inputRequests, takeResponses } from "./questions.ts";
 import type { Request } from "./request.ts";
@@ -41,17 +41,19 @@ export class Tools {
     const deadline = performance.now() + this.#callSeconds * 1000;
     try {
       const args = checkArguments(name, params.arguments ?? undefined);
+      if (askedForTask && args.dry_run)
+        throw new AgentctlError("usage.invalid", "A dry run makes no task. Call it without one.");
       await using orchestrator = await connect();
       if (suspended) await takeResponses(orchestrator, suspended.asked, params.inputResponses);
-      else if (askedForTask || (client.tasks === "extension" && name === "agent" && !args.background))
+      else if (askedForTask || (client.tasks === "extension" && name === "agent" && !args.background && !args.dry_run))
         return newTask(await startJob(orchestrator, args), client);
       const step = suspended?.wait ?? (await CALLS[name](orchestrator, args));
       return "content" in step ? step : await this.#wait(request, orchestrator, step, deadline);
     } catch (error) {
-      const failure = failureOf(error);
+      const [failure, plan] = [failureOf(error), error instanceof Unconfirmed ? error.plan : undefined];
       // The answer to such a call can only be a task or an error.
-      if (askedForTask) throw new RpcError(RPC.invalidParams, failure.message, failure);
-      return refusalResult(failure);
+      if (askedForTask) throw new RpcError(RPC.invalidParams, failure.message, { ...failure, plan });
+      return refusalResult(failure, plan);
     }
   }
 

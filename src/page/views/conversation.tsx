@@ -2,7 +2,7 @@ import { Text, Title } from "@mantine/core";
 import { type ReactNode, useEffect, useState } from "react";
 import type { Approval, Event } from "../../../machines/vocabulary.ts";
 import type { Listing } from "../../api/records.ts";
-import { ApiError, follow, post } from "../api.ts";
+import { ApiError, follow, startJob } from "../api.ts";
 import { refresh, useLive } from "../hooks.ts";
 import { Composer } from "../parts/composer.tsx";
 import { Jobs } from "../parts/jobs.tsx";
@@ -65,12 +65,7 @@ export function ConversationView({ id, approvals }: { id: string; approvals: rea
           {closed}
         </Text>
       ) : (
-        <Composer
-          label="Follow up"
-          verb="Send"
-          rows={1}
-          onSend={(prompt) => post(`/conversations/${id}/jobs`, { prompt })}
-        />
+        <Composer label="Follow up" verb="Send" rows={1} onSend={(prompt) => startJob({ conversation: id, prompt })} />
       )}
     </>
   );

@@ -1,8 +1,8 @@
 import { Group, NativeSelect, TextInput, Title } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 import { APPROVE_MODES } from "../../../machines/vocabulary.ts";
-import type { AgentInfo, Job } from "../../api/records.ts";
-import { post } from "../api.ts";
+import type { AgentInfo } from "../../api/records.ts";
+import { startJob } from "../api.ts";
 import { useLive } from "../hooks.ts";
 import { Composer } from "../parts/composer.tsx";
 import { Problem } from "../parts/state.tsx";
@@ -17,7 +17,7 @@ export function Start(): ReactNode {
       setChosen({ ...chosen, [name]: target.value || undefined }),
   });
   async function start(prompt: string): Promise<void> {
-    location.hash = `#/c/${(await post<Job>("/jobs", { ...chosen, agent: chosen.agent ?? agents?.[0], prompt })).conversation}`;
+    location.hash = `#/c/${(await startJob({ ...chosen, agent: chosen.agent ?? agents?.[0], prompt })).conversation}`;
   }
   return (
     <>

@@ -17,6 +17,7 @@ describe("the tool list", () => {
       "agent_status",
       "agent_cancel",
       "agent_list",
+      "agent_verify",
     ]);
     expect(Object.keys(await schema())).toEqual([
       "prompt",

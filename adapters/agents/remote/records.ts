@@ -1,0 +1,78 @@
+import { z } from "zod";
+import type { ErrorCode } from "../../../machines/failure.ts";
+import { TOOL_KINDS } from "../../../machines/vocabulary.ts";
+import { RARELY } from "../../wire/rarely.ts";
+
+// As much of a host's records as we use. It may be of a later version, with more fields and kinds.
+const text = z.string();
+const id = text.regex(/^[\w.-]+$/);
+const kind = z.enum(TOOL_KINDS).catch("other");
+const tokens = z.number().min(0).nullable();
+const cost = z.array(z.object({ amount: text.regex(/^\d+(\.\d+)?$/), currency: text })).nullable();
+
+const Turn = z.object({
+  status: z.enum(["completed", "failed", "declined", "timeout", "cancelled", "interrupted"]).catch("failed"),
+  stopReason: text.nullable(),
+  error: z.object({ code: text.transform((code) => code as ErrorCode), message: text }).optional(),
+});
+
+const Job = Turn.extend({
+  id,
+  conversation: id,
+  depth: z.int(),
+  settled: z.boolean(),
+  output: z.unknown().optional(),
+  reports: z.array(Turn),
+  usage: z.object({ total: z.object({ inputTokens: tokens, outputTokens: tokens, cost }) }),
+});
+export type Job = z.output<typeof Job>;
+
+const Approval = z.object({
+  id,
+  kind: z.enum([...TOOL_KINDS, "launch"]).catch("other"),
+  summary: text,
+  command: text.nullable(),
+  paths: z.array(text),
+  input: z.unknown(),
+  content: z.array(z.unknown()),
+  answer: text.nullable(),
+  answeredBy: text.nullable(),
+});
+export type Approval = z.output<typeof Approval>;
+
+const Stamp = z.object({ seq: z.int(), job: id, conversation: id, depth: z.int() });
+const block = z.looseObject({ type: text });
+const list = z.array(z.unknown()).optional();
+
+const Event = z.discriminatedUnion("type", [
+  Stamp.extend({ type: z.enum(["message", "thought"]), messageId: text, text, content: block.optional() }),
+  Stamp.extend({
+    type: z.literal("tool"),
+    toolCallId: text,
+    title: text,
+    kind,
+    status: z.enum(["pending", "in_progress", "completed", "failed"]),
+    content: list,
+    locations: list,
+    rawInput: z.unknown().optional(),
+    rawOutput: z.unknown().optional(),
+  }),
+  Stamp.extend({ type: z.literal("plan"), entries: z.array(z.object({ content: text, status: text })) }),
+  Stamp.extend({ type: z.literal("notice"), text }),
+  Stamp.extend({ type: z.enum(["job_started", "job_ended", "usage"]), status: text.optional() }),
+  Stamp.extend({ type: z.enum(["approval_requested", "approval_resolved"]), approval: Approval }),
+]);
+export type Event = z.output<typeof Event>;
+
+function reader<Value>(schema: z.ZodType<Value>): (value: unknown) => Value {
+  return (value) => {
+    const { data, error } = schema.safeParse(value, RARELY);
+    if (error) throw new Error("its answer is not agentctl's");
+    return data;
+  };
+}
+
+export const readJob = reader(Job);
+export const readJobs = reader(z.object({ jobs: z.array(Job) }));
+export const readApprovals = reader(z.object({ approvals: z.array(Approval) }));
+export const readEvent = (value: unknown): Event[] => [Event.safeParse(value).data ?? []].flat();

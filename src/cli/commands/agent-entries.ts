@@ -1,0 +1,111 @@
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import { buffer } from "node:stream/consumers";
+import type { AgentConfig } from "../../api/orchestrator.ts";
+import { decodeText } from "../../api/text-file.ts";
+import { expandPath } from "../../home.ts";
+import { type Command, usageError } from "../command.ts";
+import type { Invocation } from "../invocation.ts";
+
+function targetOf(invocation: Invocation): { readonly name: string; readonly file: string } {
+  invocation.refuseInsideTree("change the config");
+  const { configFile, home } = invocation.destination;
+  return { name: invocation.args[0]!, file: configFile ?? home.configFile };
+}
+
+function programOf([command, ...args]: readonly string[]): Pick<AgentConfig, "command" | "args"> {
+  // An agent starts in its conversation's directory, where a path relative to this one would lead nowhere.
+  const anchored = (word: string): string =>
+    !word.startsWith("-") && (word.includes("/") || (word !== command && word.includes("."))) && existsSync(word)
+      ? resolve(word)
+      : word;
+  return command === undefined ? {} : { command: anchored(command), args: args.map(anchored) };
+}
+
+function settingOf(pair: string): [string, string] {
+  const [, name, value] = /^(\w+)=(.*)$/s.exec(pair) ?? [];
+  // Not quoted, since it may be a secret that was meant for another flag.
+  if (name === undefined) throw usageError("--env takes NAME=VALUE.");
+  return [name, value!];
+}
+
+function entryOf(invocation: Invocation): AgentConfig {
+  const [protocol, ca, variable, as] = ["protocol", "ca", "credential-env", "credential-as"].map((flag) =>
+    invocation.value(flag),
+  );
+  if (protocol === undefined)
+    throw usageError("Say how to talk to it: --protocol acp, scv, cli or remote. With cli, any command will do.");
+  const remote = protocol === "remote";
+  if (!remote && invocation.args.length === 1) throw usageError("COMMAND is missing. Put it last, after --.");
+  const settings = invocation.values("env")?.map(settingOf);
+  return {
+    protocol: protocol as AgentConfig["protocol"],
+    format: invocation.value("format") as AgentConfig["format"],
+    ...programOf(invocation.args.slice(1)),
+    env: settings && Object.fromEntries(settings),
+    url: invocation.value("url"),
+    remoteAgent: invocation.value("remote-agent"),
+    cwd: remote ? invocation.value("cwd") : undefined,
+    ca: ca && expandPath(ca),
+    publicKey: invocation.value("key"),
+    credential: (variable ?? as) === undefined ? undefined : { env: variable, as },
+    useFor: invocation.value("use-for"),
+  };
+}
+
+async function credentialOnStdin(): Promise<string> {
+  if (process.stdin.isTTY)
+    throw usageError("--credential-stdin reads a pipe or a file, since a terminal would show the credential.");
+  return decodeText(await buffer(process.stdin)) ?? "";
+}
+
+export const agentsAdd: Command = {
+  name: "agents add",
+  args: ["NAME", "[COMMAND...]"],
+  summary: "Add an agent to the config",
+  flags: {
+    protocol: { value: "PROTOCOL", help: "acp, scv, cli or remote (required)" },
+    format: { value: "FORMAT", help: "For cli: claude, codex, gemini or text (default)" },
+    "use-for": { value: "TEXT", help: "Tells delegating agents when to choose it" },
+    env: { value: "NAME=VALUE", repeats: true, help: "A variable for it that is no secret" },
+    "credential-stdin": { help: "Read a credential, and store it for you alone" },
+    "credential-env": { value: "NAME", help: "Or take it from this variable at each run" },
+    "credential-as": { value: "NAME", help: "The variable in which a local agent gets it" },
+    url: { value: "URL", help: "For remote: its host. --cwd is then the host's" },
+    "remote-agent": { value: "AGENT", help: "Its name at the host (default: NAME)" },
+    ca: { value: "FILE", help: "A certificate to trust for the host" },
+    key: { value: "PUBLIC", help: "The host's signing key (default: ask the host)" },
+  },
+  examples: [
+    "agentctl agents add mine --protocol acp -- node /opt/agent.js",
+    "agentctl agents add local --protocol cli -- ollama run qwen3",
+    "agentctl agents add big --protocol remote --url $URL --credential-env TOKEN",
+  ],
+  async run(invocation) {
+    const data = targetOf(invocation);
+    const entry = entryOf(invocation);
+    const credential = invocation.has("credential-stdin") ? await credentialOnStdin() : undefined;
+    const { url, publicKey } = await invocation.administration.addAgent(data.name, entry, { credential });
+    if (publicKey) invocation.output.remark(`Pinned the host's key: ${publicKey}`);
+    else if (url)
+      invocation.output.warn(
+        `${url} gave no key to pin, so its jobs will carry no receipt of the host's. Add it again when it answers.`,
+      );
+    return {
+      data: { ...data, publicKey },
+      text: `Added ${data.name} to ${data.file}. Check it with: agentctl agents test ${data.name}`,
+    };
+  },
+};
+
+export const agentsRemove: Command = {
+  name: "agents remove",
+  args: ["NAME"],
+  summary: "Remove an agent from the config",
+  examples: ["agentctl agents remove mine"],
+  async run(invocation) {
+    const data = targetOf(invocation);
+    await invocation.administration.removeAgent(data.name);
+    return { data, text: `Removed ${data.name} from ${data.file}. Its jobs can still be read.` };
+  },
+};

@@ -1,0 +1,34 @@
+import { createRequire } from "node:module";
+import { isRecord } from "../../../adapters/wire/message.ts";
+import { messageOf } from "../../../machines/failure.ts";
+import type { PluginInfo } from "../../api/records.ts";
+import { expandPath } from "../../home.ts";
+import { checkSettings } from "../custom/entries.ts";
+import type { AgentEntry } from "./load.ts";
+
+export interface Plugin extends Omit<PluginInfo, "agents"> {
+  readonly agents: Readonly<Record<string, AgentEntry>>;
+}
+
+/** As Node would find it from the config file that names it. */
+export function locatePlugin(name: string, from: string): string {
+  return createRequire(from).resolve(name.startsWith("~") ? expandPath(name) : name);
+}
+
+/** Node keeps a module once it has run, so asking again costs little. */
+export function loadPlugin(name: string, from: string): Plugin {
+  try {
+    const exported = createRequire(from)(locatePlugin(name, from)) as { default?: unknown } | null;
+    const plugin = exported?.default ?? exported;
+    if (!isRecord(plugin) || !isRecord(plugin.agents)) throw new Error("Its default export must be { agents }.");
+    return {
+      name,
+      from,
+      state: "loaded",
+      reason: null,
+      agents: checkSettings({ agents: plugin.agents }, name).agents!,
+    };
+  } catch (error) {
+    return { name, from, state: "failed", reason: messageOf(error).split("\n")[0]!, agents: {} };
+  }
+}

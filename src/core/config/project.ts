@@ -1,0 +1,76 @@
+import { hash } from "node:crypto";
+import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { z } from "zod";
+import { AgentctlError, messageOf } from "../../../machines/failure.ts";
+import type { Trust } from "../../api/records.ts";
+import { readChecked } from "./file.ts";
+import { invalid, readText } from "./jsonc.ts";
+import { locatePlugin } from "./plugins.ts";
+import { ConfigFile } from "./schema.ts";
+
+const PROJECT_FILE = ".agentctl.json";
+
+/** By a project file's path: its hash when the user trusted it. */
+const Pins = z.record(z.string(), z.string());
+
+export interface Project {
+  readonly file: string;
+  readonly text: string;
+  readonly settings: ConfigFile;
+  readonly trust: "trusted" | "changed" | "untrusted";
+}
+
+function projectFile(folder: string): string | undefined {
+  if (existsSync(join(folder, PROJECT_FILE))) return join(folder, PROJECT_FILE);
+  return dirname(folder) === folder || existsSync(join(folder, ".git")) ? undefined : projectFile(dirname(folder));
+}
+
+const pinsFile = (userConfig: string): string => join(dirname(userConfig), "trusted.json");
+
+function readPins(userConfig: string | null): z.output<typeof Pins> {
+  return userConfig !== null && existsSync(pinsFile(userConfig)) ? readChecked(Pins, pinsFile(userConfig)) : {};
+}
+
+/** It covers the plugins' own files, or a commit could change the code under a name that is trusted. */
+function hashOf({ file, text, settings }: Omit<Project, "trust">): string {
+  const modules = (settings.plugins ?? []).map((name) => {
+    try {
+      return readFileSync(locatePlugin(name, file), "base64");
+    } catch {
+      return null;
+    }
+  });
+  return hash("sha256", JSON.stringify([text, ...modules]));
+}
+
+export function findProject(userConfig: string | null, root: string): Project | undefined {
+  const file = projectFile(root);
+  if (file === undefined) return undefined;
+  // Read once, so that what is hashed is what is used.
+  const text = readText(file);
+  const found = { file, text, settings: readChecked(ConfigFile, file, text) };
+  const pin = readPins(userConfig)[file];
+  return { ...found, trust: pin === undefined ? "untrusted" : pin === hashOf(found) ? "trusted" : "changed" };
+}
+
+export function changeTrust(userConfig: string, cwd: string, change: "show" | "pin" | "revoke"): Trust {
+  const project = findProject(userConfig, existsSync(cwd) ? realpathSync.native(cwd) : cwd);
+  if (!project)
+    throw new AgentctlError("usage.invalid", `There is no ${PROJECT_FILE} in ${cwd}, or above it in its repository.`);
+  const { file, text, settings } = project;
+  const sha256 = hashOf(project);
+  if (change !== "show") {
+    const pins = pinsFile(userConfig);
+    const content = JSON.stringify({ ...readPins(userConfig), [file]: change === "pin" ? sha256 : undefined }, null, 2);
+    try {
+      mkdirSync(dirname(pins), { recursive: true, mode: 0o700 });
+      writeFileSync(`${pins}.${process.pid}`, `${content}\n`, { mode: 0o600 });
+      renameSync(`${pins}.${process.pid}`, pins);
+    } catch (error) {
+      throw invalid(pins, `cannot be written (${messageOf(error)}). Nothing was changed.`);
+    }
+  }
+  const trusted = change === "show" ? project.trust === "trusted" : change === "pin";
+  return { file, sha256, trusted, adds: Object.keys(settings).filter((key) => key !== "$schema"), text };
+}

@@ -1,0 +1,72 @@
+import { isDeepStrictEqual } from "node:util";
+import type { JobRow, JobSettings } from "../../../adapters/journal/jobs.ts";
+import { AgentctlError } from "../../../machines/failure.ts";
+import { chargeFor, describePrice, isFree, type Money, type Price, toNanos } from "../../../machines/money.ts";
+import { type ContentBlock, textOf, type Usage } from "../../../machines/vocabulary.ts";
+import type { Job } from "../../api/records.ts";
+import type { LiveJob } from "../actors/job.ts";
+
+const BYTES_PER_TOKEN = 4;
+
+/** For a price by tokens it is only a floor: the prompt's own. */
+export function estimateFor(price: Price, prompt: readonly ContentBlock[]): Money {
+  return chargeFor(price, Buffer.byteLength(textOf(prompt)) / BYTES_PER_TOKEN);
+}
+
+export function describeCost(price: Price, { amount, currency }: Money): string {
+  return `${describePrice(price)}${price.per === "mtok" ? `, so at least ${amount} ${currency}` : ""}`;
+}
+
+export interface Asker {
+  readonly agent: string;
+  readonly confirmCost: boolean | Price | undefined;
+  readonly budget: string | null;
+  readonly parent: LiveJob | undefined;
+  /** An editor holds the conversation. It has no way to confirm with the prompt, but it has a gate. */
+  readonly attended: boolean;
+}
+
+function withinBudget(root: LiveJob, { amount, currency }: Money): boolean {
+  const { budget, spent } = root.actor.snapshot.context;
+  return budget !== null && currency === "USD" && spent < budget && spent + Number(toNanos(amount)) <= budget;
+}
+
+/** Who agrees to the cost. Inside a tree, a model's own word counts for nothing. */
+export function consentTo(
+  price: Price,
+  prompt: readonly ContentBlock[],
+  { agent, confirmCost, budget, parent, attended }: Asker,
+): JobSettings["cost"] {
+  const estimate = estimateFor(price, prompt);
+  const by = (who: NonNullable<JobSettings["cost"]>["by"]) => ({ price, estimate, by: who });
+  const costs = `${agent} costs ${describeCost(price, estimate)}`;
+  if (isFree(price)) return by(null);
+  if (budget !== null && estimate.currency === "USD" && toNanos(estimate.amount) > toNanos(budget))
+    throw new AgentctlError("limit.budget", `${costs}, which is above the budget of ${budget} USD. Nothing was sent.`);
+  if (parent) return by(withinBudget(parent.lineage.at(-1)!, estimate) ? "budget" : "gate");
+  if (confirmCost === true || isDeepStrictEqual(confirmCost, price)) return by("caller");
+  if (attended) return by("gate");
+  throw new AgentctlError("cost.unconfirmed", `${costs}. Nothing was sent, because that has not been agreed to.`);
+}
+
+/** A price takes the place of the cost that an agent reports. A report is part of the job that it continues. */
+export function charged({ settings: { cost }, origin }: JobRow, usage: Usage): Usage {
+  if (!cost) return usage;
+  const { price } = cost;
+  const { inputTokens, outputTokens } = usage;
+  if (isFree(price) || (price.per === "job" && origin === "report"))
+    return { ...usage, cost: [{ amount: "0", currency: price.currency }] };
+  if (price.per === "mtok" && inputTokens === null && outputTokens === null) return { ...usage, cost: null };
+  return { ...usage, cost: [chargeFor(price, (inputTokens ?? 0) + (outputTokens ?? 0))] };
+}
+
+export function costOf({ settings: { cost }, startedAt, usage }: JobRow): Job["cost"] {
+  if (!cost) return undefined;
+  const given = cost.by !== null && (cost.by !== "gate" || startedAt !== null);
+  return {
+    price: cost.price,
+    confirmed: given ? cost.estimate : null,
+    confirmedBy: given ? cost.by : null,
+    charged: usage.cost?.[0] ?? null,
+  };
+}

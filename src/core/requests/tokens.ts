@@ -1,0 +1,47 @@
+import { randomBytes } from "node:crypto";
+import type { TokenRow } from "../../../adapters/journal/tokens.ts";
+import { AgentctlError } from "../../../machines/failure.ts";
+import type { Results } from "../../api/backend.ts";
+import type { TokenInfo } from "../../api/records.ts";
+import type { Checked } from "../../api/requests.ts";
+import { agentNamed } from "../../api/suggest.ts";
+import { type Caller, digestOf, notFromInside } from "./caller.ts";
+import { agents } from "./observe.ts";
+import { realDirectory } from "./plan.ts";
+
+const view = ({ id, scope, createdAt }: TokenRow): TokenInfo => ({
+  name: id,
+  ...scope,
+  createdAt: new Date(createdAt).toISOString(),
+});
+
+export function tokens({ supervisor, inside }: Caller): Results["tokens"] {
+  if (inside) throw notFromInside("manage tokens");
+  return supervisor.journal.tokens.all().map(view);
+}
+
+export function createToken(caller: Caller, request: Checked<"createToken">): Results["createToken"] {
+  const { journal, interpreter } = caller.supervisor;
+  if (tokens(caller).some(({ name }) => name === request.name))
+    throw new AgentctlError(
+      "usage.invalid",
+      `There is already a token "${request.name}". Revoke it first, or choose another name.`,
+    );
+  const directories = request.directories.map(realDirectory);
+  const known = agents(caller, { cwd: directories[0]! });
+  const chosen = request.agents?.map((name) => agentNamed(name, known)) ?? known.filter(({ installed }) => installed);
+  const token = `actl_${randomBytes(32).toString("base64url")}`;
+  const scope = { agents: chosen.map(({ name }) => name), directories };
+  const row = { id: request.name, digest: digestOf(token), scope, createdAt: interpreter.now() };
+  interpreter.request(() => journal.tokens.insert(row), true);
+  return { ...view(row), token };
+}
+
+export function revokeToken(caller: Caller, { name }: Checked<"revokeToken">): Results["revokeToken"] {
+  const { journal, interpreter } = caller.supervisor;
+  const token = tokens(caller).find((candidate) => candidate.name === name);
+  if (!token)
+    throw new AgentctlError("token.unknown", `There is no token "${name}". \`agentctl tokens list\` shows them.`);
+  interpreter.request(() => journal.tokens.delete(name), true);
+  return token;
+}

@@ -1,0 +1,88 @@
+import { mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import type { Environment } from "../../../adapters/process/which.ts";
+import { AgentctlError, messageOf } from "../../../machines/failure.ts";
+import { expandPath } from "../../home.ts";
+import type { AgentSpec } from "../config/agents.ts";
+import type { Config } from "../config/load.ts";
+import type { Secrets } from "./secrets.ts";
+
+type Holder = Pick<AgentSpec, "name" | "credential">;
+
+/** Hiding a shorter one would garble ordinary text. */
+const MIN_LENGTH = 8;
+
+export function checkCredential(text: string, source: string): string {
+  const value = text.trim();
+  if (value.length >= MIN_LENGTH && !/\p{Cc}/u.test(value)) return value;
+  throw new AgentctlError(
+    "config.invalid",
+    `${source} holds no credential, which is one line of at least ${MIN_LENGTH} characters.`,
+  );
+}
+
+function readPrivate(file: string): string {
+  let text: string;
+  try {
+    text = readFileSync(file, "utf8");
+  } catch (error) {
+    throw new AgentctlError(
+      "config.invalid",
+      `A credential cannot be read (${messageOf(error)}). Add the agent again.`,
+    );
+  }
+  if (process.platform === "win32" || (statSync(file).mode & 0o077) === 0) return text;
+  throw new AgentctlError(
+    "config.invalid",
+    `Other users can read the credential in ${file}. Replace it, and chmod it to 600.`,
+  );
+}
+
+/** Whatever is read here is hidden from then on. */
+export function readCredential({ name, credential }: Holder, env: Environment, secrets: Secrets): string | undefined {
+  if (!credential) return undefined;
+  const text = credential.env === undefined ? readPrivate(expandPath(credential.file!)) : env[credential.env];
+  if (!text)
+    throw new AgentctlError(
+      "config.invalid",
+      `${name} takes its credential from ${credential.env}, which is not set. Set it, and run the command again.`,
+    );
+  const value = checkCredential(text, credential.env ?? credential.file!);
+  secrets.add(value);
+  return value;
+}
+
+/** An agent can come upon another's credential, so all are hidden as soon as any starts. */
+export function learnCredentials({ agents }: Config, env: Environment, secrets: Secrets): void {
+  for (const [name, { credential }] of Object.entries(agents)) {
+    try {
+      readCredential({ name, credential }, env, secrets);
+    } catch {
+      // That is for whoever starts this agent to hear.
+    }
+  }
+}
+
+/** Not beside the config, which many keep in a repository. */
+export const credentialFolder = (state: string): string => join(state, "credentials");
+
+export function storeCredential(file: string, value: string): void {
+  try {
+    mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+    writeFileSync(file, `${value}\n`, { mode: 0o600, flag: "wx" });
+  } catch (error) {
+    rmSync(file, { force: true });
+    throw new AgentctlError(
+      "config.invalid",
+      `The credential cannot be stored (${messageOf(error)}). Nothing was changed.`,
+    );
+  }
+}
+
+export function readCertificate(ca: string | undefined): string | undefined {
+  try {
+    return ca && readFileSync(expandPath(ca), "utf8");
+  } catch (error) {
+    throw new AgentctlError("config.invalid", `The certificate cannot be read (${messageOf(error)}).`);
+  }
+}
