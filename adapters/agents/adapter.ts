@@ -88,8 +88,8 @@ export interface PermissionRequest {
   readonly paths: readonly string[];
   readonly input: unknown;
   readonly content: readonly unknown[];
-  /** It concerns another machine, where our rules and directories say nothing about what is harmless. */
-  readonly elsewhere?: boolean;
+  /** A directory of another machine, where our rules and directories say nothing about what is harmless. */
+  readonly elsewhere?: string;
 }
 
 export interface RemoteHost {

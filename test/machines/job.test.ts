@@ -106,7 +106,7 @@ describe.each([2, 1])("a job (maxDepth %i)", (maxDepth) => {
 
   test("has paths through every state that it can rest in", () => {
     // Consent and recovery have tests of their own; `admitted` and `ended` only decide where to go next.
-    const elsewhere = ["job.admitted", "job.awaitingConsent", "job.ended", "job.settling.dormant"];
+    const elsewhere = ["job.admitted", "job.awaitingConsent", "job.ended", "job.settling.dormant", "job.rejoining"];
     const withNoDescendant = /^job\.(settling|abandoning)/;
     const missed = unvisited(jobMachine, paths).filter(
       (id) => !elsewhere.includes(id) && (maxDepth > 1 || !withNoDescendant.test(id)),

@@ -62,6 +62,12 @@ test("inside a tree it takes the gate or the root's budget, whatever the model o
   expect((await w.json("wait", job)).data.cost).toMatchObject({ confirmedBy: "gate", charged: usd("0.1") });
 });
 
+test("jobs that have yet to start count against the budget too", async ({ w }) => {
+  w.configure({ agents: { paid: { ...priced(w, "0.1"), ...w.agent({ start: "hang" }) } } });
+  await w.background("run", "fake", [{ ...buy, background: true }, buy], "--budget", "0.15");
+  await expect.poll(async () => (await w.json("approvals")).data.approvals).toMatchObject([{ conversation: "paid-2" }]);
+});
+
 test("in MCP, the plan comes with a dry run and with a refusal", async ({ w }) => {
   shop(w);
   const call = await host(w);

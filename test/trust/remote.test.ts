@@ -27,7 +27,13 @@ describe("a remote agent", () => {
     const id = await w.background("run", "far", [{ say: "a;" }, delegate([{ ask: "make" }, { cost: 0.5 }])]);
     await expect
       .poll(async () => (await w.json("approvals")).data.approvals)
-      .toMatchObject([{ command: "make", summary: "[far-1 depth 1] [fake-2 depth 2] make" }]);
+      .toMatchObject([
+        {
+          command: "make",
+          cwd: expect.stringContaining(`${host.cwd} on 127.0.0.1`),
+          summary: "[far-1 depth 1] [fake-2 depth 2] make",
+        },
+      ]);
     await w.run("approve", (await w.json("approvals")).data.approvals[0].id);
     const { data: job } = await w.json("wait", id);
     expect(job).toMatchObject({ reply: "a;completed(allow_once;);", usage: { total: { cost: [{ amount: "0.5" }] } } });
@@ -66,6 +72,18 @@ describe("a remote agent", () => {
     host.configure({ agents: { fake: host.agent({}, { price: { amount: "1", currency: "USD", per: "job" } }) } });
     expect(await w.json("run", "far", "hi", "--yes")).toMatchObject({ code: 3, error: { code: "cost.unconfirmed" } });
     expect(prompts(host)).toBe(1);
+
+    const at = async (amount) => {
+      const entry = { protocol: "remote", url: host.url, remoteAgent: "fake", credential: { env: "T" } };
+      w.configure({ agents: { far: { ...entry, price: { amount, currency: "USD", per: "job" } } } });
+      const run = w.start(["run", "far", "hi", "--yes", "--output", "json"], { env: { T: host.token } });
+      const { status, cost } = JSON.parse((await run.done).stdout).data;
+      return [status, cost.charged?.amount];
+    };
+    expect([await at("0.5"), await at("1.00")]).toEqual([
+      ["failed", undefined],
+      ["completed", "1"],
+    ]);
   });
 
   test("fails a job whose receipt is not signed by the pinned key", async ({ w, host }) => {

@@ -33,6 +33,7 @@ const Approval = z.object({
   summary: text,
   command: text.nullable(),
   paths: z.array(text),
+  cwd: text,
   input: z.unknown(),
   content: z.array(z.unknown()),
   answer: text.nullable(),

@@ -155,6 +155,8 @@ export class RemoteTurn {
     if (!job) return undefined;
     host.saveSession(Object.assign(this.#session, { conversation: job.conversation }));
     this.#save({ job: { id: job.id, depth: job.depth } });
+    // A price is due from here on.
+    host.usage(job.usage.total);
     return job;
   }
 
@@ -206,7 +208,7 @@ export class RemoteTurn {
     const withdrawal = new AbortController();
     this.#asked.set(approval.id, withdrawal);
     void this.#launch.host
-      .ask(requestFor(approval), withdrawal.signal)
+      .ask(requestFor(approval, this.#there), withdrawal.signal)
       .then((answer) => answer !== "withdrawn" && this.#tell(`/approvals/${approval.id}`, { answer }));
   }
 
@@ -214,10 +216,13 @@ export class RemoteTurn {
     const { id, answer, answeredBy } = approval;
     this.#asked.get(id)?.abort();
     if (answer === "deny" && !answeredBy?.startsWith("token "))
-      this.#launch.host.refused(requestFor(approval), `host: ${answeredBy}`);
+      this.#launch.host.refused(requestFor(approval, this.#there), `host: ${answeredBy}`);
   }
 }
 
-function requestFor({ kind, summary, command, paths, input, content }: Approval): PermissionRequest {
-  return { kind, title: summary, command, paths, input, content, elsewhere: true };
+function requestFor(
+  { kind, summary, command, paths, input, content, cwd }: Approval,
+  { url }: RemoteHost,
+): PermissionRequest {
+  return { kind, title: summary, command, paths, input, content, elsewhere: `${cwd} on ${new URL(url).host}` };
 }

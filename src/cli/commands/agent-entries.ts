@@ -89,7 +89,7 @@ export const agentsAdd: Command = {
     if (publicKey) invocation.output.remark(`Pinned the host's key: ${publicKey}`);
     else if (url)
       invocation.output.warn(
-        `${url} gave no key to pin, so its jobs will carry no receipt of the host's. Add it again when it answers.`,
+        `${url} gave no key to pin, so its jobs will carry no receipt of the host's. Check the URL and the token, and add it again.`,
       );
     return {
       data: { ...data, publicKey },

@@ -95,7 +95,7 @@ export class LiveApproval {
       paths: request.paths,
       input: request.input,
       content: request.content,
-      cwd: job.conversation.cwd,
+      cwd: request.elsewhere ?? job.conversation.cwd,
       createdAt: new Date(interpreter.now()).toISOString(),
       answer: ruling?.answer ?? null,
       answeredBy: ruling?.by ?? null,
@@ -104,7 +104,7 @@ export class LiveApproval {
       id: approval.id,
       job: job.id,
       pending: true,
-      scanned: ruling !== null || request.elsewhere === true,
+      scanned: ruling !== null || request.elsewhere !== undefined,
       approval,
     });
     if (!ruling) supervisor.notifier.tell(job, () => ({ type: "approval_requested", approval }));

@@ -107,7 +107,7 @@ export class Incarnation {
     const outcome = this.child!.prompt({ prompt, approve, model, effort, errand });
     // Either may stop the job, which needs a turn to cancel.
     if (errand?.checkpoint) job.actor.send({ type: "rejoined" });
-    else if (cost) interpreter.step(() => job.use({}));
+    else if (cost && !errand) interpreter.step(() => job.use({}));
     return outcome.finally(() => this.job === job && this.#veil.end());
   }
 

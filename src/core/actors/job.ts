@@ -117,6 +117,13 @@ export class LiveJob {
     return (this.#config ??= loadConfig(this.#supervisor.options.config, this.settings.configFile, this.settings.root));
   }
 
+  /** Billionths of a US dollar that its price will come to at least, and that no budget has counted yet. */
+  get due(): number {
+    const { cost } = this.settings;
+    const { usage, endedAt } = this.#supervisor.journal.jobs.get(this.id)!;
+    return cost && !usage.cost && endedAt === null ? dollarNanos({ ...usage, cost: [cost.estimate] }) : 0;
+  }
+
   get atWork(): boolean {
     return !this.actor.snapshot.matches({ settling: "dormant" });
   }

@@ -6,7 +6,14 @@ import { PUBLIC_KEY } from "../../../adapters/receipts/signature.ts";
 import { AgentctlError } from "../../../machines/failure.ts";
 import type { AgentConfig } from "../../api/orchestrator.ts";
 import { masked } from "../../text/secrets.ts";
-import { checkCredential, credentialFolder, readCertificate, storeCredential } from "../secrets/credentials.ts";
+import {
+  checkCredential,
+  credentialFolder,
+  readCertificate,
+  readIfThere,
+  storeCredential,
+} from "../secrets/credentials.ts";
+import { Secrets } from "../secrets/secrets.ts";
 import { editAgent } from "./edit.ts";
 import { checkConfig, readConfigFile } from "./file.ts";
 
@@ -26,10 +33,12 @@ function refusePlainSecrets({ env = {} }: AgentConfig): void {
   }
 }
 
-/** The host's key as it is today. It is asked for without the credential. */
-async function pinned(entry: AgentConfig): Promise<AgentConfig> {
+/** The host's key as it is today. */
+async function pinned(entry: AgentConfig, token: string | undefined): Promise<AgentConfig> {
   if (entry.protocol !== "remote" || entry.publicKey !== undefined) return entry;
-  const identity = await ask({ url: entry.url!, ca: readCertificate(entry.ca) }, "/identity").catch(() => undefined);
+  const identity = await ask({ url: entry.url!, token, ca: readCertificate(entry.ca) }, "/identity").catch(
+    () => undefined,
+  );
   const publicKey = String((identity as { publicKey?: unknown } | undefined)?.publicKey);
   return PUBLIC_KEY.test(publicKey) ? { ...entry, publicKey } : entry;
 }
@@ -46,7 +55,10 @@ export async function addAgent(
   const draft = value === undefined ? given : { ...given, credential: { ...given.credential, file: store } };
   checkConfig({ agents: { [name]: draft } }, () => "Nothing was changed");
   refusePlainSecrets(draft);
-  const entry = await pinned(draft);
+  const entry = await pinned(
+    draft,
+    value ?? readIfThere({ name, credential: draft.credential }, process.env, new Secrets()),
+  );
   try {
     if (value !== undefined) storeCredential(store, value);
     editAgent(file, name, entry);

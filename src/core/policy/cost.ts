@@ -27,7 +27,8 @@ export interface Asker {
 }
 
 function withinBudget(root: LiveJob, { amount, currency }: Money): boolean {
-  const { budget, spent } = root.actor.snapshot.context;
+  const { budget, spent: counted } = root.actor.snapshot.context;
+  const spent = root.subtree.reduce((sum, { due }) => sum + due, counted);
   return budget !== null && currency === "USD" && spent < budget && spent + Number(toNanos(amount)) <= budget;
 }
 

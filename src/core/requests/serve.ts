@@ -70,6 +70,7 @@ const FOR_GUESTS: readonly Method[] = [
   "agents",
   "export",
   "receipt",
+  "identity",
 ];
 
 function admitGuest({ supervisor, guest }: Caller, method: Method): void {

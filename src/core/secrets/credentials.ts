@@ -52,15 +52,18 @@ export function readCredential({ name, credential }: Holder, env: Environment, s
   return value;
 }
 
+/** What is wrong with it is for whoever starts the agent to hear. */
+export function readIfThere(holder: Holder, env: Environment, secrets: Secrets): string | undefined {
+  try {
+    return readCredential(holder, env, secrets);
+  } catch {
+    return undefined;
+  }
+}
+
 /** An agent can come upon another's credential, so all are hidden as soon as any starts. */
 export function learnCredentials({ agents }: Config, env: Environment, secrets: Secrets): void {
-  for (const [name, { credential }] of Object.entries(agents)) {
-    try {
-      readCredential({ name, credential }, env, secrets);
-    } catch {
-      // That is for whoever starts this agent to hear.
-    }
-  }
+  for (const [name, { credential }] of Object.entries(agents)) readIfThere({ name, credential }, env, secrets);
 }
 
 /** Not beside the config, which many keep in a repository. */

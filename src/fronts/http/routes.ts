@@ -39,7 +39,6 @@ export const ROUTES: readonly Route[] = [
     serve: () => ({ ok: true, service: "agentctl", pid: process.pid, version: VERSION }),
   }),
   route("GET /identity", "The key that signs this host's receipts", {
-    open: true,
     output: z.object({ publicKey: z.string() }),
     serve: ({ agents }) => agents.identity(),
   }),

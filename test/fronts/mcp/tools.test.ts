@@ -28,6 +28,8 @@ describe("the tool list", () => {
       "timeout_seconds",
       "worktree",
       "background",
+      "dry_run",
+      "confirm_cost",
     ]);
 
     w.configure({ agents: { codex: w.agent({}, { useFor: "reviews" }) } });
