@@ -1,4 +1,4 @@
-import { symlinkSync } from "node:fs";
+import { readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { delegate, test } from "../support/test.ts";
@@ -52,10 +52,17 @@ test.for(Object.keys(HOSTS))(
 test("acpx runs a tree through `agentctl acp`, and finds its session again", async ({ w }) => {
   const program = [process.execPath, join(ROOT, "fixtures/acpx/node_modules/acpx/dist/cli.js")];
   const options = ["--agent", `${process.execPath} ${BIN} acp`, "--approve-all", "--format", "quiet", "--ttl", "1"];
-  const acpx = async (...args) => (await w.start([...options, ...args], { program, input: "" }).done).stdout.trim();
+  async function acpx(...args) {
+    const { code, stdout, stderr } = await w.start([...options, ...args], { program, input: "" }).done;
+    expect(code, stderr).toBe(0);
+    return stdout.trim();
+  }
   expect(await acpx("exec", [delegate([{ ask: "make" }])])).toBe("completed(allow_once;);");
   await acpx("sessions", "new");
   expect(await acpx("prompt", "hello")).toBe("hello");
+  // acpx lets go of its agent before it stops listening, and refuses a prompt that comes in between.
+  const isAcpx = (pid) => readFileSync(`/proc/${pid}/cmdline`, "utf8").includes("acpx/dist");
+  await expect.poll(async () => (await w.processes()).filter(isAcpx)).toEqual([]);
   await expect.poll(async () => (await w.json("ps")).data.conversations.some(({ attached }) => attached)).toBe(false);
   expect(await acpx("prompt", [{ history: true }])).toBe("2 prompts");
 });
