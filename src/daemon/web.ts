@@ -1,8 +1,9 @@
 import { randomBytes } from "node:crypto";
-import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync } from "node:fs";
 import type { Server } from "node:http";
 import { dirname, join } from "node:path";
 import { z } from "zod";
+import { replaceFile } from "../../adapters/process/replace-file.ts";
 import type { Environment } from "../../adapters/process/which.ts";
 import { AgentctlError, messageOf } from "../../machines/failure.ts";
 import { orchestratorOver } from "../api/client.ts";
@@ -93,8 +94,7 @@ export class Web {
       if (reused) this.#open!.settings = wanted;
       else await this.#listen(wanted);
       this.env = env;
-      writeFileSync(`${this.#file}.new`, JSON.stringify(this.#open!.settings), { mode: 0o600 });
-      renameSync(`${this.#file}.new`, this.#file);
+      replaceFile(this.#file, JSON.stringify(this.#open!.settings));
       return { ...this.status, token: wanted.token, reused };
     });
   }

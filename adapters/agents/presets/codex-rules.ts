@@ -1,7 +1,8 @@
 import { hash } from "node:crypto";
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
+import { replaceFile } from "../../process/replace-file.ts";
 import type { Program } from "../../process/supervised.ts";
 import type { Environment } from "../../process/which.ts";
 
@@ -39,8 +40,7 @@ export function homeThatAsks({ cwd, env }: Program): Environment {
   for (const [index, twin] of twins.entries()) {
     const file = join(home, "rules", `${index}.rules`);
     // Whole or not at all, since another Codex may be reading it.
-    writeFileSync(`${file}.${process.pid}`, twin, { mode: 0o600 });
-    renameSync(`${file}.${process.pid}`, file);
+    replaceFile(file, twin);
   }
   mkdirSync(join(real, "sessions"), { recursive: true });
   const linked = readdirSync(home);

@@ -1,6 +1,5 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { buffer } from "node:stream/consumers";
 import type { AgentConfig } from "../../api/orchestrator.ts";
 import { decodeText } from "../../api/text-file.ts";
 import { expandPath } from "../../home.ts";
@@ -56,6 +55,7 @@ function entryOf(invocation: Invocation): AgentConfig {
 async function credentialOnStdin(): Promise<string> {
   if (process.stdin.isTTY)
     throw usageError("--credential-stdin reads a pipe or a file, since a terminal would show the credential.");
+  const { buffer } = await import("node:stream/consumers");
   return decodeText(await buffer(process.stdin)) ?? "";
 }
 

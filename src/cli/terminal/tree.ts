@@ -6,19 +6,17 @@ import { columns } from "./columns.ts";
 /** A heading and a line for each job, each under the one that delegated it. `idLength` may shorten ids to a prefix. */
 export function treeLines(jobs: readonly Job[], { idLength = Infinity } = {}): string[] {
   const now = Date.now();
+  const branched = jobs.some(({ worktree }) => worktree);
   const rows = branches(jobs).map(({ job, stem }) => [
     `${stem}${job.conversation}${job.origin === "report" ? " (report)" : ""}`,
     idLength === Infinity ? job.id : job.id.slice("job-".length).slice(0, idLength),
     stateOf(job),
     timeOf(job, now),
     costOf(job.usage.total),
-    ...(jobs.some(({ worktree }) => worktree) ? [job.worktree?.branch ?? ""] : []),
+    ...(branched ? [job.worktree?.branch ?? ""] : []),
     oneLine(doingOf(job, now), Infinity),
   ]);
-  const optional = [
-    ...(jobs.some(({ worktree }) => worktree) ? ["BRANCH"] : []),
-    jobs.some(({ settled }) => !settled) ? "NOW" : "",
-  ];
+  const optional = [...(branched ? ["BRANCH"] : []), jobs.some(({ settled }) => !settled) ? "NOW" : ""];
   return columns([["CONVERSATION", "JOB", "STATUS", "TIME", "COST", ...optional], ...rows]).split("\n");
 }
 

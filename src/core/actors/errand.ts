@@ -10,13 +10,10 @@ import type { LiveJob } from "./job.ts";
 /** What a remote job takes with it. */
 export function errandOf({ journal, options, secrets }: Supervisor, job: LiveJob): Errand {
   const { limits, schema, cost, configFile, root } = job.settings;
-  const left = job.lineage.flatMap(
-    ({
-      actor: {
-        snapshot: { context },
-      },
-    }) => (context.budget === null ? [] : Math.max(0, context.budget - context.spent)),
-  );
+  const left = job.lineage.flatMap(({ actor }) => {
+    const { budget, spent } = actor.snapshot.context;
+    return budget === null ? [] : Math.max(0, budget - spent);
+  });
   return {
     key: job.id,
     checkpoint: journal.jobs.get(job.id)!.checkpoint,

@@ -1,6 +1,7 @@
-import { existsSync, mkdirSync, realpathSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, realpathSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { applyEdits, createScanner, findNodeAtLocation, modify, parse, parseTree } from "jsonc-parser";
+import { replaceFile } from "../../../adapters/process/replace-file.ts";
 import { AgentctlError, messageOf } from "../../../machines/failure.ts";
 import { checkConfig, readConfigFile } from "./file.ts";
 import { readText } from "./jsonc.ts";
@@ -56,8 +57,7 @@ export function editAgent(file: string, name: string, entry: object | undefined)
     // The real file, so that a link into a repository of dotfiles stays a link.
     const target = exists ? realpathSync(file) : file;
     mkdirSync(dirname(target), { recursive: true, mode: 0o700 });
-    writeFileSync(`${target}.${process.pid}`, edited, { mode: exists ? statSync(target).mode : 0o600 });
-    renameSync(`${target}.${process.pid}`, target);
+    replaceFile(target, edited, exists ? statSync(target).mode : 0o600);
   } catch (error) {
     throw new AgentctlError("config.invalid", `${file} cannot be written (${messageOf(error)}). It is as it was.`);
   }

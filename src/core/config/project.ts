@@ -1,7 +1,8 @@
 import { hash } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { z } from "zod";
+import { replaceFile } from "../../../adapters/process/replace-file.ts";
 import { AgentctlError, messageOf } from "../../../machines/failure.ts";
 import type { Trust } from "../../api/records.ts";
 import { readChecked } from "./file.ts";
@@ -65,8 +66,7 @@ export function changeTrust(userConfig: string, cwd: string, change: "show" | "p
     const content = JSON.stringify({ ...readPins(userConfig), [file]: change === "pin" ? sha256 : undefined }, null, 2);
     try {
       mkdirSync(dirname(pins), { recursive: true, mode: 0o700 });
-      writeFileSync(`${pins}.${process.pid}`, `${content}\n`, { mode: 0o600 });
-      renameSync(`${pins}.${process.pid}`, pins);
+      replaceFile(pins, `${content}\n`);
     } catch (error) {
       throw invalid(pins, `cannot be written (${messageOf(error)}). Nothing was changed.`);
     }

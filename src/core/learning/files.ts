@@ -1,14 +1,6 @@
-import {
-  constants,
-  copyFileSync,
-  existsSync,
-  mkdirSync,
-  readdirSync,
-  renameSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
+import { constants, copyFileSync, existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { replaceFile } from "../../../adapters/process/replace-file.ts";
 import type { RuleRow } from "../../../adapters/journal/rules.ts";
 import { AgentctlError, messageOf } from "../../../machines/failure.ts";
 import { readChecked } from "../config/file.ts";
@@ -47,8 +39,7 @@ export function putInForce(
     if (wanted) {
       const rules = wanted.matches.map((match) => ({ kind: subject.kind, match, exact: true, action: wanted.action }));
       const text = `// Learned from your answers. Edit it as you like; an edit applies to the next request.\n${JSON.stringify({ project: subject.project, version, rules }, null, 2)}\n`;
-      writeFileSync(`${file}.new`, text, { mode: 0o600 });
-      renameSync(`${file}.new`, file);
+      replaceFile(file, text);
     } else {
       rmSync(file, { force: true });
     }
