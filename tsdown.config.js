@@ -46,6 +46,14 @@ export default defineConfig([
     define: { "process.env.NODE_ENV": '"production"' },
     copy: ["src/page/static/*", "node_modules/@mantine/core/styles.css"],
   },
+  // A worker bundles it anew, with the very version of Temporal's packages that it has.
+  {
+    ...shared,
+    entry: { main: "adapters/temporal/workflows.ts" },
+    outDir: "dist/workflows",
+    dts: false,
+    deps: { neverBundle: [/^@temporalio\//] },
+  },
   precompiled(program("cli", "src/cli/main.ts")),
   precompiled(program("daemon", "src/daemon/main.ts")),
   { ...program("archive", "src/core/archive/worker.ts"), inputOptions: {} },

@@ -8,9 +8,15 @@ export default defineConfig({
     maxWorkers: 3,
     projects: [
       {
-        test: { ...patience, name: "main", include: ["test/**/*.test.ts"], exclude: ["test/{agents,browser,ssh}/**"] },
+        test: {
+          ...patience,
+          name: "main",
+          include: ["test/**/*.test.ts"],
+          exclude: ["test/{agents,browser,fleet,ssh}/**"],
+        },
       },
       { test: { ...patience, name: "ssh", include: ["test/ssh/*.test.ts"] } },
+      { test: { ...patience, name: "fleet", include: ["test/fleet/*.test.ts"], globalSetup: "test/fleet/install.js" } },
       { test: { ...patience, name: "browser", include: ["test/browser/*.test.ts"] } },
       { test: { ...patience, name: "agents", include: ["test/agents/*.test.ts"] } },
       { test: { ...patience, name: "more-agents", include: ["test/agents/more/*.test.ts"], testTimeout: 240_000 } },

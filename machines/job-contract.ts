@@ -9,6 +9,8 @@ export interface JobInput {
   readonly needsConsent: boolean;
   /** Its work runs elsewhere, and outlives the supervisor. `rejoins` is for one that an earlier supervisor sent off. */
   readonly durable?: "starts" | "rejoins";
+  /** It goes to a pool, and no worker has begun it yet. */
+  readonly unplaced?: boolean;
   /** Ends it before it begins. */
   readonly stillborn?: Outcome;
   /** What the journal says of a job that an earlier supervisor left unsettled. */
@@ -34,7 +36,7 @@ export interface JobContext extends JobInput {
 
 export type JobEvent =
   | { readonly type: "consent"; readonly given: boolean }
-  | { readonly type: "begin" | "rejoined" | "hold" | "release" | "conversationFree" | "shutdown" | "wake" }
+  | { readonly type: "begin" | "rejoined" | "placed" | "hold" | "release" | "conversationFree" | "shutdown" | "wake" }
   | { readonly type: "quiet"; readonly quietFor: number }
   | { readonly type: "delegate"; readonly jobsInTree: number }
   | { readonly type: "descendantSettled"; readonly result: string | null }
@@ -45,7 +47,7 @@ export type JobEvent =
   | { readonly type: "stop"; readonly outcome: Outcome; readonly force: boolean };
 
 export type JobCommand =
-  | { readonly type: "askConsent" | "enqueue" | "announce" | "measureQuiet" | "withdrawApprovals" }
+  | { readonly type: "askConsent" | "enqueue" | "announce" | "markStarted" | "measureQuiet" | "withdrawApprovals" }
   | { readonly type: "stopDescendants" | "requestReport" | "settle" }
   | { readonly type: "abortTurn" | "releaseChild"; readonly force: boolean }
   | { readonly type: "end" | "failLate"; readonly outcome: Outcome }

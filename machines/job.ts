@@ -77,6 +77,8 @@ export const jobMachine = chart.createMachine({
   on: {
     hold: { actions: assign({ holds: ({ context }) => context.holds + 1 }) },
     release: { actions: assign({ holds: ({ context }) => context.holds - 1 }) },
+    // Also while it rejoins or stops: a worker may have begun it before our cancel arrived.
+    placed: { actions: [assign({ unplaced: false }), order("markStarted")] },
     spent: { actions: assign({ spent: ({ context, event }) => context.spent + event.nanos }) },
     delegate: { actions: { type: "command", params: { type: "refuse", failure: endings.NOT_AT_WORK } } },
     descendantSettled: {
@@ -167,7 +169,10 @@ export const jobMachine = chart.createMachine({
         ticking: {
           entry: assign({ tickingSince: ({ event }) => event.at, quietFor: 0 }),
           exit: assign({ remaining: ({ context, event }) => context.remaining - (event.at - context.tickingSince) }),
-          always: { guard: ({ context }) => context.holds > 0, target: "held" },
+          always: [
+            { guard: ({ context }) => context.unplaced === true, target: "unplaced" },
+            { guard: ({ context }) => context.holds > 0, target: "held" },
+          ],
           after: { timeout: stopWith(({ limits }) => endings.timedOut(limits.timeout)) },
           initial: "watching",
           states: {
@@ -192,6 +197,8 @@ export const jobMachine = chart.createMachine({
             },
           },
         },
+        // To its callers it is still queued, and no clock runs.
+        unplaced: { always: { guard: ({ context }) => !context.unplaced, target: "ticking" } },
         held: { always: { guard: ({ context }) => context.holds === 0, target: "ticking" } },
       },
     },

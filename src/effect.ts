@@ -40,6 +40,7 @@ const PLAIN = [
   "remove",
   "gc",
   "search",
+  "patch",
   "spending",
   "rules",
   "scanRules",

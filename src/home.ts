@@ -32,6 +32,8 @@ export function findHome(env: Environment, folder = env.AGENTCTL_HOME): Home {
   };
 }
 
+export const clonesFolder = (state: string): string => join(state, "clones");
+
 export function createState({ state }: Home): void {
   try {
     mkdirSync(state, { recursive: true, mode: 0o700 });

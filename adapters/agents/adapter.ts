@@ -12,6 +12,7 @@ import type {
   Usage,
 } from "../../machines/vocabulary.ts";
 import type { Program, SupervisedProcess } from "../process/supervised.ts";
+import type { Server } from "../temporal/address.ts";
 import type { FormatName } from "./cli/format.ts";
 import type { Quirks } from "./presets/preset.ts";
 
@@ -59,6 +60,9 @@ export interface Host {
   /** For durable work: its host could not be reached, or could. The first resolves when it is time to try again. */
   unreachable(reason: string): Promise<void>;
   reached(): void;
+  /** For work in a pool: the pool has it, and what it waits for, if that is known. Its clocks run once it is `placed`. */
+  waiting(reason?: string): void;
+  placed(): void;
   /** The reply as JSON, which another supervisor has checked against the job's schema. */
   output(value: unknown): void;
   update(update: Update): void;
@@ -101,12 +105,34 @@ export interface RemoteHost {
   readonly publicKey: string | undefined;
 }
 
+export interface PoolAccess {
+  readonly server: Server;
+  readonly pool: string;
+  readonly agent: string;
+  readonly cwd: string | undefined;
+  readonly heartbeatTimeout: number;
+}
+
+/** By protocol. */
+export interface Access {
+  readonly remote: RemoteHost;
+  readonly temporal: PoolAccess;
+}
+
+/** Where a conversation works on another machine, if not where its agent's entry says. */
+export interface Workplace {
+  readonly cwd?: string;
+  readonly repo?: string;
+  readonly ref?: string;
+}
+
 /** What a turn on another agentctl takes with it. */
 export interface Errand {
   /** It is the same for each sending of one job. */
   readonly key: string;
   /** What `checkpoint` was last given, if an earlier supervisor began this job. */
   readonly checkpoint: unknown;
+  readonly workplace: Workplace;
   readonly terms: {
     readonly maxDepth: number;
     readonly timeout: number;
@@ -114,8 +140,10 @@ export interface Errand {
     readonly schema: object | undefined;
     readonly confirmCost: Price | undefined;
   };
+  /** It is its conversation's last turn. */
+  readonly closes: boolean;
   /** As the config has it now, so that a new token or address mends a job under way. */
-  locate(): RemoteHost;
+  locate<Protocol extends keyof Access>(protocol: Protocol): Access[Protocol];
 }
 
 export interface Turn {

@@ -1,8 +1,8 @@
-import { execFile } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { basename, join } from "node:path";
 import { AgentctlError, messageOf } from "../../machines/failure.ts";
 import type { Environment } from "../process/which.ts";
+import { git } from "./git.ts";
 
 export interface Worktree {
   readonly path: string;
@@ -10,29 +10,6 @@ export interface Worktree {
   /** The directory that it was made from, and the same directory inside it. */
   readonly origin: string;
   readonly cwd: string;
-}
-
-/** These would point git at the caller's own index or checkout, as they do inside a hook. */
-const REDIRECTS = /^GIT_(DIR|WORK_TREE|INDEX_FILE|PREFIX|COMMON_DIR)$/;
-
-function git(cwd: string, env: Environment, args: readonly string[], input?: Buffer): Promise<Buffer> {
-  const options = {
-    cwd,
-    env: Object.fromEntries(Object.entries(env).filter(([name]) => !REDIRECTS.test(name))),
-    encoding: "buffer",
-    maxBuffer: Infinity,
-  } as const;
-  return new Promise((resolve, reject) => {
-    // No hooks: they are the project's code, and nobody has approved running it.
-    const child = execFile(
-      "git",
-      ["-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", ...args],
-      options,
-      (error, stdout, stderr) =>
-        error ? reject(new Error(stderr.toString().trim() || error.message)) : resolve(stdout),
-    );
-    child.stdin!.on("error", () => {}).end(input);
-  });
 }
 
 /** Throws unless a worktree can be made from here. */
@@ -75,7 +52,7 @@ export async function createWorktree(
       .toString()
       .split("\0");
     await git(top, env, ["worktree", "add", "--quiet", "-b", worktree.branch, path, "HEAD"]);
-    if (patch.length > 0) await git(path, env, ["apply", "--whitespace=nowarn"], patch);
+    if (patch.length > 0) await git(path, env, ["apply", "--whitespace=nowarn"], { input: patch });
     for (const file of untracked.filter(Boolean))
       await cp(join(top, file), join(path, file), { recursive: true, verbatimSymlinks: true });
     await mkdir(worktree.cwd, { recursive: true });

@@ -1,4 +1,6 @@
 import type { ApproveMode, Offer } from "../../machines/vocabulary.ts";
+import type { Workplace } from "../agents/adapter.ts";
+import type { Clone } from "../git/clone.ts";
 import type { Worktree } from "../git/worktree.ts";
 import type { Store } from "./store.ts";
 import { type Slice, Table } from "./table.ts";
@@ -22,6 +24,8 @@ export interface ConversationRow {
     readonly budget: string | null;
     readonly configFile: string | null;
     readonly worktree?: Worktree;
+    readonly clone?: Clone;
+    readonly workplace?: Workplace;
   };
   /** The adapter's own state, such as the vendor's session id. Null until the agent has been prompted. */
   readonly session: { readonly state: unknown; readonly resumable: boolean } | null;

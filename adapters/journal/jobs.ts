@@ -18,18 +18,21 @@ export interface JobSettings {
   readonly root: string;
   readonly configFile: string | null;
   readonly closeWhenSettled: boolean;
+  readonly parkWhenSettled?: boolean;
   readonly takesReports: boolean;
   /** For a report: the jobs whose results it hands over. */
   readonly results?: readonly string[];
   /** The MCP host whose model started the tree. */
   readonly host?: ProcessId;
-  /** That of the token which started the tree. */
+  /** That of the token or the worker which started the tree. */
   readonly grant?: Grant;
   /** For an agent with a price. `by` is who agrees to it, or null if it is free. */
   readonly cost?: { readonly price: Price; readonly estimate: Money; readonly by: "caller" | "gate" | "budget" | null };
   /** For a remote agent: its URL, and the schema that its host is to check. */
   readonly remote?: string;
   readonly schema?: object;
+  /** That host is whichever worker of a pool takes it. */
+  readonly pooled?: boolean;
 }
 
 export interface JobRow {

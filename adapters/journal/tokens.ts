@@ -1,10 +1,11 @@
 import type { Store } from "./store.ts";
 import { Table } from "./table.ts";
 
-/** What the holder of a token, and all that it starts, may use. */
+/** What the holder of a token or the pool of a worker, and all that it starts, may use. */
 export interface Grant {
   readonly agents: readonly string[];
   readonly directories: readonly string[];
+  readonly worker?: true;
 }
 
 export interface TokenRow {

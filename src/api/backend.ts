@@ -7,6 +7,7 @@ import type {
   LearnedRule,
   Listing,
   Page,
+  Patch,
   Plugins,
   Preview,
   Receipt,
@@ -43,6 +44,7 @@ export interface Results {
   /** Without a `place`, this was the last page. */
   export: { readonly text: string; readonly place?: Params<"export">["place"] };
   receipt: Receipt;
+  patch: Patch;
   identity: { readonly publicKey: string };
   plugins: Plugins;
   tokens: TokenInfo[];

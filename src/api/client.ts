@@ -165,6 +165,7 @@ export function orchestratorOver(
         ({ place } = page);
       } while (place);
     },
+    patch: (id) => backend.call("patch", { id }),
     spending: () => backend.call("spending", {}),
     rules: () => backend.call("rules", {}),
     scanRules: () => backend.call("scanRules", {}),

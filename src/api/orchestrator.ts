@@ -18,6 +18,7 @@ import type {
   LearnedRule,
   Listing,
   Page,
+  Patch,
   Plugins,
   Preview,
   Receipt,
@@ -52,6 +53,8 @@ export interface TurnOptions {
   readonly confirmCost?: boolean | Price;
   /** Levels of delegation above this caller that agentctl cannot see. They count toward `maxDepth`. */
   readonly callerDepth?: number;
+  /** Once the job has settled, stops those of its agents that can resume. The conversation stays open. */
+  readonly park?: boolean;
   /** Cancels the job and all that it started. */
   readonly signal?: AbortSignal;
 }
@@ -66,6 +69,12 @@ export interface RunOptions extends TurnOptions {
   readonly close?: boolean;
   /** Works in a new git worktree, on a branch of its own, that starts with the uncommitted changes. */
   readonly worktree?: boolean;
+  /** Works in a clone of this git repository, a URL or a path. See `patch`. */
+  readonly repo?: string;
+  /** Its branch, tag or commit. Default: `HEAD`. */
+  readonly ref?: string;
+  /** For an agent on another machine: the directory there, in place of its entry's `cwd`. */
+  readonly remoteCwd?: string;
   readonly maxDepth?: number;
   /** US dollars for each turn's tree. */
   readonly budget?: string | number;
@@ -80,7 +89,7 @@ export interface SendOptions extends TurnOptions {
 
 export interface CreateOptions extends Pick<
   RunOptions,
-  "cwd" | "name" | "maxDepth" | "budget" | "approve" | "model" | "effort"
+  "cwd" | "name" | "maxDepth" | "budget" | "approve" | "model" | "effort" | "repo" | "ref"
 > {
   /** Default: the first that is installed, and one from the config before a preset. */
   readonly agent?: string;
@@ -152,8 +161,16 @@ export interface JobHandle extends Job {
 
 /** An entry of the config's `agents`. A preset's name extends the preset. */
 export interface AgentConfig {
-  readonly protocol?: "acp" | "scv" | "cli" | "remote";
-  /** These five are for `remote`. `cwd` is the host's, and `ca` is a file. */
+  readonly protocol?: "acp" | "scv" | "cli" | "remote" | "temporal";
+  /** These six are for `temporal`. `agent` is its name at the workers. */
+  readonly address?: string;
+  readonly pool?: string;
+  readonly agent?: string;
+  readonly namespace?: string;
+  /** `cert` and `key` are files. */
+  readonly tls?: boolean | { readonly cert?: string; readonly key?: string; readonly serverName?: string };
+  readonly heartbeatTimeout?: Duration;
+  /** These five are for `remote`, and `cwd` and `ca` also for `temporal`. `cwd` is the other machine's, and `ca` is a file. */
   readonly url?: string;
   readonly remoteAgent?: string;
   readonly cwd?: string;
@@ -215,6 +232,8 @@ export interface Orchestrator extends Administration, AsyncDisposable {
   search(text: string, options?: { readonly limit?: number }): Promise<Found[]>;
   /** The transcript of a job or conversation and of all below it, in parts. */
   export(id: string, format: "md" | "jsonl"): AsyncIterable<string>;
+  /** What a conversation that was started with a `repo` has changed in it, over all its turns. */
+  patch(conversation: string): Promise<Patch>;
   spending(): Promise<Spending[]>;
   /** Rules that a person's answers suggest. Only `scanRules` takes in new answers. */
   rules(): Promise<LearnedRule[]>;

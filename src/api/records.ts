@@ -51,8 +51,16 @@ export interface Job {
     readonly confirmedBy: "caller" | "gate" | "budget" | null;
     readonly charged: Money | null;
   };
-  /** For a remote agent: its id at the host, and why that cannot be reached just now. */
-  readonly remote?: { readonly url: string; readonly job: string | null; readonly unreachable: string | null };
+  /** For an agent on another machine. */
+  readonly remote?: {
+    readonly url: string;
+    /** Its id there. */
+    readonly job: string | null;
+    /** Why that cannot be reached just now. */
+    readonly unreachable: string | null;
+    /** In a pool, once one has taken it. */
+    readonly worker?: string;
+  };
   /** Null once it has settled. These lines are for people: they hold no tool's output, and mask what looks like a secret. */
   readonly now: {
     readonly activity: string | null;
@@ -123,10 +131,20 @@ export interface WorktreeInfo {
   readonly branch: string;
 }
 
+/** What a conversation has changed in its clone of a repo. */
+export interface Patch {
+  /** The commit that it applies to. */
+  readonly base: string;
+  /** For `git apply`. Empty if nothing has changed. */
+  readonly patch: string;
+}
+
 /** What a request would start. */
 export interface Preview {
   readonly agent: string;
   readonly protocol: string;
+  /** The agent works on another machine. */
+  readonly remote: boolean;
   readonly conversation: string | null;
   /** Without what a launch adds for delegation and resuming. */
   readonly command: string;

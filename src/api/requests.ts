@@ -37,6 +37,16 @@ export const price = z.strictObject({
   per: z.enum(["job", "mtok"], "must be job or mtok"),
 });
 
+const repo = text
+  .regex(/^[^-]/, "cannot begin with a dash")
+  .refine((url) => !/^file:/i.test(url), "must be a plain path, not a file: URL")
+  // It would be stored, and with a pool also sent.
+  .refine(
+    (url) => !/^(https?:\/\/[^/]*|[^/]+:\/\/[^/]*:[^/]*)@/i.test(url),
+    "must hold no user or password. Give those to git's credential helper",
+  );
+const ref = text.regex(/^[^-+\s:*][^\s:*]*$/, "must name a branch, a tag or a commit");
+
 const blocks = z.array(z.looseObject({ type: z.string(), text: z.string().optional() }));
 const replyLimit = z.int().min(0).optional();
 
@@ -61,6 +71,10 @@ const start = z.strictObject({
   idempotencyKey: text.optional(),
   confirmCost: z.union([z.boolean(), price], "must be true, false or a price").optional(),
   worktree: z.boolean().optional(),
+  repo: repo.optional(),
+  ref: ref.optional(),
+  remoteCwd: text.optional(),
+  park: z.boolean().optional(),
   callerDepth: z.int().min(0).optional(),
   schema: z.record(z.string(), z.unknown(), "must be a JSON Schema object").optional(),
 });
@@ -110,6 +124,8 @@ export const REQUESTS = {
       approve: true,
       model: true,
       effort: true,
+      repo: true,
+      ref: true,
     })
     .extend({ cwd: text }),
   update: z.strictObject({
@@ -133,6 +149,7 @@ export const REQUESTS = {
     place: z.strictObject({ after: z.int(), speaking: z.string() }).optional(),
   }),
   receipt: z.strictObject({ id: text }),
+  patch: z.strictObject({ id: text }),
   identity: z.strictObject({}),
   plugins: z.strictObject({ cwd: text }),
   tokens: z.strictObject({}),

@@ -85,7 +85,7 @@ async function* opening({ agent, agents, cwd, options }: Trial): AsyncGenerator<
 
 async function approval(trial: Trial): Promise<Check> {
   if (!trial.agent.asks) return skip("approval", "it is not held to any mode");
-  if (trial.agent.protocol === "remote")
+  if (["remote", "temporal"].includes(trial.agent.protocol))
     return skip("approval", "its files are out of sight, so test that at its host");
   const { denied } = await turn(trial, PROMPTS.write);
   if (existsSync(join(trial.cwd, PROBE_FILE)))
@@ -121,7 +121,7 @@ async function* resumeAndExit(trial: Trial, stopChild: () => Promise<void>): Asy
   if (conversation?.state === "lost" || agent.format === "text") yield skip("resume", "it does not offer to");
   else yield judge("resume", await turn(trial, PROMPTS.again), "a new process took up the conversation");
 
-  if (agent.protocol === "cli" || agent.protocol === "remote")
+  if (["cli", "remote", "temporal"].includes(agent.protocol))
     yield skip("clean exit", "it has no process between turns");
   else if (ended.includes("terminate"))
     yield fail("clean exit", `it had to be signalled: it was still there ${GRACE} after it was told to stop`);

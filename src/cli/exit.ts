@@ -43,7 +43,9 @@ export function verdictOn(job: Job): Pick<Result, "error" | "exit"> {
           ? 130
           : /^(limit|access|cost)\./.test(error?.code ?? "")
             ? 3
-            : 1,
+            : error?.code === "remote.unreachable"
+              ? 75
+              : 1,
   };
 }
 

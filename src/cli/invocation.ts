@@ -30,7 +30,8 @@ export class Invocation {
     const home = findHome(process.env);
     try {
       // For a remote agent it names a directory of another machine.
-      if (flags.cwd !== undefined && flags.protocol !== "remote") process.chdir(expandPath(flags.cwd));
+      if (flags.cwd !== undefined && !["remote", "temporal"].includes(flags.protocol ?? ""))
+        process.chdir(expandPath(flags.cwd));
       process.cwd();
     } catch (error) {
       throw usageError(

@@ -23,6 +23,7 @@ function waitOf(job: LiveJob): string | null {
   if (approval) return `an answer: ${approval.record.summary.replace(/^\[.*?\] /, "")}`;
   if (snapshot.matches("queued") || snapshot.matches("rejoining"))
     return job.conversation.current === job ? "a free place (maxChildren)" : "its turn";
+  if (snapshot.matches({ running: "unplaced" })) return job.inPool?.waitsFor ?? "a worker";
   if (snapshot.matches("stopping")) return "its agent to stop";
   if (snapshot.matches("running") && !child.matches({ placed: "busy" })) return "its agent to start";
   if (snapshot.matches({ settling: "dormant" })) return "a caller, since the restart";

@@ -5,6 +5,8 @@ interface Claim {
   readonly maxChildren: number;
   /** Its ancestors hold places while they wait for it, so waiting could be a deadlock. */
   readonly nested: boolean;
+  /** Its job waits its turn in a pool of workers, and must get there without waiting here. */
+  readonly exempt: boolean;
 }
 
 export function noRoom(maxChildren: number): Failure {
@@ -17,28 +19,36 @@ export function noRoom(maxChildren: number): Failure {
 /** Shares out the `maxChildren` places. */
 export class Pool {
   readonly #claims = new Map<LiveChild, Claim>();
+  readonly #counted = new Set<LiveChild>();
   readonly holders = new Set<LiveChild>();
 
   claim(child: LiveChild, claim: Claim): void {
-    this.#claims.set(child, claim);
+    if (claim.exempt) this.#admit(child);
+    else this.#claims.set(child, claim);
+  }
+
+  #admit(child: LiveChild): void {
+    this.holders.add(child);
+    child.actor.send({ type: "room" });
   }
 
   leave(child: LiveChild): void {
     this.#claims.delete(child);
+    this.#counted.delete(child);
     this.holders.delete(child);
   }
 
   /** Whether one more nested claim would get a place, now or after an eviction. */
   hasRoom(maxChildren: number): boolean {
-    const freeable = [...this.holders].filter((child) => child.stopping || child.evictable).length;
+    const freeable = [...this.#counted].filter((child) => child.stopping || child.evictable).length;
     const ahead = [...this.#claims.values()].filter(({ nested }) => nested).length;
-    return this.holders.size - freeable + ahead < maxChildren;
+    return this.#counted.size - freeable + ahead < maxChildren;
   }
 
   /** Call when every snapshot is current. */
   allot(): void {
     if (this.#claims.size === 0) return;
-    const holders = [...this.holders];
+    const holders = [...this.#counted];
     // Evicting a child that cannot resume ends its conversation, so those go last.
     const victims = holders
       .filter((child) => child.evictable)
@@ -48,10 +58,10 @@ export class Pool {
     for (const [child, { maxChildren, nested }] of [...this.#claims].sort(
       ([, a], [, b]) => Number(b.nested) - Number(a.nested),
     )) {
-      if (this.holders.size < maxChildren) {
+      if (this.#counted.size < maxChildren) {
         this.#claims.delete(child);
-        this.holders.add(child);
-        child.actor.send({ type: "room" });
+        this.#counted.add(child);
+        this.#admit(child);
       } else if (staying - victims.length < maxChildren) {
         for (; staying >= maxChildren; staying--) victims.shift()!.actor.send({ type: "release" });
       } else {

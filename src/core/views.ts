@@ -1,4 +1,4 @@
-import type { Checkpoint } from "../../adapters/agents/remote/turn.ts";
+import type { Checkpoint } from "../../adapters/agents/temporal/follower.ts";
 import { type ConversationRow, restingState } from "../../adapters/journal/conversations.ts";
 import type { JobRow } from "../../adapters/journal/jobs.ts";
 import type { Journal } from "../../adapters/journal/journal.ts";
@@ -33,6 +33,7 @@ export function jobView(supervisor: Supervisor, row: JobRow, replyLimit: number,
   // Below a job, only its reports share its depth.
   const reports = withReports ? subtree.filter(({ id, depth }) => id !== row.id && depth === row.depth) : [];
   const { id, conversation, agent, parent, depth, turn, origin, status, stopReason, settled, error } = row;
+  const { job: there, worker } = (row.checkpoint ?? {}) as Partial<Checkpoint>;
   return {
     id,
     conversation,
@@ -58,8 +59,9 @@ export function jobView(supervisor: Supervisor, row: JobRow, replyLimit: number,
     ...(row.settings.remote && {
       remote: {
         url: row.settings.remote,
-        job: (row.checkpoint as Checkpoint | null)?.job?.id ?? null,
+        job: there?.id ?? null,
         unreachable: supervisor.jobs.get(id)?.link?.outage ?? null,
+        ...(worker && { worker }),
       },
     }),
     now: presentOf(supervisor.jobs.get(id)),

@@ -4,7 +4,7 @@ import { createState, type Home } from "../home.ts";
 import { programPath } from "../programs.ts";
 
 /** The daemon outlives its starter and serves other callers, so it gets none of the starter's secrets or marks. */
-const KEPT = ["HOME", "USERPROFILE", "SystemRoot", "PATH", "XDG_STATE_HOME"];
+const KEPT = ["HOME", "USERPROFILE", "SystemRoot", "PATH", "NODE_PATH", "XDG_STATE_HOME"];
 
 /** What the daemon writes on its stdout before it closes that. */
 export interface StartReport {

@@ -7,7 +7,7 @@ import { AgentctlError, type Failure, failureOf, messageOf } from "../../machine
 import { type Core, openCore } from "../core/core.ts";
 import { serve } from "../core/requests/serve.ts";
 import { storageOf } from "../core/storage.ts";
-import { LOAD } from "../core/supervisor.ts";
+import { LOAD, type Supervisor } from "../core/supervisor.ts";
 import { type Home, runFolder } from "../home.ts";
 import { VERSION, type WebRequest } from "../socket/protocol.ts";
 import { dialDaemon } from "../socket/reach.ts";
@@ -21,7 +21,15 @@ const LINGER = 30 * 60_000;
 const LOCK_PATIENCE = 12_000;
 const EVENTS = { "daemon.stay": "stay", "daemon.stop": "stop", "daemon.stopWhenIdle": "stopWhenIdle" } as const;
 
+export interface DaemonOptions {
+  readonly managed: boolean;
+  /** Those that stop it. */
+  readonly signals?: readonly NodeJS.Signals[];
+}
+
 export interface Daemon {
+  readonly supervisor: Supervisor;
+  stop(): void;
   /** Resolves when it has let go of everything, with the fault that ended it, if one did. */
   readonly stopped: Promise<Failure | undefined>;
 }
@@ -39,7 +47,10 @@ async function winLock(home: Home, lock: string): Promise<(() => void) | undefin
 }
 
 /** Hosts a core for the user, in this process. Undefined if a daemon already runs. */
-export async function startDaemon(home: Home, { managed }: { readonly managed: boolean }): Promise<Daemon | undefined> {
+export async function startDaemon(
+  home: Home,
+  { managed, signals = ["SIGINT", "SIGTERM", "SIGHUP"] }: DaemonOptions,
+): Promise<Daemon | undefined> {
   const storage = storageOf(home);
   const unlock = await winLock(home, storage.lock);
   if (!unlock) return undefined;
@@ -90,7 +101,7 @@ export async function startDaemon(home: Home, { managed }: { readonly managed: b
     .restore()
     .catch((error: unknown) => log("error", { cause: messageOf(error) }, "The web listener did not come back"));
   supervisor.changes.until([LOAD], noteLoad).catch(() => {});
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => life.send({ type: "stop" }));
+  for (const signal of signals) process.on(signal, () => life.send({ type: "stop" }));
   process.on("uncaughtException", fail);
   // Without its socket nobody could stop it, and without its lock a second daemon would start beside it.
   let evicted = false;
@@ -111,7 +122,7 @@ export async function startDaemon(home: Home, { managed }: { readonly managed: b
     unlock();
     return fault;
   });
-  return { stopped };
+  return { supervisor, stop: () => life.send({ type: "stop" }), stopped };
 }
 
 function notManaged(): AgentctlError {

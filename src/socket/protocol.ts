@@ -8,7 +8,7 @@ export const VERSION: string = manifest.version;
  * Raise this with each addition that a client may come to rely on. A daemon serves every earlier protocol, because
  * programs outlive upgrades. `hello` and the `daemon.*` requests never change, so any client can stop any daemon.
  */
-export const PROTOCOL = 1;
+export const PROTOCOL = 2;
 
 export const WITHDRAWAL = { method: "withdraw", answered: false } as const;
 

@@ -10,20 +10,22 @@ const kind = z.enum(TOOL_KINDS).catch("other");
 const tokens = z.number().min(0).nullable();
 const cost = z.array(z.object({ amount: text.regex(/^\d+(\.\d+)?$/), currency: text })).nullable();
 
-const Turn = z.object({
+export const Total = z.object({ inputTokens: tokens, outputTokens: tokens, cost });
+
+export const Ending = z.object({
   status: z.enum(["completed", "failed", "declined", "timeout", "cancelled", "interrupted"]).catch("failed"),
   stopReason: text.nullable(),
   error: z.object({ code: text.transform((code) => code as ErrorCode), message: text }).optional(),
 });
 
-const Job = Turn.extend({
+const Job = Ending.extend({
   id,
   conversation: id,
   depth: z.int(),
   settled: z.boolean(),
   output: z.unknown().optional(),
-  reports: z.array(Turn),
-  usage: z.object({ total: z.object({ inputTokens: tokens, outputTokens: tokens, cost }) }),
+  reports: z.array(Ending),
+  usage: z.object({ total: Total }),
 });
 export type Job = z.output<typeof Job>;
 

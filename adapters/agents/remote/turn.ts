@@ -1,9 +1,12 @@
 import { AgentctlError, failureOf, messageOf } from "../../../machines/failure.ts";
 import { cancelled, failed, type Outcome } from "../../../machines/vocabulary.ts";
 import { flawIn } from "../../receipts/signature.ts";
-import type { Errand, Launch, PermissionRequest, RemoteHost, Turn } from "../adapter.ts";
+import type { Errand, Launch, RemoteHost, Turn } from "../adapter.ts";
+import type { FarTurn } from "./child.ts";
 import { ask, type Asking, open, Refused, serverSent } from "./client.ts";
-import { type Approval, type Job, readApprovals, readEvent, readJob, readJobs } from "./records.ts";
+import { interrupted, removed } from "./endings.ts";
+import { type Job, readApprovals, readEvent, readJob, readJobs } from "./records.ts";
+import { Relay } from "./relay.ts";
 import { updateFor } from "./updates.ts";
 
 /** All that a later supervisor needs to take the job up. */
@@ -17,12 +20,12 @@ export interface Checkpoint {
 }
 
 /** One job on another agentctl. Each attempt starts from the checkpoint, so any of them can be cut at any point. */
-export class RemoteTurn {
+export class RemoteTurn implements FarTurn {
   readonly #launch: Launch;
   readonly #turn: Turn;
   readonly #errand: Errand;
   readonly #session: { conversation?: string };
-  readonly #asked = new Map<string, AbortController>();
+  readonly #relay: Relay;
   /** By path: what the host has yet to acknowledge. */
   readonly #outbox = new Map<string, object>();
   #checkpoint: Checkpoint;
@@ -34,6 +37,7 @@ export class RemoteTurn {
 
   constructor(launch: Launch, turn: Turn, session: { conversation?: string }) {
     [this.#launch, this.#turn, this.#errand, this.#session] = [launch, turn, turn.errand!, session];
+    this.#relay = new Relay(launch.host, (id, answer) => this.#tell(`/approvals/${id}`, { answer }));
     this.#mayHaveArrived = this.#errand.checkpoint !== null;
     this.#checkpoint = (this.#errand.checkpoint as Checkpoint | null) ?? { cursor: 0 };
   }
@@ -47,7 +51,7 @@ export class RemoteTurn {
       if (this.#cancelled && !this.#mayHaveArrived) break;
       const { signal } = (this.#attempt = new AbortController());
       try {
-        this.#there = this.#errand.locate();
+        this.#there = this.#errand.locate("remote");
         return await this.#try();
       } catch (error) {
         const ending = this.#endingFor(error);
@@ -66,7 +70,6 @@ export class RemoteTurn {
     if (this.#checkpoint.job) this.#tell(`/jobs/${this.#checkpoint.job.id}/cancel`, {});
   }
 
-  /** Lets go of the job, which runs on. */
   leave(): void {
     this.#left = true;
     this.#attempt.abort();
@@ -75,16 +78,7 @@ export class RemoteTurn {
   #endingFor(error: unknown): Outcome | undefined {
     if (!(error instanceof AgentctlError)) return undefined;
     const { agent } = this.#launch;
-    const interrupted = (message: string): Outcome => ({
-      status: "interrupted",
-      error: { code: "job.interrupted", message },
-    });
-    if (!(error instanceof Refused))
-      return error.code === "agent.unknown"
-        ? interrupted(
-            `${agent} was removed from the config, so its job is no longer followed. It may run on at its host.`,
-          )
-        : undefined;
+    if (!(error instanceof Refused)) return error.code === "agent.unknown" ? removed(agent) : undefined;
     if (this.#checkpoint.job)
       return error.code === "job.unknown" ? interrupted(`The host of ${agent} no longer has this job.`) : undefined;
     // The host looks for the key before it refuses anything, unless it does not let us in at all.
@@ -109,7 +103,8 @@ export class RemoteTurn {
     host.reached();
     if (this.#cancelled) this.#outbox.set(`/jobs/${job.id}/cancel`, {});
     for (const [path, body] of this.#outbox) this.#tell(path, body);
-    for (const approval of approvals) this.#relay(approval);
+    const machine = new URL(this.#there.url).host;
+    for (const approval of approvals) this.#relay.ask(approval, machine);
 
     const stream = await open(this.#there, `/events?id=${job.id}&after=${this.#checkpoint.cursor}`, this.#attempt);
     for await (const batch of serverSent(stream)) {
@@ -117,8 +112,8 @@ export class RemoteTurn {
       for (const event of events) {
         const update = updateFor(event, job.depth);
         if (update) host.update(update);
-        if ("approval" in event && event.type === "approval_requested") this.#relay(event.approval);
-        else if ("approval" in event) this.#resolve(event.approval);
+        if ("approval" in event && event.type === "approval_requested") this.#relay.ask(event.approval, machine);
+        else if ("approval" in event) this.#relay.resolve(event.approval, machine);
       }
       if (events.length > 0) this.#save({ cursor: events.at(-1)!.seq });
       if (events.some(({ type }) => type === "usage")) await this.#look(job.id);
@@ -129,11 +124,11 @@ export class RemoteTurn {
   async #submit(): Promise<Job | undefined> {
     const { host, depth } = this.#launch;
     const { prompt, approve, model, effort } = this.#turn;
-    const { key, terms } = this.#errand;
+    const { key, terms, workplace } = this.#errand;
     const { conversation } = this.#session;
     const { agent, cwd } = this.#there;
     const body = {
-      ...(conversation === undefined ? { agent, cwd } : { conversation }),
+      ...(conversation === undefined ? { agent, cwd: workplace.cwd ?? cwd } : { conversation }),
       ...terms,
       prompt,
       approve,
@@ -202,27 +197,4 @@ export class RemoteTurn {
         error instanceof Refused && error.status !== 401 ? this.#outbox.delete(path) : attempt.abort(error),
     );
   }
-
-  #relay(approval: Approval): void {
-    if (approval.answer !== null || this.#asked.has(approval.id)) return;
-    const withdrawal = new AbortController();
-    this.#asked.set(approval.id, withdrawal);
-    void this.#launch.host
-      .ask(requestFor(approval, this.#there), withdrawal.signal)
-      .then((answer) => answer !== "withdrawn" && this.#tell(`/approvals/${approval.id}`, { answer }));
-  }
-
-  #resolve(approval: Approval): void {
-    const { id, answer, answeredBy } = approval;
-    this.#asked.get(id)?.abort();
-    if (answer === "deny" && !answeredBy?.startsWith("token "))
-      this.#launch.host.refused(requestFor(approval, this.#there), `host: ${answeredBy}`);
-  }
-}
-
-function requestFor(
-  { kind, summary, command, paths, input, content, cwd }: Approval,
-  { url }: RemoteHost,
-): PermissionRequest {
-  return { kind, title: summary, command, paths, input, content, elsewhere: `${cwd} on ${new URL(url).host}` };
 }

@@ -2,9 +2,9 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import type { AgentConfig } from "../../api/orchestrator.ts";
 import { decodeText } from "../../api/text-file.ts";
-import { expandPath } from "../../home.ts";
 import { type Command, usageError } from "../command.ts";
 import type { Invocation } from "../invocation.ts";
+import { accessFrom, TEMPORAL_FLAGS } from "../temporal-flags.ts";
 
 function targetOf(invocation: Invocation): { readonly name: string; readonly file: string } {
   invocation.refuseInsideTree("change the config");
@@ -29,12 +29,14 @@ function settingOf(pair: string): [string, string] {
 }
 
 function entryOf(invocation: Invocation): AgentConfig {
-  const [protocol, ca, variable, as] = ["protocol", "ca", "credential-env", "credential-as"].map((flag) =>
+  const [protocol, variable, as] = ["protocol", "credential-env", "credential-as"].map((flag) =>
     invocation.value(flag),
   );
   if (protocol === undefined)
-    throw usageError("Say how to talk to it: --protocol acp, scv, cli or remote. With cli, any command will do.");
-  const remote = protocol === "remote";
+    throw usageError(
+      "Say how to talk to it: --protocol acp, scv, cli, remote or temporal. With cli, any command will do.",
+    );
+  const remote = protocol === "remote" || protocol === "temporal";
   if (!remote && invocation.args.length === 1) throw usageError("COMMAND is missing. Put it last, after --.");
   const settings = invocation.values("env")?.map(settingOf);
   return {
@@ -43,9 +45,11 @@ function entryOf(invocation: Invocation): AgentConfig {
     ...programOf(invocation.args.slice(1)),
     env: settings && Object.fromEntries(settings),
     url: invocation.value("url"),
-    remoteAgent: invocation.value("remote-agent"),
+    address: invocation.value("temporal"),
+    pool: invocation.value("pool"),
+    [protocol === "temporal" ? "agent" : "remoteAgent"]: invocation.value("remote-agent"),
     cwd: remote ? invocation.value("cwd") : undefined,
-    ca: ca && expandPath(ca),
+    ...accessFrom(invocation),
     publicKey: invocation.value("key"),
     credential: (variable ?? as) === undefined ? undefined : { env: variable, as },
     useFor: invocation.value("use-for"),
@@ -64,7 +68,7 @@ export const agentsAdd: Command = {
   args: ["NAME", "[COMMAND...]"],
   summary: "Add an agent to the config",
   flags: {
-    protocol: { value: "PROTOCOL", help: "acp, scv, cli or remote (required)" },
+    protocol: { value: "PROTOCOL", help: "acp, scv, cli, remote or temporal (required)" },
     format: { value: "FORMAT", help: "For cli: claude, codex, gemini or text (default)" },
     "use-for": { value: "TEXT", help: "Tells delegating agents when to choose it" },
     env: { value: "NAME=VALUE", repeats: true, help: "A variable for it that is no secret" },
@@ -73,13 +77,16 @@ export const agentsAdd: Command = {
     "credential-as": { value: "NAME", help: "The variable in which a local agent gets it" },
     url: { value: "URL", help: "For remote: its host. --cwd is then the host's" },
     "remote-agent": { value: "AGENT", help: "Its name at the host (default: NAME)" },
-    ca: { value: "FILE", help: "A certificate to trust for the host" },
     key: { value: "PUBLIC", help: "The host's signing key (default: ask the host)" },
+    temporal: { value: "ADDRESS", help: "For temporal: its HOST:PORT" },
+    pool: { value: "NAME", help: "The pool that its jobs go to" },
+    ...TEMPORAL_FLAGS,
   },
   examples: [
     "agentctl agents add mine --protocol acp -- node /opt/agent.js",
     "agentctl agents add local --protocol cli -- ollama run qwen3",
     "agentctl agents add big --protocol remote --url $URL --credential-env TOKEN",
+    "agentctl agents add claude --protocol temporal --temporal $ADDRESS --pool ci",
   ],
   async run(invocation) {
     const data = targetOf(invocation);

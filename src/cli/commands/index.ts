@@ -3,6 +3,7 @@ import { agentsAdd, agentsRemove } from "./agent-entries.ts";
 import { agentsCatalog, agentsDescribe, agentsInstall, agentsList } from "./agents.ts";
 import { approvals, approve, deny } from "./approvals.ts";
 import { exportTree, search } from "./archive.ts";
+import { batch } from "./batch.ts";
 import { cancel } from "./cancel.ts";
 import { agentsTest, doctor } from "./checks.ts";
 import { close } from "./close.ts";
@@ -25,11 +26,13 @@ import { top } from "./top.ts";
 import { pluginsList, trust } from "./trust.ts";
 import { wait } from "./wait.ts";
 import { web, webStatus, webStop } from "./web.ts";
+import { worker } from "./worker.ts";
 
 /** In the order of the help. */
 export const COMMANDS: readonly Command[] = [
   run,
   send,
+  batch,
   wait,
   result,
   cancel,
@@ -56,6 +59,7 @@ export const COMMANDS: readonly Command[] = [
   web,
   webStatus,
   webStop,
+  worker,
   tokensCreate,
   tokensList,
   tokensRevoke,

@@ -52,8 +52,8 @@ export const run: Command = {
 
 /** Gives a worktree to an agent that may write. Whatever is wrong with any of them comes out before the first starts. */
 async function keptApart(orchestrator: Orchestrator, request: RunOptions): Promise<RunOptions> {
-  const { mayWrite, protocol } = await orchestrator.preview(request);
-  if (request.worktree || !mayWrite || protocol === "remote") return request;
+  const { mayWrite, remote } = await orchestrator.preview(request);
+  if (request.worktree || !mayWrite || remote) return request;
   await orchestrator.preview({ ...request, worktree: true });
   return { ...request, worktree: true };
 }

@@ -8,19 +8,29 @@ const REDRAW = 100;
 export function progressBar(
   { screen, format }: Output,
   total: number,
+  doneBefore = 0,
 ): { readonly show: (done: number) => void } & Disposable {
   const shown = format === "text" && screen.isTerminal;
   const began = performance.now();
   let drawn = -Infinity;
+  let late: NodeJS.Timeout | undefined;
+  function show(done: number): void {
+    const now = performance.now();
+    clearTimeout(late);
+    if (!shown) return;
+    // It may be long before the next, so the last of a burst is drawn all the same.
+    if (now - drawn < REDRAW) return void (late = setTimeout(show, REDRAW, done));
+    drawn = now;
+    const filled = Math.floor((WIDTH * done) / total);
+    const pace = (now - began) / (done - doneBefore);
+    const left = done === doneBefore ? "" : `, ${formatDuration(pace * (total - done))} left`;
+    screen.question(`[${"#".repeat(filled).padEnd(WIDTH, "·")}] ${done}/${total}${left}`.slice(0, screen.width));
+  }
   return {
-    show(done) {
-      const now = performance.now();
-      if (!shown || now - drawn < REDRAW) return;
-      drawn = now;
-      const filled = Math.floor((WIDTH * done) / total);
-      const left = done === 0 ? "" : `, ${formatDuration(((now - began) * (total - done)) / done)} left`;
-      screen.question(`[${"#".repeat(filled).padEnd(WIDTH, "·")}] ${done}/${total}${left}`.slice(0, screen.width));
+    show,
+    [Symbol.dispose]() {
+      clearTimeout(late);
+      if (shown) screen.question("");
     },
-    [Symbol.dispose]: () => shown && screen.question(""),
   };
 }

@@ -12,6 +12,15 @@ export function releaseChild({ conversation: { child }, below }: LiveJob, force:
     if (row.origin === "report") actor.send({ type: "stop", outcome: PARENT_STOPPED, force });
 }
 
+/** Stops the children in and under a conversation that have nothing to do, and whose place a new process could take. */
+export function park({ journal, conversations }: Supervisor, top: string): void {
+  for (const id of [top, ...journal.conversations.below(top).map((row) => row.id)]) {
+    const conversation = conversations.get(id);
+    if (conversation && !conversation.working && !conversation.child.fragile)
+      conversation.child.actor.send({ type: "release" });
+  }
+}
+
 /** Stops the jobs under this one, and the idle children that it or its earlier turns left behind. */
 export function stopDescendants(supervisor: Supervisor, job: LiveJob): void {
   const { journal, conversations } = supervisor;

@@ -54,11 +54,11 @@ export class LiveChild {
     return this.actor.snapshot.context.session === "fragile";
   }
 
-  /** Its work is elsewhere. A cancel on its way there is waited for, unless the host is away. */
+  /** Its work is elsewhere. A job or a cancel on its way there is waited for, unless the host is away. */
   get outlivesUs(): boolean {
     const { snapshot } = this.actor;
     const stuck = snapshot.matches({ placed: "cancelling" }) && this.#job.link?.outage != null;
-    return snapshot.context.durable && (stuck || snapshot.matches({ placed: "busy" }));
+    return snapshot.context.durable && (stuck || (snapshot.matches({ placed: "busy" }) && !this.#job.inTransit));
   }
 
   /** How many jobs the agent runs on its own, beyond our sight. */
@@ -81,7 +81,11 @@ export class LiveChild {
     const job = this.#job;
     switch (command.type) {
       case "requestRoom":
-        return pool.claim(this, { maxChildren: job.settings.limits.maxChildren, nested: job.row.parent !== null });
+        return pool.claim(this, {
+          maxChildren: job.settings.limits.maxChildren,
+          nested: job.row.parent !== null,
+          exempt: job.settings.pooled ?? false,
+        });
       case "leaveRoom":
         pool.leave(this);
         return this.#supervisor.review(this.#conversation);

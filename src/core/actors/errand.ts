@@ -1,11 +1,36 @@
-import type { Errand } from "../../../adapters/agents/adapter.ts";
+import type { Access, Errand } from "../../../adapters/agents/adapter.ts";
+import type { Environment } from "../../../adapters/process/which.ts";
 import { AgentctlError } from "../../../machines/failure.ts";
 import { fromNanos } from "../../../machines/money.ts";
-import { findAgent } from "../config/agents.ts";
-import { loadConfig } from "../config/load.ts";
+import { type AgentEntry, loadConfig } from "../config/load.ts";
 import { readCertificate, readCredential } from "../secrets/credentials.ts";
+import type { Secrets } from "../secrets/secrets.ts";
+import { serverOf } from "../secrets/temporal.ts";
 import type { Supervisor } from "../supervisor.ts";
 import type { LiveJob } from "./job.ts";
+
+const HEARTBEAT_TIMEOUT = 30_000;
+
+type Reader<Way> = (name: string, entry: AgentEntry, env: Environment, secrets: Secrets) => Way;
+
+/** Reads an entry's credentials and certificates, and throws if one is amiss. */
+export const ACCESS: { readonly [Protocol in keyof Access]: Reader<Access[Protocol]> } = {
+  remote: (name, { url, credential, ca, remoteAgent = name, cwd, publicKey }, env, secrets) => ({
+    url: url!,
+    token: readCredential({ name, credential }, env, secrets),
+    ca: readCertificate(ca),
+    agent: remoteAgent,
+    cwd,
+    publicKey,
+  }),
+  temporal: (name, entry, env, secrets) => ({
+    server: serverOf(name, entry, env, secrets),
+    pool: entry.pool!,
+    agent: entry.agent ?? name,
+    cwd: entry.cwd,
+    heartbeatTimeout: entry.heartbeatTimeout ?? HEARTBEAT_TIMEOUT,
+  }),
+};
 
 /** What a remote job takes with it. */
 export function errandOf({ journal, options, secrets }: Supervisor, job: LiveJob): Errand {
@@ -17,6 +42,7 @@ export function errandOf({ journal, options, secrets }: Supervisor, job: LiveJob
   return {
     key: job.id,
     checkpoint: journal.jobs.get(job.id)!.checkpoint,
+    workplace: journal.conversations.get(job.row.conversation)!.settings.workplace ?? {},
     terms: {
       maxDepth: limits.maxDepth,
       timeout: limits.timeout / 1000,
@@ -24,12 +50,13 @@ export function errandOf({ journal, options, secrets }: Supervisor, job: LiveJob
       schema,
       confirmCost: cost?.price,
     },
-    locate() {
-      const config = loadConfig(options.config, configFile, root);
-      const { remoteAgent = job.row.agent, url, cwd, publicKey, ca } = config.agents[job.row.agent] ?? {};
-      if (url === undefined) throw new AgentctlError("agent.unknown", `There is no remote agent ${job.row.agent}.`);
-      const token = readCredential(findAgent(config, job.row.agent), job.tree.env ?? {}, secrets);
-      return { url, token, ca: readCertificate(ca), agent: remoteAgent, cwd, publicKey };
+    closes: job.settings.closeWhenSettled,
+    locate(protocol) {
+      const { agent } = job.row;
+      const entry = loadConfig(options.config, configFile, root).agents[agent];
+      if (entry?.protocol !== protocol)
+        throw new AgentctlError("agent.unknown", `There is no ${protocol} agent ${agent}.`);
+      return ACCESS[protocol](agent, entry, job.tree.env ?? {}, secrets);
     },
   };
 }

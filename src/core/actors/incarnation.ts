@@ -47,7 +47,7 @@ export class Incarnation {
     const { endpoint, adapters, journal, inside } = this.#supervisor.options;
     const { row, settings, conversation, tree, config } = this.job;
     const agent = findAgent(config, row.agent);
-    if (settings.remote && agent.protocol !== "remote")
+    if (settings.remote && !agent.abilities.elsewhere)
       throw new AgentctlError(
         "agent.unknown",
         `${agent.name} is no longer a remote agent. Its job may run on at ${settings.remote}.`,
@@ -160,6 +160,8 @@ export class Incarnation {
       checkpoint: (checkpoint) => interpreter.step(() => journal.jobs.update(this.job.id, { checkpoint })),
       unreachable: (reason) => (this.job.link ??= new LiveLink(supervisor, this.job)).failed(reason),
       reached: () => this.job.link?.actor.send({ type: "reached" }),
+      waiting: (reason) => this.job.waitInPool(reason),
+      placed: () => this.job.actor.send({ type: "placed" }),
       output: (value) => interpreter.step(() => journal.jobs.update(this.job.id, { output: { value } })),
       update: (update) => this.#veil.pass(update),
       usage: (usage, context) => interpreter.step(() => this.job.use(usage, context)),

@@ -14,7 +14,7 @@ import type { Supervisor } from "../supervisor.ts";
 import { dollarNanos, NO_USAGE, sumUsage } from "../usage.ts";
 import { jobView, PREVIEW } from "../views.ts";
 import { askConsent, type LiveApproval } from "./approval.ts";
-import { releaseChild, stopDescendants } from "./cascade.ts";
+import { park, releaseChild, stopDescendants } from "./cascade.ts";
 import type { LiveConversation } from "./conversation.ts";
 import { type Draft, storeJob } from "./store-job.ts";
 import type { LiveLink } from "./link.ts";
@@ -57,6 +57,8 @@ export class LiveJob {
   answeredUpTo = 0;
   /** The way to a remote job's host, once that has failed. */
   link: LiveLink | undefined;
+  /** Set once its pool has it. */
+  inPool: { readonly waitsFor?: string } | undefined;
   readonly expected: Expectation | undefined;
   readonly id: string;
   /** As it was at the start. For what changes, read the journal. */
@@ -102,6 +104,7 @@ export class LiveJob {
         budget: budget === null ? null : Number(toNanos(budget)),
         needsConsent: place.needsConsent ?? false,
         durable: outlives ? (wasSentOff(row) ? "rejoins" : "starts") : undefined,
+        unplaced: row.settings.pooled,
         restored: place.restored,
         stillborn: place.stillborn,
       },
@@ -126,6 +129,21 @@ export class LiveJob {
 
   get atWork(): boolean {
     return !this.actor.snapshot.matches({ settling: "dormant" });
+  }
+
+  /** On the way to its pool, which is not known to be out of reach. */
+  get inTransit(): boolean {
+    const sending = this.conversation.current === this && this.actor.snapshot.matches({ running: "unplaced" });
+    return sending && !this.inPool && !this.link?.outage;
+  }
+
+  waitInPool(waitsFor = this.inPool?.waitsFor): void {
+    if (this.inPool && waitsFor === this.inPool.waitsFor) return;
+    this.#supervisor.interpreter.step(() => {
+      this.inPool = { waitsFor };
+      if (waitsFor !== undefined) this.notice(`Waits for ${waitsFor}.`);
+      this.#supervisor.review(this.conversation);
+    });
   }
 
   /** Itself and every unsettled job under it. */
@@ -177,8 +195,10 @@ export class LiveJob {
       case "enqueue":
         return conversation.actor.send({ type: "enqueue", job, mayWait: true });
       case "announce":
-        journal.jobs.update(job, { status: "running", startedAt: this.row.startedAt ?? interpreter.now() });
+        if (!this.actor.snapshot.context.unplaced) this.#markStarted();
         return this.#announce();
+      case "markStarted":
+        return this.#markStarted();
       case "measureQuiet": {
         const quietFor = Math.min(conversation.child.busy?.quietFor() ?? 0, interpreter.now() - this.#lastDescendantAt);
         return this.actor.send({ type: "quiet", quietFor });
@@ -207,6 +227,12 @@ export class LiveJob {
       case "refuse":
         throw new Error(`A job was delegated unchecked: ${command.failure.message}`);
     }
+  }
+
+  #markStarted(): void {
+    const { journal, interpreter } = this.#supervisor;
+    journal.jobs.update(this.id, { status: "running", startedAt: this.row.startedAt ?? interpreter.now() });
+    if (this.settings.pooled) this.#supervisor.review(this.conversation);
   }
 
   #repair(flaw: string): void {
@@ -282,6 +308,7 @@ export class LiveJob {
     changes.touch(this.audience);
     this.conversation.remove(this);
     if (this.settings.closeWhenSettled) this.conversation.actor.send({ type: "close" });
+    else if (this.settings.parkWhenSettled) park(this.#supervisor, this.conversation.id);
     const settled = () =>
       ({ type: "job_ended", job: jobView(this.#supervisor, journal.jobs.get(this.id)!, PREVIEW) }) as const;
     if (!this.above) return this.#supervisor.notifier.tell(this, settled);

@@ -3,6 +3,7 @@ import { PRESETS } from "../../../adapters/agents/presets/index.ts";
 import type { Preset, Quirks } from "../../../adapters/agents/presets/preset.ts";
 import { type Abilities, abilitiesOf, type Protocol } from "../../../adapters/agents/protocols.ts";
 import { type Environment, which } from "../../../adapters/process/which.ts";
+import { installCommand, isInstalled, requireInstalled } from "../../../adapters/temporal/packages.ts";
 import { AgentctlError, type ErrorCode, type Failure } from "../../../machines/failure.ts";
 import type { Price } from "../../../machines/money.ts";
 import type { McpServer } from "../../../machines/vocabulary.ts";
@@ -75,7 +76,10 @@ export function findAgent(config: Config, name: string): AgentSpec {
     protocol,
     format,
     abilities: abilitiesOf(protocol, format),
-    command: entry?.url ?? withHome(entry?.command ?? preset!.command),
+    command:
+      protocol === "temporal"
+        ? `temporal://${entry!.address}/${entry!.pool}`
+        : (entry?.url ?? withHome(entry?.command ?? preset!.command)),
     credential: entry?.credential,
     price: entry?.price ?? null,
     args: (entry?.args ?? preset?.args ?? []).map(withHome),
@@ -83,7 +87,9 @@ export function findAgent(config: Config, name: string): AgentSpec {
     // With another host's token, an agent could start work there that no limit of its tree counts.
     unsetEnv: [
       ...(entry?.unsetEnv ?? []),
-      ...Object.values(config.agents).flatMap(({ url, credential }) => (url && credential?.env) || []),
+      ...Object.values(config.agents).flatMap(
+        ({ url, address, credential }) => ((url ?? address) && credential?.env) || [],
+      ),
     ],
     asks: entry?.asks ?? preset?.asks ?? !(protocol === "cli" && format === "text"),
     model: entry?.model ?? null,
@@ -100,10 +106,13 @@ export function findAgent(config: Config, name: string): AgentSpec {
   };
 }
 
-const pathOf = ({ protocol, command }: AgentSpec, env: Environment, cwd: string): string | undefined =>
-  protocol === "remote" ? command : which(command, env, cwd);
+function pathOf({ protocol, abilities, command }: AgentSpec, env: Environment, cwd: string): string | undefined {
+  if (protocol === "temporal" && !isInstalled("@temporalio/client")) return undefined;
+  return abilities.elsewhere ? command : which(command, env, cwd);
+}
 
 export function locate(agent: AgentSpec, env: Environment, cwd: string): string {
+  if (agent.protocol === "temporal") requireInstalled(agent.name, "@temporalio/client");
   const found = pathOf(agent, env, cwd);
   if (found !== undefined) return found;
   const way = agent.install ? `Install it with: ${agent.install}` : "Install it, or correct its command in the config.";
@@ -135,7 +144,7 @@ export function describeAgents(config: Config, rootEnv: Environment, cwd: string
       preset: preset !== undefined,
       configured: entry !== undefined,
       tested: preset?.tested ?? null,
-      install: preset?.install ?? null,
+      install: protocol === "temporal" ? installCommand("@temporalio/client") : (preset?.install ?? null),
       asks,
       takes: entry?.takes ?? preset?.takes ?? known,
       model,

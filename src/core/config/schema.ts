@@ -4,6 +4,7 @@ import { PRESETS } from "../../../adapters/agents/presets/index.ts";
 import { abilitiesOf } from "../../../adapters/agents/protocols.ts";
 import { flawInUrl } from "../../../adapters/agents/remote/url.ts";
 import { PUBLIC_KEY } from "../../../adapters/receipts/signature.ts";
+import { isAddress } from "../../../adapters/temporal/address.ts";
 import { TOOL_KINDS } from "../../../machines/vocabulary.ts";
 import { approveMode, count, handle, period, price } from "../../api/requests.ts";
 import { leadingWords } from "../policy/shell.ts";
@@ -26,9 +27,20 @@ const Credential = z
     'needs one of "file" and "env" (--credential-stdin or --credential-env)',
   );
 
+const Tls = z
+  .strictObject({ cert: z.string().min(1), key: z.string().min(1), serverName: z.string().min(1) })
+  .partial()
+  .refine(({ cert, key }) => (cert === undefined) === (key === undefined), 'needs "cert" and "key" together');
+
 const Agent = z
   .strictObject({
-    protocol: z.enum(["acp", "scv", "cli", "remote"], "must be acp, scv, cli or remote"),
+    protocol: z.enum(["acp", "scv", "cli", "remote", "temporal"], "must be acp, scv, cli, remote or temporal"),
+    address: z.string().refine(isAddress, 'must be HOST:PORT, such as "localhost:7233"'),
+    pool: z.string().regex(/^\w[\w.-]{0,63}$/, 'must be up to 64 letters, digits, ".", "_" or "-"'),
+    agent: handle,
+    namespace: z.string().min(1),
+    tls: z.union([z.boolean(), Tls], 'must be true, false, or an object with "cert", "key" and "serverName"'),
+    heartbeatTimeout: period.refine((millis) => millis >= 5000, "must be at least 5s"),
     url: z.string().superRefine((url, context) => {
       const flaw = flawInUrl(url);
       if (flaw) context.addIssue(flaw);
@@ -60,36 +72,54 @@ const Agent = z
 
 type Agent = z.output<typeof Agent>;
 
-const REMOTE_KEYS = ["url", "remoteAgent", "cwd", "ca", "publicKey"] as const;
-const LOCAL_KEYS = ["command", "args", "env", "unsetEnv", "systemPrompt"] as const;
+/** The keys that only some protocols take. */
+const OWN_KEYS = {
+  local: ["command", "args", "env", "unsetEnv", "systemPrompt"],
+  remote: ["url", "remoteAgent", "cwd", "ca", "publicKey"],
+  temporal: ["address", "pool", "agent", "namespace", "cwd", "ca", "tls", "heartbeatTimeout"],
+} as const;
 
-export const namesNoProgram = ({ command, url }: Pick<Agent, "command" | "url">): boolean =>
-  command === undefined && url === undefined;
+export const namesNoProgram = ({ command, url, address }: Pick<Agent, "command" | "url" | "address">): boolean =>
+  (command ?? url ?? address) === undefined;
 
-/** Each is a message, and the key that it is about. */
-function* flawsOf(name: string, entry: Agent, hasPlugins: boolean): Generator<[string, ...string[]]> {
+type Flaws = Generator<[message: string, ...key: string[]]>;
+
+function* flawsOfRemote({ url, credential }: Agent): Flaws {
+  if (url === undefined) yield ['needs a "url" (--url)'];
+  if (!credential) yield ['needs a "credential": a token from its host (--credential-stdin or --credential-env)'];
+}
+
+function* flawsOfPool({ address, pool, credential, ca, tls }: Agent): Flaws {
+  if (address === undefined) yield ['needs Temporal\'s "address" (--temporal)'];
+  if (pool === undefined) yield ['needs a "pool" (--pool)'];
+  if (tls === false && ca !== undefined) yield ['is of no use with "tls": false', "ca"];
+  if (tls === false && credential && address !== undefined && flawInUrl(`http://${address}`))
+    yield ["must be on, since no API key goes to another machine in the clear", "tls"];
+}
+
+function* flawsOf(name: string, entry: Agent, hasPlugins: boolean): Flaws {
   const preset = Object.hasOwn(PRESETS, name) ? PRESETS[name] : undefined;
   const protocol = entry.protocol ?? preset?.protocol ?? "acp";
-  const remote = protocol === "remote";
+  const kind = protocol === "remote" || protocol === "temporal" ? protocol : "local";
   const abilities = abilitiesOf(protocol, entry.format ?? preset?.format ?? "text");
   const mayExtend = preset?.protocol === protocol || (hasPlugins && entry.protocol === undefined);
-  if (remote && entry.url === undefined) yield ['needs a "url" (--url)'];
-  if (remote && !entry.credential)
-    yield ['needs a "credential": a token from its host (--credential-stdin or --credential-env)'];
-  if (!remote && entry.command === undefined && !mayExtend)
+  if (kind === "remote") yield* flawsOfRemote(entry);
+  if (kind === "temporal") yield* flawsOfPool(entry);
+  if (kind === "local" && entry.command === undefined && !mayExtend)
     yield ['needs a "command", since no preset has this name and protocol'];
-  if (entry.credential && remote === (entry.credential.as !== undefined))
+  if (entry.credential && (kind === "local") !== (entry.credential.as !== undefined))
     yield [
-      remote
-        ? 'takes no "as" for a remote agent'
-        : 'needs "as", the variable in which the agent gets it (--credential-as)',
+      kind === "local"
+        ? 'needs "as", the variable in which the agent gets it (--credential-as)'
+        : 'takes no "as" for a remote agent',
       "credential",
     ];
   if (entry.format !== undefined && protocol !== "cli") yield ['is only for "protocol": "cli"', "format"];
-  const untaken = [
+  const taken: readonly string[] = OWN_KEYS[kind];
+  const untaken = new Set([
     ...(["model", "effort", "mcpServers"] as const).filter((key) => !abilities[key]),
-    ...(remote ? LOCAL_KEYS : REMOTE_KEYS),
-  ];
+    ...Object.values(OWN_KEYS).flatMap((keys) => keys.filter((key) => !taken.includes(key))),
+  ]);
   for (const key of untaken)
     if (entry[key] !== undefined) yield ["this kind of agent cannot take that, so leave it out", key];
 }

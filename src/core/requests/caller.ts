@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import type { TokenRow } from "../../../adapters/journal/tokens.ts";
+import type { Grant, TokenRow } from "../../../adapters/journal/tokens.ts";
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
 import { ancestry, type JobRow } from "../../../adapters/journal/jobs.ts";
 import { familyOf } from "../../../adapters/process/family.ts";
@@ -25,6 +25,8 @@ export interface Credentials {
   readonly token?: string;
   /** A named token, sent to the HTTP API. */
   readonly bearer?: string;
+  /** A worker's, for the jobs of its pool. */
+  readonly grant?: Grant;
   readonly pid?: number;
   /** Its stdin is a terminal. */
   readonly terminal?: boolean;
@@ -42,6 +44,8 @@ export interface Caller extends Pick<Credentials, "pid" | "terminal"> {
   readonly inside: Incarnation | undefined;
   /** The named token that it came with. */
   readonly guest: TokenRow | undefined;
+  /** Set if it asks for another machine, and is therefore held to this one's config. */
+  readonly grant: Grant | undefined;
 }
 
 let callers = 0;
@@ -63,7 +67,8 @@ export function identify(supervisor: Supervisor, credentials: Credentials): Call
     credentials.bearer === undefined ? undefined : supervisor.journal.tokens.withDigest(digestOf(credentials.bearer));
   if (credentials.bearer !== undefined && !guest) throw new AgentctlError("access.denied", "There is no such token.");
   const mcp = credentials.mcp && { ...credentials.mcp, host: inside || pid === undefined ? undefined : clientOf(pid) };
-  return { id: ++callers, supervisor, env, configFile: configFile ?? null, inside, guest, pid, terminal, mcp };
+  const grant = guest?.scope ?? credentials.grant;
+  return { id: ++callers, supervisor, env, configFile: configFile ?? null, inside, guest, grant, pid, terminal, mcp };
 }
 
 /** A command with no terminal under an MCP host is its model's. The host's own server passes on a person's answer. */

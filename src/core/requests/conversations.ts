@@ -1,4 +1,3 @@
-import type { Worktree } from "../../../adapters/git/worktree.ts";
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
 import { AgentctlError } from "../../../machines/failure.ts";
 import { type ContentBlock, textOf } from "../../../machines/vocabulary.ts";
@@ -8,6 +7,7 @@ import type { Checked } from "../../api/requests.ts";
 import type { AgentInfo } from "../../api/records.ts";
 import { conversationView } from "../views.ts";
 import { type Caller, ownerOf, refuseIfHeld } from "./caller.ts";
+import { withClone } from "./clones.ts";
 import { findConversation } from "./lookup.ts";
 import { agents } from "./observe.ts";
 import { plan } from "./plan.ts";
@@ -23,7 +23,7 @@ export function storeConversation(
   caller: Caller,
   { name, prompt }: Checked<"start">,
   { planned, parent }: Vetted,
-  worktree?: Worktree,
+  { worktree, clone }: Pick<ConversationRow["settings"], "worktree" | "clone">,
 ): ConversationRow {
   const { supervisor } = caller;
   const { conversations } = supervisor.journal;
@@ -35,7 +35,7 @@ export function storeConversation(
     owner: ownerOf(caller),
     cwd: worktree?.cwd ?? planned.cwd,
     title: titleOf(supervisor.secrets.hideIn(prompt)),
-    settings: { ...planned.lasting, worktree },
+    settings: { ...planned.lasting, worktree, clone },
     session: null,
     offer: null,
     state: "open",
@@ -57,10 +57,16 @@ function defaultAgent(known: readonly AgentInfo[]): string {
 }
 
 /** A conversation with no job and no child. It is refused for whatever its first turn would be. */
-export function create(caller: Caller, params: Checked<"create">): Results["create"] {
-  const request = { ...params, agent: params.agent ?? defaultAgent(agents(caller, params)), prompt: [] };
+export async function create(
+  caller: Caller,
+  params: Checked<"create">,
+  signal?: AbortSignal,
+): Promise<Results["create"]> {
+  const asked = { ...params, agent: params.agent ?? defaultAgent(agents(caller, params)), prompt: [] };
   const { supervisor } = caller;
-  const row = supervisor.interpreter.request(() => storeConversation(caller, request, vet(caller, request)), true);
+  const row = await withClone(caller, asked, signal, (request, clone) =>
+    supervisor.interpreter.request(() => storeConversation(caller, request, vet(caller, request), { clone }), true),
+  );
   return conversationView(supervisor, row);
 }
 

@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { removeClone } from "../../../adapters/git/clone.ts";
 import { removeIfClean } from "../../../adapters/git/worktree.ts";
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
 import { ancestry } from "../../../adapters/journal/jobs.ts";
@@ -34,6 +35,7 @@ async function erase({ supervisor, env }: Caller, rows: readonly ConversationRow
   for (const worktree of rows.flatMap(({ settings }) => settings.worktree ?? []).reverse()) {
     if (existsSync(worktree.path) && !(await removeIfClean(worktree, env))) kept.push(worktree.path);
   }
+  for (const clone of rows.flatMap(({ settings }) => settings.clone ?? [])) await removeClone(clone);
   return { conversations, jobs, kept };
 }
 

@@ -133,12 +133,12 @@ export function plugins({ supervisor, inside, configFile }: Caller, { cwd }: Che
 }
 
 export function agents(
-  { supervisor, inside, guest, env, configFile }: Caller,
+  { supervisor, inside, grant: own, env, configFile }: Caller,
   { cwd }: Checked<"agents">,
 ): Results["agents"] {
   const job = inside?.job;
   if (job && job.row.depth >= job.settings.limits.maxDepth) return [];
   const config = job?.config ?? loadConfig(supervisor.options.config, configFile, realPath(cwd, "/"));
-  const grant = job?.settings.grant ?? guest?.scope;
+  const grant = job?.settings.grant ?? own;
   return describeAgents(config, job?.tree.env ?? env, cwd).filter(({ name }) => grant?.agents.includes(name) ?? true);
 }

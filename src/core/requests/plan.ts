@@ -49,15 +49,28 @@ export function realDirectory(path: string): string {
   throw invalid(`${path} is not a directory that an agent could work in. Check the path.`);
 }
 
-/** What the kind of agent rules out is refused here, before anything starts. */
-function checkAbilities(
-  { name, abilities, protocol }: AgentSpec,
-  { model, effort, prompt, worktree }: Request,
+/** A conversation works in one place, chosen at its start. */
+function checkWorkplace(
+  { name, abilities: { elsewhere } }: AgentSpec,
+  request: Request,
   existing: ConversationRow | undefined,
 ): void {
-  if (worktree && protocol === "remote") throw invalid(`${name} works on another machine, so it takes no worktree.`);
-  if (worktree && existing)
-    throw invalid(`${existing.id} keeps its directory. For a worktree, start a new conversation.`);
+  const [place, another] = (["worktree", "repo", "remoteCwd"] as const).filter((key) => request[key]);
+  if (request.ref !== undefined && request.repo === undefined) throw invalid("A ref needs a repo.");
+  if (another) throw invalid(`Give a ${place} or a ${another}, not both.`);
+  if (place === "worktree" && elsewhere) throw invalid(`${name} works on another machine, so it takes no worktree.`);
+  if (place === "repo" && elsewhere === "host")
+    throw invalid(`The host of ${name} clones no repo. Give a directory there.`);
+  if (place === "remoteCwd" && !elsewhere) throw invalid(`${name} works on this machine, so give it a cwd.`);
+  if (place && existing) throw invalid(`${existing.id} keeps its directory. For a ${place}, start a new conversation.`);
+}
+
+/** What the kind of agent rules out is refused here, before anything starts. */
+function checkAbilities(
+  { name, abilities }: AgentSpec,
+  { model, effort, prompt }: Request,
+  existing: ConversationRow | undefined,
+): void {
   if (effort !== undefined && !abilities.effort) throw invalid(`${name} takes no effort. Leave it out.`);
   if (model !== undefined && !abilities.model) throw invalid(`${name} takes no model. Leave it out.`);
   if (model !== undefined && existing && existing.turns > 0 && abilities.model === "first")
@@ -65,7 +78,8 @@ function checkAbilities(
   const content = abilities.richContent ? existing?.offer?.content : PLAIN_CONTENT;
   const unfit = content && contentRefusal(name, prompt, content);
   if (unfit) throw errorOf(unfit);
-  if (abilities.maxPromptBytes !== undefined && Buffer.byteLength(textOf(prompt)) > abilities.maxPromptBytes) {
+  const sent = (): string => (abilities.richContent ? JSON.stringify(prompt) : textOf(prompt));
+  if (abilities.maxPromptBytes !== undefined && Buffer.byteLength(sent()) > abilities.maxPromptBytes) {
     throw new AgentctlError(
       "limit.size",
       `${name} takes prompts of up to ${abilities.maxPromptBytes / 1024} KiB. Put the material in a file and name that.`,
@@ -74,12 +88,13 @@ function checkAbilities(
 }
 
 /** Before anything is looked up, so that a refusal tells nothing of what lies outside. */
-function checkGrant({ agents, directories }: Grant, agent: string, { worktree }: Request, cwd: string): void {
+function checkGrant({ agents, directories, worker }: Grant, agent: string, { worktree }: Request, cwd: string): void {
+  const holder = worker ? "This worker" : "This token";
   const denied = (message: string): AgentctlError => new AgentctlError("access.denied", message);
-  if (!agents.includes(agent)) throw denied(`This token cannot start ${agent}. It has: ${agents.join(", ")}.`);
-  if (worktree) throw denied("A token cannot make worktrees, which lie outside its directories.");
+  if (!agents.includes(agent)) throw denied(`${holder} cannot start ${agent}. It has: ${agents.join(", ")}.`);
+  if (worktree) throw denied(`${holder} cannot make worktrees, which lie outside its directories.`);
   if (!directories.some((directory) => isWithin(directory, realPath(cwd, "/"))))
-    throw denied(`This token cannot work in ${cwd}. It has: ${directories.join(", ")}.`);
+    throw denied(`${holder} cannot work in ${cwd}. It has: ${directories.join(", ")}.`);
 }
 
 function directoryFor(
@@ -113,7 +128,7 @@ export function plan(
   if (request.agent !== undefined && request.agent !== name)
     throw invalid(`${existing!.id} is a conversation with ${name}, not ${request.agent}.`);
   const inherited = parent?.settings;
-  const grant = inherited?.grant ?? caller.guest?.scope;
+  const grant = inherited?.grant ?? caller.grant;
   if (grant) checkGrant(grant, name, request, request.cwd ?? existing?.cwd ?? "/");
   const cwd = directoryFor(caller, request, existing, parent);
   const before = existing?.settings;
@@ -121,6 +136,8 @@ export function plan(
   const configFile = inherited ? inherited.configFile : (caller.configFile ?? before?.configFile ?? null);
   const config = loadConfig(caller.supervisor.options.config, configFile, root);
   const agent = findAgent(config, name);
+  const { elsewhere } = agent.abilities;
+  checkWorkplace(agent, request, existing);
   checkAbilities(agent, request, existing);
 
   const chosen = request.approve ?? (before?.approveChosen ? before.approve : undefined);
@@ -140,7 +157,7 @@ export function plan(
     timeout: request.timeout ?? inherited?.limits.timeout ?? config.limits.timeout,
   };
   const limits = tightest(own, config.ceiling.limits, inherited?.limits ?? (grant ? config.limits : {}));
-  if (request.timeout !== undefined && !caller.guest && request.timeout > limits.maxTimeout) {
+  if (request.timeout !== undefined && !caller.grant && request.timeout > limits.maxTimeout) {
     throw invalid(
       `A timeout of ${formatDuration(request.timeout)} is above limits.maxTimeout. Ask for ${formatDuration(limits.maxTimeout)} or less.`,
     );
@@ -175,12 +192,19 @@ export function plan(
       limits: tightest(limits, { timeout: limits.maxTimeout }),
       root,
       closeWhenSettled: request.close ?? false,
+      parkWhenSettled: request.park,
       takesReports: !agent.abilities.forgetful,
       host: inherited?.host ?? caller.mcp?.host,
       grant,
-      ...(agent.protocol === "remote" && { remote: agent.command, schema: request.schema }),
+      ...(elsewhere && { remote: agent.command, schema: request.schema, pooled: elsewhere === "pool" }),
     },
-    lasting: { ...kept, approveChosen: chosen !== undefined, maxDepth, worktree: before?.worktree },
+    lasting: {
+      ...(elsewhere && { workplace: { cwd: request.remoteCwd, repo: request.repo, ref: request.ref } }),
+      ...before,
+      ...kept,
+      approveChosen: chosen !== undefined,
+      maxDepth,
+    },
     notices: notices.filter((notice) => notice !== false),
   };
 }

@@ -6,6 +6,7 @@ import type { Checked } from "../../api/requests.ts";
 import { estimateFor } from "../policy/cost.ts";
 import { expectation } from "../structured.ts";
 import type { Caller } from "./caller.ts";
+import { sourceOf } from "./clones.ts";
 import { checkPrompt } from "./plan.ts";
 import { vet } from "./vet.ts";
 
@@ -13,9 +14,11 @@ import { vet } from "./vet.ts";
 export async function preview(caller: Caller, request: Checked<"preview">): Promise<Results["preview"]> {
   checkPrompt(request);
   if (request.schema) await expectation(request.schema);
-  const { planned, tree, command, depth, existing } = caller.supervisor.interpreter.request(() => vet(caller, request));
+  const vetted = caller.supervisor.interpreter.request(() => vet(caller, request));
+  const { planned, tree, command, depth, existing } = vetted;
   const { agent, cwd, settings, notices } = planned;
   if (request.worktree) await locateCheckout(cwd, tree.env!);
+  sourceOf(caller, request, vetted);
 
   const { approve, model, effort, budget, limits } = settings;
   const program = { command, args: agent.args, cwd, env: {} };
@@ -37,6 +40,7 @@ export async function preview(caller: Caller, request: Checked<"preview">): Prom
   return {
     agent: agent.name,
     protocol: agent.protocol,
+    remote: agent.abilities.elsewhere !== undefined,
     conversation: existing?.id ?? null,
     command,
     args: [...agent.args, ...flags],

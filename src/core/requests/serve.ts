@@ -8,6 +8,7 @@ import { exportPage, identity, receipt, search, spending } from "./archive.ts";
 import { changeRule, rules, scanRules } from "./rules.ts";
 import { attach, detach, detachAll } from "./attach.ts";
 import { type Caller, type Credentials, identify } from "./caller.ts";
+import { patch } from "./clones.ts";
 import { answer, cancel, close } from "./control.ts";
 import { create, describe, update } from "./conversations.ts";
 import { gc, remove } from "./housekeeping.ts";
@@ -48,6 +49,7 @@ const HANDLERS: Handlers = {
   scanRules,
   changeRule,
   receipt,
+  patch,
   identity,
   plugins,
   tokens,

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import type { Clone } from "../../../adapters/git/clone.ts";
 import { createWorktree, discardWorktree, type Worktree } from "../../../adapters/git/worktree.ts";
 import { textOf, tighter } from "../../../machines/vocabulary.ts";
 import type { Results } from "../../api/backend.ts";
@@ -11,6 +12,7 @@ import { revive } from "../recovery.ts";
 import { type Expectation, expectation } from "../structured.ts";
 import { jobView, PREVIEW } from "../views.ts";
 import { type Caller, ownerOf, refuseIfHeld, seesJob } from "./caller.ts";
+import { withClone } from "./clones.ts";
 import { storeConversation, titleOf } from "./conversations.ts";
 import { findConversation, findJob } from "./lookup.ts";
 import { checkPrompt } from "./plan.ts";
@@ -22,10 +24,11 @@ type Request = Checked<"start">;
 interface Prepared {
   readonly expected: Expectation | undefined;
   readonly worktree: Worktree | undefined;
+  readonly clone: Clone | undefined;
   readonly couldNotSteer: boolean;
 }
 
-export async function start(caller: Caller, request: Request): Promise<Results["start"]> {
+export async function start(caller: Caller, request: Request, signal?: AbortSignal): Promise<Results["start"]> {
   const { supervisor } = caller;
   const { journal, interpreter } = supervisor;
   const answer = (id: string, steered = false): Results["start"] => ({
@@ -40,20 +43,25 @@ export async function start(caller: Caller, request: Request): Promise<Results["
   if (target && (await steer(caller, target, request))) return answer(target.id, true);
   const expected = request.schema && (await expectation(request.schema));
   const worktree = request.worktree ? await prepareWorktree(caller, request) : undefined;
+  const prepared = { expected, worktree, couldNotSteer: target !== undefined };
 
   let admitted: string | undefined;
   try {
-    if (repeated()) return answer(repeated()!);
-    admitted = interpreter.request(
-      () => admit(caller, request, { expected, worktree, couldNotSteer: target !== undefined }),
-      true,
+    // The same request may have got ahead while this one waited.
+    admitted = await withClone(caller, request, signal, (placed, clone) =>
+      repeated() ? undefined : interpreter.request(() => admit(caller, placed, { ...prepared, clone }), true),
     );
   } finally {
     if (worktree && !admitted) await discardWorktree(worktree, caller.env);
   }
+  if (admitted === undefined) return answer(repeated()!);
   // Only now, so that a report left over from before a restart does not get ahead of the new prompt.
   if (!caller.inside)
     for (const job of supervisor.jobs.get(admitted)?.conversation.jobs ?? []) revive(supervisor, job, request.env);
+  // Once it is acknowledged, this machine may be switched off.
+  const job = supervisor.jobs.get(admitted);
+  if (job?.inTransit)
+    await supervisor.changes.until([job.id, job.conversation.id], () => !job.inTransit).catch(() => {});
   return answer(admitted);
 }
 
@@ -94,7 +102,7 @@ function prepareWorktree(caller: Caller, request: Request): Promise<Worktree> {
 }
 
 function admit(caller: Caller, request: Request, prepared: Prepared): string {
-  const { worktree, couldNotSteer } = prepared;
+  const { worktree, clone, couldNotSteer } = prepared;
   const { supervisor } = caller;
   const vetted = vet(caller, request);
   const { parent, existing, tree, depth, planned } = vetted;
@@ -117,7 +125,7 @@ function admit(caller: Caller, request: Request, prepared: Prepared): string {
     const title = existing.title || titleOf(supervisor.secrets.hideIn(request.prompt));
     supervisor.journal.conversations.update(existing.id, { settings: planned.lasting, title });
   }
-  const conversation = (existing ?? storeConversation(caller, request, vetted, worktree)).id;
+  const conversation = (existing ?? storeConversation(caller, request, vetted, prepared)).id;
   tree.jobs++;
   parent?.actor.send(vetted.delegation);
   const job = LiveJob.create(
@@ -141,6 +149,7 @@ function admit(caller: Caller, request: Request, prepared: Prepared): string {
   );
   for (const notice of planned.notices) job.notice(notice);
   if (worktree) job.notice(`Works on the branch ${worktree.branch}, in ${worktree.path}`);
+  if (clone) job.notice(`Works on ${clone.ref} of ${clone.repo}, in ${clone.path}`);
   if (couldNotSteer) job.notice(`The running turn of ${conversation} could not be steered, so the prompt was queued.`);
   return job.id;
 }

@@ -5,11 +5,12 @@ import { AgentctlError, errorOf, failureOf } from "../../../machines/failure.ts"
 import { NOT_AT_WORK, tooDeep } from "../../../machines/job-endings.ts";
 import type { JobEvent } from "../../../machines/job-contract.ts";
 import type { Checked } from "../../api/requests.ts";
+import { ACCESS } from "../actors/errand.ts";
 import type { LiveJob, Tree } from "../actors/job.ts";
 import { locate, withAlternatives } from "../config/agents.ts";
 import { agentEnvironment } from "../endpoint.ts";
 import { noRoom } from "../pool.ts";
-import { learnCredentials, readCertificate, readCredential } from "../secrets/credentials.ts";
+import { learnCredentials, readCredential } from "../secrets/credentials.ts";
 import { type Caller, refuseIfHeld } from "./caller.ts";
 import { findConversation } from "./lookup.ts";
 import { type Plan, plan } from "./plan.ts";
@@ -65,9 +66,11 @@ export function vet(caller: Caller, request: Checked<"start">): Vetted {
   const hasChild = live !== undefined && pool.holders.has(live.child);
   const command = hasChild ? planned.agent.command : commandFor(planned, tree.env!);
   learnCredentials(planned.config, tree.env!, supervisor.secrets);
-  if (!hasChild || planned.settings.remote) readCredential(planned.agent, tree.env!, supervisor.secrets);
-  readCertificate(planned.config.agents[planned.agent.name]?.ca);
-  if (parent && !hasChild && !pool.hasRoom(maxChildren)) throw errorOf(noRoom(maxChildren));
+  const { name, protocol } = planned.agent;
+  if (protocol === "remote" || protocol === "temporal")
+    ACCESS[protocol](name, planned.config.agents[name]!, tree.env!, supervisor.secrets);
+  else if (!hasChild) readCredential(planned.agent, tree.env!, supervisor.secrets);
+  if (parent && !hasChild && !planned.settings.pooled && !pool.hasRoom(maxChildren)) throw errorOf(noRoom(maxChildren));
   if (request.name !== undefined && journal.conversations.wasUsed(request.name)) {
     throw new AgentctlError(
       "usage.invalid",

@@ -52,6 +52,14 @@ export function readCredential({ name, credential }: Holder, env: Environment, s
   return value;
 }
 
+export function readPrivateKey(file: string, secrets: Secrets): string {
+  const key = readPrivate(expandPath(file));
+  if (!key.includes("PRIVATE KEY-----"))
+    throw new AgentctlError("config.invalid", `${file} holds no private key in PEM.`);
+  secrets.add(key.trim());
+  return key;
+}
+
 /** What is wrong with it is for whoever starts the agent to hear. */
 export function readIfThere(holder: Holder, env: Environment, secrets: Secrets): string | undefined {
   try {

@@ -57,7 +57,9 @@ export const Job = shapeOf<records.Job>()({
       charged: Money.nullable(),
     })
     .optional(),
-  remote: z.object({ url: text, job: text.nullable(), unreachable: text.nullable() }).optional(),
+  remote: z
+    .object({ url: text, job: text.nullable(), unreachable: text.nullable(), worker: text.optional() })
+    .optional(),
   now: z.object({ activity: text.nullable(), waitingFor: text.nullable(), since: time }).nullable(),
   error: Failure.optional(),
   createdAt: time,

@@ -1,0 +1,62 @@
+import { AgentctlError, failureOf } from "../../../machines/failure.ts";
+import { describePrice, isFree } from "../../../machines/money.ts";
+import type { Orchestrator, RunOptions } from "../../api/orchestrator.ts";
+import type { Preview } from "../../api/records.ts";
+import { usageError } from "../command.ts";
+import type { Flaw, Line } from "./lines.ts";
+
+const NAMED = 20;
+
+/** A line that is to run. */
+export interface Task {
+  readonly line: Line;
+  readonly attempt: number;
+  readonly request: RunOptions;
+  readonly preview: Preview;
+}
+
+/** A line's `cwd` is a directory of the machine that its agent works on. */
+async function vetted(orchestrator: Orchestrator, asked: RunOptions): Promise<Pick<Task, "request" | "preview">> {
+  const { cwd, ...anywhere } = asked;
+  const preview = await orchestrator.preview(anywhere);
+  if (cwd === undefined) return { request: asked, preview };
+  const request = preview.remote ? { ...anywhere, remoteCwd: cwd } : asked;
+  return { request, preview: await orchestrator.preview(request) };
+}
+
+/** Asks the core about every line that is to run, and names all that are bad. */
+export async function checkAll(
+  orchestrator: Orchestrator,
+  file: string,
+  drafts: readonly Omit<Task, "preview">[],
+  known: readonly Flaw[],
+): Promise<Task[]> {
+  const flaws = [...known];
+  const tasks: Task[] = [];
+  for (const draft of drafts) {
+    try {
+      tasks.push({ ...draft, ...(await vetted(orchestrator, draft.request)) });
+    } catch (error) {
+      const { code, message } = failureOf(error);
+      if (/^(daemon|journal)\./.test(code)) throw error;
+      flaws.push({ number: draft.line.number, message });
+    }
+  }
+  if (flaws.length === 0) return tasks;
+  const named = flaws.sort((a, b) => a.number - b.number).slice(0, NAMED);
+  const more = flaws.length > NAMED ? [`…and ${flaws.length - NAMED} more.`] : [];
+  const list = [...named.map(({ number, message }) => `line ${number}: ${message}`), ...more];
+  throw usageError(`Nothing was started, because ${file} needs mending.\n${list.join("\n")}`);
+}
+
+export function refuseIfPriced(tasks: readonly Task[]): void {
+  const priced = tasks.flatMap(({ preview: { agent, cost } }) =>
+    cost && !isFree(cost.price) ? `${agent} at ${describePrice(cost.price)}` : [],
+  );
+  if (priced.length === 0) return;
+  const counts = [...Map.groupBy(priced, (offer) => offer)].map(([offer, all]) => `${all.length} × ${offer}`);
+  throw new AgentctlError(
+    "cost.unconfirmed",
+    `This would start ${counts.join(", ")}. Nothing was sent. Agree to that with --yes.`,
+  );
+}

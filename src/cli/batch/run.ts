@@ -1,0 +1,121 @@
+import { hash } from "node:crypto";
+import { setMaxListeners } from "node:events";
+import { AgentctlError } from "../../../machines/failure.ts";
+import type { ApproveMode } from "../../../machines/vocabulary.ts";
+import type { Job } from "../../api/records.ts";
+import { realPath } from "../../core/policy/paths.ts";
+import { expandPath } from "../../home.ts";
+import { oneLine, safeJson } from "../../text/safe.ts";
+import { type Result, usageError } from "../command.ts";
+import type { Invocation } from "../invocation.ts";
+import { progressBar } from "../terminal/progress-bar.ts";
+import { checkAll, refuseIfPriced, type Task } from "./check.ts";
+import { type Line, readLines } from "./lines.ts";
+import { type LineResult, ResultFile } from "./results.ts";
+import { tellWhatHoldsUp } from "./watch.ts";
+import { workThrough } from "./work.ts";
+
+/** Well below `maxChildren`, since the jobs need places to delegate. */
+const PARALLEL = 8;
+
+type Draft = Omit<Task, "preview">;
+
+/** The lines without a result that stands. Each attempt at a line has a key under which the core starts only one job. */
+function missing(invocation: Invocation, lines: readonly Line[], results: ResultFile): Draft[] {
+  const batch = hash("sha256", results.path).slice(0, 16);
+  const defaults = {
+    approve: invocation.value("approve") as ApproveMode | undefined,
+    timeout: invocation.value("timeout"),
+    budget: invocation.value("budget"),
+  };
+  const again = invocation.has("retry") || invocation.has("cancel");
+  return lines.flatMap((line) => {
+    const before = results.of(line);
+    if (before?.status === "completed" || (before?.began && !again)) return [];
+    const attempt = (before?.attempt ?? 0) + 1;
+    const idempotencyKey = `batch/${batch}/${line.key}/${attempt}`;
+    const fixed = { idempotencyKey, inbox: true, park: true, confirmCost: invocation.has("yes") };
+    return { line, attempt, request: { ...defaults, ...line.options, ...fixed } };
+  });
+}
+
+function summary(invocation: Invocation, lines: readonly Line[], results: ResultFile, started: number): Result {
+  const statuses = Map.groupBy(lines, (line) => results.of(line)?.status ?? "missing");
+  const counts = Object.fromEntries([...statuses].map(([status, all]) => [status, all.length]));
+  const data = { results: results.path, lines: lines.length, started, counts };
+  const tally = Object.entries(counts).map(([status, count]) => `${count} ${status}`);
+  const text = `${tally.join(", ")}. The results are in ${results.path}`;
+  if (counts.completed !== lines.length && !invocation.has("cancel"))
+    return { data, error: { code: "batch.incomplete", message: `${text}\n--retry runs again what did not complete.` } };
+  invocation.output.remark(text);
+  return { data };
+}
+
+/** A pipe gets the results themselves. A person is told of failures only. */
+function show({ output }: Invocation, result: LineResult, fresh: boolean): void {
+  output.event(result);
+  if (output.format === "text" && !process.stdout.isTTY) process.stdout.write(`${safeJson(result)}\n`);
+  if (fresh && result.error)
+    output.remark(`line ${result.line} ${result.status}: ${oneLine(result.error.message, 300)}`);
+}
+
+export async function runBatch(invocation: Invocation): Promise<Result> {
+  const { output } = invocation;
+  const file = expandPath(invocation.args[0]!);
+  const parallel = invocation.count("parallel") ?? PARALLEL;
+  if (parallel < 1) throw usageError("--parallel must be at least 1.");
+  const { lines, flaws } = readLines(file);
+  const named = invocation.value("results") ?? `${file.replace(/\.(jsonl?|ndjson)$/, "")}.results.jsonl`;
+  const results = new ResultFile(realPath(expandPath(named), "/"));
+
+  const orchestrator = await invocation.connect();
+  const [earlier, drafts]: [(Draft & { job: Job })[], Draft[]] = [[], []];
+  for (const draft of missing(invocation, lines, results)) {
+    const [job] = (await orchestrator.jobs({ key: draft.request.idempotencyKey })).items;
+    if (job) earlier.push({ ...draft, job });
+    else drafts.push(draft);
+  }
+  const cancelling = invocation.has("cancel");
+  const tasks = cancelling ? [] : await checkAll(orchestrator, file, drafts, flaws);
+  if (invocation.has("dry-run")) {
+    const text = `Of ${lines.length} lines, ${tasks.length} would start, and ${earlier.length} have a job to collect.`;
+    return { data: { lines: lines.length, wouldStart: tasks.length, toCollect: earlier.length }, text };
+  }
+  if (!invocation.has("yes") && !orchestrator.inside) refuseIfPriced(tasks);
+  results.tidy(lines);
+  // The newest first, so that no place which comes free goes to a job that is about to be cancelled.
+  if (cancelling) await Promise.all(earlier.toReversed().map(({ job }) => orchestrator.cancel(job.id)));
+
+  const pending = new Set([...earlier, ...tasks].map(({ line }) => line));
+  for (const result of lines.flatMap((line) => (pending.has(line) ? [] : (results.of(line) ?? []))))
+    show(invocation, result, false);
+  const open = new Set(earlier.map(({ job }) => job.id));
+  const [interruption, over] = [invocation.interruption(), new AbortController()];
+  const signal = AbortSignal.any([interruption, over.signal]);
+  setMaxListeners(0, signal);
+  let done = lines.length - pending.size;
+  try {
+    using bar = progressBar(output, lines.length, done);
+    const ended = (result: LineResult): void => {
+      if (signal.aborted) return;
+      results.add(result);
+      open.delete(result.job!);
+      show(invocation, result, !cancelling);
+      bar.show(++done);
+    };
+    bar.show(done);
+    tellWhatHoldsUp(orchestrator, open, output, signal).catch(() => {});
+    await workThrough({ orchestrator, signal, started: ({ id }) => open.add(id), ended }, earlier, tasks, parallel);
+  } catch (error) {
+    if (!interruption.aborted) throw error;
+    const way = "Run this again to collect them and do the rest, or with --cancel to stop them.";
+    throw new AgentctlError(
+      "operation.cancelled",
+      `Interrupted. The jobs that have started go on (${open.size}). ${way}`,
+    );
+  } finally {
+    over.abort();
+    results.tidy(lines);
+  }
+  return summary(invocation, lines, results, tasks.length);
+}

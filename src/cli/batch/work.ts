@@ -1,0 +1,89 @@
+import { Turnstile } from "../../../adapters/wire/turnstile.ts";
+import { failureOf } from "../../../machines/failure.ts";
+import type { Orchestrator } from "../../api/orchestrator.ts";
+import { finalTurn, type Job } from "../../api/records.ts";
+import { repliesOf } from "../exit.ts";
+import type { Task } from "./check.ts";
+import type { LineResult } from "./results.ts";
+
+/** A job for another machine is only handed over, and waits its turn there. */
+const HANDED_OVER_AT_ONCE = 8;
+
+type Draft = Omit<Task, "preview">;
+
+export interface Work {
+  readonly orchestrator: Orchestrator;
+  readonly signal: AbortSignal;
+  readonly started: (job: Job) => void;
+  readonly ended: (result: LineResult) => void;
+}
+
+/** These are about the command, and say nothing of the line. */
+const endsTheBatch = (error: unknown): boolean => /^(daemon|journal|internal)\./.test(failureOf(error).code);
+
+function labelled({ line, attempt }: Draft, result: Omit<LineResult, "line" | "key" | "attempt">): LineResult {
+  return { line: line.number, id: line.id, ...result, key: line.key, attempt };
+}
+
+async function resultOf({ orchestrator, signal }: Work, draft: Draft, id: string): Promise<LineResult> {
+  const job = await orchestrator.wait(id, { signal });
+  const { status, error } = finalTurn(job);
+  const result = labelled(draft, {
+    status,
+    began: job.startedAt !== null || status === "interrupted",
+    job: job.id,
+    conversation: job.conversation,
+    worker: job.remote?.worker,
+    reply: repliesOf(job),
+    output: job.output,
+    usage: job.usage.total,
+    denied: job.denied,
+    error,
+  });
+  if (draft.request.repo === undefined || !result.began) return result;
+  try {
+    return { ...result, ...(await orchestrator.patch(job.conversation)) };
+  } catch (cause) {
+    if (endsTheBatch(cause)) throw cause;
+    // The patch is what the line was for.
+    return error ? result : { ...result, status: "failed", error: failureOf(cause) };
+  }
+}
+
+async function start(work: Work, task: Task): Promise<Job | undefined> {
+  try {
+    const job = await work.orchestrator.run(task.request);
+    work.started(job);
+    return job;
+  } catch (cause) {
+    if (endsTheBatch(cause)) throw cause;
+    const error = failureOf(cause);
+    work.ended(labelled(task, { status: "failed", began: false, job: null, conversation: null, reply: "", error }));
+    return undefined;
+  }
+}
+
+export async function collect(work: Work, draft: Draft, job: Job | undefined): Promise<void> {
+  if (job) work.ended(await resultOf(work, draft, job.id));
+}
+
+/** Collects the jobs that an earlier run has started, and starts the rest. */
+export async function workThrough(
+  work: Work,
+  earlier: readonly (Draft & { readonly job: Job })[],
+  tasks: readonly Task[],
+  parallel: number,
+): Promise<void> {
+  const { signal } = work;
+  const [here, away] = [new Turnstile(parallel), new Turnstile(HANDED_OVER_AT_ONCE)];
+  await Promise.all([
+    ...earlier.map(({ job, ...draft }) =>
+      job.remote || job.settled ? collect(work, draft, job) : here.pass(() => collect(work, draft, job), signal),
+    ),
+    ...tasks.map(async (task) =>
+      task.preview.remote
+        ? collect(work, task, await away.pass(() => start(work, task), signal))
+        : here.pass(async () => collect(work, task, await start(work, task)), signal),
+    ),
+  ]);
+}

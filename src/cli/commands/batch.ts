@@ -1,0 +1,24 @@
+import type { Command } from "../command.ts";
+
+export const batch: Command = {
+  name: "batch",
+  args: ["FILE"],
+  summary: "Run a job for each line of JSON in a file",
+  flags: {
+    results: { value: "FILE", help: "Where they go (default: FILE.results.jsonl)" },
+    parallel: { value: "N", help: "Jobs at a time on this machine (default: 8)" },
+    approve: { value: "MODE", help: "none, reads, ask (default) or all" },
+    timeout: { value: "DURATION", help: "For each job, from when it begins" },
+    budget: { value: "USD", help: "For each job" },
+    retry: { help: "Also run again the lines that did not complete" },
+    cancel: { help: "Stop the jobs that it has started, and start none" },
+    "dry-run": { help: "Check the file, and start nothing" },
+    yes: { short: "y", help: "Agree to the agents' prices" },
+  },
+  examples: [
+    "agentctl batch jobs.jsonl --approve all",
+    "agentctl batch jobs.jsonl --retry",
+    "agentctl batch jobs.jsonl | jq -r .status",
+  ],
+  run: async (invocation) => (await import("../batch/run.ts")).runBatch(invocation),
+};
