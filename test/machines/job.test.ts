@@ -105,8 +105,15 @@ describe.each([2, 1])("a job (maxDepth %i)", (maxDepth) => {
   const paths = edgePaths(jobMachine, { input, offer, note });
 
   test("has paths through every state that it can rest in", () => {
-    // Consent and recovery have tests of their own; `admitted` and `ended` only decide where to go next.
-    const elsewhere = ["job.admitted", "job.awaitingConsent", "job.ended", "job.settling.dormant", "job.rejoining"];
+    // Consent, recovery and pools have tests of their own; `admitted` and `ended` only decide where to go next.
+    const elsewhere = [
+      "job.admitted",
+      "job.awaitingConsent",
+      "job.ended",
+      "job.settling.dormant",
+      "job.rejoining",
+      "job.running.unplaced",
+    ];
     const withNoDescendant = /^job\.(settling|abandoning)/;
     const missed = unvisited(jobMachine, paths).filter(
       (id) => !elsewhere.includes(id) && (maxDepth > 1 || !withNoDescendant.test(id)),

@@ -34,10 +34,11 @@ async function walkTheRest() {
 /** The simulator has no remote agents. Their part of the job's chart is walked here, and acted out in test/trust. */
 async function walkRejoining() {
   await using world = await World.open();
+  let unplaced = false;
   const walk = (...events) => {
     const commands = [];
     const actor = world.supervisor.interpreter.spawn(jobMachine, {
-      input: { depth: 1, limits: { timeout: 1000, stallTimeout: 1000 }, budget: null, durable: "rejoins" },
+      input: { depth: 1, limits: { timeout: 1000, stallTimeout: 1000 }, budget: null, durable: "rejoins", unplaced },
       perform: ({ type, outcome }) => void commands.push(outcome?.status ?? type),
     });
     events.forEach((event) => actor.send(typeof event === "string" ? { type: event } : event));
@@ -47,6 +48,9 @@ async function walkRejoining() {
   const end = (status) => ({ type: "turnEnded", outcome: { status } });
   expect(walk("rejoined", "shutdown", end("completed"))).toEqual(["enqueue", "announce", "completed", "settle"]);
   expect(walk(stop)).toEqual(["enqueue"]);
+  unplaced = true;
+  expect(walk("rejoined", "placed")).toEqual(["enqueue", "announce", "markStarted"]);
+  unplaced = false;
   expect(walk(stop, "rejoined", end("completed"))).toEqual(["enqueue", "abortTurn", "cancelled", "settle"]);
   expect(walk(end("failed"))).toEqual(["enqueue", "failed", "settle"]);
 }

@@ -18,7 +18,7 @@ export const batch: Command = {
   examples: [
     "agentctl batch jobs.jsonl --approve all",
     "agentctl batch jobs.jsonl --retry",
-    "agentctl batch jobs.jsonl | jq -r .status",
+    "agentctl batch jobs.jsonl --results out.jsonl",
   ],
   run: async (invocation) => (await import("../batch/run.ts")).runBatch(invocation),
 };
