@@ -2,8 +2,9 @@ import { isUtf8 } from "node:buffer";
 import { mkdirSync, mkdtempSync, realpathSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { AgentctlError, messageOf } from "../../machines/failure.ts";
+import type { Program } from "../process/supervised.ts";
 import type { Environment } from "../process/which.ts";
-import { git } from "./git.ts";
+import { git, gitProgram } from "./git.ts";
 
 export interface Source {
   /** A URL, or an absolute path. */
@@ -30,28 +31,29 @@ export async function removeClone({ path }: Pick<Clone, "path">): Promise<void> 
   await rm(path, { recursive: true, force: true, maxRetries: 3 });
 }
 
+/** A fetch can hang, so `execute` is to keep its process under supervision. It resolves with the output. */
 export async function createClone(
   source: Source,
   env: Environment,
   parent: string,
-  signal: AbortSignal,
+  execute: (program: Program) => Promise<string>,
 ): Promise<Clone> {
   const { repo, ref } = source;
   mkdirSync(parent, { recursive: true, mode: 0o700 });
   const name = basename(repo, ".git").replace(/\W+/g, "-").slice(-40);
   const path = realpathSync.native(mkdtempSync(join(parent, `${name}-`)));
   const run = async (...args: string[]): Promise<string> =>
-    (await git(path, { ...env, ...FETCHING }, args, { signal })).toString().trim();
+    (await execute(gitProgram(path, { ...env, ...FETCHING }, args))).trim();
   try {
     await run("init", "--quiet");
     await run("remote", "add", "origin", "--", repo);
-    const name = await run("fetch", "--quiet", "--depth", "1", "--", "origin", ref).then(
+    const fetched = await run("fetch", "--quiet", "--depth", "1", "--", "origin", ref).then(
       () => "FETCH_HEAD",
       // A server knows no short hash or `main~2`. Those need the history.
       () =>
         run("fetch", "--quiet", "--tags", "--update-head-ok", "origin", "+refs/heads/*:refs/heads/*").then(() => ref),
     );
-    const base = await run("rev-parse", "--verify", "--end-of-options", `${name}^{commit}`).catch(() =>
+    const base = await run("rev-parse", "--verify", "--end-of-options", `${fetched}^{commit}`).catch(() =>
       Promise.reject(new Error("it has no such branch, tag or commit")),
     );
     await run("checkout", "--quiet", "--force", "--detach", base);

@@ -52,7 +52,7 @@ export async function createWorktree(
       .toString()
       .split("\0");
     await git(top, env, ["worktree", "add", "--quiet", "-b", worktree.branch, path, "HEAD"]);
-    if (patch.length > 0) await git(path, env, ["apply", "--whitespace=nowarn"], { input: patch });
+    if (patch.length > 0) await git(path, env, ["apply", "--whitespace=nowarn"], patch);
     for (const file of untracked.filter(Boolean))
       await cp(join(top, file), join(path, file), { recursive: true, verbatimSymlinks: true });
     await mkdir(worktree.cwd, { recursive: true });

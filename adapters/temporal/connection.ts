@@ -1,18 +1,23 @@
 import type { Client, ConnectionOptions, WorkflowService } from "@temporalio/client";
 import { messageOf } from "../../machines/failure.ts";
+import { Turnstile } from "../wire/turnstile.ts";
 import type { Server } from "./address.ts";
 import { load } from "./packages.ts";
 
 const DEADLINE = 10_000;
+/** A thousand jobs that all asked at once would run each other past their deadlines. */
+const AT_ONCE = 32;
 
 /** Those of gRPC's status codes that we tell apart. */
 export const STATUS = { invalid: 3, late: 4, notFound: 5, denied: 7, unauthenticated: 16 } as const;
 
 export interface Asking {
   readonly signal?: AbortSignal;
-  readonly within?: number;
+  /** For a request that waits for something to happen. */
+  readonly waitsUpTo?: number;
 }
 
+type Request<Value> = (service: WorkflowService, client: Client) => Promise<Value>;
 type Payloads = { readonly payloads?: readonly { readonly data?: Uint8Array | null }[] | null } | null | undefined;
 
 export function connectionOptions({
@@ -67,6 +72,7 @@ export function encode(value: unknown): { payloads: { metadata: Record<string, U
 /** One connection to a service. It connects when it is used, and again after a break. */
 export class Connection {
   readonly #client: Client;
+  readonly #turnstile = new Turnstile(AT_ONCE);
   readonly namespace: string;
 
   constructor(server: Server, identity?: string) {
@@ -85,10 +91,13 @@ export class Connection {
     this.#client = new sdk.Client({ connection, namespace: server.namespace, identity: identity ?? "agentctl" });
   }
 
-  ask<Value>(
-    request: (service: WorkflowService, client: Client) => Promise<Value>,
-    { signal, within = DEADLINE }: Asking = {},
-  ): Promise<Value> {
+  ask<Value>(request: Request<Value>, { signal, waitsUpTo }: Asking = {}): Promise<Value> {
+    return waitsUpTo === undefined
+      ? this.#turnstile.pass(() => this.#send(request, DEADLINE, signal), signal)
+      : this.#send(request, waitsUpTo, signal);
+  }
+
+  #send<Value>(request: Request<Value>, within: number, signal: AbortSignal | undefined): Promise<Value> {
     const client = this.#client;
     const timed = (): Promise<Value> =>
       client.withDeadline(Date.now() + within, () => request(client.workflowService, client));

@@ -24,7 +24,8 @@ export function installCommand(...names: readonly Name[]): string {
   const project = dirname(dirname(root));
   const where =
     basename(dirname(root)) !== "node_modules"
-      ? ["--prefix", root, "--no-save"]
+      ? // In its own checkout, npm would skip an optional peer.
+        ["--prefix", root, "--no-save", "--save-dev"]
       : existsSync(join(project, "package.json"))
         ? ["--prefix", project]
         : ["--global"];

@@ -9,6 +9,8 @@ import { load, requireAsWorker } from "./packages.ts";
 
 /** Follow-ups that wait for a place, and calls. */
 const OWN_QUEUE_SLOTS = 1000;
+/** On each queue. Temporal limits how many may wait at once, and the SDK's ten would use that up with few hosts. */
+const POLLS = 2;
 
 export interface PollerOptions {
   readonly server: Server;
@@ -83,7 +85,8 @@ export async function startPollers({
   };
 
   const queues = queuesOf(pool);
-  const shared = { connection, namespace: server.namespace, identity: name };
+  const polls = { maxConcurrentActivityTaskPolls: Math.min(POLLS, capacity), maxConcurrentWorkflowTaskPolls: POLLS };
+  const shared = { ...polls, connection, namespace: server.namespace, identity: name };
   // Webpack looks beside our file, and a global install keeps the workflow package inside the worker's.
   const beside = dirname(dirname(dirname(require.resolve("@temporalio/workflow/package.json"))));
   const taker = await sdk.Worker.create({

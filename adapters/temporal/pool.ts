@@ -15,6 +15,7 @@ const open = new Map<string, Pool>();
 export class Pool {
   readonly #key: string;
   #roll: { readonly at: number; readonly answered: Promise<boolean> } | undefined;
+  #lastPoll = Infinity;
   #users = 0;
 
   readonly name: string;
@@ -58,11 +59,14 @@ export class Pool {
     const { pollers } = await connection.ask((service) =>
       service.describeTaskQueue({ namespace, taskQueue: { name: this.queues.workflows } }),
     );
+    const before = this.#lastPoll;
+    this.#lastPoll = Math.max(...pollers.map(({ lastAccessTime }) => Number(lastAccessTime?.seconds)));
     if (pollers.length === 0) return false;
-    // Temporal lists a poller for five minutes after it has gone. Only a live one answers a query.
+    if (this.#lastPoll > before) return true;
+    // Temporal lists a poller for five minutes after it has gone. One that has not polled anew may be idle, or dead.
     const query = { namespace, execution: { workflowId }, query: { queryType: "__stack_trace" } };
     return connection
-      .ask((service) => service.queryWorkflow(query), { within: ROLL_CALL })
+      .ask((service) => service.queryWorkflow(query), { waitsUpTo: ROLL_CALL })
       .then(
         () => true,
         (error: unknown) => statusOf(error) !== STATUS.late && !/no poller/i.test(reasonOf(error)),
@@ -86,7 +90,7 @@ export class Pool {
     const workflowId = `agentctl-call-${randomUUID()}`;
     const options = { workflowId, taskQueue: this.queues.workflows, workflowExecutionTimeout: CALL_TIMEOUT, args };
     const reply = await connection
-      .ask((_, client) => client.workflow.execute("agentctlCall", options), { signal, within: 2 * CALL_TIMEOUT })
+      .ask((_, client) => client.workflow.execute("agentctlCall", options), { signal, waitsUpTo: 2 * CALL_TIMEOUT })
       .catch((error: Error) => (error.name === "WorkflowFailedError" ? undefined : Promise.reject(error)));
     // Its history may hold output, which is not to pile up there. If that is not allowed, retention removes it.
     const request = { namespace: connection.namespace, workflowExecution: { workflowId } };

@@ -25,13 +25,15 @@ function reportIn(details: Parameters<typeof decode>[0]): Report | undefined {
 /** One job's workflow. */
 export class Submission {
   readonly #pool: Pool;
-  readonly #signal: AbortSignal;
   readonly #namespace: string;
   readonly #execution: { readonly workflowId: string };
   #bookmark: Uint8Array | undefined;
 
+  /** Ends whatever is being asked. */
+  readonly signal: AbortSignal;
+
   constructor(pool: Pool, key: string, signal: AbortSignal) {
-    [this.#pool, this.#signal] = [pool, signal];
+    [this.#pool, this.signal] = [pool, signal];
     this.#namespace = pool.connection.namespace;
     this.#execution = { workflowId: `agentctl-${key}` };
   }
@@ -41,7 +43,7 @@ export class Submission {
   }
 
   readonly #ask: Pool["connection"]["ask"] = (request, asking) =>
-    this.#pool.connection.ask(request, { signal: this.#signal, ...asking });
+    this.#pool.connection.ask(request, { signal: this.signal, ...asking });
 
   submit(dispatch: Dispatch, order: Order): Promise<void> {
     return this.#start({ taskQueue: this.#pool.queues.workflows, args: [dispatch, order] });
@@ -94,16 +96,16 @@ export class Submission {
     return undefined;
   }
 
-  /** Resolves when its history has grown, as it does when a worker takes it, or after about 20 s. */
-  stirred(): Promise<void> {
-    return this.#pool.watches.pass(async () => {
-      const request = { namespace: this.#namespace, execution: this.#execution, waitNewEvent: true };
+  /** Looks again whenever its history grows, as it does when a worker takes it, and else about every 20 s. */
+  async leavesQueue(): Promise<void> {
+    const request = { namespace: this.#namespace, execution: this.#execution, waitNewEvent: true };
+    do {
       const page = await this.#ask(
         (service) => service.getWorkflowExecutionHistory({ ...request, nextPageToken: this.#bookmark }),
-        { within: LONG_POLL },
+        { waitsUpTo: LONG_POLL },
       ).catch(unlessGone);
       this.#bookmark = page?.nextPageToken;
-    }, this.#signal);
+    } while ((await this.look()).is === "queued");
   }
 
   /** Temporal keeps the request, and the worker hears of it with its next heartbeat. */

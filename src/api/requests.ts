@@ -39,7 +39,6 @@ export const price = z.strictObject({
 
 const repo = text
   .regex(/^[^-]/, "cannot begin with a dash")
-  .refine((url) => !/^file:/i.test(url), "must be a plain path, not a file: URL")
   // It would be stored, and with a pool also sent.
   .refine(
     (url) => !/^(https?:\/\/[^/]*|[^/]+:\/\/[^/]*:[^/]*)@/i.test(url),

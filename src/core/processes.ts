@@ -33,6 +33,24 @@ export class Processes {
     }
   }
 
+  /** For a program of our own that ends by itself. What it leaves then, such as a shared ssh connection, may stay. */
+  async run(program: Program, signal: AbortSignal): Promise<string> {
+    signal.throwIfAborted();
+    const child = this.spawn(program);
+    const kill = (): void => void child.kill();
+    let output = "";
+    child.stdin.end();
+    child.stdout.setEncoding("utf8").on("data", (text: string) => (output += text));
+    signal.addEventListener("abort", kill);
+    const ending = await child.exited;
+    signal.removeEventListener("abort", kill);
+    if (signal.aborted) await child.kill();
+    this.forget(child.family.mark);
+    signal.throwIfAborted();
+    if (child.exitCode !== 0) throw new Error(child.stderrTail || `${program.command} ${ending}`);
+    return output;
+  }
+
   /** Call after its sweep. */
   forget(mark: string): void {
     this.#families.delete(mark);

@@ -1,7 +1,8 @@
+import { execFileSync } from "node:child_process";
 import { appendFileSync, existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
-import { jsonLines, repository, shell } from "../support/repo.ts";
+import { jsonLines, repository, shell, silentRemote } from "../support/repo.ts";
 import { lines, test } from "../support/test.ts";
 
 const batchOf = (w, ...jobs) => w.write("jobs.jsonl", jsonLines(...jobs.map((job) => ({ agent: "fake", ...job }))));
@@ -118,7 +119,12 @@ describe("a batch", () => {
       code: 3,
       error: { message: expect.stringContaining("1 × paid") },
     });
-    expect((await w.json("batch", "jobs.jsonl", "--yes", "--results", "jobs.jsonl")).code).toBe(2);
+    execFileSync("mkfifo", [w.path("pipe")]);
+    for (const other of ["jobs.jsonl", "pipe", "no/folder"])
+      expect(await w.json("batch", "jobs.jsonl", "--yes", "--results", other)).toMatchObject({
+        code: 2,
+        error: { message: expect.stringContaining("--results") },
+      });
     expect([readFileSync(w.path("jobs.jsonl"), "utf8"), prompts(w)]).toEqual([text, 0]);
     expect(lines((await w.run("batch", "jobs.jsonl", "--yes")).stdout)).toMatchObject([{ reply: "é" }]);
   });
@@ -134,7 +140,7 @@ describe("a repo", () => {
       w,
       { repo: "repo", ref: "main", prompt: work },
       { repo: "repo", ref: git(["rev-parse", "--short", "main~"]), prompt: "hi" },
-      { repo: "repo", prompt: trap },
+      { repo: `file://${w.path("repo")}`, prompt: trap },
       { repo: "repo", ref: "later", prompt: "hi" },
       { repo: `ext::touch ${w.path("ran")}`, prompt: "hi" },
     );
@@ -158,6 +164,18 @@ describe("a repo", () => {
     expect(readdirSync(join(w.home, "clones"))).toEqual([]);
   });
 
+  test.for(["batch", "daemon"])("whose server hangs leaves no process when the %s is ended", async (which, { w }) => {
+    const url = await silentRemote();
+    batchOf(w, { repo: url.href, prompt: "hi" });
+    const run = w.start(["batch", "jobs.jsonl"]);
+    await url.asked;
+    expect(await w.agentProcesses()).not.toEqual([]);
+    if (which === "batch") run.child.kill("SIGINT");
+    else process.kill(await w.daemonPid(), "SIGKILL");
+    expect((await run.done).code).toBe(which === "batch" ? 130 : 1);
+    await expect.poll(() => w.agentProcesses()).toEqual([]);
+  });
+
   test("is not for an agent inside a tree, or for a token", async ({ w }) => {
     repository(w.path("repo"), { a: "" });
     batchOf(w, { repo: "repo", prompt: "hi" });
@@ -169,6 +187,6 @@ describe("a repo", () => {
     expect([
       (await fetch(`${url}/api/v1/jobs`, { method: "POST", headers, body })).status,
       existsSync(join(w.home, "clones")),
-    ]).toEqual([403, false]);
+    ]).toEqual([400, false]);
   });
 });

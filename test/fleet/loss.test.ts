@@ -2,9 +2,8 @@ import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { chmodSync, readFileSync } from "node:fs";
 import { connect, createSecureServer } from "node:http2";
-import { createServer } from "node:net";
 import { expect, onTestFinished } from "vitest";
-import { jsonLines, repository } from "../support/repo.ts";
+import { jsonLines, repository, silentRemote } from "../support/repo.ts";
 import { lines } from "../support/test.ts";
 import { test, until } from "./setup.ts";
 
@@ -56,13 +55,10 @@ test("a worker that is cut off stops its trees, and what it had not begun goes t
   await until(w, id, { reply: "so far" });
 
   // Only for the first worker does this repo lead to a server that never answers.
-  const silent = createServer((socket) => socket.resume());
-  await once(silent.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => void silent.close());
-  const url = `git://127.0.0.1:${silent.address().port}/repo`;
+  const { href: url, asked } = await silentRemote();
   w.write("jobs.jsonl", jsonLines({ agent: "far", repo: url, prompt: "hi" }));
   const batch = w.start(["batch", "jobs.jsonl"]);
-  await once(silent, "connection");
+  await asked;
   wire.mode = "down";
   wire.cut();
 
@@ -74,11 +70,6 @@ test("a worker that is cut off stops its trees, and what it had not begun goes t
     "interrupted",
     [{ reply: "hi", worker: other.name }],
   ]);
-  await expect
-    .poll(() => worker.processes())
-    .toSatisfy((pids) =>
-      pids.every((pid) => /agentctl\.cjs|read -r/.test(readFileSync(`/proc/${pid}/cmdline`, "utf8"))),
-    );
   expect([await worker.agentProcesses(), worker.prompts().length, other.prompts()]).toEqual([[], 1, ["hi"]]);
   expect((await worker.stop("SIGTERM")).code).toBe(0);
 });

@@ -52,6 +52,28 @@ test("a pool's agent streams, asks, follows up and stops like any other, under b
   }
 });
 
+test("the API and a delegating agent reach a pool, and a follow-up counts against its worker's capacity", async ({
+  w,
+  fleet,
+}) => {
+  const worker = await fleet.worker(1);
+  expect((await w.json("run", "fake", [delegate("deep", { agent: "far" })])).data.reply).toBe("completed(deep);");
+  const { url } = (await w.json("web", "--port", "0")).data;
+  const headers = { authorization: `Bearer ${(await w.json("tokens", "create", "t")).data.token}` };
+  const body = JSON.stringify({ agent: "far", prompt: JSON.stringify([{ until: "first" }]) });
+  const first = await (await fetch(`${url}/api/v1/jobs`, { method: "POST", headers, body })).json();
+  await until(w, first.id, { status: "running" });
+
+  const followUp = await w.background("send", "far-1", [{ until: "second" }]);
+  await waitsFor(w, followUp, "no free place");
+  const last = await w.background("run", "far", "last");
+  worker.write("first");
+  await until(w, followUp, { status: "running" });
+  await waitsFor(w, last, "is full");
+  worker.write("second");
+  expect([(await w.json("wait", last)).data.reply, worker.prompts().length]).toEqual(["last", 4]);
+});
+
 test("jobs wait while the pool is empty or full, with no clock running, and a drain lets its work end", async ({
   w,
   fleet,
@@ -83,6 +105,10 @@ test("jobs wait while the pool is empty or full, with no clock running, and a dr
   await waitsFor(w, left, "has none");
 
   const { name } = worker;
+  const look = worker.start(["ps", "--all"], {
+    env: { AGENTCTL_HOME: /AGENTCTL_HOME: (.*)/.exec(worker.worker.stderr)[1] },
+  });
+  expect((await look.done).stdout).toContain("fake-1");
   await worker.serve(server.address, fleet.pool, 1);
   expect((await w.json("wait", left)).data.reply).toBe("later");
   expect((await w.json("send", "far-1", [{ history: true }])).data).toMatchObject({

@@ -1,6 +1,9 @@
 import { execFileSync } from "node:child_process";
+import { once } from "node:events";
 import { mkdirSync, writeFileSync } from "node:fs";
+import { createServer } from "node:net";
 import { join } from "node:path";
+import { onTestFinished } from "vitest";
 
 const WHO = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"];
 
@@ -19,6 +22,14 @@ export function repository(folder, ...commits) {
     git(["commit", "-m", "A step"]);
   }
   return git;
+}
+
+/** A git server that never answers. */
+export async function silentRemote() {
+  const server = createServer((socket) => socket.on("error", () => {}).resume());
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void server.close());
+  return { href: `git://127.0.0.1:${server.address().port}/repo`, asked: once(server, "connection") };
 }
 
 /** A step of the scripted agent that runs a shell command to its end. */

@@ -11,7 +11,7 @@ import type { FarTurn } from "../remote/child.ts";
 import { removed } from "../remote/endings.ts";
 import * as endings from "./endings.ts";
 import { type Ask, Follower } from "./follower.ts";
-import { untilStirred } from "./waiting.ts";
+import { whileQueued } from "./waiting.ts";
 
 /** Temporal cannot be asked to wait for a heartbeat. So we look, and with many jobs less often. */
 const LOOK = { atMostEvery: 400, perJob: 5 };
@@ -132,7 +132,7 @@ export class PooledTurn implements FarTurn {
         const pause = Math.max(LOOK.atMostEvery, LOOK.perJob * pool.followed);
         await setTimeout(pause, undefined, { signal }).finally(() => pool.followed--);
       } else {
-        await untilStirred(submission, pool, this.#session.worker, host);
+        await whileQueued(submission, pool, this.#session.worker, host);
       }
     }
   }

@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync, readFileSync } from "node:fs";
+import { appendFileSync, readFileSync, statSync } from "node:fs";
 import { replaceFile } from "../../../adapters/process/replace-file.ts";
 import { isRecord } from "../../../adapters/wire/message.ts";
 import { type Failure, messageOf } from "../../../machines/failure.ts";
@@ -46,7 +46,10 @@ export class ResultFile {
 
   constructor(path: string) {
     this.path = path;
-    const texts = this.#use(() => (existsSync(path) ? readFileSync(path, "utf8") : "")).split("\n");
+    const stats = this.#use(() => statSync(path, { throwIfNoEntry: false }));
+    // It is read back and replaced, which must not happen to a device or a pipe.
+    if (stats && !stats.isFile()) throw usageError(`${path} is not a plain file. Name one with --results.`);
+    const texts = this.#use(() => (stats ? readFileSync(path, "utf8") : "")).split("\n");
     for (const [index, text] of texts.entries()) {
       const result = parse(text);
       const cutShort = index === texts.length - 1 && OPENING.startsWith(text.slice(0, OPENING.length));

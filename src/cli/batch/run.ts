@@ -13,7 +13,7 @@ import { checkAll, refuseIfPriced, type Task } from "./check.ts";
 import { type Line, readLines } from "./lines.ts";
 import { type LineResult, ResultFile } from "./results.ts";
 import { tellWhatHoldsUp } from "./watch.ts";
-import { workThrough } from "./work.ts";
+import { cancelAll, workThrough } from "./work.ts";
 
 /** Well below `maxChildren`, since the jobs need places to delegate. */
 const PARALLEL = 8;
@@ -65,6 +65,8 @@ export async function runBatch(invocation: Invocation): Promise<Result> {
   const parallel = invocation.count("parallel") ?? PARALLEL;
   if (parallel < 1) throw usageError("--parallel must be at least 1.");
   const { lines, flaws } = readLines(file);
+  if (!invocation.has("results") && /^\/(dev|proc)\//.test(file))
+    throw usageError("A batch that comes from a pipe needs --results FILE.");
   const named = invocation.value("results") ?? `${file.replace(/\.(jsonl?|ndjson)$/, "")}.results.jsonl`;
   const results = new ResultFile(realPath(expandPath(named), "/"));
 
@@ -83,8 +85,11 @@ export async function runBatch(invocation: Invocation): Promise<Result> {
   }
   if (!invocation.has("yes") && !orchestrator.inside) refuseIfPriced(tasks);
   results.tidy(lines);
-  // The newest first, so that no place which comes free goes to a job that is about to be cancelled.
-  if (cancelling) await Promise.all(earlier.toReversed().map(({ job }) => orchestrator.cancel(job.id)));
+  if (cancelling)
+    await cancelAll(
+      orchestrator,
+      earlier.map(({ job }) => job),
+    );
 
   const pending = new Set([...earlier, ...tasks].map(({ line }) => line));
   for (const result of lines.flatMap((line) => (pending.has(line) ? [] : (results.of(line) ?? []))))

@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { Turnstile } from "../../../adapters/wire/turnstile.ts";
 import { failureOf } from "../../../machines/failure.ts";
 import type { Orchestrator } from "../../api/orchestrator.ts";
@@ -63,8 +64,18 @@ async function start(work: Work, task: Task): Promise<Job | undefined> {
   }
 }
 
-export async function collect(work: Work, draft: Draft, job: Job | undefined): Promise<void> {
+async function collect(work: Work, draft: Draft, job: Job | undefined): Promise<void> {
   if (job) work.ended(await resultOf(work, draft, job.id));
+}
+
+/** Those next in line go first, so that no place which comes free goes to a job that is about to be cancelled. */
+export async function cancelAll(orchestrator: Orchestrator, jobs: readonly Job[]): Promise<void> {
+  const turnstile = new Turnstile(2 * HANDED_OVER_AT_ONCE);
+  const { queued = [], begun = [] } = Object.groupBy(jobs, ({ status }) => (status === "queued" ? "queued" : "begun"));
+  const inTurn = (job: Job): Promise<unknown> => turnstile.pass(() => orchestrator.cancel(job.id));
+  // If a host is away, every cancel must still be stored, and at once.
+  await Promise.all(queued.map(inTurn)).catch(() => {});
+  await Promise.all([...begun, ...queued].map((job) => orchestrator.cancel(job.id)));
 }
 
 /** Collects the jobs that an earlier run has started, and starts the rest. */
@@ -76,7 +87,7 @@ export async function workThrough(
 ): Promise<void> {
   const { signal } = work;
   const [here, away] = [new Turnstile(parallel), new Turnstile(HANDED_OVER_AT_ONCE)];
-  await Promise.all([
+  const all = Promise.all([
     ...earlier.map(({ job, ...draft }) =>
       job.remote || job.settled ? collect(work, draft, job) : here.pass(() => collect(work, draft, job), signal),
     ),
@@ -86,4 +97,7 @@ export async function workThrough(
         : here.pass(async () => collect(work, task, await start(work, task)), signal),
     ),
   ]);
+  // A clone under way ends with our connection, and is not waited for.
+  await Promise.race([all, once(signal, "abort")]);
+  signal.throwIfAborted();
 }

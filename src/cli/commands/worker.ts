@@ -13,7 +13,7 @@ export const worker: Command = {
     capacity: { value: "N", help: "Trees at a time (default: 4)" },
     agent: { value: "AGENT", repeats: true, help: "One that jobs may use (default: all installed)" },
     dir: { value: "DIR", repeats: true, help: "One that jobs may work in (default: this one)" },
-    keep: { value: "DURATION", help: "Keep unused conversations this long (default: 168h)" },
+    keep: { value: "DURATION", help: "Keep unused conversations this long (default: 7d)" },
     ...TEMPORAL_FLAGS,
     "credential-file": { value: "FILE", help: "Temporal's API key, in a file for you alone" },
     "credential-env": { value: "NAME", help: "Or in this variable" },
@@ -24,7 +24,7 @@ export const worker: Command = {
   ],
   async run(invocation) {
     invocation.refuseInsideTree("start a worker");
-    const [address, pool, file, env, keep = "168h"] = [
+    const [address, pool, file, env, keep = "7d"] = [
       "temporal",
       "pool",
       "credential-file",

@@ -137,6 +137,11 @@ export function plan(
   const config = loadConfig(caller.supervisor.options.config, configFile, root);
   const agent = findAgent(config, name);
   const { elsewhere } = agent.abilities;
+  if ((parent ?? caller.guest) && (request.repo ?? request.remoteCwd) !== undefined)
+    throw new AgentctlError(
+      "access.denied",
+      "A token or an agent inside a tree keeps to its own directories, so it cannot clone a repo or choose one on another machine.",
+    );
   checkWorkplace(agent, request, existing);
   checkAbilities(agent, request, existing);
 

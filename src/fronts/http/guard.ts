@@ -22,7 +22,7 @@ export class HttpError extends Error {
 
 const STATUSES: readonly (readonly [RegExp, number])[] = [
   [/\.unknown$/, 404],
-  [/^(usage|config|approval|agent|worktree|repo)\./, 400],
+  [/^(usage|config|approval|agent|worktree)\./, 400],
   [/^cost\./, 402],
   [/^access\./, 403],
   [/^(conversation|rule|job)\./, 409],

@@ -10,7 +10,7 @@ const text = z.string().optional();
 const cursor = z.string().nullable();
 const listOf = (name: string, item: z.ZodType, more = {}) => z.object({ [name]: z.array(item), ...more });
 
-const Start = REQUESTS.start.omit({ env: true });
+const Start = REQUESTS.start.omit({ env: true, repo: true, ref: true, remoteCwd: true, park: true });
 
 function start(agents: Orchestrator, body: unknown): Promise<unknown> {
   const { conversation, ...request } = body as z.input<typeof Start>;
