@@ -67,9 +67,8 @@ export class Assignment {
         report: await this.#report(TAIL.result),
       };
     });
-    say(
-      `${this.#order.key} ${result.outcome.status}${result.outcome.error ? `: ${result.outcome.error.message}` : ""}`,
-    );
+    const { status, error } = result.outcome;
+    say(`${this.#order.key} ${status}${error ? `: ${error.message}` : ""}`);
     // Unless it has begun, a job that we could not hold is better left to the heartbeat timeout, and another worker.
     if (!this.#mark && this.#lease.snapshot.matches("cutOff")) this.#lease.send({ type: "revoked" });
     this.#result = result;

@@ -105,7 +105,8 @@ export async function work(options: WorkerOptions): Promise<void> {
       log,
     });
     say(`${name} serves the pool ${pool}, ${capacity} at a time. SIGTERM drains it.`);
-    say(`Agents: ${granted.join(", ")}. Directories: ${directories.join(", ")}. Its own AGENTCTL_HOME: ${state}`);
+    say(`Agents: ${granted.join(", ")}. Approval mode: at most ${config.approve}.`);
+    say(`Directories: ${directories.join(", ")}. Its own AGENTCTL_HOME: ${state}`);
     const startDraining = (): void => {
       say(`Draining: ${places.actor.snapshot.context.busy} at work. Another signal stops them at once.`);
       places.actor.send({ type: "drain" });

@@ -8,7 +8,7 @@ import { lines } from "../support/test.ts";
 import { test, until } from "./setup.ts";
 
 const HANGS = [{ helpers: true }, { say: "so far" }, { hang: true }];
-const QUICK = { heartbeatTimeout: "8s" };
+const QUICK = { heartbeatTimeout: "10s" };
 
 test("a lost worker's jobs are interrupted and never run again, with or without a submitter to see it", async ({
   w,

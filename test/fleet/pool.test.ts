@@ -150,7 +150,7 @@ test("a job runs on while its submitter is off, and its history does not grow wi
   expect((await w.json("wait", asked)).data.reply).toBe("allow_once;");
   const { events } = await server.cli("workflow", "show", "-w", `agentctl-${ids[0]}`);
   expect(events.length).toBeLessThan(20);
-  expect(JSON.stringify(events).length).toBeLessThan(30_000);
+  expect(JSON.stringify(events).length).toBeLessThan(whole.length / 3);
 
   // This time the worker has gone too, and only what Temporal holds is left.
   const last = await w.background("run", "far", script("again"));

@@ -52,6 +52,13 @@ export class PooledTurn implements FarTurn {
   }
 
   async run(): Promise<Outcome> {
+    const outcome = await this.#keepTrying();
+    // Its prompt may have run unseen, so it must not look as if it never began, whatever outcome the job keeps.
+    if (outcome.status === "interrupted" && !this.#follower.checkpoint.job) this.#launch.host.placed();
+    return outcome;
+  }
+
+  async #keepTrying(): Promise<Outcome> {
     const { host, agent } = this.#launch;
     this.#follower.save({});
     if (this.#follower.checkpoint.job) host.placed();
