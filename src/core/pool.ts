@@ -19,12 +19,21 @@ export function noRoom(maxChildren: number): Failure {
 /** Shares out the `maxChildren` places. */
 export class Pool {
   readonly #claims = new Map<LiveChild, Claim>();
-  readonly #counted = new Set<LiveChild>();
+  readonly #exempt = new Set<LiveChild>();
   readonly holders = new Set<LiveChild>();
 
+  get #counted(): Set<LiveChild> {
+    return this.holders.difference(this.#exempt);
+  }
+
+  get #taken(): number {
+    return this.holders.size - this.#exempt.size;
+  }
+
   claim(child: LiveChild, claim: Claim): void {
-    if (claim.exempt) this.#admit(child);
-    else this.#claims.set(child, claim);
+    if (!claim.exempt) return void this.#claims.set(child, claim);
+    this.#exempt.add(child);
+    this.#admit(child);
   }
 
   #admit(child: LiveChild): void {
@@ -34,7 +43,7 @@ export class Pool {
 
   leave(child: LiveChild): void {
     this.#claims.delete(child);
-    this.#counted.delete(child);
+    this.#exempt.delete(child);
     this.holders.delete(child);
   }
 
@@ -42,7 +51,7 @@ export class Pool {
   hasRoom(maxChildren: number): boolean {
     const freeable = [...this.#counted].filter((child) => child.stopping || child.evictable).length;
     const ahead = [...this.#claims.values()].filter(({ nested }) => nested).length;
-    return this.#counted.size - freeable + ahead < maxChildren;
+    return this.#taken - freeable + ahead < maxChildren;
   }
 
   /** Call when every snapshot is current. */
@@ -58,9 +67,8 @@ export class Pool {
     for (const [child, { maxChildren, nested }] of [...this.#claims].sort(
       ([, a], [, b]) => Number(b.nested) - Number(a.nested),
     )) {
-      if (this.#counted.size < maxChildren) {
+      if (this.#taken < maxChildren) {
         this.#claims.delete(child);
-        this.#counted.add(child);
         this.#admit(child);
       } else if (staying - victims.length < maxChildren) {
         for (; staying >= maxChildren; staying--) victims.shift()!.actor.send({ type: "release" });

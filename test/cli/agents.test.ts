@@ -56,8 +56,8 @@ describe("agents", () => {
 
   test.for([
     [["add", "fake", "--protocol", "acp", "--", "x"], "already has"],
-    [["add", "x", "--", "x"], "--protocol acp, scv, cli or remote"],
-    [["add", "x", "--protocol", "http", "--", "x"], "must be acp, scv, cli or remote"],
+    [["add", "x", "--", "x"], "--protocol acp, scv, cli, remote or temporal"],
+    [["add", "x", "--protocol", "http", "--", "x"], "must be acp, scv, cli, remote or temporal"],
     [["add", "x", "--protocol", "acp", "--format", "text", "--", "x"], 'only for "protocol": "cli"'],
     [["add", "a,b", "--protocol", "acp", "--", "x"], "must be a letter"],
     [["add", "x", "--protocol", "acp"], "COMMAND is missing"],

@@ -141,7 +141,7 @@ describe("versions", () => {
     const socket = createConnection(join(w.home, "run/socket"));
     const peer = connect(socket, socket);
     expect(await peer.request("hello", { protocol: 99, version: "9.0.0", pid: process.pid, env: {} })).toMatchObject({
-      protocol: 1,
+      protocol: 2,
     });
     expect(await peer.request("list", {})).toMatchObject({ error: { data: { code: "daemon.version" } } });
     expect(await peer.request("daemon.stop", {})).toEqual({});
