@@ -165,7 +165,7 @@ test("the commands show a candidate, and are closed to a caller inside a tree", 
   expect((await w.json("run", "fake", [{ cli: ["rules", "adopt", id] }])).data.reply).toBe("3 access.denied;");
   expect([
     (await w.run("rules", "reject", id)).code,
-    (await w.run("rules", "adopt", "rule-0")).code,
+    (await w.run("rules", "adopt", "rule-none")).code,
     (await w.run("rules", "adopt", id)).code,
   ]).toEqual([2, 2, 0]);
   expect((await w.run("run", "fake", [{ ask: "make" }])).stderr).toContain(`allowed (${id} v1): make`);

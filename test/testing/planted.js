@@ -98,8 +98,8 @@ export const PLANTED = [
   [
     "The pool has a place too many",
     "src/core/pool.ts",
-    "this.holders.size < maxChildren",
-    "this.holders.size <= maxChildren",
+    "this.#taken < maxChildren",
+    "this.#taken <= maxChildren",
   ],
   [
     "A descendant's cost is not counted",
