@@ -128,7 +128,7 @@ describe.for(Object.entries(FLAVOURS))("%s", ([, open]) => {
 
   test("refuses with an error that has a code", async ({ w }) => {
     await using agents = await open(w);
-    await expect(agents.result("job-0")).rejects.toThrow(AgentctlError);
+    await expect(agents.result("job-none")).rejects.toThrow(AgentctlError);
     await expect(agents.run(turn(w, "hi", { maxDpeth: 1 }))).rejects.toMatchObject({
       code: "usage.invalid",
       message: expect.stringContaining('"maxDepth"?'),

@@ -24,9 +24,9 @@ describe.for(Object.entries(LAYERS))("%s", ([, layerFor]) => {
       const { id } = yield* agents.run(turn(w, { ask: "make" }, { ask: "rm" }));
       expect((yield* Stream.runCollect(agents.events(id))).at(-1).type).toBe("job_ended");
       expect((yield* agents.wait(id)).reply).toMatch(/^allow_once;\s*reject_once;$/);
-      expect(yield* Effect.catchTag(agents.result("job-0"), "AgentctlError", ({ code }) => Effect.succeed(code))).toBe(
-        "job.unknown",
-      );
+      expect(
+        yield* Effect.catchTag(agents.result("job-none"), "AgentctlError", ({ code }) => Effect.succeed(code)),
+      ).toBe("job.unknown");
     }));
 
   test("interruption cancels the jobs of its scope, and no others", ({ w }) =>
