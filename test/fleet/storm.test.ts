@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect } from "vitest";
+import { connect } from "../../src/index.ts";
 import { jsonLines } from "../support/repo.ts";
 import { lines } from "../support/test.ts";
 import { question, test } from "./setup.ts";
@@ -64,6 +65,9 @@ test(
     const { jobs } = (await w.json("ps", "--all")).data;
     expect(jobs.map(({ id, settled }) => settled && id).toSorted()).toEqual(results.map(({ job }) => job).toSorted());
     expect(lines(batch.stdout)).toHaveLength(JOBS);
+    await using agents = await connect({ home: w.home });
+    const endings = await Array.fromAsync(agents.events(null, { follow: false, types: ["job_ended"] }));
+    expect(endings.map(({ job }) => job).toSorted()).toEqual(jobs.map(({ id }) => id).toSorted());
 
     for (const worker of survivors) {
       const { conversation } = results.find((result) => result.worker === worker.name);
