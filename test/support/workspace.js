@@ -6,6 +6,7 @@ import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { signal } from "../../adapters/process/sweep.ts";
 import { table } from "../../adapters/process/table.ts";
+import { NODE_FLAGS } from "./snapshot.js";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 export const BIN = join(ROOT, "bin/agentctl.cjs");
@@ -33,7 +34,8 @@ export class Workspace {
   /** A config entry for the scripted agent. See fixtures/scripted-agent/agent.js for the options. */
   agent(options = {}, entry = {}) {
     const env = { HOME: this.folder, SCRIPTED_DIR: this.folder, SCRIPTED: JSON.stringify(options), ...entry.env };
-    return { command: process.execPath, args: [join(ROOT, "fixtures/scripted-agent/agent.js")], ...entry, env };
+    const args = [...NODE_FLAGS, join(ROOT, "fixtures/scripted-agent/agent.js")];
+    return { command: process.execPath, args, ...entry, env };
   }
 
   configure({ agents, limits, ...rest } = {}) {
@@ -52,7 +54,7 @@ export class Workspace {
   }
 
   /** Starts the CLI. An array among the arguments is a script. `terminal` gives it a pseudo-terminal, 80 columns wide. */
-  start(args, { env, input, terminal, program = [process.execPath, BIN], shell = "" } = {}) {
+  start(args, { env, input, terminal, program = [process.execPath, ...NODE_FLAGS, BIN], shell = "" } = {}) {
     const words = [...program, ...args.map((arg) => (Array.isArray(arg) ? JSON.stringify(arg) : arg))];
     const line = `stty cols 80 rows 50; ${shell || "exec"} ${words.map(quote).join(" ")}`;
     const inTerminal =
