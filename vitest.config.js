@@ -28,7 +28,16 @@ export default defineConfig({
         },
       },
       { test: { ...patience, name: "ssh", include: ["test/ssh/*.test.ts"] } },
-      { test: { ...patience, name: "fleet", include: ["test/fleet/*.test.ts"], globalSetup: "test/fleet/install.js" } },
+      {
+        test: {
+          ...patience,
+          name: "fleet",
+          include: ["test/fleet/*.test.ts"],
+          globalSetup: "test/fleet/install.js",
+          // Most polls here start the CLI and wait for seconds, on cores that the workers need.
+          expect: { poll: { ...patience.expect.poll, interval: 250 } },
+        },
+      },
       { test: { ...patience, name: "browser", include: ["test/browser/*.test.ts"] } },
       { test: { ...patience, name: "agents", include: ["test/agents/*.test.ts"] } },
       { test: { ...patience, name: "more-agents", include: ["test/agents/more/*.test.ts"], testTimeout: 240_000 } },
