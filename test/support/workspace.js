@@ -104,9 +104,10 @@ export class Workspace {
 
   /** The same without the daemon and the CLI: what agents are or have started. */
   async agentProcesses() {
-    return (await this.processes()).filter(
-      (pid) => table.variable(pid, "AGENTCTL_MARKS") || !table.variable(pid, "HOME"),
-    );
+    const pids = await this.processes();
+    // A missing HOME would not tell a helper: any process that has just exited has none.
+    const helpers = new Set(this.log("helper").map(({ helper }) => helper));
+    return pids.filter((pid) => table.variable(pid, "AGENTCTL_MARKS") || helpers.has(pid));
   }
 
   /** Stops the daemon, and returns what should not have been there. */
