@@ -6,6 +6,8 @@ import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { signal } from "../../adapters/process/sweep.ts";
 import { table } from "../../adapters/process/table.ts";
+import { daemonStop } from "../../src/cli/commands/daemon.ts";
+import { findHome } from "../../src/home.ts";
 import { NODE_FLAGS } from "./snapshot.js";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
@@ -112,7 +114,8 @@ export class Workspace {
 
   /** Stops the daemon, and returns what should not have been there. */
   async dispose() {
-    await this.run("daemon", "stop");
+    // The command itself, without the start of one more Node for each test.
+    await daemonStop.run({ destination: { home: findHome({}, this.env.AGENTCTL_HOME || this.home) } });
     const faults = { leftovers: await this.agentProcesses(), violations: this.log("violation") };
     for (const pid of await this.processes()) signal(pid, "SIGKILL");
     rmSync(this.folder, { recursive: true, force: true, maxRetries: 5 });
