@@ -11,7 +11,15 @@ const CLAUDE = join(
 );
 const HOSTS = {
   claude: ["-p", "hand it over", "--allowedTools", "mcp__agentctl,Bash"],
-  codex: ["exec", "--skip-git-repo-check", "--dangerously-bypass-approvals-and-sandbox", "hand it over"],
+  // Unless a server is required, Codex waits a second for it, and a busy machine takes longer.
+  codex: [
+    "exec",
+    "-c",
+    "mcp_servers.agentctl.required=true",
+    "--skip-git-repo-check",
+    "--dangerously-bypass-approvals-and-sandbox",
+    "hand it over",
+  ],
 };
 
 test.for(Object.keys(HOSTS))(
