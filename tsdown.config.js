@@ -56,7 +56,7 @@ export default defineConfig([
   },
   precompiled(program("cli", "src/cli/main.ts")),
   precompiled(program("daemon", "src/daemon/main.ts")),
-  { ...program("archive", "src/core/archive/worker.ts"), inputOptions: {} },
+  { ...program("thread", "src/core/threads/worker.ts"), inputOptions: {} },
   program("demo-agent", "src/demo/main.ts"),
   program("watchdog", "adapters/process/watchdog-main.ts"),
 ]);

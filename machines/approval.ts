@@ -1,6 +1,6 @@
 import { setup } from "xstate";
-import { commandOf, type Stamped } from "./command.ts";
-import type { Answer } from "./vocabulary.ts";
+import type { Answer } from "./domain/approval.ts";
+import { commandOf, type Stamped } from "./domain/command.ts";
 
 export interface Verdict {
   readonly answer: Answer | "withdrawn";

@@ -1,6 +1,6 @@
 import { assign, setup } from "xstate";
-import { commandOf, type Refusal, type Stamped } from "./command.ts";
-import { LEASE, type Parting } from "./vocabulary.ts";
+import { commandOf, type Refusal, type Stamped } from "./domain/command.ts";
+import { LEASE, type Parting } from "./domain/parting.ts";
 
 export interface AttachmentInput {
   readonly handle: string;

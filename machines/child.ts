@@ -1,7 +1,8 @@
 import { assign, setup } from "xstate";
-import { commandOf, type Stamped } from "./command.ts";
-import type { Failure } from "./failure.ts";
-import { cancelled, failed, type Limits, type Outcome } from "./vocabulary.ts";
+import { commandOf, type Stamped } from "./domain/command.ts";
+import type { Failure } from "./domain/failure.ts";
+import type { Limits } from "./domain/limits.ts";
+import { cancelled, failed, type Outcome } from "./domain/outcome.ts";
 
 /** The wait before each new attempt to start. When the list runs out, the job fails. */
 export const RESTART_BACKOFF: readonly number[] = [250, 1000];
@@ -10,7 +11,7 @@ export type ChildClocks = Pick<Limits, "startTimeout" | "stopGrace" | "idleTimeo
 
 export interface ChildInput {
   /** Whether the conversation has a history with its agent, and whether a new process could take that up. */
-  readonly session: "none" | "resumable" | "fragile";
+  readonly session: "none" | "resumable" | "unresumable";
 }
 
 interface Context extends ChildInput {
@@ -33,7 +34,7 @@ interface Context extends ChildInput {
 
 /** Whether a child that obeys a cancel is kept. Stopping one that cannot resume would lose its conversation. */
 export function isSpared({ session, attended }: Context): boolean {
-  return session === "fragile" || attended;
+  return session === "unresumable" || attended;
 }
 
 export type ChildEvent =
@@ -66,7 +67,7 @@ const chart = setup({
     backoff: ({ context }) => RESTART_BACKOFF[context.restarts - 1]!,
     stopGrace: ({ context }) => context.clocks!.stopGrace,
     idleTimeout: ({ context }) =>
-      context.clocks![context.session === "fragile" ? "conversationTimeout" : "idleTimeout"],
+      context.clocks![context.session === "unresumable" ? "conversationTimeout" : "idleTimeout"],
   },
 });
 
@@ -102,7 +103,7 @@ export const childMachine = chart.createMachine({
     pin: { actions: assign({ pinned: ({ event }) => event.pinned }) },
     attend: { actions: assign({ attended: ({ event }) => event.attended }) },
     // From here on the agent has a history, which a blank start would silently drop.
-    prompted: { actions: assign({ session: ({ context }) => (context.canResume ? "resumable" : "fragile") }) },
+    prompted: { actions: assign({ session: ({ context }) => (context.canResume ? "resumable" : "unresumable") }) },
   },
   states: {
     absent: {
@@ -223,7 +224,8 @@ export const childMachine = chart.createMachine({
     gone: {
       always: [
         {
-          guard: ({ context }) => context.session === "fragile" || context.outcome?.error?.code === "conversation.lost",
+          guard: ({ context }) =>
+            context.session === "unresumable" || context.outcome?.error?.code === "conversation.lost",
           target: "lost",
         },
         { guard: ({ context }) => context.outcome !== null, target: "absent", actions: endTurn },

@@ -1,6 +1,6 @@
 import { assign, setup } from "xstate";
-import { commandOf, type Refusal, type Stamped } from "./command.ts";
-import type { Failure } from "./failure.ts";
+import { commandOf, type Refusal, type Stamped } from "./domain/command.ts";
+import type { Failure } from "./domain/failure.ts";
 
 export interface ConversationInput {
   readonly handle: string;

@@ -1,5 +1,5 @@
 import { assign, not, setup } from "xstate";
-import { commandOf, type Stamped } from "./command.ts";
+import { commandOf, type Stamped } from "./domain/command.ts";
 
 export interface DaemonInput {
   /** How long to stay with nothing to do. Null for a daemon that someone asked for, which stays. */

@@ -1,9 +1,9 @@
 import { assign, setup } from "xstate";
-import { commandOf, type Stamped } from "./command.ts";
-import type { Failure } from "./failure.ts";
-import type { JobCommand, JobContext, JobEvent, JobInput } from "./job-contract.ts";
-import * as endings from "./job-endings.ts";
-import type { Outcome } from "./vocabulary.ts";
+import { commandOf, type Stamped } from "./domain/command.ts";
+import type { Failure } from "./domain/failure.ts";
+import type { JobCommand, JobContext, JobEvent, JobInput } from "./domain/job-contract.ts";
+import * as endings from "./domain/job-endings.ts";
+import type { Outcome } from "./domain/outcome.ts";
 
 const chart = setup({
   types: {} as { context: JobContext; input: JobInput; events: Stamped<JobEvent> },
@@ -95,9 +95,9 @@ export const jobMachine = chart.createMachine({
     admitted: {
       always: [
         {
-          guard: ({ context }) => context.stillborn !== undefined,
+          guard: ({ context }) => context.endsAtOnce !== undefined,
           target: "ended",
-          actions: assign({ outcome: ({ context }) => context.stillborn! }),
+          actions: assign({ outcome: ({ context }) => context.endsAtOnce! }),
         },
         { guard: ({ context }) => context.durable === "rejoins", target: "rejoining" },
         { guard: ({ context }) => !context.restored && context.needsConsent, target: "awaitingConsent" },

@@ -1,5 +1,5 @@
 import { assign, setup } from "xstate";
-import { commandOf, type Stamped } from "./command.ts";
+import { commandOf, type Stamped } from "./domain/command.ts";
 
 /** News waits `soon` after the last heartbeat. With none, one goes out after `idle`, which is how a cancel is heard. */
 export const LEASE_CLOCKS = { soon: 400, idle: 1200 } as const;

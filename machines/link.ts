@@ -1,5 +1,5 @@
 import { setup } from "xstate";
-import { commandOf, type Stamped } from "./command.ts";
+import { commandOf, type Stamped } from "./domain/command.ts";
 
 /** A short break is mended in silence. After `patience` the host counts as away, and is tried less often. */
 export const LINK_CLOCKS = { patience: 3000, soon: 250, seldom: 2000 } as const;

@@ -1,5 +1,5 @@
 import { assign, setup } from "xstate";
-import { commandOf } from "./command.ts";
+import { commandOf } from "./domain/command.ts";
 
 export type PromptsEvent =
   | { readonly type: "prompt"; readonly prompt: object }

@@ -1,6 +1,6 @@
 import { setup } from "xstate";
-import { commandOf, type Refusal, type Stamped } from "./command.ts";
-import type { RuleState } from "./vocabulary.ts";
+import { commandOf, type Refusal, type Stamped } from "./domain/command.ts";
+import type { RuleState } from "./domain/rule-state.ts";
 
 export interface RuleInput {
   readonly id: string;

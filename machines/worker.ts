@@ -1,5 +1,5 @@
 import { assign, setup } from "xstate";
-import { commandOf, type Stamped } from "./command.ts";
+import { commandOf, type Stamped } from "./domain/command.ts";
 
 export const TIDY_EVERY = 3_600_000;
 

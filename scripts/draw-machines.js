@@ -70,6 +70,7 @@ function section({ id, root }) {
 
 const modules = await Promise.all(
   readdirSync(folder)
+    .filter((name) => name.endsWith(".ts"))
     .toSorted()
     .map((name) => import(new URL(name, folder))),
 );

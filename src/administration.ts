@@ -1,7 +1,7 @@
-import { AgentctlError } from "../machines/failure.ts";
+import { AgentctlError } from "../machines/domain/failure.ts";
 import type { Administration } from "./api/orchestrator.ts";
-import type { ConfigSources } from "./core/embedded.ts";
 import { expandPath, type Home } from "./home.ts";
+import type { ConfigSources } from "./host/embedded.ts";
 
 /** What is done in the caller's own process, since it must also work when no supervisor can start. */
 export function administration(home: Home, sources: ConfigSources): Administration {

@@ -1,10 +1,11 @@
 import * as Context from "effect/Context";
 import * as Effect from "effect/Effect";
 import * as Layer from "effect/Layer";
-import * as Stream from "effect/Stream";
 import type * as Scope from "effect/Scope";
-import { AgentctlError, messageOf } from "../machines/failure.ts";
-import type { Answer, Approval, Event } from "../machines/vocabulary.ts";
+import * as Stream from "effect/Stream";
+import type { Answer, Approval } from "../machines/domain/approval.ts";
+import type { Event } from "../machines/domain/events.ts";
+import { AgentctlError, messageOf } from "../machines/domain/failure.ts";
 import type { Check } from "./api/check.ts";
 import type { ConnectOptions, OrchestratorOptions } from "./api/options.ts";
 import type {

@@ -1,7 +1,7 @@
 import { lstatSync, mkdirSync, realpathSync } from "node:fs";
 import { isAbsolute, join, resolve } from "node:path";
 import type { Environment } from "../adapters/process/which.ts";
-import { AgentctlError, messageOf } from "../machines/failure.ts";
+import { AgentctlError, messageOf } from "../machines/domain/failure.ts";
 
 /** With the socket's name, this stays under the 104 bytes that the strictest system allows. */
 const MAX_RUN_FOLDER = 90;

@@ -5,8 +5,9 @@ import type { Orchestrator } from "./api/orchestrator.ts";
 import { expandPath, findHome } from "./home.ts";
 import { reach } from "./socket/reach.ts";
 
-export { AgentctlError } from "../machines/failure.ts";
-export type { Approval, Event } from "../machines/vocabulary.ts";
+export { AgentctlError } from "../machines/domain/failure.ts";
+export type { Approval } from "../machines/domain/approval.ts";
+export type { Event } from "../machines/domain/events.ts";
 export type { Adapter, AgentFunction, Turn } from "./api/adapter.ts";
 export type { ConnectOptions, OrchestratorOptions } from "./api/options.ts";
 export type { AgentConfig, JobHandle, Orchestrator, RunOptions, SendOptions } from "./api/orchestrator.ts";
@@ -22,7 +23,7 @@ export async function createOrchestrator(options: OrchestratorOptions = {}): Pro
     settings,
   };
   // Loaded here, so that a program which only connects does not pay for the core.
-  const { embed } = await import("./core/embedded.ts");
+  const { embed } = await import("./host/embedded.ts");
   const backend = await embed({ ...sources, home: folder === undefined ? undefined : home, logger, clock });
   return orchestratorOver(backend, { onApproval, administration: administration(home, sources) });
 }

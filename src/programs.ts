@@ -5,6 +5,6 @@ export function ownFile(name: `#${string}`): string {
   return createRequire(import.meta.url).resolve(name);
 }
 
-export function programPath(name: "archive" | "cli" | "daemon" | "demo-agent" | "watchdog"): string {
+export function programPath(name: "cli" | "daemon" | "demo-agent" | "thread" | "watchdog"): string {
   return ownFile(`#programs/${name}`);
 }

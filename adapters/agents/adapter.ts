@@ -1,16 +1,11 @@
-import type { Failure } from "../../machines/failure.ts";
-import type { Price } from "../../machines/money.ts";
-import type {
-  ApprovalKind,
-  ApproveMode,
-  ContentBlock,
-  ContextWindow,
-  McpServer,
-  Offer,
-  Outcome,
-  Update,
-  Usage,
-} from "../../machines/vocabulary.ts";
+import type { ApprovalKind, ApproveMode } from "../../machines/domain/approval.ts";
+import type { ContentBlock, McpServer, Offer } from "../../machines/domain/content.ts";
+import type { Update } from "../../machines/domain/events.ts";
+import type { Failure } from "../../machines/domain/failure.ts";
+import type { Price } from "../../machines/domain/money.ts";
+import type { Outcome } from "../../machines/domain/outcome.ts";
+import type { ContextWindow, Usage } from "../../machines/domain/usage.ts";
+import type { Workplace } from "../../machines/domain/workplace.ts";
 import type { Program, SupervisedProcess } from "../process/supervised.ts";
 import type { Server } from "../temporal/address.ts";
 import type { FormatName } from "./cli/format.ts";
@@ -117,13 +112,6 @@ export interface PoolAccess {
 export interface Access {
   readonly remote: RemoteHost;
   readonly temporal: PoolAccess;
-}
-
-/** Where a conversation works on another machine, if not where its agent's entry says. */
-export interface Workplace {
-  readonly cwd?: string;
-  readonly repo?: string;
-  readonly ref?: string;
 }
 
 /** What a turn on another agentctl takes with it. */

@@ -1,5 +1,5 @@
 import { setTimeout } from "node:timers/promises";
-import { AgentctlError, type Failure, failureOf } from "../../machines/failure.ts";
+import { AgentctlError, type Failure, failureOf } from "../../machines/domain/failure.ts";
 import type { SupervisedProcess } from "../process/supervised.ts";
 import { LineTooLong } from "../wire/lines.ts";
 import type { Launch } from "./adapter.ts";

@@ -1,6 +1,7 @@
 import { stripVTControlCharacters } from "node:util";
-import { errorOf, type Failure, failureOf } from "../../machines/failure.ts";
-import { failed, MAX_BYTES, type Outcome } from "../../machines/vocabulary.ts";
+import { errorOf, type Failure, failureOf } from "../../machines/domain/failure.ts";
+import { MAX_BYTES } from "../../machines/domain/limits.ts";
+import { failed, type Outcome } from "../../machines/domain/outcome.ts";
 import { isRecord, RPC, RpcError } from "../wire/message.ts";
 import type { Launch } from "./adapter.ts";
 

@@ -1,5 +1,5 @@
-import { fromNanos, type Money, sumMoney, toNanos } from "../../machines/money.ts";
-import type { Usage } from "../../machines/vocabulary.ts";
+import { fromNanos, type Money, sumMoney, toNanos } from "../../machines/domain/money.ts";
+import type { Usage } from "../../machines/domain/usage.ts";
 
 /** What a whole conversation has used so far, as its agent counts it. */
 export interface Totals {

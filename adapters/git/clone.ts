@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { mkdirSync, mkdtempSync, realpathSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { AgentctlError, messageOf } from "../../machines/failure.ts";
+import { AgentctlError, messageOf } from "../../machines/domain/failure.ts";
 import type { Program } from "../process/supervised.ts";
 import type { Environment } from "../process/which.ts";
 import { git, gitProgram } from "./git.ts";

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { basename, join } from "node:path";
-import { AgentctlError, messageOf } from "../../machines/failure.ts";
+import { AgentctlError, messageOf } from "../../machines/domain/failure.ts";
 import type { Environment } from "../process/which.ts";
 import { git } from "./git.ts";
 

@@ -1,4 +1,4 @@
-import type { Approval } from "../../machines/vocabulary.ts";
+import type { Approval } from "../../machines/domain/approval.ts";
 import type { Store } from "./store.ts";
 import { Table } from "./table.ts";
 

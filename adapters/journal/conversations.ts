@@ -1,5 +1,6 @@
-import type { ApproveMode, Offer } from "../../machines/vocabulary.ts";
-import type { Workplace } from "../agents/adapter.ts";
+import type { ApproveMode } from "../../machines/domain/approval.ts";
+import type { Offer } from "../../machines/domain/content.ts";
+import type { Workplace } from "../../machines/domain/workplace.ts";
 import type { Clone } from "../git/clone.ts";
 import type { Worktree } from "../git/worktree.ts";
 import type { Store } from "./store.ts";

@@ -1,4 +1,4 @@
-import type { Event, EventBody, TextUpdate } from "../../machines/vocabulary.ts";
+import type { Event, EventBody, TextUpdate } from "../../machines/domain/events.ts";
 import type { Store } from "./store.ts";
 
 const PAGE = { rows: 500, chars: 1 << 20 };

@@ -1,6 +1,11 @@
-import type { Failure } from "../../machines/failure.ts";
-import type { Money, Price } from "../../machines/money.ts";
-import type { ApproveMode, ContentBlock, JobStatus, Limits, Origin, Usage } from "../../machines/vocabulary.ts";
+import type { ApproveMode } from "../../machines/domain/approval.ts";
+import type { ContentBlock } from "../../machines/domain/content.ts";
+import type { Origin } from "../../machines/domain/events.ts";
+import type { Failure } from "../../machines/domain/failure.ts";
+import type { Limits } from "../../machines/domain/limits.ts";
+import type { Money, Price } from "../../machines/domain/money.ts";
+import type { JobStatus } from "../../machines/domain/outcome.ts";
+import type { Usage } from "../../machines/domain/usage.ts";
 import type { ProcessId } from "../process/table.ts";
 import type { Store } from "./store.ts";
 import { type Slice, Table } from "./table.ts";

@@ -32,12 +32,12 @@ export class Journal {
   }
 
   /** Waiting events go first, so the step sees all the text that came before it. */
-  transaction(work: () => void, durable = false): void {
+  transaction(work: () => void, synced = false): void {
     this.#store.transaction(() => {
       this.events.flush();
       work();
       this.events.flush();
-    }, durable);
+    }, synced);
   }
 
   /** Gives the space of deleted rows back to the file system. */

@@ -1,8 +1,6 @@
 import { chmodSync } from "node:fs";
 import { DatabaseSync } from "node:sqlite";
-import { explain, sqliteCode } from "./open.ts";
-
-const SQLITE_BUSY = 5;
+import { explain, SQLITE_BUSY, sqliteCode } from "./open.ts";
 
 /** The garbage collector would close a connection that nothing refers to, and the lock would go with it. */
 const held = new Set<DatabaseSync>();

@@ -1,9 +1,10 @@
 import { closeSync, existsSync, openSync } from "node:fs";
 import { DatabaseSync } from "node:sqlite";
-import { AgentctlError, messageOf } from "../../machines/failure.ts";
+import { AgentctlError, messageOf } from "../../machines/domain/failure.ts";
 import { APPLICATION_ID, MIGRATIONS } from "./schema.ts";
 
 export const IN_MEMORY = ":memory:";
+export const SQLITE_BUSY = 5;
 const SQLITE = { corrupt: 11, notADatabase: 26 };
 
 /** The primary result code, if SQLite threw this. */

@@ -1,4 +1,5 @@
-import type { Answer, RuleState, RuleStep, ToolKind } from "../../machines/vocabulary.ts";
+import type { Answer, ToolKind } from "../../machines/domain/approval.ts";
+import type { RuleState, RuleStep } from "../../machines/domain/rule-state.ts";
 import type { Store } from "./store.ts";
 import { Table } from "./table.ts";
 

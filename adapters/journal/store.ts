@@ -1,5 +1,5 @@
 import { DatabaseSync, type SQLInputValue, type StatementSync } from "node:sqlite";
-import { explain, openDatabase } from "./open.ts";
+import { explain, openDatabase, SQLITE_BUSY, sqliteCode } from "./open.ts";
 
 /** Sees every string from a user or an agent before it is stored. */
 export type TextFilter = (text: string) => string;
@@ -23,6 +23,9 @@ export function storable(value: unknown, filter: TextFilter, depth = 0): unknown
     Object.entries(value).map(([key, inner]) => [filter(key), storable(inner, filter, depth + 1)]),
   );
 }
+
+/** Another program holds the journal's lock. The transaction has not begun, so it can be tried again. */
+export class JournalBusy extends Error {}
 
 /** The connection, and the few ways in which the journal's parts use it. */
 export class Store {
@@ -62,22 +65,30 @@ export class Store {
     });
   }
 
-  /** Any commit survives the death of the process. A `durable` one also survives a power cut, and costs an fsync. */
-  transaction<Result>(work: () => Result, durable = false): Result {
-    if (durable) this.#database.exec("PRAGMA synchronous = FULL");
+  /** Any commit survives the death of the process. A `synced` one also survives a power cut, and costs an fsync. */
+  transaction<Result>(work: () => Result, synced = false): Result {
+    if (synced) this.#database.exec("PRAGMA synchronous = FULL");
     try {
-      this.run("BEGIN IMMEDIATE");
+      this.#begin();
       const result = work();
       this.run("COMMIT");
       return result;
     } finally {
       if (this.#database.isTransaction) this.run("ROLLBACK");
-      if (durable) this.#database.exec("PRAGMA synchronous = NORMAL");
+      if (synced) this.#database.exec("PRAGMA synchronous = NORMAL");
     }
   }
 
   close(): void {
     if (this.#database.isOpen) this.#database.close();
+  }
+
+  #begin(): void {
+    try {
+      this.#prepared("BEGIN IMMEDIATE").run();
+    } catch (error) {
+      throw sqliteCode(error) === SQLITE_BUSY ? new JournalBusy() : explain(error, this.#file);
+    }
   }
 
   #prepared(sql: string, asArrays = false): StatementSync {

@@ -1,6 +1,6 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import type { Readable, Writable } from "node:stream";
-import { messageOf } from "../../machines/failure.ts";
+import { messageOf } from "../../machines/domain/failure.ts";
 import { type Family, findMembers, MARKS_VARIABLE } from "./family.ts";
 import { signal, sweep } from "./sweep.ts";
 import { type ProcessId, table } from "./table.ts";

@@ -1,7 +1,7 @@
 import { createPrivateKey, generateKeyPairSync, type KeyObject } from "node:crypto";
 import { existsSync, linkSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { AgentctlError } from "../../machines/failure.ts";
+import { AgentctlError } from "../../machines/domain/failure.ts";
 
 /** The user's signing key, made at its first use. */
 export function signingKey(state: string): KeyObject {

@@ -1,6 +1,6 @@
 import type { Client, ConnectionOptions, WorkflowService } from "@temporalio/client";
-import { messageOf } from "../../machines/failure.ts";
-import { Turnstile } from "../wire/turnstile.ts";
+import { messageOf } from "../../machines/domain/failure.ts";
+import { Semaphore } from "../wire/semaphore.ts";
 import type { Server } from "./address.ts";
 import { load } from "./packages.ts";
 
@@ -72,7 +72,7 @@ export function encode(value: unknown): { payloads: { metadata: Record<string, U
 /** One connection to a service. It connects when it is used, and again after a break. */
 export class Connection {
   readonly #client: Client;
-  readonly #turnstile = new Turnstile(AT_ONCE);
+  readonly #turnstile = new Semaphore(AT_ONCE);
   readonly namespace: string;
 
   constructor(server: Server, identity?: string) {

@@ -1,6 +1,6 @@
 import { gunzipSync, gzipSync } from "node:zlib";
 import { z } from "zod";
-import { Ending, Total } from "../agents/remote/records.ts";
+import { Ending, Total } from "../wire/remote-records.ts";
 
 // What a submitter and a worker tell each other. They may be of different versions, and a job may wait through an
 // upgrade of both, so a field is only ever added.
@@ -57,12 +57,12 @@ export const Report = Stretch.extend({
 export type Report = z.output<typeof Report>;
 
 /** What must outlast the worker. */
-export const Belongings = z.object({
+export const Deliverables = z.object({
   messages: z.array(z.object({ messageId: text, text })),
   output: z.unknown().optional(),
   patch: z.object({ base: text, patch: text }).optional(),
 });
-export type Belongings = z.output<typeof Belongings>;
+export type Deliverables = z.output<typeof Deliverables>;
 
 export const Result = z.object({
   outcome: Ending,

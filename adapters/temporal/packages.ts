@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { basename, dirname, join } from "node:path";
-import { AgentctlError, messageOf } from "../../machines/failure.ts";
+import { AgentctlError, messageOf } from "../../machines/domain/failure.ts";
 import manifest from "../../package.json" with { type: "json" };
 import { shellWords } from "../process/shell-words.ts";
 

@@ -1,6 +1,6 @@
 import { dirname } from "node:path";
 import type { Worker } from "@temporalio/worker";
-import { AgentctlError } from "../../machines/failure.ts";
+import { AgentctlError } from "../../machines/domain/failure.ts";
 import type { Server } from "./address.ts";
 import { Attempt } from "./attempt.ts";
 import { Connection, connectionOptions, reasonOf, STATUS, statusOf } from "./connection.ts";

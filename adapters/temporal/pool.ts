@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { Turnstile } from "../wire/turnstile.ts";
+import { Semaphore } from "../wire/semaphore.ts";
 import type { Server } from "./address.ts";
 import { Connection, reasonOf, STATUS, statusOf } from "./connection.ts";
 import { Part, type Question, queuesOf, unpack } from "./contract.ts";
@@ -21,7 +21,7 @@ export class Pool {
   readonly name: string;
   readonly queues: ReturnType<typeof queuesOf>;
   readonly connection: Connection;
-  readonly watches = new Turnstile(WATCHES);
+  readonly watches = new Semaphore(WATCHES);
   /** How many jobs are looked at on a timer just now. */
   followed = 0;
 

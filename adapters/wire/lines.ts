@@ -1,5 +1,5 @@
 import type { Readable } from "node:stream";
-import { MAX_BYTES } from "../../machines/vocabulary.ts";
+import { MAX_BYTES } from "../../machines/domain/limits.ts";
 
 const NEWLINE = 0x0a;
 

@@ -1,5 +1,5 @@
 import type { Readable, Writable } from "node:stream";
-import { messageOf } from "../../machines/failure.ts";
+import { messageOf } from "../../machines/domain/failure.ts";
 import { readLines } from "./lines.ts";
 import { isRecord, parseMessage, RPC, RpcError } from "./message.ts";
 

@@ -1,5 +1,8 @@
 import type { Readable, Writable } from "node:stream";
-import type { ApproveMode, ContentBlock, McpServer, ToolKind, Update, Usage } from "../../machines/vocabulary.ts";
+import type { ApproveMode, ToolKind } from "../../machines/domain/approval.ts";
+import type { ContentBlock, McpServer } from "../../machines/domain/content.ts";
+import type { Update } from "../../machines/domain/events.ts";
+import type { Usage } from "../../machines/domain/usage.ts";
 import type { Orchestrator } from "./orchestrator.ts";
 
 /** One prompt, as an agent of your own gets it. */

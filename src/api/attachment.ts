@@ -1,4 +1,4 @@
-import { LEASE } from "../../machines/vocabulary.ts";
+import { LEASE } from "../../machines/domain/parting.ts";
 import type { Backend } from "./backend.ts";
 import type { Attachment, AttachOptions } from "./orchestrator.ts";
 

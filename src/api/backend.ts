@@ -1,4 +1,6 @@
-import type { Approval, Event, Offer } from "../../machines/vocabulary.ts";
+import type { Approval } from "../../machines/domain/approval.ts";
+import type { Offer } from "../../machines/domain/content.ts";
+import type { Event } from "../../machines/domain/events.ts";
 import type {
   AgentInfo,
   Conversation,

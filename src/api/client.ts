@@ -1,5 +1,5 @@
-import { DURATION_FORMS, parseDuration } from "../../machines/duration.ts";
-import { AgentctlError } from "../../machines/failure.ts";
+import { DURATION_FORMS, parseDuration } from "../../machines/domain/duration.ts";
+import { AgentctlError } from "../../machines/domain/failure.ts";
 import { expandPath } from "../home.ts";
 import { attacher } from "./attachment.ts";
 import { type Backend, readEvents } from "./backend.ts";
@@ -175,7 +175,7 @@ export function orchestratorOver(
     agents: ({ cwd = "." } = {}) => backend.call("agents", { cwd: expandPath(cwd, base) }),
     plugins: ({ cwd = "." } = {}) => backend.call("plugins", { cwd: expandPath(cwd, base) }),
     receipt: (id) => backend.call("receipt", { id }),
-    verify: async (receipt, { key } = {}) => (await import("../verify.ts")).verify(receipt, key),
+    verify: async (receipt, { key } = {}) => (await import("./verify.ts")).verify(receipt, key),
     identity: () => backend.call("identity", {}),
     createToken: (name, { agents, directories = ["."] } = {}) =>
       backend.call("createToken", { name, agents, directories: directories.map((path) => expandPath(path, base)) }),

@@ -1,4 +1,5 @@
-import type { Answer, Approval, EventBody } from "../../machines/vocabulary.ts";
+import type { Answer, Approval } from "../../machines/domain/approval.ts";
+import type { EventBody } from "../../machines/domain/events.ts";
 import type { ApprovalGate, Orchestrator } from "./orchestrator.ts";
 
 export const GATE_EVENTS = ["approval_requested", "approval_resolved"];

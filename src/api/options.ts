@@ -1,4 +1,5 @@
-import type { ApproveMode, Limits, ToolKind } from "../../machines/vocabulary.ts";
+import type { ApproveMode, ToolKind } from "../../machines/domain/approval.ts";
+import type { Limits } from "../../machines/domain/limits.ts";
 import type { Adapter, AgentFunction } from "./adapter.ts";
 import type { AgentConfig, ApprovalGate, Duration } from "./orchestrator.ts";
 

@@ -1,14 +1,8 @@
-import type { Price } from "../../machines/money.ts";
-import type {
-  Answer,
-  Approval,
-  ApproveMode,
-  ContentBlock,
-  Event,
-  McpServer,
-  Offer,
-  Parting,
-} from "../../machines/vocabulary.ts";
+import type { Answer, Approval, ApproveMode } from "../../machines/domain/approval.ts";
+import type { ContentBlock, McpServer, Offer } from "../../machines/domain/content.ts";
+import type { Event } from "../../machines/domain/events.ts";
+import type { Price } from "../../machines/domain/money.ts";
+import type { Parting } from "../../machines/domain/parting.ts";
 import type { Check } from "./check.ts";
 import type {
   AgentInfo,

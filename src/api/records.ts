@@ -1,17 +1,11 @@
-import type { Failure } from "../../machines/failure.ts";
-import type { Money, Price } from "../../machines/money.ts";
-import type {
-  Answer,
-  Approval,
-  ApproveMode,
-  ContentBlock,
-  JobStatus,
-  Origin,
-  RuleState,
-  RuleStep,
-  ToolKind,
-  Usage,
-} from "../../machines/vocabulary.ts";
+import type { Answer, Approval, ApproveMode, ToolKind } from "../../machines/domain/approval.ts";
+import type { ContentBlock } from "../../machines/domain/content.ts";
+import type { Origin } from "../../machines/domain/events.ts";
+import type { Failure } from "../../machines/domain/failure.ts";
+import type { Money, Price } from "../../machines/domain/money.ts";
+import type { JobStatus, Outcome } from "../../machines/domain/outcome.ts";
+import type { RuleState, RuleStep } from "../../machines/domain/rule-state.ts";
+import type { Usage } from "../../machines/domain/usage.ts";
 
 /** One turn of a conversation. Times are ISO 8601. */
 export interface Job {
@@ -27,6 +21,8 @@ export interface Job {
   readonly stopReason: string | null;
   /** It has ended, and so have its descendants and the reports that they caused. */
   readonly settled: boolean;
+  /** How it all went, once it has settled: the outcome of its last report, or else of its own turn. `job` says which. */
+  readonly outcome: (Outcome & { readonly job: string }) | null;
   readonly reply: string;
   /** `reply` is only the beginning: in a list, or under a `replyLimit`. */
   readonly truncated: boolean;

@@ -1,4 +1,4 @@
-import type { TextUpdate } from "../../machines/vocabulary.ts";
+import type { TextUpdate } from "../../machines/domain/events.ts";
 
 /** Returns a function that gives each chunk's part of the reply. Separate messages become separate paragraphs. */
 export function replyJoiner(): (chunk: TextUpdate) => string {

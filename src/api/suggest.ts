@@ -1,4 +1,4 @@
-import { AgentctlError } from "../../machines/failure.ts";
+import { AgentctlError } from "../../machines/domain/failure.ts";
 import type { AgentInfo } from "./records.ts";
 
 /** Edits from one word to the other, where swapping two neighbours is one edit. */

@@ -1,5 +1,5 @@
-import { formatDuration } from "../../machines/duration.ts";
-import type { Usage } from "../../machines/vocabulary.ts";
+import { formatDuration } from "../../machines/domain/duration.ts";
+import type { Usage } from "../../machines/domain/usage.ts";
 import type { Job } from "./records.ts";
 
 /** Silence shorter than this is not worth a word. */

@@ -2,13 +2,13 @@ import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
-import { describePrice, isFree } from "../../machines/money.ts";
+import { describePrice, isFree } from "../../machines/domain/money.ts";
 import { type Check, fail, pass, skip } from "../api/check.ts";
 import { orchestratorOver } from "../api/client.ts";
 import type { Orchestrator, TurnOptions } from "../api/orchestrator.ts";
 import type { AgentInfo, Job } from "../api/records.ts";
 import { agentNamed } from "../api/suggest.ts";
-import { type ConfigSources, embed } from "../core/embedded.ts";
+import { type ConfigSources, embed } from "../host/embedded.ts";
 
 /** Longer than in real use, so that a slow agent is not taken for one that does not listen. */
 const GRACE = "5s";

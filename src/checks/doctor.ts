@@ -1,11 +1,11 @@
 import { existsSync, statSync } from "node:fs";
 import { inspectJournal } from "../../adapters/journal/open.ts";
-import { failureOf, messageOf } from "../../machines/failure.ts";
+import { failureOf, messageOf } from "../../machines/domain/failure.ts";
 import { type Check, fail, pass, skip } from "../api/check.ts";
 import { describeAgents } from "../core/config/agents.ts";
 import { type Config, loadConfig } from "../core/config/load.ts";
-import { storageOf } from "../core/storage.ts";
 import type { Home } from "../home.ts";
+import { storageOf } from "../host/storage.ts";
 import { VERSION } from "../socket/protocol.ts";
 import { type Destination, reachRunning } from "../socket/reach.ts";
 

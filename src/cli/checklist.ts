@@ -1,7 +1,7 @@
 import type { Check } from "../api/check.ts";
+import { harmless } from "../text/safe.ts";
 import type { Result } from "./command.ts";
 import type { Output } from "./output.ts";
-import { harmless } from "../text/safe.ts";
 
 const LABELS = { passed: "pass", failed: "FAIL", skipped: "skip" } as const;
 

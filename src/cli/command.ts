@@ -1,4 +1,4 @@
-import { AgentctlError, type Failure } from "../../machines/failure.ts";
+import { AgentctlError, type Failure } from "../../machines/domain/failure.ts";
 import type { Invocation } from "./invocation.ts";
 
 export interface Flag {

@@ -1,5 +1,5 @@
-import { failureOf } from "../../machines/failure.ts";
-import { describePrice, isFree } from "../../machines/money.ts";
+import { failureOf } from "../../machines/domain/failure.ts";
+import { describePrice, isFree } from "../../machines/domain/money.ts";
 import type { Orchestrator } from "../api/orchestrator.ts";
 import type { Result } from "./command.ts";
 import type { Output } from "./output.ts";

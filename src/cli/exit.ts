@@ -1,7 +1,7 @@
-import type { Failure } from "../../machines/failure.ts";
+import type { Failure } from "../../machines/domain/failure.ts";
 import { finalTurn, type Job } from "../api/records.ts";
-import type { Result } from "./command.ts";
 import { safeJson } from "../text/safe.ts";
+import type { Result } from "./command.ts";
 
 const BY_CODE: readonly (readonly [RegExp, number])[] = [
   [/^(usage\.|config\.|agent\.not_installed|approval\.not_pending|rule\.|conversation\.closed)|\.unknown$/, 2],

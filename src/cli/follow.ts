@@ -1,12 +1,12 @@
-import type { Answer, Approval } from "../../machines/vocabulary.ts";
+import type { Answer, Approval } from "../../machines/domain/approval.ts";
 import { gate } from "../api/gate.ts";
 import type { JobHandle, Orchestrator } from "../api/orchestrator.ts";
+import { approvalDetails } from "../text/approval-details.ts";
+import { revealed } from "../text/safe.ts";
 import type { Invocation } from "./invocation.ts";
 import type { Output } from "./output.ts";
 import { Progress } from "./terminal/progress.ts";
 import { terminalGate } from "./terminal/question.ts";
-import { approvalDetails } from "../text/approval-details.ts";
-import { revealed } from "../text/safe.ts";
 
 function denyUnattended(output: Output): (approval: Approval) => Answer {
   return ({ summary }) => {

@@ -1,4 +1,4 @@
-import { AgentctlError, messageOf } from "../../machines/failure.ts";
+import { AgentctlError, messageOf } from "../../machines/domain/failure.ts";
 import { administration } from "../administration.ts";
 import type { Backend } from "../api/backend.ts";
 import { orchestratorOver } from "../api/client.ts";
@@ -90,7 +90,7 @@ export class Invocation {
     const alone = this.has("no-daemon") && enclosingSocket() === undefined;
     const connection = alone ? undefined : await (needsDaemon ? reach : reachRunning)(this.destination);
     if (!connection) {
-      const { embed } = await import("../core/embedded.ts");
+      const { embed } = await import("../host/embedded.ts");
       return orchestratorOver((this.#backend = await embed({ userConfig: home.configFile, configFile })));
     }
     const { version } = connection.welcome;

@@ -1,4 +1,4 @@
-import { type Failure, failureOf } from "../../machines/failure.ts";
+import { type Failure, failureOf } from "../../machines/domain/failure.ts";
 import { VERSION } from "../socket/protocol.ts";
 import { type Result, usageError } from "./command.ts";
 import { COMMANDS } from "./commands/index.ts";

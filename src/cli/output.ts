@@ -1,7 +1,7 @@
 import { once } from "node:events";
+import { harmless, safeJson } from "../text/safe.ts";
 import type { Result } from "./command.ts";
 import { Screen } from "./terminal/screen.ts";
-import { harmless, safeJson } from "../text/safe.ts";
 
 export const FORMATS = ["text", "json", "jsonl"] as const;
 export type Format = (typeof FORMATS)[number];

@@ -1,8 +1,8 @@
 import { createReadStream, fstatSync } from "node:fs";
 import type { Readable } from "node:stream";
-import { AgentctlError, messageOf } from "../../machines/failure.ts";
-import { MAX_BYTES } from "../../machines/vocabulary.ts";
-import { decodeText } from "../api/text-file.ts";
+import { decodeText } from "../../adapters/files/decode-text.ts";
+import { AgentctlError, messageOf } from "../../machines/domain/failure.ts";
+import { MAX_BYTES } from "../../machines/domain/limits.ts";
 import { expandPath } from "../home.ts";
 import { usageError } from "./command.ts";
 

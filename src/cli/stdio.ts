@@ -1,4 +1,4 @@
-import { Outlet } from "../../adapters/wire/outlet.ts";
+import { PacedOutput } from "../../adapters/wire/paced-output.ts";
 import { orchestratorOver } from "../api/client.ts";
 import type { Stdio } from "../fronts/front.ts";
 import { type Destination, reach } from "../socket/reach.ts";
@@ -21,7 +21,7 @@ export async function serveStdio(
 ): Promise<Result> {
   const { output, destination } = invocation;
   if (output.format !== "text") throw usageError("This command speaks a protocol on stdout, so it takes no --output.");
-  const outlet = new Outlet(process.stdout);
+  const outlet = new PacedOutput(process.stdout);
   invocation.interruption().addEventListener("abort", () => process.stdin.destroy());
   // A write that nobody reads would keep the process alive for ever.
   void outlet.stalled.then(() => {

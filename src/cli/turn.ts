@@ -1,5 +1,5 @@
 import { isRecord } from "../../adapters/wire/message.ts";
-import type { ApproveMode } from "../../machines/vocabulary.ts";
+import type { ApproveMode } from "../../machines/domain/approval.ts";
 import type { JobHandle, Orchestrator, RunOptions, SendOptions, TurnOptions } from "../api/orchestrator.ts";
 import type { Job } from "../api/records.ts";
 import { expandPath } from "../home.ts";
@@ -49,7 +49,7 @@ export async function promptOf(invocation: Invocation): Promise<Pick<Turn, "prom
 
 async function readSchema(file: string | undefined): Promise<TurnOptions["schema"]> {
   if (file === undefined) return undefined;
-  const { value } = (await import("../core/config/jsonc.ts")).readJsonc(expandPath(file));
+  const { value } = (await import("../../adapters/files/jsonc.ts")).readJsonc(expandPath(file));
   if (isRecord(value)) return value;
   throw usageError(`${file} does not hold a JSON Schema, which is an object such as {"type": "object"}.`);
 }

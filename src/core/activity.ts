@@ -1,4 +1,4 @@
-import type { EventBody } from "../../machines/vocabulary.ts";
+import type { EventBody } from "../../machines/domain/events.ts";
 import type { Job } from "../api/records.ts";
 import { activityLine } from "../text/safe.ts";
 import type { LiveJob } from "./actors/job.ts";

@@ -1,13 +1,13 @@
 import * as Cause from "effect/Cause";
-import type * as Context from "effect/Context";
 import * as Clock from "effect/Clock";
+import type * as Context from "effect/Context";
 import * as Effect from "effect/Effect";
 import * as Exit from "effect/Exit";
 import * as FiberMap from "effect/FiberMap";
 import * as Scope from "effect/Scope";
 import type { AnyStateMachine, EventObject, InputFrom, SnapshotFrom } from "xstate";
-import type { Refusal } from "../../machines/command.ts";
-import { AgentctlError, errorOf } from "../../machines/failure.ts";
+import type { Refusal } from "../../machines/domain/command.ts";
+import { AgentctlError, errorOf } from "../../machines/domain/failure.ts";
 import { type Action, initialStep, nextStep } from "./transition.ts";
 
 /** Work outside the process. It starts once its step is committed, and may answer with an event. */
@@ -31,7 +31,7 @@ export interface SpawnOptions<Machine extends AnyStateMachine, Event, Command> {
 }
 
 export interface StepHooks {
-  transaction(work: () => void, durable: boolean): void;
+  transaction(work: () => void, synced: boolean): void;
   /** Every event has been handled, so every snapshot is current. It may send more. */
   quiet(): void;
   committed(): void;
@@ -64,6 +64,10 @@ export class Interpreter {
     return new Interpreter(yield* Effect.context<never>(), yield* Effect.scope, yield* Clock.Clock, hooks);
   });
 
+  /** For charts that write no journal, such as the daemon's own. They go on while the journal is busy or has failed. */
+  static readonly standalone = (fault: StepHooks["fault"]) =>
+    Interpreter.make({ transaction: (work) => work(), quiet() {}, committed() {}, fault });
+
   private constructor(services: Context.Context<never>, scope: Scope.Scope, clock: Clock.Clock, hooks: StepHooks) {
     this.#services = services;
     this.#scope = scope;
@@ -84,12 +88,12 @@ export class Interpreter {
   }
 
   /** Takes a step, or joins the one under way. Never throws: a fault goes to the hook. */
-  step(work: () => void, durable = false): void {
+  step(work: () => void, synced = false): void {
     if (this.#halted) return;
     if (this.#stepping) return work();
     try {
       this.#stepping = true;
-      this.#hooks.transaction(() => this.#drain(work), durable);
+      this.#hooks.transaction(() => this.#drain(work), synced);
       this.#stepping = false;
       this.#hooks.committed();
       // A task may answer at once. That step then carries on with this list, which keeps the order.
@@ -100,7 +104,7 @@ export class Interpreter {
   }
 
   /** A step for a caller, who gets its result or its error. `work` may refuse, but only before it changes anything. */
-  request<Result>(work: () => Result, durable = false): Result {
+  request<Result>(work: () => Result, synced = false): Result {
     let finish: (() => Result) | undefined;
     this.step(() => {
       try {
@@ -112,7 +116,7 @@ export class Interpreter {
           throw error;
         };
       }
-    }, durable);
+    }, synced);
     if (this.#halted) throw this.#halted.error;
     return finish!();
   }

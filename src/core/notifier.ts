@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect";
-import { messageOf } from "../../machines/failure.ts";
-import type { Approval } from "../../machines/vocabulary.ts";
+import type { Approval } from "../../machines/domain/approval.ts";
+import { messageOf } from "../../machines/domain/failure.ts";
 import type { Job } from "../api/records.ts";
 import { expandPath } from "../home.ts";
 import type { LiveJob } from "./actors/job.ts";

@@ -1,7 +1,7 @@
 import { ancestry, type JobRow } from "../../adapters/journal/jobs.ts";
 import type { Environment } from "../../adapters/process/which.ts";
-import type { JobInput } from "../../machines/job-contract.ts";
-import { cancelled, type EndStatus } from "../../machines/vocabulary.ts";
+import type { JobInput } from "../../machines/domain/job-contract.ts";
+import { cancelled, type EndStatus } from "../../machines/domain/outcome.ts";
 import { LiveJob, wasSentOff } from "./actors/job.ts";
 import { learnCredentials } from "./secrets/credentials.ts";
 import type { Supervisor } from "./supervisor.ts";

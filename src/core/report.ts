@@ -1,4 +1,4 @@
-import type { ContentBlock } from "../../machines/vocabulary.ts";
+import type { ContentBlock } from "../../machines/domain/content.ts";
 import { finalTurn } from "../api/records.ts";
 import type { Supervisor } from "./supervisor.ts";
 import { jobView } from "./views.ts";

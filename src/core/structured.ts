@@ -1,6 +1,6 @@
 import { isRecord } from "../../adapters/wire/message.ts";
-import { AgentctlError, messageOf } from "../../machines/failure.ts";
-import type { ContentBlock } from "../../machines/vocabulary.ts";
+import type { ContentBlock } from "../../machines/domain/content.ts";
+import { AgentctlError, messageOf } from "../../machines/domain/failure.ts";
 
 const MAX_COMPLAINTS = 10;
 const QUOTED_REPLY = 64 * 1024;

@@ -2,22 +2,22 @@ import * as Effect from "effect/Effect";
 import type { Adapter } from "../../adapters/agents/adapter.ts";
 import type { Journal } from "../../adapters/journal/journal.ts";
 import type { Load } from "../../machines/daemon.ts";
-import { AgentctlError } from "../../machines/failure.ts";
-import type { EventBody } from "../../machines/vocabulary.ts";
+import type { EventBody } from "../../machines/domain/events.ts";
+import { AgentctlError } from "../../machines/domain/failure.ts";
 import type { Orchestrator } from "../api/orchestrator.ts";
 import { activityIn } from "./activity.ts";
-import type { Archive } from "./archive/archive.ts";
-import { Notifier } from "./notifier.ts";
 import type { LiveApproval } from "./actors/approval.ts";
 import { LiveConversation } from "./actors/conversation.ts";
 import type { LiveJob } from "./actors/job.ts";
 import { Changes } from "./changes.ts";
+import { ChildSlots } from "./child-slots.ts";
 import type { ConfigSource } from "./config/load.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { Interpreter } from "./interpreter.ts";
-import { Pool } from "./pool.ts";
+import { Notifier } from "./notifier.ts";
 import { Processes } from "./processes.ts";
 import { Secrets } from "./secrets/secrets.ts";
+import type { Threads } from "./threads/threads.ts";
 
 /** The key in `changes` for any child that has come to rest, and any job that has come or gone. */
 export const LOAD = "load";
@@ -50,10 +50,10 @@ export class Supervisor {
   readonly conversations = new Map<string, LiveConversation>();
   readonly approvals = new Map<string, LiveApproval>();
   readonly changes = new Changes();
-  readonly pool = new Pool();
+  readonly slots = new ChildSlots();
   readonly processes = new Processes(this);
   readonly notifier = new Notifier(this);
-  #archive: Promise<Archive> | undefined;
+  #threads: Promise<Threads> | undefined;
   readonly #maybeUnused = new Set<LiveConversation>();
   interpreter!: Interpreter;
   #flushing = false;
@@ -65,12 +65,12 @@ export class Supervisor {
     yield* Effect.addFinalizer(() =>
       Effect.promise(async () => {
         await supervisor.notifier.drain();
-        await (await supervisor.#archive)?.close();
+        await (await supervisor.#threads)?.close();
         await supervisor.processes.close();
       }),
     );
     supervisor.interpreter = yield* Interpreter.make({
-      transaction: (work, durable) => options.journal.transaction(work, durable),
+      transaction: (work, synced) => options.journal.transaction(work, synced),
       quiet: () => supervisor.#whenQuiet(),
       committed: () => supervisor.changes.publish(),
       fault(error) {
@@ -89,12 +89,12 @@ export class Supervisor {
 
   get load(): Load {
     const working =
-      this.jobs.values().some((job) => job.atWork) || this.pool.holders.values().some((child) => child.ownJobs > 0);
-    return { working, occupied: this.pool.holders.size > 0 };
+      this.jobs.values().some((job) => job.atWork) || this.slots.holders.values().some((child) => child.ownJobs > 0);
+    return { working, occupied: this.slots.holders.size > 0 };
   }
 
-  archive(): Promise<Archive> {
-    return (this.#archive ??= import("./archive/archive.ts").then(({ Archive }) => new Archive(this.journal)));
+  threads(): Promise<Threads> {
+    return (this.#threads ??= import("./threads/threads.ts").then(({ Threads }) => new Threads(this.journal)));
   }
 
   /** Loads its machines if need be. Use it within one step: between steps, an unused conversation is unloaded. */
@@ -137,7 +137,7 @@ export class Supervisor {
       this.#shuttingDown = true;
       for (const job of this.jobs.values()) job.actor.send({ type: "shutdown" });
     });
-    await this.changes.until([LOAD], () => this.pool.holders.values().every((child) => child.outlivesUs));
+    await this.changes.until([LOAD], () => this.slots.holders.values().every((child) => child.outlivesUs));
   }
 
   get shuttingDown(): boolean {
@@ -145,9 +145,9 @@ export class Supervisor {
   }
 
   #whenQuiet(): void {
-    this.pool.allot();
+    this.slots.allot();
     if (this.#shuttingDown)
-      for (const child of this.pool.holders) if (child.idle) child.actor.send({ type: "release" });
+      for (const child of this.slots.holders) if (child.idle) child.actor.send({ type: "release" });
     for (const conversation of this.#maybeUnused) {
       if (conversation.unused && this.conversations.delete(conversation.id)) conversation.actor.stop();
     }

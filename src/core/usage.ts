@@ -1,5 +1,5 @@
-import { sumMoney, toNanos } from "../../machines/money.ts";
-import type { Usage } from "../../machines/vocabulary.ts";
+import { sumMoney, toNanos } from "../../machines/domain/money.ts";
+import type { Usage } from "../../machines/domain/usage.ts";
 
 export const NO_USAGE: Usage = { inputTokens: null, outputTokens: null, cost: null };
 

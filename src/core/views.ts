@@ -2,6 +2,7 @@ import type { Checkpoint } from "../../adapters/agents/temporal/follower.ts";
 import { type ConversationRow, restingState } from "../../adapters/journal/conversations.ts";
 import type { JobRow } from "../../adapters/journal/jobs.ts";
 import type { Journal } from "../../adapters/journal/journal.ts";
+import type { EndStatus } from "../../machines/domain/outcome.ts";
 import type { Conversation, Job } from "../api/records.ts";
 import { cutToBytes, replyJoiner } from "../api/reply.ts";
 import { presentOf } from "./activity.ts";
@@ -18,6 +19,10 @@ function worktreeOf({ settings: { worktree } }: ConversationRow): Job["worktree"
   return worktree ? { path: worktree.path, branch: worktree.branch } : null;
 }
 
+function outcomeOf({ id, status, stopReason, error }: JobRow): Job["outcome"] {
+  return { job: id, status: status as EndStatus, ...(stopReason !== null && { stopReason }), ...(error && { error }) };
+}
+
 /** Made from the events, so it has whatever was streamed: before a crash, or just after the turn. */
 function replyOf(journal: Journal, id: string, limit: number): Pick<Job, "reply" | "truncated"> {
   const join = replyJoiner();
@@ -31,7 +36,7 @@ export function jobView(supervisor: Supervisor, row: JobRow, replyLimit: number,
   const { journal } = supervisor;
   const subtree = journal.jobs.subtree(row);
   // Below a job, only its reports share its depth.
-  const reports = withReports ? subtree.filter(({ id, depth }) => id !== row.id && depth === row.depth) : [];
+  const reports = subtree.filter(({ id, depth }) => id !== row.id && depth === row.depth);
   const { id, conversation, agent, parent, depth, turn, origin, status, stopReason, settled, error } = row;
   const { job: there, worker } = (row.checkpoint ?? {}) as Partial<Checkpoint>;
   return {
@@ -45,10 +50,11 @@ export function jobView(supervisor: Supervisor, row: JobRow, replyLimit: number,
     status,
     stopReason,
     settled,
+    outcome: settled ? outcomeOf(reports.at(-1) ?? row) : null,
     ...replyOf(journal, id, replyLimit),
     ...(row.output && { output: row.output.value }),
     worktree: worktreeOf(journal.conversations.get(conversation)!),
-    reports: reports.map((report) => jobView(supervisor, report, replyLimit, false)),
+    reports: withReports ? reports.map((report) => jobView(supervisor, report, replyLimit, false)) : [],
     denied: subtree.reduce((sum, { denied }) => sum + denied, 0),
     usage: {
       own: row.usage,
@@ -76,7 +82,7 @@ export function jobView(supervisor: Supervisor, row: JobRow, replyLimit: number,
 export function conversationView(supervisor: Supervisor, row: ConversationRow): Conversation {
   const live = supervisor.conversations.get(row.id);
   const jobs = [...(live?.jobs ?? [])];
-  const state = live?.child.incarnation ? row.state : restingState(row);
+  const state = live?.child.instance ? row.state : restingState(row);
   const { model, effort, approve } = row.settings;
   return {
     id: row.id,
@@ -88,7 +94,7 @@ export function conversationView(supervisor: Supervisor, row: ConversationRow): 
     effort,
     approve,
     state: state !== "open" ? state : live?.current ? "busy" : "idle",
-    pid: live?.child.incarnation?.child?.pid ?? null,
+    pid: live?.child.instance?.child?.pid ?? null,
     worktree: worktreeOf(row),
     turns: row.turns,
     attached: live?.attachment !== undefined,

@@ -1,7 +1,7 @@
 import { closeSync, openSync, writeSync } from "node:fs";
 import { devNull } from "node:os";
-import { failureOf } from "../../machines/failure.ts";
-import type { StartReport } from "./launch.ts";
+import { failureOf } from "../../machines/domain/failure.ts";
+import type { StartReport } from "../socket/launch-daemon.ts";
 import { startDaemon } from "./start.ts";
 
 function report(outcome: StartReport): void {

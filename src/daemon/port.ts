@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import type { AddressInfo, Server } from "node:net";
-import { AgentctlError, messageOf } from "../../machines/failure.ts";
+import { AgentctlError, messageOf } from "../../machines/domain/failure.ts";
 
 export const DEFAULT_ADDRESS = { host: "127.0.0.1", port: 7477 };
 

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { Peer, unknownMethod } from "../../adapters/wire/peer.ts";
-import { type ContentBlock, textOf } from "../../machines/vocabulary.ts";
+import { type ContentBlock, textOf } from "../../machines/domain/content.ts";
 import { type Delegate, delegateThrough, type McpServer } from "./delegate.ts";
 import { survey } from "./survey.ts";
 

@@ -1,4 +1,4 @@
-import type { Event } from "../../machines/vocabulary.ts";
+import type { Event } from "../../machines/domain/events.ts";
 import type { Orchestrator } from "../api/orchestrator.ts";
 
 export interface FeedOptions {

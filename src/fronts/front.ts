@@ -1,11 +1,11 @@
 import type { Readable } from "node:stream";
-import type { Outlet } from "../../adapters/wire/outlet.ts";
+import type { PacedOutput } from "../../adapters/wire/paced-output.ts";
 import type { Orchestrator } from "../api/orchestrator.ts";
 
 /** What a server on stdio is given. It serves until its input ends or is destroyed. */
 export interface Stdio {
   readonly input: Readable;
-  readonly output: Outlet;
+  readonly output: PacedOutput;
   readonly connect: () => Promise<Orchestrator>;
   /** For what the protocol has no place for. */
   readonly warn: (text: string) => void;

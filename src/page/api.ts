@@ -1,4 +1,4 @@
-import type { Event } from "../../machines/vocabulary.ts";
+import type { Event } from "../../machines/domain/events.ts";
 import type { Job } from "../api/records.ts";
 
 const RETRY = 1000;

@@ -1,6 +1,6 @@
 import { Alert, Badge, Button, Group, Text, useComputedColorScheme, useMantineColorScheme } from "@mantine/core";
 import type { ReactNode } from "react";
-import type { Approval } from "../../machines/vocabulary.ts";
+import type { Approval } from "../../machines/domain/approval.ts";
 import type { Listing } from "../api/records.ts";
 import { ApiError } from "./api.ts";
 import { useLive, useRoute } from "./hooks.ts";

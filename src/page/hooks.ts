@@ -1,5 +1,5 @@
 import { useEffect, useState, useSyncExternalStore } from "react";
-import { messageOf } from "../../machines/failure.ts";
+import { messageOf } from "../../machines/domain/failure.ts";
 import { get } from "./api.ts";
 
 /** Between two reads, even while a flood of events asks for more. */

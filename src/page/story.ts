@@ -1,4 +1,4 @@
-import type { Event, TextUpdate, ToolUpdate } from "../../machines/vocabulary.ts";
+import type { Event, TextUpdate, ToolUpdate } from "../../machines/domain/events.ts";
 
 /** A long message becomes several entries, so that only those in view are parsed and laid out. */
 const ENTRY = { soft: 4000, hard: 16_000 };

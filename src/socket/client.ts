@@ -3,8 +3,8 @@ import { fstatSync } from "node:fs";
 import { createConnection } from "node:net";
 import { RpcError } from "../../adapters/wire/message.ts";
 import { Peer, PeerClosed } from "../../adapters/wire/peer.ts";
-import { AgentctlError, errorOf, type Failure } from "../../machines/failure.ts";
-import { MAX_BYTES } from "../../machines/vocabulary.ts";
+import { AgentctlError, errorOf, type Failure } from "../../machines/domain/failure.ts";
+import { MAX_BYTES } from "../../machines/domain/limits.ts";
 import type { Backend } from "../api/backend.ts";
 import {
   type DaemonRequest,

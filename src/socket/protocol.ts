@@ -1,5 +1,5 @@
 import type { Environment } from "../../adapters/process/which.ts";
-import type { ApproveMode } from "../../machines/vocabulary.ts";
+import type { ApproveMode } from "../../machines/domain/approval.ts";
 import manifest from "../../package.json" with { type: "json" };
 
 export const VERSION: string = manifest.version;

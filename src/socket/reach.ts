@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { lineage, table } from "../../adapters/process/table.ts";
-import { AgentctlError, messageOf } from "../../machines/failure.ts";
+import { AgentctlError, messageOf } from "../../machines/domain/failure.ts";
 import { SOCKET_VARIABLE, TOKEN_VARIABLE } from "../api/delegation.ts";
 import { type Home, runFolder, socketIn } from "../home.ts";
 import { type Connection, dial } from "./client.ts";
@@ -69,7 +69,7 @@ export async function reachRunning(destination: Destination): Promise<Connection
 export async function reach(destination: Destination): Promise<Connection> {
   let connection = await reachRunning(destination);
   for (let attempt = 0; !connection && attempt < ATTEMPTS; attempt++) {
-    const { launchDaemon } = await import("../daemon/launch.ts");
+    const { launchDaemon } = await import("./launch-daemon.ts");
     await launchDaemon(destination.home);
     connection = await dialDaemon(destination);
   }

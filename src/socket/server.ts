@@ -3,13 +3,14 @@ import { chmodSync } from "node:fs";
 import { createServer, type Socket } from "node:net";
 import { setImmediate, setTimeout } from "node:timers/promises";
 import { z } from "zod";
+import { approveMode } from "../../adapters/wire/fields.ts";
+import { JITLESS } from "../../adapters/wire/jitless.ts";
 import { RPC, RpcError } from "../../adapters/wire/message.ts";
 import { Peer, unknownMethod } from "../../adapters/wire/peer.ts";
-import { RARELY } from "../../adapters/wire/rarely.ts";
-import { AgentctlError, failureOf } from "../../machines/failure.ts";
+import { AgentctlError, failureOf } from "../../machines/domain/failure.ts";
 import type { Backend } from "../api/backend.ts";
-import { approveMode, type Method, REQUESTS } from "../api/requests.ts";
-import { type Credentials, notFromInside } from "../core/requests/caller.ts";
+import { type Credentials, notFromInside } from "../api/credentials.ts";
+import { type Method, REQUESTS } from "../api/requests.ts";
 import {
   DAEMON_REQUESTS,
   type DaemonRequest,
@@ -57,7 +58,7 @@ function attend(socket: Socket, { serve, daemon }: ListenerHooks, onDaemonReques
   let session: { backend: Backend; credentials: Credentials; protocol: number; version: string } | undefined;
 
   function greet(params: unknown): Welcome {
-    const { protocol, version, ...credentials } = HelloSchema.parse(params, RARELY);
+    const { protocol, version, ...credentials } = HelloSchema.parse(params, JITLESS);
     const backend = serve(credentials);
     if (!daemon && !backend.inside)
       throw new AgentctlError("access.denied", "This socket serves only the agents that its program started.");

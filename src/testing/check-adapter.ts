@@ -2,12 +2,12 @@ import assert from "node:assert/strict";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { AgentctlError, messageOf } from "../../machines/failure.ts";
-import type { Event } from "../../machines/vocabulary.ts";
+import type { Event } from "../../machines/domain/events.ts";
+import { AgentctlError, messageOf } from "../../machines/domain/failure.ts";
 import { orchestratorOver } from "../api/client.ts";
 import type { AgentEntry } from "../api/options.ts";
 import type { Duration, JobHandle } from "../api/orchestrator.ts";
-import { embed } from "../core/embedded.ts";
+import { embed } from "../host/embedded.ts";
 import { adapterPaths, type Deed } from "./adapter-model.ts";
 
 /** Prompts that make the agent do these things. Paths that need one which is missing are left out. */

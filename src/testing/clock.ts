@@ -1,6 +1,6 @@
 import { setImmediate } from "node:timers/promises";
-import { DURATION_FORMS, parseDuration } from "../../machines/duration.ts";
-import { AgentctlError } from "../../machines/failure.ts";
+import { DURATION_FORMS, parseDuration } from "../../machines/domain/duration.ts";
+import { AgentctlError } from "../../machines/domain/failure.ts";
 import type { Clock } from "../api/options.ts";
 import type { Duration } from "../api/orchestrator.ts";
 

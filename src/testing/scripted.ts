@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { AgentctlError } from "../../machines/failure.ts";
+import { AgentctlError } from "../../machines/domain/failure.ts";
 import type { AgentFunction } from "../api/adapter.ts";
 import { finalTurn } from "../api/records.ts";
 

@@ -1,5 +1,5 @@
 import { isRecord } from "../../adapters/wire/message.ts";
-import type { Approval } from "../../machines/vocabulary.ts";
+import type { Approval } from "../../machines/domain/approval.ts";
 import { revealed } from "./safe.ts";
 
 const MAX_LINES = 40;

@@ -3,16 +3,16 @@ import { cutOff } from "../../adapters/agents/temporal/endings.ts";
 import type { Attempt } from "../../adapters/temporal/attempt.ts";
 import { reasonOf } from "../../adapters/temporal/connection.ts";
 import { type Order, pack, PART_LENGTH, type Report, type Result } from "../../adapters/temporal/contract.ts";
-import { failureOf } from "../../machines/failure.ts";
+import { failureOf } from "../../machines/domain/failure.ts";
+import { cancelled, failed, type Outcome } from "../../machines/domain/outcome.ts";
 import { type LeaseCommand, type LeaseEvent, leaseMachine } from "../../machines/lease.ts";
-import { cancelled, failed, type Outcome } from "../../machines/vocabulary.ts";
 import type { Backend } from "../api/backend.ts";
 import type { JobHandle, Orchestrator, RunOptions } from "../api/orchestrator.ts";
 import { finalTurn } from "../api/records.ts";
 import type { Params } from "../api/requests.ts";
 import type { Actor, Interpreter, Task } from "../core/interpreter.ts";
 import { expandPath } from "../home.ts";
-import { belongingsOf } from "./desk.ts";
+import { deliverablesOf } from "./desk.ts";
 import { TAIL, Tail } from "./tail.ts";
 
 /** What all of a worker's assignments share. */
@@ -99,7 +99,7 @@ export class Assignment {
     const { status, stopReason, error } = finalTurn(await job.wait({ replyLimit: 0 }));
     // It has settled, but its processes may still be on their way down.
     await agents.cancel(job.id);
-    const belongings = pack(await belongingsOf(agents, job.id));
+    const belongings = pack(await deliverablesOf(agents, job.id));
     return {
       outcome:
         status === "cancelled" && signal.aborted

@@ -1,7 +1,6 @@
-import type { Event as Sent } from "../../adapters/agents/remote/records.ts";
 import { updateFor } from "../../adapters/agents/remote/updates.ts";
 import {
-  type Belongings,
+  type Deliverables,
   Call,
   pack,
   type Part,
@@ -9,8 +8,9 @@ import {
   type Question,
   type Stretch,
 } from "../../adapters/temporal/contract.ts";
-import { failureOf } from "../../machines/failure.ts";
-import type { TextUpdate } from "../../machines/vocabulary.ts";
+import type { Event as Sent } from "../../adapters/wire/remote-records.ts";
+import type { TextUpdate } from "../../machines/domain/events.ts";
+import { failureOf } from "../../machines/domain/failure.ts";
 import type { Backend } from "../api/backend.ts";
 import type { Orchestrator } from "../api/orchestrator.ts";
 import { addTo } from "./tail.ts";
@@ -18,7 +18,7 @@ import { addTo } from "./tail.ts";
 /** Replies whose last part has not been fetched. */
 const KEPT = 8;
 
-export async function belongingsOf(agents: Orchestrator, id: string): Promise<Belongings> {
+export async function deliverablesOf(agents: Orchestrator, id: string): Promise<Deliverables> {
   const job = await agents.result(id, { replyLimit: 0 });
   const said: Sent[] = [];
   for await (const event of agents.events(id, { follow: false, types: ["message"] }))
@@ -66,7 +66,7 @@ export class Desk {
           );
         return {};
       case "belongings":
-        return belongingsOf(this.#agents, question.job);
+        return deliverablesOf(this.#agents, question.job);
       case "events": {
         const { job, after, until } = question;
         const events: Sent[] = [];

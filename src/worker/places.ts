@@ -2,7 +2,7 @@ import * as Effect from "effect/Effect";
 import { workerLost } from "../../adapters/agents/temporal/endings.ts";
 import type { Attempt } from "../../adapters/temporal/attempt.ts";
 import { Order } from "../../adapters/temporal/contract.ts";
-import { failed } from "../../machines/vocabulary.ts";
+import { failed } from "../../machines/domain/outcome.ts";
 import { type WorkerCommand, type WorkerEvent, workerMachine } from "../../machines/worker.ts";
 import type { Actor, Task } from "../core/interpreter.ts";
 import { Assignment, ending, type Shop } from "./assignment.ts";

@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
-import { replaceFile } from "../../adapters/process/replace-file.ts";
+import { replaceFile } from "../../adapters/files/replace-file.ts";
 import { type Daemon, startDaemon } from "../daemon/start.ts";
 import type { Home } from "../home.ts";
 import { dialDaemon } from "../socket/reach.ts";

@@ -1,7 +1,7 @@
 import { mkdirSync, realpathSync } from "node:fs";
 import { requireInstalled } from "../../adapters/temporal/packages.ts";
 import { knock, type Pollers, startPollers } from "../../adapters/temporal/pollers.ts";
-import { AgentctlError, errorOf, messageOf } from "../../machines/failure.ts";
+import { AgentctlError, errorOf, messageOf } from "../../machines/domain/failure.ts";
 import { orchestratorOver } from "../api/client.ts";
 import type { AgentConfig, Duration } from "../api/orchestrator.ts";
 import { describeAgents, findAgent } from "../core/config/agents.ts";

@@ -1,6 +1,6 @@
-import { type Event as Sent, readEvent } from "../../adapters/agents/remote/records.ts";
 import type { Stretch } from "../../adapters/temporal/contract.ts";
-import type { Event } from "../../machines/vocabulary.ts";
+import { type Event as Sent, readEvent } from "../../adapters/wire/remote-records.ts";
+import type { Event } from "../../machines/domain/events.ts";
 
 /** What a submitter has not read from the tail, it must ask for. Sizes are in characters of JSON. */
 export const TAIL = { heartbeat: { age: 10_000, size: 200_000 }, result: { age: Infinity, size: 50_000 } } as const;

@@ -4,8 +4,8 @@ import { expect, test } from "vitest";
 import { acpAdapter } from "../../adapters/agents/acp/child.ts";
 import { cliAdapter } from "../../adapters/agents/cli/child.ts";
 import { scvAdapter } from "../../adapters/agents/scv/child.ts";
-import { formatDuration, parseDuration } from "../../machines/duration.ts";
-import { AgentctlError } from "../../machines/failure.ts";
+import { formatDuration, parseDuration } from "../../machines/domain/duration.ts";
+import { AgentctlError } from "../../machines/domain/failure.ts";
 
 const seeded = { seed: 1, numRuns: 300 };
 const ODD = [null, -1, 1.5, 1e308, "", "__proto__", "constructor", [], [null], {}, { toString: 1 }, true];

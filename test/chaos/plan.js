@@ -11,7 +11,7 @@ function dice(seed) {
 export function plan(seed) {
   const { fraction, upTo, chance, pick } = dice(seed);
   let names = 0;
-  const agent = () => pick(["fake", "fake", "fake", "fragile", "stubborn"]);
+  const agent = () => pick(["fake", "fake", "fake", "unresumable", "stubborn"]);
 
   function script(depth) {
     const steps = [{ say: `prompt ${++names};` }];

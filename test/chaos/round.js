@@ -15,7 +15,7 @@ const SWEEP_TIME = 5000;
 export async function round(seed) {
   const { maxChildren, roots, faults, allows, ending } = plan(seed);
   const w = new Workspace();
-  const agents = { fragile: w.agent({ resume: false }), stubborn: w.agent({ stubborn: true }) };
+  const agents = { unresumable: w.agent({ resume: false }), stubborn: w.agent({ stubborn: true }) };
   w.configure({ agents, limits: { maxChildren, stopGrace: "200ms" } });
   const [clients, consents, struck, broken] = [[], new Set(), [], []];
 

@@ -27,6 +27,7 @@ describe("run", () => {
         status: "completed",
         stopReason: "end_turn",
         settled: true,
+        outcome: { job: expect.stringMatching(/^job-/), status: "completed", stopReason: "end_turn" },
         reply: "hi",
         truncated: false,
         worktree: null,

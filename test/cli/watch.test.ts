@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { stripVTControlCharacters } from "node:util";
 import { describe, expect } from "vitest";
-import { createOrchestrator } from "../../src/index.ts";
 import { frame } from "../../src/cli/top/frame.ts";
 import { Top } from "../../src/cli/top/state.ts";
+import { createOrchestrator } from "../../src/index.ts";
 import { script, scriptedAgent } from "../../src/testing/index.ts";
 import { widthOf } from "../../src/text/safe.ts";
 import { masked } from "../../src/text/secrets.ts";

@@ -48,8 +48,8 @@ describe("a child that died between turns", () => {
 });
 
 test("an idle child is stopped and then resumed; one that cannot resume is kept", async ({ w }) => {
-  w.configure({ agents: { fragile: w.agent({ resume: false }) }, limits: { idleTimeout: "50ms" } });
-  await w.run("run", "fragile", "one");
+  w.configure({ agents: { unresumable: w.agent({ resume: false }) }, limits: { idleTimeout: "50ms" } });
+  await w.run("run", "unresumable", "one");
   await w.run("run", "fake", "one");
   await expect
     .poll(async () => (await w.json("ps")).data.conversations.map(({ pid }) => pid !== null))

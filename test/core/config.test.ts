@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { describe, expect } from "vitest";
-import { formatDuration, parseDuration } from "../../machines/duration.ts";
+import { formatDuration, parseDuration } from "../../machines/domain/duration.ts";
 import { loadConfig } from "../../src/core/config/load.ts";
 import { test } from "../support/test.ts";
 

@@ -96,7 +96,7 @@ test("a child's timeout is held to its parent's", async () => {
 
 describe("at maxChildren", () => {
   const alive = async (world) =>
-    [...world.supervisor.pool.holders].map(({ incarnation }) => incarnation.job.conversation.id);
+    [...world.supervisor.slots.holders].map(({ instance }) => instance.job.conversation.id);
 
   async function finished(world, options) {
     const { conversation } = await world.run(options);
@@ -106,7 +106,7 @@ describe("at maxChildren", () => {
 
   test("the least recently used idle child goes first, and one that cannot resume goes last", async () => {
     await using world = await World.open({ limits: { maxChildren: 3 }, canResume: false });
-    await finished(world, { name: "fragile" });
+    await finished(world, { name: "unresumable" });
     world.canResume = true;
     for (const name of ["reused", "stale"]) await finished(world, { name });
     await world.send("reused");
@@ -115,8 +115,8 @@ describe("at maxChildren", () => {
     const survivors = [];
     for (const name of ["a", "b", "c"]) survivors.push(await world.run({ name }).then(() => alive(world)));
     expect(survivors).toEqual([
-      ["fragile", "reused", "a"],
-      ["fragile", "a", "b"],
+      ["unresumable", "reused", "a"],
+      ["unresumable", "a", "b"],
       ["a", "b", "c"],
     ]);
   });

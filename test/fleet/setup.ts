@@ -1,6 +1,6 @@
 import { expect } from "vitest";
-import { wireTo } from "../support/wire.ts";
 import { test as base } from "../support/test.ts";
+import { wireTo } from "../support/wire.ts";
 import { Machine, PEERS, Server } from "./fleet.js";
 
 let pools = 0;

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { childMachine, RESTART_BACKOFF } from "../../machines/child.ts";
-import { cancelled, failed } from "../../machines/vocabulary.ts";
+import { cancelled, failed } from "../../machines/domain/outcome.ts";
 import { edgePaths, timers, unvisited } from "../support/paths.ts";
 import { COMPLETED, World } from "../support/world.ts";
 
@@ -51,7 +51,7 @@ async function walk(steps, canResume) {
   const { supervisor } = world;
   // Someone else has the only place, until the path says that there is room.
   const occupant = { actor: { send() {} } };
-  supervisor.pool.holders.add(occupant);
+  supervisor.slots.holders.add(occupant);
   let [job, before] = [];
 
   for (const { event, snapshot, passing } of steps) {
@@ -60,8 +60,8 @@ async function walk(steps, canResume) {
       turn: async () => (job = job ? await world.send("fake-1") : await world.run()),
       abort: () => supervisor.jobs.get(job.id).actor.send({ type: "stop", outcome: cancelled(""), force: event.force }),
       room() {
-        supervisor.interpreter.step(() => supervisor.pool.holders.delete(occupant));
-        supervisor.pool.holders.add(occupant);
+        supervisor.interpreter.step(() => supervisor.slots.holders.delete(occupant));
+        supervisor.slots.holders.add(occupant);
       },
       started: () => fake.start(),
       startFailed: () => fake.failToStart(event.outcome.error.code),
@@ -96,7 +96,7 @@ async function walk(steps, canResume) {
     expect(order && heard).toBe(dismissed ? "dismiss" : order);
     expect(world.children.filter(({ gone }) => !gone).length, "processes at once").toBeLessThanOrEqual(1);
   }
-  supervisor.interpreter.step(() => supervisor.pool.holders.delete(occupant));
+  supervisor.interpreter.step(() => supervisor.slots.holders.delete(occupant));
 }
 
 describe.each([true, false])("a child (can resume: %s)", (canResume) => {

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
+import { cancelled, failed } from "../../machines/domain/outcome.ts";
 import { jobMachine } from "../../machines/job.ts";
-import { cancelled, failed } from "../../machines/vocabulary.ts";
 import { edgePaths, timers, unvisited } from "../support/paths.ts";
 import { COMPLETED, World } from "../support/world.ts";
 
@@ -16,7 +16,7 @@ function offer(snapshot, { ran, below, delegations = 0 }) {
   if (at("stopping") && !ran) return byItself({ type: "turnEnded", outcome: FAILED });
   if (owing) return byItself({ type: "conversationFree" });
   if (at("abandoning") && descendants === 2)
-    return byItself({ type: "descendantSettled", result: null, stillborn: true });
+    return byItself({ type: "descendantSettled", result: null, endsAtOnce: true });
   if (at({ running: { ticking: "measuring" } }))
     return [0, limits.stallTimeout].map((quietFor) => ({ type: "quiet", quietFor, byItself: true }));
   return [

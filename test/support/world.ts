@@ -7,7 +7,7 @@ import * as Scope from "effect/Scope";
 import * as TestClock from "effect/testing/TestClock";
 import { expect } from "vitest";
 import { Journal } from "../../adapters/journal/journal.ts";
-import { AgentctlError } from "../../machines/failure.ts";
+import { AgentctlError } from "../../machines/domain/failure.ts";
 import { orchestratorOver } from "../../src/api/client.ts";
 import { recover } from "../../src/core/recovery.ts";
 import { serve } from "../../src/core/requests/serve.ts";
@@ -104,9 +104,8 @@ export class World {
 
   as = (credentials) => orchestratorOver({ ...serve(this.supervisor, { env: {}, ...credentials }), async close() {} });
   /** The interface as that conversation's agent has it. */
-  inside = (conversation) =>
-    this.as({ token: this.supervisor.conversations.get(conversation).child.incarnation.token });
-  child = (conversation) => this.supervisor.conversations.get(conversation)?.child.incarnation?.child;
+  inside = (conversation) => this.as({ token: this.supervisor.conversations.get(conversation).child.instance.token });
+  child = (conversation) => this.supervisor.conversations.get(conversation)?.child.instance?.child;
 
   /** Nothing here does I/O, so a few turns of the event loop let every promise and fiber come to rest. */
   async rest(result) {
@@ -140,9 +139,9 @@ export class World {
     for (const id of this.supervisor.jobs.keys()) await this.user.result(id);
     for (let days = 0; days < 20 && this.supervisor.conversations.size > 0; days++) await this.advance(86_400_000);
 
-    const { jobs, conversations, approvals, pool } = this.supervisor;
+    const { jobs, conversations, approvals, slots } = this.supervisor;
     expect(this.faults).toEqual([]);
-    expect([jobs.size, conversations.size, approvals.size, pool.holders.size], "machines left alive").toEqual([
+    expect([jobs.size, conversations.size, approvals.size, slots.holders.size], "machines left alive").toEqual([
       0, 0, 0, 0,
     ]);
     expect(this.children.filter(({ gone }) => !gone).length, "children left running").toBe(0);

@@ -95,7 +95,12 @@ export const PLANTED = [
   ["A refused launch goes ahead", "machines/job.ts", "({ event }) => event.given", "() => true"],
   ["The depth limit is off by one", "machines/job.ts", "depth >= limits.maxDepth", "depth > limits.maxDepth"],
   ["The limit on jobs is off by one", "machines/job.ts", "event.jobsInTree >= limits", "event.jobsInTree > limits"],
-  ["The pool has a place too many", "src/core/pool.ts", "this.#taken < maxChildren", "this.#taken <= maxChildren"],
+  [
+    "The pool has a place too many",
+    "src/core/child-slots.ts",
+    "this.#taken < maxChildren",
+    "this.#taken <= maxChildren",
+  ],
   [
     "A descendant's cost is not counted",
     "src/core/actors/job.ts",

@@ -4,7 +4,7 @@ import * as fc from "fast-check";
 import { expect } from "vitest";
 import { COMMANDS } from "../../src/cli/commands/index.ts";
 import { Secrets } from "../../src/core/secrets/secrets.ts";
-import { Veil } from "../../src/core/secrets/veil.ts";
+import { StreamRedactor } from "../../src/core/secrets/stream-redactor.ts";
 import { test } from "../support/pair.ts";
 
 const SECRET = "plain-looking-words";
@@ -21,7 +21,7 @@ test("however a credential is cut into chunks, it is hidden, and no other text i
     (words, sizes) => {
       const [secrets, whole] = [new Secrets(), words.join("")];
       let shown = "";
-      const veil = new Veil(secrets, ({ text }) => (shown += text));
+      const veil = new StreamRedactor(secrets, ({ text }) => (shown += text));
       secrets.add(SECRET);
       veil.begin();
       for (let at = 0; at < whole.length;)

@@ -1,7 +1,7 @@
 import { hash } from "node:crypto";
 import { expect } from "vitest";
 import { canonical } from "../../adapters/receipts/signature.ts";
-import { verify } from "../../src/verify.ts";
+import { verify } from "../../src/api/verify.ts";
 import { host } from "../support/mcp.ts";
 import { delegate, lines, test } from "../support/test.ts";
 

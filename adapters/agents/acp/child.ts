@@ -1,13 +1,7 @@
-import { errorOf, type Failure } from "../../../machines/failure.ts";
-import { fromNanos, toNanos } from "../../../machines/money.ts";
-import {
-  cancelled,
-  type ContentBlock,
-  contentRefusal,
-  failed,
-  type Offer,
-  type Outcome,
-} from "../../../machines/vocabulary.ts";
+import { type ContentBlock, contentRefusal, type Offer } from "../../../machines/domain/content.ts";
+import { errorOf, type Failure } from "../../../machines/domain/failure.ts";
+import { fromNanos, toNanos } from "../../../machines/domain/money.ts";
+import { cancelled, failed, type Outcome } from "../../../machines/domain/outcome.ts";
 import { RPC, RpcError } from "../../wire/message.ts";
 import { unknownMethod } from "../../wire/peer.ts";
 import { type Adapter, type Child, type Launch, type Turn, withSystemPrompt } from "../adapter.ts";

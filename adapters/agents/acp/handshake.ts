@@ -1,5 +1,5 @@
-import { AgentctlError } from "../../../machines/failure.ts";
-import { PLAIN_CONTENT } from "../../../machines/vocabulary.ts";
+import { PLAIN_CONTENT } from "../../../machines/domain/content.ts";
+import { AgentctlError } from "../../../machines/domain/failure.ts";
 import manifest from "../../../package.json" with { type: "json" };
 import type { Launch } from "../adapter.ts";
 import { resumeRefusal } from "../failures.ts";

@@ -1,8 +1,8 @@
 import type { z } from "zod";
-import { errorOf, type Failure } from "../../../machines/failure.ts";
+import { errorOf, type Failure } from "../../../machines/domain/failure.ts";
 import type { SupervisedProcess } from "../../process/supervised.ts";
+import { JITLESS } from "../../wire/jitless.ts";
 import { Peer, PeerClosed, type PeerOptions } from "../../wire/peer.ts";
-import { RARELY } from "../../wire/rarely.ts";
 import type { Launch } from "../adapter.ts";
 import { deathOf, Died } from "../death.ts";
 import { signInPrompt } from "../failures.ts";
@@ -63,7 +63,7 @@ export class Link {
   }
 
   expect<Type>(schema: z.ZodType<Type>, method: string, result: unknown): Type {
-    const parsed = schema.safeParse(result, RARELY);
+    const parsed = schema.safeParse(result, JITLESS);
     if (parsed.success) return parsed.data;
     const message = `${this.#launch.agent} answered ${method} with something that is not ACP. Check its command in the config.`;
     throw errorOf({ code: "agent.unsupported", message });

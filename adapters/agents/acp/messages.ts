@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { TOOL_KINDS } from "../../../machines/vocabulary.ts";
+import { TOOL_KINDS } from "../../../machines/domain/approval.ts";
 
 // What we read of an agent's messages. An odd value in a field that we can do without must not cost a whole message.
 const lenient = <Type extends z.ZodType>(type: Type) => type.nullish().catch(undefined);

@@ -1,4 +1,4 @@
-import type { ToolKind } from "../../../machines/vocabulary.ts";
+import type { ToolKind } from "../../../machines/domain/approval.ts";
 import { shellWords } from "../../process/shell-words.ts";
 import { isRecord } from "../../wire/message.ts";
 import type { PermissionRequest, ToolServer } from "../adapter.ts";

@@ -1,5 +1,5 @@
-import { AgentctlError, messageOf } from "../../../machines/failure.ts";
-import type { Offer } from "../../../machines/vocabulary.ts";
+import type { Offer } from "../../../machines/domain/content.ts";
+import { AgentctlError, messageOf } from "../../../machines/domain/failure.ts";
 import { RpcError } from "../../wire/message.ts";
 import type { Launch, Turn } from "../adapter.ts";
 import { type ConfigOption, Configured } from "./messages.ts";

@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
-import type { ContentBlock, TextUpdate, ToolUpdate } from "../../../machines/vocabulary.ts";
+import type { ContentBlock } from "../../../machines/domain/content.ts";
+import type { TextUpdate, ToolUpdate } from "../../../machines/domain/events.ts";
 import type { ToolCall } from "./messages.ts";
 
 const DETAILS = ["content", "locations", "rawInput", "rawOutput"] as const;

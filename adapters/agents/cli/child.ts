@@ -1,5 +1,5 @@
-import { type Failure, failureOf } from "../../../machines/failure.ts";
-import { failed, type Outcome } from "../../../machines/vocabulary.ts";
+import { type Failure, failureOf } from "../../../machines/domain/failure.ts";
+import { failed, type Outcome } from "../../../machines/domain/outcome.ts";
 import type { Adapter, Child, Launch, Turn } from "../adapter.ts";
 import { Meter, type Totals } from "../meter.ts";
 import { FORMATS } from "./formats.ts";

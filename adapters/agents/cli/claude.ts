@@ -1,6 +1,7 @@
 import { z } from "zod";
-import { fromNanos, toNanos } from "../../../machines/money.ts";
-import { failed, type ToolKind } from "../../../machines/vocabulary.ts";
+import type { ToolKind } from "../../../machines/domain/approval.ts";
+import { fromNanos, toNanos } from "../../../machines/domain/money.ts";
+import { failed } from "../../../machines/domain/outcome.ts";
 import { modelFailure, outcomeOf } from "../failures.ts";
 import { readEvents } from "../json-lines.ts";
 import { GOVERNED_TOOLS } from "../presets/claude.ts";

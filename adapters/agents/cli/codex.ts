@@ -1,5 +1,7 @@
 import { z } from "zod";
-import { failed, type McpServer, type ToolKind } from "../../../machines/vocabulary.ts";
+import type { ToolKind } from "../../../machines/domain/approval.ts";
+import type { McpServer } from "../../../machines/domain/content.ts";
+import { failed } from "../../../machines/domain/outcome.ts";
 import { modelFailure, outcomeOf } from "../failures.ts";
 import { readEvents } from "../json-lines.ts";
 import { flag, type Format, refusedCall } from "./format.ts";

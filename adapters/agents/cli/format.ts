@@ -1,8 +1,10 @@
 import type { Readable } from "node:stream";
-import type { Outcome, ToolKind, ToolUpdate } from "../../../machines/vocabulary.ts";
+import type { ToolKind } from "../../../machines/domain/approval.ts";
+import type { ToolUpdate } from "../../../machines/domain/events.ts";
+import type { Outcome } from "../../../machines/domain/outcome.ts";
 import type { Environment } from "../../process/which.ts";
-import type { Host, Launch, PermissionRequest, Turn } from "../adapter.ts";
 import { describeRequest } from "../acp/permission.ts";
+import type { Host, Launch, PermissionRequest, Turn } from "../adapter.ts";
 import type { Totals } from "../meter.ts";
 
 export const FORMAT_NAMES = ["claude", "codex", "gemini", "text"] as const;

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { failed } from "../../../machines/vocabulary.ts";
+import { failed } from "../../../machines/domain/outcome.ts";
 import { modelFailure, outcomeOf } from "../failures.ts";
 import { readEvents } from "../json-lines.ts";
 import { policyArgs } from "../presets/gemini.ts";

@@ -1,6 +1,8 @@
 import { randomBytes } from "node:crypto";
-import type { Failure } from "../../../machines/failure.ts";
-import { failed, type Outcome, textOf, type ToolUpdate } from "../../../machines/vocabulary.ts";
+import { textOf } from "../../../machines/domain/content.ts";
+import type { ToolUpdate } from "../../../machines/domain/events.ts";
+import type { Failure } from "../../../machines/domain/failure.ts";
+import { failed, type Outcome } from "../../../machines/domain/outcome.ts";
 import type { SupervisedProcess } from "../../process/supervised.ts";
 import { type Launch, type Turn, withSystemPrompt } from "../adapter.ts";
 import { exited, lineTooLong, lostSession, outcomeOf, signInPrompt } from "../failures.ts";

@@ -2,7 +2,7 @@ import { hash } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
-import { replaceFile } from "../../process/replace-file.ts";
+import { replaceFile } from "../../files/replace-file.ts";
 import type { Program } from "../../process/supervised.ts";
 import type { Environment } from "../../process/which.ts";
 

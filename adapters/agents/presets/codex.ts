@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { ApproveMode } from "../../../machines/vocabulary.ts";
+import type { ApproveMode } from "../../../machines/domain/approval.ts";
 import { isRecord } from "../../wire/message.ts";
 import type { Launch } from "../adapter.ts";
 import { homeThatAsks } from "./codex-rules.ts";

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { AgentctlError } from "../../../machines/failure.ts";
-import type { ApproveMode } from "../../../machines/vocabulary.ts";
+import type { ApproveMode } from "../../../machines/domain/approval.ts";
+import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Environment } from "../../process/which.ts";
 import type { Launch } from "../adapter.ts";
 import type { FormatName } from "../cli/format.ts";

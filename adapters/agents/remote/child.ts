@@ -1,5 +1,5 @@
-import type { Failure } from "../../../machines/failure.ts";
-import type { Outcome } from "../../../machines/vocabulary.ts";
+import type { Failure } from "../../../machines/domain/failure.ts";
+import type { Outcome } from "../../../machines/domain/outcome.ts";
 import type { Adapter, Launch, Turn } from "../adapter.ts";
 
 /** A turn that another supervisor runs. */

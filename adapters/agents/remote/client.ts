@@ -1,6 +1,6 @@
 import type { IncomingMessage } from "node:http";
 import { json } from "node:stream/consumers";
-import { AgentctlError, type ErrorCode } from "../../../machines/failure.ts";
+import { AgentctlError, type ErrorCode } from "../../../machines/domain/failure.ts";
 import { isRecord } from "../../wire/message.ts";
 import { flawInUrl } from "./url.ts";
 

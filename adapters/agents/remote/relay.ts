@@ -1,6 +1,6 @@
-import type { Answer } from "../../../machines/vocabulary.ts";
+import type { Answer } from "../../../machines/domain/approval.ts";
+import type { Approval } from "../../wire/remote-records.ts";
 import type { Host, PermissionRequest } from "../adapter.ts";
-import type { Approval } from "./records.ts";
 
 /** How a host and a worker record an answer that came from us. */
 const OURS = /^(token |pool$)/;

@@ -1,11 +1,11 @@
-import { AgentctlError, failureOf, messageOf } from "../../../machines/failure.ts";
-import { cancelled, failed, type Outcome } from "../../../machines/vocabulary.ts";
+import { AgentctlError, failureOf, messageOf } from "../../../machines/domain/failure.ts";
+import { cancelled, failed, type Outcome } from "../../../machines/domain/outcome.ts";
 import { flawIn } from "../../receipts/signature.ts";
+import { type Job, readApprovals, readEvent, readJob, readJobs } from "../../wire/remote-records.ts";
 import type { Errand, Launch, RemoteHost, Turn } from "../adapter.ts";
 import type { FarTurn } from "./child.ts";
 import { ask, type Asking, open, Refused, serverSent } from "./client.ts";
 import { interrupted, removed } from "./endings.ts";
-import { type Job, readApprovals, readEvent, readJob, readJobs } from "./records.ts";
 import { Relay } from "./relay.ts";
 import { updateFor } from "./updates.ts";
 

@@ -1,5 +1,5 @@
-import type { Update } from "../../../machines/vocabulary.ts";
-import type { Event } from "./records.ts";
+import type { Update } from "../../../machines/domain/events.ts";
+import type { Event } from "../../wire/remote-records.ts";
 
 /** The remote tree as one agent's output. A job below its root is a tool call, and that job's words are thoughts. */
 export function updateFor(event: Event, rootDepth: number): Update | undefined {

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
-import { AgentctlError, errorOf, type Failure } from "../../../machines/failure.ts";
-import { type Outcome, textOf } from "../../../machines/vocabulary.ts";
+import { textOf } from "../../../machines/domain/content.ts";
+import { AgentctlError, errorOf, type Failure } from "../../../machines/domain/failure.ts";
+import type { Outcome } from "../../../machines/domain/outcome.ts";
 import manifest from "../../../package.json" with { type: "json" };
 import type { SupervisedProcess } from "../../process/supervised.ts";
 import { type Adapter, type Child, type Launch, type Turn, withSystemPrompt } from "../adapter.ts";

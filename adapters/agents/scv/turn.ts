@@ -1,5 +1,7 @@
 import { randomUUID } from "node:crypto";
-import { cancelled, failed, type Outcome, type ToolKind, type ToolUpdate } from "../../../machines/vocabulary.ts";
+import type { ToolKind } from "../../../machines/domain/approval.ts";
+import type { ToolUpdate } from "../../../machines/domain/events.ts";
+import { cancelled, failed, type Outcome } from "../../../machines/domain/outcome.ts";
 import { isRecord } from "../../wire/message.ts";
 import type { Launch, PermissionRequest } from "../adapter.ts";
 import { modelFailure, outcomeOf } from "../failures.ts";

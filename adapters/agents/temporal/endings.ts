@@ -1,4 +1,4 @@
-import { cancelled, failed, type Outcome } from "../../../machines/vocabulary.ts";
+import { cancelled, failed, type Outcome } from "../../../machines/domain/outcome.ts";
 import { interrupted } from "../remote/endings.ts";
 
 const CHECK = "Its prompt was not sent again: check the work, then send a new one.";

@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Answer, Usage } from "../../../machines/vocabulary.ts";
-import { type Belongings, type Question, type Report, Stretch } from "../../temporal/contract.ts";
+import type { Answer } from "../../../machines/domain/approval.ts";
+import type { Usage } from "../../../machines/domain/usage.ts";
+import { type Deliverables, type Question, type Report, Stretch } from "../../temporal/contract.ts";
+import { type Approval, readEvent } from "../../wire/remote-records.ts";
 import type { Host } from "../adapter.ts";
-import { type Approval, readEvent } from "../remote/records.ts";
 import { Relay } from "../remote/relay.ts";
 import { updateFor } from "../remote/updates.ts";
 
@@ -18,7 +19,7 @@ export interface Checkpoint {
   readonly said: number;
   /** Those that wait for an answer. */
   readonly approvals: readonly Approval[];
-  readonly patch?: Belongings["patch"];
+  readonly patch?: Deliverables["patch"];
 }
 
 /** Resolves with undefined if the worker gives no reply. */
@@ -65,7 +66,7 @@ export class Follower {
   }
 
   /** For a job that has ended, whose worker has gone with events that we never saw. */
-  makeDo(report: Report, messages: Belongings["messages"] | undefined): void {
+  makeDo(report: Report, messages: Deliverables["messages"] | undefined): void {
     const text = `Some of this job's events are only in the journal of ${report.worker}, which does not answer.`;
     this.#host.update({ type: "notice", text: messages ? `${text} The reply is whole.` : text });
     if (!messages) return this.#take(report);

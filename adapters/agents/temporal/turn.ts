@@ -1,9 +1,10 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout } from "node:timers/promises";
-import { AgentctlError, failureOf } from "../../../machines/failure.ts";
-import { type Answer, cancelled, failed, type Outcome } from "../../../machines/vocabulary.ts";
+import type { Answer } from "../../../machines/domain/approval.ts";
+import { AgentctlError, failureOf } from "../../../machines/domain/failure.ts";
+import { cancelled, failed, type Outcome } from "../../../machines/domain/outcome.ts";
 import { reasonOf, STATUS, statusOf } from "../../temporal/connection.ts";
-import { Belongings, type Report, type Result, unpack } from "../../temporal/contract.ts";
+import { Deliverables, type Report, type Result, unpack } from "../../temporal/contract.ts";
 import { Pool } from "../../temporal/pool.ts";
 import { type Standing, Submission } from "../../temporal/submission.ts";
 import type { Errand, Launch, PoolAccess, Turn } from "../adapter.ts";
@@ -205,7 +206,7 @@ export class PooledTurn implements FarTurn {
   async #collect({ outcome, report, belongings: packed }: Result, whole: boolean, ask: Ask): Promise<Outcome> {
     const { worker, job } = report ?? {};
     const given = packed === null ? await ask(worker!, { type: "belongings", job: job!.id }) : packed && unpack(packed);
-    const belongings = Belongings.optional().parse(given);
+    const belongings = Deliverables.optional().parse(given);
     if (!whole) this.#follower.makeDo(report!, belongings?.messages);
     if (packed === null && !belongings && !outcome.error) return endings.stranded(worker!, job!.id);
     if (belongings?.output !== undefined) this.#launch.host.output(belongings.output);

@@ -1,5 +1,5 @@
-import { AgentctlError, failureOf } from "../../../machines/failure.ts";
-import { describePrice, isFree } from "../../../machines/money.ts";
+import { AgentctlError, failureOf } from "../../../machines/domain/failure.ts";
+import { describePrice, isFree } from "../../../machines/domain/money.ts";
 import type { Orchestrator, RunOptions } from "../../api/orchestrator.ts";
 import type { Preview } from "../../api/records.ts";
 import { usageError } from "../command.ts";

@@ -1,11 +1,11 @@
 import { hash } from "node:crypto";
 import { readFileSync } from "node:fs";
+import { decodeText } from "../../../adapters/files/decode-text.ts";
 import { canonical } from "../../../adapters/receipts/signature.ts";
 import { isRecord } from "../../../adapters/wire/message.ts";
-import { messageOf } from "../../../machines/failure.ts";
+import { messageOf } from "../../../machines/domain/failure.ts";
 import type { RunOptions } from "../../api/orchestrator.ts";
 import { didYouMean } from "../../api/suggest.ts";
-import { decodeText } from "../../api/text-file.ts";
 import { usageError } from "../command.ts";
 
 const OPTIONS = [

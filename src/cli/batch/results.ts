@@ -1,8 +1,9 @@
 import { appendFileSync, readFileSync, statSync } from "node:fs";
-import { replaceFile } from "../../../adapters/process/replace-file.ts";
+import { replaceFile } from "../../../adapters/files/replace-file.ts";
 import { isRecord } from "../../../adapters/wire/message.ts";
-import { type Failure, messageOf } from "../../../machines/failure.ts";
-import type { JobStatus, Usage } from "../../../machines/vocabulary.ts";
+import { type Failure, messageOf } from "../../../machines/domain/failure.ts";
+import type { JobStatus } from "../../../machines/domain/outcome.ts";
+import type { Usage } from "../../../machines/domain/usage.ts";
 import type { Patch } from "../../api/records.ts";
 import { safeJson } from "../../text/safe.ts";
 import { usageError } from "../command.ts";

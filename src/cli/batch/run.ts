@@ -1,7 +1,7 @@
 import { hash } from "node:crypto";
 import { setMaxListeners } from "node:events";
-import { AgentctlError } from "../../../machines/failure.ts";
-import type { ApproveMode } from "../../../machines/vocabulary.ts";
+import type { ApproveMode } from "../../../machines/domain/approval.ts";
+import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Job } from "../../api/records.ts";
 import { realPath } from "../../core/policy/paths.ts";
 import { expandPath } from "../../home.ts";

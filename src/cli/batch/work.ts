@@ -1,6 +1,6 @@
 import { once } from "node:events";
-import { Turnstile } from "../../../adapters/wire/turnstile.ts";
-import { failureOf } from "../../../machines/failure.ts";
+import { Semaphore } from "../../../adapters/wire/semaphore.ts";
+import { failureOf } from "../../../machines/domain/failure.ts";
 import type { Orchestrator } from "../../api/orchestrator.ts";
 import { finalTurn, type Job } from "../../api/records.ts";
 import { repliesOf } from "../exit.ts";
@@ -70,7 +70,7 @@ async function collect(work: Work, draft: Draft, job: Job | undefined): Promise<
 
 /** Those next in line go first, so that no place which comes free goes to a job that is about to be cancelled. */
 export async function cancelAll(orchestrator: Orchestrator, jobs: readonly Job[]): Promise<void> {
-  const turnstile = new Turnstile(2 * HANDED_OVER_AT_ONCE);
+  const turnstile = new Semaphore(2 * HANDED_OVER_AT_ONCE);
   const { queued = [], begun = [] } = Object.groupBy(jobs, ({ status }) => (status === "queued" ? "queued" : "begun"));
   const inTurn = (job: Job): Promise<unknown> => turnstile.pass(() => orchestrator.cancel(job.id));
   // If a host is away, every cancel must still be stored, and at once.
@@ -86,7 +86,7 @@ export async function workThrough(
   parallel: number,
 ): Promise<void> {
   const { signal } = work;
-  const [here, away] = [new Turnstile(parallel), new Turnstile(HANDED_OVER_AT_ONCE)];
+  const [here, away] = [new Semaphore(parallel), new Semaphore(HANDED_OVER_AT_ONCE)];
   const all = Promise.all([
     ...earlier.map(({ job, ...draft }) =>
       job.remote || job.settled ? collect(work, draft, job) : here.pass(() => collect(work, draft, job), signal),

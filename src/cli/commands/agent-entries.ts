@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
+import { decodeText } from "../../../adapters/files/decode-text.ts";
 import type { AgentConfig } from "../../api/orchestrator.ts";
-import { decodeText } from "../../api/text-file.ts";
 import { type Command, usageError } from "../command.ts";
 import type { Invocation } from "../invocation.ts";
 import { accessFrom, TEMPORAL_FLAGS } from "../temporal-flags.ts";

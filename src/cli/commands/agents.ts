@@ -1,13 +1,13 @@
 import { once } from "node:events";
 import { shellWords } from "../../../adapters/process/shell-words.ts";
-import { messageOf } from "../../../machines/failure.ts";
-import { describePrice, isFree } from "../../../machines/money.ts";
+import { messageOf } from "../../../machines/domain/failure.ts";
+import { describePrice, isFree } from "../../../machines/domain/money.ts";
 import type { AgentInfo } from "../../api/records.ts";
 import { agentNamed } from "../../api/suggest.ts";
+import { oneLine } from "../../text/safe.ts";
 import { type Command, usageError } from "../command.ts";
 import type { Invocation } from "../invocation.ts";
 import { columns } from "../terminal/columns.ts";
-import { oneLine } from "../../text/safe.ts";
 
 const allAgents = async (invocation: Invocation): Promise<AgentInfo[]> =>
   (await invocation.connect({ needsDaemon: false })).agents();

@@ -1,7 +1,7 @@
-import type { Answer } from "../../../machines/vocabulary.ts";
-import type { Command } from "../command.ts";
+import type { Answer } from "../../../machines/domain/approval.ts";
 import { approvalDetails } from "../../text/approval-details.ts";
 import { revealed } from "../../text/safe.ts";
+import type { Command } from "../command.ts";
 
 export const approvals: Command = {
   name: "approvals",

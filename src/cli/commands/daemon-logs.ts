@@ -2,8 +2,8 @@ import { closeSync, fstatSync, openSync, readSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import { splitLines } from "../../../adapters/wire/lines.ts";
 import { logFile } from "../../daemon/log-file.ts";
-import type { Command } from "../command.ts";
 import { harmless } from "../../text/safe.ts";
+import type { Command } from "../command.ts";
 import { wantsToFollow } from "./logs.ts";
 
 const POLL_INTERVAL = 200;

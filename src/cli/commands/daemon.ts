@@ -1,6 +1,6 @@
 import { setTimeout } from "node:timers/promises";
 import { table } from "../../../adapters/process/table.ts";
-import { AgentctlError, failureOf } from "../../../machines/failure.ts";
+import { AgentctlError, failureOf } from "../../../machines/domain/failure.ts";
 import type { Connection } from "../../socket/client.ts";
 import type { Welcome } from "../../socket/protocol.ts";
 import { reach, reachRunning } from "../../socket/reach.ts";

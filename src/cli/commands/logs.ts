@@ -1,4 +1,4 @@
-import type { Event } from "../../../machines/vocabulary.ts";
+import type { Event } from "../../../machines/domain/events.ts";
 import { type Command, usageError } from "../command.ts";
 import type { Invocation } from "../invocation.ts";
 import { Progress } from "../terminal/progress.ts";

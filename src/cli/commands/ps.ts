@@ -1,7 +1,7 @@
 import type { Conversation } from "../../api/records.ts";
+import { oneLine } from "../../text/safe.ts";
 import type { Command } from "../command.ts";
 import { columns } from "../terminal/columns.ts";
-import { oneLine } from "../../text/safe.ts";
 import { jobTree } from "../terminal/tree.ts";
 
 function table(conversations: readonly Conversation[]): string {

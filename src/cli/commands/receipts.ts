@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
-import { messageOf } from "../../../machines/failure.ts";
-import { decodeText } from "../../api/text-file.ts";
+import { decodeText } from "../../../adapters/files/decode-text.ts";
+import { messageOf } from "../../../machines/domain/failure.ts";
 import { expandPath } from "../../home.ts";
 import { oneLine } from "../../text/safe.ts";
 import { type Command, usageError } from "../command.ts";
@@ -38,7 +38,7 @@ export const verify: Command = {
   examples: ["agentctl verify receipt.json"],
   async run(invocation) {
     const key = invocation.value("key");
-    const data = (await import("../../verify.ts")).verify(readReceipt(invocation.args[0]!), key);
+    const data = (await import("../../api/verify.ts")).verify(readReceipt(invocation.args[0]!), key);
     if (!data.valid)
       return { data, error: { code: "receipt.invalid", message: `This receipt does not hold: ${data.problem}.` } };
     if (key === undefined) invocation.output.remark("Anyone can make a key. Give the one that you expect with --key.");

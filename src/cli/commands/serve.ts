@@ -1,4 +1,4 @@
-import { APPROVE_MODES, type ApproveMode } from "../../../machines/vocabulary.ts";
+import { APPROVE_MODES, type ApproveMode } from "../../../machines/domain/approval.ts";
 import { serveMcp } from "../../fronts/mcp/server.ts";
 import { type Command, usageError } from "../command.ts";
 import { serveStdio } from "../stdio.ts";

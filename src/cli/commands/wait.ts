@@ -1,9 +1,9 @@
 import type { Orchestrator } from "../../api/orchestrator.ts";
 import type { Job } from "../../api/records.ts";
+import { revealed } from "../../text/safe.ts";
 import type { Command, Result } from "../command.ts";
 import { repliesOf, verdictOn, worstOf } from "../exit.ts";
 import type { Output } from "../output.ts";
-import { revealed } from "../../text/safe.ts";
 
 /** `wait` is no gate, but it should not sit in silence while a question holds everything up. */
 async function pointToInbox(

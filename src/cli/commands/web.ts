@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { createServer } from "node:net";
-import { AgentctlError } from "../../../machines/failure.ts";
+import { AgentctlError } from "../../../machines/domain/failure.ts";
 import { bind, DEFAULT_ADDRESS } from "../../daemon/port.ts";
 import { expandPath } from "../../home.ts";
 import type { Connection } from "../../socket/client.ts";

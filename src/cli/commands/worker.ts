@@ -1,4 +1,4 @@
-import { DURATION_FORMS, parseDuration } from "../../../machines/duration.ts";
+import { DURATION_FORMS, parseDuration } from "../../../machines/domain/duration.ts";
 import { expandPath } from "../../home.ts";
 import { type Command, usageError } from "../command.ts";
 import { accessFrom, TEMPORAL_FLAGS } from "../temporal-flags.ts";

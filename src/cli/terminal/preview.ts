@@ -1,6 +1,6 @@
-import type { Preview } from "../../api/records.ts";
 import { shellWords } from "../../../adapters/process/shell-words.ts";
-import { describePrice } from "../../../machines/money.ts";
+import { describePrice } from "../../../machines/domain/money.ts";
+import type { Preview } from "../../api/records.ts";
 import { columns } from "./columns.ts";
 
 export function describePreview({

@@ -1,4 +1,4 @@
-import { formatDuration } from "../../../machines/duration.ts";
+import { formatDuration } from "../../../machines/domain/duration.ts";
 import type { Output } from "../output.ts";
 
 const WIDTH = 30;

@@ -1,7 +1,8 @@
-import { type Event, textOf, type ToolUpdate } from "../../../machines/vocabulary.ts";
+import { textOf } from "../../../machines/domain/content.ts";
+import type { Event, ToolUpdate } from "../../../machines/domain/events.ts";
 import { replyJoiner } from "../../api/reply.ts";
-import type { Colour, Screen, Speaker } from "./screen.ts";
 import { activityLine, harmless, revealed } from "../../text/safe.ts";
+import type { Colour, Screen, Speaker } from "./screen.ts";
 
 const PALETTE: readonly Colour[] = ["cyan", "magenta", "blue", "green"];
 const HEADLINE = 160;

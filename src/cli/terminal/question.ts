@@ -1,10 +1,10 @@
 import { openSync } from "node:fs";
 import { setImmediate, setTimeout } from "node:timers/promises";
 import type { ReadStream } from "node:tty";
-import type { Answer } from "../../../machines/vocabulary.ts";
+import type { Answer } from "../../../machines/domain/approval.ts";
+import { oneLine, revealed } from "../../text/safe.ts";
 import type { Output } from "../output.ts";
 import type { Screen } from "./screen.ts";
-import { oneLine, revealed } from "../../text/safe.ts";
 
 /** Keys that were typed before the question arrive in this time, and must not answer it. */
 const TYPE_AHEAD = 50;

@@ -1,4 +1,4 @@
-import type { Approval } from "../../../machines/vocabulary.ts";
+import type { Approval } from "../../../machines/domain/approval.ts";
 import { stateOf } from "../../api/tree.ts";
 import { approvalDetails } from "../../text/approval-details.ts";
 import { clip, fit, oneLine, revealed, widthOf } from "../../text/safe.ts";

@@ -1,5 +1,5 @@
-import { messageOf } from "../../../machines/failure.ts";
-import type { Approval } from "../../../machines/vocabulary.ts";
+import type { Approval } from "../../../machines/domain/approval.ts";
+import { messageOf } from "../../../machines/domain/failure.ts";
 import type { Orchestrator } from "../../api/orchestrator.ts";
 import type { Job } from "../../api/records.ts";
 import { branches } from "../../api/tree.ts";

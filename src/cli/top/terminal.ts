@@ -1,5 +1,5 @@
 import { emitKeypressEvents, type Key } from "node:readline";
-import { failureOf } from "../../../machines/failure.ts";
+import { failureOf } from "../../../machines/domain/failure.ts";
 import type { Orchestrator } from "../../api/orchestrator.ts";
 import { frame } from "./frame.ts";
 import { Top } from "./state.ts";

@@ -1,5 +1,5 @@
 import { Writable } from "node:stream";
-import type { Event } from "../../../machines/vocabulary.ts";
+import type { Event } from "../../../machines/domain/events.ts";
 import { Progress } from "../terminal/progress.ts";
 import { Screen } from "../terminal/screen.ts";
 

@@ -1,9 +1,10 @@
 import { randomBytes } from "node:crypto";
 import * as Effect from "effect/Effect";
 import { type ApprovalCommand, type ApprovalEvent, approvalMachine, type Verdict } from "../../../machines/approval.ts";
-import type { Approval, ContentBlock } from "../../../machines/vocabulary.ts";
-import type { Actor, Task } from "../interpreter.ts";
+import type { Approval } from "../../../machines/domain/approval.ts";
+import type { ContentBlock } from "../../../machines/domain/content.ts";
 import { findAgent } from "../config/agents.ts";
+import type { Actor, Task } from "../interpreter.ts";
 import { isUngoverned, launchRequest } from "../policy/launch.ts";
 import { rootsOf } from "../policy/roots.ts";
 import { type Request, rule } from "../policy/ruling.ts";

@@ -4,7 +4,8 @@ import {
   type AttachmentInput,
   attachmentMachine,
 } from "../../../machines/attachment.ts";
-import { cancelled, type Parting } from "../../../machines/vocabulary.ts";
+import { cancelled } from "../../../machines/domain/outcome.ts";
+import type { Parting } from "../../../machines/domain/parting.ts";
 import type { Actor } from "../interpreter.ts";
 import type { Supervisor } from "../supervisor.ts";
 import type { LiveConversation } from "./conversation.ts";

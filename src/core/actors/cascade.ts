@@ -1,5 +1,5 @@
 import { isSpared } from "../../../machines/child.ts";
-import { PARENT_STOPPED } from "../../../machines/job-endings.ts";
+import { PARENT_STOPPED } from "../../../machines/domain/job-endings.ts";
 import type { Supervisor } from "../supervisor.ts";
 import type { LiveJob } from "./job.ts";
 
@@ -16,7 +16,7 @@ export function releaseChild({ conversation: { child }, below }: LiveJob, force:
 export function park({ journal, conversations }: Supervisor, top: string): void {
   for (const id of [top, ...journal.conversations.below(top).map((row) => row.id)]) {
     const conversation = conversations.get(id);
-    if (conversation && !conversation.working && !conversation.child.fragile)
+    if (conversation && !conversation.working && !conversation.child.unresumable)
       conversation.child.actor.send({ type: "release" });
   }
 }
@@ -41,7 +41,7 @@ export function stopDescendants(supervisor: Supervisor, job: LiveJob): void {
   for (const { id } of journal.conversations.below(job.conversation.id)) {
     const conversation = conversations.get(id);
     // One with work of its own is either being stopped above, or busy for someone else.
-    if (conversation?.jobs.size === 0 && (served.has(id) || !conversation.child.fragile)) {
+    if (conversation?.jobs.size === 0 && (served.has(id) || !conversation.child.unresumable)) {
       conversation.child.actor.send({ type: "release" });
     }
   }

@@ -3,13 +3,13 @@ import * as Scope from "effect/Scope";
 import type { Child } from "../../../adapters/agents/adapter.ts";
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
 import { type ChildCommand, type ChildEvent, childMachine } from "../../../machines/child.ts";
-import { formatDuration } from "../../../machines/duration.ts";
-import { type ErrorCode, failureOf } from "../../../machines/failure.ts";
-import { cancelled, failed, type Outcome } from "../../../machines/vocabulary.ts";
+import { formatDuration } from "../../../machines/domain/duration.ts";
+import { type ErrorCode, failureOf } from "../../../machines/domain/failure.ts";
+import { cancelled, failed, type Outcome } from "../../../machines/domain/outcome.ts";
 import type { Actor, Task } from "../interpreter.ts";
 import type { Supervisor } from "../supervisor.ts";
+import { ChildInstance } from "./child-instance.ts";
 import type { LiveConversation } from "./conversation.ts";
-import { Incarnation } from "./incarnation.ts";
 import type { LiveJob } from "./job.ts";
 import { turnEnding } from "./turn-ending.ts";
 
@@ -23,18 +23,18 @@ export class LiveChild {
   readonly actor: Actor<typeof childMachine, ChildEvent>;
   /** The job that it serves, or served last. */
   #job!: LiveJob;
-  incarnation: Incarnation | undefined;
+  instance: ChildInstance | undefined;
   lastUsed = 0;
 
   constructor(supervisor: Supervisor, conversation: LiveConversation, { session }: ConversationRow) {
     this.#supervisor = supervisor;
     this.#conversation = conversation;
     this.actor = supervisor.interpreter.spawn(childMachine, {
-      input: { session: session === null ? "none" : session.resumable ? "resumable" : "fragile" },
+      input: { session: session === null ? "none" : session.resumable ? "resumable" : "unresumable" },
       parent: conversation.actor.scope,
       perform: (command: ChildCommand) => this.#perform(command),
     });
-    const killLeftover = Effect.promise(async () => this.incarnation?.end());
+    const killLeftover = Effect.promise(async () => this.instance?.end());
     Effect.runSync(Scope.addFinalizer(this.actor.scope, killLeftover));
   }
 
@@ -50,8 +50,8 @@ export class LiveChild {
     return this.actor.snapshot.matches({ placed: "stopping" });
   }
 
-  get fragile(): boolean {
-    return this.actor.snapshot.context.session === "fragile";
+  get unresumable(): boolean {
+    return this.actor.snapshot.context.session === "unresumable";
   }
 
   /** Its work is elsewhere. A job or a cancel on its way there is waited for, unless the host is away. */
@@ -63,12 +63,12 @@ export class LiveChild {
 
   /** How many jobs the agent runs on its own, beyond our sight. */
   get ownJobs(): number {
-    return this.incarnation?.background ?? 0;
+    return this.instance?.background ?? 0;
   }
 
   /** The adapter's child, while it is in a turn. */
   get busy(): Child | undefined {
-    return this.actor.snapshot.matches({ placed: "busy" }) ? this.incarnation?.child : undefined;
+    return this.actor.snapshot.matches({ placed: "busy" }) ? this.instance?.child : undefined;
   }
 
   take(job: LiveJob): void {
@@ -77,17 +77,17 @@ export class LiveChild {
   }
 
   #perform(command: ChildCommand): Task<ChildEvent> | void {
-    const { pool, journal, interpreter } = this.#supervisor;
+    const { slots, journal, interpreter } = this.#supervisor;
     const job = this.#job;
     switch (command.type) {
       case "requestRoom":
-        return pool.claim(this, {
+        return slots.claim(this, {
           maxChildren: job.settings.limits.maxChildren,
           nested: job.row.parent !== null,
           exempt: job.settings.pooled ?? false,
         });
       case "leaveRoom":
-        pool.leave(this);
+        slots.leave(this);
         return this.#supervisor.review(this.#conversation);
       case "begin":
         return job.actor.send({ type: "begin" });
@@ -96,20 +96,20 @@ export class LiveChild {
       case "explainDelay":
         return this.actor.send({ type: "startFailed", outcome: this.#overdue(job), retry: false });
       case "prompt":
-        return this.#with(async (incarnation) => {
+        return this.#with(async (instance) => {
           // The step that began this turn may have gone on to stop it.
           if (!this.busy) return { type: "turnEnded", outcome: cancelled("The turn was stopped before its prompt.") };
           // An orderly stop may be waiting for a remote turn to be under way.
           if (job.settings.remote) interpreter.step(() => this.#supervisor.review(this.#conversation));
-          return incarnation.prompt(job).then(
+          return instance.prompt(job).then(
             (outcome) => ({ type: "turnEnded", outcome }),
             (error: unknown) => ({ type: "died", failure: failureOf(error) }),
           );
         });
       case "cancel":
-        return Effect.sync(() => this.incarnation?.child?.cancel());
+        return Effect.sync(() => this.instance?.child?.cancel());
       case "dismiss":
-        return Effect.sync(() => this.incarnation?.child?.dismiss?.());
+        return Effect.sync(() => this.instance?.child?.dismiss?.());
       case "hangUp":
       case "terminate":
         this.#supervisor.options.log("Stopping a child", { conversation: this.#conversation.id, rung: command.type });
@@ -119,8 +119,8 @@ export class LiveChild {
         });
       case "sweep":
         return Effect.promise(async () => {
-          await this.incarnation?.end();
-          this.incarnation = undefined;
+          await this.instance?.end();
+          this.instance = undefined;
           interpreter.step(() => this.#conversation.repin());
           return { type: "swept" };
         });
@@ -136,21 +136,21 @@ export class LiveChild {
   }
 
   /** A task on the present process. Its answer is dropped if another process has taken over meanwhile. */
-  #with(work: (incarnation: Incarnation) => Promise<ChildEvent>): Task<ChildEvent> {
+  #with(work: (instance: ChildInstance) => Promise<ChildEvent>): Task<ChildEvent> {
     return Effect.suspend(() => {
-      const incarnation = this.incarnation!;
-      const answer = Effect.promise(() => work(incarnation));
-      return Effect.map(answer, (event) => (this.incarnation === incarnation ? event : undefined));
+      const instance = this.instance!;
+      const answer = Effect.promise(() => work(instance));
+      return Effect.map(answer, (event) => (this.instance === instance ? event : undefined));
     });
   }
 
   async #start(job: LiveJob): Promise<void> {
-    const tell = (event: ChildEvent): void => (this.incarnation === incarnation ? this.actor.send(event) : undefined);
-    const incarnation = (this.incarnation = new Incarnation(this.#supervisor, job, tell));
+    const tell = (event: ChildEvent): void => (this.instance === instance ? this.actor.send(event) : undefined);
+    const instance = (this.instance = new ChildInstance(this.#supervisor, job, tell));
     try {
-      const { canResume } = await incarnation.open();
+      const { canResume } = await instance.open();
       tell({ type: "started", canResume });
-      void incarnation.child!.died.then((failure) => tell({ type: "died", failure }));
+      void instance.child!.died.then((failure) => tell({ type: "died", failure }));
     } catch (error) {
       const failure = failureOf(error);
       tell({ type: "startFailed", outcome: failed(failure), retry: TRANSIENT.includes(failure.code) });
@@ -158,7 +158,7 @@ export class LiveChild {
   }
 
   #overdue({ row, settings }: LiveJob): Outcome {
-    const cause = this.incarnation?.child?.diagnose();
+    const cause = this.instance?.child?.diagnose();
     if (cause) return failed(cause);
     const limit = formatDuration(settings.limits.startTimeout);
     const message = `${row.agent} did not start within ${limit}. Check that its command speaks ACP, or raise limits.startTimeout.`;

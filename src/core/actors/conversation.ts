@@ -4,7 +4,8 @@ import {
   type ConversationEvent,
   conversationMachine,
 } from "../../../machines/conversation.ts";
-import { cancelled, failed, type McpServer } from "../../../machines/vocabulary.ts";
+import type { McpServer } from "../../../machines/domain/content.ts";
+import { cancelled, failed } from "../../../machines/domain/outcome.ts";
 import type { Actor } from "../interpreter.ts";
 import type { Supervisor } from "../supervisor.ts";
 import type { Attachment } from "./attachment.ts";

@@ -1,7 +1,7 @@
 import type { Access, Errand } from "../../../adapters/agents/adapter.ts";
 import type { Environment } from "../../../adapters/process/which.ts";
-import { AgentctlError } from "../../../machines/failure.ts";
-import { fromNanos } from "../../../machines/money.ts";
+import { AgentctlError } from "../../../machines/domain/failure.ts";
+import { fromNanos } from "../../../machines/domain/money.ts";
 import { type AgentEntry, loadConfig } from "../config/load.ts";
 import { readCertificate, readCredential } from "../secrets/credentials.ts";
 import type { Secrets } from "../secrets/secrets.ts";

@@ -1,10 +1,12 @@
 import type { JobRow, JobSettings } from "../../../adapters/journal/jobs.ts";
 import { IN_MEMORY } from "../../../adapters/journal/open.ts";
 import type { Environment } from "../../../adapters/process/which.ts";
-import type { JobCommand, JobEvent, JobInput } from "../../../machines/job-contract.ts";
+import type { ContentBlock } from "../../../machines/domain/content.ts";
+import type { JobCommand, JobEvent, JobInput } from "../../../machines/domain/job-contract.ts";
+import { toNanos } from "../../../machines/domain/money.ts";
+import type { Outcome } from "../../../machines/domain/outcome.ts";
+import type { ContextWindow, Usage } from "../../../machines/domain/usage.ts";
 import { jobMachine } from "../../../machines/job.ts";
-import { toNanos } from "../../../machines/money.ts";
-import type { ContentBlock, ContextWindow, Outcome, Usage } from "../../../machines/vocabulary.ts";
 import { type Config, loadConfig } from "../config/load.ts";
 import type { Actor } from "../interpreter.ts";
 import { charged } from "../policy/cost.ts";
@@ -16,8 +18,8 @@ import { jobView, PREVIEW } from "../views.ts";
 import { askConsent, type LiveApproval } from "./approval.ts";
 import { park, releaseChild, stopDescendants } from "./cascade.ts";
 import type { LiveConversation } from "./conversation.ts";
-import { type Draft, storeJob } from "./store-job.ts";
 import type { LiveLink } from "./link.ts";
+import { type Draft, storeJob } from "./store-job.ts";
 import { lastMessage } from "./turn-ending.ts";
 
 /** What all the jobs under one root share. */
@@ -36,7 +38,7 @@ export interface JobPlace {
   readonly needsConsent?: boolean;
   readonly restored?: JobInput["restored"];
   /** Ends it before it begins. */
-  readonly stillborn?: Outcome;
+  readonly endsAtOnce?: Outcome;
 }
 
 export const wasSentOff = ({ checkpoint, endedAt }: JobRow): boolean => checkpoint !== null && endedAt === null;
@@ -106,7 +108,7 @@ export class LiveJob {
         durable: outlives ? (wasSentOff(row) ? "rejoins" : "starts") : undefined,
         unplaced: row.settings.pooled,
         restored: place.restored,
-        stillborn: place.stillborn,
+        endsAtOnce: place.endsAtOnce,
       },
       parent: place.above?.actor.scope,
       perform: (command: JobCommand) => this.#perform(command),
@@ -288,7 +290,7 @@ export class LiveJob {
     });
   }
 
-  #continue(prompt: readonly ContentBlock[], results: readonly string[], stillborn?: Outcome): void {
+  #continue(prompt: readonly ContentBlock[], results: readonly string[], endsAtOnce?: Outcome): void {
     const settings = { ...this.settings, budget: null, closeWhenSettled: false, results };
     const draft = {
       conversation: this.row.conversation,
@@ -298,7 +300,7 @@ export class LiveJob {
       idempotencyKey: null,
       settings,
     } as const;
-    LiveJob.create(this.#supervisor, draft, prompt, { above: this, tree: this.tree, config: this.#config, stillborn });
+    LiveJob.create(this.#supervisor, draft, prompt, { above: this, tree: this.tree, config: this.#config, endsAtOnce });
   }
 
   #settle(): void {

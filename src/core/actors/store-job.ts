@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { JobRow } from "../../../adapters/journal/jobs.ts";
-import type { ContentBlock } from "../../../machines/vocabulary.ts";
+import type { ContentBlock } from "../../../machines/domain/content.ts";
 import type { Supervisor } from "../supervisor.ts";
 import { NO_USAGE } from "../usage.ts";
 

@@ -1,6 +1,6 @@
 import type { Journal } from "../../../adapters/journal/journal.ts";
-import type { JobEvent } from "../../../machines/job-contract.ts";
-import type { Outcome } from "../../../machines/vocabulary.ts";
+import type { JobEvent } from "../../../machines/domain/job-contract.ts";
+import type { Outcome } from "../../../machines/domain/outcome.ts";
 import { withAlternatives } from "../config/agents.ts";
 import type { LiveJob } from "./job.ts";
 

@@ -1,7 +1,8 @@
 import type { EventScope } from "../../../adapters/journal/events.ts";
 import type { Journal } from "../../../adapters/journal/journal.ts";
 import { isRecord } from "../../../adapters/wire/message.ts";
-import { type Event, textOf } from "../../../machines/vocabulary.ts";
+import { textOf } from "../../../machines/domain/content.ts";
+import type { Event } from "../../../machines/domain/events.ts";
 import type { Results } from "../../api/backend.ts";
 import type { Checked } from "../../api/requests.ts";
 import { harmless, safeJson } from "../../text/safe.ts";

@@ -4,7 +4,7 @@ import { ancestry, type JobRow } from "../../../adapters/journal/jobs.ts";
 import type { Journal } from "../../../adapters/journal/journal.ts";
 import { storable } from "../../../adapters/journal/store.ts";
 import { canonical, RECEIPT_FORMAT, signed } from "../../../adapters/receipts/signature.ts";
-import type { ContentBlock } from "../../../machines/vocabulary.ts";
+import type { ContentBlock } from "../../../machines/domain/content.ts";
 import type { Receipt } from "../../api/records.ts";
 import { costOf } from "../policy/cost.ts";
 

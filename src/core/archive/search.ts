@@ -1,5 +1,6 @@
 import type { Journal } from "../../../adapters/journal/journal.ts";
-import { type Event, textOf } from "../../../machines/vocabulary.ts";
+import { textOf } from "../../../machines/domain/content.ts";
+import type { Event } from "../../../machines/domain/events.ts";
 import type { Found } from "../../api/records.ts";
 import { activityLine } from "../../text/safe.ts";
 

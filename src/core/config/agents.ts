@@ -4,9 +4,9 @@ import type { Preset, Quirks } from "../../../adapters/agents/presets/preset.ts"
 import { type Abilities, abilitiesOf, type Protocol } from "../../../adapters/agents/protocols.ts";
 import { type Environment, which } from "../../../adapters/process/which.ts";
 import { installCommand, isInstalled, requireInstalled } from "../../../adapters/temporal/packages.ts";
-import { AgentctlError, type ErrorCode, type Failure } from "../../../machines/failure.ts";
-import type { Price } from "../../../machines/money.ts";
-import type { McpServer } from "../../../machines/vocabulary.ts";
+import type { McpServer } from "../../../machines/domain/content.ts";
+import { AgentctlError, type ErrorCode, type Failure } from "../../../machines/domain/failure.ts";
+import type { Price } from "../../../machines/domain/money.ts";
 import type { AgentInfo } from "../../api/records.ts";
 import { didYouMean } from "../../api/suggest.ts";
 import { expandPath } from "../../home.ts";

@@ -1,10 +1,10 @@
 import { existsSync, mkdirSync, realpathSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { applyEdits, createScanner, findNodeAtLocation, modify, parse, parseTree } from "jsonc-parser";
-import { replaceFile } from "../../../adapters/process/replace-file.ts";
-import { AgentctlError, messageOf } from "../../../machines/failure.ts";
+import { readText } from "../../../adapters/files/jsonc.ts";
+import { replaceFile } from "../../../adapters/files/replace-file.ts";
+import { AgentctlError, messageOf } from "../../../machines/domain/failure.ts";
 import { checkConfig, readConfigFile } from "./file.ts";
-import { readText } from "./jsonc.ts";
 
 function formattingOf(text: string) {
   const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";

@@ -3,7 +3,7 @@ import { existsSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { ask } from "../../../adapters/agents/remote/client.ts";
 import { PUBLIC_KEY } from "../../../adapters/receipts/signature.ts";
-import { AgentctlError } from "../../../machines/failure.ts";
+import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { AgentConfig } from "../../api/orchestrator.ts";
 import { masked } from "../../text/secrets.ts";
 import {

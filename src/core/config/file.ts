@@ -1,14 +1,14 @@
 import type { z } from "zod";
-import { RARELY } from "../../../adapters/wire/rarely.ts";
+import { invalid, type Path, readJsonc, readText } from "../../../adapters/files/jsonc.ts";
+import { JITLESS } from "../../../adapters/wire/jitless.ts";
 import { didYouMean } from "../../api/suggest.ts";
-import { invalid, type Path, readJsonc, readText } from "./jsonc.ts";
 import { ConfigFile, KEYS } from "./schema.ts";
 
 const REMEMBERED = 256;
 
 /** `where` turns the path of a key into the place that the user should look at. */
 function check<Value>(schema: z.ZodType<Value>, value: unknown, where: (path: Path) => string): Value {
-  const { data, error } = schema.safeParse(value, RARELY);
+  const { data, error } = schema.safeParse(value, JITLESS);
   if (!error) return data;
   const issue = error.issues.find(({ code }) => code === "unrecognized_keys") ?? error.issues[0]!;
   const path = issue.path as Path;

@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { PRESETS } from "../../../adapters/agents/presets/index.ts";
 import type { Protocol } from "../../../adapters/agents/protocols.ts";
-import { type ApproveMode, type Limits, tighter } from "../../../machines/vocabulary.ts";
+import { type ApproveMode, tighter } from "../../../machines/domain/approval.ts";
+import type { Limits } from "../../../machines/domain/limits.ts";
 import type { Adapter } from "../../api/adapter.ts";
 import { adoptedRules } from "../learning/files.ts";
 import { readConfigFile } from "./file.ts";

@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
 import { isRecord } from "../../../adapters/wire/message.ts";
-import { messageOf } from "../../../machines/failure.ts";
+import { messageOf } from "../../../machines/domain/failure.ts";
 import type { PluginInfo } from "../../api/records.ts";
 import { expandPath } from "../../home.ts";
 import { checkSettings } from "../custom/entries.ts";

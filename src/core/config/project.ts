@@ -2,11 +2,11 @@ import { hash } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { z } from "zod";
-import { replaceFile } from "../../../adapters/process/replace-file.ts";
-import { AgentctlError, messageOf } from "../../../machines/failure.ts";
+import { invalid, readText } from "../../../adapters/files/jsonc.ts";
+import { replaceFile } from "../../../adapters/files/replace-file.ts";
+import { AgentctlError, messageOf } from "../../../machines/domain/failure.ts";
 import type { Trust } from "../../api/records.ts";
 import { readChecked } from "./file.ts";
-import { invalid, readText } from "./jsonc.ts";
 import { locatePlugin } from "./plugins.ts";
 import { ConfigFile } from "./schema.ts";
 

@@ -5,8 +5,8 @@ import { abilitiesOf } from "../../../adapters/agents/protocols.ts";
 import { flawInUrl } from "../../../adapters/agents/remote/url.ts";
 import { PUBLIC_KEY } from "../../../adapters/receipts/signature.ts";
 import { isAddress } from "../../../adapters/temporal/address.ts";
-import { TOOL_KINDS } from "../../../machines/vocabulary.ts";
-import { approveMode, count, handle, period, price } from "../../api/requests.ts";
+import { approveMode, count, handle, period, price } from "../../../adapters/wire/fields.ts";
+import { TOOL_KINDS } from "../../../machines/domain/approval.ts";
 import { leadingWords } from "../policy/shell.ts";
 
 export const PATH_KINDS: readonly string[] = ["read", "edit", "delete", "move", "search"];

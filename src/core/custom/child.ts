@@ -1,8 +1,9 @@
 import type { Child, Launch, Turn } from "../../../adapters/agents/adapter.ts";
 import { outcomeOf } from "../../../adapters/agents/failures.ts";
 import type { SupervisedProcess } from "../../../adapters/process/supervised.ts";
-import { AgentctlError, errorOf, type Failure, messageOf } from "../../../machines/failure.ts";
-import { failed, type Outcome, textOf } from "../../../machines/vocabulary.ts";
+import { textOf } from "../../../machines/domain/content.ts";
+import { AgentctlError, errorOf, type Failure, messageOf } from "../../../machines/domain/failure.ts";
+import { failed, type Outcome } from "../../../machines/domain/outcome.ts";
 import type { Adapter, Session, SessionContext } from "../../api/adapter.ts";
 import type { Orchestrator } from "../../api/orchestrator.ts";
 import { storable, Voice } from "./voice.ts";

@@ -1,5 +1,5 @@
 import { isRecord } from "../../../adapters/wire/message.ts";
-import { AgentctlError } from "../../../machines/failure.ts";
+import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Adapter, AgentFunction } from "../../api/adapter.ts";
 import { checkConfig } from "../config/file.ts";
 import type { InlineConfig } from "../config/load.ts";

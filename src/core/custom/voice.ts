@@ -1,7 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { z } from "zod";
 import type { Host } from "../../../adapters/agents/adapter.ts";
-import { TOOL_KINDS, type ToolUpdate, type Update } from "../../../machines/vocabulary.ts";
+import { TOOL_KINDS } from "../../../machines/domain/approval.ts";
+import type { ToolUpdate, Update } from "../../../machines/domain/events.ts";
 import type { Turn } from "../../api/adapter.ts";
 
 /** As it will be stored. A value that JSON cannot hold must fail the agent's turn, not the journal's commit. */

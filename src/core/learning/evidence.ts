@@ -3,7 +3,7 @@ import { dirname, relative, sep } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { RuleRow } from "../../../adapters/journal/rules.ts";
 import { shellWords } from "../../../adapters/process/shell-words.ts";
-import type { Answer, Approval } from "../../../machines/vocabulary.ts";
+import type { Answer, Approval } from "../../../machines/domain/approval.ts";
 import { masked } from "../../text/secrets.ts";
 import { PATH_KINDS } from "../config/schema.ts";
 import { directoryOf, narrowCommand } from "../policy/narrow.ts";

@@ -1,8 +1,8 @@
 import { constants, copyFileSync, existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { replaceFile } from "../../../adapters/process/replace-file.ts";
+import { replaceFile } from "../../../adapters/files/replace-file.ts";
 import type { RuleRow } from "../../../adapters/journal/rules.ts";
-import { AgentctlError, messageOf } from "../../../machines/failure.ts";
+import { AgentctlError, messageOf } from "../../../machines/domain/failure.ts";
 import { readChecked } from "../config/file.ts";
 import { type Rule, RulesFile } from "../config/schema.ts";
 

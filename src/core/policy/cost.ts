@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import type { JobRow, JobSettings } from "../../../adapters/journal/jobs.ts";
-import { AgentctlError } from "../../../machines/failure.ts";
-import { chargeFor, describePrice, isFree, type Money, type Price, toNanos } from "../../../machines/money.ts";
-import { type ContentBlock, textOf, type Usage } from "../../../machines/vocabulary.ts";
+import { type ContentBlock, textOf } from "../../../machines/domain/content.ts";
+import { AgentctlError } from "../../../machines/domain/failure.ts";
+import { chargeFor, describePrice, isFree, type Money, type Price, toNanos } from "../../../machines/domain/money.ts";
+import type { Usage } from "../../../machines/domain/usage.ts";
 import type { Job } from "../../api/records.ts";
 import type { LiveJob } from "../actors/job.ts";
 

@@ -1,4 +1,4 @@
-import { type ContentBlock, textOf } from "../../../machines/vocabulary.ts";
+import { type ContentBlock, textOf } from "../../../machines/domain/content.ts";
 import type { LiveJob } from "../actors/job.ts";
 import { type AgentSpec, findAgent } from "../config/agents.ts";
 import { describeCost } from "./cost.ts";

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import picomatch from "picomatch";
 import type { PermissionRequest } from "../../../adapters/agents/adapter.ts";
 import type { Verdict } from "../../../machines/approval.ts";
-import type { ApprovalKind, ApproveMode } from "../../../machines/vocabulary.ts";
+import type { ApprovalKind, ApproveMode } from "../../../machines/domain/approval.ts";
 import { expandPath } from "../../home.ts";
 import type { Rule } from "../config/schema.ts";
 import { directoryOf, narrowCommand } from "./narrow.ts";

@@ -1,10 +1,10 @@
 import type { KeyObject } from "node:crypto";
 import { signingKey } from "../../../adapters/receipts/key.ts";
 import { signerOf } from "../../../adapters/receipts/signature.ts";
-import { AgentctlError } from "../../../machines/failure.ts";
-import { findHome } from "../../home.ts";
+import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Results } from "../../api/backend.ts";
 import type { Checked } from "../../api/requests.ts";
+import { findHome } from "../../home.ts";
 import type { Caller } from "./caller.ts";
 import { findEither, findJob } from "./lookup.ts";
 
@@ -20,7 +20,7 @@ export async function receipt(caller: Caller, request: Checked<"receipt">): Prom
       "job.unsettled",
       `${id} has no receipt until it has settled. Wait for it with: agentctl wait ${id}`,
     );
-  return (await caller.supervisor.archive()).read({ name: "receipt", input: { id, key: keyOf(caller) } });
+  return (await caller.supervisor.threads()).read({ name: "receipt", input: { id, key: keyOf(caller) } });
 }
 
 function within({ supervisor, inside }: Caller): string[] | null {
@@ -28,17 +28,17 @@ function within({ supervisor, inside }: Caller): string[] | null {
 }
 
 export async function search(caller: Caller, { text, limit }: Checked<"search">): Promise<Results["search"]> {
-  return (await caller.supervisor.archive()).read({ name: "search", input: { text, limit, within: within(caller) } });
+  return (await caller.supervisor.threads()).read({ name: "search", input: { text, limit, within: within(caller) } });
 }
 
 export async function spending(caller: Caller): Promise<Results["spending"]> {
-  return (await caller.supervisor.archive()).read({ name: "spending", input: { within: within(caller) } });
+  return (await caller.supervisor.threads()).read({ name: "spending", input: { within: within(caller) } });
 }
 
 export async function exportPage(caller: Caller, { id, format, place }: Checked<"export">): Promise<Results["export"]> {
   const target = findEither(caller, id);
   const scope = "path" in target ? { path: target.path } : { conversation: target.id };
-  return (await caller.supervisor.archive()).read({
+  return (await caller.supervisor.threads()).read({
     name: "exportPage",
     input: { scope, title: target.id, format, place },
   });

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import type { McpServer } from "../../../machines/vocabulary.ts";
+import type { McpServer } from "../../../machines/domain/content.ts";
 import type { Results } from "../../api/backend.ts";
 import type { Checked } from "../../api/requests.ts";
 import { hold } from "../actors/attachment.ts";
@@ -31,7 +31,7 @@ export function attach(caller: Caller, { id, parting, mcpServers }: Checked<"att
 
     const servers = foreign(mcpServers);
     // An agent takes its servers as it starts.
-    if (!isDeepStrictEqual(servers, conversation.mcpServers) && child.evictable && !child.fragile)
+    if (!isDeepStrictEqual(servers, conversation.mcpServers) && child.evictable && !child.unresumable)
       child.actor.send({ type: "release" });
     conversation.mcpServers = servers;
     return conversation;

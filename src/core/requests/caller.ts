@@ -1,13 +1,13 @@
 import { hash } from "node:crypto";
-import type { Grant, TokenRow } from "../../../adapters/journal/tokens.ts";
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
 import { ancestry, type JobRow } from "../../../adapters/journal/jobs.ts";
+import type { Grant, TokenRow } from "../../../adapters/journal/tokens.ts";
 import { familyOf } from "../../../adapters/process/family.ts";
 import { clientOf, lineage, type ProcessId, same } from "../../../adapters/process/table.ts";
 import type { Environment } from "../../../adapters/process/which.ts";
-import { AgentctlError } from "../../../machines/failure.ts";
-import type { ApproveMode } from "../../../machines/vocabulary.ts";
-import type { Incarnation } from "../actors/incarnation.ts";
+import { AgentctlError } from "../../../machines/domain/failure.ts";
+import { type Credentials, notFromInside } from "../../api/credentials.ts";
+import type { ChildInstance } from "../actors/child-instance.ts";
 import type { Supervisor } from "../supervisor.ts";
 
 export const digestOf = (token: string): string => hash("sha256", token);
@@ -17,23 +17,6 @@ export function ownerOf({ inside, guest }: Caller): string {
   return inside?.job.row.owner ?? (guest ? `token ${guest.id}` : "local");
 }
 
-/** What a caller says of itself. */
-export interface Credentials {
-  readonly env: Environment;
-  /** From `--config`. */
-  readonly configFile?: string;
-  readonly token?: string;
-  /** A named token, sent to the HTTP API. */
-  readonly bearer?: string;
-  /** A worker's, for the jobs of its pool. */
-  readonly grant?: Grant;
-  readonly pid?: number;
-  /** Its stdin is a terminal. */
-  readonly terminal?: boolean;
-  /** It is `agentctl mcp`, whose requests are a model's. `approve` is the most that they get. */
-  readonly mcp?: { readonly approve?: ApproveMode };
-}
-
 export interface Caller extends Pick<Credentials, "pid" | "terminal"> {
   readonly id: number;
   readonly mcp: (NonNullable<Credentials["mcp"]> & { readonly host: ProcessId | undefined }) | undefined;
@@ -41,7 +24,7 @@ export interface Caller extends Pick<Credentials, "pid" | "terminal"> {
   readonly env: Environment;
   readonly configFile: string | null;
   /** The child that it is, or descends from. Unset for a caller outside every tree. */
-  readonly inside: Incarnation | undefined;
+  readonly inside: ChildInstance | undefined;
   /** The named token that it came with. */
   readonly guest: TokenRow | undefined;
   /** Set if it asks for another machine, and is therefore held to this one's config. */
@@ -52,7 +35,7 @@ let callers = 0;
 
 export function identify(supervisor: Supervisor, credentials: Credentials): Caller {
   const { env, configFile, token, pid, terminal } = credentials;
-  const children = [...supervisor.pool.holders].flatMap(({ incarnation }) => incarnation ?? []);
+  const children = [...supervisor.slots.holders].flatMap(({ instance }) => instance ?? []);
   const families = children.flatMap((child) => [...child.processes].map(({ family }) => ({ ...family, child })));
   const inside =
     children.find((child) => child.token === token) ?? (pid === undefined ? undefined : familyOf(pid, families)?.child);
@@ -81,13 +64,6 @@ export function isModelOf({ pid, terminal, mcp }: Caller, host: ProcessId | unde
 
 export function refuseIfHeld({ supervisor, id: caller }: Caller, conversation: string): void {
   supervisor.conversations.get(conversation)?.attachment?.check({ type: "write", caller });
-}
-
-export function notFromInside(action: string): AgentctlError {
-  return new AgentctlError(
-    "access.denied",
-    `An agent inside a tree cannot ${action}. That is up to whoever started the tree.`,
-  );
 }
 
 export function seesConversation(caller: Caller, { parent, owner }: ConversationRow): boolean {

@@ -1,7 +1,7 @@
 import { unescape } from "node:querystring";
 import type { Checkpoint } from "../../../adapters/agents/temporal/follower.ts";
 import { type Clone, createClone, isUrl, patchOf, removeClone, type Source } from "../../../adapters/git/clone.ts";
-import { AgentctlError } from "../../../machines/failure.ts";
+import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Results } from "../../api/backend.ts";
 import type { Checked } from "../../api/requests.ts";
 import { clonesFolder, expandPath, findHome } from "../../home.ts";

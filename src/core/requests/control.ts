@@ -1,12 +1,13 @@
-import { AgentctlError } from "../../../machines/failure.ts";
-import { cancelled } from "../../../machines/vocabulary.ts";
+import { AgentctlError } from "../../../machines/domain/failure.ts";
+import { cancelled } from "../../../machines/domain/outcome.ts";
 import type { Results } from "../../api/backend.ts";
+import { notFromInside } from "../../api/credentials.ts";
 import type { Checked } from "../../api/requests.ts";
 import { watchOutages } from "../actors/link.ts";
 import { revive } from "../recovery.ts";
 import { LOAD, type Supervisor } from "../supervisor.ts";
 import { conversationView, jobView, PREVIEW } from "../views.ts";
-import { type Caller, isModelOf, notFromInside, ownerOf, seesJob } from "./caller.ts";
+import { type Caller, isModelOf, ownerOf, seesJob } from "./caller.ts";
 import { byPrefix, findConversation, findEither } from "./lookup.ts";
 import { collect } from "./observe.ts";
 

@@ -1,10 +1,10 @@
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
-import { AgentctlError } from "../../../machines/failure.ts";
-import { type ContentBlock, textOf } from "../../../machines/vocabulary.ts";
+import { type ContentBlock, textOf } from "../../../machines/domain/content.ts";
+import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Results } from "../../api/backend.ts";
+import type { AgentInfo } from "../../api/records.ts";
 import { cutToBytes } from "../../api/reply.ts";
 import type { Checked } from "../../api/requests.ts";
-import type { AgentInfo } from "../../api/records.ts";
 import { conversationView } from "../views.ts";
 import { type Caller, ownerOf, refuseIfHeld } from "./caller.ts";
 import { withClone } from "./clones.ts";

@@ -3,11 +3,12 @@ import { removeClone } from "../../../adapters/git/clone.ts";
 import { removeIfClean } from "../../../adapters/git/worktree.ts";
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
 import { ancestry } from "../../../adapters/journal/jobs.ts";
-import { AgentctlError } from "../../../machines/failure.ts";
+import { AgentctlError } from "../../../machines/domain/failure.ts";
+import { notFromInside } from "../../api/credentials.ts";
 import type { Removed } from "../../api/records.ts";
 import type { Checked } from "../../api/requests.ts";
 import type { Supervisor } from "../supervisor.ts";
-import { type Caller, notFromInside, refuseIfHeld } from "./caller.ts";
+import { type Caller, refuseIfHeld } from "./caller.ts";
 import { close } from "./control.ts";
 import { findConversation } from "./lookup.ts";
 

@@ -1,6 +1,6 @@
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
 import type { JobRow } from "../../../adapters/journal/jobs.ts";
-import { AgentctlError } from "../../../machines/failure.ts";
+import { AgentctlError } from "../../../machines/domain/failure.ts";
 import { didYouMean } from "../../api/suggest.ts";
 import { type Caller, seesConversation, seesJob } from "./caller.ts";
 

@@ -1,16 +1,17 @@
 import type { EventScope } from "../../../adapters/journal/events.ts";
 import type { JobRow } from "../../../adapters/journal/jobs.ts";
-import { AgentctlError } from "../../../machines/failure.ts";
+import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Results } from "../../api/backend.ts";
+import { notFromInside } from "../../api/credentials.ts";
 import type { Checked } from "../../api/requests.ts";
 import { watchOutages } from "../actors/link.ts";
 import { describeAgents } from "../config/agents.ts";
 import { loadConfig } from "../config/load.ts";
 import { realPath } from "../policy/paths.ts";
 import { revive } from "../recovery.ts";
-import { conversationView, jobView, PREVIEW } from "../views.ts";
 import { EVERYTHING } from "../supervisor.ts";
-import { type Caller, notFromInside, seesJob } from "./caller.ts";
+import { conversationView, jobView, PREVIEW } from "../views.ts";
+import { type Caller, seesJob } from "./caller.ts";
 import { findConversation, findEither, findJob } from "./lookup.ts";
 
 const DEFAULT_REPLY_LIMIT = 1 << 20;

@@ -1,6 +1,6 @@
 import { realpathSync } from "node:fs";
 import type { Slice } from "../../../adapters/journal/table.ts";
-import { AgentctlError } from "../../../machines/failure.ts";
+import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Results } from "../../api/backend.ts";
 import type { Page } from "../../api/records.ts";
 import type { Checked } from "../../api/requests.ts";

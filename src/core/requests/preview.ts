@@ -1,6 +1,6 @@
 import { FORMATS } from "../../../adapters/agents/cli/formats.ts";
 import { locateCheckout } from "../../../adapters/git/worktree.ts";
-import { formatDuration } from "../../../machines/duration.ts";
+import { formatDuration } from "../../../machines/domain/duration.ts";
 import type { Results } from "../../api/backend.ts";
 import type { Checked } from "../../api/requests.ts";
 import { estimateFor } from "../policy/cost.ts";

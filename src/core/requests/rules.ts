@@ -1,14 +1,15 @@
 import type { RuleRow } from "../../../adapters/journal/rules.ts";
-import { AgentctlError } from "../../../machines/failure.ts";
+import { AgentctlError } from "../../../machines/domain/failure.ts";
+import type { RuleState } from "../../../machines/domain/rule-state.ts";
 import { type RuleEvent, ruleMachine } from "../../../machines/rule.ts";
-import type { RuleState } from "../../../machines/vocabulary.ts";
 import type { Results } from "../../api/backend.ts";
+import { notFromInside } from "../../api/credentials.ts";
 import type { LearnedRule } from "../../api/records.ts";
 import type { Checked } from "../../api/requests.ts";
 import { actionOf, lackOf, lessonOf, withLesson } from "../learning/evidence.ts";
 import { putInForce, ruleFile } from "../learning/files.ts";
 import type { Supervisor } from "../supervisor.ts";
-import { type Caller, notFromInside } from "./caller.ts";
+import type { Caller } from "./caller.ts";
 import { byPrefix } from "./lookup.ts";
 
 function view({ options }: Supervisor, row: RuleRow): LearnedRule {

@@ -1,13 +1,13 @@
-import { RARELY } from "../../../adapters/wire/rarely.ts";
-import { AgentctlError } from "../../../machines/failure.ts";
+import { JITLESS } from "../../../adapters/wire/jitless.ts";
+import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Backend, Results } from "../../api/backend.ts";
+import type { Credentials } from "../../api/credentials.ts";
 import { type Checked, type Method, REQUESTS } from "../../api/requests.ts";
 import { didYouMean } from "../../api/suggest.ts";
 import type { Supervisor } from "../supervisor.ts";
 import { exportPage, identity, receipt, search, spending } from "./archive.ts";
-import { changeRule, rules, scanRules } from "./rules.ts";
 import { attach, detach, detachAll } from "./attach.ts";
-import { type Caller, type Credentials, identify } from "./caller.ts";
+import { type Caller, identify } from "./caller.ts";
 import { patch } from "./clones.ts";
 import { answer, cancel, close } from "./control.ts";
 import { create, describe, update } from "./conversations.ts";
@@ -15,6 +15,7 @@ import { gc, remove } from "./housekeeping.ts";
 import { agents, approvals, events, jobs, list, plugins } from "./observe.ts";
 import { conversationPage, jobPage } from "./pages.ts";
 import { preview } from "./preview.ts";
+import { changeRule, rules, scanRules } from "./rules.ts";
 import { start } from "./start.ts";
 import { createToken, revokeToken, tokens } from "./tokens.ts";
 
@@ -90,7 +91,7 @@ export interface Served extends Backend {
 
 function check<M extends Method>(method: M, params: unknown): Checked<M> {
   const schema = REQUESTS[method];
-  const { data, error } = schema.safeParse(params, RARELY);
+  const { data, error } = schema.safeParse(params, JITLESS);
   if (!error) return data as Checked<M>;
   const issue = error.issues[0]!;
   const problem =

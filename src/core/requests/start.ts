@@ -1,7 +1,8 @@
 import { join } from "node:path";
 import type { Clone } from "../../../adapters/git/clone.ts";
 import { createWorktree, discardWorktree, type Worktree } from "../../../adapters/git/worktree.ts";
-import { textOf, tighter } from "../../../machines/vocabulary.ts";
+import { tighter } from "../../../machines/domain/approval.ts";
+import { textOf } from "../../../machines/domain/content.ts";
 import type { Results } from "../../api/backend.ts";
 import type { Checked } from "../../api/requests.ts";
 import { findHome } from "../../home.ts";

@@ -1,11 +1,12 @@
 import { randomBytes } from "node:crypto";
 import type { TokenRow } from "../../../adapters/journal/tokens.ts";
-import { AgentctlError } from "../../../machines/failure.ts";
+import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Results } from "../../api/backend.ts";
+import { notFromInside } from "../../api/credentials.ts";
 import type { TokenInfo } from "../../api/records.ts";
 import type { Checked } from "../../api/requests.ts";
 import { agentNamed } from "../../api/suggest.ts";
-import { type Caller, digestOf, notFromInside } from "./caller.ts";
+import { type Caller, digestOf } from "./caller.ts";
 import { agents } from "./observe.ts";
 import { realDirectory } from "./plan.ts";
 

@@ -1,15 +1,15 @@
 import { inheritedDepth } from "../../../adapters/agents/scv/depth.ts";
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
 import type { Environment } from "../../../adapters/process/which.ts";
-import { AgentctlError, errorOf, failureOf } from "../../../machines/failure.ts";
-import { NOT_AT_WORK, tooDeep } from "../../../machines/job-endings.ts";
-import type { JobEvent } from "../../../machines/job-contract.ts";
+import { AgentctlError, errorOf, failureOf } from "../../../machines/domain/failure.ts";
+import type { JobEvent } from "../../../machines/domain/job-contract.ts";
+import { NOT_AT_WORK, tooDeep } from "../../../machines/domain/job-endings.ts";
 import type { Checked } from "../../api/requests.ts";
 import { ACCESS } from "../actors/errand.ts";
 import type { LiveJob, Tree } from "../actors/job.ts";
+import { noRoom } from "../child-slots.ts";
 import { locate, withAlternatives } from "../config/agents.ts";
 import { agentEnvironment } from "../endpoint.ts";
-import { noRoom } from "../pool.ts";
 import { learnCredentials, readCredential } from "../secrets/credentials.ts";
 import { type Caller, refuseIfHeld } from "./caller.ts";
 import { findConversation } from "./lookup.ts";
@@ -44,7 +44,7 @@ export function commandFor({ agent, config, cwd }: Plan, env: Environment): stri
 /** Every reason to refuse a job. It changes nothing, and its findings hold for the step that it is called in. */
 export function vet(caller: Caller, request: Checked<"start">): Vetted {
   const { supervisor } = caller;
-  const { journal, pool } = supervisor;
+  const { journal, slots } = supervisor;
   supervisor.refuseIfShuttingDown();
   const parent = parentOf(caller);
   const existing = request.conversation === undefined ? undefined : findConversation(caller, request.conversation);
@@ -63,14 +63,15 @@ export function vet(caller: Caller, request: Checked<"start">): Vetted {
   const callerDepth = (parent?.row.depth ?? 0) + unseen;
   if (unseen > 0 && callerDepth >= maxDepth) throw errorOf(tooDeep(maxDepth));
 
-  const hasChild = live !== undefined && pool.holders.has(live.child);
+  const hasChild = live !== undefined && slots.holders.has(live.child);
   const command = hasChild ? planned.agent.command : commandFor(planned, tree.env!);
   learnCredentials(planned.config, tree.env!, supervisor.secrets);
   const { name, protocol } = planned.agent;
   if (protocol === "remote" || protocol === "temporal")
     ACCESS[protocol](name, planned.config.agents[name]!, tree.env!, supervisor.secrets);
   else if (!hasChild) readCredential(planned.agent, tree.env!, supervisor.secrets);
-  if (parent && !hasChild && !planned.settings.pooled && !pool.hasRoom(maxChildren)) throw errorOf(noRoom(maxChildren));
+  if (parent && !hasChild && !planned.settings.pooled && !slots.hasRoom(maxChildren))
+    throw errorOf(noRoom(maxChildren));
   if (request.name !== undefined && journal.conversations.wasUsed(request.name)) {
     throw new AgentctlError(
       "usage.invalid",

@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Environment } from "../../../adapters/process/which.ts";
-import { AgentctlError, messageOf } from "../../../machines/failure.ts";
+import { AgentctlError, messageOf } from "../../../machines/domain/failure.ts";
 import { expandPath } from "../../home.ts";
 import type { AgentSpec } from "../config/agents.ts";
 import type { Config } from "../config/load.ts";

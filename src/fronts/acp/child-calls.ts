@@ -1,4 +1,5 @@
-import { type Event, textOf } from "../../../machines/vocabulary.ts";
+import { textOf } from "../../../machines/domain/content.ts";
+import type { Event } from "../../../machines/domain/events.ts";
 import { cutToBytes, replyJoiner } from "../../api/reply.ts";
 import { labelOf } from "../front.ts";
 import { textContent } from "./content.ts";

@@ -1,4 +1,6 @@
-import { type Event, type Outcome, textOf } from "../../../machines/vocabulary.ts";
+import { textOf } from "../../../machines/domain/content.ts";
+import type { Event } from "../../../machines/domain/events.ts";
+import type { Outcome } from "../../../machines/domain/outcome.ts";
 import { cutText } from "./content.ts";
 import type { Delegated, Descendants } from "./descendants.ts";
 import type { Editor } from "./editor.ts";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { ContentBlock } from "../../../machines/vocabulary.ts";
+import type { ContentBlock } from "../../../machines/domain/content.ts";
 import { cutToBytes } from "../../api/reply.ts";
 
 const KIB = 1024;

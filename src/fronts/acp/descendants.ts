@@ -1,4 +1,5 @@
-import type { ContentBlock, Event } from "../../../machines/vocabulary.ts";
+import type { ContentBlock } from "../../../machines/domain/content.ts";
+import type { Event } from "../../../machines/domain/events.ts";
 import type { JobStream } from "./job-stream.ts";
 
 export interface Delegated {

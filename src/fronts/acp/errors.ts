@@ -1,6 +1,6 @@
 import { RPC, RpcError } from "../../../adapters/wire/message.ts";
-import { type ErrorCode, type Failure, failureOf } from "../../../machines/failure.ts";
-import type { Outcome } from "../../../machines/vocabulary.ts";
+import { type ErrorCode, type Failure, failureOf } from "../../../machines/domain/failure.ts";
+import type { Outcome } from "../../../machines/domain/outcome.ts";
 
 /** ACP has few codes, so `data.reason` says the rest. Where it has no word of its own here, it is our error code. */
 const TRANSLATIONS: Partial<Record<ErrorCode, readonly [code: number, reason?: string]>> = {

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Outcome, Parting } from "../../../machines/vocabulary.ts";
+import type { Outcome } from "../../../machines/domain/outcome.ts";
+import type { Parting } from "../../../machines/domain/parting.ts";
 import type { Attachment, AttachOptions, ConversationChanges, Orchestrator } from "../../api/orchestrator.ts";
 import { type AgentInfo, finalTurn } from "../../api/records.ts";
 import { leading } from "./content.ts";

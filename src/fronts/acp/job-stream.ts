@@ -1,5 +1,7 @@
 import { hash } from "node:crypto";
-import type { Approval, ContentBlock, Event, ToolUpdate } from "../../../machines/vocabulary.ts";
+import type { Approval } from "../../../machines/domain/approval.ts";
+import type { ContentBlock } from "../../../machines/domain/content.ts";
+import type { Event, ToolUpdate } from "../../../machines/domain/events.ts";
 import { fitted, leading, Location, pieces, PlanEntry, type ToolCall, ToolContent, valid } from "./content.ts";
 import type { Editor } from "./editor.ts";
 

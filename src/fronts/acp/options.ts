@@ -1,4 +1,4 @@
-import type { ApproveMode } from "../../../machines/vocabulary.ts";
+import type { ApproveMode } from "../../../machines/domain/approval.ts";
 import type { ConversationChanges, Orchestrator } from "../../api/orchestrator.ts";
 import type { AgentInfo } from "../../api/records.ts";
 import { invalid } from "./errors.ts";

@@ -1,5 +1,7 @@
-import { type Money, sumMoney } from "../../../machines/money.ts";
-import type { Approval, ContextWindow, Event } from "../../../machines/vocabulary.ts";
+import type { Approval } from "../../../machines/domain/approval.ts";
+import type { Event } from "../../../machines/domain/events.ts";
+import { type Money, sumMoney } from "../../../machines/domain/money.ts";
+import type { ContextWindow } from "../../../machines/domain/usage.ts";
 import type { Snapshot } from "../../api/records.ts";
 import { labelOf } from "../front.ts";
 import { ChildCalls } from "./child-calls.ts";

@@ -1,7 +1,8 @@
 import { createActor } from "xstate";
-import { failureOf } from "../../../machines/failure.ts";
+import type { ContentBlock } from "../../../machines/domain/content.ts";
+import { failureOf } from "../../../machines/domain/failure.ts";
+import type { Parting } from "../../../machines/domain/parting.ts";
 import { type PromptsCommand, promptsMachine } from "../../../machines/prompts.ts";
-import type { ContentBlock, Parting } from "../../../machines/vocabulary.ts";
 import type { Job, Snapshot } from "../../api/records.ts";
 import { busy, rpcError, stopReasonOf, uncertain } from "./errors.ts";
 import type { Hold } from "./hold.ts";

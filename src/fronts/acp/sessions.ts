@@ -1,6 +1,7 @@
 import { realpathSync } from "node:fs";
-import { failureOf } from "../../../machines/failure.ts";
-import type { McpServer, Parting } from "../../../machines/vocabulary.ts";
+import type { McpServer } from "../../../machines/domain/content.ts";
+import { failureOf } from "../../../machines/domain/failure.ts";
+import type { Parting } from "../../../machines/domain/parting.ts";
 import type { Orchestrator } from "../../api/orchestrator.ts";
 import type { Editor } from "./editor.ts";
 import { invalid, rpcError } from "./errors.ts";

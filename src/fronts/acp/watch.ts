@@ -1,6 +1,7 @@
 import { isRecord } from "../../../adapters/wire/message.ts";
 import { PeerClosed } from "../../../adapters/wire/peer.ts";
-import type { Answer, Approval, EventBody } from "../../../machines/vocabulary.ts";
+import type { Answer, Approval } from "../../../machines/domain/approval.ts";
+import type { EventBody } from "../../../machines/domain/events.ts";
 import { gate } from "../../api/gate.ts";
 import type { Orchestrator } from "../../api/orchestrator.ts";
 import type { Snapshot } from "../../api/records.ts";

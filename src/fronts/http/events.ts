@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { AgentctlError } from "../../../machines/failure.ts";
-import type { Event } from "../../../machines/vocabulary.ts";
+import type { Event } from "../../../machines/domain/events.ts";
+import { AgentctlError } from "../../../machines/domain/failure.ts";
 import * as records from "./records.ts";
 import { API, type Call, type Route, route } from "./route.ts";
 

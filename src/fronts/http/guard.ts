@@ -2,8 +2,8 @@ import { hash, timingSafeEqual } from "node:crypto";
 import type { IncomingMessage } from "node:http";
 import { isIP } from "node:net";
 import { hostname } from "node:os";
-import { type ErrorCode, failureOf } from "../../../machines/failure.ts";
-import { MAX_BYTES } from "../../../machines/vocabulary.ts";
+import { type ErrorCode, failureOf } from "../../../machines/domain/failure.ts";
+import { MAX_BYTES } from "../../../machines/domain/limits.ts";
 import type { Orchestrator } from "../../api/orchestrator.ts";
 
 /** The largest prompt, with room for JSON's escapes. */

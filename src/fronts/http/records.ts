@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { APPROVE_MODES, type Approval as ApprovalRecord, TOOL_KINDS } from "../../../machines/vocabulary.ts";
+import { APPROVE_MODES, type Approval as ApprovalRecord, TOOL_KINDS } from "../../../machines/domain/approval.ts";
 import type * as records from "../../api/records.ts";
 
 // What the routes answer with, for the OpenAPI document. The compiler holds each to the record that it describes.
@@ -42,6 +42,7 @@ export const Job = shapeOf<records.Job>()({
   status,
   stopReason: text.nullable(),
   settled: flag,
+  outcome: z.object({ job: text, status, stopReason: text.optional(), error: Failure.optional() }).nullable(),
   reply: text,
   truncated: flag,
   output: z.unknown().optional(),

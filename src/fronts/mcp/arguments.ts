@@ -1,6 +1,6 @@
 import { isRecord } from "../../../adapters/wire/message.ts";
-import { AgentctlError } from "../../../machines/failure.ts";
-import type { ApproveMode } from "../../../machines/vocabulary.ts";
+import type { ApproveMode } from "../../../machines/domain/approval.ts";
+import { AgentctlError } from "../../../machines/domain/failure.ts";
 import { didYouMean } from "../../api/suggest.ts";
 import { type Property, type ToolName, TOOLS } from "./definitions.ts";
 

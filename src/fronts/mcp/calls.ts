@@ -1,4 +1,4 @@
-import { AgentctlError, failureOf } from "../../../machines/failure.ts";
+import { AgentctlError, failureOf } from "../../../machines/domain/failure.ts";
 import type { JobHandle, Orchestrator } from "../../api/orchestrator.ts";
 import type { AgentInfo, Job, Preview } from "../../api/records.ts";
 import type { Arguments } from "./arguments.ts";

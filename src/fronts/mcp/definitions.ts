@@ -1,4 +1,4 @@
-import { APPROVE_MODES } from "../../../machines/vocabulary.ts";
+import { APPROVE_MODES } from "../../../machines/domain/approval.ts";
 import type { TOOL_NAMES } from "../../api/delegation.ts";
 import type { AgentInfo } from "../../api/records.ts";
 

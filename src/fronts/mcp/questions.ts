@@ -1,6 +1,6 @@
 import { isRecord } from "../../../adapters/wire/message.ts";
-import { failureOf } from "../../../machines/failure.ts";
-import type { Answer, Approval } from "../../../machines/vocabulary.ts";
+import type { Answer, Approval } from "../../../machines/domain/approval.ts";
+import { failureOf } from "../../../machines/domain/failure.ts";
 import type { Orchestrator } from "../../api/orchestrator.ts";
 import { approvalDetails } from "../../text/approval-details.ts";
 import { revealed } from "../../text/safe.ts";

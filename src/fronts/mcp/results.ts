@@ -1,6 +1,6 @@
-import type { Failure } from "../../../machines/failure.ts";
-import type { Approval } from "../../../machines/vocabulary.ts";
-import { describePrice } from "../../../machines/money.ts";
+import type { Approval } from "../../../machines/domain/approval.ts";
+import type { Failure } from "../../../machines/domain/failure.ts";
+import { describePrice } from "../../../machines/domain/money.ts";
 import { type AgentInfo, finalTurn, type Job, type Preview, type Verification } from "../../api/records.ts";
 import { oneLine, revealed } from "../../text/safe.ts";
 

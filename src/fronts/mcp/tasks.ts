@@ -1,7 +1,7 @@
 import { isRecord, RPC, RpcError } from "../../../adapters/wire/message.ts";
 import { unknownMethod } from "../../../adapters/wire/peer.ts";
-import { failureOf } from "../../../machines/failure.ts";
-import type { Approval } from "../../../machines/vocabulary.ts";
+import type { Approval } from "../../../machines/domain/approval.ts";
+import { failureOf } from "../../../machines/domain/failure.ts";
 import type { Orchestrator } from "../../api/orchestrator.ts";
 import { finalTurn, type Job } from "../../api/records.ts";
 import { beginCancel } from "./calls.ts";

@@ -1,6 +1,6 @@
 import { isRecord, RPC, RpcError } from "../../../adapters/wire/message.ts";
-import { AgentctlError, failureOf } from "../../../machines/failure.ts";
-import type { Approval } from "../../../machines/vocabulary.ts";
+import type { Approval } from "../../../machines/domain/approval.ts";
+import { AgentctlError, failureOf } from "../../../machines/domain/failure.ts";
 import type { Orchestrator } from "../../api/orchestrator.ts";
 import { checkArguments } from "./arguments.ts";
 import { CALLS, startJob, Unconfirmed, type Wait } from "./calls.ts";

@@ -1,4 +1,5 @@
-import type { Approval, Event } from "../../../machines/vocabulary.ts";
+import type { Approval } from "../../../machines/domain/approval.ts";
+import type { Event } from "../../../machines/domain/events.ts";
 import type { Orchestrator } from "../../api/orchestrator.ts";
 import type { Job } from "../../api/records.ts";
 import { activityLine } from "../../text/safe.ts";

@@ -1,15 +1,11 @@
 import { basename } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
-import { failureOf } from "../../../machines/failure.ts";
-import {
-  type Approval,
-  cancelled,
-  type ContentBlock,
-  type Event,
-  failed,
-  type Outcome,
-} from "../../../machines/vocabulary.ts";
+import type { Approval } from "../../../machines/domain/approval.ts";
+import type { ContentBlock } from "../../../machines/domain/content.ts";
+import type { Event } from "../../../machines/domain/events.ts";
+import { failureOf } from "../../../machines/domain/failure.ts";
+import { cancelled, failed, type Outcome } from "../../../machines/domain/outcome.ts";
 import type { Attachment, Orchestrator } from "../../api/orchestrator.ts";
 import { finalTurn, type Job } from "../../api/records.ts";
 import { Feed } from "../feed.ts";

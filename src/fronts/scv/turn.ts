@@ -1,13 +1,8 @@
 import { randomUUID } from "node:crypto";
-import type {
-  Approval,
-  ApprovalKind,
-  Event,
-  Outcome,
-  TextUpdate,
-  ToolUpdate,
-  Usage,
-} from "../../../machines/vocabulary.ts";
+import type { Approval, ApprovalKind } from "../../../machines/domain/approval.ts";
+import type { Event, TextUpdate, ToolUpdate } from "../../../machines/domain/events.ts";
+import type { Outcome } from "../../../machines/domain/outcome.ts";
+import type { Usage } from "../../../machines/domain/usage.ts";
 import { cutToBytes, replyJoiner } from "../../api/reply.ts";
 import { activityLine } from "../../text/safe.ts";
 import type { Emit } from "./messages.ts";

@@ -1,6 +1,6 @@
 import { Button, Group, Table, Text } from "@mantine/core";
 import type { ReactNode } from "react";
-import { formatDuration } from "../../../machines/duration.ts";
+import { formatDuration } from "../../../machines/domain/duration.ts";
 import type { Job } from "../../api/records.ts";
 import { branches, costOf, doingOf, stateOf, timeOf } from "../../api/tree.ts";
 import { post } from "../api.ts";

@@ -1,7 +1,7 @@
 import { Anchor, Button, Group, Paper, Stack, Text } from "@mantine/core";
 import { useTimeout } from "@mantine/hooks";
 import { type ReactNode, useState } from "react";
-import type { Answer, Approval } from "../../../machines/vocabulary.ts";
+import type { Answer, Approval } from "../../../machines/domain/approval.ts";
 import { revealed } from "../../text/safe.ts";
 import { post } from "../api.ts";
 import { useAction } from "../hooks.ts";

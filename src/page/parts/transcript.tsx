@@ -1,7 +1,8 @@
 import { Stack, Text } from "@mantine/core";
 import { memo, type ReactNode, useRef, useState } from "react";
 import { Virtuoso, type VirtuosoHandle } from "react-virtuoso";
-import { type Event, textOf, type ToolUpdate } from "../../../machines/vocabulary.ts";
+import { textOf } from "../../../machines/domain/content.ts";
+import type { Event, ToolUpdate } from "../../../machines/domain/events.ts";
 import { activityLine, oneLine, revealed } from "../../text/safe.ts";
 import { Content, Exact, hasDiff } from "./content.tsx";
 import { Prose } from "./prose.tsx";

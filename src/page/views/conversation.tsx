@@ -1,6 +1,7 @@
 import { Text, Title } from "@mantine/core";
 import { type ReactNode, useEffect, useState } from "react";
-import type { Approval, Event } from "../../../machines/vocabulary.ts";
+import type { Approval } from "../../../machines/domain/approval.ts";
+import type { Event } from "../../../machines/domain/events.ts";
 import type { Listing } from "../../api/records.ts";
 import { ApiError, follow, startJob } from "../api.ts";
 import { refresh, useLive } from "../hooks.ts";

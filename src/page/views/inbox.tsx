@@ -1,6 +1,6 @@
 import { Text, Title } from "@mantine/core";
 import type { ReactNode } from "react";
-import type { Approval } from "../../../machines/vocabulary.ts";
+import type { Approval } from "../../../machines/domain/approval.ts";
 import { Question } from "../parts/question.tsx";
 
 export function Inbox({ approvals }: { approvals: readonly Approval[] }): ReactNode {

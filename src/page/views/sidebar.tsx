@@ -1,7 +1,7 @@
 import { NavLink, Text, TextInput } from "@mantine/core";
 import { useDebouncedValue } from "@mantine/hooks";
 import { type ReactNode, useState } from "react";
-import type { Approval } from "../../../machines/vocabulary.ts";
+import type { Approval } from "../../../machines/domain/approval.ts";
 import type { Conversation, Found, Listing } from "../../api/records.ts";
 import { SELDOM, useLive } from "../hooks.ts";
 import { State } from "../parts/state.tsx";

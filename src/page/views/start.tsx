@@ -1,6 +1,6 @@
 import { Group, NativeSelect, TextInput, Title } from "@mantine/core";
 import { type ReactNode, useState } from "react";
-import { APPROVE_MODES } from "../../../machines/vocabulary.ts";
+import { APPROVE_MODES } from "../../../machines/domain/approval.ts";
 import type { AgentInfo } from "../../api/records.ts";
 import { startJob } from "../api.ts";
 import { useLive } from "../hooks.ts";

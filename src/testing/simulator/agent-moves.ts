@@ -1,4 +1,4 @@
-import { failed } from "../../../machines/vocabulary.ts";
+import { failed } from "../../../machines/domain/outcome.ts";
 import type { Question } from "./ledger.ts";
 import { type Kind, servant, servants } from "./move.ts";
 import type { World } from "./world.ts";

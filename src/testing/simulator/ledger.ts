@@ -1,6 +1,6 @@
 import type { JobRow } from "../../../adapters/journal/jobs.ts";
 import type { Journal } from "../../../adapters/journal/journal.ts";
-import type { ApproveMode } from "../../../machines/vocabulary.ts";
+import type { ApproveMode } from "../../../machines/domain/approval.ts";
 
 /** What the story knows of a job, kept apart from what the core says of it. */
 export class Task {

@@ -1,5 +1,6 @@
-import type { ApproveMode, Parting } from "../../../machines/vocabulary.ts";
-import type { Puppet, Temperament } from "./puppet.ts";
+import type { ApproveMode } from "../../../machines/domain/approval.ts";
+import type { Parting } from "../../../machines/domain/parting.ts";
+import type { FakeAgent, Temperament } from "./fake-agent.ts";
 import type { World } from "./world.ts";
 
 /** One line of a story. It names jobs, not indexes, so it keeps its meaning when others are taken out. */
@@ -33,11 +34,11 @@ export interface Kind {
 }
 
 /** The live child that was last given this job's prompt. */
-export function servant({ stage }: World, name: string | undefined): Puppet {
+export function servant({ stage }: World, name: string | undefined): FakeAgent {
   return stage.puppets.find(({ task, alive }) => alive && task?.name === name)!;
 }
 
-export function servants({ stage }: World, fits: (puppet: Puppet) => boolean): { readonly by: string }[] {
+export function servants({ stage }: World, fits: (puppet: FakeAgent) => boolean): { readonly by: string }[] {
   return stage.puppets.flatMap((puppet) =>
     puppet.alive && puppet.task && fits(puppet) ? { by: puppet.task.name } : [],
   );

@@ -1,8 +1,9 @@
 import type { Turn } from "../../../adapters/agents/adapter.ts";
 import type { JobRow } from "../../../adapters/journal/jobs.ts";
-import { type Event, textOf } from "../../../machines/vocabulary.ts";
+import { textOf } from "../../../machines/domain/content.ts";
+import type { Event } from "../../../machines/domain/events.ts";
+import type { FakeAgent } from "./fake-agent.ts";
 import type { Ledger, Question, Task } from "./ledger.ts";
-import type { Puppet } from "./puppet.ts";
 import { LIMITS } from "./stage.ts";
 
 export const PROMISES = {
@@ -25,10 +26,10 @@ const TICK = 1;
 /** The five promises, said of what agents and callers can observe. It knows nothing of the charts. */
 export class Oracle {
   readonly #ledger: Ledger;
-  readonly #puppets: readonly Puppet[];
+  readonly #puppets: readonly FakeAgent[];
   readonly breaches: Breach[] = [];
 
-  constructor(ledger: Ledger, puppets: readonly Puppet[]) {
+  constructor(ledger: Ledger, puppets: readonly FakeAgent[]) {
     this.#ledger = ledger;
     this.#puppets = puppets;
   }
@@ -37,7 +38,7 @@ export class Oracle {
     if (!holds) this.breaches.push({ promise: PROMISES[promise], message: otherwise });
   }
 
-  prompted(task: Task, { launch }: Puppet, { prompt, approve }: Turn): void {
+  prompted(task: Task, { launch }: FakeAgent, { prompt, approve }: Turn): void {
     const { name } = task;
     this.demand("truth", ++task.prompts === 1, `${name}'s prompt was sent twice`);
     this.demand("stop", !task.doomed, `${name} was prompted although ${task.doomed}`);

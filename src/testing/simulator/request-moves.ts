@@ -1,8 +1,8 @@
-import { type Answer, APPROVE_MODES, type ApproveMode } from "../../../machines/vocabulary.ts";
+import { type Answer, APPROVE_MODES, type ApproveMode } from "../../../machines/domain/approval.ts";
 import type { Backend } from "../../api/backend.ts";
+import { TEMPERAMENTS } from "./fake-agent.ts";
 import { Task } from "./ledger.ts";
 import { type Kind, type Move, type Pick, servant, servants } from "./move.ts";
-import { TEMPERAMENTS } from "./puppet.ts";
 import { CWD } from "./stage.ts";
 import type { World } from "./world.ts";
 

@@ -12,7 +12,7 @@ import { recover } from "../../core/recovery.ts";
 import { serve } from "../../core/requests/serve.ts";
 import { Supervisor } from "../../core/supervisor.ts";
 import { rest, VirtualClock } from "../clock.ts";
-import { Puppet, TEMPERAMENTS } from "./puppet.ts";
+import { FakeAgent, TEMPERAMENTS } from "./fake-agent.ts";
 
 /** Small, so that a short story reaches each of them. */
 export const LIMITS = {
@@ -39,9 +39,9 @@ export class Crash extends Error {}
 class FusedJournal extends Journal {
   fuse: { steps: number; readonly committed: boolean } | undefined;
 
-  override transaction(work: () => void, durable?: boolean): void {
+  override transaction(work: () => void, synced?: boolean): void {
     const { fuse } = this;
-    if (!fuse || --fuse.steps > 0) return super.transaction(work, durable);
+    if (!fuse || --fuse.steps > 0) return super.transaction(work, synced);
     this.fuse = undefined;
     super.transaction(() => {
       work();
@@ -54,19 +54,19 @@ class FusedJournal extends Journal {
 
 /** The real core on a virtual clock, with puppets for children. It starts a new supervisor whenever one has ended. */
 export class Stage {
-  readonly #onPrompt: (puppet: Puppet, turn: Turn) => void;
+  readonly #onPrompt: (puppet: FakeAgent, turn: Turn) => void;
   #scope!: Scope.Closeable;
   #clients = new Map<string, Backend>();
   #ended = false;
 
   readonly clock = new VirtualClock();
   readonly journal = new FusedJournal(IN_MEMORY);
-  readonly puppets: Puppet[] = [];
+  readonly puppets: FakeAgent[] = [];
   readonly faults: unknown[] = [];
   supervisor!: Supervisor;
   lives = 0;
 
-  constructor(onPrompt: (puppet: Puppet, turn: Turn) => void) {
+  constructor(onPrompt: (puppet: FakeAgent, turn: Turn) => void) {
     this.#onPrompt = onPrompt;
     this.#boot();
   }
@@ -77,7 +77,7 @@ export class Stage {
     return this.#clients.get(name)!;
   }
 
-  inside({ launch }: Puppet): Backend {
+  inside({ launch }: FakeAgent): Backend {
     return serve(this.supervisor, { env: {}, token: launch.program.env[TOKEN_VARIABLE] });
   }
 
@@ -105,8 +105,8 @@ export class Stage {
   }
 
   #boot(): void {
-    const conjure = (launch: Launch): Puppet =>
-      this.puppets[this.puppets.push(new Puppet(launch, this.clock, this.#onPrompt)) - 1]!;
+    const conjure = (launch: Launch): FakeAgent =>
+      this.puppets[this.puppets.push(new FakeAgent(launch, this.clock, this.#onPrompt)) - 1]!;
     const make = Supervisor.make({
       journal: this.journal,
       endpoint: { folder: CWD, socket: "", cli: "" },

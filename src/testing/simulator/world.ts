@@ -1,10 +1,12 @@
 import type { Turn } from "../../../adapters/agents/adapter.ts";
-import { AgentctlError, messageOf } from "../../../machines/failure.ts";
-import { type Approval, type Event, textOf } from "../../../machines/vocabulary.ts";
+import type { Approval } from "../../../machines/domain/approval.ts";
+import { textOf } from "../../../machines/domain/content.ts";
+import type { Event } from "../../../machines/domain/events.ts";
+import { AgentctlError, messageOf } from "../../../machines/domain/failure.ts";
 import { readEvents } from "../../api/backend.ts";
+import type { FakeAgent } from "./fake-agent.ts";
 import { Ledger, type Task } from "./ledger.ts";
 import { Oracle } from "./oracle.ts";
-import type { Puppet } from "./puppet.ts";
 import { Crash, Stage } from "./stage.ts";
 
 export const COMPLETED = { status: "completed", stopReason: "end_turn" } as const;
@@ -119,12 +121,12 @@ export class World {
     oracle.demand("stop", stage.supervisor.conversations.size === 0, "a conversation's machines are never stopped");
   }
 
-  finish(puppet: Puppet): void {
+  finish(puppet: FakeAgent): void {
     puppet.task!.finished = true;
     puppet.finish(COMPLETED);
   }
 
-  #prompted(puppet: Puppet, turn: Turn): void {
+  #prompted(puppet: FakeAgent, turn: Turn): void {
     this.read();
     const text = textOf(turn.prompt);
     const result = this.ledger.byId(/^job-\w+/m.exec(text)?.[0]);

@@ -1,5 +1,5 @@
-import { Readable, Writable } from "node:stream";
 import { spawn } from "node:child_process";
+import { Readable, Writable } from "node:stream";
 import { client, ndJsonStream } from "@agentclientprotocol/sdk";
 import { describe, expect } from "vitest";
 import { Editor, reason, text } from "../../support/editor.ts";

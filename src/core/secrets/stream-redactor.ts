@@ -1,4 +1,4 @@
-import type { TextUpdate, Update } from "../../../machines/vocabulary.ts";
+import type { TextUpdate, Update } from "../../../machines/domain/events.ts";
 import type { Secrets } from "./secrets.ts";
 
 /** So few characters are most likely the end of a word, which should not come after the tool call that follows it. */
@@ -12,7 +12,7 @@ interface Tail {
 }
 
 /** Passes on one agent's updates. It holds back an end of text that the next chunk could turn into a credential. */
-export class Veil {
+export class StreamRedactor {
   readonly #secrets: Secrets;
   readonly #emit: (update: Update) => void;
   readonly #tails = new Map<TextUpdate["type"], Tail>();

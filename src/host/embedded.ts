@@ -3,13 +3,13 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { tryLock } from "../../adapters/journal/lock.ts";
 import { IN_MEMORY } from "../../adapters/journal/open.ts";
-import { AgentctlError } from "../../machines/failure.ts";
+import { AgentctlError } from "../../machines/domain/failure.ts";
 import type { Backend } from "../api/backend.ts";
 import type { OrchestratorOptions } from "../api/options.ts";
+import { checkSettings } from "../core/custom/entries.ts";
+import { serve } from "../core/requests/serve.ts";
 import { type Home, suitsSocket } from "../home.ts";
-import { openCore } from "./core.ts";
-import { checkSettings } from "./custom/entries.ts";
-import { serve } from "./requests/serve.ts";
+import { openCore } from "./open-core.ts";
 import { storageOf } from "./storage.ts";
 
 export interface ConfigSources {

@@ -1,20 +1,20 @@
 import type { Child, Launch, Turn } from "../../../adapters/agents/adapter.ts";
-import { AgentctlError, type Failure } from "../../../machines/failure.ts";
-import { cancelled, type Outcome } from "../../../machines/vocabulary.ts";
+import { AgentctlError, type Failure } from "../../../machines/domain/failure.ts";
+import { cancelled, type Outcome } from "../../../machines/domain/outcome.ts";
 import type { Clock } from "../../api/options.ts";
 import type { Task } from "./ledger.ts";
 
 /**
  * A `slow` agent needs a move of its own to start, to obey, to exit and to be swept. A `deaf` one yields only to the
- * sweep. A `fragile` one cannot resume, and starting an `unasking` one inside a tree needs consent.
+ * sweep. A `unresumable` one cannot resume, and starting an `unasking` one inside a tree needs consent.
  */
-export const TEMPERAMENTS = ["plain", "slow", "deaf", "fragile", "unasking"] as const;
+export const TEMPERAMENTS = ["plain", "slow", "deaf", "unresumable", "unasking"] as const;
 export type Temperament = (typeof TEMPERAMENTS)[number];
 
 /** An agent in memory, which does what the story tells it to. */
-export class Puppet implements Child {
+export class FakeAgent implements Child {
   readonly #clock: Clock;
-  readonly #onPrompt: (puppet: Puppet, turn: Turn) => void;
+  readonly #onPrompt: (puppet: FakeAgent, turn: Turn) => void;
   readonly #death = Promise.withResolvers<Failure>();
   #opening: PromiseWithResolvers<{ canResume: boolean }> | undefined;
   #turn: PromiseWithResolvers<Outcome> | undefined;
@@ -31,7 +31,7 @@ export class Puppet implements Child {
   swept = false;
   lastHeard = 0;
 
-  constructor(launch: Launch, clock: Clock, onPrompt: (puppet: Puppet, turn: Turn) => void) {
+  constructor(launch: Launch, clock: Clock, onPrompt: (puppet: FakeAgent, turn: Turn) => void) {
     this.launch = launch;
     this.#clock = clock;
     this.#onPrompt = onPrompt;
@@ -64,7 +64,7 @@ export class Puppet implements Child {
     const opening = (this.#opening = Promise.withResolvers());
     this.#inTime(() => {
       this.#opening = undefined;
-      opening.resolve({ canResume: this.launch.agent !== "fragile" });
+      opening.resolve({ canResume: this.launch.agent !== "unresumable" });
     });
     return opening.promise;
   }

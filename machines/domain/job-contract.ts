@@ -1,5 +1,6 @@
 import type { Refusal } from "./command.ts";
-import type { Limits, Outcome } from "./vocabulary.ts";
+import type { Limits } from "./limits.ts";
+import type { Outcome } from "./outcome.ts";
 
 export interface JobInput {
   readonly depth: number;
@@ -12,7 +13,7 @@ export interface JobInput {
   /** It goes to a pool, and no worker has begun it yet. */
   readonly unplaced?: boolean;
   /** Ends it before it begins. */
-  readonly stillborn?: Outcome;
+  readonly endsAtOnce?: Outcome;
   /** What the journal says of a job that an earlier supervisor left unsettled. */
   readonly restored?: Pick<JobContext, "outcome" | "descendants" | "uncollected" | "spent"> & { readonly cut: boolean };
 }

@@ -1,5 +1,5 @@
 /** Lets so many through at a time, in the order in which they came. */
-export class Turnstile {
+export class Semaphore {
   readonly #waiting = new Set<() => void>();
   #free: number;
 

@@ -5,13 +5,13 @@ import type { Adapter, Child, Host } from "../../../adapters/agents/adapter.ts";
 import { DEPTH_VARIABLE } from "../../../adapters/agents/scv/depth.ts";
 import type { SupervisedProcess } from "../../../adapters/process/supervised.ts";
 import type { ChildEvent } from "../../../machines/child.ts";
-import { AgentctlError, messageOf } from "../../../machines/failure.ts";
-import type { Outcome } from "../../../machines/vocabulary.ts";
+import { AgentctlError, messageOf } from "../../../machines/domain/failure.ts";
+import type { Outcome } from "../../../machines/domain/outcome.ts";
 import { findAgent, locate } from "../config/agents.ts";
 import { CustomChild } from "../custom/child.ts";
 import { agentEnvironment, toolServer, withDelegation } from "../endpoint.ts";
 import { readCredential } from "../secrets/credentials.ts";
-import { Veil } from "../secrets/veil.ts";
+import { StreamRedactor } from "../secrets/stream-redactor.ts";
 import type { Supervisor } from "../supervisor.ts";
 import { askGate, recordRefusal } from "./approval.ts";
 import { errandOf } from "./errand.ts";
@@ -19,10 +19,10 @@ import type { LiveJob } from "./job.ts";
 import { LiveLink } from "./link.ts";
 
 /** One life of a child: the adapter's object, its token, and all that must go when it does. */
-export class Incarnation {
+export class ChildInstance {
   readonly #supervisor: Supervisor;
   readonly #tell: (event: ChildEvent) => void;
-  readonly #veil: Veil;
+  readonly #veil: StreamRedactor;
   #canResume = false;
   #ending: Promise<void> | undefined;
 
@@ -38,7 +38,7 @@ export class Incarnation {
   constructor(supervisor: Supervisor, job: LiveJob, tell: (event: ChildEvent) => void) {
     this.#supervisor = supervisor;
     this.#tell = tell;
-    this.#veil = new Veil(supervisor.secrets, (update) => supervisor.record(this.job, update));
+    this.#veil = new StreamRedactor(supervisor.secrets, (update) => supervisor.record(this.job, update));
     this.toldDepth = job.row.depth;
     this.job = job;
   }

@@ -1,7 +1,7 @@
 import { formatDuration } from "./duration.ts";
 import type { Failure } from "./failure.ts";
 import { fromNanos } from "./money.ts";
-import { cancelled, failed, type Outcome } from "./vocabulary.ts";
+import { cancelled, failed, type Outcome } from "./outcome.ts";
 
 export const PARENT_STOPPED: Outcome = cancelled("The job that started this one was stopped.");
 

@@ -1,4 +1,4 @@
-import type { Failure } from "../../machines/failure.ts";
+import type { Failure } from "../../machines/domain/failure.ts";
 import type { LiveChild } from "./actors/child.ts";
 
 interface Claim {
@@ -17,7 +17,7 @@ export function noRoom(maxChildren: number): Failure {
 }
 
 /** Shares out the `maxChildren` places. */
-export class Pool {
+export class ChildSlots {
   readonly #claims = new Map<LiveChild, Claim>();
   readonly #exempt = new Set<LiveChild>();
   readonly holders = new Set<LiveChild>();
@@ -61,7 +61,7 @@ export class Pool {
     // Evicting a child that cannot resume ends its conversation, so those go last.
     const victims = holders
       .filter((child) => child.evictable)
-      .sort((a, b) => Number(a.fragile) - Number(b.fragile) || a.lastUsed - b.lastUsed);
+      .sort((a, b) => Number(a.unresumable) - Number(b.unresumable) || a.lastUsed - b.lastUsed);
     let staying = holders.filter((child) => !child.stopping).length;
 
     for (const [child, { maxChildren, nested }] of [...this.#claims].sort(

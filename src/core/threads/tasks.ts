@@ -1,9 +1,9 @@
 import type { Journal } from "../../../adapters/journal/journal.ts";
 import type { Spending } from "../../api/records.ts";
+import { exportPage } from "../archive/export.ts";
+import { receipt } from "../archive/receipt.ts";
+import { search } from "../archive/search.ts";
 import { NO_USAGE, sumUsage } from "../usage.ts";
-import { exportPage } from "./export.ts";
-import { receipt } from "./receipt.ts";
-import { search } from "./search.ts";
 
 function spending(journal: Journal, { within }: { within: readonly string[] | null }): Spending[] {
   const agents = new Map<string, Spending>();

@@ -7,9 +7,9 @@ import {
   parseTree,
   printParseErrorCode,
 } from "jsonc-parser";
-import { AgentctlError, messageOf } from "../../../machines/failure.ts";
-import { MAX_BYTES } from "../../../machines/vocabulary.ts";
-import { decodeText } from "../../api/text-file.ts";
+import { AgentctlError, messageOf } from "../../machines/domain/failure.ts";
+import { MAX_BYTES } from "../../machines/domain/limits.ts";
+import { decodeText } from "./decode-text.ts";
 
 export type Path = (string | number)[];
 

@@ -1,13 +1,13 @@
 import { Tinypool } from "tinypool";
-import { IN_MEMORY } from "../../../adapters/journal/open.ts";
 import type { Journal } from "../../../adapters/journal/journal.ts";
+import { IN_MEMORY } from "../../../adapters/journal/open.ts";
 import { programPath } from "../../programs.ts";
 import { carryOut, type Order, type Tasks } from "./tasks.ts";
 
 const IDLE_TIME = 10_000;
 
 /** Reads the journal in a worker, on a connection of its own, so that no agent's output waits for a search. */
-export class Archive {
+export class Threads {
   readonly #journal: Journal;
   #pool: Tinypool | undefined;
 
@@ -20,7 +20,7 @@ export class Archive {
     // No other connection can see such a journal.
     if (file === IN_MEMORY) return carryOut(this.#journal, order);
     this.#pool ??= new Tinypool({
-      filename: programPath("archive"),
+      filename: programPath("thread"),
       name: "read",
       minThreads: 0,
       maxThreads: 2,

@@ -4,17 +4,17 @@ import * as Exit from "effect/Exit";
 import * as Scope from "effect/Scope";
 import { ADAPTERS } from "../../adapters/agents/protocols.ts";
 import { Journal } from "../../adapters/journal/journal.ts";
-import { AgentctlError } from "../../machines/failure.ts";
+import { AgentctlError } from "../../machines/domain/failure.ts";
 import { orchestratorOver } from "../api/client.ts";
 import type { Clock } from "../api/options.ts";
 import type { Orchestrator } from "../api/orchestrator.ts";
+import { onClock } from "../core/clock.ts";
+import { createEndpoint } from "../core/endpoint.ts";
+import { recover } from "../core/recovery.ts";
+import { serve } from "../core/requests/serve.ts";
+import { Secrets } from "../core/secrets/secrets.ts";
+import { Supervisor, type SupervisorOptions } from "../core/supervisor.ts";
 import { type Listener, type ListenerHooks, listen } from "../socket/server.ts";
-import { onClock } from "./clock.ts";
-import { createEndpoint } from "./endpoint.ts";
-import { recover } from "./recovery.ts";
-import { serve } from "./requests/serve.ts";
-import { Secrets } from "./secrets/secrets.ts";
-import { Supervisor, type SupervisorOptions } from "./supervisor.ts";
 
 export interface CoreOptions extends Pick<SupervisorOptions, "config" | "state" | "log" | "onFault"> {
   /** The journal's file, whose lock the caller holds. */

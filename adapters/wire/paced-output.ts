@@ -4,7 +4,7 @@ const BACKLOG = 4 * 1024 * 1024;
 const PATIENCE = 30_000;
 
 /** A protocol's way out. It lets a slow reader take its time, and notices one that has stopped for good. */
-export class Outlet extends Writable {
+export class PacedOutput extends Writable {
   readonly #target: Writable;
   readonly #patience: number;
   readonly #stall = Promise.withResolvers<void>();

@@ -1,7 +1,7 @@
 import { z } from "zod";
-import type { ErrorCode } from "../../../machines/failure.ts";
-import { TOOL_KINDS } from "../../../machines/vocabulary.ts";
-import { RARELY } from "../../wire/rarely.ts";
+import { TOOL_KINDS } from "../../machines/domain/approval.ts";
+import type { ErrorCode } from "../../machines/domain/failure.ts";
+import { JITLESS } from "./jitless.ts";
 
 // As much of a host's records as we use. It may be of a later version, with more fields and kinds.
 const text = z.string();
@@ -69,7 +69,7 @@ export type Event = z.output<typeof Event>;
 
 function reader<Value>(schema: z.ZodType<Value>): (value: unknown) => Value {
   return (value) => {
-    const { data, error } = schema.safeParse(value, RARELY);
+    const { data, error } = schema.safeParse(value, JITLESS);
     if (error) throw new Error("its answer is not agentctl's");
     return data;
   };

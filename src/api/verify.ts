@@ -1,7 +1,7 @@
-import { flawIn, PUBLIC_KEY } from "../adapters/receipts/signature.ts";
-import { AgentctlError, messageOf } from "../machines/failure.ts";
-import type { Receipt, Verification } from "./api/records.ts";
-import { readJsonc } from "./core/config/jsonc.ts";
+import { readJsonc } from "../../adapters/files/jsonc.ts";
+import { flawIn, PUBLIC_KEY } from "../../adapters/receipts/signature.ts";
+import { AgentctlError, messageOf } from "../../machines/domain/failure.ts";
+import type { Receipt, Verification } from "./records.ts";
 
 /** Needs no supervisor. As text, a receipt is also refused for a repeated key, whose first value a reader might believe. */
 export function verify(given: unknown, key?: string): Verification {

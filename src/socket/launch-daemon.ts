@@ -1,5 +1,5 @@
 import { spawn } from "node:child_process";
-import { AgentctlError, errorOf, type Failure } from "../../machines/failure.ts";
+import { AgentctlError, errorOf, type Failure } from "../../machines/domain/failure.ts";
 import { createState, type Home } from "../home.ts";
 import { programPath } from "../programs.ts";
 

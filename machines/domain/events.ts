@@ -1,0 +1,60 @@
+import type { Approval, ToolKind } from "./approval.ts";
+import type { ContentBlock } from "./content.ts";
+import type { Outcome } from "./outcome.ts";
+import type { ContextWindow, Usage } from "./usage.ts";
+
+export interface ToolUpdate {
+  readonly type: "tool";
+  readonly toolCallId: string;
+  readonly title: string;
+  readonly kind: ToolKind;
+  readonly status: "pending" | "in_progress" | "completed" | "failed";
+  /** ACP's `content`, `locations`, `rawInput` and `rawOutput`, each present when this update changed it. */
+  readonly content?: readonly unknown[];
+  readonly locations?: readonly unknown[];
+  readonly rawInput?: unknown;
+  readonly rawOutput?: unknown;
+}
+
+export interface TextUpdate {
+  readonly type: "message" | "thought";
+  readonly messageId: string;
+  readonly text: string;
+  /** The block itself, if it is more than plain text. */
+  readonly content?: ContentBlock;
+}
+
+/** What an agent streams during a turn. */
+export type Update =
+  | TextUpdate
+  | ToolUpdate
+  | { readonly type: "plan"; readonly entries: readonly { readonly content: string; readonly status: string }[] }
+  | { readonly type: "notice"; readonly text: string };
+
+export type EventBody =
+  | Update
+  | {
+      readonly type: "job_started";
+      readonly agent: string;
+      readonly origin: Origin;
+      readonly parent: string | null;
+      readonly cwd: string;
+      readonly prompt: readonly ContentBlock[];
+      /** In a report: the jobs whose results it hands over. */
+      readonly results?: readonly string[];
+    }
+  | { readonly type: "approval_requested" | "approval_resolved"; readonly approval: Approval }
+  | { readonly type: "usage"; readonly usage: Usage; readonly context?: ContextWindow }
+  /** `background` has the jobs that its conversation has delegated and not yet collected, if there are any. */
+  | ({ readonly type: "job_ended"; readonly background?: readonly string[] } & Outcome);
+
+/** Who started a job: a caller outside any tree, an agent inside one, or agentctl to hand over results. */
+export type Origin = "user" | "agent" | "report";
+
+export type Event = EventBody & {
+  readonly seq: number;
+  readonly at: string;
+  readonly job: string;
+  readonly conversation: string;
+  readonly depth: number;
+};
