@@ -12,27 +12,16 @@ import { revive } from "../recovery.ts";
 import { EVERYTHING } from "../supervisor.ts";
 import { conversationView, jobView, PREVIEW } from "../views.ts";
 import { type Caller, seesJob } from "./caller.ts";
+import { collect } from "./collect.ts";
 import { findConversation, findEither, findJob } from "./lookup.ts";
+
+export { collect };
 
 const DEFAULT_REPLY_LIMIT = 1 << 20;
 const RECENT_CONVERSATIONS = 20;
 
 function attend({ supervisor, inside, env }: Caller, { id }: JobRow): void {
   if (!inside) revive(supervisor, supervisor.jobs.get(id), env);
-}
-
-/** A result that its parent has seen needs no report. */
-export function collect({ supervisor, inside }: Caller, rows: readonly JobRow[]): void {
-  // An agent can end its turn with a call still open. Its model never sees that answer.
-  if (!inside?.job.actor.snapshot.matches("running")) return;
-  supervisor.interpreter.step(() => {
-    for (const { id, parent, settled, collected } of rows) {
-      const owner = supervisor.jobs.get(parent ?? "");
-      if (!settled || collected || owner?.conversation !== inside.job.conversation) continue;
-      supervisor.journal.jobs.update(id, { collected: true });
-      owner.actor.send({ type: "collected", result: id });
-    }
-  });
 }
 
 export async function jobs(

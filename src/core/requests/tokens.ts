@@ -21,7 +21,7 @@ export function tokens({ supervisor, inside }: Caller): Results["tokens"] {
   return supervisor.journal.tokens.all().map(view);
 }
 
-export function createToken(caller: Caller, request: Checked<"createToken">): Results["createToken"] {
+export async function createToken(caller: Caller, request: Checked<"createToken">): Promise<Results["createToken"]> {
   const { journal, interpreter } = caller.supervisor;
   if (tokens(caller).some(({ name }) => name === request.name))
     throw new AgentctlError(
@@ -34,15 +34,15 @@ export function createToken(caller: Caller, request: Checked<"createToken">): Re
   const token = `actl_${randomBytes(32).toString("base64url")}`;
   const scope = { agents: chosen.map(({ name }) => name), directories };
   const row = { id: request.name, digest: digestOf(token), scope, createdAt: interpreter.now() };
-  interpreter.request(() => journal.tokens.insert(row), true);
+  await Promise.resolve(interpreter.request(() => journal.tokens.insert(row), true));
   return { ...view(row), token };
 }
 
-export function revokeToken(caller: Caller, { name }: Checked<"revokeToken">): Results["revokeToken"] {
+export async function revokeToken(caller: Caller, { name }: Checked<"revokeToken">): Promise<Results["revokeToken"]> {
   const { journal, interpreter } = caller.supervisor;
   const token = tokens(caller).find((candidate) => candidate.name === name);
   if (!token)
     throw new AgentctlError("token.unknown", `There is no token "${name}". \`agentctl tokens list\` shows them.`);
-  interpreter.request(() => journal.tokens.delete(name), true);
+  await Promise.resolve(interpreter.request(() => journal.tokens.delete(name), true));
   return token;
 }
