@@ -58,6 +58,16 @@ export function runFolder({ state }: Home): string {
   return join(ownFolder(`/tmp/agentctl-${process.getuid!()}`), digest(folder));
 }
 
+/** What the holder of a run folder says of itself, for a caller who cannot get an answer from the socket. */
+export interface DaemonRecord {
+  readonly pid: number;
+  /** As in the process table, which has no start times on Windows. */
+  readonly started: number | undefined;
+  readonly managed: boolean;
+}
+
+export const daemonRecordIn = (folder: string): string => join(folder, "daemon.json");
+
 export function socketIn(folder: string): string {
   return process.platform === "win32" ? String.raw`\\.\pipe\agentctl-${digest(folder)}` : join(folder, "socket");
 }

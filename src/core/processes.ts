@@ -4,6 +4,7 @@ import { type Program, SupervisedProcess } from "../../adapters/process/supervis
 import { sweep } from "../../adapters/process/sweep.ts";
 import { table } from "../../adapters/process/table.ts";
 import { Watchdog } from "../../adapters/process/watchdog.ts";
+import { AgentctlError } from "../../machines/domain/failure.ts";
 import { programPath } from "../programs.ts";
 import type { Supervisor } from "./supervisor.ts";
 
@@ -19,13 +20,14 @@ export class Processes {
   }
 
   spawn(program: Program): SupervisedProcess {
-    const { interpreter } = this.#supervisor;
     const mark = randomBytes(12).toString("hex");
     // The mark goes on record first, since we could die between the spawn and the record of its pid.
-    interpreter.request(() => this.#remember({ mark, known: [] }));
+    this.#remember({ mark, known: [] });
     try {
+      if (this.#supervisor.interpreter.halted)
+        throw new AgentctlError("daemon.lost", "The supervisor has stopped, so no process was started.");
       const child = new SupervisedProcess(program, mark);
-      interpreter.step(() => this.#remember(child.family));
+      this.#remember(child.family);
       return child;
     } catch (error) {
       this.forget(mark);
@@ -70,9 +72,11 @@ export class Processes {
     await this.#watchdog?.dismiss();
   }
 
+  /** The watchdog is told outside the step, which may have to wait for the journal. */
   #remember(family: Family): void {
-    this.#supervisor.journal.families.save(family, this.#boot);
+    const { interpreter, journal } = this.#supervisor;
     this.#families.set(family.mark, family);
     (this.#watchdog ??= new Watchdog(programPath("watchdog"))).watch([...this.#families.values()]);
+    interpreter.step(() => journal.families.save(family, this.#boot));
   }
 }

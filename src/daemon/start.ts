@@ -1,12 +1,13 @@
-import { mkdirSync, rmSync } from "node:fs";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import * as Effect from "effect/Effect";
 import { tryLock } from "../../adapters/journal/lock.ts";
+import { table } from "../../adapters/process/table.ts";
 import { type DaemonCommand, type DaemonEvent, daemonMachine } from "../../machines/daemon.ts";
 import { AgentctlError, type Failure, failureOf, messageOf } from "../../machines/domain/failure.ts";
 import { serve } from "../core/requests/serve.ts";
 import { LOAD, type Supervisor } from "../core/supervisor.ts";
-import { type Home, runFolder } from "../home.ts";
+import { type DaemonRecord, daemonRecordIn, type Home, runFolder } from "../home.ts";
 import { type Core, openCore } from "../host/open-core.ts";
 import { storageOf } from "../host/storage.ts";
 import { VERSION, type WebRequest } from "../socket/protocol.ts";
@@ -65,6 +66,8 @@ export async function startDaemon(
   const folder = runFolder(home);
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder, { recursive: true, mode: 0o700 });
+  const record: DaemonRecord = { pid: process.pid, started: table.get(process.pid)?.started, managed };
+  writeFileSync(daemonRecordIn(folder), JSON.stringify(record), { mode: 0o600 });
 
   const web: Web = new Web(home.state, (credentials) => serve(core.supervisor, credentials));
   const core: Core = await openCore({
