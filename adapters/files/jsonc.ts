@@ -1,4 +1,3 @@
-import { readFileSync, statSync } from "node:fs";
 import {
   findNodeAtLocation,
   getNodeValue,
@@ -6,10 +5,15 @@ import {
   type ParseError,
   parseTree,
   printParseErrorCode,
+  visit,
 } from "jsonc-parser";
-import { AgentctlError, messageOf } from "../../machines/domain/failure.ts";
-import { MAX_BYTES } from "../../machines/domain/limits.ts";
+import { AgentctlError } from "../../machines/domain/failure.ts";
 import { decodeText } from "./decode-text.ts";
+import { readBoundedFile, type ReadOptions } from "./read-file.ts";
+
+/** Far from what overflows the stack, with room for a receipt around the deepest value that the journal stores. */
+const MAX_NESTING = 512;
+const SYNTAX = { allowTrailingComma: true, allowEmptyContent: true };
 
 export type Path = (string | number)[];
 
@@ -17,15 +21,8 @@ export function invalid(where: string, problem: string): AgentctlError {
   return new AgentctlError("config.invalid", `${where}: ${problem}`);
 }
 
-export function readText(file: string): string {
-  let bytes: Buffer | undefined;
-  try {
-    if (statSync(file).size <= MAX_BYTES.config) bytes = readFileSync(file);
-  } catch (error) {
-    throw invalid(file, `cannot be read (${messageOf(error)}).`);
-  }
-  if (!bytes) throw new AgentctlError("limit.size", `${file} is larger than 1 MiB, the limit for such a file.`);
-  const text = decodeText(bytes);
+export function readText(file: string, options?: ReadOptions): string {
+  const text = decodeText(readBoundedFile(file, options));
   if (text === undefined) throw invalid(file, "is neither UTF-8 nor UTF-16. Save it as UTF-8.");
   return text;
 }
@@ -38,14 +35,28 @@ function repeatedKey(node: Node): Node | undefined {
   return keys.find((key) => seen.size === seen.add(key.value).size) ?? children.map(repeatedKey).find(Boolean);
 }
 
-/** JSON as people write it. `where` turns the path of a key into `file:line`. */
+/** The parser does the counting, since after a syntax error its depth is not that of the brackets. */
+function refuseDeepNesting(text: string, at: (offset: number) => string): void {
+  let depth = 0;
+  const enter = (offset: number): void => {
+    if (++depth > MAX_NESTING) throw invalid(at(offset), `this is nested more than ${MAX_NESTING} levels deep.`);
+  };
+  const leave = (): number => depth--;
+  visit(text, { onObjectBegin: enter, onArrayBegin: enter, onObjectEnd: leave, onArrayEnd: leave }, SYNTAX);
+}
+
+/**
+ * JSON as people write it. `where` turns the path of a key into `file:line`.
+ * Only the CLI may leave `text` out: the file can then be a pipe, as in `--schema <(…)`.
+ */
 export function readJsonc(
   file: string,
-  text = readText(file),
+  text = readText(file, { allowStreams: true }),
 ): { readonly value: unknown; readonly where: (path: Path) => string } {
   const at = (offset = 0): string => `${file}:${text.slice(0, offset).split(/\r\n?|\n/).length}`;
+  refuseDeepNesting(text, at);
   const errors: ParseError[] = [];
-  const root = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+  const root = parseTree(text, errors, SYNTAX);
   if (errors[0]) {
     const problem = printParseErrorCode(errors[0].error)
       .replace(/\B[A-Z]/g, " $&")

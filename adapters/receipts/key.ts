@@ -1,35 +1,37 @@
 import { createPrivateKey, generateKeyPairSync, type KeyObject } from "node:crypto";
-import { existsSync, linkSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
-import { AgentctlError } from "../../machines/domain/failure.ts";
+import { existsSync, linkSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { AgentctlError, messageOf } from "../../machines/domain/failure.ts";
+import { readBoundedFile } from "../files/read-file.ts";
+
+function createKeyFile(file: string): void {
+  const draft = `${file}.${process.pid}`;
+  const pem = generateKeyPairSync("ed25519").privateKey.export({ type: "pkcs8", format: "pem" });
+  try {
+    mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+    writeFileSync(draft, pem, { mode: 0o600, flush: true });
+    // Unlike a rename, a link cannot replace a key that another process has just made and used.
+    linkSync(draft, file);
+  } catch (error) {
+    if (!existsSync(file)) throw error;
+  } finally {
+    rmSync(draft, { force: true });
+  }
+}
 
 /** The user's signing key, made at its first use. */
 export function signingKey(state: string): KeyObject {
   const file = join(state, "signing.key");
-  const draft = `${file}.${process.pid}`;
   try {
-    if (!existsSync(file)) {
-      mkdirSync(state, { recursive: true, mode: 0o700 });
-      writeFileSync(draft, generateKeyPairSync("ed25519").privateKey.export({ type: "pkcs8", format: "pem" }), {
-        mode: 0o600,
-        flush: true,
-      });
-      // Unlike a rename, this cannot replace a key that another process has just made and used.
-      linkSync(draft, file);
-    }
-  } catch {
-    // Reading it tells whether that mattered.
-  } finally {
-    rmSync(draft, { force: true });
-  }
-  try {
-    const key = createPrivateKey(readFileSync(file));
+    if (!existsSync(file)) createKeyFile(file);
+    const key = createPrivateKey(readBoundedFile(file));
     if (key.asymmetricKeyType === "ed25519") return key;
-  } catch {
-    // The same advice serves.
+    throw new Error(`its type is ${key.asymmetricKeyType}`);
+  } catch (error) {
+    const cause = messageOf(error instanceof AgentctlError ? (error.cause ?? error) : error);
+    throw new AgentctlError(
+      "config.invalid",
+      `${file} cannot be made, or read as an Ed25519 key (${cause}). Restore it, or move it away for a new one.`,
+    );
   }
-  throw new AgentctlError(
-    "config.invalid",
-    `${file} cannot be made, or read as an Ed25519 key. Restore it, or move it away for a new one.`,
-  );
 }

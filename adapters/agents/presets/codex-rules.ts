@@ -1,7 +1,8 @@
 import { hash } from "node:crypto";
-import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
+import { MIB, readBoundedFile } from "../../files/read-file.ts";
 import { replaceFile } from "../../files/replace-file.ts";
 import type { Program } from "../../process/supervised.ts";
 import type { Environment } from "../../process/which.ts";
@@ -10,6 +11,14 @@ import type { Environment } from "../../process/which.ts";
 const PRELUDE = `def asking_rule(pattern, decision = "allow", **rest):
     prefix_rule(pattern = pattern, decision = "prompt" if decision == "allow" else decision, **rest)
 `;
+
+/** Codex adds a rule for each command that a user allows for good, so its files only grow. */
+const MAX_RULES_BYTES = 8 * MIB;
+
+function askingTwinOf(file: string): string {
+  const rules = readBoundedFile(file, { maxBytes: MAX_RULES_BYTES }).toString();
+  return PRELUDE + rules.replaceAll(/\bprefix_rule\b/g, "asking_rule");
+}
 
 function ruleFiles(configFolder: string): string[] {
   const folder = join(configFolder, "rules");
@@ -31,15 +40,15 @@ export function homeThatAsks({ cwd, env }: Program): Environment {
   const real = resolve(cwd, env.CODEX_HOME || join(userHome, ".codex"));
   const files = [...new Set([real, "/etc/codex", ...projectFolders(cwd)])].flatMap(ruleFiles);
   if (files.length === 0) return {};
-  const twins = files.map((file) => PRELUDE + readFileSync(file, "utf8").replaceAll(/\bprefix_rule\b/g, "asking_rule"));
+  const twins = files.map(askingTwinOf);
 
-  // It must last: Codex records where it wrote each session, by this path, and resumes from nowhere else.
+  // This home must last: Codex records where it wrote each session, by this path, and resumes from nowhere else.
   const name = hash("sha256", JSON.stringify([real, twins])).slice(0, 16);
   const home = join(env.XDG_STATE_HOME || join(userHome, ".local/state"), "agentctl/codex-homes", name);
   mkdirSync(join(home, "rules"), { recursive: true, mode: 0o700 });
   for (const [index, twin] of twins.entries()) {
     const file = join(home, "rules", `${index}.rules`);
-    // Whole or not at all, since another Codex may be reading it.
+    // Whole or not at all, since another Codex may be reading the file.
     replaceFile(file, twin);
   }
   mkdirSync(join(real, "sessions"), { recursive: true });

@@ -1,4 +1,5 @@
 import { createRequire } from "node:module";
+import { checkBoundedFile, MIB } from "../../../adapters/files/read-file.ts";
 import { isRecord } from "../../../adapters/wire/message.ts";
 import { messageOf } from "../../../machines/domain/failure.ts";
 import type { PluginInfo } from "../../api/records.ts";
@@ -6,11 +7,13 @@ import { expandPath } from "../../home.ts";
 import { checkSettings } from "../custom/entries.ts";
 import type { AgentEntry } from "./load.ts";
 
+export const MAX_PLUGIN_BYTES = 64 * MIB;
+
 export interface Plugin extends Omit<PluginInfo, "agents"> {
   readonly agents: Readonly<Record<string, AgentEntry>>;
 }
 
-/** As Node would find it from the config file that names it. */
+/** The plugin's file, as Node would find it from the config file that names the plugin. */
 export function locatePlugin(name: string, from: string): string {
   return createRequire(from).resolve(name.startsWith("~") ? expandPath(name) : name);
 }
@@ -18,7 +21,9 @@ export function locatePlugin(name: string, from: string): string {
 /** Node keeps a module once it has run, so asking again costs little. */
 export function loadPlugin(name: string, from: string): Plugin {
   try {
-    const exported = createRequire(from)(locatePlugin(name, from)) as { default?: unknown } | null;
+    const file = locatePlugin(name, from);
+    checkBoundedFile(file, MAX_PLUGIN_BYTES);
+    const exported = createRequire(from)(file) as { default?: unknown } | null;
     const plugin = exported?.default ?? exported;
     if (!isRecord(plugin) || !isRecord(plugin.agents)) throw new Error("Its default export must be { agents }.");
     return {

@@ -1,18 +1,19 @@
 import { hash } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, realpathSync } from "node:fs";
+import { existsSync, mkdirSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { z } from "zod";
 import { invalid, readText } from "../../../adapters/files/jsonc.ts";
+import { readBoundedFile } from "../../../adapters/files/read-file.ts";
 import { replaceFile } from "../../../adapters/files/replace-file.ts";
 import { AgentctlError, messageOf } from "../../../machines/domain/failure.ts";
 import type { Trust } from "../../api/records.ts";
 import { readChecked } from "./file.ts";
-import { locatePlugin } from "./plugins.ts";
+import { locatePlugin, MAX_PLUGIN_BYTES } from "./plugins.ts";
 import { ConfigFile } from "./schema.ts";
 
 const PROJECT_FILE = ".agentctl.json";
 
-/** By a project file's path: its hash when the user trusted it. */
+/** By a project file's path: the hash that the file had when the user trusted it. */
 const Pins = z.record(z.string(), z.string());
 
 export interface Project {
@@ -22,9 +23,11 @@ export interface Project {
   readonly trust: "trusted" | "changed" | "untrusted";
 }
 
-function projectFile(folder: string): string | undefined {
-  if (existsSync(join(folder, PROJECT_FILE))) return join(folder, PROJECT_FILE);
-  return dirname(folder) === folder || existsSync(join(folder, ".git")) ? undefined : projectFile(dirname(folder));
+function projectFile(start: string): string | undefined {
+  for (let folder = start; ; folder = dirname(folder)) {
+    if (existsSync(join(folder, PROJECT_FILE))) return join(folder, PROJECT_FILE);
+    if (dirname(folder) === folder || existsSync(join(folder, ".git"))) return undefined;
+  }
 }
 
 const pinsFile = (userConfig: string): string => join(dirname(userConfig), "trusted.json");
@@ -33,12 +36,13 @@ function readPins(userConfig: string | null): z.output<typeof Pins> {
   return userConfig !== null && existsSync(pinsFile(userConfig)) ? readChecked(Pins, pinsFile(userConfig)) : {};
 }
 
-/** It covers the plugins' own files, or a commit could change the code under a name that is trusted. */
+/** The hash covers the plugins' own files, or a commit could change the code under a name that is trusted. */
 function hashOf({ file, text, settings }: Omit<Project, "trust">): string {
   const modules = (settings.plugins ?? []).map((name) => {
     try {
-      return readFileSync(locatePlugin(name, file), "base64");
+      return readBoundedFile(locatePlugin(name, file), { maxBytes: MAX_PLUGIN_BYTES }).toString("base64");
     } catch {
+      // `loadPlugin` refuses such a module too, so no code runs that the hash does not cover.
       return null;
     }
   });

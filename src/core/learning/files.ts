@@ -1,5 +1,6 @@
-import { constants, copyFileSync, existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { readBoundedFile } from "../../../adapters/files/read-file.ts";
 import { replaceFile } from "../../../adapters/files/replace-file.ts";
 import type { RuleRow } from "../../../adapters/journal/rules.ts";
 import { AgentctlError, messageOf } from "../../../machines/domain/failure.ts";
@@ -35,7 +36,7 @@ export function putInForce(
     : undefined;
   try {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
-    if (copy) copyFileSync(file, copy, constants.COPYFILE_EXCL);
+    if (copy) writeFileSync(copy, readBoundedFile(file), { mode: 0o600, flag: "wx" });
     if (wanted) {
       const rules = wanted.matches.map((match) => ({ kind: subject.kind, match, exact: true, action: wanted.action }));
       const text = `// Learned from your answers. Edit it as you like; an edit applies to the next request.\n${JSON.stringify({ project: subject.project, version, rules }, null, 2)}\n`;

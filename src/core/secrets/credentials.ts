@@ -1,5 +1,6 @@
-import { mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { MIB, readBoundedFile } from "../../../adapters/files/read-file.ts";
 import type { Environment } from "../../../adapters/process/which.ts";
 import { AgentctlError, messageOf } from "../../../machines/domain/failure.ts";
 import { expandPath } from "../../home.ts";
@@ -9,8 +10,10 @@ import type { Secrets } from "./secrets.ts";
 
 type Holder = Pick<AgentSpec, "name" | "credential">;
 
-/** Hiding a shorter one would garble ordinary text. */
+/** Hiding a shorter credential would garble ordinary text. */
 const MIN_LENGTH = 8;
+/** A system's whole bundle of authorities can pass 1 MiB. */
+const MAX_CERTIFICATE_BYTES = 8 * MIB;
 
 export function checkCredential(text: string, source: string): string {
   const value = text.trim();
@@ -24,12 +27,9 @@ export function checkCredential(text: string, source: string): string {
 function readPrivate(file: string): string {
   let text: string;
   try {
-    text = readFileSync(file, "utf8");
+    text = readBoundedFile(file).toString();
   } catch (error) {
-    throw new AgentctlError(
-      "config.invalid",
-      `A credential cannot be read (${messageOf(error)}). Add the agent again.`,
-    );
+    throw new AgentctlError("config.invalid", `A credential cannot be read. ${messageOf(error)} Add the agent again.`);
   }
   if (process.platform === "win32" || (statSync(file).mode & 0o077) === 0) return text;
   throw new AgentctlError(
@@ -60,7 +60,7 @@ export function readPrivateKey(file: string, secrets: Secrets): string {
   return key;
 }
 
-/** What is wrong with it is for whoever starts the agent to hear. */
+/** Never throws: a bad credential is reported to whoever starts its agent. */
 export function readIfThere(holder: Holder, env: Environment, secrets: Secrets): string | undefined {
   try {
     return readCredential(holder, env, secrets);
@@ -69,7 +69,7 @@ export function readIfThere(holder: Holder, env: Environment, secrets: Secrets):
   }
 }
 
-/** An agent can come upon another's credential, so all are hidden as soon as any starts. */
+/** An agent can come upon another's credential, so all credentials are hidden as soon as any agent starts. */
 export function learnCredentials({ agents }: Config, env: Environment, secrets: Secrets): void {
   for (const [name, { credential }] of Object.entries(agents)) readIfThere({ name, credential }, env, secrets);
 }
@@ -92,8 +92,8 @@ export function storeCredential(file: string, value: string): void {
 
 export function readCertificate(ca: string | undefined): string | undefined {
   try {
-    return ca && readFileSync(expandPath(ca), "utf8");
+    return ca && readBoundedFile(expandPath(ca), { maxBytes: MAX_CERTIFICATE_BYTES }).toString();
   } catch (error) {
-    throw new AgentctlError("config.invalid", `The certificate cannot be read (${messageOf(error)}).`);
+    throw new AgentctlError("config.invalid", `The certificate cannot be read. ${messageOf(error)}`);
   }
 }
