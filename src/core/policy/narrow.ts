@@ -1,27 +1,40 @@
 import { basename } from "node:path";
 import { isRecord } from "../../../adapters/wire/message.ts";
-import { isWithin, realPath } from "./paths.ts";
+import { isWithin, realPathIfUsable } from "./paths.ts";
 import { leadingWords, SHELLS, WRAPPERS } from "./shell.ts";
 
 const INTERPRETER =
   /^(node|nodejs|deno|bun|tsx|ts-node|python|pypy|ruby|perl|php|lua|pwsh|powershell|cmd|osascript|[gm]?awk|source|\.)[\d.]*(\.exe)?$/i;
 
-/** Where a command would run, which its tool's input may set apart from the conversation's directory. */
-export function directoryOf(input: unknown, cwd: string): string {
+/** The directory that a tool's input names for its command, as written. */
+export function namedDirectory(input: unknown): string | undefined {
   const given = isRecord(input) ? (input.cwd ?? input.workdir ?? input.directory ?? input.dir_path) : undefined;
-  return typeof given === "string" ? realPath(given, cwd) : cwd;
+  return typeof given === "string" ? given : undefined;
+}
+
+/** Where a command would run, which its tool's input may set apart from the conversation's directory. */
+export function directoryOf(input: unknown, cwd: string): string | undefined {
+  const named = namedDirectory(input);
+  return named === undefined ? cwd : realPathIfUsable(named, cwd);
 }
 
 /** Any word may be a path: by itself, after an `=`, or right behind a flag. */
 function staysWithin(word: string, cwd: string, roots: readonly string[]): boolean {
   const paths = [word, ...word.split(/[=,:@]/), word.replace(/^-+[A-Za-z]*/, "")];
-  return paths.every((path) => roots.some((root) => isWithin(root, realPath(path || ".", cwd))));
+  return paths.every((path) => {
+    const real = realPathIfUsable(path || ".", cwd);
+    return real !== undefined && roots.some((root) => isWithin(root, real));
+  });
 }
 
 /** The words of a command whose text says what it does: no shell, no inline script, and no path that leaves the roots. */
-export function narrowCommand(command: string, cwd: string, roots: readonly string[]): string[] | undefined {
+export function narrowCommand(
+  command: string,
+  cwd: string | undefined,
+  roots: readonly string[],
+): string[] | undefined {
   const words = leadingWords(command);
-  if (!words?.[0]) return undefined;
+  if (!words?.[0] || cwd === undefined) return undefined;
   const [program, first] = [basename(words[0]), words[1]];
   const interprets = SHELLS.includes(program) || INTERPRETER.test(program);
   const runsAFile =

@@ -22,7 +22,7 @@ export const WRAPPERS = [
 /** These run their arguments as a script. */
 export const SHELLS = ["bash", "dash", "eval", "fish", "ksh", "sh", "zsh"];
 
-/** Scripts within scripts multiply, and the parsing holds up every agent. */
+/** Scripts within scripts multiply. */
 const MAX_SCRIPTS = 200;
 
 function descendants(node: SyntaxNode, found: SyntaxNode[] = []): SyntaxNode[] {

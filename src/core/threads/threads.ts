@@ -1,36 +1,46 @@
-import { Tinypool } from "tinypool";
 import type { Journal } from "../../../adapters/journal/journal.ts";
 import { IN_MEMORY } from "../../../adapters/journal/open.ts";
-import { programPath } from "../../programs.ts";
-import { carryOut, type Order, type Tasks } from "./tasks.ts";
+import type { Check, CheckCall, CheckName } from "./checks.ts";
+import { Deadline } from "./deadline.ts";
+import { type Queries, type Query, runQuery } from "./queries.ts";
+import { ThreadGroup } from "./thread-group.ts";
 
-const IDLE_TIME = 10_000;
+export interface CheckLimits {
+  /** In milliseconds of the check's own work: the wait for a thread and the thread's start do not count. */
+  readonly deadline: number;
+  readonly signal?: AbortSignal | undefined;
+}
 
-/** Reads the journal in a worker, on a connection of its own, so that no agent's output waits for a search. */
+/** Work that no agent's output should wait for. Reads and checks have threads of their own, so neither starves the other. */
 export class Threads {
   readonly #journal: Journal;
-  #pool: Tinypool | undefined;
+  readonly #readers = new ThreadGroup({ entry: "read", size: 2, heapMegabytes: 2048 });
+  readonly #checkers = new ThreadGroup({ entry: "check", size: 4, heapMegabytes: 512 });
 
   constructor(journal: Journal) {
     this.#journal = journal;
   }
 
-  async read<Name extends keyof Tasks>(order: Order<Name>): Promise<ReturnType<Tasks[Name]>> {
+  /** Reads the journal on a connection of its own. */
+  async read<Name extends keyof Queries>(query: Query<Name>): Promise<ReturnType<Queries[Name]>> {
     const { file } = this.#journal;
     // No other connection can see such a journal.
-    if (file === IN_MEMORY) return carryOut(this.#journal, order);
-    this.#pool ??= new Tinypool({
-      filename: programPath("thread"),
-      name: "read",
-      minThreads: 0,
-      maxThreads: 2,
-      idleTimeout: IDLE_TIME,
-      execArgv: [],
-    });
-    return (await this.#pool.run({ file, order })) as ReturnType<Tasks[Name]>;
+    if (file === IN_MEMORY) return runQuery(this.#journal, query);
+    return (await this.#readers.run({ file, query })) as ReturnType<Queries[Name]>;
+  }
+
+  /** Rejects with an `Overrun` if the check runs out of time or memory, and with the signal's reason after an abort. */
+  async check<Name extends CheckName>(call: CheckCall<Name>, limits: CheckLimits): Promise<ReturnType<Check<Name>>> {
+    const deadline = new Deadline(limits.deadline);
+    const signals = limits.signal ? [deadline.signal, limits.signal] : [deadline.signal];
+    try {
+      return (await this.#checkers.run({ ...call, working: deadline.working }, signals)) as ReturnType<Check<Name>>;
+    } finally {
+      deadline.clear();
+    }
   }
 
   async close(): Promise<void> {
-    await this.#pool?.destroy();
+    await Promise.all([this.#readers.close(), this.#checkers.close()]);
   }
 }

@@ -1,11 +1,24 @@
-import { Journal } from "../../../adapters/journal/journal.ts";
-import { carryOut, type Order } from "./tasks.ts";
+import { type CheckCall, CHECKS } from "./checks.ts";
+import type { WorkingFlag } from "./deadline.ts";
+import type { Query } from "./queries.ts";
 
-export function read({ file, order }: { readonly file: string; readonly order: Order }): unknown {
+export async function read({ file, query }: { readonly file: string; readonly query: Query }): Promise<unknown> {
+  const { Journal } = await import("../../../adapters/journal/journal.ts");
+  const { runQuery } = await import("./queries.ts");
   const journal = new Journal(file, { readOnly: true });
   try {
-    return carryOut(journal, order);
+    return runQuery(journal, query);
   } finally {
     journal.close();
+  }
+}
+
+export async function check({ name, args, working }: CheckCall & { readonly working: WorkingFlag }): Promise<unknown> {
+  const run = (await CHECKS[name]()) as (...args: unknown[]) => unknown;
+  Atomics.store(working, 0, 1);
+  try {
+    return run(...args);
+  } finally {
+    Atomics.store(working, 0, 0);
   }
 }

@@ -21,17 +21,17 @@ function spending(journal: Journal, { within }: { within: readonly string[] | nu
 }
 
 /** Reading that may take as long as the journal is large. */
-export const TASKS = { search, exportPage, spending, receipt };
-export type Tasks = typeof TASKS;
+export const QUERIES = { search, exportPage, spending, receipt };
+export type Queries = typeof QUERIES;
 
-export interface Order<Name extends keyof Tasks = keyof Tasks> {
+export interface Query<Name extends keyof Queries = keyof Queries> {
   readonly name: Name;
-  readonly input: Parameters<Tasks[Name]>[1];
+  readonly input: Parameters<Queries[Name]>[1];
 }
 
-export function carryOut<Name extends keyof Tasks>(
+export function runQuery<Name extends keyof Queries>(
   journal: Journal,
-  { name, input }: Order<Name>,
-): ReturnType<Tasks[Name]> {
-  return (TASKS[name] as (journal: Journal, input: unknown) => never)(journal, input);
+  { name, input }: Query<Name>,
+): ReturnType<Queries[Name]> {
+  return (QUERIES[name] as (journal: Journal, input: unknown) => never)(journal, input);
 }
