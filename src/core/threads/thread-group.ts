@@ -54,9 +54,14 @@ export class ThreadGroup {
 
   async #takePlace(signal: AbortSignal): Promise<void> {
     signal.throwIfAborted();
-    if (this.#freePlaces > 0) return void this.#freePlaces--;
+    if (this.#freePlaces > 0) {
+      this.#freePlaces--;
+      return;
+    }
     const { promise, resolve, reject } = Promise.withResolvers<void>();
-    const giveUp = (): void => void (this.#waiting.delete(resolve) && reject(signal.reason));
+    const giveUp = (): void => {
+      if (this.#waiting.delete(resolve)) reject(signal.reason);
+    };
     this.#waiting.add(resolve);
     signal.addEventListener("abort", giveUp);
     await promise.finally(() => signal.removeEventListener("abort", giveUp));
@@ -64,9 +69,10 @@ export class ThreadGroup {
 
   #passPlaceOn(): void {
     const [next] = this.#waiting;
-    if (!next) return void this.#freePlaces++;
-    this.#waiting.delete(next);
-    next();
+    if (next) {
+      this.#waiting.delete(next);
+      next();
+    } else this.#freePlaces++;
   }
 
   async #runOnThread(task: unknown, signal: AbortSignal): Promise<unknown> {
