@@ -1,4 +1,4 @@
-import { setup } from "xstate";
+import { assign, setup } from "xstate";
 import type { Answer } from "./domain/approval.ts";
 import { commandOf, type Stamped } from "./domain/command.ts";
 
@@ -13,31 +13,32 @@ export interface ApprovalInput {
   readonly timeout: number;
 }
 
+interface Context extends ApprovalInput {
+  readonly verdict: Verdict | null;
+}
+
 export type ApprovalEvent =
   | { readonly type: "answer"; readonly answer: Answer; readonly by: string }
   | { readonly type: "withdraw" };
 
-export type ApprovalCommand =
-  | { readonly type: "holdClocks" }
-  | { readonly type: "releaseClocks" }
-  | ({ readonly type: "resolve" } & Verdict);
+export type ApprovalCommand = { readonly type: "holdClocks" | "releaseClocks" | "deliver" };
 
-const resolve = (verdict: Verdict): ApprovalCommand => ({ type: "resolve", ...verdict });
+export const WITHDRAWN: Verdict = { answer: "withdrawn", by: "agentctl" };
 
 /** A request for permission. It gets exactly one verdict, and the first wins. */
 export const approvalMachine = setup({
-  types: {} as { context: ApprovalInput; input: ApprovalInput; events: Stamped<ApprovalEvent> },
+  types: {} as { context: Context; input: ApprovalInput; events: Stamped<ApprovalEvent> },
   actions: { command: commandOf<ApprovalCommand>() },
   delays: { approvalTimeout: ({ context }) => context.timeout },
 }).createMachine({
   id: "approval",
-  context: ({ input }) => ({ ...input }),
+  context: ({ input }) => ({ ...input, verdict: null }),
   initial: "raised",
   states: {
     raised: {
       always: [
         { guard: ({ context }) => context.ruling === null, target: "pending" },
-        { target: "resolved", actions: { type: "command", params: ({ context }) => resolve(context.ruling!) } },
+        { target: "resolved", actions: assign({ verdict: ({ context }) => context.ruling }) },
       ],
     },
     pending: {
@@ -46,20 +47,20 @@ export const approvalMachine = setup({
       after: {
         approvalTimeout: {
           target: "resolved",
-          actions: { type: "command", params: resolve({ answer: "deny", by: "timeout" }) },
+          actions: assign({ verdict: { answer: "deny", by: "timeout" } }),
         },
       },
       on: {
         answer: {
           target: "resolved",
-          actions: { type: "command", params: ({ event }) => resolve({ answer: event.answer, by: event.by }) },
+          actions: assign({ verdict: ({ event }) => ({ answer: event.answer, by: event.by }) }),
         },
         withdraw: {
           target: "resolved",
-          actions: { type: "command", params: resolve({ answer: "withdrawn", by: "agentctl" }) },
+          actions: assign({ verdict: WITHDRAWN }),
         },
       },
     },
-    resolved: { type: "final" },
+    resolved: { type: "final", entry: { type: "command", params: { type: "deliver" } } },
   },
 });

@@ -1,5 +1,5 @@
 import { assign, setup } from "xstate";
-import { commandOf, type Stamped } from "./domain/command.ts";
+import { commandOf, type Interruption, type Stamped } from "./domain/command.ts";
 import type { Failure } from "./domain/failure.ts";
 import type { Limits } from "./domain/limits.ts";
 import { cancelled, failed, type Outcome } from "./domain/outcome.ts";
@@ -26,10 +26,12 @@ interface Context extends ChildInput {
   readonly forced: boolean;
   /** Background work will come back to this child. */
   readonly pinned: boolean;
-  /** It serves an editor, whose next prompt follows a cancel at once. */
+  /** The child serves an editor, whose next prompt follows a cancel at once. */
   readonly attended: boolean;
-  /** Its work runs elsewhere, where no signal reaches. Only that side can say that it has stopped. */
-  readonly durable: boolean;
+  /** No signal reaches the work, so only the other machine can say that it has stopped. */
+  readonly runsElsewhere: boolean;
+  /** The supervisor is stopping, so the child is stopped as soon as it has no turn. */
+  readonly retiring: boolean;
 }
 
 /** Whether a child that obeys a cancel is kept. Stopping one that cannot resume would lose its conversation. */
@@ -38,7 +40,7 @@ export function isSpared({ session, attended }: Context): boolean {
 }
 
 export type ChildEvent =
-  | { readonly type: "turn"; readonly clocks: ChildClocks; readonly durable?: boolean }
+  | { readonly type: "turn"; readonly clocks: ChildClocks; readonly runsElsewhere?: boolean }
   | { readonly type: "room" }
   | { readonly type: "noRoom"; readonly failure: Failure }
   | { readonly type: "started"; readonly canResume: boolean }
@@ -47,15 +49,19 @@ export type ChildEvent =
   | { readonly type: "turnEnded"; readonly outcome: Outcome }
   | { readonly type: "died"; readonly failure: Failure }
   | { readonly type: "abort"; readonly force: boolean }
-  | { readonly type: "release" }
+  | { readonly type: "release" | "shutdown" }
   | { readonly type: "pin"; readonly pinned: boolean }
   | { readonly type: "attend"; readonly attended: boolean }
   | { readonly type: "swept" };
 
+const PROCESS_TASKS = ["start", "prompt", "hangUp", "terminate"] as const;
+type ProcessTask = (typeof PROCESS_TASKS)[number];
+
 export type ChildCommand =
   | { readonly type: "requestRoom" | "leaveRoom" | "begin" | "start" | "explainDelay" | "prompt" | "cancel" }
   | { readonly type: "dismiss" | "hangUp" | "terminate" | "sweep" | "loseSession" }
-  | { readonly type: "endTurn"; readonly outcome: Outcome };
+  | { readonly type: "endTurn"; readonly outcome: Outcome }
+  | Interruption<ProcessTask>;
 
 const ABORTED = cancelled("The turn was stopped.");
 
@@ -71,7 +77,9 @@ const chart = setup({
   },
 });
 
-const order = (type: Exclude<ChildCommand["type"], "endTurn">) => ({ type: "command", params: { type } }) as const;
+const interrupt = (task: ProcessTask) => ({ type: "command", params: { type: "interrupt", task } }) as const;
+const order = (type: Exclude<ChildCommand["type"], "endTurn" | "interrupt">) =>
+  ({ type: "command", params: { type } }) as const;
 
 const endTurn = chart.enqueueActions(({ context, enqueue }) => {
   enqueue({ type: "command", params: { type: "endTurn", outcome: context.outcome ?? ABORTED } });
@@ -95,11 +103,19 @@ export const childMachine = chart.createMachine({
     forced: false,
     pinned: false,
     attended: false,
-    durable: false,
+    runsElsewhere: false,
+    retiring: false,
   }),
   initial: "absent",
   on: {
-    turn: { actions: assign(({ event }) => ({ wanted: true, clocks: event.clocks, durable: event.durable ?? false })) },
+    turn: {
+      actions: assign(({ event }) => ({
+        wanted: true,
+        clocks: event.clocks,
+        runsElsewhere: event.runsElsewhere ?? false,
+      })),
+    },
+    shutdown: { actions: assign({ retiring: true }) },
     pin: { actions: assign({ pinned: ({ event }) => event.pinned }) },
     attend: { actions: assign({ attended: ({ event }) => event.attended }) },
     // From here on the agent has a history, which a blank start would silently drop.
@@ -167,7 +183,7 @@ export const childMachine = chart.createMachine({
         },
         cancelling: {
           entry: order("cancel"),
-          after: { stopGrace: { guard: ({ context }) => !context.durable, target: "stopping.terminating" } },
+          after: { stopGrace: { guard: ({ context }) => !context.runsElsewhere, target: "stopping.terminating" } },
           on: {
             turnEnded: [
               {
@@ -184,7 +200,10 @@ export const childMachine = chart.createMachine({
         },
         idle: {
           initial: "resting",
-          always: { guard: ({ context }) => context.wanted, target: "busy", actions: order("begin") },
+          always: [
+            { guard: ({ context }) => context.wanted, target: "busy", actions: order("begin") },
+            { guard: ({ context }) => context.retiring, target: "stopping" },
+          ],
           on: { release: "stopping", died: "stopping.sweeping" },
           states: {
             resting: {
@@ -206,7 +225,8 @@ export const childMachine = chart.createMachine({
             hangingUp: { entry: order("hangUp"), after: { stopGrace: "terminating" }, on: { died: "sweeping" } },
             terminating: { entry: order("terminate"), after: { stopGrace: "sweeping" }, on: { died: "sweeping" } },
             sweeping: {
-              entry: order("sweep"),
+              // Whatever this process still has to say must not reach the next one.
+              entry: [...PROCESS_TASKS.map(interrupt), order("sweep")],
               on: {
                 swept: [
                   {

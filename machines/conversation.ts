@@ -25,7 +25,7 @@ export type ConversationEvent =
 export type ConversationCommand =
   | { readonly type: "startTurn"; readonly job: string }
   | { readonly type: "abortTurn"; readonly force: boolean }
-  | { readonly type: "turnAway"; readonly job: string; readonly failure: Failure }
+  | { readonly type: "failJob"; readonly job: string; readonly failure: Failure }
   | { readonly type: "offerReport"; readonly job: string }
   | { readonly type: "stopEverything" }
   | Refusal;
@@ -46,11 +46,11 @@ const chart = setup({
 });
 
 /** A conversation that takes no more turns fails what was waiting, and what comes now. */
-function over(why: "lost" | "closed") {
+function takingNoTurns(why: "lost" | "closed") {
   return chart.createStateConfig({
     entry: chart.enqueueActions(({ context, enqueue }) => {
       const failure = conversationFailure(context.handle, why);
-      for (const job of context.queue) enqueue({ type: "command", params: { type: "turnAway", job, failure } });
+      for (const job of context.queue) enqueue({ type: "command", params: { type: "failJob", job, failure } });
       for (const job of context.owed) enqueue({ type: "command", params: { type: "offerReport", job } });
       enqueue.assign({ queue: [], owed: [] });
     }),
@@ -84,7 +84,7 @@ export const conversationMachine = chart.createMachine({
           {
             type: "command",
             params: ({ event }) => ({
-              type: "turnAway",
+              type: "failJob",
               job: event.job,
               failure: { code: "operation.cancelled", message: "It was stopped before its turn." },
             }),
@@ -142,7 +142,7 @@ export const conversationMachine = chart.createMachine({
         },
       },
     },
-    lost: over("lost"),
-    closed: over("closed"),
+    lost: takingNoTurns("lost"),
+    closed: takingNoTurns("closed"),
   },
 });

@@ -1,12 +1,13 @@
 import { assign, setup } from "xstate";
 import { commandOf, type Stamped } from "./domain/command.ts";
 import type { Failure } from "./domain/failure.ts";
+import { FURTHER_TURNS, type FurtherTurn } from "./domain/further-turns.ts";
 import type { JobCommand, JobContext, JobEvent, JobInput } from "./domain/job-contract.ts";
 import * as endings from "./domain/job-endings.ts";
-import type { Outcome } from "./domain/outcome.ts";
+import type { JobStatus, Outcome } from "./domain/outcome.ts";
 
 const chart = setup({
-  types: {} as { context: JobContext; input: JobInput; events: Stamped<JobEvent> },
+  types: {} as { context: JobContext; input: JobInput; events: Stamped<JobEvent>; tags: "asleep" },
   actions: { command: commandOf<JobCommand>() },
   guards: {
     overBudget: ({ context }) => context.budget !== null && context.spent > context.budget,
@@ -34,6 +35,25 @@ const stoppable = {
   shutdown: stopWith(() => endings.INTERRUPTED),
 };
 
+const stopDescendants = chart.enqueueActions(({ context, enqueue }) => {
+  // A job that never had its turn has started nothing, and must not disturb the job that has.
+  if (!context.cut && context.started) enqueue(order("stopDescendants"));
+  enqueue.assign({ cut: true });
+});
+
+const begin = chart.enqueueActions(({ context, enqueue }) => {
+  enqueue.assign({ started: context.started || !context.unplaced });
+  enqueue(order("announce"));
+});
+
+const countHolds = (change: 1 | -1) =>
+  chart.assign(({ context, event }) => ({
+    holds: context.holds + change,
+    asking: context.asking + ("asking" in event && event.asking ? change : 0),
+  }));
+
+const turnsTaken = ({ furtherTurns }: JobContext, { reason }: FurtherTurn): number => furtherTurns[reason] ?? 0;
+
 function limitOnDelegating({ depth, limits }: JobContext, event: JobEvent): Failure | undefined {
   if (depth >= limits.maxDepth) return endings.tooDeep(limits.maxDepth);
   const full = event.type === "delegate" && event.jobsInTree >= limits.maxJobsPerTree;
@@ -55,7 +75,13 @@ const delegate = chart.createStateConfig({
   },
 }).on;
 
-/** One turn of a conversation, and then the wait for all that it set in motion. */
+/** The `status` that callers see. A new phase of the chart brings no new value. */
+export function statusOf({ ended, outcome, asking, started }: JobContext): JobStatus {
+  if (ended && outcome) return outcome.status;
+  return asking > 0 ? "awaiting_approval" : started ? "running" : "queued";
+}
+
+/** A prompt's turn, any further turns that its review calls for, and then the wait for all that they set in motion. */
 export const jobMachine = chart.createMachine({
   id: "job",
   context: ({ input }) => ({
@@ -64,8 +90,13 @@ export const jobMachine = chart.createMachine({
     descendants: 0,
     uncollected: [],
     spent: 0,
-    repaired: false,
+    started: false,
+    ended: false,
+    cut: false,
+    cancelRequested: false,
+    furtherTurns: {},
     holds: 0,
+    asking: 0,
     quietFor: 0,
     tickingSince: 0,
     // XState's `transition` calls this again without input, and pays dearly for a throw.
@@ -75,10 +106,11 @@ export const jobMachine = chart.createMachine({
   }),
   initial: "admitted",
   on: {
-    hold: { actions: assign({ holds: ({ context }) => context.holds + 1 }) },
-    release: { actions: assign({ holds: ({ context }) => context.holds - 1 }) },
-    // Also while it rejoins or stops: a worker may have begun it before our cancel arrived.
-    placed: { actions: [assign({ unplaced: false }), order("markStarted")] },
+    hold: { actions: countHolds(1) },
+    release: { actions: countHolds(-1) },
+    cancelRequested: { actions: assign({ cancelRequested: true }) },
+    // Also while the job rejoins or stops: a worker may have begun it before our cancel arrived.
+    placed: { actions: assign({ unplaced: false, started: true }) },
     spent: { actions: assign({ spent: ({ context, event }) => context.spent + event.nanos }) },
     delegate: { actions: { type: "command", params: { type: "refuse", failure: endings.NOT_AT_WORK } } },
     descendantSettled: {
@@ -99,7 +131,7 @@ export const jobMachine = chart.createMachine({
           target: "ended",
           actions: assign({ outcome: ({ context }) => context.endsAtOnce! }),
         },
-        { guard: ({ context }) => context.durable === "rejoins", target: "rejoining" },
+        { guard: ({ context }) => context.rejoins === true, target: "rejoining" },
         { guard: ({ context }) => !context.restored && context.needsConsent, target: "awaitingConsent" },
         { guard: ({ context }) => !context.restored, target: "queued" },
         {
@@ -107,7 +139,7 @@ export const jobMachine = chart.createMachine({
           target: "ended",
           actions: assign({ outcome: endings.INTERRUPTED }),
         },
-        { guard: ({ context }) => context.restored!.cut, target: "abandoning" },
+        { guard: ({ context }) => context.cut, target: "abandoning" },
         { target: "settling.dormant" },
       ],
     },
@@ -125,44 +157,36 @@ export const jobMachine = chart.createMachine({
       entry: order("enqueue"),
       on: {
         ...stoppable,
-        begin: "running",
+        begin: { target: "running", actions: begin },
         turnEnded: { target: "ended", actions: assign({ outcome: ({ event }) => event.outcome }) },
       },
     },
-    // Its work is under way already. A stop waits until there is someone to carry it there.
+    // The work is under way elsewhere. A stop waits until there is a turn to carry it there.
     rejoining: {
       entry: order("enqueue"),
       on: {
         stop: { actions: assign({ outcome: ({ context, event }) => context.outcome ?? event.outcome }) },
         rejoined: [
           { guard: ({ context }) => context.outcome !== null, ...stopWith(({ outcome }) => outcome!) },
-          { target: "running" },
+          { target: "running", actions: begin },
         ],
         turnEnded: { target: "ended", actions: assign({ outcome: ({ event }) => event.outcome }) },
       },
     },
     running: {
-      entry: order("announce"),
       initial: "ticking",
       always: { guard: "overBudget", ...stopWith(({ spent, budget }) => endings.overBudget(spent, budget!)) },
       on: {
         stop: stoppable.stop,
-        shutdown: { guard: ({ context }) => !context.durable, ...stoppable.shutdown },
+        shutdown: { guard: ({ context }) => !context.outlivesSupervisor, ...stoppable.shutdown },
         ...delegate,
         turnEnded: [
           {
-            guard: ({ context, event }) => event.flaw !== undefined && !context.repaired,
-            actions: [
-              assign({ repaired: true }),
-              { type: "command", params: ({ event }) => ({ type: "repair", flaw: event.flaw! }) },
-            ],
+            guard: ({ context, event }) => context.needsReview === true && event.outcome.status === "completed",
+            target: "reviewing",
+            actions: assign({ outcome: ({ event }) => event.outcome }),
           },
-          {
-            target: "ended",
-            actions: assign({
-              outcome: ({ event }) => (event.flaw === undefined ? event.outcome : endings.misfit(event.flaw)),
-            }),
-          },
+          { target: "ended", actions: assign({ outcome: ({ event }) => event.outcome }) },
         ],
       },
       states: {
@@ -197,13 +221,50 @@ export const jobMachine = chart.createMachine({
             },
           },
         },
-        // To its callers it is still queued, and no clock runs.
+        // To its callers the job is still queued, and no clock runs.
         unplaced: { always: { guard: ({ context }) => !context.unplaced, target: "ticking" } },
         held: { always: { guard: ({ context }) => context.holds === 0, target: "ticking" } },
       },
     },
+    // The agent is idle, and no clock runs: a review brings its own deadline.
+    reviewing: {
+      entry: order("review"),
+      exit: { type: "command", params: { type: "interrupt", task: "review" } },
+      on: {
+        ...delegate,
+        accepted: {
+          target: "ended",
+          actions: chart.enqueueActions(({ event, enqueue }) => {
+            if (event.type === "accepted" && event.output)
+              enqueue({ type: "command", params: { type: "keepOutput", output: event.output } });
+          }),
+        },
+        rejected: [
+          {
+            guard: ({ context, event: { further } }) => turnsTaken(context, further) < FURTHER_TURNS[further.reason],
+            target: "running",
+            actions: [
+              assign(({ context, event: { further } }) => ({
+                outcome: null,
+                furtherTurns: { ...context.furtherTurns, [further.reason]: turnsTaken(context, further) + 1 },
+              })),
+              { type: "command", params: ({ event }) => ({ type: "takeFurtherTurn", further: event.further }) },
+            ],
+          },
+          { target: "ended", actions: assign({ outcome: ({ event }) => event.further.otherwise }) },
+        ],
+        stop: {
+          target: "ended",
+          actions: [
+            assign({ outcome: ({ event }) => event.outcome }),
+            { type: "command", params: ({ event }) => ({ type: "releaseChild", force: event.force }) },
+          ],
+        },
+        shutdown: { target: "ended", actions: assign({ outcome: endings.INTERRUPTED }) },
+      },
+    },
     stopping: {
-      entry: [order("withdrawApprovals"), order("stopDescendants")],
+      entry: [order("withdrawApprovals"), stopDescendants],
       on: {
         turnEnded: "ended",
         stop: {
@@ -214,8 +275,10 @@ export const jobMachine = chart.createMachine({
     },
     ended: {
       entry: [
+        assign({ ended: true }),
         order("withdrawApprovals"),
         { type: "command", params: ({ context }) => ({ type: "end", outcome: context.outcome! }) },
+        order("leaveConversation"),
       ],
       always: [
         { guard: ({ context }) => context.outcome!.status === "completed", target: "settling" },
@@ -252,7 +315,7 @@ export const jobMachine = chart.createMachine({
       states: {
         awake: {
           initial: "waiting",
-          on: { ...delegate, shutdown: "dormant" },
+          on: { ...delegate, shutdown: "suspended" },
           states: {
             waiting: { always: { guard: ({ context }) => context.uncollected.length > 0, target: "owing" } },
             owing: {
@@ -270,12 +333,14 @@ export const jobMachine = chart.createMachine({
           },
         },
         // A report needs an environment. None is stored, so after a restart it waits for a caller to bring one.
-        dormant: { on: { wake: "awake" } },
+        dormant: { tags: "asleep", on: { wake: "awake", shutdown: "suspended" } },
+        // The next supervisor sends the report.
+        suspended: { tags: "asleep" },
       },
     },
     // Results that arrive here are stored and never reported: a stopped parent is not woken.
     abandoning: {
-      entry: order("stopDescendants"),
+      entry: stopDescendants,
       always: { guard: ({ context }) => context.descendants === 0, target: "settled" },
       on: {
         stop: {

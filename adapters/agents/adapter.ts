@@ -1,34 +1,29 @@
-import type { ApprovalKind, ApproveMode } from "../../machines/domain/approval.ts";
+import type { ApprovalKind } from "../../machines/domain/approval.ts";
 import type { ContentBlock, McpServer, Offer } from "../../machines/domain/content.ts";
 import type { Update } from "../../machines/domain/events.ts";
 import type { Failure } from "../../machines/domain/failure.ts";
-import type { Price } from "../../machines/domain/money.ts";
 import type { Outcome } from "../../machines/domain/outcome.ts";
+import type { TurnSettings } from "../../machines/domain/turn-settings.ts";
 import type { ContextWindow, Usage } from "../../machines/domain/usage.ts";
-import type { Workplace } from "../../machines/domain/workplace.ts";
 import type { Program, SupervisedProcess } from "../process/supervised.ts";
-import type { Server } from "../temporal/address.ts";
 import type { FormatName } from "./cli/format.ts";
 import type { Quirks } from "./presets/preset.ts";
 
-/**
- * Speaks one protocol. An adapter holds no timers and no policy: the child's chart says when to start, cancel and stop.
- * Nothing here needs a local process, so an adapter's work may as well run elsewhere.
- */
+/** Speaks one protocol. An adapter holds no timers and no policy: the child's chart says when to start, cancel and stop. */
 export type Adapter = (launch: Launch) => Child;
 
-export interface Launch {
+/** The settings are those of the turn that the child is started for. Each turn brings its own. */
+export interface Launch extends TurnSettings {
   readonly agent: string;
   readonly program: Program;
   readonly quirks: Quirks;
   readonly format: FormatName;
+  /** The agent's entry in the config, for the keys that only its protocol knows. */
+  readonly entry: object;
   readonly depth: number;
   readonly systemPrompt: string | null;
   /** The user's, from the agent's config or an editor. */
   readonly mcpServers: readonly McpServer[];
-  /** Those of the turn that the child is started for. Each turn brings its own. */
-  readonly approve: ApproveMode;
-  readonly model: string | null;
   /** What `saveSession` was last given, if an earlier child served this conversation. */
   readonly session: unknown;
   /** The MCP server through which the agent delegates. Null at the depth limit. */
@@ -44,22 +39,12 @@ export interface ToolServer extends McpServer {
 export interface Host {
   /** The process is marked, journalled and watched, so that it cannot be orphaned. */
   spawn(program: Program): SupervisedProcess;
-  /** Kills it and all that it started. Safe to repeat. */
+  /** Kills the process and all that it started. Safe to repeat. */
   reap(child: SupervisedProcess): Promise<void>;
   /** Writes a private file for the agent to read, and returns its path. One name always has the same content. */
   file(name: string, content: string): string;
   /** Call before the first prompt goes out, and whenever the state changes. */
   saveSession(state: unknown): void;
-  /** For durable work: a reference and a cursor, stored with the job in the same commit as the updates before it. */
-  checkpoint(state: unknown): void;
-  /** For durable work: its host could not be reached, or could. The first resolves when it is time to try again. */
-  unreachable(reason: string): Promise<void>;
-  reached(): void;
-  /** For work in a pool: the pool has it, and what it waits for, if that is known. Its clocks run once it is `placed`. */
-  waiting(reason?: string): void;
-  placed(): void;
-  /** The reply as JSON, which another supervisor has checked against the job's schema. */
-  output(value: unknown): void;
   update(update: Update): void;
   /** The latest turn's own use so far. Fields left out keep their values. */
   usage(usage: Partial<Usage>, context?: ContextWindow): void;
@@ -73,6 +58,11 @@ export interface Host {
   answered(): void;
   /** How many jobs the agent is running on its own. While there are any, it is not idle. */
   background(count: number): void;
+  /** Monotonic milliseconds, which leave out any pause of the supervisor. */
+  elapsed(): number;
+  /** For an agent in this process: the Orchestrator, as a caller inside its tree has it. */
+  orchestrator(): unknown;
+  /** Credentials are hidden, and then long texts are cut. */
   log(message: string, details?: object): void;
 }
 
@@ -91,61 +81,14 @@ export interface PermissionRequest {
   readonly elsewhere?: string;
 }
 
-export interface RemoteHost {
-  readonly url: string;
-  readonly token: string | undefined;
-  readonly ca: string | undefined;
-  readonly agent: string;
-  readonly cwd: string | undefined;
-  readonly publicKey: string | undefined;
-}
-
-export interface PoolAccess {
-  readonly server: Server;
-  readonly pool: string;
-  readonly agent: string;
-  readonly cwd: string | undefined;
-  readonly heartbeatTimeout: number;
-}
-
-/** By protocol. */
-export interface Access {
-  readonly remote: RemoteHost;
-  readonly temporal: PoolAccess;
-}
-
-/** What a turn on another agentctl takes with it. */
-export interface Errand {
-  /** It is the same for each sending of one job. */
-  readonly key: string;
-  /** What `checkpoint` was last given, if an earlier supervisor began this job. */
-  readonly checkpoint: unknown;
-  readonly workplace: Workplace;
-  readonly terms: {
-    readonly maxDepth: number;
-    readonly timeout: number;
-    readonly budget: string | undefined;
-    readonly schema: object | undefined;
-    readonly confirmCost: Price | undefined;
-  };
-  /** It is its conversation's last turn. */
-  readonly closes: boolean;
-  /** As the config has it now, so that a new token or address mends a job under way. */
-  locate<Protocol extends keyof Access>(protocol: Protocol): Access[Protocol];
-}
-
-export interface Turn {
+export interface Turn extends TurnSettings {
   readonly prompt: readonly ContentBlock[];
-  readonly approve: ApproveMode;
-  readonly model: string | null;
-  readonly effort: string | null;
-  readonly errand?: Errand;
 }
 
 /** Promises reject with an AgentctlError. */
 export interface Child {
   readonly pid: number | null;
-  /** Resolves when it can serve no more, with what to tell a job that it was serving. */
+  /** Resolves when the child can serve no more, with what to tell a job that it was serving. */
   readonly died: Promise<Failure>;
   open(): Promise<{ readonly canResume: boolean }>;
   /** Why `open` has not finished, if the adapter can tell. */

@@ -3,8 +3,6 @@ import type { z } from "zod";
 import { readLines } from "../wire/lines.ts";
 import type { Host } from "./adapter.ts";
 
-export const NOISE_EXCERPT = 2048;
-
 /** Reads an agent's events, one JSON object a line. Kinds that the schema lacks are skipped, and other noise is logged. */
 export function readEvents<Event>(
   input: Readable,
@@ -17,7 +15,7 @@ export function readEvents<Event>(
     try {
       value = JSON.parse(line);
     } catch {
-      return host.log("Skipped a line that is not JSON", { line: line.slice(0, NOISE_EXCERPT) });
+      return host.log("Skipped a line that is not JSON", { line });
     }
     const { data } = schema.safeParse(value);
     if (data !== undefined) onEvent(data);

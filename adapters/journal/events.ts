@@ -34,6 +34,12 @@ export interface EventPage {
 
 type StoredEvent = [seq: number, at: number, job: string, conversation: string, depth: number, body: string];
 
+/** Text waits as it came, since more may join it. All else is encoded at once, so that no later step can fail by it. */
+type Waiting = { readonly job: string; readonly at: number; readonly type: string; body: TextUpdate | string };
+
+/** About what a row and its index take, beside the body. */
+const ROW_SIZE = 64;
+
 function isPlainText(body: EventBody): body is TextUpdate {
   return (body.type === "message" || body.type === "thought") && body.content === undefined;
 }
@@ -41,27 +47,42 @@ function isPlainText(body: EventBody): body is TextUpdate {
 /** The one ordered log. Events wait in memory until the next transaction, where adjacent text becomes one row. */
 export class Events {
   readonly #store: Store;
-  #waiting: { job: string; at: number; body: EventBody }[] = [];
+  #waiting: Waiting[] = [];
 
   constructor(store: Store) {
     this.#store = store;
   }
 
-  append(job: string, at: number, body: EventBody): void {
-    const last = this.#waiting.at(-1);
-    if (last?.job === job && isPlainText(body) && isPlainText(last.body)) {
-      if (last.body.type === body.type && last.body.messageId === body.messageId) {
-        last.body = { type: body.type, messageId: body.messageId, text: last.body.text + body.text };
-        return;
-      }
+  /** Returns about how much room the event takes. */
+  append(job: string, at: number, body: EventBody): number {
+    const { type } = body;
+    if (!isPlainText(body)) {
+      const encoded = this.#store.encode(body);
+      this.#waiting.push({ job, at, type, body: encoded });
+      return ROW_SIZE + encoded.length;
     }
-    this.#waiting.push({ job, at, body });
+    const { messageId, text } = body;
+    const last = this.#waiting.at(-1);
+    if (last?.job === job && last.type === type && typeof last.body === "object" && last.body.messageId === messageId) {
+      last.body = { type: body.type, messageId, text: last.body.text + text };
+      return text.length;
+    }
+    this.#waiting.push({ job, at, type, body });
+    return ROW_SIZE + messageId.length + text.length;
   }
 
   flush(): void {
     const sql = "INSERT INTO events (at, job, type, body) VALUES (?, ?, ?, ?)";
-    for (const { at, job, body } of this.#waiting.splice(0))
-      this.#store.run(sql, at, job, body.type, this.#store.encode(body));
+    const waiting = this.#waiting;
+    this.#waiting = [];
+    for (const { at, job, type, body } of waiting)
+      this.#store.run(sql, at, job, type, typeof body === "string" ? body : this.#store.encode(body));
+  }
+
+  /** Returns a function for when the next transaction is undone: it brings back what waits now, and nothing else. */
+  savepoint(): () => void {
+    const waiting = this.#waiting;
+    return () => void (this.#waiting = waiting);
   }
 
   /** Pages are bounded in size as well as count, so a reader that is far behind costs little memory. */

@@ -1,10 +1,10 @@
-import type { ApproveMode } from "../../machines/domain/approval.ts";
 import type { ContentBlock } from "../../machines/domain/content.ts";
 import type { Origin } from "../../machines/domain/events.ts";
 import type { Failure } from "../../machines/domain/failure.ts";
 import type { Limits } from "../../machines/domain/limits.ts";
 import type { Money, Price } from "../../machines/domain/money.ts";
 import type { JobStatus } from "../../machines/domain/outcome.ts";
+import type { TurnSettings } from "../../machines/domain/turn-settings.ts";
 import type { Usage } from "../../machines/domain/usage.ts";
 import type { ProcessId } from "../process/table.ts";
 import type { Store } from "./store.ts";
@@ -12,31 +12,30 @@ import { type Slice, Table } from "./table.ts";
 import type { Grant } from "./tokens.ts";
 
 /** What a job runs under. Its descendants inherit these and can only tighten them. */
-export interface JobSettings {
-  readonly approve: ApproveMode;
+export interface JobSettings extends TurnSettings {
   readonly limits: Limits;
   /** US dollars for this job's subtree. */
   readonly budget: string | null;
-  readonly model: string | null;
-  readonly effort: string | null;
   /** The directory of the tree's root. */
   readonly root: string;
   readonly configFile: string | null;
   readonly closeWhenSettled: boolean;
   readonly parkWhenSettled?: boolean;
   readonly takesReports: boolean;
+  /** Digests of the idempotency keys of the prompts that were added to the job's turn. */
+  readonly steeredBy?: readonly string[];
   /** For a report: the jobs whose results it hands over. */
   readonly results?: readonly string[];
   /** The MCP host whose model started the tree. */
   readonly host?: ProcessId;
-  /** That of the token or the worker which started the tree. */
+  /** The grant of the token or the worker which started the tree. */
   readonly grant?: Grant;
   /** For an agent with a price. `by` is who agrees to it, or null if it is free. */
   readonly cost?: { readonly price: Price; readonly estimate: Money; readonly by: "caller" | "gate" | "budget" | null };
   /** For a remote agent: its URL, and the schema that its host is to check. */
   readonly remote?: string;
   readonly schema?: object;
-  /** That host is whichever worker of a pool takes it. */
+  /** The remote host is whichever worker of a pool takes it. */
   readonly pooled?: boolean;
 }
 
@@ -119,6 +118,11 @@ export class Jobs extends Table<JobRow> {
 
   withKey(owner: string, key: string): JobRow | undefined {
     return this.select("WHERE owner = ? AND idempotencyKey = ?", owner, key)[0];
+  }
+
+  steeredBy(conversation: string, digest: string): JobRow | undefined {
+    const steered = "EXISTS (SELECT 1 FROM json_each(settings, '$.steeredBy') WHERE value = ?)";
+    return this.select(`WHERE conversation = ? AND ${steered}`, conversation, digest)[0];
   }
 
   all(): JobRow[] {

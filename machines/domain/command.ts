@@ -1,12 +1,18 @@
 import type { Failure } from "./failure.ts";
 
-/** The interpreter stamps every event with the time, which keeps the charts free of clocks. */
+/** The interpreter stamps every event with monotonic milliseconds, which keeps the charts free of clocks. */
 export type Stamped<Event> = Event & { readonly at: number };
 
-/** The one command that the interpreter knows itself: it turns the event down before anything has changed. */
+/** Turns the event down. The interpreter's `check` finds this command before anything has changed. */
 export interface Refusal {
   readonly type: "refuse";
   readonly failure: Failure;
+}
+
+/** Ends the tasks that commands of this type began, and drops their answers. The interpreter performs this itself. */
+export interface Interruption<Type extends string = string> {
+  readonly type: "interrupt";
+  readonly task: Type;
 }
 
 /**

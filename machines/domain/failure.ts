@@ -81,6 +81,13 @@ export function failureOf(error: unknown): Failure {
   return { code: error instanceof AgentctlError ? error.code : "internal.error", message: messageOf(error) };
 }
 
+/** Anything else that is thrown is a defect, and becomes `internal.error`. */
+export function asAgentctlError(error: unknown): AgentctlError {
+  return error instanceof AgentctlError
+    ? error
+    : new AgentctlError("internal.error", messageOf(error), { cause: error });
+}
+
 export function errorOf({ code, message }: Failure): AgentctlError {
   return new AgentctlError(code, message);
 }

@@ -1,4 +1,5 @@
-import type { Refusal } from "./command.ts";
+import type { Interruption, Refusal } from "./command.ts";
+import type { FurtherTurn, FurtherTurnReason } from "./further-turns.ts";
 import type { Limits } from "./limits.ts";
 import type { Outcome } from "./outcome.ts";
 
@@ -8,50 +9,70 @@ export interface JobInput {
   /** In billionths of a US dollar, for the whole subtree. */
   readonly budget: number | null;
   readonly needsConsent: boolean;
-  /** Its work runs elsewhere, and outlives the supervisor. `rejoins` is for one that an earlier supervisor sent off. */
-  readonly durable?: "starts" | "rejoins";
-  /** It goes to a pool, and no worker has begun it yet. */
+  /** Each completed turn is reviewed, which may call for a further one. */
+  readonly needsReview?: boolean;
+  /** The work goes on when the supervisor stops, and the next supervisor takes it up. */
+  readonly outlivesSupervisor?: boolean;
+  /** An earlier supervisor sent the job off. */
+  readonly rejoins?: boolean;
+  /** The job goes to a pool, and no worker has begun it yet. */
   readonly unplaced?: boolean;
-  /** Ends it before it begins. */
+  /** The job gets no turn, and ends with this outcome. */
   readonly endsAtOnce?: Outcome;
   /** What the journal says of a job that an earlier supervisor left unsettled. */
-  readonly restored?: Pick<JobContext, "outcome" | "descendants" | "uncollected" | "spent"> & { readonly cut: boolean };
+  readonly restored?: Pick<
+    JobContext,
+    "outcome" | "started" | "ended" | "cut" | "cancelRequested" | "descendants" | "uncollected" | "spent"
+  >;
 }
 
 export interface JobContext extends JobInput {
   /** The first reason to end wins. */
   readonly outcome: Outcome | null;
-  /** Why it was stopped after its own turn had completed. */
+  /** Why the job was stopped after its own turn had completed. */
   readonly abandonedFor: Outcome | null;
+  readonly started: boolean;
+  /** The outcome is public. Until then, the job's agent may still be stopping. */
+  readonly ended: boolean;
+  /** The job's descendants have been told to stop, so it is owed no report. */
+  readonly cut: boolean;
+  readonly cancelRequested: boolean;
   readonly remaining: number;
   readonly tickingSince: number;
   readonly quietFor: number;
-  /** Approvals that wait, in this job or below it. */
+  /** Reasons for the clocks to stand still, in this job or below it. */
   readonly holds: number;
+  /** The job's own pending approvals. */
+  readonly asking: number;
   /** Unsettled jobs directly below, reports included. */
   readonly descendants: number;
   readonly uncollected: readonly string[];
   readonly spent: number;
-  readonly repaired: boolean;
+  readonly furtherTurns: Readonly<Partial<Record<FurtherTurnReason, number>>>;
 }
 
 export type JobEvent =
   | { readonly type: "consent"; readonly given: boolean }
-  | { readonly type: "begin" | "rejoined" | "placed" | "hold" | "release" | "conversationFree" | "shutdown" | "wake" }
+  | { readonly type: "begin" | "rejoined" | "placed" | "conversationFree" | "shutdown" | "wake" | "cancelRequested" }
+  /** `asking` is set if the reason is an approval of this very job. */
+  | { readonly type: "hold" | "release"; readonly asking?: boolean }
   | { readonly type: "quiet"; readonly quietFor: number }
   | { readonly type: "delegate"; readonly jobsInTree: number }
   | { readonly type: "descendantSettled"; readonly result: string | null }
   | { readonly type: "collected"; readonly result: string }
   | { readonly type: "spent"; readonly nanos: number }
-  /** `flaw` is why a completed turn's reply does not fit the job's schema. */
-  | { readonly type: "turnEnded"; readonly outcome: Outcome; readonly flaw?: string }
+  | { readonly type: "turnEnded"; readonly outcome: Outcome }
+  | { readonly type: "accepted"; readonly output?: { readonly value: unknown } }
+  | { readonly type: "rejected"; readonly further: FurtherTurn }
   | { readonly type: "stop"; readonly outcome: Outcome; readonly force: boolean };
 
 export type JobCommand =
-  | { readonly type: "askConsent" | "enqueue" | "announce" | "markStarted" | "measureQuiet" | "withdrawApprovals" }
-  | { readonly type: "stopDescendants" | "requestReport" | "settle" }
+  | { readonly type: "askConsent" | "enqueue" | "announce" | "measureQuiet" | "withdrawApprovals" | "review" }
+  | { readonly type: "leaveConversation" | "stopDescendants" | "requestReport" | "settle" }
   | { readonly type: "abortTurn" | "releaseChild"; readonly force: boolean }
   | { readonly type: "end" | "failLate"; readonly outcome: Outcome }
-  | { readonly type: "repair"; readonly flaw: string }
+  | { readonly type: "takeFurtherTurn"; readonly further: FurtherTurn }
+  | { readonly type: "keepOutput"; readonly output: { readonly value: unknown } }
   | { readonly type: "report"; readonly results: readonly string[] }
+  | Interruption<"review">
   | Refusal;

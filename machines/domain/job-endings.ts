@@ -1,5 +1,6 @@
 import { formatDuration } from "./duration.ts";
 import type { Failure } from "./failure.ts";
+import { MAX_BYTES } from "./limits.ts";
 import { fromNanos } from "./money.ts";
 import { cancelled, failed, type Outcome } from "./outcome.ts";
 
@@ -38,7 +39,17 @@ export function overBudget(spent: number, budget: number): Outcome {
   });
 }
 
-export function misfit(flaw: string): Outcome {
+export const TOO_MUCH_OUTPUT: Outcome = failed({
+  code: "limit.size",
+  message: `The job put out more than ${MAX_BYTES.output / 2 ** 20} MiB, the limit, and was stopped. Have the agent write long output to a file.`,
+});
+
+export function removedFromConfig(agent: string): Outcome {
+  const message = `${agent} was removed from the config, so its job is no longer followed. It may run on at its host.`;
+  return { status: "interrupted", error: { code: "job.interrupted", message } };
+}
+
+export function schemaMismatch(flaw: string): Outcome {
   return failed({
     code: "schema.mismatch",
     message: `Even after a turn to repair it, the reply does not fit the schema: ${flaw}.`,

@@ -14,4 +14,4 @@ export interface Limits {
 }
 
 const MIB = 1024 * 1024;
-export const MAX_BYTES = { prompt: 8 * MIB, line: 64 * MIB, config: MIB } as const;
+export const MAX_BYTES = { prompt: 8 * MIB, line: 64 * MIB, config: MIB, output: 256 * MIB } as const;

@@ -1,63 +1,14 @@
-import type { Readable, Writable } from "node:stream";
-import type { ApproveMode, ToolKind } from "../../machines/domain/approval.ts";
-import type { ContentBlock, McpServer } from "../../machines/domain/content.ts";
-import type { Update } from "../../machines/domain/events.ts";
-import type { Usage } from "../../machines/domain/usage.ts";
+import type { SessionContext, TurnContext } from "../../adapters/agents/in-process/contract.ts";
 import type { Orchestrator } from "./orchestrator.ts";
 
 /** One prompt, as an agent of your own gets it. */
-export interface Turn {
-  readonly prompt: string;
-  /** The prompt as it was given. */
-  readonly content: readonly ContentBlock[];
-  readonly cwd: string;
-  readonly model: string | null;
-  readonly effort: string | null;
-  /** Fires on a cancel or a deadline. Return or throw soon after. */
-  readonly signal: AbortSignal;
-  readonly approve: ApproveMode;
+export interface Turn extends TurnContext {
   /** Delegates under this job, within its tree's limits. */
   readonly agents: Orchestrator;
-  /** Streams a part of the reply. */
-  readonly say: (text: string) => void;
-  /** Streams a thought, tool call, plan or notice. */
-  readonly emit: (update: Update) => void;
-  /** Puts a request to the rules, the mode and the root's gate. Act only if it resolves with true. */
-  readonly ask: (request: {
-    readonly kind: ToolKind;
-    readonly title: string;
-    /** For `execute`: the shell command as it would run. Default: the title. */
-    readonly command?: string;
-    readonly paths?: readonly string[];
-    readonly input?: unknown;
-  }) => Promise<boolean>;
-  /** What this turn has used so far. */
-  readonly use: (usage: Partial<Usage>) => void;
 }
 
 /** A string that it returns is added to the reply. A throw fails the job. */
 export type AgentFunction = (turn: Turn) => string | void | Promise<string | void>;
-
-/** What an adapter is given each time that a conversation needs an agent. */
-export interface SessionContext {
-  readonly cwd: string;
-  /** The root caller's, with all that `agentctl` needs to delegate from inside the tree. */
-  readonly env: Readonly<Record<string, string | undefined>>;
-  /** The delegation tools, unless at the depth limit, and the user's own servers. */
-  readonly mcpServers: readonly McpServer[];
-  readonly systemPrompt: string | null;
-  /** What an earlier session of this conversation last gave to `save`, or null. */
-  readonly saved: unknown;
-  /** Stores JSON, such as a vendor's session id. */
-  readonly save: (state: unknown) => void;
-  /** Starts a process in `cwd` with `env`. It and all that it starts end with the session, even if this program is killed. */
-  readonly spawn: (
-    command: string,
-    args?: readonly string[],
-  ) => { readonly stdin: Writable; readonly stdout: Readable; readonly exited: Promise<string> };
-  /** Says that the session can serve no more. A running turn fails with `agent.exited`. */
-  readonly died: (reason: string) => void;
-}
 
 export interface Session {
   /** Is given one turn at a time. */

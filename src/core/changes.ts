@@ -1,3 +1,9 @@
+/** The key for any child that has come to rest, and any job that has come or gone. */
+export const LOAD = "load";
+
+/** The key for any event at all. */
+export const EVERYTHING = "*";
+
 /** Wakes those who wait on a job or a conversation once a change to it has been committed. */
 export class Changes {
   readonly #watchers = new Map<string, Set<() => void>>();

@@ -1,48 +1,43 @@
-import * as Cause from "effect/Cause";
 import * as Clock from "effect/Clock";
 import type * as Context from "effect/Context";
 import * as Effect from "effect/Effect";
-import * as Exit from "effect/Exit";
-import * as FiberMap from "effect/FiberMap";
-import * as Scope from "effect/Scope";
-import type { AnyStateMachine, EventObject, InputFrom, SnapshotFrom } from "xstate";
-import type { Refusal } from "../../machines/domain/command.ts";
-import { AgentctlError, errorOf } from "../../machines/domain/failure.ts";
-import { type Action, initialStep, nextStep } from "./transition.ts";
+import type * as Fiber from "effect/Fiber";
+import type * as Scope from "effect/Scope";
+import type { AnyStateMachine } from "xstate";
+import { JournalBusy } from "../../adapters/journal/store.ts";
+import { AgentctlError } from "../../machines/domain/failure.ts";
+import { type Actor, spawnActor, type SpawnOptions } from "./actor.ts";
+import { consult } from "./transition.ts";
 
-/** Work outside the process. It starts once its step is committed, and may answer with an event. */
-export type Task<Event> = Effect.Effect<Event | void>;
+export type { Actor, Task } from "./actor.ts";
 
-export interface Actor<Machine extends AnyStateMachine, Event> {
-  readonly snapshot: SnapshotFrom<Machine>;
-  /** Owns the machine's timers, its tasks, and the scopes of the machines under it. */
-  readonly scope: Scope.Scope;
-  send(event: Event): void;
-  /** Throws if the chart would refuse the event. Changes nothing. */
-  check(event: Event): void;
-  stop(): void;
-}
-
-export interface SpawnOptions<Machine extends AnyStateMachine, Event, Command> {
-  readonly input: InputFrom<Machine>;
-  readonly parent?: Scope.Scope;
-  /** Runs inside the step. It may write the journal and send events; anything else must be the task that it returns. */
-  readonly perform: (command: Command, event: Event) => Task<Event> | void;
-}
+const BUSY_RETRY = 25;
 
 export interface StepHooks {
+  /** Throws JournalBusy if the work could not begin. */
   transaction(work: () => void, synced: boolean): void;
-  /** Every event has been handled, so every snapshot is current. It may send more. */
-  quiet(): void;
-  committed(): void;
+  /** Every event has been handled, so every snapshot is current. The hook may send more. */
+  quiet?(): void;
+  committed?(): void;
+  /** Steps have begun to wait for the journal. The returned function is called when they go on. */
+  busy?(): () => void;
+  /** Something threw that the supervisor survives. */
+  defect(error: unknown): void;
   /** The machines may now be ahead of the journal, so no further step is taken. */
   fault(error: unknown): void;
 }
 
-function throwIfRefused(actions: readonly Action[]): void {
-  const refusal = actions.find((action) => action.type === "command" && action.params.type === "refuse");
-  if (refusal) throw errorOf((refusal.params as Refusal).failure);
+interface QueuedStep {
+  readonly work: () => void;
+  readonly synced: boolean;
+  readonly done?: (failure?: { readonly error: unknown }) => void;
 }
+
+/** Carries a request's error out of its transaction, which that undoes. */
+class Rollback extends Error {}
+
+const isFatal = (error: unknown): boolean =>
+  error instanceof AgentctlError && (error.code === "journal.unwritable" || error.code === "journal.damaged");
 
 /**
  * Runs every machine. A step takes one event from outside and all the events that machines then send each other,
@@ -51,26 +46,32 @@ function throwIfRefused(actions: readonly Action[]): void {
  */
 export class Interpreter {
   readonly #services: Context.Context<never>;
-  readonly #scope: Scope.Scope;
   readonly #hooks: StepHooks;
   readonly #clock: Clock.Clock;
   readonly #mailbox: (() => void)[] = [];
   readonly #afterCommit: (() => void)[] = [];
+  /** Steps that wait for a busy journal, in order. */
+  readonly #queue: QueuedStep[] = [];
+  #undo: (() => void)[] | undefined;
   #stepping = false;
   #halted: { readonly error: unknown } | undefined;
-  #tasks = 0;
+  #wait: { readonly retry: NodeJS.Timeout; readonly end: (() => void) | undefined } | undefined;
+
+  readonly scope: Scope.Scope;
+  /** How many steps have begun. */
+  steps = 0;
 
   static readonly make = Effect.fnUntraced(function* (hooks: StepHooks) {
     return new Interpreter(yield* Effect.context<never>(), yield* Effect.scope, yield* Clock.Clock, hooks);
   });
 
   /** For charts that write no journal, such as the daemon's own. They go on while the journal is busy or has failed. */
-  static readonly standalone = (fault: StepHooks["fault"]) =>
-    Interpreter.make({ transaction: (work) => work(), quiet() {}, committed() {}, fault });
+  static readonly standalone = (defect: StepHooks["defect"]) =>
+    Interpreter.make({ transaction: (work) => work(), defect, fault: defect });
 
   private constructor(services: Context.Context<never>, scope: Scope.Scope, clock: Clock.Clock, hooks: StepHooks) {
     this.#services = services;
-    this.#scope = scope;
+    this.scope = scope;
     this.#clock = clock;
     this.#hooks = hooks;
   }
@@ -79,138 +80,171 @@ export class Interpreter {
     return this.#stepping;
   }
 
+  get waitsForJournal(): boolean {
+    return this.#wait !== undefined;
+  }
+
   get halted(): boolean {
     return this.#halted !== undefined;
   }
 
+  /** The wall clock, for dates. It can jump, so nothing is timed by it. */
   now(): number {
     return this.#clock.currentTimeMillisUnsafe();
   }
 
-  /** Takes a step, or joins the one under way. Never throws: a fault goes to the hook. */
-  step(work: () => void, synced = false): void {
-    if (this.#halted) return;
-    if (this.#stepping) return work();
-    try {
-      this.#stepping = true;
-      this.#hooks.transaction(() => this.#drain(work), synced);
-      this.#stepping = false;
-      this.#hooks.committed();
-      // A task may answer at once. That step then carries on with this list, which keeps the order.
-      while (this.#afterCommit.length > 0) this.#afterCommit.shift()!();
-    } catch (error) {
-      this.#fail(error);
-    }
+  /** Monotonic milliseconds, for durations. */
+  elapsed(): number {
+    return Number(this.#clock.monotonicTimeNanosUnsafe()) / 1e6;
   }
 
-  /** A step for a caller, who gets its result or its error. `work` may refuse, but only before it changes anything. */
-  request<Result>(work: () => Result, synced = false): Result {
-    let finish: (() => Result) | undefined;
-    this.step(() => {
-      try {
-        const result = work();
-        finish = () => result;
-      } catch (error) {
-        if (!(error instanceof AgentctlError) || error.code.startsWith("journal.")) throw error;
-        finish = () => {
-          throw error;
-        };
-      }
-    }, synced);
-    if (this.#halted) throw this.#halted.error;
-    return finish!();
+  spawn<Machine extends AnyStateMachine, Event, Command>(
+    machine: Machine,
+    options: SpawnOptions<Machine, Event, Command>,
+  ): Actor<Machine, Event> {
+    return spawnActor(this, machine, options);
   }
 
-  /** For work that outlives the machine which calls for it. */
+  readonly consult = consult;
+
+  fork<A, E>(effect: Effect.Effect<A, E>): Fiber.Fiber<A, E> {
+    return Effect.runForkWith(this.#services)(effect);
+  }
+
+  /** Takes a step, or joins the one under way. What `work` throws goes to `onError`, and the step goes on. */
+  step(work: () => void, onError?: (error: unknown) => void): void {
+    if (this.#stepping) this.#contain(work, onError);
+    else this.#submit({ work: () => this.#contain(work, onError), synced: false });
+  }
+
+  /** Delivers in this step, behind what the mailbox already holds. */
+  post(delivery: () => void): void {
+    this.step(() => this.#mailbox.push(delivery));
+  }
+
+  /**
+   * A step for a caller, who gets its result once that is committed. If `work` throws, nothing has happened: its
+   * writes and the events that it sent are dropped. A `synced` commit also survives a power cut.
+   */
+  request<Result>(work: () => Result, synced = false): Promise<Result> {
+    return new Promise((resolve, reject) => {
+      let result: Result;
+      this.#submit({
+        work: () => void (result = this.#undoable(work)),
+        synced,
+        done: (failure) => (failure ? reject(failure.error as Error) : resolve(result)),
+      });
+    });
+  }
+
+  /** Takes back a change in memory, should the request that makes it throw. */
+  onRollback(undo: () => void): void {
+    this.#undo?.push(undo);
+  }
+
+  /** Call within a step. */
   afterCommit(start: () => void): void {
     this.#afterCommit.push(start);
   }
 
-  /** For a machine that lives in the journal alone: where an event would take it. Throws if it refuses. */
-  consult<Machine extends AnyStateMachine>(
-    machine: Machine,
-    input: InputFrom<Machine>,
-    event?: EventObject,
-  ): SnapshotFrom<Machine> {
-    const [initial] = initialStep(machine, input);
-    const [snapshot, actions] = event ? nextStep(machine, initial, event) : [initial, []];
-    throwIfRefused(actions);
-    return snapshot as SnapshotFrom<Machine>;
+  /** Call within a step, with an error that is dealt with. Only a journal that has failed is thrown on. */
+  noteFailure(error: unknown): void {
+    if (isFatal(error)) throw error;
+    if (!(error instanceof AgentctlError) || error.code === "internal.error") this.#hooks.defect(error);
   }
 
   halt(error: unknown): void {
     this.#halted ??= { error };
     this.#afterCommit.length = 0;
+    this.#stopWaiting();
+    for (const { done } of this.#queue.splice(0)) done?.(this.#halted);
   }
 
-  spawn<Machine extends AnyStateMachine, Event, Command>(
-    machine: Machine,
-    { input, parent = this.#scope, perform }: SpawnOptions<Machine, Event, Command>,
-  ): Actor<Machine, Event> {
-    const scope = Scope.forkUnsafe(parent);
-    const fibers = Effect.runSync(Scope.provide(FiberMap.make<string | number, unknown, never>(), scope));
-    const [initial, initialActions] = initialStep(machine, input);
-    let snapshot = initial;
+  #contain(work: () => void, onError?: (error: unknown) => void): void {
+    // Within a request's own work, an error must reach the request.
+    if (this.#undo) return work();
+    try {
+      work();
+    } catch (error) {
+      if (isFatal(error)) throw error;
+      if (onError) this.#contain(() => onError(error));
+      else this.#hooks.defect(error);
+    }
+  }
 
-    const fork = (key: string | number, task: Task<Event>): void => {
-      const fiber = Effect.runForkWith(this.#services)(task);
-      FiberMap.setUnsafe(fibers, key, fiber);
-      fiber.addObserver((exit) => {
-        if (Exit.isSuccess(exit)) return exit.value === undefined ? undefined : actor.send(exit.value);
-        if (!Cause.hasInterruptsOnly(exit.cause)) this.#fail(Cause.squash(exit.cause));
-      });
-    };
+  #undoable<Result>(work: () => Result): Result {
+    const [undo, tasks] = [(this.#undo = [] as (() => void)[]), this.#afterCommit.length];
+    try {
+      return work();
+    } catch (error) {
+      this.#mailbox.length = 0;
+      this.#afterCommit.length = tasks;
+      for (const takeBack of undo.reverse()) takeBack();
+      this.noteFailure(error);
+      throw new Rollback("", { cause: error });
+    } finally {
+      this.#undo = undefined;
+    }
+  }
 
-    const execute = (actions: readonly Action[], event: Event): void => {
-      for (const action of actions) {
-        if (action.type === "command") {
-          const task = perform(action.params as Command, event);
-          if (task) this.#afterCommit.push(() => fork(++this.#tasks, task));
-        } else if (action.type === "xstate.raise" && action.params.delay !== undefined) {
-          // A timer fires only between steps and is withdrawn within one, so a stale timer event cannot exist.
-          fork(
-            action.params.id,
-            Effect.as(Effect.sleep(Math.max(1, action.params.delay)), action.params.event as Event),
-          );
-        } else if (action.type === "xstate.cancel") {
-          Effect.runFork(FiberMap.remove(fibers, action.params.sendId));
-        }
+  #submit(step: QueuedStep): void {
+    if (this.#halted) return step.done?.(this.#halted);
+    this.#queue.push(step);
+    if (!this.#stepping && !this.#wait) this.#runQueue();
+  }
+
+  #runQueue(): void {
+    for (let step; (step = this.#queue.shift());) {
+      try {
+        this.#commit(step);
+        step.done?.();
+      } catch (error) {
+        if (error instanceof JournalBusy) return this.#waitForJournal(step);
+        step.done?.({ error: error instanceof Rollback ? error.cause : error });
+        if (!(error instanceof Rollback)) return this.#fail(error);
       }
-      if (snapshot.status === "done") actor.stop();
-    };
-
-    const next = (event: Event) =>
-      nextStep(machine, snapshot, { ...(event as EventObject), at: this.now() } as EventObject);
-    const actor: Actor<Machine, Event> = {
-      scope,
-      get snapshot() {
-        return snapshot as SnapshotFrom<Machine>;
-      },
-      send: (event) =>
-        this.#post(() => {
-          if (snapshot.status !== "active") return;
-          const [after, actions] = next(event);
-          snapshot = after;
-          execute(actions, event);
-        }),
-      check: (event) => throwIfRefused(next(event)[1]),
-      // Behind the tasks of the last step, which would otherwise find the scope closed.
-      stop: () => this.step(() => this.#afterCommit.push(() => void Effect.runFork(Scope.close(scope, Exit.void)))),
-    };
-    this.#post(() => execute(initialActions, { type: "xstate.init" } as Event));
-    return actor;
+      this.#stopWaiting();
+      this.#hooks.committed?.();
+      // A task may answer at once. That step then carries on with this list, which keeps the order.
+      for (let start; (start = this.#afterCommit.shift());) this.#startTask(start);
+      if (this.#wait) return;
+    }
   }
 
-  #post(delivery: () => void): void {
-    this.step(() => this.#mailbox.push(delivery));
+  #commit({ work, synced }: QueuedStep): void {
+    this.#stepping = true;
+    this.steps++;
+    try {
+      this.#hooks.transaction(() => {
+        work();
+        do {
+          for (let delivery; (delivery = this.#mailbox.shift());) this.#contain(delivery);
+          this.#contain(() => this.#hooks.quiet?.());
+        } while (this.#mailbox.length > 0);
+      }, synced);
+    } finally {
+      this.#stepping = false;
+    }
   }
 
-  #drain(work: () => void): void {
-    work();
-    do {
-      while (this.#mailbox.length > 0) this.#mailbox.shift()!();
-      this.#hooks.quiet();
-    } while (this.#mailbox.length > 0);
+  #startTask(start: () => void): void {
+    try {
+      start();
+    } catch (error) {
+      this.#hooks.defect(error);
+    }
+  }
+
+  #waitForJournal(step: QueuedStep): void {
+    this.#queue.unshift(step);
+    const end = this.#wait ? this.#wait.end : this.#hooks.busy?.();
+    this.#wait = { retry: setTimeout(() => this.#runQueue(), BUSY_RETRY), end };
+  }
+
+  #stopWaiting(): void {
+    clearTimeout(this.#wait?.retry);
+    this.#wait?.end?.();
+    this.#wait = undefined;
   }
 
   #fail(error: unknown): void {

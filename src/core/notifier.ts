@@ -13,7 +13,7 @@ export type News =
   | { readonly type: "approval_requested"; readonly approval: Approval }
   | { readonly type: "job_ended"; readonly job: Job };
 
-/** A tree from before a restart may have no environment to run it in, and reads a config that may since have broken. */
+/** A tree from before a restart may have no environment to run the command in, and reads a config that may since have broken. */
 function commandFor(job: LiveJob): string | readonly string[] | undefined {
   try {
     return job.tree.env && job.config.notify;
@@ -31,15 +31,14 @@ export class Notifier {
     this.#supervisor = supervisor;
   }
 
-  /** Call within a step. The command starts once that is committed. */
+  /** Call within a step. Everything else happens once that is committed. */
   tell(job: LiveJob, news: () => News): void {
     const { interpreter, options } = this.#supervisor;
-    const command = commandFor(job);
-    if (!command) return;
-    const line = `${JSON.stringify(news())}\n`;
     interpreter.afterCommit(() => {
+      const command = commandFor(job);
+      if (!command) return;
       if (this.#running.size >= AT_ONCE) return options.log("Too many notify commands run, so one was skipped");
-      const running: Promise<void> = this.#run(job, command, line)
+      const running: Promise<void> = this.#run(job, command, `${JSON.stringify(news())}\n`)
         .catch((error: unknown) => options.log("The notify command failed", { cause: messageOf(error) }))
         .finally(() => this.#running.delete(running));
       this.#running.add(running);
@@ -67,6 +66,6 @@ export class Notifier {
     );
     await child.kill();
     processes.forget(child.family.mark);
-    if (child.exitCode !== 0) throw new Error(`It ${ending}. ${child.stderrTail}`);
+    if (child.exitCode !== 0) throw new Error(`The command ${ending}. ${child.stderrTail}`);
   }
 }

@@ -2,16 +2,21 @@ import { ancestry, type JobRow } from "../../adapters/journal/jobs.ts";
 import type { Environment } from "../../adapters/process/which.ts";
 import type { JobInput } from "../../machines/domain/job-contract.ts";
 import { cancelled, type EndStatus } from "../../machines/domain/outcome.ts";
-import { LiveJob, wasSentOff } from "./actors/job.ts";
+import { LiveJob } from "./actors/job.ts";
+import { storedFacts } from "./projection.ts";
 import { learnCredentials } from "./secrets/credentials.ts";
 import type { Supervisor } from "./supervisor.ts";
 import { dollarNanos, sumUsage } from "./usage.ts";
 
-function restored(row: JobRow, subtree: readonly JobRow[]): JobInput["restored"] {
+function restored(row: JobRow, subtree: readonly JobRow[]): NonNullable<JobInput["restored"]> {
+  const { started, ended, cut, cancelRequested } = storedFacts(row);
   const below = subtree.filter((job) => ancestry(job).at(-2) === row.id);
   return {
-    outcome: row.endedAt === null ? null : { status: row.status as EndStatus },
-    cut: row.cut,
+    started,
+    ended,
+    cut,
+    cancelRequested,
+    outcome: ended ? { status: row.status as EndStatus } : null,
     descendants: below.filter(({ settled }) => !settled).length,
     uncollected: below
       .filter(
@@ -22,25 +27,25 @@ function restored(row: JobRow, subtree: readonly JobRow[]): JobInput["restored"]
   };
 }
 
-/** The prompt may never have arrived, and a cancel may still be owed. */
-function rejoin(supervisor: Supervisor, row: JobRow, place: Pick<LiveJob, "above" | "tree">): void {
-  const [started] = supervisor.journal.events.all({ only: row.id }, 0, ["job_started"]);
-  const job = new LiveJob(supervisor, row, started?.type === "job_started" ? started.prompt : [], place);
-  if (row.cut) job.actor.send({ type: "stop", outcome: cancelled("It was stopped before a restart."), force: false });
+function restoreJob(supervisor: Supervisor, row: JobRow): void {
+  const { journal, jobs } = supervisor;
+  const above = jobs.get(ancestry(row).at(-2) ?? "");
+  const subtree = journal.jobs.subtree(row);
+  const tree = above?.tree ?? { env: undefined, jobs: subtree.filter(({ origin }) => origin !== "report").length };
+  const rejoins = row.checkpoint !== null && row.endedAt === null;
+  // For a job that was sent off, the prompt may never have arrived, and a cancel may still be owed.
+  const [started] = rejoins ? journal.events.all({ only: row.id }, 0, ["job_started"]) : [];
+  const prompt = started?.type === "job_started" ? started.prompt : [];
+  const { actor } = new LiveJob(supervisor, row, prompt, { above, tree, rejoins, restored: restored(row, subtree) });
+  if (rejoins && row.cut)
+    actor.send({ type: "stop", outcome: cancelled("The job was stopped before a restart."), force: false });
 }
 
 /** Gives each job that the last supervisor left unsettled back to its chart. No command is replayed. */
-export function recover(supervisor: Supervisor): void {
-  const { journal, interpreter, jobs } = supervisor;
-  interpreter.request(() => {
-    const unsettled = journal.jobs.unsettled();
-    for (const row of unsettled) {
-      const above = jobs.get(ancestry(row).at(-2) ?? "");
-      const subtree = journal.jobs.subtree(row);
-      const tree = above?.tree ?? { env: undefined, jobs: subtree.filter(({ origin }) => origin !== "report").length };
-      if (wasSentOff(row)) rejoin(supervisor, row, { above, tree });
-      else new LiveJob(supervisor, row, [], { above, tree, restored: restored(row, subtree) });
-    }
+export function recover(supervisor: Supervisor): Promise<void> {
+  const { journal, interpreter } = supervisor;
+  return interpreter.request(() => {
+    for (const row of journal.jobs.unsettled()) restoreJob(supervisor, row);
     for (const { id, job, approval: asked } of journal.approvals.pending()) {
       const approval = { ...asked, answer: "withdrawn", answeredBy: "agentctl" } as const;
       journal.approvals.update(id, { pending: false, approval });
@@ -49,16 +54,16 @@ export function recover(supervisor: Supervisor): void {
   });
 }
 
-/** A caller who asks after a restored tree lends it the environment that its reports need. */
+/** A caller who asks after a restored tree lends it the environment that its reports need. Never call this within a step. */
 export function revive(supervisor: Supervisor, job: LiveJob | undefined, env: Environment): void {
   // A remote job's credential may be in a variable that the first caller lacked.
-  if (job?.link?.outage && job.tree.env) job.tree.env = { ...env, ...job.tree.env };
-  if (!job || job.tree.env || supervisor.shuttingDown) return;
+  if (job?.remoteTurn?.outage && job.tree.env) job.tree.env = { ...env, ...job.tree.env };
+  if (!job || job.tree.env) return;
   job.tree.env = env;
   try {
     learnCredentials(job.config, env, supervisor.secrets);
   } catch {
     // A config that has broken meanwhile fails the report that needs it.
   }
-  supervisor.interpreter.step(() => job.lineage.at(-1)!.subtree.forEach(({ actor }) => actor.send({ type: "wake" })));
+  supervisor.interpreter.step(() => job.lineage.at(-1)?.subtree.forEach(({ actor }) => actor.send({ type: "wake" })));
 }

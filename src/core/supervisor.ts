@@ -1,38 +1,36 @@
 import * as Effect from "effect/Effect";
-import type { Adapter } from "../../adapters/agents/adapter.ts";
 import type { Journal } from "../../adapters/journal/journal.ts";
 import type { Load } from "../../machines/daemon.ts";
 import type { EventBody } from "../../machines/domain/events.ts";
-import { AgentctlError } from "../../machines/domain/failure.ts";
+import { messageOf } from "../../machines/domain/failure.ts";
+import { type SupervisorCommand, type SupervisorEvent, supervisorMachine } from "../../machines/supervisor.ts";
 import type { Orchestrator } from "../api/orchestrator.ts";
 import { activityIn } from "./activity.ts";
+import type { Actor } from "./actor.ts";
 import type { LiveApproval } from "./actors/approval.ts";
 import { LiveConversation } from "./actors/conversation.ts";
 import type { LiveJob } from "./actors/job.ts";
-import { Changes } from "./changes.ts";
+import { Changes, EVERYTHING, LOAD } from "./changes.ts";
 import { ChildSlots } from "./child-slots.ts";
+import { HoldClock } from "./clock.ts";
 import type { ConfigSource } from "./config/load.ts";
 import type { Endpoint } from "./endpoint.ts";
-import { Interpreter } from "./interpreter.ts";
+import { Interpreter, type StepHooks } from "./interpreter.ts";
 import { Notifier } from "./notifier.ts";
 import { Processes } from "./processes.ts";
+import { Projection } from "./projection.ts";
 import { Secrets } from "./secrets/secrets.ts";
 import type { Threads } from "./threads/threads.ts";
 
-/** The key in `changes` for any child that has come to rest, and any job that has come or gone. */
-export const LOAD = "load";
-
-/** The key in `changes` for any event at all. */
-export const EVERYTHING = "*";
+export { EVERYTHING, LOAD } from "./changes.ts";
 
 export interface SupervisorOptions {
   readonly journal: Journal;
   readonly endpoint: Endpoint;
-  readonly adapters: Readonly<Record<string, Adapter>>;
   /** The interface for an agent that runs in this process. */
   readonly inside?: (token: string, cwd: string) => Orchestrator;
   readonly config: ConfigSource;
-  /** Those that the journal and the log hide. */
+  /** The credentials that the journal and the log hide. */
   readonly secrets?: Secrets;
   /** The home's folder, which also takes worktrees. Without one they go where the caller's own state is. */
   readonly state?: string;
@@ -49,34 +47,27 @@ export class Supervisor {
   readonly jobs = new Map<string, LiveJob>();
   readonly conversations = new Map<string, LiveConversation>();
   readonly approvals = new Map<string, LiveApproval>();
+  /** Requests to start that are under way, by their idempotency key. */
+  readonly keyedStarts = new Map<string, Promise<unknown>>();
   readonly changes = new Changes();
   readonly slots = new ChildSlots();
-  readonly processes = new Processes(this);
-  readonly notifier = new Notifier(this);
-  #threads: Promise<Threads> | undefined;
-  readonly #maybeUnused = new Set<LiveConversation>();
+  readonly projection: Projection = new Projection(this);
+  readonly processes: Processes = new Processes(this);
+  readonly notifier: Notifier = new Notifier(this);
   interpreter!: Interpreter;
+  actor!: Actor<typeof supervisorMachine, SupervisorEvent>;
+  #threads: Promise<Threads> | undefined;
   #flushing = false;
-  #shuttingDown = false;
 
   /** Closing the scope kills whatever still runs. `shutDown` first, for an orderly end. */
   static readonly make = Effect.fnUntraced(function* (options: SupervisorOptions) {
     const supervisor = new Supervisor(options);
-    yield* Effect.addFinalizer(() =>
-      Effect.promise(async () => {
-        await supervisor.notifier.drain();
-        await (await supervisor.#threads)?.close();
-        await supervisor.processes.close();
-      }),
-    );
-    supervisor.interpreter = yield* Interpreter.make({
-      transaction: (work, synced) => options.journal.transaction(work, synced),
-      quiet: () => supervisor.#whenQuiet(),
-      committed: () => supervisor.changes.publish(),
-      fault(error) {
-        supervisor.changes.end(error);
-        options.onFault(error);
-      },
+    yield* Effect.addFinalizer(() => Effect.promise(() => supervisor.#release()));
+    supervisor.interpreter = yield* Interpreter.make(supervisor.#stepHooks(yield* HoldClock));
+    supervisor.actor = supervisor.interpreter.spawn(supervisorMachine, {
+      input: {},
+      project: () => supervisor.changes.touch([LOAD]),
+      perform: (command: SupervisorCommand) => supervisor.#perform(command),
     });
     return supervisor;
   });
@@ -89,7 +80,8 @@ export class Supervisor {
 
   get load(): Load {
     const working =
-      this.jobs.values().some((job) => job.atWork) || this.slots.holders.values().some((child) => child.ownJobs > 0);
+      this.jobs.values().some(({ actor }) => !actor.snapshot.hasTag("asleep")) ||
+      this.slots.holders.values().some((child) => child.ownJobs > 0);
     return { working, occupied: this.slots.holders.size > 0 };
   }
 
@@ -97,60 +89,84 @@ export class Supervisor {
     return (this.#threads ??= import("./threads/threads.ts").then(({ Threads }) => new Threads(this.journal)));
   }
 
-  /** Loads its machines if need be. Use it within one step: between steps, an unused conversation is unloaded. */
+  /** Loads the conversation's machines if need be. Use them within one step: between steps, unused ones are unloaded. */
   conversation(id: string): LiveConversation {
-    const conversation = this.conversations.get(id) ?? new LiveConversation(this, this.journal.conversations.get(id)!);
-    this.conversations.set(id, conversation);
-    this.review(conversation);
+    let conversation = this.conversations.get(id);
+    if (!conversation) {
+      this.conversations.set(id, (conversation = new LiveConversation(this, this.journal.conversations.get(id)!)));
+      this.interpreter.onRollback(() => this.conversations.delete(id));
+    }
+    this.projection.usage(conversation);
     return conversation;
-  }
-
-  /** Call when a conversation may have lost its last job or its child. */
-  review(conversation: LiveConversation): void {
-    this.#maybeUnused.add(conversation);
-    this.changes.touch([LOAD, conversation.id]);
   }
 
   /** Chunks skip the machines. All that one read brings is committed together. */
   record(job: LiveJob, body: EventBody): void {
     const at = this.interpreter.now();
-    this.journal.events.append(job.id, at, body);
+    job.outputSize += this.journal.events.append(job.id, at, body);
     job.activity = { text: activityIn(body) ?? job.activity.text, at };
     this.changes.touch(job.audience);
     this.changes.touch([EVERYTHING]);
     if (this.#flushing || this.interpreter.stepping) return;
     this.#flushing = true;
-    queueMicrotask(() => {
-      this.#flushing = false;
-      this.interpreter.step(() => {});
-    });
+    queueMicrotask(() => this.interpreter.step(() => (this.#flushing = false)));
   }
 
-  refuseIfShuttingDown(): void {
-    if (this.#shuttingDown)
-      throw new AgentctlError("daemon.unreachable", "agentctl is shutting down, so nothing was started. Try again.");
-  }
-
-  /** Interrupts every job and takes every child down the stop ladder. Remote work runs on. */
+  /** Interrupts every job and takes every child down the stop ladder. Work on another machine runs on. */
   async shutDown(): Promise<void> {
-    this.interpreter.step(() => {
-      this.#shuttingDown = true;
-      for (const job of this.jobs.values()) job.actor.send({ type: "shutdown" });
-    });
-    await this.changes.until([LOAD], () => this.slots.holders.values().every((child) => child.outlivesUs));
+    this.actor.send({ type: "shutDown" });
+    await this.changes.until([LOAD], () => this.actor.snapshot.matches("stopped"));
   }
 
-  get shuttingDown(): boolean {
-    return this.#shuttingDown;
+  #perform({ type }: SupervisorCommand): void {
+    if (type !== "interruptEverything") return;
+    for (const job of this.jobs.values()) job.actor.send({ type: "shutdown" });
+    for (const { child } of this.conversations.values()) child.actor.send({ type: "shutdown" });
+  }
+
+  #stepHooks(holdClock: () => () => void): StepHooks {
+    const { journal, log, onFault } = this.options;
+    return {
+      transaction(work, synced) {
+        const restoreEvents = journal.events.savepoint();
+        try {
+          journal.transaction(work, synced);
+        } catch (error) {
+          restoreEvents();
+          throw error;
+        }
+      },
+      quiet: () => this.#whenQuiet(),
+      committed: () => this.changes.publish(),
+      busy() {
+        log("Another program has locked the journal, so everything waits");
+        return holdClock();
+      },
+      defect: (error) => log("Survived a defect", { cause: messageOf(error), stack: stackOf(error) }),
+      fault: (error) => {
+        this.changes.end(error);
+        onFault(error);
+      },
+    };
   }
 
   #whenQuiet(): void {
+    if (!this.projection.settleUsage()) return;
     this.slots.allot();
-    if (this.#shuttingDown)
-      for (const child of this.slots.holders) if (child.idle) child.actor.send({ type: "release" });
-    for (const conversation of this.#maybeUnused) {
-      if (conversation.unused && this.conversations.delete(conversation.id)) conversation.actor.stop();
-    }
-    this.#maybeUnused.clear();
+    if (this.actor?.snapshot.matches("stopping") && this.slots.holders.values().every((child) => child.canBeLeft))
+      this.actor.send({ type: "drained" });
   }
+
+  async #release(): Promise<void> {
+    await this.notifier.drain();
+    await this.#threads?.then(
+      (threads) => threads.close(),
+      () => {},
+    );
+    await this.processes.close();
+  }
+}
+
+function stackOf(error: unknown): string | undefined {
+  return error instanceof Error ? (stackOf(error.cause) ?? error.stack) : undefined;
 }

@@ -1,4 +1,6 @@
-import type { AnyActorScope, AnyMachineSnapshot, AnyStateMachine, EventObject } from "xstate";
+import type { AnyActorScope, AnyMachineSnapshot, AnyStateMachine, EventObject, InputFrom, SnapshotFrom } from "xstate";
+import type { Refusal } from "../../machines/domain/command.ts";
+import { errorOf } from "../../machines/domain/failure.ts";
 
 export type Action =
   | { readonly type: "command"; readonly params: { readonly type: string } }
@@ -10,6 +12,8 @@ export type Action =
 
 export type Step = readonly [snapshot: AnyMachineSnapshot, actions: readonly Action[]];
 
+const KNOWN: readonly string[] = ["command", "xstate.raise", "xstate.cancel"] satisfies Action["type"][];
+
 const nothing = (): void => {};
 const system = { _sendInspectionEvent: nothing };
 
@@ -17,7 +21,12 @@ const system = { _sendInspectionEvent: nothing };
 // Our charts spawn and emit nothing, so this is all of a scope that they need.
 function collecting(compute: (scope: AnyActorScope) => AnyMachineSnapshot): Step {
   const actions: Action[] = [];
-  const scope = { self: {}, system, defer: nothing, actionExecutor: (action: Action) => actions.push(action) };
+  function actionExecutor(action: Action): void {
+    if (!KNOWN.includes(action.type))
+      throw new Error(`A chart has the action "${action.type}", which nothing would perform. Make it a command.`);
+    actions.push(action);
+  }
+  const scope = { self: {}, system, defer: nothing, actionExecutor };
   return [compute(scope as unknown as AnyActorScope), actions];
 }
 
@@ -28,4 +37,21 @@ export function initialStep(machine: AnyStateMachine, input: unknown): Step {
 /** Pure: the next snapshot, and what is to be done about it. */
 export function nextStep(machine: AnyStateMachine, snapshot: AnyMachineSnapshot, event: EventObject): Step {
   return collecting((scope) => machine.transition(snapshot, event, scope) as AnyMachineSnapshot);
+}
+
+export function throwIfRefused([, actions]: Step): void {
+  const refusal = actions.find((action) => action.type === "command" && action.params.type === "refuse");
+  if (refusal) throw errorOf((refusal.params as Refusal).failure);
+}
+
+/** For a machine that lives in the journal alone: where an event would take it. Throws if the chart refuses. */
+export function consult<Machine extends AnyStateMachine>(
+  machine: Machine,
+  input: InputFrom<Machine>,
+  event?: EventObject,
+): SnapshotFrom<Machine> {
+  const [initial] = initialStep(machine, input);
+  const step: Step = event ? nextStep(machine, initial, event) : [initial, []];
+  throwIfRefused(step);
+  return step[0] as SnapshotFrom<Machine>;
 }

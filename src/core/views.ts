@@ -1,8 +1,9 @@
-import type { Checkpoint } from "../../adapters/agents/temporal/follower.ts";
+import type { Checkpoint } from "../../adapters/agents/transport.ts";
 import { type ConversationRow, restingState } from "../../adapters/journal/conversations.ts";
 import type { JobRow } from "../../adapters/journal/jobs.ts";
 import type { Journal } from "../../adapters/journal/journal.ts";
 import type { EndStatus } from "../../machines/domain/outcome.ts";
+import { turnSettingsOf } from "../../machines/domain/turn-settings.ts";
 import type { Conversation, Job } from "../api/records.ts";
 import { cutToBytes, replyJoiner } from "../api/reply.ts";
 import { presentOf } from "./activity.ts";
@@ -38,7 +39,7 @@ export function jobView(supervisor: Supervisor, row: JobRow, replyLimit: number,
   // Below a job, only its reports share its depth.
   const reports = subtree.filter(({ id, depth }) => id !== row.id && depth === row.depth);
   const { id, conversation, agent, parent, depth, turn, origin, status, stopReason, settled, error } = row;
-  const { job: there, worker } = (row.checkpoint ?? {}) as Partial<Checkpoint>;
+  const { job: there, worker } = (row.checkpoint ?? {}) as Checkpoint;
   return {
     id,
     conversation,
@@ -66,11 +67,11 @@ export function jobView(supervisor: Supervisor, row: JobRow, replyLimit: number,
       remote: {
         url: row.settings.remote,
         job: there?.id ?? null,
-        unreachable: supervisor.jobs.get(id)?.link?.outage ?? null,
+        unreachable: supervisor.jobs.get(id)?.remoteTurn?.outage ?? null,
         ...(worker && { worker }),
       },
     }),
-    now: presentOf(supervisor.jobs.get(id)),
+    now: presentOf(supervisor, supervisor.jobs.get(id)),
     ...(error && { error }),
     createdAt: iso(row.createdAt),
     startedAt: row.startedAt === null ? null : iso(row.startedAt),
@@ -83,16 +84,13 @@ export function conversationView(supervisor: Supervisor, row: ConversationRow): 
   const live = supervisor.conversations.get(row.id);
   const jobs = [...(live?.jobs ?? [])];
   const state = live?.child.instance ? row.state : restingState(row);
-  const { model, effort, approve } = row.settings;
   return {
     id: row.id,
     agent: row.agent,
     parent: row.parent,
     title: row.title,
     cwd: row.cwd,
-    model,
-    effort,
-    approve,
+    ...turnSettingsOf(row.settings),
     state: state !== "open" ? state : live?.current ? "busy" : "idle",
     pid: live?.child.instance?.child?.pid ?? null,
     worktree: worktreeOf(row),

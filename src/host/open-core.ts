@@ -2,7 +2,6 @@ import { setImmediate } from "node:timers/promises";
 import * as Effect from "effect/Effect";
 import * as Exit from "effect/Exit";
 import * as Scope from "effect/Scope";
-import { ADAPTERS } from "../../adapters/agents/protocols.ts";
 import { Journal } from "../../adapters/journal/journal.ts";
 import { AgentctlError } from "../../machines/domain/failure.ts";
 import { orchestratorOver } from "../api/client.ts";
@@ -52,10 +51,9 @@ const assemble = Effect.fnUntraced(function* ({ journal: file, folder, daemon, .
     journal,
     endpoint,
     inside,
-    adapters: ADAPTERS,
   });
   yield* Effect.promise(() => supervisor.processes.sweepLeftovers());
-  recover(supervisor);
+  yield* Effect.promise(() => recover(supervisor));
 
   const listener = yield* Effect.acquireRelease(
     Effect.promise(() => listen(endpoint.socket, { serve: (credentials) => serve(supervisor, credentials), daemon })),

@@ -7,9 +7,9 @@ import { unknownMethod } from "../../wire/peer.ts";
 import { type Adapter, type Child, type Launch, type Turn, withSystemPrompt } from "../adapter.ts";
 import { Died } from "../death.ts";
 import { modelFailure, outcomeOf, refusal } from "../failures.ts";
-import { Meter, type Totals } from "../meter.ts";
-import { handshake, type Session } from "./handshake.ts";
-import { Link } from "./link.ts";
+import { UsageMeter, type Totals } from "../usage-meter.ts";
+import { AgentConnection } from "./connection.ts";
+import { handshake, type OpenedSession } from "./handshake.ts";
 import { PermissionAsked, type SessionUpdate, Steered, TurnResult, Updated } from "./messages.ts";
 import { describeRequest, isOwnTool, respond } from "./permission.ts";
 import { Settings } from "./settings.ts";
@@ -25,11 +25,11 @@ export const acpAdapter: Adapter = (launch) => new AcpChild(launch);
 /** An ACP v1 agent: one process with one session. */
 class AcpChild implements Child {
   readonly #launch: Launch;
-  readonly #link: Link;
+  readonly #connection: AgentConnection;
   readonly #settings: Settings;
-  readonly #meter: Meter;
+  readonly #meter: UsageMeter;
   readonly #saved: SavedSession | null;
-  #session!: Session;
+  #session!: OpenedSession;
   /** Unset until the first prompt, so that the history which `session/load` replays is not stored again. */
   #transcript: Transcript | undefined;
   #commands: Offer["commands"] = [];
@@ -40,15 +40,15 @@ class AcpChild implements Child {
     this.#launch = launch;
     this.#saved = launch.session as SavedSession | null;
     this.#settings = new Settings(launch);
-    this.#meter = new Meter(this.#saved?.totals);
-    this.#link = new Link(launch, {
+    this.#meter = new UsageMeter(this.#saved?.totals);
+    this.#connection = new AgentConnection(launch, {
       onRequest: (method, params, signal) => {
         if (method !== "session/request_permission") throw unknownMethod(method);
         return this.#onPermission(params, signal);
       },
       onNotification: (method, params) => {
         if (method !== "session/update") return;
-        this.#lastHeard = performance.now();
+        this.#lastHeard = this.#launch.host.elapsed();
         const update = Updated.safeParse(params).data?.update;
         if (update) this.#onUpdate(update);
       },
@@ -56,16 +56,16 @@ class AcpChild implements Child {
   }
 
   get pid(): number | null {
-    return this.#link.process.pid;
+    return this.#connection.process.pid;
   }
 
   get died(): Promise<Failure> {
-    return this.#link.died;
+    return this.#connection.died;
   }
 
-  async open(): Promise<Session> {
+  async open(): Promise<OpenedSession> {
     try {
-      this.#session = await handshake(this.#link, this.#launch, this.#saved?.id);
+      this.#session = await handshake(this.#connection, this.#launch, this.#saved?.id);
     } catch (error) {
       throw errorOf((error instanceof Died && this.diagnose()) || refusal(this.#launch, error));
     }
@@ -75,12 +75,12 @@ class AcpChild implements Child {
   }
 
   diagnose(): Failure | undefined {
-    return this.#link.signInPrompt();
+    return this.#connection.signInPrompt();
   }
 
   async prompt(turn: Turn): Promise<Outcome> {
     const { signal } = (this.#turn = new AbortController());
-    this.#lastHeard = performance.now();
+    this.#lastHeard = this.#launch.host.elapsed();
     const unfit = contentRefusal(this.#launch.agent, turn.prompt, this.#session.content);
     if (unfit) return failed(unfit);
     try {
@@ -107,28 +107,28 @@ class AcpChild implements Child {
   }
 
   quietFor(): number {
-    return this.#transcript?.openCalls.length ? 0 : performance.now() - this.#lastHeard;
+    return this.#transcript?.openCalls.length ? 0 : this.#launch.host.elapsed() - this.#lastHeard;
   }
 
   cancel(): void {
     this.#turn.abort();
-    this.#link.notify("session/cancel", { sessionId: this.#session.id });
+    this.#connection.notify("session/cancel", { sessionId: this.#session.id });
   }
 
   hangUp(): Promise<void> {
-    return this.#link.process.hangUp();
+    return this.#connection.process.hangUp();
   }
 
   terminate(): Promise<void> {
-    return this.#link.process.terminate();
+    return this.#connection.process.terminate();
   }
 
   kill(): Promise<void> {
-    return this.#launch.host.reap(this.#link.process);
+    return this.#launch.host.reap(this.#connection.process);
   }
 
   #request(method: string, params: object): Promise<unknown> {
-    return this.#link.request(method, { sessionId: this.#session.id, ...params });
+    return this.#connection.request(method, { sessionId: this.#session.id, ...params });
   }
 
   #offer(): void {
@@ -151,7 +151,7 @@ class AcpChild implements Child {
       const result = await this.#request("session/prompt", {
         prompt: leads ? withSystemPrompt(this.#launch, prompt) : prompt,
       });
-      const { stopReason, usage } = this.#link.expect(TurnResult, "session/prompt", result);
+      const { stopReason, usage } = this.#connection.expect(TurnResult, "session/prompt", result);
       const tokens = { inputTokens: usage?.inputTokens ?? null, outputTokens: usage?.outputTokens ?? null };
       if (usage) host.usage(quirks.tokensAccumulate ? this.#meter.note(tokens) : tokens);
       const hidden = quirks.hiddenFailure?.(result, transcript.lastChunk);
@@ -213,7 +213,7 @@ class AcpChild implements Child {
     if (isOwnTool(call, tools)) return respond(asked.options, "allow");
 
     const answer = await host.ask(describeRequest(call), signal);
-    this.#lastHeard = performance.now();
+    this.#lastHeard = this.#launch.host.elapsed();
     const cannotAllow = answer === "allow" && !asked.options.some(({ kind }) => kind === "allow_once");
     if (cannotAllow)
       host.update({ type: "notice", text: `${agent} offered no way to allow this just once, so it was not allowed.` });

@@ -3,10 +3,10 @@ import { AgentctlError } from "../../../machines/domain/failure.ts";
 import manifest from "../../../package.json" with { type: "json" };
 import type { Launch } from "../adapter.ts";
 import { resumeRefusal } from "../failures.ts";
-import type { Link } from "./link.ts";
+import type { AgentConnection } from "./connection.ts";
 import { type ConfigOption, Configured, Created, Initialized } from "./messages.ts";
 
-export interface Session {
+export interface OpenedSession {
   readonly id: string;
   readonly canResume: boolean;
   readonly canSteer: boolean;
@@ -33,13 +33,17 @@ function sessionParams(launch: Launch, takesSystemPrompt: boolean): object {
 }
 
 /** Opens a new session, or the one with this id. It never falls back from the second to the first. */
-export async function handshake(link: Link, launch: Launch, sessionId: string | undefined): Promise<Session> {
-  const greeting = await link.request("initialize", {
+export async function handshake(
+  connection: AgentConnection,
+  launch: Launch,
+  sessionId: string | undefined,
+): Promise<OpenedSession> {
+  const greeting = await connection.request("initialize", {
     protocolVersion: 1,
     clientInfo: { name: manifest.name, version: manifest.version },
     clientCapabilities: { session: { notices: {} }, _meta: launch.quirks.capabilitiesMeta },
   });
-  const { protocolVersion, agentCapabilities, _meta } = link.expect(Initialized, "initialize", greeting);
+  const { protocolVersion, agentCapabilities, _meta } = connection.expect(Initialized, "initialize", greeting);
   if (protocolVersion !== 1) {
     throw new AgentctlError(
       "agent.unsupported",
@@ -60,7 +64,7 @@ export async function handshake(link: Link, launch: Launch, sessionId: string | 
   const params = sessionParams(launch, takesSystemPrompt);
 
   if (sessionId === undefined) {
-    const created = link.expect(Created, "session/new", await link.request("session/new", params));
+    const created = connection.expect(Created, "session/new", await connection.request("session/new", params));
     return { ...abilities, id: created.sessionId, options: created.configOptions };
   }
   if (!resume)
@@ -68,7 +72,7 @@ export async function handshake(link: Link, launch: Launch, sessionId: string | 
       "conversation.lost",
       `${launch.agent} can no longer resume a conversation. Start a new one.`,
     );
-  const resumed = await link.request(resume, { sessionId, ...params }).catch((error: unknown) => {
+  const resumed = await connection.request(resume, { sessionId, ...params }).catch((error: unknown) => {
     throw resumeRefusal(launch, error);
   });
   return { ...abilities, id: sessionId, options: Configured.safeParse(resumed).data?.configOptions };

@@ -1,7 +1,7 @@
 import { type Failure, failureOf } from "../../../machines/domain/failure.ts";
 import { failed, type Outcome } from "../../../machines/domain/outcome.ts";
 import type { Adapter, Child, Launch, Turn } from "../adapter.ts";
-import { Meter, type Totals } from "../meter.ts";
+import { UsageMeter, type Totals } from "../usage-meter.ts";
 import { FORMATS } from "./formats.ts";
 import { Run } from "./run.ts";
 
@@ -15,7 +15,7 @@ export const cliAdapter: Adapter = (launch) => new OneShotChild(launch);
 /** A process for each turn, continued by the agent's own resume flag. Between turns there is none. */
 class OneShotChild implements Child {
   readonly #launch: Launch;
-  readonly #meter: Meter;
+  readonly #meter: UsageMeter;
   readonly #death = Promise.withResolvers<Failure>();
   #saved: SavedSession | null;
   #run: Run | undefined;
@@ -25,7 +25,7 @@ class OneShotChild implements Child {
   constructor(launch: Launch) {
     this.#launch = launch;
     this.#saved = launch.session as SavedSession | null;
-    this.#meter = new Meter(this.#saved?.totals);
+    this.#meter = new UsageMeter(this.#saved?.totals);
   }
 
   get pid(): number | null {

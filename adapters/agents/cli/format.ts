@@ -5,7 +5,7 @@ import type { Outcome } from "../../../machines/domain/outcome.ts";
 import type { Environment } from "../../process/which.ts";
 import { describeRequest } from "../acp/permission.ts";
 import type { Host, Launch, PermissionRequest, Turn } from "../adapter.ts";
-import type { Totals } from "../meter.ts";
+import type { Totals } from "../usage-meter.ts";
 
 export const FORMAT_NAMES = ["claude", "codex", "gemini", "text"] as const;
 export type FormatName = (typeof FORMAT_NAMES)[number];

@@ -6,7 +6,7 @@ import { failed, type Outcome } from "../../../machines/domain/outcome.ts";
 import type { SupervisedProcess } from "../../process/supervised.ts";
 import { type Launch, type Turn, withSystemPrompt } from "../adapter.ts";
 import { exited, lineTooLong, lostSession, outcomeOf, signInPrompt } from "../failures.ts";
-import type { Meter, Totals } from "../meter.ts";
+import type { UsageMeter, Totals } from "../usage-meter.ts";
 import { type Format, serverEnvironment, type Sink } from "./format.ts";
 
 /** It becomes an argument, so it must not be able to pass for a flag. */
@@ -15,14 +15,14 @@ const SESSION_ID = /^\w[\w-]{0,127}$/;
 /** One turn of a one-shot CLI: its process, and what has been read from it. */
 export class Run implements Sink {
   readonly #format: Format;
-  readonly #meter: Meter;
+  readonly #meter: UsageMeter;
   readonly #resume: string | undefined;
   readonly #onChange: () => void;
   /** These CLIs number their messages and calls from the same start in every run. */
   readonly #prefix = randomBytes(4).toString("hex");
   readonly #open = new Map<string, ToolUpdate>();
   #result: Outcome | undefined;
-  #lastHeard = performance.now();
+  #lastHeard: number;
 
   readonly launch: Launch;
   readonly process: SupervisedProcess;
@@ -33,11 +33,12 @@ export class Run implements Sink {
     launch: Launch,
     format: Format,
     turn: Turn,
-    past: { resume: string | undefined; meter: Meter },
+    past: { resume: string | undefined; meter: UsageMeter },
     onChange: () => void,
   ) {
     const { program, host } = (this.launch = launch);
     const resume = (this.sessionId = this.#resume = past.resume);
+    this.#lastHeard = host.elapsed();
     this.#format = format;
     this.#meter = past.meter;
     this.#onChange = onChange;
@@ -50,7 +51,7 @@ export class Run implements Sink {
 
   get quietFor(): number {
     // A plain command may well say nothing until it is done.
-    return this.#open.size > 0 || this.#format.endsByExit ? 0 : performance.now() - this.#lastHeard;
+    return this.#open.size > 0 || this.#format.endsByExit ? 0 : this.launch.host.elapsed() - this.#lastHeard;
   }
 
   /** Resolves when the process and all that it started have gone. */
@@ -58,7 +59,7 @@ export class Run implements Sink {
     const { launch, process: child } = this;
     const broken = Promise.withResolvers<Failure>();
     void this.#format.read(child.stdout, this).then((error) => error && broken.resolve(lineTooLong(launch)));
-    child.stdout.on("data", () => (this.#lastHeard = performance.now()));
+    child.stdout.on("data", () => (this.#lastHeard = this.launch.host.elapsed()));
     const ending = await Promise.race([child.exited, broken.promise]);
     await launch.host.reap(child);
     for (const call of this.#open.values()) launch.host.update({ ...call, status: "failed" });

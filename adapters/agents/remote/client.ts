@@ -1,6 +1,6 @@
 import type { IncomingMessage } from "node:http";
 import { json } from "node:stream/consumers";
-import { AgentctlError, type ErrorCode } from "../../../machines/domain/failure.ts";
+import type { ErrorCode } from "../../../machines/domain/failure.ts";
 import { isRecord } from "../../wire/message.ts";
 import { flawInUrl } from "./url.ts";
 
@@ -15,11 +15,13 @@ export interface Address {
 }
 
 /** The host has answered, and its answer is no. Any other error leaves open what it did. */
-export class Refused extends AgentctlError {
+export class Refused extends Error {
   readonly status: number;
+  readonly code: ErrorCode;
 
   constructor(status: number, code: ErrorCode, message: string) {
-    super(code, message);
+    super(message);
+    this.code = code;
     this.status = status;
   }
 }
@@ -28,8 +30,8 @@ export interface Asking {
   /** Makes it a POST. */
   readonly body?: object;
   readonly signal?: AbortSignal;
-  /** From here on, the request may have arrived. */
-  readonly onConnect?: () => void;
+  /** Awaited once there is a connection, before the request is written to it. */
+  readonly beforeSending?: () => Promise<void>;
 }
 
 async function refusalIn(response: IncomingMessage): Promise<Error> {
@@ -54,7 +56,7 @@ async function refusalIn(response: IncomingMessage): Promise<Error> {
 export async function open(
   { url, ca, token }: Address,
   path: string,
-  { body, signal, onConnect }: Asking = {},
+  { body, signal, beforeSending }: Asking = {},
 ): Promise<IncomingMessage> {
   const flaw = flawInUrl(url);
   if (flaw) throw new Refused(0, "access.denied", `The URL ${flaw}.`);
@@ -72,11 +74,11 @@ export async function open(
     asking.on("socket", (socket) =>
       socket.once(secure ? "secureConnect" : "connect", () => {
         socket.setTimeout(path.startsWith("/events") ? SILENCE.streaming : SILENCE.answering);
-        onConnect?.();
+        Promise.resolve(beforeSending?.()).then(() => asking.end(body && JSON.stringify(body)), reject);
       }),
     );
     asking.on("timeout", () => asking.destroy(new Error("no answer")));
-    asking.on("error", reject).end(body && JSON.stringify(body));
+    asking.on("error", reject);
   });
   if (response.statusCode! >= 300) throw await refusalIn(response);
   return response;

@@ -73,7 +73,7 @@ class ScvChild implements Child {
       request_id: turn.requestId,
       prompt: textOf(this.#first ? withSystemPrompt(this.#launch, prompt) : prompt),
     });
-    [this.#first, this.#lastHeard] = [false, performance.now()];
+    [this.#first, this.#lastHeard] = [false, this.#launch.host.elapsed()];
     return new Promise<Outcome>((resolve, reject) => {
       this.#rejectTurn = reject;
       void turn.outcome.then(resolve);
@@ -85,7 +85,7 @@ class ScvChild implements Child {
   }
 
   quietFor(): number {
-    return this.#turn?.excused ? 0 : performance.now() - this.#lastHeard;
+    return this.#turn?.excused ? 0 : this.#launch.host.elapsed() - this.#lastHeard;
   }
 
   cancel(): void {
@@ -134,7 +134,7 @@ class ScvChild implements Child {
     if (event.type === "error" && event.fatal) return this.#fatal.resolve(modelFailure(this.#launch, event.message));
     if (event.type === "queue.removed") return this.#turn?.noteRemoval(event.queue_id);
     const turn = concerns(this.#turn?.requestId) ? this.#turn : undefined;
-    if (turn) this.#lastHeard = performance.now();
+    if (turn) this.#lastHeard = this.#launch.host.elapsed();
     return event.type === "approval.requested" ? void this.#approve(event, turn) : turn?.note(event);
   }
 
@@ -142,7 +142,7 @@ class ScvChild implements Child {
     const { host } = this.#launch;
     if (!turn) host.refused(describeApproval(event), "no turn");
     const approved = turn !== undefined && (await host.ask(turn.describe(event))) === "allow";
-    this.#lastHeard = performance.now();
+    this.#lastHeard = this.#launch.host.elapsed();
     this.#send("approval.resolve", { approval_id: event.approval_id, approved });
   }
 }

@@ -3,9 +3,9 @@ import type { Answer } from "../../../machines/domain/approval.ts";
 import type { Usage } from "../../../machines/domain/usage.ts";
 import { type Deliverables, type Question, type Report, Stretch } from "../../temporal/contract.ts";
 import { type Approval, readEvent } from "../../wire/remote-records.ts";
-import type { Host } from "../adapter.ts";
-import { Relay } from "../remote/relay.ts";
+import { ApprovalRelay } from "../remote/approval-relay.ts";
 import { updateFor } from "../remote/updates.ts";
+import type { TransportHost } from "../transport.ts";
 
 /** All that a later supervisor needs to take the job up. */
 export interface Checkpoint {
@@ -27,15 +27,15 @@ export type Ask = (worker: string, question: Question) => Promise<unknown>;
 
 /** Turns a worker's reports into our job's events, each of them once. */
 export class Follower {
-  readonly #host: Host;
-  readonly #relay: Relay;
+  readonly #host: TransportHost;
+  readonly #relay: ApprovalRelay;
   #usage: Usage | undefined;
   checkpoint: Checkpoint;
 
-  constructor(host: Host, stored: unknown, deliver: (approval: string, answer: Answer) => void) {
+  constructor(host: TransportHost, stored: object, deliver: (approval: string, answer: Answer) => void) {
     this.#host = host;
-    this.#relay = new Relay(host, deliver);
-    this.checkpoint = (stored as Checkpoint | null) ?? { cursor: 0, said: 0, approvals: [] };
+    this.#relay = new ApprovalRelay(host, deliver);
+    this.checkpoint = { cursor: 0, said: 0, approvals: [], ...stored };
   }
 
   save(change: Partial<Checkpoint>): void {
@@ -60,7 +60,7 @@ export class Follower {
     return true;
   }
 
-  /** Only once it has caught up, so that nobody is asked what has been settled since. */
+  /** Call only after catching up, so that nobody is asked what has been settled since. */
   relayApprovals(): void {
     for (const approval of this.checkpoint.approvals) this.#relay.ask(approval, this.checkpoint.worker!);
   }

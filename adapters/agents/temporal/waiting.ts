@@ -1,6 +1,6 @@
 import type { Pool } from "../../temporal/pool.ts";
 import type { Submission } from "../../temporal/submission.ts";
-import type { Host } from "../adapter.ts";
+import type { TransportHost } from "../transport.ts";
 
 const REVIEW = 1000;
 
@@ -9,7 +9,7 @@ export async function whileQueued(
   submission: Submission,
   pool: Pool,
   worker: string | undefined,
-  host: Host,
+  host: TransportHost,
 ): Promise<void> {
   let waiting = true;
   async function review(): Promise<void> {
@@ -20,7 +20,6 @@ export async function whileQueued(
       : `a worker: the pool ${pool.name} has none that answers`;
     if (waiting) host.waiting(reason);
   }
-  host.waiting();
   // If Temporal is out of reach, the wait itself says so.
   const timer = setInterval(() => void review().catch(() => {}), REVIEW);
   try {

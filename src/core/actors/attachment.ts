@@ -6,7 +6,7 @@ import {
 } from "../../../machines/attachment.ts";
 import { cancelled } from "../../../machines/domain/outcome.ts";
 import type { Parting } from "../../../machines/domain/parting.ts";
-import type { Actor } from "../interpreter.ts";
+import type { Actor } from "../actor.ts";
 import type { Supervisor } from "../supervisor.ts";
 import type { LiveConversation } from "./conversation.ts";
 
@@ -16,19 +16,19 @@ function part(supervisor: Supervisor, conversation: LiveConversation, parting: P
   const { child, jobs, actor } = conversation;
   conversation.attachment = undefined;
   child.actor.send({ type: "attend", attended: false });
-  supervisor.review(conversation);
   // A supervisor that stops has ended these connections itself, and its jobs are already interrupted.
-  if (parting === "keep" || supervisor.shuttingDown) return;
+  if (parting === "keep" || !supervisor.actor.snapshot.matches("serving")) return;
   if (parting === "close") return actor.send({ type: "close" });
   const outcome = cancelled("Cancelled when its editor left.");
   for (const job of jobs) job.actor.send({ type: "stop", outcome, force: true });
   child.actor.send({ type: "release" });
 }
 
-export function hold(supervisor: Supervisor, conversation: LiveConversation, input: AttachmentInput): void {
+export function spawnAttachment(supervisor: Supervisor, conversation: LiveConversation, input: AttachmentInput): void {
   conversation.attachment = supervisor.interpreter.spawn(attachmentMachine, {
     input,
     parent: conversation.actor.scope,
+    project: () => supervisor.projection.usage(conversation),
     perform: (command: AttachmentCommand) =>
       command.type === "part" ? part(supervisor, conversation, command.parting) : undefined,
   });

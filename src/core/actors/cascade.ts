@@ -3,7 +3,7 @@ import { PARENT_STOPPED } from "../../../machines/domain/job-endings.ts";
 import type { Supervisor } from "../supervisor.ts";
 import type { LiveJob } from "./job.ts";
 
-/** Stops the child of a job whose turn is over. Unless forced, it may be spared. */
+/** Stops the child of a job whose turn is over. Unless forced, the child may be spared. */
 export function releaseChild({ conversation: { child }, below }: LiveJob, force: boolean): void {
   if (child.idle && (force || !isSpared(child.actor.snapshot.context))) child.actor.send({ type: "release" });
   if (!force) return;
@@ -21,15 +21,9 @@ export function park({ journal, conversations }: Supervisor, top: string): void 
   }
 }
 
-/** Stops the jobs under this one, and the idle children that it or its earlier turns left behind. */
+/** Stops the jobs under this one, and the idle children that the job or its earlier turns left behind. */
 export function stopDescendants(supervisor: Supervisor, job: LiveJob): void {
   const { journal, conversations } = supervisor;
-  const { cut, startedAt } = journal.jobs.get(job.id)!;
-  if (cut) return;
-  journal.jobs.update(job.id, { cut: true });
-  // A job that never had its turn has started nothing, and must not disturb the one that has.
-  if (startedAt === null) return;
-
   for (const below of job.below) {
     // A report runs on the job's own child, and its last word is the job's.
     const own = below.row.origin === "report";
@@ -40,7 +34,7 @@ export function stopDescendants(supervisor: Supervisor, job: LiveJob): void {
   const served = new Set(journal.jobs.subtree(job.row).map((row) => row.conversation));
   for (const { id } of journal.conversations.below(job.conversation.id)) {
     const conversation = conversations.get(id);
-    // One with work of its own is either being stopped above, or busy for someone else.
+    // A conversation with work of its own is either being stopped above, or busy for someone else.
     if (conversation?.jobs.size === 0 && (served.has(id) || !conversation.child.unresumable)) {
       conversation.child.actor.send({ type: "release" });
     }

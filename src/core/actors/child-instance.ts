@@ -1,114 +1,76 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Adapter, Child, Host } from "../../../adapters/agents/adapter.ts";
-import { DEPTH_VARIABLE } from "../../../adapters/agents/scv/depth.ts";
+import type { Child, Host } from "../../../adapters/agents/adapter.ts";
+import { open } from "../../../adapters/agents/remote/client.ts";
+import { storable } from "../../../adapters/journal/store.ts";
 import type { SupervisedProcess } from "../../../adapters/process/supervised.ts";
 import type { ChildEvent } from "../../../machines/child.ts";
-import { AgentctlError, messageOf } from "../../../machines/domain/failure.ts";
+import type { Update } from "../../../machines/domain/events.ts";
+import { type Failure, failureOf } from "../../../machines/domain/failure.ts";
+import { TOO_MUCH_OUTPUT } from "../../../machines/domain/job-endings.ts";
+import { MAX_BYTES } from "../../../machines/domain/limits.ts";
 import type { Outcome } from "../../../machines/domain/outcome.ts";
-import { findAgent, locate } from "../config/agents.ts";
-import { CustomChild } from "../custom/child.ts";
-import { agentEnvironment, toolServer, withDelegation } from "../endpoint.ts";
-import { readCredential } from "../secrets/credentials.ts";
+import { turnSettingsOf } from "../../../machines/domain/turn-settings.ts";
+import { remoteChild } from "../remote/child.ts";
 import { StreamRedactor } from "../secrets/stream-redactor.ts";
 import type { Supervisor } from "../supervisor.ts";
 import { askGate, recordRefusal } from "./approval.ts";
-import { errandOf } from "./errand.ts";
 import type { LiveJob } from "./job.ts";
-import { LiveLink } from "./link.ts";
+import { localChild } from "./local-child.ts";
+import { UnconfirmedAnswers } from "./unconfirmed-answers.ts";
 
-/** One life of a child: the adapter's object, its token, and all that must go when it does. */
+const LOGGED_TEXT = 2048;
+
+/** One life of a child: the adapter's object, its token, and all that must go when the child does. */
 export class ChildInstance {
   readonly #supervisor: Supervisor;
   readonly #tell: (event: ChildEvent) => void;
-  readonly #veil: StreamRedactor;
+  readonly #redactor: StreamRedactor;
   #canResume = false;
+  #overflowed: LiveJob | undefined;
   #ending: Promise<void> | undefined;
 
   readonly token = randomBytes(24).toString("base64url");
   readonly processes = new Set<SupervisedProcess>();
-  /** The depth that its environment tells it. A later turn of its conversation can be at another. */
+  readonly answers = new UnconfirmedAnswers();
+  /** The depth that the agent's environment tells it. A later turn of its conversation can be at another. */
   readonly toldDepth: number;
   background = 0;
-  /** The job that its output belongs to. It changes with the next prompt, so text that trails a turn stays with it. */
+  /** The job that output belongs to. That changes with the next prompt, so text that trails a turn stays with the turn. */
   job: LiveJob;
   child: Child | undefined;
 
   constructor(supervisor: Supervisor, job: LiveJob, tell: (event: ChildEvent) => void) {
     this.#supervisor = supervisor;
     this.#tell = tell;
-    this.#veil = new StreamRedactor(supervisor.secrets, (update) => supervisor.record(this.job, update));
+    this.#redactor = new StreamRedactor(supervisor.secrets, (update) => this.#record(update));
     this.toldDepth = job.row.depth;
     this.job = job;
   }
 
-  async open(): Promise<{ readonly canResume: boolean }> {
-    const { endpoint, adapters, journal, inside } = this.#supervisor.options;
-    const { row, settings, conversation, tree, config } = this.job;
-    const agent = findAgent(config, row.agent);
-    if (settings.remote && !agent.abilities.elsewhere)
-      throw new AgentctlError(
-        "agent.unknown",
-        `${agent.name} is no longer a remote agent. Its job may run on at ${settings.remote}.`,
-      );
-    const rootEnv = tree.env ?? {};
-    const { as } = agent.credential ?? {};
-    const env = {
-      ...agentEnvironment(rootEnv, agent),
-      ...(as && { [as]: readCredential(agent, rootEnv, this.#supervisor.secrets) }),
-      [DEPTH_VARIABLE]: String(row.depth),
-    };
-    const { cwd } = conversation;
-    const program = {
-      command: locate(agent, env, cwd),
-      args: agent.args,
-      cwd,
-      env: withDelegation(env, endpoint, this.token),
-    };
-    const editors = conversation.mcpServers.filter(({ name }) => !agent.mcpServers.some((own) => own.name === name));
-    if (editors.length > 0 && !agent.abilities.mcpServers)
-      this.job.notice(`${agent.name} takes no MCP servers, so it runs without the editor's.`);
-    try {
-      const own = config.agents[row.agent]?.adapter;
-      const surroundings = { now: () => this.#supervisor.interpreter.now(), inside: () => inside!(this.token, cwd) };
-      const adapter: Adapter = own ? (launch) => new CustomChild(launch, own, surroundings) : adapters[agent.protocol]!;
-      this.child = adapter({
-        agent: agent.name,
-        program,
-        quirks: agent.quirks,
-        format: agent.format,
-        depth: row.depth,
-        systemPrompt: agent.systemPrompt,
-        mcpServers: agent.abilities.mcpServers ? [...agent.mcpServers, ...editors] : [],
-        approve: settings.approve,
-        model: settings.model,
-        session: journal.conversations.get(conversation.id)!.session?.state ?? null,
-        tools: row.depth < settings.limits.maxDepth ? toolServer(endpoint, this.token) : null,
-        host: this.#host(),
-      });
-    } catch (error) {
-      throw error instanceof AgentctlError
-        ? error
-        : new AgentctlError("agent.exited", `${agent.name} could not be started: ${messageOf(error)}`);
-    }
-    const opened = await this.child.open();
-    this.#canResume = opened.canResume;
-    return opened;
+  async open(): Promise<{ readonly canResume: boolean; readonly died: Promise<Failure> }> {
+    const [supervisor, host] = [this.#supervisor, this.#host()];
+    const child = (this.child = this.job.settings.remote
+      ? remoteChild(supervisor, this, host)
+      : localChild(supervisor, this, host));
+    const { canResume } = await child.open();
+    this.#canResume = canResume;
+    return { canResume, died: child.died };
   }
 
-  prompt(job: LiveJob): Promise<Outcome> {
-    const { interpreter, secrets } = this.#supervisor;
-    const { approve, model, effort, remote, cost } = job.settings;
-    const errand = remote ? errandOf(this.#supervisor, job) : undefined;
-    const prompt = remote ? secrets.hideIn(job.takePrompt()) : job.takePrompt();
+  async prompt(job: LiveJob): Promise<Outcome> {
     this.job = job;
-    this.#veil.begin();
-    const outcome = this.child!.prompt({ prompt, approve, model, effort, errand });
-    // Either may stop the job, which needs a turn to cancel.
-    if (errand?.checkpoint) job.actor.send({ type: "rejoined" });
-    else if (cost && !errand) interpreter.step(() => job.use({}));
-    return outcome.finally(() => this.job === job && this.#veil.end());
+    this.#redactor.begin();
+    try {
+      const outcome = this.child!.prompt({ ...turnSettingsOf(job.settings), prompt: job.takePrompt() });
+      // A price is due from here on. Charging it may stop the job, so the adapter must first have a turn to cancel.
+      if (job.settings.cost && !job.remoteTurn) this.#step(() => job.usage.note({}));
+      return await outcome;
+    } finally {
+      if (this.job === job) this.#redactor.end();
+      this.answers.endTurn();
+    }
   }
 
   end(): Promise<void> {
@@ -116,9 +78,12 @@ export class ChildInstance {
   }
 
   async #end(): Promise<void> {
-    this.#veil.end();
-    await this.child?.kill();
-    await Promise.all([...this.processes].map((child) => this.#reap(child)));
+    try {
+      this.#redactor.end();
+      await this.child?.kill();
+    } finally {
+      await Promise.all([...this.processes].map((child) => this.#reap(child)));
+    }
   }
 
   async #reap(child: SupervisedProcess): Promise<void> {
@@ -128,15 +93,35 @@ export class ChildInstance {
     this.#supervisor.processes.forget(child.family.mark);
   }
 
+  #record(update: Update): void {
+    const { job } = this;
+    if (job.outputSize <= MAX_BYTES.output) return this.#supervisor.record(job, update);
+    if (this.#overflowed === job) return;
+    this.#overflowed = job;
+    job.actor.send({ type: "stop", outcome: TOO_MUCH_OUTPUT, force: true });
+    // Output can trail a job that has settled, which no stop reaches.
+    this.#tell({ type: "release" });
+  }
+
+  /** A step on an adapter's behalf. If that throws, the adapter has given us something unusable. */
+  #step(work: () => void): void {
+    this.#supervisor.interpreter.step(work, (error) => this.#fail(error));
+  }
+
+  #fail(error: unknown): void {
+    this.#tell({ type: "died", failure: failureOf(error) });
+  }
+
   #host(): Host {
     const supervisor = this.#supervisor;
-    const { interpreter, journal, options, secrets } = supervisor;
-    const conversation = this.job.conversation.id;
+    const { interpreter, journal, options, secrets, projection } = supervisor;
+    const { conversation } = this.job;
+    const { id, cwd } = conversation;
     return {
       spawn: (program) => {
         const child = supervisor.processes.spawn(program);
         this.processes.add(child);
-        options.log("Started a child", { conversation, pid: child.pid });
+        options.log("Started a child", { conversation: id, pid: child.pid });
         return child;
       },
       reap: (child) => this.#reap(child),
@@ -145,29 +130,38 @@ export class ChildInstance {
         if (!existsSync(path)) writeFileSync(path, content, { mode: 0o600 });
         return path;
       },
-      refused: (request, by) => recordRefusal(supervisor, this.job, request, by),
+      refused: (request, by) => this.#step(() => recordRefusal(supervisor, this.job, request, by)),
       answered: () => this.#tell({ type: "answered" }),
       background: (count) =>
-        interpreter.step(() => {
+        this.#step(() => {
           this.background = count;
-          this.job.conversation.repin();
+          projection.usage(conversation);
         }),
       saveSession: (state) =>
-        interpreter.step(() => {
-          journal.conversations.update(conversation, { session: { state, resumable: this.#canResume } });
+        this.#step(() => {
+          journal.conversations.update(id, { session: { state, resumable: this.#canResume } });
           this.#tell({ type: "prompted" });
         }),
-      checkpoint: (checkpoint) => interpreter.step(() => journal.jobs.update(this.job.id, { checkpoint })),
-      unreachable: (reason) => (this.job.link ??= new LiveLink(supervisor, this.job)).failed(reason),
-      reached: () => this.job.link?.actor.send({ type: "reached" }),
-      waiting: (reason) => this.job.waitInPool(reason),
-      placed: () => this.job.actor.send({ type: "placed" }),
-      output: (value) => interpreter.step(() => journal.jobs.update(this.job.id, { output: { value } })),
-      update: (update) => this.#veil.pass(update),
-      usage: (usage, context) => interpreter.step(() => this.job.use(usage, context)),
-      offer: (offer) => interpreter.step(() => journal.conversations.update(conversation, { offer })),
-      ask: (request, signal) => askGate(supervisor, this.job, secrets.hideIn(request), signal),
-      log: (message, details) => options.log(message, { conversation, ...details }),
+      update: (update) => {
+        try {
+          this.#redactor.pass(update);
+          this.answers.hear(update);
+        } catch (error) {
+          this.#fail(error);
+        }
+      },
+      usage: (usage, context) => {
+        const { job } = this;
+        this.#step(() => job.usage.note(usage, context));
+      },
+      offer: (offer) => this.#step(() => journal.conversations.update(id, { offer })),
+      ask: (request, signal) => askGate(supervisor, this.job, request, signal),
+      elapsed: () => interpreter.elapsed(),
+      orchestrator: () => options.inside?.(this.token, cwd),
+      log(message, details) {
+        const excerpts = storable(details, (text) => secrets.hide(text).slice(0, LOGGED_TEXT)) as object;
+        options.log(message, { conversation: id, ...excerpts });
+      },
     };
   }
 }

@@ -4,24 +4,30 @@ import type { Child } from "../../../adapters/agents/adapter.ts";
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
 import { type ChildCommand, type ChildEvent, childMachine } from "../../../machines/child.ts";
 import { formatDuration } from "../../../machines/domain/duration.ts";
-import { type ErrorCode, failureOf } from "../../../machines/domain/failure.ts";
+import { AgentctlError, type ErrorCode, errorOf, type Failure, failureOf } from "../../../machines/domain/failure.ts";
 import { cancelled, failed, type Outcome } from "../../../machines/domain/outcome.ts";
-import type { Actor, Task } from "../interpreter.ts";
+import { type Actor, type Task, task } from "../actor.ts";
+import { withAlternatives } from "../config/agents.ts";
+import { isInTransit } from "../remote/reachability.ts";
 import type { Supervisor } from "../supervisor.ts";
 import { ChildInstance } from "./child-instance.ts";
 import type { LiveConversation } from "./conversation.ts";
 import type { LiveJob } from "./job.ts";
-import { turnEnding } from "./turn-ending.ts";
 
 /** Failures to start that another attempt could cure. A missing sign-in or a lost session would only fail again. */
 const TRANSIENT: readonly ErrorCode[] = ["agent.exited", "agent.failed"];
 
-/** Carries out what the child's chart decides, on one process after another. */
+/** Names the agents that could take over. That takes a look at the config and the PATH, so never call it within a step. */
+function explained(failure: Failure, job: LiveJob): Failure {
+  return withAlternatives(failure, job.row.agent, () => job.config, job.tree.env ?? {}, job.conversation.cwd);
+}
+
+/** Carries out what the child's chart decides, on one instance after another. */
 export class LiveChild {
   readonly #supervisor: Supervisor;
   readonly #conversation: LiveConversation;
   readonly actor: Actor<typeof childMachine, ChildEvent>;
-  /** The job that it serves, or served last. */
+  /** The job that the child serves, or served last. */
   #job!: LiveJob;
   instance: ChildInstance | undefined;
   lastUsed = 0;
@@ -32,9 +38,11 @@ export class LiveChild {
     this.actor = supervisor.interpreter.spawn(childMachine, {
       input: { session: session === null ? "none" : session.resumable ? "resumable" : "unresumable" },
       parent: conversation.actor.scope,
+      project: () => supervisor.projection.usage(conversation),
       perform: (command: ChildCommand) => this.#perform(command),
+      onFailure: (failure, command) => this.#onFailure(failure, command),
     });
-    const killLeftover = Effect.promise(async () => this.instance?.end());
+    const killLeftover = Effect.ignore(task(async () => this.instance?.end()));
     Effect.runSync(Scope.addFinalizer(this.actor.scope, killLeftover));
   }
 
@@ -54,11 +62,12 @@ export class LiveChild {
     return this.actor.snapshot.context.session === "unresumable";
   }
 
-  /** Its work is elsewhere. A job or a cancel on its way there is waited for, unless the host is away. */
-  get outlivesUs(): boolean {
+  /** The work goes on without us. A job or a cancel on its way there is waited for, unless the host is away. */
+  get canBeLeft(): boolean {
     const { snapshot } = this.actor;
-    const stuck = snapshot.matches({ placed: "cancelling" }) && this.#job.link?.outage != null;
-    return snapshot.context.durable && (stuck || (snapshot.matches({ placed: "busy" }) && !this.#job.inTransit));
+    const turn = this.#job.remoteTurn;
+    if (snapshot.matches({ placed: "cancelling" })) return turn?.outage != null;
+    return snapshot.matches({ placed: "busy" }) && turn !== undefined && !isInTransit(this.#job);
   }
 
   /** How many jobs the agent runs on its own, beyond our sight. */
@@ -73,11 +82,11 @@ export class LiveChild {
 
   take(job: LiveJob): void {
     this.#job = job;
-    this.actor.send({ type: "turn", clocks: job.settings.limits, durable: job.settings.remote !== undefined });
+    this.actor.send({ type: "turn", clocks: job.settings.limits, runsElsewhere: job.settings.remote !== undefined });
   }
 
   #perform(command: ChildCommand): Task<ChildEvent> | void {
-    const { slots, journal, interpreter } = this.#supervisor;
+    const { slots, interpreter, options } = this.#supervisor;
     const job = this.#job;
     switch (command.type) {
       case "requestRoom":
@@ -87,73 +96,79 @@ export class LiveChild {
           exempt: job.settings.pooled ?? false,
         });
       case "leaveRoom":
-        slots.leave(this);
-        return this.#supervisor.review(this.#conversation);
+        return slots.leave(this);
       case "begin":
         return job.actor.send({ type: "begin" });
       case "start":
-        return Effect.promise(() => this.#start(job));
+        return task(() => this.#start(job));
       case "explainDelay":
         return this.actor.send({ type: "startFailed", outcome: this.#overdue(job), retry: false });
       case "prompt":
-        return this.#with(async (instance) => {
-          // The step that began this turn may have gone on to stop it.
-          if (!this.busy) return { type: "turnEnded", outcome: cancelled("The turn was stopped before its prompt.") };
-          // An orderly stop may be waiting for a remote turn to be under way.
-          if (job.settings.remote) interpreter.step(() => this.#supervisor.review(this.#conversation));
-          return instance.prompt(job).then(
-            (outcome) => ({ type: "turnEnded", outcome }),
-            (error: unknown) => ({ type: "died", failure: failureOf(error) }),
-          );
-        });
+        return task(() => this.#prompt(job));
       case "cancel":
-        return Effect.sync(() => this.instance?.child?.cancel());
       case "dismiss":
-        return Effect.sync(() => this.instance?.child?.dismiss?.());
+        return task(async () => this.instance?.child?.[command.type as "cancel" | "dismiss"]?.());
       case "hangUp":
       case "terminate":
-        this.#supervisor.options.log("Stopping a child", { conversation: this.#conversation.id, rung: command.type });
-        return this.#with(async ({ child }) => {
-          await child?.[command.type as "hangUp" | "terminate"]();
-          return { type: "died", failure: (await child?.died) ?? failureOf("It never started.") };
-        });
+        options.log("Stopping a child", { conversation: this.#conversation.id, rung: command.type });
+        return task(() => this.#stop(command.type as "hangUp" | "terminate"));
       case "sweep":
-        return Effect.promise(async () => {
-          await this.instance?.end();
-          this.instance = undefined;
-          interpreter.step(() => this.#conversation.repin());
-          return { type: "swept" };
-        });
+        return task(() => this.#sweep());
       case "loseSession":
-        if (journal.conversations.get(this.#conversation.id)?.state === "open") {
-          journal.conversations.update(this.#conversation.id, { state: "lost" });
-        }
         return this.#conversation.actor.send({ type: "sessionLost" });
       case "endTurn":
-        this.lastUsed = interpreter.now();
-        return job.actor.send(turnEnding(journal, job, command.outcome));
+        this.lastUsed = interpreter.elapsed();
+        return job.actor.send({ type: "turnEnded", outcome: command.outcome });
+      case "interrupt":
+        return;
     }
   }
 
-  /** A task on the present process. Its answer is dropped if another process has taken over meanwhile. */
-  #with(work: (instance: ChildInstance) => Promise<ChildEvent>): Task<ChildEvent> {
-    return Effect.suspend(() => {
-      const instance = this.instance!;
-      const answer = Effect.promise(() => work(instance));
-      return Effect.map(answer, (event) => (this.instance === instance ? event : undefined));
-    });
+  /** An adapter that fails cannot be relied on to stop its agent, so the child counts as dead and is swept. */
+  #onFailure(failure: Failure, command: ChildCommand | undefined): ChildEvent {
+    const { snapshot } = this.actor;
+    if (snapshot.matches({ placed: "waitingForRoom" })) return { type: "noRoom", failure };
+    if (snapshot.matches({ placed: "starting" }))
+      return { type: "startFailed", outcome: failed(failure), retry: TRANSIENT.includes(failure.code) };
+    // A turn that is being stopped has its outcome already.
+    if (failure.code === "internal.error" && snapshot.context.outcome !== null)
+      this.#job.notice(`${this.#job.row.agent} could not be stopped in order, and was killed: ${failure.message}`);
+    return command?.type === "sweep" ? { type: "swept" } : { type: "died", failure };
   }
 
-  async #start(job: LiveJob): Promise<void> {
+  async #start(job: LiveJob): Promise<ChildEvent | void> {
     const tell = (event: ChildEvent): void => (this.instance === instance ? this.actor.send(event) : undefined);
     const instance = (this.instance = new ChildInstance(this.#supervisor, job, tell));
+    const { canResume, died } = await instance.open().catch((error: unknown) => {
+      throw error instanceof AgentctlError ? errorOf(explained(failureOf(error), job)) : error;
+    });
+    tell({ type: "started", canResume });
+    void died.catch(failureOf).then((failure) => tell({ type: "died", failure }));
+  }
+
+  async #prompt(job: LiveJob): Promise<ChildEvent> {
+    // The step that began this turn may have gone on to stop it.
+    if (!this.busy || !this.instance)
+      return { type: "turnEnded", outcome: cancelled("The turn was stopped before its prompt.") };
+    const outcome = await this.instance.prompt(job);
+    return {
+      type: "turnEnded",
+      outcome: outcome.error ? { ...outcome, error: explained(outcome.error, job) } : outcome,
+    };
+  }
+
+  async #stop(rung: "hangUp" | "terminate"): Promise<ChildEvent> {
+    const child = this.instance?.child;
+    await child?.[rung]();
+    return { type: "died", failure: (await child?.died) ?? failureOf("The child never started.") };
+  }
+
+  async #sweep(): Promise<ChildEvent> {
     try {
-      const { canResume } = await instance.open();
-      tell({ type: "started", canResume });
-      void instance.child!.died.then((failure) => tell({ type: "died", failure }));
-    } catch (error) {
-      const failure = failureOf(error);
-      tell({ type: "startFailed", outcome: failed(failure), retry: TRANSIENT.includes(failure.code) });
+      await this.instance?.end();
+      return { type: "swept" };
+    } finally {
+      this.instance = undefined;
     }
   }
 

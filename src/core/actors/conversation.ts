@@ -6,7 +6,8 @@ import {
 } from "../../../machines/conversation.ts";
 import type { McpServer } from "../../../machines/domain/content.ts";
 import { cancelled, failed } from "../../../machines/domain/outcome.ts";
-import type { Actor } from "../interpreter.ts";
+import { mapAgentOptions } from "../../../machines/domain/turn-settings.ts";
+import type { Actor } from "../actor.ts";
 import type { Supervisor } from "../supervisor.ts";
 import type { Attachment } from "./attachment.ts";
 import { LiveChild } from "./child.ts";
@@ -19,10 +20,10 @@ export class LiveConversation {
   readonly cwd: string;
   readonly actor: Actor<typeof conversationMachine, ConversationEvent>;
   readonly child: LiveChild;
-  /** Its unsettled jobs. */
+  /** The unsettled ones. */
   readonly jobs = new Set<LiveJob>();
   attachment: Attachment | undefined;
-  /** Its last editor's. Their variables may be secrets, so they are held in memory only. */
+  /** From the last editor. Their variables may be secrets, so they are held in memory only. */
   mcpServers: readonly McpServer[] = [];
 
   constructor(supervisor: Supervisor, row: ConversationRow) {
@@ -31,6 +32,7 @@ export class LiveConversation {
     this.cwd = row.cwd;
     this.actor = supervisor.interpreter.spawn(conversationMachine, {
       input: { handle: row.id, stored: restingState(row) },
+      project: (now, before) => supervisor.projection.conversation(this, now, before),
       perform: (command: ConversationCommand, event: ConversationEvent) => this.#perform(command, event),
     });
     this.child = new LiveChild(supervisor, this, row);
@@ -57,24 +59,18 @@ export class LiveConversation {
     );
   }
 
-  add(job: LiveJob): void {
-    this.jobs.add(job);
-    this.repin();
-  }
-
-  remove(job: LiveJob): void {
-    this.jobs.delete(job);
-    this.repin();
-  }
-
   get working(): boolean {
     return this.jobs.size > 0 || this.child.ownJobs > 0;
   }
 
-  /** Call when `working` may have changed. */
-  repin(): void {
-    this.child.actor.send({ type: "pin", pinned: this.working });
-    this.#supervisor.review(this);
+  /** A model or effort that the agent refused must not fail every later turn too. */
+  takeBackRefusedOptions(): void {
+    const { jobs, conversations } = this.#supervisor.journal;
+    const { settings } = conversations.get(this.id)!;
+    const accepted = jobs.of(this.id).findLast(({ error }) => error?.code !== "agent.unsupported")?.settings;
+    conversations.update(this.id, {
+      settings: { ...settings, ...mapAgentOptions((name) => accepted?.[name] ?? null) },
+    });
   }
 
   #perform(command: ConversationCommand, event: ConversationEvent): void {
@@ -84,7 +80,7 @@ export class LiveConversation {
         return this.child.take(jobs.get(command.job)!);
       case "abortTurn":
         return this.child.actor.send({ type: "abort", force: command.force });
-      case "turnAway":
+      case "failJob":
         return jobs.get(command.job)?.actor.send({ type: "turnEnded", outcome: failed(command.failure) });
       case "refuse":
         // A caller's job is checked before it exists. This is a report, or a job that waited for consent.
@@ -99,8 +95,7 @@ export class LiveConversation {
   }
 
   #stopEverything(): void {
-    const { journal, interpreter } = this.#supervisor;
-    journal.conversations.update(this.id, { state: "closed", updatedAt: interpreter.now() });
+    const { journal } = this.#supervisor;
     for (const job of this.jobs)
       job.actor.send({ type: "stop", outcome: cancelled(`${this.id} was closed.`), force: true });
     this.child.actor.send({ type: "release" });

@@ -2,25 +2,24 @@ import type { JobRow, JobSettings } from "../../../adapters/journal/jobs.ts";
 import { IN_MEMORY } from "../../../adapters/journal/open.ts";
 import type { Environment } from "../../../adapters/process/which.ts";
 import type { ContentBlock } from "../../../machines/domain/content.ts";
+import type { Failure } from "../../../machines/domain/failure.ts";
 import type { JobCommand, JobEvent, JobInput } from "../../../machines/domain/job-contract.ts";
 import { toNanos } from "../../../machines/domain/money.ts";
-import type { Outcome } from "../../../machines/domain/outcome.ts";
-import type { ContextWindow, Usage } from "../../../machines/domain/usage.ts";
+import { failed, type Outcome } from "../../../machines/domain/outcome.ts";
 import { jobMachine } from "../../../machines/job.ts";
+import { type Actor, type Task, task } from "../actor.ts";
 import { type Config, loadConfig } from "../config/load.ts";
-import type { Actor } from "../interpreter.ts";
-import { charged } from "../policy/cost.ts";
+import type { LiveRemoteTurn } from "../remote/turn.ts";
 import { reportPrompt } from "../report.ts";
-import type { Expectation } from "../structured.ts";
+import type { JsonSchema } from "../schema/types.ts";
 import type { Supervisor } from "../supervisor.ts";
-import { dollarNanos, NO_USAGE, sumUsage } from "../usage.ts";
 import { jobView, PREVIEW } from "../views.ts";
 import { askConsent, type LiveApproval } from "./approval.ts";
 import { park, releaseChild, stopDescendants } from "./cascade.ts";
 import type { LiveConversation } from "./conversation.ts";
-import type { LiveLink } from "./link.ts";
+import { type Review, schemaReview } from "./job-review.ts";
+import { JobUsage } from "./job-usage.ts";
 import { type Draft, storeJob } from "./store-job.ts";
-import { lastMessage } from "./turn-ending.ts";
 
 /** What all the jobs under one root share. */
 export interface Tree {
@@ -29,39 +28,23 @@ export interface Tree {
   jobs: number;
 }
 
-export interface JobPlace {
+export interface JobOptions extends Partial<Pick<JobInput, "needsConsent" | "restored" | "rejoins" | "endsAtOnce">> {
   /** The job that cannot settle before this one: its parent, or for a report the job that it continues. */
   readonly above: LiveJob | undefined;
   readonly tree: Tree;
   readonly config?: Config;
-  readonly expected?: Expectation;
-  readonly needsConsent?: boolean;
-  readonly restored?: JobInput["restored"];
-  /** Ends it before it begins. */
-  readonly endsAtOnce?: Outcome;
+  /** What the reply must fit. */
+  readonly schema?: JsonSchema;
 }
-
-export const wasSentOff = ({ checkpoint, endedAt }: JobRow): boolean => checkpoint !== null && endedAt === null;
 
 /** Carries out what the job's chart decides. */
 export class LiveJob {
   readonly #supervisor: Supervisor;
+  readonly #review: Review | undefined;
   #config: Config | undefined;
   #prompt: readonly ContentBlock[];
-  #asking = 0;
-  /** What the turn before a repair used. The adapter counts each turn from zero. */
-  #earlierUsage = NO_USAGE;
-  #turnUsage = NO_USAGE;
   #lastDescendantAt = -Infinity;
 
-  activity: { readonly text?: string; readonly at: number };
-  /** The `seq` of the last message that has been checked against the schema. */
-  answeredUpTo = 0;
-  /** The way to a remote job's host, once that has failed. */
-  link: LiveLink | undefined;
-  /** Set once its pool has it. */
-  inPool: { readonly waitsFor?: string } | undefined;
-  readonly expected: Expectation | undefined;
   readonly id: string;
   /** As it was at the start. For what changes, read the journal. */
   readonly row: JobRow;
@@ -69,86 +52,71 @@ export class LiveJob {
   readonly tree: Tree;
   readonly above: LiveJob | undefined;
   readonly below = new Set<LiveJob>();
-  readonly approvals = new Set<LiveApproval>();
-  /** Itself, then each job above it. */
+  readonly approvals = new Map<string, LiveApproval>();
+  /** The job itself, then each job above it. */
   readonly lineage: readonly LiveJob[];
-  /** The jobs and conversations whose readers see its events. */
+  /** The jobs and conversations whose readers see this job's events. */
   readonly audience: readonly string[];
   readonly conversation: LiveConversation;
+  readonly usage: JobUsage;
   readonly actor: Actor<typeof jobMachine, JobEvent>;
+  activity: { readonly text?: string; readonly at: number };
+  /** About how many bytes the job's events take. */
+  outputSize = 0;
+  /** For an agent on another machine, once the job has its turn. */
+  remoteTurn: LiveRemoteTurn | undefined;
 
   /** Stores a new job and sets it going. */
-  static create(supervisor: Supervisor, draft: Draft, prompt: readonly ContentBlock[], place: JobPlace): LiveJob {
-    return new LiveJob(supervisor, storeJob(supervisor, draft, prompt, place.above?.row), prompt, place);
+  static create(supervisor: Supervisor, draft: Draft, prompt: readonly ContentBlock[], options: JobOptions): LiveJob {
+    return new LiveJob(supervisor, storeJob(supervisor, draft, prompt, options.above?.row), prompt, options);
   }
 
-  constructor(supervisor: Supervisor, row: JobRow, prompt: readonly ContentBlock[], place: JobPlace) {
-    this.#supervisor = supervisor;
-    this.#config = place.config;
+  constructor(supervisor: Supervisor, row: JobRow, prompt: readonly ContentBlock[], options: JobOptions) {
+    const { above, tree, config, schema, needsConsent = false, ...input } = options;
+    const { limits, budget, remote, pooled } = row.settings;
+    const { interpreter, journal, projection } = (this.#supervisor = supervisor);
+    this.#config = config;
     this.#prompt = prompt;
-    this.activity = { at: row.endedAt ?? row.createdAt };
-    this.expected = place.expected;
+    this.#review = schema && schemaReview(supervisor, row.id, schema);
     this.id = row.id;
     this.row = row;
     this.settings = row.settings;
-    this.tree = place.tree;
-    this.above = place.above;
-    this.lineage = [this, ...(place.above?.lineage ?? [])];
-    this.audience = [row.id, row.conversation, ...(place.above?.audience ?? [])];
+    this.tree = tree;
+    this.above = above;
+    this.lineage = [this, ...(above?.lineage ?? [])];
+    this.audience = [row.id, row.conversation, ...(above?.audience ?? [])];
     this.conversation = supervisor.conversation(row.conversation);
-    const { limits, budget, remote } = row.settings;
-    // With no journal on disk, nobody could ever take it up again.
-    const outlives = remote !== undefined && supervisor.journal.file !== IN_MEMORY;
-    this.actor = supervisor.interpreter.spawn(jobMachine, {
+    this.usage = new JobUsage(supervisor, this);
+    this.activity = { at: row.endedAt ?? row.createdAt };
+    this.actor = interpreter.spawn(jobMachine, {
       input: {
+        ...input,
         depth: row.depth,
         limits,
         budget: budget === null ? null : Number(toNanos(budget)),
-        needsConsent: place.needsConsent ?? false,
-        durable: outlives ? (wasSentOff(row) ? "rejoins" : "starts") : undefined,
-        unplaced: row.settings.pooled,
-        restored: place.restored,
-        endsAtOnce: place.endsAtOnce,
+        needsConsent,
+        needsReview: schema !== undefined,
+        // With no journal on disk, nobody could ever take the job up again.
+        outlivesSupervisor: remote !== undefined && journal.file !== IN_MEMORY,
+        unplaced: pooled,
       },
-      parent: place.above?.actor.scope,
+      parent: above?.actor.scope,
+      project: (now, before) => projection.job(this, now, before),
       perform: (command: JobCommand) => this.#perform(command),
+      onFailure: (failure, command) => this.#onFailure(failure, command),
     });
     supervisor.jobs.set(row.id, this);
-    place.above?.below.add(this);
-    this.conversation.add(this);
+    above?.below.add(this);
+    this.conversation.jobs.add(this);
+    interpreter.onRollback(() => this.unload());
   }
 
+  /** A restored job reads its config when first asked, which can throw. So never ask within a step. */
   get config(): Config {
     return (this.#config ??= loadConfig(this.#supervisor.options.config, this.settings.configFile, this.settings.root));
   }
 
-  /** Billionths of a US dollar that its price will come to at least, and that no budget has counted yet. */
-  get due(): number {
-    const { cost } = this.settings;
-    const { usage, endedAt } = this.#supervisor.journal.jobs.get(this.id)!;
-    return cost && !usage.cost && endedAt === null ? dollarNanos({ ...usage, cost: [cost.estimate] }) : 0;
-  }
-
-  get atWork(): boolean {
-    return !this.actor.snapshot.matches({ settling: "dormant" });
-  }
-
-  /** On the way to its pool, which is not known to be out of reach. */
-  get inTransit(): boolean {
-    const sending = this.conversation.current === this && this.actor.snapshot.matches({ running: "unplaced" });
-    return sending && !this.inPool && !this.link?.outage;
-  }
-
-  waitInPool(waitsFor = this.inPool?.waitsFor): void {
-    if (this.inPool && waitsFor === this.inPool.waitsFor) return;
-    this.#supervisor.interpreter.step(() => {
-      this.inPool = { waitsFor };
-      if (waitsFor !== undefined) this.notice(`Waits for ${waitsFor}.`);
-      this.#supervisor.review(this.conversation);
-    });
-  }
-
-  /** Itself and every unsettled job under it. */
+  /** The job itself and every unsettled job under it. */
   get subtree(): LiveJob[] {
     return [this, ...[...this.below].flatMap((job) => job.subtree)];
   }
@@ -164,31 +132,14 @@ export class LiveJob {
     this.#supervisor.record(this, { type: "notice", text });
   }
 
-  use(change: Partial<Usage>, context?: ContextWindow): void {
-    const { jobs } = this.#supervisor.journal;
-    const before = jobs.get(this.id)!.usage;
-    const usage = charged(
-      this.row,
-      sumUsage([this.#earlierUsage, (this.#turnUsage = { ...this.#turnUsage, ...change })]),
-    );
-    jobs.update(this.id, { usage });
-    this.#supervisor.record(this, { type: "usage", usage, context });
-    const nanos = dollarNanos(usage) - dollarNanos(before);
-    if (nanos > 0)
-      for (const job of this.lineage) if (job.settings.budget !== null) job.actor.send({ type: "spent", nanos });
+  /** Leaves the job to the journal. */
+  unload(): void {
+    this.#supervisor.jobs.delete(this.id);
+    this.above?.below.delete(this);
+    this.conversation.jobs.delete(this);
   }
 
-  noteAsking(change: number): void {
-    const { jobs } = this.#supervisor.journal;
-    const { startedAt, endedAt } = jobs.get(this.id)!;
-    this.#asking += change;
-    if (endedAt === null)
-      jobs.update(this.id, {
-        status: this.#asking > 0 ? "awaiting_approval" : startedAt === null ? "queued" : "running",
-      });
-  }
-
-  #perform(command: JobCommand): void {
+  #perform(command: JobCommand): Task<JobEvent> | void {
     const { journal, interpreter } = this.#supervisor;
     const { id: job, conversation } = this;
     switch (command.type) {
@@ -197,14 +148,21 @@ export class LiveJob {
       case "enqueue":
         return conversation.actor.send({ type: "enqueue", job, mayWait: true });
       case "announce":
-        if (!this.actor.snapshot.context.unplaced) this.#markStarted();
         return this.#announce();
-      case "markStarted":
-        return this.#markStarted();
       case "measureQuiet": {
-        const quietFor = Math.min(conversation.child.busy?.quietFor() ?? 0, interpreter.now() - this.#lastDescendantAt);
+        const sinceDescendant = interpreter.elapsed() - this.#lastDescendantAt;
+        const quietFor = Math.min(conversation.child.busy?.quietFor() ?? 0, sinceDescendant);
         return this.actor.send({ type: "quiet", quietFor });
       }
+      case "review":
+        return this.#review && task(this.#review);
+      case "keepOutput":
+        return journal.jobs.update(job, { output: command.output });
+      case "takeFurtherTurn":
+        this.#prompt = command.further.prompt;
+        this.usage.beginFurtherTurn();
+        conversation.child.take(this);
+        return this.notice(command.further.notice);
       case "abortTurn":
         return conversation.actor.send({ type: "abort", job, force: command.force });
       case "releaseChild":
@@ -215,15 +173,15 @@ export class LiveJob {
         return stopDescendants(this.#supervisor, this);
       case "end":
         return this.#end(command.outcome);
+      case "leaveConversation":
+        return conversation.actor.send({ type: "jobEnded", job });
       case "requestReport":
         return conversation.actor.send({ type: "owe", job });
       case "report":
         for (const result of command.results) journal.jobs.update(result, { collected: true });
-        return this.#continue(reportPrompt(this.#supervisor, command.results), command.results);
-      case "repair":
-        return this.#repair(command.flaw);
+        return this.#startReport(reportPrompt(this.#supervisor, command.results), command.results);
       case "failLate":
-        return this.#continue([], [], command.outcome);
+        return this.#startReport([], [], command.outcome);
       case "settle":
         return this.#settle();
       case "refuse":
@@ -231,19 +189,13 @@ export class LiveJob {
     }
   }
 
-  #markStarted(): void {
-    const { journal, interpreter } = this.#supervisor;
-    journal.jobs.update(this.id, { status: "running", startedAt: this.row.startedAt ?? interpreter.now() });
-    if (this.settings.pooled) this.#supervisor.review(this.conversation);
-  }
-
-  #repair(flaw: string): void {
-    const { text, seq } = lastMessage(this.#supervisor.journal, this.id, 0);
-    this.answeredUpTo = seq;
-    this.#prompt = this.expected!.repairPrompt(text, flaw);
-    [this.#earlierUsage, this.#turnUsage] = [this.#turnUsage, NO_USAGE];
-    this.notice(`The reply does not fit the schema (${flaw}), so the agent gets a turn to repair it.`);
-    this.conversation.child.take(this);
+  /** Whatever goes wrong in a job's own work fails that job, and with it only what lies below. */
+  #onFailure(failure: Failure, command: JobCommand | undefined): JobEvent | void {
+    // The chart counts on a report, which now has the last word without a turn.
+    if (command?.type === "report") return this.#startReport([], command.results, failed(failure));
+    if (command?.type === "failLate") return { type: "descendantSettled", result: null };
+    if (this.actor.snapshot.context.ended) return this.notice(`agentctl met an error: ${failure.message}`);
+    return { type: "stop", outcome: failed(failure), force: true };
   }
 
   /** Every job has one `job_started`, even a job that never got its turn. */
@@ -255,68 +207,35 @@ export class LiveJob {
   }
 
   #end(outcome: Outcome): void {
-    const { journal, interpreter } = this.#supervisor;
-    const { usage, startedAt } = journal.jobs.get(this.id)!;
-    const endedAt = interpreter.now();
     this.#announce();
-    this.link?.actor.send({ type: "end" });
-    if (
-      startedAt !== null &&
-      this.lineage.some((job) => job.settings.budget !== null) &&
-      !usage.cost?.some(({ currency }) => currency === "USD")
-    ) {
+    if (this.usage.escapesBudget)
       this.notice(`${this.row.agent} reported no cost in US dollars, so the budget cannot bind it.`);
-    }
-    journal.jobs.update(this.id, {
-      status: outcome.status,
-      stopReason: outcome.stopReason ?? null,
-      error: outcome.error ?? null,
-      endedAt,
-    });
-    journal.conversations.update(this.row.conversation, { updatedAt: endedAt });
-    if (outcome.error?.code === "agent.unsupported") this.#takeBackChoices();
     const { background } = this.conversation;
     this.#supervisor.record(this, { type: "job_ended", ...outcome, ...(background.length > 0 && { background }) });
-    this.conversation.actor.send({ type: "jobEnded", job: this.id });
+    if (outcome.error?.code === "agent.unsupported") this.conversation.takeBackRefusedOptions();
   }
 
-  /** A model or effort that the agent refused must not fail every later turn too. */
-  #takeBackChoices(): void {
-    const { jobs, conversations } = this.#supervisor.journal;
-    const { id, settings } = conversations.get(this.row.conversation)!;
-    const accepted = jobs.of(id).findLast(({ error }) => error?.code !== "agent.unsupported")?.settings;
-    conversations.update(id, {
-      settings: { ...settings, model: accepted?.model ?? null, effort: accepted?.effort ?? null },
-    });
-  }
-
-  #continue(prompt: readonly ContentBlock[], results: readonly string[], endsAtOnce?: Outcome): void {
-    const settings = { ...this.settings, budget: null, closeWhenSettled: false, results };
-    const draft = {
-      conversation: this.row.conversation,
-      depth: this.row.depth,
-      origin: "report",
-      owner: this.row.owner,
-      idempotencyKey: null,
-      settings,
-    } as const;
+  #startReport(prompt: readonly ContentBlock[], results: readonly string[], endsAtOnce?: Outcome): void {
+    const { conversation, depth, owner } = this.row;
+    const settings = { ...this.settings, budget: null, closeWhenSettled: false, steeredBy: undefined, results };
+    const draft = { conversation, depth, origin: "report", owner, idempotencyKey: null, settings } as const;
     LiveJob.create(this.#supervisor, draft, prompt, { above: this, tree: this.tree, config: this.#config, endsAtOnce });
   }
 
   #settle(): void {
-    const { journal, jobs, changes, interpreter } = this.#supervisor;
-    journal.jobs.update(this.id, { settled: true });
-    jobs.delete(this.id);
-    changes.touch(this.audience);
-    this.conversation.remove(this);
-    if (this.settings.closeWhenSettled) this.conversation.actor.send({ type: "close" });
-    else if (this.settings.parkWhenSettled) park(this.#supervisor, this.conversation.id);
-    const settled = () =>
-      ({ type: "job_ended", job: jobView(this.#supervisor, journal.jobs.get(this.id)!, PREVIEW) }) as const;
-    if (!this.above) return this.#supervisor.notifier.tell(this, settled);
-    this.above.below.delete(this);
-    this.above.#lastDescendantAt = interpreter.now();
-    const reportable = this.row.origin !== "report" && this.above.settings.takesReports;
-    this.above.actor.send({ type: "descendantSettled", result: reportable ? this.id : null });
+    const { journal, interpreter, notifier } = this.#supervisor;
+    const { above, conversation, settings } = this;
+    if (settings.closeWhenSettled) conversation.actor.send({ type: "close" });
+    if (above) {
+      above.#lastDescendantAt = interpreter.elapsed();
+      const reportable = this.row.origin !== "report" && above.settings.takesReports;
+      above.actor.send({ type: "descendantSettled", result: reportable ? this.id : null });
+    } else {
+      notifier.tell(this, () => ({
+        type: "job_ended",
+        job: jobView(this.#supervisor, journal.jobs.get(this.id)!, PREVIEW),
+      }));
+    }
+    if (settings.parkWhenSettled && !settings.closeWhenSettled) park(this.#supervisor, conversation.id);
   }
 }

@@ -1,5 +1,5 @@
 import { createHash, type KeyObject } from "node:crypto";
-import type { Checkpoint } from "../../../adapters/agents/remote/turn.ts";
+import type { Checkpoint } from "../../../adapters/agents/transport.ts";
 import { ancestry, type JobRow } from "../../../adapters/journal/jobs.ts";
 import type { Journal } from "../../../adapters/journal/journal.ts";
 import { storable } from "../../../adapters/journal/store.ts";

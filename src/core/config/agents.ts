@@ -1,39 +1,41 @@
 import type { FormatName } from "../../../adapters/agents/cli/format.ts";
 import { PRESETS } from "../../../adapters/agents/presets/index.ts";
 import type { Preset, Quirks } from "../../../adapters/agents/presets/preset.ts";
-import { type Abilities, abilitiesOf, type Protocol } from "../../../adapters/agents/protocols.ts";
+import { type Abilities, isRemote, type Protocol } from "../../../adapters/agents/protocol.ts";
+import { DEFAULT_PROTOCOL, PROTOCOLS } from "../../../adapters/agents/protocols.ts";
 import { type Environment, which } from "../../../adapters/process/which.ts";
-import { installCommand, isInstalled, requireInstalled } from "../../../adapters/temporal/packages.ts";
 import type { McpServer } from "../../../machines/domain/content.ts";
 import { AgentctlError, type ErrorCode, type Failure } from "../../../machines/domain/failure.ts";
 import type { Price } from "../../../machines/domain/money.ts";
+import { AGENT_OPTIONS, type AgentOptions, mapAgentOptions } from "../../../machines/domain/turn-settings.ts";
 import type { AgentInfo } from "../../api/records.ts";
 import { didYouMean } from "../../api/suggest.ts";
 import { expandPath } from "../../home.ts";
 import { programPath } from "../../programs.ts";
 import { agentEnvironment } from "../endpoint.ts";
-import type { Config } from "./load.ts";
+import type { AgentEntry, Config } from "./load.ts";
 
 /** Failures that another agent would not share. */
 const UNAVAILABLE: readonly ErrorCode[] = ["agent.auth_required", "agent.quota", "agent.not_installed"];
 
 /** A preset with the user's entry laid over it. */
-export interface AgentSpec {
+export interface AgentSpec extends AgentOptions {
   readonly name: string;
+  /** As callers see it. An agent that is code has `custom`. */
+  readonly protocolName: string;
   readonly protocol: Protocol;
+  readonly entry: AgentEntry;
   readonly format: FormatName;
   readonly abilities: Abilities;
-  /** For a remote agent, its URL. */
+  /** For an agent on another machine, its address. */
   readonly command: string;
   readonly credential: Config["agents"][string]["credential"];
   readonly price: Price | null;
   readonly args: readonly string[];
   readonly env: Environment;
   readonly unsetEnv: readonly string[];
-  /** It neither runs nor writes anything unasked, so an approval mode can govern it. */
+  /** The agent neither runs nor writes anything unasked, so an approval mode can govern it. */
   readonly asks: boolean;
-  readonly model: string | null;
-  readonly effort: string | null;
   readonly systemPrompt: string | null;
   readonly mcpServers: readonly McpServer[];
   readonly install: string | undefined;
@@ -51,10 +53,16 @@ function sourcesOf(
 ): { entry: Config["agents"][string] | undefined; preset: Preset | undefined } {
   const entry = Object.hasOwn(config.agents, name) ? config.agents[name] : undefined;
   if (name === "demo" && !entry)
-    return { entry, preset: { protocol: "acp", command: process.execPath, args: [programPath("demo-agent")] } };
+    return {
+      entry,
+      preset: { protocol: DEFAULT_PROTOCOL, command: process.execPath, args: [programPath("demo-agent")] },
+    };
   const preset = Object.hasOwn(PRESETS, name) ? PRESETS[name] : undefined;
   // A preset's quirks make no sense in another protocol.
-  return { entry, preset: (entry?.protocol ?? preset?.protocol) === preset?.protocol ? preset : undefined };
+  return {
+    entry,
+    preset: !entry?.own && (entry?.protocol ?? preset?.protocol) === preset?.protocol ? preset : undefined,
+  };
 }
 
 /** No shell stands between the config and the program to do this. */
@@ -69,17 +77,18 @@ export function findAgent(config: Config, name: string): AgentSpec {
       `There is no agent "${name}".${didYouMean(name, agentNames(config))} ${way}`,
     );
   }
-  const protocol = entry?.protocol ?? preset?.protocol ?? "acp";
+  const protocolName = entry?.protocol ?? preset?.protocol ?? DEFAULT_PROTOCOL;
+  const protocol: Protocol = entry?.own ?? PROTOCOLS[protocolName];
   const format = entry?.format ?? preset?.format ?? "text";
+  const abilities = protocol.abilities(format);
   return {
     name,
+    protocolName: entry?.own ? "custom" : protocolName,
     protocol,
+    entry: entry ?? {},
     format,
-    abilities: abilitiesOf(protocol, format),
-    command:
-      protocol === "temporal"
-        ? `temporal://${entry!.address}/${entry!.pool}`
-        : (entry?.url ?? withHome(entry?.command ?? preset!.command)),
+    abilities,
+    command: isRemote(protocol) ? protocol.address(entry ?? {}) : withHome(entry?.command ?? preset?.command ?? name),
     credential: entry?.credential,
     price: entry?.price ?? null,
     args: (entry?.args ?? preset?.args ?? []).map(withHome),
@@ -88,12 +97,11 @@ export function findAgent(config: Config, name: string): AgentSpec {
     unsetEnv: [
       ...(entry?.unsetEnv ?? []),
       ...Object.values(config.agents).flatMap(
-        ({ url, address, credential }) => ((url ?? address) && credential?.env) || [],
+        (other) => (other.protocol && isRemote(PROTOCOLS[other.protocol]) && other.credential?.env) || [],
       ),
     ],
-    asks: entry?.asks ?? preset?.asks ?? !(protocol === "cli" && format === "text"),
-    model: entry?.model ?? null,
-    effort: entry?.effort ?? null,
+    asks: entry?.asks ?? preset?.asks ?? !abilities.actsUnasked,
+    ...mapAgentOptions((option) => entry?.[option] ?? null),
     systemPrompt: entry?.systemPrompt ?? null,
     mcpServers: Object.entries(entry?.mcpServers ?? {}).map(([server, { command, args = [], env = {} }]) => ({
       name: server,
@@ -106,13 +114,13 @@ export function findAgent(config: Config, name: string): AgentSpec {
   };
 }
 
-function pathOf({ protocol, abilities, command }: AgentSpec, env: Environment, cwd: string): string | undefined {
-  if (protocol === "temporal" && !isInstalled("@temporalio/client")) return undefined;
-  return abilities.elsewhere ? command : which(command, env, cwd);
+function pathOf({ protocol, command }: AgentSpec, env: Environment, cwd: string): string | undefined {
+  if (protocol.needs?.isInstalled() === false) return undefined;
+  return isRemote(protocol) ? command : which(command, env, cwd);
 }
 
 export function locate(agent: AgentSpec, env: Environment, cwd: string): string {
-  if (agent.protocol === "temporal") requireInstalled(agent.name, "@temporalio/client");
+  agent.protocol.needs?.require(agent.name);
   const found = pathOf(agent, env, cwd);
   if (found !== undefined) return found;
   const way = agent.install ? `Install it with: ${agent.install}` : "Install it, or correct its command in the config.";
@@ -127,16 +135,16 @@ export function describeAgents(config: Config, rootEnv: Environment, cwd: string
   return agentNames(config).map((name) => {
     const { entry, preset } = sourcesOf(config, name);
     const agent = findAgent(config, name);
-    const { protocol, abilities, command, args, asks, model, effort } = agent;
+    const { protocol, abilities, command, args, asks } = agent;
     const path = pathOf(agent, agentEnvironment(rootEnv, agent), cwd) ?? null;
-    // An ACP agent says what it takes only once it runs, so its preset or the user must.
-    const known = (["model", "effort"] as const).filter((option) =>
-      protocol === "acp" || protocol === "custom" ? agent[option] !== null : abilities[option],
+    // Where an agent says what it takes only once it runs, its preset or the user must.
+    const known = AGENT_OPTIONS.filter((option) =>
+      abilities.optionsUnknown ? agent[option] !== null : abilities[option],
     );
     return {
       name,
-      protocol,
-      format: protocol === "cli" ? agent.format : null,
+      protocol: agent.protocolName,
+      format: "format" in protocol.keys ? agent.format : null,
       command,
       args,
       installed: path !== null,
@@ -144,11 +152,10 @@ export function describeAgents(config: Config, rootEnv: Environment, cwd: string
       preset: preset !== undefined,
       configured: entry !== undefined,
       tested: preset?.tested ?? null,
-      install: protocol === "temporal" ? installCommand("@temporalio/client") : (preset?.install ?? null),
+      install: protocol.needs?.install() ?? preset?.install ?? null,
       asks,
       takes: entry?.takes ?? preset?.takes ?? known,
-      model,
-      effort,
+      ...mapAgentOptions((option) => agent[option]),
       useFor: entry?.useFor ?? null,
       price: agent.price,
     };

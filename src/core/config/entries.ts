@@ -1,18 +1,13 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { ask } from "../../../adapters/agents/remote/client.ts";
-import { PUBLIC_KEY } from "../../../adapters/receipts/signature.ts";
+import { isRemote, type Protocol } from "../../../adapters/agents/protocol.ts";
+import { DEFAULT_PROTOCOL, PROTOCOLS } from "../../../adapters/agents/protocols.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { AgentConfig } from "../../api/orchestrator.ts";
 import { masked } from "../../text/secrets.ts";
-import {
-  checkCredential,
-  credentialFolder,
-  readCertificate,
-  readIfThere,
-  storeCredential,
-} from "../secrets/credentials.ts";
+import { credentialReader } from "../secrets/credential-reader.ts";
+import { checkCredential, credentialFolder, readIfThere, storeCredential } from "../secrets/credentials.ts";
 import { Secrets } from "../secrets/secrets.ts";
 import { editAgent } from "./edit.ts";
 import { checkConfig, readConfigFile } from "./file.ts";
@@ -33,14 +28,14 @@ function refusePlainSecrets({ env = {} }: AgentConfig): void {
   }
 }
 
-/** The host's key as it is today. */
-async function pinned(entry: AgentConfig, token: string | undefined): Promise<AgentConfig> {
-  if (entry.protocol !== "remote" || entry.publicKey !== undefined) return entry;
-  const identity = await ask({ url: entry.url!, token, ca: readCertificate(entry.ca) }, "/identity").catch(
-    () => undefined,
-  );
-  const publicKey = String((identity as { publicKey?: unknown } | undefined)?.publicKey);
-  return PUBLIC_KEY.test(publicKey) ? { ...entry, publicKey } : entry;
+/** With what the other side has to say of itself, such as its key. `secret` is not stored yet. */
+async function pinned(name: string, entry: AgentConfig, secret: string | undefined): Promise<AgentConfig> {
+  const protocol: Protocol = PROTOCOLS[entry.protocol ?? DEFAULT_PROTOCOL];
+  if (!isRemote(protocol)) return entry;
+  const [holder, secrets] = [{ name, credential: entry.credential }, new Secrets()];
+  const credential = (): string | undefined => secret ?? readIfThere(holder, process.env, secrets);
+  const read = { ...credentialReader(holder, process.env, secrets), credential };
+  return { ...entry, ...(await protocol.pin?.(name, { ...entry }, read)) };
 }
 
 export async function addAgent(
@@ -55,10 +50,7 @@ export async function addAgent(
   const draft = value === undefined ? given : { ...given, credential: { ...given.credential, file: store } };
   checkConfig({ agents: { [name]: draft } }, () => "Nothing was changed");
   refusePlainSecrets(draft);
-  const entry = await pinned(
-    draft,
-    value ?? readIfThere({ name, credential: draft.credential }, process.env, new Secrets()),
-  );
+  const entry = await pinned(name, draft, value);
   try {
     if (value !== undefined) storeCredential(store, value);
     editAgent(file, name, entry);

@@ -1,14 +1,15 @@
 import { existsSync } from "node:fs";
 import { PRESETS } from "../../../adapters/agents/presets/index.ts";
-import type { Protocol } from "../../../adapters/agents/protocols.ts";
+import { isRemote, type Protocol } from "../../../adapters/agents/protocol.ts";
+import { PROTOCOLS } from "../../../adapters/agents/protocols.ts";
 import { type ApproveMode, tighter } from "../../../machines/domain/approval.ts";
 import type { Limits } from "../../../machines/domain/limits.ts";
-import type { Adapter } from "../../api/adapter.ts";
 import { adoptedRules } from "../learning/files.ts";
+import type { Agent } from "./agent-schema.ts";
 import { readConfigFile } from "./file.ts";
 import { loadPlugin, type Plugin } from "./plugins.ts";
 import { findProject, type Project } from "./project.ts";
-import { type ConfigFile, namesNoProgram, type Rule } from "./schema.ts";
+import { type ConfigFile, type Rule } from "./schema.ts";
 
 const MINUTE = 60_000;
 const HOUR = 60 * MINUTE;
@@ -27,10 +28,9 @@ const DEFAULT_LIMITS: Limits = {
   conversationTimeout: 24 * HOUR,
 };
 
-/** An embedder's agent may be code. */
-export type AgentEntry = Omit<NonNullable<ConfigFile["agents"]>[string], "protocol"> & {
-  readonly protocol?: Protocol;
-  readonly adapter?: Adapter;
+export type AgentEntry = Agent & {
+  /** For an agent that is code, and so has a protocol of its own. */
+  readonly own?: Protocol;
 };
 export type InlineConfig = Omit<ConfigFile, "agents"> & { readonly agents?: Readonly<Record<string, AgentEntry>> };
 
@@ -92,12 +92,15 @@ function pluginsOf({ file, settings, trust }: Project): Plugin[] {
   );
 }
 
+const namesNoProgram = ({ command, protocol }: AgentEntry): boolean =>
+  command === undefined && !(protocol && isRemote(PROTOCOLS[protocol]));
+
 /** A plugin's agents are presets: an entry of the same name extends one. */
 function withPresets(plugins: readonly Plugin[], entries: Config["agents"]): Config["agents"] {
   const agents = new Map(plugins.flatMap((plugin) => Object.entries(plugin.agents)));
   for (const [name, entry] of Object.entries(entries)) {
     if (namesNoProgram(entry) && agents.has(name)) agents.set(name, { ...agents.get(name), ...entry });
-    // Otherwise it extends an agent of a plugin that did not load.
+    // Otherwise the entry extends an agent of a plugin that did not load.
     else if (!namesNoProgram(entry) || Object.hasOwn(PRESETS, name)) agents.set(name, entry);
   }
   return Object.fromEntries(agents);

@@ -1,3 +1,4 @@
+import { inProcess } from "../../../adapters/agents/in-process/protocol.ts";
 import { isRecord } from "../../../adapters/wire/message.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Adapter, AgentFunction } from "../../api/adapter.ts";
@@ -27,12 +28,12 @@ export function checkSettings(settings: Readonly<Record<string, unknown>>, where
     if (!isRecord(entry) || !("adapter" in entry)) return [name, entry];
     const { adapter: _, ...rest } = entry;
     adapters.set(name, adapterOf(where, name, entry));
-    // It runs in this very program.
+    // The agent runs in this very program.
     return [name, { ...rest, command: process.execPath }];
   });
   const checked = checkConfig({ ...settings, agents: Object.fromEntries(agents) as unknown }, () => where);
   const own = [...adapters].map(
-    ([name, adapter]) => [name, { ...checked.agents![name], protocol: "custom", adapter }] as const,
+    ([name, adapter]) => [name, { ...checked.agents![name], own: inProcess(adapter) }] as const,
   );
   return { ...checked, agents: { ...checked.agents, ...Object.fromEntries(own) } };
 }

@@ -29,7 +29,7 @@ export interface Asker {
 
 function withinBudget(root: LiveJob, { amount, currency }: Money): boolean {
   const { budget, spent: counted } = root.actor.snapshot.context;
-  const spent = root.subtree.reduce((sum, { due }) => sum + due, counted);
+  const spent = root.subtree.reduce((sum, { usage }) => sum + usage.due, counted);
   return budget !== null && currency === "USD" && spent < budget && spent + Number(toNanos(amount)) <= budget;
 }
 

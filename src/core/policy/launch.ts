@@ -1,8 +1,8 @@
+import type { PermissionRequest } from "../../../adapters/agents/adapter.ts";
 import { type ContentBlock, textOf } from "../../../machines/domain/content.ts";
 import type { LiveJob } from "../actors/job.ts";
 import { type AgentSpec, findAgent } from "../config/agents.ts";
 import { describeCost } from "./cost.ts";
-import type { Request } from "./ruling.ts";
 
 /** An agent that never asks can do anything once it runs, so the question is whether it may run at all. */
 export function isUngoverned({ asks }: AgentSpec, { approve }: LiveJob["settings"], nested: boolean): boolean {
@@ -12,7 +12,7 @@ export function isUngoverned({ asks }: AgentSpec, { approve }: LiveJob["settings
 export function launchRequest(
   { config, row, settings: { cost }, conversation: { cwd } }: LiveJob,
   blocks: readonly ContentBlock[],
-): Request {
+): PermissionRequest {
   const agent = findAgent(config, row.agent);
   const program = [agent.command, ...agent.args].join(" ");
   const prompt = textOf(blocks);

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { McpServer } from "../../../machines/domain/content.ts";
 import type { Results } from "../../api/backend.ts";
 import type { Checked } from "../../api/requests.ts";
-import { hold } from "../actors/attachment.ts";
+import { spawnAttachment } from "../actors/attachment.ts";
 import { revive } from "../recovery.ts";
 import { conversationView, jobView } from "../views.ts";
 import type { Caller } from "./caller.ts";
@@ -17,17 +17,20 @@ function foreign(servers: readonly McpServer[]): McpServer[] {
 }
 
 /** Takes the conversation, or renews the caller's lease on it. */
-export function attach(caller: Caller, { id, parting, mcpServers }: Checked<"attach">): Results["attach"] {
+export async function attach(
+  caller: Caller,
+  { id, parting, mcpServers }: Checked<"attach">,
+): Promise<Results["attach"]> {
   const { supervisor } = caller;
   const { journal, interpreter } = supervisor;
   const row = findConversation(caller, id);
-  const live = interpreter.request(() => {
-    const conversation = supervisor.conversation(id);
+  const live = await interpreter.request(() => {
+    const conversation = supervisor.conversation(findConversation(caller, id).id);
     const { attachment, child } = conversation;
     const renewal = { type: "attach", caller: caller.id, parting } as const;
     attachment?.check(renewal);
     if (attachment) attachment.send(renewal);
-    else hold(supervisor, conversation, { handle: id, holder: caller.id, parting });
+    else spawnAttachment(supervisor, conversation, { handle: id, holder: caller.id, parting });
 
     const servers = foreign(mcpServers);
     // An agent takes its servers as it starts.
@@ -56,7 +59,9 @@ export async function detach(caller: Caller, { id, parting }: Checked<"detach">)
   const holding = conversation?.attachment?.snapshot.context;
   if (!conversation || holding?.holder !== caller.id) return {};
   const jobs = [...conversation.jobs].map((job) => job.id);
-  supervisor.interpreter.request(() => conversation.attachment!.send({ type: "detach", caller: caller.id, parting }));
+  await supervisor.interpreter.request(() =>
+    conversation.attachment?.send({ type: "detach", caller: caller.id, parting }),
+  );
   if ((parting ?? holding.parting) !== "keep") await allStopped(supervisor, id, jobs);
   return {};
 }

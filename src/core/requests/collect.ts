@@ -1,16 +1,21 @@
 import type { JobRow } from "../../../adapters/journal/jobs.ts";
 import type { Caller } from "./caller.ts";
 
-/** A result that its parent has seen needs no report. */
-export function collect({ supervisor, inside }: Caller, rows: readonly JobRow[]): void {
+/** A result that its parent has seen needs no report. Call with the rows that an answer is about to carry. */
+export function collect({ supervisor, inside, pid }: Caller, rows: readonly JobRow[]): void {
+  const results = rows.filter(({ settled, collected }) => settled && !collected);
   // An agent can end its turn with a call still open. Its model never sees that answer.
-  if (!inside?.job.actor.snapshot.matches("running")) return;
-  supervisor.interpreter.step(() => {
-    for (const { id, parent, settled, collected } of rows) {
-      const owner = supervisor.jobs.get(parent ?? "");
-      if (!settled || collected || owner?.conversation !== inside.job.conversation) continue;
-      supervisor.journal.jobs.update(id, { collected: true });
-      owner.actor.send({ type: "collected", result: id });
-    }
-  });
+  if (results.length === 0 || !inside?.job.actor.snapshot.matches("running")) return;
+  const confirm = (): void =>
+    supervisor.interpreter.step(() => {
+      for (const { id, parent } of results) {
+        const owner = supervisor.jobs.get(parent ?? "");
+        if (owner?.conversation !== inside.job.conversation) continue;
+        supervisor.journal.jobs.update(id, { collected: true });
+        owner.actor.send({ type: "collected", result: id });
+      }
+    });
+  // Only a caller in this very process has its answer at once.
+  if (pid === undefined) confirm();
+  else inside.answers.add(confirm);
 }

@@ -1,45 +1,46 @@
-import { FORMATS } from "../../../adapters/agents/cli/formats.ts";
+import { isRemote } from "../../../adapters/agents/protocol.ts";
 import { locateCheckout } from "../../../adapters/git/worktree.ts";
 import { formatDuration } from "../../../machines/domain/duration.ts";
+import { turnSettingsOf } from "../../../machines/domain/turn-settings.ts";
 import type { Results } from "../../api/backend.ts";
 import type { Checked } from "../../api/requests.ts";
+import { resolveAndCheck } from "../admission/check.ts";
+import { cloneSourceOf } from "../admission/checkout.ts";
+import { checkPrompt } from "../admission/fitness.ts";
 import { estimateFor } from "../policy/cost.ts";
-import { expectation } from "../structured.ts";
+import { checkSchema } from "../schema/check.ts";
 import type { Caller } from "./caller.ts";
-import { sourceOf } from "./clones.ts";
-import { checkPrompt } from "./plan.ts";
-import { vet } from "./vet.ts";
 
 /** Every check of `start` but that of consent to a price, and none of its changes. */
-export async function preview(caller: Caller, request: Checked<"preview">): Promise<Results["preview"]> {
+export async function preview(
+  caller: Caller,
+  request: Checked<"preview">,
+  signal?: AbortSignal,
+): Promise<Results["preview"]> {
   checkPrompt(request);
-  if (request.schema) await expectation(request.schema);
-  const vetted = caller.supervisor.interpreter.request(() => vet(caller, request));
-  const { planned, tree, command, depth, existing } = vetted;
-  const { agent, cwd, settings, notices } = planned;
-  if (request.worktree) await locateCheckout(cwd, tree.env!);
-  sourceOf(caller, request, vetted);
+  if (request.schema) await checkSchema(await caller.supervisor.threads(), request.schema, signal);
+  const resolved = resolveAndCheck(caller, request);
+  const { agent, cwd, env, settings, notices, command, depth, existing } = resolved;
+  if (request.worktree) await locateCheckout(cwd, env);
+  cloneSourceOf(caller, resolved);
 
-  const { approve, model, effort, budget, limits } = settings;
-  const program = { command, args: agent.args, cwd, env: {} };
-  const call = {
+  const { approve, budget, limits } = settings;
+  const invocation = {
     ...agent,
-    program,
-    approve,
-    model,
-    effort,
+    ...turnSettingsOf(settings),
+    program: { command, args: agent.args, cwd, env: {} },
     tools: null,
     resume: undefined,
     host: { file: (name: string) => name },
   };
-  const flags = agent.protocol === "cli" ? FORMATS[agent.format].args(call) : [];
+  const flags = isRemote(agent.protocol) ? [] : (agent.protocol.turnArgs?.(agent.format, invocation) ?? []);
   const shown = Object.entries(limits).map(([name, value]) => [
     name,
     /timeout|grace/i.test(name) ? formatDuration(value) : value,
   ]);
   return {
     agent: agent.name,
-    protocol: agent.protocol,
+    protocol: agent.protocolName,
     remote: agent.abilities.elsewhere !== undefined,
     conversation: existing?.id ?? null,
     command,
@@ -47,10 +48,8 @@ export async function preview(caller: Caller, request: Checked<"preview">): Prom
     cwd,
     worktree: request.worktree ?? false,
     depth,
-    approve,
+    ...turnSettingsOf(settings),
     mayWrite: !agent.asks || approve === "all" || (approve === "ask" && agent.abilities.relaysApprovals),
-    model,
-    effort,
     budget,
     cost: agent.price && { price: agent.price, estimate: estimateFor(agent.price, request.prompt) },
     limits: Object.fromEntries(shown) as Record<string, string | number>,

@@ -2,7 +2,8 @@ import { tmpdir } from "node:os";
 import * as Effect from "effect/Effect";
 import * as Exit from "effect/Exit";
 import * as Scope from "effect/Scope";
-import type { Launch, Turn } from "../../../adapters/agents/adapter.ts";
+import { acp } from "../../../adapters/agents/acp/protocol.ts";
+import type { Adapter, Launch, Turn } from "../../../adapters/agents/adapter.ts";
 import { Journal } from "../../../adapters/journal/journal.ts";
 import { IN_MEMORY } from "../../../adapters/journal/open.ts";
 import type { Backend } from "../../api/backend.ts";
@@ -29,9 +30,13 @@ export const LIMITS = {
 };
 export const CWD = tmpdir();
 
-const AGENTS = Object.fromEntries(
-  TEMPERAMENTS.map((name) => [name, { command: process.execPath, asks: name !== "unasking" }]),
-);
+const agentsOf = (start: Adapter) =>
+  Object.fromEntries(
+    TEMPERAMENTS.map((name) => [
+      name,
+      { command: process.execPath, asks: name !== "unasking", own: { ...acp, start } },
+    ]),
+  );
 
 export class Crash extends Error {}
 
@@ -110,8 +115,7 @@ export class Stage {
     const make = Supervisor.make({
       journal: this.journal,
       endpoint: { folder: CWD, socket: "", cli: "" },
-      adapters: { acp: conjure },
-      config: { file: null, inline: { agents: AGENTS, limits: LIMITS } },
+      config: { file: null, inline: { agents: agentsOf(conjure), limits: LIMITS } },
       log() {},
       onFault: (error) => {
         if (!(error instanceof Crash)) this.faults.push(error);
@@ -121,7 +125,7 @@ export class Stage {
     [this.#scope, this.#clients, this.#ended] = [Scope.makeUnsafe(), new Map(), false];
     this.supervisor = Effect.runSync(Scope.provide(onClock(make, this.clock), this.#scope));
     this.lives++;
-    recover(this.supervisor);
+    recover(this.supervisor).catch(() => {});
   }
 
   /** Closing the scope stands for the watchdog. What the supervisor had in memory goes with it. */

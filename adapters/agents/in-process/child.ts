@@ -1,38 +1,29 @@
-import type { Child, Launch, Turn } from "../../../adapters/agents/adapter.ts";
-import { outcomeOf } from "../../../adapters/agents/failures.ts";
-import type { SupervisedProcess } from "../../../adapters/process/supervised.ts";
 import { textOf } from "../../../machines/domain/content.ts";
 import { AgentctlError, errorOf, type Failure, messageOf } from "../../../machines/domain/failure.ts";
 import { failed, type Outcome } from "../../../machines/domain/outcome.ts";
-import type { Adapter, Session, SessionContext } from "../../api/adapter.ts";
-import type { Orchestrator } from "../../api/orchestrator.ts";
-import { storable, Voice } from "./voice.ts";
-
-export interface Surroundings {
-  readonly now: () => number;
-  /** The interface as this child has it. */
-  readonly inside: () => Orchestrator;
-}
+import type { SupervisedProcess } from "../../process/supervised.ts";
+import type { Child, Launch, Turn } from "../adapter.ts";
+import { outcomeOf } from "../failures.ts";
+import type { OwnAdapter, OwnSession, SessionContext } from "./contract.ts";
+import { storable, TurnOutput } from "./turn-output.ts";
 
 /** An embedder's adapter, held to the contract of our own. Code in this process cannot be killed, only disowned. */
-export class CustomChild implements Child {
+export class InProcessChild implements Child {
   readonly #launch: Launch;
-  readonly #adapter: Adapter;
-  readonly #surroundings: Surroundings;
+  readonly #adapter: OwnAdapter;
   readonly #processes = new Set<SupervisedProcess>();
   readonly #death = Promise.withResolvers<Failure>();
-  #starting: Promise<Session> | undefined;
+  #starting: Promise<OwnSession> | undefined;
   #closing: Promise<void> | undefined;
   #saved: unknown;
   #disowned = false;
-  #turn: { readonly voice: Voice; readonly stop: AbortController } | undefined;
+  #turn: { readonly output: TurnOutput; readonly stop: AbortController } | undefined;
 
   readonly died: Promise<Failure> = this.#death.promise;
 
-  constructor(launch: Launch, adapter: Adapter, surroundings: Surroundings) {
+  constructor(launch: Launch, adapter: OwnAdapter) {
     this.#launch = launch;
     this.#adapter = adapter;
-    this.#surroundings = surroundings;
     this.#saved = launch.session;
   }
 
@@ -51,11 +42,11 @@ export class CustomChild implements Child {
 
   async prompt({ prompt: content, ...settings }: Turn): Promise<Outcome> {
     const { host, program } = this.#launch;
-    const { voice, stop } = (this.#turn = {
-      voice: new Voice(host, this.#surroundings.now),
+    const { output, stop } = (this.#turn = {
+      output: new TurnOutput(host),
       stop: new AbortController(),
     });
-    const { say, emit, ask, use } = voice;
+    const { say, emit, ask, use } = output;
     host.saveSession(this.#saved);
     try {
       const session = await this.#starting!;
@@ -64,7 +55,7 @@ export class CustomChild implements Child {
         content,
         cwd: program.cwd,
         signal: stop.signal,
-        agents: this.#surroundings.inside(),
+        agents: host.orchestrator(),
       };
       const reply = await session.prompt({ ...given, ...settings, say, emit, ask, use });
       if (typeof reply === "string") say(reply);
@@ -72,7 +63,7 @@ export class CustomChild implements Child {
     } catch (error) {
       return failed(this.#failure(error));
     } finally {
-      voice.end();
+      output.end();
     }
   }
 
@@ -81,7 +72,7 @@ export class CustomChild implements Child {
   }
 
   quietFor(): number {
-    return this.#turn?.voice.quietFor ?? 0;
+    return this.#turn?.output.quietFor ?? 0;
   }
 
   cancel(): void {
@@ -104,14 +95,14 @@ export class CustomChild implements Child {
   async kill(): Promise<void> {
     this.#disowned = true;
     this.cancel();
-    this.#turn?.voice.end();
+    this.#turn?.output.end();
     void this.#close();
   }
 
   #close(): Promise<void> {
     const failure = (error: unknown): void =>
       this.#launch.host.log("An adapter did not close", { cause: messageOf(error) });
-    const close = (session: Session): void | Promise<void> => session.close?.();
+    const close = (session: OwnSession): void | Promise<void> => session.close?.();
     return (this.#closing ??= this.#starting?.then(close, () => {}).catch(failure) ?? Promise.resolve());
   }
 

@@ -1,9 +1,9 @@
 import { randomBytes } from "node:crypto";
 import { z } from "zod";
-import type { Host } from "../../../adapters/agents/adapter.ts";
 import { TOOL_KINDS } from "../../../machines/domain/approval.ts";
 import type { ToolUpdate, Update } from "../../../machines/domain/events.ts";
-import type { Turn } from "../../api/adapter.ts";
+import type { Host } from "../adapter.ts";
+import type { TurnContext } from "./contract.ts";
 
 /** As it will be stored. A value that JSON cannot hold must fail the agent's turn, not the journal's commit. */
 const json = z.unknown().transform((value) => JSON.parse(JSON.stringify(value) ?? "null") as unknown);
@@ -48,23 +48,21 @@ function checked<Value>(what: string, schema: z.ZodType<Value>, value: unknown):
 
 export const storable = (value: unknown): unknown => checked("save", json, value);
 
-/** The means by which an embedder's agent speaks in one turn. Once that is over, they do nothing. */
-export class Voice implements Pick<Turn, "say" | "emit" | "ask" | "use"> {
+/** The means by which an embedder's agent speaks in one turn. Once the turn is over, they do nothing. */
+export class TurnOutput implements Pick<TurnContext, "say" | "emit" | "ask" | "use"> {
   readonly #host: Host;
-  readonly #now: () => number;
   readonly #over = new AbortController();
   readonly #open = new Map<string, ToolUpdate>();
   #messageId: string | undefined;
   #lastHeard: number;
 
-  constructor(host: Host, now: () => number) {
+  constructor(host: Host) {
     this.#host = host;
-    this.#now = now;
-    this.#lastHeard = now();
+    this.#lastHeard = host.elapsed();
   }
 
   get quietFor(): number {
-    return this.#open.size > 0 ? 0 : this.#now() - this.#lastHeard;
+    return this.#open.size > 0 ? 0 : this.#host.elapsed() - this.#lastHeard;
   }
 
   readonly say = (text: string): void => {
@@ -74,7 +72,7 @@ export class Voice implements Pick<Turn, "say" | "emit" | "ask" | "use"> {
   readonly emit = (given: Update): void => {
     const update = checked("emit", Emitted, given);
     if (this.#over.signal.aborted) return;
-    this.#lastHeard = this.#now();
+    this.#lastHeard = this.#host.elapsed();
     if (update.type === "tool") {
       const { type, toolCallId, title, status } = update;
       this.#messageId = undefined;
@@ -84,16 +82,16 @@ export class Voice implements Pick<Turn, "say" | "emit" | "ask" | "use"> {
     this.#host.update(update);
   };
 
-  readonly ask: Turn["ask"] = async (given) => {
+  readonly ask: TurnContext["ask"] = async (given) => {
     const { command, input = null, ...request } = checked("ask", Asked, given);
     if (this.#over.signal.aborted) return false;
     const shell = command ?? (request.kind === "execute" ? request.title : null);
     const answer = await this.#host.ask({ ...request, command: shell, input, content: [] }, this.#over.signal);
-    this.#lastHeard = this.#now();
+    this.#lastHeard = this.#host.elapsed();
     return answer === "allow";
   };
 
-  readonly use: Turn["use"] = (usage) => {
+  readonly use: TurnContext["use"] = (usage) => {
     if (!this.#over.signal.aborted) this.#host.usage(checked("use", Used, usage));
   };
 

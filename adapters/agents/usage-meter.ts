@@ -14,7 +14,7 @@ function growth(before: bigint, now: bigint): bigint {
 }
 
 /** Makes a turn's own usage of running totals. */
-export class Meter {
+export class UsageMeter {
   #turn: { -readonly [Field in keyof Usage]?: Usage[Field] } = {};
   totals: Totals;
 

@@ -6,10 +6,12 @@ import { Peer, PeerClosed, type PeerOptions } from "../../wire/peer.ts";
 import type { Launch } from "../adapter.ts";
 import { deathOf, Died } from "../death.ts";
 import { signInPrompt } from "../failures.ts";
-import { NOISE_EXCERPT } from "../json-lines.ts";
+
+/** A sign-in prompt comes early. Reads are kept whole, since half a credential could not be hidden. */
+const GREETING_LENGTH = 2048;
 
 /** JSON-RPC with an agent's process, and the story of how that ended. */
-export class Link {
+export class AgentConnection {
   readonly #launch: Launch;
   readonly #peer: Peer;
   readonly #waiting = new Set<(error: unknown) => void>();
@@ -30,11 +32,11 @@ export class Link {
       input: child.stdout,
       output: child.stdin,
       withdrawal: { method: "$/cancel_request", answered: true },
-      onNoise: (line) => host.log("Skipped a line that is not JSON-RPC", { line: line.slice(0, NOISE_EXCERPT) }),
+      onNoise: (line) => host.log("Skipped a line that is not JSON-RPC", { line }),
     });
     // Raw, because a prompt for a password has no newline.
     child.stdout.on("data", (chunk: Buffer) => {
-      if (this.#greeting.length < NOISE_EXCERPT) this.#greeting += chunk.toString("utf8", 0, NOISE_EXCERPT);
+      if (this.#greeting.length < GREETING_LENGTH) this.#greeting += chunk.toString();
     });
 
     this.died = deathOf(launch, child, this.#peer.closed);

@@ -1,4 +1,4 @@
-import type { Environment } from "../../process/which.ts";
+import type { Environment } from "../process/which.ts";
 
 /** SCV counts delegation in this variable. We read it and pass it on, so that a chain through both keeps one count. */
 export const DEPTH_VARIABLE = "SCV_DELEGATION_DEPTH";

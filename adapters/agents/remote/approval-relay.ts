@@ -1,17 +1,18 @@
 import type { Answer } from "../../../machines/domain/approval.ts";
 import type { Approval } from "../../wire/remote-records.ts";
-import type { Host, PermissionRequest } from "../adapter.ts";
+import type { PermissionRequest } from "../adapter.ts";
+import type { TransportHost } from "../transport.ts";
 
 /** How a host and a worker record an answer that came from us. */
 const OURS = /^(token |pool$)/;
 
 /** Puts another supervisor's approvals to our gate. */
-export class Relay {
-  readonly #host: Host;
+export class ApprovalRelay {
+  readonly #host: TransportHost;
   readonly #deliver: (approval: string, answer: Answer) => void;
   readonly #asked = new Map<string, AbortController>();
 
-  constructor(host: Host, deliver: (approval: string, answer: Answer) => void) {
+  constructor(host: TransportHost, deliver: (approval: string, answer: Answer) => void) {
     [this.#host, this.#deliver] = [host, deliver];
   }
 

@@ -1,0 +1,16 @@
+import type { ContentBlock } from "./content.ts";
+import type { Outcome } from "./outcome.ts";
+
+/** Why a job may give its agent a turn of its own accord, and how many times. */
+export const FURTHER_TURNS = { repair: 1 } as const;
+export type FurtherTurnReason = keyof typeof FURTHER_TURNS;
+
+/** What a review asks for when a completed turn has not finished the job. */
+export interface FurtherTurn {
+  readonly reason: FurtherTurnReason;
+  readonly prompt: readonly ContentBlock[];
+  /** Tells the user why the job goes on. */
+  readonly notice: string;
+  /** How the job ends if the turns for this reason are used up. */
+  readonly otherwise: Outcome;
+}

@@ -1,0 +1,152 @@
+import * as Cause from "effect/Cause";
+import * as Effect from "effect/Effect";
+import * as Exit from "effect/Exit";
+import type * as Fiber from "effect/Fiber";
+import * as Scope from "effect/Scope";
+import type { AnyStateMachine, EventObject, InputFrom, SnapshotFrom } from "xstate";
+import type { Interruption } from "../../machines/domain/command.ts";
+import { type AgentctlError, asAgentctlError, type Failure, failureOf } from "../../machines/domain/failure.ts";
+import type { Interpreter } from "./interpreter.ts";
+import { type Action, initialStep, nextStep, type Step, throwIfRefused } from "./transition.ts";
+
+/** So many times in one step is `onFailure` asked, in case its answer fails in turn. */
+const MAX_FAILURES_PER_STEP = 5;
+
+/** Work outside the process. A task starts once its step is committed, and may answer with an event. */
+export type Task<Event> = Effect.Effect<Event | void, AgentctlError>;
+
+/** A task from a promise. The signal fires when the task ends, however it ends, and must end all of its work. */
+export function task<Event>(work: (signal: AbortSignal) => Promise<Event | void>): Task<Event> {
+  const run = (signal: AbortSignal) => Effect.tryPromise({ try: () => work(signal), catch: asAgentctlError });
+  return Effect.scoped(Effect.flatMap(Effect.abortSignal, run));
+}
+
+/** A running chart. */
+export interface Actor<Machine extends AnyStateMachine, Event> {
+  readonly snapshot: SnapshotFrom<Machine>;
+  /** Owns the actor's timers, its tasks, and the scopes of the actors under it. */
+  readonly scope: Scope.Scope;
+  send(event: Event): void;
+  /** Throws if the chart would refuse the event. Changes nothing. */
+  check(event: Event): void;
+  stop(): void;
+}
+
+export interface SpawnOptions<Machine extends AnyStateMachine, Event, Command> {
+  readonly input: InputFrom<Machine>;
+  readonly parent?: Scope.Scope;
+  /** Runs after each transition, before its commands. The first time there is no snapshot before. */
+  readonly project?: (now: SnapshotFrom<Machine>, before: SnapshotFrom<Machine> | undefined) => void;
+  /** Runs inside the step. It may write the journal and send events; anything else must be the task that it returns. */
+  readonly perform: (command: Command, event: Event) => Task<Event> | void;
+  /** A command or its task has failed, or else the chart or the projection. The other commands still run. */
+  readonly onFailure?: (failure: Failure, command: Command | undefined) => Event | void;
+}
+
+/** A timer or a task. An answer counts only while its entry is listed, so no stale event reaches a chart. */
+interface Pending {
+  /** A timer's id, or the type of a task's command. */
+  readonly name: string;
+  fiber?: Fiber.Fiber<unknown, unknown>;
+}
+
+export function spawnActor<Machine extends AnyStateMachine, Event, Command>(
+  interpreter: Interpreter,
+  machine: Machine,
+  { input, parent = interpreter.scope, project, perform, onFailure }: SpawnOptions<Machine, Event, Command>,
+): Actor<Machine, Event> {
+  const initial = initialStep(machine, input);
+  const scope = Scope.forkUnsafe(parent);
+  const pending = new Set<Pending>();
+  let snapshot = initial[0] as SnapshotFrom<Machine>;
+  let failures = { step: 0, count: 0 };
+  let open = true;
+
+  function interrupt(name?: string): void {
+    for (const entry of pending) {
+      if (name !== undefined && entry.name !== name) continue;
+      pending.delete(entry);
+      if (entry.fiber) interpreter.afterCommit(() => entry.fiber?.interruptUnsafe());
+    }
+  }
+
+  function fail(error: unknown, command: Command | undefined): void {
+    interpreter.noteFailure(error);
+    failures = { step: interpreter.steps, count: failures.step === interpreter.steps ? failures.count + 1 : 1 };
+    if (failures.count > MAX_FAILURES_PER_STEP) return;
+    const event = onFailure?.(failureOf(error), command);
+    if (event) actor.send(event);
+  }
+
+  function guarded(work: () => void, command?: Command): void {
+    interpreter.step(work, (error) => fail(error, command));
+  }
+
+  function fork(entry: Pending, work: Task<Event>, command?: Command): void {
+    if (!open || !pending.has(entry)) return;
+    entry.fiber = interpreter.fork(work);
+    entry.fiber.addObserver((exit) => {
+      const silent = Exit.isSuccess(exit) ? exit.value === undefined : Cause.hasInterruptsOnly(exit.cause);
+      if (silent) return void pending.delete(entry);
+      interpreter.post(() => {
+        if (!pending.delete(entry)) return;
+        if (Exit.isSuccess(exit)) deliver(exit.value as Event);
+        else fail(Cause.squash(exit.cause), command);
+      });
+    });
+  }
+
+  function execute(action: Action, event: Event): void {
+    if (action.type === "xstate.cancel") return interrupt(action.params.sendId);
+    if (action.type === "xstate.raise") {
+      const { id, delay, event: due } = action.params;
+      if (delay === undefined) return;
+      const timer = { name: id };
+      pending.add(timer);
+      return fork(timer, Effect.as(Effect.sleep(Math.max(1, delay)), due as Event));
+    }
+    if (action.params.type === "interrupt") return interrupt((action.params as Interruption).task);
+    const command = action.params as Command;
+    guarded(() => {
+      const work = perform(command, event);
+      if (!work) return;
+      const entry = { name: action.params.type };
+      pending.add(entry);
+      interpreter.afterCommit(() => fork(entry, work, command));
+    }, command);
+  }
+
+  function enter([now, actions]: Step, before: SnapshotFrom<Machine> | undefined, event: Event): void {
+    snapshot = now as SnapshotFrom<Machine>;
+    if (project) guarded(() => project(snapshot, before));
+    for (const action of actions) execute(action, event);
+    if (now.status === "done") actor.stop();
+  }
+
+  const next = (event: Event): Step =>
+    nextStep(machine, snapshot, { ...(event as EventObject), at: interpreter.elapsed() } as EventObject);
+
+  function deliver(event: Event): void {
+    if (open && (snapshot as Step[0]).status === "active") guarded(() => enter(next(event), snapshot, event));
+  }
+
+  const close = (): void => void Effect.runFork(Scope.close(scope, Exit.void));
+  const actor: Actor<Machine, Event> = {
+    scope,
+    get snapshot() {
+      return snapshot;
+    },
+    send: (event) => interpreter.post(() => deliver(event)),
+    check: (event) => throwIfRefused(next(event)),
+    // Behind the tasks of the last step, which would otherwise find the scope closed.
+    stop: () => interpreter.step(() => interpreter.afterCommit(close)),
+  };
+  const endFibers = Effect.sync(() => {
+    open = false;
+    for (const { fiber } of pending) fiber?.interruptUnsafe();
+  });
+  Effect.runSync(Scope.addFinalizer(scope, endFibers));
+  interpreter.onRollback(close);
+  interpreter.post(() => enter(initial, undefined, { type: "xstate.init" } as Event));
+  return actor;
+}

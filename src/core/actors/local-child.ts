@@ -1,0 +1,61 @@
+import type { Child, Host } from "../../../adapters/agents/adapter.ts";
+import { DEPTH_VARIABLE } from "../../../adapters/agents/inherited-depth.ts";
+import { isRemote } from "../../../adapters/agents/protocol.ts";
+import { AgentctlError, messageOf } from "../../../machines/domain/failure.ts";
+import { turnSettingsOf } from "../../../machines/domain/turn-settings.ts";
+import { findAgent, locate } from "../config/agents.ts";
+import { agentEnvironment, toolServer, withDelegation } from "../endpoint.ts";
+import { readCredential } from "../secrets/credentials.ts";
+import type { Supervisor } from "../supervisor.ts";
+import type { ChildInstance } from "./child-instance.ts";
+
+/** Finds the agent's program and credential as they are now, and has its protocol's adapter start it. */
+export function localChild(
+  { options, journal, secrets }: Supervisor,
+  { job, token }: ChildInstance,
+  host: Host,
+): Child {
+  const { endpoint } = options;
+  const { row, settings, conversation, tree } = job;
+  const agent = findAgent(job.config, row.agent);
+  const { name, protocol, abilities, entry, quirks, format, systemPrompt } = agent;
+  if (isRemote(protocol))
+    throw new AgentctlError("agent.unknown", `${name} no longer runs on this machine. Start a new conversation.`);
+  const rootEnv = tree.env ?? {};
+  const { as } = agent.credential ?? {};
+  const env = {
+    ...agentEnvironment(rootEnv, agent),
+    ...(as && { [as]: readCredential(agent, rootEnv, secrets) }),
+    [DEPTH_VARIABLE]: String(row.depth),
+  };
+  const { cwd } = conversation;
+  const program = {
+    command: locate(agent, env, cwd),
+    args: agent.args,
+    cwd,
+    env: withDelegation(env, endpoint, token),
+  };
+  const editors = conversation.mcpServers.filter((server) => !agent.mcpServers.some((own) => own.name === server.name));
+  if (editors.length > 0 && !abilities.mcpServers)
+    job.notice(`${name} takes no MCP servers, so it runs without the editor's.`);
+  try {
+    return protocol.start({
+      ...turnSettingsOf(settings),
+      agent: name,
+      entry,
+      program,
+      quirks,
+      format,
+      depth: row.depth,
+      systemPrompt,
+      mcpServers: abilities.mcpServers ? [...agent.mcpServers, ...editors] : [],
+      session: journal.conversations.get(conversation.id)?.session?.state ?? null,
+      tools: row.depth < settings.limits.maxDepth ? toolServer(endpoint, token) : null,
+      host,
+    });
+  } catch (error) {
+    throw error instanceof AgentctlError
+      ? error
+      : new AgentctlError("agent.exited", `${name} could not be started: ${messageOf(error)}`);
+  }
+}

@@ -1,0 +1,108 @@
+import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
+import { type ContentBlock, textOf } from "../../../machines/domain/content.ts";
+import { cutToBytes } from "../../api/reply.ts";
+import { LiveJob } from "../actors/job.ts";
+import { consentTo } from "../policy/cost.ts";
+import { isUngoverned } from "../policy/launch.ts";
+import { type Caller, ownerOf } from "../requests/caller.ts";
+import { schemaInstruction } from "../schema/prompts.ts";
+import type { Supervisor } from "../supervisor.ts";
+import { check, delegationBy } from "./check.ts";
+import type { Checkout } from "./checkout.ts";
+import type { Plan } from "./plan.ts";
+import type { Resolved } from "./resolve.ts";
+
+const TITLE_BYTES = 120;
+
+export const asTitle = (text: string): string => cutToBytes(text, TITLE_BYTES);
+
+function titleOf({ secrets }: Supervisor, prompt: readonly ContentBlock[]): string {
+  return asTitle(/\S.*/.exec(secrets.hide(textOf(prompt)))?.[0].trim() ?? "");
+}
+
+/** Call within a request's step. */
+export function storeConversation(
+  caller: Caller,
+  { request, agent, parent, cwd }: Resolved,
+  { lasting }: Plan,
+  checkout: Checkout,
+): ConversationRow {
+  const { supervisor } = caller;
+  const { conversations } = supervisor.journal;
+  const now = supervisor.interpreter.now();
+  const row = {
+    id: conversations.claimHandle(agent.name, request.name),
+    agent: agent.name,
+    parent: parent?.conversation.id ?? null,
+    owner: ownerOf(caller),
+    cwd: checkout.worktree?.cwd ?? cwd,
+    title: titleOf(supervisor, request.prompt),
+    settings: { ...lasting, ...checkout },
+    session: null,
+    offer: null,
+    state: "open",
+    turns: 0,
+    createdAt: now,
+    updatedAt: now,
+  } as const;
+  conversations.insert(row);
+  return row;
+}
+
+/** Checks the request once more, stores its job and sets that going. Call within a request's step. */
+export function admitJob(caller: Caller, resolved: Resolved, checkout: Checkout): LiveJob {
+  const { supervisor } = caller;
+  const { request, parent, agent, config, env } = resolved;
+  const admissible = check(caller, resolved);
+  const { existing, depth, lasting, notices } = admissible;
+  const attended = supervisor.conversations.get(existing?.id ?? "")?.attachment !== undefined;
+  const asker = {
+    agent: agent.name,
+    confirmCost: request.confirmCost,
+    budget: admissible.settings.budget,
+    parent,
+    attended,
+  };
+  const settings = {
+    ...admissible.settings,
+    cost: agent.price ? consentTo(agent.price, request.prompt, asker) : undefined,
+  };
+
+  if (existing) {
+    const title = existing.title || titleOf(supervisor, request.prompt);
+    supervisor.journal.conversations.update(existing.id, { settings: lasting, title });
+  }
+  const conversation = (existing ?? storeConversation(caller, resolved, admissible, checkout)).id;
+  const { idempotencyKey = null } = request;
+  const draft = {
+    conversation,
+    depth,
+    origin: parent ? "agent" : "user",
+    owner: ownerOf(caller),
+    idempotencyKey,
+    settings,
+  } as const;
+  // Another supervisor checks its own agent's reply.
+  const schema = agent.abilities.elsewhere ? undefined : request.schema;
+  const tree = parent?.tree ?? { env, jobs: 0 };
+  parent?.actor.send(delegationBy(parent));
+  const job = LiveJob.create(
+    supervisor,
+    draft,
+    schema ? [...request.prompt, schemaInstruction(schema)] : request.prompt,
+    {
+      above: parent,
+      tree,
+      config,
+      schema,
+      needsConsent: settings.cost?.by === "gate" || isUngoverned(agent, settings, parent !== undefined),
+    },
+  );
+  const { worktree, clone } = checkout;
+  for (const notice of notices) job.notice(notice);
+  if (worktree) job.notice(`Works on the branch ${worktree.branch}, in ${worktree.path}`);
+  if (clone) job.notice(`Works on ${clone.ref} of ${clone.repo}, in ${clone.path}`);
+  tree.jobs++;
+  supervisor.interpreter.onRollback(() => tree.jobs--);
+  return job;
+}

@@ -1,0 +1,88 @@
+import { inheritedDepth } from "../../../adapters/agents/inherited-depth.ts";
+import { type ConversationRow, restingState } from "../../../adapters/journal/conversations.ts";
+import { conversationMachine } from "../../../machines/conversation.ts";
+import { AgentctlError, errorOf } from "../../../machines/domain/failure.ts";
+import type { JobEvent } from "../../../machines/domain/job-contract.ts";
+import { NOT_AT_WORK, tooDeep } from "../../../machines/domain/job-endings.ts";
+import type { LiveJob } from "../actors/job.ts";
+import { noRoom } from "../child-slots.ts";
+import { type Caller, refuseIfHeld } from "../requests/caller.ts";
+import { findConversation } from "../requests/lookup.ts";
+import { consult } from "../transition.ts";
+import { invalid, type StartRequest } from "./fitness.ts";
+import { type Plan, plan } from "./plan.ts";
+import { resolve, type Resolved, resolveLaunch } from "./resolve.ts";
+
+/** A request that nothing speaks against. That holds for the step in which it was checked. */
+export interface Admissible extends Plan {
+  readonly existing: ConversationRow | undefined;
+  readonly depth: number;
+}
+
+/** The job that a child's call counts under: its turn, or the last one while that waits for background work. */
+export function parentOf({ inside }: Caller): LiveJob | undefined {
+  if (inside?.job.actor.snapshot.status === "done") throw errorOf(NOT_AT_WORK);
+  return inside?.job;
+}
+
+export const delegationBy = ({ tree }: LiveJob): JobEvent => ({ type: "delegate", jobsInTree: tree.jobs });
+
+/** Asks each chart that has a say, and returns the conversation that the request continues. */
+export function askCharts(
+  caller: Caller,
+  request: StartRequest,
+  parent: LiveJob | undefined,
+): ConversationRow | undefined {
+  const { actor, conversations } = caller.supervisor;
+  actor.check({ type: "admit" });
+  if (parent?.actor.snapshot.status === "done") throw errorOf(NOT_AT_WORK);
+  const existing = request.conversation === undefined ? undefined : findConversation(caller, request.conversation);
+  if (existing) refuseIfHeld(caller, existing.id);
+  parent?.actor.check(delegationBy(parent));
+  if (!existing) return undefined;
+  const enqueue = { type: "enqueue", job: "", mayWait: request.onBusy !== "fail" } as const;
+  const live = conversations.get(existing.id);
+  if (live) live.actor.check(enqueue);
+  else consult(conversationMachine, { handle: existing.id, stored: restingState(existing) }, enqueue);
+  return existing;
+}
+
+function depthFor({ inside, env }: Caller, { request, parent }: Resolved, maxDepth: number): number {
+  // Levels of delegation that we have not seen. A caller can claim to be deeper than we know, never shallower.
+  const claimed = Math.max(request.callerDepth ?? 0, inheritedDepth(inside ? env : request.env));
+  const unseen = Math.max(0, claimed - (inside?.toldDepth ?? 0));
+  const callerDepth = (parent?.row.depth ?? 0) + unseen;
+  if (unseen > 0 && callerDepth >= maxDepth) throw errorOf(tooDeep(maxDepth));
+  return callerDepth + 1;
+}
+
+/** Every reason to refuse a job that the charts and the journal have. It reads no file, and changes nothing. */
+export function check(caller: Caller, resolved: Resolved): Admissible {
+  const { journal, slots, conversations } = caller.supervisor;
+  const { request, parent, agent } = resolved;
+  const existing = askCharts(caller, request, parent);
+  if (existing && existing.agent !== agent.name)
+    throw new AgentctlError("conversation.busy", `${existing.id} has just been given another agent. Try again.`);
+  const planned = plan(caller, resolved, existing);
+  const { maxDepth, maxChildren } = planned.settings.limits;
+  const depth = depthFor(caller, resolved, maxDepth);
+
+  const child = conversations.get(existing?.id ?? "")?.child;
+  const needsRoom = parent && !planned.settings.pooled && !(child && slots.holders.has(child));
+  if (needsRoom && !slots.hasRoom(maxChildren)) throw errorOf(noRoom(maxChildren));
+  if (request.name !== undefined && journal.conversations.wasUsed(request.name))
+    throw invalid(
+      `The name "${request.name}" has been used, and no handle is used twice. Choose another, or send to it.`,
+    );
+  return { ...planned, existing, depth };
+}
+
+/** All that comes before a request's step. A refusal here saves making a worktree or a clone in vain. */
+export function resolveAndCheck(
+  caller: Caller,
+  request: StartRequest,
+): Resolved & Admissible & { readonly command: string } {
+  const parent = parentOf(caller);
+  const resolved = resolve(caller, request, askCharts(caller, request, parent), parent);
+  return { ...resolved, ...check(caller, resolved), command: resolveLaunch(caller, resolved) };
+}

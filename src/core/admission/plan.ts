@@ -1,0 +1,116 @@
+import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
+import type { JobSettings } from "../../../adapters/journal/jobs.ts";
+import type { ApproveMode } from "../../../machines/domain/approval.ts";
+import { formatDuration } from "../../../machines/domain/duration.ts";
+import { AgentctlError } from "../../../machines/domain/failure.ts";
+import type { Limits } from "../../../machines/domain/limits.ts";
+import { mapAgentOptions } from "../../../machines/domain/turn-settings.ts";
+import { tightest } from "../config/load.ts";
+import { decideSettings, type Decisions, type Layer } from "../policy/settings.ts";
+import type { Caller } from "../requests/caller.ts";
+import { checkAbilities, checkWorkplace, invalid } from "./fitness.ts";
+import type { Resolved } from "./resolve.ts";
+
+/** What a request comes to under the config, the project, its parent and its conversation. */
+export interface Plan {
+  readonly settings: JobSettings;
+  /** What the conversation keeps for its later turns. */
+  readonly lasting: ConversationRow["settings"];
+  readonly notices: readonly string[];
+}
+
+const layerOf = ({ approve, limits }: { readonly approve: ApproveMode; readonly limits: Partial<Limits> }): Layer => ({
+  approve,
+  ...limits,
+});
+
+function decisionsFor(
+  { mcp, grant }: Caller,
+  { request, parent, agent, config }: Resolved,
+  before: ConversationRow["settings"] | undefined,
+): Decisions {
+  const inherited = parent && layerOf(parent.settings);
+  const sources = {
+    request,
+    conversation: before && { ...before, approve: before.approveChosen ? before.approve : undefined },
+    parent: inherited,
+    server: mcp,
+    config: layerOf(config),
+    agent,
+  };
+  // A token's tree is held to the host's limits at its root, and below that by inheritance.
+  const host = parent ? { approve: config.approve } : layerOf(config);
+  return decideSettings(sources, [
+    { by: "its parent", most: inherited ?? {} },
+    { by: "the project", most: layerOf(config.ceiling) },
+    { by: "the host", most: (parent?.settings.grant ?? grant) ? host : {} },
+    { by: "agentctl mcp", most: mcp ? { approve: mcp.approve ?? inherited?.approve ?? config.approve } : {} },
+  ]);
+}
+
+function noticesFor({ parent, agent, config }: Resolved, { value: approve, heldBy }: Decisions["approve"]): string[] {
+  const { name, asks, abilities } = agent;
+  return [
+    ...(parent ? [] : config.notices),
+    heldBy !== undefined && `The approval mode is held to "${approve}" by ${heldBy}.`,
+    !parent &&
+      !asks &&
+      approve !== "all" &&
+      `${name} is not known to ask before it acts, so the approval mode "${approve}" cannot govern it.`,
+    asks &&
+      !abilities.relaysApprovals &&
+      approve === "ask" &&
+      `${name} cannot pause to ask, so it may only read. --approve all lets it do more.`,
+  ].filter((notice) => notice !== false);
+}
+
+/** Pure. Throws if the request does not fit its agent or its caller. */
+export function plan(caller: Caller, resolved: Resolved, existing: ConversationRow | undefined): Plan {
+  const { request, parent, agent, config, root, configFile } = resolved;
+  const inherited = parent?.settings;
+  const grant = inherited?.grant ?? caller.grant;
+  if ((parent ?? caller.guest) && (request.repo ?? request.remoteCwd) !== undefined)
+    throw new AgentctlError(
+      "access.denied",
+      "A token or an agent inside a tree keeps to its own directories, so it cannot clone a repo or choose one on another machine.",
+    );
+  checkWorkplace(agent, request, existing);
+  checkAbilities(agent, request, existing);
+
+  const decided = decisionsFor(caller, resolved, existing?.settings);
+  const { approve, budget, maxDepth, timeout } = decided;
+  const others = tightest(config.limits, config.ceiling.limits, inherited?.limits ?? {});
+  if (request.timeout !== undefined && !caller.grant && request.timeout > others.maxTimeout) {
+    throw invalid(
+      `A timeout of ${formatDuration(request.timeout)} is above limits.maxTimeout. Ask for ${formatDuration(others.maxTimeout)} or less.`,
+    );
+  }
+  const kept = {
+    ...mapAgentOptions((name) => decided[name].value),
+    budget: budget.value,
+    approve: approve.value,
+    configFile,
+  };
+  const { elsewhere, forgetful } = agent.abilities;
+  return {
+    settings: {
+      ...kept,
+      limits: { ...others, maxDepth: maxDepth.value, timeout: Math.min(timeout.value, others.maxTimeout) },
+      root,
+      closeWhenSettled: request.close ?? false,
+      parkWhenSettled: request.park,
+      takesReports: !forgetful,
+      host: inherited?.host ?? caller.mcp?.host,
+      grant,
+      ...(elsewhere && { remote: agent.command, schema: request.schema, pooled: elsewhere === "pool" }),
+    },
+    lasting: {
+      ...(elsewhere && { workplace: { cwd: request.remoteCwd, repo: request.repo, ref: request.ref } }),
+      ...existing?.settings,
+      ...kept,
+      approveChosen: approve.chosen !== undefined,
+      maxDepth: maxDepth.chosen ?? null,
+    },
+    notices: noticesFor(resolved, approve),
+  };
+}

@@ -1,0 +1,119 @@
+import type { SnapshotFrom } from "xstate";
+import type { JobRow } from "../../adapters/journal/jobs.ts";
+import { approvalMachine } from "../../machines/approval.ts";
+import { conversationMachine } from "../../machines/conversation.ts";
+import type { JobContext } from "../../machines/domain/job-contract.ts";
+import { jobMachine, statusOf } from "../../machines/job.ts";
+import type { LiveApproval } from "./actors/approval.ts";
+import type { LiveConversation } from "./actors/conversation.ts";
+import type { LiveJob } from "./actors/job.ts";
+import { LOAD } from "./changes.ts";
+import type { Supervisor } from "./supervisor.ts";
+
+/**
+ * Follows the charts. After each transition it writes to the journal what has become true, and wakes whoever waits for
+ * that. No command writes a status, and none has to remember a waiter.
+ */
+export class Projection {
+  readonly #supervisor: Supervisor;
+  readonly #usageChanged = new Set<LiveConversation>();
+
+  constructor(supervisor: Supervisor) {
+    this.#supervisor = supervisor;
+  }
+
+  job(job: LiveJob, now: SnapshotFrom<typeof jobMachine>, before: SnapshotFrom<typeof jobMachine> | undefined): void {
+    const { journal, interpreter } = this.#supervisor;
+    const changes = jobChanges(before ? factsOf(before) : storedFacts(job.row), now, interpreter.now());
+    if (Object.keys(changes).length > 0) journal.jobs.update(job.id, changes);
+    if (changes.endedAt != null) journal.conversations.update(job.row.conversation, { updatedAt: changes.endedAt });
+    if (changes.settled) job.unload();
+    this.progress(job);
+  }
+
+  conversation(
+    conversation: LiveConversation,
+    { value }: SnapshotFrom<typeof conversationMachine>,
+    before: SnapshotFrom<typeof conversationMachine> | undefined,
+  ): void {
+    const { journal, interpreter } = this.#supervisor;
+    if (before && value !== before.value) {
+      if (value === "lost") journal.conversations.update(conversation.id, { state: "lost" });
+      if (value === "closed")
+        journal.conversations.update(conversation.id, { state: "closed", updatedAt: interpreter.now() });
+    }
+    this.usage(conversation);
+  }
+
+  approval({ job, record }: LiveApproval, { context: { verdict } }: SnapshotFrom<typeof approvalMachine>): void {
+    if (!verdict) return;
+    const { journal, approvals } = this.#supervisor;
+    approvals.delete(record.id);
+    job.approvals.delete(record.id);
+    const approval = { ...record, answer: verdict.answer, answeredBy: verdict.by };
+    journal.approvals.update(record.id, { pending: false, approval });
+    if (verdict.answer === "deny") journal.jobs.update(job.id, { denied: journal.jobs.get(job.id)!.denied + 1 });
+    this.#supervisor.record(job, { type: "approval_resolved", approval });
+  }
+
+  /** Something has changed that a reader of the job, or of one above it, could see. */
+  progress(job: LiveJob): void {
+    this.#supervisor.changes.touch(job.audience);
+    this.usage(job.conversation);
+  }
+
+  /** The conversation may have gained or lost a job, its child or its attachment. */
+  usage(conversation: LiveConversation): void {
+    this.#usageChanged.add(conversation);
+    this.#supervisor.changes.touch([LOAD, conversation.id]);
+  }
+
+  /** Call when every snapshot is current. Returns false if that is no longer so, since a child has been sent an event. */
+  settleUsage(): boolean {
+    const { conversations } = this.#supervisor;
+    const loaded = [...this.#usageChanged].filter(
+      (conversation) => conversations.get(conversation.id) === conversation,
+    );
+    this.#usageChanged.clear();
+    const mispinned = loaded.filter(({ child, working }) => child.actor.snapshot.context.pinned !== working);
+    for (const { child, working } of mispinned) child.actor.send({ type: "pin", pinned: working });
+    for (const conversation of loaded) {
+      if (!conversation.unused || mispinned.includes(conversation)) continue;
+      conversations.delete(conversation.id);
+      conversation.actor.stop();
+    }
+    return mispinned.length === 0;
+  }
+}
+
+type Facts = Pick<JobContext, "started" | "ended" | "cut" | "cancelRequested"> & Pick<JobRow, "status" | "settled">;
+
+function factsOf({ context, status }: SnapshotFrom<typeof jobMachine>): Facts {
+  const { started, ended, cut, cancelRequested } = context;
+  return { started, ended, cut, cancelRequested, status: statusOf(context), settled: status === "done" };
+}
+
+export function storedFacts({ status, startedAt, endedAt, cancelledAt, cut, settled }: JobRow): Facts {
+  return {
+    started: startedAt !== null,
+    ended: endedAt !== null,
+    cut,
+    cancelRequested: cancelledAt !== null,
+    status,
+    settled,
+  };
+}
+
+function jobChanges(before: Facts, snapshot: SnapshotFrom<typeof jobMachine>, time: number): Partial<JobRow> {
+  const now = factsOf(snapshot);
+  const became = (fact: keyof Facts): boolean => now[fact] !== before[fact];
+  const { stopReason = null, error = null } = snapshot.context.outcome ?? {};
+  return {
+    ...(became("status") && { status: now.status }),
+    ...(became("started") && { startedAt: time }),
+    ...(became("ended") && { endedAt: time, stopReason, error }),
+    ...(became("cancelRequested") && { cancelledAt: time }),
+    ...(became("cut") && { cut: true }),
+    ...(became("settled") && { settled: true }),
+  };
+}

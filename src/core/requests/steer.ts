@@ -1,0 +1,43 @@
+import { tighter } from "../../../machines/domain/approval.ts";
+import { textOf } from "../../../machines/domain/content.ts";
+import { type TurnSettings, turnSettingsOf } from "../../../machines/domain/turn-settings.ts";
+import type { LiveJob } from "../actors/job.ts";
+import { parentOf } from "../admission/check.ts";
+import type { StartRequest } from "../admission/fitness.ts";
+import { type Caller, refuseIfHeld, seesJob } from "./caller.ts";
+
+/** A running turn cannot change its settings, and a prompt must not run under looser ones than it asked for. */
+function fits(caller: Caller, job: LiveJob, request: StartRequest): boolean {
+  const { approve } = job.settings;
+  const names = Object.keys(turnSettingsOf(job.settings)) as (keyof TurnSettings)[];
+  return (
+    names.every((name) => request[name] === undefined || request[name] === job.settings[name]) &&
+    !request.schema &&
+    seesJob(caller, job.row) &&
+    tighter(parentOf(caller)?.settings.approve ?? approve, approve) === approve
+  );
+}
+
+/** Adds the prompt to the job's running turn. False means that the agent has certainly not taken it. */
+export async function steer(
+  caller: Caller,
+  job: LiveJob,
+  request: StartRequest,
+  key: string | undefined,
+): Promise<boolean> {
+  const { journal, interpreter } = caller.supervisor;
+  const changeKeys = (change: (keys: readonly string[]) => readonly string[]): Promise<void> =>
+    interpreter.request(() => {
+      const { settings } = journal.jobs.get(job.id)!;
+      journal.jobs.update(job.id, { settings: { ...settings, steeredBy: change(settings.steeredBy ?? []) } });
+    }, true);
+
+  refuseIfHeld(caller, job.conversation.id);
+  if (!fits(caller, job, request)) return false;
+  // The key goes on record first, since we could die between the prompt's delivery and the agent's answer.
+  if (key !== undefined) await changeKeys((keys) => [...keys, key]);
+  const taken = job.conversation.current === job && (await job.conversation.child.busy?.steer(request.prompt));
+  if (taken) job.notice(`Steered: ${textOf(request.prompt)}`);
+  else if (key !== undefined) await changeKeys((keys) => keys.filter((other) => other !== key));
+  return taken === true;
+}
