@@ -3,6 +3,7 @@ import type { Offer } from "../../machines/domain/content.ts";
 import type { Workplace } from "../../machines/domain/workplace.ts";
 import type { Clone } from "../git/clone.ts";
 import type { Worktree } from "../git/worktree.ts";
+import { MARKED } from "./removal.ts";
 import type { Store } from "./store.ts";
 import { type Slice, Table } from "./table.ts";
 
@@ -14,7 +15,7 @@ export interface ConversationRow {
   readonly owner: string;
   readonly cwd: string;
   readonly title: string;
-  /** What its next turn uses unless told otherwise. */
+  /** What the conversation's next turn uses unless told otherwise. */
   readonly settings: {
     readonly model: string | null;
     readonly effort: string | null;
@@ -37,12 +38,15 @@ export interface ConversationRow {
   readonly updatedAt: number;
 }
 
-/** The state of a conversation that has no child. If its agent cannot resume, it went with its last child. */
+/** The state of a conversation that has no child. If its agent cannot resume, the conversation was lost with its last child. */
 export function restingState({ state, session }: ConversationRow): ConversationRow["state"] {
   return state === "open" && session?.resumable === false ? "lost" : state;
 }
 
 export class Conversations extends Table<ConversationRow> {
+  /** A late write, as from a child on its way out, must not bring back a conversation that is half deleted. */
+  protected override readonly updatable = `updatedAt != ${MARKED}`;
+
   constructor(store: Store) {
     super(store, "conversations", {
       id: "plain",
@@ -95,16 +99,12 @@ export class Conversations extends Table<ConversationRow> {
     return this.slice(clauses, [before ?? Number.MAX_SAFE_INTEGER, parent, cwd], size);
   }
 
-  /** The newest in which this agent said what it offers. */
+  /** The newest conversation in which this agent said what it offers. */
   lastOffering(agent: string): ConversationRow | undefined {
     return this.select("WHERE agent = ? AND offer != 'null' ORDER BY rowid DESC LIMIT 1", agent)[0];
   }
 
-  unusedSince(time: number): ConversationRow[] {
-    return this.select("WHERE updatedAt <= ? ORDER BY updatedAt", time);
-  }
-
-  /** Those that it started, and theirs in turn. */
+  /** The conversations that this one started, and theirs in turn. */
   below(id: string): ConversationRow[] {
     return this.select("WHERE parent = ? ORDER BY rowid", id).flatMap((row) => [row, ...this.below(row.id)]);
   }

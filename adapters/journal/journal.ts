@@ -1,52 +1,77 @@
 import { Approvals } from "./approvals.ts";
+import { EventsBesideRemoval, JobsBesideRemoval } from "./beside-removal.ts";
 import { Conversations } from "./conversations.ts";
-import { Events } from "./events.ts";
-import { Families } from "./families.ts";
-import { Jobs } from "./jobs.ts";
+import type { Events } from "./events.ts";
+import type { Jobs } from "./jobs.ts";
+import { ProcessFamilies } from "./process-families.ts";
+import { Removal } from "./removal.ts";
 import { Rules } from "./rules.ts";
+import { Space } from "./space.ts";
 import { Store, type StoreOptions } from "./store.ts";
 import { Tokens } from "./tokens.ts";
 
-/** All that agentctl remembers. It has one writer, the holder of the lock. */
+/** How much text is stored between two looks at the reserve. */
+const CHARS_PER_RESERVE_CHECK = 128 * 1024;
+
+/** All that agentctl remembers. The journal has one writer, the holder of the lock. */
 export class Journal {
   readonly #store: Store;
   readonly conversations: Conversations;
   readonly jobs: Jobs;
   readonly approvals: Approvals;
   readonly events: Events;
-  readonly families: Families;
+  readonly families: ProcessFamilies;
   readonly rules: Rules;
   readonly tokens: Tokens;
+  readonly removal: Removal;
+  readonly space: Space;
   readonly file: string;
+  #nextReserveCheck = CHARS_PER_RESERVE_CHECK;
 
   constructor(file: string, options?: StoreOptions) {
     const store = (this.#store = new Store(file, options));
+    const removal = (this.removal = new Removal(store));
     this.file = file;
+    this.space = new Space(store, file);
     this.rules = new Rules(store);
     this.tokens = new Tokens(store);
-    this.conversations = new Conversations(store);
-    this.jobs = new Jobs(store);
-    this.approvals = new Approvals(store);
-    this.events = new Events(store);
-    this.families = new Families(store);
+    this.conversations = new Conversations(store).hiding(({ id }) => removal.marked.has(id));
+    this.jobs = new JobsBesideRemoval(store, removal);
+    this.approvals = new Approvals(store).hiding(({ approval }) => removal.marked.has(approval.conversation));
+    this.events = new EventsBesideRemoval(store, removal);
+    this.families = new ProcessFamilies(store);
+    if (!options?.readOnly) this.#tendSpace(() => this.space.makeRoom());
   }
 
   /** Waiting events go first, so the step sees all the text that came before it. */
   transaction(work: () => void, synced = false): void {
-    this.#store.transaction(() => {
-      this.events.flush();
-      work();
-      this.events.flush();
-    }, synced);
-  }
-
-  /** Gives the space of deleted rows back to the file system. */
-  shrink(): void {
-    this.#store.all("PRAGMA incremental_vacuum");
-    this.#store.all("PRAGMA wal_checkpoint(TRUNCATE)");
+    try {
+      this.#store.transaction(() => {
+        this.events.flush();
+        work();
+        this.events.flush();
+      }, synced);
+    } catch (error) {
+      this.removal.reload();
+      throw error;
+    }
+    // A new job is synced, so the first job makes the reserve, and a daemon's start does not wait for it.
+    if (synced || this.#store.encodedChars >= this.#nextReserveCheck) {
+      this.#nextReserveCheck = this.#store.encodedChars + CHARS_PER_RESERVE_CHECK;
+      this.#tendSpace(() => this.space.keepReserve());
+    }
   }
 
   close(): void {
+    this.#tendSpace(() => this.space.prepareToClose());
     this.#store.close();
+  }
+
+  #tendSpace(chore: () => void): void {
+    try {
+      chore();
+    } catch {
+      // The caller's own work has succeeded. If the disk has a fault, the next statement reports it.
+    }
   }
 }

@@ -11,7 +11,7 @@ export interface RuleVersion {
 export interface RuleRow {
   readonly id: string;
   readonly subject: { readonly project: string; readonly kind: ToolKind; readonly name: string };
-  /** A copy of its own, so that it outlives the jobs that it came from. */
+  /** The rule's own copy, so that the evidence outlives the jobs that it came from. */
   readonly evidence: Readonly<Record<Answer, number>> & {
     readonly conversations: readonly string[];
     readonly matches: readonly string[];

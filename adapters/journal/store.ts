@@ -1,5 +1,6 @@
 import { DatabaseSync, type SQLInputValue, type StatementSync } from "node:sqlite";
-import { explain, openDatabase, SQLITE_BUSY, sqliteCode } from "./open.ts";
+import { explainError, isBusy } from "./errors.ts";
+import { LOCK_PATIENCE, openDatabase } from "./open.ts";
 
 /** Sees every string from a user or an agent before it is stored. */
 export type TextFilter = (text: string) => string;
@@ -10,7 +11,7 @@ export interface StoreOptions {
   readonly readOnly?: boolean;
 }
 
-/** `JSON.parse` takes any depth, but `JSON.stringify` overflows the stack, which here would halt the supervisor. */
+/** `JSON.parse` takes any depth, but `JSON.stringify` overflows the stack. */
 const MAX_NESTING = 256;
 
 /** Filters keys too, since an agent chooses those of a tool's input. */
@@ -25,7 +26,19 @@ export function storable(value: unknown, filter: TextFilter, depth = 0): unknown
 }
 
 /** Another program holds the journal's lock. The transaction has not begun, so it can be tried again. */
-export class JournalBusy extends Error {}
+export class JournalBusy extends Error {
+  override readonly message: string = "The journal is locked by another program.";
+}
+
+const READS = /^\s*(SELECT|WITH|PRAGMA \w+$)/;
+
+function openForReading(file: string): DatabaseSync {
+  try {
+    return new DatabaseSync(file, { readOnly: true, timeout: LOCK_PATIENCE });
+  } catch (error) {
+    throw explainError(error, file, "read");
+  }
+}
 
 /** The connection, and the few ways in which the journal's parts use it. */
 export class Store {
@@ -33,49 +46,63 @@ export class Store {
   readonly #database: DatabaseSync;
   readonly #statements = new Map<string, StatementSync>();
   readonly #filter: TextFilter;
+  #synced = false;
+  /** Set when SQLite has rolled back the transaction by itself, after this error. */
+  #aborted: { readonly error: unknown } | undefined;
+  #inTransaction = false;
+  #encodedChars = 0;
 
   constructor(file: string, { filter = (text) => text, readOnly = false }: StoreOptions = {}) {
     this.#file = file;
-    this.#database = readOnly ? new DatabaseSync(file, { readOnly, timeout: 2000 }) : openDatabase(file);
+    this.#database = readOnly ? openForReading(file) : openDatabase(file);
     this.#filter = filter;
+  }
+
+  /** How much text has been stored through this connection. */
+  get encodedChars(): number {
+    return this.#encodedChars;
   }
 
   /** The one gate for text. As JSON, NULs and half surrogate pairs also survive. */
   encode(value: unknown): string {
-    return JSON.stringify(storable(value ?? null, this.#filter));
+    const text = JSON.stringify(storable(value ?? null, this.#filter));
+    this.#encodedChars += text.length;
+    return text;
   }
 
   run(sql: string, ...values: SQLInputValue[]): number {
-    return this.#explained(() => Number(this.#prepared(sql).run(...values).changes));
+    return this.#explained(sql, () => Number(this.#prepared(sql).run(...values).changes));
   }
 
   all<Row>(sql: string, ...values: SQLInputValue[]): Row[] {
-    return this.#explained(() => this.#prepared(sql).all(...values) as Row[]);
+    return this.#explained(sql, () => this.#prepared(sql).all(...values) as Row[]);
   }
 
   /** Rows as arrays, which take half as long to make. */
   tuples<Row = unknown[]>(sql: string, values: SQLInputValue[]): Row[] {
-    return this.#explained(() => this.#prepared(sql, true).all(...values) as Row[]);
+    return this.#explained(sql, () => this.#prepared(sql, true).all(...values) as Row[]);
   }
 
   /** Visits rows, as arrays, until `visit` returns false. */
   scan<Row = unknown[]>(sql: string, values: SQLInputValue[], visit: (row: Row) => boolean): void {
-    this.#explained(() => {
+    this.#explained(sql, () => {
       for (const row of this.#prepared(sql, true).iterate(...values)) if (!visit(row as Row)) break;
     });
   }
 
   /** Any commit survives the death of the process. A `synced` one also survives a power cut, and costs an fsync. */
   transaction<Result>(work: () => Result, synced = false): Result {
-    if (synced) this.#database.exec("PRAGMA synchronous = FULL");
+    this.#begin(synced);
     try {
-      this.#begin();
       const result = work();
       this.run("COMMIT");
       return result;
+    } catch (error) {
+      this.#rollBack();
+      throw this.#aborted ? this.#aborted.error : error;
     } finally {
-      if (this.#database.isTransaction) this.run("ROLLBACK");
-      if (synced) this.#database.exec("PRAGMA synchronous = NORMAL");
+      this.#inTransaction = false;
+      this.#aborted = undefined;
     }
   }
 
@@ -83,11 +110,23 @@ export class Store {
     if (this.#database.isOpen) this.#database.close();
   }
 
-  #begin(): void {
+  /** The level of syncing is set here and never set back, so no clean-up can fail in place of the transaction. */
+  #begin(synced: boolean): void {
     try {
+      if (synced !== this.#synced) this.#database.exec(`PRAGMA synchronous = ${synced ? "FULL" : "NORMAL"}`);
+      this.#synced = synced;
       this.#prepared("BEGIN IMMEDIATE").run();
+      this.#inTransaction = true;
     } catch (error) {
-      throw sqliteCode(error) === SQLITE_BUSY ? new JournalBusy() : explain(error, this.#file);
+      throw isBusy(error) ? new JournalBusy() : explainError(error, this.#file, "write");
+    }
+  }
+
+  #rollBack(): void {
+    try {
+      if (this.#database.isTransaction) this.#database.exec("ROLLBACK");
+    } catch {
+      // The error that called for the rollback is the one to report.
     }
   }
 
@@ -99,11 +138,16 @@ export class Store {
     return statement;
   }
 
-  #explained<Result>(work: () => Result): Result {
+  #explained<Result>(sql: string, work: () => Result): Result {
+    // Otherwise a caller that caught the first error would go on writing outside any transaction.
+    if (this.#aborted) throw this.#aborted.error;
     try {
       return work();
-    } catch (error) {
-      throw explain(error, this.#file);
+    } catch (cause) {
+      const aborted = this.#inTransaction && this.#database.isOpen && !this.#database.isTransaction;
+      const error = explainError(cause, this.#file, READS.test(sql) && !aborted ? "read" : "write");
+      if (aborted) this.#aborted ??= { error };
+      throw error;
     }
   }
 }

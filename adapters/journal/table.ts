@@ -5,20 +5,23 @@ export type Columns<Row> = { readonly [Name in keyof Row]-?: "plain" | "flag" | 
 
 export interface Slice<Row> {
   readonly rows: Row[];
-  /** The rowid of the last, if there are more. */
+  /** The rowid of the last row, if there are more. */
   readonly next: number | null;
 }
 
 /** A table with a column for each field of `Row`. */
 export class Table<Row extends { readonly id: string }> {
   protected readonly store: Store;
+  /** The SQL condition that a row must meet for `update` to change it. */
+  protected readonly updatable: string = "TRUE";
   readonly #name: string;
   readonly #columns: Readonly<Record<string, "plain" | "flag" | "json">>;
 
   readonly #names: readonly string[];
-  /** Copying this is several times faster than adding each field to an empty object. */
+  /** Copying a blank row is several times faster than adding each field to an empty object. */
   readonly #blank: Record<string, unknown>;
   readonly #queries = new Map<string, string>();
+  #isHidden: (row: Row) => boolean = () => false;
 
   constructor(store: Store, name: string, columns: Columns<Row>) {
     this.#names = Object.keys(columns);
@@ -28,11 +31,21 @@ export class Table<Row extends { readonly id: string }> {
     this.#columns = columns;
   }
 
+  /** From now on, no query returns such rows. */
+  hiding(isHidden: (row: Row) => boolean): this {
+    this.#isHidden = isHidden;
+    return this;
+  }
+
+  getEvenIfHidden(id: string): Row | undefined {
+    return this.store.tuples(this.#query("WHERE id = ?"), [id]).map((stored) => this.#decode(stored))[0];
+  }
+
   get(id: string): Row | undefined {
     return this.select("WHERE id = ?", id)[0];
   }
 
-  /** The first few whose id begins so: enough to tell whether a prefix is unique. */
+  /** The first few rows whose id begins so: enough to tell whether a prefix is unique. */
   startingWith(prefix: string): Row[] {
     return this.select("WHERE id >= ? AND id < ? LIMIT 5", prefix, `${prefix}~`);
   }
@@ -47,7 +60,8 @@ export class Table<Row extends { readonly id: string }> {
   update(id: string, changes: Partial<Row>): void {
     const values = this.#encode(changes);
     const assignments = Object.keys(values).map((name) => `${name} = ?`);
-    this.store.run(`UPDATE ${this.#name} SET ${assignments.join()} WHERE id = ?`, ...Object.values(values), id);
+    const sql = `UPDATE ${this.#name} SET ${assignments.join()} WHERE id = ? AND ${this.updatable}`;
+    this.store.run(sql, ...Object.values(values), id);
   }
 
   delete(id: string): void {
@@ -55,7 +69,10 @@ export class Table<Row extends { readonly id: string }> {
   }
 
   protected select(clauses: string, ...values: SQLInputValue[]): Row[] {
-    return this.store.tuples(this.#query(clauses), values).map((stored) => this.#decode(stored));
+    return this.store
+      .tuples(this.#query(clauses), values)
+      .map((stored) => this.#decode(stored))
+      .filter((row) => !this.#isHidden(row));
   }
 
   protected slice(
@@ -67,10 +84,13 @@ export class Table<Row extends { readonly id: string }> {
     const found: (readonly [Row, number])[] = [];
     this.store.scan(this.#query(clauses), values, (stored) => {
       const row = this.#decode(stored);
-      if (keep(row)) found.push([row, stored.at(-1) as number]);
+      if (!this.#isHidden(row) && keep(row)) found.push([row, stored.at(-1) as number]);
       return found.length <= size;
     });
-    return { rows: found.slice(0, size).map(([row]) => row), next: found.length > size ? found[size - 1]![1] : null };
+    return {
+      rows: found.slice(0, size).map(([row]) => row),
+      next: found.length > size ? (found[size - 1]?.[1] ?? null) : null,
+    };
   }
 
   #query(clauses: string): string {

@@ -9,7 +9,7 @@ export interface Grant {
 }
 
 export interface TokenRow {
-  /** Its name. */
+  /** The token's name. */
   readonly id: string;
   /** SHA-256. The token itself is kept nowhere. */
   readonly digest: string;

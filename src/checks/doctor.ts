@@ -1,5 +1,8 @@
 import { existsSync, statSync } from "node:fs";
+import { dirname } from "node:path";
+import { MIB } from "../../adapters/files/read-file.ts";
 import { inspectJournal } from "../../adapters/journal/open.ts";
+import { freeBytes, FULL_BELOW_BYTES } from "../../adapters/journal/reserve.ts";
 import { failureOf, messageOf } from "../../machines/domain/failure.ts";
 import { type Check, fail, pass, skip } from "../api/check.ts";
 import { describeAgents } from "../core/config/agents.ts";
@@ -25,6 +28,12 @@ async function daemonCheck(destination: Destination): Promise<Check> {
 function journalCheck(home: Home): Check {
   try {
     const file = existsSync(home.state) ? storageOf(home).journal : undefined;
+    // Before the inspection, which needs some room itself.
+    const free = file === undefined ? Infinity : freeBytes(dirname(file));
+    if (free < FULL_BELOW_BYTES) {
+      const problem = `the disk that holds ${file} is full, with ${(free / MIB).toFixed(1)} MiB free`;
+      return fail("journal", problem, "free some disk space, for instance with `agentctl gc --older-than 30d`");
+    }
     if (file === undefined || !existsSync(file)) return pass("journal", `none yet; it will be in ${home.state}`);
     const { mode, size } = statSync(file);
     if (process.platform !== "win32" && mode & 0o077)
@@ -63,10 +72,10 @@ function agentChecks(config: Config): Check[] {
   );
 }
 
-/** Starts nothing, so it cannot tell whether an agent is signed in. `agents test` can. */
+/** `doctor` starts nothing, so it cannot tell whether an agent is signed in. `agents test` can. */
 export async function* examine(destination: Destination): AsyncGenerator<Check> {
   const { home, configFile } = destination;
-  // An older one would not have got this far: the launcher says what it needs.
+  // An older Node would not have got this far: the launcher says what it needs.
   yield pass("node", `${process.version}, ${process.execPath}`);
   let config: Config | undefined;
   try {

@@ -1,8 +1,11 @@
 import { existsSync } from "node:fs";
+import { setImmediate, setTimeout } from "node:timers/promises";
 import { removeClone } from "../../../adapters/git/clone.ts";
 import { removeIfClean } from "../../../adapters/git/worktree.ts";
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
-import { ancestry } from "../../../adapters/journal/jobs.ts";
+import { lockedError } from "../../../adapters/journal/errors.ts";
+import type { UsePosition } from "../../../adapters/journal/removal.ts";
+import { JournalBusy } from "../../../adapters/journal/store.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import { notFromInside } from "../../api/credentials.ts";
 import type { Removed } from "../../api/records.ts";
@@ -12,57 +15,153 @@ import { type Caller, refuseIfHeld } from "./caller.ts";
 import { close } from "./control.ts";
 import { findConversation } from "./lookup.ts";
 
-function withThoseBelow({ journal }: Supervisor, row: ConversationRow): ConversationRow[] {
-  return [row, ...journal.conversations.below(row.id)];
+/** While another program has the journal locked, a slice is tried this often, and this many times. */
+const RETRY = { delay: 50, times: 200 };
+/** A page of `gc` is smaller than a slice, since each conversation in it brings those that it started. */
+const ROWS_PER_CONVERSATION = 8;
+
+/** A conversation goes together with those that it started, so no tree is left with holes. */
+function treeOf({ journal }: Supervisor, id: string): ConversationRow[] {
+  const row = journal.conversations.get(id);
+  return row ? [row, ...journal.conversations.below(id)] : [];
 }
 
-/** Even its ended jobs count while their tree runs on: a report or a budget may need them. */
-function atWork({ journal, jobs, conversations }: Supervisor, { id }: ConversationRow): boolean {
-  return conversations.get(id)?.working || journal.jobs.of(id).some((job) => jobs.has(ancestry(job)[0]!));
+/** Lets other work run first. */
+async function yieldToOthers({ changes }: Supervisor): Promise<void> {
+  await setImmediate();
+  changes.throwIfEnded();
 }
 
-async function erase({ supervisor, env }: Caller, rows: readonly ConversationRow[], dryRun = false): Promise<Removed> {
-  const { journal, interpreter, changes } = supervisor;
-  const conversations = rows.map(({ id }) => id);
-  const jobs = conversations.reduce((sum, id) => sum + journal.jobs.of(id).length, 0);
-  const kept: string[] = [];
-  if (dryRun) return { conversations, jobs, kept };
-  interpreter.request(() => {
-    for (const id of conversations) journal.conversations.delete(id);
-    changes.touch(conversations);
-  });
-  journal.shrink();
-  // Deepest first, since one may have been made from another.
-  for (const worktree of rows.flatMap(({ settings }) => settings.worktree ?? []).reverse()) {
-    if (existsSync(worktree.path) && !(await removeIfClean(worktree, env))) kept.push(worktree.path);
+/**
+ * Repeats `slice` while it returns true. Slices touch only rows that are hidden, so they need no step, and one that
+ * fails halts nothing.
+ */
+async function inSlices(supervisor: Supervisor, slice: (size: number) => boolean): Promise<void> {
+  const { space, file } = supervisor.journal;
+  for (let waits = 0; waits < RETRY.times;) {
+    await yieldToOthers(supervisor);
+    try {
+      if (!space.makeRoom()) throw new JournalBusy();
+      if (!slice(space.sliceSize)) return;
+      waits = 0;
+    } catch (error) {
+      if (!(error instanceof JournalBusy)) throw error;
+      waits++;
+      await setTimeout(RETRY.delay);
+    }
   }
-  for (const clone of rows.flatMap(({ settings }) => settings.clone ?? [])) await removeClone(clone);
-  return { conversations, jobs, kept };
+  throw lockedError(file, "Close that program. The next `agentctl gc` gives back the rest of the room.");
+}
+
+/** Hides the conversations that `choose` returns. Choosing in the same step leaves no gap in which one is prompted. */
+async function markForRemoval(supervisor: Supervisor, choose: () => ConversationRow[]): Promise<ConversationRow[]> {
+  return Promise.resolve(
+    supervisor.interpreter.request(() => {
+      const rows = choose();
+      const ids = rows.map(({ id }) => id);
+      supervisor.journal.removal.mark(ids);
+      supervisor.changes.touch(ids);
+      return rows;
+    }),
+  );
+}
+
+/** Returns the folders that had to stay. */
+async function removeFolders({ env }: Caller, rows: readonly ConversationRow[]): Promise<string[]> {
+  const kept: string[] = [];
+  // Deepest first, since one worktree may have been made from another.
+  for (const worktree of rows.flatMap(({ settings }) => settings.worktree ?? []).reverse()) {
+    if (existsSync(worktree.path)) await removeIfClean(worktree, env);
+    if (existsSync(worktree.path)) kept.push(worktree.path);
+  }
+  for (const clone of rows.flatMap(({ settings }) => settings.clone ?? []))
+    await removeClone(clone).catch(() => kept.push(clone.path));
+  return kept;
+}
+
+function summaryOf({ journal }: Supervisor, rows: readonly ConversationRow[]): Removed {
+  const conversations = rows.map(({ id }) => id);
+  return { conversations, jobs: conversations.reduce((sum, id) => sum + journal.removal.countJobs(id), 0), kept: [] };
+}
+
+/** Folders go before the rows that name them, so that the next `gc` finds whatever a crash leaves. */
+async function deleteMarked(caller: Caller, rows: readonly ConversationRow[]): Promise<Removed> {
+  const { supervisor } = caller;
+  const removed = { ...summaryOf(supervisor, rows), kept: await removeFolders(caller, rows) };
+  let left = removed.conversations;
+  if (left.length > 0)
+    await inSlices(supervisor, (size) => (left = supervisor.journal.removal.deleteSlice(left, size)).length > 0);
+  return removed;
+}
+
+async function shrinkJournal(supervisor: Supervisor): Promise<void> {
+  const { space } = supervisor.journal;
+  await inSlices(supervisor, (size) => {
+    if (space.shrink(size)) return true;
+    space.emptyLog();
+    space.keepReserve();
+    return false;
+  });
 }
 
 export async function remove(caller: Caller, { id }: Checked<"remove">): Promise<Removed> {
   if (caller.inside) throw notFromInside("remove conversations");
   const { supervisor } = caller;
-  const rows = withThoseBelow(supervisor, findConversation(caller, id));
-  for (const row of rows) refuseIfHeld(caller, row.id);
-  if (rows.some((row) => atWork(supervisor, row))) {
+  const { journal, conversations } = supervisor;
+  const idleTree = (): ConversationRow[] => {
+    const rows = treeOf(supervisor, findConversation(caller, id).id);
+    for (const row of rows) refuseIfHeld(caller, row.id);
+    // Even ended jobs count while their tree runs on: a report or a budget may need them.
+    const needed = journal.removal.inUnsettledTrees();
+    if (!rows.some((row) => needed.has(row.id) || conversations.get(row.id)?.working)) return rows;
     throw new AgentctlError(
       "conversation.busy",
       `${id} is part of work under way, so nothing was removed. Wait for that, or cancel it first.`,
     );
-  }
+  };
+  idleTree();
+  journal.space.makeRoom();
   await close(caller, { id });
-  return erase(caller, rows);
+  const removed = await deleteMarked(caller, await markForRemoval(supervisor, idleTree));
+  await shrinkJournal(supervisor);
+  return removed;
 }
 
-/** A conversation goes together with those that it started, so no tree is left with holes. */
-export function gc(caller: Caller, { olderThan, dryRun }: Checked<"gc">): Promise<Removed> {
+/** The roots that were last used at `cutoff` or before, a page at a time. */
+async function* rootsUnusedSince(supervisor: Supervisor, cutoff: number): AsyncGenerator<string[]> {
+  const { removal, space } = supervisor.journal;
+  for (let after: UsePosition | undefined; ;) {
+    await yieldToOthers(supervisor);
+    const page = removal.unusedSince(cutoff, after, Math.ceil(space.sliceSize / ROWS_PER_CONVERSATION));
+    if (page.length === 0) return;
+    after = page.at(-1);
+    yield page.flatMap(({ id, parent }) => (parent === null ? [id] : []));
+  }
+}
+
+export async function gc(caller: Caller, { olderThan, dryRun }: Checked<"gc">): Promise<Removed> {
   const { supervisor, inside } = caller;
   if (inside) throw notFromInside("remove conversations");
-  const cutoff = supervisor.interpreter.now() - olderThan;
-  const stale = (row: ConversationRow): boolean => row.updatedAt <= cutoff && !supervisor.conversations.has(row.id);
-  const families = supervisor.journal.conversations
-    .unusedSince(cutoff)
-    .flatMap((row) => (row.parent === null ? [withThoseBelow(supervisor, row)] : []));
-  return erase(caller, families.filter((family) => family.every(stale)).flat(), dryRun);
+  const { journal, interpreter, conversations } = supervisor;
+  const cutoff = interpreter.now() - olderThan;
+  const isStale = (row: ConversationRow): boolean => row.updatedAt <= cutoff && !conversations.has(row.id);
+
+  const unfinished = [...journal.removal.marked].flatMap((id) => journal.conversations.getEvenIfHidden(id) ?? []);
+  if (!dryRun) journal.space.makeRoom();
+  const parts = [dryRun ? summaryOf(supervisor, unfinished) : await deleteMarked(caller, unfinished)];
+  for await (const roots of rootsUnusedSince(supervisor, cutoff)) {
+    const staleTrees = (): ConversationRow[] =>
+      roots.map((id) => treeOf(supervisor, id)).flatMap((tree) => (tree.every(isStale) ? tree : []));
+    parts.push(
+      dryRun
+        ? summaryOf(supervisor, staleTrees())
+        : await deleteMarked(caller, await markForRemoval(supervisor, staleTrees)),
+    );
+  }
+  if (!dryRun) await shrinkJournal(supervisor);
+  return {
+    conversations: parts.flatMap((part) => part.conversations),
+    jobs: parts.reduce((sum, part) => sum + part.jobs, 0),
+    kept: parts.flatMap((part) => part.kept),
+  };
 }

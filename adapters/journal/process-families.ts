@@ -1,8 +1,8 @@
 import type { Family } from "../process/family.ts";
 import type { Store } from "./store.ts";
 
-/** Children that may be alive. If both the supervisor and its watchdog die, the next start finds them here. */
-export class Families {
+/** The process families of children that may be alive. If both the supervisor and its watchdog die, the next start finds them here. */
+export class ProcessFamilies {
   readonly #store: Store;
 
   constructor(store: Store) {
