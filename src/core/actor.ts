@@ -38,7 +38,7 @@ export interface SpawnOptions<Machine extends AnyStateMachine, Event, Command> {
   /** Runs after each transition, before its commands. The first time there is no snapshot before. */
   readonly project?: (now: SnapshotFrom<Machine>, before: SnapshotFrom<Machine> | undefined) => void;
   /** Runs inside the step. It may write the journal and send events; anything else must be the task that it returns. */
-  readonly perform: (command: Command, event: Event) => Task<Event> | void;
+  readonly perform: (command: Exclude<Command, Interruption>, event: Event) => Task<Event> | void;
   /** A command or its task has failed, or else the chart or the projection. The other commands still run. */
   readonly onFailure?: (failure: Failure, command: Command | undefined) => Event | void;
 }
@@ -106,7 +106,7 @@ export function spawnActor<Machine extends AnyStateMachine, Event, Command>(
       return fork(timer, Effect.as(Effect.sleep(Math.max(1, delay)), due as Event));
     }
     if (action.params.type === "interrupt") return interrupt((action.params as Interruption).task);
-    const command = action.params as Command;
+    const command = action.params as Exclude<Command, Interruption>;
     guarded(() => {
       const work = perform(command, event);
       if (!work) return;

@@ -7,9 +7,6 @@ import type { AnyStateMachine } from "xstate";
 import { JournalBusy } from "../../adapters/journal/store.ts";
 import { AgentctlError } from "../../machines/domain/failure.ts";
 import { type Actor, spawnActor, type SpawnOptions } from "./actor.ts";
-import { consult } from "./transition.ts";
-
-export type { Actor, Task } from "./actor.ts";
 
 const BUSY_RETRY = 25;
 
@@ -104,8 +101,6 @@ export class Interpreter {
   ): Actor<Machine, Event> {
     return spawnActor(this, machine, options);
   }
-
-  readonly consult = consult;
 
   fork<A, E>(effect: Effect.Effect<A, E>): Fiber.Fiber<A, E> {
     return Effect.runForkWith(this.#services)(effect);

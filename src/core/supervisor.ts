@@ -22,8 +22,6 @@ import { Projection } from "./projection.ts";
 import { Secrets } from "./secrets/secrets.ts";
 import type { Threads } from "./threads/threads.ts";
 
-export { EVERYTHING, LOAD } from "./changes.ts";
-
 export interface SupervisorOptions {
   readonly journal: Journal;
   readonly endpoint: Endpoint;

@@ -6,7 +6,7 @@ import { IN_MEMORY } from "../../adapters/journal/open.ts";
 import { AgentctlError } from "../../machines/domain/failure.ts";
 import type { Backend } from "../api/backend.ts";
 import type { OrchestratorOptions } from "../api/options.ts";
-import { checkSettings } from "../core/custom/entries.ts";
+import { checkSettings } from "../core/config/settings-in-code.ts";
 import { serve } from "../core/requests/serve.ts";
 import { type Home, suitsSocket } from "../home.ts";
 import { openCore } from "./open-core.ts";

@@ -4,7 +4,7 @@ import type { Attempt } from "../../adapters/temporal/attempt.ts";
 import { Order } from "../../adapters/temporal/contract.ts";
 import { failed } from "../../machines/domain/outcome.ts";
 import { type WorkerCommand, type WorkerEvent, workerMachine } from "../../machines/worker.ts";
-import type { Actor, Task } from "../core/interpreter.ts";
+import type { Actor, Task } from "../core/actor.ts";
 import { Assignment, ending, type Shop } from "./assignment.ts";
 
 const UNREADABLE = failed({ code: "usage.invalid", message: "The worker cannot read this job. Upgrade its agentctl." });

@@ -7,7 +7,7 @@ import type { AgentConfig, Duration } from "../api/orchestrator.ts";
 import { describeAgents, findAgent } from "../core/config/agents.ts";
 import { checkConfig } from "../core/config/file.ts";
 import { type AgentEntry, type Config, loadConfig } from "../core/config/load.ts";
-import { realDirectory } from "../core/requests/plan.ts";
+import { realDirectory } from "../core/requests/directory.ts";
 import { serve } from "../core/requests/serve.ts";
 import { Secrets } from "../core/secrets/secrets.ts";
 import { serverOf } from "../core/secrets/temporal.ts";

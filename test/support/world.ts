@@ -6,6 +6,7 @@ import * as ManagedRuntime from "effect/ManagedRuntime";
 import * as Scope from "effect/Scope";
 import * as TestClock from "effect/testing/TestClock";
 import { expect } from "vitest";
+import { acp } from "../../adapters/agents/acp/protocol.ts";
 import { Journal } from "../../adapters/journal/journal.ts";
 import { AgentctlError } from "../../machines/domain/failure.ts";
 import { orchestratorOver } from "../../src/api/client.ts";
@@ -89,16 +90,19 @@ export class World {
 
   async #boot() {
     this.#scope = Scope.makeUnsafe();
+    const start = (launch) => this.children[this.children.push(new FakeChild(launch, this)) - 1];
     const make = Supervisor.make({
       journal: this.journal,
       endpoint: { folder: tmpdir(), socket: "", cli: "" },
-      adapters: { acp: (launch) => this.children[this.children.push(new FakeChild(launch, this)) - 1] },
-      config: { file: null, inline: { agents: { fake: { command: process.execPath } }, ...this.config } },
+      config: {
+        file: null,
+        inline: { agents: { fake: { command: process.execPath, own: { ...acp, start } } }, ...this.config },
+      },
       log() {},
       onFault: (error) => this.faults.push(error),
     });
     this.supervisor = await this.#runtime.runPromise(Scope.provide(make, this.#scope));
-    recover(this.supervisor);
+    await recover(this.supervisor);
     this.user = this.as({});
   }
 

@@ -8,7 +8,6 @@ import type { Approval } from "../../../machines/domain/approval.ts";
 import type { ContentBlock } from "../../../machines/domain/content.ts";
 import { failed } from "../../../machines/domain/outcome.ts";
 import type { Actor, Task } from "../actor.ts";
-import { resolve } from "../admission/resolve.ts";
 import { findAgent } from "../config/agents.ts";
 import { isUngoverned, launchRequest } from "../policy/launch.ts";
 import { rootsOf } from "../policy/roots.ts";

@@ -2,7 +2,6 @@ import { randomBytes } from "node:crypto";
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Child, Host } from "../../../adapters/agents/adapter.ts";
-import { open } from "../../../adapters/agents/remote/client.ts";
 import { storable } from "../../../adapters/journal/store.ts";
 import type { SupervisedProcess } from "../../../adapters/process/supervised.ts";
 import type { ChildEvent } from "../../../machines/child.ts";

@@ -1,6 +1,7 @@
 import type { JobRow, JobSettings } from "../../../adapters/journal/jobs.ts";
 import { IN_MEMORY } from "../../../adapters/journal/open.ts";
 import type { Environment } from "../../../adapters/process/which.ts";
+import type { Interruption } from "../../../machines/domain/command.ts";
 import type { ContentBlock } from "../../../machines/domain/content.ts";
 import type { Failure } from "../../../machines/domain/failure.ts";
 import type { JobCommand, JobEvent, JobInput } from "../../../machines/domain/job-contract.ts";
@@ -102,7 +103,7 @@ export class LiveJob {
       },
       parent: above?.actor.scope,
       project: (now, before) => projection.job(this, now, before),
-      perform: (command: JobCommand) => this.#perform(command),
+      perform: (command: Exclude<JobCommand, Interruption>) => this.#perform(command),
       onFailure: (failure, command) => this.#onFailure(failure, command),
     });
     supervisor.jobs.set(row.id, this);
@@ -139,7 +140,7 @@ export class LiveJob {
     this.conversation.jobs.delete(this);
   }
 
-  #perform(command: JobCommand): Task<JobEvent> | void {
+  #perform(command: Exclude<JobCommand, Interruption>): Task<JobEvent> | void {
     const { journal, interpreter } = this.#supervisor;
     const { id: job, conversation } = this;
     switch (command.type) {

@@ -3,7 +3,6 @@ import { unescape } from "node:querystring";
 import { createClone, isUrl, removeClone, type Source } from "../../../adapters/git/clone.ts";
 import { createWorktree, discardWorktree } from "../../../adapters/git/worktree.ts";
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
-import { Result } from "../../../adapters/temporal/contract.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import { clonesFolder, expandPath, findHome } from "../../home.ts";
 import { isWithin } from "../policy/paths.ts";

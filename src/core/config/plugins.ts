@@ -4,8 +4,8 @@ import { isRecord } from "../../../adapters/wire/message.ts";
 import { messageOf } from "../../../machines/domain/failure.ts";
 import type { PluginInfo } from "../../api/records.ts";
 import { expandPath } from "../../home.ts";
-import { checkSettings } from "../custom/entries.ts";
 import type { AgentEntry } from "./load.ts";
+import { checkSettings } from "./settings-in-code.ts";
 
 export const MAX_PLUGIN_BYTES = 64 * MIB;
 

@@ -11,28 +11,29 @@ import { isWithin, realPath } from "../policy/paths.ts";
 import { leadingWords } from "../policy/shell.ts";
 
 /** The gates behind which there is a person. */
-const PEOPLE = ["terminal", "inbox", "top", "web", "editor", "elicitation"];
-const ENOUGH = { answers: 3, conversations: 2 };
+const HUMAN_GATES = ["terminal", "inbox", "top", "web", "editor", "elicitation"];
+const MIN_EVIDENCE = { answers: 3, conversations: 2 };
 const MAX_MATCHES = 50;
 const MAX_MATCH_LENGTH = 300;
-/** Editing these changes what runs unasked. */
-const GUARDED = /(^|\/)(\.git|\.agentctl\.json|\.claude|\.codex|\.gemini|\.mcp\.json)(\/|$)/;
+/** Editing these files changes what runs unasked. */
+const GOVERNING_FILES = /(^|\/)(\.git|\.agentctl\.json|\.claude|\.codex|\.gemini|\.mcp\.json)(\/|$)/;
 
-export interface Lesson {
+/** One answer of a person, as evidence for the rule with this id. */
+export interface Observation {
   readonly id: string;
   readonly subject: RuleRow["subject"];
   readonly answer: Answer;
   readonly matches: readonly string[];
 }
 
-/** A name that like requests share, and this one's exact command or files. */
-function describe(
+/** A name that like requests share, and this request's exact command or files. */
+function nameAndMatches(
   { kind, command, paths, input, cwd }: Approval,
   project: string,
 ): readonly [string, string[]] | undefined {
   if (kind === "execute") {
     const words = narrowCommand(command ?? "", directoryOf(input, cwd), [project]);
-    // A rule that could not be read back would take the whole config with it.
+    // A rule that could not be read back would take the whole config down.
     if (!words || !isDeepStrictEqual(leadingWords(shellWords(words)), words)) return undefined;
     const verbs = words
       .slice(0, words[1] === "run" ? 3 : 2)
@@ -47,28 +48,32 @@ function describe(
   )
     return undefined;
   const files = real.map((path) => relative(project, path).replaceAll(sep, "/"));
-  return files.some((file) => GUARDED.test(file)) ? undefined : [`${dirname(files[0]!)}/`, files];
+  return files.some((file) => GOVERNING_FILES.test(file)) ? undefined : [`${dirname(files[0] ?? "")}/`, files];
 }
 
-/** What an answer teaches, if a person gave it and a narrow rule could say the same. */
-export function lessonOf(approval: Approval, project: string): Lesson | undefined {
+/** The evidence in an answer, if a person gave the answer and a narrow rule could say the same. */
+export function observationOf(approval: Approval, project: string): Observation | undefined {
   const { answer, answeredBy, kind } = approval;
-  if ((answer !== "allow" && answer !== "deny") || kind === "launch" || !PEOPLE.includes(answeredBy ?? ""))
+  if ((answer !== "allow" && answer !== "deny") || kind === "launch" || !HUMAN_GATES.includes(answeredBy ?? ""))
     return undefined;
-  const [name, matches] = describe(approval, project) ?? [];
-  if (!matches?.every((match) => match.length <= MAX_MATCH_LENGTH && match.trim() === match && masked(match) === match))
+  const found = nameAndMatches(approval, project);
+  if (!found) return undefined;
+  const [name, matches] = found;
+  if (!matches.every((match) => match.length <= MAX_MATCH_LENGTH && match.trim() === match && masked(match) === match))
     return undefined;
   return {
     id: `rule-${hash("sha256", JSON.stringify([project, kind, name])).slice(0, 8)}`,
-    subject: { project, kind, name: name! },
+    subject: { project, kind, name },
     answer,
     matches,
   };
 }
 
-export function withLesson(
+export { observationOf as lessonOf };
+
+export function withObservation(
   row: RuleRow | undefined,
-  { id, subject, answer, matches }: Lesson,
+  { id, subject, answer, matches }: Observation,
   conversation: string,
 ): RuleRow {
   const evidence = row?.evidence ?? { allow: 0, deny: 0, conversations: [], matches: [] };
@@ -86,14 +91,14 @@ export function withLesson(
 export const actionOf = ({ evidence }: RuleRow): Answer => (evidence.allow >= evidence.deny ? "allow" : "deny");
 
 /** Why the evidence makes no new version, or null if it does. */
-export function lackOf({
+export function whyNotAdoptable({
   evidence: { allow, deny, conversations, matches },
   versions,
   version,
 }: RuleRow): string | null {
   if (allow > 0 && deny > 0) return `the answers conflict (${allow} allowed, ${deny} denied)`;
-  if (allow + deny < ENOUGH.answers || conversations.length < ENOUGH.conversations)
-    return `it needs ${ENOUGH.answers} answers from ${ENOUGH.conversations} conversations, and has ${allow + deny} from ${conversations.length}`;
+  if (allow + deny < MIN_EVIDENCE.answers || conversations.length < MIN_EVIDENCE.conversations)
+    return `it needs ${MIN_EVIDENCE.answers} answers from ${MIN_EVIDENCE.conversations} conversations, and has ${allow + deny} from ${conversations.length}`;
   return versions[version - 1]?.matches.length === matches.length
     ? `version ${version} already says all that the evidence does`
     : null;

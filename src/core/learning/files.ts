@@ -22,29 +22,35 @@ export function adoptedRules(configFile: string, project: string): Rule[] {
   });
 }
 
-/** Puts this version in force, or with 0 none. Returns the copy that it kept of the file before. */
-export function putInForce(
-  configFile: string,
-  { id, subject, versions }: RuleRow,
-  version: number,
-  time: string,
-): string | undefined {
-  const file = ruleFile(configFile, id);
-  const [wanted, folder] = [versions[version - 1], join(dirname(file), "replaced")];
-  const copy = existsSync(file)
-    ? join(folder, `${id}.${time.replaceAll(":", "-")}.${crypto.randomUUID().slice(0, 4)}.json`)
-    : undefined;
+export interface RuleFileChange {
+  /** Where the file that was there before is kept. */
+  readonly copy: string | undefined;
+  undo(): void;
+}
+
+function ruleText({ subject, versions, version }: RuleRow): string | undefined {
+  const wanted = versions[version - 1];
+  if (!wanted) return undefined;
+  const rules = wanted.matches.map((match) => ({ kind: subject.kind, match, exact: true, action: wanted.action }));
+  return `// Learned from your answers. Edit it as you like; an edit applies to the next request.\n${JSON.stringify({ project: subject.project, version, rules }, null, 2)}\n`;
+}
+
+function setContent(file: string, content: string | Buffer | undefined): void {
+  if (content === undefined) rmSync(file, { force: true });
+  else replaceFile(file, content);
+}
+
+/** Puts the row's version in force, or with version 0 none. */
+export function writeRuleFile(configFile: string, row: RuleRow, time: string): RuleFileChange {
+  const file = ruleFile(configFile, row.id);
+  const folder = join(dirname(file), "replaced");
+  const before = existsSync(file) ? readBoundedFile(file) : undefined;
+  const copy = join(folder, `${row.id}.${time.replaceAll(":", "-")}.${crypto.randomUUID().slice(0, 4)}.json`);
   try {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
-    if (copy) writeFileSync(copy, readBoundedFile(file), { mode: 0o600, flag: "wx" });
-    if (wanted) {
-      const rules = wanted.matches.map((match) => ({ kind: subject.kind, match, exact: true, action: wanted.action }));
-      const text = `// Learned from your answers. Edit it as you like; an edit applies to the next request.\n${JSON.stringify({ project: subject.project, version, rules }, null, 2)}\n`;
-      replaceFile(file, text);
-    } else {
-      rmSync(file, { force: true });
-    }
-    return copy;
+    if (before) writeFileSync(copy, before, { mode: 0o600, flag: "wx" });
+    setContent(file, ruleText(row));
+    return { copy: before && copy, undo: () => setContent(file, before) };
   } catch (error) {
     throw new AgentctlError(
       "config.invalid",

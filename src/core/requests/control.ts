@@ -66,5 +66,3 @@ export async function close(caller: Caller, { id }: Checked<"close">): Promise<R
   );
   return conversationView(supervisor, supervisor.journal.conversations.get(id) ?? row);
 }
-
-export { answer } from "./answer.ts";

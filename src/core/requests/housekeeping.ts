@@ -144,14 +144,17 @@ export async function gc(caller: Caller, { olderThan, dryRun }: Checked<"gc">): 
   if (inside) throw notFromInside("remove conversations");
   const { journal, interpreter, conversations } = supervisor;
   const cutoff = interpreter.now() - olderThan;
-  const isStale = (row: ConversationRow): boolean => row.updatedAt <= cutoff && !conversations.has(row.id);
 
   const unfinished = [...journal.removal.marked].flatMap((id) => journal.conversations.getEvenIfHidden(id) ?? []);
   if (!dryRun) journal.space.makeRoom();
   const parts = [dryRun ? summaryOf(supervisor, unfinished) : await deleteMarked(caller, unfinished)];
   for await (const roots of rootsUnusedSince(supervisor, cutoff)) {
-    const staleTrees = (): ConversationRow[] =>
-      roots.map((id) => treeOf(supervisor, id)).flatMap((tree) => (tree.every(isStale) ? tree : []));
+    const staleTrees = (): ConversationRow[] => {
+      const needed = journal.removal.inUnsettledTrees();
+      const isStale = ({ id, updatedAt }: ConversationRow): boolean =>
+        updatedAt <= cutoff && !conversations.has(id) && !needed.has(id);
+      return roots.map((id) => treeOf(supervisor, id)).flatMap((tree) => (tree.every(isStale) ? tree : []));
+    };
     parts.push(
       dryRun
         ? summaryOf(supervisor, staleTrees())

@@ -4,18 +4,16 @@ import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Results } from "../../api/backend.ts";
 import { notFromInside } from "../../api/credentials.ts";
 import type { Checked } from "../../api/requests.ts";
-import { watchOutages } from "../actors/link.ts";
+import { EVERYTHING } from "../changes.ts";
 import { describeAgents } from "../config/agents.ts";
 import { loadConfig } from "../config/load.ts";
 import { realPath } from "../policy/paths.ts";
 import { revive } from "../recovery.ts";
-import { EVERYTHING } from "../supervisor.ts";
+import { watchOutages } from "../remote/reachability.ts";
 import { conversationView, jobView, PREVIEW } from "../views.ts";
 import { type Caller, seesJob } from "./caller.ts";
 import { collect } from "./collect.ts";
 import { findConversation, findEither, findJob } from "./lookup.ts";
-
-export { collect };
 
 const DEFAULT_REPLY_LIMIT = 1 << 20;
 const RECENT_CONVERSATIONS = 20;

@@ -1,14 +1,15 @@
 import type { RuleRow } from "../../../adapters/journal/rules.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
-import type { RuleState } from "../../../machines/domain/rule-state.ts";
+import type { RuleState, RuleStep } from "../../../machines/domain/rule-state.ts";
 import { type RuleEvent, ruleMachine } from "../../../machines/rule.ts";
 import type { Results } from "../../api/backend.ts";
 import { notFromInside } from "../../api/credentials.ts";
 import type { LearnedRule } from "../../api/records.ts";
 import type { Checked } from "../../api/requests.ts";
-import { actionOf, lackOf, lessonOf, withLesson } from "../learning/evidence.ts";
-import { putInForce, ruleFile } from "../learning/files.ts";
+import { actionOf, observationOf, whyNotAdoptable, withObservation } from "../learning/evidence.ts";
+import { ruleFile, writeRuleFile } from "../learning/files.ts";
 import type { Supervisor } from "../supervisor.ts";
+import { consult } from "../transition.ts";
 import type { Caller } from "./caller.ts";
 import { byPrefix } from "./lookup.ts";
 
@@ -22,7 +23,7 @@ function view({ options }: Supervisor, row: RuleRow): LearnedRule {
     action: actionOf(row),
     matches,
     evidence: { allowed, denied, conversations: conversations.length },
-    lacking: lackOf(row),
+    lacking: whyNotAdoptable(row),
     version,
     versions,
     file: version > 0 && options.config.file !== null ? ruleFile(options.config.file, id) : null,
@@ -30,33 +31,26 @@ function view({ options }: Supervisor, row: RuleRow): LearnedRule {
   };
 }
 
-/** Asks the chart, and stores its answer once `effect` has done what goes with it. Call within a request. */
-function judge(
-  supervisor: Supervisor,
-  row: RuleRow,
-  step: RuleRow["audit"][number]["step"],
-  event?: RuleEvent,
-  effect = (): object => ({}),
-): void {
-  const { interpreter, journal } = supervisor;
-  const input = {
-    id: row.id,
-    stored: row.state,
-    version: row.version,
-    versions: row.versions.length,
-    lacking: lackOf(row),
-  };
-  const state = interpreter.consult(ruleMachine, input, event).value as RuleState;
-  const { detail, ...changes } = effect() as Partial<RuleRow> & { readonly detail?: string };
-  const after = { ...row, ...changes, state };
-  const entry = {
-    at: new Date(interpreter.now()).toISOString(),
-    step,
-    state,
-    version: after.version,
-    detail: detail ?? null,
-  };
-  const stored = { ...after, audit: [...row.audit, entry] };
+const lastChange = new WeakMap<Supervisor, Promise<unknown>>();
+
+/** A change reads its rule, touches files, and only then takes its step. No other change may come in between. */
+function afterOtherChanges<Result>(supervisor: Supervisor, change: () => Promise<Result>): Promise<Result> {
+  const result = (lastChange.get(supervisor) ?? Promise.resolve()).then(change, change);
+  lastChange.set(supervisor, result);
+  return result;
+}
+
+/** Where the rule's chart goes on this event, or on the evidence alone. Throws if the chart refuses. */
+function nextState({ interpreter }: Supervisor, row: RuleRow, event?: RuleEvent): RuleState {
+  const { id, state: stored, version, versions } = row;
+  const input = { id, stored, version, versions: versions.length, lacking: whyNotAdoptable(row) };
+  return consult(ruleMachine, input, event).value as RuleState;
+}
+
+/** Stores the rule, with one more entry in its audit trail. Call within a step. */
+function save({ interpreter, journal }: Supervisor, row: RuleRow, step: RuleStep["step"], detail: string | null): void {
+  const entry = { at: new Date(interpreter.now()).toISOString(), step, state: row.state, version: row.version, detail };
+  const stored = { ...row, audit: [...row.audit, entry] };
   if (journal.rules.get(row.id)) journal.rules.update(row.id, stored);
   else journal.rules.insert(stored);
 }
@@ -66,52 +60,74 @@ export function rules({ supervisor, inside }: Caller): Results["rules"] {
   return supervisor.journal.rules.all().map((row) => view(supervisor, row));
 }
 
-export function scanRules(caller: Caller): Results["scanRules"] {
-  const { supervisor, inside } = caller;
+async function scan(supervisor: Supervisor): Promise<void> {
   const { journal, interpreter } = supervisor;
-  if (inside) throw notFromInside("see or change rules");
-  interpreter.request(() => {
-    const taught = new Map<string, RuleRow>();
-    for (const { id, job, approval } of journal.approvals.unscanned()) {
-      journal.approvals.update(id, { scanned: true });
-      const lesson = lessonOf(approval, journal.jobs.get(job)!.settings.root);
-      if (lesson)
-        taught.set(
-          lesson.id,
-          withLesson(taught.get(lesson.id) ?? journal.rules.get(lesson.id), lesson, approval.conversation),
-        );
-    }
-    for (const row of taught.values())
-      judge(supervisor, row, "scan", undefined, () => ({
-        detail: `${row.evidence.allow} allowed, ${row.evidence.deny} denied`,
-      }));
-  });
+  const approvals = journal.approvals.unscanned();
+  const changed = new Map<string, RuleRow>();
+  for (const { job, approval } of approvals) {
+    const project = journal.jobs.get(job)?.settings.root;
+    const observation = project === undefined ? undefined : observationOf(approval, project);
+    if (!observation) continue;
+    const row = changed.get(observation.id) ?? journal.rules.get(observation.id);
+    changed.set(observation.id, withObservation(row, observation, approval.conversation));
+  }
+  const rows = [...changed.values()].map((row) => ({ ...row, state: nextState(supervisor, row) }));
+  await Promise.resolve(
+    interpreter.request(() => {
+      for (const { id } of approvals) journal.approvals.update(id, { scanned: true });
+      for (const row of rows)
+        save(supervisor, row, "scan", `${row.evidence.allow} allowed, ${row.evidence.deny} denied`);
+    }),
+  );
+}
+
+export async function scanRules(caller: Caller): Promise<Results["scanRules"]> {
+  if (caller.inside) throw notFromInside("see or change rules");
+  await afterOtherChanges(caller.supervisor, () => scan(caller.supervisor));
   return rules(caller);
+}
+
+function withNewVersion(row: RuleRow): RuleRow {
+  const versions = [...row.versions, { action: actionOf(row), matches: row.evidence.matches }];
+  return { ...row, versions, version: versions.length };
+}
+
+async function applyChange(supervisor: Supervisor, { id, change }: Checked<"changeRule">): Promise<void> {
+  const { interpreter, options } = supervisor;
+  const before = findRule(supervisor, id);
+  const row = { ...before, state: nextState(supervisor, before, change) };
+  const store = async (after: RuleRow, detail: string | null): Promise<void> =>
+    interpreter.request(() => save(supervisor, after, change.type, detail), true);
+  if (change.type === "reject" || change.type === "reopen")
+    return store(row, ("reason" in change ? change.reason : undefined) ?? null);
+
+  const { file } = options.config;
+  if (file === null)
+    throw new AgentctlError("usage.invalid", "Rules are kept beside the user's config. Give `config: true`.");
+  const after = change.type === "adopt" ? withNewVersion(row) : { ...row, version: change.version };
+  const written = writeRuleFile(file, after, new Date(interpreter.now()).toISOString());
+  try {
+    await store(after, written.copy === undefined ? null : `What it replaced is in ${written.copy}`);
+  } catch (error) {
+    // Or a rule would be in force of which the journal knows nothing.
+    written.undo();
+    throw error;
+  }
+}
+
+function findRule({ journal }: Supervisor, id: string): RuleRow {
+  const row = byPrefix(journal.rules, "rule", id);
+  if (row) return row;
+  throw new AgentctlError("rule.unknown", `There is no rule "${id}". \`agentctl rules list\` shows them.`);
 }
 
 export function changeRule(
   { supervisor, inside }: Caller,
-  { id, change }: Checked<"changeRule">,
-): Results["changeRule"] {
-  const { journal, interpreter, options } = supervisor;
+  request: Checked<"changeRule">,
+): Promise<Results["changeRule"]> {
   if (inside) throw notFromInside("see or change rules");
-  const row = byPrefix(journal.rules, "rule", id);
-  if (!row) throw new AgentctlError("rule.unknown", `There is no rule "${id}". \`agentctl rules list\` shows them.`);
-
-  const effect = (): object => {
-    if (change.type === "reject" || change.type === "reopen")
-      return { detail: "reason" in change ? change.reason : undefined };
-    const { file } = options.config;
-    if (file === null)
-      throw new AgentctlError("usage.invalid", "Rules are kept beside the user's config. Give `config: true`.");
-    const versions =
-      change.type === "adopt"
-        ? [...row.versions, { action: actionOf(row), matches: row.evidence.matches }]
-        : row.versions;
-    const version = change.type === "adopt" ? versions.length : change.version;
-    const copy = putInForce(file, { ...row, versions }, version, new Date(interpreter.now()).toISOString());
-    return { version, versions, detail: copy && `What it replaced is in ${copy}` };
-  };
-  interpreter.request(() => judge(supervisor, row, change.type, change, effect), true);
-  return view(supervisor, journal.rules.get(row.id)!);
+  return afterOtherChanges(supervisor, async () => {
+    await applyChange(supervisor, request);
+    return view(supervisor, findRule(supervisor, request.id));
+  });
 }

@@ -7,8 +7,8 @@ import type { TokenInfo } from "../../api/records.ts";
 import type { Checked } from "../../api/requests.ts";
 import { agentNamed } from "../../api/suggest.ts";
 import { type Caller, digestOf } from "./caller.ts";
+import { realDirectory } from "./directory.ts";
 import { agents } from "./observe.ts";
-import { realDirectory } from "./plan.ts";
 
 const view = ({ id, scope, createdAt }: TokenRow): TokenInfo => ({
   name: id,

@@ -1,1 +1,0 @@
-export { watchOutages } from "../remote/reachability.ts";

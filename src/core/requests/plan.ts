@@ -1,1 +1,0 @@
-export { realDirectory } from "./directory.ts";
