@@ -24,48 +24,8 @@ import { connect, createOrchestrator } from "./index.ts";
 type Result<A, R = never> = Effect.Effect<A, AgentctlError, R>;
 type Unsignalled<Options> = Omit<Options, "signal">;
 
-const PLAIN = [
-  "preview",
-  "result",
-  "cancel",
-  "closeConversation",
-  "list",
-  "jobs",
-  "conversations",
-  "conversation",
-  "createConversation",
-  "updateConversation",
-  "approvals",
-  "answer",
-  "agents",
-  "remove",
-  "gc",
-  "search",
-  "patch",
-  "spending",
-  "rules",
-  "scanRules",
-  "changeRule",
-  "plugins",
-  "receipt",
-  "verify",
-  "identity",
-  "createToken",
-  "tokens",
-  "revokeToken",
-  "trust",
-  "addAgent",
-  "removeAgent",
-] as const satisfies readonly (keyof Orchestrator)[];
-
-type Lifted = {
-  readonly [Name in (typeof PLAIN)[number]]: (
-    ...args: Parameters<Orchestrator[Name]>
-  ) => Result<Awaited<ReturnType<Orchestrator[Name]>>>;
-};
-
-/** The Orchestrator's methods. Scopes and interruption take the place of its signals. */
-interface Service extends Lifted {
+/** The methods in which scopes, streams and interruption take the place of signals and iterators. */
+interface Adapted {
   /** Succeeds once the job is stored. If it has not settled when the scope closes, it is cancelled. */
   run(options: Unsignalled<RunOptions>): Result<Job, Scope.Scope>;
   send(conversation: string, options: Unsignalled<SendOptions>): Result<Job, Scope.Scope>;
@@ -87,6 +47,18 @@ interface Service extends Lifted {
   doctor(): Stream.Stream<Check, AgentctlError>;
 }
 
+/** Every other method only returns an Effect in place of its promise. The layer does the closing. */
+type Lifted = {
+  readonly [
+    Name in keyof Orchestrator as Exclude<Name, keyof Adapted | "inside" | "close" | symbol>
+  ]: Orchestrator[Name] extends (...args: infer Args) => Promise<infer Value>
+    ? (...args: Args) => Result<Value>
+    : never;
+};
+
+/** The Orchestrator's methods. */
+interface Service extends Lifted, Adapted {}
+
 type WithGate<Options, R> = Omit<Options, "onApproval"> & {
   /** It is interrupted if the request is answered elsewhere or withdrawn. A failure denies. */
   readonly onApproval?: (approval: Approval) => Effect.Effect<Answer, unknown, R>;
@@ -105,9 +77,10 @@ const stream = <A>(open: (signal: AbortSignal) => AsyncIterable<A>): Stream.Stre
   Stream.unwrap(Effect.map(Effect.abortSignal, (signal) => Stream.fromAsyncIterable(open(signal), typed)));
 
 function serviceOver(orchestrator: Orchestrator): Service {
-  const lifted = PLAIN.map((name) => [
+  const methods = Object.entries(orchestrator).filter(([name]) => name !== "inside" && name !== "close");
+  const lifted = methods.map(([name, method]) => [
     name,
-    (...args: unknown[]) => attempt(() => (orchestrator[name] as (...given: unknown[]) => Promise<unknown>)(...args)),
+    (...args: unknown[]) => attempt(() => (method as (...given: unknown[]) => Promise<unknown>)(...args)),
   ]);
   const detached: Service["detached"] = (options) =>
     attempt(async () => {

@@ -2,7 +2,8 @@ import { administration } from "./administration.ts";
 import { orchestratorOver } from "./api/client.ts";
 import type { ConnectOptions, OrchestratorOptions } from "./api/options.ts";
 import type { Orchestrator } from "./api/orchestrator.ts";
-import { expandPath, findHome } from "./home.ts";
+import { sharedPath } from "./api/shared-path.ts";
+import { findHome } from "./home.ts";
 import { reach } from "./socket/reach.ts";
 
 export { AgentctlError } from "../machines/domain/failure.ts";
@@ -19,7 +20,7 @@ export async function createOrchestrator(options: OrchestratorOptions = {}): Pro
   const home = findHome(process.env, folder);
   const sources = {
     userConfig: config === true ? home.configFile : undefined,
-    configFile: typeof config === "string" ? expandPath(config) : undefined,
+    configFile: typeof config === "string" ? sharedPath(config) : undefined,
     settings,
   };
   // Loaded here, so that a program which only connects does not pay for the core.
@@ -31,7 +32,7 @@ export async function createOrchestrator(options: OrchestratorOptions = {}): Pro
 /** The same interface on the user's daemon, which is started if need be. Its work outlives this process. */
 export async function connect({ home: folder, config, onApproval }: ConnectOptions = {}): Promise<Orchestrator> {
   const home = findHome(process.env, folder);
-  const configFile = config === undefined ? undefined : expandPath(config);
+  const configFile = config === undefined ? undefined : sharedPath(config);
   const backend = await reach({ home, configFile });
   const sources = { userConfig: home.configFile, configFile };
   return orchestratorOver(backend, {

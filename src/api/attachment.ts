@@ -3,7 +3,7 @@ import type { Backend } from "./backend.ts";
 import type { Attachment, AttachOptions } from "./orchestrator.ts";
 
 /** Returns `Orchestrator.attach`, which keeps each lease renewed for as long as it is held. */
-export function attacher(backend: Backend): (id: string, options?: AttachOptions) => Promise<Attachment> {
+export function attachOver(backend: Backend): (id: string, options?: AttachOptions) => Promise<Attachment> {
   const renewals = new Map<string, NodeJS.Timeout>();
 
   return async (id, { mcpServers = [], parting = "keep" } = {}) => {

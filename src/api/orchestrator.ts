@@ -1,42 +1,20 @@
 import type { Answer, Approval, ApproveMode } from "../../machines/domain/approval.ts";
-import type { ContentBlock, McpServer, Offer } from "../../machines/domain/content.ts";
+import type { ContentBlock, McpServer } from "../../machines/domain/content.ts";
 import type { Event } from "../../machines/domain/events.ts";
 import type { Price } from "../../machines/domain/money.ts";
 import type { Parting } from "../../machines/domain/parting.ts";
 import type { Check } from "./check.ts";
-import type {
-  AgentInfo,
-  Conversation,
-  Found,
-  Job,
-  LearnedRule,
-  Listing,
-  Page,
-  Patch,
-  Plugins,
-  Preview,
-  Receipt,
-  Removed,
-  Snapshot,
-  Spending,
-  TokenInfo,
-  Trust,
-  Verification,
-} from "./records.ts";
+import type { Job, Snapshot, Trust, Verification } from "./records.ts";
+import type { PlainMethods } from "./requests.ts";
+import type { AgentSettings, Duration, LastingSettings, TreeSettings, TurnSettings } from "./settings.ts";
 
-/** `"90s"`, `"5m"`, `"1h30m"`, or a number of seconds. */
-export type Duration = string | number;
+export type { Duration };
 
 /** Decides one approval. The signal fires if it was answered elsewhere or withdrawn. A throw denies. */
 export type ApprovalGate = (approval: Approval, signal: AbortSignal) => Answer | Promise<Answer>;
 
-export interface TurnOptions {
+export interface TurnOptions extends TurnSettings {
   readonly prompt: string | readonly ContentBlock[];
-  /** These three also hold for the conversation's later turns. */
-  readonly approve?: ApproveMode;
-  readonly model?: string;
-  readonly effort?: string;
-  readonly timeout?: Duration;
   /** A JSON Schema. The reply must fit it, after one turn of repair at most, and becomes the Job's `output`. */
   readonly schema?: Readonly<Record<string, unknown>>;
   /** Leaves the tree's approvals in the inbox, for `answer`, instead of putting them to `onApproval`. */
@@ -53,7 +31,7 @@ export interface TurnOptions {
   readonly signal?: AbortSignal;
 }
 
-export interface RunOptions extends TurnOptions {
+export interface RunOptions extends TurnOptions, TreeSettings {
   readonly agent: string;
   /** Default: the current directory. */
   readonly cwd?: string;
@@ -69,9 +47,6 @@ export interface RunOptions extends TurnOptions {
   readonly ref?: string;
   /** For an agent on another machine: the directory there, in place of its entry's `cwd`. */
   readonly remoteCwd?: string;
-  readonly maxDepth?: number;
-  /** US dollars for each turn's tree. */
-  readonly budget?: string | number;
 }
 
 export interface SendOptions extends TurnOptions {
@@ -81,21 +56,22 @@ export interface SendOptions extends TurnOptions {
   readonly cwd?: string;
 }
 
-export interface CreateOptions extends Pick<
-  RunOptions,
-  "cwd" | "name" | "maxDepth" | "budget" | "approve" | "model" | "effort" | "repo" | "ref"
-> {
+/** With a `conversation`, its next turn. */
+export type StartOptions = RunOptions | (SendOptions & { readonly conversation: string });
+
+export interface CreateOptions
+  extends LastingSettings, TreeSettings, Pick<RunOptions, "cwd" | "name" | "repo" | "ref"> {
   /** Default: the first that is installed, and one from the config before a preset. */
   readonly agent?: string;
 }
 
-export interface ConversationChanges {
+/** Null leaves the choice to the agent's next process. */
+type AgentSettingChanges = { readonly [Name in keyof AgentSettings]?: AgentSettings[Name] | null };
+
+export interface ConversationChanges extends AgentSettingChanges {
   readonly title?: string;
   /** Only before the first turn. The handle stays. */
   readonly agent?: string;
-  /** Null leaves the choice to the agent's next process. */
-  readonly model?: string | null;
-  readonly effort?: string | null;
   readonly approve?: ApproveMode;
 }
 
@@ -154,7 +130,7 @@ export interface JobHandle extends Job {
 }
 
 /** An entry of the config's `agents`. A preset's name extends the preset. */
-export interface AgentConfig {
+export interface AgentConfig extends AgentSettings {
   readonly protocol?: "acp" | "scv" | "cli" | "remote" | "temporal";
   /** These six are for `temporal`. `agent` is its name at the workers. */
   readonly address?: string;
@@ -179,10 +155,8 @@ export interface AgentConfig {
   readonly env?: Readonly<Record<string, string>>;
   readonly unsetEnv?: readonly string[];
   readonly asks?: boolean;
-  readonly takes?: readonly ("model" | "effort")[];
+  readonly takes?: readonly (keyof AgentSettings)[];
   readonly useFor?: string;
-  readonly model?: string;
-  readonly effort?: string;
   readonly systemPrompt?: string;
   readonly mcpServers?: Readonly<Record<string, { readonly command: string } & Pick<AgentConfig, "args" | "env">>>;
 }
@@ -201,14 +175,12 @@ export interface Administration {
 }
 
 /** All that a front end may know. Any unique prefix serves as an id. Refusals throw an AgentctlError. */
-export interface Orchestrator extends Administration, AsyncDisposable {
+export interface Orchestrator extends PlainMethods, Administration, AsyncDisposable {
   /** The caller is itself an agent inside a tree. It then sees only its own subtree, and answers no approvals. */
   readonly inside: boolean;
   /** Starts a conversation. When this resolves, its first job is stored. */
   run(options: RunOptions): Promise<JobHandle>;
   send(conversation: string, options: SendOptions): Promise<JobHandle>;
-  /** What `run`, or with a `conversation` `send`, would start. It refuses what they would, and starts nothing. */
-  preview(options: RunOptions | (SendOptions & { readonly conversation: string })): Promise<Preview>;
   /** The job as it stands. Never waits. */
   result(job: string, options?: ReadOptions): Promise<Job>;
   /** Resolves when the job has settled, whatever its outcome. */
@@ -216,58 +188,12 @@ export interface Orchestrator extends Administration, AsyncDisposable {
   wait(jobs: readonly string[], options?: WaitOptions & { readonly any?: boolean }): Promise<Job[]>;
   /** The events of a job or conversation and of all below it, or with null those of every tree. A slow reader holds up nobody. */
   events(id: string | null, options?: EventOptions): AsyncIterable<Event>;
-  /** Stops a job or a conversation's jobs, and resolves with those that it stopped once nothing of them runs. */
-  cancel(id: string): Promise<Job[]>;
-  /** Cancels a conversation's work and ends it, along with the conversations that it started. */
-  closeConversation(conversation: string): Promise<Conversation>;
-  /** Work under way and recent conversations; or `all`; or all in and `under` one conversation. */
-  list(options?: { readonly all?: boolean; readonly under?: string }): Promise<Listing>;
-  /** The newest jobs that have the text in a prompt, reply, tool's title or error. Default: 20 of them. */
-  search(text: string, options?: { readonly limit?: number }): Promise<Found[]>;
   /** The transcript of a job or conversation and of all below it, in parts. */
   export(id: string, format: "md" | "jsonl"): AsyncIterable<string>;
-  /** What a conversation that was started with a `repo` has changed in it, over all its turns. */
-  patch(conversation: string): Promise<Patch>;
-  spending(): Promise<Spending[]>;
-  /** Rules that a person's answers suggest. Only `scanRules` takes in new answers. */
-  rules(): Promise<LearnedRule[]>;
-  scanRules(): Promise<LearnedRule[]>;
-  changeRule(rule: string, change: RuleChange): Promise<LearnedRule>;
-  /** Every job, oldest first, 50 at a time. */
-  jobs(options?: { readonly cursor?: string; readonly key?: string }): Promise<Page<Job>>;
-  /** The conversations that no other started, newest first, 50 at a time. Inside a tree, the caller's own. */
-  conversations(options?: { readonly cwd?: string; readonly cursor?: string }): Promise<Page<Conversation>>;
-  conversation(conversation: string): Promise<Conversation & { readonly offer: Offer }>;
-  /** A conversation with no job or process yet. `send` gives it its first turn. */
-  createConversation(options?: CreateOptions): Promise<Conversation>;
-  /** All but the title are refused during a turn. */
-  updateConversation(conversation: string, changes: ConversationChanges): Promise<Conversation>;
   /** Takes the sole right to prompt and change a conversation, as an editor does. The holder may attach again. */
   attach(conversation: string, options?: AttachOptions): Promise<Attachment>;
-  /** Those that are pending, or only those in and under one job. */
-  approvals(job?: string): Promise<Approval[]>;
-  /** `by` is recorded as who answered. Default: `inbox`. */
-  answer(approval: string, answer: Answer, by?: string): Promise<Approval>;
-  /** The agents that this caller can start. */
-  agents(options?: { readonly cwd?: string }): Promise<AgentInfo[]>;
-  plugins(options?: { readonly cwd?: string }): Promise<Plugins>;
-  /** For a job that has settled. */
-  receipt(job: string): Promise<Receipt>;
   /** Checks a receipt or its text, and with `key` also who signed it. */
   verify(receipt: unknown, options?: { readonly key?: string }): Promise<Verification>;
-  /** The key that signs this supervisor's receipts. */
-  identity(): Promise<{ readonly publicKey: string }>;
-  /** For the HTTP API, and returned only this once. Default: the installed agents and the current directory. */
-  createToken(
-    name: string,
-    scope?: Partial<Pick<TokenInfo, "agents" | "directories">>,
-  ): Promise<TokenInfo & { readonly token: string }>;
-  tokens(): Promise<TokenInfo[]>;
-  revokeToken(name: string): Promise<TokenInfo>;
-  /** Deletes a conversation and those that it started. Refuses if any is at work. */
-  remove(conversation: string): Promise<Removed>;
-  /** Deletes conversations that have not been used for that long. */
-  gc(options: { readonly olderThan: Duration; readonly dryRun?: boolean }): Promise<Removed>;
   /** In-process, this stops every agent. Connected, it only disconnects. */
   close(): Promise<void>;
 }

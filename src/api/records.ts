@@ -1,245 +1,325 @@
-import type { Answer, Approval, ApproveMode, ToolKind } from "../../machines/domain/approval.ts";
-import type { ContentBlock } from "../../machines/domain/content.ts";
-import type { Origin } from "../../machines/domain/events.ts";
-import type { Failure } from "../../machines/domain/failure.ts";
-import type { Money, Price } from "../../machines/domain/money.ts";
-import type { JobStatus, Outcome } from "../../machines/domain/outcome.ts";
-import type { RuleState, RuleStep } from "../../machines/domain/rule-state.ts";
-import type { Usage } from "../../machines/domain/usage.ts";
+// What requests answer with. Each record is written once, as its fields. Its type and its shape share one name.
+import {
+  answer,
+  approval,
+  approvalAnswer,
+  approvalKind,
+  approveMode,
+  contentBlock,
+  failure,
+  jobStatus,
+  money,
+  origin,
+  outcome,
+  price,
+  ruleState,
+  ruleStep,
+  toolKind,
+  usage,
+} from "./domain-shapes.ts";
+import { AGENT_SETTINGS, type AgentSettings, namesOf } from "./settings.ts";
+import {
+  anything,
+  both,
+  count,
+  dictionary,
+  either,
+  flag,
+  list,
+  nested,
+  nullable,
+  oneOf,
+  optional,
+  record,
+  type Shape,
+  text,
+  time,
+  type ValueOf,
+} from "./shape.ts";
 
-/** One turn of a conversation. Times are ISO 8601. */
-export interface Job {
-  readonly id: string;
-  readonly conversation: string;
-  readonly agent: string;
-  /** The job that delegated this one. */
-  readonly parent: string | null;
-  readonly depth: number;
-  readonly turn: number;
-  readonly origin: Origin;
-  readonly status: JobStatus;
-  readonly stopReason: string | null;
-  /** It has ended, and so have its descendants and the reports that they caused. */
-  readonly settled: boolean;
-  /** How it all went, once it has settled: the outcome of its last report, or else of its own turn. `job` says which. */
-  readonly outcome: (Outcome & { readonly job: string }) | null;
-  readonly reply: string;
-  /** `reply` is only the beginning: in a list, or under a `replyLimit`. */
-  readonly truncated: boolean;
-  /** The reply as JSON, if a schema was given and met. */
-  readonly output?: unknown;
-  readonly worktree: WorktreeInfo | null;
-  /** The turns in which it was handed results that it had not collected. */
-  readonly reports: readonly Job[];
-  /** Approvals refused in this job and below it. */
-  readonly denied: number;
-  readonly usage: {
-    readonly own: Usage;
-    /** With everything below it. */
-    readonly total: Usage;
-    /** Jobs that ran and reported no cost, which `total` therefore lacks. */
-    readonly unpriced: number;
-  };
-  /** For an agent with a price: the estimate that was agreed to, by whom, and what the price came to. */
-  readonly cost?: {
-    readonly price: Price;
-    readonly confirmed: Money | null;
-    readonly confirmedBy: "caller" | "gate" | "budget" | null;
-    readonly charged: Money | null;
-  };
-  /** For an agent on another machine. */
-  readonly remote?: {
-    readonly url: string;
-    /** Its id there. */
-    readonly job: string | null;
-    /** Why that cannot be reached just now. */
-    readonly unreachable: string | null;
-    /** In a pool, once one has taken it. */
-    readonly worker?: string;
-  };
-  /** Null once it has settled. These lines are for people: they hold no tool's output, and mask what looks like a secret. */
-  readonly now: {
-    readonly activity: string | null;
-    readonly waitingFor: string | null;
-    /** Its last sign of life. */
-    readonly since: string;
-  } | null;
-  readonly error?: Failure;
-  readonly createdAt: string;
-  readonly startedAt: string | null;
-  readonly endedAt: string | null;
-  /** When a caller asked to cancel it. It may take a moment to stop, and a turn that had completed stays so. */
-  readonly cancelledAt: string | null;
-}
-
-/** A series of turns with one agent in one directory. */
-export interface Conversation {
-  readonly id: string;
-  readonly agent: string;
-  /** The conversation that started this one. */
-  readonly parent: string | null;
-  readonly title: string;
-  readonly cwd: string;
-  readonly model: string | null;
-  readonly effort: string | null;
-  readonly approve: ApproveMode;
-  readonly state: "idle" | "busy" | "lost" | "closed";
-  readonly pid: number | null;
-  readonly worktree: WorktreeInfo | null;
-  readonly turns: number;
-  /** An editor holds it, and nobody else can prompt it. */
-  readonly attached: boolean;
-  /** It has a job that has not settled, or its agent has work of its own. */
-  readonly working: boolean;
-  /** Unsettled jobs that it has delegated, and those that its agent runs on its own. */
-  readonly backgroundJobs: number;
-  readonly createdAt: string;
-  readonly updatedAt: string;
-}
-
-export interface AgentInfo {
-  readonly name: string;
-  readonly protocol: string;
-  readonly format: string | null;
-  readonly command: string;
-  readonly args: readonly string[];
-  readonly installed: boolean;
-  /** Where its command was found. */
-  readonly path: string | null;
-  readonly preset: boolean;
-  readonly configured: boolean;
-  /** The version that its preset is tested with. */
-  readonly tested: string | null;
-  /** The command that installs it. */
-  readonly install: string | null;
-  /** An approval mode can govern it. */
-  readonly asks: boolean;
-  readonly takes: readonly ("model" | "effort")[];
-  readonly model: string | null;
-  readonly effort: string | null;
-  readonly useFor: string | null;
-  readonly price: Price | null;
-}
-
+const worktreeInfoFields = record({
+  path: text,
+  branch: text,
+});
 /** A checkout of a conversation's own. */
-export interface WorktreeInfo {
-  readonly path: string;
-  readonly branch: string;
-}
+export interface WorktreeInfo extends ValueOf<typeof worktreeInfoFields> {}
+export const WorktreeInfo: Shape<WorktreeInfo> = worktreeInfoFields;
 
-/** What a conversation has changed in its clone of a repo. */
-export interface Patch {
+/** Null leaves the choice to the agent. */
+const agentSettings = Object.fromEntries(namesOf(AGENT_SETTINGS).map((name) => [name, nullable(text)])) as Record<
+  keyof AgentSettings,
+  Shape<string | null>
+>;
+
+const agreedCost = record({
+  price,
+  confirmed: nullable(money),
+  confirmedBy: nullable(oneOf(["caller", "gate", "budget"])),
+  charged: nullable(money),
+});
+
+const jobFields = record({
+  id: text,
+  conversation: text,
+  agent: text,
+  /** The job that delegated this one. */
+  parent: nullable(text),
+  depth: count,
+  turn: count,
+  origin,
+  status: jobStatus,
+  stopReason: nullable(text),
+  /** It has ended, and so have its descendants and the reports that they caused. */
+  settled: flag,
+  /** How it all went, once it has settled: the outcome of its last report, or else of its own turn. `job` says which. */
+  outcome: nullable(both(outcome, record({ job: text }))),
+  reply: text,
+  /** `reply` is only the beginning: in a list, or under a `replyLimit`. */
+  truncated: flag,
+  /** The reply as JSON, if a schema was given and met. */
+  output: optional(anything),
+  worktree: nullable(WorktreeInfo),
+  /** The turns in which it was handed results that it had not collected. */
+  reports: list(nested<Job>("A job")),
+  /** Approvals refused in this job and below it. */
+  denied: count,
+  usage: record({
+    own: usage,
+    /** With everything below it. */
+    total: usage,
+    /** Jobs that ran and reported no cost, which `total` therefore lacks. */
+    unpriced: count,
+  }),
+  /** For an agent with a price: the estimate that was agreed to, by whom, and what the price came to. */
+  cost: optional(agreedCost),
+  /** For an agent on another machine. */
+  remote: optional(
+    record({
+      url: text,
+      /** Its id there. */
+      job: nullable(text),
+      /** Why that cannot be reached just now. */
+      unreachable: nullable(text),
+      /** In a pool, once one has taken it. */
+      worker: optional(text),
+    }),
+  ),
+  /** Null once it has settled. These lines are for people: they hold no tool's output, and mask what looks like a secret. */
+  now: nullable(
+    record({
+      activity: nullable(text),
+      waitingFor: nullable(text),
+      /** Its last sign of life. */
+      since: time,
+    }),
+  ),
+  error: optional(failure),
+  createdAt: time,
+  startedAt: nullable(time),
+  endedAt: nullable(time),
+  /** When a caller asked to cancel it. It may take a moment to stop, and a turn that had completed stays so. */
+  cancelledAt: nullable(time),
+});
+/** One turn of a conversation. Times are ISO 8601. */
+export interface Job extends ValueOf<typeof jobFields> {}
+export const Job: Shape<Job> = jobFields;
+
+const conversationFields = record({
+  id: text,
+  agent: text,
+  /** The conversation that started this one. */
+  parent: nullable(text),
+  title: text,
+  cwd: text,
+  ...agentSettings,
+  approve: approveMode,
+  state: oneOf(["idle", "busy", "lost", "closed"]),
+  pid: nullable(count),
+  worktree: nullable(WorktreeInfo),
+  turns: count,
+  /** An editor holds it, and nobody else can prompt it. */
+  attached: flag,
+  /** It has a job that has not settled, or its agent has work of its own. */
+  working: flag,
+  /** Unsettled jobs that it has delegated, and those that its agent runs on its own. */
+  backgroundJobs: count,
+  createdAt: time,
+  updatedAt: time,
+});
+/** A series of turns with one agent in one directory. */
+export interface Conversation extends ValueOf<typeof conversationFields> {}
+export const Conversation: Shape<Conversation> = conversationFields;
+
+const agentInfoFields = record({
+  name: text,
+  protocol: text,
+  format: nullable(text),
+  command: text,
+  args: list(text),
+  installed: flag,
+  /** Where its command was found. */
+  path: nullable(text),
+  preset: flag,
+  configured: flag,
+  /** The version that its preset is tested with. */
+  tested: nullable(text),
+  /** The command that installs it. */
+  install: nullable(text),
+  /** An approval mode can govern it. */
+  asks: flag,
+  takes: list(oneOf(namesOf(AGENT_SETTINGS))),
+  ...agentSettings,
+  useFor: nullable(text),
+  price: nullable(price),
+});
+export interface AgentInfo extends ValueOf<typeof agentInfoFields> {}
+export const AgentInfo: Shape<AgentInfo> = agentInfoFields;
+
+const patchFields = record({
   /** The commit that it applies to. */
-  readonly base: string;
+  base: text,
   /** For `git apply`. Empty if nothing has changed. */
-  readonly patch: string;
-}
+  patch: text,
+});
+/** What a conversation has changed in its clone of a repo. */
+export interface Patch extends ValueOf<typeof patchFields> {}
+export const Patch: Shape<Patch> = patchFields;
 
-/** What a request would start. */
-export interface Preview {
-  readonly agent: string;
-  readonly protocol: string;
+const previewFields = record({
+  agent: text,
+  protocol: text,
   /** The agent works on another machine. */
-  readonly remote: boolean;
-  readonly conversation: string | null;
+  remote: flag,
+  conversation: nullable(text),
   /** Without what a launch adds for delegation and resuming. */
-  readonly command: string;
-  readonly args: readonly string[];
-  readonly cwd: string;
-  readonly worktree: boolean;
-  readonly depth: number;
-  readonly approve: ApproveMode;
+  command: text,
+  args: list(text),
+  cwd: text,
+  worktree: flag,
+  depth: count,
+  approve: approveMode,
   /** Under this mode the agent could change files. */
-  readonly mayWrite: boolean;
-  readonly model: string | null;
-  readonly effort: string | null;
-  readonly budget: string | null;
+  mayWrite: flag,
+  ...agentSettings,
+  budget: nullable(text),
   /** For a price by tokens, the estimate is that of the prompt alone. */
-  readonly cost: { readonly price: Price; readonly estimate: Money } | null;
+  cost: nullable(record({ price, estimate: money })),
   /** As they would be written in the config. */
-  readonly limits: Readonly<Record<string, string | number>>;
-  readonly notices: readonly string[];
-}
+  limits: dictionary(either(text, count)),
+  notices: list(text),
+});
+/** What a request would start. */
+export interface Preview extends ValueOf<typeof previewFields> {}
+export const Preview: Shape<Preview> = previewFields;
 
-export interface Listing {
-  readonly jobs: readonly Job[];
-  readonly conversations: readonly Conversation[];
-}
+const listingFields = record({
+  jobs: list(Job),
+  conversations: list(Conversation),
+});
+export interface Listing extends ValueOf<typeof listingFields> {}
+export const Listing: Shape<Listing> = listingFields;
 
-export interface Page<Item> {
-  readonly items: readonly Item[];
-  /** For the next page. Null on the last. */
-  readonly cursor: string | null;
-}
+const pageFields = <Item>(item: Shape<Item>) =>
+  record({
+    items: list(item),
+    /** For the next page. Null on the last. */
+    cursor: nullable(text),
+  });
+export interface Page<Item> extends ValueOf<ReturnType<typeof pageFields<Item>>> {}
+export const Page: <Item>(item: Shape<Item>) => Shape<Page<Item>> = pageFields;
 
-/** A conversation at one instant. The events after `cursor` tell all that has happened since. */
-export interface Snapshot {
-  readonly conversation: Conversation;
-  readonly cursor: number;
+const snapshotFields = record({
+  conversation: Conversation,
+  cursor: count,
   /** Those in and under it that have not settled, without their replies. Each comes after the one above it. */
-  readonly jobs: readonly Job[];
+  jobs: list(Job),
   /** Those that are pending. */
-  readonly approvals: readonly Approval[];
-}
+  approvals: list(approval),
+});
+/** A conversation at one instant. The events after `cursor` tell all that has happened since. */
+export interface Snapshot extends ValueOf<typeof snapshotFields> {}
+export const Snapshot: Shape<Snapshot> = snapshotFields;
 
+const foundFields = record({
+  conversation: text,
+  agent: text,
+  status: jobStatus,
+  createdAt: time,
+  job: text,
+  in: oneOf(["prompt", "reply", "tool", "error"]),
+  excerpt: text,
+});
 /** A job in which a search has found its text. */
-export interface Found extends Pick<Job, "conversation" | "agent" | "status" | "createdAt"> {
-  readonly job: string;
-  readonly in: "prompt" | "reply" | "tool" | "error";
-  readonly excerpt: string;
-}
+export interface Found extends ValueOf<typeof foundFields> {}
+export const Found: Shape<Found> = foundFields;
 
-/** What an agent's stored jobs have used themselves. */
-export interface Spending {
-  readonly agent: string;
-  readonly jobs: number;
+const spendingFields = record({
+  agent: text,
+  jobs: count,
   /** Those that reported no cost. */
-  readonly unpriced: number;
-  readonly usage: Usage;
-}
+  unpriced: count,
+  usage,
+});
+/** What an agent's stored jobs have used themselves. */
+export interface Spending extends ValueOf<typeof spendingFields> {}
+export const Spending: Shape<Spending> = spendingFields;
 
-/** A rule that a person's answers in one project suggest. */
-export interface LearnedRule {
-  readonly id: string;
-  readonly project: string;
-  readonly kind: ToolKind;
+const learnedRuleFields = record({
+  id: text,
+  project: text,
+  kind: toolKind,
   /** The command's first words, or the folder. */
-  readonly name: string;
-  readonly state: RuleState;
+  name: text,
+  state: ruleState,
   /** What adopting it now would do, and to exactly which commands or files. */
-  readonly action: Answer;
-  readonly matches: readonly string[];
-  readonly evidence: { readonly allowed: number; readonly denied: number; readonly conversations: number };
+  action: answer,
+  matches: list(text),
+  evidence: record({ allowed: count, denied: count, conversations: count }),
   /** Why it cannot be adopted now, or null if the evidence would do. */
-  readonly lacking: string | null;
+  lacking: nullable(text),
   /** The one in force, counting from 1. Zero is none. */
-  readonly version: number;
-  readonly versions: readonly { readonly action: Answer; readonly matches: readonly string[] }[];
-  readonly file: string | null;
-  readonly audit: readonly RuleStep[];
-}
+  version: count,
+  versions: list(record({ action: answer, matches: list(text) })),
+  file: nullable(text),
+  audit: list(ruleStep),
+});
+/** A rule that a person's answers in one project suggest. */
+export interface LearnedRule extends ValueOf<typeof learnedRuleFields> {}
+export const LearnedRule: Shape<LearnedRule> = learnedRuleFields;
 
-/** What a supervisor's journal says of an ended job, under its user's signature. */
-export interface Receipt extends Pick<Job, "conversation" | "agent" | "createdAt"> {
-  readonly format: string;
-  readonly job: string;
-  readonly prompt: readonly ContentBlock[];
-  readonly outcome: Pick<Job, "status" | "stopReason"> & { readonly error: Failure | null };
+const receiptFields = record({
+  conversation: text,
+  agent: text,
+  createdAt: time,
+  format: text,
+  job: text,
+  prompt: list(contentBlock),
+  outcome: record({ status: jobStatus, stopReason: nullable(text), error: nullable(failure) }),
   /** Its own. */
-  readonly usage: Usage;
-  readonly cost: NonNullable<Job["cost"]> | null;
-  readonly endedAt: string;
-  readonly approvals: readonly (Pick<Approval, "id" | "kind" | "summary" | "answer" | "answeredBy"> & {
-    readonly at: string;
-  })[];
+  usage,
+  cost: nullable(agreedCost),
+  endedAt: time,
+  approvals: list(
+    record({
+      id: text,
+      kind: approvalKind,
+      summary: text,
+      answer: approvalAnswer,
+      answeredBy: nullable(text),
+      at: time,
+    }),
+  ),
   /** Of its own events, each as a line of canonical JSON. */
-  readonly transcript: { readonly events: number; readonly sha256: string };
-  readonly children: readonly Receipt[];
+  transcript: record({ events: count, sha256: text }),
+  children: list(nested<Receipt>("A receipt")),
   /** For a remote job, that of its host. */
-  readonly host: Receipt | null;
-  readonly signer: string;
-  readonly signature: string;
-}
+  host: nullable(nested<Receipt>("A receipt")),
+  signer: text,
+  signature: text,
+});
+/** What a supervisor's journal says of an ended job, under its user's signature. */
+export interface Receipt extends ValueOf<typeof receiptFields> {}
+export const Receipt: Shape<Receipt> = receiptFields;
 
 export interface Verification {
   readonly valid: boolean;
@@ -249,13 +329,15 @@ export interface Verification {
   readonly problem: string | null;
 }
 
+const tokenInfoFields = record({
+  name: text,
+  agents: list(text),
+  directories: list(text),
+  createdAt: time,
+});
 /** What the holder of a token for the HTTP API may use. */
-export interface TokenInfo {
-  readonly name: string;
-  readonly agents: readonly string[];
-  readonly directories: readonly string[];
-  readonly createdAt: string;
-}
+export interface TokenInfo extends ValueOf<typeof tokenInfoFields> {}
+export const TokenInfo: Shape<TokenInfo> = tokenInfoFields;
 
 /** A project's `.agentctl.json`. */
 export interface Trust {
@@ -267,30 +349,36 @@ export interface Trust {
   readonly text: string;
 }
 
-export interface PluginInfo {
-  readonly name: string;
+const pluginInfoFields = record({
+  name: text,
   /** The config that names it. */
-  readonly from: string;
-  readonly state: "loaded" | "untrusted" | "failed";
-  readonly reason: string | null;
-  readonly agents: readonly string[];
-}
+  from: text,
+  state: oneOf(["loaded", "untrusted", "failed"]),
+  reason: nullable(text),
+  agents: list(text),
+});
+export interface PluginInfo extends ValueOf<typeof pluginInfoFields> {}
+export const PluginInfo: Shape<PluginInfo> = pluginInfoFields;
 
-export interface Plugins {
-  readonly plugins: readonly PluginInfo[];
+const pluginsFields = record({
+  plugins: list(PluginInfo),
   /** Why the list is empty, if it is. */
-  readonly reason: string | null;
-}
+  reason: nullable(text),
+});
+export interface Plugins extends ValueOf<typeof pluginsFields> {}
+export const Plugins: Shape<Plugins> = pluginsFields;
 
-/** What `remove` or `gc` deleted. */
-export interface Removed {
-  readonly conversations: readonly string[];
-  readonly jobs: number;
+const removedFields = record({
+  conversations: list(text),
+  jobs: count,
   /** Worktrees that stay, because they hold uncommitted work. */
-  readonly kept: readonly string[];
-}
+  kept: list(text),
+});
+/** What `remove` or `gc` deleted. */
+export interface Removed extends ValueOf<typeof removedFields> {}
+export const Removed: Shape<Removed> = removedFields;
 
-/** The job that has the last word on how things went. */
+/** The turn that `Job.outcome` is of, for its reply or its times. */
 export function finalTurn(job: Job): Job {
   return job.reports.at(-1) ?? job;
 }

@@ -1,20 +1,20 @@
 import { failureOf } from "../../machines/domain/failure.ts";
 import { describePrice, isFree } from "../../machines/domain/money.ts";
 import type { Orchestrator } from "../api/orchestrator.ts";
+import type { StartOptions } from "../api/orchestrator.ts";
 import type { Result } from "./command.ts";
 import type { Output } from "./output.ts";
 import { describePreview } from "./terminal/preview.ts";
 import { terminalGate } from "./terminal/question.ts";
-import type { StartRequest } from "./turn.ts";
 
 export const isUnconfirmed = (error: unknown): boolean => failureOf(error).code === "cost.unconfirmed";
 
 /** Returns the requests with the prices that a person has agreed to, or else the refusal, with the plan. */
 export async function agreeToCost(
   orchestrator: Orchestrator,
-  requests: readonly StartRequest[],
+  requests: readonly StartOptions[],
   { output, usedStdin, signal }: { output: Output; usedStdin: boolean; signal: AbortSignal },
-): Promise<StartRequest[] | Result> {
+): Promise<StartOptions[] | Result> {
   const plans = await Promise.all(requests.map((request) => orchestrator.preview(request)));
   const prices = plans
     .flatMap(({ agent, cost }) => (cost && !isFree(cost.price) ? `${agent} at ${describePrice(cost.price)}` : []))

@@ -1,5 +1,5 @@
 import type { Failure } from "../../machines/domain/failure.ts";
-import { finalTurn, type Job } from "../api/records.ts";
+import type { Job } from "../api/records.ts";
 import { safeJson } from "../text/safe.ts";
 import type { Result } from "./command.ts";
 
@@ -25,14 +25,14 @@ export function verdictOn(job: Job): Pick<Result, "error" | "exit"> {
     const message = `${job.remote.url} cannot be reached (${job.remote.unreachable}), and nothing about the job has changed. agentctl keeps trying. ${collectHint([job.id])}`;
     return { exit: 75, error: { code: "remote.unreachable", message } };
   }
-  if (!job.settled) {
+  if (!job.outcome) {
     const state =
       job.endedAt === null
         ? `is ${job.status.replace("_", " ")}`
         : "has ended its turn, but work that it started goes on";
     return { exit: 4, error: { code: "job.unsettled", message: `${job.id} ${state}. ${collectHint([job.id])}` } };
   }
-  const { status, error } = finalTurn(job);
+  const { status, error } = job.outcome;
   if (status === "completed") return { exit: 0 };
   return {
     error,

@@ -1,6 +1,7 @@
 import type { Answer, Approval } from "../../machines/domain/approval.ts";
+import type { FollowedJob } from "../api/followed-job.ts";
 import { gate } from "../api/gate.ts";
-import type { JobHandle, Orchestrator } from "../api/orchestrator.ts";
+import type { Orchestrator } from "../api/orchestrator.ts";
 import { approvalDetails } from "../text/approval-details.ts";
 import { revealed } from "../text/safe.ts";
 import type { Invocation } from "./invocation.ts";
@@ -23,15 +24,15 @@ export interface FollowOptions {
   readonly streamReply: boolean;
 }
 
-/** Is the screen and the gate of these jobs' trees, until they have settled or their host is away. */
+/** Shows these jobs' trees and answers their approvals, until they have settled or their host is away. */
 export async function follow(
   invocation: Invocation,
   orchestrator: Orchestrator,
-  jobs: readonly JobHandle[],
+  jobs: readonly FollowedJob[],
   options: FollowOptions,
 ): Promise<void> {
   const { output } = invocation;
-  const [{ depth, steered }] = jobs as [JobHandle];
+  const { depth, steered } = (jobs as [FollowedJob])[0].handle;
   const progress =
     output.format === "text" ? new Progress(output.screen, { depth, streamReply: options.streamReply }) : undefined;
   const isGate = !orchestrator.inside && !steered;
@@ -42,22 +43,12 @@ export async function follow(
       )
     : gate(orchestrator, "unattended", denyUnattended(output));
 
-  async function followOne(job: JobHandle): Promise<void> {
-    const away = new AbortController();
-    if (job.remote)
-      job.wait({ orUnreachable: true, replyLimit: 0 }).then(
-        ({ settled }) => settled || away.abort(),
-        () => {},
-      );
-    try {
-      for await (const event of job.events({ signal: away.signal })) {
-        output.event(event);
-        progress?.show(event);
-        if (isGate) see(event);
-        await output.drained();
-      }
-    } catch (error) {
-      if (!away.signal.aborted) throw error;
+  async function followOne(job: FollowedJob): Promise<void> {
+    for await (const event of job.events()) {
+      output.event(event);
+      progress?.show(event);
+      if (isGate) see(event);
+      await output.drained();
     }
   }
   try {

@@ -1,8 +1,11 @@
+import { parseDuration } from "../../machines/domain/duration.ts";
 import { AgentctlError, messageOf } from "../../machines/domain/failure.ts";
 import { administration } from "../administration.ts";
 import type { Backend } from "../api/backend.ts";
 import { orchestratorOver } from "../api/client.ts";
-import type { Administration, Orchestrator } from "../api/orchestrator.ts";
+import type { Administration, Duration, Orchestrator } from "../api/orchestrator.ts";
+import { sharedPath } from "../api/shared-path.ts";
+import type { FollowingBackend } from "../api/start-and-follow.ts";
 import { expandPath, findHome } from "../home.ts";
 import { VERSION } from "../socket/protocol.ts";
 import { type Destination, enclosingSocket, reach, reachRunning } from "../socket/reach.ts";
@@ -12,6 +15,13 @@ import type { Parsed } from "./parse.ts";
 
 /** Ctrl-C reaches a wrapper such as npm too, which passes it on. That echo is not a second Ctrl-C. */
 const ECHO_TIME = 500;
+
+interface ConnectOptions {
+  /** A command that only looks can do with a core of its own, if no daemon runs. */
+  readonly needsDaemon?: boolean;
+  /** The command's own. Once it has passed, the command gives up on a daemon that does not answer. */
+  readonly timeout?: Duration;
+}
 
 /** One run of one command: its arguments, its output, and what it has opened. */
 export class Invocation {
@@ -29,7 +39,7 @@ export class Invocation {
     this.#flags = flags;
     const home = findHome(process.env);
     try {
-      // For a remote agent it names a directory of another machine.
+      // For a remote agent, --cwd names a directory of another machine.
       if (flags.cwd !== undefined && !["remote", "temporal"].includes(flags.protocol ?? ""))
         process.chdir(expandPath(flags.cwd));
       process.cwd();
@@ -38,7 +48,7 @@ export class Invocation {
         `${flags.cwd ?? "The current directory"} is not a directory to work in (${messageOf(error).split(",")[0]}).`,
       );
     }
-    this.destination = { home, configFile: flags.config === undefined ? undefined : expandPath(flags.config) };
+    this.destination = { home, configFile: flags.config === undefined ? undefined : sharedPath(flags.config) };
   }
 
   get administration(): Administration {
@@ -83,22 +93,26 @@ export class Invocation {
       throw new AgentctlError("access.denied", `An agent inside a tree cannot ${action}.`);
   }
 
-  /** A command that only looks can do with a core of its own, if no daemon runs. */
-  async connect({ needsDaemon = true } = {}): Promise<Orchestrator> {
+  async connect(options?: ConnectOptions): Promise<Orchestrator> {
+    return orchestratorOver(await this.openBackend(options));
+  }
+
+  async openBackend({ needsDaemon = true, timeout }: ConnectOptions = {}): Promise<FollowingBackend> {
     const { home, configFile } = this.destination;
     // Inside a tree, a supervisor of one's own would be a way around the tree's limits.
     const alone = this.has("no-daemon") && enclosingSocket() === undefined;
-    const connection = alone ? undefined : await (needsDaemon ? reach : reachRunning)(this.destination);
+    const destination = { ...this.destination, timeout: timeout === undefined ? undefined : parseDuration(timeout) };
+    const connection = alone ? undefined : await (needsDaemon ? reach : reachRunning)(destination);
     if (!connection) {
       const { embed } = await import("../host/embedded.ts");
-      return orchestratorOver((this.#backend = await embed({ userConfig: home.configFile, configFile })));
+      return (this.#backend = await embed({ userConfig: home.configFile, configFile }));
     }
     const { version } = connection.welcome;
     if (version !== VERSION)
       this.output.remark(
         `The daemon is agentctl ${version}. \`agentctl daemon restart --when-idle\` moves it to ${VERSION}.`,
       );
-    return orchestratorOver((this.#backend = connection));
+    return (this.#backend = connection);
   }
 
   async close(): Promise<void> {

@@ -41,6 +41,11 @@ function explain(error: unknown): Failure {
       : "What was under way on this machine is interrupted, and what it had produced is stored.";
     return { ...failure, message: `${failure.message} ${fate} ${collectHint(unfinished)}` };
   }
+  if (unfinished.length > 0 && failure.code === "daemon.unreachable")
+    return {
+      ...failure,
+      message: `${failure.message} If the daemon recovers, the work goes on. ${collectHint(unfinished)}`,
+    };
   return failure.code === "daemon.lost"
     ? { ...failure, message: `${failure.message} \`agentctl ps --all\` shows what it had stored.` }
     : failure;

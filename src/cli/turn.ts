@@ -1,7 +1,10 @@
 import { isRecord } from "../../adapters/wire/message.ts";
-import type { ApproveMode } from "../../machines/domain/approval.ts";
-import type { JobHandle, Orchestrator, RunOptions, SendOptions, TurnOptions } from "../api/orchestrator.ts";
+import { callerSide, orchestratorOver } from "../api/client.ts";
+import { type FollowedJob, startFollowed } from "../api/followed-job.ts";
+import type { JobHandle, Orchestrator, StartOptions, TurnOptions } from "../api/orchestrator.ts";
 import type { Job } from "../api/records.ts";
+import { startParams } from "../api/requests/jobs.ts";
+import { TURN_SETTINGS, type TurnSettings } from "../api/settings.ts";
 import { expandPath } from "../home.ts";
 import { type Flag, type Result, usageError } from "./command.ts";
 import { agreeToCost, isUnconfirmed } from "./consent.ts";
@@ -9,25 +12,22 @@ import { collectHint, repliesOf, verdictOn, worstOf } from "./exit.ts";
 import { follow } from "./follow.ts";
 import type { Invocation } from "./invocation.ts";
 import { readPrompt } from "./prompt-input.ts";
+import { flagsFor, readSettings } from "./setting-flags.ts";
 import { describePreview } from "./terminal/preview.ts";
 import { jobTree } from "./terminal/tree.ts";
 
 export const TURN_FLAGS: Readonly<Record<string, Flag>> = {
   file: { value: "FILE", help: "Read the prompt from a file" },
   background: { help: "Print the job's id and return at once" },
-  timeout: { value: "DURATION", help: "Stop the turn after this long, such as 90s or 5m" },
-  approve: { value: "MODE", help: "none, reads, ask (default) or all" },
+  ...flagsFor(TURN_SETTINGS),
   "fail-on-denied": { help: "Exit 1 if any request in the tree was denied" },
-  model: { value: "MODEL", help: "The agent's model" },
-  effort: { value: "EFFORT", help: "The agent's reasoning effort" },
   schema: { value: "FILE", help: "Print a reply that fits this JSON Schema" },
   "dry-run": { help: "Show what would start, and start nothing" },
   yes: { short: "y", help: "Agree to the agent's price" },
 };
 
-export type StartRequest = RunOptions | (SendOptions & { readonly conversation: string });
-
-export interface Turn {
+/** What differs between the commands that start jobs. */
+export interface TurnCommand {
   readonly prompt: string;
   readonly usedStdin?: boolean;
   /** The conversation exists already. */
@@ -35,12 +35,12 @@ export interface Turn {
   /** The conversation will not take another prompt. */
   readonly last?: boolean;
   /** Several run side by side. */
-  requests(options: TurnOptions, orchestrator: Orchestrator): StartRequest[] | Promise<StartRequest[]>;
+  requests(options: TurnOptions, orchestrator: Orchestrator): StartOptions[] | Promise<StartOptions[]>;
   /** Has the last word on each job, once it has settled. */
   conclude?(orchestrator: Orchestrator, job: Job): Promise<void>;
 }
 
-export async function promptOf(invocation: Invocation): Promise<Pick<Turn, "prompt" | "usedStdin">> {
+export async function promptOf(invocation: Invocation): Promise<Pick<TurnCommand, "prompt" | "usedStdin">> {
   const clash = ["no-daemon", "fail-on-denied"].find((flag) => invocation.has(flag));
   if (invocation.has("background") && clash)
     throw usageError(`--${clash} needs the command to stay, so it cannot go with --background.`);
@@ -55,18 +55,16 @@ async function readSchema(file: string | undefined): Promise<TurnOptions["schema
 }
 
 /** All of them or none. */
-async function startAll(orchestrator: Orchestrator, requests: readonly StartRequest[]): Promise<JobHandle[]> {
-  const handles: JobHandle[] = [];
+async function startAll(
+  requests: readonly StartOptions[],
+  start: (request: StartOptions) => Promise<FollowedJob>,
+): Promise<FollowedJob[]> {
+  const started: FollowedJob[] = [];
   try {
-    for (const request of requests)
-      handles.push(
-        await ("conversation" in request
-          ? orchestrator.send(request.conversation, request)
-          : orchestrator.run(request)),
-      );
-    return handles;
+    for (const request of requests) started.push(await start(request));
+    return started;
   } catch (error) {
-    await Promise.allSettled(handles.map((handle) => handle.cancel()));
+    await Promise.allSettled(started.map(({ handle }) => handle.cancel()));
     throw error;
   }
 }
@@ -107,22 +105,15 @@ function verdictOnAll(
 }
 
 /** What `run`, `send` and `demo` share: start jobs, follow them, and exit by their outcome. */
-export async function runTurn(invocation: Invocation, turn: Turn): Promise<Result> {
+export async function runTurn(invocation: Invocation, turn: TurnCommand): Promise<Result> {
   const { output } = invocation;
   const schema = await readSchema(invocation.value("schema"));
   const signal = invocation.interruption();
-  const orchestrator = await invocation.connect({ needsDaemon: turn.continues === true || !invocation.has("dry-run") });
-  const options = {
-    prompt: turn.prompt,
-    approve: invocation.value("approve") as ApproveMode | undefined,
-    model: invocation.value("model"),
-    effort: invocation.value("effort"),
-    timeout: invocation.value("timeout"),
-    schema,
-    confirmCost: invocation.has("yes"),
-    // This command answers from the events, which keeps each question in its place among them.
-    inbox: true,
-  };
+  const settings = readSettings<TurnSettings>(invocation, TURN_SETTINGS);
+  const needsDaemon = turn.continues === true || !invocation.has("dry-run");
+  const backend = await invocation.openBackend({ needsDaemon, timeout: settings.timeout });
+  const orchestrator = orchestratorOver(backend);
+  const options = { prompt: turn.prompt, ...settings, schema, confirmCost: invocation.has("yes") };
   const requests = await turn.requests(options, orchestrator);
   const single = requests.length === 1;
   if (invocation.has("dry-run")) {
@@ -131,37 +122,39 @@ export async function runTurn(invocation: Invocation, turn: Turn): Promise<Resul
   }
 
   signal.throwIfAborted();
-  const agreeAndStart = async (): Promise<JobHandle[] | Result> => {
+  const streamReply = single && !schema;
+  const background = invocation.has("background");
+  const replyLimit = output.format === "text" && streamReply ? 0 : undefined;
+  const start = (request: StartOptions): Promise<FollowedJob> =>
+    startFollowed(backend, orchestrator, startParams(request, callerSide(backend)), { replyLimit, background });
+  const agreeAndStart = async (): Promise<FollowedJob[] | Result> => {
     const asking = { output, usedStdin: turn.usedStdin ?? false, signal };
     const agreed =
       options.confirmCost || orchestrator.inside ? requests : await agreeToCost(orchestrator, requests, asking);
-    return Array.isArray(agreed) ? startAll(orchestrator, agreed) : agreed;
+    return Array.isArray(agreed) ? startAll(agreed, start) : agreed;
   };
   // Few agents have a price, so one alone is simply tried. Of several, none may start before all are agreed to.
-  const handles = await (single
-    ? startAll(orchestrator, requests).catch((error: unknown) =>
+  const followed = await (single
+    ? startAll(requests, start).catch((error: unknown) =>
         isUnconfirmed(error) ? agreeAndStart() : Promise.reject(error),
       )
     : agreeAndStart());
-  if (!Array.isArray(handles)) return handles;
+  if (!Array.isArray(followed)) return followed;
+  const handles = followed.map(({ handle }) => handle);
   const cancelAll = (): void => handles.forEach((handle) => void handle.cancel().catch(() => {}));
   if (signal.aborted) cancelAll();
   signal.addEventListener("abort", cancelAll);
-  if (handles[0]!.steered) output.remark(`Added to the running turn of ${handles[0]!.conversation}.`);
-  if (invocation.has("background") && !signal.aborted) return leaveRunning(invocation, handles);
+  if (handles[0]?.steered) output.remark(`Added to the running turn of ${handles[0].conversation}.`);
+  if (background && !signal.aborted) return leaveRunning(invocation, handles);
 
   const lasting = !invocation.has("no-daemon");
-  const streamReply = single && !schema;
   invocation.unfinished = lasting ? handles.map(({ id }) => id) : [];
   signal.addEventListener("abort", () => output.remark("Stopping…"));
-  await follow(invocation, orchestrator, handles, { usedStdin: turn.usedStdin ?? false, streamReply });
-  const jobs = await orchestrator.wait(
-    handles.map(({ id }) => id),
-    { orUnreachable: true, replyLimit: output.format === "text" && streamReply ? 0 : undefined },
-  );
+  await follow(invocation, orchestrator, followed, { usedStdin: turn.usedStdin ?? false, streamReply });
+  const jobs = await Promise.all(followed.map((job) => job.result()));
   invocation.unfinished = [];
   for (const job of jobs.filter(({ settled }) => settled)) {
-    // It has settled, but idle children under it may still be on their way down.
+    // The job has settled, but idle children under it may still be on their way down.
     if (signal.aborted || verdictOn(job).exit !== 0) await orchestrator.cancel(job.id).catch(() => {});
     await turn.conclude?.(orchestrator, job);
   }

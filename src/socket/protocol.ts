@@ -5,12 +5,19 @@ import manifest from "../../package.json" with { type: "json" };
 export const VERSION: string = manifest.version;
 
 /**
- * Raise this with each addition that a client may come to rely on. A daemon serves every earlier protocol, because
- * programs outlive upgrades. `hello` and the `daemon.*` requests never change, so any client can stop any daemon.
+ * Raise this with each field that a client may come to rely on. A new request needs no raise, since an older daemon
+ * says that it does not know the request. A daemon serves every earlier protocol, because programs outlive upgrades.
+ * `hello` and the `daemon.*` requests never change, so any client can stop any daemon.
  */
-export const PROTOCOL = 2;
+export const PROTOCOL = 3;
 
 export const WITHDRAWAL = { method: "withdraw", answered: false } as const;
+
+/** Any answer shows that the daemon is alive, even an older daemon's refusal. */
+export const PING = "ping";
+
+/** A streamed request. See api/start-and-follow.ts. */
+export const START_AND_FOLLOW = "startAndFollow";
 
 /** The JSON-RPC code of an error whose data is a Failure. */
 export const REFUSED = 1;
@@ -30,7 +37,7 @@ export interface Welcome {
   readonly protocol: number;
   readonly version: string;
   readonly pid: number;
-  /** agentctl started it, so agentctl may stop it. One in the foreground belongs to its service manager. */
+  /** agentctl started the daemon, and so may stop it. One in the foreground belongs to its service manager. */
   readonly managed: boolean;
   readonly inside: boolean;
 }

@@ -3,13 +3,12 @@ import { lineage, table } from "../../adapters/process/table.ts";
 import { AgentctlError, messageOf } from "../../machines/domain/failure.ts";
 import { SOCKET_VARIABLE, TOKEN_VARIABLE } from "../api/delegation.ts";
 import { type Home, runFolder, socketIn } from "../home.ts";
-import { type Connection, dial } from "./client.ts";
-import type { Hello } from "./protocol.ts";
+import { type Connection, dial, type DialOptions, FORCE_HINT } from "./client.ts";
 
 /** A daemon that we have just met may be on its way out. */
 const ATTEMPTS = 3;
 
-export interface Destination extends Pick<Hello, "configFile" | "mcp"> {
+export interface Destination extends Omit<DialOptions, "token"> {
   readonly home: Home;
 }
 
@@ -22,9 +21,9 @@ function socketOfAncestors(): string | undefined {
   return undefined;
 }
 
-async function dialSupervisor(socket: string, { configFile, mcp }: Destination): Promise<Connection> {
+async function dialSupervisor(socket: string, { home: _home, ...options }: Destination): Promise<Connection> {
   try {
-    return await dial(socket, { token: process.env[TOKEN_VARIABLE] || undefined, configFile, mcp });
+    return await dial(socket, { token: process.env[TOKEN_VARIABLE] || undefined, ...options });
   } catch (error) {
     if (error instanceof AgentctlError && error.code !== "daemon.lost") throw error;
     const way = "If a sandbox blocks it, use the `agent` tool, or ask to run this command outside the sandbox.";
@@ -35,17 +34,19 @@ async function dialSupervisor(socket: string, { configFile, mcp }: Destination):
   }
 }
 
-export async function dialDaemon({ home, configFile, mcp }: Destination): Promise<Connection | undefined> {
+export async function dialDaemon({ home, ...options }: Destination): Promise<Connection | undefined> {
   if (!existsSync(home.state)) return undefined;
   try {
-    return await dial(socketIn(runFolder(home)), { configFile, mcp });
+    return await dial(socketIn(runFolder(home)), options);
   } catch (error) {
     const { code } = error as { code?: string };
     if (["ENOENT", "ENOTDIR", "ECONNREFUSED", "ECONNRESET", "daemon.lost"].includes(code ?? "")) return undefined;
     if (error instanceof AgentctlError) throw error;
+    // A frozen daemon accepts no callers, so in the end its queue of them is full.
+    const way = code === "EAGAIN" ? ` ${FORCE_HINT}` : "";
     throw new AgentctlError(
       "daemon.unreachable",
-      `Cannot reach the daemon (${messageOf(error)}). Nothing was changed.`,
+      `Cannot reach the daemon (${messageOf(error)}). Nothing was changed.${way}`,
     );
   }
 }

@@ -7,20 +7,25 @@ import { approveMode } from "../../adapters/wire/fields.ts";
 import { JITLESS } from "../../adapters/wire/jitless.ts";
 import { RPC, RpcError } from "../../adapters/wire/message.ts";
 import { Peer, unknownMethod } from "../../adapters/wire/peer.ts";
-import { AgentctlError, failureOf } from "../../machines/domain/failure.ts";
+import { AgentctlError } from "../../machines/domain/failure.ts";
 import type { Backend } from "../api/backend.ts";
 import { type Credentials, notFromInside } from "../api/credentials.ts";
+import { sendableFailure } from "../api/json.ts";
 import { type Method, REQUESTS } from "../api/requests.ts";
+import { type FollowParams, startAndFollow } from "../api/start-and-follow.ts";
 import {
   DAEMON_REQUESTS,
   type DaemonRequest,
+  PING,
   PROTOCOL,
+  START_AND_FOLLOW,
   REFUSED,
   VERSION,
   versionMismatch,
   type Welcome,
   WITHDRAWAL,
 } from "./protocol.ts";
+import { sendParts } from "./streams.ts";
 
 /** Time for callers to fetch the last of their results from a supervisor that is stopping. */
 const DRAIN_TIME = 1000;
@@ -35,6 +40,9 @@ const HelloSchema = z.object({
   terminal: z.boolean().optional(),
   mcp: z.object({ approve: approveMode.optional() }).optional(),
 });
+
+/** `start` is checked as its own request is. */
+const FollowSchema = z.object({ stream: z.int(), start: z.unknown(), replyLimit: z.int().min(0).optional() });
 
 export interface ListenerHooks {
   readonly serve: (credentials: Credentials) => Backend;
@@ -54,7 +62,7 @@ export interface Listener {
   close(): Promise<void>;
 }
 
-function attend(socket: Socket, { serve, daemon }: ListenerHooks, onDaemonRequest: () => void): void {
+function serveCaller(socket: Socket, { serve, daemon }: ListenerHooks, onDaemonRequest: () => void): void {
   let session: { backend: Backend; credentials: Credentials; protocol: number; version: string } | undefined;
 
   function greet(params: unknown): Welcome {
@@ -76,6 +84,7 @@ function attend(socket: Socket, { serve, daemon }: ListenerHooks, onDaemonReques
   function handle(method: string, params: unknown, signal: AbortSignal): unknown {
     if (method === "hello" && !session) return greet(params);
     if (!session) throw new RpcError(RPC.invalidRequest, "Say hello first");
+    if (method === PING) return {};
     if (DAEMON_REQUESTS.includes(method as DaemonRequest)) {
       if (session.backend.inside)
         throw notFromInside(method.startsWith("web.") ? "use the page or its API" : "start or stop the daemon");
@@ -84,11 +93,20 @@ function attend(socket: Socket, { serve, daemon }: ListenerHooks, onDaemonReques
     }
     if (session.protocol > PROTOCOL)
       throw new AgentctlError("daemon.version", versionMismatch(session.version, VERSION));
+    if (method === START_AND_FOLLOW) {
+      const { stream, ...request } = FollowSchema.parse(params, JITLESS);
+      return sendParts(
+        { peer, socket },
+        stream,
+        startAndFollow(session.backend, request as FollowParams, signal),
+        signal,
+      );
+    }
     if (!Object.hasOwn(REQUESTS, method)) throw unknownMethod(method);
     return session.backend.call(method as Method, params as never, signal);
   }
 
-  const peer = new Peer({
+  const peer: Peer = new Peer({
     input: socket,
     output: socket,
     withdrawal: WITHDRAWAL,
@@ -96,7 +114,7 @@ function attend(socket: Socket, { serve, daemon }: ListenerHooks, onDaemonReques
       try {
         return await handle(method, params, signal);
       } catch (error) {
-        throw error instanceof RpcError ? error : new RpcError(REFUSED, "Refused", failureOf(error));
+        throw error instanceof RpcError ? error : new RpcError(REFUSED, "Refused", sendableFailure(error));
       }
     },
   });
@@ -110,7 +128,7 @@ function attend(socket: Socket, { serve, daemon }: ListenerHooks, onDaemonReques
 /** The path must be in a folder that only its owner can enter. */
 export async function listen(path: string, hooks: ListenerHooks): Promise<Listener> {
   const sockets = new Set<Socket>();
-  // These wait for the socket to close as the sign that we have stopped, so draining must not wait for them.
+  // Callers who stop the daemon wait for the socket to close as the sign that we have stopped, so draining must not wait for them.
   const controllers = new WeakSet<Socket>();
   const server = createServer((socket) => {
     sockets.add(socket);
@@ -119,7 +137,7 @@ export async function listen(path: string, hooks: ListenerHooks): Promise<Listen
       hooks.daemon?.callersChanged();
     });
     hooks.daemon?.callersChanged();
-    attend(socket, hooks, () => controllers.add(socket));
+    serveCaller(socket, hooks, () => controllers.add(socket));
   });
   await once(server.listen(path), "listening");
   if (process.platform !== "win32") chmodSync(path, 0o600);

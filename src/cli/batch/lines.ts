@@ -5,23 +5,11 @@ import { canonical } from "../../../adapters/receipts/signature.ts";
 import { isRecord } from "../../../adapters/wire/message.ts";
 import { messageOf } from "../../../machines/domain/failure.ts";
 import type { RunOptions } from "../../api/orchestrator.ts";
+import { namesOf, SETTINGS } from "../../api/settings.ts";
 import { didYouMean } from "../../api/suggest.ts";
 import { usageError } from "../command.ts";
 
-const OPTIONS = [
-  "agent",
-  "prompt",
-  "cwd",
-  "repo",
-  "ref",
-  "model",
-  "effort",
-  "approve",
-  "timeout",
-  "budget",
-  "maxDepth",
-  "schema",
-] as const;
+const OPTIONS = ["agent", "prompt", "cwd", "repo", "ref", ...namesOf(SETTINGS), "schema"] as const;
 const KEYS: readonly string[] = ["id", ...OPTIONS];
 
 export interface Line {

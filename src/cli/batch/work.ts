@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { Semaphore } from "../../../adapters/wire/semaphore.ts";
 import { failureOf } from "../../../machines/domain/failure.ts";
 import type { Orchestrator } from "../../api/orchestrator.ts";
-import { finalTurn, type Job } from "../../api/records.ts";
+import type { Job } from "../../api/records.ts";
 import { repliesOf } from "../exit.ts";
 import type { Task } from "./check.ts";
 import type { LineResult } from "./results.ts";
@@ -28,7 +28,7 @@ function labelled({ line, attempt }: Draft, result: Omit<LineResult, "line" | "k
 
 async function resultOf({ orchestrator, signal }: Work, draft: Draft, id: string): Promise<LineResult> {
   const job = await orchestrator.wait(id, { signal });
-  const { status, error } = finalTurn(job);
+  const { status, error } = job.outcome ?? job;
   const result = labelled(draft, {
     status,
     began: job.startedAt !== null || status === "interrupted",

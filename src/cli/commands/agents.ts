@@ -3,6 +3,7 @@ import { shellWords } from "../../../adapters/process/shell-words.ts";
 import { messageOf } from "../../../machines/domain/failure.ts";
 import { describePrice, isFree } from "../../../machines/domain/money.ts";
 import type { AgentInfo } from "../../api/records.ts";
+import { AGENT_SETTINGS, pickSettings } from "../../api/settings.ts";
 import { agentNamed } from "../../api/suggest.ts";
 import { oneLine } from "../../text/safe.ts";
 import { type Command, usageError } from "../command.ts";
@@ -66,8 +67,7 @@ export const agentsDescribe: Command = {
   examples: ["agentctl agents describe codex"],
   async run(invocation) {
     const agent = await namedAgent(invocation);
-    const { name, protocol, format, command, args, path, preset, tested, install, asks, takes, model, effort, useFor } =
-      agent;
+    const { name, protocol, format, command, args, path, preset, tested, install, asks, takes, useFor } = agent;
     const fields = {
       name,
       protocol: format ? `${protocol} (${format})` : protocol,
@@ -76,8 +76,7 @@ export const agentsDescribe: Command = {
       preset: preset ? (tested ? `tested with ${tested}` : "untested") : null,
       approvals: asks ? "the mode governs it" : "no mode governs it",
       takes: takes.join(", "),
-      model,
-      effort,
+      ...pickSettings(AGENT_SETTINGS, agent),
       price: agent.price && describePrice(agent.price),
       "use for": useFor,
     };

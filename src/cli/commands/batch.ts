@@ -1,4 +1,6 @@
+import { SETTINGS } from "../../api/settings.ts";
 import type { Command } from "../command.ts";
+import { flagsFor } from "../setting-flags.ts";
 
 export const batch: Command = {
   name: "batch",
@@ -7,7 +9,7 @@ export const batch: Command = {
   flags: {
     results: { value: "FILE", help: "Where they go (default: FILE.results.jsonl)" },
     parallel: { value: "N", help: "Jobs at a time on this machine (default: 8)" },
-    approve: { value: "MODE", help: "none, reads, ask (default) or all" },
+    ...flagsFor({ approve: SETTINGS.approve }),
     timeout: { value: "DURATION", help: "For each job, from when it begins" },
     budget: { value: "USD", help: "For each job" },
     retry: { help: "Also run again the lines that did not complete" },

@@ -1,5 +1,3 @@
-import { setTimeout } from "node:timers/promises";
-import { table } from "../../../adapters/process/table.ts";
 import { AgentctlError, failureOf } from "../../../machines/domain/failure.ts";
 import type { Connection } from "../../socket/client.ts";
 import type { Welcome } from "../../socket/protocol.ts";
@@ -7,7 +5,13 @@ import { reach, reachRunning } from "../../socket/reach.ts";
 import type { Command, Result } from "../command.ts";
 import type { Invocation } from "../invocation.ts";
 
-const EXIT_WAIT = { checks: 1000, interval: 10 };
+const stopping = () => import("../../socket/stop-daemon.ts");
+
+const ENDS = {
+  none: "No daemon is running.",
+  stopped: "Stopped the daemon.",
+  killed: "Killed the daemon, which did not stop when asked. Its agents have gone.",
+};
 
 function statusOf(welcome: Welcome | undefined): object {
   return {
@@ -22,33 +26,18 @@ function describe({ pid, version, managed }: Welcome): string {
   return `pid ${pid}, version ${version}${managed ? "" : ", not managed by agentctl"}`;
 }
 
-/** The daemon is asked, never signalled, so a stale pid can do no harm. Returns whether one was running. */
+/** Returns whether a daemon was running. */
 async function stopDaemon({ destination, output }: Invocation, whenIdle = false): Promise<boolean> {
-  const daemon = await reachRunning(destination);
-  if (!daemon) return false;
-  const { pid } = daemon.welcome;
-  const started = table.get(pid)?.started;
-  try {
-    await daemon.control(whenIdle ? "daemon.stopWhenIdle" : "daemon.stop");
-    if (whenIdle) output.remark("Waiting until nothing is at work…");
-    await daemon.closed;
-  } catch (error) {
-    // It may be gone before its answer is out.
-    if (failureOf(error).code !== "daemon.lost") throw error;
-  } finally {
-    await daemon.close();
-  }
-  for (
-    let check = 0;
-    check < EXIT_WAIT.checks && started !== undefined && table.get(pid)?.started === started;
-    check++
-  ) {
-    await setTimeout(EXIT_WAIT.interval);
-  }
-  return true;
+  return (await stopping()).stopDaemon(destination, { whenIdle, output });
 }
 
-/** One that was asked for stays, where one started on demand leaves when it has long had nothing to do. */
+async function forceStop(invocation: Invocation): Promise<Result> {
+  invocation.refuseInsideTree("start or stop the daemon");
+  const end = await (await stopping()).forceStopDaemon(invocation.destination);
+  return { data: { stopped: end !== "none", killed: end === "killed" }, text: ENDS[end] };
+}
+
+/** A daemon that was asked for stays, where one started on demand leaves when it has long had nothing to do. */
 async function keep(daemon: Connection, reused: boolean): Promise<Result> {
   await daemon.control("daemon.stay").finally(() => daemon.close());
   const news = reused ? "The daemon is already running, and was reused" : "Started the daemon";
@@ -87,11 +76,13 @@ export const daemonStop: Command = {
   name: "daemon stop",
   args: [],
   summary: "Stop the daemon and interrupt its jobs",
-  examples: ["agentctl daemon stop"],
+  flags: { force: { help: "Kill it if it does not answer or stop" } },
+  examples: ["agentctl daemon stop", "agentctl daemon stop --force"],
   async run(invocation) {
     try {
+      if (invocation.has?.("force")) return await forceStop(invocation);
       const stopped = await stopDaemon(invocation);
-      return { data: { stopped }, text: stopped ? "Stopped the daemon." : "No daemon is running." };
+      return { data: { stopped }, text: stopped ? ENDS.stopped : ENDS.none };
     } catch (error) {
       return { data: { stopped: false }, error: failureOf(error) };
     }

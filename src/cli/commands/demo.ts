@@ -1,12 +1,14 @@
+import { SETTINGS } from "../../api/settings.ts";
 import type { Command } from "../command.ts";
+import { flagsFor } from "../setting-flags.ts";
 import { jobTree } from "../terminal/tree.ts";
-import { runTurn, TURN_FLAGS } from "../turn.ts";
+import { runTurn } from "../turn.ts";
 
 export const demo: Command = {
   name: "demo",
   args: [],
   summary: "Watch a scripted tree; needs no account",
-  flags: { approve: TURN_FLAGS.approve! },
+  flags: flagsFor({ approve: SETTINGS.approve }),
   examples: ["agentctl demo", "agentctl -C ~/code/project demo"],
   async run(invocation) {
     let tree = "";

@@ -1,5 +1,7 @@
 import type { Orchestrator, RunOptions } from "../../api/orchestrator.ts";
+import { TREE_SETTINGS, type TreeSettings } from "../../api/settings.ts";
 import { type Command, usageError } from "../command.ts";
+import { flagsFor, readSettings } from "../setting-flags.ts";
 import { promptOf, runTurn, TURN_FLAGS } from "../turn.ts";
 
 export const run: Command = {
@@ -10,8 +12,7 @@ export const run: Command = {
     ...TURN_FLAGS,
     name: { value: "HANDLE", help: "Name the conversation" },
     close: { help: "Close the conversation when the job has settled" },
-    "max-depth": { value: "N", help: "How deep the tree may grow; 1 forbids delegation" },
-    budget: { value: "USD", help: "Stop the tree when its reported cost passes this" },
+    ...flagsFor(TREE_SETTINGS),
     worktree: { help: "Work in a git worktree, on a branch of its own" },
     "no-daemon": { help: "Supervise here, so the tree ends with the command" },
   },
@@ -29,8 +30,7 @@ export const run: Command = {
     const shared = {
       name,
       close,
-      maxDepth: invocation.count("max-depth"),
-      budget: invocation.value("budget"),
+      ...readSettings<TreeSettings>(invocation, TREE_SETTINGS),
       worktree: invocation.has("worktree"),
     };
     return runTurn(invocation, {

@@ -23,7 +23,7 @@ async function pointToInbox(
 function several(jobs: readonly Job[], any: boolean): Result {
   const counted = any && jobs.some(({ settled }) => settled) ? jobs.filter(({ settled }) => settled) : jobs;
   const sections = jobs.map((job) =>
-    `${job.id} (${job.conversation}): ${job.settled ? job.status : "not settled"}\n${repliesOf(job)}`.trimEnd(),
+    `${job.id} (${job.conversation}): ${job.outcome?.status ?? "not settled"}\n${repliesOf(job)}`.trimEnd(),
   );
   return { data: { jobs }, text: sections.join("\n\n"), ...worstOf(counted) };
 }
@@ -40,7 +40,8 @@ export const wait: Command = {
   async run(invocation) {
     const { args, output } = invocation;
     const signal = invocation.interruption();
-    const orchestrator = await invocation.connect();
+    const timeout = invocation.value("timeout");
+    const orchestrator = await invocation.connect({ timeout });
     const any = invocation.has("any");
     invocation.unfinished = args;
     if (output.format === "text" && !orchestrator.inside)
@@ -48,7 +49,7 @@ export const wait: Command = {
     const jobs = await orchestrator.wait(args, {
       any,
       orUnreachable: true,
-      timeout: invocation.value("timeout"),
+      timeout,
       signal,
     });
     invocation.unfinished = [];

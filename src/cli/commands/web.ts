@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
+import { sharedPath } from "../../api/shared-path.ts";
 import { bind, DEFAULT_ADDRESS } from "../../daemon/port.ts";
-import { expandPath } from "../../home.ts";
 import type { Connection } from "../../socket/client.ts";
 import {
   type DaemonRequest,
@@ -44,7 +44,7 @@ export const web: Command = {
     const [cert, key] = [invocation.value("tls-cert"), invocation.value("tls-key")];
     if ((cert === undefined) !== (key === undefined)) throw usageError("--tls-cert and --tls-key go together.");
     const request = {
-      tls: cert && key ? { cert: expandPath(cert), key: expandPath(key) } : undefined,
+      tls: cert && key ? { cert: sharedPath(cert), key: sharedPath(key) } : undefined,
       host: invocation.value("host"),
       port: invocation.count("port"),
       apiOnly: invocation.has("api-only"),

@@ -1,31 +1,17 @@
 import { shellWords } from "../../../adapters/process/shell-words.ts";
 import { describePrice } from "../../../machines/domain/money.ts";
 import type { Preview } from "../../api/records.ts";
+import { LASTING_SETTINGS, pickSettings } from "../../api/settings.ts";
 import { columns } from "./columns.ts";
 
-export function describePreview({
-  agent,
-  conversation,
-  command,
-  args,
-  cwd,
-  worktree,
-  approve,
-  model,
-  effort,
-  budget,
-  cost,
-  limits,
-  notices,
-}: Preview): string {
+export function describePreview(preview: Preview): string {
+  const { agent, conversation, command, args, cwd, worktree, budget, cost, limits, notices } = preview;
   const fields = {
     agent,
     conversation,
     command: shellWords([command, ...args]),
     directory: worktree ? `a new worktree of ${cwd}` : cwd,
-    approve,
-    model,
-    effort,
+    ...pickSettings(LASTING_SETTINGS, preview),
     budget: budget && `${budget} USD`,
     price: cost && describePrice(cost.price),
     estimate:

@@ -35,7 +35,7 @@ export async function spending(caller: Caller): Promise<Results["spending"]> {
   return (await caller.supervisor.threads()).read({ name: "spending", input: { within: within(caller) } });
 }
 
-export async function exportPage(caller: Caller, { id, format, place }: Checked<"export">): Promise<Results["export"]> {
+async function exportPage(caller: Caller, { id, format, place }: Checked<"export">): Promise<Results["export"]> {
   const target = findEither(caller, id);
   const scope = "path" in target ? { path: target.path } : { conversation: target.id };
   return (await caller.supervisor.threads()).read({
@@ -43,3 +43,5 @@ export async function exportPage(caller: Caller, { id, format, place }: Checked<
     input: { scope, title: target.id, format, place },
   });
 }
+
+export { exportPage as export };

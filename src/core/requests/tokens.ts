@@ -2,7 +2,6 @@ import { randomBytes } from "node:crypto";
 import type { TokenRow } from "../../../adapters/journal/tokens.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Results } from "../../api/backend.ts";
-import { notFromInside } from "../../api/credentials.ts";
 import type { TokenInfo } from "../../api/records.ts";
 import type { Checked } from "../../api/requests.ts";
 import { agentNamed } from "../../api/suggest.ts";
@@ -16,8 +15,7 @@ const view = ({ id, scope, createdAt }: TokenRow): TokenInfo => ({
   createdAt: new Date(createdAt).toISOString(),
 });
 
-export function tokens({ supervisor, inside }: Caller): Results["tokens"] {
-  if (inside) throw notFromInside("manage tokens");
+export function tokens({ supervisor }: Caller): Results["tokens"] {
   return supervisor.journal.tokens.all().map(view);
 }
 

@@ -1,7 +1,8 @@
 import { z } from "zod";
 import type { Event } from "../../../machines/domain/events.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
-import * as records from "./records.ts";
+import { event as eventShape } from "../../api/domain-shapes.ts";
+import { both, count, list, nullable, optional, record, text } from "../../api/shape.ts";
 import { API, type Call, type Route, route } from "./route.ts";
 
 const LARGE = 16 * 1024;
@@ -51,7 +52,7 @@ export const EVENT_ROUTES: readonly Route[] = [
       "Its subtree's events, a page at a time. One above 16 KiB is cut, and has a `ref`",
       {
         input: Paging,
-        output: z.object({ events: z.array(records.Event), next: z.int().nullable() }),
+        output: record({ events: list(both(eventShape, record({ ref: optional(text) }))), next: nullable(count) }),
         serve: history,
       },
     ),
@@ -77,7 +78,7 @@ export const EVENT_ROUTES: readonly Route[] = [
     },
   }),
   route("GET /events/{id}", "One event, whole, by its seq", {
-    output: records.Event,
+    output: eventShape,
     async serve({ agents, id }) {
       const wanted = seq.safeParse(id).data;
       if (wanted)

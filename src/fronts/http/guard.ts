@@ -2,8 +2,9 @@ import { hash, timingSafeEqual } from "node:crypto";
 import type { IncomingMessage } from "node:http";
 import { isIP } from "node:net";
 import { hostname } from "node:os";
-import { type ErrorCode, failureOf } from "../../../machines/domain/failure.ts";
+import type { ErrorCode } from "../../../machines/domain/failure.ts";
 import { MAX_BYTES } from "../../../machines/domain/limits.ts";
+import { sendableFailure } from "../../api/json.ts";
 import type { Orchestrator } from "../../api/orchestrator.ts";
 
 /** The largest prompt, with room for JSON's escapes. */
@@ -33,7 +34,7 @@ const STATUSES: readonly (readonly [RegExp, number])[] = [
 
 export function httpError(error: unknown): HttpError {
   if (error instanceof HttpError) return error;
-  const { code, message } = failureOf(error);
+  const { code, message } = sendableFailure(error);
   return new HttpError(STATUSES.find(([pattern]) => pattern.test(code))?.[1] ?? 500, code, message);
 }
 

@@ -1,19 +1,18 @@
 import { z } from "zod";
+import { failure } from "../../api/domain-shapes.ts";
+import { record } from "../../api/shape.ts";
 import { VERSION } from "../../socket/protocol.ts";
-import { Failure } from "./records.ts";
 import { API, type Route } from "./route.ts";
 
-function schemaOf(schema: z.ZodType, io: "input" | "output") {
-  const { $schema: _dialect, ...rest } = z.toJSONSchema(schema, { io, unrepresentable: "any" });
-  return rest;
+function schemaOf(input: z.ZodType) {
+  const { $schema: _dialect, ...schema } = z.toJSONSchema(input, { io: "input", unrepresentable: "any" });
+  return schema;
 }
 
-const json = (schema: z.ZodType, io: "input" | "output"): object => ({
-  "application/json": { schema: schemaOf(schema, io) },
-});
+const json = (schema: object): object => ({ "application/json": { schema } });
 
 function operation({ method, path, summary, input, output, status = 200, open }: Route): object {
-  const query = method === "GET" && input ? schemaOf(input, "input") : undefined;
+  const query = method === "GET" && input ? schemaOf(input) : undefined;
   return {
     summary,
     security: open ? [] : undefined,
@@ -22,17 +21,17 @@ function operation({ method, path, summary, input, output, status = 200, open }:
       ...Object.entries(query?.properties ?? {}).map(([name, schema]) => ({
         name,
         in: "query",
-        required: query!.required?.includes(name) ?? false,
+        required: query?.required?.includes(name) ?? false,
         schema,
       })),
     ],
-    requestBody: input && !query ? { content: json(input, "input") } : undefined,
+    requestBody: input && !query ? { content: json(schemaOf(input)) } : undefined,
     responses: {
       [status]: {
         description: "Done",
-        content: typeof output === "string" ? { [output]: {} } : json(output, "output"),
+        content: typeof output === "string" ? { [output]: {} } : json(output.schema),
       },
-      default: { description: "Refused or failed", content: json(z.object({ error: Failure }), "output") },
+      default: { description: "Refused or failed", content: json(record({ error: failure }).schema) },
     },
   };
 }

@@ -1,13 +1,14 @@
 import type { z } from "zod";
 import type { Orchestrator } from "../../api/orchestrator.ts";
+import type { Shape } from "../../api/shape.ts";
 
 export const API = "/api/v1";
 
 export interface Call<Input> {
   readonly agents: Orchestrator;
-  /** The `{id}` in its path. */
+  /** The `{id}` in the path. */
   readonly id: string;
-  /** Its body, or for GET its query. */
+  /** The body, or for GET the query. */
   readonly input: Input;
   /** The same as it was sent, for the core to read durations and amounts itself. */
   readonly body: unknown;
@@ -21,10 +22,10 @@ export interface Route<Input = unknown> {
   readonly path: string;
   readonly summary: string;
   readonly input?: z.ZodType<Input>;
-  /** A schema for JSON, or the type of a stream of text. */
-  readonly output: z.ZodType | string;
+  /** The shape of the JSON, or the media type of a stream of text. */
+  readonly output: Shape<unknown> | string;
   readonly status?: number;
-  /** It needs no token. */
+  /** The route needs no token. */
   readonly open?: boolean;
   serve(call: Call<Input>): unknown;
 }

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { readFile } from "node:fs/promises";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { join } from "node:path";
-import { z } from "zod";
+import { record } from "../../api/shape.ts";
 import { authorize, checkOrigin, HttpError, httpError, type Keys, readBody } from "./guard.ts";
 import { openApi } from "./openapi.ts";
 import { API, type Route, route } from "./route.ts";
@@ -26,7 +26,7 @@ const PAGE: Readonly<Record<string, readonly [file: string, type: string]>> = {
 };
 const EVERY_ROUTE: readonly Route[] = [
   ...ROUTES,
-  route("GET /openapi.json", "This document", { output: z.looseObject({}), serve: () => openApi(EVERY_ROUTE) }),
+  route("GET /openapi.json", "This document", { output: record({}), serve: () => openApi(EVERY_ROUTE) }),
 ];
 
 export interface Site extends Keys {
@@ -97,7 +97,9 @@ async function answer(site: Site, request: IncomingMessage, response: ServerResp
   });
   if (typeof found.output === "string")
     return stream(response, found.output, result as AsyncIterable<string>, gone.signal);
-  response.writeHead(found.status ?? 200, { "content-type": "application/json" }).end(JSON.stringify(result));
+  // Before the status goes out, so that a result which is no JSON can still be reported as an error.
+  const json = JSON.stringify(result);
+  response.writeHead(found.status ?? 200, { "content-type": "application/json" }).end(json);
 }
 
 export function serveHttp(site: Site, request: IncomingMessage, response: ServerResponse): void {

@@ -1,0 +1,86 @@
+// The charts may import nothing, so the types that they share with results get their shapes here.
+// The compiler holds each shape to its type.
+import { type Answer, type Approval, APPROVE_MODES, TOOL_KINDS } from "../../machines/domain/approval.ts";
+import type { ContentBlock, Offer } from "../../machines/domain/content.ts";
+import type { Event, Origin } from "../../machines/domain/events.ts";
+import type { ErrorCode, Failure } from "../../machines/domain/failure.ts";
+import type { Money, Price } from "../../machines/domain/money.ts";
+import type { EndStatus, JobStatus, Outcome } from "../../machines/domain/outcome.ts";
+import type { RuleState, RuleStep } from "../../machines/domain/rule-state.ts";
+import type { Usage } from "../../machines/domain/usage.ts";
+import { anything, both, count, list, nullable, oneOf, optional, record, type Shape, text, time } from "./shape.ts";
+
+const END_STATUSES = ["completed", "failed", "declined", "timeout", "cancelled", "interrupted"] as const;
+
+export const approveMode = oneOf(APPROVE_MODES);
+export const toolKind = oneOf(TOOL_KINDS);
+export const answer: Shape<Answer> = oneOf(["allow", "deny"]);
+export const origin: Shape<Origin> = oneOf(["user", "agent", "report"]);
+export const jobStatus: Shape<JobStatus> = oneOf(["queued", "running", "awaiting_approval", ...END_STATUSES]);
+export const ruleState: Shape<RuleState> = oneOf(["observing", "ready", "adopted", "rejected", "rolled_back"]);
+
+/** Later versions add codes, so the schema names none. */
+export const failure: Shape<Failure> = record({ code: text as Shape<ErrorCode>, message: text });
+
+export const outcome: Shape<Outcome> = record({
+  status: oneOf<EndStatus>(END_STATUSES),
+  stopReason: optional(text),
+  error: optional(failure),
+});
+
+export const money: Shape<Money> = record({ amount: text, currency: text });
+export const price: Shape<Price> = both(money, record({ per: oneOf(["job", "mtok"]) }));
+export const usage: Shape<Usage> = record({
+  inputTokens: nullable(count),
+  outputTokens: nullable(count),
+  cost: nullable(list(money)),
+});
+
+export const contentBlock: Shape<ContentBlock> = record({ type: text, text: optional(text) });
+
+export const offer: Shape<Offer> = record({
+  models: list(record({ value: text, name: text })),
+  model: nullable(text),
+  commands: list(record({ name: text, description: text, input: optional(nullable(record({ hint: text }))) })),
+  content: nullable(list(text)),
+});
+
+export const approvalKind: Shape<Approval["kind"]> = oneOf([...TOOL_KINDS, "launch"]);
+export const approvalAnswer: Shape<Approval["answer"]> = nullable(oneOf(["allow", "deny", "withdrawn"]));
+export const approval: Shape<Approval> = record({
+  id: text,
+  job: text,
+  conversation: text,
+  depth: count,
+  kind: approvalKind,
+  summary: text,
+  tool: optional(text),
+  risk: optional(text),
+  toolCallId: optional(text),
+  command: nullable(text),
+  paths: list(text),
+  input: anything,
+  content: list(anything),
+  cwd: text,
+  createdAt: time,
+  answer: approvalAnswer,
+  answeredBy: nullable(text),
+} satisfies Record<keyof Approval, unknown>);
+
+export const ruleStep: Shape<RuleStep> = record({
+  at: time,
+  step: oneOf(["scan", "adopt", "reject", "reopen", "rollback"]),
+  state: ruleState,
+  version: count,
+  detail: nullable(text),
+});
+
+/** Only what every event has. The rest depends on its `type`. */
+export const event = record({
+  seq: count,
+  at: time,
+  job: text,
+  conversation: text,
+  depth: count,
+  type: text,
+}) as Shape<Event>;

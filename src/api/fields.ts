@@ -1,0 +1,41 @@
+// What the rows of the table build their parameters from. Only a server loads this file, and with it zod.
+import { z } from "zod";
+import { approveMode, count, dollars, duration, handle, period, price, text } from "../../adapters/wire/fields.ts";
+
+export const FIELDS = {
+  /** Part by part, since a bundle would otherwise carry the whole of zod. */
+  z: {
+    array: z.array,
+    boolean: z.boolean,
+    discriminatedUnion: z.discriminatedUnion,
+    enum: z.enum,
+    int: z.int,
+    literal: z.literal,
+    looseObject: z.looseObject,
+    record: z.record,
+    strictObject: z.strictObject,
+    string: z.string,
+    union: z.union,
+    unknown: z.unknown,
+  },
+  approveMode,
+  count,
+  dollars,
+  duration,
+  handle,
+  period,
+  price,
+  text,
+  env: z.record(z.string(), z.string().optional()),
+  parting: z.enum(["keep", "cancel", "close"]),
+  repo: text
+    .regex(/^[^-]/, "cannot begin with a dash")
+    // The URL would be stored, and with a pool also sent.
+    .refine(
+      (url) => !/^(https?:\/\/[^/]*|[^/]+:\/\/[^/]*:[^/]*)@/i.test(url),
+      "must hold no user or password. Give those to git's credential helper",
+    ),
+  ref: text.regex(/^[^-+\s:*][^\s:*]*$/, "must name a branch, a tag or a commit"),
+};
+
+export type ParamFields = typeof FIELDS;

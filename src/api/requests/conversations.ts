@@ -1,0 +1,191 @@
+import { offer } from "../domain-shapes.ts";
+import type { ConversationChanges, CreateOptions } from "../orchestrator.ts";
+import { Conversation, Page, Patch, Removed, Snapshot } from "../records.ts";
+import {
+  AGENT_SETTINGS,
+  type Duration,
+  LASTING_SETTINGS,
+  nullishParams,
+  openOverHttp,
+  optionalParams,
+  TREE_SETTINGS,
+} from "../settings.ts";
+import { both, record } from "../shape.ts";
+import { ANYONE, methodsOf, onlyTheUserMay, request, USER_AND_AGENTS } from "./row.ts";
+
+const OPENING_SETTINGS = { ...TREE_SETTINGS, ...LASTING_SETTINGS };
+const REMOVAL = onlyTheUserMay("remove conversations");
+
+export const CONVERSATION_REQUESTS = {
+  conversationPage: request({
+    params: ({ z, text }) => ({ cwd: text.optional(), cursor: z.string().optional() }),
+    result: Page(Conversation),
+    access: USER_AND_AGENTS,
+    client: (call, caller) => ({
+      /** The conversations that no other started, newest first, 50 at a time. Inside a tree, the caller's own. */
+      conversations: (options: { readonly cwd?: string; readonly cursor?: string } = {}) =>
+        call({ cwd: options.cwd && caller.path(options.cwd), cursor: options.cursor }),
+    }),
+    routes: [
+      {
+        at: "GET /conversations",
+        summary: "Those that no other started, newest first",
+        takes: ["cwd", "cursor"],
+        listAs: "conversations",
+        serve: (client, { input }) => client.conversations(input),
+      },
+    ],
+  }),
+
+  create: request({
+    params: (fields) => ({
+      agent: fields.text.optional(),
+      env: fields.env,
+      name: fields.handle.optional(),
+      ...optionalParams(OPENING_SETTINGS, fields),
+      repo: fields.repo.optional(),
+      ref: fields.ref.optional(),
+      cwd: fields.text,
+    }),
+    result: Conversation,
+    access: USER_AND_AGENTS,
+    client: (call, caller) => ({
+      /** A conversation with no job or process yet. `send` gives it its first turn. */
+      createConversation: (options: CreateOptions = {}) =>
+        call({ ...options, cwd: caller.path(options.cwd ?? "."), env: caller.environment() }),
+    }),
+    routes: [
+      {
+        at: "POST /conversations",
+        summary: "Make one, with no job yet",
+        takes: ["agent", "name", ...openOverHttp(OPENING_SETTINGS), "repo", "ref"],
+        alsoTakes: ({ text }) => ({ cwd: text.optional() }),
+        status: 201,
+        serve: (client, { input }) => client.createConversation(input),
+      },
+    ],
+  }),
+
+  describe: request({
+    params: ({ text }) => ({ id: text }),
+    result: both(Conversation, record({ offer })),
+    access: ANYONE,
+    client: (call) => ({
+      /** One conversation, with what its agent offers. */
+      conversation: (conversation: string) => call({ id: conversation }),
+    }),
+    routes: [
+      {
+        at: "GET /conversations/{id}",
+        summary: "One, with what its agent offers",
+        serve: (client, { id }) => client.conversation(id),
+      },
+    ],
+  }),
+
+  update: request({
+    params: (fields) => ({
+      id: fields.text,
+      title: fields.text.optional(),
+      agent: fields.text.optional(),
+      ...nullishParams(AGENT_SETTINGS, fields),
+      approve: fields.approveMode.optional(),
+    }),
+    result: Conversation,
+    access: USER_AND_AGENTS,
+    client: (call) => ({
+      /** All but the title are refused during a turn. */
+      updateConversation: (conversation: string, changes: ConversationChanges) =>
+        call({ ...changes, id: conversation }),
+    }),
+    routes: [
+      {
+        at: "PATCH /conversations/{id}",
+        summary: "Rename it, or change its settings",
+        takes: ["title", "agent", ...openOverHttp(LASTING_SETTINGS)],
+        serve: (client, { id, input }) => client.updateConversation(id, input),
+      },
+    ],
+  }),
+
+  close: request({
+    params: ({ text }) => ({ id: text }),
+    result: Conversation,
+    access: ANYONE,
+    client: (call) => ({
+      /** Cancels a conversation's work and ends it, along with the conversations that it started. */
+      closeConversation: (conversation: string) => call({ id: conversation }),
+    }),
+    routes: [
+      {
+        at: "POST /conversations/{id}/close",
+        summary: "Stop its work and end it",
+        serve: (client, { id }) => client.closeConversation(id),
+      },
+    ],
+  }),
+
+  attach: request({
+    params: ({ z, text, parting }) => ({
+      id: text,
+      parting,
+      mcpServers: z
+        .array(
+          z.strictObject({
+            name: text,
+            command: text,
+            args: z.array(z.string()).readonly(),
+            env: z.record(z.string(), z.string()),
+          }),
+        )
+        .readonly(),
+    }),
+    result: Snapshot,
+    access: USER_AND_AGENTS,
+  }),
+
+  detach: request({
+    params: ({ text, parting }) => ({ id: text, parting: parting.optional() }),
+    result: record({}),
+    access: USER_AND_AGENTS,
+  }),
+
+  patch: request({
+    params: ({ text }) => ({ id: text }),
+    result: Patch,
+    access: USER_AND_AGENTS,
+    client: (call) => ({
+      /** What a conversation that was started with a `repo` has changed in it, over all its turns. */
+      patch: (conversation: string) => call({ id: conversation }),
+    }),
+  }),
+
+  remove: request({
+    params: ({ text }) => ({ id: text }),
+    result: Removed,
+    access: REMOVAL,
+    client: (call) => ({
+      /** Deletes a conversation and those that it started. Refuses if any is at work. */
+      remove: (conversation: string) => call({ id: conversation }),
+    }),
+    routes: [
+      {
+        at: "DELETE /conversations/{id}",
+        summary: "Remove it and those that it started",
+        serve: (client, { id }) => client.remove(id),
+      },
+    ],
+  }),
+
+  gc: request({
+    params: ({ z, duration }) => ({ olderThan: duration, dryRun: z.boolean().optional() }),
+    result: Removed,
+    access: REMOVAL,
+    client: (call) => ({
+      /** Deletes conversations that have not been used for that long. */
+      gc: (options: { readonly olderThan: Duration; readonly dryRun?: boolean }) => call(options),
+    }),
+  }),
+};
+
+export const conversationMethods = methodsOf(CONVERSATION_REQUESTS);

@@ -1,0 +1,190 @@
+import type { Answer } from "../../../machines/domain/approval.ts";
+import { approval, event } from "../domain-shapes.ts";
+import type { ParamFields } from "../fields.ts";
+import type { StartOptions } from "../orchestrator.ts";
+import { Job, Listing, Page, Preview } from "../records.ts";
+import { optionalParams, SETTINGS } from "../settings.ts";
+import { array, count, flag, list, record } from "../shape.ts";
+import { ANYONE, type CallerSide, methodsOf, request, USER_AND_AGENTS } from "./row.ts";
+
+function startFields(fields: ParamFields) {
+  const { z, text, handle, price, env, repo, ref } = fields;
+  const blocks = z.array(z.looseObject({ type: z.string(), text: z.string().optional() }));
+  return {
+    agent: text.optional(),
+    conversation: text.optional(),
+    prompt: z.union(
+      [z.string().transform((prompt) => [{ type: "text", text: prompt }]), blocks],
+      "must be text or content blocks",
+    ),
+    env,
+    cwd: text.optional(),
+    name: handle.optional(),
+    close: z.boolean().optional(),
+    ...optionalParams(SETTINGS, fields),
+    onBusy: z.enum(["queue", "fail", "steer"], "must be queue, fail or steer").optional(),
+    idempotencyKey: text.optional(),
+    confirmCost: z.union([z.boolean(), price], "must be true, false or a price").optional(),
+    worktree: z.boolean().optional(),
+    repo: repo.optional(),
+    ref: ref.optional(),
+    remoteCwd: text.optional(),
+    park: z.boolean().optional(),
+    callerDepth: z.int().min(0).optional(),
+    schema: z.record(z.string(), z.unknown(), "must be a JSON Schema object").optional(),
+  };
+}
+
+export function startParams(options: StartOptions, caller: CallerSide) {
+  const { signal: _signal, inbox: _inbox, cwd, ...params } = options;
+  return {
+    ...params,
+    prompt: params.prompt as string,
+    cwd: typeof cwd === "string" || !("conversation" in params) ? caller.path(cwd ?? ".") : undefined,
+    env: caller.environment(),
+  };
+}
+
+export const JOB_REQUESTS = {
+  start: request({
+    params: startFields,
+    result: record({ job: Job, steered: flag }),
+    access: ANYONE,
+  }),
+
+  preview: request({
+    params: startFields,
+    result: Preview,
+    access: ANYONE,
+    client: (call, caller) => ({
+      /** What `run`, or with a `conversation` `send`, would start. It refuses what they would, and starts nothing. */
+      preview: (options: StartOptions) => call(startParams(options, caller)),
+    }),
+  }),
+
+  jobs: request({
+    params: ({ z, text }) => ({
+      ids: z.array(text).min(1),
+      until: z.enum(["now", "any", "all"]),
+      replyLimit: z.int().min(0).optional(),
+      orUnreachable: z.boolean().optional(),
+    }),
+    result: array(Job),
+    access: ANYONE,
+  }),
+
+  /** With `follow`, the answer waits until there is an event or the end. */
+  events: request({
+    params: ({ z, text }) => ({
+      /** Null is every tree. */
+      id: text.nullable(),
+      after: z.union([z.int().min(0), z.literal("now")], 'must be a seq or "now"'),
+      follow: z.boolean(),
+      types: z.array(z.string()).readonly().optional(),
+      /** Leaves out what is below the job. */
+      own: z.boolean().optional(),
+    }),
+    result: record({ events: list(event), cursor: count, done: flag }),
+    access: ANYONE,
+  }),
+
+  cancel: request({
+    params: ({ text }) => ({ id: text }),
+    result: array(Job),
+    access: ANYONE,
+    client: (call) => ({
+      /** Stops a job or a conversation's jobs, and resolves with those that it stopped once nothing of them runs. */
+      cancel: (id: string) => call({ id }),
+    }),
+    routes: [
+      {
+        at: "POST /conversations/{id}/cancel",
+        summary: "Stop it and all below it",
+        listAs: "jobs",
+        serve: (client, { id }) => client.cancel(id),
+      },
+      {
+        at: "POST /jobs/{id}/cancel",
+        summary: "Stop it and all below it",
+        listAs: "jobs",
+        serve: (client, { id }) => client.cancel(id),
+      },
+    ],
+  }),
+
+  list: request({
+    params: ({ z, text }) => ({ all: z.boolean().optional(), under: text.optional() }),
+    result: Listing,
+    access: USER_AND_AGENTS,
+    client: (call) => ({
+      /** Work under way and recent conversations; or `all`; or all in and `under` one conversation. */
+      list: (options: { readonly all?: boolean; readonly under?: string } = {}) => call(options),
+    }),
+    routes: [
+      {
+        at: "GET /tree",
+        summary: "Work under way and recent conversations, or all in and `under` one conversation",
+        takes: ["under"],
+        serve: (client, { input }) => client.list(input),
+      },
+    ],
+  }),
+
+  jobPage: request({
+    params: ({ z, text }) => ({ cursor: z.string().optional(), key: text.optional() }),
+    result: Page(Job),
+    access: ANYONE,
+    client: (call) => ({
+      /** Every job, oldest first, 50 at a time. */
+      jobs: (options: { readonly cursor?: string; readonly key?: string } = {}) => call(options),
+    }),
+    routes: [
+      {
+        at: "GET /jobs",
+        summary: "Every job, oldest first, or the one with this idempotency `key`",
+        takes: ["cursor", "key"],
+        listAs: "jobs",
+        serve: (client, { input }) => client.jobs(input),
+      },
+    ],
+  }),
+
+  approvals: request({
+    params: ({ text }) => ({ job: text.optional() }),
+    result: array(approval),
+    access: ANYONE,
+    client: (call) => ({
+      /** Those that are pending, or only those in and under one job. */
+      approvals: (job?: string) => call({ job }),
+    }),
+    routes: [
+      {
+        at: "GET /approvals",
+        summary: "Those that are pending",
+        takes: ["job"],
+        listAs: "approvals",
+        serve: (client, { input }) => client.approvals(input.job),
+      },
+    ],
+  }),
+
+  answer: request({
+    params: ({ z, text }) => ({ id: text, answer: z.enum(["allow", "deny"]), by: text }),
+    result: approval,
+    access: { tokens: true, agents: { cannot: "answer approvals" } },
+    client: (call) => ({
+      /** `by` is recorded as who answered. Default: `inbox`. */
+      answer: (approval: string, answer: Answer, by = "inbox") => call({ id: approval, answer, by }),
+    }),
+    routes: [
+      {
+        at: "POST /approvals/{id}",
+        summary: "Answer one",
+        takes: ["answer"],
+        serve: (client, { id, input }) => client.answer(id, input.answer, "web"),
+      },
+    ],
+  }),
+};
+
+export const jobMethods = methodsOf(JOB_REQUESTS);

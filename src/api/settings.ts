@@ -1,0 +1,100 @@
+// The settings of a turn, declared once. The requests, the library's options, the CLI's flags, a batch's keys and
+// the HTTP bodies all come from here.
+import type { z } from "zod";
+import type { ApproveMode } from "../../machines/domain/approval.ts";
+import type { ParamFields } from "./fields.ts";
+
+/** `"90s"`, `"5m"`, `"1h30m"`, or a number of seconds. */
+export type Duration = string | number;
+
+/** What the agent is asked to use. Each also holds for the conversation's later turns. */
+export interface AgentSettings {
+  readonly model?: string;
+  readonly effort?: string;
+}
+
+export interface LastingSettings extends AgentSettings {
+  /** Also holds for the conversation's later turns. */
+  readonly approve?: ApproveMode;
+}
+
+export interface TurnSettings extends LastingSettings {
+  readonly timeout?: Duration;
+}
+
+/** Given when a conversation begins. */
+export interface TreeSettings {
+  readonly maxDepth?: number;
+  /** US dollars for each turn's tree. */
+  readonly budget?: string | number;
+}
+
+export interface Setting {
+  /** What checks the value. */
+  readonly field: Exclude<keyof ParamFields, "z">;
+  /** The holder of a token for the HTTP API may set it. */
+  readonly overHttp: boolean;
+  /** The placeholder for the value, and the line of help, at the command line. */
+  readonly value: string;
+  readonly help: string;
+}
+
+type Table<Settings> = { readonly [Name in keyof Settings]-?: Setting };
+
+export const AGENT_SETTINGS = {
+  model: { field: "text", overHttp: true, value: "MODEL", help: "The agent's model" },
+  effort: { field: "text", overHttp: true, value: "EFFORT", help: "The agent's reasoning effort" },
+} as const satisfies Table<AgentSettings>;
+
+export const LASTING_SETTINGS = {
+  approve: { field: "approveMode", overHttp: true, value: "MODE", help: "none, reads, ask (default) or all" },
+  ...AGENT_SETTINGS,
+} as const satisfies Table<LastingSettings>;
+
+export const TURN_SETTINGS = {
+  timeout: {
+    field: "period",
+    overHttp: true,
+    value: "DURATION",
+    help: "Stop the turn after this long, such as 90s or 5m",
+  },
+  ...LASTING_SETTINGS,
+} as const satisfies Table<TurnSettings>;
+
+export const TREE_SETTINGS = {
+  maxDepth: { field: "count", overHttp: true, value: "N", help: "How deep the tree may grow; 1 forbids delegation" },
+  budget: { field: "dollars", overHttp: true, value: "USD", help: "Stop the tree when its reported cost passes this" },
+} as const satisfies Table<TreeSettings>;
+
+export const SETTINGS = { ...TURN_SETTINGS, ...TREE_SETTINGS };
+
+export const namesOf = <Name extends string>(settings: Record<Name, Setting>): Name[] =>
+  Object.keys(settings) as Name[];
+
+/** Only these settings of a record. */
+export function pickSettings<Name extends string, Source extends Record<Name, unknown>>(
+  settings: Record<Name, Setting>,
+  source: Source,
+): Pick<Source, Name> {
+  return Object.fromEntries(namesOf(settings).map((name) => [name, source[name]])) as Pick<Source, Name>;
+}
+
+export function openOverHttp<Name extends string>(settings: Record<Name, Setting>): Name[] {
+  return namesOf(settings).filter((name) => settings[name].overHttp);
+}
+
+/** These settings as parameters of a request. */
+export function optionalParams<Settings extends Record<string, Setting>>(settings: Settings, fields: ParamFields) {
+  const params = Object.entries(settings).map(([name, { field }]) => [name, fields[field].optional()]);
+  return Object.fromEntries(params) as {
+    -readonly [Name in keyof Settings]: z.ZodOptional<ParamFields[Settings[Name]["field"]]>;
+  };
+}
+
+/** The same, where null takes a setting back. */
+export function nullishParams<Settings extends Record<string, Setting>>(settings: Settings, fields: ParamFields) {
+  const params = Object.entries(settings).map(([name, { field }]) => [name, fields[field].nullish()]);
+  return Object.fromEntries(params) as {
+    -readonly [Name in keyof Settings]: z.ZodOptional<z.ZodNullable<ParamFields[Settings[Name]["field"]]>>;
+  };
+}

@@ -1,0 +1,36 @@
+import { expect, test } from "vitest";
+import { schemaOf } from "../../../src/api/check-params.ts";
+import { REQUESTS } from "../../../src/api/requests.ts";
+import { ROUTES } from "../../../src/fronts/http/routes.ts";
+
+const SETTINGS = "approve budget effort maxDepth model";
+const START = `${SETTINGS} agent callerDepth close confirmCost cwd idempotencyKey name onBusy prompt schema timeout worktree`;
+const words = (text) => text.split(" ").toSorted();
+const routeAt = (line) => ROUTES.find(({ method, path }) => `${method} ${path}` === line);
+
+// A new option belongs in these lists only once someone has decided that the holder of a token may set it.
+test.for([
+  ["POST /jobs", "start", `${START} conversation`],
+  ["POST /conversations/{id}/jobs", "start", START],
+  ["POST /conversations", "create", `${SETTINGS} agent cwd name ref repo`],
+  ["PATCH /conversations/{id}", "update", "agent approve effort model title"],
+  ["POST /approvals/{id}", "answer", "answer"],
+  ["GET /tree", "list", "under"],
+])("%s takes the options that were picked for it, and refuses the rest of %s", ([line, method, open]) => {
+  const { input } = routeAt(line);
+  expect(Object.keys(input.shape).toSorted()).toEqual(words(open));
+
+  const closed = Object.keys(schemaOf(method).shape).filter((name) => !words(open).includes(name));
+  const { issues } = input.safeParse(Object.fromEntries(closed.map((name) => [name, "given"]))).error;
+  expect(issues).toContainEqual(expect.objectContaining({ code: "unrecognized_keys", keys: closed }));
+});
+
+test("a named token gets only the requests that keep to its own jobs", () => {
+  expect(
+    Object.keys(REQUESTS)
+      .filter((name) => REQUESTS[name].access.tokens)
+      .toSorted(),
+  ).toEqual(
+    words("start preview jobs jobPage events cancel close describe approvals answer agents export receipt identity"),
+  );
+});
