@@ -1,31 +1,59 @@
 import { expect, test } from "vitest";
 import { promptsMachine } from "../../machines/prompts.ts";
+import { RunningChart } from "../../src/fronts/running-chart.ts";
 import { watchTransitions } from "../support/coverage.ts";
 import { edgePaths } from "../support/paths.ts";
-import { World } from "../support/world.ts";
 
-const offer = () => ["prompt", "cancel", "attached", "lost", "observe", "ended"].map((type) => ({ type, prompt: {} }));
+const [EARLIER, REPORT] = [
+  { id: "earlier", origin: "user" },
+  { id: "report", origin: "report" },
+];
+
+const offer = ({ context: { sent, observed } }) => [
+  { type: "prompt", prompt: {} },
+  { type: "cancel" },
+  { type: "lost" },
+  ...[[], [EARLIER, REPORT]].map((jobs) => ({ type: "attached", jobs })),
+  ...[sent ?? [], observed].flat().map((turn) => ({ type: "ended", turn })),
+];
 const paths = edgePaths(promptsMachine, { offer });
 const unwalked = watchTransitions(promptsMachine);
 
-test.each(paths.map(({ story, steps }) => [story, steps]))("an editor's prompts: %s", async (_, steps) => {
-  await using world = await World.open();
+test.each(paths.map(({ story, steps }) => [story, steps]))("an editor's prompts: %s", (_, steps) => {
   const fates = new Map();
-  let [turnIsOpen, attached] = [false, false];
-  const actor = world.supervisor.interpreter.spawn(promptsMachine, {
-    perform({ type, prompt }) {
-      if (type === "send") expect({ turnIsOpen, attached }).toEqual({ turnIsOpen: false, attached: true });
-      turnIsOpen ||= type === "send";
-      fates.get(prompt)?.push(type);
-    },
+  const [open, cancelled] = [new Set(), new Set()];
+  const sent = () => [...open].find((turn) => fates.has(turn));
+  let attached = false;
+  const chart = new RunningChart(promptsMachine, undefined, ({ type, prompt, job, turn, otherJobs }) => {
+    fates.get(prompt)?.push(type);
+    if (type === "send") expect([sent(), [...cancelled], attached]).toEqual([undefined, [], true]);
+    if (type === "send" || type === "observe") open.add(prompt ?? job);
+    if (type === "loseTurn") expect(open.delete(turn)).toBe(true);
+    if (type !== "cancelTurn") return;
+    expect(open).toContain(turn);
+    expect(otherJobs).toEqual(sent() && open.has(EARLIER) ? ["earlier"] : []);
+    if (sent()) expect(turn).toBe(sent());
+    cancelled.add(turn);
   });
-  for (const type of [...steps.map(({ event }) => event.type), "ended"]) {
-    const prompt = {};
-    if (type === "prompt") fates.set(prompt, []);
-    if (type === "ended" || type === "lost") turnIsOpen = false;
-    if (type === "attached" || type === "lost") attached = type === "attached";
-    actor.send({ type, prompt });
+  function end(turn) {
+    open.delete(turn);
+    cancelled.delete(turn);
+    chart.send({ type: "ended", turn });
   }
+
+  chart.start();
+  for (const { event, snapshot } of steps) {
+    const prompt = {};
+    if (event.type === "prompt") fates.set(prompt, []);
+    if (event.type === "attached" || event.type === "lost") attached = event.type === "attached";
+    if (event.type === "lost") cancelled.clear();
+    if (event.type === "ended") end(event.turn.id ? event.turn : sent());
+    else chart.send({ ...event, prompt });
+    expect(chart.snapshot.value).toEqual(snapshot.value);
+    if (!attached) expect([...open], "turns that outlive the attachment").toEqual([]);
+  }
+  for (const turn of open) end(turn);
+  expect(chart.snapshot.value).toBe(attached ? "idle" : "unobserved");
   expect(
     [...fates.values()].filter((fate) => fate.length !== 1),
     "prompts without exactly one fate",

@@ -3,7 +3,7 @@ import type { ContentBlock } from "../../../machines/domain/content.ts";
 import { cutToBytes } from "../../api/reply.ts";
 
 const KIB = 1024;
-/** With room for the message around it. */
+/** With room for the message around the content. */
 const MAX_UPDATE = 254 * KIB;
 /** JSON spends at most six bytes on a UTF-16 unit. */
 const CHUNK = 40 * KIB;

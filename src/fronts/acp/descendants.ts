@@ -6,9 +6,9 @@ export interface Delegated {
   readonly job: string;
   readonly conversation: string;
   readonly depth: number;
-  /** The conversation that delegated it. */
+  /** The conversation that delegated the job. */
   readonly under: string;
-  /** If that is not the directory of the one above. */
+  /** Set if the job above works in another directory. */
   readonly cwd?: string;
   /** Left out for a report, and for a job that began before the editor came. */
   readonly prompt?: readonly ContentBlock[];
@@ -19,7 +19,7 @@ export interface Descendants {
   begin(job: Delegated): void;
   /** Any event of a job that has begun, up to its `job_ended`. */
   show(event: Event): void;
-  /** Where that job's own updates go, if it has a session of its own. */
+  /** Where that job's own updates go, if the job has a session of its own. */
   streamOf(job: string): JobStream | undefined;
   has(sessionId: string): boolean;
   /** The session's own turn has completed, and its response is next. */

@@ -1,9 +1,9 @@
-/** The client, as the parts of the front see it. */
+/** The client, as the parts of the front need it. */
 export interface Editor {
   readonly subagents: boolean;
   readonly notices: boolean;
   update(sessionId: string, update: { readonly sessionUpdate: string; readonly [field: string]: unknown }): void;
-  /** Resolves when it can take more updates. */
+  /** Resolves when the editor can take more updates. */
   readonly room: () => Promise<void>;
   askPermission(params: object, signal: AbortSignal): Promise<unknown>;
   warn(text: string): void;

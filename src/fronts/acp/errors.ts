@@ -1,8 +1,9 @@
 import { RPC, RpcError } from "../../../adapters/wire/message.ts";
+import type { AcpAnswer } from "../../../machines/acp-turn.ts";
 import { type ErrorCode, type Failure, failureOf } from "../../../machines/domain/failure.ts";
 import type { Outcome } from "../../../machines/domain/outcome.ts";
 
-/** ACP has few codes, so `data.reason` says the rest. Where it has no word of its own here, it is our error code. */
+/** ACP has few codes, so `data.reason` says the rest. A reason that is not given here is our error code. */
 const TRANSLATIONS: Partial<Record<ErrorCode, readonly [code: number, reason?: string]>> = {
   "agent.unknown": [RPC.authRequired, "agent_missing"],
   "agent.not_installed": [RPC.authRequired, "agent_missing"],
@@ -44,4 +45,22 @@ export function stopReasonOf({ status, stopReason }: Outcome): string | undefine
   if (status === "cancelled") return "cancelled";
   if (status === "declined") return "refusal";
   return stopReason === "max_tokens" || stopReason === "max_turn_requests" ? stopReason : undefined;
+}
+
+/** Throws if the answer is an error. */
+export function promptResponse(answer: AcpAnswer, sessionId: string): object {
+  switch (answer.kind) {
+    case "cancelled":
+      return { stopReason: "cancelled" };
+    case "uncertain":
+      throw uncertain(sessionId);
+    case "error":
+      throw answer.error;
+    case "outcome": {
+      const { status, error } = answer.outcome;
+      const stopReason = stopReasonOf(answer.outcome);
+      if (stopReason) return { stopReason };
+      throw rpcError(error ?? { code: "internal.error", message: `The turn ended as ${status}.` }, sessionId);
+    }
+  }
 }

@@ -5,7 +5,7 @@ import { VERSION } from "../../socket/protocol.ts";
 import type { Stdio } from "../front.ts";
 import { invalid, translated } from "./errors.ts";
 import { checked, type Method, PARAMS, type Params } from "./params.ts";
-import { Sessions, type SessionsOptions } from "./sessions.ts";
+import { EditorSessions, type SessionsOptions } from "./sessions.ts";
 
 const GREETING = {
   protocolVersion: 1,
@@ -19,7 +19,7 @@ const GREETING = {
   },
 };
 
-const HANDLERS: { [M in Exclude<Method, "initialize">]: (sessions: Sessions, params: Params<M>) => unknown } = {
+const HANDLERS: { [M in Exclude<Method, "initialize">]: (sessions: EditorSessions, params: Params<M>) => unknown } = {
   authenticate(_, { methodId }) {
     throw invalid(`There is no auth method "${methodId}". Sign in with the agent's own command.`);
   },
@@ -36,13 +36,13 @@ const HANDLERS: { [M in Exclude<Method, "initialize">]: (sessions: Sessions, par
 
 /** Serves ACP v1. Resolves when the input has ended and every session has been let go. */
 export async function serveAcp({ input, output, warn, ...options }: Stdio & SessionsOptions): Promise<void> {
-  let sessions: Sessions | undefined;
+  let sessions: EditorSessions | undefined;
   /** By session: a request that those behind it must wait for, as a prompt sent right behind a resume. */
   const underWay = new Map<unknown, Promise<unknown>>();
 
-  function inOrder(sessionId: unknown, work: () => unknown, holdsOthers: boolean): unknown {
+  function inOrder(sessionId: unknown, work: () => unknown, blocksOthers: boolean): unknown {
     const before = underWay.get(sessionId);
-    if (!holdsOthers) return before ? before.then(work) : work();
+    if (!blocksOthers) return before ? before.then(work) : work();
     const result = before ? before.then(work) : Promise.try(work);
     const done = Promise.allSettled([result]).then(async () => {
       await setImmediate();
@@ -53,7 +53,7 @@ export async function serveAcp({ input, output, warn, ...options }: Stdio & Sess
   }
 
   function initialize({ clientCapabilities: capabilities }: Params<"initialize">): object {
-    sessions ??= new Sessions(
+    sessions ??= new EditorSessions(
       {
         subagents: Boolean(capabilities?.subagents),
         notices: Boolean(capabilities?.session?.notices),
@@ -73,7 +73,7 @@ export async function serveAcp({ input, output, warn, ...options }: Stdio & Sess
     if (!sessions) throw new RpcError(RPC.invalidRequest, "Send initialize first.");
     const params = checked(method as Method, given);
     const sessionId = "sessionId" in params ? params.sessionId : undefined;
-    const handler = HANDLERS[method as keyof typeof HANDLERS] as (sessions: Sessions, params: unknown) => unknown;
+    const handler = HANDLERS[method as keyof typeof HANDLERS] as (sessions: EditorSessions, params: unknown) => unknown;
     try {
       return await inOrder(sessionId ?? {}, () => handler(sessions!, params), method !== "session/prompt");
     } catch (error) {

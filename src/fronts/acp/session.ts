@@ -1,54 +1,51 @@
-import { createActor } from "xstate";
+import type { AcpAnswer } from "../../../machines/acp-turn.ts";
 import type { ContentBlock } from "../../../machines/domain/content.ts";
-import { failureOf } from "../../../machines/domain/failure.ts";
 import type { Parting } from "../../../machines/domain/parting.ts";
 import { type PromptsCommand, promptsMachine } from "../../../machines/prompts.ts";
-import type { Job, Snapshot } from "../../api/records.ts";
-import { busy, rpcError, stopReasonOf, uncertain } from "./errors.ts";
-import type { Hold } from "./hold.ts";
+import type { Snapshot } from "../../api/records.ts";
+import { RunningChart } from "../running-chart.ts";
+import type { SessionAttachment } from "./attachment.ts";
+import { busy, promptResponse, uncertain } from "./errors.ts";
+import { AcpTurn, type AcpTurnOptions } from "./turn.ts";
 
-const CANCELLED = { stopReason: "cancelled" };
-
-interface Prompt extends PromiseWithResolvers<object> {
+interface Prompt {
   readonly blocks: readonly ContentBlock[];
-  job?: Promise<Job>;
-  cancelled?: boolean;
+  readonly answer: (answer: AcpAnswer) => void;
 }
 
 /** Carries out what the chart of an editor's prompts decides. */
-export class Session {
+export class EditorSession {
   readonly #id: string;
-  readonly #prompts = createActor(
-    promptsMachine.provide({ actions: { command: (_, command) => this.#perform(command) } }),
-  ).start();
-  /** Turns that were under way when the editor came. */
-  readonly #observed = new Set<Job>();
-  #current: Prompt | undefined;
-  #stopped: Promise<unknown> | undefined;
-  #answered: Promise<void> | undefined;
+  readonly #prompts = new RunningChart(promptsMachine, undefined, (command: PromptsCommand) => this.#perform(command));
+  /** By the prompt or the observed job. */
+  readonly #turns = new Map<object, AcpTurn>();
+  readonly #openAnswers = new Set<Promise<AcpAnswer>>();
   /** Unset while the session cannot be observed. */
-  hold: Hold | undefined;
+  attachment: SessionAttachment | undefined;
 
   constructor(id: string) {
     this.#id = id;
+    this.#prompts.start();
   }
 
-  attached(hold: Hold, { jobs }: Snapshot): void {
-    if (this.hold === hold || hold.ended.aborted) return;
-    this.hold = hold;
-    hold.ended.addEventListener("abort", () => {
-      this.hold = undefined;
-      this.#observed.clear();
+  attached(attachment: SessionAttachment, { jobs }: Snapshot): void {
+    if (this.attachment === attachment || attachment.ended.aborted) return;
+    this.attachment = attachment;
+    attachment.ended.addEventListener("abort", () => {
+      this.attachment = undefined;
       this.#prompts.send({ type: "lost" });
     });
-    this.#prompts.send({ type: "attached" });
-    for (const job of jobs) if (job.conversation === this.#id && job.endedAt === null) void this.#observe(hold, job);
+    const underWay = jobs.filter(({ conversation, endedAt }) => conversation === this.#id && endedAt === null);
+    this.#prompts.send({ type: "attached", jobs: underWay });
   }
 
-  prompt(blocks: readonly ContentBlock[]): Promise<object> {
-    const prompt: Prompt = { ...Promise.withResolvers(), blocks };
-    this.#prompts.send({ type: "prompt", prompt });
-    return prompt.promise;
+  async prompt(blocks: readonly ContentBlock[]): Promise<object> {
+    const { promise, resolve } = Promise.withResolvers<AcpAnswer>();
+    this.#openAnswers.add(promise);
+    this.#prompts.send({ type: "prompt", prompt: { blocks, answer: resolve } satisfies Prompt });
+    const answer = await promise;
+    this.#openAnswers.delete(promise);
+    return promptResponse(answer, this.#id);
   }
 
   cancel(): void {
@@ -56,104 +53,64 @@ export class Session {
   }
 
   async choose(configId: string, value: string): Promise<object> {
-    const { hold } = this;
-    if (!hold) throw uncertain(this.#id);
-    if (!this.#prompts.getSnapshot().matches("idle")) throw busy(this.#id);
-    await hold.change(hold.changeFor(configId, value)).catch((error: unknown) => {
-      throw this.#explained(hold, error);
+    const { attachment } = this;
+    if (!attachment) throw uncertain(this.#id);
+    if (!this.#prompts.snapshot.matches("idle")) throw busy(this.#id);
+    await attachment.change(attachment.changeFor(configId, value)).catch((error: unknown) => {
+      attachment.endIfCutOff(error);
+      throw attachment.ended.aborted ? uncertain(this.#id) : error;
     });
-    return { configOptions: hold.options };
+    return { configOptions: attachment.options };
   }
 
-  /** Lets go of the session. Whatever prompt is open has been answered by the end. */
+  /** Lets go of the session. Every open prompt has its answer by the end. */
   async leave(parting: Parting): Promise<void> {
-    const { hold } = this;
+    const { attachment } = this;
     if (parting !== "keep") {
-      // The second is for a successor.
+      // The second cancel is for a successor.
       this.cancel();
       this.cancel();
     }
     try {
-      await hold?.release(parting);
-      if (parting !== "keep") await this.#answered;
+      await attachment?.detach(parting);
+      if (parting !== "keep") await Promise.all(this.#openAnswers);
     } finally {
-      hold?.end();
-      await this.#answered;
+      attachment?.end();
     }
   }
 
   #perform(command: PromptsCommand): void {
-    if (command.type === "stop") return this.#stop(this.hold!);
-    const prompt = command.prompt as Prompt;
     switch (command.type) {
-      case "send":
-        this.#answered = this.#run(this.hold!, prompt);
-        return;
+      case "send": {
+        const prompt = command.prompt as Prompt;
+        return this.#begin(prompt, prompt.answer);
+      }
+      case "observe":
+        // With no prompt to take the error, the editor learns of it by having to resume.
+        return this.#begin(command.job, ({ kind }) => kind === "error" && this.attachment?.end());
+      case "cancelTurn":
+        return this.#turns.get(command.turn)?.chart.send({ type: "cancel", otherJobs: command.otherJobs });
+      case "loseTurn":
+        return this.#turns.get(command.turn)?.chart.send({ type: "lost" });
       case "answerCancelled":
-        return prompt.resolve(CANCELLED);
+        return (command.prompt as Prompt).answer({ kind: "cancelled" });
       case "answerBusy":
-        return prompt.reject(busy(this.#id));
+        return (command.prompt as Prompt).answer({ kind: "error", error: busy(this.#id) });
       case "answerUncertain":
-        return prompt.reject(uncertain(this.#id));
+        return (command.prompt as Prompt).answer({ kind: "uncertain" });
     }
   }
 
-  async #run(hold: Hold, prompt: Prompt): Promise<void> {
-    this.#current = prompt;
-    try {
-      prompt.job = hold.orchestrator.send(this.#id, { prompt: prompt.blocks, inbox: true });
-      const outcome = await hold.outcomeOf((await prompt.job).id);
-      await hold.refresh().catch(() => {});
-      if (prompt.cancelled) await this.#stopped?.then(() => hold.catchUp());
-      const stopReason = stopReasonOf(outcome);
-      if (!stopReason) throw rpcError(outcome.error!, this.#id);
-      prompt.resolve(prompt.cancelled ? CANCELLED : { stopReason });
-    } catch (error) {
-      const explained = this.#explained(hold, error);
-      if (prompt.cancelled) prompt.resolve(CANCELLED);
-      else prompt.reject(explained);
-    }
-    this.#current = undefined;
-    if (prompt.cancelled) await this.#stopped;
-    this.#ended(hold);
-  }
-
-  #stop(hold: Hold): void {
-    const prompt = this.#current;
-    if (prompt) prompt.cancelled = true;
-    // A prompt that waits behind a report takes only itself back.
-    const observed = [...this.#observed].filter(({ origin }) => !prompt || origin !== "report");
-    const stop = ({ id }: Job): Promise<unknown> => hold.orchestrator.cancel(id);
-    // The prompt goes first, or it would start as soon as the turn before it had stopped.
-    const own =
-      prompt?.job?.then(
-        (job) => [job],
-        () => [],
-      ) ?? Promise.resolve([]);
-    this.#stopped = own.then((jobs) => Promise.allSettled([...jobs, ...observed].map(stop)));
-  }
-
-  async #observe(hold: Hold, job: Job): Promise<void> {
-    this.#observed.add(job);
-    this.#prompts.send({ type: "observe" });
-    await hold
-      .outcomeOf(job.id)
-      .then(() => hold.refresh())
-      .catch(() => hold.end());
-    await this.#stopped;
-    this.#observed.delete(job);
-    if (!this.#current) this.#ended(hold);
-  }
-
-  #ended(hold: Hold): void {
-    if (this.hold !== hold || this.#current) return;
-    this.#prompts.send({ type: "ended" });
-    if (this.#observed.size > 0) this.#prompts.send({ type: "observe" });
-  }
-
-  /** A request that was cut off may or may not have taken effect, and only a resume can tell. */
-  #explained(hold: Hold, error: unknown): unknown {
-    if (/^(daemon\.lost|journal\.)/.test(failureOf(error).code)) hold.end();
-    return hold.ended.aborted ? uncertain(this.#id) : error;
+  #begin(source: AcpTurnOptions["source"], deliver: AcpTurnOptions["onAnswer"]): void {
+    const { attachment } = this;
+    if (!attachment) return deliver({ kind: "uncertain" });
+    const onAnswer = (answer: AcpAnswer): void => {
+      this.#turns.delete(source);
+      deliver(answer);
+      this.#prompts.send({ type: "ended", turn: source });
+    };
+    const turn = new AcpTurn({ attachment, source, onAnswer });
+    this.#turns.set(source, turn);
+    turn.chart.start();
   }
 }

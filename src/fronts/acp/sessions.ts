@@ -3,11 +3,11 @@ import type { McpServer } from "../../../machines/domain/content.ts";
 import { failureOf } from "../../../machines/domain/failure.ts";
 import type { Parting } from "../../../machines/domain/parting.ts";
 import type { Orchestrator } from "../../api/orchestrator.ts";
+import { SessionAttachment } from "./attachment.ts";
 import type { Editor } from "./editor.ts";
 import { invalid, rpcError } from "./errors.ts";
-import { Hold } from "./hold.ts";
 import type { Params } from "./params.ts";
-import { Session } from "./session.ts";
+import { EditorSession } from "./session.ts";
 
 export interface SessionsOptions {
   readonly connect: () => Promise<Orchestrator>;
@@ -25,21 +25,21 @@ function sameFolder(real: string, given: string): boolean {
 
 const childRefusal = (id: string): Error => invalid(`${id} is delegated work. It can only be watched and cancelled.`);
 
-/** An editor's sessions. Each has a connection of its own, whose end is the end of its hold. */
-export class Sessions {
+/** An editor's sessions. Each has a connection of its own, whose end is the end of its attachment. */
+export class EditorSessions {
   readonly #editor: Editor;
   readonly #options: SessionsOptions;
-  readonly #sessions = new Map<string, Session>();
+  readonly #sessions = new Map<string, EditorSession>();
 
   constructor(editor: Editor, options: SessionsOptions) {
     this.#editor = editor;
     this.#options = options;
   }
 
-  get(id: string): Session {
+  get(id: string): EditorSession {
     const session = this.#sessions.get(id);
     if (session) return session;
-    if (this.#holdOver(id)) throw childRefusal(id);
+    if (this.#attachmentAbove(id)) throw childRefusal(id);
     throw rpcError(
       { code: "conversation.unknown", message: `No session "${id}" is open here. Resume or load it first.` },
       id,
@@ -48,7 +48,7 @@ export class Sessions {
 
   cancel(id: string): void {
     this.#sessions.get(id)?.cancel();
-    this.#holdOver(id)
+    this.#attachmentAbove(id)
       ?.orchestrator.cancel(id)
       .catch(() => {});
   }
@@ -60,21 +60,24 @@ export class Sessions {
       await orchestrator.close();
       throw error;
     });
-    return { sessionId: id, ...(await this.#attach(id, new Hold(this.#editor, orchestrator, id), mcpServers, false)) };
+    return {
+      sessionId: id,
+      ...(await this.#attach(id, new SessionAttachment(this.#editor, orchestrator, id), mcpServers, false)),
+    };
   }
 
   async reopen({ sessionId: id, cwd, mcpServers }: Params<"session/resume">, replays: boolean): Promise<object> {
-    const held = this.#sessions.get(id)?.hold;
-    const hold = held ?? new Hold(this.#editor, await this.#options.connect(), id);
+    const existing = this.#sessions.get(id)?.attachment;
+    const attachment = existing ?? new SessionAttachment(this.#editor, await this.#options.connect(), id);
     try {
-      const own = (await this.#root(hold.orchestrator, id)).cwd;
+      const own = (await this.#root(attachment.orchestrator, id)).cwd;
       if (!sameFolder(own, cwd))
         throw invalid(`${id} works in ${own}. Open it there, or start a new session.`, "workspace_mismatch");
     } catch (error) {
-      if (!held || failureOf(error).code === "daemon.lost") hold.end();
+      if (!existing || failureOf(error).code === "daemon.lost") attachment.end();
       throw error;
     }
-    return this.#attach(id, hold, mcpServers, replays);
+    return this.#attach(id, attachment, mcpServers, replays);
   }
 
   async list({ cwd, cursor }: Params<"session/list">): Promise<object> {
@@ -91,10 +94,10 @@ export class Sessions {
     };
   }
 
-  /** Stops its work and its agent. The conversation stays, and can be resumed. */
+  /** Stops the session's work and agent. The conversation stays, and can be resumed. */
   async close(id: string): Promise<void> {
     const session = this.#sessions.get(id);
-    if (session?.hold) {
+    if (session?.attachment) {
       await session.leave("cancel");
     } else {
       await using orchestrator = await this.#options.connect();
@@ -124,25 +127,30 @@ export class Sessions {
     return conversation;
   }
 
-  #holdOver(child: string): Hold | undefined {
-    return this.#sessions.values().find(({ hold }) => hold?.hasChild(child))?.hold;
+  #attachmentAbove(child: string): SessionAttachment | undefined {
+    return this.#sessions.values().find(({ attachment }) => attachment?.hasChild(child))?.attachment;
   }
 
-  async #attach(id: string, hold: Hold, mcpServers: readonly McpServer[], replays: boolean): Promise<object> {
-    const snapshot = await hold
-      .take({ mcpServers, parting: this.#options.parting }, replays)
+  async #attach(
+    id: string,
+    attachment: SessionAttachment,
+    mcpServers: readonly McpServer[],
+    replays: boolean,
+  ): Promise<object> {
+    const snapshot = await attachment
+      .attach({ mcpServers, parting: this.#options.parting }, replays)
       .catch((error: unknown) => {
-        hold.end();
+        attachment.end();
         throw error;
       });
-    const session = this.#sessions.get(id) ?? new Session(id);
+    const session = this.#sessions.get(id) ?? new EditorSession(id);
     this.#sessions.set(id, session);
-    // A client drops the updates of a session that it does not know yet. This runs once the promises that write
+    // A client drops the updates of a session that it does not know yet. The callback runs once the promises that write
     // the response have, and before any more input is read.
     process.nextTick(() => {
-      hold.goLive();
-      session.attached(hold, snapshot);
+      attachment.goLive();
+      session.attached(attachment, snapshot);
     });
-    return { configOptions: hold.options };
+    return { configOptions: attachment.options };
   }
 }

@@ -18,7 +18,7 @@ interface Definition {
   readonly readOnly?: boolean;
 }
 
-/** Some hosts show their model only the names of tools until it looks one up, but all of this. */
+/** Some hosts show their model only the names of tools until the model looks one up, but all of these instructions. */
 export const INSTRUCTIONS =
   "To have another coding agent do something (Codex, Claude, Gemini or any other), call this server's `agent` tool. " +
   "Do not run that agent's own command: the user could then neither see, approve nor stop its work.";
@@ -94,7 +94,7 @@ export const TOOLS: Readonly<Record<ToolName, Definition>> = {
   },
 };
 
-/** The answer to `tools/list`. It offers only what can be used: no agents, no tools. */
+/** The answer to `tools/list`. The list offers only what can be used: no agents, no tools. */
 export function listTools(installed: readonly AgentInfo[], { asTasks }: { readonly asTasks: boolean }): object[] {
   if (installed.length === 0) return [];
   const notes = installed.flatMap(({ name, useFor }) => (useFor ? `\n${name}: ${useFor}` : [])).join("");

@@ -53,7 +53,7 @@ export interface Asking {
   readonly over: AbortSignal;
 }
 
-/** Before 2026, the server sends each question as a request. It may outlast the call, since a person can be slow. */
+/** Before 2026, the server sends each question as a request. A question may outlast the call, since a person can be slow. */
 export class Questions {
   readonly #connect: () => Promise<Orchestrator>;
   readonly #elicit: (params: object, signal: AbortSignal) => Promise<unknown>;
@@ -64,7 +64,7 @@ export class Questions {
     this.#elicit = elicit;
   }
 
-  /** Resolves with whether this is news for the model, since the person could not be asked. */
+  /** Resolves with whether the approval is news for the model, since the person could not be asked. */
   async put(approval: Approval, asking: Asking): Promise<boolean> {
     if (this.#asked.has(approval.id)) return false;
     this.#asked.add(approval.id);
@@ -88,7 +88,7 @@ export class Questions {
     watch().then(withdraw, withdraw);
     try {
       const response = await this.#elicit({ ...form(approval, client), _meta: meta }, moot.signal);
-      // A host may close a form by itself once its call has returned. That is nobody's no, so the next wait asks again.
+      // A host may close a form by itself once its call has returned. Closing is nobody's no, so the next wait asks again.
       if (over.aborted && isRecord(response) && response.action === "cancel") this.#asked.delete(approval.id);
       else await takeResponses(orchestrator, [approval], { [approval.id]: response });
     } catch (error) {

@@ -3,7 +3,7 @@ import type { Questions } from "./questions.ts";
 import type { Client } from "./revisions.ts";
 
 /** One request, with what the whole connection shares. */
-export interface Request {
+export interface McpRequest {
   readonly params: Record<string, unknown>;
   readonly client: Client;
   readonly signal: AbortSignal;

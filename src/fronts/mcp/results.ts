@@ -17,7 +17,7 @@ function result(lines: readonly (string | undefined)[], structuredContent: objec
 }
 
 function headline(job: Job): string {
-  const status = job.settled ? finalTurn(job).status : job.endedAt === null ? job.status : "waiting for its own jobs";
+  const status = job.outcome?.status ?? (job.endedAt === null ? job.status : "waiting for its own jobs");
   return `${job.id} (session ${job.conversation}): ${status}`;
 }
 
@@ -29,17 +29,16 @@ export function waitingFor(pending: readonly Approval[]): string {
 }
 
 function hintFor(job: Job, pending: readonly Approval[]): string {
-  const last = finalTurn(job);
   return [
     pending.length > 0
       ? waitingFor(pending)
       : job.status === "awaiting_approval" && "It waits for the user's answer to a request.",
     job.remote?.unreachable && "Its host cannot be reached, which says nothing about the job. agentctl keeps trying.",
     !job.settled && `It is not finished. Call agent_wait with job "${job.id}" to go on waiting.`,
-    (job.truncated || last.truncated) &&
+    (job.truncated || finalTurn(job).truncated) &&
       `The reply was cut at 64 KiB. Run \`agentctl result ${job.id}\` to read all of it.`,
     job.worktree && `Its files are in ${job.worktree.path}, on the branch ${job.worktree.branch}.`,
-    last.status === "completed" && job.settled && `To follow up, call agent with session "${job.conversation}".`,
+    job.outcome?.status === "completed" && `To follow up, call agent with session "${job.conversation}".`,
   ]
     .filter(Boolean)
     .join(" ");
@@ -50,10 +49,10 @@ export function jobResult(
   job: Job,
   { judged, pending = [] }: { readonly judged: boolean; readonly pending?: readonly Approval[] },
 ): ToolResult {
-  const { reply, error } = finalTurn(job);
+  const { error } = job.outcome ?? job;
   const hint = hintFor(job, pending);
   return result(
-    [headline(job), error?.message, reply, hint],
+    [headline(job), error?.message, finalTurn(job).reply, hint],
     { ...job, ...(hint && { hint }) },
     judged && job.settled && error !== undefined,
   );

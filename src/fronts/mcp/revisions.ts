@@ -3,7 +3,7 @@ import { isRecord, RPC, RpcError } from "../../../adapters/wire/message.ts";
 export const META = "io.modelcontextprotocol/";
 export const TASKS_EXTENSION = `${META}tasks`;
 
-/** It has no handshake: each request says who sends it. */
+/** This revision has no handshake: each request names its sender. */
 export const STATELESS = "2026-07-28";
 const WITH_TASKS = "2025-11-25";
 const OLDEST = "2025-06-18";
@@ -13,7 +13,7 @@ export interface Client {
   readonly revision: typeof STATELESS | typeof WITH_TASKS | typeof OLDEST;
   /** In the core, the client asks for a task. With the extension, the server decides. */
   readonly tasks: "core" | "extension" | false;
-  /** It can show a person a form. */
+  /** The host can show a person a form. */
   readonly elicits: boolean;
 }
 

@@ -7,7 +7,7 @@ import type { Stdio } from "../front.ts";
 import { installedAgents } from "./calls.ts";
 import { INSTRUCTIONS, listTools } from "./definitions.ts";
 import { Questions } from "./questions.ts";
-import type { Request } from "./request.ts";
+import type { McpRequest } from "./request.ts";
 import { introduced, META, selfDescribed, STATELESS, TASKS_EXTENSION, UNINTRODUCED } from "./revisions.ts";
 import { Tasks } from "./tasks.ts";
 import { Tools } from "./tools.ts";
@@ -32,7 +32,7 @@ export async function serveMcp({ input, output, connect, callSeconds = CALL_SECO
   const brief = new Set<Promise<object>>();
   let agreed = UNINTRODUCED;
 
-  async function route(method: string, request: Request): Promise<object> {
+  async function route(method: string, request: McpRequest): Promise<object> {
     const { client, params } = request;
     const stateless = client.revision === STATELESS;
     if (method === "initialize") {
@@ -55,7 +55,7 @@ export async function serveMcp({ input, output, connect, callSeconds = CALL_SECO
     throw unknownMethod(method);
   }
 
-  function progressFor({ _meta }: Record<string, unknown>): Request["progress"] {
+  function progressFor({ _meta }: Record<string, unknown>): McpRequest["progress"] {
     const progressToken = isRecord(_meta) ? _meta.progressToken : undefined;
     if (typeof progressToken !== "string" && typeof progressToken !== "number") return undefined;
     let progress = 0;

@@ -6,7 +6,7 @@ import type { Orchestrator } from "../../api/orchestrator.ts";
 import { finalTurn, type Job } from "../../api/records.ts";
 import { beginCancel } from "./calls.ts";
 import { inputRequests, takeResponses } from "./questions.ts";
-import type { Request } from "./request.ts";
+import type { McpRequest } from "./request.ts";
 import { jobResult, REPLY_LIMIT, waitingFor } from "./results.ts";
 import { type Client, META, STATELESS, TASKS_EXTENSION } from "./revisions.ts";
 import { pendingIn, waitOn } from "./waiting.ts";
@@ -15,24 +15,23 @@ const POLL_INTERVAL = 500;
 const MAX_WAITS = 64;
 const MISSING_CAPABILITY = -32021;
 
-const isCancelled = (job: Job): boolean =>
-  job.cancelledAt !== null || (job.settled && finalTurn(job).status === "cancelled");
+const isCancelled = (job: Job): boolean => job.cancelledAt !== null || job.outcome?.status === "cancelled";
 const isFinal = (job: Job): boolean => job.settled || isCancelled(job);
 
 function statusOf(job: Job, pending: readonly Approval[], client: Client): string {
   if (isCancelled(job)) return "cancelled";
   if (!job.settled) return pending.length > 0 && client.elicits ? "input_required" : "working";
   // In the extension, `failed` is for errors of the protocol alone.
-  return client.tasks === "core" && finalTurn(job).error ? "failed" : "completed";
+  return client.tasks === "core" && job.outcome?.error ? "failed" : "completed";
 }
 
-/** A job is a task, and is kept as long. */
+/** A job is a task, and a task is kept as long as its job. */
 function taskOf(job: Job, pending: readonly Approval[], client: Client): object {
   const status = statusOf(job, pending, client);
   const task = {
     taskId: job.id,
     status,
-    statusMessage: pending.length > 0 && !isFinal(job) ? waitingFor(pending) : finalTurn(job).error?.message,
+    statusMessage: pending.length > 0 && !isFinal(job) ? waitingFor(pending) : (job.outcome ?? job).error?.message,
     createdAt: job.createdAt,
     lastUpdatedAt:
       job.cancelledAt ?? pending.at(-1)?.createdAt ?? finalTurn(job).endedAt ?? job.startedAt ?? job.createdAt,
@@ -48,7 +47,7 @@ function taskOf(job: Job, pending: readonly Approval[], client: Client): object 
 }
 
 export function newTask(job: Job, client: Client): object {
-  const task = taskOf({ ...job, settled: false }, [], client);
+  const task = taskOf({ ...job, settled: false, outcome: null }, [], client);
   return client.tasks === "core" ? { task } : { resultType: "task", ...task };
 }
 
@@ -61,7 +60,7 @@ async function find(orchestrator: Orchestrator, taskId: unknown): Promise<Job> {
   });
 }
 
-async function list(orchestrator: Orchestrator, { params: { cursor }, client }: Request): Promise<object> {
+async function list(orchestrator: Orchestrator, { params: { cursor }, client }: McpRequest): Promise<object> {
   const page = await orchestrator
     .jobs({ cursor: (cursor ?? undefined) as string | undefined })
     .catch((error: unknown) => {
@@ -76,7 +75,7 @@ async function list(orchestrator: Orchestrator, { params: { cursor }, client }: 
 export class Tasks {
   readonly #waits = new Set<{ readonly id: string; readonly wake: AbortController }>();
 
-  async serve(method: string, request: Request): Promise<object> {
+  async serve(method: string, request: McpRequest): Promise<object> {
     const { client, params, connect } = request;
     const stateless = client.revision === STATELESS;
     const methods = stateless ? ["get", "update", "cancel"] : client.tasks ? ["get", "result", "list", "cancel"] : [];
@@ -107,16 +106,19 @@ export class Tasks {
     return taskOf(job, [], client);
   }
 
-  async #result(orchestrator: Orchestrator, found: Job, request: Request): Promise<object> {
+  async #result(orchestrator: Orchestrator, found: Job, request: McpRequest): Promise<object> {
     const _meta = { [`${META}related-task`]: { taskId: found.id } };
     const job = isFinal(found) ? found : await this.#wait(orchestrator, found.id, request, _meta);
-    // Its agent may still be on its way down, or have completed its own turn before the cancel.
+    // The job's agent may still be on its way down, or have completed its own turn before the cancel.
     const error = { code: "operation.cancelled", message: "The task was cancelled." } as const;
-    const shown = isCancelled(job) ? { ...job, status: "cancelled" as const, settled: true, reports: [], error } : job;
+    const ending = { status: "cancelled", error } as const;
+    const shown = isCancelled(job)
+      ? { ...job, ...ending, settled: true, outcome: { job: job.id, ...ending }, reports: [] }
+      : job;
     return { ...jobResult(shown, { judged: true }), _meta };
   }
 
-  async #wait(orchestrator: Orchestrator, id: string, request: Request, meta: object): Promise<Job> {
+  async #wait(orchestrator: Orchestrator, id: string, request: McpRequest, meta: object): Promise<Job> {
     const { client, questions } = request;
     if (this.#waits.size >= MAX_WAITS)
       throw new RpcError(RPC.internal, `${MAX_WAITS} calls of tasks/result already wait. Poll with tasks/get instead.`);

@@ -6,7 +6,7 @@ import { checkArguments } from "./arguments.ts";
 import { CALLS, startJob, Unconfirmed, type Wait } from "./calls.ts";
 import type { ToolName } from "./definitions.ts";
 import { inputRequests, takeResponses } from "./questions.ts";
-import type { Request } from "./request.ts";
+import type { McpRequest } from "./request.ts";
 import { jobResult, refusalResult } from "./results.ts";
 import { STATELESS } from "./revisions.ts";
 import { newTask } from "./tasks.ts";
@@ -30,7 +30,7 @@ export class Tools {
     this.#callSeconds = callSeconds;
   }
 
-  async call(request: Request): Promise<object> {
+  async call(request: McpRequest): Promise<object> {
     const { params, client, connect } = request;
     const name = params.name as ToolName;
     if (typeof name !== "string" || !Object.hasOwn(CALLS, name))
@@ -57,14 +57,14 @@ export class Tools {
     }
   }
 
-  #resumed({ client, params: { requestState } }: Request): Suspended | undefined {
+  #resumed({ client, params: { requestState } }: McpRequest): Suspended | undefined {
     if (client.revision !== STATELESS || requestState == null) return undefined;
     const suspended = this.#suspended.get(requestState);
     if (this.#suspended.delete(requestState)) return suspended;
     throw new RpcError(RPC.invalidParams, "That requestState is unknown or used up. agent_status lists the jobs.");
   }
 
-  async #wait(request: Request, orchestrator: Orchestrator, wait: Wait, deadline: number): Promise<object> {
+  async #wait(request: McpRequest, orchestrator: Orchestrator, wait: Wait, deadline: number): Promise<object> {
     const { client, questions } = request;
     const asksInResult = client.revision === STATELESS && client.elicits;
     const seconds = Math.min(wait.seconds ?? Infinity, Math.max(0, deadline - performance.now()) / 1000);

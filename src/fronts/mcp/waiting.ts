@@ -11,7 +11,7 @@ const ACTIVITY: readonly Event["type"][] = ["job_started", "message", "tool"];
 
 export interface Waiter {
   readonly orchestrator: Orchestrator;
-  /** The host has withdrawn the request. Its job goes on. */
+  /** The host has withdrawn the request. The job goes on. */
   readonly signal: AbortSignal;
   readonly progress: ((message: string) => void) | undefined;
   /** Is told of each pending approval, perhaps more than once. True ends the wait. */
@@ -23,7 +23,7 @@ export async function pendingIn(orchestrator: Orchestrator, job: Job): Promise<A
   return job.settled || orchestrator.inside ? [] : orchestrator.approvals(job.id);
 }
 
-/** Returns a function to feed with events. Silence is reported too, since a host may take it for a hang. */
+/** Returns a function that takes each event. Silence is reported too, since a host may take silence for a hang. */
 function reporter(progress: (message: string) => void, over: AbortSignal): (event: Event) => void {
   let [latest, said, sent, sentAt] = ["Waiting for its turn", "", "", -Infinity];
   function report(): void {
@@ -53,7 +53,7 @@ export async function waitOn(
   const over = new AbortController();
   const report = progress && reporter(progress, over.signal);
 
-  async function watch(): Promise<void> {
+  async function followEvents(): Promise<void> {
     const types = ["approval_requested" as const, ...(report ? ACTIVITY : [])];
     for await (const event of orchestrator.events(id, { types, signal: over.signal })) {
       report?.(event);
@@ -63,7 +63,7 @@ export async function waitOn(
     }
   }
   // Whatever fails here fails the wait as well.
-  if (report || !orchestrator.inside) watch().catch(() => {});
+  if (report || !orchestrator.inside) followEvents().catch(() => {});
 
   const options = { replyLimit: REPLY_LIMIT };
   try {

@@ -3,7 +3,7 @@ import type { Event } from "../../../machines/domain/events.ts";
 import { finalTurn, type Job } from "../../api/records.ts";
 import { cutToBytes } from "../../api/reply.ts";
 import { labelOf } from "../front.ts";
-import type { Turn } from "./turn.ts";
+import type { TurnWriter } from "./turn-writer.ts";
 
 const TASK_BYTES = 200;
 
@@ -11,17 +11,17 @@ interface Delegation {
   readonly agent: string;
   readonly task: string;
   status: string;
-  /** The client has been told that it runs in the background, and counts it as work until told otherwise. */
+  /** The client has been told that the job runs in the background, and counts the job as work until told otherwise. */
   announced: boolean;
 }
 
 /** SCV has no word for a job that its supervisor's death cut short. */
 const statusFor = (status: string): string => (status === "interrupted" ? "failed" : status);
 
-/** What the served agent delegates. Each job is a call of `agent`, and all below it is that call's progress. */
+/** What the served agent delegates. Each job is a call of `agent`, and all below the job is that call's progress. */
 export class Delegations {
   readonly #own = new Map<string, Delegation>();
-  /** For each descendant, the delegation that it belongs to. */
+  /** For each descendant, the delegation above. */
   readonly #heads = new Map<string, string>();
 
   headOf(job: string): string | undefined {
@@ -29,7 +29,7 @@ export class Delegations {
   }
 
   /** Takes every event of a descendant. */
-  note(event: Event, turn: Turn | undefined): void {
+  note(event: Event, turn: TurnWriter | undefined): void {
     if (event.type === "job_started") this.#begin(event, turn);
     const head = this.#heads.get(event.job) ?? "";
     const own = this.#own.get(event.job);
@@ -41,7 +41,7 @@ export class Delegations {
   }
 
   /** Before a turn's last event: tells which jobs go on, and which that went on have been dealt with. */
-  account(turn: Turn, background: readonly string[]): void {
+  account(turn: TurnWriter, background: readonly string[]): void {
     for (const job of background)
       if (!this.#own.has(job)) this.#own.set(job, { agent: "", task: "", status: "running", announced: false });
     for (const [job, delegation] of this.#own) {
@@ -69,11 +69,12 @@ export class Delegations {
   /** For a job that was stopped between turns, and so gets no report turn. */
   drop(job: Job): object | undefined {
     if (!this.#own.delete(job.id)) return undefined;
-    const { status, reply } = finalTurn(job);
+    const { status } = job.outcome ?? job;
+    const { reply } = finalTurn(job);
     return { job: job.id, agent: job.agent, session: job.conversation, status: statusFor(status), reply };
   }
 
-  #begin({ job, parent, agent, prompt, origin }: Event & { type: "job_started" }, turn: Turn | undefined): void {
+  #begin({ job, parent, agent, prompt, origin }: Event & { type: "job_started" }, turn: TurnWriter | undefined): void {
     const head = this.#heads.get(parent ?? "");
     if (head !== undefined) return void this.#heads.set(job, head);
     if (origin === "report") return;

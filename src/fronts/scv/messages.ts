@@ -14,14 +14,14 @@ const session = { ...request, session_id: z.string() };
 const uint = z.int().min(0);
 const entry = { ...session, queue_id: z.string(), revision: uint };
 
-const Attachment = z.looseObject({
+const AttachedFile = z.looseObject({
   kind: z.string(),
   path: z.string(),
   size: uint,
   name: z.string().optional(),
   mime: z.string().optional(),
 });
-export type Attachment = z.infer<typeof Attachment>;
+export type AttachedFile = z.infer<typeof AttachedFile>;
 
 export const ClientMessage = z.discriminatedUnion("type", [
   z.object({
@@ -49,7 +49,7 @@ export const ClientMessage = z.discriminatedUnion("type", [
     type: z.literal("turn.start"),
     ...session,
     prompt: z.string(),
-    attachments: z.array(Attachment).default([]),
+    attachments: z.array(AttachedFile).default([]),
   }),
   z.object({ type: z.literal("turn.cancel"), ...session, turn_id: z.string() }),
   z.object({ type: z.literal("approval.resolve"), ...session, approval_id: z.string(), approved: z.boolean() }),

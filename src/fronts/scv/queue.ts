@@ -1,48 +1,23 @@
-import { randomUUID } from "node:crypto";
-import { isAbsolute } from "node:path";
-import { type Attachment, type Emit, LIMITS, type MessageOf, Refused } from "./messages.ts";
-
-export interface Entry {
-  readonly queue_id: string;
-  revision: number;
-  prompt: string;
-  /** The `request_id` of its `turn.start`. */
-  readonly submitter: string;
-  readonly attachments: readonly Attachment[];
-}
-
-function checkPrompt(prompt: string, attachments: readonly Attachment[]): void {
-  const flaw =
-    (prompt.trim() === "" && attachments.length === 0 && "The prompt is blank.") ||
-    (Buffer.byteLength(prompt) > LIMITS.prompt &&
-      "The prompt is larger than 256 KiB. Put it in a file, and name that.") ||
-    (attachments.length > LIMITS.attachments && `A turn takes at most ${LIMITS.attachments} attachments.`) ||
-    (attachments.some(({ path }) => !isAbsolute(path)) && "An attachment's path must be absolute.");
-  if (flaw) throw new Refused("invalid_request", flaw);
-}
-
-export function entryOf({ prompt, attachments, request_id }: MessageOf<"turn.start">): Entry {
-  checkPrompt(prompt, attachments);
-  return { queue_id: randomUUID(), revision: 1, prompt, submitter: request_id, attachments };
-}
+import { type Emit, LIMITS, type MessageOf, Refused } from "./messages.ts";
+import { checkPrompt, type ClientPrompt } from "./prompt.ts";
 
 /** Prompts that the client may still edit, move or take back, and that are therefore no jobs yet. */
-export class Queue {
+export class PromptQueue {
   readonly #emit: Emit;
-  readonly #entries: Entry[] = [];
+  readonly #entries: ClientPrompt[] = [];
   #paused = false;
 
   constructor(emit: Emit) {
     this.#emit = emit;
   }
 
-  add(entry: Entry): void {
+  add(entry: ClientPrompt): void {
     if (this.#entries.length >= LIMITS.queue) throw new Refused("queue_limit", `${LIMITS.queue} prompts already wait.`);
     this.#checkRoom(entry.prompt, "");
     this.#emit("queue.enqueued", { request_id: entry.submitter, entry, position: this.#entries.push(entry) - 1 });
   }
 
-  next(): Entry | undefined {
+  next(): ClientPrompt | undefined {
     return this.#paused ? undefined : this.#entries.shift();
   }
 
@@ -51,7 +26,7 @@ export class Queue {
     this.#emit("session.paused", { request_id, paused });
   }
 
-  /** Empties it, and says so. */
+  /** Empties the queue, and says so. */
   reset(): void {
     this.#entries.length = 0;
     this.#emit("queue.snapshot", { request_id: null, entries: [], paused: this.#paused });
@@ -82,7 +57,7 @@ export class Queue {
     this.#emit("queue.moved", { request_id, queue_id, position: entries.indexOf(entry), revision: entry.revision });
   }
 
-  #find(id: string): Entry {
+  #find(id: string): ClientPrompt {
     const entry = this.#entries.find(({ queue_id }) => queue_id === id);
     if (entry) return entry;
     throw new Refused("queue_not_found", "No such prompt waits. It may have started.");

@@ -10,10 +10,10 @@ import type { Conversation } from "../../api/records.ts";
 import { VERSION } from "../../socket/protocol.ts";
 import type { Stdio } from "../front.ts";
 import { ClientMessage, type Emit, LIMITS, type MessageOf, Refused } from "./messages.ts";
-import { Queue } from "./queue.ts";
-import { Session } from "./session.ts";
+import { PromptQueue } from "./queue.ts";
+import { ScvSession } from "./session.ts";
 
-/** SCV's decoder demands these. They are its own defaults; the limits that bind are the agent's. */
+/** SCV's decoder demands these fields. The values are its own defaults; the limits that bind are the agent's. */
 const NOMINAL_LIMITS = {
   context_max_tokens: 128_000,
   max_server_frame_bytes: LIMITS.serverFrame,
@@ -37,19 +37,19 @@ function lineOf(event: object): string {
 export async function serveScv({ input, output, connect, warn, agent, approve }: ScvOptions): Promise<void> {
   let initialized = false;
   let open:
-    | { readonly orchestrator: Orchestrator; readonly start: MessageOf<"session.start">; session: Session }
+    | { readonly orchestrator: Orchestrator; readonly start: MessageOf<"session.start">; session: ScvSession }
     | undefined;
   let [sessionId, seq] = ["", 0];
   let fault: AgentctlError | undefined;
 
   const write = (type: string, fields: object): void => void output.write(lineOf({ type, ...fields }));
   const emit: Emit = (type, fields) => write(type, { ...fields, session_id: sessionId, seq: ++seq });
-  const queue = new Queue(emit);
+  const queue = new PromptQueue(emit);
 
   function die(code: string, error: AgentctlError, request_id?: string): void {
     if (fault) return;
     fault = error;
-    open?.session.stop(failed(failureOf(error)));
+    open?.session.lose(failed(failureOf(error)));
     write("error", { request_id, code, message: error.message, fatal: true });
     input.destroy();
   }
@@ -57,7 +57,7 @@ export async function serveScv({ input, output, connect, warn, agent, approve }:
   async function converse(
     orchestrator: Orchestrator,
     start: MessageOf<"session.start">,
-  ): Promise<[Session, Conversation]> {
+  ): Promise<[ScvSession, Conversation]> {
     const rights = start.no_tools ? { approve: "none" as const, maxDepth: 1 } : { approve };
     const { id } = await orchestrator.createConversation({
       agent,
@@ -68,7 +68,7 @@ export async function serveScv({ input, output, connect, warn, agent, approve }:
     const attachment = await orchestrator.attach(id, { parting: "close" });
     const onLost = (error: unknown): void => die("internal_error", new AgentctlError("daemon.lost", messageOf(error)));
     return [
-      new Session({ orchestrator, attachment, start, queue, emit, warn, onLost, room: () => output.room() }),
+      new ScvSession({ orchestrator, attachment, start, queue, emit, warn, onLost, room: () => output.room() }),
       attachment.conversation,
     ];
   }
@@ -131,7 +131,7 @@ export async function serveScv({ input, output, connect, warn, agent, approve }:
         return open.session.resolve(message);
       case "session.pause":
         queue.pause(message);
-        return open.session.advance();
+        return open.session.takeNextPrompt();
       case "session.clear": {
         if (open.session.busy) throw new Refused("turn_active", "A turn is running. Cancel it first.");
         const [blank] = await converse(open.orchestrator, open.start);

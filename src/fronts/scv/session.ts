@@ -1,98 +1,84 @@
-import { basename } from "node:path";
-import { setTimeout } from "node:timers/promises";
-import { pathToFileURL } from "node:url";
 import type { Approval } from "../../../machines/domain/approval.ts";
-import type { ContentBlock } from "../../../machines/domain/content.ts";
 import type { Event } from "../../../machines/domain/events.ts";
 import { failureOf } from "../../../machines/domain/failure.ts";
-import { cancelled, failed, type Outcome } from "../../../machines/domain/outcome.ts";
+import { failed, type Outcome } from "../../../machines/domain/outcome.ts";
+import { type ScvTurnsCommand, type ScvTurnsEvent, scvTurnsMachine } from "../../../machines/scv-turns.ts";
 import type { Attachment, Orchestrator } from "../../api/orchestrator.ts";
-import { finalTurn, type Job } from "../../api/records.ts";
-import { Feed } from "../feed.ts";
+import type { Job } from "../../api/records.ts";
+import { EventReader } from "../event-reader.ts";
+import { RunningChart } from "../running-chart.ts";
+import { settledOutcome } from "../settled-outcome.ts";
 import { Delegations } from "./delegations.ts";
 import { type Emit, type MessageOf, Refused } from "./messages.ts";
-import { type Entry, entryOf, type Queue } from "./queue.ts";
-import { Turn } from "./turn.ts";
+import { blocksOf, checkedPrompt, type ClientPrompt } from "./prompt.ts";
+import type { PromptQueue } from "./queue.ts";
+import { TurnWriter } from "./turn-writer.ts";
 
-/** A parent SCV gives a cancelled turn two seconds, however long its agents take to stop. */
-const CANCEL_WAIT = 1200;
 const REPLY_BYTES = 64 * 1024;
-const CANCELLED = cancelled("The turn was cancelled.");
 
-export interface SessionOptions {
+export interface ScvSessionOptions {
   readonly orchestrator: Orchestrator;
   readonly attachment: Attachment;
   readonly start: MessageOf<"session.start">;
-  readonly queue: Queue;
+  readonly queue: PromptQueue;
   readonly emit: Emit;
   readonly room: () => Promise<void>;
   readonly warn: (text: string) => void;
   readonly onLost: (error: unknown) => void;
 }
 
-interface Running {
-  readonly turn: Turn;
-  /** Undefined if its prompt was refused. */
-  readonly job: Promise<string | undefined>;
-  /** The jobs whose events it shows: its own, and any report that ran meanwhile. */
-  readonly shows: Set<string>;
-  /** The job whose end is its own, once that has started. */
-  closer?: string;
-  cancelling?: boolean;
+interface DuePrompt {
+  readonly entry: ClientPrompt;
+  /** The `queue_id` under which the client knows a prompt that has waited. */
+  readonly dequeued?: string;
 }
 
-/** One conversation as SCV's turns. `session.clear` replaces it with another. */
-export class Session {
-  readonly #options: SessionOptions;
+/** Carries out what the chart of SCV's turns decides, for one conversation. `session.clear` makes another. */
+export class ScvSession {
+  readonly #options: ScvSessionOptions;
   readonly #ending = new AbortController();
   readonly #delegations = new Delegations();
   readonly #asked = new Set<string>();
-  readonly #feed: Feed;
-  /** Prompts that have been sent and have not started. They start in this order, and nobody else can send one. */
-  readonly #sent: Running[] = [];
-  #running: Running | undefined;
-  #first = true;
+  readonly #events: EventReader;
+  readonly #turns: RunningChart<typeof scvTurnsMachine, ScvTurnsCommand>;
+  /** Set while a turn is open. */
+  #writer: TurnWriter | undefined;
 
-  constructor(options: SessionOptions) {
-    const { orchestrator, attachment, room, onLost } = (this.#options = options);
-    const { signal } = this.#ending;
-    const show = (event: Event): void => this.#show(event);
-    this.#feed = new Feed({
+  constructor(options: ScvSessionOptions) {
+    const { orchestrator, attachment, room } = (this.#options = options);
+    const input = { inside: orchestrator.inside };
+    this.#turns = new RunningChart(scvTurnsMachine, input, (command: ScvTurnsCommand) => this.#perform(command));
+    this.#turns.start();
+    this.#events = new EventReader({
       orchestrator,
       conversation: attachment.conversation.id,
       after: attachment.cursor,
-      signal,
+      signal: this.#ending.signal,
       room,
-      show,
+      show: (event) => this.#show(event),
     });
-    const lose = (error: unknown): void => (signal.aborted ? undefined : onLost(error));
-    this.#feed.follow().catch(lose);
-    void attachment.lost.then(lose);
+    this.#events.follow().catch(this.#reportLoss);
+    void attachment.lost.then(this.#reportLoss);
   }
 
   get busy(): boolean {
-    return this.#running !== undefined;
+    return this.#turns.snapshot.matches("open");
   }
 
   submit(message: MessageOf<"turn.start">): void {
-    return this.busy ? this.#options.queue.add(entryOf(message)) : this.#begin(entryOf(message));
+    const entry = checkedPrompt(message);
+    if (this.busy) this.#options.queue.add(entry);
+    else this.#turns.send({ type: "prompt", prompt: { entry } satisfies DuePrompt });
   }
 
-  advance(): void {
+  takeNextPrompt(): void {
     const entry = this.busy ? undefined : this.#options.queue.next();
-    if (entry) this.#begin(entry, entry.queue_id);
+    if (entry) this.#turns.send({ type: "prompt", prompt: { entry, dequeued: entry.queue_id } satisfies DuePrompt });
   }
 
   cancel(turnId: string): void {
-    const running = this.#running;
-    if (running?.turn.id !== turnId) throw new Refused("turn_not_found", "That turn is not running.");
-    running.cancelling = true;
-    const stopped = running.job.then(async (job) => {
-      if (job) await this.#options.orchestrator.cancel(job);
-      await this.#feed.catchUp();
-    });
-    const end = (): void => this.#end(running, CANCELLED);
-    Promise.race([stopped, setTimeout(CANCEL_WAIT, 0, { ref: false })]).then(end, end);
+    if (!this.busy || this.#writer?.id !== turnId) throw new Refused("turn_not_found", "That turn is not running.");
+    this.#turns.send({ type: "cancel" });
   }
 
   async resolve({ approval_id, approved }: MessageOf<"approval.resolve">): Promise<void> {
@@ -103,104 +89,109 @@ export class Session {
       .catch(() => Promise.reject(gone));
   }
 
-  /** With an outcome, the running turn ends by it. */
-  stop(outcome?: Outcome): void {
+  /** An open turn ends with this outcome. */
+  lose(outcome: Outcome): void {
     this.#ending.abort();
-    if (outcome) this.#running?.turn.end(outcome);
-    this.#running = undefined;
+    this.#turns.send({ type: "lost", outcome });
   }
 
   async close(): Promise<void> {
-    this.stop();
+    this.#ending.abort();
+    this.#turns.send({ type: "close" });
     await this.#options.attachment.detach();
   }
 
-  #begin({ prompt, attachments, submitter }: Entry, dequeued?: string): void {
-    const { orchestrator, attachment, start, emit } = this.#options;
-    const texts = [this.#first && start.system_prompt, prompt].filter(
-      (text) => typeof text === "string" && text !== "",
-    );
-    const blocks: ContentBlock[] = [
-      ...texts.map((text) => ({ type: "text", text: text as string })),
-      ...attachments.map(({ path, name }) => ({
-        type: "resource_link",
-        uri: pathToFileURL(path).href,
-        name: name || basename(path),
-      })),
-    ];
-    this.#first = false;
-    const request = { prompt: blocks, inbox: true, callerDepth: start.delegation_depth ?? undefined };
-    const job = orchestrator.send(attachment.conversation.id, request).then(
-      ({ id }) => id,
-      (error: unknown) => {
-        this.#sent.splice(this.#sent.indexOf(running), 1);
-        this.#end(running, failed(failureOf(error)));
-        return undefined;
-      },
-    );
-    const running: Running = { turn: new Turn(emit, submitter, { dequeued }), job, shows: new Set() };
-    this.#sent.push((this.#running = running));
+  readonly #reportLoss = (error: unknown): void => {
+    if (!this.#ending.signal.aborted) this.#options.onLost(error);
+  };
+
+  #perform(command: ScvTurnsCommand): void {
+    const { emit } = this.#options;
+    const writer = this.#writer;
+    switch (command.type) {
+      case "beginPrompt": {
+        const { entry, dequeued } = command.prompt as DuePrompt;
+        this.#writer = new TurnWriter(emit, entry.submitter, { dequeued });
+        return void this.#send(command.turn, entry);
+      }
+      case "beginReport": {
+        const origin = { kind: "background", jobs: command.results };
+        this.#writer = new TurnWriter(emit, `background:${command.job}`, { origin });
+        return this.#delegations.handOver(command.results);
+      }
+      case "stop":
+        return void this.#stop(command.turn, command.job);
+      case "awaitSettling":
+        return void this.#awaitSettling(command.turn, command.job).catch(this.#reportLoss);
+      case "endTurn":
+        if (writer) this.#delegations.account(writer, command.background ?? this.#delegations.announced);
+        this.#writer = undefined;
+        return writer?.end(command.outcome);
+      case "abandonTurn":
+        this.#writer = undefined;
+        return writer?.end(command.outcome);
+      case "takeNextPrompt":
+        return this.takeNextPrompt();
+      case "dropUnreported":
+        // A lost connection shows in the events, and a job that has been removed needs no report.
+        return void this.#dropUnreported().catch(() => {});
+    }
   }
 
-  #end(running: Running, outcome: Outcome, background: readonly string[] = this.#delegations.announced): void {
-    if (this.#running !== running) return;
-    this.#delegations.account(running.turn, background);
-    running.turn.end(running.cancelling ? CANCELLED : outcome);
-    this.#running = undefined;
-    this.advance();
-    if (background.length > 0) this.#dropUnreported().catch(() => {});
+  async #send(turn: number, entry: ClientPrompt): Promise<void> {
+    const { orchestrator, attachment, start } = this.#options;
+    const prompt = blocksOf(entry, turn === 1 ? start.system_prompt : undefined);
+    const request = { prompt, inbox: true, callerDepth: start.delegation_depth ?? undefined };
+    this.#turns.send(
+      await orchestrator.send(attachment.conversation.id, request).then(
+        ({ id }): ScvTurnsEvent => ({ type: "acknowledged", turn, job: id }),
+        (error: unknown): ScvTurnsEvent => ({ type: "refused", turn, outcome: failed(failureOf(error)) }),
+      ),
+    );
+  }
+
+  async #stop(turn: number, job: string): Promise<void> {
+    await this.#options.orchestrator
+      .cancel(job)
+      .then(() => this.#events.catchUp())
+      // The turn ends as cancelled either way.
+      .catch(() => {});
+    this.#turns.send({ type: "stopped", turn });
+  }
+
+  async #awaitSettling(turn: number, job: string): Promise<void> {
+    const outcome = await settledOutcome(this.#options.orchestrator, job, this.#ending.signal);
+    await this.#events.catchUp();
+    this.#turns.send({ type: "settled", turn, outcome });
   }
 
   #show(event: Event): void {
-    const running = this.#running;
+    const { job } = event;
+    const writer = this.#writer;
     if ("approval" in event) return this.#relay(event.approval);
     if (event.type === "notice") return this.#options.warn(event.text);
-    if (event.type === "usage") return running?.turn.use(event.job, event.usage);
-    if (event.conversation !== this.#options.attachment.conversation.id)
-      return this.#delegations.note(event, running?.turn);
-    if (event.type === "job_started") return this.#started(event);
-    if (!running?.shows.has(event.job)) return;
-    if (event.type === "message") running.turn.say(event);
-    else if (event.type === "tool") running.turn.tool(`${event.job}:${event.toolCallId}`, event);
-    else if (event.type === "job_ended" && event.job === running.closer) this.#ended(running, event);
-  }
-
-  #started({ job, origin, results = [] }: Event & { type: "job_started" }): void {
-    let running = origin === "report" ? this.#running : this.#sent.shift();
-    const folded = origin === "report" && running !== undefined;
-    if (!running) {
-      const turn = new Turn(this.#options.emit, `background:${job}`, { origin: { kind: "background", jobs: results } });
-      running = this.#running = { turn, job: Promise.resolve(job), shows: new Set() };
-      this.#delegations.handOver(results);
-    }
-    running.shows.add(job);
-    if (!folded) running.closer = job;
-  }
-
-  #ended(running: Running, event: Event & { type: "job_ended" }): void {
-    const { orchestrator, onLost } = this.#options;
-    const { signal } = this.#ending;
-    // Inside a tree, a result that was still open would come back as a report, to be sent on as another prompt.
-    if (!orchestrator.inside) this.#end(running, event, event.background ?? []);
-    if (!orchestrator.inside && !event.background) return;
-    const afterSettling = async (): Promise<void> => {
-      const { status, stopReason, error } = finalTurn(await orchestrator.wait(event.job, { replyLimit: 0, signal }));
-      await this.#feed.catchUp();
-      this.#end(running, { status: status as Outcome["status"], stopReason: stopReason ?? undefined, error }, []);
-      await this.#dropUnreported();
-    };
-    afterSettling().catch((error: unknown) => signal.aborted || onLost(error));
+    if (event.type === "usage") return writer?.use(job, event.usage);
+    if (event.conversation !== this.#options.attachment.conversation.id) return this.#delegations.note(event, writer);
+    if (event.type === "job_started")
+      return this.#turns.send({ type: "jobStarted", job, origin: event.origin, results: event.results ?? [] });
+    if (!this.#turns.snapshot.context.shown.includes(job)) return;
+    if (event.type === "message") writer?.say(event);
+    else if (event.type === "tool") writer?.tool(`${job}:${event.toolCallId}`, event);
+    else if (event.type === "job_ended")
+      this.#turns.send({ type: "jobEnded", job, outcome: event, background: event.background ?? [] });
   }
 
   /** A tree that is stopped between turns gets no report turn, and the client would count its jobs for ever. */
   async #dropUnreported(): Promise<void> {
     const { orchestrator, emit } = this.#options;
     const read = (id: string): Promise<Job> => orchestrator.result(id, { replyLimit: REPLY_BYTES });
-    const jobs = await Promise.all(this.#delegations.announced.map(read));
-    const parents = await Promise.all(jobs.map(({ parent }) => read(parent!)));
-    await this.#feed.catchUp();
+    const { announced } = this.#delegations;
+    if (announced.length === 0) return;
+    const jobs = await Promise.all(announced.map(read));
+    const parents = await Promise.all(jobs.map(({ id, parent }) => read(parent ?? id)));
+    await this.#events.catchUp();
     if (this.busy) return;
-    const reports = jobs.flatMap((job, index) => (parents[index]!.settled && this.#delegations.drop(job)) || []);
+    const reports = jobs.flatMap((job, index) => (parents[index]?.settled && this.#delegations.drop(job)) || []);
     const message = "The turn that started these jobs was stopped, so they get no report turn.";
     if (reports.length > 0) emit("background.reported", { code: "internal_error", message, attempts: 0, reports });
   }
@@ -208,7 +199,7 @@ export class Session {
   /** Between turns SCV has no way to ask, so the request stays in the inbox. */
   #relay(approval: Approval): void {
     const { orchestrator, start } = this.#options;
-    const turn = this.#running?.turn;
+    const turn = this.#writer;
     if (approval.answer !== null) return void this.#asked.delete(approval.id);
     if (orchestrator.inside) return;
     if (!turn)

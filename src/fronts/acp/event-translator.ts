@@ -13,8 +13,8 @@ import { approvalCall, JobStream } from "./job-stream.ts";
 
 const NOTICE_BYTES = 16 * 1024;
 
-/** Turns a conversation's events into updates. It has no clock and no other source, so a replay equals the live stream. */
-export class Projection {
+/** Turns a conversation's events into updates. With no clock and no other source, a replay equals the live stream. */
+export class EventTranslator {
   readonly #editor: Editor;
   readonly #session: string;
   readonly #showsCost: boolean;
@@ -25,7 +25,7 @@ export class Projection {
   readonly #costs = new Map<string, readonly Money[]>();
   #context: ContextWindow | undefined;
   readonly descendants: Descendants;
-  /** Whether to show a turn's prompt. The editor that sent it already has. */
+  /** Whether to show a turn's prompt. The editor that sent a prompt has shown it already. */
   echoes: (job: string) => boolean = () => true;
   live = false;
 
@@ -36,7 +36,7 @@ export class Projection {
     this.descendants = editor.subagents ? new ChildSessions(editor) : new ChildCalls(editor, session);
   }
 
-  /** Takes up the work under way, in place of the history that would have led to it. */
+  /** Takes up the work under way, in place of the history that led to that work. */
   adopt({ jobs, approvals }: Snapshot): void {
     for (const { id: job, conversation, depth, parent, startedAt, endedAt, status, error, worktree } of jobs) {
       if (startedAt === null) continue;

@@ -1,22 +1,22 @@
 import type { Event } from "../../machines/domain/events.ts";
 import type { Orchestrator } from "../api/orchestrator.ts";
 
-export interface FeedOptions {
+export interface EventReaderOptions {
   readonly orchestrator: Orchestrator;
   readonly conversation: string;
   readonly after: number;
   readonly signal: AbortSignal;
   readonly show: (event: Event) => void;
-  /** Resolves when the reader can take more. Meanwhile the events wait in the journal. */
+  /** Resolves when the client can take more. Meanwhile the events wait in the journal. */
   readonly room: () => Promise<void>;
 }
 
 /** Shows each event of a conversation once and in order, however many reads are under way. */
-export class Feed {
-  readonly #options: FeedOptions;
+export class EventReader {
+  readonly #options: EventReaderOptions;
   #cursor: number;
 
-  constructor(options: FeedOptions) {
+  constructor(options: EventReaderOptions) {
     this.#options = options;
     this.#cursor = options.after;
   }

@@ -5,9 +5,9 @@ import type { EventBody } from "../../../machines/domain/events.ts";
 import { gate } from "../../api/gate.ts";
 import type { Orchestrator } from "../../api/orchestrator.ts";
 import type { Snapshot } from "../../api/records.ts";
-import { Feed } from "../feed.ts";
+import { EventReader } from "../event-reader.ts";
 import type { Editor } from "./editor.ts";
-import { Projection } from "./projection.ts";
+import { EventTranslator } from "./event-translator.ts";
 
 const CHOICES = [
   { optionId: "allow", name: "Allow once", kind: "allow_once" },
@@ -15,15 +15,15 @@ const CHOICES = [
 ];
 
 /** Shows an editor a conversation from one snapshot on, and puts its approvals to that editor. */
-export class Watch {
+export class UpdateStream {
   readonly #editor: Editor;
   readonly #orchestrator: Orchestrator;
   readonly #snapshot: Snapshot;
   readonly #replays: boolean;
   readonly #ending = new AbortController();
   #gate: ((event: EventBody) => void) | undefined;
-  readonly projection: Projection;
-  readonly feed: Feed;
+  readonly translator: EventTranslator;
+  readonly events: EventReader;
 
   constructor(
     editor: Editor,
@@ -37,15 +37,15 @@ export class Watch {
     this.#snapshot = snapshot;
     this.#replays = replays;
     // Inside a tree, the supervisor has already counted this cost.
-    this.projection = new Projection(editor, id, { showsCost: !orchestrator.inside });
-    this.feed = new Feed({
+    this.translator = new EventTranslator(editor, id, { showsCost: !orchestrator.inside });
+    this.events = new EventReader({
       orchestrator,
       conversation: id,
       after: replays ? 0 : snapshot.cursor,
       signal: this.#ending.signal,
       room: editor.room,
       show: (event) => {
-        this.projection.show(event);
+        this.translator.show(event);
         this.#gate?.(event);
       },
     });
@@ -55,23 +55,23 @@ export class Watch {
     return this.#ending.signal.aborted;
   }
 
-  /** All that goes before the response: the history, or else just what it has cost. */
+  /** All that goes before the response: the history, or else just the cost so far. */
   async prepare(): Promise<void> {
     const { conversation, cursor } = this.#snapshot;
-    if (this.#replays) return this.feed.catchUp(cursor);
+    if (this.#replays) return this.events.catchUp(cursor);
     if (conversation.turns === 0) return;
     for await (const event of this.#orchestrator.events(conversation.id, { follow: false, types: ["usage"] }))
-      if (event.type === "usage") this.projection.noteCost(event);
+      if (event.type === "usage") this.translator.noteCost(event);
   }
 
   /** Resolves when the conversation is over. */
   follow(): Promise<void> {
-    const { projection } = this;
+    const { translator } = this;
     const { jobs, approvals } = this.#snapshot;
-    projection.live = true;
-    projection.echoes = (job) => jobs.some(({ id }) => id === job);
-    if (this.#replays) projection.descendants.restate();
-    else projection.adopt(this.#snapshot);
+    translator.live = true;
+    translator.echoes = (job) => jobs.some(({ id }) => id === job);
+    if (this.#replays) translator.descendants.restate();
+    else translator.adopt(this.#snapshot);
     if (!this.#orchestrator.inside)
       this.#gate = gate(
         this.#orchestrator,
@@ -80,7 +80,7 @@ export class Watch {
         this.#ending.signal,
       );
     for (const approval of approvals) this.#gate?.({ type: "approval_requested", approval });
-    return this.feed.follow();
+    return this.events.follow();
   }
 
   stop(): void {
@@ -90,7 +90,7 @@ export class Watch {
   async #ask(approval: Approval, signal: AbortSignal): Promise<Answer> {
     try {
       const response = await this.#editor.askPermission(
-        { ...this.projection.question(approval), options: CHOICES },
+        { ...this.translator.question(approval), options: CHOICES },
         signal,
       );
       const outcome = isRecord(response) && isRecord(response.outcome) ? response.outcome : {};

@@ -25,7 +25,7 @@ const RISKS: Partial<Record<ApprovalKind, string>> = {
 
 const FAILURES: Readonly<Record<string, string>> = { max_tokens: "response_limit", max_turn_requests: "step_limit" };
 
-/** SCV's decoder gives up at about 128 levels, and takes its child with it. */
+/** SCV's decoder gives up at about 128 levels, and then stops its child. */
 function decodable(value: unknown, depth = 0): boolean {
   return (
     typeof value !== "object" ||
@@ -35,11 +35,11 @@ function decodable(value: unknown, depth = 0): boolean {
 }
 
 /** Writes the events of one turn, from `turn.started` to its last. */
-export class Turn {
+export class TurnWriter {
   readonly #emit: Emit;
   readonly #origin: object | undefined;
   readonly #join = replyJoiner();
-  /** Each call that has been proposed: its name, and how far it has come. */
+  /** Each call that has been proposed: with its name and its stage. */
   readonly #calls = new Map<string, { readonly name: string; stage: "proposed" | "started" | "completed" }>();
   readonly #usage = new Map<string, Usage>();
   #reply = "";
@@ -117,7 +117,7 @@ export class Turn {
   end({ status, stopReason = "", error }: Outcome): void {
     const origin = this.#origin;
     for (const id of this.#calls.keys()) if (this.isOpen(id)) this.complete(id, false);
-    // A parent SCV takes the last of these for the reply, so there is one, and it has all the text.
+    // A parent SCV takes the last such event for the reply, so there is only one, with all the text.
     this.#emit("assistant.completed", { content: this.#reply });
     if (status === "cancelled") return this.#emit("turn.cancelled", { origin });
     if (error) {
