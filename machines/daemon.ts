@@ -9,7 +9,7 @@ export interface DaemonInput {
 export interface Load {
   /** Jobs are under way. */
   readonly working: boolean;
-  /** It has a caller or a child, even an idle one. */
+  /** The daemon has a caller or a child, even an idle one. */
   readonly occupied: boolean;
 }
 
@@ -20,7 +20,7 @@ export const daemonMachine = setup({
   types: {} as { context: DaemonInput & Load; input: DaemonInput; events: Stamped<DaemonEvent> },
   actions: { command: commandOf<DaemonCommand>() },
   guards: { needless: ({ context }) => context.linger !== null && !context.working && !context.occupied },
-  delays: { linger: ({ context }) => context.linger! },
+  delays: { linger: ({ context }) => context.linger ?? 0 },
 }).createMachine({
   id: "daemon",
   context: ({ input }) => ({ ...input, working: false, occupied: false }),

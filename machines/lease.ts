@@ -15,7 +15,7 @@ interface Context {
 }
 
 export type LeaseEvent = { readonly type: "news" | "urgent" | "renewed" | "failed" | "revoked" | "lapsed" };
-export type LeaseCommand = { readonly type: "beat" | "stopWork" | "letGo" };
+export type LeaseCommand = { readonly type: "beat" | "stopWork" | "release" };
 
 const chart = setup({
   types: {} as { context: Context; input: Pick<Context, "timeout">; events: Stamped<LeaseEvent> },
@@ -25,7 +25,7 @@ const chart = setup({
 
 const order = (type: LeaseCommand["type"]) => ({ type: "command", params: { type } }) as const;
 
-// Counted from when the heartbeat left, since Temporal cannot have had it sooner.
+// Counted from when the heartbeat left, since Temporal cannot have had the heartbeat sooner.
 const watch = chart.enqueueActions(({ context, event, enqueue }) => {
   const delay = context.timeout * CUT_OFF - (event.type === "renewed" ? event.at - context.sentAt : 0);
   enqueue.cancel("lapse");
@@ -75,6 +75,6 @@ export const leaseMachine = chart.createMachine({
         beating: { entry: order("beat"), on: { renewed: "resting", failed: "resting" } },
       },
     },
-    ended: { type: "final", entry: [order("stopWork"), order("letGo")] },
+    ended: { type: "final", entry: [order("stopWork"), order("release")] },
   },
 });

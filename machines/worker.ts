@@ -1,7 +1,7 @@
 import { assign, setup } from "xstate";
 import { commandOf, type Stamped } from "./domain/command.ts";
 
-export const TIDY_EVERY = 3_600_000;
+export const GC_INTERVAL = 3_600_000;
 
 interface Context {
   readonly capacity: number;
@@ -17,14 +17,15 @@ export type WorkerEvent =
 
 export type WorkerCommand =
   | { readonly type: "admit" | "handBack"; readonly job: string }
-  | { readonly type: "vacancy" | "tidy" | "stopTaking" | "exit" };
+  | { readonly type: "placeFreed" | "collectGarbage" | "stopTaking" | "exit" };
 
 const chart = setup({
   types: {} as { context: Context; input: Pick<Context, "capacity">; events: Stamped<WorkerEvent> },
   actions: { command: commandOf<WorkerCommand>() },
 });
 
-const order = (type: "vacancy" | "tidy" | "stopTaking" | "exit") => ({ type: "command", params: { type } }) as const;
+const order = (type: "placeFreed" | "collectGarbage" | "stopTaking" | "exit") =>
+  ({ type: "command", params: { type } }) as const;
 const tell = (type: "admit" | "handBack") =>
   ({ type: "command", params: ({ event }: { event: { job: string } }) => ({ type, job: event.job }) }) as const;
 
@@ -46,13 +47,13 @@ export const workerMachine = chart.createMachine({
           assign({ waiting: ({ context }) => context.waiting.slice(1) }),
         ],
       },
-      { actions: [assign({ busy: ({ context }) => context.busy - 1 }), order("vacancy")] },
+      { actions: [assign({ busy: ({ context }) => context.busy - 1 }), order("placeFreed")] },
     ],
   },
   states: {
     serving: {
-      entry: order("tidy"),
-      after: { [TIDY_EVERY]: { target: "serving", reenter: true } },
+      entry: order("collectGarbage"),
+      after: { [GC_INTERVAL]: { target: "serving", reenter: true } },
       on: {
         offer: [
           {

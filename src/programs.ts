@@ -1,4 +1,4 @@
-import { statSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
 import { createRequire } from "node:module";
 import { isAbsolute } from "node:path";
 import { AgentctlError } from "../machines/domain/failure.ts";
@@ -45,4 +45,11 @@ export function ownFile(name: `#${string}`): string {
 
 export function programPath(name: "cli" | "daemon" | "demo-agent" | "thread" | "watchdog"): string {
   return ownFile(`#programs/${name}`);
+}
+
+let watchdog: string | undefined;
+
+/** Read once and kept, so that the watchdog works whatever becomes of the installation. */
+export function watchdogCode(): string {
+  return (watchdog ??= readFileSync(programPath("watchdog"), "utf8"));
 }

@@ -1,3 +1,4 @@
+import { outlastShortage } from "./shortage.ts";
 import { lineage, type ProcessEntry, type ProcessId, same, table } from "./table.ts";
 
 /** A list, so that a supervisor inside another's tree adds its own mark and keeps the outer one. */
@@ -17,7 +18,11 @@ function marksOf(pid: number): string[] {
 }
 
 /** Known processes, marked ones, and all that descends from those or sits in a session that they lead. */
-export async function findMembers(family: Family): Promise<ProcessEntry[]> {
+export function findMembers(family: Family): Promise<ProcessEntry[]> {
+  return outlastShortage(() => scan(family));
+}
+
+async function scan(family: Family): Promise<ProcessEntry[]> {
   const entries = (await table.list()).filter(({ pid }) => pid > 1 && pid !== process.pid);
   const oldest = family.known.length === 0 ? 0 : Math.min(...family.known.map(({ started }) => started));
   const candidates = entries.filter(({ started }) => started >= oldest);

@@ -1,86 +1,61 @@
-import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import type { Readable, Writable } from "node:stream";
-import { messageOf } from "../../machines/domain/failure.ts";
 import { type Family, findMembers, MARKS_VARIABLE } from "./family.ts";
+import { launch, type Launched, type Program } from "./launch.ts";
+import { outlastShortage } from "./shortage.ts";
+import { StderrTail } from "./stderr-tail.ts";
 import { signal, sweep } from "./sweep.ts";
 import { type ProcessId, table } from "./table.ts";
-import type { Environment } from "./which.ts";
 
-const STDERR_TAIL = 2048;
-/** A helper can keep the pipes open for ever. What the process itself wrote has arrived by then. */
-const DRAIN_TIME = 100;
-
-export interface Program {
-  readonly command: string;
-  readonly args: readonly string[];
-  readonly cwd: string;
-  readonly env: Environment;
-}
+export type { Program };
 
 /** A marked process in a session of its own, with the three rungs of the stop ladder. The child's chart times them. */
 export class SupervisedProcess {
-  readonly #process: ChildProcessWithoutNullStreams;
+  readonly #launched: Launched;
   readonly #mark: string;
+  readonly #stderr: StderrTail;
+  readonly #identified: Promise<void>;
   #known: ProcessId[] = [];
-  #stderr = "";
   #hungUp: Promise<void> | undefined;
   #killed: Promise<ProcessId[]> | undefined;
 
-  /** Says how it ended, such as `exited with code 3`. */
+  /** Says how the process ended, such as `exited with code 3`, or why it could not be started. */
   readonly exited: Promise<string>;
 
-  constructor({ command, args, cwd, env }: Program, mark: string) {
-    const marks = [env[MARKS_VARIABLE], mark].filter(Boolean).join(",");
-    // Windows runs npm's .cmd wrappers only through its shell.
-    const shell = process.platform === "win32" && /\.(cmd|bat)$/i.test(command);
-    const quote = (word: string): string => (shell ? `"${word.replaceAll('"', '""')}"` : word);
-    const child = spawn(quote(command), args.map(quote), {
-      cwd,
-      env: { ...env, [MARKS_VARIABLE]: marks },
-      detached: process.platform !== "win32",
-      windowsHide: true,
-      shell,
-    });
-    this.#process = child;
+  /** `hide` takes the credentials out of a text. */
+  constructor(program: Program, mark: string, hide: (text: string) => string) {
+    const marks = [program.env[MARKS_VARIABLE], mark].filter(Boolean).join(",");
+    this.#launched = launch({ ...program, env: { ...program.env, [MARKS_VARIABLE]: marks } });
     this.#mark = mark;
-    if (child.pid !== undefined) this.#known = [{ pid: child.pid, started: table.get(child.pid)?.started ?? 0 }];
-
-    child.stdin.on("error", () => {});
-    child.stderr
-      .setEncoding("utf8")
-      .on("data", (text: string) => (this.#stderr = (this.#stderr + text).slice(-STDERR_TAIL)));
-    this.exited = new Promise((resolve) => {
-      child.on("error", (error) => resolve(`could not be started (${messageOf(error)})`));
-      child.on("exit", (code, killer) => {
-        const ending = killer ? `was killed by ${killer}` : `exited with code ${code}`;
-        const draining = setTimeout(() => setImmediate(resolve, ending), DRAIN_TIME);
-        child.on("close", () => {
-          clearTimeout(draining);
-          resolve(ending);
-        });
-      });
+    this.#stderr = new StderrTail(hide);
+    this.exited = this.#launched.exited;
+    this.#launched.stdin.on("error", () => {});
+    this.#launched.stderr.setEncoding("utf8").on("data", (text: string) => this.#stderr.add(text));
+    // The first try is made at once. After a shortage, the pid is the child's only for as long as the child runs.
+    this.#identified = outlastShortage(() => {
+      const { pid } = this;
+      if (pid !== null) this.#known = [{ pid, started: (this.#running && table.get(pid)?.started) || 0 }];
     });
   }
 
   get pid(): number | null {
-    return this.#process.pid ?? null;
+    return this.#launched.child?.pid ?? null;
   }
 
   get stdin(): Writable {
-    return this.#process.stdin;
+    return this.#launched.stdin;
   }
 
   get stdout(): Readable {
-    return this.#process.stdout;
+    return this.#launched.stdout;
   }
 
   get stderrTail(): string {
-    return this.#stderr.trim();
+    return this.#stderr.text;
   }
 
-  /** Null while it runs, and if a signal ended it. */
+  /** Null while the process runs, if a signal ended it, and if the system refused to start it. */
   get exitCode(): number | null {
-    return this.#process.exitCode;
+    return this.#launched.child?.exitCode ?? null;
   }
 
   get family(): Family {
@@ -89,21 +64,16 @@ export class SupervisedProcess {
   }
 
   get #running(): boolean {
-    return this.pid !== null && this.#process.exitCode === null && this.#process.signalCode === null;
+    return this.pid !== null && this.exitCode === null && this.#launched.child?.signalCode === null;
   }
 
   hangUp(): Promise<void> {
-    // Take the roll first. Once the process exits, nothing ties it to a helper that detached with a clean environment.
-    this.#hungUp ??= findMembers(this.family).then((members) => {
-      this.#known = [...this.#known, ...members];
-      this.#process.stdin.end();
-    });
-    return this.#hungUp;
+    return (this.#hungUp ??= this.#hangUp());
   }
 
   async terminate(): Promise<void> {
     await this.hangUp();
-    if (this.#running && process.platform !== "win32") signal(-this.pid!, "SIGTERM");
+    if (this.pid !== null && this.#running && process.platform !== "win32") signal(-this.pid, "SIGTERM");
   }
 
   /** Returns the processes that would not die. */
@@ -111,11 +81,18 @@ export class SupervisedProcess {
     return (this.#killed ??= this.#sweep());
   }
 
+  async #hangUp(): Promise<void> {
+    // List the members first. Once the process exits, nothing ties it to a helper that detached with a clean environment.
+    const members = await this.#identified.then(() => (this.pid === null ? [] : findMembers(this.family)));
+    this.#known = [...this.#known, ...members];
+    this.stdin.end();
+  }
+
   async #sweep(): Promise<ProcessId[]> {
-    await this.#hungUp;
-    const survivors = await sweep(this.family);
+    await (this.#hungUp ?? this.#identified);
+    const survivors = this.pid === null ? [] : await sweep(this.family);
     if (survivors.length === 0) await this.exited;
-    for (const stream of this.#process.stdio) stream?.destroy();
+    for (const stream of [this.stdin, this.stdout, this.#launched.stderr]) stream.destroy();
     return survivors;
   }
 }

@@ -1,6 +1,7 @@
 import { setTimeout } from "node:timers/promises";
 import treeKill from "tree-kill";
 import { type Family, findMembers } from "./family.ts";
+import { outlastShortage } from "./shortage.ts";
 import { type ProcessId, table } from "./table.ts";
 
 const MAX_SCANS = 50;
@@ -31,13 +32,15 @@ export async function sweep(family: Family): Promise<ProcessId[]> {
     const found = (await findMembers(family)).filter(({ pid }) => !frozen.has(pid));
     // One scan can miss a double fork: the parent is gone when we read it, and the child came after we listed.
     if (found.length === 0 && scan > 0) break;
-    for (const member of found) if (isAlive(member) && signal(member.pid, "SIGSTOP")) frozen.set(member.pid, member);
+    await outlastShortage(() => {
+      for (const member of found) if (isAlive(member) && signal(member.pid, "SIGSTOP")) frozen.set(member.pid, member);
+    });
   }
 
   let left = [...frozen.values()].filter(({ pid }) => signal(pid, "SIGKILL"));
   for (let check = 0; check < DEATH_WAIT.checks && left.length > 0; check++) {
     await setTimeout(DEATH_WAIT.interval);
-    left = left.filter(isAlive);
+    left = await outlastShortage(() => left.filter(isAlive));
   }
   return left;
 }

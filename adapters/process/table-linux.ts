@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
+import { shortageIn, withSpareDescriptor } from "./shortage.ts";
 import type { ProcessEntry, ProcessTable } from "./table.ts";
 
 /** Reading all of /proc in one go would hold up every agent's output. */
@@ -7,9 +8,10 @@ const READS_PER_TICK = 64;
 
 function read(path: string): string {
   try {
-    return readFileSync(path, "latin1");
-  } catch {
-    // It has exited, or it belongs to another user.
+    return withSpareDescriptor(() => readFileSync(path, "latin1"));
+  } catch (error) {
+    if (shortageIn(error)) throw error;
+    // The process has exited, or belongs to another user.
     return "";
   }
 }
@@ -26,7 +28,9 @@ export const linuxTable: ProcessTable = {
   get,
   async list() {
     const entries: ProcessEntry[] = [];
-    const pids = readdirSync("/proc").map(Number).filter(Number.isInteger);
+    const pids = withSpareDescriptor(() => readdirSync("/proc"))
+      .map(Number)
+      .filter(Number.isInteger);
     for (const [index, pid] of pids.entries()) {
       if (index % READS_PER_TICK === READS_PER_TICK - 1) await setImmediate();
       const entry = get(pid);

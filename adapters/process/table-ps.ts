@@ -1,13 +1,16 @@
+import { shortageIn } from "./shortage.ts";
 import type { ProcessEntry, ProcessTable } from "./table.ts";
 
 const COLUMNS = ["-o", "pid=,ppid=,pgid=,stat=,lstart="];
 const OPTIONS = { encoding: "utf8", env: { LC_ALL: "C", TZ: "UTC" }, maxBuffer: Infinity } as const;
 
-/** Not imported, or every command would pay for loading it, on Linux too. */
+/** Not imported, or every command would pay for loading this module, on Linux too. */
 const processes = () => process.getBuiltinModule("node:child_process");
 
 function ps(...args: string[]): string {
-  return processes().spawnSync("/bin/ps", args, OPTIONS).stdout ?? "";
+  const { error, stdout } = processes().spawnSync("/bin/ps", args, OPTIONS);
+  if (error && shortageIn(error)) throw error;
+  return stdout ?? "";
 }
 
 function parse(output: string): ProcessEntry[] {
@@ -26,8 +29,10 @@ function parse(output: string): ProcessEntry[] {
 /** For macOS, which has no /proc. */
 export const psTable: ProcessTable = {
   list: () =>
-    new Promise((resolve) =>
-      processes().execFile("/bin/ps", ["-A", ...COLUMNS], OPTIONS, (_, out) => resolve(parse(out))),
+    new Promise((resolve, reject) =>
+      processes().execFile("/bin/ps", ["-A", ...COLUMNS], OPTIONS, (error, out) =>
+        shortageIn(error) ? reject(error) : resolve(parse(out)),
+      ),
     ),
   get: (pid) => parse(ps("-p", String(pid), ...COLUMNS))[0],
   variable(pid, name) {

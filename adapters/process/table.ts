@@ -10,17 +10,18 @@ export interface ProcessId {
 
 export interface ProcessEntry extends ProcessId {
   readonly parent: number;
-  /** Its session on Linux, its process group elsewhere: either way the pid of the leader. */
+  /** The process's session on Linux, its process group elsewhere: either way the pid of the leader. */
   readonly leader: number;
 }
 
+/** A read throws if descriptors or memory have run out, so that no live process is taken for one that has exited. */
 export interface ProcessTable {
   /** Live processes. A zombie counts as dead. */
   list(): Promise<ProcessEntry[]>;
   get(pid: number): ProcessEntry | undefined;
   /** One variable of a process's environment. The rest is never kept. */
   variable(pid: number, name: string): string | undefined;
-  /** What its stdin is, in a form that is equal for processes that share it. Undefined where that cannot be seen. */
+  /** A process's stdin, in a form that is equal for processes that share one. Undefined where stdin cannot be seen. */
   input?(pid: number): string | undefined;
   /** Start times compare only within one boot. */
   boot(): string;

@@ -3,54 +3,70 @@ import { once } from "node:events";
 import type { Socket } from "node:net";
 import type { Writable } from "node:stream";
 import type { Family } from "./family.ts";
+import { requireDescriptors } from "./shortage.ts";
 
 /** `sh` waits in under 2 MB where Node would take 50. It keeps the last line, and starts Node when the pipe closes. */
 const WAIT = `while IFS= read -r line; do last=$line; done; [ -z "$last" ] || printf '%s\\n' "$last" | "$@"`;
+/** The code travels in a variable: a file could be gone when it is needed, and an argument would fill the screen of `ps`. */
+const SWEEP = [process.execPath, "-e", "eval(process.env.AGENTCTL_WATCHDOG)"];
+/** Both ends of its stdin, and of the pipe on which a failed start is reported. */
+const DESCRIPTORS_TO_SPAWN = 4;
 const RESPAWN_DELAY = 100;
+
+type WatchdogProcess = ChildProcessByStdio<Writable, null, null>;
 
 /** A detached process that sweeps our children if we die without doing so. */
 export class Watchdog {
-  readonly #command: readonly string[];
-  #process: ChildProcessByStdio<Writable, null, null> | undefined;
+  readonly #code: string;
+  #process: WatchdogProcess | undefined;
+  #respawn: NodeJS.Timeout | undefined;
   #families: readonly Family[] = [];
 
-  /** `program` is the built watchdog-main.ts. */
-  constructor(program: string) {
-    this.#command = [process.execPath, program];
+  /** `code` is the text of the built watchdog-main.ts. */
+  constructor(code: string) {
+    this.#code = code;
   }
 
-  /** Replaces the list of families to sweep. */
+  /** Replaces the list of families to sweep. Never throws: a watchdog that cannot be started is tried again. */
   watch(families: readonly Family[]): void {
     this.#families = families;
-    if (families.length > 0) this.#process ??= this.#spawn();
-    this.#process?.stdin.write(families.length > 0 ? `${JSON.stringify(families)}\n` : "\n");
+    try {
+      if (families.length > 0) this.#process ??= this.#spawn();
+      this.#process?.stdin.write(families.length > 0 ? `${JSON.stringify(families)}\n` : "\n");
+    } catch {
+      this.#respawnSoon();
+    }
   }
 
   async dismiss(): Promise<void> {
     const watcher = this.#process;
     this.watch([]);
     this.#process = undefined;
+    clearTimeout(this.#respawn);
     if (!watcher) return;
     watcher.ref();
     watcher.stdin.end();
     await once(watcher, "close").catch(() => {});
   }
 
-  #spawn(): ChildProcessByStdio<Writable, null, null> {
-    const [command, ...args] =
-      process.platform === "win32" ? this.#command : ["/bin/sh", "-c", WAIT, "agentctl-watchdog", ...this.#command];
-    const watcher = spawn(command!, args, {
+  #respawnSoon(): void {
+    this.#process = undefined;
+    clearTimeout(this.#respawn);
+    this.#respawn = setTimeout(() => this.watch(this.#families), RESPAWN_DELAY).unref();
+  }
+
+  #spawn(): WatchdogProcess {
+    const [command = "", ...args] =
+      process.platform === "win32" ? SWEEP : ["/bin/sh", "-c", WAIT, "agentctl-watchdog", ...SWEEP];
+    requireDescriptors(DESCRIPTORS_TO_SPAWN);
+    const watcher = spawn(command, args, {
       stdio: ["pipe", "ignore", "ignore"],
       detached: true,
-      env: {},
+      env: { AGENTCTL_WATCHDOG: this.#code },
       cwd: "/",
       windowsHide: true,
     });
-    const replace = (): void => {
-      if (this.#process !== watcher) return;
-      this.#process = undefined;
-      setTimeout(() => this.watch(this.#families), RESPAWN_DELAY).unref();
-    };
+    const replace = (): void => (this.#process === watcher ? this.#respawnSoon() : undefined);
     watcher.on("exit", replace).on("error", replace).unref();
     (watcher.stdin as Socket).on("error", () => {}).unref();
     return watcher;

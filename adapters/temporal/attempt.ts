@@ -8,7 +8,7 @@ const RUNNING = 1;
 export type Reply = "renewed" | "cancelled" | "revoked";
 
 /**
- * A worker's hold on one job. It speaks to Temporal itself, as an activity that completes asynchronously does,
+ * A worker's hold on one job. The attempt speaks to Temporal itself, as an activity that completes asynchronously does,
  * because the SDK's own heartbeats are throttled, and never say whether they arrived.
  */
 export class Attempt {
@@ -30,7 +30,7 @@ export class Attempt {
     this.earlier = info.heartbeatDetails == null ? undefined : { report: Report.safeParse(info.heartbeatDetails).data };
   }
 
-  /** Wakes the submitter, which waits on the history. Without it, that looks again within 20 s. */
+  /** Wakes the submitter, which waits on the history. Without this signal, the submitter looks again within 20 s. */
   async announce(worker: string): Promise<void> {
     const { workflowId } = this.#execution!;
     await this.#connection

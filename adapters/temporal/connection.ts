@@ -69,10 +69,10 @@ export function encode(value: unknown): { payloads: { metadata: Record<string, U
   };
 }
 
-/** One connection to a service. It connects when it is used, and again after a break. */
+/** One connection to a service, made when it is first used, and again after a break. */
 export class Connection {
   readonly #client: Client;
-  readonly #turnstile = new Semaphore(AT_ONCE);
+  readonly #requests = new Semaphore(AT_ONCE);
   readonly namespace: string;
 
   constructor(server: Server, identity?: string) {
@@ -93,7 +93,7 @@ export class Connection {
 
   ask<Value>(request: Request<Value>, { signal, waitsUpTo }: Asking = {}): Promise<Value> {
     return waitsUpTo === undefined
-      ? this.#turnstile.pass(() => this.#send(request, DEADLINE, signal), signal)
+      ? this.#requests.pass(() => this.#send(request, DEADLINE, signal), signal)
       : this.#send(request, waitsUpTo, signal);
   }
 

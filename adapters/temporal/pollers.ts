@@ -1,6 +1,8 @@
 import { dirname } from "node:path";
-import type { Worker } from "@temporalio/worker";
-import { AgentctlError } from "../../machines/domain/failure.ts";
+import type { NativeConnection, Worker } from "@temporalio/worker";
+import * as Effect from "effect/Effect";
+import type * as Scope from "effect/Scope";
+import { AgentctlError, errorOf, failureOf, messageOf } from "../../machines/domain/failure.ts";
 import type { Server } from "./address.ts";
 import { Attempt } from "./attempt.ts";
 import { Connection, connectionOptions, reasonOf, STATUS, statusOf } from "./connection.ts";
@@ -11,6 +13,8 @@ import { load, requireAsWorker } from "./packages.ts";
 const OWN_QUEUE_SLOTS = 1000;
 /** On each queue. Temporal limits how many may wait at once, and the SDK's ten would use that up with few hosts. */
 const POLLS = 2;
+/** The SDK waits for its last polls to be answered, which a server that has gone never does. */
+const CLOSE_PATIENCE = 15_000;
 
 export interface PollerOptions {
   readonly server: Server;
@@ -19,54 +23,52 @@ export interface PollerOptions {
   readonly capacity: number;
   /** The built `workflows.ts`. */
   readonly workflows: string;
-  /** Answers Temporal through the attempt. The slot is in use until this resolves. */
-  readonly job: (order: unknown, attempt: Attempt) => Promise<void>;
+  /** Answers Temporal through the attempt. The slot is in use until this ends. */
+  readonly job: (order: unknown, attempt: Attempt) => Effect.Effect<void>;
   readonly call: (call: unknown) => Promise<Part>;
   readonly log: (message: string, details?: object) => void;
 }
 
 export interface Pollers {
-  /** Rejects if Temporal turns the worker away for good. */
-  readonly running: Promise<unknown>;
+  /** Fails if Temporal turns the worker away for good. */
+  readonly refused: Effect.Effect<never, AgentctlError>;
   /** Takes no more jobs from the pool. Calls are still answered. */
-  stopTaking(): void;
-  close(): Promise<void>;
+  readonly stopTaking: Effect.Effect<void>;
 }
 
-/** Finds out what is wrong before the SDK does, whose words for it are a Rust error's. */
-export async function knock(server: Server, pool: string): Promise<void> {
-  const connection = new Connection(server);
+const toError = (error: unknown): AgentctlError => errorOf(failureOf(error));
+
+/** A connection that cannot be closed goes with the process. */
+function acquireConnection<Open extends { close(): Promise<void> }>(open: () => Open | Promise<Open>) {
+  return Effect.acquireRelease(Effect.tryPromise({ try: async () => open(), catch: toError }), (connection) =>
+    Effect.ignore(Effect.tryPromise(() => connection.close())),
+  );
+}
+
+function explainRefusal(error: unknown, { address }: Server): AgentctlError {
+  const [status, at] = [statusOf(error), `Temporal at ${address}`];
+  if (status === STATUS.invalid)
+    return new AgentctlError("config.invalid", `${at} refused: ${reasonOf(error)}. Check --namespace.`);
+  if (status === STATUS.denied || status === STATUS.unauthenticated)
+    return new AgentctlError("access.denied", `${at} refused: ${reasonOf(error)}. Check the API key.`);
+  return new AgentctlError(
+    "remote.unreachable",
+    `${at} cannot be reached (${reasonOf(error)}). Check the address and the TLS flags.`,
+  );
+}
+
+/** Finds out what is wrong before the SDK does, whose words for a refusal are a Rust error's. */
+export const checkAccess = Effect.fnUntraced(function* (server: Server, pool: string) {
+  const connection = yield* acquireConnection(() => new Connection(server));
   const request = { namespace: server.namespace, taskQueue: { name: queuesOf(pool).workflows } };
-  try {
-    await connection.ask((service) => service.describeTaskQueue(request));
-  } catch (error) {
-    const [status, at] = [statusOf(error), `Temporal at ${server.address}`];
-    if (status === STATUS.invalid)
-      throw new AgentctlError("config.invalid", `${at} refused: ${reasonOf(error)}. Check --namespace.`);
-    if (status === STATUS.denied || status === STATUS.unauthenticated)
-      throw new AgentctlError("access.denied", `${at} refused: ${reasonOf(error)}. Check the API key.`);
-    throw new AgentctlError(
-      "remote.unreachable",
-      `${at} cannot be reached (${reasonOf(error)}). Check the address and the TLS flags.`,
-    );
-  } finally {
-    await connection.close();
-  }
-}
+  yield* Effect.tryPromise({
+    try: (signal) => connection.ask((service) => service.describeTaskQueue(request), { signal }),
+    catch: (error) => explainRefusal(error, server),
+  });
+}, Effect.scoped);
 
-export async function startPollers({
-  server,
-  pool,
-  name,
-  capacity,
-  workflows,
-  job,
-  call,
-  log,
-}: PollerOptions): Promise<Pollers> {
+function installRuntime(log: PollerOptions["log"]): void {
   const sdk = load("@temporalio/worker");
-  const require = requireAsWorker();
-  const { activityInfo, CompleteAsyncError } = require("@temporalio/activity") as typeof import("@temporalio/activity");
   sdk.Runtime.install({
     logger: new sdk.DefaultLogger("WARN", ({ message, meta }) =>
       log(`Temporal: ${message}`, { cause: meta?.error && reasonOf(meta.error) }),
@@ -74,12 +76,21 @@ export async function startPollers({
     telemetryOptions: { logging: { filter: { core: "WARN" }, forward: {} } },
     shutdownSignals: [],
   });
-  const own = new Connection(server, name);
-  const connection = await sdk.NativeConnection.connect(connectionOptions(server));
+}
+
+/** One for each queue. The first takes the pool's jobs. */
+async function createWorkers(
+  { server, pool, name, capacity, workflows, job, call }: PollerOptions,
+  own: Connection,
+  connection: NativeConnection,
+): Promise<readonly [Worker, ...Worker[]]> {
+  const sdk = load("@temporalio/worker");
+  const require = requireAsWorker();
+  const { activityInfo, CompleteAsyncError } = require("@temporalio/activity") as typeof import("@temporalio/activity");
   const activities = {
     call,
     async job(order: unknown): Promise<never> {
-      await job(order, new Attempt(own, activityInfo()));
+      await Effect.runPromise(job(order, new Attempt(own, activityInfo())));
       throw new CompleteAsyncError();
     },
   };
@@ -95,7 +106,7 @@ export async function startPollers({
     activities,
     maxConcurrentActivityTaskExecutions: capacity,
   });
-  const workers = [
+  return [
     taker,
     await sdk.Worker.create({
       ...shared,
@@ -112,20 +123,44 @@ export async function startPollers({
       bundlerOptions: {
         webpackConfigHook: (config) => ({
           ...config,
-          resolve: { ...config.resolve, modules: [...config.resolve!.modules!, beside] },
+          resolve: { ...config.resolve, modules: [...(config.resolve?.modules ?? []), beside] },
         }),
       },
     }),
   ];
-  const running = Promise.all(workers.map((worker) => worker.run()));
-  const stop = (worker: Worker): void => (worker.getState() === "RUNNING" ? worker.shutdown() : undefined);
-  return {
-    running,
-    stopTaking: () => stop(taker),
-    async close() {
-      workers.forEach(stop);
-      await running;
-      await Promise.all([connection.close(), own.close()]);
-    },
-  };
 }
+
+function stop(worker: Worker): void {
+  if (worker.getState() === "RUNNING") worker.shutdown();
+}
+
+/** Polls the pool's queues until the scope closes. */
+export const acquirePollers = Effect.fnUntraced(function* (
+  options: PollerOptions,
+): Effect.fn.Return<Pollers, AgentctlError, Scope.Scope> {
+  const { server, name, log } = options;
+  yield* Effect.try({ try: () => installRuntime(log), catch: toError });
+  const own = yield* acquireConnection(() => new Connection(server, name));
+  const native = yield* acquireConnection(() =>
+    load("@temporalio/worker").NativeConnection.connect(connectionOptions(server)),
+  );
+  const start = async () => {
+    const workers = await createWorkers(options, own, native);
+    return { workers, runs: workers.map((worker) => worker.run()) };
+  };
+  const { workers, runs } = yield* Effect.acquireRelease(Effect.tryPromise({ try: start, catch: toError }), (started) =>
+    Effect.promise(() => {
+      started.workers.forEach(stop);
+      return Promise.allSettled(started.runs);
+    }).pipe(Effect.timeoutOption(CLOSE_PATIENCE)),
+  );
+  const running = Effect.tryPromise({
+    try: () => Promise.all(runs),
+    catch: (error) =>
+      new AgentctlError(
+        "remote.unreachable",
+        `Temporal no longer lets this worker poll (${messageOf(error)}), so its jobs were stopped.`,
+      ),
+  });
+  return { refused: Effect.andThen(running, Effect.never), stopTaking: Effect.sync(() => stop(workers[0])) };
+});

@@ -6,7 +6,7 @@ import { Part, type Question, queuesOf, unpack } from "./contract.ts";
 
 /** Temporal allows a namespace 1,200 waiting requests on each of its front ends. */
 const WATCHES = 400;
-const ROLL_CALL = 3000;
+const WORKER_CHECK_TIME = 3000;
 const CALL_TIMEOUT = 15_000;
 
 const open = new Map<string, Pool>();
@@ -14,7 +14,7 @@ const open = new Map<string, Pool>();
 /** A pool as its submitters see it. All the jobs that follow one share its connection. */
 export class Pool {
   readonly #key: string;
-  #roll: { readonly at: number; readonly answered: Promise<boolean> } | undefined;
+  #lastCheck: { readonly at: number; readonly answered: Promise<boolean> } | undefined;
   #lastPoll = Infinity;
   #users = 0;
 
@@ -46,14 +46,15 @@ export class Pool {
     void this.connection.close();
   }
 
-  /** Whether it has a worker, busy or not. The workflow is any of the pool's. */
+  /** Whether the pool has a worker, busy or not. The workflow is any of the pool's. */
   isStaffed(workflowId: string): Promise<boolean> {
     const at = performance.now();
-    if (!this.#roll || at - this.#roll.at > ROLL_CALL) this.#roll = { at, answered: this.#callRoll(workflowId) };
-    return this.#roll.answered;
+    if (!this.#lastCheck || at - this.#lastCheck.at > WORKER_CHECK_TIME)
+      this.#lastCheck = { at, answered: this.#askForWorkers(workflowId) };
+    return this.#lastCheck.answered;
   }
 
-  async #callRoll(workflowId: string): Promise<boolean> {
+  async #askForWorkers(workflowId: string): Promise<boolean> {
     const { connection } = this;
     const { namespace } = connection;
     const { pollers } = await connection.ask((service) =>
@@ -66,7 +67,7 @@ export class Pool {
     // Temporal lists a poller for five minutes after it has gone. One that has not polled anew may be idle, or dead.
     const query = { namespace, execution: { workflowId }, query: { queryType: "__stack_trace" } };
     return connection
-      .ask((service) => service.queryWorkflow(query), { waitsUpTo: ROLL_CALL })
+      .ask((service) => service.queryWorkflow(query), { waitsUpTo: WORKER_CHECK_TIME })
       .then(
         () => true,
         (error: unknown) => statusOf(error) !== STATUS.late && !/no poller/i.test(reasonOf(error)),
@@ -92,7 +93,7 @@ export class Pool {
     const reply = await connection
       .ask((_, client) => client.workflow.execute("agentctlCall", options), { signal, waitsUpTo: 2 * CALL_TIMEOUT })
       .catch((error: Error) => (error.name === "WorkflowFailedError" ? undefined : Promise.reject(error)));
-    // Its history may hold output, which is not to pile up there. If that is not allowed, retention removes it.
+    // The call's history may hold output, which is not to pile up there. If deleting is not allowed, retention does it.
     const request = { namespace: connection.namespace, workflowExecution: { workflowId } };
     await connection.ask((service) => service.deleteWorkflowExecution(request), { signal }).catch(() => {});
     return Part.optional().parse(reply);

@@ -2,7 +2,7 @@ import * as Clock from "effect/Clock";
 import type * as Context from "effect/Context";
 import * as Effect from "effect/Effect";
 import type * as Fiber from "effect/Fiber";
-import type * as Scope from "effect/Scope";
+import * as Scope from "effect/Scope";
 import type { AnyStateMachine } from "xstate";
 import { JournalBusy } from "../../adapters/journal/store.ts";
 import { AgentctlError } from "../../machines/domain/failure.ts";
@@ -59,7 +59,9 @@ export class Interpreter {
   steps = 0;
 
   static readonly make = Effect.fnUntraced(function* (hooks: StepHooks) {
-    return new Interpreter(yield* Effect.context<never>(), yield* Effect.scope, yield* Clock.Clock, hooks);
+    // A scope of their own, or actors spawned later would be closed before what was acquired after the interpreter.
+    const actors = yield* Scope.fork(yield* Effect.scope);
+    return new Interpreter(yield* Effect.context<never>(), actors, yield* Clock.Clock, hooks);
   });
 
   /** For charts that write no journal, such as the daemon's own. They go on while the journal is busy or has failed. */

@@ -1,11 +1,12 @@
 import { randomBytes } from "node:crypto";
 import type { Family } from "../../adapters/process/family.ts";
+import { holdSpareDescriptor } from "../../adapters/process/shortage.ts";
 import { type Program, SupervisedProcess } from "../../adapters/process/supervised.ts";
 import { sweep } from "../../adapters/process/sweep.ts";
 import { table } from "../../adapters/process/table.ts";
 import { Watchdog } from "../../adapters/process/watchdog.ts";
 import { AgentctlError } from "../../machines/domain/failure.ts";
-import { programPath } from "../programs.ts";
+import { watchdogCode } from "../programs.ts";
 import type { Supervisor } from "./supervisor.ts";
 
 /** Starts processes in such a way that, whenever we die, someone knows to end them. */
@@ -13,7 +14,9 @@ export class Processes {
   readonly #supervisor: Supervisor;
   readonly #families = new Map<string, Family>();
   readonly #boot = table.boot();
-  #watchdog: Watchdog | undefined;
+  readonly #watchdog = new Watchdog(watchdogCode());
+  /** A sweep must read the process table, also when descriptors have run out. */
+  readonly #releaseSpare = holdSpareDescriptor();
 
   constructor(supervisor: Supervisor) {
     this.#supervisor = supervisor;
@@ -26,7 +29,7 @@ export class Processes {
     try {
       if (this.#supervisor.interpreter.halted)
         throw new AgentctlError("daemon.lost", "The supervisor has stopped, so no process was started.");
-      const child = new SupervisedProcess(program, mark);
+      const child = new SupervisedProcess(program, mark, this.#supervisor.secrets.hide);
       this.#remember(child.family);
       return child;
     } catch (error) {
@@ -35,7 +38,7 @@ export class Processes {
     }
   }
 
-  /** For a program of our own that ends by itself. What it leaves then, such as a shared ssh connection, may stay. */
+  /** For a program of our own that ends by itself. What the program leaves then, such as a shared ssh connection, may stay. */
   async run(program: Program, signal: AbortSignal): Promise<string> {
     signal.throwIfAborted();
     const child = this.spawn(program);
@@ -53,10 +56,10 @@ export class Processes {
     return output;
   }
 
-  /** Call after its sweep. */
+  /** Call after the family's sweep. */
   forget(mark: string): void {
     this.#families.delete(mark);
-    this.#watchdog?.watch([...this.#families.values()]);
+    this.#watchdog.watch([...this.#families.values()]);
     this.#supervisor.interpreter.step(() => this.#supervisor.journal.families.forget(mark));
   }
 
@@ -69,14 +72,15 @@ export class Processes {
   }
 
   async close(): Promise<void> {
-    await this.#watchdog?.dismiss();
+    this.#releaseSpare();
+    await this.#watchdog.dismiss();
   }
 
   /** The watchdog is told outside the step, which may have to wait for the journal. */
   #remember(family: Family): void {
     const { interpreter, journal } = this.#supervisor;
     this.#families.set(family.mark, family);
-    (this.#watchdog ??= new Watchdog(programPath("watchdog"))).watch([...this.#families.values()]);
+    this.#watchdog.watch([...this.#families.values()]);
     interpreter.step(() => journal.families.save(family, this.#boot));
   }
 }

@@ -1,34 +1,47 @@
 import { appendFileSync, renameSync, statSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
+import * as Effect from "effect/Effect";
+import type * as Scope from "effect/Scope";
+import type { Logger } from "pino";
+import { withSpareDescriptor } from "../../adapters/process/shortage.ts";
 
 const MAX_BYTES = 5 << 20;
 /** Loading pino takes about 20 ms. By then, the command that started the daemon is waiting for its agent instead. */
 const LOAD_DELAY = 80;
+const OPTIONS = {
+  base: undefined,
+  timestamp: false,
+  formatters: { level: (level: string) => ({ level }) },
+  redact: ["env", "token", "*.env", "*.token"],
+};
 
-/** Resolves once the line is in the file. */
-export type Log = (level: "info" | "error", details: object, message: string) => Promise<void>;
+/** Never throws, since the log is where uncaught errors go. */
+export type Log = (level: "info" | "error", details: object, message: string) => void;
 
-/** JSON lines, rotated to one older file. Nothing is buffered, so the last words before a crash are there. */
-export function openLog(file: string): Log {
-  function write(line: string): void {
-    try {
-      if ((statSync(file, { throwIfNoEntry: false })?.size ?? 0) > MAX_BYTES) renameSync(file, `${file}.1`);
-      appendFileSync(file, line, { mode: 0o600 });
-    } catch {
-      // On a full disk it is the journal that tells the user.
-    }
+function append(file: string, line: string): void {
+  try {
+    if ((statSync(file, { throwIfNoEntry: false })?.size ?? 0) > MAX_BYTES) renameSync(file, `${file}.1`);
+    withSpareDescriptor(() => appendFileSync(file, line, { mode: 0o600 }));
+  } catch {
+    // On a full disk it is the journal that tells the user.
   }
-  const options = {
-    base: undefined,
-    timestamp: false,
-    formatters: { level: (level: string) => ({ level }) },
-    redact: ["env", "token", "*.env", "*.token"],
-  };
-  const loading = setTimeout(LOAD_DELAY).then(async () => ({
-    logger: (await import("pino")).pino(options, { write }),
-  }));
-  return async (level, details, message) => {
-    const time = new Date().toISOString();
-    (await loading).logger[level]({ time, ...details }, message);
-  };
 }
+
+/** JSON lines, rotated to one older file. Nothing is buffered, and the scope waits for the last line. */
+export const acquireLog = Effect.fnUntraced(function* (file: string): Effect.fn.Return<Log, never, Scope.Scope> {
+  let logger: Logger | undefined;
+  let written: Promise<void> = setTimeout(LOAD_DELAY);
+  yield* Effect.addFinalizer(() => Effect.promise(() => written));
+  return (level, details, message) => {
+    const time = new Date().toISOString();
+    written = written.then(async () => {
+      try {
+        logger ??= (await import("pino")).pino(OPTIONS, { write: (line) => append(file, line) });
+        logger[level]({ time, ...details }, message);
+      } catch {
+        // pino's file has gone, or cannot be opened just now. Details are left out, since nothing would redact them.
+        append(file, `${JSON.stringify({ level, time, msg: message })}\n`);
+      }
+    });
+  };
+});

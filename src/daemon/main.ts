@@ -15,9 +15,9 @@ function report(outcome: StartReport): void {
   openSync(devNull, "w");
 }
 
-async function main([state, configFile]: readonly string[]): Promise<number> {
+async function main([state = "", configFile = ""]: readonly string[]): Promise<number> {
   try {
-    const daemon = await startDaemon({ state: state!, configFile: configFile! }, { managed: true });
+    const daemon = await startDaemon({ state, configFile }, { managed: true });
     report({});
     return (await daemon?.stopped) ? 1 : 0;
   } catch (error) {

@@ -4,7 +4,7 @@ import { AgentctlError, messageOf } from "../../machines/domain/failure.ts";
 
 export const DEFAULT_ADDRESS = { host: "127.0.0.1", port: 7477 };
 
-/** Resolves with the port, which the system chooses if it is 0. */
+/** Resolves with the port, which the system chooses if `port` is 0. */
 export async function bind(server: Server, host: string, port: number): Promise<number> {
   try {
     await once(server.listen(port, host), "listening");

@@ -9,7 +9,7 @@ import { AgentctlError, messageOf } from "../../machines/domain/failure.ts";
 import { orchestratorOver } from "../api/client.ts";
 import type { Credentials } from "../api/credentials.ts";
 import type { Served } from "../core/requests/serve.ts";
-import { ownFile } from "../programs.ts";
+import { explainMissingInstallation, ownFile } from "../programs.ts";
 import type { WebRequest, WebStatus } from "../socket/protocol.ts";
 import { bind, DEFAULT_ADDRESS } from "./port.ts";
 
@@ -36,13 +36,14 @@ async function createServer(tls: Stored["tls"]): Promise<Server> {
   }
 }
 
-/** The daemon's HTTP listener. It comes back with each daemon, at the same link, until it is stopped. */
-export class Web {
+/** The daemon's HTTP listener. The listener comes back with each daemon, at the same link, until `web stop`. */
+export class WebListener {
   readonly #file: string;
   readonly #serve: (credentials: Credentials) => Served;
   #open: { readonly server: Server; settings: Stored } | undefined;
   #queue: Promise<unknown> = Promise.resolve();
-  /** For the agents that it starts. It is never stored, so after a restart it is the first caller's. */
+  #closed = false;
+  /** For the agents that the listener starts. No environment is stored, so after a restart the first caller's serves. */
   env: Environment | undefined;
 
   constructor(state: string, serve: (credentials: Credentials) => Served) {
@@ -91,25 +92,31 @@ export class Web {
           "web.unavailable",
           `It already listens at ${this.status.url}, and no process was stopped. To change its address or certificate, run \`agentctl web stop\` first.`,
         );
-      if (reused) this.#open!.settings = wanted;
-      else await this.#listen(wanted);
+      if (this.#open) this.#open.settings = wanted;
+      const settings = reused ? wanted : await this.#listen(wanted);
       this.env = env;
-      replaceFile(this.#file, JSON.stringify(this.#open!.settings));
+      replaceFile(this.#file, JSON.stringify(settings));
       return { ...this.status, token: wanted.token, reused };
     });
   }
 
-  /** The token goes with it. */
+  /** The token is forgotten too. */
   stop(): Promise<{ stopped: boolean }> {
     return this.#inTurn(async () => {
       const stopped = this.listening;
       rmSync(this.#file, { force: true });
-      this.close();
+      this.#unbind();
       return { stopped };
     });
   }
 
-  close(): void {
+  /** For the daemon's end. The settings stay for the next daemon. */
+  close(): Promise<void> {
+    this.#closed = true;
+    return this.#inTurn(async () => this.#unbind());
+  }
+
+  #unbind(): void {
     this.#open?.server.close().closeAllConnections();
     this.#open = undefined;
   }
@@ -124,12 +131,13 @@ export class Web {
   }
 
   #inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
-    const result = this.#queue.then(work);
+    const result = this.#queue.then(work).catch((error: unknown) => Promise.reject(explainMissingInstallation(error)));
     this.#queue = result.catch(() => {});
     return result;
   }
 
-  async #listen(settings: Stored): Promise<void> {
+  async #listen(settings: Stored): Promise<Stored> {
+    if (this.#closed) throw new AgentctlError("daemon.unreachable", "agentctl is shutting down. Try again.");
     const { serveHttp } = await import("../fronts/http/server.ts");
     const open = { settings, server: await createServer(settings.tls) };
     const page = dirname(ownFile("#page"));
@@ -152,5 +160,6 @@ export class Web {
     });
     open.settings = { ...settings, port: await bind(open.server, settings.host, settings.port) };
     this.#open = open;
+    return open.settings;
   }
 }

@@ -72,7 +72,10 @@ export class StreamReaders {
         if (!arrival) await new Promise<void>((resolve) => (wake = resolve));
         else if ("part" in arrival) yield arrival.part as Part;
         else if ("caughtUp" in arrival) arrival.caughtUp();
-        else return void (await arrival.end);
+        else {
+          await arrival.end;
+          return;
+        }
       }
     } finally {
       this.#open.delete(stream);

@@ -1,10 +1,19 @@
 import { describe, expect } from "vitest";
-import { delegate, test } from "../support/test.ts";
+import { test } from "../support/in-process.ts";
+import { NODE_FLAGS } from "../support/snapshot.js";
+import { delegate } from "../support/test.ts";
 import { ROOT } from "../support/workspace.js";
 
 function useFormat(w, format, entry) {
   w.configure({
-    agents: { shot: { ...w.agent({}, entry), protocol: "cli", format, args: [`${ROOT}fixtures/fake-cli/cli.js`] } },
+    agents: {
+      shot: {
+        ...w.agent({}, entry),
+        protocol: "cli",
+        format,
+        args: [...NODE_FLAGS, `${ROOT}fixtures/fake-cli/cli.js`],
+      },
+    },
     limits: { stopGrace: "300ms" },
   });
 }
@@ -45,6 +54,7 @@ const OUTPUT = {
 
 describe.for(Object.entries(OUTPUT))("the format %s", ([format, { turn, failure, resume }]) => {
   test("resumes by the agent's own flag, also after a restart, and counts each turn once", async ({ w }) => {
+    w.useRealDaemon();
     useFormat(w, format);
     const first = (await w.json("run", "shot", [{ print: ["a banner", "42", ...turn(1)] }])).data;
     expect([first.reply, first.usage.own.inputTokens, await w.agentProcesses()]).toEqual(["hello", 100, []]);

@@ -2,15 +2,16 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
 import { decode } from "../../fixtures/fake-scv/decoder.js";
-import { delegate, test as base } from "../support/test.ts";
-import { ROOT } from "../support/workspace.js";
+import { test as base } from "../support/in-process.ts";
+import { NODE_FLAGS } from "../support/snapshot.js";
+import { delegate } from "../support/test.ts";
+import { launcher, ROOT } from "../support/workspace.js";
 
 /** The fake is on PATH as `scv`, so the preset is what starts it. */
 const test = base.extend({
   async w({ w }, use) {
-    writeFileSync(join(w.folder, "bin/scv"), `#!/bin/sh\nexec node "${ROOT}fixtures/fake-scv/server.js" "$@"\n`, {
-      mode: 0o700,
-    });
+    const script = launcher(process.execPath, ...NODE_FLAGS, `${ROOT}fixtures/fake-scv/server.js`);
+    writeFileSync(join(w.folder, "bin/scv"), script, { mode: 0o700 });
     Object.assign(w.env, w.agent().env);
     await use(w);
   },
@@ -155,6 +156,7 @@ describe("an SCV's own background work", () => {
   });
 
   test("of an unknown kind keeps it from eviction and from a restart", async ({ w }) => {
+    w.useRealDaemon();
     w.configure({ limits: { maxChildren: 1 } });
     await w.run("run", "scv", [{ report: [{ until: "finish" }], when: ".", origin: { kind: "novel" } }]);
     await expect.poll(async () => (await conversation(w)).working).toBe(true);
@@ -183,6 +185,7 @@ describe("an SCV's own background work", () => {
 });
 
 test("a tree of ACP, SCV and a one-shot CLI relays an approval and cancels cleanly", async ({ w }) => {
+  w.useRealProcesses();
   const relay = { protocol: "cli", command: "sh", args: ["-c", "exec agentctl run fake -"], asks: true };
   w.configure({ agents: { relay }, limits: { maxDepth: 4 } });
   const bottom = [{ ask: "make" }, { helpers: true }, { touch: "ready" }, { hang: true }];

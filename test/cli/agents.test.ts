@@ -1,7 +1,8 @@
 import { chmodSync, lstatSync, readFileSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
-import { delegate, test } from "../support/test.ts";
+import { test } from "../support/in-process.ts";
+import { delegate } from "../support/test.ts";
 
 const configOf = (w) => join(w.home, "config.json");
 const putOnPath = (w, name, script) =>
@@ -12,6 +13,7 @@ describe("agents", () => {
   test("list has what is installed or configured, and catalog every preset; neither shows a secret or starts a daemon", async ({
     w,
   }) => {
+    w.useRealProcesses();
     w.configure({ agents: { gone: { command: "nowhere", env: { KEY: "secret" } } } });
     putOnPath(w, "goose", "");
     const { data } = await w.json("agents", "list");
@@ -29,6 +31,7 @@ describe("agents", () => {
   });
 
   test("add and remove keep the config's comments, its line endings and its link", async ({ w }) => {
+    w.useRealProcesses();
     const original =
       '// top\r\n{\r\n  "agents": {\r\n    // about a\r\n    "a": { "command": "x" }, // after a\r\n    "b": { "command": "y" } // after b\r\n  }\r\n}\r\n';
     renameSync(configOf(w), w.path("old"));
@@ -49,6 +52,7 @@ describe("agents", () => {
   });
 
   test("add creates a config where there is none", async ({ w }) => {
+    w.useRealProcesses();
     w.env.AGENTCTL_HOME = join(w.folder, "new");
     await w.run("agents", "add", "echo", "--protocol", "cli", "--format", "text", "--", "cat");
     expect((await w.run("run", "echo", "hi")).stdout).toBe("hi\n");
@@ -93,6 +97,7 @@ describe("agents", () => {
   });
 
   test("install shows its plan, and runs it only with --yes", async ({ w }) => {
+    w.useRealProcesses();
     putOnPath(w, "npm", 'echo "$@" > ran');
     expect([(await w.run("agents", "install", "qwen")).stdout, w.has("ran")]).toEqual([
       expect.stringContaining("npm install -g @qwen-code/qwen-code"),
@@ -143,6 +148,7 @@ describe("agents test", () => {
   const replies = (write, count) => ({ Create: write, Count: count });
 
   test("passes an agent that behaves, with a line for each check", async ({ w }) => {
+    w.useRealProcesses();
     w.configure({
       agents: { fake: w.agent({ replies: replies([{ ask: "touch" }], [{ say: "1" }, { hang: true }]) }) },
     });
@@ -152,6 +158,7 @@ describe("agents test", () => {
   });
 
   test("finds each way in which one does not", async ({ w }) => {
+    w.useRealDaemon();
     const options = {
       stubborn: true,
       resumed: "forgets",
@@ -170,6 +177,7 @@ describe("agents test", () => {
   });
 
   test("skips what it cannot try", async ({ w }) => {
+    w.useRealDaemon();
     w.configure({ agents: { fake: w.agent({ resume: false }), out: w.agent({ start: "sign-in" }) } });
     expect(statuses(await w.json("agents", "test", "fake"))).toMatchObject({
       approval: "skipped",
@@ -187,6 +195,7 @@ describe("agents test", () => {
 
 describe("doctor", () => {
   test("passes a sound set-up, and starts nothing", async ({ w }) => {
+    w.useRealProcesses();
     expect(await w.run("doctor")).toMatchObject({ code: 0, stdout: expect.stringContaining("5 passed, 0 failed") });
     expect(await w.processes()).toEqual([]);
     await w.run("run", "fake", "hi");
@@ -194,6 +203,7 @@ describe("doctor", () => {
   });
 
   test("gives the fix for each fault", async ({ w }) => {
+    w.useRealDaemon();
     const faults = async () => (await w.json("doctor")).data.checks.filter(({ status }) => status === "failed");
     w.configure({ agents: { fake: undefined } });
     expect(await faults()).toMatchObject([{ name: "agents", fix: expect.stringContaining("agents install") }]);

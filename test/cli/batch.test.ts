@@ -2,8 +2,9 @@ import { execFileSync } from "node:child_process";
 import { appendFileSync, existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
+import { test } from "../support/in-process.ts";
 import { jsonLines, repository, shell, silentRemote } from "../support/repo.ts";
-import { lines, test } from "../support/test.ts";
+import { lines } from "../support/test.ts";
 
 const batchOf = (w, ...jobs) => w.write("jobs.jsonl", jsonLines(...jobs.map((job) => ({ agent: "fake", ...job }))));
 const results = (w) => lines(readFileSync(w.path("jobs.results.jsonl"), "utf8"));
@@ -14,6 +15,7 @@ describe("a batch", () => {
   test("writes a result for each line, leaves no agent running, and when run again does only what is missing", async ({
     w,
   }) => {
+    w.useRealProcesses();
     w.write("sub/file");
     const jobs = [
       { prompt: "same" },
@@ -54,6 +56,7 @@ describe("a batch", () => {
   test.for(["SIGINT", "SIGKILL"])(
     "that %s ends is taken up again, and no prompt is sent twice",
     async (signal, { w }) => {
+      w.useRealProcesses();
       batchOf(w, { prompt: WAITS }, { prompt: WAITS }, { prompt: WAITS });
       const run = w.start(["batch", "jobs.jsonl", "--parallel", "2"]);
       await expect.poll(() => prompts(w)).toBe(2);
@@ -69,6 +72,7 @@ describe("a batch", () => {
   );
 
   test("shows a bar and its questions at a terminal, and can be cancelled", async ({ w }) => {
+    w.useRealProcesses();
     batchOf(w, { prompt: "hi" }, { prompt: [{ ask: "make\u001b[2J" }] }, { prompt: "never" });
     const run = w.start(["batch", "jobs.jsonl", "--parallel", "1"], { terminal: true });
     await expect.poll(() => run.stdout).toMatch(/\[#+·+\] 1\/3[^]*agentctl approve approval-/);
@@ -165,6 +169,7 @@ describe("a repo", () => {
   });
 
   test.for(["batch", "daemon"])("whose server hangs leaves no process when the %s is ended", async (which, { w }) => {
+    w.useRealProcesses();
     const url = await silentRemote();
     batchOf(w, { repo: url.href, prompt: "hi" });
     const run = w.start(["batch", "jobs.jsonl"]);
@@ -177,6 +182,7 @@ describe("a repo", () => {
   });
 
   test("is not for an agent inside a tree, or for a token", async ({ w }) => {
+    w.useRealProcesses();
     repository(w.path("repo"), { a: "" });
     batchOf(w, { repo: "repo", prompt: "hi" });
     expect((await w.json("run", "fake", [{ cli: ["batch", "jobs.jsonl"] }])).data.reply).toBe("2 usage.invalid;");

@@ -2,7 +2,8 @@ import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
-import { delegate, test } from "../support/test.ts";
+import { test } from "../support/in-process.ts";
+import { delegate } from "../support/test.ts";
 
 const git = (w, ...args) =>
   execFileSync("git", ["-c", "user.name=t", "-c", "user.email=t@example.invalid", ...args], {
@@ -18,6 +19,7 @@ function repository(w) {
 }
 
 test("--dry-run shows the command, directory, limits and mode, and starts nothing", async ({ w }) => {
+  w.useRealProcesses();
   const { code, stdout } = await w.run("run", "fake", "hi", "--dry-run", "--timeout", "90", "--approve", "reads");
   expect([code, stdout]).toEqual([
     0,
@@ -37,6 +39,7 @@ test("--dry-run shows the command, directory, limits and mode, and starts nothin
 
 describe("--worktree", () => {
   test("starts from the uncommitted changes, on a branch of its own, and leaves the checkout alone", async ({ w }) => {
+    w.useRealProcesses();
     repository(w);
     w.write("edited", Buffer.from([0, 1, 2]));
     w.write("staged", "s");
@@ -122,6 +125,7 @@ describe("--schema", () => {
   });
 
   test("gives the agent one turn to repair its reply", async ({ w }) => {
+    w.useRealDaemon();
     const { data } = await w.json(...answers(w, [{ say: '{"ok": "yes"}' }], '{"ok": false}'));
     expect(data).toMatchObject({ status: "completed", output: { ok: false }, usage: { own: { inputTokens: 10 } } });
     expect(w.received("session/prompt")[1].params.prompt[0].text).toContain("reply/ok must be boolean");
@@ -189,6 +193,7 @@ describe("several agents side by side", () => {
 });
 
 test("a prompt file saved on Windows reads like any other, and ~ works in paths", async ({ w }) => {
+  w.useRealProcesses();
   w.write("task.md", Buffer.from("\ufeffone\r\ntwo\rthree", "utf16le"));
   expect((await w.json("-C", "~/project", "run", "fake", "--file", "~/project/task.md")).data.reply).toBe(
     "one\ntwo\nthree",

@@ -1,8 +1,10 @@
 import { describe, expect } from "vitest";
-import { delegate, lines, test } from "../support/test.ts";
+import { test } from "../support/in-process.ts";
+import { delegate, lines } from "../support/test.ts";
 
 describe("run", () => {
   test("prints the reply on stdout and progress on stderr", async ({ w }) => {
+    w.useRealProcesses();
     const { code, stdout, stderr } = await w.run("run", "fake", [delegate("inner"), { say: " outer" }]);
     expect({ code, stdout }).toEqual({ code: 0, stdout: "completed(inner); outer\n" });
     expect(stderr).toContain("  fake-2 │ inner\n");
@@ -82,6 +84,7 @@ describe("run", () => {
   });
 
   test("takes the prompt from words, stdin and a file, however that was saved", async ({ w }) => {
+    w.useRealProcesses();
     w.write("task.md", Buffer.from("\ufefffrom a fïle", "utf16le"));
     const { stdout } = await w.start(["run", "fake", "007", "words", "-", "--file", "task.md"], {
       input: "\ufefffrom stdin",
@@ -90,6 +93,7 @@ describe("run", () => {
   });
 
   test("works in the directory of -C, against which --config resolves", async ({ w }) => {
+    w.useRealProcesses();
     w.write("sub/other.json", JSON.stringify({ agents: { other: w.agent() } }));
     expect((await w.run("-C", "sub", "--config", "other.json", "run", "other", "hi")).stdout).toBe("hi\n");
     expect(w.received("session/new")[0].params.cwd).toBe(w.path("sub"));
@@ -114,6 +118,7 @@ describe("run", () => {
   });
 
   test("--no-daemon supervises a whole tree and leaves nothing", async ({ w }) => {
+    w.useRealProcesses();
     expect((await w.run("run", "fake", [delegate([{ cli: ["run", "fake", "deep"] }])], "--no-daemon")).stdout).toBe(
       "completed(0 deep;);\n",
     );
@@ -123,6 +128,7 @@ describe("run", () => {
 
 describe("send", () => {
   test("goes on with the same child", async ({ w }) => {
+    w.useRealProcesses();
     await w.run("run", "fake", "one");
     expect((await w.json("send", "fake-1", [{ history: true }])).data).toMatchObject({ turn: 2, reply: "2 prompts" });
     expect(w.received("(start)")).toHaveLength(1);
@@ -163,6 +169,7 @@ describe("send", () => {
 
 describe("a child's environment", () => {
   test("is the root caller's, less host markers, with its agent's changes", async ({ w }) => {
+    w.useRealProcesses();
     w.configure({
       agents: { top: w.agent({}, { env: { ONLY_TOP: "1" } }), fake: w.agent({}, { unsetEnv: ["DROPPED"] }) },
     });

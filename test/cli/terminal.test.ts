@@ -1,6 +1,7 @@
 import { stripVTControlCharacters } from "node:util";
 import { describe, expect } from "vitest";
-import { delegate, test } from "../support/test.ts";
+import { test } from "../support/in-process.ts";
+import { delegate } from "../support/test.ts";
 
 const shown = (run) => () => stripVTControlCharacters(run.stdout);
 
@@ -69,6 +70,7 @@ describe("at a terminal", () => {
     [{ hang: true }, "fake-2 │ working"],
     [{ ask: "make" }, "[y/N]"],
   ])("Ctrl-C during %j stops the tree and leaves no process", async ([step, sign], { w }) => {
+    w.useRealProcesses();
     const run = w.start(["run", "fake", [delegate([{ helpers: true }, { say: "working" }, step])]], { terminal: true });
     await expect.poll(shown(run)).toContain(sign);
     run.type("\x03");
@@ -134,6 +136,7 @@ describe("at a terminal", () => {
 });
 
 test("JSON keeps a child's exact text, in a form that is safe to print", async ({ w }) => {
+  w.useRealProcesses();
   const say = "\x1b[2J\x9b\0\ud83d";
   const { stdout } = await w.run("run", "fake", [{ say }], "--output", "json");
   expect(stdout.trim()).not.toMatch(/\p{Cc}/u);

@@ -2,7 +2,7 @@ import { expect } from "vitest";
 import { COMMANDS } from "../../src/cli/commands/index.ts";
 import { commandHelp, overview } from "../../src/cli/help.ts";
 import { parse } from "../../src/cli/parse.ts";
-import { test } from "../support/test.ts";
+import { test } from "../support/in-process.ts";
 
 test.for([
   [["rnu", "fake", "hi"], 2, 'Did you mean "run"?'],
@@ -33,6 +33,8 @@ test.for([
   [["logs", "fake-1", "--follow"], 2, "Use --output jsonl"],
   [["gc"], 2, "--older-than 30d"],
 ])("%j is refused with the way out, and starts nothing", async ([args, code, advice], { w }) => {
+  // Only a process of its own can really change its directory.
+  if (args.includes("-C")) w.useRealProcesses();
   expect(await w.json(...args)).toMatchObject({ code, ok: false, error: { message: expect.stringContaining(advice) } });
   expect(w.log()).toEqual([]);
 });
@@ -44,6 +46,7 @@ test("a prompt above 8 MiB is refused, and one of 8 MiB arrives", async ({ w }) 
 });
 
 test("help and the version need no daemon", async ({ w }) => {
+  w.useRealProcesses();
   expect((await w.run()).stdout).toContain("daemon status");
   expect((await w.run("help", "run")).stdout).toMatch(/--approve MODE[^]*Examples:\n {2}agentctl run claude/);
   expect((await w.run("--version")).stdout).toMatch(/^\d+\.\d+\.\d+\n$/);

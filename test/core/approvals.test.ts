@@ -1,5 +1,6 @@
 import { describe, expect } from "vitest";
-import { delegate, test } from "../support/test.ts";
+import { test } from "../support/in-process.ts";
+import { delegate } from "../support/test.ts";
 
 const write = { ask: "touch made", allowed: [{ touch: "made" }] };
 const option = (kind, optionId) => ({ kind, optionId, name: optionId });
@@ -22,6 +23,7 @@ describe("the gate", () => {
     ["approve", true],
     ["deny", false],
   ])("of a background job is the inbox, where %s reaches depth 3", async ([command, made], { w }) => {
+    w.useRealProcesses();
     const id = await w.background("run", "fake", [delegate([delegate([write])])]);
     await expect
       .poll(() => pending(w))
@@ -46,7 +48,7 @@ describe("the gate", () => {
   });
 
   test("becomes the inbox when the caller dies", async ({ w }) => {
-    const run = w.start(["run", "fake", [{ say: "begun" }, { until: "go" }, write]]);
+    const run = w.spawn(["run", "fake", [{ say: "begun" }, { until: "go" }, write]]);
     await expect.poll(() => run.stdout).toBe("begun");
     run.child.kill("SIGKILL");
     await run.done;

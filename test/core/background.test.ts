@@ -1,5 +1,6 @@
 import { describe, expect } from "vitest";
-import { delegate, test } from "../support/test.ts";
+import { test } from "../support/in-process.ts";
+import { delegate } from "../support/test.ts";
 import { World } from "../support/world.ts";
 
 const inBackground = (script) => delegate(script, { background: true });
@@ -28,6 +29,7 @@ describe("a background job", () => {
   });
 
   test("can be collected after a restart, with its agent gone from the config", async ({ w }) => {
+    w.useRealDaemon();
     w.configure({ agents: { gone: w.agent() } });
     const { data } = await w.json("wait", await w.background("run", "gone", "kept"));
     w.configure();
@@ -37,7 +39,7 @@ describe("a background job", () => {
 
   test("is left running by an interrupted wait", async ({ w }) => {
     const id = await w.background("run", "fake", [{ ask: "make" }]);
-    const waiting = w.start(["wait", id]);
+    const waiting = w.spawn(["wait", id]);
     await expect.poll(() => waiting.stderr).toContain("Waiting for an answer");
     waiting.child.kill("SIGINT");
     expect(await waiting.done).toMatchObject({
@@ -149,6 +151,7 @@ describe("housekeeping", () => {
   });
 
   test("neither rm nor gc touches live work", async ({ w }) => {
+    w.useRealProcesses();
     await w.run("run", "fake", "old", "--close");
     await w.background("run", "fake", [delegate("ended"), { touch: "ready" }, { hang: true }]);
     await expect.poll(() => w.has("ready")).toBe(true);

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { describe, expect } from "vitest";
-import { delegate, test } from "../support/test.ts";
+import { test } from "../support/in-process.ts";
+import { delegate } from "../support/test.ts";
 import { World } from "../support/world.ts";
 
 const pidOf = async (w) => (await w.json("ps")).data.conversations[0].pid;
@@ -137,6 +138,7 @@ describe("a child's output", () => {
   });
 
   test("may have noise in it, which is logged and skipped", async ({ w }) => {
+    w.useRealProcesses();
     w.configure({ agents: { fake: w.agent({ noise: true }) } });
     expect((await w.run("run", "fake", [{ update: { sessionUpdate: "from_the_future" } }, { say: "hi" }])).stdout).toBe(
       "hi\n",
@@ -205,6 +207,7 @@ describe("a child's output", () => {
   test.runIf(process.platform === "linux")(
     "of 200 MB loses nothing to a reader that does not read, and does not pile up in memory",
     async ({ w }) => {
+      w.useRealProcesses();
       const id = await w.background("run", "fake", [{ flood: 20_000, size: 10_000 }]);
       const reader = w.start(["logs", id, "--follow"]);
       reader.child.stdout.removeAllListeners("data").pause();

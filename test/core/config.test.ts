@@ -2,7 +2,7 @@ import * as fc from "fast-check";
 import { describe, expect } from "vitest";
 import { formatDuration, parseDuration } from "../../machines/domain/duration.ts";
 import { loadConfig } from "../../src/core/config/load.ts";
-import { test } from "../support/test.ts";
+import { test } from "../support/in-process.ts";
 
 const load = (w, content) => loadConfig({ file: w.write("config.json", content), inline: {} }, null, w.cwd);
 

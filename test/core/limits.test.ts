@@ -1,5 +1,6 @@
 import { describe, expect } from "vitest";
-import { delegate, test } from "../support/test.ts";
+import { test } from "../support/in-process.ts";
+import { delegate } from "../support/test.ts";
 import { World } from "../support/world.ts";
 
 const usd = (amount) => ({ amount, currency: "USD" });
@@ -73,6 +74,7 @@ describe.for([
 });
 
 test("a caller inside a tree whose socket is blocked exits 75 and starts no daemon", async ({ w }) => {
+  w.useRealProcesses();
   const { code, stderr } = await w.start(["run", "fake", "hi"], { env: { AGENTCTL_SOCKET: w.path("blocked") } }).done;
   expect([code, stderr]).toEqual([75, expect.stringContaining("If a sandbox blocks it")]);
   expect(await w.processes()).toEqual([]);
@@ -145,6 +147,7 @@ describe("at maxChildren", () => {
 
 describe("cost", () => {
   test("adds up over the tree and over turns, once, with currencies and unknowns kept apart", async ({ w }) => {
+    w.useRealDaemon();
     const script = [
       { cost: 0.1 },
       delegate([{ cost: 0.1 }, { cost: 0.2 }]),

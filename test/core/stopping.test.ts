@@ -2,7 +2,8 @@ import { spawn } from "node:child_process";
 import { describe, expect, onTestFinished } from "vitest";
 import { Journal } from "../../adapters/journal/journal.ts";
 import { table } from "../../adapters/process/table.ts";
-import { delegate, test } from "../support/test.ts";
+import { test } from "../support/in-process.ts";
+import { delegate } from "../support/test.ts";
 import { ROOT } from "../support/workspace.js";
 import { World } from "../support/world.ts";
 
@@ -93,7 +94,7 @@ describe("cancel", () => {
   );
 
   test("comes from SIGTERM to `run` as well", async ({ w }) => {
-    const run = w.start(["run", "fake", [delegate(working)]]);
+    const run = w.spawn(["run", "fake", [delegate(working)]]);
     await untilWorking(w);
     run.child.kill("SIGTERM");
     expect((await run.done).code).toBe(130);
@@ -126,6 +127,7 @@ describe("a timeout", () => {
 
 describe("no orphan is left", () => {
   test("by close, even of a helper that detached and erased its environment but kept its parent", async ({ w }) => {
+    w.useRealProcesses();
     w.configure({ agents: { fake: wrapped(w) } });
     await w.run("run", "fake", [
       { helpers: true },
@@ -152,6 +154,7 @@ describe("no orphan is left", () => {
   });
 
   test("by SIGKILL to the daemon, even after its first watchdog was killed", async ({ w }) => {
+    w.useRealProcesses();
     w.configure({ agents: { fake: w.agent({ stubborn: true }), top: wrapped(w) } });
     await w.background("run", "top", [{ helpers: true }, delegate(working)]);
     await untilWorking(w);
@@ -165,6 +168,7 @@ describe("no orphan is left", () => {
   });
 
   test("by SIGKILL to a program that embeds the library", async ({ w }) => {
+    w.useRealProcesses();
     const program = `const { createOrchestrator } = await import(${JSON.stringify(`${ROOT}dist/library/index.js`)});
       const agents = await createOrchestrator({ config: true });
       await agents.run({ agent: "fake", prompt: process.argv[1] });`;
@@ -178,6 +182,7 @@ describe("no orphan is left", () => {
   });
 
   test("once the next daemon starts, if the watchdog died too", async ({ w }) => {
+    w.useRealProcesses();
     await w.background("run", "fake", working);
     await untilWorking(w);
     const daemon = await w.daemonPid();
@@ -190,6 +195,7 @@ describe("no orphan is left", () => {
 });
 
 test("a stored pid that now belongs to another process is left alone", async ({ w }) => {
+  w.useRealDaemon();
   const stranger = spawn("sleep", ["600"], { detached: true, env: { AGENTCTL_MARKS: "mark-of-another" } });
   onTestFinished(() => void stranger.kill());
   const { pid, started } = table.get(stranger.pid);

@@ -1,6 +1,7 @@
 import { describe, expect, onTestFinished } from "vitest";
 import { decodeEvent } from "../../fixtures/fake-scv/events.js";
-import { delegate, test } from "../support/test.ts";
+import { test } from "../support/in-process.ts";
+import { delegate } from "../support/test.ts";
 
 const HELLO = { protocol_version: 3, client: { name: "scv-agent", version: "0.4.8" } };
 const ENDINGS = ["turn.completed", "turn.cancelled", "turn.failed"];
@@ -42,6 +43,7 @@ async function session(w, fields, args) {
 }
 
 test("a turn has its text, its calls, its question, and the whole answer last", async ({ w }) => {
+  w.useRealProcesses();
   const scv = await session(w, { delegation_depth: 1 });
   const id = scv.send("turn.start", {
     prompt: [
@@ -77,6 +79,7 @@ test.for([
 });
 
 test("what is out of place gets its error, and only another version is fatal", async ({ w }) => {
+  w.useRealProcesses();
   const scv = parent(w);
   const refusal = async (type, fields) => (await scv.ask(type, fields)).code;
   expect(await refusal("session.start", { cwd: w.cwd })).toBe("not_initialized");
@@ -188,6 +191,7 @@ describe("a background job", () => {
 });
 
 test("the end of input stops the work, and the server does not wait for an agent that will not stop", async ({ w }) => {
+  w.useRealProcesses();
   w.configure({ limits: { stopGrace: "1h" } });
   const scv = await session(w);
   scv.send("turn.start", { prompt: [{ deaf: true }, { say: "begun" }, { until: "go" }] });
@@ -201,6 +205,7 @@ test("the end of input stops the work, and the server does not wait for an agent
 });
 
 test("the daemon's death fails the turn, and is fatal", async ({ w }) => {
+  w.useRealProcesses();
   const scv = await session(w);
   const id = scv.send("turn.start", { prompt: [{ say: "begun" }, { hang: true }] });
   await scv.next(({ type }) => type === "assistant.delta");

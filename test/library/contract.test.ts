@@ -2,7 +2,8 @@ import { join } from "node:path";
 import { pino } from "pino";
 import { describe, expect } from "vitest";
 import { AgentctlError, connect, createOrchestrator } from "../../src/index.ts";
-import { delegate, test } from "../support/test.ts";
+import { test } from "../support/in-process.ts";
+import { delegate } from "../support/test.ts";
 import { ROOT } from "../support/workspace.js";
 
 const turn = (w, script, options) => ({
@@ -23,6 +24,7 @@ const FLAVOURS = {
 
 describe.for(Object.entries(FLAVOURS))("%s", ([, open]) => {
   test("runs a tree, streams its events and goes on", async ({ w }) => {
+    w.useRealProcesses();
     await using agents = await open(w);
     const job = await agents.run(turn(w, [delegate("inner")]));
     const events = await Array.fromAsync(job.events());
@@ -164,6 +166,7 @@ describe("createOrchestrator", () => {
   });
 
   test("leaves its program's signals, output and life alone", async ({ w }) => {
+    w.useRealProcesses();
     const program = `const state = () => JSON.stringify([process.eventNames().map((name) => [String(name), process.listenerCount(name)]), process.env]);
       process.stderr.unref();
       const before = state();
@@ -178,6 +181,7 @@ describe("createOrchestrator", () => {
   });
 
   test("reads no user config unless asked, and lets its program exit once closed", async ({ w }) => {
+    w.useRealProcesses();
     const program = `const { createOrchestrator } = await import(${JSON.stringify(`${ROOT}dist/library/index.js`)});
       for (const config of [false, true]) {
         await using agents = await createOrchestrator({ config });

@@ -4,7 +4,7 @@ import * as Stream from "effect/Stream";
 import { describe, expect } from "vitest";
 import { Agents } from "../../src/effect.ts";
 import { createOrchestrator } from "../../src/index.ts";
-import { test } from "../support/test.ts";
+import { test } from "../support/in-process.ts";
 
 const onApproval = ({ summary }) => (summary.endsWith("make") ? Effect.succeed("allow") : Effect.fail("No"));
 const LAYERS = {

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { daemonMachine } from "../../machines/daemon.ts";
 import { watchTransitions } from "../support/coverage.ts";
 import { edgePaths, timers } from "../support/paths.ts";
-import { World } from "../support/world.ts";
+import { standalone } from "../support/standalone.ts";
 
 const LINGER = 1000;
 const loads = [
@@ -22,16 +22,16 @@ const unwalked = watchTransitions(daemonMachine);
 test.each(paths.map(({ story, steps }) => [story, steps]))(
   "a daemon leaves only when asked or needless: %s",
   async (_, steps) => {
-    await using world = await World.open();
+    await using host = await standalone();
     let shutDowns = 0;
-    const actor = world.supervisor.interpreter.spawn(daemonMachine, {
+    const actor = host.interpreter.spawn(daemonMachine, {
       input: { linger: LINGER },
       perform() {
         shutDowns++;
       },
     });
-    for (const { event } of steps) await (event.delay ? world.advance(LINGER) : actor.send(event));
-    await world.advance(10 * LINGER);
+    for (const { event } of steps) await (event.delay ? host.advance(LINGER) : actor.send(event));
+    await host.advance(10 * LINGER);
 
     const seen = (type) => steps.findLastIndex(({ event }) => event.type === type);
     const { working, occupied } = steps[seen("load")]?.event ?? {};

@@ -97,7 +97,7 @@ function actOut(inside, steps) {
   }
   if (chart.snapshot.status === "active") expect(chart.snapshot.context.shown).toEqual(openTurn()?.shown ?? []);
   const toStop = turns.filter(({ cancelled, job }) => cancelled && known.has(job)).map(({ job }) => job);
-  expect(stopped.toSorted()).toEqual(toStop.toSorted());
+  expect(stopped.toSorted((a, b) => a - b)).toEqual(toStop.toSorted((a, b) => a - b));
   chart.send({ type: "close" });
   expect([vi.getTimerCount(), turns.filter(({ endings }) => endings.length > 1)]).toEqual([0, []]);
 }

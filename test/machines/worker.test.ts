@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { TIDY_EVERY, workerMachine } from "../../machines/worker.ts";
+import { GC_INTERVAL, workerMachine } from "../../machines/worker.ts";
 import { watchTransitions } from "../support/coverage.ts";
 import { edgePaths, timers } from "../support/paths.ts";
-import { World } from "../support/world.ts";
+import { standalone } from "../support/standalone.ts";
 
 const capacity = 1;
 const JOBS = [
@@ -26,10 +26,10 @@ const paths = edgePaths(workerMachine, { input: { capacity }, offer, note });
 const unwalked = watchTransitions(workerMachine);
 
 test("on every path a worker keeps to its capacity, leaves no follow-up waiting in vain, and exits once drained", async () => {
-  await using world = await World.open();
+  await using host = await standalone();
   for (const { story, steps } of paths) {
     const [admitted, commands] = [new Set(), []];
-    const actor = world.supervisor.interpreter.spawn(workerMachine, {
+    const actor = host.interpreter.spawn(workerMachine, {
       input: { capacity },
       perform({ type, job }) {
         commands.push(type);
@@ -38,7 +38,7 @@ test("on every path a worker keeps to its capacity, leaves no follow-up waiting 
     });
     for (const { event, notes } of steps) {
       if (event.type === "leave") admitted.delete(event.job);
-      await (event.delay ? world.advance(TIDY_EVERY) : actor.send(event));
+      await (event.delay ? host.advance(GC_INTERVAL) : actor.send(event));
       expect([...admitted], story).toEqual(notes.held.slice(0, capacity));
     }
     const drained = steps.some(({ event }) => event.type === "drain") && admitted.size === 0;

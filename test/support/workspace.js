@@ -6,14 +6,17 @@ import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { signal } from "../../adapters/process/sweep.ts";
 import { table } from "../../adapters/process/table.ts";
-import { daemonStop } from "../../src/cli/commands/daemon.ts";
 import { findHome } from "../../src/home.ts";
+import { stopDaemon } from "../../src/socket/stop-daemon.ts";
 import { NODE_FLAGS } from "./snapshot.js";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 export const BIN = join(ROOT, "bin/agentctl.cjs");
 
 const quote = (word) => `'${word.replaceAll("'", String.raw`'\''`)}'`;
+
+/** A shell script that runs this command with its own arguments added. */
+export const launcher = (...command) => `#!/bin/sh\nexec ${command.map(quote).join(" ")} "$@"\n`;
 
 /** A user of one's own: a fresh HOME, a project folder, and an environment with nothing else in it. */
 export class Workspace {
@@ -30,7 +33,7 @@ export class Workspace {
   constructor() {
     for (const folder of [this.cwd, this.home, join(this.folder, "bin")]) mkdirSync(folder, { mode: 0o700 });
     // Node alone, so that no agent that is installed beside it can be found by name.
-    writeFileSync(join(this.folder, "bin/node"), `#!/bin/sh\nexec ${quote(process.execPath)} "$@"\n`, { mode: 0o700 });
+    writeFileSync(join(this.folder, "bin/node"), launcher(process.execPath), { mode: 0o700 });
   }
 
   /** A config entry for the scripted agent. See fixtures/scripted-agent/agent.js for the options. */
@@ -55,16 +58,23 @@ export class Workspace {
     return this.path(name);
   }
 
-  /** Starts the CLI. An array among the arguments is a script. `terminal` gives it a pseudo-terminal, 80 columns wide. */
+  /** An array among a command's arguments is a script. */
+  words = (args) => args.map((arg) => (Array.isArray(arg) ? JSON.stringify(arg) : arg));
+
+  /** Starts the CLI. `terminal` gives it a pseudo-terminal, 80 columns wide. */
   start(args, { env, input, terminal, program = [process.execPath, ...NODE_FLAGS, BIN], shell = "" } = {}) {
-    const words = [...program, ...args.map((arg) => (Array.isArray(arg) ? JSON.stringify(arg) : arg))];
+    const words = [...program, ...this.words(args)];
     const line = `stty cols 80 rows 50; ${shell || "exec"} ${words.map(quote).join(" ")}`;
     const inTerminal =
       process.platform === "linux"
         ? ["script", "-qec", line, "/dev/null"]
         : ["script", "-q", "/dev/null", "sh", "-c", line];
     const [command, ...rest] = terminal ? inTerminal : words;
-    const child = spawn(command, rest, { cwd: this.cwd, env: { ...this.env, ...env } });
+    return this.follow(spawn(command, rest, { cwd: this.cwd, env: { ...this.env, ...env } }), input);
+  }
+
+  /** Gives a command its input, and collects what it prints. */
+  follow(child, input) {
     child.stdin.on("error", () => {});
     if (input !== undefined) child.stdin.end(input);
 
@@ -83,7 +93,10 @@ export class Workspace {
 
   /** Starts a background job and returns its id. */
   background = async (...args) => (await this.json(...args, "--background")).data.id;
-  daemonPid = async () => (await this.json("daemon", "status")).data.pid;
+
+  async daemonPid() {
+    return (await this.json("daemon", "status")).data.pid;
+  }
 
   /** What the scripted agents have logged, or only the entries with this field. */
   log(field = "pid") {
@@ -95,29 +108,38 @@ export class Workspace {
   received = (method) => this.log("method").filter((entry) => entry.method === method);
 
   /** Every live process with this HOME, and the helpers that agents have logged. */
-  async processes() {
+  async #survey() {
     const helpers = new Set(this.log("helper").map(({ helper }) => helper));
     const since = table.get(process.pid).started;
     const isOurs = ({ pid, started }) =>
       table.variable(pid, "HOME") === this.folder ||
       (helpers.has(pid) && started >= since && table.variable(pid, "HOME") === undefined);
-    return (await table.list()).filter((entry) => entry.pid !== process.pid && isOurs(entry)).map(({ pid }) => pid);
+    const all = (await table.list())
+      .filter((entry) => entry.pid !== process.pid && isOurs(entry))
+      .map(({ pid }) => pid);
+    // A missing HOME would not tell a helper: any process that has just exited has none.
+    return { all, ofAgents: all.filter((pid) => table.variable(pid, "AGENTCTL_MARKS") || helpers.has(pid)) };
   }
 
-  /** The same without the daemon and the CLI: what agents are or have started. */
+  async processes() {
+    return (await this.#survey()).all;
+  }
+
+  /** The processes without the daemon and the CLI: what agents are or have started. */
   async agentProcesses() {
-    const pids = await this.processes();
-    // A missing HOME would not tell a helper: any process that has just exited has none.
-    const helpers = new Set(this.log("helper").map(({ helper }) => helper));
-    return pids.filter((pid) => table.variable(pid, "AGENTCTL_MARKS") || helpers.has(pid));
+    return (await this.#survey()).ofAgents;
+  }
+
+  async stopDaemon() {
+    await stopDaemon({ home: findHome({}, this.env.AGENTCTL_HOME || this.home) });
   }
 
   /** Stops the daemon, and returns what should not have been there. */
   async dispose() {
-    // The command itself, without the start of one more Node for each test.
-    await daemonStop.run({ destination: { home: findHome({}, this.env.AGENTCTL_HOME || this.home) } });
-    const faults = { leftovers: await this.agentProcesses(), violations: this.log("violation") };
-    for (const pid of await this.processes()) signal(pid, "SIGKILL");
+    await this.stopDaemon();
+    const { all, ofAgents } = await this.#survey();
+    const faults = { leftovers: ofAgents, violations: this.log("violation") };
+    for (const pid of all) signal(pid, "SIGKILL");
     rmSync(this.folder, { recursive: true, force: true, maxRetries: 5 });
     return faults;
   }

@@ -1,8 +1,9 @@
 import { CreateTaskResultSchema } from "@modelcontextprotocol/sdk/types.js";
 import { expect } from "vitest";
 import { Editor } from "../support/editor.ts";
+import { test } from "../support/in-process.ts";
 import { host } from "../support/mcp.ts";
-import { delegate, test } from "../support/test.ts";
+import { delegate } from "../support/test.ts";
 
 const usd = (amount) => ({ amount, currency: "USD" });
 const priced = (w, amount, per = "job") => w.agent({}, { price: { ...usd(amount), per } });

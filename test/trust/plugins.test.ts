@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { test } from "../support/test.ts";
+import { test } from "../support/in-process.ts";
 
 const PLUGIN = `import { writeFileSync } from "node:fs";
 writeFileSync(new URL("loaded", import.meta.url), "");
@@ -7,6 +7,7 @@ export default { agents: { shout: ({ prompt }) => prompt.toUpperCase(), copy: { 
 const states = async (w) => (await w.json("plugins", "list")).data.plugins.map(({ state }) => state);
 
 test("a project grants nothing until it is trusted, and nothing after it or its plugin has changed", async ({ w }) => {
+  w.useRealDaemon();
   const project = JSON.stringify({
     plugins: ["./plugin.mjs"],
     rules: [{ kind: "execute", match: "make", action: "allow" }],
@@ -14,7 +15,7 @@ test("a project grants nothing until it is trusted, and nothing after it or its 
   const asks = async () => (await w.json("run", "fake", [{ ask: "make" }])).data.reply;
   w.write(".agentctl.json", project);
   w.write("plugin.mjs", PLUGIN);
-  expect((await w.run("trust", "--dry-run")).stdout).toContain(project);
+  expect((await w.spawn(["trust", "--dry-run"]).done).stdout).toContain(project);
   expect([await asks(), await states(w), w.has("loaded")]).toEqual(["reject_once;", ["untrusted"], false]);
   const { url, token } = (await w.json("web", "--port", "0")).data;
   const listed = await (await fetch(`${url}/api/v1/plugins`, { headers: { authorization: `Bearer ${token}` } })).json();
@@ -24,7 +25,7 @@ test("a project grants nothing until it is trusted, and nothing after it or its 
   for (const withdraw of [
     () => w.write(".agentctl.json", `${project} `),
     () => w.write("plugin.mjs", `${PLUGIN} `),
-    () => w.run("trust", "--revoke"),
+    () => w.spawn(["trust", "--revoke"]).done,
   ]) {
     await w.run("trust");
     expect([await asks(), (await w.json("run", "shout", "hi")).data.reply]).toEqual(["allow_once;", "HI"]);
@@ -34,6 +35,7 @@ test("a project grants nothing until it is trusted, and nothing after it or its 
 });
 
 test("the user's plugins add adapters and presets, and a broken one fails alone", async ({ w }) => {
+  w.useRealProcesses();
   expect((await w.run("plugins", "list")).stdout).toContain("None loads");
   const broken = ["throw new Error('no')", "export default 1", "export default {agents: {x: {comand: 1}}}", "{{"];
   const plugins = [

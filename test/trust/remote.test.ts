@@ -4,8 +4,19 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { describe, expect, onTestFinished } from "vitest";
 import { createOrchestrator } from "../../src/index.ts";
-import { test } from "../support/pair.ts";
+import { test as inProcess } from "../support/in-process.ts";
+import { test as withProcesses, withHost } from "../support/pair.ts";
 import { delegate } from "../support/test.ts";
+
+const test = withHost(inProcess);
+const withDaemons = withHost(
+  inProcess.extend({
+    async w({ w }, use) {
+      w.useRealDaemon();
+      await use(w);
+    },
+  }),
+);
 
 const gated = (host) => [{ say: "one " }, { until: host.path("go") }, { say: "two" }];
 const prompts = (host) => host.received("session/prompt").length;
@@ -23,30 +34,36 @@ async function kill(user) {
 }
 
 describe("a remote agent", () => {
-  test("streams, asks, follows up, and carries its host's receipt, which outlives the host", async ({ w, host }) => {
-    const id = await w.background("run", "far", [{ say: "a;" }, delegate([{ ask: "make" }, { cost: 0.5 }])]);
-    await expect
-      .poll(async () => (await w.json("approvals")).data.approvals)
-      .toMatchObject([
-        {
-          command: "make",
-          cwd: expect.stringContaining(`${host.cwd} on 127.0.0.1`),
-          summary: "[far-1 depth 1] [fake-2 depth 2] make",
-        },
-      ]);
-    await w.run("approve", (await w.json("approvals")).data.approvals[0].id);
-    const { data: job } = await w.json("wait", id);
-    expect(job).toMatchObject({ reply: "a;completed(allow_once;);", usage: { total: { cost: [{ amount: "0.5" }] } } });
-    expect((await w.json("send", "far-1", [{ history: true }])).data.reply).toBe("2 prompts");
+  withDaemons(
+    "streams, asks, follows up, and carries its host's receipt, which outlives the host",
+    async ({ w, host }) => {
+      const id = await w.background("run", "far", [{ say: "a;" }, delegate([{ ask: "make" }, { cost: 0.5 }])]);
+      await expect
+        .poll(async () => (await w.json("approvals")).data.approvals)
+        .toMatchObject([
+          {
+            command: "make",
+            cwd: expect.stringContaining(`${host.cwd} on 127.0.0.1`),
+            summary: "[far-1 depth 1] [fake-2 depth 2] make",
+          },
+        ]);
+      await w.run("approve", (await w.json("approvals")).data.approvals[0].id);
+      const { data: job } = await w.json("wait", id);
+      expect(job).toMatchObject({
+        reply: "a;completed(allow_once;);",
+        usage: { total: { cost: [{ amount: "0.5" }] } },
+      });
+      expect((await w.json("send", "far-1", [{ history: true }])).data.reply).toBe("2 prompts");
 
-    await host.run("daemon", "stop");
-    await w.run("agents", "remove", "far");
-    expect((await w.json("receipt", id)).data.host).toMatchObject({
-      job: job.remote.job,
-      children: [{ approvals: [{ answeredBy: "token laptop" }] }],
-    });
-    expect((await w.json("result", id)).data.reply).toBe(job.reply);
-  });
+      await host.run("daemon", "stop");
+      await w.run("agents", "remove", "far");
+      expect((await w.json("receipt", id)).data.host).toMatchObject({
+        job: job.remote.job,
+        children: [{ approvals: [{ answeredBy: "token laptop" }] }],
+      });
+      expect((await w.json("result", id)).data.reply).toBe(job.reply);
+    },
+  );
 
   test("is held to our mode, depth, budget and schema", async ({ w, host }) => {
     expect((await w.json("run", "far", [{ ask: "make" }], "--approve", "reads")).data).toMatchObject({
@@ -105,7 +122,7 @@ describe("nothing is lost, repeated or sent twice when", () => {
     expect([await run.done, prompts(host)]).toMatchObject([{ code: 0, stdout: "one two\n" }, 1]);
   });
 
-  test("the answer to the request is lost", async ({ w, host }) => {
+  withDaemons("the answer to the request is lost", async ({ w, host }) => {
     host.wire.mode = "deaf";
     const { data, ...verdict } = await w.json("run", "far", "hi");
     expect(verdict).toMatchObject(AWAY);
@@ -114,7 +131,7 @@ describe("nothing is lost, repeated or sent twice when", () => {
     expect([(await w.json("wait", data.id)).data.reply, prompts(host)]).toEqual(["hi", 1]);
   });
 
-  test.for(["killed", "stopped"])("our daemon is %s, even at a question", async (how, { w, host }) => {
+  withDaemons.for(["killed", "stopped"])("our daemon is %s, even at a question", async (how, { w, host }) => {
     const id = await w.background("run", "far", [{ say: "one " }, { ask: "make" }]);
     const question = async () => (await w.json("approvals")).data.approvals[0]?.id;
     await expect.poll(question).toBeDefined();
@@ -128,7 +145,7 @@ describe("nothing is lost, repeated or sent twice when", () => {
     ]);
   });
 
-  test("the host is killed: the job stays listed until the host says what became of it", async ({ w, host }) => {
+  withDaemons("the host is killed: the job stays listed until the host says what became of it", async ({ w, host }) => {
     const id = await w.background("run", "far", gated(host));
     await replied(w, id, "one ");
     await kill(host);
@@ -157,7 +174,7 @@ describe("a cancel", () => {
     expect(await statuses(host)).toEqual(["cancelled"]);
   });
 
-  test("that cannot get through is stored, and goes out after a restart", async ({ w, host }) => {
+  withDaemons("that cannot get through is stored, and goes out after a restart", async ({ w, host }) => {
     const id = await w.background("run", "far", gated(host));
     await replied(w, id, "one ");
     host.wire.mode = "down";
@@ -185,7 +202,7 @@ describe("a cancel", () => {
 });
 
 describe("a token", () => {
-  test("has only its agents, its directories and its own jobs, until it is revoked", async ({ w, host }) => {
+  withProcesses("has only its agents, its directories and its own jobs, until it is revoked", async ({ w, host }) => {
     const status = async (path, body) =>
       (
         await fetch(`${host.url}/api/v1${path}`, {

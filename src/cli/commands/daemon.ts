@@ -80,7 +80,7 @@ export const daemonStop: Command = {
   examples: ["agentctl daemon stop", "agentctl daemon stop --force"],
   async run(invocation) {
     try {
-      if (invocation.has?.("force")) return await forceStop(invocation);
+      if (invocation.has("force")) return await forceStop(invocation);
       const stopped = await stopDaemon(invocation);
       return { data: { stopped }, text: stopped ? ENDS.stopped : ENDS.none };
     } catch (error) {

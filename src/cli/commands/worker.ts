@@ -39,7 +39,8 @@ export const worker: Command = {
     const credential = (file ?? env) === undefined ? undefined : { file: file && expandPath(file), env };
     // Those of Temporal's dependencies, about which the user can do nothing.
     process.noDeprecation = true;
-    const drain = invocation.interruption();
+    // The worker hears the first signal itself, and drains. This ends the process at the second.
+    invocation.interruption();
     const { work } = await import("../../worker/start.ts");
     await work({
       ...invocation.destination,
@@ -50,7 +51,6 @@ export const worker: Command = {
       agents: invocation.values("agent"),
       directories: (invocation.values("dir") ?? ["."]).map((path) => expandPath(path)),
       keep,
-      drain,
       say: (text) => invocation.output.screen.line(text),
       // After a failure, Temporal's threads would keep the process alive.
     }).finally(() => setTimeout(() => process.exit(), 1000).unref());

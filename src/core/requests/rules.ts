@@ -41,7 +41,7 @@ function afterOtherChanges<Result>(supervisor: Supervisor, change: () => Promise
 }
 
 /** Where the rule's chart goes on this event, or on the evidence alone. Throws if the chart refuses. */
-function nextState({ interpreter }: Supervisor, row: RuleRow, event?: RuleEvent): RuleState {
+function nextState(row: RuleRow, event?: RuleEvent): RuleState {
   const { id, state: stored, version, versions } = row;
   const input = { id, stored, version, versions: versions.length, lacking: whyNotAdoptable(row) };
   return consult(ruleMachine, input, event).value as RuleState;
@@ -71,7 +71,7 @@ async function scan(supervisor: Supervisor): Promise<void> {
     const row = changed.get(observation.id) ?? journal.rules.get(observation.id);
     changed.set(observation.id, withObservation(row, observation, approval.conversation));
   }
-  const rows = [...changed.values()].map((row) => ({ ...row, state: nextState(supervisor, row) }));
+  const rows = [...changed.values()].map((row) => ({ ...row, state: nextState(row) }));
   await Promise.resolve(
     interpreter.request(() => {
       for (const { id } of approvals) journal.approvals.update(id, { scanned: true });
@@ -95,7 +95,7 @@ function withNewVersion(row: RuleRow): RuleRow {
 async function applyChange(supervisor: Supervisor, { id, change }: Checked<"changeRule">): Promise<void> {
   const { interpreter, options } = supervisor;
   const before = findRule(supervisor, id);
-  const row = { ...before, state: nextState(supervisor, before, change) };
+  const row = { ...before, state: nextState(before, change) };
   const store = async (after: RuleRow, detail: string | null): Promise<void> =>
     interpreter.request(() => save(supervisor, after, change.type, detail), true);
   if (change.type === "reject" || change.type === "reopen")

@@ -6,11 +6,11 @@ import { type Checked, type Method, REQUESTS, type Results } from "../../api/req
 import { explainMissingInstallation } from "../../programs.ts";
 import type { Supervisor } from "../supervisor.ts";
 import * as answer from "./answer.ts";
-import * as collect from "./collect.ts";
 import * as archive from "./archive.ts";
 import * as attach from "./attach.ts";
 import { type Caller, identify } from "./caller.ts";
 import * as clones from "./clones.ts";
+import * as collect from "./collect.ts";
 import * as control from "./control.ts";
 import * as conversations from "./conversations.ts";
 import * as housekeeping from "./housekeeping.ts";

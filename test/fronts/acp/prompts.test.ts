@@ -1,6 +1,7 @@
 import { describe, expect } from "vitest";
 import { Editor, reason } from "../../support/editor.ts";
-import { delegate, test } from "../../support/test.ts";
+import { test } from "../../support/in-process.ts";
+import { delegate } from "../../support/test.ts";
 
 const [DONE, CANCELLED, BUSY] = [{ stopReason: "end_turn" }, { stopReason: "cancelled" }, reason(-32602, "busy")];
 const HANG = [{ say: "working" }, { hang: true }];
@@ -50,6 +51,7 @@ describe("when the daemon dies", () => {
   const UNCERTAIN = reason(-32603, "observation_uncertain");
 
   test("every prompt is uncertain until a resume, and none is sent again", async ({ w }) => {
+    w.useRealDaemon();
     const { editor, first } = await busyEditor(w);
     process.kill(await w.daemonPid(), "SIGKILL");
     expect(await first).toMatchObject(UNCERTAIN);
@@ -60,6 +62,7 @@ describe("when the daemon dies", () => {
   });
 
   test("a cancelled prompt is still answered as cancelled", async ({ w }) => {
+    w.useRealDaemon();
     w.configure({ limits: { stopGrace: "1h" } });
     const { editor, first } = await busyEditor(w, [{ deaf: true }, ...HANG]);
     const successor = editor.together(() => (editor.cancel(), editor.prompt("held")));

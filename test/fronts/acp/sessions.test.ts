@@ -1,7 +1,8 @@
 import { describe, expect } from "vitest";
 import { connect } from "../../../src/index.ts";
 import { Editor, reason } from "../../support/editor.ts";
-import { delegate, test } from "../../support/test.ts";
+import { test } from "../../support/in-process.ts";
+import { delegate } from "../../support/test.ts";
 
 const HALTING = [{ say: "before " }, { until: "go" }, { say: "after" }];
 const conversation = async (w) => (await w.json("ps")).data.conversations[0];
@@ -38,6 +39,7 @@ describe("an attachment", () => {
   };
   describe.for(Object.entries(leavings))("that ends by %s", ([, leave]) => {
     test("leaves the turn running, and its question in the inbox", async ({ w }) => {
+      w.useRealProcesses();
       const { editor } = await inMidTurn(w, {}, [{ say: "before " }, { ask: "make" }]);
       await editor.question();
       leave(editor.run.child);
@@ -49,6 +51,7 @@ describe("an attachment", () => {
     });
 
     test("stops it under --cancel-on-exit", async ({ w }) => {
+      w.useRealProcesses();
       leave((await inMidTurn(w, { args: ["--cancel-on-exit"] })).editor.run.child);
       await expect.poll(() => jobs(w)).toMatchObject([{ status: "cancelled" }]);
       await expect.poll(() => w.agentProcesses()).toEqual([]);
@@ -157,6 +160,7 @@ test("close stops the work and keeps the session, and delete removes it", async 
 test("a reader that has stopped is dropped, a frozen one loses its lease, and both turns are stored whole", async ({
   w,
 }) => {
+  w.useRealProcesses();
   const [stopped, frozen] = [await Editor.session(w), await Editor.session(w)];
   const exited = new Promise((resolve) => stopped.run.child.on("exit", resolve));
   stopped.run.child.stdout.pause();

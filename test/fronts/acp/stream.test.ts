@@ -1,6 +1,8 @@
 import { describe, expect } from "vitest";
 import { Editor, reason } from "../../support/editor.ts";
-import { delegate, test } from "../../support/test.ts";
+import { test } from "../../support/in-process.ts";
+import { NODE_FLAGS } from "../../support/snapshot.js";
+import { delegate } from "../../support/test.ts";
 import { BIN } from "../../support/workspace.js";
 
 const update = (sessionUpdate, fields) => ({ update: { sessionUpdate, ...fields } });
@@ -53,6 +55,7 @@ test.for([
 });
 
 test("large text is split whole, and large output is cut with a note", async ({ w }) => {
+  w.useRealProcesses();
   const editor = await Editor.session(w);
   const long = `a${"😀\u0001".repeat(150_000)}`;
   const content = [{ type: "content", content: { type: "text", text: long } }];
@@ -124,7 +127,11 @@ describe("descendants", () => {
 test("through acp, scv and acp again, text streams, one question comes, and depth and cost count once", async ({
   w,
 }) => {
-  const front = (protocol, agent) => ({ protocol, command: process.execPath, args: [BIN, protocol, "--agent", agent] });
+  const front = (protocol, agent) => ({
+    protocol,
+    command: process.execPath,
+    args: [...NODE_FLAGS, BIN, protocol, "--agent", agent],
+  });
   const agents = { outer: front("scv", "inner"), inner: front("acp", "fake") };
   w.configure({ agents });
   const editor = await Editor.session(w, { args: ["--agent", "outer"] });

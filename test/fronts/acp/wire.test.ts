@@ -3,10 +3,12 @@ import { Readable, Writable } from "node:stream";
 import { client, ndJsonStream } from "@agentclientprotocol/sdk";
 import { describe, expect } from "vitest";
 import { Editor, reason, text } from "../../support/editor.ts";
-import { delegate, lines, test } from "../../support/test.ts";
+import { test } from "../../support/in-process.ts";
+import { delegate, lines } from "../../support/test.ts";
 import { BIN } from "../../support/workspace.js";
 
 test("the official client runs a tree, and answers an approval from its depth", async ({ w }) => {
+  w.useRealProcesses();
   const server = spawn(process.execPath, [BIN, "acp"], { cwd: w.cwd, env: w.env });
   const [updates, asked] = [[], []];
   const { agent } = client()
@@ -29,6 +31,7 @@ test("the official client runs a tree, and answers an approval from its depth", 
 });
 
 test("bad lines get their errors, ids come back exactly, and no daemon starts", async ({ w }) => {
+  w.useRealProcesses();
   const request = (id, method, params) =>
     `{"jsonrpc":"2.0","id":${id},"method":"${method}","params":${JSON.stringify(params)}}`;
   const input = [

@@ -7,7 +7,7 @@ import { json } from "node:stream/consumers";
 import Ajv from "ajv/dist/2020.js";
 import { describe, expect, onTestFinished } from "vitest";
 import { Editor } from "../../support/editor.ts";
-import { test } from "../../support/test.ts";
+import { test } from "../../support/in-process.ts";
 
 const script = (...steps) => JSON.stringify(steps);
 const refused = (status, code) => ({ status, error: { code } });
@@ -34,6 +34,7 @@ async function client(w, ...flags) {
 
 describe("the listener", () => {
   test("is reused, comes back after a restart, and takes its token along when it stops", async ({ w }) => {
+    w.useRealProcesses();
     const { url, token, raw } = await client(w, "--api-only");
     expect((await raw("/")).status).toBe(404);
     expect(await w.run("web")).toMatchObject({
@@ -58,6 +59,7 @@ describe("the listener", () => {
   });
 
   test("leaves a port that is taken alone, and starts nothing for it", async ({ w }) => {
+    w.useRealDaemon();
     const rival = createServer().listen(0, "127.0.0.1");
     await once(rival, "listening");
     onTestFinished(() => rival.close());
@@ -107,6 +109,7 @@ describe("the listener", () => {
 });
 
 test("a conversation is made, changed, prompted, asked about and removed", async ({ w }) => {
+  w.useRealDaemon();
   w.env.FROM_WEB = "yes";
   const call = await client(w);
   expect(await call("GET /health")).toMatchObject({ ok: true, service: "agentctl", pid: await w.daemonPid() });
@@ -151,6 +154,7 @@ test("a conversation is made, changed, prompted, asked about and removed", async
 });
 
 test("history comes in pages with large bodies by reference, and events resume across a restart", async ({ w }) => {
+  w.useRealDaemon();
   const call = await client(w);
   const { id } = await call("POST /jobs", { agent: "fake", prompt: script({ flood: 1, size: 50_000 }) });
   await call(`GET /jobs/${id}?wait=30`);

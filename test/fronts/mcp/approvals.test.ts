@@ -1,6 +1,7 @@
 import { describe, expect } from "vitest";
+import { test } from "../../support/in-process.ts";
 import { ALLOW, host, script } from "../../support/mcp.ts";
-import { delegate, test } from "../../support/test.ts";
+import { delegate } from "../../support/test.ts";
 import { BIN } from "../../support/workspace.js";
 
 const ASKING = script(delegate([{ ask: "make" }]));
@@ -32,6 +33,7 @@ describe.for([
   ["cannot show its form", () => Promise.reject(new Error("No window"))],
 ])("under a host that %s", ([, onElicit]) => {
   test("the model is told what waits, and only a terminal can answer", async ({ w }) => {
+    w.useRealProcesses();
     const call = await host(w, { onElicit });
     const { structuredContent: job } = await call("agent", ASKING);
     expect(job.hint).toMatch(/\[fake-2 depth 2\] make.*agentctl approve approval-/);
@@ -45,6 +47,7 @@ describe.for([
 });
 
 test("the host is found behind a wrapper, and other callers may answer", async ({ w }) => {
+  w.useRealProcesses();
   const call = {
     jsonrpc: "2.0",
     id: 1,

@@ -4,8 +4,9 @@ import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { describe, expect, onTestFinished } from "vitest";
 import { connect as rpc } from "../../../fixtures/scripted-agent/rpc.js";
 import { connect } from "../../../src/index.ts";
+import { test } from "../../support/in-process.ts";
 import { ALLOW, host, script, server } from "../../support/mcp.ts";
-import { delegate, lines, test } from "../../support/test.ts";
+import { delegate, lines } from "../../support/test.ts";
 
 const code = (number) => ({ error: { code: number } });
 
@@ -20,6 +21,7 @@ async function raw(w, protocolVersion = "2025-11-25") {
 
 describe("2025-11-25", () => {
   test("the official client runs a task with a question in it", async ({ w }) => {
+    w.useRealProcesses();
     const asked = [];
     const { client } = await host(w, { onElicit: (params) => (asked.push(params), ALLOW) });
     await client.listTools();
@@ -53,6 +55,7 @@ describe("2025-11-25", () => {
   });
 
   test("a withdrawn wait is never answered, and its task outlives the connection", async ({ w }) => {
+    w.useRealProcesses();
     const peer = await raw(w);
     const { taskId } = await peer.start({ until: "go" }, { fail: "No" });
     void peer.request("tasks/result", { taskId });
@@ -113,6 +116,7 @@ describe("2026-07-28", () => {
   }
 
   test("the official client answers questions by repeating its call, which starts no second job", async ({ w }) => {
+    w.useRealProcesses();
     const client = await modern(w);
     const result = await client.callTool({ name: "agent", arguments: script({ ask: "one" }, { ask: "two" }) });
     expect([client.getNegotiatedProtocolVersion(), result.structuredContent.reply]).toEqual([
@@ -123,6 +127,7 @@ describe("2026-07-28", () => {
   });
 
   test("the official client runs and cancels tasks of the extension", async ({ w }) => {
+    w.useRealProcesses();
     const tasks = new TasksClientExtension();
     await modern(w, { extensions: [tasks] });
     const start = async (...steps) =>
@@ -141,6 +146,7 @@ describe("2026-07-28", () => {
   });
 
   test("each request is judged by what it declares", async ({ w }) => {
+    w.useRealDaemon();
     const peer = await raw(w);
     const send = (method, params, capabilities = {}, version = "2026-07-28") =>
       peer.request(method, {

@@ -4,8 +4,9 @@ import { describe, expect } from "vitest";
 import { connect as rpc } from "../../../fixtures/scripted-agent/rpc.js";
 import { serveMcp } from "../../../src/fronts/mcp/server.ts";
 import { connect } from "../../../src/index.ts";
+import { test } from "../../support/in-process.ts";
 import { host, script } from "../../support/mcp.ts";
-import { delegate, lines, test } from "../../support/test.ts";
+import { delegate, lines } from "../../support/test.ts";
 
 describe("the tool list", () => {
   test("offers installed agents only, and model and effort only if one takes them", async ({ w }) => {
@@ -44,6 +45,7 @@ describe("the tool list", () => {
 
 describe("agent", () => {
   test("gives the Job as structure and as text, and goes on with a session", async ({ w }) => {
+    w.useRealProcesses();
     const call = await host(w);
     const first = await call("agent", { prompt: "hi", agent: "", session: null });
     expect(first).toMatchObject({
@@ -144,6 +146,7 @@ test("agent_cancel stops a job, and is safe to repeat", async ({ w }) => {
 });
 
 test("the server answers bad lines, keeps huge ids, and starts no daemon to say hello", async ({ w }) => {
+  w.useRealProcesses();
   const input = [
     "not json",
     '{"jsonrpc":"2.0","id":5}',

@@ -13,7 +13,7 @@ import type { TextUpdate } from "../../machines/domain/events.ts";
 import { failureOf } from "../../machines/domain/failure.ts";
 import type { Backend } from "../api/backend.ts";
 import type { Orchestrator } from "../api/orchestrator.ts";
-import { addTo } from "./tail.ts";
+import { addTo } from "./recent-events.ts";
 
 /** Replies whose last part has not been fetched. */
 const KEPT = 8;
@@ -35,7 +35,7 @@ export async function deliverablesOf(agents: Orchestrator, id: string): Promise<
 }
 
 /** Answers what submitters ask of this worker. */
-export class Desk {
+export class CallHandler {
   readonly #agents: Orchestrator;
   readonly #backend: Backend;
   readonly #replies = new Map<string, string>();
@@ -51,7 +51,7 @@ export class Desk {
     const more = offset + PART_LENGTH < reply.length;
     this.#replies.delete(key);
     if (more) this.#replies.set(key, reply);
-    if (this.#replies.size > KEPT) this.#replies.delete(this.#replies.keys().next().value!);
+    for (const old of [...this.#replies.keys()].slice(0, -KEPT)) this.#replies.delete(old);
     return { text: reply.slice(offset, offset + PART_LENGTH), more };
   }
 

@@ -1,0 +1,95 @@
+import { setImmediate } from "node:timers/promises";
+import * as Deferred from "effect/Deferred";
+import * as Effect from "effect/Effect";
+import type * as Scope from "effect/Scope";
+import { Journal } from "../../adapters/journal/journal.ts";
+import { AgentctlError } from "../../machines/domain/failure.ts";
+import { orchestratorOver } from "../api/client.ts";
+import type { Clock } from "../api/options.ts";
+import type { Orchestrator } from "../api/orchestrator.ts";
+import { onClock } from "../core/clock.ts";
+import { createEndpoint } from "../core/endpoint.ts";
+import { recover } from "../core/recovery.ts";
+import { serve } from "../core/requests/serve.ts";
+import type { Secrets } from "../core/secrets/secrets.ts";
+import { Supervisor, type SupervisorOptions } from "../core/supervisor.ts";
+import { type Listener, type ListenerHooks, listen } from "../socket/server.ts";
+import { toAgentctlError, tryAsync, trySync } from "./typed-failure.ts";
+
+export interface CoreOptions extends Pick<SupervisorOptions, "config" | "state" | "log"> {
+  /** The journal's file, whose lock the caller holds. */
+  readonly journal: string;
+  /** A private folder for the socket and what children need. */
+  readonly folder: string;
+  readonly secrets: Secrets;
+  readonly clock?: Clock;
+}
+
+export interface Core {
+  readonly supervisor: Supervisor;
+  /** Fails once the supervisor can take no more steps. Its owner must then close the scope. */
+  readonly fault: Effect.Effect<never, AgentctlError>;
+  /** Opens the socket. Without a daemon's hooks, the socket serves only the core's own children. */
+  listen(daemon?: ListenerHooks["daemon"]): Effect.Effect<Listener, AgentctlError, Scope.Scope>;
+}
+
+function halt(supervisor: Supervisor): void {
+  const stopped = new AgentctlError("daemon.lost", "The supervisor has stopped.");
+  supervisor.changes.end(stopped);
+  supervisor.interpreter.halt(stopped);
+}
+
+/** The orderly stop comes before the socket closes, since agents and waiting callers use the socket to the last. */
+const acquireListener = Effect.fnUntraced(function* (
+  supervisor: Supervisor,
+  daemon: ListenerHooks["daemon"],
+  clock: Clock | undefined,
+) {
+  const hooks: ListenerHooks = { serve: (credentials) => serve(supervisor, credentials), daemon };
+  return yield* Effect.acquireRelease(
+    tryAsync(() => listen(supervisor.options.endpoint.socket, hooks)),
+    (listener) =>
+      Effect.promise(async () => {
+        // After a fault there is no orderly way. Closing the supervisor's scope still kills every child.
+        // On a clock that stands still, the stop ladder would never get past an agent that ignores a cancel.
+        await Promise.race([supervisor.shutDown().catch(() => {}), ...(clock ? [setImmediate()] : [])]);
+        await listener.drain();
+        halt(supervisor);
+        await listener.close();
+      }),
+  );
+});
+
+/** A supervisor that has taken over what the last one left in the journal. */
+export const acquireCore = Effect.fnUntraced(function* ({
+  journal: file,
+  folder,
+  secrets,
+  clock,
+  ...options
+}: CoreOptions): Effect.fn.Return<Core, AgentctlError, Scope.Scope> {
+  const journal = yield* Effect.acquireRelease(
+    trySync(() => new Journal(file, { filter: secrets.hide })),
+    (opened) => Effect.sync(() => opened.close()),
+  );
+  const endpoint = yield* trySync(() => createEndpoint(folder));
+  const fault = yield* Deferred.make<never, AgentctlError>();
+
+  const inside = (token: string, base: string): Orchestrator =>
+    orchestratorOver(serve(supervisor, { env: {}, token }), { base });
+  const make = Supervisor.make({
+    ...options,
+    log: (message, details) => options.log(secrets.hide(message), details && secrets.hideIn(details)),
+    onFault: (error) => void Deferred.doneUnsafe(fault, Effect.fail(toAgentctlError(error))),
+    secrets,
+    journal,
+    endpoint,
+    inside,
+  });
+  const supervisor: Supervisor = yield* onClock(make, clock);
+  yield* Effect.addFinalizer(() => Effect.sync(() => halt(supervisor)));
+  yield* tryAsync(() => supervisor.processes.sweepLeftovers());
+  yield* tryAsync(() => recover(supervisor));
+  if (yield* Deferred.isDone(fault)) return yield* Deferred.await(fault);
+  return { supervisor, fault: Deferred.await(fault), listen: (daemon) => acquireListener(supervisor, daemon, clock) };
+});
