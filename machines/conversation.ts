@@ -15,7 +15,8 @@ interface Context extends ConversationInput {
 }
 
 export type ConversationEvent =
-  | { readonly type: "enqueue"; readonly job: string; readonly mayWait: boolean }
+  /** A job that `rejoins` is already under way on another machine. */
+  | { readonly type: "enqueue"; readonly job: string; readonly mayWait: boolean; readonly rejoins?: boolean }
   | { readonly type: "abort"; readonly job: string; readonly force: boolean }
   | { readonly type: "jobEnded"; readonly job: string }
   | { readonly type: "owe"; readonly job: string }
@@ -45,8 +46,18 @@ const chart = setup({
   actions: { command: commandOf<ConversationCommand>() },
 });
 
+/** A restart came between a closing and the cancel's arrival at a host. Only a turn can carry the cancel there. */
+const rejoin = {
+  guard: ({ event }: { event: ConversationEvent }) => event.type === "enqueue" && event.rejoins === true,
+  actions: chart.enqueueActions(({ event, enqueue }) => {
+    if (event.type !== "enqueue") return;
+    enqueue.assign({ current: event.job });
+    enqueue({ type: "command", params: { type: "startTurn", job: event.job } });
+  }),
+};
+
 /** A conversation that takes no more turns fails what was waiting, and what comes now. */
-function takingNoTurns(why: "lost" | "closed") {
+function takingNoTurns(why: "lost" | "closed", exceptions: (typeof rejoin)[] = []) {
   return chart.createStateConfig({
     entry: chart.enqueueActions(({ context, enqueue }) => {
       const failure = conversationFailure(context.handle, why);
@@ -55,12 +66,15 @@ function takingNoTurns(why: "lost" | "closed") {
       enqueue.assign({ queue: [], owed: [] });
     }),
     on: {
-      enqueue: {
-        actions: {
-          type: "command",
-          params: ({ context }) => ({ type: "refuse", failure: conversationFailure(context.handle, why) }),
+      enqueue: [
+        ...exceptions,
+        {
+          actions: {
+            type: "command",
+            params: ({ context }) => ({ type: "refuse", failure: conversationFailure(context.handle, why) }),
+          },
         },
-      },
+      ],
       // The report cannot run, but its failure tells the caller that the results never arrived.
       owe: { actions: { type: "command", params: ({ event }) => ({ type: "offerReport", job: event.job }) } },
     },
@@ -86,7 +100,7 @@ export const conversationMachine = chart.createMachine({
             params: ({ event }) => ({
               type: "failJob",
               job: event.job,
-              failure: { code: "operation.cancelled", message: "It was stopped before its turn." },
+              failure: { code: "operation.cancelled", message: "The job was stopped before its turn." },
             }),
           },
         ],
@@ -143,6 +157,6 @@ export const conversationMachine = chart.createMachine({
       },
     },
     lost: takingNoTurns("lost"),
-    closed: takingNoTurns("closed"),
+    closed: takingNoTurns("closed", [rejoin]),
   },
 });

@@ -230,6 +230,14 @@ export const jobMachine = chart.createMachine({
     reviewing: {
       entry: order("review"),
       exit: { type: "command", params: { type: "interrupt", task: "review" } },
+      always: {
+        guard: "overBudget",
+        target: "ended",
+        actions: [
+          assign({ outcome: ({ context }) => endings.overBudget(context.spent, context.budget!) }),
+          { type: "command", params: { type: "releaseChild", force: false } },
+        ],
+      },
       on: {
         ...delegate,
         accepted: {

@@ -19,6 +19,7 @@ const chosen = PLANTED.filter(([bug]) => bug.includes(process.argv[2] ?? ""));
 let caught = 0;
 for (const [bug, file, right, wrong] of chosen) {
   const source = readFileSync(join(root, file), "utf8");
+  if (!source.includes(right)) throw new Error(`"${bug}" no longer fits ${file}.`);
   writeFileSync(
     join(copy, file),
     source.replace(right, () => wrong),

@@ -14,9 +14,11 @@ export interface Credentials {
   /** A worker's, for the jobs of its pool. */
   readonly grant?: Grant;
   readonly pid?: number;
-  /** Its stdin is a terminal. */
+  /** The caller is a command. If a model ran that, the answers go to the model as the result of a tool call. */
+  readonly command?: boolean;
+  /** The caller's stdin is a terminal. */
   readonly terminal?: boolean;
-  /** It is `agentctl mcp`, whose requests are a model's. `approve` is the most that they get. */
+  /** The caller is `agentctl mcp`, whose requests are a model's. `approve` is the most that they get. */
   readonly mcp?: { readonly approve?: ApproveMode };
 }
 

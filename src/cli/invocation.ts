@@ -101,7 +101,11 @@ export class Invocation {
     const { home, configFile } = this.destination;
     // Inside a tree, a supervisor of one's own would be a way around the tree's limits.
     const alone = this.has("no-daemon") && enclosingSocket() === undefined;
-    const destination = { ...this.destination, timeout: timeout === undefined ? undefined : parseDuration(timeout) };
+    const destination = {
+      ...this.destination,
+      command: true,
+      timeout: timeout === undefined ? undefined : parseDuration(timeout),
+    };
     const connection = alone ? undefined : await (needsDaemon ? reach : reachRunning)(destination);
     if (!connection) {
       const { embed } = await import("../host/embedded.ts");

@@ -3,9 +3,9 @@ import type { LiveChild } from "./actors/child.ts";
 
 interface Claim {
   readonly maxChildren: number;
-  /** Its ancestors hold places while they wait for it, so waiting could be a deadlock. */
+  /** The job's ancestors hold places while they wait for the job, so waiting could be a deadlock. */
   readonly nested: boolean;
-  /** Its job waits its turn in a pool of workers, and must get there without waiting here. */
+  /** The job waits its turn in a pool of workers, or already runs elsewhere, and so must not wait here. */
   readonly exempt: boolean;
 }
 

@@ -2,6 +2,7 @@ import type { SnapshotFrom } from "xstate";
 import type { JobRow } from "../../adapters/journal/jobs.ts";
 import { approvalMachine } from "../../machines/approval.ts";
 import { conversationMachine } from "../../machines/conversation.ts";
+import { AgentctlError, failureOf, messageOf } from "../../machines/domain/failure.ts";
 import type { JobContext } from "../../machines/domain/job-contract.ts";
 import { jobMachine, statusOf } from "../../machines/job.ts";
 import type { LiveApproval } from "./actors/approval.ts";
@@ -25,7 +26,7 @@ export class Projection {
   job(job: LiveJob, now: SnapshotFrom<typeof jobMachine>, before: SnapshotFrom<typeof jobMachine> | undefined): void {
     const { journal, interpreter } = this.#supervisor;
     const changes = jobChanges(before ? factsOf(before) : storedFacts(job.row), now, interpreter.now());
-    if (Object.keys(changes).length > 0) journal.jobs.update(job.id, changes);
+    if (Object.keys(changes).length > 0) orHalt(() => journal.jobs.update(job.id, changes));
     if (changes.endedAt != null) journal.conversations.update(job.row.conversation, { updatedAt: changes.endedAt });
     if (changes.settled) job.unload();
     this.progress(job);
@@ -83,6 +84,19 @@ export class Projection {
       conversation.actor.stop();
     }
     return mispinned.length === 0;
+  }
+}
+
+/** A job whose status cannot be stored could not even be failed, and its callers would wait for ever. */
+function orHalt(write: () => void): void {
+  try {
+    write();
+  } catch (error) {
+    throw new AgentctlError(
+      failureOf(error).code === "journal.damaged" ? "journal.damaged" : "journal.unwritable",
+      messageOf(error),
+      { cause: error },
+    );
   }
 }
 

@@ -32,6 +32,8 @@ export interface SupervisorOptions {
   readonly secrets?: Secrets;
   /** The home's folder, which also takes worktrees. Without one they go where the caller's own state is. */
   readonly state?: string;
+  /** In place of real threads, for the simulator. */
+  readonly threads?: Threads;
   readonly log: (message: string, details?: object) => void;
   /** The supervisor can take no more steps, and its owner must close its scope. */
   readonly onFault: (error: unknown) => void;
@@ -73,6 +75,7 @@ export class Supervisor {
   private constructor(options: SupervisorOptions) {
     this.options = options;
     this.journal = options.journal;
+    this.#threads = options.threads && Promise.resolve(options.threads);
     this.secrets = options.secrets ?? new Secrets();
   }
 

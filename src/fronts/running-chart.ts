@@ -4,6 +4,7 @@ import {
   createActor,
   type EventFromLogic,
   type InputFrom,
+  type InspectionEvent,
   type SnapshotFrom,
 } from "xstate";
 
@@ -19,12 +20,15 @@ export class RunningChart<Chart extends AnyStateMachine, Command> {
 
   constructor(chart: Chart, input: InputFrom<Chart>, perform: (command: Command) => void) {
     this.#perform = perform;
-    const command = (_: unknown, params: unknown): void => void this.#commands.push(params as Command);
+    const inspect = (seen: InspectionEvent): void => {
+      if (seen.type === "@xstate.action" && seen.action.type === "command")
+        this.#commands.push(seen.action.params as Command);
+    };
     const clock = {
       setTimeout: (fire: () => void, delay: number) => setTimeout(() => this.#step(fire), delay),
       clearTimeout,
     };
-    this.#actor = createActor(chart.provide({ actions: { command } }), { input, clock });
+    this.#actor = createActor(chart as AnyStateMachine, { input, clock, inspect });
   }
 
   get snapshot(): SnapshotFrom<Chart> {

@@ -34,7 +34,7 @@ export interface Connection extends FollowingBackend {
   control(request: DaemonRequest, params?: object): Promise<unknown>;
 }
 
-export interface DialOptions extends Pick<Hello, "token" | "configFile" | "mcp"> {
+export interface DialOptions extends Pick<Hello, "token" | "configFile" | "command" | "mcp"> {
   /**
    * The caller's own timeout, in milliseconds. From then on the daemon is asked whether it still answers. If it does
    * not, the connection ends and every request fails.

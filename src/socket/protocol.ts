@@ -29,6 +29,7 @@ export interface Hello {
   readonly env: Environment;
   readonly token?: string;
   readonly configFile?: string;
+  readonly command?: boolean;
   readonly terminal?: boolean;
   readonly mcp?: { readonly approve?: ApproveMode };
 }

@@ -37,6 +37,7 @@ const HelloSchema = z.object({
   env: z.record(z.string(), z.string()),
   token: z.string().optional(),
   configFile: z.string().optional(),
+  command: z.boolean().optional(),
   terminal: z.boolean().optional(),
   mcp: z.object({ approve: approveMode.optional() }).optional(),
 });

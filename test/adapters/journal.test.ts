@@ -59,11 +59,11 @@ test("every text passes the one filter before it is stored", async ({ w }) => {
   const journal = new Journal(w.path("db"), { filter: (text) => text.replaceAll("secret", "******") });
   {
     await using world = await World.open({ journal });
-    await world.run({ prompt: "a secret prompt", model: "secret" });
+    const { id } = await world.run({ prompt: "a secret prompt", model: "secret" });
     await world.send("fake-1", { prompt: "a queued secret" });
     const { host, finish } = world.child("fake-1");
     for (const text of ["a sec", "ret in two chunks"]) host.update({ type: "message", messageId: "m", text });
-    host.checkpoint({ reference: "secret", cursor: 2 });
+    journal.transaction(() => journal.jobs.update(id, { checkpoint: { reference: "secret", cursor: 2 } }));
     void host.ask(
       { kind: "other", title: "secret", command: null, paths: [], input: { secret: "secret" }, content: [] },
       new AbortController().signal,

@@ -186,8 +186,13 @@ describe("a child's output", () => {
       await host.ask({ kind: "read", title: "", command: null, paths: [`/no${"/a".repeat(30_000)}`], content: [] }),
     ).toBe("deny");
     host.update({ type: "message", messageId: "m", text: bottomless });
-    await world.rest(finish());
-    expect(JSON.stringify(await world.events(job.id))).toMatch(/nested too deeply.*cannot be checked/);
+    finish();
+    await expect.poll(() => world.child("fake-1").prompts).toHaveLength(2);
+    expect(JSON.stringify(await world.events(job.id))).toMatch(
+      /nested too deeply.*does not fit the schema \(it is nested/,
+    );
+    finish();
+    expect(await job.wait()).toMatchObject({ error: { code: "schema.mismatch" } });
   });
 
   test("of 20 MB in one update arrives whole", async ({ w }) => {

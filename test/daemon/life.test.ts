@@ -4,6 +4,7 @@ import { createConnection, createServer } from "node:net";
 import { join } from "node:path";
 import { describe, expect, onTestFinished } from "vitest";
 import { connect } from "../../fixtures/scripted-agent/rpc.js";
+import { PROTOCOL } from "../../src/socket/protocol.ts";
 import { delegate, lines, test } from "../support/test.ts";
 
 describe("the daemon", () => {
@@ -141,7 +142,7 @@ describe("versions", () => {
     const socket = createConnection(join(w.home, "run/socket"));
     const peer = connect(socket, socket);
     expect(await peer.request("hello", { protocol: 99, version: "9.0.0", pid: process.pid, env: {} })).toMatchObject({
-      protocol: 2,
+      protocol: PROTOCOL,
     });
     expect(await peer.request("list", {})).toMatchObject({ error: { data: { code: "daemon.version" } } });
     expect(await peer.request("daemon.stop", {})).toEqual({});

@@ -76,7 +76,7 @@ async function walk(steps, maxDepth) {
       fake.quiet = steps[index + 1]?.event.quietFor ?? 0;
       const { remaining, tickingSince } = actor.snapshot.context;
       await world.advance(
-        event.delay === "timeout" ? tickingSince + remaining - supervisor.interpreter.now() : limits.stallTimeout,
+        event.delay === "timeout" ? tickingSince + remaining - supervisor.interpreter.elapsed() : limits.stallTimeout,
       );
       if (delegated?.id) supervisor.jobs.get(delegated.id)?.actor.send({ type: "release" });
     } else if (!event.byItself) {
@@ -105,12 +105,14 @@ describe.each([2, 1])("a job (maxDepth %i)", (maxDepth) => {
   const paths = edgePaths(jobMachine, { input, offer, note });
 
   test("has paths through every state that it can rest in", () => {
-    // Consent, recovery and pools have tests of their own; `admitted` and `ended` only decide where to go next.
+    // Consent, reviews, shutdown, recovery and pools have tests of their own; `admitted` and `ended` only decide where to go next.
     const elsewhere = [
       "job.admitted",
       "job.awaitingConsent",
       "job.ended",
       "job.settling.dormant",
+      "job.settling.suspended",
+      "job.reviewing",
       "job.rejoining",
       "job.running.unplaced",
     ];

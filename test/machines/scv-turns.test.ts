@@ -7,6 +7,7 @@ import { edgePaths, timers } from "../support/paths.ts";
 
 const MAX_TURNS = 2;
 const [COMPLETED, FAILED] = [{ status: "completed" }, { status: "failed" }];
+const byName = (a, b) => a.localeCompare(b);
 const jobOf = (turn) => `job ${turn}`;
 
 /** The daemon's side: prompts not yet acknowledged or started, the job that runs, and answers that are still due. */
@@ -97,7 +98,7 @@ function actOut(inside, steps) {
   }
   if (chart.snapshot.status === "active") expect(chart.snapshot.context.shown).toEqual(openTurn()?.shown ?? []);
   const toStop = turns.filter(({ cancelled, job }) => cancelled && known.has(job)).map(({ job }) => job);
-  expect(stopped.toSorted((a, b) => a - b)).toEqual(toStop.toSorted((a, b) => a - b));
+  expect(stopped.toSorted(byName)).toEqual(toStop.toSorted(byName));
   chart.send({ type: "close" });
   expect([vi.getTimerCount(), turns.filter(({ endings }) => endings.length > 1)]).toEqual([0, []]);
 }
@@ -107,7 +108,7 @@ test.each(models)("each SCV turn ends once, and a cancel stops its job alone (in
     try {
       actOut(inside, steps);
     } catch (cause) {
-      throw new Error(story, { cause });
+      throw new Error(`${story}: ${cause.message}`, { cause });
     }
   }
 });

@@ -2,7 +2,7 @@ import { EventEmitter } from "node:events";
 import { opendirSync, readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import path from "node:path";
-import { PassThrough } from "node:stream";
+import { PassThrough, Transform } from "node:stream";
 import { fileURLToPath } from "node:url";
 import { compileFunction } from "node:vm";
 
@@ -10,6 +10,9 @@ const MAIN = fileURLToPath(new URL("../../dist/programs/cli/main.cjs", import.me
 const PARAMETERS = ["exports", "require", "module", "__filename", "__dirname", "process"];
 const requireOutside = createRequire(MAIN);
 const compiled = new Map();
+
+/** As with a real pipe, what is written arrives in a later turn of the event loop. */
+const pipe = () => new Transform({ transform: (chunk, _, done) => void setImmediate(done, null, chunk) });
 
 /** Runs the bundle's files with fresh state, and with `standIn` as their `process`. Each is compiled only once. */
 function evaluate(standIn) {
@@ -38,7 +41,7 @@ function evaluate(standIn) {
  * The result has the streams and the `close` event of a child process, but no pid, and takes no signal.
  */
 export function startCli(args, { cwd, env, execPath, after }) {
-  const streams = { stdin: new PassThrough(), stdout: new PassThrough(), stderr: new PassThrough() };
+  const streams = { stdin: pipe(), stdout: new PassThrough(), stderr: new PassThrough() };
   const child = Object.assign(new EventEmitter(), streams);
   const exited = Promise.withResolvers();
   const own = Object.assign(new EventEmitter(), streams, {

@@ -108,7 +108,8 @@ export class World {
 
   as = (credentials) => orchestratorOver({ ...serve(this.supervisor, { env: {}, ...credentials }), async close() {} });
   /** The interface as that conversation's agent has it. */
-  inside = (conversation) => this.as({ token: this.supervisor.conversations.get(conversation).child.instance.token });
+  inside = (conversation, credentials) =>
+    this.as({ token: this.supervisor.conversations.get(conversation).child.instance.token, ...credentials });
   child = (conversation) => this.supervisor.conversations.get(conversation)?.child.instance?.child;
 
   /** Nothing here does I/O, so a few turns of the event loop let every promise and fiber come to rest. */

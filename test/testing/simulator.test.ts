@@ -4,8 +4,10 @@ import { attachmentMachine } from "../../machines/attachment.ts";
 import { childMachine } from "../../machines/child.ts";
 import { conversationMachine } from "../../machines/conversation.ts";
 import { jobMachine } from "../../machines/job.ts";
-import { improvise, simulate } from "../../src/testing/simulator/simulate.ts";
-import { play, reciting } from "../../src/testing/simulator/story.ts";
+import { remoteTurnMachine } from "../../machines/remote-turn.ts";
+import { supervisorMachine } from "../../machines/supervisor.ts";
+import { playRandomStory, simulate } from "../../src/testing/simulator/simulate.ts";
+import { play, replaying } from "../../src/testing/simulator/story.ts";
 import { watchTransitions } from "../support/coverage.ts";
 import { World } from "../support/world.ts";
 
@@ -13,59 +15,60 @@ const run = (as, more) => ({ do: "run", as, agent: "plain", approve: "ask", ...m
 const delegate = (by, as) => ({ ...run(as), do: "delegate", by });
 
 async function holds(...moves) {
-  expect(await play(reciting(moves))).toEqual({ story: moves, breach: undefined });
+  expect(await play(replaying(moves))).toEqual({ story: moves, breach: undefined });
 }
 
-/** Transitions that need a schema, an option or a race that the simulator's moves lack. */
+const OVER_BUDGET_IN_REVIEW = [
+  run("A", { schema: true, budget: 0 }),
+  { do: "finish", by: "A" },
+  delegate("A", "B"),
+  { do: "spend", by: "B" },
+];
+
+/** Stories that a slice of this size seldom tells. */
+const RARE_STORIES = [
+  OVER_BUDGET_IN_REVIEW,
+  [run("A"), { ...delegate("A", "U"), agent: "unasking" }, { do: "restart" }],
+  [run("A"), delegate("A", "B"), { do: "finish", by: "A" }, { do: "crash", steps: 0 }, { do: "restart" }],
+  [
+    run("A"),
+    { ...delegate("A", "U"), agent: "unasking" },
+    ...["B", "C", "D"].map((name) => delegate("A", name)),
+    { do: "allow", on: "U" },
+  ],
+];
+
+/** Transitions that need an option or a race that the simulator's moves lack. */
 async function walkTheRest() {
   await using world = await World.open();
-  const job = await world.run({ schema: { type: "object" } });
+  const job = await world.run();
   await expect(world.send("fake-1", { onBusy: "fail" })).rejects.toMatchObject({ code: "conversation.busy" });
-  await world.rest(world.child("fake-1").finish());
-  expect(world.child("fake-1").prompts[1]).toMatch(/^\[agentctl repair\]/);
 
   // A result can arrive in the very step that closes its parent's conversation.
   const conversation = world.supervisor.conversations.get("fake-1").actor;
   world.supervisor.interpreter.step(() => [{ type: "close" }, { type: "owe", job: job.id }].forEach(conversation.send));
   await world.advance(10_000);
   expect(await world.user.result(job.id)).toMatchObject({ status: "cancelled", reports: [] });
+
+  // A defect can end the turn of a job that was about to rejoin its host.
+  const input = { depth: 1, limits: { timeout: 1000 }, budget: null, rejoins: true };
+  const rejoining = world.supervisor.interpreter.spawn(jobMachine, { input, perform() {} });
+  rejoining.send({ type: "turnEnded", outcome: { status: "failed" } });
+  expect(rejoining.snapshot).toMatchObject({ value: "settled", context: { outcome: { status: "failed" } } });
 }
 
-/** The simulator has no remote agents. Their part of the job's chart is walked here, and acted out in test/trust. */
-async function walkRejoining() {
-  await using world = await World.open();
-  let unplaced = false;
-  const walk = (...events) => {
-    const commands = [];
-    const actor = world.supervisor.interpreter.spawn(jobMachine, {
-      input: { depth: 1, limits: { timeout: 1000, stallTimeout: 1000 }, budget: null, durable: "rejoins", unplaced },
-      perform: ({ type, outcome }) => void commands.push(outcome?.status ?? type),
-    });
-    events.forEach((event) => actor.send(typeof event === "string" ? { type: event } : event));
-    return commands.filter((command) => !/withdraw|stopDescendants/.test(command));
-  };
-  const stop = { type: "stop", outcome: { status: "cancelled" }, force: true };
-  const end = (status) => ({ type: "turnEnded", outcome: { status } });
-  expect(walk("rejoined", "shutdown", end("completed"))).toEqual(["enqueue", "announce", "completed", "settle"]);
-  expect(walk(stop)).toEqual(["enqueue"]);
-  unplaced = true;
-  expect(walk("rejoined", "placed")).toEqual(["enqueue", "announce", "markStarted"]);
-  unplaced = false;
-  expect(walk(stop, "rejoined", end("completed"))).toEqual(["enqueue", "abortTurn", "cancelled", "settle"]);
-  expect(walk(end("failed"))).toEqual(["enqueue", "failed", "settle"]);
-}
-
-test("a seeded slice keeps the five promises, and walks every transition of the core's machines", async () => {
-  const unwalked = watchTransitions(jobMachine, childMachine, conversationMachine, approvalMachine, attachmentMachine);
+test("a seeded slice keeps the promises, and walks every transition of the core's machines", async () => {
+  const machines = [jobMachine, childMachine, conversationMachine, approvalMachine, attachmentMachine];
+  const unwalked = watchTransitions(...machines, remoteTurnMachine, supervisorMachine);
   expect(unwalked().length).toBeGreaterThan(100);
   expect(await simulate({ seed: 1, runs: 600 })).toMatchObject({ runs: 600, violations: [] });
+  for (const story of RARE_STORIES) await holds(...story);
   await walkTheRest();
-  await walkRejoining();
   expect(unwalked()).toEqual([]);
 });
 
 test("a seed is always the same story, and no other seed's", async () => {
-  const [first, again, next] = [await improvise(7), await improvise(7), await improvise(8)];
+  const [first, again, next] = [await playRandomStory(7), await playRandomStory(7), await playRandomStory(8)];
   expect(again).toEqual(first);
   expect(next).not.toEqual(first);
 });
@@ -73,6 +76,11 @@ test("a seed is always the same story, and no other seed's", async () => {
 describe("what the simulator has found", () => {
   test("a turn that is stopped in the step that begins it gets no prompt", () =>
     holds(run("A", { close: true }), { do: "send", as: "B", on: "A", by: "the user" }));
+
+  test("a job whose conversation was closed before a restart is still stopped on its host", () =>
+    holds(run("A", { agent: "remote" }), { do: "disconnect" }, { do: "close", on: "A" }, { do: "crash", steps: 0 }));
+
+  test("a budget holds while a reply is being checked", () => holds(...OVER_BUDGET_IN_REVIEW));
 
   test("a report that a crash catches in the queue still names its results", () =>
     holds(

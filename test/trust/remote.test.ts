@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
+import { readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { describe, expect, onTestFinished } from "vitest";
@@ -199,6 +200,22 @@ describe("a cancel", () => {
     await w.run("agents", "remove", "far");
     expect((await w.json("wait", id)).data.status).toBe("interrupted");
   });
+});
+
+withDaemons("a job waits through a restart for a config with a typo to be mended", async ({ w, host }) => {
+  const id = await w.background("run", "far", gated(host));
+  await replied(w, id, "one ");
+  const file = join(w.home, "config.json");
+  const config = readFileSync(file, "utf8");
+  writeFileSync(file, config.replace('"agents"', '"agnets"'));
+  await w.run("daemon", "restart");
+  expect(await w.json("wait", id)).toMatchObject({ code: 75, error: { message: expect.stringContaining("agnets") } });
+  writeFileSync(file, config);
+  host.write("go");
+  await expect
+    .poll(async () => (await w.json("wait", id)).data)
+    .toMatchObject({ status: "completed", reply: "one two" });
+  expect(prompts(host)).toBe(1);
 });
 
 describe("a token", () => {

@@ -93,7 +93,7 @@ export class LiveChild {
         return slots.claim(this, {
           maxChildren: job.settings.limits.maxChildren,
           nested: job.row.parent !== null,
-          exempt: job.settings.pooled ?? false,
+          exempt: job.settings.pooled === true || job.actor.snapshot.context.rejoins === true,
         });
       case "leaveRoom":
         return slots.leave(this);

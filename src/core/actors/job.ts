@@ -147,7 +147,12 @@ export class LiveJob {
       case "askConsent":
         return askConsent(this.#supervisor, this, this.#prompt);
       case "enqueue":
-        return conversation.actor.send({ type: "enqueue", job, mayWait: true });
+        return conversation.actor.send({
+          type: "enqueue",
+          job,
+          mayWait: true,
+          rejoins: this.actor.snapshot.context.rejoins,
+        });
       case "announce":
         return this.#announce();
       case "measureQuiet": {

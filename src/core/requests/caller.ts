@@ -17,24 +17,24 @@ export function ownerOf({ inside, guest }: Caller): string {
   return inside?.job.row.owner ?? (guest ? `token ${guest.id}` : "local");
 }
 
-export interface Caller extends Pick<Credentials, "pid" | "terminal"> {
+export interface Caller extends Pick<Credentials, "pid" | "command" | "terminal"> {
   readonly id: number;
   readonly mcp: (NonNullable<Credentials["mcp"]> & { readonly host: ProcessId | undefined }) | undefined;
   readonly supervisor: Supervisor;
   readonly env: Environment;
   readonly configFile: string | null;
-  /** The child that it is, or descends from. Unset for a caller outside every tree. */
+  /** The child that the caller is, or descends from. Unset for a caller outside every tree. */
   readonly inside: ChildInstance | undefined;
-  /** The named token that it came with. */
+  /** The named token that the caller came with. */
   readonly guest: TokenRow | undefined;
-  /** Set if it asks for another machine, and is therefore held to this one's config. */
+  /** Set if the caller asks for another machine, and is therefore held to this one's config. */
   readonly grant: Grant | undefined;
 }
 
 let callers = 0;
 
 export function identify(supervisor: Supervisor, credentials: Credentials): Caller {
-  const { env, configFile, token, pid, terminal } = credentials;
+  const { env, configFile, token, pid, command, terminal } = credentials;
   const children = [...supervisor.slots.holders].flatMap(({ instance }) => instance ?? []);
   const families = children.flatMap((child) => [...child.processes].map(({ family }) => ({ ...family, child })));
   const inside =
@@ -51,7 +51,19 @@ export function identify(supervisor: Supervisor, credentials: Credentials): Call
   if (credentials.bearer !== undefined && !guest) throw new AgentctlError("access.denied", "There is no such token.");
   const mcp = credentials.mcp && { ...credentials.mcp, host: inside || pid === undefined ? undefined : clientOf(pid) };
   const grant = guest?.scope ?? credentials.grant;
-  return { id: ++callers, supervisor, env, configFile: configFile ?? null, inside, guest, grant, pid, terminal, mcp };
+  return {
+    id: ++callers,
+    supervisor,
+    env,
+    configFile: configFile ?? null,
+    inside,
+    guest,
+    grant,
+    pid,
+    command,
+    terminal,
+    mcp,
+  };
 }
 
 /** A command with no terminal under an MCP host is its model's. The host's own server passes on a person's answer. */

@@ -2,7 +2,7 @@ import type { JobRow } from "../../../adapters/journal/jobs.ts";
 import type { Caller } from "./caller.ts";
 
 /** A result that its parent has seen needs no report. Call with the rows that an answer is about to carry. */
-export function collect({ supervisor, inside, pid }: Caller, rows: readonly JobRow[]): void {
+export function collect({ supervisor, inside, command, mcp }: Caller, rows: readonly JobRow[]): void {
   const results = rows.filter(({ settled, collected }) => settled && !collected);
   // An agent can end its turn with a call still open. Its model never sees that answer.
   if (results.length === 0 || !inside?.job.actor.snapshot.matches("running")) return;
@@ -15,7 +15,7 @@ export function collect({ supervisor, inside, pid }: Caller, rows: readonly JobR
         owner.actor.send({ type: "collected", result: id });
       }
     });
-  // Only a caller in this very process has its answer at once.
-  if (pid === undefined) confirm();
-  else inside.answers.add(confirm);
+  // A program waits for its answers. A model's tool call can be left behind.
+  if (command || mcp) inside.answers.add(confirm);
+  else confirm();
 }

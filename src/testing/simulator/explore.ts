@@ -1,5 +1,5 @@
 import type { Move } from "./move.ts";
-import { KINDS, type Outcome, play, reciting, shrink } from "./story.ts";
+import { MOVE_KINDS, type Played, play, replaying, shrink } from "./story.ts";
 import type { World } from "./world.ts";
 
 const ROOT: Move = { do: "run", as: "A", agent: "plain", approve: "ask" };
@@ -10,51 +10,51 @@ const FAULTS = ["cancel", "close", "fail", "die", "tick", "crash"];
 function movesAfter(story: readonly Move[], world: World, faults: number): Move[] {
   const made = (...kinds: string[]): number => story.filter((move) => kinds.includes(move.do)).length;
   const all = (kind: string, details = {}): Move[] =>
-    KINDS[kind]!.targets(world).map((target) => ({ do: kind, ...target, ...details }));
+    MOVE_KINDS[kind]!.targets(world).map((target) => ({ do: kind, ...target, ...details }));
   const child = CHILDREN[made("delegate")];
   const working = new Set(all("finish").map(({ by }) => by));
   return [
     ...(child ? all("delegate", { ...ROOT, do: "delegate", as: child }).filter(({ by }) => by!.startsWith("A")) : []),
     ...(made("ask") === 0 ? all("ask", { as: "q" }).filter(({ by }) => working.has(by)) : []),
     ...["allow", "deny", "finish", "inquire"].flatMap((kind) => all(kind)),
-    ...all("collect").filter(({ on }) => world.ledger.tasks.get(on!)!.delivered === false),
+    ...all("collect").filter(({ on }) => world.model.jobs.get(on!)!.delivered === false),
     ...(made(...FAULTS) < faults ? FAULTS.flatMap((kind) => all(kind)) : []),
   ];
 }
 
 /** Equal for stories that have come to the same place, in the core's machines, its journal and the world's knowledge. */
-function placeOf({ stage, ledger }: World, story: readonly Move[]): string {
-  const { jobs, conversations } = stage.supervisor;
+function placeOf({ core, model }: World, story: readonly Move[]): string {
+  const { jobs, conversations } = core.supervisor;
   const actors = [
     ...jobs.values(),
     ...conversations.values().flatMap((conversation) => [conversation, conversation.child]),
   ];
   const place = JSON.stringify([
     actors.map(({ actor: { snapshot } }) => [snapshot.value, snapshot.context]),
-    ledger.stored.map(({ name, row, delivered, doomed }) => [
+    model.stored.map(({ name, row, delivered, mustStop }) => [
       name,
       row.status,
       row.settled,
       row.collected,
       row.cut,
       delivered,
-      doomed,
+      mustStop,
     ]),
-    ledger.questions.map(({ task, heard }) => (heard ? "answered" : task.name)),
-    stage.puppets.flatMap(({ task, alive, inTurn }) => (alive ? [[task?.name, inTurn]] : [])),
+    model.questions.map(({ job, heard }) => (heard ? "answered" : job.name)),
+    core.agents.flatMap(({ job, alive, inTurn }) => (alive ? [[job?.name, inTurn]] : [])),
     [
-      stage.clock.now(),
+      core.clock.now(),
       story.filter((move) => FAULTS.includes(move.do)).length,
       story.filter((move) => move.do === "delegate").length,
     ],
   ]);
-  return place.replace(/job-[\da-f]{16}/g, (id) => ledger.byId(id)!.name);
+  return place.replace(/job-[\da-f]{16}/g, (id) => model.byId(id)!.name);
 }
 
 export interface Exploration {
   readonly places: number;
   readonly stories: number;
-  readonly failing: Outcome | undefined;
+  readonly failing: Played | undefined;
 }
 
 /** Tries every move from every place that a small tree can reach, and plays each place out to its end. */
@@ -62,10 +62,10 @@ export async function explore(faults: number): Promise<Exploration> {
   const seen = new Set<string>();
   const stories: Move[][] = [[ROOT]];
   for (const story of stories) {
-    const recite = reciting(story);
+    const replay = replaying(story);
     let isNew = false;
     const next = (world: World): Move | undefined => {
-      const move = recite(world);
+      const move = replay(world);
       if (move) return move;
       isNew = seen.size < seen.add(placeOf(world, story)).size;
       if (isNew) stories.push(...movesAfter(story, world, faults).map((further) => [...story, further]));

@@ -1,6 +1,7 @@
 import type { ApproveMode } from "../../../machines/domain/approval.ts";
 import type { Parting } from "../../../machines/domain/parting.ts";
-import type { FakeAgent, Temperament } from "./fake-agent.ts";
+import type { BreakableMethod, FakeAgent, Behaviour } from "./fake-agent.ts";
+import type { RemoteAgent } from "./fake-host.ts";
 import type { World } from "./world.ts";
 
 /** One line of a story. It names jobs, not indexes, so it keeps its meaning when others are taken out. */
@@ -11,10 +12,15 @@ export interface Move {
   readonly by?: string;
   /** The name of the job or question that it makes. */
   readonly as?: string;
-  readonly agent?: Temperament;
+  readonly agent?: Behaviour | RemoteAgent;
   readonly approve?: ApproveMode;
   readonly budget?: number;
   readonly close?: boolean;
+  /** The reply must fit a schema. */
+  readonly schema?: boolean;
+  /** Where a defect lies: in a phase of the request, or in a method of the adapter. */
+  readonly throwsIn?: "resolve" | "apply" | BreakableMethod;
+  readonly hours?: number;
   readonly parting?: Parting;
   /** For a crash: in how many steps from now, and whether after that step's commit. */
   readonly steps?: number;
@@ -23,7 +29,7 @@ export interface Move {
 
 export type Pick = <Item>(items: readonly Item[]) => Item;
 
-export interface Kind {
+export interface MoveKind {
   /** How often a random story makes such a move, when it can. */
   readonly weight: number;
   /** Who could make it now, and on what. */
@@ -34,12 +40,10 @@ export interface Kind {
 }
 
 /** The live child that was last given this job's prompt. */
-export function servant({ stage }: World, name: string | undefined): FakeAgent {
-  return stage.puppets.find(({ task, alive }) => alive && task?.name === name)!;
+export function agentOf({ core }: World, name: string | undefined): FakeAgent {
+  return core.agents.find(({ job, alive }) => alive && job?.name === name)!;
 }
 
-export function servants({ stage }: World, fits: (puppet: FakeAgent) => boolean): { readonly by: string }[] {
-  return stage.puppets.flatMap((puppet) =>
-    puppet.alive && puppet.task && fits(puppet) ? { by: puppet.task.name } : [],
-  );
+export function agentsThat({ core }: World, fits: (agent: FakeAgent) => boolean): { readonly by: string }[] {
+  return core.agents.flatMap((agent) => (agent.alive && agent.job && fits(agent) ? { by: agent.job.name } : []));
 }

@@ -3,8 +3,8 @@ import type { JobRow } from "../../../adapters/journal/jobs.ts";
 import { textOf } from "../../../machines/domain/content.ts";
 import type { Event } from "../../../machines/domain/events.ts";
 import type { FakeAgent } from "./fake-agent.ts";
-import type { Ledger, Question, Task } from "./ledger.ts";
-import { LIMITS } from "./stage.ts";
+import type { Model, Question, ModelJob } from "./model.ts";
+import { LIMITS, type SimulatedCore } from "./simulated-core.ts";
 
 export const PROMISES = {
   see: "You see it",
@@ -12,6 +12,7 @@ export const PROMISES = {
   stop: "Stop means stop",
   limits: "Limits hold",
   truth: "Nothing is lost or invented",
+  isolation: "One fault stays one fault",
 } as const;
 
 export interface Breach {
@@ -23,40 +24,50 @@ const RIGHTS = { none: 0, reads: 1, ask: 2, all: 3 };
 /** A timer is never set for less than this. */
 const TICK = 1;
 
-/** The five promises, said of what agents and callers can observe. It knows nothing of the charts. */
+/** The promises, said of what agents and callers can observe. It knows nothing of the charts. */
 export class Oracle {
-  readonly #ledger: Ledger;
-  readonly #puppets: readonly FakeAgent[];
+  readonly #model: Model;
+  readonly #core: SimulatedCore;
+  readonly #agents: readonly FakeAgent[];
   readonly breaches: Breach[] = [];
 
-  constructor(ledger: Ledger, puppets: readonly FakeAgent[]) {
-    this.#ledger = ledger;
-    this.#puppets = puppets;
+  constructor(model: Model, core: SimulatedCore) {
+    this.#model = model;
+    this.#core = core;
+    this.#agents = core.agents;
   }
 
   demand(promise: keyof typeof PROMISES, holds: unknown, otherwise: string): void {
     if (!holds) this.breaches.push({ promise: PROMISES[promise], message: otherwise });
   }
 
-  prompted(task: Task, { launch }: FakeAgent, { prompt, approve }: Turn): void {
-    const { name } = task;
-    this.demand("truth", ++task.prompts === 1, `${name}'s prompt was sent twice`);
-    this.demand("stop", !task.doomed, `${name} was prompted although ${task.doomed}`);
-    this.demand("decide", RIGHTS[approve] <= RIGHTS[task.mode], `${name} runs under "${approve}", not "${task.mode}"`);
-    const needsConsent = launch.agent === "unasking" && task.above && !task.isReport && approve !== "all";
-    this.demand("decide", !needsConsent || task.consented, `${name} was started without consent`);
-    for (const [id] of task.isReport ? textOf(prompt).matchAll(/^job-\w+/gm) : []) {
-      const result = this.#ledger.byId(id)!;
+  prompted(job: ModelJob, agent: string, { prompt, approve }: Turn): void {
+    const { name } = job;
+    this.demand("truth", ++job.prompts === 1, `${name}'s prompt was sent twice`);
+    this.demand("stop", !job.mustStop, `${name} was prompted although ${job.mustStop}`);
+    this.demand("decide", RIGHTS[approve] <= RIGHTS[job.mode], `${name} runs under "${approve}", not "${job.mode}"`);
+    const needsConsent = agent === "unasking" && job.above && !job.isReport && approve !== "all";
+    this.demand("decide", !needsConsent || job.consented, `${name} was started without consent`);
+    for (const [id] of job.isReport ? textOf(prompt).matchAll(/^job-\w+/gm) : []) {
+      const result = this.#model.byId(id)!;
       this.demand("truth", result.delivered !== true, `${result.name} was reported, though its parent already had it`);
       this.demand("truth", result.row!.settled, `${result.name} was reported before it had settled`);
       result.delivered = true;
     }
   }
 
-  answered({ name, task, given, heard }: Question): void {
+  askedToRepair(job: ModelJob): void {
+    const { name, review, mustStop } = job;
+    this.demand("truth", review === "failed", `${name} was asked to repair a reply that had not failed its check`);
+    this.demand("limits", ++job.repairs === 1, `${name} got a second turn to repair its reply`);
+    this.demand("stop", !mustStop, `${name} got a further turn although ${mustStop}`);
+    [job.finished, job.review] = [false, "due"];
+  }
+
+  answered({ name, job, given, heard }: Question): void {
     this.demand(
       "decide",
-      heard !== "allow" || given === "allow" || task.mode === "all",
+      heard !== "allow" || given === "allow" || job.mode === "all",
       `${name} was allowed by nobody`,
     );
     this.demand(
@@ -66,74 +77,96 @@ export class Oracle {
     );
   }
 
-  changed(task: Task, before: JobRow | undefined): void {
-    const { name } = task;
-    const { status, endedAt, error } = task.row!;
+  changed(job: ModelJob, before: JobRow | undefined): void {
+    const { name } = job;
+    const { status, endedAt, error } = job.row!;
     if (before?.endedAt != null)
       return this.demand("truth", status === before.status, `${name} went from ${before.status} to ${status}`);
     if (endedAt === null) return;
-    if (status !== "completed") task.doom ??= `${name} had ended as ${status}`;
+    if (status !== "completed") job.stopReason ??= `${name} had ended as ${status}`;
     this.demand(
       "truth",
-      status !== "completed" || task.finished,
+      status !== "completed" || job.finished,
       `${name} is completed, but its agent never completed it`,
     );
     this.demand(
       "limits",
-      error?.code !== "job.timeout" || task.ran >= LIMITS.timeout,
-      `${name} timed out after only ${task.ran} ms`,
+      error?.code !== "job.timeout" || job.ran >= LIMITS.timeout,
+      `${name} timed out after only ${job.ran} ms`,
     );
     this.demand(
       "limits",
-      error?.code !== "job.stalled" || task.silence >= LIMITS.stallTimeout,
-      `${name} stalled after only ${task.silence} ms`,
+      error?.code !== "job.stalled" || job.silence >= LIMITS.stallTimeout,
+      `${name} stalled after only ${job.silence} ms`,
     );
-    const working = this.#puppets.some((puppet) => puppet.task === task && puppet.inTurn);
+    const working = this.#agents.some((agent) => agent.job === job && agent.inTurn);
     this.demand("stop", !working, `${name} is ${status}, but its agent is still at work`);
+    const hosted = this.#core.host.jobs.get(job.row!.id);
+    this.demand("stop", !hosted || hosted.outcome, `${name} is ${status}, but its host still runs it`);
+    const checked = job.review === "none needed" || job.review === "passed";
+    this.demand("truth", status !== "completed" || checked, `${name} is completed with a reply that passed no check`);
+    this.#endedByOwnFault(job, job.row!);
+  }
+
+  /** A defect fails only the job that its adapter served, and only a supervisor's end interrupts a job. */
+  #endedByOwnFault({ name, admittedBy }: ModelJob, { status, error, conversation }: JobRow): void {
+    const { starts, shuttingDown } = this.#core;
+    const supervisorEnded = shuttingDown || starts > admittedBy;
+    this.demand("isolation", status !== "interrupted" || supervisorEnded, `${name} was interrupted for no reason`);
+    if (error?.code !== "internal.error") return;
+    const culprit = this.#agents.find(({ thrown }) => thrown && error.message.includes(thrown.message));
+    const itsOwn = culprit && (culprit.job?.row!.conversation ?? conversation) === conversation;
+    this.demand("isolation", itsOwn, `${name} failed for a defect that was not its own: ${error.message}`);
   }
 
   /** `asking` has the jobs whose approvals are in the inbox. */
-  atRest(asking: readonly Task[], followers: ReadonlyMap<Task, readonly Event[]>): void {
-    const { stored, tasks } = this.#ledger;
-    for (const { name, acknowledged, row } of tasks.values())
+  atRest(asking: readonly ModelJob[], followers: ReadonlyMap<ModelJob, readonly Event[]>): void {
+    const { stored, jobs } = this.#model;
+    for (const { name, acknowledged, row } of jobs.values())
       this.demand("truth", row || !acknowledged, `${name} was acknowledged, and is gone`);
-    for (const task of stored) {
-      const { name, above, root, depth, row, ran } = task;
+    for (const job of stored) {
+      const { name, above, root, depth, row, ran } = job;
       this.demand("truth", !above?.row!.settled || row.settled, `${above?.name} has settled before ${name}`);
       this.demand("limits", depth <= LIMITS.maxDepth, `${name} is at depth ${depth}`);
       this.demand("limits", ran <= LIMITS.timeout + TICK, `${name} has run for ${ran} ms`);
-      const size = stored.filter((other) => other.root === task && !other.isReport).length;
+      const size = stored.filter((other) => other.root === job && !other.isReport).length;
       this.demand("limits", size <= LIMITS.maxJobsPerTree, `${name}'s tree has ${size} jobs`);
-      if (followers.has(root)) this.#saw(task, followers.get(root)!);
+      if (followers.has(root)) this.#saw(job, followers.get(root)!);
     }
-    for (const { name, row, doomed } of asking)
-      this.demand("stop", !doomed && row!.endedAt === null, `${name} still asks, although ${doomed}`);
-    for (const { task, inTurn, toldToStop } of this.#puppets)
+    for (const { name, row, mustStop } of asking)
+      this.demand("stop", !mustStop && row!.endedAt === null, `${name} still asks, although ${mustStop}`);
+    for (const { job, inTurn, toldToStop } of this.#agents)
       this.demand(
         "stop",
-        !inTurn || !task?.doomed || toldToStop,
-        `${task?.name}'s agent works on, although ${task?.doomed}`,
+        !inTurn || !job?.mustStop || toldToStop,
+        `${job?.name}'s agent works on, although ${job?.mustStop}`,
       );
-    const alive = this.#puppets.filter(({ swept }) => !swept).length;
+    for (const { name, row, mustStop } of stored) {
+      const { jobs, reachable, failingSince } = this.#core.host;
+      const inTouch = reachable && failingSince.has(row.id) && failingSince.get(row.id) === undefined;
+      const worksOn = inTouch && !jobs.get(row.id)!.outcome;
+      this.demand("stop", !worksOn || !mustStop, `${name} works on at its host, although ${mustStop}`);
+    }
+    const alive = this.#agents.filter(({ swept }) => !swept).length;
     this.demand("limits", alive <= LIMITS.maxChildren, `${alive} children are alive`);
   }
 
   /** `spared` are the conversations that had other work when the cancel came. */
-  cancelReturned(task: Task, spared: ReadonlySet<string>): void {
-    for (const below of this.#ledger.stored.filter((other) => other.isUnder(task))) {
+  cancelReturned(job: ModelJob, spared: ReadonlySet<string>): void {
+    for (const below of this.#model.stored.filter((other) => other.isUnder(job))) {
       const { conversation, settled } = below.row;
-      this.demand("stop", settled, `cancelling ${task.name} returned before ${below.name} had settled`);
-      const left = this.#puppets.some((puppet) => puppet.task === below && !puppet.swept);
-      if (below.depth > task.depth && !spared.has(conversation))
-        this.demand("stop", !left, `cancelling ${task.name} returned with ${below.name}'s child alive`);
+      this.demand("stop", settled, `cancelling ${job.name} returned before ${below.name} had settled`);
+      const left = this.#agents.some((agent) => agent.job === below && !agent.swept);
+      if (below.depth > job.depth && !spared.has(conversation))
+        this.demand("stop", !left, `cancelling ${job.name} returned with ${below.name}'s child alive`);
     }
   }
 
   /** Once every agent has finished and every timer has run out. `events` has all of every tree. */
   atEnd(events: readonly Event[]): void {
     const reported = events.flatMap((event) => (event.type === "job_started" && event.results) || []);
-    for (const task of this.#ledger.stored) {
-      const { name, row, above } = task;
+    for (const job of this.#model.stored) {
+      const { name, row, above } = job;
       const count = (type: string): number =>
         events.filter((event) => event.job === row.id && event.type === type).length;
       this.demand("truth", row.settled, `${name} never settles`);
@@ -147,16 +180,16 @@ export class Oracle {
         count("approval_requested") === count("approval_resolved"),
         `an approval of ${name} has no verdict`,
       );
-      const owed = above && !task.isReport && !above.doomed && !task.delivered;
+      const owed = above && !job.isReport && !above.mustStop && !job.delivered;
       this.demand("truth", !owed || reported.includes(row.id), `${name}'s result never reached ${above?.name}`);
-      this.#saw(task, events);
+      this.#saw(job, events);
     }
-    for (const { name, heard } of this.#ledger.questions) this.demand("decide", heard, `${name} was never answered`);
-    for (const { task, swept } of this.#puppets)
-      this.demand("stop", swept, `the child of ${task?.name ?? "a job"} is never stopped`);
+    for (const { name, heard } of this.#model.questions) this.demand("decide", heard, `${name} was never answered`);
+    for (const { job, swept } of this.#agents)
+      this.demand("stop", swept, `the child of ${job?.name ?? "a job"} is never stopped`);
   }
 
-  #saw({ name, row, said }: Task, events: readonly Event[]): void {
+  #saw({ name, row, said }: ModelJob, events: readonly Event[]): void {
     const seen = events.map((event) => (event.job === row!.id && event.type === "message" ? event.text : "")).join("");
     this.demand("see", seen === said, `${name} said "${said}", and its root's reader has "${seen}"`);
   }

@@ -1,93 +1,117 @@
 import { type Answer, APPROVE_MODES, type ApproveMode } from "../../../machines/domain/approval.ts";
 import type { Backend } from "../../api/backend.ts";
-import { TEMPERAMENTS } from "./fake-agent.ts";
-import { Task } from "./ledger.ts";
-import { type Kind, type Move, type Pick, servant, servants } from "./move.ts";
-import { CWD } from "./stage.ts";
+import { BEHAVIOURS } from "./fake-agent.ts";
+import { isRemoteAgent, REMOTE_AGENTS } from "./fake-host.ts";
+import { schemaFor } from "./fake-threads.ts";
+import { ModelJob } from "./model.ts";
+import { type MoveKind, type Move, type Pick, agentOf, agentsThat } from "./move.ts";
+import { CWD } from "./simulated-core.ts";
 import type { World } from "./world.ts";
 
 const MAX_TREES = 4;
 const CLIENTS = ["the user", "an editor"];
 
-const named = ({ ledger }: World, name: string | undefined): Task => ledger.tasks.get(name!)!;
-const jobs = ({ ledger }: World, fits: (task: Task) => boolean) =>
-  ledger.stored.filter(fits).map(({ name }) => ({ on: name }));
-const roomForRoot = (world: World): boolean => jobs(world, ({ above }) => !above).length < MAX_TREES;
+const named = ({ model }: World, name: string | undefined): ModelJob => model.jobs.get(name!)!;
+const jobsThat = ({ model }: World, fits: (job: ModelJob) => boolean) =>
+  model.stored.filter(fits).map(({ name }) => ({ on: name }));
+const roomForRoot = (world: World): boolean => jobsThat(world, ({ above }) => !above).length < MAX_TREES;
 const byClients = (targets: readonly object[]) => targets.flatMap((target) => CLIENTS.map((by) => ({ ...target, by })));
 
 const callerOf = (world: World, by: string | undefined): Backend =>
-  by === undefined || CLIENTS.includes(by) ? world.stage.client(by) : world.stage.inside(servant(world, by));
+  by === undefined || CLIENTS.includes(by) ? world.core.client(by) : world.core.inside(agentOf(world, by));
 
 /** Each agent that is in a turn, with each job that its conversation has delegated. */
-function ownJobs(world: World, fits: (task: Task) => boolean) {
-  return servants(world, ({ inTurn }) => inTurn).flatMap(({ by }) =>
-    jobs(
+function ownJobs(world: World, fits: (job: ModelJob) => boolean) {
+  return agentsThat(world, ({ inTurn }) => inTurn).flatMap(({ by }) =>
+    jobsThat(
       world,
-      (task) => !task.isReport && task.above?.row!.conversation === named(world, by).row!.conversation && fits(task),
+      (job) => !job.isReport && job.above?.row!.conversation === named(world, by).row!.conversation && fits(job),
     ).map((job) => ({ ...job, by })),
   );
 }
 
 const anyAgent = (pick: Pick): Partial<Move> => ({
-  agent: pick([...TEMPERAMENTS, "plain", "plain"] as const),
+  agent: pick([...BEHAVIOURS, ...REMOTE_AGENTS, "plain", "plain", "plain"] as const),
+  schema: pick([false, false, false, false, false, true]),
   approve: pick([...APPROVE_MODES, "ask", "ask", "ask"] as const),
 });
 
-function start(world: World, { on, by, as, agent, approve = "ask", budget, close }: Move): void {
+function start(world: World, { on, by, as, agent, approve = "ask", budget, close, schema }: Move): void {
   const above = by === undefined || CLIENTS.includes(by) ? undefined : named(world, by);
   const mode = APPROVE_MODES.find((tightest) => tightest === approve || tightest === above?.mode) as ApproveMode;
-  const task = new Task(as!, above, mode, { budget });
+  const job = new ModelJob(as!, above, mode, { budget });
   const place = on === undefined ? { agent, cwd: CWD } : { conversation: named(world, on).row!.conversation };
-  const doomed = above?.doomed;
-  world.ledger.tasks.set(task.name, task);
+  const mustStop = above?.mustStop;
+  world.model.jobs.set(job.name, job);
+  // Another machine checks its own agent's reply.
+  if (schema && !isRemoteAgent(agent)) job.review = "due";
   world.request(
     () =>
       callerOf(world, by).call("start", {
         ...place,
-        prompt: task.name,
-        idempotencyKey: task.name,
+        prompt: job.name,
+        idempotencyKey: job.name,
         env: {},
         approve,
         budget: budget ?? 1000,
         close,
+        schema: schema ? schemaFor(job.name) : undefined,
       }),
     () => {
-      task.acknowledged = true;
-      world.oracle.demand("stop", !doomed, `${by} could delegate although ${doomed}`);
+      job.acknowledged = true;
+      world.oracle.demand("stop", !mustStop, `${by} could delegate although ${mustStop}`);
       world.read();
-      if (!above) world.follow(task);
+      if (!above) world.follow(job);
     },
   );
 }
+
+/** A request with a defect must leave all as it was. */
+async function startAndThrow(world: World, move: Move): Promise<void> {
+  const { core, oracle } = world;
+  const { journal, supervisor } = core;
+  const state = (): string =>
+    JSON.stringify([journal.jobs.all(), [...supervisor.jobs.keys()], [...supervisor.conversations.keys()]]);
+  const before = state();
+  [core.breaksResolving, journal.defectiveKey] = [move.throwsIn === "resolve", move.as];
+  start(world, move);
+  core.breaksResolving = false;
+  await core.settle();
+  if (core.supervisor === supervisor)
+    oracle.demand("isolation", state() === before, `the request for ${move.as} threw, and changed a job`);
+}
+
+const describeJob = ({ as, agent, approve, schema }: Move): string =>
+  `${as} on a ${agent} agent under "${approve}"${schema ? " with a schema" : ""}`;
 
 function cancel(world: World, { on, by }: Move): void {
-  const { ledger, stage, oracle } = world;
-  const task = named(world, on);
+  const { model, core, oracle } = world;
+  const job = named(world, on);
   const spared = new Set(
-    ledger.stored.flatMap((other) => (other.open && !other.isUnder(task) ? other.row.conversation : [])),
+    model.stored.flatMap((other) => (other.open && !other.isUnder(job) ? other.row.conversation : [])),
   );
   world.request(
-    () => callerOf(world, by).call("cancel", { id: task.row!.id }),
+    () => callerOf(world, by).call("cancel", { id: job.row!.id }),
     () => {
       world.read();
-      oracle.cancelReturned(task, spared);
+      oracle.cancelReturned(job, spared);
     },
   );
-  if (stage.journal.jobs.get(task.row!.id)!.cancelledAt === null) return;
-  task.doom ??= `${on} had been cancelled`;
-  if (by !== undefined) task.delivered ||= "perhaps";
+  if (core.journal.jobs.get(job.row!.id)!.cancelledAt === null) return;
+  job.stopReason ??= `${on} had been cancelled`;
+  if (by !== undefined) job.delivered ||= "perhaps";
 }
 
-function answering(answer: Answer): Kind {
+function answering(answer: Answer): MoveKind {
   return {
     weight: 3,
     targets: ({ inbox }) => inbox.map(([{ name }]) => ({ on: name })),
     tell: ({ on }) => `the user says ${answer} to ${on}'s request`,
-    make({ inbox, ledger, stage }, { on }) {
-      const [task, { id, kind, summary }] = inbox.find(([{ name }]) => name === on)!;
-      if (kind === "launch") task.consented = answer === "allow";
-      else ledger.questions.find(({ name }) => summary.endsWith(`] ${name}`))!.given = answer;
-      return stage
+    make({ inbox, model, core }, { on }) {
+      const [job, { id, kind, summary }] = inbox.find(([{ name }]) => name === on)!;
+      if (kind === "launch") job.consented = answer === "allow";
+      else model.questions.find(({ name }) => summary.endsWith(`] ${name}`))!.given = answer;
+      return core
         .client()
         .call("answer", { id, answer, by: "the user" })
         .catch(() => {});
@@ -96,7 +120,7 @@ function answering(answer: Answer): Kind {
 }
 
 /** What a user, an editor or an agent asks of the supervisor. */
-export const REQUEST_MOVES: Readonly<Record<string, Kind>> = {
+export const REQUEST_MOVES: Readonly<Record<string, MoveKind>> = {
   run: {
     weight: 2,
     targets: (world) => (roomForRoot(world) ? [{}] : []),
@@ -105,21 +129,21 @@ export const REQUEST_MOVES: Readonly<Record<string, Kind>> = {
       budget: pick([undefined, undefined, 0, 1]),
       close: pick([false, false, false, true]),
     }),
-    tell: ({ as, agent, approve, budget, close }) =>
-      `the user runs ${as} on a ${agent} agent under "${approve}"${budget === undefined ? "" : ` with $${budget}`}${close ? ", to be closed" : ""}`,
+    tell: (move) =>
+      `the user runs ${describeJob(move)}${move.budget === undefined ? "" : ` with $${move.budget}`}${move.close ? ", to be closed" : ""}`,
     make: start,
   },
   send: {
     weight: 2,
-    targets: (world) => (roomForRoot(world) ? byClients(jobs(world, () => true)) : []),
+    targets: (world) => (roomForRoot(world) ? byClients(jobsThat(world, () => true)) : []),
     tell: ({ by, as, on }) => `${by} sends ${as} to the conversation of ${on}`,
     make: start,
   },
   delegate: {
     weight: 10,
-    targets: (world) => servants(world, ({ task }) => task!.open),
+    targets: (world) => agentsThat(world, ({ job }) => job!.open),
     details: anyAgent,
-    tell: ({ by, as, agent, approve }) => `${by} delegates ${as} to a ${agent} agent under "${approve}"`,
+    tell: (move) => `${move.by} runs ${describeJob(move)}`,
     make: start,
   },
   followUp: {
@@ -128,24 +152,32 @@ export const REQUEST_MOVES: Readonly<Record<string, Kind>> = {
     tell: ({ by, as, on }) => `${by} sends ${as} to the conversation of ${on}`,
     make: start,
   },
+  throwInRequest: {
+    weight: 1,
+    targets: (world) => [{}, ...agentsThat(world, ({ job }) => job!.open), ...jobsThat(world, () => true)],
+    details: (pick) => ({ agent: "plain", throwsIn: pick(["resolve", "apply", "apply"] as const) }),
+    tell: ({ by = "the user", on, as, throwsIn }) =>
+      `${by} asks for ${as}${on ? ` in the conversation of ${on}` : ""}, and the request throws in its ${throwsIn} phase`,
+    make: startAndThrow,
+  },
   collect: {
     weight: 3,
     targets: (world) => ownJobs(world, ({ open }) => !open),
     tell: ({ by, on }) => `${by} collects the result of ${on}`,
     make(world, { by, on }) {
-      const task = named(world, on);
-      task.delivered ||= "perhaps";
-      const certain = !named(world, by).row!.cut && !task.row!.collected;
-      const life = world.stage.supervisor;
+      const job = named(world, on);
+      job.delivered ||= "perhaps";
+      const certain = !named(world, by).row!.cut && !job.row!.collected;
+      const supervisor = world.core.supervisor;
       world.request(
-        () => callerOf(world, by).call("jobs", { ids: [task.row!.id], until: "now" }),
-        () => certain && !life.interpreter.halted && (task.delivered = true),
+        () => callerOf(world, by).call("jobs", { ids: [job.row!.id], until: "now" }),
+        () => certain && !supervisor.interpreter.halted && (job.delivered = true),
       );
     },
   },
   inquire: {
     weight: 2,
-    targets: (world) => jobs(world, (task) => task.open && !task.above && !world.followers.has(task)),
+    targets: (world) => jobsThat(world, (job) => job.open && !job.above && !world.followers.has(job)),
     tell: ({ on }) => `the user asks after ${on}`,
     make: (world, { on }) => world.follow(named(world, on)),
   },
@@ -153,25 +185,25 @@ export const REQUEST_MOVES: Readonly<Record<string, Kind>> = {
   deny: answering("deny"),
   cancel: {
     weight: 3,
-    targets: (world) => [...jobs(world, ({ open }) => open), ...ownJobs(world, ({ open }) => open)],
+    targets: (world) => [...jobsThat(world, ({ open }) => open), ...ownJobs(world, ({ open }) => open)],
     tell: ({ by = "the user", on }) => `${by} cancels ${on}`,
     make: cancel,
   },
   close: {
     weight: 1,
-    targets: (world) => jobs(world, () => true),
+    targets: (world) => jobsThat(world, () => true),
     tell: ({ on }) => `the user closes the conversation of ${on}`,
     make(world, { on }) {
       const id = named(world, on).row!.conversation;
-      world.request(() => world.stage.client().call("close", { id }));
-      if (world.stage.journal.conversations.get(id)!.state !== "closed") return;
-      for (const task of world.ledger.stored)
-        if (task.open && task.row.conversation === id) task.doom ??= "its conversation had been closed";
+      world.request(() => world.core.client().call("close", { id }));
+      if (world.core.journal.conversations.get(id)!.state !== "closed") return;
+      for (const job of world.model.stored)
+        if (job.open && job.row.conversation === id) job.stopReason ??= "its conversation had been closed";
     },
   },
   attach: {
     weight: 1,
-    targets: (world) => byClients(jobs(world, ({ above }) => !above)),
+    targets: (world) => byClients(jobsThat(world, ({ above }) => !above)),
     details: (pick) => ({ parting: pick(["keep", "cancel", "close"] as const) }),
     tell: ({ by, on, parting }) => `${by} attaches to the conversation of ${on}, to ${parting} it on leaving`,
     make(world, { by, on, parting = "keep" }) {
@@ -182,8 +214,8 @@ export const REQUEST_MOVES: Readonly<Record<string, Kind>> = {
   },
   leave: {
     weight: 1,
-    targets: ({ stage }) =>
-      stage.supervisor.conversations.values().some(({ attachment }) => attachment) ? byClients([{}]) : [],
+    targets: ({ core }) =>
+      core.supervisor.conversations.values().some(({ attachment }) => attachment) ? byClients([{}]) : [],
     tell: ({ by }) => `${by} leaves`,
     make: (world, { by }) => callerOf(world, by).close(),
   },

@@ -1,6 +1,6 @@
 import type { Move, Pick } from "./move.ts";
 import type { Breach } from "./oracle.ts";
-import { KINDS, type Outcome, play, shrink, told } from "./story.ts";
+import { MOVE_KINDS, type Played, play, shrink, told } from "./story.ts";
 
 const MOVES = { fewest: 8, most: 48 };
 
@@ -27,14 +27,14 @@ function randomFrom(seed: number): () => number {
 }
 
 /** The story of one seed. Each leaves some kinds of move out, which lets the others reach further. */
-export function improvise(seed: number): Promise<Outcome> {
+export function playRandomStory(seed: number): Promise<Played> {
   const random = randomFrom(seed);
   const pick: Pick = (items) => items[Math.floor(random() * items.length)]!;
   const length = MOVES.fewest + random() * (MOVES.most - MOVES.fewest);
-  const kinds = Object.entries(KINDS).filter(([name]) => name === "run" || name === "delegate" || random() < 0.7);
+  const kinds = Object.entries(MOVE_KINDS).filter(([name]) => name === "run" || name === "delegate" || random() < 0.7);
   let made = 0;
   return play((world): Move | undefined => {
-    const idle = !world.ledger.stored.some(({ open }) => open);
+    const idle = !world.model.stored.some(({ open }) => open);
     const possible = kinds.flatMap(([name, kind]) => {
       const targets = kind.targets(world);
       return targets.length === 0
@@ -44,7 +44,7 @@ export function improvise(seed: number): Promise<Outcome> {
     let lot = random() * possible.reduce((sum, { weight }) => sum + weight, 0);
     const chosen = possible.find(({ weight }) => (lot -= weight) < 0);
     if (!chosen || made >= length) return undefined;
-    const letter = { ask: "q", say: "w" }[chosen.name] ?? "J";
+    const letter = { ask: "q", say: "w", sayOnHost: "w" }[chosen.name] ?? "J";
     return { do: chosen.name, as: `${letter}${++made}`, ...pick(chosen.targets), ...chosen.kind.details?.(pick) };
   });
 }
@@ -61,7 +61,7 @@ export async function simulate({ seed: first, runs: wanted, signal, onRun }: Sim
   let [runs, steps] = [0, 0];
   while (runs < wanted && !signal?.aborted) {
     const seed = first + runs++;
-    const outcome = await improvise(seed);
+    const outcome = await playRandomStory(seed);
     steps += outcome.story.length;
     onRun?.(runs);
     if (!outcome.breach) continue;

@@ -1,30 +1,42 @@
 import type { Turn } from "../../../adapters/agents/adapter.ts";
+import type { RemoteJob } from "../../../adapters/agents/transport.ts";
+import type { JobRow } from "../../../adapters/journal/jobs.ts";
 import type { Approval } from "../../../machines/domain/approval.ts";
 import { textOf } from "../../../machines/domain/content.ts";
 import type { Event } from "../../../machines/domain/events.ts";
 import { AgentctlError, messageOf } from "../../../machines/domain/failure.ts";
+import type { Outcome } from "../../../machines/domain/outcome.ts";
 import { readEvents } from "../../api/backend.ts";
+import type { Reading } from "../../core/schema/types.ts";
 import type { FakeAgent } from "./fake-agent.ts";
-import { Ledger, type Task } from "./ledger.ts";
+import { type FakeCheckpoint, isRemoteAgent } from "./fake-host.ts";
+import { jobNamedBySchemaIn } from "./fake-threads.ts";
+import { Crash, Defect } from "./faults.ts";
+import { Model, type ModelJob } from "./model.ts";
 import { Oracle } from "./oracle.ts";
-import { Crash, Stage } from "./stage.ts";
+import { SimulatedCore } from "./simulated-core.ts";
 
 export const COMPLETED = { status: "completed", stopReason: "end_turn" } as const;
 /** Far more than the longest chain of timers and reports that a story can leave behind. */
-const MAX_ENDGAME = 500;
+const MAX_FINAL_MOVES = 500;
+/** The manual's figure: a host that has not answered for this long stops the clocks of its job and those above. */
+const HOST_PATIENCE = 3000;
 
-/** One story's stage, what it knows, and its judge. */
+/** One story's core, the model of what should be true of it, and the oracle that compares the two. */
 export class World {
-  readonly stage = new Stage((puppet, turn) => this.#prompted(puppet, turn));
-  readonly ledger = new Ledger(this.stage.journal);
-  readonly oracle = new Oracle(this.ledger, this.stage.puppets);
+  readonly core = new SimulatedCore({
+    onPrompt: (agent, turn) => this.#prompted(agent, turn),
+    onArrival: (job) => this.#arrived(job),
+  });
+  readonly model = new Model(this.core.journal);
+  readonly oracle = new Oracle(this.model, this.core);
   /** By root: what a reader that follows it has been given. */
-  readonly followers = new Map<Task, Event[]>();
+  readonly followers = new Map<ModelJob, Event[]>();
   /** Conversations whose work is to stop when a client lets go of them. */
   readonly leased = new Set<string>();
-  inbox: readonly (readonly [Task, Approval])[] = [];
+  inbox: readonly (readonly [ModelJob, Approval])[] = [];
   #waiting = 0;
-  #life = 1;
+  #starts = 1;
 
   /** A request that a crash or a refusal may end. Any other error is the core's fault. */
   request<Result>(
@@ -35,60 +47,66 @@ export class World {
     this.#waiting++;
     void Promise.try(call)
       .then(then, (error: unknown) => {
-        if (error instanceof AgentctlError) refused?.(error);
-        else this.oracle.demand("truth", error instanceof Crash, `a request threw: ${messageOf(error)}`);
+        if (error instanceof AgentctlError && error.code !== "internal.error") refused?.(error);
+        else
+          this.oracle.demand(
+            "truth",
+            error instanceof Crash || error instanceof Defect,
+            `a request threw: ${messageOf(error)}`,
+          );
       })
       .finally(() => this.#waiting--);
   }
 
-  follow(root: Task): void {
+  follow(root: ModelJob): void {
     if (this.followers.has(root)) return;
     const events: Event[] = [];
     this.followers.set(root, events);
     this.request(async () => {
-      for await (const event of readEvents(this.stage.client(), { id: root.row!.id, after: 0, follow: true }))
+      for await (const event of readEvents(this.core.client(), { id: root.row!.id, after: 0, follow: true }))
         events.push(event);
     });
   }
 
   read(): void {
-    this.ledger.read((task, before) => {
-      const { cut, conversation } = task.row!;
+    this.model.read((job, before) => {
+      const { id, cut, conversation, checkpoint } = job.row!;
       const left = (): boolean =>
-        this.leased.has(conversation) || this.stage.journal.conversations.get(conversation)!.state === "closed";
-      if (cut && !before?.cut && left()) task.doom ??= "its conversation had been left or closed";
-      this.oracle.changed(task, before);
+        this.leased.has(conversation) || this.core.journal.conversations.get(conversation)!.state === "closed";
+      if (cut && !before?.cut && left()) job.stopReason ??= "its conversation had been left or closed";
+      const hosted = this.core.host.jobs.get(id);
+      if (hosted) job.said = hosted.words.slice(0, (checkpoint as FakeCheckpoint | null)?.cursor ?? 0).join("");
+      job.admittedBy ||= this.#starts;
+      this.oracle.changed(job, before);
     });
   }
 
   /** Makes one move, lets all that it sets off come to rest, and judges the result. */
   async step(move: () => unknown): Promise<void> {
-    const { stage, ledger, oracle } = this;
+    const { core, model, oracle } = this;
     await move();
-    await stage.settle();
-    if (this.#life !== stage.lives) this.followers.clear();
-    this.#life = stage.lives;
+    await core.settle();
     this.read();
-    this.inbox = stage.journal.approvals.pending().map(({ job, approval }) => [ledger.byId(job)!, approval]);
-    for (const fault of stage.faults.splice(0))
-      oracle.demand("truth", false, `the supervisor halted: ${messageOf(fault)}`);
+    if (this.#starts !== core.starts) this.#noteRestart();
+    this.inbox = core.journal.approvals.pending().map(({ job, approval }) => [model.byId(job)!, approval]);
+    for (const fault of core.faults.splice(0))
+      oracle.demand("isolation", false, `the supervisor halted: ${messageOf(fault)}`);
     oracle.atRest(
-      this.inbox.map(([task]) => task),
+      this.inbox.map(([job]) => job),
       this.followers,
     );
   }
 
   /** Lets time pass until the next timer, and for at most this long. False if no timer was set. */
   pass(limit = Infinity): boolean {
-    const { clock, puppets } = this.stage;
+    const { clock, agents } = this.core;
     const millis = Math.min(limit, clock.nextIn);
     if (millis === Infinity) return false;
-    for (const task of this.ledger.stored) {
-      const { startedAt, endedAt, cut } = task.row;
-      const held = this.inbox.some(([asker]) => asker.isUnder(task));
-      if (startedAt === null || endedAt !== null || cut || held) continue;
-      task.ran += millis;
-      task.silence = (puppets.find((puppet) => puppet.task === task)?.quietFor() ?? 0) + millis;
+    for (const job of this.model.stored) {
+      const { startedAt, endedAt, cut } = job.row;
+      if (startedAt === null || endedAt !== null || cut || this.#clockIsHeld(job)) continue;
+      job.ran += millis;
+      job.silence = clock.now() - (agents.findLast((agent) => agent.job === job)?.lastHeard ?? clock.now()) + millis;
     }
     clock.jump(millis);
     return true;
@@ -96,44 +114,93 @@ export class World {
 
   /** Every agent cooperates from here on, and the user asks after every tree. All must then come to an end. */
   async playOut(): Promise<void> {
-    const { stage, ledger, oracle } = this;
-    stage.journal.fuse = undefined;
-    for (let moves = 0, more = true; more && moves < MAX_ENDGAME && oracle.breaches.length === 0; moves++) {
+    const { core, model, oracle } = this;
+    core.journal.plannedCrash = undefined;
+    core.host.reachable = true;
+    for (let moves = 0, more = true; more && moves < MAX_FINAL_MOVES && oracle.breaches.length === 0; moves++) {
       await this.step(() => {
         const [busy, slow] = [
-          stage.puppets.filter(({ inTurn }) => inTurn),
-          stage.puppets.filter(({ pending }) => pending.length > 0),
+          core.agents.filter(({ inTurn }) => inTurn),
+          core.agents.filter(({ pending }) => pending.length > 0),
         ];
-        const unattended = ledger.stored.filter((task) => task.open && !task.above && !this.followers.has(task));
+        const unattended = model.stored.filter((job) => job.open && !job.above && !this.followers.has(job));
         for (const root of unattended) this.follow(root);
-        for (const puppet of busy) this.finish(puppet);
+        for (const agent of busy) this.finish(agent);
         for (const { pending } of slow) pending.shift()!();
-        more = busy.length + slow.length + unattended.length > 0 || this.pass();
+        const hosted = model.stored.filter(
+          ({ row }) => core.host.jobs.has(row.id) && !core.host.jobs.get(row.id)!.outcome,
+        );
+        for (const job of hosted) this.endOnHost(job, COMPLETED);
+        const inReview = [...core.fakeThreads.checks.keys()];
+        for (const name of inReview) this.endReview(model.jobs.get(name)!, { value: {} });
+        more = [busy, slow, unattended, hosted, inReview].some(({ length }) => length > 0) || this.pass();
       });
     }
     if (oracle.breaches.length > 0) return;
-    const roots = ledger.stored.filter(({ above }) => !above);
+    const roots = model.stored.filter(({ above }) => !above);
     const events = await Promise.all(
-      roots.map(({ row }) => Array.fromAsync(readEvents(stage.client(), { id: row.id, after: 0, follow: false }))),
+      roots.map(({ row }) => Array.fromAsync(readEvents(core.client(), { id: row.id, after: 0, follow: false }))),
     );
     oracle.atEnd(events.flat());
     oracle.demand("stop", this.#waiting === 0, "a request is never answered");
-    oracle.demand("stop", stage.supervisor.conversations.size === 0, "a conversation's machines are never stopped");
+    oracle.demand("stop", core.supervisor.conversations.size === 0, "a conversation's machines are never stopped");
   }
 
-  finish(puppet: FakeAgent): void {
-    puppet.task!.finished = true;
-    puppet.finish(COMPLETED);
+  finish(agent: FakeAgent): void {
+    agent.job!.finished = true;
+    agent.finish(COMPLETED);
   }
 
-  #prompted(puppet: FakeAgent, turn: Turn): void {
+  endOnHost(job: ModelJob, outcome: Outcome): void {
+    const { host } = this.core;
+    job.finished = outcome === COMPLETED;
+    host.change(() => Object.assign(host.jobs.get(job.row!.id)!, { placed: true, outcome }));
+  }
+
+  endReview(job: ModelJob, reading: Reading): void {
+    const { checks } = this.core.fakeThreads;
+    job.review = "flaw" in reading ? "failed" : "passed";
+    checks.get(job.name)!(reading);
+    checks.delete(job.name);
+  }
+
+  /** A job that goes on elsewhere gets its time afresh, and its host holds it to the first limit. */
+  #noteRestart(): void {
+    this.#starts = this.core.starts;
+    this.followers.clear();
+    for (const job of this.model.stored) job.ran = 0;
+  }
+
+  #clockIsHeld(job: ModelJob & { row: JobRow }): boolean {
+    const { clock, host, fakeThreads } = this.core;
+    const hostIsAway = ({ row }: ModelJob): boolean =>
+      row!.endedAt === null && clock.now() - (host.failingSince.get(row!.id) ?? Infinity) >= HOST_PATIENCE;
+    const waitsToRejoin = isRemoteAgent(job.row.agent) && !host.failingSince.has(job.row.id);
+    return (
+      waitsToRejoin ||
+      fakeThreads.checks.has(job.name) ||
+      this.inbox.some(([asker]) => asker.isUnder(job)) ||
+      this.model.stored.some((other) => other.isUnder(job) && hostIsAway(other))
+    );
+  }
+
+  #arrived({ key, agent, turn }: RemoteJob): void {
+    this.read();
+    this.oracle.prompted(this.model.byId(key)!, agent, turn);
+  }
+
+  #prompted(agent: FakeAgent, turn: Turn): void {
     this.read();
     const text = textOf(turn.prompt);
-    const result = this.ledger.byId(/^job-\w+/m.exec(text)?.[0]);
-    const isItsReport = ({ isReport, above, row }: Task): boolean =>
+    if (text.startsWith("[agentctl repair]")) {
+      agent.job = this.model.jobs.get(jobNamedBySchemaIn(text)!)!;
+      return this.oracle.askedToRepair(agent.job);
+    }
+    const result = this.model.byId(/^job-\w+/m.exec(text)?.[0]);
+    const isItsReport = ({ isReport, above, row }: ModelJob): boolean =>
       isReport && above === result?.above && row!.startedAt !== null;
-    puppet.task = this.ledger.tasks.get(text) ?? this.ledger.stored.findLast(isItsReport);
-    this.oracle.demand("truth", puppet.task, `an agent was given a prompt that nobody sent: "${text}"`);
-    if (puppet.task) this.oracle.prompted(puppet.task, puppet, turn);
+    agent.job = this.model.jobs.get(jobNamedBySchemaIn(text) ?? text) ?? this.model.stored.findLast(isItsReport);
+    this.oracle.demand("truth", agent.job, `an agent was given a prompt that nobody sent: "${text}"`);
+    if (agent.job) this.oracle.prompted(agent.job, agent.launch.agent, turn);
   }
 }

@@ -3,10 +3,10 @@ import type { Journal } from "../../../adapters/journal/journal.ts";
 import type { ApproveMode } from "../../../machines/domain/approval.ts";
 
 /** What the story knows of a job, kept apart from what the core says of it. */
-export class Task {
+export class ModelJob {
   readonly name: string;
   /** The job that delegated it, or for a report the job that it continues. */
-  readonly above: Task | undefined;
+  readonly above: ModelJob | undefined;
   readonly isReport: boolean;
   readonly depth: number;
   /** The loosest that it may run under. */
@@ -15,14 +15,19 @@ export class Task {
   /** The journal's word, as of the last move. Unset for a job that was never stored. */
   row: JobRow | undefined;
 
+  /** Which supervisor took it, counted from 1. */
+  admittedBy = 0;
   acknowledged = false;
   prompts = 0;
+  repairs = 0;
+  /** For a job with a schema: what the latest check of its reply found. */
+  review: "none needed" | "due" | "passed" | "failed" = "none needed";
   said = "";
   spent = 0;
   /** Its agent ended its turn well. */
   finished = false;
   /** Why nothing more may happen in it or under it. */
-  doom: string | undefined;
+  stopReason: string | undefined;
   consented = false;
   /** Its result has reached its parent: for certain, or perhaps. */
   delivered: boolean | "perhaps" = false;
@@ -32,7 +37,7 @@ export class Task {
 
   constructor(
     name: string,
-    above: Task | undefined,
+    above: ModelJob | undefined,
     mode: ApproveMode,
     { isReport = false, budget }: { isReport?: boolean; budget?: number },
   ) {
@@ -44,12 +49,12 @@ export class Task {
     this.budget = budget;
   }
 
-  get root(): Task {
+  get root(): ModelJob {
     return this.above?.root ?? this;
   }
 
-  get doomed(): string | undefined {
-    return this.doom ?? this.above?.doomed;
+  get mustStop(): string | undefined {
+    return this.stopReason ?? this.above?.mustStop;
   }
 
   get open(): boolean {
@@ -57,52 +62,53 @@ export class Task {
   }
 
   /** Or is that job itself. */
-  isUnder(other: Task): boolean {
+  isUnder(other: ModelJob): boolean {
     return this === other || (this.above?.isUnder(other) ?? false);
   }
 }
 
 export interface Question {
   readonly name: string;
-  readonly task: Task;
+  readonly job: ModelJob;
   readonly withdrawal: AbortController;
   /** What the user said. */
   given?: "allow" | "deny";
   heard?: string;
 }
 
-export class Ledger {
+/** What the story knows of all its jobs and questions. */
+export class Model {
   readonly #journal: Journal;
-  readonly tasks = new Map<string, Task>();
+  readonly jobs = new Map<string, ModelJob>();
   readonly questions: Question[] = [];
 
   constructor(journal: Journal) {
     this.#journal = journal;
   }
 
-  get stored(): (Task & { row: JobRow })[] {
-    return [...this.tasks.values()].filter((task) => task.row) as (Task & { row: JobRow })[];
+  get stored(): (ModelJob & { row: JobRow })[] {
+    return [...this.jobs.values()].filter((job) => job.row) as (ModelJob & { row: JobRow })[];
   }
 
-  byId(id: string | null | undefined): Task | undefined {
+  byId(id: string | null | undefined): ModelJob | undefined {
     return this.stored.find(({ row }) => row.id === id);
   }
 
   /** Reads the journal, and calls `onChange` with each job and what it read of it before. */
-  read(onChange: (task: Task, before: JobRow | undefined) => void): void {
+  read(onChange: (job: ModelJob, before: JobRow | undefined) => void): void {
     for (const row of this.#journal.jobs.all()) {
-      const task = this.tasks.get(row.idempotencyKey ?? "") ?? this.byId(row.id) ?? this.#report(row);
-      const before = task.row;
-      task.row = row;
-      onChange(task, before);
+      const job = this.jobs.get(row.idempotencyKey ?? "") ?? this.byId(row.id) ?? this.#report(row);
+      const before = job.row;
+      job.row = row;
+      onChange(job, before);
     }
   }
 
-  #report({ path }: JobRow): Task {
+  #report({ path }: JobRow): ModelJob {
     const above = this.byId(path.split("/").at(-3))!;
-    const earlier = this.stored.filter((task) => task.isReport && task.above === above).length;
-    const task = new Task(`${above.name}.report${earlier + 1}`, above, above.mode, { isReport: true });
-    this.tasks.set(task.name, task);
-    return task;
+    const earlier = this.stored.filter((job) => job.isReport && job.above === above).length;
+    const job = new ModelJob(`${above.name}.report${earlier + 1}`, above, above.mode, { isReport: true });
+    this.jobs.set(job.name, job);
+    return job;
   }
 }

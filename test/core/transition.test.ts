@@ -1,0 +1,37 @@
+import { expect, test, vi } from "vitest";
+import { createMachine, emit, initialTransition, log, transition } from "xstate";
+import { initialStep, nextStep } from "../../src/core/transition.ts";
+import { playRandomStory } from "../../src/testing/simulator/simulate.ts";
+
+vi.mock("../../src/core/transition.ts", { spy: true });
+
+const essenceOf = ([{ value, context, status }, actions]) => ({
+  snapshot: { value, context, status },
+  actions: actions.map(({ type, params }) => ({ type, params })),
+});
+
+test("every step of 25 random stories is the one that XState's own functions give", async () => {
+  for (let seed = 1; seed <= 25; seed++) await playRandomStory(seed);
+  for (const [ours, theirs] of [
+    [initialStep, initialTransition],
+    [nextStep, transition],
+  ]) {
+    const { calls, results } = ours.mock;
+    expect(calls.length).toBeGreaterThan(200);
+    for (const [index, call] of calls.entries())
+      expect(essenceOf(results[index].value)).toEqual(essenceOf(theirs(...call)));
+  }
+});
+
+test.each([
+  ["xstate.log", log("hello")],
+  ["xstate.emit", emit({ type: "news" })],
+  ["misspelt", "misspelt"],
+])("an action that the interpreter would drop is an error: %s", (name, entry) => {
+  expect(() => nextStepOf(entry)).toThrow(name);
+});
+
+function nextStepOf(actions) {
+  const machine = createMachine({ on: { go: { actions } } });
+  return nextStep(machine, initialStep(machine)[0], { type: "go" });
+}

@@ -1,0 +1,159 @@
+import { execFileSync } from "node:child_process";
+import { join } from "node:path";
+import { beforeAll, describe, expect } from "vitest";
+import { buildRelease, hasCommit, RELEASES } from "../support/release.js";
+import { NODE_FLAGS } from "../support/snapshot.js";
+import { delegate, lines, test } from "../support/test.ts";
+import { ROOT } from "../support/workspace.js";
+
+/** What a restart changes: children stop, and with them what they last did. */
+const CHANGING = new Set(["state", "pid", "activity"]);
+
+describe.for(Object.entries(RELEASES))("the release with journal format %s", ([, commit]) => {
+  let release;
+  beforeAll(() => void (release = hasCommit(commit) && buildRelease(commit)), 300_000);
+
+  const old = (w, ...args) =>
+    w.start(args, { program: [process.execPath, ...NODE_FLAGS, join(release, "bin/agentctl.cjs")] }).done;
+  async function oldJson(w, ...args) {
+    const { code, stdout } = await old(w, "--output", "json", ...args);
+    return { code, ...JSON.parse(stdout) };
+  }
+
+  test("left a home that opens whole, and whose work goes on", async ({ w, skip }) => {
+    skip(!release, `git does not have ${commit}`);
+    execFileSync("git", ["init", "-q"], { cwd: w.cwd });
+    execFileSync(
+      "git",
+      ["-c", "user.name=t", "-c", "user.email=t@example.invalid", "commit", "-qm.", "--allow-empty"],
+      { cwd: w.cwd, env: w.env },
+    );
+    const tree = await oldJson(w, "run", "fake", [{ cost: 0.25 }, delegate("inner"), { ask: "make" }], "--worktree");
+    await old(w, "run", "fake", [{ fail: "Broken" }]);
+    await old(w, "run", "fake", [{ say: "[1]" }], "--schema", w.write("schema.json", '{"type": "array"}'));
+    await old(w, "tokens", "create", "laptop", "--agent", "fake");
+    const receipt = w.write("receipt.json", (await old(w, "receipt", tree.data.id)).stdout);
+    const readings = [
+      ["ps", "--all"],
+      ["result", tree.data.id],
+      ["tokens", "list"],
+      ["search", "inner"],
+      ["rules", "list"],
+    ];
+    const before = await Promise.all(readings.map((args) => oldJson(w, ...args)));
+    const logs = ["logs", tree.data.id, "--output", "jsonl"];
+    const events = lines((await old(w, ...logs)).stdout);
+    expect([before.map(({ code }) => code), before[0].data.jobs.length]).toEqual([[0, 0, 0, 0, 0], 4]);
+    await old(w, "daemon", "stop");
+
+    const timeless = (reading) =>
+      JSON.parse(JSON.stringify(reading.data, (key, value) => (CHANGING.has(key) ? undefined : value)));
+    for (const [index, args] of readings.entries())
+      expect((await w.json(...args)).data, args[0]).toMatchObject(timeless(before[index]));
+    expect(lines((await w.run(...logs)).stdout)).toMatchObject(events);
+    expect((await w.run("verify", receipt)).code).toBe(0);
+    expect((await w.json("send", "fake-1", [{ history: true }])).data).toMatchObject({ turn: 2, reply: "2 prompts" });
+  });
+
+  test("was killed in mid-turn, and today's daemon settles what it left", async ({ w, skip }) => {
+    skip(!release, `git does not have ${commit}`);
+    const { id } = (await oldJson(w, "run", "fake", [{ say: "so far" }, { ask: "make" }], "--background")).data;
+    await expect.poll(async () => (await oldJson(w, "approvals")).data.approvals).toHaveLength(1);
+    process.kill((await oldJson(w, "daemon", "status")).data.pid, "SIGKILL");
+    await expect.poll(() => w.processes()).toEqual([]);
+    expect((await w.json("result", id)).data).toMatchObject({ status: "interrupted", reply: "so far", settled: true });
+    expect((await w.json("approvals")).data.approvals).toEqual([]);
+  });
+
+  test("has a CLI and a library that work with today's daemon", async ({ w, skip }) => {
+    skip(!release, `git does not have ${commit}`);
+    const pid = (await w.json("daemon", "start")).data.pid;
+    expect(await old(w, "run", "fake", [delegate("inner")])).toMatchObject({ code: 0, stdout: "completed(inner);\n" });
+    const { id } = (await oldJson(w, "send", "fake-1", [{ ask: "make" }, { hang: true }], "--background")).data;
+    await expect.poll(async () => (await oldJson(w, "approvals")).data.approvals).toHaveLength(1);
+    expect((await old(w, "approve", (await oldJson(w, "approvals")).data.approvals[0].id)).code).toBe(0);
+    expect((await old(w, "cancel", id)).code).toBe(0);
+    expect((await oldJson(w, "wait", id)).data.status).toBe("cancelled");
+
+    const program = `
+      const { connect } = await import(${JSON.stringify(join(release, "dist/library/index.js"))});
+      await using agents = await connect({ onApproval: () => "allow" });
+      const job = await agents.run({ agent: "fake", prompt: '[{"ask": "make"}]', effort: undefined, timeout: "1m" });
+      const types = (await Array.fromAsync(job.events())).map(({ type }) => type);
+      const listed = (await agents.list({ all: true })).jobs.length;
+      console.log(JSON.stringify([(await job.wait()).reply, types.at(-1), listed]));`;
+    const { stdout } = await w.start(["--input-type=module", "-e", program], { program: [process.execPath] }).done;
+    expect(JSON.parse(stdout)).toEqual(["allow_once;", "job_ended", 4]);
+
+    expect(await w.daemonPid()).toBe(pid);
+    expect((await old(w, "daemon", "stop")).code).toBe(0);
+    expect(await w.processes()).toEqual([]);
+  });
+
+  test("has types that today's can stand in for", async ({ w, skip }) => {
+    skip(!release, `git does not have ${commit}`);
+    const library = (folder, name) => JSON.stringify(join(folder, `dist/library/${name}.js`));
+    const given = ["Orchestrator", "Job", "JobHandle", "Conversation", "Event", "Approval", "Turn"];
+    const taken = ["OrchestratorOptions", "ConnectOptions", "RunOptions", "SendOptions", "AgentConfig", "Adapter"];
+    const fits = (type, from, to) => `export const to${type} = (value: ${from}.${type}): ${to}.${type} => value;`;
+    const program = [
+      `import type * as Old from ${library(release, "index")};`,
+      `import type * as New from ${library(ROOT, "index")};`,
+      `import type * as OldEffect from ${library(release, "effect")};`,
+      `import type * as NewEffect from ${library(ROOT, "effect")};`,
+      ...given.map((type) => fits(type, "New", "Old")),
+      ...taken.map((type) => fits(type, "Old", "New")),
+      fits('Agents["Service"]', "NewEffect", "OldEffect").replace('toAgents["Service"]', "toService"),
+    ];
+    const flags = [
+      "--strict",
+      "--noEmit",
+      "--skipLibCheck",
+      "--module",
+      "nodenext",
+      "--target",
+      "esnext",
+      "--types",
+      "node",
+    ];
+    const args = [
+      ...flags,
+      "--typeRoots",
+      join(ROOT, "node_modules/@types"),
+      w.write("program.mts", program.join("\n")),
+    ];
+    const { code, stdout } = await w.start(args, { program: [process.execPath, join(ROOT, "node_modules/.bin/tsc")] })
+      .done;
+    expect({ code, stdout }).toEqual({ code: 0, stdout: "" });
+  });
+
+  test("has no route, and no field of a request, that today's HTTP API lacks", async ({ w, skip }) => {
+    skip(!release, `git does not have ${commit}`);
+    async function inputsOf(json) {
+      const { url, token } = (await json("web", "--port", "0")).data;
+      const answer = await fetch(new URL("/api/v1/openapi.json", url), {
+        headers: { authorization: `Bearer ${token}` },
+      });
+      const { paths } = await answer.json();
+      await json("daemon", "stop");
+      return Object.entries(paths).flatMap(([path, methods]) =>
+        Object.entries(methods).flatMap(([method, { parameters = [], requestBody }]) => {
+          const body = Object.keys(requestBody?.content["application/json"].schema.properties ?? {});
+          return ["", ...parameters.map(({ name }) => name), ...body].map((field) => `${method} ${path} ${field}`);
+        }),
+      );
+    }
+    const before = await inputsOf((...args) => oldJson(w, ...args));
+    const now = await inputsOf((...args) => w.json(...args));
+    expect(before).toContain("post /jobs prompt");
+    expect(before.filter((input) => !now.includes(input))).toEqual([]);
+  });
+
+  test("has a daemon that today's CLI can stop, and says why it must", async ({ w, skip }) => {
+    skip(!release, `git does not have ${commit}`);
+    await old(w, "daemon", "start");
+    expect(await w.json("ps")).toMatchObject({ error: { code: "daemon.version" } });
+    expect((await w.run("daemon", "restart", "--when-idle")).code).toBe(0);
+    expect((await w.run("run", "fake", "hi")).stdout).toBe("hi\n");
+  });
+});

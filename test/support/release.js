@@ -1,0 +1,30 @@
+import { execFileSync, spawnSync } from "node:child_process";
+import { cpSync, existsSync, mkdtempSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { ROOT } from "./workspace.js";
+
+/** The last released commit for each format of the journal. */
+export const RELEASES = { 1: "df82cc57610577726d1ac30ba102869c2ec60b48" };
+
+/** False in a shallow clone, or a copy without git's history. */
+export const hasCommit = (commit) => spawnSync("git", ["cat-file", "-e", commit], { cwd: ROOT }).status === 0;
+
+/** Builds a released commit with today's packages, once for each install of them. Returns its folder. */
+export function buildRelease(commit) {
+  const folder = join(ROOT, "node_modules/.cache/releases", commit);
+  if (existsSync(folder)) return folder;
+  // The build reads TypeScript, which its tools leave alone under node_modules.
+  const draft = mkdtempSync(join(tmpdir(), "agentctl-release-"));
+  execFileSync("tar", ["-x"], {
+    cwd: draft,
+    input: execFileSync("git", ["archive", commit], { cwd: ROOT, maxBuffer: Infinity }),
+  });
+  symlinkSync(join(ROOT, "node_modules"), join(draft, "node_modules"));
+  execFileSync(process.execPath, [join(ROOT, "node_modules/.bin/tsdown")], { cwd: draft, stdio: "pipe" });
+  for (const part of ["bin", "dist", "package.json"])
+    cpSync(join(draft, part), join(`${folder}.draft`, part), { recursive: true });
+  renameSync(`${folder}.draft`, folder);
+  rmSync(draft, { recursive: true });
+  return folder;
+}
