@@ -33,9 +33,13 @@ const below = (node) => Object.values(node.states).flatMap((child) => [child, ..
 function states(node) {
   const children = Object.values(node.states);
   const nested = (child) =>
-    child.type === "compound" ? [`state ${idOf(child)} {`, ...states(child).map((line) => `  ${line}`), "}"] : [];
+    /compound|parallel/.test(child.type)
+      ? [`state ${idOf(child)} {`, ...states(child).map((line) => `  ${line}`), "}"]
+      : [];
+  const drawn = children.map((child) => [`state "${child.key}" as ${idOf(child)}`, ...nested(child)]);
+  if (node.type === "parallel") return drawn.flatMap((region, index) => (index > 0 ? ["--", ...region] : region));
   return [
-    ...children.flatMap((child) => [`state "${child.key}" as ${idOf(child)}`, ...nested(child)]),
+    ...drawn.flat(),
     `[*] --> ${idOf(node.initial.target[0])}`,
     ...children.filter(({ type }) => type === "final").map((child) => `${idOf(child)} --> [*]`),
   ];

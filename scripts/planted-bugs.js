@@ -11,7 +11,7 @@ const PROGRAM = `import { simulate } from "./src/testing/simulator/simulate.ts";
 
 const root = join(import.meta.dirname, "..");
 const copy = mkdtempSync(join(tmpdir(), "agentctl-planted-"));
-for (const name of ["machines", "adapters", "src", "package.json"])
+for (const name of ["machines", "adapters", "src", "dist", "package.json"])
   cpSync(join(root, name), join(copy, name), { recursive: true });
 symlinkSync(join(root, "node_modules"), join(copy, "node_modules"));
 

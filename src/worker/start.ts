@@ -2,13 +2,14 @@ import { mkdirSync, realpathSync } from "node:fs";
 import * as Deferred from "effect/Deferred";
 import * as Effect from "effect/Effect";
 import * as Scope from "effect/Scope";
+import { serverOf } from "../../adapters/agents/temporal/protocol.ts";
 import { acquirePollers, checkAccess, type Pollers } from "../../adapters/temporal/pollers.ts";
 import { AgentctlError } from "../../machines/domain/failure.ts";
 import { orchestratorOver } from "../api/client.ts";
 import { Interpreter } from "../core/interpreter.ts";
 import { serve } from "../core/requests/serve.ts";
+import { credentialReader } from "../core/secrets/credential-reader.ts";
 import { Secrets } from "../core/secrets/secrets.ts";
-import { serverOf } from "../core/secrets/temporal.ts";
 import { runMain } from "../daemon/run-main.ts";
 import { clonesFolder } from "../home.ts";
 import { toAgentctlError, tryAsync, trySync } from "../host/typed-failure.ts";
@@ -46,7 +47,13 @@ function contextOf(
 const runWorker = Effect.fnUntraced(function* (options: WorkerOptions) {
   const { home, pool, capacity, keep, say } = options;
   const settings = yield* trySync(() => settingsOf(options));
-  const serverWith = (secrets: Secrets) => trySync(() => serverOf("The worker", settings.entry, process.env, secrets));
+  const serverWith = (secrets: Secrets) =>
+    trySync(() =>
+      serverOf(
+        settings.entry,
+        credentialReader({ name: "The worker", credential: settings.entry.credential }, process.env, secrets),
+      ),
+    );
   yield* checkAccess(yield* serverWith(new Secrets()), pool);
 
   const ownHome = yield* acquireOwnHome(home, pool);

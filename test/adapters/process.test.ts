@@ -21,7 +21,7 @@ describe("the end of stderr", () => {
       ),
       { maxLength: 6 },
     );
-    fc.assert(
+    void fc.assert(
       fc.property(parts, fc.integer({ min: 20, max: 70_000 }), (texts, size) => {
         const [whole, tail] = [texts.join(""), new StderrTail(secrets.hide)];
         for (let at = 0; at < whole.length; at += size) tail.add(whole.slice(at, at + size));

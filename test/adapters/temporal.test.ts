@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { expect } from "vitest";
 import { Follower } from "../../adapters/agents/temporal/follower.ts";
-import { addTo, Tail } from "../../src/worker/tail.ts";
+import { addTo, RecentEvents } from "../../src/worker/recent-events.ts";
 import { test } from "../support/test.ts";
 
 const POOL = { protocol: "temporal", address: "127.0.0.1:9", pool: "ci" };
@@ -16,7 +16,7 @@ test("whichever heartbeats a submitter misses, and however often it restarts, it
     fc.array(step, { maxLength: 40, size: "max" }),
     fc.boolean(),
     async (steps, workerGone) => {
-      const [tail, events] = [new Tail(), []];
+      const [tail, events] = [new RecentEvents(), []];
       const host = {
         stored: null,
         heard: "",

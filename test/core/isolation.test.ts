@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { DatabaseSync } from "node:sqlite";
-import { describe, expect } from "vitest";
+import { describe, expect, vi } from "vitest";
 import { Journal } from "../../adapters/journal/journal.ts";
 import { MAX_BYTES } from "../../machines/domain/limits.ts";
 import { test } from "../support/test.ts";
@@ -85,6 +85,19 @@ test("a log line is cut only after its credentials are hidden", async () => {
   await world.run();
   world.child("fake-1").host.log("A stray line", { line: `${"x".repeat(2048 - 40)}${secret}` });
   expect(lines.at(-1).line).toMatch(/^x{2008}(?!s3cr3t)/);
+});
+
+test("a listing of the latest jobs builds no view of the others", async () => {
+  await using world = await World.open({ auto: ["open", "prompt", "hangUp", "kill"] });
+  const jobs = [];
+  for (let count = 0; count < 5; count++) jobs.push(await world.run());
+  const subtree = vi.spyOn(world.journal.jobs, "subtree");
+  const latest = await world.user.list({ latest: 2 });
+  expect(latest).toMatchObject({
+    jobs: jobs.slice(3).map(({ id }) => ({ id })),
+    conversations: [{}, { id: "fake-5" }],
+  });
+  expect(subtree.mock.calls.map(([{ id }]) => id)).toEqual(jobs.slice(3).map(({ id }) => id));
 });
 
 test("two steered prompts with one key are delivered once", async () => {

@@ -20,7 +20,7 @@ export class InProcessWorkspace extends Workspace {
   cliInProcess = true;
   daemonInProcess = true;
   #daemon;
-  #commands = [];
+  #endings = [];
   #node = join(this.folder, "node-from-snapshot");
 
   constructor() {
@@ -64,7 +64,7 @@ export class InProcessWorkspace extends Workspace {
     const env = { ...this.env, ...options.env };
     const child = startCli(this.words(args), { cwd: this.cwd, env, execPath: this.#node, after: this.#hostDaemon() });
     const run = this.follow(child, options.input);
-    this.#commands.push(run);
+    this.#endings.push(() => (child.stdin.end(), run.done));
     return run;
   }
 
@@ -79,12 +79,12 @@ export class InProcessWorkspace extends Workspace {
   }
 
   async stopDaemon() {
-    for (const { child } of this.#commands) child.stdin.end();
+    const ended = Promise.all(this.#endings.map((end) => Promise.resolve(end())));
     await (
       await this.#daemon
     )?.();
     await super.stopDaemon();
-    for (const { done } of this.#commands) await done;
+    await ended;
     vi.unstubAllEnvs();
   }
 }

@@ -113,12 +113,17 @@ export const JOB_REQUESTS = {
   }),
 
   list: request({
-    params: ({ z, text }) => ({ all: z.boolean().optional(), under: text.optional() }),
+    params: ({ z, text }) => ({
+      all: z.boolean().optional(),
+      under: text.optional(),
+      latest: z.int().min(1).optional(),
+    }),
     result: Listing,
     access: USER_AND_AGENTS,
     client: (call) => ({
-      /** Work under way and recent conversations; or `all`; or all in and `under` one conversation. */
-      list: (options: { readonly all?: boolean; readonly under?: string } = {}) => call(options),
+      /** Work under way and recent conversations; or `all`; or all in and `under` one conversation; or the `latest` so many jobs. */
+      list: (options: { readonly all?: boolean; readonly under?: string; readonly latest?: number } = {}) =>
+        call(options),
     }),
     routes: [
       {

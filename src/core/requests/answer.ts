@@ -1,13 +1,11 @@
 import type { Approval } from "../../../machines/domain/approval.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Results } from "../../api/backend.ts";
-import { notFromInside } from "../../api/credentials.ts";
 import type { Checked } from "../../api/requests.ts";
 import { type Caller, isModelOf, ownerOf, seesJob } from "./caller.ts";
 import { byPrefix } from "./lookup.ts";
 
 export async function answer(caller: Caller, request: Checked<"answer">): Promise<Results["answer"]> {
-  if (caller.inside) throw notFromInside("answer approvals");
   const { journal, approvals, interpreter } = caller.supervisor;
   const row = byPrefix(journal.approvals, "approval", request.id);
   const job = row && journal.jobs.get(row.job);

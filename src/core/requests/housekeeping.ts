@@ -7,7 +7,6 @@ import { lockedError } from "../../../adapters/journal/errors.ts";
 import type { UsePosition } from "../../../adapters/journal/removal.ts";
 import { JournalBusy } from "../../../adapters/journal/store.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
-import { notFromInside } from "../../api/credentials.ts";
 import type { Removed } from "../../api/records.ts";
 import type { Checked } from "../../api/requests.ts";
 import type { Supervisor } from "../supervisor.ts";
@@ -54,16 +53,14 @@ async function inSlices(supervisor: Supervisor, slice: (size: number) => boolean
 }
 
 /** Hides the conversations that `choose` returns. Choosing in the same step leaves no gap in which one is prompted. */
-async function markForRemoval(supervisor: Supervisor, choose: () => ConversationRow[]): Promise<ConversationRow[]> {
-  return Promise.resolve(
-    supervisor.interpreter.request(() => {
-      const rows = choose();
-      const ids = rows.map(({ id }) => id);
-      supervisor.journal.removal.mark(ids);
-      supervisor.changes.touch(ids);
-      return rows;
-    }),
-  );
+function markForRemoval(supervisor: Supervisor, choose: () => ConversationRow[]): Promise<ConversationRow[]> {
+  return supervisor.interpreter.request(() => {
+    const rows = choose();
+    const ids = rows.map(({ id }) => id);
+    supervisor.journal.removal.mark(ids);
+    supervisor.changes.touch(ids);
+    return rows;
+  });
 }
 
 /** Returns the folders that had to stay. */
@@ -105,7 +102,6 @@ async function shrinkJournal(supervisor: Supervisor): Promise<void> {
 }
 
 export async function remove(caller: Caller, { id }: Checked<"remove">): Promise<Removed> {
-  if (caller.inside) throw notFromInside("remove conversations");
   const { supervisor } = caller;
   const { journal, conversations } = supervisor;
   const idleTree = (): ConversationRow[] => {
@@ -140,8 +136,7 @@ async function* rootsUnusedSince(supervisor: Supervisor, cutoff: number): AsyncG
 }
 
 export async function gc(caller: Caller, { olderThan, dryRun }: Checked<"gc">): Promise<Removed> {
-  const { supervisor, inside } = caller;
-  if (inside) throw notFromInside("remove conversations");
+  const { supervisor } = caller;
   const { journal, interpreter, conversations } = supervisor;
   const cutoff = interpreter.now() - olderThan;
 

@@ -10,13 +10,12 @@ import { loadConfig } from "../config/load.ts";
 import { realPath } from "../policy/paths.ts";
 import { revive } from "../recovery.ts";
 import { watchOutages } from "../remote/reachability.ts";
-import { conversationView, jobView, PREVIEW } from "../views.ts";
+import { conversationView, jobView } from "../views.ts";
 import { type Caller, seesJob } from "./caller.ts";
 import { collect } from "./collect.ts";
-import { findConversation, findEither, findJob } from "./lookup.ts";
+import { findEither, findJob } from "./lookup.ts";
 
 const DEFAULT_REPLY_LIMIT = 1 << 20;
-const RECENT_CONVERSATIONS = 20;
 
 function attend({ supervisor, inside, env }: Caller, { id }: JobRow): void {
   if (!inside) revive(supervisor, supervisor.jobs.get(id), env);
@@ -74,34 +73,6 @@ export function events(caller: Caller, request: Checked<"events">, signal?: Abor
     return done || page.events.length > 0 ? { events: page.events, cursor: page.cursor, done } : undefined;
   };
   return changes.until([key], look, signal);
-}
-
-export function list(caller: Caller, { under, all = under !== undefined }: Checked<"list">): Results["list"] {
-  const { supervisor, inside } = caller;
-  const { journal } = supervisor;
-  const below =
-    under === undefined
-      ? inside && journal.conversations.below(inside.job.conversation.id)
-      : [findConversation(caller, under), ...journal.conversations.below(under)];
-  const roots = [...supervisor.jobs.values()].filter(({ above }) => !above);
-  const everything = (): JobRow[] => below?.flatMap(({ id }) => journal.jobs.of(id)) ?? journal.jobs.all();
-  const rows = (all ? everything() : roots.flatMap(({ row }) => journal.jobs.subtree(row))).filter((row) =>
-    seesJob(caller, row),
-  );
-
-  const current = (): Set<string> =>
-    new Set([
-      ...journal.conversations.recent(RECENT_CONVERSATIONS).map(({ id }) => id),
-      ...supervisor.conversations.keys(),
-      ...rows.map(({ conversation }) => conversation),
-    ]);
-  const conversations =
-    below ?? (all ? journal.conversations.all() : [...current()].flatMap((id) => journal.conversations.get(id) ?? []));
-  const oldestFirst = (a: { createdAt: number }, b: { createdAt: number }): number => a.createdAt - b.createdAt;
-  return {
-    jobs: rows.sort(oldestFirst).map((row) => jobView(supervisor, row, PREVIEW)),
-    conversations: conversations.sort(oldestFirst).map((row) => conversationView(supervisor, row)),
-  };
 }
 
 export function approvals(caller: Caller, request: Checked<"approvals">): Results["approvals"] {

@@ -3,7 +3,6 @@ import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { RuleState, RuleStep } from "../../../machines/domain/rule-state.ts";
 import { type RuleEvent, ruleMachine } from "../../../machines/rule.ts";
 import type { Results } from "../../api/backend.ts";
-import { notFromInside } from "../../api/credentials.ts";
 import type { LearnedRule } from "../../api/records.ts";
 import type { Checked } from "../../api/requests.ts";
 import { actionOf, observationOf, whyNotAdoptable, withObservation } from "../learning/evidence.ts";
@@ -55,8 +54,7 @@ function save({ interpreter, journal }: Supervisor, row: RuleRow, step: RuleStep
   else journal.rules.insert(stored);
 }
 
-export function rules({ supervisor, inside }: Caller): Results["rules"] {
-  if (inside) throw notFromInside("see or change rules");
+export function rules({ supervisor }: Caller): Results["rules"] {
   return supervisor.journal.rules.all().map((row) => view(supervisor, row));
 }
 
@@ -82,7 +80,6 @@ async function scan(supervisor: Supervisor): Promise<void> {
 }
 
 export async function scanRules(caller: Caller): Promise<Results["scanRules"]> {
-  if (caller.inside) throw notFromInside("see or change rules");
   await afterOtherChanges(caller.supervisor, () => scan(caller.supervisor));
   return rules(caller);
 }
@@ -121,11 +118,7 @@ function findRule({ journal }: Supervisor, id: string): RuleRow {
   throw new AgentctlError("rule.unknown", `There is no rule "${id}". \`agentctl rules list\` shows them.`);
 }
 
-export function changeRule(
-  { supervisor, inside }: Caller,
-  request: Checked<"changeRule">,
-): Promise<Results["changeRule"]> {
-  if (inside) throw notFromInside("see or change rules");
+export function changeRule({ supervisor }: Caller, request: Checked<"changeRule">): Promise<Results["changeRule"]> {
   return afterOtherChanges(supervisor, async () => {
     await applyChange(supervisor, request);
     return view(supervisor, findRule(supervisor, request.id));

@@ -14,6 +14,7 @@ import * as collect from "./collect.ts";
 import * as control from "./control.ts";
 import * as conversations from "./conversations.ts";
 import * as housekeeping from "./housekeeping.ts";
+import * as list from "./list.ts";
 import * as observe from "./observe.ts";
 import * as pages from "./pages.ts";
 import * as preview from "./preview.ts";
@@ -35,6 +36,7 @@ const HANDLERS: Handlers = {
   ...control,
   ...conversations,
   ...housekeeping,
+  ...list,
   ...observe,
   ...pages,
   ...preview,

@@ -98,7 +98,7 @@ export const CALLS: Readonly<
   agent_wait: async (_, { job, timeout_seconds }) => ({ job: job!, seconds: timeout_seconds, judged: true }),
 
   async agent_status(orchestrator, { job }) {
-    if (job === undefined) return listResult((await orchestrator.list({ all: true })).jobs.slice(-LISTED_JOBS));
+    if (job === undefined) return listResult((await orchestrator.list({ latest: LISTED_JOBS })).jobs);
     return asItStands(orchestrator, job, false);
   },
 

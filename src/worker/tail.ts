@@ -1,1 +1,0 @@
-export { addTo, RecentEvents as Tail } from "./recent-events.ts";
