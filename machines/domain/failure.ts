@@ -26,6 +26,7 @@ export type ErrorCode =
   | "daemon.locked"
   | "daemon.lost"
   | "daemon.not_managed"
+  | "daemon.silent"
   | "daemon.unreachable"
   | "daemon.version"
   | "internal.error"

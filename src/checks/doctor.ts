@@ -21,7 +21,7 @@ async function daemonCheck(destination: Destination): Promise<Check> {
     if (version === VERSION) return pass("daemon", `running, pid ${pid}`);
     return fail("daemon", `it is version ${version}, and this is ${VERSION}`, "agentctl daemon restart --when-idle");
   } catch (error) {
-    return fail("daemon", messageOf(error), "`agentctl daemon logs` has its pid; end that process if it hangs");
+    return fail("daemon", messageOf(error), "agentctl daemon stop --force");
   }
 }
 
@@ -87,7 +87,7 @@ export async function* examine(destination: Destination): AsyncGenerator<Check> 
       ),
     );
   } catch (error) {
-    yield fail("config", messageOf(error), "correct that place in the file");
+    yield fail("config", messageOf(error), "correct the config");
   }
   yield await daemonCheck(destination);
   yield journalCheck(home);

@@ -41,7 +41,7 @@ function explain(error: unknown): Failure {
       : "What was under way on this machine is interrupted, and what it had produced is stored.";
     return { ...failure, message: `${failure.message} ${fate} ${collectHint(unfinished)}` };
   }
-  if (unfinished.length > 0 && failure.code === "daemon.unreachable")
+  if (unfinished.length > 0 && failure.code === "daemon.silent")
     return {
       ...failure,
       message: `${failure.message} If the daemon recovers, the work goes on. ${collectHint(unfinished)}`,

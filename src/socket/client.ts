@@ -123,7 +123,7 @@ export async function dial(
       after,
       patience,
       ping: () => peer.request(PING, {}),
-      onSilent: () => onSilent(new AgentctlError("daemon.unreachable", silence)),
+      onSilent: () => onSilent(new AgentctlError("daemon.silent", silence)),
     });
   }
   const watch = timeout === undefined ? undefined : whenSilent(timeout, giveUp);

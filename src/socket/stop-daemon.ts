@@ -90,7 +90,7 @@ async function askToStop(destination: Destination): Promise<"nobody listens" | "
   } catch (error) {
     const { code } = failureOf(error);
     if (code === "daemon.lost") return "stopping";
-    if (code === "daemon.unreachable") return "stuck";
+    if (code === "daemon.unreachable" || code === "daemon.silent") return "stuck";
     throw error;
   }
 }

@@ -1,3 +1,5 @@
+import { rmSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
 import * as fc from "fast-check";
 import { describe, expect } from "vitest";
 import { formatDuration, parseDuration } from "../../machines/domain/duration.ts";
@@ -41,6 +43,15 @@ describe("a config", () => {
     expect(await w.json("run", "fake", "hi")).toMatchObject({ code: 2, error: { code: "config.invalid" } });
     w.write("go");
     expect((await w.run("wait", id)).stdout).toBe("allow_once;\n");
+  });
+
+  test("that is a broken link is named, and not taken for none", async ({ w }) => {
+    rmSync(join(w.home, "config.json"));
+    symlinkSync(w.path("gone.json"), join(w.home, "config.json"));
+    expect((await w.json("run", "fake", "hi")).error).toEqual({
+      code: "config.invalid",
+      message: expect.stringContaining("config.json: cannot be read"),
+    });
   });
 
   test("of a project can tighten, even against a flag, and can neither loosen nor add an agent", async ({ w }) => {

@@ -120,13 +120,15 @@ describe("a result that a model's tool call was about to get", () => {
     const job = await world.run({}, tools);
     world.child("fake-2").finish();
     await tools.wait(job.id);
-    for (const status of beforeTheEnd) tool(parent, status);
+    for (const step of beforeTheEnd) (step === "goes on" ? say : tool)(parent, step);
     await world.rest(parent.finish());
     return parent.prompts.length - 1;
   }
 
   test("is not reported once the agent has completed that call", async () =>
     expect(await reportsAfter("completed")).toBe(0));
+  test("is not reported if the call came back as an error, and the agent went on", async () =>
+    expect(await reportsAfter("failed", "goes on")).toBe(0));
   test("is reported if the turn ends first", async () => expect(await reportsAfter()).toBe(1));
   test("is reported if the call is given up", async () => expect(await reportsAfter("failed")).toBe(1));
 });

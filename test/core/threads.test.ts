@@ -9,7 +9,7 @@ import { IN_MEMORY } from "../../adapters/journal/open.ts";
 import { realPath } from "../../src/core/policy/paths.ts";
 import { ruleOn } from "../../src/core/policy/rule-on.ts";
 import { checkSchema, readReply } from "../../src/core/schema/check.ts";
-import { validateReply } from "../../src/core/schema/validate.ts";
+import { schemaFlaw, validateReply } from "../../src/core/schema/validate.ts";
 import { Deadline } from "../../src/core/threads/deadline.ts";
 import { Overrun } from "../../src/core/threads/overrun.ts";
 import { ThreadGroup } from "../../src/core/threads/thread-group.ts";
@@ -152,7 +152,9 @@ describe("a reply", () => {
     "```yaml\nerrors: []\n```",
     '{"found": ["a"], "missing": ',
     '[{"id": 1}, ',
-  ])("holds no JSON in %j", (reply) => expect(read(reply)).toEqual({ flaw: "it holds no JSON" }));
+  ])("holds no JSON in %j", (reply) =>
+    expect(read(reply)).toEqual({ flaw: expect.stringContaining("it holds no JSON") }),
+  );
 
   test.for([
     ["[]", []],
@@ -249,4 +251,10 @@ describe("a real path", () => {
     expect(realPath("circle", folder)).toBe(join(folder, "circle"));
     expect(() => realPath(`${"link/../../".repeat(41)}new`, folder)).toThrow("more than 40 links");
   });
+});
+
+test("a schema may have a bound that was rounded, and no choice that was", () => {
+  expect(schemaFlaw('{"maximum": 9223372036854775807, "enum": [1, "9007199254740993"]}')).toBeUndefined();
+  expect(schemaFlaw('{"items": {"enum": [1, 9007199254740993]}}')).toContain('"enum" has a number too large');
+  expect(schemaFlaw('{"const": 12345678901234567890}')).toContain('"const" has a number too large');
 });

@@ -7,6 +7,7 @@ import { connect } from "../../src/index.ts";
 import { test } from "../support/test.ts";
 
 const NO_ANSWER = { code: "daemon.unreachable", message: expect.stringContaining("daemon stop --force") };
+const SILENT = { ...NO_ANSWER, code: "daemon.silent" };
 const HANGING = [{ helpers: true }, { touch: "ready" }, { hang: true }];
 
 async function whileFrozen(pid, work) {
@@ -49,9 +50,9 @@ describe("a client's own timeout", () => {
     await expect.poll(async () => (await agents.list()).jobs).toHaveLength(2);
 
     await whileFrozen(pid, async () => {
-      await expect(agents.wait(id, { timeout: 0.1 })).rejects.toMatchObject(NO_ANSWER);
+      await expect(agents.wait(id, { timeout: 0.1 })).rejects.toMatchObject(SILENT);
       const ends = await Promise.all(commands.map(({ done }) => done));
-      expect(ends).toMatchObject(commands.map(() => ({ code: 75, stderr: NO_ANSWER.message })));
+      expect(ends).toMatchObject(commands.map(() => ({ code: 1, stderr: SILENT.message })));
       expect(ends[0].stderr).toContain(`agentctl wait ${id}`);
     });
     expect(await agents.wait(id, { timeout: 0.1 })).toMatchObject({ status: "awaiting_approval" });

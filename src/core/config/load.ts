@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { lstatSync } from "node:fs";
 import { PRESETS } from "../../../adapters/agents/presets/index.ts";
 import { isRemote, type Protocol } from "../../../adapters/agents/protocol.ts";
 import { PROTOCOLS } from "../../../adapters/agents/protocols.ts";
@@ -108,7 +108,7 @@ function withPresets(plugins: readonly Plugin[], entries: Config["agents"]): Con
 
 /** Read anew for each request, so an edit applies to the next one. `chosen` replaces the user's file and must exist. */
 export function loadConfig({ file, inline }: ConfigSource, chosen: string | null, root: string): Config {
-  const source = chosen ?? (file !== null && existsSync(file) ? file : null);
+  const source = chosen ?? (file !== null && lstatSync(file, { throwIfNoEntry: false }) ? file : null);
   const user = source === null ? {} : readConfigFile(source);
   // Anyone who can commit to the project can write its file. Until it is trusted, it may only take rights away.
   const found = findProject(file, root);

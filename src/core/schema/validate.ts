@@ -15,11 +15,23 @@ function compile(schemaText: string): { readonly ajv: Ajv | Ajv2020; readonly va
   return { ajv, validate: ajv.compile(rules) };
 }
 
+/** Such a number was rounded as the schema was read, and another reply than the one meant would match it. */
+function inexactChoice(schemaText: string): string | undefined {
+  const isInexact = (choice: unknown): boolean => Number.isInteger(choice) && !Number.isSafeInteger(choice);
+  let flaw: string | undefined;
+  JSON.parse(schemaText, (key, value: unknown) => {
+    if ((key === "const" || key === "enum") && [value].flat().some(isInexact))
+      flaw = `its "${key}" has a number too large to be kept exactly, so make that a string`;
+    return value;
+  });
+  return flaw;
+}
+
 /** Runs in a thread. */
 export function schemaFlaw(schemaText: string): string | undefined {
   try {
     compile(schemaText);
-    return undefined;
+    return inexactChoice(schemaText);
   } catch (error) {
     return messageOf(error);
   }
@@ -28,7 +40,7 @@ export function schemaFlaw(schemaText: string): string | undefined {
 /** Runs in a thread. */
 export function validateReply(schemaText: string, reply: string): Reading {
   const found = findJson(reply);
-  if (!found) return { flaw: "it holds no JSON" };
+  if (!found) return { flaw: "it holds no JSON, or no one value that stands apart from the text around it" };
   const loss = lossIn(found.text);
   if (loss !== undefined) return { flaw: loss };
   try {
