@@ -118,7 +118,7 @@ export const PLANTED = [
     "this.changes.touch(job.audience);",
     "this.changes.touch([job.id]);",
   ],
-  ["Any defect halts the supervisor", "src/core/interpreter.ts", "if (isFatal(error)) throw error;", "throw error;"],
+  ["Any defect halts the supervisor", "src/core/interpreter.ts", "if (!(error instanceof AgentctlError) ||", "throw error; if (true ||"],
   [
     "A request that throws leaves its conversation loaded",
     "src/core/interpreter.ts",

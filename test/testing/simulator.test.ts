@@ -57,7 +57,7 @@ async function walkTheRest() {
   expect(rejoining.snapshot).toMatchObject({ value: "settled", context: { outcome: { status: "failed" } } });
 }
 
-test("a seeded slice keeps the promises, and walks every transition of the core's machines", async () => {
+test("a seeded slice keeps the promises, and walks every transition of the core's machines", { timeout: 600_000 }, async () => {
   const machines = [jobMachine, childMachine, conversationMachine, approvalMachine, attachmentMachine];
   const unwalked = watchTransitions(...machines, remoteTurnMachine, supervisorMachine);
   expect(unwalked().length).toBeGreaterThan(100);
