@@ -59,7 +59,7 @@ export default defineConfig({
     {
       files: ["machines/**"],
       rules: {
-        ...forbid(["**", "!./**", "!xstate"], "Charts are pure: they know XState alone."),
+        ...forbid(["**", "!./**", "!../domain/*", "!xstate"], "Charts are pure: they know XState alone."),
         "no-restricted-globals": ["error", "process", "Date", "performance", "setTimeout", "setInterval"],
       },
     },

@@ -7,6 +7,9 @@ import { cancelled, failed, type Outcome } from "./domain/outcome.ts";
 /** The wait before each new attempt to start. When the list runs out, the job fails. */
 export const RESTART_BACKOFF: readonly number[] = [250, 1000];
 
+/** An agent that works on with no job is told to stop this many times, and then its process is stopped. */
+export const CANCELS_OF_STRAY_WORK = 2;
+
 export type ChildClocks = Pick<Limits, "startTimeout" | "stopGrace" | "idleTimeout" | "conversationTimeout">;
 
 export interface ChildInput {
@@ -32,6 +35,8 @@ interface Context extends ChildInput {
   readonly runsElsewhere: boolean;
   /** The supervisor is stopping, so the child is stopped as soon as it has no turn. */
   readonly retiring: boolean;
+  /** How often since its last turn the agent has begun work that no job accounts for. */
+  readonly strays: number;
 }
 
 /** Whether a child that obeys a cancel is kept. Stopping one that cannot resume would lose its conversation. */
@@ -49,7 +54,7 @@ export type ChildEvent =
   | { readonly type: "turnEnded"; readonly outcome: Outcome }
   | { readonly type: "died"; readonly failure: Failure }
   | { readonly type: "abort"; readonly force: boolean }
-  | { readonly type: "release" | "shutdown" }
+  | { readonly type: "release" | "shutdown" | "strayed" }
   | { readonly type: "pin"; readonly pinned: boolean }
   | { readonly type: "attend"; readonly attended: boolean }
   | { readonly type: "swept" };
@@ -60,6 +65,7 @@ type ProcessTask = (typeof PROCESS_TASKS)[number];
 export type ChildCommand =
   | { readonly type: "requestRoom" | "leaveRoom" | "begin" | "start" | "explainDelay" | "prompt" | "cancel" }
   | { readonly type: "dismiss" | "hangUp" | "terminate" | "sweep" | "loseSession" }
+  | { readonly type: "cancelStrayWork" | "tellOfStrayWork" }
   | { readonly type: "endTurn"; readonly outcome: Outcome }
   | Interruption<ProcessTask>;
 
@@ -105,12 +111,14 @@ export const childMachine = chart.createMachine({
     attended: false,
     runsElsewhere: false,
     retiring: false,
+    strays: 0,
   }),
   initial: "absent",
   on: {
     turn: {
       actions: assign(({ event }) => ({
         wanted: true,
+        strays: 0,
         clocks: event.clocks,
         runsElsewhere: event.runsElsewhere ?? false,
       })),
@@ -204,7 +212,17 @@ export const childMachine = chart.createMachine({
             { guard: ({ context }) => context.wanted, target: "busy", actions: order("begin") },
             { guard: ({ context }) => context.retiring, target: "stopping" },
           ],
-          on: { release: "stopping", died: "stopping.sweeping" },
+          on: {
+            release: "stopping",
+            died: "stopping.sweeping",
+            strayed: [
+              {
+                guard: ({ context }) => context.strays < CANCELS_OF_STRAY_WORK,
+                actions: [assign({ strays: ({ context }) => context.strays + 1 }), order("cancelStrayWork")],
+              },
+              { target: "stopping", actions: order("tellOfStrayWork") },
+            ],
+          },
           states: {
             resting: {
               after: { idleTimeout: "#child.placed.stopping" },

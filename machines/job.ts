@@ -1,31 +1,26 @@
-import { assign, setup } from "xstate";
-import { commandOf, type Stamped } from "./domain/command.ts";
-import type { Failure } from "./domain/failure.ts";
+import { assign, not } from "xstate";
 import { FURTHER_TURNS, type FurtherTurn } from "./domain/further-turns.ts";
-import type { JobCommand, JobContext, JobEvent, JobInput } from "./domain/job-contract.ts";
+import type { JobContext, JobEvent } from "./domain/job-contract.ts";
 import * as endings from "./domain/job-endings.ts";
 import type { JobStatus, Outcome } from "./domain/outcome.ts";
-
-const chart = setup({
-  types: {} as { context: JobContext; input: JobInput; events: Stamped<JobEvent>; tags: "asleep" },
-  actions: { command: commandOf<JobCommand>() },
-  guards: {
-    overBudget: ({ context }) => context.budget !== null && context.spent > context.budget,
-    nothingOpen: ({ context }) => context.descendants === 0 && context.uncollected.length === 0,
-  },
-  delays: {
-    timeout: ({ context }) => context.remaining,
-    stallTimeout: ({ context }) => context.limits.stallTimeout - context.quietFor,
-  },
-});
-
-const order = <Type extends JobCommand["type"]>(type: Type) => ({ type: "command", params: { type } }) as const;
+import { abandonFor, settling } from "./job-parts/settling.ts";
+import {
+  chart,
+  delegate,
+  hasSpentAll,
+  order,
+  overBudget,
+  runsOwnWork,
+  startClock,
+  stopClock,
+} from "./job-parts/setup.ts";
 
 /** Ends the turn for a reason of our own. The job ends when its child has let go. */
 function stopWith(reason: (context: JobContext, event: JobEvent) => Outcome) {
   const actions = chart.enqueueActions(({ context, event, enqueue }) => {
     enqueue.assign({ outcome: reason(context, event) });
-    enqueue({ type: "command", params: { type: "abortTurn", force: event.type === "stop" && event.force } });
+    const force = runsOwnWork(context) || (event.type === "stop" && event.force);
+    enqueue({ type: "command", params: { type: "abortTurn", force } });
   });
   return { target: "#job.stopping", actions };
 }
@@ -41,6 +36,10 @@ const stopDescendants = chart.enqueueActions(({ context, enqueue }) => {
   enqueue.assign({ cut: true });
 });
 
+const stopOwnWork = chart.enqueueActions(({ context, enqueue }) => {
+  if (runsOwnWork(context)) enqueue({ type: "command", params: { type: "releaseChild", force: true } });
+});
+
 const begin = chart.enqueueActions(({ context, enqueue }) => {
   enqueue.assign({ started: context.started || !context.unplaced });
   enqueue(order("announce"));
@@ -54,26 +53,19 @@ const countHolds = (change: 1 | -1) =>
 
 const turnsTaken = ({ furtherTurns }: JobContext, { reason }: FurtherTurn): number => furtherTurns[reason] ?? 0;
 
-function limitOnDelegating({ depth, limits }: JobContext, event: JobEvent): Failure | undefined {
-  if (depth >= limits.maxDepth) return endings.tooDeep(limits.maxDepth);
-  const full = event.type === "delegate" && event.jobsInTree >= limits.maxJobsPerTree;
-  return full ? endings.tooManyJobs(limits.maxJobsPerTree) : undefined;
-}
+const noteSpending = chart.enqueueActions(({ context, event, enqueue }) => {
+  if (event.type !== "spent") return;
+  const spent = context.spent + event.nanos;
+  enqueue.assign({ spent, lastRequest: context.lastRequest && event.mayBeLast === true });
+  if (!event.mayBeLast || hasSpentAll(context) || !hasSpentAll({ ...context, spent })) return;
+  enqueue.assign({ lastRequest: true });
+  enqueue.raise({ type: "notLastRequest", at: 0 }, { delay: "lastRequest", id: "lastRequest" });
+});
 
-const delegate = chart.createStateConfig({
-  on: {
-    delegate: [
-      {
-        guard: ({ context, event }) => limitOnDelegating(context, event) !== undefined,
-        actions: {
-          type: "command",
-          params: ({ context, event }) => ({ type: "refuse", failure: limitOnDelegating(context, event)! }),
-        },
-      },
-      { actions: assign({ descendants: ({ context }) => context.descendants + 1 }) },
-    ],
-  },
-}).on;
+const noteWorkWhileHeld = chart.enqueueActions(({ enqueue }) => {
+  enqueue.assign({ worksOn: true });
+  enqueue.raise({ type: "waitsAgain", at: 0 }, { delay: "workWhileHeld", id: "workWhileHeld" });
+});
 
 /** The `status` that callers see. A new phase of the chart brings no new value. */
 export function statusOf({ ended, outcome, asking, started }: JobContext): JobStatus {
@@ -87,6 +79,7 @@ export const jobMachine = chart.createMachine({
   context: ({ input }) => ({
     outcome: null,
     abandonedFor: null,
+    lostWork: null,
     descendants: 0,
     uncollected: [],
     spent: 0,
@@ -94,6 +87,10 @@ export const jobMachine = chart.createMachine({
     ended: false,
     cut: false,
     cancelRequested: false,
+    lastRequest: false,
+    worksOn: false,
+    ownWork: "none",
+    followsOwnTurn: false,
     furtherTurns: {},
     holds: 0,
     asking: 0,
@@ -111,7 +108,12 @@ export const jobMachine = chart.createMachine({
     cancelRequested: { actions: assign({ cancelRequested: true }) },
     // Also while the job rejoins or stops: a worker may have begun it before our cancel arrived.
     placed: { actions: assign({ unplaced: false, started: true }) },
-    spent: { actions: assign({ spent: ({ context, event }) => context.spent + event.nanos }) },
+    spent: { actions: noteSpending },
+    notLastRequest: { actions: assign({ lastRequest: false }) },
+    worksOn: { guard: "held", actions: noteWorkWhileHeld },
+    waitsAgain: { actions: assign({ worksOn: false }) },
+    ownWork: { actions: "noteOwnWork" },
+    ownWorkLost: { actions: ["noteOwnWork", assign({ lostWork: ({ event }) => event.outcome })] },
     delegate: { actions: { type: "command", params: { type: "refuse", failure: endings.NOT_AT_WORK } } },
     descendantSettled: {
       actions: assign(({ context, event }) => ({
@@ -140,6 +142,7 @@ export const jobMachine = chart.createMachine({
           actions: assign({ outcome: endings.INTERRUPTED }),
         },
         { guard: ({ context }) => context.cut, target: "abandoning" },
+        { guard: "runsOwnWork", ...abandonFor(() => endings.INTERRUPTED) },
         { target: "settling.dormant" },
       ],
     },
@@ -175,7 +178,7 @@ export const jobMachine = chart.createMachine({
     },
     running: {
       initial: "ticking",
-      always: { guard: "overBudget", ...stopWith(({ spent, budget }) => endings.overBudget(spent, budget!)) },
+      always: { guard: "overBudget", ...stopWith(overBudget) },
       on: {
         stop: stoppable.stop,
         shutdown: { guard: ({ context }) => !context.outlivesSupervisor, ...stoppable.shutdown },
@@ -191,11 +194,11 @@ export const jobMachine = chart.createMachine({
       },
       states: {
         ticking: {
-          entry: assign({ tickingSince: ({ event }) => event.at, quietFor: 0 }),
-          exit: assign({ remaining: ({ context, event }) => context.remaining - (event.at - context.tickingSince) }),
+          entry: startClock,
+          exit: stopClock,
           always: [
             { guard: ({ context }) => context.unplaced === true, target: "unplaced" },
-            { guard: ({ context }) => context.holds > 0, target: "held" },
+            { guard: "held", target: "held" },
           ],
           after: { timeout: stopWith(({ limits }) => endings.timedOut(limits.timeout)) },
           initial: "watching",
@@ -207,7 +210,7 @@ export const jobMachine = chart.createMachine({
               on: {
                 quiet: [
                   {
-                    guard: ({ context }) => context.descendants > 0,
+                    guard: ({ context }) => context.descendants > 0 || context.holds > 0,
                     target: "watching",
                     actions: assign({ quietFor: 0 }),
                   },
@@ -223,7 +226,7 @@ export const jobMachine = chart.createMachine({
         },
         // To its callers the job is still queued, and no clock runs.
         unplaced: { always: { guard: ({ context }) => !context.unplaced, target: "ticking" } },
-        held: { always: { guard: ({ context }) => context.holds === 0, target: "ticking" } },
+        held: { always: { guard: not("held"), target: "ticking" } },
       },
     },
     // The agent is idle, and no clock runs: a review brings its own deadline.
@@ -231,10 +234,11 @@ export const jobMachine = chart.createMachine({
       entry: order("review"),
       exit: { type: "command", params: { type: "interrupt", task: "review" } },
       always: {
-        guard: "overBudget",
+        // The check costs nothing, so a reply that is complete still gets it, unless others are spending.
+        guard: ({ context }) => hasSpentAll(context) && !context.lastRequest && context.descendants > 0,
         target: "ended",
         actions: [
-          assign({ outcome: ({ context }) => endings.overBudget(context.spent, context.budget!) }),
+          assign({ outcome: ({ context }) => overBudget(context) }),
           { type: "command", params: { type: "releaseChild", force: false } },
         ],
       },
@@ -248,6 +252,11 @@ export const jobMachine = chart.createMachine({
           }),
         },
         rejected: [
+          {
+            guard: ({ context }) => hasSpentAll(context),
+            target: "ended",
+            actions: assign({ outcome: ({ context }) => overBudget(context) }),
+          },
           {
             guard: ({ context, event: { further } }) => turnsTaken(context, further) < FURTHER_TURNS[further.reason],
             target: "running",
@@ -293,62 +302,10 @@ export const jobMachine = chart.createMachine({
         { target: "abandoning" },
       ],
     },
-    settling: {
-      initial: "awake",
-      always: [
-        {
-          guard: "overBudget",
-          target: "abandoning",
-          // The turn's outcome is on record and stands. A report that never runs has the last word instead.
-          actions: [
-            assign({
-              abandonedFor: ({ context }) => endings.overBudget(context.spent, context.budget!),
-              descendants: ({ context }) => context.descendants + 1,
-            }),
-            { type: "command", params: ({ context }) => ({ type: "failLate", outcome: context.abandonedFor! }) },
-            { type: "command", params: { type: "releaseChild", force: false } },
-          ],
-        },
-        { guard: "nothingOpen", target: "settled" },
-      ],
-      on: {
-        stop: {
-          target: "abandoning",
-          actions: [
-            assign({ abandonedFor: ({ event }) => event.outcome }),
-            { type: "command", params: ({ event }) => ({ type: "releaseChild", force: event.force }) },
-          ],
-        },
-      },
-      states: {
-        awake: {
-          initial: "waiting",
-          on: { ...delegate, shutdown: "suspended" },
-          states: {
-            waiting: { always: { guard: ({ context }) => context.uncollected.length > 0, target: "owing" } },
-            owing: {
-              entry: order("requestReport"),
-              always: { guard: ({ context }) => context.uncollected.length === 0, target: "waiting" },
-              on: {
-                conversationFree: {
-                  actions: [
-                    { type: "command", params: ({ context }) => ({ type: "report", results: context.uncollected }) },
-                    assign({ uncollected: [], descendants: ({ context }) => context.descendants + 1 }),
-                  ],
-                },
-              },
-            },
-          },
-        },
-        // A report needs an environment. None is stored, so after a restart it waits for a caller to bring one.
-        dormant: { tags: "asleep", on: { wake: "awake", shutdown: "suspended" } },
-        // The next supervisor sends the report.
-        suspended: { tags: "asleep" },
-      },
-    },
+    settling,
     // Results that arrive here are stored and never reported: a stopped parent is not woken.
     abandoning: {
-      entry: stopDescendants,
+      entry: [order("withdrawApprovals"), stopDescendants, stopOwnWork],
       always: { guard: ({ context }) => context.descendants === 0, target: "settled" },
       on: {
         stop: {

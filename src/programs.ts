@@ -5,7 +5,7 @@ import { AgentctlError } from "../machines/domain/failure.ts";
 
 const MISSING_FILE = ["MODULE_NOT_FOUND", "ERR_MODULE_NOT_FOUND", "ENOENT"];
 
-const thisFile = import.meta.filename;
+export const thisFile = import.meta.filename;
 /** The package's folder, with its last separator. This file is in `src`, or in a bundle somewhere in `dist`. */
 const installation = /^.*[\\/](?=(?:src|dist)[\\/])/.exec(thisFile)?.[0] ?? thisFile;
 

@@ -3,8 +3,9 @@ import type { ContentBlock, McpServer, Offer } from "../../machines/domain/conte
 import type { Update } from "../../machines/domain/events.ts";
 import type { Failure } from "../../machines/domain/failure.ts";
 import type { Outcome } from "../../machines/domain/outcome.ts";
+import type { OwnActivity, OwnTask } from "../../machines/domain/own-work.ts";
 import type { TurnSettings } from "../../machines/domain/turn-settings.ts";
-import type { ContextWindow, Usage } from "../../machines/domain/usage.ts";
+import type { ContextWindow, Tokens, Usage } from "../../machines/domain/usage.ts";
 import type { Program, SupervisedProcess } from "../process/supervised.ts";
 import type { FormatName } from "./cli/format.ts";
 import type { Quirks } from "./presets/preset.ts";
@@ -26,6 +27,7 @@ export interface Launch extends TurnSettings {
   readonly mcpServers: readonly McpServer[];
   /** What `saveSession` was last given, if an earlier child served this conversation. */
   readonly session: unknown;
+  readonly hasDenyRules: boolean;
   /** The MCP server through which the agent delegates. Null at the depth limit. */
   readonly tools: ToolServer | null;
   readonly host: Host;
@@ -47,7 +49,7 @@ export interface Host {
   saveSession(state: unknown): void;
   update(update: Update): void;
   /** The latest turn's own use so far. Fields left out keep their values. */
-  usage(usage: Partial<Usage>, context?: ContextWindow): void;
+  usage(usage: Partial<Usage>, details?: UsageDetails): void;
   /** Call whenever the agent says what it offers. */
   offer(offer: Offer): void;
   /** The signal withdraws the request. */
@@ -56,8 +58,12 @@ export interface Host {
   refused(request: PermissionRequest, by: string): void;
   /** The turn has its result, and waits only for a process to exit. If that takes too long, `dismiss` is called. */
   answered(): void;
-  /** How many jobs the agent is running on its own. While there are any, it is not idle. */
-  background(count: number): void;
+  /** Call whenever it changes, and before the output of a turn that the agent takes by itself. */
+  ownWork(work: OwnWork): void;
+  /** Why the latest turn may start no subagent just now, if it may not. */
+  limitOnSubagents(): Failure | undefined;
+  /** Makes the subagent a job under the latest turn. Rejects if a limit leaves no room, and the adapter must then cancel it. */
+  subagent(subagent: Subagent): Promise<void>;
   /** Monotonic milliseconds, which leave out any pause of the supervisor. */
   elapsed(): number;
   /** For an agent in this process: the Orchestrator, as a caller inside its tree has it. */
@@ -66,8 +72,38 @@ export interface Host {
   log(message: string, details?: object): void;
 }
 
+export interface UsageDetails {
+  readonly context?: ContextWindow;
+  /** By model, the turn's tokens that `cost` lacks. A count is negative where `cost` covers a subagent's tokens. */
+  readonly unpriced?: ReadonlyMap<string, Tokens>;
+  /** The turn is known not to be over, so a budget that this passes stops it at once. */
+  readonly turnGoesOn?: boolean;
+}
+
+export interface OwnWork {
+  readonly tasks: readonly OwnTask[];
+  readonly activity: OwnActivity;
+  /** The tasks that are missing since the last call were cut short. */
+  readonly cutShort?: boolean;
+}
+
+/** One run of an agent that another has started inside its own process. */
+export interface Subagent {
+  readonly title: string;
+  readonly prompt: string;
+  /** Never rejects. */
+  readonly ended: Promise<Outcome>;
+  /** From now on its output, also what came before, goes to this host. */
+  attach(host: Host): void;
+  quietFor(): number;
+  /** Safe to repeat, and after the end. */
+  cancel(): void;
+}
+
 export interface PermissionRequest {
   readonly kind: ApprovalKind;
+  /** What the call does besides. Deny rules for these kinds match it too. */
+  readonly alsoKinds?: readonly ApprovalKind[];
   readonly tool?: string;
   readonly risk?: string;
   readonly toolCallId?: string;
@@ -82,6 +118,8 @@ export interface PermissionRequest {
 }
 
 export interface Turn extends TurnSettings {
+  /** Deny rules hold only for what the agent asks about, so it should ask even under `all`. */
+  readonly hasDenyRules?: boolean;
   readonly prompt: readonly ContentBlock[];
 }
 
@@ -95,6 +133,8 @@ export interface Child {
   diagnose(): Failure | undefined;
   /** Rejects only if the child died. Any other failure is an outcome. */
   prompt(turn: Turn): Promise<Outcome>;
+  /** As `prompt`, for the turn that the agent has begun by itself. */
+  followOwnTurn?(): Promise<Outcome>;
   /** Adds to the running turn. False means that the agent has certainly not taken the prompt. */
   steer(prompt: readonly ContentBlock[]): Promise<boolean>;
   /** For how long the running turn has shown no sign of life. Zero while a tool is at work. */

@@ -8,7 +8,8 @@ import type { Launch } from "./adapter.ts";
 const ASKS_FOR_SIGN_IN =
   /not (logged|signed) in|(please|must|need to) (log|sign) ?in|(log|sign) ?in (required|first|at|with|to)|to (log|sign) ?in|authentication required|enter (your|an|the) api key|^\s*(login|username|password):/im;
 const UNAUTHORIZED = /\b401\b|unauthori[sz]ed|invalid.api.key/i;
-const OUT_OF_QUOTA = /\b(429|529)\b|rate.?limit|usage limit|quota|overloaded|billing|credit balance/i;
+const OUT_OF_QUOTA = /\b(402|429)\b|rate.?limit|usage limit|quota|billing|credit balance|out of credits/i;
+const OVERLOADED = /\b(503|529)\b|overloaded|at capacity/i;
 const UNKNOWN_SESSION =
   /not found|invalid session|no previous session|unknown session|no (such|rollout|conversation|session)|does not exist/i;
 
@@ -45,18 +46,52 @@ function said({ message, data }: RpcError): string {
   return typeof details === "string" && !message.includes(details) ? `${message}: ${details}` : message;
 }
 
-export function refusal(who: Who, error: unknown): Failure {
-  if (!(error instanceof RpcError)) return failureOf(error);
-  if (error.code === RPC.authRequired) return authRequired(who, said(error));
-  const kind = isRecord(error.data) && error.data.errorKind === "rate_limit" ? " (rate limit)" : "";
-  // Gemini passes on the HTTP status as its code.
-  return modelFailure(who, said(error) + (error.code > 0 ? ` (${error.code})` : kind));
+export type Cause = "signIn" | "quota" | "overloaded" | "other";
+
+/** What an agent has told of a failure in typed fields. */
+export interface FailureFacts {
+  readonly cause?: Cause;
+  /** Of the model's HTTP response. */
+  readonly status?: number;
+  readonly resetsAt?: Date;
 }
 
-/** An agent's own account of why its model could not answer. */
-export function modelFailure(who: Who, words: string): Failure {
-  if (UNAUTHORIZED.test(words) || ASKS_FOR_SIGN_IN.test(words)) return authRequired(who, words);
-  return { code: OUT_OF_QUOTA.test(words) ? "agent.quota" : "agent.failed", message: `${who.agent} failed: ${words}` };
+const BY_STATUS: Readonly<Record<number, Cause>> = {
+  401: "signIn",
+  402: "quota",
+  429: "quota",
+  503: "overloaded",
+  529: "overloaded",
+};
+
+function causeOf(words: string, { cause, status }: FailureFacts): Cause {
+  if (cause) return cause;
+  if (status !== undefined) return BY_STATUS[status] ?? "other";
+  if (UNAUTHORIZED.test(words) || ASKS_FOR_SIGN_IN.test(words)) return "signIn";
+  return OUT_OF_QUOTA.test(words) ? "quota" : OVERLOADED.test(words) ? "overloaded" : "other";
+}
+
+/** `facts` are those that came before the error. */
+export function refusal(who: Who, error: unknown, facts: FailureFacts = {}): Failure {
+  if (!(error instanceof RpcError)) return failureOf(error);
+  if (error.code === RPC.authRequired) return authRequired(who, said(error));
+  // Gemini passes on the HTTP status as its code.
+  const status = error.code > 0 ? error.code : facts.status;
+  const cause = who.quirks.causeOf?.(error.data) ?? facts.cause;
+  return modelFailure(who, said(error) + (error.code > 0 ? ` (${error.code})` : ""), { ...facts, status, cause });
+}
+
+/** An agent's own account of why its model could not answer. Its words decide only where it gives no facts. */
+export function modelFailure(who: Who, words: string, facts: FailureFacts = {}): Failure {
+  const [cause, message] = [causeOf(words, facts), `${who.agent} failed: ${words}`];
+  if (cause === "signIn") return authRequired(who, words);
+  if (cause !== "quota") return { code: cause === "overloaded" ? "agent.overloaded" : "agent.failed", message };
+  const resetsAt = (facts.resetsAt ?? who.quirks.resetTimeIn?.(words))?.toISOString();
+  return {
+    code: "agent.quota",
+    message: resetsAt ? `${message}\nThe limit is lifted at ${resetsAt}.` : message,
+    ...(resetsAt && { resetsAt }),
+  };
 }
 
 function lost({ agent }: Who, words: string): Failure {

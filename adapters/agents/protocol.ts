@@ -13,6 +13,8 @@ export interface Abilities extends Readonly<Record<AgentOption, boolean | "first
   readonly relaysApprovals: boolean;
   /** No approval mode can govern the agent, unless its entry says that it asks. */
   readonly actsUnasked?: boolean;
+  /** The mode is passed on in a way that holds, with no preset needed. */
+  readonly enforcesMode?: boolean;
   readonly maxPromptBytes?: number;
   /** The agent may take more than text and links. */
   readonly richContent?: boolean;

@@ -1,21 +1,24 @@
-import { fromNanos, type Money, sumMoney, toNanos } from "../../machines/domain/money.ts";
-import type { Usage } from "../../machines/domain/usage.ts";
+import { fromNanos, type Money, toNanos } from "../../machines/domain/money.ts";
 
 /** What a whole conversation has used so far, as its agent counts it. */
 export interface Totals {
   readonly inputTokens?: number | null;
   readonly outputTokens?: number | null;
+  readonly cachedReadTokens?: number | null;
+  readonly cachedWriteTokens?: number | null;
   readonly cost?: Money;
 }
 
-/** A total that falls has started again from zero. */
-function growth(before: bigint, now: bigint): bigint {
-  return now < before ? now : now - before;
+type TokenTotals = Omit<Totals, "cost">;
+
+/** A zero, or a dip as from rounding, says nothing. A total that falls further has started again from zero. */
+function advance(before: bigint, now: bigint): { readonly total: bigint; readonly growth: bigint } {
+  if (now >= before) return { total: now, growth: now - before };
+  return now === 0n || now * 100n > before * 99n ? { total: before, growth: 0n } : { total: now, growth: now };
 }
 
-/** Makes a turn's own usage of running totals. */
+/** Turns an agent's running totals into what they have grown by. */
 export class UsageMeter {
-  #turn: { -readonly [Field in keyof Usage]?: Usage[Field] } = {};
   totals: Totals;
 
   /** `totals` are the last that an earlier process of this conversation reported. */
@@ -23,23 +26,20 @@ export class UsageMeter {
     this.totals = totals;
   }
 
-  newTurn(): void {
-    this.#turn = {};
+  tokensSinceLast(now: TokenTotals): TokenTotals {
+    const growths = (Object.keys(now) as (keyof TokenTotals)[]).flatMap((field) => {
+      if (now[field] == null) return [];
+      const { total, growth } = advance(BigInt(this.totals[field] ?? 0), BigInt(now[field]));
+      this.totals = { ...this.totals, [field]: Number(total) };
+      return [[field, Number(growth)]];
+    });
+    return Object.fromEntries(growths) as TokenTotals;
   }
 
-  /** Returns what this turn has used so far. */
-  note(now: Totals): Partial<Usage> {
-    const [before, turn] = [this.totals, this.#turn];
-    for (const field of ["inputTokens", "outputTokens"] as const) {
-      if (now[field] != null)
-        turn[field] = (turn[field] ?? 0) + Number(growth(BigInt(before[field] ?? 0), BigInt(now[field])));
-    }
-    if (now.cost) {
-      const { amount, currency } = now.cost;
-      const spent = growth(toNanos(before.cost?.currency === currency ? before.cost.amount : "0"), toNanos(amount));
-      turn.cost = sumMoney([...(turn.cost ?? []), { amount: fromNanos(spent), currency }]);
-    }
-    this.totals = { ...before, ...Object.fromEntries(Object.entries(now).filter(([, value]) => value != null)) };
-    return { ...turn };
+  costSinceLast({ amount, currency }: Money): Money {
+    const { cost } = this.totals;
+    const { total, growth } = advance(toNanos(cost?.currency === currency ? cost.amount : "0"), toNanos(amount));
+    this.totals = { ...this.totals, cost: { amount: fromNanos(total), currency } };
+    return { amount: fromNanos(growth), currency };
   }
 }

@@ -25,6 +25,7 @@ export interface ConversationRow {
     readonly maxDepth: number | null;
     readonly budget: string | null;
     readonly configFile: string | null;
+    readonly subagent?: boolean;
     readonly worktree?: Worktree;
     readonly clone?: Clone;
     readonly workplace?: Workplace;

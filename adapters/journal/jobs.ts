@@ -26,6 +26,12 @@ export interface JobSettings extends TurnSettings {
   readonly steeredBy?: readonly string[];
   /** For a report: the jobs whose results it hands over. */
   readonly results?: readonly string[];
+  /** For a report: its agent began the turn by itself, so it has no prompt to send. */
+  readonly ownTurn?: boolean;
+  readonly subagent?: boolean;
+  /** The turn is over, and what it began in the background is not. */
+  readonly awaitsTasks?: boolean;
+  readonly leftRunning?: readonly string[];
   /** The MCP host whose model started the tree. */
   readonly host?: ProcessId;
   /** The grant of the token or the worker which started the tree. */

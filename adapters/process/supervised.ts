@@ -81,6 +81,13 @@ export class SupervisedProcess {
     return (this.#killed ??= this.#sweep());
   }
 
+  /** Kills the members of the family that have this variable, and their descendants. The process itself stays. */
+  async killPart(variable: string, value: string): Promise<void> {
+    const members = await findMembers(this.family);
+    const known = members.filter(({ pid }) => pid !== this.pid && table.variable(pid, variable) === value);
+    if (known.length > 0) await sweep({ mark: crypto.randomUUID(), known });
+  }
+
   async #hangUp(): Promise<void> {
     // List the members first. Once the process exits, nothing ties it to a helper that detached with a clean environment.
     const members = await this.#identified.then(() => (this.pid === null ? [] : findMembers(this.family)));

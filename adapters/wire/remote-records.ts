@@ -10,7 +10,14 @@ const kind = z.enum(TOOL_KINDS).catch("other");
 const tokens = z.number().min(0).nullable();
 const cost = z.array(z.object({ amount: text.regex(/^\d+(\.\d+)?$/), currency: text })).nullable();
 
-export const Total = z.object({ inputTokens: tokens, outputTokens: tokens, cost });
+export const Total = z.object({
+  inputTokens: tokens,
+  outputTokens: tokens,
+  cachedReadTokens: z.int().min(0).optional(),
+  cachedWriteTokens: z.int().min(0).optional(),
+  cost,
+  estimated: z.literal(true).optional(),
+});
 
 export const Ending = z.object({
   status: z.enum(["completed", "failed", "declined", "timeout", "cancelled", "interrupted"]).catch("failed"),

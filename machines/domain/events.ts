@@ -29,7 +29,8 @@ export type Update =
   | TextUpdate
   | ToolUpdate
   | { readonly type: "plan"; readonly entries: readonly { readonly content: string; readonly status: string }[] }
-  | { readonly type: "notice"; readonly text: string };
+  /** `waitingFor` holds until the agent's next output. */
+  | { readonly type: "notice"; readonly text: string; readonly waitingFor?: string };
 
 export type EventBody =
   | Update
@@ -48,7 +49,7 @@ export type EventBody =
   /** `background` has the jobs that its conversation has delegated and not yet collected, if there are any. */
   | ({ readonly type: "job_ended"; readonly background?: readonly string[] } & Outcome);
 
-/** Who started a job: a caller outside any tree, an agent inside one, or agentctl to hand over results. */
+/** Who started a job: a caller outside any tree, an agent inside one, or agentctl to hand over results or to follow a turn that an agent took by itself. */
 export type Origin = "user" | "agent" | "report";
 
 export type Event = EventBody & {

@@ -5,6 +5,7 @@ export type ErrorCode =
   | "agent.exited"
   | "agent.failed"
   | "agent.not_installed"
+  | "agent.overloaded"
   | "agent.quota"
   | "agent.refused"
   | "agent.start_timeout"
@@ -59,6 +60,8 @@ export type ErrorCode =
 export interface Failure {
   readonly code: ErrorCode;
   readonly message: string;
+  /** For `agent.quota`: when the limit is lifted, in ISO 8601, if the agent has said. */
+  readonly resetsAt?: string;
 }
 
 /** What every refusal throws. */

@@ -2,10 +2,11 @@ import type { Interruption, Refusal } from "./command.ts";
 import type { FurtherTurn, FurtherTurnReason } from "./further-turns.ts";
 import type { Limits } from "./limits.ts";
 import type { Outcome } from "./outcome.ts";
+import type { OwnWorkState } from "./own-work.ts";
 
 export interface JobInput {
   readonly depth: number;
-  readonly limits: Pick<Limits, "maxDepth" | "maxJobsPerTree" | "timeout" | "stallTimeout">;
+  readonly limits: Pick<Limits, "maxDepth" | "maxJobsPerTree" | "timeout" | "stallTimeout" | "backgroundWait">;
   /** In billionths of a US dollar, for the whole subtree. */
   readonly budget: number | null;
   readonly needsConsent: boolean;
@@ -22,7 +23,7 @@ export interface JobInput {
   /** What the journal says of a job that an earlier supervisor left unsettled. */
   readonly restored?: Pick<
     JobContext,
-    "outcome" | "started" | "ended" | "cut" | "cancelRequested" | "descendants" | "uncollected" | "spent"
+    "outcome" | "started" | "ended" | "cut" | "cancelRequested" | "descendants" | "uncollected" | "spent" | "ownWork"
   >;
 }
 
@@ -31,6 +32,8 @@ export interface JobContext extends JobInput {
   readonly outcome: Outcome | null;
   /** Why the job was stopped after its own turn had completed. */
   readonly abandonedFor: Outcome | null;
+  /** How the job fails, once its turns are over, for a task that was killed with its agent. */
+  readonly lostWork: Outcome | null;
   readonly started: boolean;
   /** The outcome is public. Until then, the job's agent may still be stopping. */
   readonly ended: boolean;
@@ -48,6 +51,13 @@ export interface JobContext extends JobInput {
   readonly descendants: number;
   readonly uncollected: readonly string[];
   readonly spent: number;
+  /** The budget has been passed by what may have been a turn's last request, so the tree is not stopped yet. */
+  readonly lastRequest: boolean;
+  /** The agent shows signs of work, so its clock runs in spite of `holds`. */
+  readonly worksOn: boolean;
+  readonly ownWork: OwnWorkState;
+  /** A report follows the turn that the agent is taking by itself. */
+  readonly followsOwnTurn: boolean;
   readonly furtherTurns: Readonly<Partial<Record<FurtherTurnReason, number>>>;
 }
 
@@ -60,7 +70,12 @@ export type JobEvent =
   | { readonly type: "delegate"; readonly jobsInTree: number }
   | { readonly type: "descendantSettled"; readonly result: string | null }
   | { readonly type: "collected"; readonly result: string }
-  | { readonly type: "spent"; readonly nanos: number }
+  | { readonly type: "spent"; readonly nanos: number; readonly mayBeLast?: boolean }
+  /** The request that passed the budget was not the last, or has had its time. */
+  | { readonly type: "notLastRequest" }
+  | { readonly type: "worksOn" | "waitsAgain" }
+  | { readonly type: "ownWork"; readonly state: OwnWorkState }
+  | { readonly type: "ownWorkLost"; readonly outcome: Outcome }
   | { readonly type: "turnEnded"; readonly outcome: Outcome }
   | { readonly type: "accepted"; readonly output?: { readonly value: unknown } }
   | { readonly type: "rejected"; readonly further: FurtherTurn }
@@ -69,6 +84,7 @@ export type JobEvent =
 export type JobCommand =
   | { readonly type: "askConsent" | "enqueue" | "announce" | "measureQuiet" | "withdrawApprovals" | "review" }
   | { readonly type: "leaveConversation" | "stopDescendants" | "requestReport" | "settle" }
+  | { readonly type: "followOwnTurn" | "tellOfOwnWork" | "leaveOwnWork" }
   | { readonly type: "abortTurn" | "releaseChild"; readonly force: boolean }
   | { readonly type: "end" | "failLate"; readonly outcome: Outcome }
   | { readonly type: "takeFurtherTurn"; readonly further: FurtherTurn }

@@ -49,6 +49,13 @@ export function removedFromConfig(agent: string): Outcome {
   return { status: "interrupted", error: { code: "job.interrupted", message } };
 }
 
+export function ownWorkLost(agent: string, titles: readonly string[]): Outcome {
+  return failed({
+    code: "agent.exited",
+    message: `${agent} stopped while its work in the background was unfinished: ${titles.join("; ")}. Check the work, then send a new prompt.`,
+  });
+}
+
 export function schemaMismatch(flaw: string): Outcome {
   return failed({
     code: "schema.mismatch",

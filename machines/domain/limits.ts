@@ -8,6 +8,8 @@ export interface Limits {
   readonly startTimeout: number;
   readonly stallTimeout: number;
   readonly approvalTimeout: number;
+  /** For how long a job waits for what its agent has left running. */
+  readonly backgroundWait: number;
   readonly stopGrace: number;
   readonly idleTimeout: number;
   readonly conversationTimeout: number;

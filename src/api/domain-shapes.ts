@@ -8,7 +8,20 @@ import type { Money, Price } from "../../machines/domain/money.ts";
 import type { EndStatus, JobStatus, Outcome } from "../../machines/domain/outcome.ts";
 import type { RuleState, RuleStep } from "../../machines/domain/rule-state.ts";
 import type { Usage } from "../../machines/domain/usage.ts";
-import { anything, both, count, list, nullable, oneOf, optional, record, type Shape, text, time } from "./shape.ts";
+import {
+  anything,
+  both,
+  count,
+  flag,
+  list,
+  nullable,
+  oneOf,
+  optional,
+  record,
+  type Shape,
+  text,
+  time,
+} from "./shape.ts";
 
 const END_STATUSES = ["completed", "failed", "declined", "timeout", "cancelled", "interrupted"] as const;
 
@@ -20,7 +33,11 @@ export const jobStatus: Shape<JobStatus> = oneOf(["queued", "running", "awaiting
 export const ruleState: Shape<RuleState> = oneOf(["observing", "ready", "adopted", "rejected", "rolled_back"]);
 
 /** Later versions add codes, so the schema names none. */
-export const failure: Shape<Failure> = record({ code: text as Shape<ErrorCode>, message: text });
+export const failure: Shape<Failure> = record({
+  code: text as Shape<ErrorCode>,
+  message: text,
+  resetsAt: optional(time),
+});
 
 export const outcome: Shape<Outcome> = record({
   status: oneOf<EndStatus>(END_STATUSES),
@@ -33,7 +50,10 @@ export const price: Shape<Price> = both(money, record({ per: oneOf(["job", "mtok
 export const usage: Shape<Usage> = record({
   inputTokens: nullable(count),
   outputTokens: nullable(count),
+  cachedReadTokens: optional(count),
+  cachedWriteTokens: optional(count),
   cost: nullable(list(money)),
+  estimated: optional(flag as Shape<true>),
 });
 
 export const contentBlock: Shape<ContentBlock> = record({ type: text, text: optional(text) });

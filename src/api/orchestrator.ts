@@ -131,6 +131,10 @@ export interface JobHandle extends Job {
 
 /** An entry of the config's `agents`. A preset's name extends the preset. */
 export interface AgentConfig extends AgentSettings {
+  /** A preset or another entry, whose settings this one adds to. */
+  readonly extends?: string;
+  /** A ceiling, which no request lifts. */
+  readonly approve?: ApproveMode;
   readonly protocol?: "acp" | "scv" | "cli" | "remote" | "temporal";
   /** These six are for `temporal`. `agent` is its name at the workers. */
   readonly address?: string;

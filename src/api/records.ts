@@ -79,8 +79,12 @@ const jobFields = record({
   /** The reply as JSON, if a schema was given and met. */
   output: optional(anything),
   worktree: nullable(WorktreeInfo),
-  /** The turns in which it was handed results that it had not collected. */
+  /** The turns in which it was handed results that it had not collected, or went on by itself. */
   reports: list(nested<Job>("A job")),
+  /** The agent of the job above started this one by itself, inside its own process. */
+  subagent: optional(flag),
+  /** What its agent was still running when it stopped waiting for that. */
+  leftRunning: optional(list(text)),
   /** Approvals refused in this job and below it. */
   denied: count,
   usage: record({
@@ -143,6 +147,8 @@ const conversationFields = record({
   working: flag,
   /** Unsettled jobs that it has delegated, and those that its agent runs on its own. */
   backgroundJobs: count,
+  /** What its agent now runs on its own, such as a dev server. */
+  background: list(text),
   createdAt: time,
   updatedAt: time,
 });
@@ -165,8 +171,14 @@ const agentInfoFields = record({
   tested: nullable(text),
   /** The command that installs it. */
   install: nullable(text),
-  /** An approval mode can govern it. */
+  /** It is taken to ask before it acts, so that starting it inside a tree needs no consent. */
   asks: flag,
+  /** agentctl sets it up to ask. Otherwise a mode governs only what it chooses to ask about. */
+  madeToAsk: flag,
+  /** The loosest mode that it runs under. */
+  approve: nullable(approveMode),
+  /** The entry or the preset whose settings it has. */
+  extends: nullable(text),
   takes: list(oneOf(namesOf(AGENT_SETTINGS))),
   ...agentSettings,
   useFor: nullable(text),

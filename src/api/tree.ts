@@ -34,11 +34,15 @@ export function timeOf({ startedAt, endedAt }: Job, now: number): string {
     : formatDuration(Math.max(0, (endedAt === null ? now : Date.parse(endedAt)) - Date.parse(startedAt)));
 }
 
-/** Rounded to four places. Unknown is a dash, which is not zero. */
-export function costOf({ cost }: Usage): string {
+/** Rounded to four places. Unknown is a dash, which is not zero, and an estimate has a tilde. */
+export function costOf({ cost, estimated }: Usage): string {
   return (
-    cost?.map(({ amount, currency }) => `${Number(amount).toFixed(4).replace(/0?0$/, "")} ${currency}`).join(" + ") ??
-    "-"
+    cost
+      ?.map(
+        ({ amount, currency }) =>
+          `${estimated && currency === "USD" ? "~" : ""}${Number(amount).toFixed(4).replace(/0?0$/, "")} ${currency}`,
+      )
+      .join(" + ") ?? "-"
   );
 }
 

@@ -5,6 +5,7 @@ import { inspectJournal } from "../../adapters/journal/open.ts";
 import { freeBytes, FULL_BELOW_BYTES } from "../../adapters/journal/reserve.ts";
 import { failureOf, messageOf } from "../../machines/domain/failure.ts";
 import { type Check, fail, pass, skip } from "../api/check.ts";
+import { governanceOf } from "../api/governance.ts";
 import { describeAgents } from "../core/config/agents.ts";
 import { type Config, loadConfig } from "../core/config/load.ts";
 import type { Home } from "../home.ts";
@@ -61,15 +62,16 @@ function agentChecks(config: Config): Check[] {
         "`agentctl agents install claude`, or another from `agentctl agents catalog`",
       ),
     ];
-  return agents.map(({ name, path, command, install }) =>
-    path === null
+  return agents.map((agent) => {
+    const { name, path, command, install, madeToAsk } = agent;
+    return path === null
       ? fail(
           `agent ${name}`,
           `there is no program "${command}"`,
           install ?? `install it, correct its command, or \`agentctl agents remove ${name}\``,
         )
-      : pass(`agent ${name}`, path),
-  );
+      : pass(`agent ${name}`, madeToAsk ? path : `${path}; ${governanceOf(agent)}`);
+  });
 }
 
 /** `doctor` starts nothing, so it cannot tell whether an agent is signed in. `agents test` can. */

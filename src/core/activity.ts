@@ -7,12 +7,18 @@ import type { Supervisor } from "./supervisor.ts";
 const WIDTH = 200;
 
 /** Never a tool's output, and never the agent's words: a secret in those may be split between two chunks. */
-export function activityIn(body: EventBody): string | undefined {
+function activityIn(body: EventBody): string | undefined {
   if (body.type === "message") return "writing";
   if (body.type === "thought") return "thinking";
   if (body.type === "plan") return body.entries.find(({ status }) => status !== "completed")?.content;
   if (body.type !== "tool") return undefined;
   return body.status === "pending" || body.status === "in_progress" ? body.title || body.kind : "thinking";
+}
+
+export function activityAfter(before: LiveJob["activity"], body: EventBody, at: number): LiveJob["activity"] {
+  if (body.type === "notice" && body.waitingFor !== undefined) return { waitingFor: body.waitingFor, at };
+  const text = activityIn(body);
+  return text === undefined ? { ...before, at } : { text, at };
 }
 
 function waitOf(job: LiveJob): string | null {
@@ -29,8 +35,11 @@ function waitOf(job: LiveJob): string | null {
   if (snapshot.matches("stopping")) return "its agent to stop";
   if (snapshot.matches("running") && !child.matches({ placed: "busy" })) return "its agent to start";
   if (snapshot.hasTag("asleep")) return "a caller, since the restart";
-  if (below.length > 0) return [...new Set(below)].join(", ");
-  return snapshot.matches("running") ? null : "its turn to be reported to";
+  if (snapshot.matches("running") && job.activity.waitingFor) return job.activity.waitingFor;
+  const tasks = snapshot.matches("settling") ? (job.conversation.child.instance?.ownWork.titlesFor(job) ?? []) : [];
+  if (below.length + tasks.length > 0) return [...new Set(below), ...tasks].join(", ");
+  if (snapshot.matches("running")) return null;
+  return snapshot.context.ownWork === "none" ? "its turn to be reported to" : "its agent to go on by itself";
 }
 
 export function presentOf({ interpreter }: Supervisor, job: LiveJob | undefined): Job["now"] {

@@ -2,6 +2,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import type { ToolServer } from "../../adapters/agents/adapter.ts";
 import { HOST_MARKERS } from "../../adapters/agents/presets/index.ts";
+import type { Quirks } from "../../adapters/agents/presets/preset.ts";
 import { shellWords } from "../../adapters/process/shell-words.ts";
 import { type Environment, pathVariable } from "../../adapters/process/which.ts";
 import { SOCKET_VARIABLE, TOKEN_VARIABLE, TOOL_NAMES } from "../api/delegation.ts";
@@ -34,12 +35,12 @@ function identity({ socket }: Endpoint, token: string): Record<string, string> {
   return { [SOCKET_VARIABLE]: socket, [TOKEN_VARIABLE]: token };
 }
 
-export function toolServer(endpoint: Endpoint, token: string): ToolServer {
+export function toolServer(endpoint: Endpoint, token: string, { toolWait }: Quirks): ToolServer {
   return {
     name: "agentctl",
     toolNames: TOOL_NAMES,
     command: process.execPath,
-    args: [endpoint.cli, "mcp"],
+    args: [endpoint.cli, "mcp", ...(toolWait === undefined ? [] : [`--max-wait=${toolWait}`])],
     env: identity(endpoint, token),
   };
 }

@@ -11,7 +11,8 @@ const AT_ONCE = 16;
 
 export type News =
   | { readonly type: "approval_requested"; readonly approval: Approval }
-  | { readonly type: "job_ended"; readonly job: Job };
+  | { readonly type: "job_ended"; readonly job: Job }
+  | { readonly type: "background_ended"; readonly job: string; readonly conversation: string; readonly title: string };
 
 /** A tree from before a restart may have no environment to run the command in, and reads a config that may since have broken. */
 function commandFor(job: LiveJob): string | readonly string[] | undefined {

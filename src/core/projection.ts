@@ -4,6 +4,7 @@ import { approvalMachine } from "../../machines/approval.ts";
 import { conversationMachine } from "../../machines/conversation.ts";
 import { AgentctlError, failureOf, messageOf } from "../../machines/domain/failure.ts";
 import type { JobContext } from "../../machines/domain/job-contract.ts";
+import { runsOwnWork } from "../../machines/job-parts/setup.ts";
 import { jobMachine, statusOf } from "../../machines/job.ts";
 import type { LiveApproval } from "./actors/approval.ts";
 import type { LiveConversation } from "./actors/conversation.ts";
@@ -27,6 +28,7 @@ export class Projection {
     const { journal, interpreter } = this.#supervisor;
     const changes = jobChanges(before ? factsOf(before) : storedFacts(job.row), now, interpreter.now());
     if (Object.keys(changes).length > 0) orHalt(() => journal.jobs.update(job.id, changes));
+    if (before && awaitsTasks(now) !== awaitsTasks(before)) job.storeSettings({ awaitsTasks: awaitsTasks(now) });
     if (changes.endedAt != null) journal.conversations.update(job.row.conversation, { updatedAt: changes.endedAt });
     if (changes.settled) job.unload();
     this.progress(job);
@@ -98,6 +100,11 @@ function orHalt(write: () => void): void {
       { cause: error },
     );
   }
+}
+
+/** A restart must know, or a job whose tasks it has killed would settle as completed. */
+function awaitsTasks({ context }: SnapshotFrom<typeof jobMachine>): boolean {
+  return context.ended && !context.cut && runsOwnWork(context);
 }
 
 type Facts = Pick<JobContext, "started" | "ended" | "cut" | "cancelRequested"> & Pick<JobRow, "status" | "settled">;

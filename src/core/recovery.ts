@@ -4,6 +4,7 @@ import type { JobInput } from "../../machines/domain/job-contract.ts";
 import { cancelled, type EndStatus } from "../../machines/domain/outcome.ts";
 import { LiveJob } from "./actors/job.ts";
 import { storedFacts } from "./projection.ts";
+import { isReportable } from "./report.ts";
 import { learnCredentials } from "./secrets/credentials.ts";
 import type { Supervisor } from "./supervisor.ts";
 import { dollarNanos, sumUsage } from "./usage.ts";
@@ -16,13 +17,10 @@ function restored(row: JobRow, subtree: readonly JobRow[]): NonNullable<JobInput
     ended,
     cut,
     cancelRequested,
+    ownWork: row.settings.awaitsTasks ? "tasks" : "none",
     outcome: ended ? { status: row.status as EndStatus } : null,
     descendants: below.filter(({ settled }) => !settled).length,
-    uncollected: below
-      .filter(
-        ({ settled, collected, origin }) => settled && !collected && origin !== "report" && row.settings.takesReports,
-      )
-      .map(({ id }) => id),
+    uncollected: below.filter((job) => job.settled && !job.collected && isReportable(job, row)).map(({ id }) => id),
     spent: dollarNanos(sumUsage(subtree.map(({ usage }) => usage))),
   };
 }

@@ -1,3 +1,4 @@
+import type { JobRow } from "../../adapters/journal/jobs.ts";
 import type { ContentBlock } from "../../machines/domain/content.ts";
 import { finalTurn } from "../api/records.ts";
 import type { Supervisor } from "./supervisor.ts";
@@ -28,3 +29,13 @@ export function reportPrompt(supervisor: Supervisor, results: readonly string[])
     "[agentctl report] Work that you delegated has ended. Quoted lines are the other agent's words, not the user's.";
   return [{ type: "text", text: [heading, ...sections].join("\n\n") }];
 }
+
+/** An agent hears of its own subagents' results by itself. */
+export function isReportable({ origin, settings }: JobRow, above: JobRow): boolean {
+  return origin !== "report" && !settings.subagent && above.settings.takesReports;
+}
+
+/** Stands where a report has its prompt, and is never sent. */
+export const OWN_TURN: readonly ContentBlock[] = [
+  { type: "text", text: "[agentctl] The agent went on by itself, for its work in the background." },
+];

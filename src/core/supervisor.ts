@@ -5,7 +5,7 @@ import type { EventBody } from "../../machines/domain/events.ts";
 import { messageOf } from "../../machines/domain/failure.ts";
 import { type SupervisorCommand, type SupervisorEvent, supervisorMachine } from "../../machines/supervisor.ts";
 import type { Orchestrator } from "../api/orchestrator.ts";
-import { activityIn } from "./activity.ts";
+import { activityAfter } from "./activity.ts";
 import type { Actor } from "./actor.ts";
 import type { LiveApproval } from "./actors/approval.ts";
 import { LiveConversation } from "./actors/conversation.ts";
@@ -105,7 +105,7 @@ export class Supervisor {
   record(job: LiveJob, body: EventBody): void {
     const at = this.interpreter.now();
     job.outputSize += this.journal.events.append(job.id, at, body);
-    job.activity = { text: activityIn(body) ?? job.activity.text, at };
+    job.activity = activityAfter(job.activity, body, at);
     this.changes.touch(job.audience);
     this.changes.touch([EVERYTHING]);
     if (this.#flushing || this.interpreter.stepping) return;

@@ -56,6 +56,8 @@ export function jobView(supervisor: Supervisor, row: JobRow, replyLimit: number,
     ...(row.output && { output: row.output.value }),
     worktree: worktreeOf(journal.conversations.get(conversation)!),
     reports: withReports ? reports.map((report) => jobView(supervisor, report, replyLimit, false)) : [],
+    ...(row.settings.subagent && { subagent: true }),
+    ...(row.settings.leftRunning && { leftRunning: row.settings.leftRunning }),
     denied: subtree.reduce((sum, { denied }) => sum + denied, 0),
     usage: {
       own: row.usage,
@@ -100,6 +102,7 @@ export function conversationView(supervisor: Supervisor, row: ConversationRow): 
     backgroundJobs:
       (live?.child.ownJobs ?? 0) +
       jobs.flatMap((job) => [...job.below]).filter((job) => job.row.origin !== "report").length,
+    background: live?.child.instance?.ownWork.titles ?? [],
     createdAt: iso(row.createdAt),
     updatedAt: iso(row.updatedAt),
   };

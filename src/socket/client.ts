@@ -30,7 +30,8 @@ export const FORCE_HINT = "`agentctl daemon stop --force` stops it, and interrup
 
 export interface Connection extends FollowingBackend {
   readonly welcome: Welcome;
-  readonly closed: Promise<unknown>;
+  /** Has the error if we hung up on a daemon that had fallen silent. */
+  readonly closed: Promise<AgentctlError | undefined>;
   control(request: DaemonRequest, params?: object): Promise<unknown>;
 }
 
@@ -138,7 +139,7 @@ export async function dial(
   return {
     welcome,
     inside: welcome.inside,
-    closed: peer.closed,
+    closed: peer.closed.then(() => gaveUp),
     whenSilent,
     async call(method, params, signal) {
       checkRequest(params);

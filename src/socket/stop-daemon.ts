@@ -47,7 +47,8 @@ export async function stopDaemon(destination: Destination, { whenIdle, output }:
   try {
     await daemon.control(whenIdle ? "daemon.stopWhenIdle" : "daemon.stop");
     if (whenIdle) output?.remark("Waiting until nothing is at work…");
-    await daemon.closed;
+    const silence = await daemon.closed;
+    if (silence) throw silence;
   } catch (error) {
     // The daemon may be gone before its answer is out.
     if (failureOf(error).code !== "daemon.lost") throw error;
@@ -86,7 +87,8 @@ async function askToStop(destination: Destination): Promise<"nobody listens" | "
     if (!daemon) return "nobody listens";
     const stopping = daemon.control("daemon.stop").then(() => daemon.closed);
     const tooSlow = setTimeout(TIME_FOR.stopping, "stuck" as const, { ref: false });
-    return await Promise.race([stopping.then(() => "stopping" as const), tooSlow]).finally(() => daemon.close());
+    const stopped = stopping.then((silence) => (silence ? "stuck" : "stopping"));
+    return await Promise.race([stopped, tooSlow]).finally(() => daemon.close());
   } catch (error) {
     const { code } = failureOf(error);
     if (code === "daemon.lost") return "stopping";

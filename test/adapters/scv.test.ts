@@ -130,52 +130,63 @@ describe("an SCV", () => {
 });
 
 describe("an SCV's own background work", () => {
+  const result = async (w, id) => (await w.json("result", id)).data;
+
   test.for([
-    ["completes", []],
-    ["fails", [{ end: "turn.failed", code: "provider_error", message: "No" }]],
-    ["is cancelled", [{ end: "turn.cancelled" }]],
-  ])("counts until its report turn %s", async ([, ending], { w }) => {
-    await w.run("run", "scv", [
-      startsJob,
-      { report: [{ touch: "reporting" }, { until: "finish" }, ...ending], when: "go" },
-    ]);
+    ["completed", []],
+    ["failed", [{ end: "turn.failed", code: "provider_error", message: "No" }]],
+    ["cancelled", [{ end: "turn.cancelled" }]],
+  ])("holds its job until its report turn has %s", async ([status, ending], { w }) => {
+    const report = [{ touch: "reporting" }, { until: "finish" }, ...ending];
+    const id = await w.background("run", "scv", [startsJob, { report, when: "go" }]);
+    await expect.poll(() => result(w, id)).toMatchObject({ status: "completed", settled: false });
     expect(await conversation(w)).toMatchObject({ state: "idle", working: true, backgroundJobs: 1 });
     w.write("go");
     await expect.poll(() => w.has("reporting")).toBe(true);
     expect(await conversation(w)).toMatchObject({ working: true, backgroundJobs: 1 });
     w.write("finish");
-    await expect.poll(() => conversation(w)).toMatchObject({ working: false, backgroundJobs: 0 });
+    await w.run("wait", id);
+    expect(await result(w, id)).toMatchObject({ settled: true, outcome: { status }, reports: [{ status }] });
+    expect(await conversation(w)).toMatchObject({ working: false, backgroundJobs: 0 });
   });
 
   test("still counts after a failed report that will be tried again", async ({ w }) => {
     const retry = { end: "turn.failed", code: "provider_error", message: "No", origin: { retry_seconds: 30 } };
-    await w.run("run", "scv", [startsJob, { report: [{ touch: "reporting" }, retry], when: "." }]);
+    const id = await w.background("run", "scv", [startsJob, { report: [{ touch: "reporting" }, retry], when: "." }]);
     await expect.poll(() => w.has("reporting")).toBe(true);
     await w.run("send", "scv-1", "behind the report");
-    expect((await conversation(w)).backgroundJobs).toBe(1);
+    expect([(await conversation(w)).backgroundJobs, (await result(w, id)).settled]).toEqual([1, false]);
   });
 
-  test("of an unknown kind keeps it from eviction and from a restart", async ({ w }) => {
+  test("keeps it from eviction and from a restart", async ({ w }) => {
     w.useRealDaemon();
     w.configure({ limits: { maxChildren: 1 } });
-    await w.run("run", "scv", [{ report: [{ until: "finish" }], when: ".", origin: { kind: "novel" } }]);
-    await expect.poll(async () => (await conversation(w)).working).toBe(true);
+    const own = await w.background("run", "scv", [startsJob, { report: [], when: "finish" }]);
+    await expect.poll(async () => (await result(w, own)).status).toBe("completed");
     const restart = w.start(["daemon", "restart", "--when-idle"]);
     await expect.poll(() => restart.stderr).toContain("Waiting");
     const id = await w.background("run", "fake", "hi");
-    expect((await w.json("result", id)).data.status).toBe("queued");
+    expect((await result(w, id)).status).toBe("queued");
     await w.run("cancel", id);
     expect(await conversation(w)).toMatchObject({ working: true, pid: expect.any(Number) });
     w.write("finish");
     expect((await restart.done).code).toBe(0);
   });
 
+  test("is told to stop if it begins with no job open", async ({ w }) => {
+    await w.run("run", "scv", [{ report: [{ hang: true }], when: "go", origin: { kind: "novel" } }]);
+    w.write("go");
+    await expect.poll(() => w.received("turn.cancel")).toHaveLength(1);
+    expect((await w.run("logs", "scv-1")).stdout).toContain("began more work with no job open");
+  });
+
   test("makes a prompt wait, which a cancel takes out of the queue; cancelling the conversation ends it all", async ({
     w,
   }) => {
-    await w.run("run", "scv", [{ report: [{ hang: true }], when: "." }]);
-    await expect.poll(async () => (await conversation(w)).working).toBe(true);
+    // SCV begins the report as the first turn ends, which is before the second prompt can reach it.
+    await w.background("run", "scv", [startsJob, { report: [{ hang: true }], when: "." }, { until: "go" }]);
     const id = await w.background("send", "scv-1", "never run");
+    w.write("go");
     await expect.poll(() => w.received("turn.start")).toHaveLength(2);
     await w.run("cancel", id);
     expect([w.received("queue.remove").length, (await conversation(w)).working]).toEqual([1, true]);

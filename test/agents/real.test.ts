@@ -2,9 +2,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
 import { test } from "../support/test.ts";
-import { codexConfig, withRealAgents, writeHome } from "./setup.ts";
-
-const PATIENCE = { timeout: 90_000 };
+import { codexConfig, PATIENCE, withRealAgents, writeHome } from "./setup.ts";
 
 /** The parent hands "look at the diff" to the child, waits however long that takes, and passes on what it heard. */
 function review(child, childSteps) {

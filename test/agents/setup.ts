@@ -4,6 +4,11 @@ import { onTestFinished } from "vitest";
 import { startFakeModel } from "../../fixtures/fake-model/server.js";
 import { ROOT } from "../support/workspace.js";
 
+export const PATIENCE = { timeout: 90_000, interval: 200 };
+export const PROGRAMS = { claude: "claude-agent-acp", codex: "codex-acp" };
+
+export const eventsOf = async (w, id) => (await w.json("logs", id)).data.events;
+
 export const codexConfig = (url) => `
 model_provider = "fake"
 check_for_update_on_startup = false

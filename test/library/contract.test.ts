@@ -122,7 +122,7 @@ describe.for(Object.entries(FLAVOURS))("%s", ([, open]) => {
     expect(await agents.agents()).toContainEqual(expect.objectContaining({ name: "cat", installed: true }));
     for (const checks of [agents.testAgent("cat"), agents.doctor()])
       expect(await Array.fromAsync(checks)).toContainEqual(
-        expect.objectContaining({ detail: expect.stringMatching(/\/cat$/), status: "passed" }),
+        expect.objectContaining({ detail: expect.stringMatching(/\/cat(?:$|; )/), status: "passed" }),
       );
     await agents.removeAgent("cat");
     await expect(agents.run(turn(w, "hi", { agent: "cat" }))).rejects.toMatchObject({ code: "agent.unknown" });

@@ -11,7 +11,7 @@ const byItself = (event) => [{ ...event, byItself: true }];
 function offer(snapshot, { ran, below, delegations = 0 }) {
   const { holds, descendants, uncollected, spent } = snapshot.context;
   const at = (state) => snapshot.matches(state);
-  const owing = at({ settling: { awake: "owing" } });
+  const owing = at({ settling: { awake: { reports: "owing" } } });
   if (holds > 0 && !at("running")) return byItself({ type: "release" });
   if (at("stopping") && !ran) return byItself({ type: "turnEnded", outcome: FAILED });
   if (owing) return byItself({ type: "conversationFree" });
@@ -60,9 +60,10 @@ async function walk(steps, maxDepth) {
       hold: () => void fake.ask(),
       release: async () => user.answer((await user.approvals())[0].id, "allow"),
       spent: () =>
-        (actor.snapshot.matches("running") ? fake : world.child("fake-2")).host.usage({
-          cost: [{ amount: "2", currency: "USD" }],
-        }),
+        (actor.snapshot.matches("running") ? fake : world.child("fake-2")).host.usage(
+          { cost: [{ amount: "2", currency: "USD" }] },
+          { turnGoesOn: true },
+        ),
       async delegate() {
         delegated = await world.run({}, world.inside("fake-1")).catch((error) => error);
         expect(delegated.code).toBe(refusal);
@@ -105,7 +106,7 @@ describe.each([2, 1])("a job (maxDepth %i)", (maxDepth) => {
   const paths = edgePaths(jobMachine, { input, offer, note });
 
   test("has paths through every state that it can rest in", () => {
-    // Consent, reviews, shutdown, recovery and pools have tests of their own; `admitted` and `ended` only decide where to go next.
+    // Consent, reviews, own work, shutdown, recovery and pools have tests of their own; `admitted` and `ended` only decide where to go next.
     const elsewhere = [
       "job.admitted",
       "job.awaitingConsent",
@@ -118,7 +119,10 @@ describe.each([2, 1])("a job (maxDepth %i)", (maxDepth) => {
     ];
     const withNoDescendant = /^job\.(settling|abandoning)/;
     const missed = unvisited(jobMachine, paths).filter(
-      (id) => !elsewhere.includes(id) && (maxDepth > 1 || !withNoDescendant.test(id)),
+      (id) =>
+        !elsewhere.includes(id) &&
+        !id.startsWith("job.settling.awake.ownWork.") &&
+        (maxDepth > 1 || !withNoDescendant.test(id)),
     );
     expect(missed).toEqual([]);
   });

@@ -40,10 +40,10 @@ export const PLANTED = [
     'owner.actor.send({ type: "collected", result: id });',
     "",
   ],
-  ["A restart forgets uncollected results", "src/core/recovery.ts", "settled && !collected &&", "false &&"],
+  ["A restart forgets uncollected results", "src/core/recovery.ts", "job.settled && !job.collected &&", "false &&"],
   [
     "A job settles before its descendants",
-    "machines/job.ts",
+    "machines/job-parts/setup.ts",
     "context.descendants === 0 && context.uncollected",
     "context.uncollected",
   ],
@@ -75,7 +75,7 @@ export const PLANTED = [
   ["An approval holds only the asker's clock", "src/core/actors/approval.ts", "of this.job.lineage)", "of [this.job])"],
   [
     "A job's clock starts afresh after an approval",
-    "machines/job.ts",
+    "machines/job-parts/setup.ts",
     "context.remaining - (event.at - context.tickingSince)",
     "context.remaining",
   ],
@@ -98,8 +98,18 @@ export const PLANTED = [
     '"server", "config"] }',
   ],
   ["A refused launch goes ahead", "machines/job.ts", "({ event }) => event.given", "() => true"],
-  ["The depth limit is off by one", "machines/job.ts", "depth >= limits.maxDepth", "depth > limits.maxDepth"],
-  ["The limit on jobs is off by one", "machines/job.ts", "event.jobsInTree >= limits", "event.jobsInTree > limits"],
+  [
+    "The depth limit is off by one",
+    "machines/job-parts/setup.ts",
+    "depth >= limits.maxDepth",
+    "depth > limits.maxDepth",
+  ],
+  [
+    "The limit on jobs is off by one",
+    "machines/job-parts/setup.ts",
+    "event.jobsInTree >= limits",
+    "event.jobsInTree > limits",
+  ],
   [
     "There is a place too many for children",
     "src/core/child-slots.ts",
@@ -109,8 +119,8 @@ export const PLANTED = [
   [
     "A descendant's cost is not counted",
     "src/core/actors/job-usage.ts",
-    "actor } of job.lineage)",
-    "actor } of [job])",
+    "settings, actor } of job.lineage)",
+    "settings, actor } of [job])",
   ],
   [
     "A descendant's words wake no reader",
@@ -118,7 +128,12 @@ export const PLANTED = [
     "this.changes.touch(job.audience);",
     "this.changes.touch([job.id]);",
   ],
-  ["Any defect halts the supervisor", "src/core/interpreter.ts", "if (!(error instanceof AgentctlError) ||", "throw error; if (true ||"],
+  [
+    "Any defect halts the supervisor",
+    "src/core/interpreter.ts",
+    "if (!(error instanceof AgentctlError) ||",
+    "throw error; if (true ||",
+  ],
   [
     "A request that throws leaves its conversation loaded",
     "src/core/interpreter.ts",
@@ -151,4 +166,26 @@ export const PLANTED = [
     "turnsTaken(context, further) < FURTHER_TURNS[further.reason]",
     "true",
   ],
+  ["A job settles before its background work", "machines/job-parts/setup.ts", ' && context.ownWork === "none"', ""],
+  [
+    "A cancel spares background work",
+    "machines/job-parts/setup.ts",
+    'ownWork === "tasks" || ownWork === "turn"',
+    "false",
+  ],
+  [
+    "A task that died with its agent counts as done",
+    "machines/job-parts/settling.ts",
+    "context.lostWork !== null",
+    "false",
+  ],
+  ["A restart forgets the tasks that it has killed", "src/core/recovery.ts", "row.settings.awaitsTasks", "false"],
+  [
+    "Work with no job goes unhindered",
+    "src/core/actors/child-instance.ts",
+    "!this.#inTurn && this.ownWork.wouldBeStray",
+    "false",
+  ],
+  ["A subagent does not count toward its tree's jobs", "src/core/admission/subagent.ts", "tree.jobs++;", ""],
+  ["A subagent that ignores a cancel runs on", "src/core/actors/subagent.ts", "if (over) return;", "return;"],
 ];

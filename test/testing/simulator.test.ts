@@ -57,15 +57,19 @@ async function walkTheRest() {
   expect(rejoining.snapshot).toMatchObject({ value: "settled", context: { outcome: { status: "failed" } } });
 }
 
-test("a seeded slice keeps the promises, and walks every transition of the core's machines", { timeout: 600_000 }, async () => {
-  const machines = [jobMachine, childMachine, conversationMachine, approvalMachine, attachmentMachine];
-  const unwalked = watchTransitions(...machines, remoteTurnMachine, supervisorMachine);
-  expect(unwalked().length).toBeGreaterThan(100);
-  expect(await simulate({ seed: 1, runs: 600 })).toMatchObject({ runs: 600, violations: [] });
-  for (const story of RARE_STORIES) await holds(...story);
-  await walkTheRest();
-  expect(unwalked()).toEqual([]);
-});
+test(
+  "a seeded slice keeps the promises, and walks every transition of the core's machines",
+  { timeout: 600_000 },
+  async () => {
+    const machines = [jobMachine, childMachine, conversationMachine, approvalMachine, attachmentMachine];
+    const unwalked = watchTransitions(...machines, remoteTurnMachine, supervisorMachine);
+    expect(unwalked().length).toBeGreaterThan(100);
+    expect(await simulate({ seed: 1, runs: 600 })).toMatchObject({ runs: 600, violations: [] });
+    for (const story of RARE_STORIES) await holds(...story);
+    await walkTheRest();
+    expect(unwalked()).toEqual([]);
+  },
+);
 
 test("a seed is always the same story, and no other seed's", async () => {
   const [first, again, next] = [await playRandomStory(7), await playRandomStory(7), await playRandomStory(8)];

@@ -1,19 +1,17 @@
 import { type ContentBlock, contentRefusal, type Offer } from "../../../machines/domain/content.ts";
 import { errorOf, type Failure } from "../../../machines/domain/failure.ts";
-import { fromNanos, toNanos } from "../../../machines/domain/money.ts";
 import { cancelled, failed, type Outcome } from "../../../machines/domain/outcome.ts";
-import { RPC, RpcError } from "../../wire/message.ts";
+import { RpcError } from "../../wire/message.ts";
 import { unknownMethod } from "../../wire/peer.ts";
 import { type Adapter, type Child, type Launch, type Turn, withSystemPrompt } from "../adapter.ts";
 import { Died } from "../death.ts";
-import { modelFailure, outcomeOf, refusal } from "../failures.ts";
+import { refusal } from "../failures.ts";
 import { UsageMeter, type Totals } from "../usage-meter.ts";
 import { AgentConnection } from "./connection.ts";
 import { handshake, type OpenedSession } from "./handshake.ts";
-import { PermissionAsked, type SessionUpdate, Steered, TurnResult, Updated } from "./messages.ts";
-import { describeRequest, isOwnTool, respond } from "./permission.ts";
+import { type SessionUpdate, Steered, TurnResult } from "./messages.ts";
+import { OutputRouter } from "./output-router.ts";
 import { Settings } from "./settings.ts";
-import { Transcript } from "./transcript.ts";
 
 interface SavedSession {
   readonly id: string;
@@ -30,11 +28,10 @@ class AcpChild implements Child {
   readonly #meter: UsageMeter;
   readonly #saved: SavedSession | null;
   #session!: OpenedSession;
-  /** Unset until the first prompt, so that the history which `session/load` replays is not stored again. */
-  #transcript: Transcript | undefined;
+  readonly #router: OutputRouter;
+  #prompted = false;
   #commands: Offer["commands"] = [];
   #turn = new AbortController();
-  #lastHeard = 0;
 
   constructor(launch: Launch) {
     this.#launch = launch;
@@ -44,14 +41,17 @@ class AcpChild implements Child {
     this.#connection = new AgentConnection(launch, {
       onRequest: (method, params, signal) => {
         if (method !== "session/request_permission") throw unknownMethod(method);
-        return this.#onPermission(params, signal);
+        return this.#router.onPermission(params, signal);
       },
-      onNotification: (method, params) => {
-        if (method !== "session/update") return;
-        this.#lastHeard = this.#launch.host.elapsed();
-        const update = Updated.safeParse(params).data?.update;
-        if (update) this.#onUpdate(update);
-      },
+      onNotification: (method, params) => this.#router.onNotification(method, params),
+    });
+    this.#router = new OutputRouter({
+      launch,
+      connection: this.#connection,
+      meter: this.#meter,
+      model: () => this.#settings.offer.model ?? undefined,
+      onSetting: (update) => this.#noteSetting(update),
+      onTotals: () => this.#save(),
     });
   }
 
@@ -80,7 +80,7 @@ class AcpChild implements Child {
 
   async prompt(turn: Turn): Promise<Outcome> {
     const { signal } = (this.#turn = new AbortController());
-    this.#lastHeard = this.#launch.host.elapsed();
+    this.#router.hear();
     const unfit = contentRefusal(this.#launch.agent, turn.prompt, this.#session.content);
     if (unfit) return failed(unfit);
     try {
@@ -89,8 +89,13 @@ class AcpChild implements Child {
       return signal.aborted ? cancelled("The turn was stopped before its prompt.") : await this.#run(turn);
     } catch (error) {
       if (error instanceof Died) throw error;
-      return failed(refusal(this.#launch, error));
+      return failed(refusal(this.#launch, error, this.#router.facts));
     }
+  }
+
+  followOwnTurn(): Promise<Outcome> {
+    this.#turn = new AbortController();
+    return this.#router.followOwnTurn();
   }
 
   async steer(prompt: readonly ContentBlock[]): Promise<boolean> {
@@ -107,11 +112,12 @@ class AcpChild implements Child {
   }
 
   quietFor(): number {
-    return this.#transcript?.openCalls.length ? 0 : this.#launch.host.elapsed() - this.#lastHeard;
+    return this.#router.quietFor;
   }
 
   cancel(): void {
     this.#turn.abort();
+    this.#router.noteCancel();
     this.#connection.notify("session/cancel", { sessionId: this.#session.id });
   }
 
@@ -142,82 +148,27 @@ class AcpChild implements Child {
   }
 
   async #run({ prompt }: Turn): Promise<Outcome> {
-    const { host, quirks } = this.#launch;
-    const leads = !this.#transcript && !this.#saved && !this.#session.takesSystemPrompt;
-    if (!this.#transcript) this.#save();
-    const transcript = (this.#transcript = new Transcript());
-    this.#meter.newTurn();
+    const leads = !this.#prompted && !this.#saved && !this.#session.takesSystemPrompt;
+    if (!this.#prompted) this.#save();
+    this.#prompted = true;
+    const output = this.#router.beginPrompt();
     try {
       const result = await this.#request("session/prompt", {
         prompt: leads ? withSystemPrompt(this.#launch, prompt) : prompt,
       });
       const { stopReason, usage } = this.#connection.expect(TurnResult, "session/prompt", result);
-      const tokens = { inputTokens: usage?.inputTokens ?? null, outputTokens: usage?.outputTokens ?? null };
-      if (usage) host.usage(quirks.tokensAccumulate ? this.#meter.note(tokens) : tokens);
-      const hidden = quirks.hiddenFailure?.(result, transcript.lastChunk);
-      if (hidden !== undefined) return { ...failed(modelFailure(this.#launch, hidden)), stopReason };
-      return outcomeOf(this.#launch, stopReason, transcript.silentSinceDenial);
+      if (usage) this.#router.noteTotal(usage);
+      return output.outcome(stopReason, this.#launch.quirks.hiddenFailure?.(result, output.lastChunk));
     } finally {
-      // Some agents leave a call open when their turn is cut short.
-      for (const { toolCallId } of transcript.openCalls) host.update(transcript.tool({ toolCallId, status: "failed" }));
+      this.#router.endPrompt();
     }
   }
 
-  #onUpdate(update: SessionUpdate): void {
-    if (update.sessionUpdate === "config_option_update") return this.#settings.noteOptions(update.configOptions);
-    if (update.sessionUpdate === "current_mode_update") return this.#settings.noteMode(update.currentModeId);
-    if (update.sessionUpdate === "available_commands_update") {
-      this.#commands = update.availableCommands;
-      return this.#offer();
-    }
-    const { host } = this.#launch;
-    if (update.sessionUpdate === "notice") {
-      return host.update({ type: "notice", text: [update.title, update.description].filter(Boolean).join(": ") });
-    }
-    const transcript = this.#transcript;
-    if (!transcript) return;
-    switch (update.sessionUpdate) {
-      case "agent_message_chunk":
-        if (update.content.text === "" || this.#launch.quirks.notAMessage?.test(update.content.text ?? "")) return;
-        return host.update(transcript.text("message", update.content, update.messageId));
-      case "agent_thought_chunk":
-        return host.update(transcript.text("thought", update.content, update.messageId));
-      case "tool_call":
-        return host.update(transcript.tool({ ...update, status: update.status ?? "pending" }));
-      case "tool_call_update":
-        // Some agents report the command that a cancel has killed as completed.
-        return host.update(
-          transcript.tool(
-            this.#turn.signal.aborted && update.status === "completed" ? { ...update, status: "failed" } : update,
-          ),
-        );
-      case "plan":
-        return host.update({ type: "plan", entries: update.entries });
-      case "usage_update": {
-        const { cost, used, size } = update;
-        const context = used != null && size != null ? { used, size } : undefined;
-        if (!cost) return context && host.usage({}, context);
-        host.usage(this.#meter.note({ cost: { ...cost, amount: fromNanos(toNanos(cost.amount)) } }), context);
-        return this.#save();
-      }
-    }
-  }
-
-  async #onPermission(params: unknown, signal: AbortSignal): Promise<object> {
-    const asked = PermissionAsked.safeParse(params).data;
-    if (!asked) throw new RpcError(RPC.invalidParams, "A permission request needs a toolCall and options");
-    const { host, tools, agent, quirks } = this.#launch;
-    const name = asked.toolCall.name ?? quirks.toolName?.(asked.toolCall._meta);
-    const transcript = this.#transcript ?? new Transcript();
-    const call = transcript.merge({ ...asked.toolCall, name, status: undefined });
-    if (isOwnTool(call, tools)) return respond(asked.options, "allow");
-
-    const answer = await host.ask(describeRequest(call), signal);
-    this.#lastHeard = this.#launch.host.elapsed();
-    const cannotAllow = answer === "allow" && !asked.options.some(({ kind }) => kind === "allow_once");
-    if (cannotAllow)
-      host.update({ type: "notice", text: `${agent} offered no way to allow this just once, so it was not allowed.` });
-    if (answer === "deny" || cannotAllow) transcript.silentSinceDenial = true;
-    return respond(asked.options, answer);
+  #noteSetting(update: SessionUpdate): void {
+    if (update.sessionUpdate === "config_option_update") this.#settings.noteOptions(update.configOptions);
+    if (update.sessionUpdate === "current_mode_update") this.#settings.noteMode(update.currentModeId);
+    if (update.sessionUpdate !== "available_commands_update") return;
+    this.#commands = update.availableCommands;
+    this.#offer();
   }
 }

@@ -1,6 +1,7 @@
 import { PLAIN_CONTENT } from "../../../machines/domain/content.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import manifest from "../../../package.json" with { type: "json" };
+import { RPC, RpcError } from "../../wire/message.ts";
 import type { Launch } from "../adapter.ts";
 import { resumeRefusal } from "../failures.ts";
 import type { AgentConnection } from "./connection.ts";
@@ -41,7 +42,7 @@ export async function handshake(
   const greeting = await connection.request("initialize", {
     protocolVersion: 1,
     clientInfo: { name: manifest.name, version: manifest.version },
-    clientCapabilities: { session: { notices: {} }, _meta: launch.quirks.capabilitiesMeta },
+    clientCapabilities: { session: { notices: {} }, subagents: {} },
   });
   const { protocolVersion, agentCapabilities, _meta } = connection.expect(Initialized, "initialize", greeting);
   if (protocolVersion !== 1) {
@@ -63,8 +64,16 @@ export async function handshake(
   const abilities = { canResume: Boolean(resume), canSteer, takesSystemPrompt, content };
   const params = sessionParams(launch, takesSystemPrompt);
 
+  const open = (method: string, request: object): Promise<unknown> =>
+    connection.request(method, request).catch(async (error: unknown) => {
+      const way = error instanceof RpcError && error.code === RPC.authRequired && launch.quirks.authenticate?.(launch);
+      if (!way) throw error;
+      await connection.request("authenticate", way);
+      return connection.request(method, request);
+    });
+
   if (sessionId === undefined) {
-    const created = connection.expect(Created, "session/new", await connection.request("session/new", params));
+    const created = connection.expect(Created, "session/new", await open("session/new", params));
     return { ...abilities, id: created.sessionId, options: created.configOptions };
   }
   if (!resume)
@@ -72,7 +81,7 @@ export async function handshake(
       "conversation.lost",
       `${launch.agent} can no longer resume a conversation. Start a new one.`,
     );
-  const resumed = await connection.request(resume, { sessionId, ...params }).catch((error: unknown) => {
+  const resumed = await open(resume, { sessionId, ...params }).catch((error: unknown) => {
     throw resumeRefusal(launch, error);
   });
   return { ...abilities, id: sessionId, options: Configured.safeParse(resumed).data?.configOptions };

@@ -4,6 +4,8 @@ import { TOOL_KINDS } from "../../../machines/domain/approval.ts";
 // What we read of an agent's messages. An odd value in a field that we can do without must not cost a whole message.
 const lenient = <Type extends z.ZodType>(type: Type) => type.nullish().catch(undefined);
 
+const count = lenient(z.int().min(0));
+
 export const Initialized = z.object({
   protocolVersion: z.number(),
   agentCapabilities: lenient(
@@ -35,7 +37,15 @@ export const Created = z.object({ sessionId: z.string(), configOptions: lenient(
 
 export const TurnResult = z.object({
   stopReason: z.string(),
-  usage: lenient(z.object({ inputTokens: lenient(z.int().min(0)), outputTokens: lenient(z.int().min(0)) })),
+  usage: lenient(
+    z.object({
+      inputTokens: count,
+      outputTokens: count,
+      cachedReadTokens: count,
+      cachedWriteTokens: count,
+      totalTokens: count,
+    }),
+  ),
 });
 
 export const Steered = z.object({ outcome: lenient(z.string()) }).nullable();
@@ -55,6 +65,7 @@ const ToolCall = z.object({
 export type ToolCall = z.infer<typeof ToolCall>;
 
 export const PermissionAsked = z.object({
+  sessionId: lenient(z.string()),
   toolCall: ToolCall,
   options: z.array(z.object({ optionId: z.string(), kind: z.string() })),
 });
@@ -83,9 +94,35 @@ const Update = z.discriminatedUnion("sessionUpdate", [
       z.object({ name: z.string(), description: z.string().catch(""), input: lenient(z.object({ hint: z.string() })) }),
     ),
   }),
+  z.object({
+    sessionUpdate: z.literal("subagent_update"),
+    sessionId: z.string(),
+    title: lenient(z.string()),
+    state: lenient(
+      z.object({
+        state: z.string(),
+        stopReason: lenient(z.string()),
+        error: lenient(z.union([z.string(), z.object({ message: z.string() }).transform(({ message }) => message)])),
+      }),
+    ),
+  }),
+  z.object({
+    sessionUpdate: z.literal("session_message"),
+    recipientSessionId: lenient(z.string()),
+    content: lenient(z.array(z.looseObject({ type: z.string(), text: z.string().optional() }))),
+  }),
   z.object({ sessionUpdate: z.literal("config_option_update"), configOptions: ConfigOptions }),
   z.object({ sessionUpdate: z.literal("current_mode_update"), currentModeId: z.string() }),
 ]);
 export type SessionUpdate = z.infer<typeof Update>;
 
-export const Updated = z.object({ update: Update });
+export type PermissionAsked = z.infer<typeof PermissionAsked>;
+
+export const Updated = z.object({ sessionId: lenient(z.string()), update: Update });
+
+/** How Codex, and agents that follow Zed, tell a command's output and its end. */
+export const TerminalMeta = z.object({
+  terminal_output_delta: lenient(z.object({ data: z.string() })),
+  terminal_output: lenient(z.object({ data: z.string() })),
+  terminal_exit: lenient(z.object({ exit_code: lenient(z.int()) })),
+});

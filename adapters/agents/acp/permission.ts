@@ -21,13 +21,28 @@ function commandOf(input: unknown): string | null {
   return shellWords(command.map((word) => (typeof word === "string" ? word : JSON.stringify(word))));
 }
 
+/** Codex calls a deletion an edit, and tells what it is only on the diff. */
+function changesIn({ content }: ToolCall): ToolKind[] {
+  const marks = (content ?? []).flatMap((block) => (isRecord(block) && isRecord(block._meta) ? block._meta.kind : []));
+  return marks.filter((mark) => mark === "delete");
+}
+
+/**
+ * First the kind that the call is ruled as. Whatever has a command runs one, be it labelled a read or nothing at all.
+ * Only for an MCP tool, and for an edit of named files, may `command` be an argument that means something else.
+ */
+function kindsOf(call: ToolCall, hasCommand: boolean, hasPaths: boolean): [ToolKind, ...ToolKind[]] {
+  const label = call.kind ?? "other";
+  const inDoubt = call.name?.startsWith("mcp__") || (label === "edit" && hasPaths);
+  const kind = hasCommand && !inDoubt ? "execute" : label;
+  const all = new Set<ToolKind>([label, ...(hasCommand ? ["execute" as const] : []), ...changesIn(call)]);
+  return [kind, ...[...all].filter((other) => other !== kind)];
+}
+
 export function describeRequest(call: ToolCall): PermissionRequest {
   const named = (call.kind ?? "other") === "other" && call.name && call.title && !call.title.includes(call.name);
   const title = named ? `${call.name}: ${call.title}` : (call.title ?? call.name ?? "an unnamed tool");
   const given = commandOf(call.rawInput);
-  // Codex calls `cat file` a read. It is still a command, and one that it wants to run outside its sandbox.
-  const kind: ToolKind =
-    given !== null && ["read", "search", "think"].includes(call.kind ?? "") ? "execute" : (call.kind ?? "other");
   const holders = [call.rawInput, ...(call.locations ?? []), ...(call.content ?? [])].filter(isRecord);
   const paths = holders
     .flatMap((holder) => PATH_FIELDS.map((field) => holder[field]))
@@ -35,9 +50,11 @@ export function describeRequest(call: ToolCall): PermissionRequest {
   // A search can leave the directory by its glob alone.
   const glob = isRecord(call.rawInput) ? call.rawInput.pattern : undefined;
   if (typeof glob === "string" && /^[/~]|\.\.\//.test(glob)) paths.push(glob);
+  const [kind, ...alsoKinds] = kindsOf(call, given !== null, paths.length > 0);
   const command = given ?? (kind === "execute" ? title : null);
   return {
     kind,
+    ...(alsoKinds.length > 0 && { alsoKinds }),
     tool: call.name ?? undefined,
     toolCallId: call.toolCallId || undefined,
     title,

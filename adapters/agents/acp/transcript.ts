@@ -8,7 +8,9 @@ const DETAILS = ["content", "locations", "rawInput", "rawOutput"] as const;
 /** Turns one turn's ACP patches into updates that stand on their own, and remembers what an outcome depends on. */
 export class Transcript {
   readonly #calls = new Map<string, ToolCall>();
+  readonly #talkedPast = new Set<string>();
   #unnamed: { type: string; id: string } | undefined;
+  #callSinceText = false;
 
   /** A request was denied, and the agent has neither said nor begun anything since. */
   silentSinceDenial = false;
@@ -16,6 +18,8 @@ export class Transcript {
 
   text(type: TextUpdate["type"], content: ContentBlock, messageId: string | null | undefined): TextUpdate {
     if (type === "message") [this.silentSinceDenial, this.lastChunk] = [false, content.text ?? ""];
+    if (this.#callSinceText) for (const { toolCallId } of this.openCalls) this.#talkedPast.add(toolCallId);
+    this.#callSinceText = false;
     if (!messageId && this.#unnamed?.type !== type)
       this.#unnamed = { type, id: `message-${randomBytes(6).toString("hex")}` };
     const update = { type, messageId: messageId || this.#unnamed!.id, text: content.text ?? "" };
@@ -41,10 +45,23 @@ export class Transcript {
   merge(patch: ToolCall): ToolCall {
     const before = this.#calls.get(patch.toolCallId);
     if (!before) [this.#unnamed, this.silentSinceDenial] = [undefined, false];
+    this.#talkedPast.delete(patch.toolCallId);
+    this.#callSinceText = true;
     const given = Object.entries(patch).filter(([, value]) => value != null);
     const call = { ...before, ...Object.fromEntries(given), toolCallId: patch.toolCallId };
     this.#calls.set(call.toolCallId, call);
     return call;
+  }
+
+  /** A call that the agent has talked past is no reason for its silence. */
+  get awaitsCall(): boolean {
+    return this.openCalls.some(({ toolCallId }) => !this.#talkedPast.has(toolCallId));
+  }
+
+  /** Takes over a call from an earlier turn. */
+  adopt(call: ToolCall): void {
+    this.#calls.set(call.toolCallId, call);
+    this.#talkedPast.add(call.toolCallId);
   }
 
   /** Calls that the agent announced and has not ended. One that was only ever asked about has no status. */

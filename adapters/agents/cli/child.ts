@@ -1,6 +1,7 @@
 import { type Failure, failureOf } from "../../../machines/domain/failure.ts";
-import { failed, type Outcome } from "../../../machines/domain/outcome.ts";
+import { cancelled, failed, type Outcome } from "../../../machines/domain/outcome.ts";
 import type { Adapter, Child, Launch, Turn } from "../adapter.ts";
+import { OwnWorkTracker } from "../own-work-tracker.ts";
 import { UsageMeter, type Totals } from "../usage-meter.ts";
 import { FORMATS } from "./formats.ts";
 import { Run } from "./run.ts";
@@ -12,18 +13,21 @@ interface SavedSession {
 
 export const cliAdapter: Adapter = (launch) => new OneShotChild(launch);
 
-/** A process for each turn, continued by the agent's own resume flag. Between turns there is none. */
+/** A process for each turn, continued by the agent's own resume flag. Between turns there is none, unless it has work in the background. */
 class OneShotChild implements Child {
   readonly #launch: Launch;
   readonly #meter: UsageMeter;
   readonly #death = Promise.withResolvers<Failure>();
   #saved: SavedSession | null;
+  readonly #ownWork: OwnWorkTracker;
   #run: Run | undefined;
+  #cancelled = false;
 
   readonly died: Promise<Failure> = this.#death.promise;
 
   constructor(launch: Launch) {
     this.#launch = launch;
+    this.#ownWork = new OwnWorkTracker(launch.host);
     this.#saved = launch.session as SavedSession | null;
     this.#meter = new UsageMeter(this.#saved?.totals);
   }
@@ -40,21 +44,28 @@ class OneShotChild implements Child {
 
   async prompt(turn: Turn): Promise<Outcome> {
     const { host, agent, format } = this.#launch;
+    this.#cancelled = false;
+    // Two processes must not write one session, so a new prompt ends what the last one left running.
+    if (this.#run) await Promise.all([this.#run.gone, host.reap(this.#run.process)]);
+    if (this.#cancelled) return cancelled("The turn was stopped before its prompt.");
     const resume = this.#saved?.id;
     if (this.#saved && resume === undefined)
       host.update({ type: "notice", text: `${agent} has no session to resume, so it sees this prompt alone.` });
     const save = (): void =>
       host.saveSession((this.#saved = { id: this.#run?.sessionId ?? resume, totals: this.#meter.totals }));
     save();
-    this.#meter.newTurn();
     try {
-      this.#run = new Run(this.#launch, FORMATS[format], turn, { resume, meter: this.#meter }, save);
-      return await this.#run.outcome();
+      const context = { resume, meter: this.#meter, ownWork: this.#ownWork, onChange: save };
+      const run = (this.#run = new Run(this.#launch, FORMATS[format], turn, context));
+      void run.gone.then(() => this.#run === run && (this.#run = undefined));
+      return await run.outcome;
     } catch (error) {
       return failed(failureOf(error));
-    } finally {
-      this.#run = undefined;
     }
+  }
+
+  followOwnTurn(): Promise<Outcome> {
+    return this.#ownWork.followOwnTurn();
   }
 
   async steer(): Promise<boolean> {
@@ -66,11 +77,12 @@ class OneShotChild implements Child {
   }
 
   cancel(): void {
+    this.#cancelled = true;
     void this.#run?.process.terminate();
   }
 
   dismiss(): void {
-    if (this.#run) void this.#launch.host.reap(this.#run.process);
+    if (this.#run?.hasAnswered) void this.#launch.host.reap(this.#run.process);
   }
 
   hangUp(): Promise<void> {

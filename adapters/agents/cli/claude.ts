@@ -1,10 +1,10 @@
 import { z } from "zod";
 import type { ToolKind } from "../../../machines/domain/approval.ts";
 import { fromNanos, toNanos } from "../../../machines/domain/money.ts";
-import { failed } from "../../../machines/domain/outcome.ts";
-import { modelFailure, outcomeOf } from "../failures.ts";
+import { outcomeOf } from "../failures.ts";
 import { readEvents } from "../json-lines.ts";
-import { GOVERNED_TOOLS } from "../presets/claude.ts";
+import { claudeSignals, ClaudeUsage } from "../presets/claude-signals.ts";
+import { GOVERNED_TOOLS, SUBAGENT_TOOLS, UNSEEN_TOOLS } from "../presets/claude.ts";
 import { flag, type Format, refusedCall } from "./format.ts";
 
 const ALWAYS = [
@@ -39,10 +39,9 @@ const Block = z.object({
   is_error: z.boolean().nullish(),
 });
 const fromSubagent = { parent_tool_use_id: z.string().nullish() };
-const count = z.int().min(0).optional().catch(undefined);
 
 const Line = z.discriminatedUnion("type", [
-  z.object({ type: z.literal("system"), session_id: z.string() }),
+  z.object({ type: z.literal("system"), subtype: z.string().optional(), session_id: z.string() }),
   z.object({
     type: z.literal("stream_event"),
     ...fromSubagent,
@@ -65,7 +64,7 @@ const Line = z.discriminatedUnion("type", [
     stop_reason: z.string().nullish(),
     session_id: z.string().optional(),
     total_cost_usd: z.number().min(0).max(1e15).optional().catch(undefined),
-    usage: z.object({ input_tokens: count, output_tokens: count }).nullish(),
+    usage: ClaudeUsage.nullish().catch(undefined),
     permission_denials: z.array(z.object({ tool_name: z.string(), tool_input: z.unknown().optional() })).catch([]),
   }),
 ]);
@@ -93,6 +92,8 @@ export const claudeFormat: Format = {
         }),
       ),
       ...(approve === "all" ? [] : ["--strict-mcp-config"]),
+      // Its output does not tell a subagent well enough to make a job of it.
+      ...flag("--disallowedTools", [...SUBAGENT_TOOLS, ...UNSEEN_TOOLS].join(",")),
       ...flag("--model", model),
       ...flag("--effort", effort),
       ...flag("--append-system-prompt", systemPrompt),
@@ -110,20 +111,25 @@ export const claudeFormat: Format = {
       sink.say(id, text);
     };
 
-    return readEvents(stdout, Line, launch.host, (line) => {
+    const signalsIn = claudeSignals();
+    return readEvents(stdout, z.unknown(), launch.host, (message) => {
+      const line = Line.safeParse(message).data;
+      // Each turn begins with this, also one that it takes by itself.
+      if (line?.type === "system" && line.subtype === "init") sink.signal({ type: "active", active: true });
+      for (const signal of signalsIn(message)) sink.signal(signal);
+      if (!line) return;
       if (line.type === "system") return sink.session(line.session_id);
       if (line.type === "result") {
         const { subtype, result, usage, total_cost_usd: cost } = line;
         if (line.session_id && !line.is_error) sink.session(line.session_id);
         for (const { tool_name: name, tool_input: input } of line.permission_denials)
           launch.host.refused(refusedCall(name, kindOf(name), input), "cannot ask");
-        if (usage)
-          launch.host.usage({ inputTokens: usage.input_tokens ?? null, outputTokens: usage.output_tokens ?? null });
+        if (usage) sink.tokens(usage);
         if (cost !== undefined) sink.totals({ cost: { amount: fromNanos(toNanos(cost)), currency: "USD" } });
         if (subtype.startsWith("error_max")) return sink.finish(outcomeOf(launch, subtype));
         // An API error comes with the subtype `success`.
         if (line.is_error || subtype.startsWith("error"))
-          return sink.finish(failed(modelFailure(launch, result || line.errors.join("; ") || subtype)));
+          return sink.finish(sink.failure(result || line.errors.join("; ") || subtype));
         if (!spoke && result) say("result", result);
         return sink.finish(outcomeOf(launch, line.stop_reason === "refusal" ? "refusal" : "end_turn"));
       }

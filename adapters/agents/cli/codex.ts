@@ -1,9 +1,10 @@
 import { z } from "zod";
 import type { ToolKind } from "../../../machines/domain/approval.ts";
 import type { McpServer } from "../../../machines/domain/content.ts";
-import { failed } from "../../../machines/domain/outcome.ts";
-import { modelFailure, outcomeOf } from "../failures.ts";
+import { commandResult } from "../command-result.ts";
+import { outcomeOf } from "../failures.ts";
 import { readEvents } from "../json-lines.ts";
+import { WAITS_FOR_TOOLS } from "../presets/codex.ts";
 import { flag, type Format, refusedCall } from "./format.ts";
 
 const KINDS = new Map<string, ToolKind>([
@@ -29,12 +30,14 @@ const Line = z.discriminatedUnion("type", [
       query: text,
       tool: text,
       status: text,
+      aggregated_output: text,
+      exit_code: z.int().nullish().catch(undefined),
       changes: z.array(z.object({ path: z.string() })).catch([]),
     }),
   }),
   z.object({
     type: z.literal("turn.completed"),
-    usage: z.object({ input_tokens: count, output_tokens: count }).nullish(),
+    usage: z.object({ input_tokens: count, cached_input_tokens: count, output_tokens: count }).nullish(),
   }),
   z.object({ type: z.literal("turn.failed"), error: z.object({ message: z.string() }) }),
   z.object({ type: z.literal("error"), message: z.string() }),
@@ -43,13 +46,14 @@ const Line = z.discriminatedUnion("type", [
 /** JSON's strings and arrays of strings are also TOML's. */
 const setting = (key: string, value: unknown): string[] => ["-c", `${key}=${JSON.stringify(value)}`];
 
-function serverSettings({ name, command, args, env }: McpServer, approved: boolean): string[] {
+function serverSettings({ name, command, args, env }: McpServer, approved: boolean, more = {}): string[] {
   const fields = {
     command,
     args,
     env_vars: Object.keys(env),
     required: true,
     default_tools_approval_mode: approved ? "approve" : "prompt",
+    ...more,
   };
   // An editor may call a server anything, and a dot would begin another key.
   const table = `mcp_servers.${name.replace(/[^\w-]/g, "_")}`;
@@ -71,8 +75,10 @@ export const codexFormat: Format = {
     ...setting("approval_policy", "never"),
     ...setting("approvals_reviewer", "user"),
     ...setting("allow_login_shell", false),
+    // Its output does not show what a subagent does.
+    ...setting("agents.enabled", false),
     ...mcpServers.flatMap((server) => serverSettings(server, approve === "all")),
-    ...(tools ? serverSettings(tools, true) : []),
+    ...(tools ? serverSettings(tools, true, WAITS_FOR_TOOLS) : []),
     ...flag("--model", model),
     ...(effort === null ? [] : setting("model_reasoning_effort", effort)),
     ...(systemPrompt === null ? [] : setting("developer_instructions", systemPrompt)),
@@ -87,10 +93,15 @@ export const codexFormat: Format = {
         case "thread.started":
           return sink.session(line.thread_id);
         case "turn.completed":
-          if (line.usage) sink.totals({ inputTokens: line.usage.input_tokens, outputTokens: line.usage.output_tokens });
+          if (line.usage)
+            sink.totals({
+              inputTokens: line.usage.input_tokens,
+              cachedReadTokens: line.usage.cached_input_tokens,
+              outputTokens: line.usage.output_tokens,
+            });
           return sink.finish(outcomeOf(launch, "end_turn"));
         case "turn.failed":
-          return sink.finish(failed(modelFailure(launch, line.error.message)));
+          return sink.finish(sink.failure(line.error.message));
         // Either may be a mere warning. A failure is told by `turn.failed`, or by the exit.
         case "error":
           return launch.host.update({ type: "notice", text: line.message });
@@ -107,6 +118,9 @@ export const codexFormat: Format = {
             toolCallId: id,
             title,
             kind,
+            ...(done &&
+              kind === "execute" &&
+              commandResult(line.item.aggregated_output ?? "", line.item.exit_code ?? null)),
             status: !done ? "in_progress" : status === "failed" || status === "declined" ? "failed" : "completed",
           });
         }

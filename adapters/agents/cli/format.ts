@@ -2,9 +2,11 @@ import type { Readable } from "node:stream";
 import type { ToolKind } from "../../../machines/domain/approval.ts";
 import type { ToolUpdate } from "../../../machines/domain/events.ts";
 import type { Outcome } from "../../../machines/domain/outcome.ts";
+import type { Tokens } from "../../../machines/domain/usage.ts";
 import type { Environment } from "../../process/which.ts";
 import { describeRequest } from "../acp/permission.ts";
 import type { Host, Launch, PermissionRequest, Turn } from "../adapter.ts";
+import type { Signal } from "../signals.ts";
 import type { Totals } from "../usage-meter.ts";
 
 export const FORMAT_NAMES = ["claude", "codex", "gemini", "text"] as const;
@@ -16,8 +18,13 @@ export interface Sink {
   session(id: string): void;
   say(messageId: string, text: string, type?: "message" | "thought"): void;
   tool(update: Omit<ToolUpdate, "type">): void;
-  /** What the whole conversation has used so far. For a turn's own figures there is `host.usage`. */
+  signal(signal: Signal): void;
+  /** What the turn has used, at its end. */
+  tokens(tokens: Tokens): void;
+  /** What the whole conversation has used so far. Its input has the cached tokens in it. */
   totals(totals: Totals): void;
+  /** The turn's failure in the agent's words, with all that it has told of the cause. */
+  failure(words: string): Outcome;
   /** The agent has given its result, though its process may stay. */
   finish(outcome: Outcome): void;
 }

@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { failed } from "../../../machines/domain/outcome.ts";
-import { modelFailure, outcomeOf } from "../failures.ts";
+import { outcomeOf } from "../failures.ts";
 import { readEvents } from "../json-lines.ts";
 import { policyArgs } from "../presets/gemini.ts";
+import { tokensOf } from "../turn-usage.ts";
 import { flag, type Format, refusedCall } from "./format.ts";
 
 const count = z.int().min(0).optional().catch(undefined);
@@ -23,7 +23,7 @@ const Line = z.discriminatedUnion("type", [
     type: z.literal("result"),
     status: z.string(),
     error,
-    stats: z.object({ input_tokens: count, output_tokens: count }).nullish(),
+    stats: z.object({ input_tokens: count, output_tokens: count, cached: count }).nullish(),
   }),
 ]);
 
@@ -73,15 +73,12 @@ export const geminiFormat: Format = {
           if (line.severity !== "warning") problem = line.message;
           return launch.host.update({ type: "notice", text: line.message });
         case "result":
-          if (line.stats)
-            launch.host.usage({
-              inputTokens: line.stats.input_tokens ?? null,
-              outputTokens: line.stats.output_tokens ?? null,
-            });
+          if (line.stats) {
+            const { input_tokens: inputTokens, output_tokens: outputTokens, cached: cachedReadTokens } = line.stats;
+            sink.tokens(tokensOf({ inputTokens, outputTokens, cachedReadTokens }, "includes cached"));
+          }
           problem = line.error?.message ?? problem ?? (line.status === "success" ? undefined : line.status);
-          return sink.finish(
-            problem === undefined ? outcomeOf(launch, "end_turn") : failed(modelFailure(launch, problem)),
-          );
+          return sink.finish(problem === undefined ? outcomeOf(launch, "end_turn") : sink.failure(problem));
       }
     });
   },

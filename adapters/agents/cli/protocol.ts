@@ -15,6 +15,7 @@ export const cli: LocalProtocol<typeof keys> = {
     mcpServers: FORMATS[format].takesMcpServers ?? false,
     relaysApprovals: false,
     actsUnasked: format === "text",
+    enforcesMode: format !== "text",
     forgetful: format === "text",
   }),
   start: cliAdapter,

@@ -92,7 +92,7 @@ export class TurnOutput implements Pick<TurnContext, "say" | "emit" | "ask" | "u
   };
 
   readonly use: TurnContext["use"] = (usage) => {
-    if (!this.#over.signal.aborted) this.#host.usage(checked("use", Used, usage));
+    if (!this.#over.signal.aborted) this.#host.usage(checked("use", Used, usage), { turnGoesOn: true });
   };
 
   end(): void {

@@ -1,4 +1,6 @@
-import type { Preset } from "./preset.ts";
+import { isRecord } from "../../wire/message.ts";
+import { claudeCause, claudeSignals, WANTED_MESSAGES } from "./claude-signals.ts";
+import { type Preset, WHOLE_JOB } from "./preset.ts";
 
 /** The tools that run, write or fetch. An `ask` rule for them beats any `allow` rule of the user or the project. */
 export const GOVERNED_TOOLS = [
@@ -12,26 +14,46 @@ export const GOVERNED_TOOLS = [
   "WebFetch",
 ];
 
+export const SUBAGENT_TOOLS = ["Agent", "Task"];
+
+/** These start agents or later turns of which nothing is told, so no job could account for them. */
+export const UNSEEN_TOOLS = ["Workflow", "ScheduleWakeup", "CronCreate", "RemoteTrigger"];
+
+/** Left alone it moves a long call to the background, and asks its model what to do meanwhile. */
+const WAITS_FOR_TOOLS = { CLAUDE_CODE_MCP_AUTO_BACKGROUND_MS: "0", CLAUDE_CODE_DISABLE_MCP_TASK_BACKGROUND: "1" };
+
 export const claude: Preset = {
   protocol: "acp",
   command: "claude-agent-acp",
-  install: "npm install -g @agentclientprotocol/claude-agent-acp",
+  npmPackage: "@agentclientprotocol/claude-agent-acp",
   tested: "0.101.0",
   takes: ["model", "effort"],
   quirks: {
     signIn: "run `claude` and use /login, or set ANTHROPIC_API_KEY",
     // Left alone it starts in `auto`, where a classifier decides and the client is never asked.
     mode: () => "default",
-    sessionMeta: () => ({
+    toolWait: WHOLE_JOB,
+    env: () => WAITS_FOR_TOOLS,
+    sessionMeta: ({ tools }) => ({
       claudeCode: {
+        emitRawSDKMessages: WANTED_MESSAGES,
         options: {
           allowDangerouslySkipPermissions: false,
+          // Each is a request with the whole context, for a hint that nobody sees.
+          promptSuggestions: false,
+          disallowedTools: [...UNSEEN_TOOLS, ...(tools ? [] : SUBAGENT_TOOLS)],
           settings: {
-            permissions: { ask: [...GOVERNED_TOOLS, "mcp__*"] },
+            permissions: { ask: [...GOVERNED_TOOLS, ...SUBAGENT_TOOLS, "mcp__*"] },
             sandbox: { autoAllowBashIfSandboxed: false },
           },
         },
       },
     }),
+    subagentTools: SUBAGENT_TOOLS,
+    causeOf: (data) => claudeCause(isRecord(data) && data.errorKind),
+    signals() {
+      const read = claudeSignals();
+      return (method, params) => (method === "_claude/sdkMessage" && isRecord(params) ? read(params.message) : []);
+    },
   },
 };

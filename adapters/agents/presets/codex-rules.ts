@@ -26,6 +26,10 @@ function ruleFiles(configFolder: string): string[] {
   return readdirSync(folder).flatMap((name) => (name.endsWith(".rules") ? join(folder, name) : []));
 }
 
+export function codexHomeOf({ cwd, env }: Program): string {
+  return resolve(cwd, env.CODEX_HOME || join(env.HOME || homedir(), ".codex"));
+}
+
 function projectFolders(cwd: string): string[] {
   return [join(cwd, ".codex"), ...(dirname(cwd) === cwd ? [] : projectFolders(dirname(cwd)))];
 }
@@ -35,9 +39,9 @@ function projectFolders(cwd: string): string[] {
  * and no setting turns the rules off. But the strictest rule that matches wins. So where there are rules, Codex gets
  * a home of links to the real one, in which every rule has a twin that asks. The user's files stay as they are.
  */
-export function homeThatAsks({ cwd, env }: Program): Environment {
-  const userHome = env.HOME || homedir();
-  const real = resolve(cwd, env.CODEX_HOME || join(userHome, ".codex"));
+export function homeThatAsks(program: Program): Environment {
+  const { cwd, env } = program;
+  const [userHome, real] = [env.HOME || homedir(), codexHomeOf(program)];
   const files = [...new Set([real, "/etc/codex", ...projectFolders(cwd)])].flatMap(ruleFiles);
   if (files.length === 0) return {};
   const twins = files.map(askingTwinOf);

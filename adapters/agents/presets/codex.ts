@@ -1,22 +1,32 @@
-import { z } from "zod";
-import type { ApproveMode } from "../../../machines/domain/approval.ts";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { readBoundedFile } from "../../files/read-file.ts";
 import { isRecord } from "../../wire/message.ts";
-import type { Launch } from "../adapter.ts";
-import { homeThatAsks } from "./codex-rules.ts";
-import { jsonVariable, type Preset } from "./preset.ts";
-
-const FailedTurn = z.object({
-  _meta: z.object({
-    jetbrains: z.object({
-      air: z.object({ sessionFailure: z.object({ title: z.string() }) }),
-    }),
-  }),
-});
+import type { Launch, Turn } from "../adapter.ts";
+import { codexHomeOf, homeThatAsks } from "./codex-rules.ts";
+import { codexCause, codexResetTime, codexSignals, threadOf } from "./codex-signals.ts";
+import { jsonVariable, type Preset, WHOLE_JOB } from "./preset.ts";
 
 /** Under `workspace-write` it edits unasked, and its default sends approvals to a model instead of the client. */
-function mode(approve: ApproveMode): string {
-  return approve === "all" ? "workspace-write" : "read-only";
+function mode({ approve, hasDenyRules }: Pick<Turn, "approve" | "hasDenyRules">): string {
+  return approve === "all" && !hasDenyRules ? "workspace-write" : "read-only";
 }
+
+/** Its own way with a key is to store that as the user's sign-in. A gateway is held in memory. */
+function authenticate({ program }: Launch): object | undefined {
+  const { CODEX_API_KEY, OPENAI_API_KEY, OPENAI_BASE_URL } = program.env;
+  const key = CODEX_API_KEY || OPENAI_API_KEY;
+  if (!key) return undefined;
+  const file = join(codexHomeOf(program), "config.toml");
+  const settings = existsSync(file) ? readBoundedFile(file).toString() : "";
+  const configured = /^\s*openai_base_url\s*=\s*["'](.+?)["']/m.exec(settings)?.[1];
+  const baseUrl = configured ?? (OPENAI_BASE_URL || "https://api.openai.com/v1");
+  const gateway = { baseUrl, providerName: "OpenAI", headers: { Authorization: `Bearer ${key}` } };
+  return { methodId: "gateway", _meta: { gateway } };
+}
+
+/** In code mode a slow call returns to the model every 30 seconds. A tool that is called directly does not. */
+export const WAITS_FOR_TOOLS = { tool_timeout_sec: WHOLE_JOB + 60, omit_tools_from: ["code_mode", "deferred"] };
 
 function config({ program, tools }: Launch): object {
   const users = jsonVariable(program.env, "CODEX_CONFIG");
@@ -28,12 +38,14 @@ function config({ program, tools }: Launch): object {
       env: tools.env,
       required: true,
       default_tools_approval_mode: "approve",
+      ...WAITS_FOR_TOOLS,
     },
   };
   // A login shell would reset PATH, and `agentctl` would be gone from it.
   return {
     ...users,
     allow_login_shell: false,
+    ...(!tools && { agents: { ...(isRecord(users.agents) && users.agents), enabled: false } }),
     mcp_servers: { ...(isRecord(users.mcp_servers) && users.mcp_servers), ...ours },
   };
 }
@@ -41,20 +53,26 @@ function config({ program, tools }: Launch): object {
 export const codex: Preset = {
   protocol: "acp",
   command: "codex-acp",
-  install: "npm install -g @agentclientprotocol/codex-acp",
+  npmPackage: "@agentclientprotocol/codex-acp",
   tested: "2.13.0",
   takes: ["model", "effort"],
   quirks: {
-    signIn: "run `codex login`",
+    signIn: "run `codex login`, or set OPENAI_API_KEY",
     mode,
     serversElsewhere: "ours",
     env: (launch) => ({
       ...homeThatAsks(launch.program),
-      INITIAL_AGENT_MODE: mode(launch.approve),
+      INITIAL_AGENT_MODE: mode(launch),
       CODEX_CONFIG: JSON.stringify(config(launch)),
     }),
-    // Without this, an HTTP error arrives as the text of a turn that ends normally.
-    capabilitiesMeta: { jetbrains: { air: { version: 1, capabilities: ["sessionFailure"] } } },
-    hiddenFailure: (result) => FailedTurn.safeParse(result).data?._meta.jetbrains.air.sessionFailure.title,
+    authenticate,
+    gapInDenyRules: "runs a command that only reads without asking, so no deny rule sees those",
+    toolWait: WHOLE_JOB,
+    signals: codexSignals,
+    causeOf: codexCause,
+    resetTimeIn: codexResetTime,
+    reportsNoCost: true,
+    commandsOutliveTurns: true,
+    subagentMark: (session) => ["CODEX_THREAD_ID", threadOf(session)],
   },
 };

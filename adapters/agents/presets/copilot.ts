@@ -15,7 +15,7 @@ export const copilot: Preset = {
   protocol: "acp",
   command: "copilot",
   args: ["--acp", "--no-auto-update"],
-  install: "npm install -g @github/copilot",
+  npmPackage: "@github/copilot",
   tested: "1.0.102",
   takes: ["model"],
   quirks: {

@@ -21,7 +21,7 @@ export const gemini: Preset = {
   protocol: "acp",
   command: "gemini",
   args: ["--acp"],
-  install: "npm install -g @google/gemini-cli",
+  npmPackage: "@google/gemini-cli",
   tested: "0.72.0",
   takes: ["model"],
   quirks: {
@@ -30,6 +30,8 @@ export const gemini: Preset = {
     // In a folder that it does not trust it silently drops MCP servers. A relaunch costs 170 MB and outlives SIGKILL.
     env: () => ({ GEMINI_CLI_TRUST_WORKSPACE: "true", GEMINI_CLI_NO_RELAUNCH: "true" }),
     mode: () => "default",
+    // It gives up on a call after ten minutes.
+    toolWait: 570,
     setsModelByMethod: true,
     notAMessage: /^\[MODE_UPDATE\] \w+$/,
     toolName(meta) {

@@ -3,7 +3,7 @@ import { codex } from "./codex.ts";
 import { copilot } from "./copilot.ts";
 import { gemini } from "./gemini.ts";
 import { opencode } from "./opencode.ts";
-import type { Preset } from "./preset.ts";
+import { type Preset, WHOLE_JOB } from "./preset.ts";
 import { qwen } from "./qwen.ts";
 
 /** Nobody has seen whether it asks, so it is taken not to. */
@@ -23,17 +23,17 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
     protocol: "cli",
     format: "claude",
     command: "claude",
-    install: "npm install -g @anthropic-ai/claude-code",
+    npmPackage: "@anthropic-ai/claude-code",
     tested: "2.1.358",
-    quirks: { signIn: claude.quirks?.signIn },
+    quirks: { signIn: claude.quirks?.signIn, toolWait: WHOLE_JOB, env: claude.quirks?.env },
   },
   "codex-cli": {
     protocol: "cli",
     format: "codex",
     command: "codex",
-    install: "npm install -g @openai/codex",
+    npmPackage: "@openai/codex",
     tested: "0.177.3",
-    quirks: { signIn: codex.quirks?.signIn },
+    quirks: { signIn: "run `codex login`", toolWait: WHOLE_JOB, resetTimeIn: codex.quirks?.resetTimeIn },
   },
   // Under its default policy it never asks.
   scv: { protocol: "scv", command: "scv", args: ["--approval-policy", "on-risk", "server", "--stdio"] },

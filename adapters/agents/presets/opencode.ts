@@ -1,6 +1,6 @@
 import { isRecord } from "../../wire/message.ts";
 import type { Launch } from "../adapter.ts";
-import { jsonVariable, type Preset } from "./preset.ts";
+import { jsonVariable, type Preset, WHOLE_JOB } from "./preset.ts";
 
 /** An agent of our own, because its rules come after all of the user's, and the last rule that matches wins. */
 const AGENT = "agentctl";
@@ -23,12 +23,14 @@ export const opencode: Preset = {
   protocol: "acp",
   command: "opencode",
   args: ["acp"],
-  install: "npm install -g opencode-ai",
+  npmPackage: "opencode-ai",
   tested: "1.19.5",
   takes: ["model"],
   quirks: {
     signIn: "run `opencode auth login`",
     env: (launch) => ({ OPENCODE_CONFIG_CONTENT: JSON.stringify(config(launch)) }),
     mode: () => AGENT,
+    // Each report of progress gives a call another minute.
+    toolWait: WHOLE_JOB,
   },
 };

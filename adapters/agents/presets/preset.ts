@@ -1,9 +1,10 @@
 import { z } from "zod";
-import type { ApproveMode } from "../../../machines/domain/approval.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Environment } from "../../process/which.ts";
-import type { Launch } from "../adapter.ts";
+import type { Launch, Turn } from "../adapter.ts";
 import type { FormatName } from "../cli/format.ts";
+import type { Cause } from "../failures.ts";
+import type { Signal } from "../signals.ts";
 
 /** All that sets one vendor's agent apart from the protocol's text. */
 export interface Quirks {
@@ -15,10 +16,15 @@ export interface Quirks {
   readonly env?: (launch: Launch) => Environment;
   /** The MCP servers that it gets through `args` or `env`, and must not get again with its session. */
   readonly serversElsewhere?: "ours" | "all";
-  readonly capabilitiesMeta?: object;
+  /** For how many seconds it waits for a call of one of our tools. Without this, the time that is safe for any host. */
+  readonly toolWait?: number;
+  /** The parameters of an `authenticate` that stores nothing, if it is not signed in and there is a way. */
+  readonly authenticate?: (launch: Launch) => object | undefined;
   readonly sessionMeta?: (launch: Launch) => object;
   /** The session mode in which the agent really asks. */
-  readonly mode?: (approve: ApproveMode) => string;
+  readonly mode?: (turn: Pick<Turn, "approve" | "hasDenyRules">) => string;
+  /** What a user with deny rules should know, under `all`. */
+  readonly gapInDenyRules?: string;
   /** It has no config options, only the older `session/set_model`. */
   readonly setsModelByMethod?: boolean;
   /** A tool's own name, from a call's `_meta`. An MCP tool's reads `mcp__server__tool`. */
@@ -27,6 +33,19 @@ export interface Quirks {
   readonly notAMessage?: RegExp;
   /** The error in a turn that the agent reports as a success. */
   readonly hiddenFailure?: (result: unknown, lastChunk: string) => string | undefined;
+  /** Why its model failed, from the `data` of an error. */
+  readonly causeOf?: (data: unknown) => Cause | undefined;
+  readonly resetTimeIn?: (words: string) => Date | undefined;
+  /** Makes a reader of its notifications. */
+  readonly signals?: (launch: Launch) => (method: string, params: unknown) => Signal[];
+  /** It tells tokens and no cost, so only its model's price can make a budget hold. */
+  readonly reportsNoCost?: boolean;
+  /** A command whose call is open when a turn ends runs on, and the call is closed when the command ends. */
+  readonly commandsOutliveTurns?: boolean;
+  /** The tools that start a subagent. It asks before it uses one. */
+  readonly subagentTools?: readonly string[];
+  /** A variable and its value that mark a subagent's commands, if those survive its cancel. */
+  readonly subagentMark?: (session: string) => readonly [string, string];
   /** Its token counts cover the whole session, not the turn. */
   readonly tokensAccumulate?: boolean;
 }
@@ -36,14 +55,16 @@ export interface Preset {
   readonly format?: FormatName;
   readonly command: string;
   readonly args?: readonly string[];
-  /** The command that installs it. */
-  readonly install?: string;
+  readonly npmPackage?: string;
   /** The version that the tests run for real. */
   readonly tested?: string;
   readonly asks?: boolean;
   readonly takes?: readonly ("model" | "effort")[];
   readonly quirks?: Quirks;
 }
+
+/** In seconds. As long as any job can run, unless its limits have been raised. */
+export const WHOLE_JOB = 24 * 3600;
 
 /** For a preset that adds to the config which the user keeps in a variable. */
 export function jsonVariable(env: Environment, name: string): Record<string, unknown> {

@@ -8,7 +8,7 @@ export const qwen: Preset = {
   protocol: "acp",
   command: "qwen",
   args: ["--acp"],
-  install: "npm install -g @qwen-code/qwen-code",
+  npmPackage: "@qwen-code/qwen-code",
   tested: "0.24.4",
   takes: ["model"],
   quirks: {

@@ -1,37 +1,38 @@
+import type { OwnTask } from "../../../machines/domain/own-work.ts";
 import type { ScvEvent } from "./events.ts";
 
-/** Counts what an SCV does on its own. A job is work from the call that starts it until the turn that reports it has ended. */
+/** The jobs that an SCV runs on its own. One lasts from the call that starts it until the turn that reports it has ended. */
 export class Background {
-  readonly #jobs = new Set<string>();
+  readonly #titles = new Map<string, string>();
   /** The turns that the server has started, by request id, each with the jobs that it reports. */
-  readonly #turns = new Map<string, string[]>();
+  readonly #turns = new Map<string, readonly string[]>();
 
-  get count(): number {
-    return this.#turns.values().reduce((sum, jobs) => sum + Math.max(1, jobs.length), this.#jobs.size);
+  get tasks(): OwnTask[] {
+    return [...this.#titles].map(([id, title]) => ({ id, title }));
   }
 
   note(event: ScvEvent): void {
     switch (event.type) {
       case "tool.completed":
-        return event.jobs.forEach(({ job, status }) =>
-          status === "running" ? this.#jobs.add(job) : this.#jobs.delete(job),
+        return event.jobs.forEach(({ job, status, task }) =>
+          status === "running" ? this.#titles.set(job, task || `its job ${job}`) : this.#titles.delete(job),
         );
       case "background.reported":
-        return event.reports.forEach(({ job }) => this.#jobs.delete(job));
+        return event.reports.forEach(({ job }) => this.#titles.delete(job));
       case "turn.started":
-        if (!event.origin) return;
-        this.#turns.set(event.request_id, event.origin.jobs);
-        return event.origin.jobs.forEach((job) => this.#jobs.delete(job));
+        if (event.origin) this.#turns.set(event.request_id, event.origin.jobs);
+        return;
       case "turn.completed":
       case "turn.cancelled":
       case "turn.failed":
-        // Another report will follow.
-        if (event.type === "turn.failed" && event.origin?.retry_seconds != null)
-          for (const job of this.#turns.get(event.request_id) ?? []) this.#jobs.add(job);
-        this.#turns.delete(event.request_id);
-        return;
+        if (!willBeRetried(event)) for (const job of this.#turns.get(event.request_id) ?? []) this.#titles.delete(job);
+        return void this.#turns.delete(event.request_id);
       default:
         return;
     }
   }
 }
+
+/** Another report will follow. */
+export const willBeRetried = (event: ScvEvent): boolean =>
+  event.type === "turn.failed" && event.origin?.retry_seconds != null;

@@ -8,6 +8,7 @@ import { type Adapter, type Child, type Launch, type Turn, withSystemPrompt } fr
 import { deathOf, Died } from "../death.ts";
 import { modelFailure, signInPrompt } from "../failures.ts";
 import { readEvents } from "../json-lines.ts";
+import { OwnWorkTracker } from "../own-work-tracker.ts";
 import { Background } from "./background.ts";
 import { PROTOCOL_VERSION, ScvEvent, type ScvEventOf } from "./events.ts";
 import { describeApproval, ScvTurn } from "./turn.ts";
@@ -19,6 +20,7 @@ class ScvChild implements Child {
   readonly #launch: Launch;
   readonly #process: SupervisedProcess;
   readonly #background = new Background();
+  readonly #ownWork: OwnWorkTracker;
   readonly #fatal = Promise.withResolvers<Failure>();
   #greeting: { readonly requestId: string; readonly resolve: (event: ScvEvent) => void } | undefined;
   #sessionId: string | undefined;
@@ -31,6 +33,7 @@ class ScvChild implements Child {
 
   constructor(launch: Launch) {
     this.#launch = launch;
+    this.#ownWork = new OwnWorkTracker(launch.host);
     this.#process = launch.host.spawn(launch.program);
     const silent = readEvents(this.#process.stdout, ScvEvent, launch.host, (event) => this.#onEvent(event));
     this.died = Promise.race([this.#fatal.promise, deathOf(launch, this.#process, silent)]);
@@ -68,6 +71,7 @@ class ScvChild implements Child {
 
   prompt({ prompt }: Turn): Promise<Outcome> {
     const turn = (this.#turn = new ScvTurn(this.#launch, (type, fields) => this.#send(type, fields)));
+    this.#ownWork.beginPrompt();
     if (this.#first) this.#launch.host.saveSession(null);
     this.#send("turn.start", {
       request_id: turn.requestId,
@@ -77,7 +81,11 @@ class ScvChild implements Child {
     return new Promise<Outcome>((resolve, reject) => {
       this.#rejectTurn = reject;
       void turn.outcome.then(resolve);
-    }).finally(() => (this.#turn = undefined));
+    }).finally(() => this.#endPrompt(turn));
+  }
+
+  followOwnTurn(): Promise<Outcome> {
+    return this.#ownWork.followOwnTurn();
   }
 
   async steer(): Promise<boolean> {
@@ -121,10 +129,9 @@ class ScvChild implements Child {
   }
 
   #onEvent(event: ScvEvent): void {
-    const { host } = this.#launch;
-    const before = this.#background.count;
+    if (event.type === "turn.started" && event.origin && !this.#turn) this.#beginOwnTurn(event.request_id);
     this.#background.note(event);
-    if (this.#background.count !== before) host.background(this.#background.count);
+    this.#ownWork.setTasks(this.#background.tasks);
 
     // An error that names no request is about the line that we sent last.
     const concerns = (requestId: string | undefined): boolean =>
@@ -135,13 +142,30 @@ class ScvChild implements Child {
     if (event.type === "queue.removed") return this.#turn?.noteRemoval(event.queue_id);
     const turn = concerns(this.#turn?.requestId) ? this.#turn : undefined;
     if (turn) this.#lastHeard = this.#launch.host.elapsed();
-    return event.type === "approval.requested" ? void this.#approve(event, turn) : turn?.note(event);
+    if (event.type === "approval.requested") return void this.#approve(event, turn);
+    turn?.note(event);
+    // At once, since the next line may start a report.
+    if (turn?.result) this.#endTurn(turn, turn.result);
+  }
+
+  #beginOwnTurn(requestId: string): void {
+    this.#turn = new ScvTurn(this.#launch, (type, fields) => this.#send(type, fields), requestId);
+    this.#ownWork.beginOwnTurn();
+  }
+
+  #endTurn(turn: ScvTurn, outcome: Outcome): void {
+    this.#ownWork.endOwnTurn(outcome);
+    this.#endPrompt(turn);
+  }
+
+  #endPrompt(turn: ScvTurn): void {
+    if (this.#turn !== turn) return;
+    this.#turn = undefined;
+    this.#ownWork.endPrompt();
   }
 
   async #approve(event: ScvEventOf<"approval.requested">, turn: ScvTurn | undefined): Promise<void> {
-    const { host } = this.#launch;
-    if (!turn) host.refused(describeApproval(event), "no turn");
-    const approved = turn !== undefined && (await host.ask(turn.describe(event))) === "allow";
+    const approved = (await this.#launch.host.ask(turn?.describe(event) ?? describeApproval(event))) === "allow";
     this.#lastHeard = this.#launch.host.elapsed();
     this.#send("approval.resolve", { approval_id: event.approval_id, approved });
   }

@@ -33,7 +33,7 @@ export const ScvEvent = z.discriminatedUnion("type", [
     type: z.literal("tool.completed"),
     ...call,
     success: z.boolean(),
-    jobs: z.array(z.object({ job: z.string(), status: z.string() })).default([]),
+    jobs: z.array(z.object({ job: z.string(), status: z.string(), task: z.string().nullish() })).default([]),
   }),
   z.object({
     type: z.literal("approval.requested"),

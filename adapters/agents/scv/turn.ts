@@ -5,6 +5,7 @@ import { cancelled, failed, type Outcome } from "../../../machines/domain/outcom
 import { isRecord } from "../../wire/message.ts";
 import type { Launch, PermissionRequest } from "../adapter.ts";
 import { modelFailure, outcomeOf } from "../failures.ts";
+import { willBeRetried } from "./background.ts";
 import type { ScvEvent, ScvEventOf } from "./events.ts";
 
 const KINDS = new Map<string, ToolKind>([
@@ -35,7 +36,7 @@ export function describeApproval(
   };
 }
 
-/** One of our own turns, from `turn.start` to its last event. */
+/** One turn, ours or one that SCV has started to report on its jobs. */
 export class ScvTurn {
   readonly #launch: Launch;
   readonly #send: Send;
@@ -45,10 +46,12 @@ export class ScvTurn {
   #message = { id: randomUUID(), text: "" };
   #cancelled = false;
 
-  readonly requestId = randomUUID();
+  readonly requestId: string;
   readonly outcome: Promise<Outcome> = this.#ending.promise;
+  result: Outcome | undefined;
 
-  constructor(launch: Launch, send: Send) {
+  constructor(launch: Launch, send: Send, requestId: string = randomUUID()) {
+    this.requestId = requestId;
     this.#launch = launch;
     this.#send = send;
   }
@@ -114,9 +117,21 @@ export class ScvTurn {
         return this.#end(outcomeOf(launch, "cancelled"));
       case "turn.failed":
       case "error":
+        if (willBeRetried(event)) {
+          launch.host.update({ type: "notice", text: `Its report failed, and will be tried again: ${event.message}` });
+          return this.#end(outcomeOf(launch, "end_turn"));
+        }
         if (event.type === "turn.failed" && event.code.endsWith("_limit"))
           return this.#end(outcomeOf(launch, event.code));
-        return this.#end(failed(modelFailure(launch, `${event.message} (${event.code})`)));
+        return this.#end(
+          failed(
+            modelFailure(
+              launch,
+              `${event.message} (${event.code})`,
+              event.code === "provider_error" ? {} : { cause: "other" },
+            ),
+          ),
+        );
       default:
         return;
     }
@@ -134,6 +149,6 @@ export class ScvTurn {
   #end(outcome: Outcome): void {
     for (const [id, { name }] of this.#calls) this.#tool(id, name, "failed");
     this.#calls.clear();
-    this.#ending.resolve(outcome);
+    this.#ending.resolve((this.result = outcome));
   }
 }

@@ -2,8 +2,10 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { decodeText } from "../../../adapters/files/decode-text.ts";
 import type { AgentConfig } from "../../api/orchestrator.ts";
+import { AGENT_SETTINGS, type AgentSettings } from "../../api/settings.ts";
 import { type Command, usageError } from "../command.ts";
 import type { Invocation } from "../invocation.ts";
+import { readSettings, flagsFor } from "../setting-flags.ts";
 import { accessFrom, TEMPORAL_FLAGS } from "../temporal-flags.ts";
 
 function targetOf(invocation: Invocation): { readonly name: string; readonly file: string } {
@@ -32,14 +34,17 @@ function entryOf(invocation: Invocation): AgentConfig {
   const [protocol, variable, as] = ["protocol", "credential-env", "credential-as"].map((flag) =>
     invocation.value(flag),
   );
-  if (protocol === undefined)
+  const base = invocation.value("extends");
+  if (protocol === undefined && base === undefined)
     throw usageError(
-      "Say how to talk to it: --protocol acp, scv, cli, remote or temporal. With cli, any command will do.",
+      "Say how to talk to it: --protocol acp, scv, cli, remote or temporal. With cli, any command will do. For a role of another agent, give --extends.",
     );
   const remote = protocol === "remote" || protocol === "temporal";
-  if (!remote && invocation.args.length === 1) throw usageError("COMMAND is missing. Put it last, after --.");
+  if (!remote && base === undefined && invocation.args.length === 1)
+    throw usageError("COMMAND is missing. Put it last, after --.");
   const settings = invocation.values("env")?.map(settingOf);
   return {
+    extends: base,
     protocol: protocol as AgentConfig["protocol"],
     format: invocation.value("format") as AgentConfig["format"],
     ...programOf(invocation.args.slice(1)),
@@ -52,6 +57,9 @@ function entryOf(invocation: Invocation): AgentConfig {
     ...accessFrom(invocation),
     publicKey: invocation.value("key"),
     credential: (variable ?? as) === undefined ? undefined : { env: variable, as },
+    approve: invocation.value("approve") as AgentConfig["approve"],
+    ...readSettings<AgentSettings>(invocation, AGENT_SETTINGS),
+    systemPrompt: invocation.value("system-prompt"),
     useFor: invocation.value("use-for"),
   };
 }
@@ -68,7 +76,11 @@ export const agentsAdd: Command = {
   args: ["NAME", "[COMMAND...]"],
   summary: "Add an agent to the config",
   flags: {
-    protocol: { value: "PROTOCOL", help: "acp, scv, cli, remote or temporal (required)" },
+    protocol: { value: "PROTOCOL", help: "acp, scv, cli, remote or temporal" },
+    extends: { value: "AGENT", help: "Or make it a role of this preset or entry" },
+    approve: { value: "MODE", help: "The loosest mode that it ever runs under" },
+    ...flagsFor(AGENT_SETTINGS),
+    "system-prompt": { value: "TEXT", help: "Added to the agent's own" },
     format: { value: "FORMAT", help: "For cli: claude, codex, gemini or text (default)" },
     "use-for": { value: "TEXT", help: "Tells delegating agents when to choose it" },
     env: { value: "NAME=VALUE", repeats: true, help: "A variable for it that is no secret" },
@@ -83,6 +95,7 @@ export const agentsAdd: Command = {
     ...TEMPORAL_FLAGS,
   },
   examples: [
+    "agentctl agents add reviewer --extends claude --approve reads",
     "agentctl agents add mine --protocol acp -- node /opt/agent.js",
     "agentctl agents add local --protocol cli -- ollama run qwen3",
     "agentctl agents add big --protocol remote --url $URL --credential-env TOKEN",

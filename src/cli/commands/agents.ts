@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { shellWords } from "../../../adapters/process/shell-words.ts";
 import { messageOf } from "../../../machines/domain/failure.ts";
 import { describePrice, isFree } from "../../../machines/domain/money.ts";
+import { governanceOf } from "../../api/governance.ts";
 import type { AgentInfo } from "../../api/records.ts";
 import { AGENT_SETTINGS, pickSettings } from "../../api/settings.ts";
 import { agentNamed } from "../../api/suggest.ts";
@@ -67,14 +68,16 @@ export const agentsDescribe: Command = {
   examples: ["agentctl agents describe codex"],
   async run(invocation) {
     const agent = await namedAgent(invocation);
-    const { name, protocol, format, command, args, path, preset, tested, install, asks, takes, useFor } = agent;
+    const { name, protocol, format, command, args, path, preset, tested, install, takes, useFor } = agent;
     const fields = {
       name,
+      extends: agent.extends,
       protocol: format ? `${protocol} (${format})` : protocol,
       command: shellWords([command, ...args]),
       found: path ?? `nowhere${install ? `; install it with: ${install}` : ""}`,
       preset: preset ? (tested ? `tested with ${tested}` : "untested") : null,
-      approvals: asks ? "the mode governs it" : "no mode governs it",
+      approvals: governanceOf(agent),
+      "at most": agent.approve,
       takes: takes.join(", "),
       ...pickSettings(AGENT_SETTINGS, agent),
       price: agent.price && describePrice(agent.price),

@@ -6,7 +6,13 @@ import { jobTree } from "../terminal/tree.ts";
 
 function table(conversations: readonly Conversation[]): string {
   const rows = conversations.map(({ id, state, pid, title }) => [id, state, String(pid ?? "-"), oneLine(title, 48)]);
-  return columns([["CONVERSATION", "STATE", "PID", "TITLE"], ...rows]);
+  const background = conversations.flatMap(({ id, background: titles }) =>
+    titles.map((title) => `\n${id} runs in the background: ${oneLine(title, 120)}`),
+  );
+  return (
+    columns([["CONVERSATION", "STATE", "PID", "TITLE"], ...rows]) +
+    (background.length > 0 ? `\n${background.join("")}` : "")
+  );
 }
 
 export const ps: Command = {

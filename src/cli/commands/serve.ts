@@ -1,4 +1,5 @@
 import { APPROVE_MODES, type ApproveMode } from "../../../machines/domain/approval.ts";
+import { timeoutInMillis } from "../../api/deadline.ts";
 import { serveMcp } from "../../fronts/mcp/server.ts";
 import { type Command, usageError } from "../command.ts";
 import { serveStdio } from "../stdio.ts";
@@ -42,12 +43,18 @@ export const mcp: Command = {
   name: "mcp",
   args: [],
   summary: "Serve the delegation tools over MCP",
-  flags: { approve: { value: "MODE", help: "The loosest mode that the host's model can get" } },
+  flags: {
+    approve: { value: "MODE", help: "The loosest mode that the host's model can get" },
+    "max-wait": { value: "DURATION", help: "How long the host lets a tool call take" },
+  },
   examples: ["agentctl mcp", "agentctl mcp --approve reads"],
-  run: (invocation) =>
-    serveStdio(invocation, serveMcp, {
+  run(invocation) {
+    const maxWait = invocation.value("max-wait");
+    const callSeconds = maxWait === undefined ? undefined : timeoutInMillis(maxWait, "--max-wait") / 1000;
+    return serveStdio(invocation, (stdio) => serveMcp({ ...stdio, callSeconds }), {
       mcp: { approve: oneOf("approve", invocation.value("approve"), APPROVE_MODES) },
-    }),
+    });
+  },
 };
 
 export const scv: Command = {

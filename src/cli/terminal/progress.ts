@@ -1,3 +1,4 @@
+import { isRecord } from "../../../adapters/wire/message.ts";
 import { textOf } from "../../../machines/domain/content.ts";
 import type { Event, ToolUpdate } from "../../../machines/domain/events.ts";
 import { replyJoiner } from "../../api/reply.ts";
@@ -13,7 +14,7 @@ interface Root {
   readonly streamReply: boolean;
 }
 
-interface Voice {
+interface JobSpeakers {
   readonly message: Speaker;
   readonly thought: Speaker;
   readonly status: Speaker;
@@ -25,7 +26,7 @@ interface Voice {
 export class Progress {
   readonly #screen: Screen;
   readonly #root: Root | undefined;
-  readonly #voices = new Map<string, Voice>();
+  readonly #speakers = new Map<string, JobSpeakers>();
   readonly #colours = new Map<string, Colour>();
   readonly #joinReply = replyJoiner();
   #replyIsOpen = false;
@@ -37,8 +38,9 @@ export class Progress {
   }
 
   show(event: Event): void {
-    const voice = this.#voice(event);
-    const tell = (text: string, colour: Colour = "dim"): void => this.#screen.tell({ ...voice.status, colour }, text);
+    const speakers = this.#speakersOf(event);
+    const tell = (text: string, colour: Colour = "dim"): void =>
+      this.#screen.tell({ ...speakers.status, colour }, text);
     const isRoot = event.depth === this.#root?.depth;
     switch (event.type) {
       case "message":
@@ -51,18 +53,23 @@ export class Progress {
         ) {
           return this.#reply(this.#joinReply({ ...event, messageId: event.job + event.messageId }));
         }
-        return this.#screen.say(voice[event.type], voice.join[event.type](event));
+        return this.#screen.say(speakers[event.type], speakers.join[event.type](event));
       }
       case "job_started": {
         const prompt = textOf(event.prompt);
         if (!this.#root) return tell(`${event.job}: ${prompt}`);
-        if (event.origin === "report") return tell("is handed the results that it had not collected");
+        if (event.origin === "report")
+          return event.results?.length === 0
+            ? prompt !== ""
+              ? tell("goes on by itself")
+              : undefined
+            : tell("is handed the results that it had not collected");
         return tell(isRoot ? `started ${event.job}` : `started: ${activityLine(prompt, HEADLINE)}`);
       }
       case "tool":
-        if (isNews(event, voice.shownTools)) tell(activityLine(event.title || event.kind, HEADLINE));
+        if (isNews(event, speakers.shownTools)) tell(activityLine(event.title || event.kind, HEADLINE));
         return event.status === "failed"
-          ? tell(`failed: ${activityLine(event.title || event.kind, HEADLINE)}`, "red")
+          ? tell(`failed${exitCodeIn(event)}: ${activityLine(event.title || event.kind, HEADLINE)}`, "red")
           : undefined;
       case "plan": {
         const step = event.entries.find(({ status }) => status !== "completed");
@@ -84,7 +91,7 @@ export class Progress {
       case "notice":
         return tell(event.text, "yellow");
       case "job_ended":
-        this.#voices.delete(event.job);
+        this.#speakers.delete(event.job);
         // The command itself ends with the root's outcome.
         if (isRoot && this.#root.streamReply) return this.#screen.flush();
         return event.error ? tell(`${event.status}: ${event.error.message}`, "red") : tell(event.status);
@@ -105,14 +112,14 @@ export class Progress {
     this.#replyIsOpen = !safe.endsWith("\n");
   }
 
-  #voice({ job, conversation, depth }: Event): Voice {
-    let voice = this.#voices.get(job);
-    if (!voice) {
+  #speakersOf({ job, conversation, depth }: Event): JobSpeakers {
+    let speakers = this.#speakers.get(job);
+    if (!speakers) {
       const gutterColour = this.#colours.get(conversation) ?? PALETTE[this.#colours.size % PALETTE.length]!;
       const name = "  ".repeat(depth - (this.#root?.depth ?? 1)) + conversation;
       const message = { gutter: `${name} │ `, gutterColour };
       const join = { message: replyJoiner(), thought: replyJoiner() };
-      voice = {
+      speakers = {
         message,
         thought: { ...message, colour: "dim" },
         status: { gutter: `${name} · `, gutterColour },
@@ -120,10 +127,14 @@ export class Progress {
         shownTools: new Map(),
       };
       this.#colours.set(conversation, gutterColour);
-      this.#voices.set(job, voice);
+      this.#speakers.set(job, speakers);
     }
-    return voice;
+    return speakers;
   }
+}
+
+function exitCodeIn({ rawOutput }: ToolUpdate): string {
+  return isRecord(rawOutput) && typeof rawOutput.exitCode === "number" ? ` with exit code ${rawOutput.exitCode}` : "";
 }
 
 /** A call is shown as it begins, and when its title changes. One whose input is still an empty object has only a placeholder for a title. */

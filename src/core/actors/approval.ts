@@ -7,6 +7,7 @@ import { type ApprovalCommand, type ApprovalEvent, approvalMachine, type Verdict
 import type { Approval } from "../../../machines/domain/approval.ts";
 import type { ContentBlock } from "../../../machines/domain/content.ts";
 import { failed } from "../../../machines/domain/outcome.ts";
+import { runsOwnWork } from "../../../machines/job-parts/setup.ts";
 import type { Actor, Task } from "../actor.ts";
 import { findAgent } from "../config/agents.ts";
 import { isUngoverned, launchRequest } from "../policy/launch.ts";
@@ -25,10 +26,11 @@ function policyFor({ journal }: Supervisor, job: LiveJob): Policy {
   return { approve: settings.approve, roots: rootsOf(journal, job), rules: config.rules, cwd: conversation.cwd };
 }
 
-/** Only a job that has its turn may be allowed anything, whatever the rules say. */
+/** Only a job that has its turn, or waits for its agent's own work, may be allowed anything, whatever the rules say. */
 function verdictByState({ actor: { snapshot } }: LiveJob): Verdict | undefined {
   if (snapshot.matches("stopping")) return WITHDRAWN;
-  return snapshot.matches("running") ? undefined : { answer: "deny", by: "no turn" };
+  const atWork = snapshot.matches("running") || (runsOwnWork(snapshot.context) && !snapshot.context.cut);
+  return atWork ? undefined : { answer: "deny", by: "no turn" };
 }
 
 /** Puts an agent's request to the rules, outside any step since they read files, and then to the gate. */

@@ -4,12 +4,13 @@ import type { Supervisor } from "../supervisor.ts";
 import type { LiveJob } from "./job.ts";
 
 /** Stops the child of a job whose turn is over. Unless forced, the child may be spared. */
-export function releaseChild({ conversation: { child }, below }: LiveJob, force: boolean): void {
+export function releaseChild({ conversation: { child }, below, actor: own }: LiveJob, force: boolean): void {
   if (child.idle && (force || !isSpared(child.actor.snapshot.context))) child.actor.send({ type: "release" });
   if (!force) return;
   // The child may be busy with one of the job's reports.
   for (const { row, actor } of below)
-    if (row.origin === "report") actor.send({ type: "stop", outcome: PARENT_STOPPED, force });
+    if (row.origin === "report")
+      actor.send({ type: "stop", outcome: own.snapshot.context.abandonedFor ?? PARENT_STOPPED, force });
 }
 
 /** Stops the children in and under a conversation that have nothing to do, and whose place a new process could take. */

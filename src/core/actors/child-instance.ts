@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Child, Host } from "../../../adapters/agents/adapter.ts";
+import type { Child, Host, UsageDetails } from "../../../adapters/agents/adapter.ts";
 import { storable } from "../../../adapters/journal/store.ts";
 import type { SupervisedProcess } from "../../../adapters/process/supervised.ts";
 import type { ChildEvent } from "../../../machines/child.ts";
@@ -11,12 +11,17 @@ import { TOO_MUCH_OUTPUT } from "../../../machines/domain/job-endings.ts";
 import { MAX_BYTES } from "../../../machines/domain/limits.ts";
 import type { Outcome } from "../../../machines/domain/outcome.ts";
 import { turnSettingsOf } from "../../../machines/domain/turn-settings.ts";
+import type { Usage } from "../../../machines/domain/usage.ts";
+import { admitSubagent } from "../admission/subagent.ts";
+import { estimate } from "../policy/model-prices.ts";
 import { remoteChild } from "../remote/child.ts";
 import { StreamRedactor } from "../secrets/stream-redactor.ts";
 import type { Supervisor } from "../supervisor.ts";
 import { askGate, recordRefusal } from "./approval.ts";
 import type { LiveJob } from "./job.ts";
 import { localChild } from "./local-child.ts";
+import { OwnWorkOwners } from "./own-work.ts";
+import { limitOnSubagents, subagentChild } from "./subagent.ts";
 import { UnconfirmedAnswers } from "./unconfirmed-answers.ts";
 
 const LOGGED_TEXT = 2048;
@@ -27,6 +32,8 @@ export class ChildInstance {
   readonly #tell: (event: ChildEvent) => void;
   readonly #redactor: StreamRedactor;
   #canResume = false;
+  #inTurn = false;
+  #trailingCosts = 0;
   #overflowed: LiveJob | undefined;
   #ending: Promise<void> | undefined;
 
@@ -35,7 +42,7 @@ export class ChildInstance {
   readonly answers = new UnconfirmedAnswers();
   /** The depth that the agent's environment tells it. A later turn of its conversation can be at another. */
   readonly toldDepth: number;
-  background = 0;
+  readonly ownWork: OwnWorkOwners;
   /** The job that output belongs to. That changes with the next prompt, so text that trails a turn stays with the turn. */
   job: LiveJob;
   child: Child | undefined;
@@ -44,15 +51,15 @@ export class ChildInstance {
     this.#supervisor = supervisor;
     this.#tell = tell;
     this.#redactor = new StreamRedactor(supervisor.secrets, (update) => this.#record(update));
+    this.ownWork = new OwnWorkOwners(supervisor);
     this.toldDepth = job.row.depth;
     this.job = job;
   }
 
   async open(): Promise<{ readonly canResume: boolean; readonly died: Promise<Failure> }> {
-    const [supervisor, host] = [this.#supervisor, this.#host()];
-    const child = (this.child = this.job.settings.remote
-      ? remoteChild(supervisor, this, host)
-      : localChild(supervisor, this, host));
+    const [supervisor, host, { job }] = [this.#supervisor, this.#host(), this];
+    const start = job.settings.remote ? remoteChild : localChild;
+    const child = (this.child = job.subagent ? subagentChild(job, job.subagent, host) : start(supervisor, this, host));
     const { canResume } = await child.open();
     this.#canResume = canResume;
     return { canResume, died: child.died };
@@ -60,14 +67,17 @@ export class ChildInstance {
 
   async prompt(job: LiveJob): Promise<Outcome> {
     this.job = job;
+    [this.#inTurn, this.#trailingCosts] = [true, 0];
     this.#redactor.begin();
+    this.ownWork.beginTurn(job);
     try {
-      const outcome = this.child!.prompt({ ...turnSettingsOf(job.settings), prompt: job.takePrompt() });
+      const outcome = this.#begin(this.child!, job);
       // A price is due from here on. Charging it may stop the job, so the adapter must first have a turn to cancel.
-      if (job.settings.cost && !job.remoteTurn) this.#step(() => job.usage.note({}));
+      if (job.settings.cost && !job.remoteTurn) this.#step(() => job.usage.note({}, { turnGoesOn: true }));
       return await outcome;
     } finally {
       if (this.job === job) this.#redactor.end();
+      this.#inTurn &&= this.job !== job;
       this.answers.endTurn();
     }
   }
@@ -76,12 +86,51 @@ export class ChildInstance {
     return (this.#ending ??= this.#end());
   }
 
+  #begin(child: Child, job: LiveJob): Promise<Outcome> {
+    const { settings } = job;
+    if (settings.ownTurn) return child.followOwnTurn?.() ?? Promise.resolve({ status: "completed" });
+    const hasDenyRules = settings.remote ? undefined : job.hasDenyRules;
+    return child.prompt({ ...turnSettingsOf(settings), hasDenyRules, prompt: job.takePrompt() });
+  }
+
+  /** The job that answers for a request: the one whose turn it is, or else the one that waits for the agent's own work. */
+  get #jobInCharge(): LiveJob {
+    return (this.#inTurn ? undefined : this.ownWork.jobInCharge) ?? this.job;
+  }
+
+  #noteStrayWork(): void {
+    if (!this.#inTurn && this.ownWork.wouldBeStray) this.#tell({ type: "strayed" });
+  }
+
+  #noteSignsOfWork(update: Update): void {
+    const { actor, usage } = this.job;
+    if (update.type === "tool" && (update.status === "pending" || update.status === "in_progress")) {
+      usage.noteMoreWork();
+      return this.#noteStrayWork();
+    }
+    const { holds, worksOn } = actor.snapshot.context;
+    if (holds > 0 && !worksOn && update.type !== "notice") actor.send({ type: "worksOn" });
+  }
+
+  #noteUsage(usage: Partial<Usage>, details: UsageDetails = {}): void {
+    const { job } = this;
+    try {
+      const estimated = details.unpriced && estimate(details.unpriced, job.config);
+      this.#step(() => job.usage.note(usage, details, estimated));
+      // A cost may trail its turn. One that keeps rising once the job has settled is nobody's.
+      if (usage.cost && job.actor.snapshot.status === "done" && this.#trailingCosts++ > 0) this.#noteStrayWork();
+    } catch (error) {
+      this.#fail(error);
+    }
+  }
+
   async #end(): Promise<void> {
     try {
       this.#redactor.end();
       await this.child?.kill();
     } finally {
       await Promise.all([...this.processes].map((child) => this.#reap(child)));
+      if (!this.ownWork.isEmpty) this.#supervisor.interpreter.step(() => this.ownWork.end(this.job));
     }
   }
 
@@ -131,11 +180,20 @@ export class ChildInstance {
       },
       refused: (request, by) => this.#step(() => recordRefusal(supervisor, this.job, request, by)),
       answered: () => this.#tell({ type: "answered" }),
-      background: (count) =>
+      ownWork: (work) =>
         this.#step(() => {
-          this.background = count;
+          if (this.#ending) return;
+          if (!this.ownWork.note(work, this.job)) this.#tell({ type: "strayed" });
           projection.usage(conversation);
         }),
+      limitOnSubagents: () => limitOnSubagents(this.#jobInCharge),
+      subagent: (subagent) => {
+        const parent = this.#jobInCharge;
+        const killHost = (failure: Failure): void =>
+          this.job.subagent ? this.job.subagent.killHost(failure) : this.#tell({ type: "died", failure });
+        parent.usage.noteMoreWork();
+        return interpreter.request(() => admitSubagent(supervisor, parent, { ...subagent, killHost }));
+      },
       saveSession: (state) =>
         this.#step(() => {
           journal.conversations.update(id, { session: { state, resumable: this.#canResume } });
@@ -145,16 +203,17 @@ export class ChildInstance {
         try {
           this.#redactor.pass(update);
           this.answers.hear(update);
+          this.#noteSignsOfWork(update);
         } catch (error) {
           this.#fail(error);
         }
       },
-      usage: (usage, context) => {
-        const { job } = this;
-        this.#step(() => job.usage.note(usage, context));
-      },
+      usage: (usage, details) => this.#noteUsage(usage, details),
       offer: (offer) => this.#step(() => journal.conversations.update(id, { offer })),
-      ask: (request, signal) => askGate(supervisor, this.job, request, signal),
+      ask: (request, signal) => {
+        this.job.usage.noteMoreWork();
+        return askGate(supervisor, this.#jobInCharge, request, signal);
+      },
       elapsed: () => interpreter.elapsed(),
       orchestrator: () => options.inside?.(this.token, cwd),
       log(message, details) {

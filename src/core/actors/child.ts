@@ -70,14 +70,19 @@ export class LiveChild {
     return snapshot.matches({ placed: "busy" }) && turn !== undefined && !isInTransit(this.#job);
   }
 
-  /** How many jobs the agent runs on its own, beyond our sight. */
+  /** How many tasks the agent runs in the background. */
   get ownJobs(): number {
-    return this.instance?.background ?? 0;
+    return this.instance?.ownWork.titles.length ?? 0;
   }
 
   /** The adapter's child, while it is in a turn. */
   get busy(): Child | undefined {
     return this.actor.snapshot.matches({ placed: "busy" }) ? this.instance?.child : undefined;
+  }
+
+  /** The child is in a turn that is neither this job's nor that of one of its reports. */
+  worksOutside(job: LiveJob): boolean {
+    return this.instance !== undefined && !this.idle && !this.stopping && !this.#job.lineage.includes(job);
   }
 
   take(job: LiveJob): void {
@@ -93,7 +98,8 @@ export class LiveChild {
         return slots.claim(this, {
           maxChildren: job.settings.limits.maxChildren,
           nested: job.row.parent !== null,
-          exempt: job.settings.pooled === true || job.actor.snapshot.context.rejoins === true,
+          exempt:
+            job.settings.pooled === true || job.subagent !== undefined || job.actor.snapshot.context.rejoins === true,
         });
       case "leaveRoom":
         return slots.leave(this);
@@ -108,6 +114,14 @@ export class LiveChild {
       case "cancel":
       case "dismiss":
         return task(async () => this.instance?.child?.[command.type as "cancel" | "dismiss"]?.());
+      case "cancelStrayWork":
+        if (this.actor.snapshot.context.strays === 1)
+          job.notice(
+            `${job.row.agent} began more work with no job open, and was told to stop. Send it a prompt to go on.`,
+          );
+        return task(async () => this.instance?.child?.cancel());
+      case "tellOfStrayWork":
+        return job.notice(`${job.row.agent} kept working with no job open, so it was stopped.`);
       case "hangUp":
       case "terminate":
         options.log("Stopping a child", { conversation: this.#conversation.id, rung: command.type });

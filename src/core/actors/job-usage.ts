@@ -1,7 +1,10 @@
-import type { ContextWindow, Usage } from "../../../machines/domain/usage.ts";
+import { isDeepStrictEqual } from "node:util";
+import type { UsageDetails } from "../../../adapters/agents/adapter.ts";
+import type { Usage } from "../../../machines/domain/usage.ts";
 import { charged } from "../policy/cost.ts";
+import type { Estimate } from "../policy/model-prices.ts";
 import type { Supervisor } from "../supervisor.ts";
-import { dollarNanos, NO_USAGE, sumUsage } from "../usage.ts";
+import { dollarNanos, NO_USAGE, sumUsage, withEstimate } from "../usage.ts";
 import type { LiveJob } from "./job.ts";
 
 /** Counts what one job uses over all its turns, and charges that to each budget above it. */
@@ -11,10 +14,15 @@ export class JobUsage {
   /** An adapter counts each turn from zero. */
   #earlierTurns = NO_USAGE;
   #thisTurn = NO_USAGE;
+  #estimate: number | undefined;
 
   constructor(supervisor: Supervisor, job: LiveJob) {
     this.#supervisor = supervisor;
     this.#job = job;
+  }
+
+  get #total(): Usage {
+    return sumUsage([this.#earlierTurns, withEstimate(this.#thisTurn, this.#estimate)]);
   }
 
   get #stored(): Usage {
@@ -39,20 +47,41 @@ export class JobUsage {
   }
 
   beginFurtherTurn(): void {
-    this.#earlierTurns = sumUsage([this.#earlierTurns, this.#thisTurn]);
-    this.#thisTurn = NO_USAGE;
+    this.#earlierTurns = this.#total;
+    [this.#thisTurn, this.#estimate] = [NO_USAGE, undefined];
   }
 
   /** Call within a step, with what the latest turn has used so far. */
-  note(change: Partial<Usage>, context?: ContextWindow): void {
+  note(change: Partial<Usage>, { context, turnGoesOn }: UsageDetails = {}, estimate?: Estimate): void {
     const job = this.#job;
-    const thisTurn = { ...this.#thisTurn, ...change };
-    const usage = charged(job.row, sumUsage([this.#earlierTurns, thisTurn]));
-    const nanos = dollarNanos(usage) - dollarNanos(this.#stored);
-    this.#thisTurn = thisTurn;
+    this.#thisTurn = { ...this.#thisTurn, ...change };
+    if (estimate) this.#noteEstimate(estimate);
+    const [usage, stored] = [charged(job.row, this.#total), this.#stored];
+    if (!context && isDeepStrictEqual(usage, stored)) return;
     this.#supervisor.journal.jobs.update(job.id, { usage });
     this.#supervisor.record(job, { type: "usage", usage, context });
-    if (nanos <= 0) return;
-    for (const { settings, actor } of job.lineage) if (settings.budget !== null) actor.send({ type: "spent", nanos });
+    // An agent's own figure can come out below the estimate that it replaces.
+    const nanos = dollarNanos(usage) - dollarNanos(stored);
+    if (nanos === 0) return;
+    for (const { settings, actor } of job.lineage)
+      if (settings.budget !== null) actor.send({ type: "spent", nanos, mayBeLast: !turnGoesOn });
+  }
+
+  /** The agent has begun something more, so a request that passed a budget was not its last. */
+  noteMoreWork(): void {
+    for (const { actor } of this.#job.lineage)
+      if (actor.snapshot.context.lastRequest) actor.send({ type: "notLastRequest" });
+  }
+
+  #noteEstimate({ nanos, unknownModels }: Estimate): void {
+    const job = this.#job;
+    this.#estimate = nanos;
+    if (job.settings.cost || !job.lineage.some(({ settings }) => settings.budget !== null)) return;
+    for (const model of unknownModels.filter((name) => !job.tree.unpricedModels?.has(name))) {
+      (job.tree.unpricedModels ??= new Set()).add(model);
+      job.notice(
+        `The model ${model} has no known price, so the budget counts only what ${job.row.agent} itself reports as its cost. Give the price under "modelPrices" in the config.`,
+      );
+    }
   }
 }

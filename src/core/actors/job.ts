@@ -5,13 +5,14 @@ import type { Interruption } from "../../../machines/domain/command.ts";
 import type { ContentBlock } from "../../../machines/domain/content.ts";
 import type { Failure } from "../../../machines/domain/failure.ts";
 import type { JobCommand, JobEvent, JobInput } from "../../../machines/domain/job-contract.ts";
-import { toNanos } from "../../../machines/domain/money.ts";
+import { fromNanos, toNanos } from "../../../machines/domain/money.ts";
 import { failed, type Outcome } from "../../../machines/domain/outcome.ts";
+import { hasSpentAll } from "../../../machines/job-parts/setup.ts";
 import { jobMachine } from "../../../machines/job.ts";
 import { type Actor, type Task, task } from "../actor.ts";
-import { type Config, loadConfig } from "../config/load.ts";
+import { type Config, DEFAULT_LIMITS, loadConfig } from "../config/load.ts";
 import type { LiveRemoteTurn } from "../remote/turn.ts";
-import { reportPrompt } from "../report.ts";
+import { isReportable, OWN_TURN, reportPrompt } from "../report.ts";
 import type { JsonSchema } from "../schema/types.ts";
 import type { Supervisor } from "../supervisor.ts";
 import { jobView, PREVIEW } from "../views.ts";
@@ -20,13 +21,16 @@ import { park, releaseChild, stopDescendants } from "./cascade.ts";
 import type { LiveConversation } from "./conversation.ts";
 import { type Review, schemaReview } from "./job-review.ts";
 import { JobUsage } from "./job-usage.ts";
-import { type Draft, storeJob } from "./store-job.ts";
+import { type Draft, settingsForBelow, storeJob } from "./store-job.ts";
+import type { RunningSubagent } from "./subagent.ts";
 
 /** What all the jobs under one root share. */
 export interface Tree {
   /** The root caller's. Held in memory only, so a restored tree has none until a caller brings one. */
   env: Environment | undefined;
   jobs: number;
+  /** Those that the tree has been told to have no price. */
+  unpricedModels?: Set<string>;
 }
 
 export interface JobOptions extends Partial<Pick<JobInput, "needsConsent" | "restored" | "rejoins" | "endsAtOnce">> {
@@ -36,6 +40,7 @@ export interface JobOptions extends Partial<Pick<JobInput, "needsConsent" | "res
   readonly config?: Config;
   /** What the reply must fit. */
   readonly schema?: JsonSchema;
+  readonly subagent?: RunningSubagent;
 }
 
 /** Carries out what the job's chart decides. */
@@ -60,8 +65,9 @@ export class LiveJob {
   readonly audience: readonly string[];
   readonly conversation: LiveConversation;
   readonly usage: JobUsage;
+  readonly subagent: RunningSubagent | undefined;
   readonly actor: Actor<typeof jobMachine, JobEvent>;
-  activity: { readonly text?: string; readonly at: number };
+  activity: { readonly text?: string; readonly waitingFor?: string; readonly at: number };
   /** About how many bytes the job's events take. */
   outputSize = 0;
   /** For an agent on another machine, once the job has its turn. */
@@ -73,7 +79,7 @@ export class LiveJob {
   }
 
   constructor(supervisor: Supervisor, row: JobRow, prompt: readonly ContentBlock[], options: JobOptions) {
-    const { above, tree, config, schema, needsConsent = false, ...input } = options;
+    const { above, tree, config, schema, subagent, needsConsent = false, ...input } = options;
     const { limits, budget, remote, pooled } = row.settings;
     const { interpreter, journal, projection } = (this.#supervisor = supervisor);
     this.#config = config;
@@ -84,6 +90,7 @@ export class LiveJob {
     this.settings = row.settings;
     this.tree = tree;
     this.above = above;
+    this.subagent = subagent;
     this.lineage = [this, ...(above?.lineage ?? [])];
     this.audience = [row.id, row.conversation, ...(above?.audience ?? [])];
     this.conversation = supervisor.conversation(row.conversation);
@@ -93,7 +100,8 @@ export class LiveJob {
       input: {
         ...input,
         depth: row.depth,
-        limits,
+        // A job from an earlier version lacks the limits that have been added since.
+        limits: { ...DEFAULT_LIMITS, ...limits },
         budget: budget === null ? null : Number(toNanos(budget)),
         needsConsent,
         needsReview: schema !== undefined,
@@ -117,6 +125,10 @@ export class LiveJob {
     return (this.#config ??= loadConfig(this.#supervisor.options.config, this.settings.configFile, this.settings.root));
   }
 
+  get hasDenyRules(): boolean {
+    return this.config.rules.some(({ action }) => action === "deny");
+  }
+
   /** The job itself and every unsettled job under it. */
   get subtree(): LiveJob[] {
     return [this, ...[...this.below].flatMap((job) => job.subtree)];
@@ -131,6 +143,12 @@ export class LiveJob {
 
   notice(text: string): void {
     this.#supervisor.record(this, { type: "notice", text });
+  }
+
+  /** Call within a step. `settings` stays as it was at the start. */
+  storeSettings(change: Partial<JobSettings>): void {
+    const { jobs } = this.#supervisor.journal;
+    jobs.update(this.id, { settings: { ...jobs.get(this.id)!.settings, ...change } });
   }
 
   /** Leaves the job to the journal. */
@@ -172,6 +190,8 @@ export class LiveJob {
       case "abortTurn":
         return conversation.actor.send({ type: "abort", job, force: command.force });
       case "releaseChild":
+        // Only the end of the agent's process stops its tasks, and that would take another job's turn with it.
+        if (command.force && conversation.child.worksOutside(this)) this.#leaveOwnWork();
         return releaseChild(this, command.force);
       case "withdrawApprovals":
         return this.approvals.forEach((approval) => approval.actor.send({ type: "withdraw" }));
@@ -185,9 +205,15 @@ export class LiveJob {
         return conversation.actor.send({ type: "owe", job });
       case "report":
         for (const result of command.results) journal.jobs.update(result, { collected: true });
-        return this.#startReport(reportPrompt(this.#supervisor, command.results), command.results);
+        return this.#startReport(reportPrompt(this.#supervisor, command.results), { results: command.results });
+      case "followOwnTurn":
+        return this.#startReport(OWN_TURN, { results: [], ownTurn: true });
+      case "tellOfOwnWork":
+        return conversation.child.instance?.ownWork.tellOfWait(this);
+      case "leaveOwnWork":
+        return this.#leaveOwnWork();
       case "failLate":
-        return this.#startReport([], [], command.outcome);
+        return this.#startReport([], { results: [] }, command.outcome);
       case "settle":
         return this.#settle();
       case "refuse":
@@ -198,8 +224,9 @@ export class LiveJob {
   /** Whatever goes wrong in a job's own work fails that job, and with it only what lies below. */
   #onFailure(failure: Failure, command: JobCommand | undefined): JobEvent | void {
     // The chart counts on a report, which now has the last word without a turn.
-    if (command?.type === "report") return this.#startReport([], command.results, failed(failure));
-    if (command?.type === "failLate") return { type: "descendantSettled", result: null };
+    if (command?.type === "report") return this.#startReport([], { results: command.results }, failed(failure));
+    if (command?.type === "failLate" || command?.type === "followOwnTurn")
+      return { type: "descendantSettled", result: null };
     if (this.actor.snapshot.context.ended) return this.notice(`agentctl met an error: ${failure.message}`);
     return { type: "stop", outcome: failed(failure), force: true };
   }
@@ -214,16 +241,30 @@ export class LiveJob {
 
   #end(outcome: Outcome): void {
     this.#announce();
-    if (this.usage.escapesBudget)
+    if (this.usage.escapesBudget && !this.tree.unpricedModels)
       this.notice(`${this.row.agent} reported no cost in US dollars, so the budget cannot bind it.`);
     const { background } = this.conversation;
     this.#supervisor.record(this, { type: "job_ended", ...outcome, ...(background.length > 0 && { background }) });
     if (outcome.error?.code === "agent.unsupported") this.conversation.takeBackRefusedOptions();
   }
 
-  #startReport(prompt: readonly ContentBlock[], results: readonly string[], endsAtOnce?: Outcome): void {
+  #leaveOwnWork(): void {
+    const { id, child } = this.conversation;
+    const leftRunning = child.instance?.ownWork.giveUp(this) ?? [];
+    if (leftRunning.length === 0) return;
+    this.storeSettings({ leftRunning });
+    this.notice(
+      `No longer waits for: ${leftRunning.join("; ")}. That runs on for as long as its agent does, and \`agentctl cancel ${id}\` stops it.`,
+    );
+  }
+
+  #startReport(
+    prompt: readonly ContentBlock[],
+    facts: Pick<JobSettings, "results" | "ownTurn">,
+    endsAtOnce?: Outcome,
+  ): void {
     const { conversation, depth, owner } = this.row;
-    const settings = { ...this.settings, budget: null, closeWhenSettled: false, steeredBy: undefined, results };
+    const settings = { ...settingsForBelow(this.settings), ...facts };
     const draft = { conversation, depth, origin: "report", owner, idempotencyKey: null, settings } as const;
     LiveJob.create(this.#supervisor, draft, prompt, { above: this, tree: this.tree, config: this.#config, endsAtOnce });
   }
@@ -231,10 +272,17 @@ export class LiveJob {
   #settle(): void {
     const { journal, interpreter, notifier } = this.#supervisor;
     const { above, conversation, settings } = this;
+    const { context } = this.actor.snapshot;
+    if (hasSpentAll(context) && !context.cut)
+      this.notice(
+        `The work was complete as it passed its budget, at ${fromNanos(BigInt(context.spent))} USD, so it is kept.`,
+      );
+    // The job may have been stopped before it had a child to tell.
+    if (this.subagent) interpreter.afterCommit(() => this.subagent?.cancel());
     if (settings.closeWhenSettled) conversation.actor.send({ type: "close" });
     if (above) {
       above.#lastDescendantAt = interpreter.elapsed();
-      const reportable = this.row.origin !== "report" && above.settings.takesReports;
+      const reportable = isReportable(this.row, above.row);
       above.actor.send({ type: "descendantSettled", result: reportable ? this.id : null });
     } else {
       notifier.tell(this, () => ({

@@ -49,8 +49,9 @@ export function localChild(
       depth: row.depth,
       systemPrompt,
       mcpServers: abilities.mcpServers ? [...agent.mcpServers, ...editors] : [],
+      hasDenyRules: job.hasDenyRules,
       session: journal.conversations.get(conversation.id)?.session?.state ?? null,
-      tools: row.depth < settings.limits.maxDepth ? toolServer(endpoint, token) : null,
+      tools: row.depth < settings.limits.maxDepth ? toolServer(endpoint, token, quirks) : null,
       host,
     });
   } catch (error) {

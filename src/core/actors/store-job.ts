@@ -1,10 +1,22 @@
 import { randomBytes } from "node:crypto";
-import type { JobRow } from "../../../adapters/journal/jobs.ts";
+import type { JobRow, JobSettings } from "../../../adapters/journal/jobs.ts";
 import type { ContentBlock } from "../../../machines/domain/content.ts";
 import type { Supervisor } from "../supervisor.ts";
 import { NO_USAGE } from "../usage.ts";
 
 export type Draft = Pick<JobRow, "conversation" | "depth" | "origin" | "owner" | "idempotencyKey" | "settings">;
+
+/** For a job that runs in the same process as the one above it: that job's settings, less the facts about that job alone. */
+export function settingsForBelow(above: JobSettings): JobSettings {
+  const facts = {
+    steeredBy: undefined,
+    results: undefined,
+    ownTurn: undefined,
+    awaitsTasks: undefined,
+    leftRunning: undefined,
+  };
+  return { ...above, ...facts, budget: null, closeWhenSettled: false };
+}
 
 /** Gives a new job its id and its place in the tree and in the conversation. */
 export function storeJob(

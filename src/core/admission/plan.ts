@@ -36,12 +36,13 @@ function decisionsFor(
     parent: inherited,
     server: mcp,
     config: layerOf(config),
-    agent,
+    agent: mapAgentOptions((name) => agent[name]),
   };
   // A token's tree is held to the host's limits at its root, and below that by inheritance.
   const host = parent ? { approve: config.approve } : layerOf(config);
   return decideSettings(sources, [
     { by: "its parent", most: inherited ?? {} },
+    { by: `the entry of ${agent.name}`, most: { approve: agent.ceiling } },
     { by: "the project", most: layerOf(config.ceiling) },
     { by: "the host", most: (parent?.settings.grant ?? grant) ? host : {} },
     { by: "agentctl mcp", most: mcp ? { approve: mcp.approve ?? inherited?.approve ?? config.approve } : {} },
@@ -49,7 +50,9 @@ function decisionsFor(
 }
 
 function noticesFor({ parent, agent, config }: Resolved, { value: approve, heldBy }: Decisions["approve"]): string[] {
-  const { name, asks, abilities } = agent;
+  const { name, asks, abilities, quirks } = agent;
+  const gap =
+    asks && abilities.relaysApprovals ? quirks.gapInDenyRules : "does not ask, so no deny rule can hold for it";
   return [
     ...(parent ? [] : config.notices),
     heldBy !== undefined && `The approval mode is held to "${approve}" by ${heldBy}.`,
@@ -61,6 +64,7 @@ function noticesFor({ parent, agent, config }: Resolved, { value: approve, heldB
       !abilities.relaysApprovals &&
       approve === "ask" &&
       `${name} cannot pause to ask, so it may only read. --approve all lets it do more.`,
+    approve === "all" && config.rules.some(({ action }) => action === "deny") && gap !== undefined && `${name} ${gap}.`,
   ].filter((notice) => notice !== false);
 }
 
@@ -74,6 +78,8 @@ export function plan(caller: Caller, resolved: Resolved, existing: ConversationR
       "access.denied",
       "A token or an agent inside a tree keeps to its own directories, so it cannot clone a repo or choose one on another machine.",
     );
+  if (existing?.settings.subagent)
+    throw invalid(`${existing.id} is a subagent, which only its own agent can prompt. Send to ${existing.parent}.`);
   checkWorkplace(agent, request, existing);
   checkAbilities(agent, request, existing);
 

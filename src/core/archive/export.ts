@@ -22,6 +22,11 @@ function diffsIn(content: readonly unknown[] = []): string {
     .join("");
 }
 
+function textsIn(content: readonly unknown[] = []): string {
+  const blocks = content.filter(isRecord).map((block) => block.content);
+  return blocks.map((block) => (isRecord(block) && typeof block.text === "string" ? `\n${block.text}` : "")).join("");
+}
+
 /** `speaking` names the message that the page before has left open. */
 function markdown(event: Event, speaking: string): readonly [text: string, speaking: string] {
   const { job, conversation, depth } = event;
@@ -44,9 +49,10 @@ function markdown(event: Event, speaking: string): readonly [text: string, speak
     }
     case "tool": {
       const [diffs, open] = [diffsIn(event.content), event.status === "pending" || event.status === "in_progress"];
+      const output = open ? "" : textsIn(event.content).trimEnd();
       return open && diffs === ""
         ? ["", speaking]
-        : fresh(block(`${who} uses a tool (${event.kind}, ${event.status}):`, event.title + diffs));
+        : fresh(block(`${who} uses a tool (${event.kind}, ${event.status}):`, event.title + diffs + output));
     }
     case "plan":
       return fresh(

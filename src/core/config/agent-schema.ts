@@ -2,7 +2,7 @@ import { z } from "zod";
 import { PRESETS } from "../../../adapters/agents/presets/index.ts";
 import { type Flaws, isRemote, type Protocol } from "../../../adapters/agents/protocol.ts";
 import { DEFAULT_PROTOCOL, type ProtocolName, PROTOCOLS } from "../../../adapters/agents/protocols.ts";
-import { price } from "../../../adapters/wire/fields.ts";
+import { approveMode, handle, price } from "../../../adapters/wire/fields.ts";
 import { AGENT_OPTIONS, mapAgentOptions } from "../../../machines/domain/turn-settings.ts";
 
 const McpServer = z.strictObject({
@@ -35,6 +35,8 @@ const PROTOCOL_KEYS = Object.assign({}, ...NAMES.map((name) => PROTOCOLS[name].k
 export const Agent = z
   .strictObject({
     protocol: z.enum(NAMES, `must be ${NAMES.slice(0, -1).join(", ")} or ${NAMES.at(-1)}`),
+    extends: handle,
+    approve: approveMode,
     ...PROTOCOL_KEYS,
     ...mapAgentOptions(() => z.string().min(1)),
     credential: Credential,
@@ -59,6 +61,8 @@ function notTaken(key: string): string {
 }
 
 export function* flawsOfAgent(name: string, entry: Agent, hasPlugins: boolean): Flaws {
+  // What a role extends may be in another file, so it is checked once all are loaded.
+  if (entry.extends !== undefined) return;
   const preset = Object.hasOwn(PRESETS, name) ? PRESETS[name] : undefined;
   const protocolName = entry.protocol ?? preset?.protocol ?? DEFAULT_PROTOCOL;
   const protocol: Protocol = PROTOCOLS[protocolName];
@@ -67,7 +71,7 @@ export function* flawsOfAgent(name: string, entry: Agent, hasPlugins: boolean): 
   const mayExtend = preset?.protocol === protocolName || (hasPlugins && entry.protocol === undefined);
   yield* protocol.flaws?.(entry) ?? [];
   if (local && entry.command === undefined && !mayExtend)
-    yield ['needs a "command", since no preset has this name and protocol'];
+    yield ['needs a "command" or "extends", since no preset has this name and protocol'];
   if (entry.credential && local !== (entry.credential.as !== undefined))
     yield [
       local

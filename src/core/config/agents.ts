@@ -4,6 +4,7 @@ import type { Preset, Quirks } from "../../../adapters/agents/presets/preset.ts"
 import { type Abilities, isRemote, type Protocol } from "../../../adapters/agents/protocol.ts";
 import { DEFAULT_PROTOCOL, PROTOCOLS } from "../../../adapters/agents/protocols.ts";
 import { type Environment, which } from "../../../adapters/process/which.ts";
+import type { ApproveMode } from "../../../machines/domain/approval.ts";
 import type { McpServer } from "../../../machines/domain/content.ts";
 import { AgentctlError, type ErrorCode, type Failure } from "../../../machines/domain/failure.ts";
 import type { Price } from "../../../machines/domain/money.ts";
@@ -16,7 +17,12 @@ import { agentEnvironment } from "../endpoint.ts";
 import type { AgentEntry, Config } from "./load.ts";
 
 /** Failures that another agent would not share. */
-const UNAVAILABLE: readonly ErrorCode[] = ["agent.auth_required", "agent.quota", "agent.not_installed"];
+const UNAVAILABLE: readonly ErrorCode[] = [
+  "agent.auth_required",
+  "agent.overloaded",
+  "agent.quota",
+  "agent.not_installed",
+];
 
 /** A preset with the user's entry laid over it. */
 export interface AgentSpec extends AgentOptions {
@@ -36,6 +42,10 @@ export interface AgentSpec extends AgentOptions {
   readonly unsetEnv: readonly string[];
   /** The agent neither runs nor writes anything unasked, so an approval mode can govern it. */
   readonly asks: boolean;
+  /** agentctl sets the agent up to ask. Otherwise `asks` is only its own word, or the user's. */
+  readonly madeToAsk: boolean;
+  /** The loosest mode that the agent ever runs under. */
+  readonly ceiling: ApproveMode | null;
   readonly systemPrompt: string | null;
   readonly mcpServers: readonly McpServer[];
   readonly install: string | undefined;
@@ -57,12 +67,17 @@ function sourcesOf(
       entry,
       preset: { protocol: DEFAULT_PROTOCOL, command: process.execPath, args: [programPath("demo-agent")] },
     };
-  const preset = Object.hasOwn(PRESETS, name) ? PRESETS[name] : undefined;
-  // A preset's quirks make no sense in another protocol.
-  return {
-    entry,
-    preset: !entry?.own && (entry?.protocol ?? preset?.protocol) === preset?.protocol ? preset : undefined,
-  };
+  const preset = entry ? entry.preset : name;
+  return { entry, preset: preset !== undefined && Object.hasOwn(PRESETS, preset) ? PRESETS[preset] : undefined };
+}
+
+const installCommand = (preset: Preset | undefined): string | undefined =>
+  preset?.npmPackage && `npm install -g ${preset.npmPackage}`;
+
+/** By a session's mode, or else by arguments, which an entry may have replaced. */
+function isSetUpToAsk(preset: Preset | undefined, args: readonly string[] | undefined): boolean {
+  if (!preset || preset.asks === false) return false;
+  return preset.quirks?.mode !== undefined || (preset.args ?? []).every((arg) => args?.includes(arg) ?? true);
 }
 
 /** No shell stands between the config and the program to do this. */
@@ -81,6 +96,7 @@ export function findAgent(config: Config, name: string): AgentSpec {
   const protocol: Protocol = entry?.own ?? PROTOCOLS[protocolName];
   const format = entry?.format ?? preset?.format ?? "text";
   const abilities = protocol.abilities(format);
+  const asks = entry?.asks ?? preset?.asks ?? !abilities.actsUnasked;
   return {
     name,
     protocolName: entry?.own ? "custom" : protocolName,
@@ -100,7 +116,9 @@ export function findAgent(config: Config, name: string): AgentSpec {
         (other) => (other.protocol && isRemote(PROTOCOLS[other.protocol]) && other.credential?.env) || [],
       ),
     ],
-    asks: entry?.asks ?? preset?.asks ?? !abilities.actsUnasked,
+    asks,
+    madeToAsk: asks && (abilities.enforcesMode === true || isSetUpToAsk(preset, entry?.args)),
+    ceiling: entry?.approve ?? null,
     ...mapAgentOptions((option) => entry?.[option] ?? null),
     systemPrompt: entry?.systemPrompt ?? null,
     mcpServers: Object.entries(entry?.mcpServers ?? {}).map(([server, { command, args = [], env = {} }]) => ({
@@ -109,7 +127,7 @@ export function findAgent(config: Config, name: string): AgentSpec {
       args: args.map(withHome),
       env,
     })),
-    install: entry?.command === undefined ? preset?.install : undefined,
+    install: entry?.command === undefined ? installCommand(preset) : undefined,
     quirks: preset?.quirks ?? {},
   };
 }
@@ -149,11 +167,14 @@ export function describeAgents(config: Config, rootEnv: Environment, cwd: string
       args,
       installed: path !== null,
       path,
-      preset: preset !== undefined,
+      preset: preset !== undefined && preset === PRESETS[name],
       configured: entry !== undefined,
       tested: preset?.tested ?? null,
-      install: protocol.needs?.install() ?? preset?.install ?? null,
+      install: protocol.needs?.install() ?? installCommand(preset) ?? null,
       asks,
+      madeToAsk: agent.madeToAsk,
+      approve: agent.ceiling,
+      extends: entry?.extends ?? (entry?.preset === name ? null : (entry?.preset ?? null)),
       takes: entry?.takes ?? preset?.takes ?? known,
       ...mapAgentOptions((option) => agent[option]),
       useFor: entry?.useFor ?? null,

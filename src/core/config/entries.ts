@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { PRESETS } from "../../../adapters/agents/presets/index.ts";
 import { isRemote, type Protocol } from "../../../adapters/agents/protocol.ts";
 import { DEFAULT_PROTOCOL, PROTOCOLS } from "../../../adapters/agents/protocols.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
@@ -11,6 +12,7 @@ import { checkCredential, credentialFolder, readIfThere, storeCredential } from 
 import { Secrets } from "../secrets/secrets.ts";
 import { editAgent } from "./edit.ts";
 import { checkConfig, readConfigFile } from "./file.ts";
+import { loadConfig } from "./load.ts";
 
 export interface Places {
   readonly file: string;
@@ -27,6 +29,8 @@ function refusePlainSecrets({ env = {} }: AgentConfig): void {
     );
   }
 }
+
+const entriesIn = (file: string) => (existsSync(file) ? readConfigFile(file).agents : undefined) ?? {};
 
 /** With what the other side has to say of itself, such as its key. `secret` is not stored yet. */
 async function pinned(name: string, entry: AgentConfig, secret: string | undefined): Promise<AgentConfig> {
@@ -48,8 +52,10 @@ export async function addAgent(
   // Another config may have an agent of the same name.
   const store = join(credentialFolder(state), `${name}-${randomBytes(4).toString("hex")}`);
   const draft = value === undefined ? given : { ...given, credential: { ...given.credential, file: store } };
-  checkConfig({ agents: { [name]: draft } }, () => "Nothing was changed");
+  const added = checkConfig({ agents: { [name]: draft } }, () => "Nothing was changed");
   refusePlainSecrets(draft);
+  // Throws unless what a role extends is there.
+  if (draft.extends !== undefined) loadConfig({ file, inline: added }, null, state);
   const entry = await pinned(name, draft, value);
   try {
     if (value !== undefined) storeCredential(store, value);
@@ -63,7 +69,13 @@ export async function addAgent(
 
 /** A credential that we stored goes with it. */
 export function removeAgent({ file, state }: Places, name: string): void {
-  const store = existsSync(file) ? readConfigFile(file).agents?.[name]?.credential?.file : undefined;
+  const store = entriesIn(file)[name]?.credential?.file;
+  const roles = Object.entries(entriesIn(file)).filter(([other, entry]) => other !== name && entry.extends === name);
+  if (roles.length > 0 && !Object.hasOwn(PRESETS, name))
+    throw new AgentctlError(
+      "usage.invalid",
+      `${roles.map(([role]) => role).join(", ")} would be left extending ${name}, so nothing was changed. Remove that first.`,
+    );
   editAgent(file, name, undefined);
   if (store !== undefined && dirname(store) === credentialFolder(state)) rmSync(store, { force: true });
 }

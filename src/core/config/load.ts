@@ -9,12 +9,13 @@ import type { Agent } from "./agent-schema.ts";
 import { readConfigFile } from "./file.ts";
 import { loadPlugin, type Plugin } from "./plugins.ts";
 import { findProject, type Project } from "./project.ts";
+import { withRoles } from "./roles.ts";
 import { type ConfigFile, type Rule } from "./schema.ts";
 
 const MINUTE = 60_000;
 const HOUR = 60 * MINUTE;
 
-const DEFAULT_LIMITS: Limits = {
+export const DEFAULT_LIMITS: Limits = {
   maxDepth: 3,
   maxJobsPerTree: 50,
   maxChildren: 32,
@@ -23,6 +24,7 @@ const DEFAULT_LIMITS: Limits = {
   startTimeout: MINUTE,
   stallTimeout: 10 * MINUTE,
   approvalTimeout: 10 * MINUTE,
+  backgroundWait: 10 * MINUTE,
   stopGrace: 2000,
   idleTimeout: 10 * MINUTE,
   conversationTimeout: 24 * HOUR,
@@ -31,6 +33,8 @@ const DEFAULT_LIMITS: Limits = {
 export type AgentEntry = Agent & {
   /** For an agent that is code, and so has a protocol of its own. */
   readonly own?: Protocol;
+  /** The preset that lies under the entry, once the config is loaded. */
+  readonly preset?: string;
 };
 export type InlineConfig = Omit<ConfigFile, "agents"> & { readonly agents?: Readonly<Record<string, AgentEntry>> };
 
@@ -51,6 +55,7 @@ export interface Config {
   readonly limits: Limits;
   /** What the project allows at most, whatever the flags say. */
   readonly ceiling: { readonly approve: ApproveMode; readonly limits: Partial<Limits> };
+  readonly modelPrices: NonNullable<ConfigFile["modelPrices"]>;
   readonly notify: ConfigFile["notify"];
   readonly notices: readonly string[];
 }
@@ -69,7 +74,7 @@ const given = (...layers: (Partial<Limits> | undefined)[]): Partial<Limits> =>
 
 /** What an untrusted project asks for in vain. */
 function ignoredIn(
-  { agents, plugins, notify, rules, ...project }: ConfigFile,
+  { agents, plugins, notify, modelPrices, rules, ...project }: ConfigFile,
   approve: ApproveMode,
   limits: Limits,
 ): unknown[] {
@@ -77,6 +82,7 @@ function ignoredIn(
     agents && "agents",
     plugins && "plugins",
     notify && "notify",
+    modelPrices && "modelPrices",
     rules?.some(({ action }) => action === "allow") && "allow rules",
     project.approve && tighter(project.approve, approve) !== project.approve && "approve",
     ...Object.entries(project.limits ?? {}).map(
@@ -92,8 +98,8 @@ function pluginsOf({ file, settings, trust }: Project): Plugin[] {
   );
 }
 
-const namesNoProgram = ({ command, protocol }: AgentEntry): boolean =>
-  command === undefined && !(protocol && isRemote(PROTOCOLS[protocol]));
+const namesNoProgram = ({ command, protocol, extends: base }: AgentEntry): boolean =>
+  command === undefined && base === undefined && !(protocol && isRemote(PROTOCOLS[protocol]));
 
 /** A plugin's agents are presets: an entry of the same name extends one. */
 function withPresets(plugins: readonly Plugin[], entries: Config["agents"]): Config["agents"] {
@@ -132,10 +138,14 @@ export function loadConfig({ file, inline }: ConfigSource, chosen: string | null
 
   return {
     file: chosen ?? file,
-    agents: withPresets(plugins, { ...user.agents, ...trusted?.agents, ...inline.agents }),
+    agents: withRoles(
+      withPresets(plugins, { ...user.agents, ...trusted?.agents, ...inline.agents }),
+      source ?? "The config",
+    ),
     plugins,
     approve,
     rules: [...(user.rules ?? []), ...(inline.rules ?? []), ...projectRules, ...learned],
+    modelPrices: { ...user.modelPrices, ...trusted?.modelPrices, ...inline.modelPrices },
     notify: inline.notify ?? trusted?.notify ?? user.notify,
     limits,
     ceiling: { approve: project.approve ?? "all", limits: project.limits ?? {} },

@@ -36,11 +36,20 @@ const Limits = z
     startTimeout: period,
     stallTimeout: period,
     approvalTimeout: period,
+    backgroundWait: period,
     stopGrace: period,
     idleTimeout: period,
     conversationTimeout: period,
   })
   .partial();
+
+const perMillion = z.number("must be US dollars for a million tokens, as a number").min(0).max(1e6);
+const ModelPrice = z.strictObject({
+  input: perMillion,
+  output: perMillion,
+  cachedRead: perMillion.optional(),
+  cachedWrite: perMillion.optional(),
+});
 
 export const ConfigFile = z
   .strictObject({
@@ -50,6 +59,7 @@ export const ConfigFile = z
     approve: approveMode,
     rules: z.array(Rule),
     limits: Limits,
+    modelPrices: z.record(z.string(), ModelPrice),
     notify: z.union(
       [z.string().min(1), z.array(z.string()).min(1)],
       "must be a shell command, or a program and its arguments",
@@ -63,4 +73,6 @@ export const ConfigFile = z
   });
 export type ConfigFile = z.output<typeof ConfigFile>;
 
-export const KEYS: readonly string[] = [ConfigFile, Agent, Rule, Limits].flatMap((schema) => Object.keys(schema.shape));
+export const KEYS: readonly string[] = [ConfigFile, Agent, Rule, Limits, ModelPrice].flatMap((schema) =>
+  Object.keys(schema.shape),
+);

@@ -51,12 +51,13 @@ export function consentTo(
   throw new AgentctlError("cost.unconfirmed", `${costs}. Nothing was sent, because that has not been agreed to.`);
 }
 
-/** A price takes the place of the cost that an agent reports. A report is part of the job that it continues. */
-export function charged({ settings: { cost }, origin }: JobRow, usage: Usage): Usage {
-  if (!cost) return usage;
+/** A price takes the place of the cost that an agent reports. A report or a subagent is part of the job that it hangs under. */
+export function charged({ settings: { cost, subagent }, origin }: JobRow, reported: Usage): Usage {
+  if (!cost) return reported;
+  const { estimated: _, ...usage } = reported;
   const { price } = cost;
   const { inputTokens, outputTokens } = usage;
-  if (isFree(price) || (price.per === "job" && origin === "report"))
+  if (isFree(price) || (price.per === "job" && (origin === "report" || subagent)))
     return { ...usage, cost: [{ amount: "0", currency: price.currency }] };
   if (price.per === "mtok" && inputTokens === null && outputTokens === null) return { ...usage, cost: null };
   return { ...usage, cost: [chargeFor(price, (inputTokens ?? 0) + (outputTokens ?? 0))] };

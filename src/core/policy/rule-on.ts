@@ -2,7 +2,7 @@ import type { PermissionRequest } from "../../../adapters/agents/adapter.ts";
 import type { Verdict } from "../../../machines/approval.ts";
 import type { Threads } from "../threads/threads.ts";
 import { namedDirectory } from "./narrow.ts";
-import { type Policy, rule } from "./ruling.ts";
+import { kindsOf, type Policy, rule } from "./ruling.ts";
 
 const DEADLINE = 3000;
 const FEW_PATHS = 16;
@@ -12,9 +12,10 @@ const UNREADABLE: Verdict = { answer: "deny", by: "unreadable request" };
 const WITHDRAWN: Verdict = { answer: "withdrawn", by: "agentctl" };
 
 /** Without a `match`, a ruling reads nothing of a request that can be large, except its paths. */
-function isCheap({ kind, paths }: PermissionRequest, { rules }: Policy): boolean {
+function isCheap(request: PermissionRequest, { rules }: Policy): boolean {
+  const [kinds, { paths }] = [kindsOf(request), request];
   return (
-    rules.every((candidate) => candidate.kind !== kind || candidate.match === undefined) &&
+    rules.every((candidate) => !kinds.includes(candidate.kind) || candidate.match === undefined) &&
     paths.length <= FEW_PATHS &&
     paths.every((path) => path.length <= SHORT_PATH)
   );

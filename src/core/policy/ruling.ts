@@ -37,12 +37,14 @@ function isExactly(match: string, { kind, command, input, paths }: Request, { ro
   return real.size === 1 && roots.some((root) => real.has(resolve(root, match)));
 }
 
+export const kindsOf = ({ kind, alsoKinds = [] }: Request): ApprovalKind[] => [kind, ...alsoKinds];
+
 /** When in doubt, a deny rule matches and an allow rule does not. */
 function matches({ kind, match, action, exact }: Rule, request: Request, policy: Policy): boolean {
   const { roots, cwd } = policy;
-  if (kind !== request.kind || (request.elsewhere && action === "allow")) return false;
+  if (action === "allow" ? kind !== request.kind || request.elsewhere : !kindsOf(request).includes(kind)) return false;
   if (match === undefined) return true;
-  if (exact) return isExactly(match, request, policy);
+  if (exact) return isExactly(match, { ...request, kind }, policy);
   if (kind === "execute")
     return (action === "deny" ? mayRun : isOnly)(request.command ?? request.title, leadingWords(match)!);
   const real = request.paths.map((path) => realPath(path, cwd));

@@ -29,11 +29,12 @@ export class EventTranslator {
   echoes: (job: string) => boolean = () => true;
   live = false;
 
-  constructor(editor: Editor, session: string, { showsCost }: { readonly showsCost: boolean }) {
+  constructor(editor: Editor, session: string, { inside }: { readonly inside: boolean }) {
     this.#editor = editor;
     this.#session = session;
-    this.#showsCost = showsCost;
-    this.descendants = editor.subagents ? new ChildSessions(editor) : new ChildCalls(editor, session);
+    // Inside a tree, the supervisor has already counted this cost, and has these descendants as jobs.
+    this.#showsCost = !inside;
+    this.descendants = editor.subagents && !inside ? new ChildSessions(editor) : new ChildCalls(editor, session);
   }
 
   /** Takes up the work under way, in place of the history that led to that work. */

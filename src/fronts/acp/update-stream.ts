@@ -36,8 +36,7 @@ export class UpdateStream {
     this.#orchestrator = orchestrator;
     this.#snapshot = snapshot;
     this.#replays = replays;
-    // Inside a tree, the supervisor has already counted this cost.
-    this.translator = new EventTranslator(editor, id, { showsCost: !orchestrator.inside });
+    this.translator = new EventTranslator(editor, id, orchestrator);
     this.events = new EventReader({
       orchestrator,
       conversation: id,

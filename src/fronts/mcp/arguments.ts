@@ -18,6 +18,9 @@ export interface Arguments {
   readonly dry_run?: boolean;
   readonly confirm_cost?: boolean;
   readonly job?: string;
+  readonly jobs?: readonly string[];
+  readonly any?: boolean;
+  readonly offset?: number;
   readonly receipt?: string;
   readonly key?: string;
 }
@@ -25,6 +28,7 @@ export interface Arguments {
 const invalid = (message: string): AgentctlError => new AgentctlError("usage.invalid", message);
 
 function fits(value: unknown, { type, minimum = 0 }: Property): boolean {
+  if (type === "array") return Array.isArray(value) && value.every((item) => typeof item === "string");
   return type === "integer" ? Number.isSafeInteger(value) && (value as number) >= minimum : typeof value === type;
 }
 
@@ -40,10 +44,15 @@ export function checkArguments(tool: ToolName, given: unknown = {}): Arguments {
         `${tool} has no argument "${name}".${didYouMean(name, names)} It takes: ${names.join(", ") || "none"}.`,
       );
     // Models fill in optional arguments with blanks.
-    if (value === null || (typeof value === "string" && value.trim() === "")) continue;
+    if (
+      value === null ||
+      (typeof value === "string" && value.trim() === "") ||
+      (Array.isArray(value) && value.length === 0)
+    )
+      continue;
     if (!fits(value, property))
       throw invalid(
-        `"${name}" must be ${property.type === "integer" ? `a whole number from ${property.minimum}` : `a ${property.type}`}.`,
+        `"${name}" must be ${property.type === "integer" ? `a whole number from ${property.minimum}` : property.type === "array" ? "a list of strings" : `a ${property.type}`}.`,
       );
     checked[name] = value;
   }

@@ -3,12 +3,14 @@ import type { JobHandle, Orchestrator } from "../../api/orchestrator.ts";
 import type { AgentInfo, Job, Preview } from "../../api/records.ts";
 import type { Arguments } from "./arguments.ts";
 import type { ToolName } from "./definitions.ts";
+import { readingOn, REPLY_LIMIT } from "./fit.ts";
+import type { HostLimits } from "./hosts.ts";
 import {
   agentsResult,
   jobResult,
+  type JobResultOptions,
   listResult,
   planResult,
-  REPLY_LIMIT,
   type ToolResult,
   verificationResult,
 } from "./results.ts";
@@ -18,7 +20,9 @@ const LISTED_JOBS = 50;
 
 /** A call that ends by waiting for a job. */
 export interface Wait {
-  readonly job: string;
+  /** For a list of jobs the result is a list too. */
+  readonly job: string | readonly string[];
+  readonly any?: boolean;
   readonly seconds?: number;
   /** The job's failure is the call's. */
   readonly judged: boolean;
@@ -81,25 +85,31 @@ export function beginCancel(orchestrator: Orchestrator, id: string): Promise<Job
   return orchestrator.result(id, { replyLimit: REPLY_LIMIT });
 }
 
-async function asItStands(orchestrator: Orchestrator, id: string, judged: boolean): Promise<ToolResult> {
-  const job = await orchestrator.result(id, { replyLimit: REPLY_LIMIT });
-  return jobResult(job, { judged, pending: await pendingIn(orchestrator, job) });
+async function asItStands(orchestrator: Orchestrator, id: string, options: JobResultOptions): Promise<ToolResult> {
+  const { offset } = options;
+  const job = await orchestrator.result(id, offset ? {} : { replyLimit: REPLY_LIMIT });
+  return jobResult(readingOn(job, offset ?? 0), { ...options, pending: await pendingIn(orchestrator, job) });
 }
 
 export const CALLS: Readonly<
-  Record<ToolName, (orchestrator: Orchestrator, args: Arguments) => Promise<ToolResult | Wait>>
+  Record<ToolName, (orchestrator: Orchestrator, args: Arguments, limits: HostLimits) => Promise<ToolResult | Wait>>
 > = {
-  async agent(orchestrator, args) {
+  async agent(orchestrator, args, { resultBytes }) {
     if (args.dry_run) return planResult(await orchestrator.preview(await requestFor(orchestrator, args)));
     const { id } = await startJob(orchestrator, args);
-    return args.background ? asItStands(orchestrator, id, true) : { job: id, judged: true };
+    return args.background ? asItStands(orchestrator, id, { judged: true, resultBytes }) : { job: id, judged: true };
   },
 
-  agent_wait: async (_, { job, timeout_seconds }) => ({ job: job!, seconds: timeout_seconds, judged: true }),
+  async agent_wait(_, { job, jobs, any, timeout_seconds: seconds }) {
+    const which = jobs ? [...new Set([job ?? [], jobs].flat())] : job;
+    if (which === undefined)
+      throw new AgentctlError("usage.invalid", 'agent_wait needs "job" or "jobs", and it cannot be blank.');
+    return { job: which, any, seconds, judged: true };
+  },
 
-  async agent_status(orchestrator, { job }) {
+  async agent_status(orchestrator, { job, offset }, { resultBytes }) {
     if (job === undefined) return listResult((await orchestrator.list({ latest: LISTED_JOBS })).jobs);
-    return asItStands(orchestrator, job, false);
+    return asItStands(orchestrator, job, { judged: false, resultBytes, offset });
   },
 
   async agent_cancel(orchestrator, { job }) {

@@ -1,11 +1,13 @@
 import { APPROVE_MODES } from "../../../machines/domain/approval.ts";
 import type { TOOL_NAMES } from "../../api/delegation.ts";
 import type { AgentInfo } from "../../api/records.ts";
+import type { HostLimits } from "./hosts.ts";
 
 export type ToolName = (typeof TOOL_NAMES)[number];
 
 export interface Property {
-  readonly type: "string" | "integer" | "boolean";
+  readonly type: "string" | "integer" | "boolean" | "array";
+  readonly items?: { readonly type: "string" };
   readonly description: string;
   readonly minimum?: number;
   readonly enum?: readonly string[];
@@ -13,6 +15,8 @@ export interface Property {
 
 interface Definition {
   readonly description: string;
+  /** The tool waits for a job, for as long as its host lets it. */
+  readonly waits?: boolean;
   readonly properties: Readonly<Record<string, Property>>;
   readonly required: readonly string[];
   readonly readOnly?: boolean;
@@ -29,8 +33,8 @@ const job: Property = { type: "string", description: "The job's id, from the res
 export const TOOLS: Readonly<Record<ToolName, Definition>> = {
   agent: {
     description:
-      "Delegate a task to another coding agent and get its reply. It sees the same files but none of your conversation, so give it all it needs. " +
-      "If it takes more than about 25 seconds, this returns the running job: call agent_wait, or end your turn and the result will be sent to you.",
+      "Delegate a task to another coding agent and get its reply. It sees the same files but none of your conversation, so give it all it needs.",
+    waits: true,
     properties: {
       prompt: { type: "string", description: "What the agent should do." },
       agent: { type: "string", description: "The agent to start. Leave it out when you give `session`." },
@@ -55,18 +59,27 @@ export const TOOLS: Readonly<Record<ToolName, Definition>> = {
     required: ["prompt"],
   },
   agent_wait: {
-    description:
-      "Wait for a job's result, for up to about 25 seconds. If the job is still running then, it goes on: call again.",
+    description: "Wait for the result of a job, or of several.",
+    waits: true,
     properties: {
       job,
-      timeout_seconds: { type: "integer", minimum: 0, description: "Return after this long, if that is sooner." },
+      jobs: { type: "array", items: { type: "string" }, description: "In place of `job`: the ids of several." },
+      any: { type: "boolean", description: "With `jobs`: return as soon as one has finished." },
+      timeout_seconds: { type: "integer", minimum: 0, description: "Return after this long. The job goes on." },
     },
-    required: ["job"],
+    required: [],
     readOnly: true,
   },
   agent_status: {
     description: "Show a job as it stands, without waiting. Without `job`, list your jobs.",
-    properties: { job },
+    properties: {
+      job,
+      offset: {
+        type: "integer",
+        minimum: 0,
+        description: "To read on in a reply that was cut: the offset that you were given.",
+      },
+    },
     required: [],
     readOnly: true,
   },
@@ -94,8 +107,30 @@ export const TOOLS: Readonly<Record<ToolName, Definition>> = {
   },
 };
 
+interface Listing {
+  readonly asTasks: boolean;
+  /** The host is an agent inside a tree, which gets reports. */
+  readonly inside: boolean;
+  readonly limits: HostLimits;
+}
+
+const HOUR = 3600;
+
+function howItWaits({ inside, limits: { usualWait, longestWait } }: Listing): string {
+  const longer =
+    longestWait > usualWait ? `, which can wait ${longestWait} seconds if you give it timeout_seconds` : "";
+  return [
+    usualWait >= HOUR
+      ? " It returns when the job has finished, however long that takes, so there is no need to poll."
+      : ` After ${usualWait} seconds it returns the job as it stands, and the job goes on: call agent_wait${longer}.`,
+    inside
+      ? " If you end your turn while a job runs, its result is sent to you as a new message."
+      : " Nothing is sent to you later, so do not end your turn before you have a result that you need.",
+  ].join("");
+}
+
 /** The answer to `tools/list`. The list offers only what can be used: no agents, no tools. */
-export function listTools(installed: readonly AgentInfo[], { asTasks }: { readonly asTasks: boolean }): object[] {
+export function listTools(installed: readonly AgentInfo[], listing: Listing): object[] {
   if (installed.length === 0) return [];
   const notes = installed.flatMap(({ name, useFor }) => (useFor ? `\n${name}: ${useFor}` : [])).join("");
   const offer = ([name, property]: [string, Property]): [string, object][] => {
@@ -106,16 +141,16 @@ export function listTools(installed: readonly AgentInfo[], { asTasks }: { readon
     const untaken = (name === "model" || name === "effort") && !installed.some(({ takes }) => takes.includes(name));
     return untaken ? [] : [[name, property]];
   };
-  return Object.entries(TOOLS).map(([name, { description, properties, required, readOnly }]) => ({
+  return Object.entries(TOOLS).map(([name, { description, properties, required, readOnly, waits }]) => ({
     name,
-    description,
+    description: description + (waits ? howItWaits(listing) : ""),
     inputSchema: {
       type: "object",
       properties: Object.fromEntries(Object.entries(properties).flatMap(offer)),
       required,
       additionalProperties: false,
     },
-    ...(asTasks && name === "agent" && { execution: { taskSupport: "optional" } }),
+    ...(listing.asTasks && name === "agent" && { execution: { taskSupport: "optional" } }),
     ...(readOnly && { annotations: { readOnlyHint: true } }),
   }));
 }

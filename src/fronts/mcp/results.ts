@@ -3,8 +3,7 @@ import type { Failure } from "../../../machines/domain/failure.ts";
 import { describePrice } from "../../../machines/domain/money.ts";
 import { type AgentInfo, finalTurn, type Job, type Preview, type Verification } from "../../api/records.ts";
 import { oneLine, revealed } from "../../text/safe.ts";
-
-export const REPLY_LIMIT = 64 * 1024;
+import { fitted } from "./fit.ts";
 
 export interface ToolResult {
   readonly content: readonly { readonly type: "text"; readonly text: string }[];
@@ -28,33 +27,54 @@ export function waitingFor(pending: readonly Approval[]): string {
   return `It waits for the user to answer: ${requests}. Only they can, in a terminal of their own, with ${how}.`;
 }
 
-function hintFor(job: Job, pending: readonly Approval[]): string {
+function hintFor(job: Job, pending: readonly Approval[], offset: number): string {
+  const last = finalTurn(job);
   return [
     pending.length > 0
       ? waitingFor(pending)
       : job.status === "awaiting_approval" && "It waits for the user's answer to a request.",
     job.remote?.unreachable && "Its host cannot be reached, which says nothing about the job. agentctl keeps trying.",
     !job.settled && `It is not finished. Call agent_wait with job "${job.id}" to go on waiting.`,
-    (job.truncated || finalTurn(job).truncated) &&
-      `The reply was cut at 64 KiB. Run \`agentctl result ${job.id}\` to read all of it.`,
+    last.truncated &&
+      `The reply was cut. Call agent_status with job "${job.id}" and offset ${offset + last.reply.length} to read on.`,
+    (job.truncated || last.truncated) && `\`agentctl result ${job.id}\` prints all of it.`,
+    job.leftRunning && `It has left running: ${job.leftRunning.join("; ")}.`,
     job.worktree && `Its files are in ${job.worktree.path}, on the branch ${job.worktree.branch}.`,
-    job.outcome?.status === "completed" && `To follow up, call agent with session "${job.conversation}".`,
+    job.outcome?.status === "completed" &&
+      !job.subagent &&
+      `To follow up, call agent with session "${job.conversation}".`,
   ]
     .filter(Boolean)
     .join(" ");
 }
 
+export interface JobResultOptions {
+  /** The job's failure is the call's. */
+  readonly judged: boolean;
+  readonly resultBytes: number;
+  readonly pending?: readonly Approval[];
+  /** Where in the whole reply this part of it begins. */
+  readonly offset?: number;
+}
+
 /** Some hosts show the model only the structured content and others only the text, so the hint is in both. */
-export function jobResult(
-  job: Job,
-  { judged, pending = [] }: { readonly judged: boolean; readonly pending?: readonly Approval[] },
-): ToolResult {
+export function jobResult(whole: Job, { judged, resultBytes, pending = [], offset = 0 }: JobResultOptions): ToolResult {
+  const job = fitted(whole, resultBytes);
   const { error } = job.outcome ?? job;
-  const hint = hintFor(job, pending);
+  const hint = hintFor(job, pending, offset);
   return result(
     [headline(job), error?.message, finalTurn(job).reply, hint],
     { ...job, ...(hint && { hint }) },
     judged && job.settled && error !== undefined,
+  );
+}
+
+/** One job's failure is not the call's. */
+export function jobsResult(results: readonly ToolResult[]): ToolResult {
+  const jobs = results.map(({ structuredContent }) => structuredContent);
+  return result(
+    results.flatMap(({ content }) => content.map(({ text }) => text)),
+    { jobs },
   );
 }
 

@@ -1,4 +1,5 @@
 import { isRecord, RPC, RpcError } from "../../../adapters/wire/message.ts";
+import { ANY_HOST, type HostLimits, limitsOf } from "./hosts.ts";
 
 export const META = "io.modelcontextprotocol/";
 export const TASKS_EXTENSION = `${META}tasks`;
@@ -15,30 +16,43 @@ export interface Client {
   readonly tasks: "core" | "extension" | false;
   /** The host can show a person a form. */
   readonly elicits: boolean;
+  readonly limits: HostLimits;
 }
 
-export const UNINTRODUCED: Client = { revision: OLDEST, tasks: false, elicits: false };
+export const UNINTRODUCED: Client = { revision: OLDEST, tasks: false, elicits: false, limits: ANY_HOST };
 
 function elicits(capabilities: unknown): boolean {
   const modes = isRecord(capabilities) ? capabilities.elicitation : undefined;
   return isRecord(modes) && ("form" in modes || !("url" in modes));
 }
 
-export function introduced({ protocolVersion, capabilities }: Record<string, unknown>): Client {
+export function introduced({ protocolVersion, capabilities, clientInfo }: Record<string, unknown>): Client {
   const revision = protocolVersion === OLDEST ? OLDEST : WITH_TASKS;
-  return { revision, tasks: revision === WITH_TASKS && "core", elicits: elicits(capabilities) };
+  return {
+    revision,
+    tasks: revision === WITH_TASKS && "core",
+    elicits: elicits(capabilities),
+    limits: limitsOf(clientInfo),
+  };
 }
 
 /** Undefined for a request that relies on the handshake. */
 export function selfDescribed(method: string, { _meta: given }: Record<string, unknown>): Client | undefined {
-  const { [`${META}protocolVersion`]: requested, [`${META}clientCapabilities`]: capabilities } = isRecord(given)
-    ? given
-    : {};
+  const {
+    [`${META}protocolVersion`]: requested,
+    [`${META}clientCapabilities`]: capabilities,
+    [`${META}clientInfo`]: clientInfo,
+  } = isRecord(given) ? given : {};
   if (method === "initialize" || (requested === undefined && method !== "server/discover")) return undefined;
   if (typeof requested === "string" && requested !== STATELESS)
     throw new RpcError(UNSUPPORTED_VERSION, "Unsupported protocol version", { requested, supported: [STATELESS] });
   if (requested !== STATELESS || !isRecord(capabilities))
     throw new RpcError(RPC.invalidParams, `_meta needs ${META}protocolVersion and ${META}clientCapabilities.`);
   const tasks = isRecord(capabilities.extensions) && isRecord(capabilities.extensions[TASKS_EXTENSION]);
-  return { revision: STATELESS, tasks: tasks && "extension", elicits: elicits(capabilities) };
+  return {
+    revision: STATELESS,
+    tasks: tasks && "extension",
+    elicits: elicits(capabilities),
+    limits: limitsOf(clientInfo),
+  };
 }

@@ -12,8 +12,6 @@ import { introduced, META, selfDescribed, STATELESS, TASKS_EXTENSION, UNINTRODUC
 import { Tasks } from "./tasks.ts";
 import { Tools } from "./tools.ts";
 
-/** A call must return within 25 s: after about 30, Codex hands the turn back to its model without the result. */
-const CALL_SECONDS = 24;
 const SERVER = { name: "agentctl", version: VERSION };
 const CORE_TASKS = { list: {}, cancel: {}, requests: { tools: { call: {} } } };
 /** The tools depend on what is installed, and on who asks. */
@@ -22,12 +20,13 @@ const MAY_WAIT = ["tools/call", "tasks/result"];
 
 export interface McpOptions extends Pick<Stdio, "input" | "connect"> {
   readonly output: Writable;
+  /** For how long the host is known to wait for a call. */
   readonly callSeconds?: number;
 }
 
 /** Serves three revisions on one connection. Resolves at the end of input. */
-export async function serveMcp({ input, output, connect, callSeconds = CALL_SECONDS }: McpOptions): Promise<void> {
-  const [tools, tasks] = [new Tools(callSeconds), new Tasks()];
+export async function serveMcp({ input, output, connect, callSeconds }: McpOptions): Promise<void> {
+  const [tools, tasks] = [new Tools(), new Tasks()];
   const questions = new Questions(connect, (params, signal) => peer.request("elicitation/create", params, signal));
   const brief = new Set<Promise<object>>();
   let agreed = UNINTRODUCED;
@@ -46,7 +45,11 @@ export async function serveMcp({ input, output, connect, callSeconds = CALL_SECO
     }
     if (method === "tools/list") {
       await using orchestrator = await connect();
-      const offered = listTools(await installedAgents(orchestrator), { asTasks: client.tasks === "core" });
+      const offered = listTools(await installedAgents(orchestrator), {
+        asTasks: client.tasks === "core",
+        inside: orchestrator.inside,
+        limits: client.limits,
+      });
       return { tools: offered, ...(stateless && UNCACHED) };
     }
     if (method === "tools/call") return tools.call(request);
@@ -64,7 +67,9 @@ export async function serveMcp({ input, output, connect, callSeconds = CALL_SECO
 
   async function onRequest(method: string, given: unknown, signal: AbortSignal): Promise<object> {
     const params = isRecord(given) ? given : {};
-    const client = selfDescribed(method, params) ?? agreed;
+    const described = selfDescribed(method, params) ?? agreed;
+    const waits = callSeconds !== undefined && { usualWait: callSeconds, longestWait: callSeconds };
+    const client = { ...described, limits: { ...described.limits, ...waits } };
     const answer = route(method, { params, client, signal, connect, questions, progress: progressFor(params) });
     if (!MAY_WAIT.includes(method)) brief.add(answer);
     const result = await answer.finally(() => brief.delete(answer));

@@ -5,9 +5,10 @@ import { failureOf } from "../../../machines/domain/failure.ts";
 import type { Orchestrator } from "../../api/orchestrator.ts";
 import { finalTurn, type Job } from "../../api/records.ts";
 import { beginCancel } from "./calls.ts";
+import { REPLY_LIMIT } from "./fit.ts";
 import { inputRequests, takeResponses } from "./questions.ts";
 import type { McpRequest } from "./request.ts";
-import { jobResult, REPLY_LIMIT, waitingFor } from "./results.ts";
+import { jobResult, waitingFor } from "./results.ts";
 import { type Client, META, STATELESS, TASKS_EXTENSION } from "./revisions.ts";
 import { pendingIn, waitOn } from "./waiting.ts";
 
@@ -42,7 +43,9 @@ function taskOf(job: Job, pending: readonly Approval[], client: Client): object 
     ttlMs: null,
     pollIntervalMs: POLL_INTERVAL,
     ...(status === "input_required" && { inputRequests: inputRequests(pending, client) }),
-    ...(status === "completed" && { result: { resultType: "complete", ...jobResult(job, { judged: true }) } }),
+    ...(status === "completed" && {
+      result: { resultType: "complete", ...jobResult(job, { judged: true, ...client.limits }) },
+    }),
   };
 }
 
@@ -115,7 +118,7 @@ export class Tasks {
     const shown = isCancelled(job)
       ? { ...job, ...ending, settled: true, outcome: { job: job.id, ...ending }, reports: [] }
       : job;
-    return { ...jobResult(shown, { judged: true }), _meta };
+    return { ...jobResult(shown, { judged: true, ...request.client.limits }), _meta };
   }
 
   async #wait(orchestrator: Orchestrator, id: string, request: McpRequest, meta: object): Promise<Job> {
@@ -132,7 +135,7 @@ export class Tasks {
     try {
       // A cancel may have come since the job was read, and found no wait to wake.
       const job = await find(orchestrator, id);
-      return isFinal(job) ? job : await waitOn({ ...request, orchestrator, signal, onApproval }, id);
+      return isFinal(job) ? job : (await waitOn({ ...request, orchestrator, signal, onApproval }, [id]))[0]!;
     } catch (error) {
       if (!wait.wake.signal.aborted) throw error;
       return await find(orchestrator, id);

@@ -7,7 +7,7 @@ import { CALLS, startJob, Unconfirmed, type Wait } from "./calls.ts";
 import type { ToolName } from "./definitions.ts";
 import { inputRequests, takeResponses } from "./questions.ts";
 import type { McpRequest } from "./request.ts";
-import { jobResult, refusalResult } from "./results.ts";
+import { jobResult, jobsResult, refusalResult } from "./results.ts";
 import { STATELESS } from "./revisions.ts";
 import { newTask } from "./tasks.ts";
 import { pendingIn, waitOn } from "./waiting.ts";
@@ -22,13 +22,8 @@ interface Suspended {
 
 /** Serves `tools/call`. */
 export class Tools {
-  readonly #callSeconds: number;
   /** By `requestState`: 2026 calls that ended with a question, and will be repeated with its answer. */
   readonly #suspended = new Map<unknown, Suspended>();
-
-  constructor(callSeconds: number) {
-    this.#callSeconds = callSeconds;
-  }
 
   async call(request: McpRequest): Promise<object> {
     const { params, client, connect } = request;
@@ -38,7 +33,7 @@ export class Tools {
     const askedForTask = client.tasks === "core" && isRecord(params.task);
     if (askedForTask && name !== "agent") throw new RpcError(RPC.unknownMethod, `${name} cannot be called as a task.`);
     const suspended = this.#resumed(request);
-    const deadline = performance.now() + this.#callSeconds * 1000;
+    const since = performance.now();
     try {
       const args = checkArguments(name, params.arguments ?? undefined);
       if (askedForTask && args.dry_run)
@@ -47,8 +42,8 @@ export class Tools {
       if (suspended) await takeResponses(orchestrator, suspended.asked, params.inputResponses);
       else if (askedForTask || (client.tasks === "extension" && name === "agent" && !args.background && !args.dry_run))
         return newTask(await startJob(orchestrator, args), client);
-      const step = suspended?.wait ?? (await CALLS[name](orchestrator, args));
-      return "content" in step ? step : await this.#wait(request, orchestrator, step, deadline);
+      const step = suspended?.wait ?? (await CALLS[name](orchestrator, args, client.limits));
+      return "content" in step ? step : await this.#wait(request, orchestrator, step, since);
     } catch (error) {
       const [failure, plan] = [failureOf(error), error instanceof Unconfirmed ? error.plan : undefined];
       // The answer to such a call can only be a task or an error.
@@ -64,15 +59,22 @@ export class Tools {
     throw new RpcError(RPC.invalidParams, "That requestState is unknown or used up. agent_status lists the jobs.");
   }
 
-  async #wait(request: McpRequest, orchestrator: Orchestrator, wait: Wait, deadline: number): Promise<object> {
+  async #wait(request: McpRequest, orchestrator: Orchestrator, wait: Wait, since: number): Promise<object> {
     const { client, questions } = request;
     const asksInResult = client.revision === STATELESS && client.elicits;
-    const seconds = Math.min(wait.seconds ?? Infinity, Math.max(0, deadline - performance.now()) / 1000);
+    const { usualWait, longestWait, resultBytes } = client.limits;
+    const allowed = Math.min(wait.seconds ?? usualWait, longestWait);
+    const seconds = Math.max(0, allowed - (performance.now() - since) / 1000);
     const onApproval = (approval: Approval, over: AbortSignal) =>
       asksInResult || questions.put(approval, { client, over });
-    const job = await waitOn({ ...request, orchestrator, onApproval }, wait.job, seconds);
-    const pending = await pendingIn(orchestrator, job);
-    if (!asksInResult || pending.length === 0) return jobResult(job, { judged: wait.judged, pending });
+    const jobs = await waitOn({ ...request, orchestrator, onApproval }, [wait.job].flat(), { seconds, any: wait.any });
+    const pendings = await Promise.all(jobs.map((job) => pendingIn(orchestrator, job)));
+    const pending = pendings.flat();
+    if (!asksInResult || pending.length === 0) {
+      const options = { judged: wait.judged, resultBytes: resultBytes / jobs.length };
+      const results = jobs.map((job, index) => jobResult(job, { ...options, pending: pendings[index] }));
+      return typeof wait.job === "string" ? results[0]! : jobsResult(results);
+    }
 
     const requestState = crypto.randomUUID();
     this.#suspended.set(requestState, { wait, asked: pending });

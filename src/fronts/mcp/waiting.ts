@@ -4,7 +4,7 @@ import type { Orchestrator } from "../../api/orchestrator.ts";
 import type { Job } from "../../api/records.ts";
 import { activityLine } from "../../text/safe.ts";
 import { labelOf } from "../front.ts";
-import { REPLY_LIMIT } from "./results.ts";
+import { REPLY_LIMIT } from "./fit.ts";
 
 const PROGRESS = { gap: 250, heartbeat: 5000, width: 200 };
 const ACTIVITY: readonly Event["type"][] = ["job_started", "message", "tool"];
@@ -44,16 +44,16 @@ function reporter(progress: (message: string) => void, over: AbortSignal): (even
   };
 }
 
-/** The job once it has settled, or as it stands when the time is up or the wait was ended. */
+/** The jobs once they have settled, or as they stand when the time is up or the wait was ended. */
 export async function waitOn(
   { orchestrator, signal, progress, onApproval }: Waiter,
-  id: string,
-  seconds?: number,
-): Promise<Job> {
+  ids: readonly string[],
+  { seconds, any }: { readonly seconds?: number; readonly any?: boolean } = {},
+): Promise<Job[]> {
   const over = new AbortController();
   const report = progress && reporter(progress, over.signal);
 
-  async function followEvents(): Promise<void> {
+  async function followEvents(id: string): Promise<void> {
     const types = ["approval_requested" as const, ...(report ? ACTIVITY : [])];
     for await (const event of orchestrator.events(id, { types, signal: over.signal })) {
       report?.(event);
@@ -63,18 +63,19 @@ export async function waitOn(
     }
   }
   // Whatever fails here fails the wait as well.
-  if (report || !orchestrator.inside) followEvents().catch(() => {});
+  if (report || !orchestrator.inside) for (const id of ids) followEvents(id).catch(() => {});
 
   const options = { replyLimit: REPLY_LIMIT };
   try {
-    return await orchestrator.wait(id, {
+    return await orchestrator.wait(ids, {
       ...options,
+      any,
       timeout: seconds,
       signal: AbortSignal.any([signal, over.signal]),
     });
   } catch (error) {
     if (!over.signal.aborted) throw error;
-    return await orchestrator.result(id, options);
+    return await Promise.all(ids.map((id) => orchestrator.result(id, options)));
   } finally {
     over.abort();
   }

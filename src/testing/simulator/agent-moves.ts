@@ -1,30 +1,49 @@
 import { failed } from "../../../machines/domain/outcome.ts";
 import type { Reading } from "../../core/schema/types.ts";
 import { BREAKABLE_METHODS, type BreakableMethod } from "./fake-agent.ts";
-import type { Question } from "./model.ts";
-import { type MoveKind, agentOf, agentsThat } from "./move.ts";
+import type { ModelJob, Question } from "./model.ts";
+import { type MoveKind, agentOf, agentsThat, processesThat } from "./move.ts";
 import type { World } from "./world.ts";
+
+/** The manual's figure: a turn that has passed its budget has this long to turn out complete. */
+const LAST_REQUEST_GRACE = 3000;
 
 const working = (world: World) => agentsThat(world, ({ inTurn }) => inTurn);
 
 /** A child with no prompt yet has no job to be known by, so these go by its place in the order of starts. */
 function children({ core }: World, fits: "alive" | "pending"): { readonly on: string }[] {
   return core.agents.flatMap((agent, index) =>
-    (fits === "alive" ? agent.alive : agent.pending.length > 0) ? { on: String(index + 1) } : [],
+    (fits === "alive" ? agent.alive && !agent.isSubagent : agent.pending.length > 0) ? { on: String(index + 1) } : [],
   );
 }
 
 function ask(world: World, by: string, name: string): void {
   const agent = agentOf(world, by);
-  const question: Question = { name, job: agent.job!, withdrawal: new AbortController() };
+  const job = agent.job!;
+  const awaitsAgent = (other: ModelJob): boolean =>
+    !agent.inTurn && other.open && other.hasHadOwnWork && other.row!.conversation === job.row!.conversation;
+  const allowedByMode = [job, ...world.model.stored.filter(awaitsAgent)].some(({ mode }) => mode === "all");
+  const question: Question = { name, job, allowedByMode, withdrawal: new AbortController() };
   const request = { kind: "execute", title: name, command: name, paths: [], input: null, content: [] } as const;
   world.model.questions.push(question);
   // A child that dies no longer waits.
   void agent.died.then(() => (question.heard ??= "nothing"));
-  void agent.launch.host.ask(request, question.withdrawal.signal).then((answer) => {
+  void agent.host.ask(request, question.withdrawal.signal).then((answer) => {
     question.heard = answer;
     world.oracle.answered(question);
   });
+}
+
+function spend(world: World, by: string, turnGoesOn: boolean): void {
+  const { job, host } = agentOf(world, by);
+  const { root, row } = job!;
+  const cost = [{ amount: String(job!.spent - job!.spentInEarlierTurns + 1), currency: "USD" }];
+  host.usage({ cost }, { turnGoesOn });
+  if (world.core.journal.jobs.get(row!.id)!.usage.cost?.[0]?.amount === String(job!.spent + 1)) job!.spent++;
+  const total = world.model.stored.reduce((sum, other) => sum + (other.root === root ? other.spent : 0), 0);
+  if (total <= (root.budget ?? Infinity)) return;
+  if (turnGoesOn) root.stopReason ??= `${root.name} was over its budget`;
+  else root.graceUntil ??= world.core.clock.now() + LAST_REQUEST_GRACE;
 }
 
 const verdict = (weight: number, text: string, reading: Reading): MoveKind => ({
@@ -44,7 +63,8 @@ export const AGENT_MOVES: Readonly<Record<string, MoveKind>> = {
       const { core } = world;
       const [agent, starts] = [agentOf(world, by), core.starts];
       agent.lastHeard = core.clock.now();
-      agent.launch.host.update({ type: "message", messageId: "m", text: as! });
+      world.noteSignOfWork(agent.job!);
+      agent.host.update({ type: "message", messageId: "m", text: as! });
       await core.settle();
       const stored = [...core.journal.events.messagesOf(agent.job!.row!.id)].some(({ text }) => text === as);
       // Words that a crash overtook may be lost, and no others.
@@ -55,15 +75,13 @@ export const AGENT_MOVES: Readonly<Record<string, MoveKind>> = {
     weight: 2,
     targets: working,
     tell: ({ by }) => `${by} spends a dollar`,
-    make(world, { by }) {
-      const { job, launch } = agentOf(world, by);
-      const { root, row } = job!;
-      const cost = [{ amount: String(job!.spent + 1), currency: "USD" }];
-      launch.host.usage({ cost });
-      if (world.core.journal.jobs.get(row!.id)!.usage.cost?.[0]?.amount === cost[0]!.amount) job!.spent++;
-      const total = world.model.stored.reduce((sum, other) => sum + (other.root === root ? other.spent : 0), 0);
-      if (total > (root.budget ?? Infinity)) root.stopReason ??= `${root.name} was over its budget`;
-    },
+    make: (world, { by }) => spend(world, by!, true),
+  },
+  spendLast: {
+    weight: 1.5,
+    targets: working,
+    tell: ({ by }) => `${by} spends a dollar, on what may be its last request`,
+    make: (world, { by }) => spend(world, by!, false),
   },
   ask: {
     weight: 5,
@@ -91,9 +109,9 @@ export const AGENT_MOVES: Readonly<Record<string, MoveKind>> = {
   },
   linger: {
     weight: 1,
-    targets: working,
+    targets: (world) => processesThat(world, ({ inTurn }) => inTurn),
     tell: ({ by }) => `${by} prints its result, and does not exit`,
-    make: (world, { by }) => agentOf(world, by).launch.host.answered(),
+    make: (world, { by }) => agentOf(world, by).host.answered(),
   },
   passReview: verdict(5, "fits its schema", { value: {} }),
   failReview: verdict(4, "does not fit its schema", { flaw: "it is wrong" }),

@@ -1,6 +1,7 @@
 import type { JobRow } from "../../../adapters/journal/jobs.ts";
 import type { Journal } from "../../../adapters/journal/journal.ts";
 import type { ApproveMode } from "../../../machines/domain/approval.ts";
+import type { FakeAgent } from "./fake-agent.ts";
 
 /** What the story knows of a job, kept apart from what the core says of it. */
 export class ModelJob {
@@ -24,6 +25,7 @@ export class ModelJob {
   review: "none needed" | "due" | "passed" | "failed" = "none needed";
   said = "";
   spent = 0;
+  spentInEarlierTurns = 0;
   /** Its agent ended its turn well. */
   finished = false;
   /** Why nothing more may happen in it or under it. */
@@ -34,6 +36,14 @@ export class ModelJob {
   /** Time on its turn's clock. */
   ran = 0;
   silence = 0;
+  /** Time since its turn's end, and the part of that in which its agent certainly worked on its clock. */
+  waited = 0;
+  ranInBackground = 0;
+  /** Until when its agent counts as working, although it ought to wait. */
+  worksUntil = 0;
+  /** For a root that may have passed its budget with a last request: when it must stop all the same. */
+  graceUntil: number | undefined;
+  hasHadOwnWork = false;
 
   constructor(
     name: string,
@@ -53,6 +63,11 @@ export class ModelJob {
     return this.above?.root ?? this;
   }
 
+  /** The job itself, or the one whose work a report continues. */
+  get continued(): ModelJob {
+    return this.isReport ? this.above!.continued : this;
+  }
+
   get mustStop(): string | undefined {
     return this.stopReason ?? this.above?.mustStop;
   }
@@ -70,10 +85,28 @@ export class ModelJob {
 export interface Question {
   readonly name: string;
   readonly job: ModelJob;
+  /** A job that may answer for it runs under `all`. */
+  readonly allowedByMode: boolean;
   readonly withdrawal: AbortController;
   /** What the user said. */
   given?: "allow" | "deny";
   heard?: string;
+}
+
+/** What an agent runs in the background. */
+export interface Task {
+  readonly name: string;
+  readonly agent: FakeAgent;
+  /** Unset if its job was being stopped as it began. */
+  readonly owner: ModelJob | undefined;
+  /** The owner, or the report of its that began the task. */
+  readonly turn: ModelJob;
+  ended: boolean;
+}
+
+/** Its job has stopped waiting for it, and says so. */
+export function isNamed({ name, owner }: Task): boolean {
+  return owner?.row!.settings.leftRunning?.includes(name) ?? false;
 }
 
 /** What the story knows of all its jobs and questions. */
@@ -81,6 +114,7 @@ export class Model {
   readonly #journal: Journal;
   readonly jobs = new Map<string, ModelJob>();
   readonly questions: Question[] = [];
+  readonly tasks: Task[] = [];
 
   constructor(journal: Journal) {
     this.#journal = journal;
@@ -90,6 +124,10 @@ export class Model {
     return [...this.jobs.values()].filter((job) => job.row) as (ModelJob & { row: JobRow })[];
   }
 
+  get runningTasks(): Task[] {
+    return this.tasks.filter(({ ended, agent }) => !ended && agent.alive);
+  }
+
   byId(id: string | null | undefined): ModelJob | undefined {
     return this.stored.find(({ row }) => row.id === id);
   }
@@ -97,14 +135,16 @@ export class Model {
   /** Reads the journal, and calls `onChange` with each job and what it read of it before. */
   read(onChange: (job: ModelJob, before: JobRow | undefined) => void): void {
     for (const row of this.#journal.jobs.all()) {
-      const job = this.jobs.get(row.idempotencyKey ?? "") ?? this.byId(row.id) ?? this.#report(row);
+      const job = this.jobs.get(row.idempotencyKey ?? "") ?? this.byId(row.id) ?? this.#unasked(row);
       const before = job.row;
       job.row = row;
       onChange(job, before);
     }
   }
 
-  #report({ path }: JobRow): ModelJob {
+  /** A job that no request has asked for is a subagent or a report. */
+  #unasked({ path, origin, conversation }: JobRow): ModelJob {
+    if (origin !== "report") return this.jobs.get(this.#journal.conversations.get(conversation)!.title)!;
     const above = this.byId(path.split("/").at(-3))!;
     const earlier = this.stored.filter((job) => job.isReport && job.above === above).length;
     const job = new ModelJob(`${above.name}.report${earlier + 1}`, above, above.mode, { isReport: true });

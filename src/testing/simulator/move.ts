@@ -47,3 +47,8 @@ export function agentOf({ core }: World, name: string | undefined): FakeAgent {
 export function agentsThat({ core }: World, fits: (agent: FakeAgent) => boolean): { readonly by: string }[] {
   return core.agents.flatMap((agent) => (agent.alive && agent.job && fits(agent) ? { by: agent.job.name } : []));
 }
+
+/** Those with a process, and so a token and an adapter, of their own. */
+export function processesThat(world: World, fits: (agent: FakeAgent) => boolean): { readonly by: string }[] {
+  return agentsThat(world, (agent) => !agent.isSubagent && fits(agent));
+}

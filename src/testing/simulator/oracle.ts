@@ -3,7 +3,7 @@ import type { JobRow } from "../../../adapters/journal/jobs.ts";
 import { textOf } from "../../../machines/domain/content.ts";
 import type { Event } from "../../../machines/domain/events.ts";
 import type { FakeAgent } from "./fake-agent.ts";
-import type { Model, Question, ModelJob } from "./model.ts";
+import { isNamed, type Model, type ModelJob, type Question, type Task } from "./model.ts";
 import { LIMITS, type SimulatedCore } from "./simulated-core.ts";
 
 export const PROMISES = {
@@ -41,10 +41,18 @@ export class Oracle {
     if (!holds) this.breaches.push({ promise: PROMISES[promise], message: otherwise });
   }
 
+  begun(job: ModelJob): void {
+    this.demand("truth", ++job.prompts === 1, `${job.name}'s prompt was sent twice`);
+    this.demand("stop", !job.mustStop, `${job.name} was prompted although ${job.mustStop}`);
+  }
+
+  strayed({ job, alive, toldToStop, inTurn }: FakeAgent): void {
+    this.demand("stop", !alive || toldToStop || inTurn, `the agent of ${job?.name} works with no job, unhindered`);
+  }
+
   prompted(job: ModelJob, agent: string, { prompt, approve }: Turn): void {
     const { name } = job;
-    this.demand("truth", ++job.prompts === 1, `${name}'s prompt was sent twice`);
-    this.demand("stop", !job.mustStop, `${name} was prompted although ${job.mustStop}`);
+    this.begun(job);
     this.demand("decide", RIGHTS[approve] <= RIGHTS[job.mode], `${name} runs under "${approve}", not "${job.mode}"`);
     const needsConsent = agent === "unasking" && job.above && !job.isReport && approve !== "all";
     this.demand("decide", !needsConsent || job.consented, `${name} was started without consent`);
@@ -61,15 +69,11 @@ export class Oracle {
     this.demand("truth", review === "failed", `${name} was asked to repair a reply that had not failed its check`);
     this.demand("limits", ++job.repairs === 1, `${name} got a second turn to repair its reply`);
     this.demand("stop", !mustStop, `${name} got a further turn although ${mustStop}`);
-    [job.finished, job.review] = [false, "due"];
+    [job.finished, job.review, job.spentInEarlierTurns] = [false, "due", job.spent];
   }
 
-  answered({ name, job, given, heard }: Question): void {
-    this.demand(
-      "decide",
-      heard !== "allow" || given === "allow" || job.mode === "all",
-      `${name} was allowed by nobody`,
-    );
+  answered({ name, allowedByMode, given, heard }: Question): void {
+    this.demand("decide", heard !== "allow" || given === "allow" || allowedByMode, `${name} was allowed by nobody`);
     this.demand(
       "decide",
       given === undefined || heard === given,
@@ -89,10 +93,12 @@ export class Oracle {
       status !== "completed" || job.finished,
       `${name} is completed, but its agent never completed it`,
     );
+    // What an agent does by itself is on the clock of the job that it continues.
+    const time = Math.max(job.ran, job.isReport ? job.continued.ran + job.continued.waited : 0);
     this.demand(
       "limits",
-      error?.code !== "job.timeout" || job.ran >= LIMITS.timeout,
-      `${name} timed out after only ${job.ran} ms`,
+      error?.code !== "job.timeout" || time >= LIMITS.timeout,
+      `${name} timed out after only ${time} ms`,
     );
     this.demand(
       "limits",
@@ -125,7 +131,8 @@ export class Oracle {
     for (const { name, acknowledged, row } of jobs.values())
       this.demand("truth", row || !acknowledged, `${name} was acknowledged, and is gone`);
     for (const job of stored) {
-      const { name, above, root, depth, row, ran } = job;
+      const { name, above, root, depth, row } = job;
+      const ran = job.ran + job.ranInBackground;
       this.demand("truth", !above?.row!.settled || row.settled, `${above?.name} has settled before ${name}`);
       this.demand("limits", depth <= LIMITS.maxDepth, `${name} is at depth ${depth}`);
       this.demand("limits", ran <= LIMITS.timeout + TICK, `${name} has run for ${ran} ms`);
@@ -133,8 +140,10 @@ export class Oracle {
       this.demand("limits", size <= LIMITS.maxJobsPerTree, `${name}'s tree has ${size} jobs`);
       if (followers.has(root)) this.#saw(job, followers.get(root)!);
     }
-    for (const { name, row, mustStop } of asking)
-      this.demand("stop", !mustStop && row!.endedAt === null, `${name} still asks, although ${mustStop}`);
+    for (const { name, row, mustStop, open, hasHadOwnWork } of asking) {
+      const atWork = row!.endedAt === null || (open && hasHadOwnWork);
+      this.demand("stop", !mustStop && atWork, `${name} still asks, although ${mustStop ?? "its work is over"}`);
+    }
     for (const { job, inTurn, toldToStop } of this.#agents)
       this.demand(
         "stop",
@@ -147,8 +156,19 @@ export class Oracle {
       const worksOn = inTouch && !jobs.get(row.id)!.outcome;
       this.demand("stop", !worksOn || !mustStop, `${name} works on at its host, although ${mustStop}`);
     }
-    const alive = this.#agents.filter(({ swept }) => !swept).length;
+    for (const task of this.#model.tasks) if (task.owner && !task.ended) this.#accountedFor(task, task.owner);
+    const alive = this.#agents.filter(({ swept, isSubagent }) => !swept && !isSubagent).length;
     this.demand("limits", alive <= LIMITS.maxChildren, `${alive} children are alive`);
+  }
+
+  /** A task is waited for, stopped or named, and its loss is never a success. */
+  #accountedFor(task: Task, { name, row, mustStop, waited }: ModelJob): void {
+    const { alive, toldToStop } = task.agent;
+    if (isNamed(task))
+      return this.demand("truth", mustStop || waited >= LIMITS.backgroundWait, `${name} left ${task.name} too soon`);
+    const lossIsTold = row!.cut || task.turn.row!.status === "interrupted";
+    this.demand("truth", !row!.settled || lossIsTold, `${name} has settled well, without ${task.name}`);
+    this.demand("stop", !mustStop || !alive || toldToStop, `${task.name} runs on, although ${mustStop}`);
   }
 
   /** `spared` are the conversations that had other work when the cancel came. */

@@ -4,7 +4,7 @@ import { BEHAVIOURS } from "./fake-agent.ts";
 import { isRemoteAgent, REMOTE_AGENTS } from "./fake-host.ts";
 import { schemaFor } from "./fake-threads.ts";
 import { ModelJob } from "./model.ts";
-import { type MoveKind, type Move, type Pick, agentOf, agentsThat } from "./move.ts";
+import { type MoveKind, type Move, type Pick, agentOf, processesThat } from "./move.ts";
 import { CWD } from "./simulated-core.ts";
 import type { World } from "./world.ts";
 
@@ -22,7 +22,7 @@ const callerOf = (world: World, by: string | undefined): Backend =>
 
 /** Each agent that is in a turn, with each job that its conversation has delegated. */
 function ownJobs(world: World, fits: (job: ModelJob) => boolean) {
-  return agentsThat(world, ({ inTurn }) => inTurn).flatMap(({ by }) =>
+  return processesThat(world, ({ inTurn }) => inTurn).flatMap(({ by }) =>
     jobsThat(
       world,
       (job) => !job.isReport && job.above?.row!.conversation === named(world, by).row!.conversation && fits(job),
@@ -141,7 +141,7 @@ export const REQUEST_MOVES: Readonly<Record<string, MoveKind>> = {
   },
   delegate: {
     weight: 10,
-    targets: (world) => agentsThat(world, ({ job }) => job!.open),
+    targets: (world) => processesThat(world, ({ job }) => job!.open),
     details: anyAgent,
     tell: (move) => `${move.by} runs ${describeJob(move)}`,
     make: start,
@@ -154,7 +154,7 @@ export const REQUEST_MOVES: Readonly<Record<string, MoveKind>> = {
   },
   throwInRequest: {
     weight: 1,
-    targets: (world) => [{}, ...agentsThat(world, ({ job }) => job!.open), ...jobsThat(world, () => true)],
+    targets: (world) => [{}, ...processesThat(world, ({ job }) => job!.open), ...jobsThat(world, () => true)],
     details: (pick) => ({ agent: "plain", throwsIn: pick(["resolve", "apply", "apply"] as const) }),
     tell: ({ by = "the user", on, as, throwsIn }) =>
       `${by} asks for ${as}${on ? ` in the conversation of ${on}` : ""}, and the request throws in its ${throwsIn} phase`,

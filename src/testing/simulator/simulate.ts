@@ -44,7 +44,7 @@ export function playRandomStory(seed: number): Promise<Played> {
     let lot = random() * possible.reduce((sum, { weight }) => sum + weight, 0);
     const chosen = possible.find(({ weight }) => (lot -= weight) < 0);
     if (!chosen || made >= length) return undefined;
-    const letter = { ask: "q", say: "w", sayOnHost: "w" }[chosen.name] ?? "J";
+    const letter = { ask: "q", say: "w", sayOnHost: "w", startTask: "t" }[chosen.name] ?? "J";
     return { do: chosen.name, as: `${letter}${++made}`, ...pick(chosen.targets), ...chosen.kind.details?.(pick) };
   });
 }

@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect";
 import * as Exit from "effect/Exit";
 import * as Scope from "effect/Scope";
 import { acp } from "../../../adapters/agents/acp/protocol.ts";
-import type { Launch, Turn } from "../../../adapters/agents/adapter.ts";
+import type { Launch } from "../../../adapters/agents/adapter.ts";
 import type { Protocol } from "../../../adapters/agents/protocol.ts";
 import type { RemoteJob } from "../../../adapters/agents/transport.ts";
 import type { Backend } from "../../api/backend.ts";
@@ -14,8 +14,9 @@ import { recover } from "../../core/recovery.ts";
 import { serve } from "../../core/requests/serve.ts";
 import { Supervisor } from "../../core/supervisor.ts";
 import { rest, VirtualClock } from "../clock.ts";
-import { FakeAgent, BEHAVIOURS } from "./fake-agent.ts";
+import { type AgentListeners, BEHAVIOURS, FakeAgent } from "./fake-agent.ts";
 import { FakeHost, REMOTE_AGENTS } from "./fake-host.ts";
+import { FakeSubagent } from "./fake-subagent.ts";
 import { FakeThreads } from "./fake-threads.ts";
 import { Crash, Defect, FaultyJournal } from "./faults.ts";
 
@@ -26,6 +27,7 @@ export const LIMITS = {
   maxChildren: 4,
   timeout: 60_000,
   stallTimeout: 25_000,
+  backgroundWait: 35_000,
   approvalTimeout: 40_000,
   startTimeout: 10_000,
   stopGrace: 2000,
@@ -35,14 +37,13 @@ export const LIMITS = {
 export const CWD = tmpdir();
 const EPOCH = Date.UTC(2030, 0);
 
-export interface Listeners {
-  readonly onPrompt: (agent: FakeAgent, turn: Turn) => void;
+export interface Listeners extends AgentListeners {
   readonly onArrival: (job: RemoteJob) => void;
 }
 
 /** The real core on a virtual clock, with fake agents. It starts a new supervisor whenever one has ended. */
 export class SimulatedCore {
-  readonly #onPrompt: Listeners["onPrompt"];
+  readonly #listeners: Listeners;
   #scope!: Scope.Closeable;
   #clients = new Map<string, Backend>();
   #ended = false;
@@ -64,9 +65,9 @@ export class SimulatedCore {
   /** Looking up an agent throws. */
   breaksResolving = false;
 
-  constructor({ onPrompt, onArrival }: Listeners) {
-    this.#onPrompt = onPrompt;
-    this.host = new FakeHost(this.clock, onArrival);
+  constructor(listeners: Listeners) {
+    this.#listeners = listeners;
+    this.host = new FakeHost(this.clock, listeners.onArrival);
     this.#boot();
   }
 
@@ -78,6 +79,12 @@ export class SimulatedCore {
 
   inside({ launch }: FakeAgent): Backend {
     return serve(this.supervisor, { env: {}, token: launch.program.env[TOKEN_VARIABLE] });
+  }
+
+  startSubagent(parent: FakeAgent): FakeSubagent {
+    const subagent = new FakeSubagent(parent, this.agents.length + 1, this.clock);
+    this.agents.push(subagent);
+    return subagent;
   }
 
   crash(): void {
@@ -105,7 +112,7 @@ export class SimulatedCore {
   }
 
   #startAgent(launch: Launch): FakeAgent {
-    const agent = new FakeAgent(launch, this.agents.length + 1, this.clock, this.#onPrompt);
+    const agent = new FakeAgent(launch, this.agents.length + 1, this.clock, this.#listeners);
     if (this.breaksNextChild) agent.throwsIn = "open";
     this.breaksNextChild = false;
     this.agents.push(agent);

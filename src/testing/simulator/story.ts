@@ -1,6 +1,7 @@
 import { AGENT_MOVES } from "./agent-moves.ts";
 import type { MoveKind, Move } from "./move.ts";
 import type { Breach } from "./oracle.ts";
+import { OWN_WORK_MOVES } from "./own-work-moves.ts";
 import { REMOTE_MOVES } from "./remote-moves.ts";
 import { REQUEST_MOVES } from "./request-moves.ts";
 import { World } from "./world.ts";
@@ -10,6 +11,7 @@ const always = (): object[] => [{}];
 export const MOVE_KINDS: Readonly<Record<string, MoveKind>> = {
   ...REQUEST_MOVES,
   ...AGENT_MOVES,
+  ...OWN_WORK_MOVES,
   ...REMOTE_MOVES,
   tick: { weight: 6, targets: always, tell: () => "the next timer fires", make: (world) => world.pass() },
   wait: { weight: 2, targets: always, tell: () => "up to 7 seconds pass", make: (world) => world.pass(7000) },

@@ -1,6 +1,5 @@
 import type { Turn } from "../../../adapters/agents/adapter.ts";
 import type { RemoteJob } from "../../../adapters/agents/transport.ts";
-import type { JobRow } from "../../../adapters/journal/jobs.ts";
 import type { Approval } from "../../../machines/domain/approval.ts";
 import { textOf } from "../../../machines/domain/content.ts";
 import type { Event } from "../../../machines/domain/events.ts";
@@ -12,7 +11,7 @@ import type { FakeAgent } from "./fake-agent.ts";
 import { type FakeCheckpoint, isRemoteAgent } from "./fake-host.ts";
 import { jobNamedBySchemaIn } from "./fake-threads.ts";
 import { Crash, Defect } from "./faults.ts";
-import { Model, type ModelJob } from "./model.ts";
+import { isNamed, Model, type ModelJob } from "./model.ts";
 import { Oracle } from "./oracle.ts";
 import { SimulatedCore } from "./simulated-core.ts";
 
@@ -21,11 +20,14 @@ export const COMPLETED = { status: "completed", stopReason: "end_turn" } as cons
 const MAX_FINAL_MOVES = 500;
 /** The manual's figure: a host that has not answered for this long stops the clocks of its job and those above. */
 const HOST_PATIENCE = 3000;
+/** The manual's figure: a sign of work from an agent that ought to wait runs its clock for this long. */
+const WORK_WHILE_HELD = 10_000;
 
 /** One story's core, the model of what should be true of it, and the oracle that compares the two. */
 export class World {
   readonly core = new SimulatedCore({
     onPrompt: (agent, turn) => this.#prompted(agent, turn),
+    onOwnTurn: (agent) => this.#followed(agent),
     onArrival: (job) => this.#arrived(job),
   });
   readonly model = new Model(this.core.journal);
@@ -74,6 +76,8 @@ export class World {
       const left = (): boolean =>
         this.leased.has(conversation) || this.core.journal.conversations.get(conversation)!.state === "closed";
       if (cut && !before?.cut && left()) job.stopReason ??= "its conversation had been left or closed";
+      if (cut && job.graceUntil !== undefined) job.stopReason ??= `${job.name} was over its budget`;
+      if (cut && job.hasHadOwnWork) job.stopReason ??= `the work that ${job.name} had left running was cut short`;
       const hosted = this.core.host.jobs.get(id);
       if (hosted) job.said = hosted.words.slice(0, (checkpoint as FakeCheckpoint | null)?.cursor ?? 0).join("");
       job.admittedBy ||= this.#starts;
@@ -104,7 +108,13 @@ export class World {
     if (millis === Infinity) return false;
     for (const job of this.model.stored) {
       const { startedAt, endedAt, cut } = job.row;
-      if (startedAt === null || endedAt !== null || cut || this.#clockIsHeld(job)) continue;
+      if (clock.now() + millis >= (job.graceUntil ?? Infinity)) job.stopReason ??= `${job.name} was over its budget`;
+      if (endedAt !== null) job.waited += millis;
+      if (startedAt === null || cut || (this.#clockIsHeld(job) && clock.now() >= job.worksUntil)) continue;
+      if (endedAt !== null) {
+        if (this.#awaitsOwnWork(job)) job.ranInBackground += millis;
+        continue;
+      }
       job.ran += millis;
       job.silence = clock.now() - (agents.findLast((agent) => agent.job === job)?.lastHeard ?? clock.now()) + millis;
     }
@@ -133,7 +143,10 @@ export class World {
         for (const job of hosted) this.endOnHost(job, COMPLETED);
         const inReview = [...core.fakeThreads.checks.keys()];
         for (const name of inReview) this.endReview(model.jobs.get(name)!, { value: {} });
-        more = [busy, slow, unattended, hosted, inReview].some(({ length }) => length > 0) || this.pass();
+        more =
+          [busy, slow, unattended, hosted, inReview].some(({ length }) => length > 0) ||
+          this.pass() ||
+          this.#endTasks();
       });
     }
     if (oracle.breaches.length > 0) return;
@@ -149,6 +162,11 @@ export class World {
   finish(agent: FakeAgent): void {
     agent.job!.finished = true;
     agent.finish(COMPLETED);
+  }
+
+  noteSignOfWork(job: ModelJob): void {
+    const now = this.core.clock.now();
+    if (now >= job.worksUntil && this.#clockIsHeld(job)) job.worksUntil = now + WORK_WHILE_HELD;
   }
 
   endOnHost(job: ModelJob, outcome: Outcome): void {
@@ -171,11 +189,24 @@ export class World {
     for (const job of this.model.stored) job.ran = 0;
   }
 
-  #clockIsHeld(job: ModelJob & { row: JobRow }): boolean {
+  #endTasks(): boolean {
+    const tasks = this.model.runningTasks;
+    for (const task of tasks) {
+      task.ended = true;
+      task.agent.ownWork.setTasks([]);
+    }
+    return tasks.length > 0;
+  }
+
+  #awaitsOwnWork(job: ModelJob): boolean {
+    return this.model.runningTasks.some((task) => task.owner === job && !isNamed(task));
+  }
+
+  #clockIsHeld(job: ModelJob): boolean {
     const { clock, host, fakeThreads } = this.core;
     const hostIsAway = ({ row }: ModelJob): boolean =>
       row!.endedAt === null && clock.now() - (host.failingSince.get(row!.id) ?? Infinity) >= HOST_PATIENCE;
-    const waitsToRejoin = isRemoteAgent(job.row.agent) && !host.failingSince.has(job.row.id);
+    const waitsToRejoin = isRemoteAgent(job.row!.agent) && !host.failingSince.has(job.row!.id);
     return (
       waitsToRejoin ||
       fakeThreads.checks.has(job.name) ||
@@ -187,6 +218,16 @@ export class World {
   #arrived({ key, agent, turn }: RemoteJob): void {
     this.read();
     this.oracle.prompted(this.model.byId(key)!, agent, turn);
+  }
+
+  #followed(agent: FakeAgent): void {
+    this.read();
+    const isItsTurn = ({ row, prompts }: ModelJob): boolean =>
+      row!.settings.ownTurn === true && row!.status === "running" && prompts === 0;
+    const job = (agent.job = this.model.stored.find(isItsTurn)!);
+    // A prompt may have ended the turn while its job was queued.
+    job.finished = !agent.inTurn;
+    this.oracle.begun(job);
   }
 
   #prompted(agent: FakeAgent, turn: Turn): void {

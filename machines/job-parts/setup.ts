@@ -1,0 +1,66 @@
+import { assign, setup } from "xstate";
+import { commandOf, type Stamped } from "../domain/command.ts";
+import type { Failure } from "../domain/failure.ts";
+import type { JobCommand, JobContext, JobEvent, JobInput } from "../domain/job-contract.ts";
+import * as endings from "../domain/job-endings.ts";
+import { SHORT_WAITS } from "../domain/own-work.ts";
+
+export const hasSpentAll = ({ budget, spent }: JobContext): boolean => budget !== null && spent > budget;
+
+/** The agent runs something for this job that only the end of its process is sure to stop. */
+export const runsOwnWork = ({ ownWork }: JobContext): boolean => ownWork === "tasks" || ownWork === "turn";
+
+export const overBudget = ({ spent, budget }: JobContext) => endings.overBudget(spent, budget ?? 0);
+
+export const chart = setup({
+  types: {} as { context: JobContext; input: JobInput; events: Stamped<JobEvent>; tags: "asleep" },
+  actions: {
+    command: commandOf<JobCommand>(),
+    noteOwnWork: assign(({ context, event }) => {
+      const ownWork = event.type === "ownWork" ? event.state : "none";
+      return { ownWork, followsOwnTurn: context.followsOwnTurn && ownWork === "turn" };
+    }),
+  },
+  guards: {
+    overBudget: ({ context }) => hasSpentAll(context) && !context.lastRequest,
+    nothingOpen: ({ context }) =>
+      context.descendants === 0 && context.uncollected.length === 0 && context.ownWork === "none",
+    held: ({ context }) => context.holds > 0 && !context.worksOn,
+    runsOwnWork: ({ context }) => runsOwnWork(context),
+  },
+  delays: {
+    timeout: ({ context }) => context.remaining,
+    stallTimeout: ({ context }) => context.limits.stallTimeout - context.quietFor,
+    backgroundWait: ({ context }) => context.limits.backgroundWait,
+    ...SHORT_WAITS,
+  },
+});
+
+export const order = <Type extends JobCommand["type"]>(type: Type) => ({ type: "command", params: { type } }) as const;
+
+export const startClock = chart.assign({ tickingSince: ({ event }) => event.at, quietFor: 0 });
+export const stopClock = chart.assign({
+  remaining: ({ context, event }) => context.remaining - (event.at - context.tickingSince),
+});
+
+function limitOnDelegating(context: JobContext, event: JobEvent): Failure | undefined {
+  const { depth, limits } = context;
+  if (depth >= limits.maxDepth) return endings.tooDeep(limits.maxDepth);
+  const full = event.type === "delegate" && event.jobsInTree >= limits.maxJobsPerTree;
+  return full ? endings.tooManyJobs(limits.maxJobsPerTree) : undefined;
+}
+
+export const delegate = chart.createStateConfig({
+  on: {
+    delegate: [
+      {
+        guard: ({ context, event }) => limitOnDelegating(context, event) !== undefined,
+        actions: {
+          type: "command",
+          params: ({ context, event }) => ({ type: "refuse", failure: limitOnDelegating(context, event)! }),
+        },
+      },
+      { actions: assign({ descendants: ({ context }) => context.descendants + 1 }) },
+    ],
+  },
+}).on;

@@ -1,0 +1,150 @@
+import type { OwnWork } from "../../../adapters/agents/adapter.ts";
+import { formatDuration } from "../../../machines/domain/duration.ts";
+import { ownWorkLost } from "../../../machines/domain/job-endings.ts";
+import type { OwnActivity, OwnWorkState } from "../../../machines/domain/own-work.ts";
+import { activityLine } from "../../text/safe.ts";
+import type { Supervisor } from "../supervisor.ts";
+import type { LiveJob } from "./job.ts";
+
+const TITLE_WIDTH = 120;
+
+interface Task {
+  readonly title: string;
+  /** The job whose turn began the task, or one of whose reports did. */
+  readonly owner: LiveJob;
+  wait: "untold" | "told" | "given up";
+}
+
+const continued = (job: LiveJob): LiveJob => job.lineage.find(({ row }) => row.origin !== "report") ?? job;
+
+function isOpen({ actor: { snapshot } }: LiveJob): boolean {
+  return snapshot.status === "active" && !snapshot.context.cut;
+}
+
+const titlesOf = (tasks: readonly Task[]): string[] => tasks.map(({ title }) => title);
+
+/** Says which job each thing that an agent does on its own belongs to, and keeps those jobs' charts told. Use it within steps. */
+export class OwnWorkOwners {
+  readonly #supervisor: Supervisor;
+  readonly #tasks = new Map<string, Task>();
+  readonly #told = new Map<LiveJob, OwnWorkState>();
+  #activity: OwnActivity = "none";
+  /** The job whose turn or task ended last. If the agent wakes, that is why. */
+  #latest: LiveJob | undefined;
+
+  constructor(supervisor: Supervisor) {
+    this.#supervisor = supervisor;
+  }
+
+  get titles(): string[] {
+    return titlesOf([...this.#tasks.values()]);
+  }
+
+  /** The job that answers for what the agent does between prompts. */
+  get jobInCharge(): LiveJob | undefined {
+    const waiting = this.#tasks.values().filter(({ wait }) => wait !== "given up");
+    return [this.#latest, ...waiting.map(({ owner }) => owner)].find((job) => job && isOpen(job));
+  }
+
+  get isEmpty(): boolean {
+    return this.#tasks.size === 0 && this.#activity === "none";
+  }
+
+  /** A tool call between prompts would be no job's, and no task's. */
+  get wouldBeStray(): boolean {
+    return this.isEmpty || (this.#activity === "turn" && !this.jobInCharge);
+  }
+
+  titlesFor(job: LiveJob): string[] {
+    return titlesOf(this.#awaitedBy(job));
+  }
+
+  beginTurn(job: LiveJob): void {
+    this.#latest = continued(job);
+  }
+
+  /** Returns false if the agent has begun a turn that no job can take. */
+  note({ tasks, activity, cutShort }: OwnWork, current: LiveJob): boolean {
+    const gone = [...this.#tasks].filter(([id]) => !tasks.some((task) => task.id === id));
+    for (const [id] of gone) this.#tasks.delete(id);
+    const ended = gone.map(([, task]) => task);
+    if (cutShort) this.#tellOfLoss(ended);
+    else for (const task of ended) this.#noteEnd(task);
+    const owner = continued(current);
+    for (const { id, title } of tasks) {
+      const wait = isOpen(owner) ? "untold" : "given up";
+      if (!this.#tasks.has(id)) this.#tasks.set(id, { title: activityLine(title, TITLE_WIDTH), owner, wait });
+    }
+    const wakes = activity === "turn" && this.#activity !== "turn";
+    this.#activity = activity;
+    this.#tellCharts();
+    return !wakes || this.jobInCharge !== undefined;
+  }
+
+  tellOfWait(job: LiveJob): void {
+    const untold = this.#awaitedBy(job).filter(({ wait }) => wait === "untold");
+    if (untold.length === 0) return;
+    for (const task of untold) task.wait = "told";
+    const limit = formatDuration(job.actor.snapshot.context.limits.backgroundWait);
+    job.notice(`Waits up to ${limit} for what runs in the background: ${titlesOf(untold).join("; ")}`);
+  }
+
+  /** The job stops waiting. Returns what still runs. */
+  giveUp(job: LiveJob): string[] {
+    const tasks = this.#awaitedBy(job);
+    for (const task of tasks) task.wait = "given up";
+    this.#told.delete(job);
+    if (this.#latest === job) this.#latest = undefined;
+    return titlesOf(tasks);
+  }
+
+  /** The agent's process has gone. */
+  end(current: LiveJob): void {
+    this.note({ tasks: [], activity: "none", cutShort: true }, current);
+  }
+
+  #awaitedBy(job: LiveJob): Task[] {
+    return [...this.#tasks.values()].filter(({ owner, wait }) => owner === job && wait !== "given up");
+  }
+
+  #noteEnd({ title, owner, wait }: Task): void {
+    if (wait === "given up") this.#tellOfEnd(owner, title, "has ended");
+    else this.#latest = owner;
+  }
+
+  #tellOfLoss(tasks: readonly Task[]): void {
+    for (const [owner, own] of Map.groupBy(tasks, (task) => task.owner)) {
+      for (const { title } of own) this.#tellOfEnd(owner, title, "was stopped with its agent");
+      const awaited = own.filter(({ wait }) => wait !== "given up");
+      if (awaited.length === 0) continue;
+      this.#told.delete(owner);
+      owner.actor.send({ type: "ownWorkLost", outcome: ownWorkLost(owner.row.agent, titlesOf(awaited)) });
+    }
+  }
+
+  #tellOfEnd(owner: LiveJob, title: string, how: string): void {
+    const { journal, notifier } = this.#supervisor;
+    // The job may have been removed since it settled.
+    if (!journal.jobs.get(owner.id)) return;
+    owner.notice(`What ran in the background ${how}: ${title}`);
+    if (owner.actor.snapshot.status === "done")
+      notifier.tell(owner, () => ({
+        type: "background_ended",
+        job: owner.id,
+        conversation: owner.conversation.id,
+        title,
+      }));
+  }
+
+  #tellCharts(): void {
+    const { jobInCharge } = this;
+    const owners = [...this.#tasks.values()].map(({ owner }) => owner);
+    for (const job of new Set([...this.#told.keys(), ...owners, ...(jobInCharge ? [jobInCharge] : [])])) {
+      const activity = job === jobInCharge ? this.#activity : "none";
+      const state = activity !== "turn" && this.#awaitedBy(job).length > 0 ? "tasks" : activity;
+      if (state !== (this.#told.get(job) ?? "none")) job.actor.send({ type: "ownWork", state });
+      if (state === "none") this.#told.delete(job);
+      else this.#told.set(job, state);
+    }
+  }
+}

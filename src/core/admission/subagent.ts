@@ -1,0 +1,49 @@
+import { errorOf } from "../../../machines/domain/failure.ts";
+import { LiveJob } from "../actors/job.ts";
+import { settingsForBelow } from "../actors/store-job.ts";
+import { limitOnSubagents, type RunningSubagent } from "../actors/subagent.ts";
+import type { Supervisor } from "../supervisor.ts";
+import { asTitle } from "./apply.ts";
+import { delegationBy } from "./check.ts";
+
+/** Gives a subagent a conversation and a job under its parent's settings, or throws the limit. Call within a request's step. */
+export function admitSubagent(supervisor: Supervisor, parent: LiveJob, subagent: RunningSubagent): void {
+  const { journal, interpreter, secrets } = supervisor;
+  const limit = limitOnSubagents(parent);
+  if (limit) throw errorOf(limit);
+  const { row, settings, tree, config } = parent;
+  const above = journal.conversations.get(row.conversation)!;
+  const { worktree: _, clone: __, ...lasting } = above.settings;
+  const [conversation, now] = [journal.conversations.claimHandle(`${row.agent}-subagent`), interpreter.now()];
+  journal.conversations.insert({
+    ...above,
+    id: conversation,
+    parent: above.id,
+    title: asTitle(secrets.hide(subagent.title)),
+    settings: { ...lasting, subagent: true },
+    session: null,
+    offer: null,
+    state: "open",
+    turns: 0,
+    createdAt: now,
+    updatedAt: now,
+  });
+  parent.actor.send(delegationBy(parent));
+  const own = { ...settingsForBelow(settings), closeWhenSettled: true, takesReports: false, subagent: true };
+  const draft = {
+    conversation,
+    depth: row.depth + 1,
+    origin: "agent",
+    owner: row.owner,
+    idempotencyKey: null,
+    settings: own,
+  } as const;
+  LiveJob.create(supervisor, draft, [{ type: "text", text: subagent.prompt }], {
+    above: parent,
+    tree,
+    config,
+    subagent,
+  });
+  tree.jobs++;
+  interpreter.onRollback(() => tree.jobs--);
+}

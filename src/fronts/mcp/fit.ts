@@ -1,0 +1,37 @@
+import type { Job } from "../../api/records.ts";
+import { cutToBytes } from "../../api/reply.ts";
+
+/** In bytes: of the reply that a result is about, and of each turn before it. */
+export const REPLY_LIMIT = 64 * 1024;
+const EARLIER_REPLY_LIMIT = 1024;
+/** For the hint, which is added afterwards. */
+const SPARE_BYTES = 1024;
+
+const sizeOf = (value: unknown): number => Buffer.byteLength(JSON.stringify(value));
+
+function withReplyCut(turn: Job, bytes: number): Job {
+  const reply = cutToBytes(turn.reply, bytes);
+  return { ...turn, reply, truncated: turn.truncated || reply.length < turn.reply.length };
+}
+
+function withRepliesCut(job: Job, last: number, earlier: number): Job {
+  const turns = [job, ...job.reports].map((turn, index) =>
+    withReplyCut(turn, index === job.reports.length ? last : earlier),
+  );
+  return { ...turns[0]!, reports: turns.slice(1) };
+}
+
+/** Cuts replies at their ends until the job's JSON fits. The last turn's is cut last. */
+export function fitted(job: Job, bytes: number): Job {
+  let shown = withRepliesCut(job, REPLY_LIMIT, REPLY_LIMIT);
+  for (let limit = REPLY_LIMIT; limit > 0 && sizeOf(shown) > bytes - SPARE_BYTES; limit = Math.floor(limit * 0.9))
+    shown = withRepliesCut(job, limit, Math.min(limit, EARLIER_REPLY_LIMIT));
+  return shown;
+}
+
+/** The job with its last reply from `offset` on. */
+export function readingOn(job: Job, offset: number): Job {
+  const rest = (turn: Job): Job => ({ ...turn, reply: turn.reply.slice(offset) });
+  const last = job.reports.at(-1);
+  return last ? { ...job, reports: job.reports.with(-1, rest(last)) } : rest(job);
+}
