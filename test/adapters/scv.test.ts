@@ -133,10 +133,11 @@ describe("an SCV's own background work", () => {
   const result = async (w, id) => (await w.json("result", id)).data;
 
   test.for([
-    ["completed", []],
-    ["failed", [{ end: "turn.failed", code: "provider_error", message: "No" }]],
-    ["cancelled", [{ end: "turn.cancelled" }]],
-  ])("holds its job until its report turn has %s", async ([status, ending], { w }) => {
+    ["completed", "completed", []],
+    ["failed", "failed", [{ end: "turn.failed", code: "provider_error", message: "No" }]],
+    // Nobody asked for this cancel, so it counts as the agent's failure, as in a prompted turn.
+    ["been cancelled by SCV", "failed", [{ end: "turn.cancelled" }]],
+  ])("holds its job until its report turn has %s", async ([, status, ending], { w }) => {
     const report = [{ touch: "reporting" }, { until: "finish" }, ...ending];
     const id = await w.background("run", "scv", [startsJob, { report, when: "go" }]);
     await expect.poll(() => result(w, id)).toMatchObject({ status: "completed", settled: false });
