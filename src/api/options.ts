@@ -23,6 +23,13 @@ export interface OrchestratorOptions {
   readonly limits?: {
     readonly [Name in keyof Limits]?: Name extends "maxDepth" | "maxJobsPerTree" | "maxChildren" ? number : Duration;
   };
+  /** By model, US dollars for a million tokens. They go before the built-in table. */
+  readonly modelPrices?: Readonly<
+    Record<
+      string,
+      { readonly input: number; readonly output: number; readonly cachedRead?: number; readonly cachedWrite?: number }
+    >
+  >;
   /** A config file to read under the options above, or true for the user's own. Default: none. */
   readonly config?: string | boolean;
   /** A folder to keep the journal in. Default: state is kept in memory. */

@@ -101,6 +101,15 @@ describe("silence", () => {
     });
   });
 
+  test("is a stall also with an open tool call, if the agent has talked past that", async ({ w }) => {
+    await w.run("run", "fake", "warm");
+    w.configure({ limits: { stallTimeout: "1s" } });
+    const neverClosed = { update: { sessionUpdate: "tool_call", toolCallId: "1", title: "build" } };
+    expect((await w.json("send", "fake-1", [neverClosed, { say: "Next" }, { hang: true }])).error.code).toBe(
+      "job.stalled",
+    );
+  });
+
   test("inside a tool call, an approval or a wait for a descendant is none", async ({ w }) => {
     const inTool = [{ update: { sessionUpdate: "tool_call", toolCallId: "1", title: "build" } }, { hang: true }];
     w.configure({ limits: { stallTimeout: "3s" } });

@@ -30,6 +30,14 @@ const RARE_STORIES = [
   OVER_BUDGET_IN_REVIEW,
   [run("A"), { ...delegate("A", "U"), agent: "unasking" }, { do: "restart" }],
   [run("A"), delegate("A", "B"), { do: "finish", by: "A" }, { do: "crash", steps: 0 }, { do: "restart" }],
+  [run("A", { agent: "slow" }), { do: "die", on: "1" }, { do: "proceed", on: "1" }, { do: "cancel", on: "A" }],
+  [
+    run("A", { agent: "unresumable" }),
+    delegate("A", "B"),
+    { do: "finish", by: "A" },
+    { do: "die", on: "1" },
+    { do: "finish", by: "B" },
+  ],
   [
     run("A"),
     { ...delegate("A", "U"), agent: "unasking" },
@@ -85,6 +93,14 @@ describe("what the simulator has found", () => {
     holds(run("A", { agent: "remote" }), { do: "disconnect" }, { do: "close", on: "A" }, { do: "crash", steps: 0 }));
 
   test("a budget holds while a reply is being checked", () => holds(...OVER_BUDGET_IN_REVIEW));
+
+  test("a task that is lost with its agent while the reply is being checked fails the job", () =>
+    holds(
+      run("A", { schema: true }),
+      { do: "startTask", by: "A", as: "t" },
+      { do: "finish", by: "A" },
+      { do: "die", on: "1" },
+    ));
 
   test("a report that a crash catches in the queue still names its results", () =>
     holds(

@@ -15,6 +15,12 @@ const scriptsFor = (w) => ({
     (result) => ({ say: `Heard it: ${result.includes("from above")}.` }),
   ],
   "break down": [{ status: 400 }],
+  "run the tests": [{ shell: "until [ -e go ]; do sleep 0.1; done", background: true }, { say: "Started." }],
+  "<task-notification>": [{ shell: "touch reported" }, { say: "They pass." }],
+  "wait for it": [
+    { tool: "agent", input: { agent: "fake", prompt: JSON.stringify([{ sleep: 70_000 }, { say: "Took a while" }]) } },
+    (result) => ({ say: /Took a while/.exec(result)?.[0] ?? result }),
+  ],
 });
 
 async function open(w, agent, entry = {}) {
@@ -94,6 +100,25 @@ describe.for(["claude-cli", "codex-cli"])("%s", (agent) => {
     expect([w.has("two"), w.has("three")]).toEqual([true, true]);
   });
 });
+
+test("what claude-cli runs in the background belongs to its job", async ({ w }) => {
+  await open(w, "claude-cli");
+  const id = await w.background("send", "it", "run the tests", "--approve", "all");
+  await expect
+    .poll(async () => (await w.json("result", id)).data, PATIENCE)
+    .toMatchObject({ status: "completed", settled: false });
+  w.write("go");
+  expect([(await w.run("wait", id)).stdout, w.has("reported")]).toEqual(["Started.\n\nThey pass.\n", true]);
+});
+
+// The length is the point here: a minute is the usual limit of an MCP client.
+test.for(["gemini", "opencode", "claude-cli", "codex-cli"])(
+  "%s waits for a child of 70 seconds in one call",
+  async (agent, { w }) => {
+    const { send } = await open(w, agent);
+    expect((await send("wait for it")).data).toMatchObject({ reply: "Took a while", reports: [] });
+  },
+);
 
 test("the format gemini reads the real CLI", async ({ w }) => {
   const conversation = await open(w, "plain", {

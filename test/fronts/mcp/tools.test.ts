@@ -121,6 +121,29 @@ describe("agent", () => {
   });
 });
 
+test("agent_wait takes several jobs, and waits for all of them or for any", async ({ w }) => {
+  const call = await host(w);
+  const start = async (...steps) =>
+    (await call("agent", { ...script(...steps), background: true })).structuredContent.id;
+  const jobs = [await start({ until: "go" }, { say: "slow" }), await start({ fail: "No" })];
+  expect(await call("agent_wait", { jobs, any: true })).toMatchObject({
+    isError: false,
+    structuredContent: { jobs: [{ settled: false }, { status: "failed" }] },
+  });
+  w.write("go");
+  expect((await call("agent_wait", { jobs })).structuredContent.jobs).toMatchObject([
+    { reply: "slow" },
+    { settled: true },
+  ]);
+});
+
+test("the agent tool promises an outside host no report", async ({ w }) => {
+  const { client } = await host(w);
+  const [{ description }] = (await client.listTools()).tools;
+  expect(description).toContain("Nothing is sent to you later");
+  expect(description).not.toContain("is sent to you as a new message");
+});
+
 test("a call that waits sends progress, without a tool's output", async ({ w }) => {
   const heard = [];
   const tool = { sessionUpdate: "tool_call", toolCallId: "1", title: "npm test", rawOutput: "private" };
