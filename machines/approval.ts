@@ -1,16 +1,20 @@
 import { assign, setup } from "xstate";
 import type { Answer } from "./domain/approval.ts";
-import { commandOf, type Stamped } from "./domain/command.ts";
+import { commandOf, type Refusal, type Stamped } from "./domain/command.ts";
 
 export interface Verdict {
   readonly answer: Answer | "withdrawn";
   readonly by: string;
+  readonly always?: boolean;
+  readonly reason?: string;
 }
 
 export interface ApprovalInput {
+  readonly id: string;
   /** What the rules and the mode say, if they settle the matter. */
   readonly ruling: Verdict | null;
   readonly timeout: number;
+  readonly offersAlways: boolean;
 }
 
 interface Context extends ApprovalInput {
@@ -18,12 +22,18 @@ interface Context extends ApprovalInput {
 }
 
 export type ApprovalEvent =
-  | { readonly type: "answer"; readonly answer: Answer; readonly by: string }
+  | ({ readonly type: "answer"; readonly answer: Answer } & Verdict)
   | { readonly type: "withdraw" };
 
-export type ApprovalCommand = { readonly type: "holdClocks" | "releaseClocks" | "deliver" };
+export type ApprovalCommand = { readonly type: "holdClocks" | "releaseClocks" | "grant" | "deliver" } | Refusal;
 
 export const WITHDRAWN: Verdict = { answer: "withdrawn", by: "agentctl" };
+
+const onlyOnce = (id: string) =>
+  ({
+    code: "usage.invalid",
+    message: `${id} can be allowed only once, and still waits. "Always" is for a plain command or an ordinary file inside the tree's directory. Approve it without --always.`,
+  }) as const;
 
 /** A request for permission. It gets exactly one verdict, and the first wins. */
 export const approvalMachine = setup({
@@ -51,10 +61,24 @@ export const approvalMachine = setup({
         },
       },
       on: {
-        answer: {
-          target: "resolved",
-          actions: assign({ verdict: ({ event }) => ({ answer: event.answer, by: event.by }) }),
-        },
+        answer: [
+          {
+            guard: ({ event }) => !event.always,
+            target: "resolved",
+            actions: assign({ verdict: ({ event: { answer, by, reason } }) => ({ answer, by, reason }) }),
+          },
+          {
+            guard: ({ context }) => context.offersAlways,
+            target: "resolved",
+            actions: [
+              assign({ verdict: ({ event: { answer, by } }) => ({ answer, by, always: true }) }),
+              { type: "command", params: { type: "grant" } },
+            ],
+          },
+          {
+            actions: { type: "command", params: ({ context }) => ({ type: "refuse", failure: onlyOnce(context.id) }) },
+          },
+        ],
         withdraw: {
           target: "resolved",
           actions: assign({ verdict: WITHDRAWN }),

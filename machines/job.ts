@@ -53,6 +53,11 @@ const countHolds = (change: 1 | -1) =>
 
 const turnsTaken = ({ furtherTurns }: JobContext, { reason }: FurtherTurn): number => furtherTurns[reason] ?? 0;
 
+/** Some agents end their turn at a denial. With a note to bring, that is not the end of the job. */
+function isReviewed({ needsReview, owesNote }: JobContext, { status, error }: Outcome): boolean {
+  return status === "completed" ? needsReview === true || owesNote : owesNote && error?.code === "approval.denied";
+}
+
 const noteSpending = chart.enqueueActions(({ context, event, enqueue }) => {
   if (event.type !== "spent") return;
   const spent = context.spent + event.nanos;
@@ -91,6 +96,7 @@ export const jobMachine = chart.createMachine({
     worksOn: false,
     ownWork: "none",
     followsOwnTurn: false,
+    owesNote: false,
     furtherTurns: {},
     holds: 0,
     asking: 0,
@@ -152,7 +158,7 @@ export const jobMachine = chart.createMachine({
         ...stoppable,
         consent: [
           { guard: ({ event }) => event.given, target: "queued" },
-          { target: "ended", actions: assign({ outcome: endings.LAUNCH_DENIED }) },
+          { target: "ended", actions: assign({ outcome: ({ event }) => endings.launchDenied(event.reason) }) },
         ],
       },
     },
@@ -183,11 +189,12 @@ export const jobMachine = chart.createMachine({
         stop: stoppable.stop,
         shutdown: { guard: ({ context }) => !context.outlivesSupervisor, ...stoppable.shutdown },
         ...delegate,
+        noteOwed: { actions: assign({ owesNote: true }) },
         turnEnded: [
           {
-            guard: ({ context, event }) => context.needsReview === true && event.outcome.status === "completed",
+            guard: ({ context, event }) => isReviewed(context, event.outcome),
             target: "reviewing",
-            actions: assign({ outcome: ({ event }) => event.outcome }),
+            actions: assign({ outcome: ({ event }) => event.outcome, owesNote: false }),
           },
           { target: "ended", actions: assign({ outcome: ({ event }) => event.outcome }) },
         ],
@@ -314,6 +321,6 @@ export const jobMachine = chart.createMachine({
         },
       },
     },
-    settled: { type: "final", entry: order("settle") },
+    settled: { type: "final", entry: [order("withdrawApprovals"), order("settle")] },
   },
 });

@@ -3,13 +3,13 @@ import * as Effect from "effect/Effect";
 import * as Layer from "effect/Layer";
 import type * as Scope from "effect/Scope";
 import * as Stream from "effect/Stream";
-import type { Answer, Approval } from "../machines/domain/approval.ts";
+import type { Approval, Decision } from "../machines/domain/approval.ts";
 import type { Event } from "../machines/domain/events.ts";
 import { AgentctlError, messageOf } from "../machines/domain/failure.ts";
+import type { Question, Reply } from "../machines/domain/question.ts";
 import type { Check } from "./api/check.ts";
 import type { ConnectOptions, OrchestratorOptions } from "./api/options.ts";
 import type {
-  ApprovalGate,
   Attachment,
   AttachOptions,
   EventOptions,
@@ -59,9 +59,11 @@ type Lifted = {
 /** The Orchestrator's methods. */
 interface Service extends Lifted, Adapted {}
 
-type WithGate<Options, R> = Omit<Options, "onApproval"> & {
+type WithGate<Options, R> = Omit<Options, "onApproval" | "onQuestion"> & {
   /** It is interrupted if the request is answered elsewhere or withdrawn. A failure denies. */
-  readonly onApproval?: (approval: Approval) => Effect.Effect<Answer, unknown, R>;
+  readonly onApproval?: (approval: Approval) => Effect.Effect<Decision, unknown, R>;
+  /** The same for a question. A failure declines. */
+  readonly onQuestion?: (question: Question) => Effect.Effect<Reply, unknown, R>;
 };
 
 function typed(error: unknown): AgentctlError {
@@ -92,11 +94,12 @@ function serviceOver(orchestrator: Orchestrator): Service {
   // Acquiring cannot be interrupted, so no job can be stored without its finalizer.
   const scoped = (start: Result<Job>): Result<Job, Scope.Scope> =>
     Effect.acquireRelease(start, ({ id }) => Effect.ignore(attempt(() => orchestrator.cancel(id))));
-  const held = ({ conversation, cursor, jobs, approvals, lost }: Attachment) => ({
+  const held = ({ conversation, cursor, jobs, approvals, questions, lost }: Attachment) => ({
     conversation,
     cursor,
     jobs,
     approvals,
+    questions,
     lost: Effect.flatMap(
       Effect.promise(() => lost),
       (error) => Effect.fail(typed(error)),
@@ -122,13 +125,13 @@ function serviceOver(orchestrator: Orchestrator): Service {
 }
 
 const acquire = Effect.fnUntraced(function* <R>(
-  decide: WithGate<object, R>["onApproval"],
-  open: (onApproval?: ApprovalGate) => Promise<Orchestrator>,
+  { onApproval, onQuestion }: WithGate<object, R>,
+  open: (gates: Pick<ConnectOptions, "onApproval" | "onQuestion">) => Promise<Orchestrator>,
 ) {
   const services = yield* Effect.context<R>();
-  const gate: ApprovalGate | undefined =
-    decide && ((approval, signal) => Effect.runPromiseWith(services)(decide(approval), { signal }));
-  const opening = attempt(() => open(gate));
+  const asGate = <Asked, Given>(decide: ((asked: Asked) => Effect.Effect<Given, unknown, R>) | undefined) =>
+    decide && ((asked: Asked, signal: AbortSignal) => Effect.runPromiseWith(services)(decide(asked), { signal }));
+  const opening = attempt(() => open({ onApproval: asGate(onApproval), onQuestion: asGate(onQuestion) }));
   return serviceOver(
     yield* Effect.acquireRelease(opening, (orchestrator) => Effect.promise(() => orchestrator.close())),
   );
@@ -139,7 +142,7 @@ export class Agents extends Context.Service<Agents, Service>()("agentctl/Agents"
   static layer<R = never>(options: WithGate<OrchestratorOptions, R> = {}): Layer.Layer<Agents, AgentctlError, R> {
     return Layer.effect(
       Agents,
-      acquire(options.onApproval, (onApproval) => createOrchestrator({ ...options, onApproval })),
+      acquire(options, ({ onApproval, onQuestion }) => createOrchestrator({ ...options, onApproval, onQuestion })),
     );
   }
 
@@ -147,7 +150,7 @@ export class Agents extends Context.Service<Agents, Service>()("agentctl/Agents"
   static layerDaemon<R = never>(options: WithGate<ConnectOptions, R> = {}): Layer.Layer<Agents, AgentctlError, R> {
     return Layer.effect(
       Agents,
-      acquire(options.onApproval, (onApproval) => connect({ ...options, onApproval })),
+      acquire(options, ({ onApproval, onQuestion }) => connect({ ...options, onApproval, onQuestion })),
     );
   }
 }

@@ -4,6 +4,7 @@ import type { Update } from "../../machines/domain/events.ts";
 import type { Failure } from "../../machines/domain/failure.ts";
 import type { Outcome } from "../../machines/domain/outcome.ts";
 import type { OwnActivity, OwnTask } from "../../machines/domain/own-work.ts";
+import type { Form, Question } from "../../machines/domain/question.ts";
 import type { TurnSettings } from "../../machines/domain/turn-settings.ts";
 import type { ContextWindow, Tokens, Usage } from "../../machines/domain/usage.ts";
 import type { Program, SupervisedProcess } from "../process/supervised.ts";
@@ -52,8 +53,14 @@ export interface Host {
   usage(usage: Partial<Usage>, details?: UsageDetails): void;
   /** Call whenever the agent says what it offers. */
   offer(offer: Offer): void;
-  /** The signal withdraws the request. */
-  ask(request: PermissionRequest, signal?: AbortSignal): Promise<"allow" | "deny" | "withdrawn">;
+  /** The signal withdraws the request. A person's reason reaches the model by itself, unless the request is from `elsewhere`. */
+  ask(
+    request: PermissionRequest,
+    signal?: AbortSignal,
+    hearReason?: (reason: string) => void,
+  ): Promise<"allow" | "deny" | "withdrawn">;
+  /** Puts a form to the user. */
+  question(form: Form, signal: AbortSignal): Promise<Pick<Question, "state" | "answer">>;
   /** Records a request that was denied without a question, and why. */
   refused(request: PermissionRequest, by: string): void;
   /** The turn has its result, and waits only for a process to exit. If that takes too long, `dismiss` is called. */
@@ -111,6 +118,8 @@ export interface PermissionRequest {
   /** The shell command, as it would run. */
   readonly command: string | null;
   readonly paths: readonly string[];
+  /** What else a yes would grant, and each part of the input that is not understood. Only `all` or a person allows these. */
+  readonly besides?: readonly string[];
   readonly input: unknown;
   readonly content: readonly unknown[];
   /** A directory of another machine, where our rules and directories say nothing about what is harmless. */

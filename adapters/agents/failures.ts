@@ -43,7 +43,9 @@ export function lineTooLong({ agent }: Who): Failure {
 
 function said({ message, data }: RpcError): string {
   const details = isRecord(data) ? (data.details ?? data.message) : data;
-  return typeof details === "string" && !message.includes(details) ? `${message}: ${details}` : message;
+  const words = typeof details === "string" && !message.includes(details) ? `${message}: ${details}` : message;
+  // The name of JSON-RPC's catch-all code would make a usage limit look like a bug.
+  return words.replace(/^Internal error: /, "");
 }
 
 export type Cause = "signIn" | "quota" | "overloaded" | "other";

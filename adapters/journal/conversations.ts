@@ -1,4 +1,4 @@
-import type { ApproveMode } from "../../machines/domain/approval.ts";
+import type { ApproveMode, Denial, TaskGrant } from "../../machines/domain/approval.ts";
 import type { Offer } from "../../machines/domain/content.ts";
 import type { Workplace } from "../../machines/domain/workplace.ts";
 import type { Clone } from "../git/clone.ts";
@@ -24,6 +24,10 @@ export interface ConversationRow {
     readonly approveChosen: boolean;
     readonly maxDepth: number | null;
     readonly budget: string | null;
+    readonly approvalTimeout?: number;
+    /** These two are a root conversation's. The denials are the latest in its last turn's tree. */
+    readonly grants?: readonly TaskGrant[];
+    readonly denials?: readonly Denial[];
     readonly configFile: string | null;
     readonly subagent?: boolean;
     readonly worktree?: Worktree;

@@ -1,3 +1,4 @@
+import type { Denial } from "../../machines/domain/approval.ts";
 import type { ContentBlock } from "../../machines/domain/content.ts";
 import type { Origin } from "../../machines/domain/events.ts";
 import type { Failure } from "../../machines/domain/failure.ts";
@@ -32,6 +33,10 @@ export interface JobSettings extends TurnSettings {
   /** The turn is over, and what it began in the background is not. */
   readonly awaitsTasks?: boolean;
   readonly leftRunning?: readonly string[];
+  /** The latest, in this job and below it. */
+  readonly denials?: readonly Denial[];
+  /** Whoever started the tree knows of questions. For any other, nobody is there to answer one. */
+  readonly takesQuestions?: boolean;
   /** The MCP host whose model started the tree. */
   readonly host?: ProcessId;
   /** The grant of the token or the worker which started the tree. */

@@ -74,7 +74,7 @@ export type Result = z.output<typeof Result>;
 
 /** For one worker, outside any job. */
 export const Question = z.discriminatedUnion("type", [
-  z.object({ type: z.literal("answer"), approval: text, answer: z.enum(["allow", "deny"]) }),
+  z.object({ type: z.literal("answer"), approval: text, answer: z.enum(["allow", "deny"]), reason: text.optional() }),
   z.object({ type: z.literal("events"), job: text, after: z.int(), until: z.int() }),
   z.object({ type: z.literal("belongings"), job: text }),
 ]);

@@ -45,6 +45,7 @@ const Approval = z.object({
   cwd: text,
   input: z.unknown(),
   content: z.array(z.unknown()),
+  expiresAt: text.optional(),
   answer: text.nullable(),
   answeredBy: text.nullable(),
 });

@@ -1,5 +1,5 @@
 /** From tightest to loosest. */
-export const APPROVE_MODES = ["none", "reads", "ask", "all"] as const;
+export const APPROVE_MODES = ["none", "reads", "ask", "edits", "all"] as const;
 export type ApproveMode = (typeof APPROVE_MODES)[number];
 
 export function tighter(a: ApproveMode, b: ApproveMode): ApproveMode {
@@ -24,6 +24,46 @@ export type ToolKind = (typeof TOOL_KINDS)[number];
 export type ApprovalKind = ToolKind | "launch";
 export type Answer = "allow" | "deny";
 
+/** An answer, with what a person can add to it. */
+export type Decision =
+  | Answer
+  /** `always` also allows what the approval's own `always` spells out. */
+  | { readonly answer: "allow"; readonly always?: boolean }
+  /** The agent's model is told the reason. */
+  | { readonly answer: "deny"; readonly reason?: string };
+
+/** Commands that begin with these words, or are just these; or the files directly in one folder of the tree's directory. */
+export type GrantScope =
+  | { readonly words: readonly string[]; readonly exact?: true }
+  | { readonly kind: ApprovalKind; readonly folder: string };
+
+/** A person's "always". It holds for a root conversation and all below it, but for jobs under a tighter mode than this. */
+export interface TaskGrant {
+  readonly scope: GrantScope;
+  readonly mode: ApproveMode;
+}
+
+/** Where in its file a diff of a pending approval lies. It is the diff's `place`. */
+export interface DiffPlace {
+  /** The line on which `before` begins. */
+  readonly line: number;
+  /** The file's text on either side of the diff's `oldText`. */
+  readonly before: string;
+  readonly after: string;
+  /** How often that text is in the file, if more than once. */
+  readonly occurrences?: number;
+  /** For a diff with no `oldText`: the length of the file that it would overwrite. */
+  readonly replacesLines?: number;
+}
+
+/** A request that was denied, or a question that nobody answered. */
+export interface Denial {
+  readonly summary: string;
+  /** As `answeredBy`. */
+  readonly by: string;
+  readonly reason?: string;
+}
+
 export interface Approval {
   readonly id: string;
   readonly job: string;
@@ -40,11 +80,20 @@ export interface Approval {
   /** The shell command as it would run, and the paths that the request names. */
   readonly command: string | null;
   readonly paths: readonly string[];
+  /** What else a yes would grant, and each part of the input that is not understood. The summary has them too. */
+  readonly besides?: readonly string[];
   readonly input: unknown;
   /** The tool call's ACP content, such as the diff of an edit. */
   readonly content: readonly unknown[];
   readonly cwd: string;
   readonly createdAt: string;
+  /** For one that goes to the gate: when it is denied if nobody answers. */
+  readonly expiresAt?: string;
+  /** What an answer of "always" would allow, in words. Missing if that is not on offer. */
+  readonly always?: string;
+  /** The answer was "always". */
+  readonly granted?: boolean;
+  readonly reason?: string;
   /** Null while it is pending. */
   readonly answer: Answer | "withdrawn" | null;
   /** Who or what answered: `terminal`, `inbox`, `callback`, `unattended`, `timeout`, `mode ask`, `rule npm test`… */

@@ -1,12 +1,15 @@
 import type { Approval, ToolKind } from "./approval.ts";
 import type { ContentBlock } from "./content.ts";
 import type { Outcome } from "./outcome.ts";
+import type { Question } from "./question.ts";
 import type { ContextWindow, Usage } from "./usage.ts";
 
 export interface ToolUpdate {
   readonly type: "tool";
   readonly toolCallId: string;
   readonly title: string;
+  /** Words for a person, where the title says little. */
+  readonly label?: string;
   readonly kind: ToolKind;
   readonly status: "pending" | "in_progress" | "completed" | "failed";
   /** ACP's `content`, `locations`, `rawInput` and `rawOutput`, each present when this update changed it. */
@@ -45,6 +48,7 @@ export type EventBody =
       readonly results?: readonly string[];
     }
   | { readonly type: "approval_requested" | "approval_resolved"; readonly approval: Approval }
+  | { readonly type: "question_asked" | "question_resolved"; readonly question: Question }
   | { readonly type: "usage"; readonly usage: Usage; readonly context?: ContextWindow }
   /** `background` has the jobs that its conversation has delegated and not yet collected, if there are any. */
   | ({ readonly type: "job_ended"; readonly background?: readonly string[] } & Outcome);

@@ -45,6 +45,7 @@ export type ErrorCode =
   | "limit.jobs"
   | "limit.size"
   | "operation.cancelled"
+  | "question.unknown"
   | "receipt.invalid"
   | "remote.unreachable"
   | "repo.failed"

@@ -2,10 +2,10 @@ import type { ContentBlock } from "./content.ts";
 import type { Outcome } from "./outcome.ts";
 
 /** Why a job may give its agent a turn of its own accord, and how many times. */
-export const FURTHER_TURNS = { repair: 1 } as const;
+export const FURTHER_TURNS = { repair: 1, refusal: 50, unanswered: 1 } as const;
 export type FurtherTurnReason = keyof typeof FURTHER_TURNS;
 
-/** What a review asks for when a completed turn has not finished the job. */
+/** What a review asks for when a turn has not finished the job. */
 export interface FurtherTurn {
   readonly reason: FurtherTurnReason;
   readonly prompt: readonly ContentBlock[];

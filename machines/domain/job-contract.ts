@@ -45,7 +45,7 @@ export interface JobContext extends JobInput {
   readonly quietFor: number;
   /** Reasons for the clocks to stand still, in this job or below it. */
   readonly holds: number;
-  /** The job's own pending approvals. */
+  /** The job's own pending approvals and questions. */
   readonly asking: number;
   /** Unsettled jobs directly below, reports included. */
   readonly descendants: number;
@@ -58,11 +58,13 @@ export interface JobContext extends JobInput {
   readonly ownWork: OwnWorkState;
   /** A report follows the turn that the agent is taking by itself. */
   readonly followsOwnTurn: boolean;
+  /** The model has yet to hear why a request of this turn was denied, unless the turn itself has taken that in. */
+  readonly owesNote: boolean;
   readonly furtherTurns: Readonly<Partial<Record<FurtherTurnReason, number>>>;
 }
 
 export type JobEvent =
-  | { readonly type: "consent"; readonly given: boolean }
+  | { readonly type: "consent"; readonly given: boolean; readonly reason?: string }
   | { readonly type: "begin" | "rejoined" | "placed" | "conversationFree" | "shutdown" | "wake" | "cancelRequested" }
   /** `asking` is set if the reason is an approval of this very job. */
   | { readonly type: "hold" | "release"; readonly asking?: boolean }
@@ -73,7 +75,7 @@ export type JobEvent =
   | { readonly type: "spent"; readonly nanos: number; readonly mayBeLast?: boolean }
   /** The request that passed the budget was not the last, or has had its time. */
   | { readonly type: "notLastRequest" }
-  | { readonly type: "worksOn" | "waitsAgain" }
+  | { readonly type: "worksOn" | "waitsAgain" | "noteOwed" }
   | { readonly type: "ownWork"; readonly state: OwnWorkState }
   | { readonly type: "ownWorkLost"; readonly outcome: Outcome }
   | { readonly type: "turnEnded"; readonly outcome: Outcome }

@@ -15,11 +15,11 @@ export const INTERRUPTED: Outcome = {
   },
 };
 
-export const LAUNCH_DENIED: Outcome = failed({
-  code: "approval.denied",
-  message:
-    "This agent costs money or cannot enforce the approval mode, and permission to start it was denied. Use another.",
-});
+export const launchDenied = (reason: string | undefined): Outcome =>
+  failed({
+    code: "approval.denied",
+    message: `This agent costs money or cannot enforce the approval mode, and permission to start it was denied. ${reason === undefined ? "Use another." : `The user says: ${reason}`}`,
+  });
 
 export function timedOut(timeout: number): Outcome {
   const message = `The job ran past its limit of ${formatDuration(timeout)}. Give it longer with --timeout.`;
@@ -35,7 +35,7 @@ export function overBudget(spent: number, budget: number): Outcome {
   const [used, allowed] = [spent, budget].map((nanos) => fromNanos(BigInt(nanos)));
   return failed({
     code: "limit.budget",
-    message: `The tree spent ${used} USD of a budget of ${allowed} USD and was stopped. Allow more with --budget.`,
+    message: `The tree passed its budget of ${allowed} USD, at ${used} USD, and was stopped. Allow more with --budget.`,
   });
 }
 

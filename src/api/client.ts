@@ -1,14 +1,16 @@
 import { AgentctlError } from "../../machines/domain/failure.ts";
+import { NOBODY } from "../../machines/domain/question.ts";
 import { expandPath } from "../home.ts";
 import { attachOver } from "./attachment.ts";
 import { type Backend, readEvents } from "./backend.ts";
 import { timeoutInMillis } from "./deadline.ts";
-import { gate, GATE_EVENTS } from "./gate.ts";
+import { approvalGate, bothGates, GATE_EVENTS, questionGate } from "./gate.ts";
 import type {
   Administration,
   ApprovalGate,
   JobHandle,
   Orchestrator,
+  QuestionGate,
   StartOptions,
   WaitOptions,
 } from "./orchestrator.ts";
@@ -20,6 +22,7 @@ import type { CallerSide } from "./requests/row.ts";
 
 export interface ClientOptions {
   readonly onApproval?: ApprovalGate;
+  readonly onQuestion?: QuestionGate;
   readonly administration?: Administration;
   /** What a relative or missing `cwd` starts from. Default: the current directory. */
   readonly base?: string;
@@ -72,7 +75,7 @@ export async function withWholeReply(backend: Backend, job: Job, signal?: AbortS
 /** The Orchestrator, the same over an in-process core and over the socket. */
 export function orchestratorOver(
   backend: Backend,
-  { onApproval, administration = NO_ADMINISTRATION, ...place }: ClientOptions = {},
+  { onApproval, onQuestion, administration = NO_ADMINISTRATION, ...place }: ClientOptions = {},
 ): Orchestrator {
   const caller = callerSide(backend, place);
 
@@ -87,15 +90,18 @@ export function orchestratorOver(
     return handleOf(orchestrator, { job, steered });
   }
 
-  /** Until the job has settled, answers its tree's approvals if `isGate`, and cancels the job if the signal fires. */
+  /** Until the job has settled, answers its tree's approvals and questions if `isGate`, and cancels the job if the signal fires. */
   async function gateAndCancel(id: string, isGate: boolean, signal: AbortSignal | undefined): Promise<void> {
     const cancel = (): void => void orchestrator.cancel(id).catch(() => {});
     if (signal?.aborted) return cancel();
     signal?.addEventListener("abort", cancel);
     try {
-      const see = onApproval
-        ? gate(orchestrator, "callback", onApproval)
-        : gate(orchestrator, "unattended", () => "deny");
+      const see = bothGates(
+        approvalGate(orchestrator, onApproval ? "callback" : NOBODY.there, onApproval ?? (() => "deny")),
+        questionGate(orchestrator, onQuestion ? "callback" : NOBODY.there, async (question, withdrawn) =>
+          onQuestion ? Promise.try(onQuestion, question, withdrawn).catch(() => null) : null,
+        ),
+      );
       for await (const event of readEvents(backend, { id, after: 0, follow: true, types: GATE_EVENTS }))
         if (isGate) see(event);
     } finally {

@@ -1,17 +1,19 @@
 // The charts may import nothing, so the types that they share with results get their shapes here.
 // The compiler holds each shape to its type.
-import { type Answer, type Approval, APPROVE_MODES, TOOL_KINDS } from "../../machines/domain/approval.ts";
+import { type Answer, type Approval, APPROVE_MODES, type Denial, TOOL_KINDS } from "../../machines/domain/approval.ts";
 import type { ContentBlock, Offer } from "../../machines/domain/content.ts";
 import type { Event, Origin } from "../../machines/domain/events.ts";
 import type { ErrorCode, Failure } from "../../machines/domain/failure.ts";
 import type { Money, Price } from "../../machines/domain/money.ts";
 import type { EndStatus, JobStatus, Outcome } from "../../machines/domain/outcome.ts";
+import { type Field, FIELD_TYPES, type Question, type Value } from "../../machines/domain/question.ts";
 import type { RuleState, RuleStep } from "../../machines/domain/rule-state.ts";
 import type { Usage } from "../../machines/domain/usage.ts";
 import {
   anything,
   both,
   count,
+  dictionary,
   flag,
   list,
   nullable,
@@ -79,13 +81,51 @@ export const approval: Shape<Approval> = record({
   toolCallId: optional(text),
   command: nullable(text),
   paths: list(text),
+  besides: optional(list(text)),
   input: anything,
   content: list(anything),
   cwd: text,
   createdAt: time,
+  expiresAt: optional(time),
+  always: optional(text),
+  granted: optional(flag),
+  reason: optional(text),
   answer: approvalAnswer,
   answeredBy: nullable(text),
 } satisfies Record<keyof Approval, unknown>);
+
+export const denial: Shape<Denial> = record({ summary: text, by: text, reason: optional(text) });
+
+const number: Shape<number> = { schema: { type: "number" } };
+const value = anything as Shape<Value>;
+const field: Shape<Field> = record({
+  name: text,
+  title: text,
+  description: optional(text),
+  type: oneOf(FIELD_TYPES),
+  required: flag,
+  options: optional(list(record({ value: text, title: text, description: optional(text) }))),
+  open: optional(flag),
+  min: optional(number),
+  max: optional(number),
+  pattern: optional(text),
+  format: optional(text),
+  default: optional(value),
+} satisfies Record<keyof Field, unknown>);
+
+export const question: Shape<Question> = record({
+  id: text,
+  job: text,
+  conversation: text,
+  depth: count,
+  text,
+  fields: list(field),
+  state: oneOf(["pending", "answered", "declined", "withdrawn"]),
+  answer: nullable(dictionary(value)),
+  answeredBy: nullable(text),
+  createdAt: time,
+  expiresAt: time,
+});
 
 export const ruleStep: Shape<RuleStep> = record({
   at: time,

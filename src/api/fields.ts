@@ -12,6 +12,7 @@ export const FIELDS = {
     int: z.int,
     literal: z.literal,
     looseObject: z.looseObject,
+    number: z.number,
     record: z.record,
     strictObject: z.strictObject,
     string: z.string,

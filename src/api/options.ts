@@ -1,7 +1,7 @@
 import type { ApproveMode, ToolKind } from "../../machines/domain/approval.ts";
 import type { Limits } from "../../machines/domain/limits.ts";
 import type { Adapter, AgentFunction } from "./adapter.ts";
-import type { AgentConfig, ApprovalGate, Duration } from "./orchestrator.ts";
+import type { AgentConfig, ApprovalGate, Duration, QuestionGate } from "./orchestrator.ts";
 
 /** A program, an adapter of your own with the same settings, or just a function. */
 export type AgentEntry =
@@ -19,6 +19,8 @@ export interface Clock {
 export interface OrchestratorOptions {
   readonly agents?: Readonly<Record<string, AgentEntry>>;
   readonly approve?: ApproveMode;
+  /** Commands that only read, such as `git diff`, count as reads. Default: true. */
+  readonly readCommands?: boolean;
   readonly rules?: readonly { readonly kind: ToolKind; readonly match?: string; readonly action: "allow" | "deny" }[];
   readonly limits?: {
     readonly [Name in keyof Limits]?: Name extends "maxDepth" | "maxJobsPerTree" | "maxChildren" ? number : Duration;
@@ -36,6 +38,8 @@ export interface OrchestratorOptions {
   readonly home?: string;
   /** Without it, whatever the rules and the mode leave open is denied. */
   readonly onApproval?: ApprovalGate;
+  /** Without it, an agent that asks a question is told that nobody is there. */
+  readonly onQuestion?: QuestionGate;
   /** A pino logger, or anything with these two of its methods. Default: nothing is logged. */
   readonly logger?: { info(details: object, message: string): void; error(details: object, message: string): void };
   /** For tests: see `agentctl/testing`. */
@@ -48,4 +52,5 @@ export interface ConnectOptions {
   /** A config file for the trees that this connection starts, in place of the user's. */
   readonly config?: string;
   readonly onApproval?: ApprovalGate;
+  readonly onQuestion?: QuestionGate;
 }

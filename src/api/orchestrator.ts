@@ -1,8 +1,9 @@
-import type { Answer, Approval, ApproveMode } from "../../machines/domain/approval.ts";
+import type { Approval, ApproveMode, Decision } from "../../machines/domain/approval.ts";
 import type { ContentBlock, McpServer } from "../../machines/domain/content.ts";
 import type { Event } from "../../machines/domain/events.ts";
 import type { Price } from "../../machines/domain/money.ts";
 import type { Parting } from "../../machines/domain/parting.ts";
+import type { Question, Reply } from "../../machines/domain/question.ts";
 import type { Check } from "./check.ts";
 import type { Job, Snapshot, Trust, Verification } from "./records.ts";
 import type { PlainMethods } from "./requests.ts";
@@ -11,13 +12,16 @@ import type { AgentSettings, Duration, LastingSettings, TreeSettings, TurnSettin
 export type { Duration };
 
 /** Decides one approval. The signal fires if it was answered elsewhere or withdrawn. A throw denies. */
-export type ApprovalGate = (approval: Approval, signal: AbortSignal) => Answer | Promise<Answer>;
+export type ApprovalGate = (approval: Approval, signal: AbortSignal) => Decision | Promise<Decision>;
+
+/** Answers one question, or with null declines it, as a throw does. An answer that does not fit leaves it in the inbox. */
+export type QuestionGate = (question: Question, signal: AbortSignal) => Reply | Promise<Reply>;
 
 export interface TurnOptions extends TurnSettings {
   readonly prompt: string | readonly ContentBlock[];
   /** A JSON Schema. The reply must fit it, after one turn of repair at most, and becomes the Job's `output`. */
   readonly schema?: Readonly<Record<string, unknown>>;
-  /** Leaves the tree's approvals in the inbox, for `answer`, instead of putting them to `onApproval`. */
+  /** Leaves the tree's approvals and questions in the inbox, instead of putting them to `onApproval` and `onQuestion`. */
   readonly inbox?: boolean;
   /** A second request with the same key returns the first one's job and starts nothing. */
   readonly idempotencyKey?: string;
@@ -49,7 +53,7 @@ export interface RunOptions extends TurnOptions, TreeSettings {
   readonly remoteCwd?: string;
 }
 
-export interface SendOptions extends TurnOptions {
+export interface SendOptions extends TurnOptions, TreeSettings {
   readonly onBusy?: "queue" | "fail" | "steer";
   /** If given, these must be the conversation's own. */
   readonly agent?: string;

@@ -2,6 +2,8 @@
 import {
   answer,
   approval,
+  denial,
+  question,
   approvalAnswer,
   approvalKind,
   approveMode,
@@ -87,6 +89,10 @@ const jobFields = record({
   leftRunning: optional(list(text)),
   /** Approvals refused in this job and below it. */
   denied: count,
+  /** The latest ten of those, and of the questions that nobody answered. */
+  denials: optional(list(denial)),
+  /** In milliseconds: how long each of its requests waits for an answer. */
+  approvalTimeout: count,
   usage: record({
     own: usage,
     /** With everything below it. */
@@ -149,6 +155,9 @@ const conversationFields = record({
   backgroundJobs: count,
   /** What its agent now runs on its own, such as a dev server. */
   background: list(text),
+  /** For a root conversation: what a person has allowed for good, and the `denials` of its last turn. */
+  grants: list(text),
+  denials: list(denial),
   createdAt: time,
   updatedAt: time,
 });
@@ -247,6 +256,7 @@ const snapshotFields = record({
   jobs: list(Job),
   /** Those that are pending. */
   approvals: list(approval),
+  questions: list(question),
 });
 /** A conversation at one instant. The events after `cursor` tell all that has happened since. */
 export interface Snapshot extends ValueOf<typeof snapshotFields> {}

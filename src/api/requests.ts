@@ -1,6 +1,7 @@
 import type { z } from "zod";
 import { ARCHIVE_REQUESTS, archiveMethods } from "./requests/archive.ts";
 import { CONVERSATION_REQUESTS, conversationMethods } from "./requests/conversations.ts";
+import { INBOX_REQUESTS, inboxMethods } from "./requests/inbox.ts";
 import { JOB_REQUESTS, jobMethods } from "./requests/jobs.ts";
 import type { AnyCall, CallerSide } from "./requests/row.ts";
 import { RULE_REQUESTS, ruleMethods } from "./requests/rules.ts";
@@ -14,6 +15,7 @@ import type { ValueOf } from "./shape.ts";
  */
 export const REQUESTS = {
   ...JOB_REQUESTS,
+  ...INBOX_REQUESTS,
   ...CONVERSATION_REQUESTS,
   ...ARCHIVE_REQUESTS,
   ...SETUP_REQUESTS,
@@ -34,6 +36,7 @@ export type Results = { [M in Method]: ValueOf<(typeof REQUESTS)[M]["result"]> }
 export interface PlainMethods
   extends
     ReturnType<typeof jobMethods>,
+    ReturnType<typeof inboxMethods>,
     ReturnType<typeof conversationMethods>,
     ReturnType<typeof archiveMethods>,
     ReturnType<typeof setupMethods>,
@@ -42,6 +45,7 @@ export interface PlainMethods
 export function plainMethods(call: AnyCall, caller: CallerSide): PlainMethods {
   return {
     ...jobMethods(call, caller),
+    ...inboxMethods(call, caller),
     ...conversationMethods(call, caller),
     ...archiveMethods(call, caller),
     ...setupMethods(call, caller),

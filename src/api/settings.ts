@@ -20,9 +20,11 @@ export interface LastingSettings extends AgentSettings {
 
 export interface TurnSettings extends LastingSettings {
   readonly timeout?: Duration;
+  /** How long a request or a question waits for its answer. Also holds for the conversation's later turns. */
+  readonly approvalTimeout?: Duration;
 }
 
-/** Given when a conversation begins. */
+/** Each also holds for the conversation's later turns. */
 export interface TreeSettings {
   readonly maxDepth?: number;
   /** US dollars for each turn's tree. */
@@ -47,7 +49,7 @@ export const AGENT_SETTINGS = {
 } as const satisfies Table<AgentSettings>;
 
 export const LASTING_SETTINGS = {
-  approve: { field: "approveMode", overHttp: true, value: "MODE", help: "none, reads, ask (default) or all" },
+  approve: { field: "approveMode", overHttp: true, value: "MODE", help: "none, reads, ask (default), edits or all" },
   ...AGENT_SETTINGS,
 } as const satisfies Table<LastingSettings>;
 
@@ -57,6 +59,12 @@ export const TURN_SETTINGS = {
     overHttp: true,
     value: "DURATION",
     help: "Stop the turn after this long, such as 90s or 5m",
+  },
+  approvalTimeout: {
+    field: "period",
+    overHttp: true,
+    value: "DURATION",
+    help: "Deny a request that nobody has answered by then",
   },
   ...LASTING_SETTINGS,
 } as const satisfies Table<TurnSettings>;

@@ -28,10 +28,9 @@ export function stateOf({ status, settled }: Job): string {
   return status === "awaiting_approval" ? "asking" : status === "completed" && !settled ? "waiting" : status;
 }
 
-export function timeOf({ startedAt, endedAt }: Job, now: number): string {
-  return startedAt === null
-    ? ""
-    : formatDuration(Math.max(0, (endedAt === null ? now : Date.parse(endedAt)) - Date.parse(startedAt)));
+export function timeOf({ startedAt, endedAt, settled }: Job, now: number): string {
+  const end = endedAt !== null && settled ? Date.parse(endedAt) : now;
+  return startedAt === null ? "" : formatDuration(Math.max(0, end - Date.parse(startedAt)));
 }
 
 /** Rounded to four places. Unknown is a dash, which is not zero, and an estimate has a tilde. */

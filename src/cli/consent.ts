@@ -4,8 +4,9 @@ import type { Orchestrator } from "../api/orchestrator.ts";
 import type { StartOptions } from "../api/orchestrator.ts";
 import type { Result } from "./command.ts";
 import type { Output } from "./output.ts";
+import { askYesOrNo } from "./terminal/dialogues.ts";
+import { openKeyboard } from "./terminal/keyboard.ts";
 import { describePreview } from "./terminal/preview.ts";
-import { terminalGate } from "./terminal/question.ts";
 
 export const isUnconfirmed = (error: unknown): boolean => failureOf(error).code === "cost.unconfirmed";
 
@@ -21,11 +22,13 @@ export async function agreeToCost(
     .join(", ");
   if (prices === "") return [...requests];
   const text = plans.map(describePreview).join("\n\n");
-  const terminal = terminalGate(output, usedStdin);
-  const answer = await terminal?.put({ summary: prices, details: text }, signal).finally(() => terminal.close());
+  const terminal = openKeyboard(output, usedStdin);
+  const agreed = await terminal
+    ?.converse((dialogue) => askYesOrNo(dialogue, prices, text), signal)
+    .catch(() => false)
+    .finally(() => terminal.close());
   signal.throwIfAborted();
-  if (answer === "allow")
-    return requests.map((request, index) => ({ ...request, confirmCost: plans[index]!.cost?.price }));
+  if (agreed) return requests.map((request, index) => ({ ...request, confirmCost: plans[index]!.cost?.price }));
   if (!terminal) output.remark(text);
   return {
     data: plans.length === 1 ? plans[0] : { plans },

@@ -1,21 +1,38 @@
-import type { Answer, Approval } from "../../machines/domain/approval.ts";
+import { NOBODY } from "../../machines/domain/question.ts";
 import type { FollowedJob } from "../api/followed-job.ts";
-import { gate } from "../api/gate.ts";
+import { approvalGate, bothGates, type Gate, questionGate } from "../api/gate.ts";
 import type { Orchestrator } from "../api/orchestrator.ts";
-import { approvalDetails } from "../text/approval-details.ts";
 import { revealed } from "../text/safe.ts";
 import type { Invocation } from "./invocation.ts";
 import type { Output } from "./output.ts";
+import { askApproval, askQuestion } from "./terminal/dialogues.ts";
+import { type Keyboard, openKeyboard } from "./terminal/keyboard.ts";
 import { Progress } from "./terminal/progress.ts";
-import { terminalGate } from "./terminal/question.ts";
 
-function denyUnattended(output: Output): (approval: Approval) => Answer {
-  return ({ summary }) => {
-    output.warn(
-      `Denied, with no terminal to ask at: ${revealed(summary)}. Choose a mode with --approve, or use --background and answer from the inbox.`,
-    );
-    return "deny";
-  };
+function terminalGate(orchestrator: Orchestrator, { converse }: Keyboard): Gate {
+  return bothGates(
+    approvalGate(orchestrator, "terminal", (approval, signal) =>
+      converse((dialogue) => askApproval(dialogue, approval), signal),
+    ),
+    questionGate(
+      orchestrator,
+      "terminal",
+      (question, signal, problem) => converse((dialogue) => askQuestion(dialogue, question, problem), signal),
+      { tries: Infinity },
+    ),
+  );
+}
+
+function unattendedGate(orchestrator: Orchestrator, output: Output): Gate {
+  return bothGates(
+    approvalGate(orchestrator, NOBODY.there, ({ summary }) => {
+      output.warn(
+        `Denied, with no terminal to ask at: ${revealed(summary)}. Choose a mode with --approve, or use --background and answer from the inbox.`,
+      );
+      return "deny";
+    }),
+    questionGate(orchestrator, NOBODY.there, () => null),
+  );
 }
 
 export interface FollowOptions {
@@ -33,15 +50,11 @@ export async function follow(
 ): Promise<void> {
   const { output } = invocation;
   const { depth, steered } = (jobs as [FollowedJob])[0].handle;
-  const progress =
-    output.format === "text" ? new Progress(output.screen, { depth, streamReply: options.streamReply }) : undefined;
   const isGate = !orchestrator.inside && !steered;
-  const terminal = isGate ? terminalGate(output, options.usedStdin) : undefined;
-  const see = terminal
-    ? gate(orchestrator, "terminal", (approval, signal) =>
-        terminal.put({ summary: approval.summary, details: approvalDetails(approval) }, signal),
-      )
-    : gate(orchestrator, "unattended", denyUnattended(output));
+  const terminal = isGate ? openKeyboard(output, options.usedStdin) : undefined;
+  const root = { depth, streamReply: options.streamReply, asksHere: terminal !== undefined };
+  const progress = output.format === "text" ? new Progress(output.screen, root) : undefined;
+  const see = terminal ? terminalGate(orchestrator, terminal) : unattendedGate(orchestrator, output);
 
   async function followOne(job: FollowedJob): Promise<void> {
     for await (const event of job.events()) {

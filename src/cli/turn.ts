@@ -1,4 +1,5 @@
 import { isRecord } from "../../adapters/wire/message.ts";
+import { formatDuration } from "../../machines/domain/duration.ts";
 import { callerSide, orchestratorOver } from "../api/client.ts";
 import { type FollowedJob, startFollowed } from "../api/followed-job.ts";
 import type { JobHandle, Orchestrator, StartOptions, TurnOptions } from "../api/orchestrator.ts";
@@ -76,6 +77,9 @@ async function leaveRunning({ output }: Invocation, handles: readonly JobHandle[
   }
   const ids = handles.map(({ id }) => id);
   output.remark(`At work: ${handles.map(({ conversation }) => conversation).join(", ")}. ${collectHint(ids)}`);
+  output.remark(
+    `A request or a question waits ${formatDuration(handles[0]!.approvalTimeout)} for you in \`agentctl approvals\`, and is then denied (--approval-timeout).`,
+  );
   return { data: handles.length === 1 ? handles[0] : { jobs: handles }, text: ids.join("\n") };
 }
 

@@ -12,7 +12,9 @@ function activityIn(body: EventBody): string | undefined {
   if (body.type === "thought") return "thinking";
   if (body.type === "plan") return body.entries.find(({ status }) => status !== "completed")?.content;
   if (body.type !== "tool") return undefined;
-  return body.status === "pending" || body.status === "in_progress" ? body.title || body.kind : "thinking";
+  return body.status === "pending" || body.status === "in_progress"
+    ? (body.label ?? (body.title || body.kind))
+    : "thinking";
 }
 
 export function activityAfter(before: LiveJob["activity"], body: EventBody, at: number): LiveJob["activity"] {
@@ -25,9 +27,11 @@ function waitOf(job: LiveJob): string | null {
   const { snapshot } = job.actor;
   const child = job.conversation.child.actor.snapshot;
   const [approval] = job.approvals.values();
+  const [question] = job.questions.values();
   const below = [...job.below].map(({ row }) => (row.origin === "report" ? "its report" : row.conversation));
   if (job.remoteTurn?.outage) return `its host, which cannot be reached (${job.remoteTurn.outage})`;
   if (approval) return `an answer: ${approval.record.summary.replace(/^\[.*?\] /, "")}`;
+  if (question) return `an answer: ${question.record.text}`;
   if (snapshot.matches("queued") || snapshot.matches("rejoining"))
     return job.conversation.current === job ? "a free place (maxChildren)" : "its turn";
   if (snapshot.matches({ running: "unplaced" })) return job.remoteTurn?.actor.snapshot.context.waitsFor ?? "a worker";

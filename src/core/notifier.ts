@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect";
 import type { Approval } from "../../machines/domain/approval.ts";
 import { messageOf } from "../../machines/domain/failure.ts";
+import type { Question } from "../../machines/domain/question.ts";
 import type { Job } from "../api/records.ts";
 import { expandPath } from "../home.ts";
 import type { LiveJob } from "./actors/job.ts";
@@ -11,6 +12,7 @@ const AT_ONCE = 16;
 
 export type News =
   | { readonly type: "approval_requested"; readonly approval: Approval }
+  | { readonly type: "question_asked"; readonly question: Question }
   | { readonly type: "job_ended"; readonly job: Job }
   | { readonly type: "background_ended"; readonly job: string; readonly conversation: string; readonly title: string };
 

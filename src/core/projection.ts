@@ -6,9 +6,12 @@ import { AgentctlError, failureOf, messageOf } from "../../machines/domain/failu
 import type { JobContext } from "../../machines/domain/job-contract.ts";
 import { runsOwnWork } from "../../machines/job-parts/setup.ts";
 import { jobMachine, statusOf } from "../../machines/job.ts";
+import type { questionMachine } from "../../machines/question.ts";
 import type { LiveApproval } from "./actors/approval.ts";
+import { noteDenial } from "./actors/asking.ts";
 import type { LiveConversation } from "./actors/conversation.ts";
 import type { LiveJob } from "./actors/job.ts";
+import { type LiveQuestion, nobodyAnswered } from "./actors/question.ts";
 import { LOAD } from "./changes.ts";
 import type { Supervisor } from "./supervisor.ts";
 
@@ -53,10 +56,22 @@ export class Projection {
     const { journal, approvals } = this.#supervisor;
     approvals.delete(record.id);
     job.approvals.delete(record.id);
-    const approval = { ...record, answer: verdict.answer, answeredBy: verdict.by };
+    const { answer, by, always, reason } = verdict;
+    const approval = { ...record, answer, answeredBy: by, granted: always, reason };
     journal.approvals.update(record.id, { pending: false, approval });
-    if (verdict.answer === "deny") journal.jobs.update(job.id, { denied: journal.jobs.get(job.id)!.denied + 1 });
     this.#supervisor.record(job, { type: "approval_resolved", approval });
+    if (answer !== "deny") return;
+    journal.jobs.update(job.id, { denied: journal.jobs.get(job.id)!.denied + 1 });
+    noteDenial(this.#supervisor, job, { summary: record.summary, by, reason });
+  }
+
+  question({ job, record }: LiveQuestion, { context: { resolution } }: SnapshotFrom<typeof questionMachine>): void {
+    if (!resolution) return;
+    this.#supervisor.questions.delete(record.id);
+    job.questions.delete(record.id);
+    this.#supervisor.record(job, { type: "question_resolved", question: { ...record, ...resolution } });
+    const summary = `[${record.conversation} depth ${record.depth}] the question: ${record.text}`;
+    if (nobodyAnswered(resolution)) noteDenial(this.#supervisor, job, { summary, by: resolution.answeredBy! });
   }
 
   /** Something has changed that a reader of the job, or of one above it, could see. */

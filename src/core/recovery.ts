@@ -2,6 +2,8 @@ import { ancestry, type JobRow } from "../../adapters/journal/jobs.ts";
 import type { Environment } from "../../adapters/process/which.ts";
 import type { JobInput } from "../../machines/domain/job-contract.ts";
 import { cancelled, type EndStatus } from "../../machines/domain/outcome.ts";
+import type { Question } from "../../machines/domain/question.ts";
+import { WITHDRAWN } from "../../machines/question.ts";
 import { LiveJob } from "./actors/job.ts";
 import { storedFacts } from "./projection.ts";
 import { isReportable } from "./report.ts";
@@ -39,11 +41,27 @@ function restoreJob(supervisor: Supervisor, row: JobRow): void {
     actor.send({ type: "stop", outcome: cancelled("The job was stopped before a restart."), force: false });
 }
 
+function withdrawQuestions({ journal, interpreter }: Supervisor, { id }: JobRow): void {
+  const open = new Map<string, Question>();
+  for (const event of journal.events.all({ only: id }, 0, ["question_asked", "question_resolved"])) {
+    if (event.type === "question_asked") open.set(event.question.id, event.question);
+    else if (event.type === "question_resolved") open.delete(event.question.id);
+  }
+  for (const question of open.values())
+    journal.events.append(id, interpreter.now(), {
+      type: "question_resolved",
+      question: { ...question, ...WITHDRAWN },
+    });
+}
+
 /** Gives each job that the last supervisor left unsettled back to its chart. No command is replayed. */
 export function recover(supervisor: Supervisor): Promise<void> {
   const { journal, interpreter } = supervisor;
   return interpreter.request(() => {
-    for (const row of journal.jobs.unsettled()) restoreJob(supervisor, row);
+    for (const row of journal.jobs.unsettled()) {
+      if (row.settings.takesQuestions) withdrawQuestions(supervisor, row);
+      restoreJob(supervisor, row);
+    }
     for (const { id, job, approval: asked } of journal.approvals.pending()) {
       const approval = { ...asked, answer: "withdrawn", answeredBy: "agentctl" } as const;
       journal.approvals.update(id, { pending: false, approval });

@@ -10,6 +10,7 @@ import type { Actor } from "./actor.ts";
 import type { LiveApproval } from "./actors/approval.ts";
 import { LiveConversation } from "./actors/conversation.ts";
 import type { LiveJob } from "./actors/job.ts";
+import type { LiveQuestion } from "./actors/question.ts";
 import { Changes, EVERYTHING, LOAD } from "./changes.ts";
 import { ChildSlots } from "./child-slots.ts";
 import { HoldClock } from "./clock.ts";
@@ -47,6 +48,7 @@ export class Supervisor {
   readonly jobs = new Map<string, LiveJob>();
   readonly conversations = new Map<string, LiveConversation>();
   readonly approvals = new Map<string, LiveApproval>();
+  readonly questions = new Map<string, LiveQuestion>();
   /** Requests to start that are under way, by their idempotency key. */
   readonly keyedStarts = new Map<string, Promise<unknown>>();
   readonly changes = new Changes();

@@ -8,6 +8,7 @@ import type { Conversation, Job } from "../api/records.ts";
 import { cutToBytes, replyJoiner } from "../api/reply.ts";
 import { presentOf } from "./activity.ts";
 import { costOf } from "./policy/cost.ts";
+import { describeScope } from "./policy/grants.ts";
 import type { Supervisor } from "./supervisor.ts";
 import { sumUsage } from "./usage.ts";
 
@@ -59,6 +60,8 @@ export function jobView(supervisor: Supervisor, row: JobRow, replyLimit: number,
     ...(row.settings.subagent && { subagent: true }),
     ...(row.settings.leftRunning && { leftRunning: row.settings.leftRunning }),
     denied: subtree.reduce((sum, { denied }) => sum + denied, 0),
+    ...(row.settings.denials && { denials: row.settings.denials }),
+    approvalTimeout: row.settings.limits.approvalTimeout,
     usage: {
       own: row.usage,
       total: sumUsage(subtree.map(({ usage }) => usage)),
@@ -103,6 +106,8 @@ export function conversationView(supervisor: Supervisor, row: ConversationRow): 
       (live?.child.ownJobs ?? 0) +
       jobs.flatMap((job) => [...job.below]).filter((job) => job.row.origin !== "report").length,
     background: live?.child.instance?.ownWork.titles ?? [],
+    grants: [...new Set(row.settings.grants?.map(({ scope }) => describeScope(scope)))],
+    denials: row.settings.denials ?? [],
     createdAt: iso(row.createdAt),
     updatedAt: iso(row.updatedAt),
   };

@@ -1,33 +1,59 @@
 import { isRecord } from "../../adapters/wire/message.ts";
-import type { Approval } from "../../machines/domain/approval.ts";
+import type { Approval, DiffPlace } from "../../machines/domain/approval.ts";
 import { revealed } from "./safe.ts";
 
 const MAX_LINES = 40;
 const MAX_LINE_LENGTH = 400;
+const CONTEXT_LINES = 3;
+const THE_REST = "… `agentctl approvals --output json` has the rest";
 
-/** Only the changed middle: the lines that both texts begin or end with are left out. */
-function diffLines({ path, oldText, newText }: Record<string, unknown>): string[] {
-  const [before, after] = [oldText, newText].map((text) =>
-    typeof text === "string" ? text.replace(/\n$/, "").split("\n") : [],
-  ) as [string[], string[]];
+function abridged(lines: readonly string[]): string[] {
+  const shown = lines.slice(0, MAX_LINES).map((line) => line.slice(0, MAX_LINE_LENGTH));
+  return shown.length < lines.length || shown.join("").length < lines.join("").length ? [...shown, THE_REST] : shown;
+}
+
+function headingOf(path: unknown, line: number, place: Partial<DiffPlace>): string {
+  if (place.replacesLines) return `${String(path)} (overwrites its ${place.replacesLines} lines)`;
+  const again = place.occurrences ? ` (the first of ${place.occurrences} places with this text)` : "";
+  return place.line === undefined ? String(path) : `${String(path)}:${line}${again}`;
+}
+
+/** The changed middle, with a few of the lines that both texts begin and end with. */
+function diffLines({ path, oldText, newText, place: given }: Record<string, unknown>): string[] {
+  const place: Partial<DiffPlace> = isRecord(given) ? given : {};
+  const [before, after] = [oldText, newText].map((text) => {
+    const whole = `${place.before ?? ""}${typeof text === "string" ? text : ""}${place.after ?? ""}`;
+    return whole === "" ? [] : whole.replace(/\n$/, "").split("\n");
+  }) as [string[], string[]];
   const most = Math.min(before.length, after.length);
   let [head, tail] = [0, 0];
   while (head < most && before[head] === after[head]) head++;
   while (head + tail < most && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
-  const middle = (lines: string[], sign: string): string[] =>
-    lines.slice(head, lines.length - tail).map((line) => `${sign} ${line}`);
-  return [`${String(path)}:${head + 1}`, ...middle(before, "-"), ...middle(after, "+")];
+  const marked = (sign: string, lines: string[]): string[] => lines.map((line) => `${sign} ${line}`);
+  const changes = [
+    ...marked(" ", before.slice(Math.max(0, head - CONTEXT_LINES), head)),
+    ...marked("-", before.slice(head, before.length - tail)),
+    ...marked("+", after.slice(head, after.length - tail)),
+    ...marked(" ", before.slice(before.length - tail).slice(0, CONTEXT_LINES)),
+  ];
+  return [headingOf(path, (place.line ?? 1) + head, place), ...abridged(changes)];
 }
 
-/** What a person needs besides the summary: where it would happen, and the diff or the tool's input. */
-export function approvalDetails({ kind, input, content, cwd }: Approval): string {
+/** What an agent wants agreed to before it leaves its planning mode. */
+export function planIn({ kind, input, content }: Approval): string | undefined {
+  if (kind !== "switch_mode") return undefined;
+  const texts = content.map((block) => (isRecord(block) && isRecord(block.content) ? block.content.text : undefined));
+  return [isRecord(input) ? input.plan : undefined, ...texts].find((text) => typeof text === "string");
+}
+
+/** What a person needs besides the summary: where it would happen, and the diff, the plan or the tool's input. */
+export function approvalDetails(approval: Approval): string {
+  const { kind, input, content, cwd, besides } = approval;
   const diffs = content.filter(isRecord).filter(({ type }) => type === "diff");
-  const inSummary = kind === "execute" || kind === "launch" || input === null;
-  const lines =
-    diffs.length > 0 ? diffs.flatMap(diffLines) : inSummary ? [] : JSON.stringify(input, null, 2).split("\n");
-  const shown = lines.slice(0, MAX_LINES).map((line) => line.slice(0, MAX_LINE_LENGTH));
-  const cut =
-    shown.join("").length < lines.join("").length ? ["… `agentctl approvals --output json` has the rest"] : [];
-  const directory = isRecord(input) && typeof input.cwd === "string" ? input.cwd : cwd;
-  return revealed([`in ${directory}`, ...shown, ...cut].join("\n"));
+  const plan = planIn(approval);
+  const isShown = !besides && (kind === "execute" || kind === "launch" || diffs.length > 0 || plan !== undefined);
+  const inputLines = isShown || input === null ? [] : abridged(JSON.stringify(input, null, 2).split("\n"));
+  const named = isRecord(input) ? (input.cwd ?? input.workdir ?? input.directory ?? input.dir_path) : undefined;
+  const directory = typeof named === "string" && (kind === "execute" || "cwd" in (input as object)) ? named : cwd;
+  return revealed([`in ${directory}`, ...diffs.flatMap(diffLines), ...(plan ? [plan] : []), ...inputLines].join("\n"));
 }

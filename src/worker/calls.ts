@@ -60,7 +60,7 @@ export class CallHandler {
       case "answer":
         // If another answer came first, the events say so.
         await this.#agents
-          .answer(question.approval, question.answer, "pool")
+          .answer(question.approval, { answer: question.answer, reason: question.reason }, "pool")
           .catch((error: unknown) =>
             failureOf(error).code === "approval.not_pending" ? undefined : Promise.reject(error),
           );

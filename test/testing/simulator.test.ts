@@ -4,6 +4,7 @@ import { attachmentMachine } from "../../machines/attachment.ts";
 import { childMachine } from "../../machines/child.ts";
 import { conversationMachine } from "../../machines/conversation.ts";
 import { jobMachine } from "../../machines/job.ts";
+import { questionMachine } from "../../machines/question.ts";
 import { remoteTurnMachine } from "../../machines/remote-turn.ts";
 import { supervisorMachine } from "../../machines/supervisor.ts";
 import { playRandomStory, simulate } from "../../src/testing/simulator/simulate.ts";
@@ -70,7 +71,7 @@ test(
   { timeout: 600_000 },
   async () => {
     const machines = [jobMachine, childMachine, conversationMachine, approvalMachine, attachmentMachine];
-    const unwalked = watchTransitions(...machines, remoteTurnMachine, supervisorMachine);
+    const unwalked = watchTransitions(...machines, questionMachine, remoteTurnMachine, supervisorMachine);
     expect(unwalked().length).toBeGreaterThan(100);
     expect(await simulate({ seed: 1, runs: 600 })).toMatchObject({ runs: 600, violations: [] });
     for (const story of RARE_STORIES) await holds(...story);
@@ -100,6 +101,17 @@ describe("what the simulator has found", () => {
       { do: "startTask", by: "A", as: "t" },
       { do: "finish", by: "A" },
       { do: "die", on: "1" },
+    ));
+
+  test("what an agent asks about its background work is withdrawn when its job settles", () =>
+    holds(
+      run("A"),
+      delegate("A", "B"),
+      { do: "startTask", by: "B", as: "t" },
+      delegate("B", "C"),
+      { do: "finish", by: "B" },
+      { do: "putQuestion", by: "B", as: "q" },
+      { do: "endTask", on: "t" },
     ));
 
   test("a report that a crash catches in the queue still names its results", () =>

@@ -40,6 +40,7 @@ class AcpChild implements Child {
     this.#meter = new UsageMeter(this.#saved?.totals);
     this.#connection = new AgentConnection(launch, {
       onRequest: (method, params, signal) => {
+        if (method === "elicitation/create") return this.#router.onForm(params, signal);
         if (method !== "session/request_permission") throw unknownMethod(method);
         return this.#router.onPermission(params, signal);
       },
@@ -99,7 +100,7 @@ class AcpChild implements Child {
   }
 
   async steer(prompt: readonly ContentBlock[]): Promise<boolean> {
-    if (!this.#session.canSteer || this.#turn.signal.aborted) return false;
+    if (!this.#session.canSteer || this.#turn.signal.aborted || this.#router.isEndedByDenial) return false;
     try {
       // Without this option, an agent whose turn has just ended would start one that no job accounts for.
       const _meta = { steering: { idleBehavior: "promptRequired" } };

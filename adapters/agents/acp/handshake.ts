@@ -42,7 +42,7 @@ export async function handshake(
   const greeting = await connection.request("initialize", {
     protocolVersion: 1,
     clientInfo: { name: manifest.name, version: manifest.version },
-    clientCapabilities: { session: { notices: {} }, subagents: {} },
+    clientCapabilities: { session: { notices: {} }, subagents: {}, elicitation: { form: {} } },
   });
   const { protocolVersion, agentCapabilities, _meta } = connection.expect(Initialized, "initialize", greeting);
   if (protocolVersion !== 1) {

@@ -9,6 +9,7 @@ import type { Signal } from "../signals.ts";
 import { tokensOf, TurnUsage } from "../turn-usage.ts";
 import type { Totals, UsageMeter } from "../usage-meter.ts";
 import type { AgentConnection } from "./connection.ts";
+import { FormAsked } from "./form.ts";
 import { PermissionAsked, type SessionUpdate, Updated } from "./messages.ts";
 import { respond } from "./permission.ts";
 import { Subagents } from "./subagents.ts";
@@ -57,6 +58,10 @@ export class OutputRouter {
     return this.#output?.facts;
   }
 
+  get isEndedByDenial(): boolean {
+    return this.#output?.isEndedByDenial ?? false;
+  }
+
   hear(): void {
     this.#output?.hear();
   }
@@ -103,16 +108,29 @@ export class OutputRouter {
   onPermission(params: unknown, signal: AbortSignal): Promise<object> {
     const asked = PermissionAsked.safeParse(params).data;
     if (!asked) throw new RpcError(RPC.invalidParams, "A permission request needs a toolCall and options");
-    const { sessionId, options } = asked;
+    return this.#ask(asked.sessionId, (output) => output.answer(asked, signal), respond(asked.options, "deny"));
+  }
+
+  onForm(params: unknown, signal: AbortSignal): Promise<object> {
+    const asked = FormAsked.safeParse(params).data;
+    if (!asked)
+      throw new RpcError(RPC.invalidParams, "Only a form of texts, numbers, switches and choices can be shown");
+    return this.#ask(asked.sessionId, (output) => output.fillIn(asked, signal), { action: "cancel" });
+  }
+
+  /** `refusal` is the answer for a subagent that has no job. */
+  #ask(
+    session: string | null | undefined,
+    ask: (output: TurnOutput) => Promise<object>,
+    refusal: object,
+  ): Promise<object> {
     this.#subagents.admitPending();
-    if (this.#subagents.has(sessionId))
+    if (this.#subagents.has(session))
       return new Promise((resolve) =>
-        this.#subagents.withOutput(sessionId, (output) =>
-          resolve(output?.answer(asked, signal) ?? respond(options, "deny")),
-        ),
+        this.#subagents.withOutput(session, (output) => resolve(output ? ask(output) : refusal)),
       );
     this.#noteWork();
-    return (this.#output ?? this.#outputTo(this.#options.launch.host, undefined)).answer(asked, signal);
+    return ask(this.#output ?? this.#outputTo(this.#options.launch.host, undefined));
   }
 
   #outputTo(host: Host, previous: TurnOutput | undefined): TurnOutput {

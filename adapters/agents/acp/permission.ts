@@ -2,9 +2,9 @@ import type { ToolKind } from "../../../machines/domain/approval.ts";
 import { shellWords } from "../../process/shell-words.ts";
 import { isRecord } from "../../wire/message.ts";
 import type { PermissionRequest, ToolServer } from "../adapter.ts";
+import type { Quirks } from "../presets/preset.ts";
+import { pathsIn, unknownPartsOf } from "../tool-input.ts";
 import type { ToolCall } from "./messages.ts";
-
-const PATH_FIELDS = ["path", "file_path", "filePath", "absolute_path", "notebook_path", "dir_path"];
 
 /** Only `name` counts. The model writes titles, so a shell command could be made to read like our tool. */
 export function isOwnTool({ name, kind }: ToolCall, tools: ToolServer | null): boolean {
@@ -39,18 +39,15 @@ function kindsOf(call: ToolCall, hasCommand: boolean, hasPaths: boolean): [ToolK
   return [kind, ...[...all].filter((other) => other !== kind)];
 }
 
-export function describeRequest(call: ToolCall): PermissionRequest {
+export function describeRequest(call: ToolCall, { extraRights }: Quirks = {}): PermissionRequest {
   const named = (call.kind ?? "other") === "other" && call.name && call.title && !call.title.includes(call.name);
   const title = named ? `${call.name}: ${call.title}` : (call.title ?? call.name ?? "an unnamed tool");
   const given = commandOf(call.rawInput);
-  const holders = [call.rawInput, ...(call.locations ?? []), ...(call.content ?? [])].filter(isRecord);
-  const paths = holders
-    .flatMap((holder) => PATH_FIELDS.map((field) => holder[field]))
-    .filter((path) => typeof path === "string");
-  // A search can leave the directory by its glob alone.
-  const glob = isRecord(call.rawInput) ? call.rawInput.pattern : undefined;
-  if (typeof glob === "string" && /^[/~]|\.\.\//.test(glob)) paths.push(glob);
-  const [kind, ...alsoKinds] = kindsOf(call, given !== null, paths.length > 0);
+  const paths = [call.rawInput, ...(call.locations ?? []), ...(call.content ?? [])].flatMap(pathsIn);
+  const extra = extraRights?.(title, call.rawInput);
+  const [kind, ...labels] = kindsOf(call, given !== null, paths.length > 0);
+  const alsoKinds = [...labels, ...(extra?.kinds ?? [])];
+  const besides = [...(extra?.rights ?? []), ...unknownPartsOf(kind, call.rawInput, extra?.fields)];
   const command = given ?? (kind === "execute" ? title : null);
   return {
     kind,
@@ -60,6 +57,7 @@ export function describeRequest(call: ToolCall): PermissionRequest {
     title,
     command,
     paths: [...new Set(paths)],
+    ...(besides.length > 0 && { besides }),
     input: call.rawInput ?? null,
     content: call.content ?? [],
   };

@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
 import type { ContentBlock } from "../../../machines/domain/content.ts";
 import type { TextUpdate, ToolUpdate } from "../../../machines/domain/events.ts";
 import type { ToolCall } from "./messages.ts";
@@ -8,6 +9,8 @@ const DETAILS = ["content", "locations", "rawInput", "rawOutput"] as const;
 /** Turns one turn's ACP patches into updates that stand on their own, and remembers what an outcome depends on. */
 export class Transcript {
   readonly #calls = new Map<string, ToolCall>();
+  /** Open calls that have not been asked about. No other call's details may stand in for a request's own. */
+  readonly #unasked = new Map<string, ToolCall>();
   readonly #talkedPast = new Set<string>();
   #unnamed: { type: string; id: string } | undefined;
   #callSinceText = false;
@@ -26,8 +29,12 @@ export class Transcript {
     return content.type === "text" && !content.annotations ? update : { ...update, content };
   }
 
-  tool(patch: ToolCall): ToolUpdate {
-    const { toolCallId, title, kind, status } = this.merge(patch);
+  /** `begins` is for the first word of a call, whose id may have been used before. */
+  tool(patch: ToolCall, { begins = false } = {}): ToolUpdate {
+    const { toolCallId, title, kind, status } = this.#merge(patch);
+    const unasked = begins ? { toolCallId } : this.#unasked.get(toolCallId);
+    if (unasked && isOpen({ status })) this.#unasked.set(toolCallId, laidOver(unasked, patch));
+    else this.#unasked.delete(toolCallId);
     const update: ToolUpdate = {
       type: "tool",
       toolCallId,
@@ -36,19 +43,27 @@ export class Transcript {
       status: status ?? "pending",
     };
     const details = DETAILS.flatMap((field) => (patch[field] == null ? [] : [[field, patch[field]]]));
-    // An ended call is never asked about, and its input can be large.
-    if (!isOpen(update)) this.#calls.set(toolCallId, { toolCallId, title, kind, status });
     return { ...update, ...Object.fromEntries(details) };
   }
 
-  /** All that is known of a call. Agents leave out of a permission request what they have already sent. */
-  merge(patch: ToolCall): ToolCall {
+  /** Agents leave out of a permission request what they have already sent of its call. */
+  askedAbout(request: ToolCall): ToolCall {
+    const { toolCallId, rawInput } = request;
+    const announced = this.#unasked.get(toolCallId) ?? { toolCallId };
+    this.#unasked.delete(toolCallId);
+    this.#merge({ ...request, status: undefined });
+    const differs =
+      !isEmpty(rawInput) && !isEmpty(announced.rawInput) && !isDeepStrictEqual(rawInput, announced.rawInput);
+    return laidOver(differs ? { toolCallId } : announced, request);
+  }
+
+  #merge(patch: ToolCall): ToolCall {
     const before = this.#calls.get(patch.toolCallId);
     if (!before) [this.#unnamed, this.silentSinceDenial] = [undefined, false];
     this.#talkedPast.delete(patch.toolCallId);
     this.#callSinceText = true;
-    const given = Object.entries(patch).filter(([, value]) => value != null);
-    const call = { ...before, ...Object.fromEntries(given), toolCallId: patch.toolCallId };
+    const { toolCallId, title, kind, status } = patch;
+    const call = laidOver(before ?? { toolCallId }, { toolCallId, title, kind, status });
     this.#calls.set(call.toolCallId, call);
     return call;
   }
@@ -68,6 +83,14 @@ export class Transcript {
   get openCalls(): ToolCall[] {
     return [...this.#calls.values()].filter(isOpen);
   }
+}
+
+const isEmpty = (value: unknown): boolean =>
+  value == null || (typeof value === "object" && Object.keys(value).length === 0);
+
+function laidOver(call: ToolCall, patch: ToolCall): ToolCall {
+  const given = Object.entries(patch).filter(([field, value]) => (field in call ? !isEmpty(value) : value != null));
+  return { ...call, ...Object.fromEntries(given) };
 }
 
 function isOpen({ status }: Pick<ToolCall, "status">): boolean {

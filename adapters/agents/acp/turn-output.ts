@@ -4,8 +4,10 @@ import { type FailureFacts, modelFailure, outcomeOf } from "../failures.ts";
 import { retryNotice, type Signal } from "../signals.ts";
 import type { TurnUsage } from "../turn-usage.ts";
 import { CommandOutput } from "./command-output.ts";
+import { type FormAsked, readForm } from "./form.ts";
 import { type PermissionAsked, type SessionUpdate, TerminalMeta, type ToolCall } from "./messages.ts";
 import { describeRequest, isOwnTool, respond } from "./permission.ts";
+import { labelOf } from "./tool-label.ts";
 import { Transcript } from "./transcript.ts";
 
 export interface TurnOutputOptions {
@@ -51,6 +53,10 @@ export class TurnOutput {
     return this.#transcript.awaitsCall ? 0 : this.#host.elapsed() - this.#lastHeard;
   }
 
+  get isEndedByDenial(): boolean {
+    return this.#launch.quirks.denialEndsTurn === true && this.#transcript.silentSinceDenial;
+  }
+
   get lastChunk(): string {
     return this.#transcript.lastChunk;
   }
@@ -77,7 +83,7 @@ export class TurnOutput {
       case "agent_thought_chunk":
         return host.update(transcript.text("thought", update.content, update.messageId));
       case "tool_call":
-        return this.#tool({ ...update, status: update.status ?? "pending" });
+        return this.#tool({ ...update, status: update.status ?? "pending" }, { begins: true });
       case "tool_call_update":
         if (this.#givesUpOnCommand(update)) return;
         // Some agents report the command that a cancel has killed as completed.
@@ -101,11 +107,11 @@ export class TurnOutput {
   async answer(asked: PermissionAsked, signal: AbortSignal): Promise<object> {
     const { tools, agent, quirks } = this.#launch;
     const name = asked.toolCall.name ?? quirks.toolName?.(asked.toolCall._meta);
-    const call = this.#transcript.merge({ ...asked.toolCall, name, status: undefined });
+    const call = this.#transcript.askedAbout({ ...asked.toolCall, name });
     if (isOwnTool(call, tools)) return respond(asked.options, "allow");
     if (quirks.subagentTools?.includes(call.name ?? "")) return respond(asked.options, this.#answerForSubagent());
 
-    const answer = await this.#host.ask(describeRequest(call), signal);
+    const answer = await this.#host.ask(describeRequest(call, quirks), signal);
     this.hear();
     const cannotAllow = answer === "allow" && !asked.options.some(({ kind }) => kind === "allow_once");
     if (cannotAllow)
@@ -115,6 +121,15 @@ export class TurnOutput {
       });
     if (answer === "deny" || cannotAllow) this.#transcript.silentSinceDenial = true;
     return respond(asked.options, answer);
+  }
+
+  async fillIn({ message, requestedSchema }: FormAsked, signal: AbortSignal): Promise<object> {
+    const { fields, contentOf } = readForm(requestedSchema, this.#launch.quirks.ownWordsFor);
+    const { state, answer } = await this.#host.question({ text: message, fields }, signal);
+    this.hear();
+    return answer
+      ? { action: "accept", content: contentOf(answer) }
+      : { action: state === "declined" ? "decline" : "cancel" };
   }
 
   /** `hidden` is an error that the agent has passed off as a success. */
@@ -144,9 +159,14 @@ export class TurnOutput {
     return exit != null && exit.exit_code == null;
   }
 
-  #tool(patch: ToolCall): void {
+  #tool(patch: ToolCall, how?: { begins: true }): void {
     const folded = this.#commandOutput.fold(patch);
-    if (folded) this.#host.update(this.#transcript.tool(folded));
+    if (!folded) return;
+    const update = this.#transcript.tool(folded, how);
+    const label =
+      (folded.rawInput ?? folded.content) &&
+      labelOf({ ...folded, title: update.title, kind: update.kind }, this.#launch);
+    this.#host.update(label ? { ...update, label } : update);
   }
 
   /** A subagent acts under its own job's approvals, so only the limits have a say in its start. */

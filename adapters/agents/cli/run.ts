@@ -62,6 +62,7 @@ export class Run implements Sink {
     this.#context = context;
     this.#model = turn.model ?? undefined;
     this.#usage = new TurnUsage(host);
+    if (quirks.reportsNoCost && this.#model !== undefined) this.#usage.announce(this.#model);
     const args = [...program.args, ...format.args({ ...launch, ...turn, resume })];
     const env = { ...program.env, ...quirks.env?.(launch), ...serverEnvironment(launch) };
     this.process = host.spawn({ ...program, args, env });

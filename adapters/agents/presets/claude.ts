@@ -49,6 +49,7 @@ export const claude: Preset = {
         },
       },
     }),
+    ownWordsFor: (name) => /^(question_\d+)_custom$/.exec(name)?.[1],
     subagentTools: SUBAGENT_TOOLS,
     causeOf: (data) => claudeCause(isRecord(data) && data.errorKind),
     signals() {

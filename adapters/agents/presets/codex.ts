@@ -1,11 +1,15 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { z } from "zod";
 import { readBoundedFile } from "../../files/read-file.ts";
 import { isRecord } from "../../wire/message.ts";
 import type { Launch, Turn } from "../adapter.ts";
+import { codexRights } from "./codex-rights.ts";
 import { codexHomeOf, homeThatAsks } from "./codex-rules.ts";
 import { codexCause, codexResetTime, codexSignals, threadOf } from "./codex-signals.ts";
 import { jsonVariable, type Preset, WHOLE_JOB } from "./preset.ts";
+
+const NoteField = z.object({ codex: z.object({ role: z.literal("user_note"), questionId: z.string() }) });
 
 /** Under `workspace-write` it edits unasked, and its default sends approvals to a model instead of the client. */
 function mode({ approve, hasDenyRules }: Pick<Turn, "approve" | "hasDenyRules">): string {
@@ -66,6 +70,9 @@ export const codex: Preset = {
       CODEX_CONFIG: JSON.stringify(config(launch)),
     }),
     authenticate,
+    extraRights: codexRights,
+    denialEndsTurn: true,
+    ownWordsFor: (_, meta) => NoteField.safeParse(meta).data?.codex.questionId,
     gapInDenyRules: "runs a command that only reads without asking, so no deny rule sees those",
     toolWait: WHOLE_JOB,
     signals: codexSignals,

@@ -33,7 +33,12 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
     command: "codex",
     npmPackage: "@openai/codex",
     tested: "0.177.3",
-    quirks: { signIn: "run `codex login`", toolWait: WHOLE_JOB, resetTimeIn: codex.quirks?.resetTimeIn },
+    quirks: {
+      signIn: "run `codex login`",
+      toolWait: WHOLE_JOB,
+      reportsNoCost: true,
+      resetTimeIn: codex.quirks?.resetTimeIn,
+    },
   },
   // Under its default policy it never asks.
   scv: { protocol: "scv", command: "scv", args: ["--approval-policy", "on-risk", "server", "--stdio"] },

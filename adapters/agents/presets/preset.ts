@@ -1,10 +1,21 @@
 import { z } from "zod";
+import type { ToolKind } from "../../../machines/domain/approval.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Environment } from "../../process/which.ts";
 import type { Launch, Turn } from "../adapter.ts";
 import type { FormatName } from "../cli/format.ts";
 import type { Cause } from "../failures.ts";
 import type { Signal } from "../signals.ts";
+
+/** What a request asks for beyond its command or its paths. */
+export interface ExtraRights {
+  /** In words. */
+  readonly rights: readonly string[];
+  /** For deny rules. */
+  readonly kinds: readonly ToolKind[];
+  /** The fields of the input that this explains. */
+  readonly fields: readonly string[];
+}
 
 /** All that sets one vendor's agent apart from the protocol's text. */
 export interface Quirks {
@@ -23,6 +34,11 @@ export interface Quirks {
   readonly sessionMeta?: (launch: Launch) => object;
   /** The session mode in which the agent really asks. */
   readonly mode?: (turn: Pick<Turn, "approve" | "hasDenyRules">) => string;
+  readonly extraRights?: (title: string, input: unknown) => ExtraRights;
+  /** A denial ends its turn, and with it whatever is added to that turn just then. */
+  readonly denialEndsTurn?: boolean;
+  /** For a property of its forms that takes the user's own words in place of a choice: the name of that choice. */
+  readonly ownWordsFor?: (name: string, meta: unknown) => string | undefined;
   /** What a user with deny rules should know, under `all`. */
   readonly gapInDenyRules?: string;
   /** It has no config options, only the older `session/set_model`. */

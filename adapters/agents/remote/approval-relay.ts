@@ -6,13 +6,18 @@ import type { TransportHost } from "../transport.ts";
 /** How a host and a worker record an answer that came from us. */
 const OURS = /^(token |pool$)/;
 
+export interface RelayedAnswer {
+  readonly answer: Answer;
+  readonly reason?: string;
+}
+
 /** Puts another supervisor's approvals to our gate. */
 export class ApprovalRelay {
   readonly #host: TransportHost;
-  readonly #deliver: (approval: string, answer: Answer) => void;
+  readonly #deliver: (approval: string, answer: RelayedAnswer) => void;
   readonly #asked = new Map<string, AbortController>();
 
-  constructor(host: TransportHost, deliver: (approval: string, answer: Answer) => void) {
+  constructor(host: TransportHost, deliver: (approval: string, answer: RelayedAnswer) => void) {
     [this.#host, this.#deliver] = [host, deliver];
   }
 
@@ -21,9 +26,12 @@ export class ApprovalRelay {
     if (approval.answer !== null || this.#asked.has(approval.id)) return;
     const withdrawal = new AbortController();
     this.#asked.set(approval.id, withdrawal);
+    let reason: string | undefined;
+    // A host that gives no deadline is from before reasons, and would refuse an answer that has one.
+    const hearReason = (given: string): void => void (reason = approval.expiresAt && given);
     void this.#host
-      .ask(requestFor(approval, machine), withdrawal.signal)
-      .then((answer) => answer !== "withdrawn" && this.#deliver(approval.id, answer));
+      .ask(requestFor(approval, machine), withdrawal.signal, hearReason)
+      .then((answer) => answer !== "withdrawn" && this.#deliver(approval.id, { answer, reason }));
   }
 
   resolve(approval: Approval, machine: string): void {

@@ -42,7 +42,7 @@ export class HostTransport implements Transport<HostAccess> {
 
   constructor(job: RemoteJob) {
     this.#job = job;
-    this.#relay = new ApprovalRelay(job.host, (id, answer) => this.#post(`/approvals/${id}`, { answer }));
+    this.#relay = new ApprovalRelay(job.host, (id, answer) => this.#post(`/approvals/${id}`, answer));
     this.#checkpoint = { cursor: 0, ...job.checkpoint };
   }
 

@@ -5,6 +5,7 @@ import { cancelled, failed, type Outcome } from "../../../machines/domain/outcom
 import { isRecord } from "../../wire/message.ts";
 import type { Launch, PermissionRequest } from "../adapter.ts";
 import { modelFailure, outcomeOf } from "../failures.ts";
+import { pathsIn, unknownPartsOf } from "../tool-input.ts";
 import { willBeRetried } from "./background.ts";
 import type { ScvEvent, ScvEventOf } from "./events.ts";
 
@@ -22,15 +23,17 @@ export function describeApproval(
   { name, risk, summary, cwd }: ScvEventOf<"approval.requested">,
   input?: unknown,
 ): PermissionRequest {
-  const { command, path } = isRecord(input) ? input : {};
+  const { command } = isRecord(input) ? input : {};
   const kind = KINDS.get(risk) ?? "other";
+  const besides = unknownPartsOf(kind, input);
   return {
     kind,
     tool: name,
     risk,
     title: summary,
     command: kind !== "execute" ? null : typeof command === "string" ? command : summary,
-    paths: typeof path === "string" ? [path] : [],
+    paths: pathsIn(input),
+    ...(besides.length > 0 && { besides }),
     input: input ?? { cwd },
     content: [],
   };

@@ -1,9 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Answer } from "../../../machines/domain/approval.ts";
 import type { Usage } from "../../../machines/domain/usage.ts";
 import { type Deliverables, type Question, type Report, Stretch } from "../../temporal/contract.ts";
 import { type Approval, readEvent } from "../../wire/remote-records.ts";
-import { ApprovalRelay } from "../remote/approval-relay.ts";
+import { ApprovalRelay, type RelayedAnswer } from "../remote/approval-relay.ts";
 import { updateFor } from "../remote/updates.ts";
 import type { TransportHost } from "../transport.ts";
 
@@ -32,7 +31,7 @@ export class Follower {
   #usage: Usage | undefined;
   checkpoint: Checkpoint;
 
-  constructor(host: TransportHost, stored: object, deliver: (approval: string, answer: Answer) => void) {
+  constructor(host: TransportHost, stored: object, deliver: (approval: string, answer: RelayedAnswer) => void) {
     this.#host = host;
     this.#relay = new ApprovalRelay(host, deliver);
     this.checkpoint = { cursor: 0, said: 0, approvals: [], ...stored };

@@ -1,6 +1,5 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout } from "node:timers/promises";
-import type { Answer } from "../../../machines/domain/approval.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import { cancelled, failed, type Outcome } from "../../../machines/domain/outcome.ts";
 import type { Server } from "../../temporal/address.ts";
@@ -8,6 +7,7 @@ import { reasonOf, STATUS, statusOf } from "../../temporal/connection.ts";
 import { Deliverables, type Report, type Result, unpack } from "../../temporal/contract.ts";
 import { Pool } from "../../temporal/pool.ts";
 import { type Standing, Submission } from "../../temporal/submission.ts";
+import type { RelayedAnswer } from "../remote/approval-relay.ts";
 import { type Attempt, type RemoteJob, startParamsOf, type Transport } from "../transport.ts";
 import * as endings from "./endings.ts";
 import { type Ask, Follower } from "./follower.ts";
@@ -43,7 +43,7 @@ export class PoolTransport implements Transport<PoolAccess> {
   readonly #placement: Placement;
   readonly #follower: Follower;
   /** Answers that the worker has yet to acknowledge. */
-  readonly #outbox = new Map<string, { readonly answer: Answer; sending: boolean }>();
+  readonly #outbox = new Map<string, { readonly answer: RelayedAnswer; sending: boolean }>();
 
   constructor(job: RemoteJob) {
     [this.#job, this.#placement] = [job, job.session];
@@ -156,7 +156,7 @@ export class PoolTransport implements Transport<PoolAccess> {
     for (const [approval, entry] of this.#outbox) {
       if (entry.sending) continue;
       entry.sending = true;
-      void ask(this.#follower.checkpoint.worker!, { type: "answer", approval, answer: entry.answer })
+      void ask(this.#follower.checkpoint.worker!, { type: "answer", approval, ...entry.answer })
         .catch(() => undefined)
         .then((reply) => (reply === undefined ? (entry.sending = false) : this.#outbox.delete(approval)));
     }

@@ -1,5 +1,4 @@
-import type { Answer } from "../../../machines/domain/approval.ts";
-import { approval, event } from "../domain-shapes.ts";
+import { event } from "../domain-shapes.ts";
 import type { ParamFields } from "../fields.ts";
 import type { StartOptions } from "../orchestrator.ts";
 import { Job, Listing, Page, Preview } from "../records.ts";
@@ -29,6 +28,7 @@ function startFields(fields: ParamFields) {
     repo: repo.optional(),
     ref: ref.optional(),
     remoteCwd: text.optional(),
+    takesQuestions: z.boolean().optional(),
     park: z.boolean().optional(),
     callerDepth: z.int().min(0).optional(),
     schema: z.record(z.string(), z.unknown(), "must be a JSON Schema object").optional(),
@@ -42,6 +42,7 @@ export function startParams(options: StartOptions, caller: CallerSide) {
     prompt: params.prompt as string,
     cwd: typeof cwd === "string" || !("conversation" in params) ? caller.path(cwd ?? ".") : undefined,
     env: caller.environment(),
+    takesQuestions: true,
   };
 }
 
@@ -150,43 +151,6 @@ export const JOB_REQUESTS = {
         takes: ["cursor", "key"],
         listAs: "jobs",
         serve: (client, { input }) => client.jobs(input),
-      },
-    ],
-  }),
-
-  approvals: request({
-    params: ({ text }) => ({ job: text.optional() }),
-    result: array(approval),
-    access: ANYONE,
-    client: (call) => ({
-      /** Those that are pending, or only those in and under one job. */
-      approvals: (job?: string) => call({ job }),
-    }),
-    routes: [
-      {
-        at: "GET /approvals",
-        summary: "Those that are pending",
-        takes: ["job"],
-        listAs: "approvals",
-        serve: (client, { input }) => client.approvals(input.job),
-      },
-    ],
-  }),
-
-  answer: request({
-    params: ({ z, text }) => ({ id: text, answer: z.enum(["allow", "deny"]), by: text }),
-    result: approval,
-    access: { tokens: true, agents: { cannot: "answer approvals" } },
-    client: (call) => ({
-      /** `by` is recorded as who answered. Default: `inbox`. */
-      answer: (approval: string, answer: Answer, by = "inbox") => call({ id: approval, answer, by }),
-    }),
-    routes: [
-      {
-        at: "POST /approvals/{id}",
-        summary: "Answer one",
-        takes: ["answer"],
-        serve: (client, { id, input }) => client.answer(id, input.answer, "web"),
       },
     ],
   }),

@@ -1,7 +1,7 @@
 import { setInterval } from "node:timers/promises";
 import type { Orchestrator } from "../../api/orchestrator.ts";
-import { revealed } from "../../text/safe.ts";
 import type { Output } from "../output.ts";
+import { waitingLine } from "../remarks.ts";
 
 const LOOK = 1000;
 /** Looks without any job ending, before the batch says what it waits for. */
@@ -17,10 +17,10 @@ export async function tellWhatHoldsUp(
   const told = new Set<string>();
   let last = { size: 0, still: 0, said: "" };
   for await (const _ of setInterval(LOOK, undefined, { signal })) {
-    for (const { id, job, summary } of await orchestrator.approvals()) {
-      if (told.has(id) || !open.has(await rootOf(orchestrator, job))) continue;
-      told.add(id);
-      output.warn(`Waiting for an answer: ${revealed(summary)}\nagentctl approve ${id}, or agentctl deny ${id}`);
+    for (const asked of [...(await orchestrator.approvals()), ...(await orchestrator.questions())]) {
+      if (told.has(asked.id) || !open.has(await rootOf(orchestrator, asked.job))) continue;
+      told.add(asked.id);
+      output.warn(waitingLine(asked));
     }
     last = { ...last, size: open.size, still: open.size === last.size ? last.still + 1 : 0 };
     const newest = [...open].at(-1);

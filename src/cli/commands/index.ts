@@ -1,7 +1,7 @@
 import type { Command } from "../command.ts";
 import { agentsAdd, agentsRemove } from "./agent-entries.ts";
 import { agentsCatalog, agentsDescribe, agentsInstall, agentsList } from "./agents.ts";
-import { approvals, approve, deny } from "./approvals.ts";
+import { answer, approvals, approve, deny } from "./approvals.ts";
 import { exportTree, search } from "./archive.ts";
 import { batch } from "./batch.ts";
 import { cancel } from "./cancel.ts";
@@ -47,6 +47,7 @@ export const COMMANDS: readonly Command[] = [
   approvals,
   approve,
   deny,
+  answer,
   rm,
   gc,
   demo,

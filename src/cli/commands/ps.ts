@@ -1,18 +1,24 @@
 import type { Conversation } from "../../api/records.ts";
-import { oneLine } from "../../text/safe.ts";
+import { oneLine, revealed } from "../../text/safe.ts";
 import type { Command } from "../command.ts";
+import { denialLine } from "../remarks.ts";
 import { columns } from "../terminal/columns.ts";
 import { jobTree } from "../terminal/tree.ts";
 
+/** More of a conversation's denials are told by `result`. */
+const SHOWN_DENIALS = 3;
+
+function remarksOn({ id, background, grants, denials }: Conversation): string[] {
+  return [
+    ...background.map((title) => `${id} runs in the background: ${oneLine(title, 120)}`),
+    ...grants.map((scope) => `${id} is always allowed ${oneLine(revealed(scope), Infinity)}`),
+    ...denials.slice(-SHOWN_DENIALS).map((denial) => `${id}: ${denialLine(denial)}`),
+  ];
+}
+
 function table(conversations: readonly Conversation[]): string {
   const rows = conversations.map(({ id, state, pid, title }) => [id, state, String(pid ?? "-"), oneLine(title, 48)]);
-  const background = conversations.flatMap(({ id, background: titles }) =>
-    titles.map((title) => `\n${id} runs in the background: ${oneLine(title, 120)}`),
-  );
-  return (
-    columns([["CONVERSATION", "STATE", "PID", "TITLE"], ...rows]) +
-    (background.length > 0 ? `\n${background.join("")}` : "")
-  );
+  return columns([["CONVERSATION", "STATE", "PID", "TITLE"], ...rows]);
 }
 
 export const ps: Command = {
@@ -27,6 +33,7 @@ export const ps: Command = {
     const parts = [
       jobs.length > 0 ? jobTree(jobs) : "No job is under way.",
       conversations.length > 0 && table(conversations),
+      conversations.flatMap(remarksOn).join("\n"),
     ];
     return { data, text: parts.filter(Boolean).join("\n\n") };
   },

@@ -1,5 +1,6 @@
 import type { Command } from "../command.ts";
 import { repliesOf, verdictOn } from "../exit.ts";
+import { caveatsOf } from "../remarks.ts";
 
 export const result: Command = {
   name: "result",
@@ -8,6 +9,7 @@ export const result: Command = {
   examples: ["agentctl result job-3f2a", "agentctl result 3f2a --output json"],
   async run(invocation) {
     const job = await (await invocation.connect()).result(invocation.args[0]!);
+    for (const caveat of caveatsOf(job)) invocation.output.remark(caveat);
     return { data: job, text: repliesOf(job), ...verdictOn(job) };
   },
 };

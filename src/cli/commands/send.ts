@@ -1,5 +1,7 @@
 import type { SendOptions } from "../../api/orchestrator.ts";
+import { TREE_SETTINGS, type TreeSettings } from "../../api/settings.ts";
 import type { Command } from "../command.ts";
+import { flagsFor, readSettings } from "../setting-flags.ts";
 import { promptOf, runTurn, TURN_FLAGS } from "../turn.ts";
 
 export const send: Command = {
@@ -8,6 +10,7 @@ export const send: Command = {
   summary: "Send the next prompt and follow it",
   flags: {
     ...TURN_FLAGS,
+    ...flagsFor(TREE_SETTINGS),
     "on-busy": { value: "ACTION", help: "If a turn is running: queue (default), fail or steer" },
   },
   examples: [
@@ -16,10 +19,11 @@ export const send: Command = {
   ],
   async run(invocation) {
     const onBusy = invocation.value("on-busy") as SendOptions["onBusy"];
+    const tree = readSettings<TreeSettings>(invocation, TREE_SETTINGS);
     return runTurn(invocation, {
       ...(await promptOf(invocation)),
       continues: true,
-      requests: (turn) => [{ ...turn, conversation: invocation.args[0]!, onBusy }],
+      requests: (turn) => [{ ...turn, ...tree, conversation: invocation.args[0]!, onBusy }],
     });
   },
 };

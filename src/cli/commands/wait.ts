@@ -1,9 +1,9 @@
 import type { Orchestrator } from "../../api/orchestrator.ts";
 import type { Job } from "../../api/records.ts";
-import { revealed } from "../../text/safe.ts";
 import type { Command, Result } from "../command.ts";
 import { repliesOf, verdictOn, worstOf } from "../exit.ts";
 import type { Output } from "../output.ts";
+import { caveatsOf, waitingLine } from "../remarks.ts";
 
 /** `wait` is no gate, but it should not sit in silence while a question holds everything up. */
 async function pointToInbox(
@@ -12,11 +12,11 @@ async function pointToInbox(
   output: Output,
   signal: AbortSignal,
 ): Promise<void> {
-  for await (const event of orchestrator.events(job, { types: ["approval_requested"], signal })) {
-    if (event.type !== "approval_requested" || event.approval.answer !== null) continue;
-    const { id, summary } = event.approval;
-    if (!(await orchestrator.approvals()).some((pending) => pending.id === id)) continue;
-    output.remark(`Waiting for an answer: ${revealed(summary)}\nagentctl approve ${id}, or agentctl deny ${id}`);
+  for await (const event of orchestrator.events(job, { types: ["approval_requested", "question_asked"], signal })) {
+    const asked = "approval" in event ? event.approval : "question" in event ? event.question : undefined;
+    if (!asked || asked.answeredBy !== null) continue;
+    const pending = await ("summary" in asked ? orchestrator.approvals() : orchestrator.questions());
+    if (pending.some(({ id }) => id === asked.id)) output.remark(waitingLine(asked));
   }
 }
 
@@ -53,6 +53,7 @@ export const wait: Command = {
       signal,
     });
     invocation.unfinished = [];
+    for (const caveat of jobs.flatMap(caveatsOf)) output.remark(caveat);
     return jobs.length > 1 ? several(jobs, any) : { data: jobs[0], text: repliesOf(jobs[0]!), ...verdictOn(jobs[0]!) };
   },
 };

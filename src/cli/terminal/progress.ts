@@ -1,9 +1,11 @@
-import { isRecord } from "../../../adapters/wire/message.ts";
+import { fstatSync } from "node:fs";
 import { textOf } from "../../../machines/domain/content.ts";
-import type { Event, ToolUpdate } from "../../../machines/domain/events.ts";
+import type { Event } from "../../../machines/domain/events.ts";
 import { replyJoiner } from "../../api/reply.ts";
+import { answerInWords } from "../../text/question-details.ts";
 import { activityLine, harmless, revealed } from "../../text/safe.ts";
 import type { Colour, Screen, Speaker } from "./screen.ts";
+import { ToolLines } from "./tool-lines.ts";
 
 const PALETTE: readonly Colour[] = ["cyan", "magenta", "blue", "green"];
 const HEADLINE = 160;
@@ -12,6 +14,8 @@ interface Root {
   readonly depth: number;
   /** Its reply is the command's result, and belongs on stdout. */
   readonly streamReply: boolean;
+  /** Its requests and questions are put to a person on this screen. */
+  readonly asksHere: boolean;
 }
 
 interface JobSpeakers {
@@ -19,7 +23,7 @@ interface JobSpeakers {
   readonly thought: Speaker;
   readonly status: Speaker;
   readonly join: { readonly message: ReturnType<typeof replyJoiner>; readonly thought: ReturnType<typeof replyJoiner> };
-  readonly shownTools: Map<string, string>;
+  readonly tools: ToolLines;
 }
 
 /** Shows a tree's events as they come. `│` marks an agent's own words, and `·` what agentctl says about it. */
@@ -30,6 +34,9 @@ export class Progress {
   readonly #colours = new Map<string, Colour>();
   readonly #joinReply = replyJoiner();
   #replyIsOpen = false;
+  #replyLineEnded = false;
+  /** Whose status line is the last on the screen. */
+  #latest: Speaker | undefined;
 
   /** Without a `root`, this is a transcript. */
   constructor(screen: Screen, root?: Root) {
@@ -39,12 +46,16 @@ export class Progress {
 
   show(event: Event): void {
     const speakers = this.#speakersOf(event);
-    const tell = (text: string, colour: Colour = "dim"): void =>
-      this.#screen.tell({ ...speakers.status, colour }, text);
+    const tell = (text: string, colour?: Colour): void => this.#tell(speakers.status, text, colour);
+    if (event.type === "usage") return;
+    if (event.type === "question_asked") speakers.tools.dropHeld();
+    const isAboutCall = event.type === "tool" || "approval" in event;
+    for (const { tools } of this.#speakers.values()) if (tools !== speakers.tools || !isAboutCall) tools.flush();
     const isRoot = event.depth === this.#root?.depth;
     switch (event.type) {
       case "message":
       case "thought": {
+        this.#latest = undefined;
         if (
           event.type === "message" &&
           isRoot &&
@@ -57,6 +68,7 @@ export class Progress {
       }
       case "job_started": {
         const prompt = textOf(event.prompt);
+        speakers.tools.cwd = event.cwd;
         if (!this.#root) return tell(`${event.job}: ${prompt}`);
         if (event.origin === "report")
           return event.results?.length === 0
@@ -67,26 +79,29 @@ export class Progress {
         return tell(isRoot ? `started ${event.job}` : `started: ${activityLine(prompt, HEADLINE)}`);
       }
       case "tool":
-        if (isNews(event, speakers.shownTools)) tell(activityLine(event.title || event.kind, HEADLINE));
-        return event.status === "failed"
-          ? tell(`failed${exitCodeIn(event)}: ${activityLine(event.title || event.kind, HEADLINE)}`, "red")
-          : undefined;
+        return speakers.tools.tool(event);
       case "plan": {
         const step = event.entries.find(({ status }) => status !== "completed");
         return step && tell(`plan: ${activityLine(step.content, HEADLINE)}`);
       }
       case "approval_requested": {
         const { answer, id, summary } = event.approval;
+        speakers.tools.requested(event.approval);
         return answer === null && !this.#root ? tell(`${id} asks: ${revealed(summary)}`, "yellow") : undefined;
       }
-      case "approval_resolved": {
-        const { answer, answeredBy, summary } = event.approval;
-        if (answer === "allow" && answeredBy?.startsWith("mode ")) return undefined;
-        const what = activityLine(revealed(summary).replace(/^\[.*?\] /, ""), HEADLINE);
-        if (answer === "withdrawn") return tell(`no longer asks: ${what}`);
-        return answer === "allow"
-          ? tell(`allowed (${answeredBy}): ${what}`, "green")
-          : tell(`denied (${answeredBy}): ${what}`, "yellow");
+      case "approval_resolved":
+        return speakers.tools.resolved(event.approval);
+      case "question_asked": {
+        const { id, text, state } = event.question;
+        return this.#root?.asksHere && state === "pending"
+          ? undefined
+          : tell(`${this.#root ? "" : `${id} `}asks: ${revealed(text)}`, "yellow");
+      }
+      case "question_resolved": {
+        const { state, answer, answeredBy } = event.question;
+        return answer
+          ? tell(`answered (${answeredBy}): ${answerInWords(event.question)}`, "green")
+          : tell(`question ${state} (${answeredBy})`, "yellow");
       }
       case "notice":
         return tell(event.text, "yellow");
@@ -95,21 +110,38 @@ export class Progress {
         // The command itself ends with the root's outcome.
         if (isRoot && this.#root.streamReply) return this.#screen.flush();
         return event.error ? tell(`${event.status}: ${event.error.message}`, "red") : tell(event.status);
-      default:
-        return undefined;
     }
   }
 
   end(): void {
+    this.flush();
     this.#screen.flush();
     if (this.#replyIsOpen) process.stdout.write("\n");
+  }
+
+  /** Shows each call that still waits for its line. */
+  flush(): void {
+    for (const { tools } of this.#speakers.values()) tools.flush();
+  }
+
+  #tell(speaker: Speaker, text: string, colour: Colour = "dim"): void {
+    if (this.#replyIsOpen && mayShareLines()) this.#endReplyLine();
+    this.#latest = speaker;
+    this.#screen.tell({ ...speaker, colour }, text);
+  }
+
+  /** On stderr, so that the reply itself stays as it was. */
+  #endReplyLine(): void {
+    if (this.#replyLineEnded) return;
+    this.#replyLineEnded = true;
+    process.stderr.write("\n");
   }
 
   #reply(text: string): void {
     const safe = harmless(text);
     if (safe === "") return;
     process.stdout.write(safe);
-    this.#replyIsOpen = !safe.endsWith("\n");
+    [this.#replyIsOpen, this.#replyLineEnded] = [!safe.endsWith("\n"), false];
   }
 
   #speakersOf({ job, conversation, depth }: Event): JobSpeakers {
@@ -118,13 +150,18 @@ export class Progress {
       const gutterColour = this.#colours.get(conversation) ?? PALETTE[this.#colours.size % PALETTE.length]!;
       const name = "  ".repeat(depth - (this.#root?.depth ?? 1)) + conversation;
       const message = { gutter: `${name} │ `, gutterColour };
+      const status = { gutter: `${name} · `, gutterColour };
       const join = { message: replyJoiner(), thought: replyJoiner() };
       speakers = {
         message,
         thought: { ...message, colour: "dim" },
-        status: { gutter: `${name} · `, gutterColour },
+        status,
         join,
-        shownTools: new Map(),
+        tools: new ToolLines({
+          tell: (text, colour) => this.#tell(status, text, colour),
+          isLatest: () => this.#latest === status,
+          asksHere: this.#root?.asksHere ?? false,
+        }),
       };
       this.#colours.set(conversation, gutterColour);
       this.#speakers.set(job, speakers);
@@ -133,15 +170,8 @@ export class Progress {
   }
 }
 
-function exitCodeIn({ rawOutput }: ToolUpdate): string {
-  return isRecord(rawOutput) && typeof rawOutput.exitCode === "number" ? ` with exit code ${rawOutput.exitCode}` : "";
-}
-
-/** A call is shown as it begins, and when its title changes. One whose input is still an empty object has only a placeholder for a title. */
-function isNews({ toolCallId, title, status, rawInput }: ToolUpdate, shown: Map<string, string>): boolean {
-  const stale =
-    shown.get(toolCallId) === title || (shown.has(toolCallId) && (status === "completed" || status === "failed"));
-  if (stale || (status === "pending" && JSON.stringify(rawInput) === "{}")) return false;
-  shown.set(toolCallId, title);
-  return true;
+/** Whether stdout may end up beside stderr: it is the same file, or a pipe that may lead to the terminal, as with `| tee`. */
+function mayShareLines(): boolean {
+  const [out, errors] = [fstatSync(1), fstatSync(2)];
+  return (out.dev === errors.dev && out.ino === errors.ino) || (process.stderr.isTTY && !out.isFile());
 }

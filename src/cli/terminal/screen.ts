@@ -19,6 +19,7 @@ export class Screen {
   readonly #coloured: boolean;
   readonly #waiting = new Map<Speaker, string>();
   #open: { readonly speaker: Speaker; column: number; inWord: boolean } | undefined;
+  #last: Speaker | undefined;
   #question = "";
   #timer: NodeJS.Timeout | undefined;
 
@@ -106,6 +107,7 @@ export class Screen {
     const openLine = (): void => {
       result += this.#paint(speaker.gutter, speaker.gutterColour);
       this.#open = { speaker, column: 0, inWord: false };
+      this.#last = speaker;
     };
     const breakLine = (): void => {
       result += this.#paint(run, speaker.colour) + this.#endLine();
@@ -115,6 +117,8 @@ export class Screen {
     for (let [piece] of harmless(text)
       .replaceAll("\t", "    ")
       .matchAll(room === Infinity ? /\n|[^\n]+/g : /\n| +|[^\n ]+/g)) {
+      // Where an agent's words begin, the break before a new paragraph has nothing to part.
+      if (piece === "\n" && !this.#open && this.#last !== speaker) continue;
       if (!this.#open) openLine();
       if (piece === "\n") breakLine();
       while (piece !== "\n" && piece !== "") {

@@ -26,8 +26,10 @@ export async function runTop(
       .join("\r\n")}`;
     if (screen !== shown) stdout.write((shown = screen));
   }
-  function onKey(_: unknown, { name = "", ctrl }: Key): void {
-    done ||= ctrl ? name === "c" : !top.press(name, { width: size().width, page: size().height - 5 });
+  function onKey(text: string | undefined, { name = "", ctrl }: Key): void {
+    // A capital A is "always", so that a second press of `a` cannot be.
+    const key = text === "A" ? text : name;
+    done ||= ctrl ? name === "c" : !top.press(key, { width: size().width, page: size().height - 5 }, text);
     wake();
   }
   function onResize(): void {

@@ -34,6 +34,10 @@ export class Transcript {
     );
   }
 
+  flush(): void {
+    this.#progress.flush();
+  }
+
   add(event: Event): void {
     this.seq = event.seq;
     this.#progress.show(event);

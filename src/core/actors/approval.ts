@@ -1,113 +1,52 @@
 import { randomBytes } from "node:crypto";
-import * as Effect from "effect/Effect";
 import type { PermissionRequest } from "../../../adapters/agents/adapter.ts";
-import { storable } from "../../../adapters/journal/store.ts";
-import { WITHDRAWN } from "../../../machines/approval.ts";
 import { type ApprovalCommand, type ApprovalEvent, approvalMachine, type Verdict } from "../../../machines/approval.ts";
-import type { Approval } from "../../../machines/domain/approval.ts";
-import type { ContentBlock } from "../../../machines/domain/content.ts";
+import type { Approval, GrantScope } from "../../../machines/domain/approval.ts";
 import { failed } from "../../../machines/domain/outcome.ts";
-import { runsOwnWork } from "../../../machines/job-parts/setup.ts";
 import type { Actor, Task } from "../actor.ts";
-import { findAgent } from "../config/agents.ts";
-import { isUngoverned, launchRequest } from "../policy/launch.ts";
-import { rootsOf } from "../policy/roots.ts";
-import { ruleOn } from "../policy/rule-on.ts";
-import { type Policy, rule } from "../policy/ruling.ts";
+import { describeScopes } from "../policy/grants.ts";
+import type { Ruling } from "../policy/ruling.ts";
 import type { Supervisor } from "../supervisor.ts";
+import { holdClocks, rootConversationOf } from "./asking.ts";
 import type { LiveJob } from "./job.ts";
 
-type Deliver = (answer: Verdict["answer"]) => Task<never> | void;
-
-const UNREADABLE: Verdict = { answer: "deny", by: "unreadable request" };
-
-function policyFor({ journal }: Supervisor, job: LiveJob): Policy {
-  const { settings, config, conversation } = job;
-  return { approve: settings.approve, roots: rootsOf(journal, job), rules: config.rules, cwd: conversation.cwd };
-}
-
-/** Only a job that has its turn, or waits for its agent's own work, may be allowed anything, whatever the rules say. */
-function verdictByState({ actor: { snapshot } }: LiveJob): Verdict | undefined {
-  if (snapshot.matches("stopping")) return WITHDRAWN;
-  const atWork = snapshot.matches("running") || (runsOwnWork(snapshot.context) && !snapshot.context.cut);
-  return atWork ? undefined : { answer: "deny", by: "no turn" };
-}
-
-/** Puts an agent's request to the rules, outside any step since they read files, and then to the gate. */
-export function askGate(
-  supervisor: Supervisor,
-  job: LiveJob,
-  asked: PermissionRequest,
-  signal?: AbortSignal,
-): Promise<Verdict["answer"]> {
-  const { promise, resolve } = Promise.withResolvers<Verdict["answer"]>();
-  const request = storable(asked, supervisor.secrets.hide) as PermissionRequest;
-  function raise(ruling: Verdict | null): void {
-    const verdict = verdictByState(job) ?? (signal?.aborted ? WITHDRAWN : ruling);
-    const { actor } = new LiveApproval(supervisor, job, request, verdict, (answer) =>
-      Effect.sync(() => resolve(answer)),
-    );
-    signal?.addEventListener("abort", () => actor.send({ type: "withdraw" }));
-  }
-  const record = (ruling: Verdict | null): void =>
-    supervisor.interpreter.step(
-      () => raise(ruling),
-      () => resolve("deny"),
-    );
-  try {
-    // A ruling that is known at once keeps its place among the agent's other output.
-    const ruling = ruleOn(() => supervisor.threads(), request, policyFor(supervisor, job), signal);
-    if (ruling instanceof Promise) ruling.then(record, () => record(UNREADABLE));
-    else record(ruling);
-  } catch {
-    record(UNREADABLE);
-  }
-  return promise;
-}
-
-/** Call within a step. */
-export function recordRefusal(supervisor: Supervisor, job: LiveJob, request: PermissionRequest, by: string): void {
-  new LiveApproval(supervisor, job, request, { answer: "deny", by }, () => {});
-}
-
-/** Asks whether a job may start an agent that has a price, or cannot enforce its mode. No mode agrees to a price. */
-export function askConsent(supervisor: Supervisor, job: LiveJob, prompt: readonly ContentBlock[]): void {
-  const request = supervisor.secrets.hideIn(launchRequest(job, supervisor.secrets.hideIn(prompt)));
-  const ungoverned = isUngoverned(findAgent(job.config, job.row.agent), job.settings, job.above !== undefined);
-  // A launch names no path and no command, so this ruling reads no file.
-  const ruling = ungoverned ? rule(request, policyFor(supervisor, job)) : null;
-  new LiveApproval(supervisor, job, request, ruling, (answer) =>
-    job.actor.send({ type: "consent", given: answer === "allow" }),
-  );
+export interface Asker {
+  /** Is called within the step that gives the verdict. */
+  readonly deliver: (verdict: Verdict) => Task<never> | void;
+  /** Rules on the request again, as things are now. Never call it within a step. */
+  readonly ruleAgain?: () => Promise<Ruling> | Ruling;
 }
 
 /** A title can be the model's own description, so a command is always shown as it would run. SCV and hosts write their own. */
-function summarize({ command, title, paths, risk, elsewhere }: PermissionRequest): string {
+function mainPart({ command, title, paths, risk, elsewhere }: PermissionRequest): string {
   if ((risk !== undefined || elsewhere) && title.includes(command ?? "")) return title;
   if (command !== null) return command;
   const unnamed = paths.filter((path) => !title.includes(path));
   return unnamed.length === 0 ? title : `${title} (${unnamed.join(", ")})`;
 }
 
+export function summarize(request: PermissionRequest): string {
+  const { besides = [] } = request;
+  return mainPart(request) + (besides.length > 0 ? ` (with ${besides.join(", and ")})` : "");
+}
+
 /** Carries out what the approval's chart decides. Even an approval that a rule settles at once is recorded. */
 export class LiveApproval {
-  readonly #deliver: Deliver;
+  readonly #supervisor: Supervisor;
+  readonly #asker: Asker;
+  readonly #scopes: readonly GrantScope[];
   readonly job: LiveJob;
   readonly record: Approval;
   readonly actor: Actor<typeof approvalMachine, ApprovalEvent>;
 
-  constructor(
-    supervisor: Supervisor,
-    job: LiveJob,
-    request: PermissionRequest,
-    ruling: Verdict | null,
-    deliver: Deliver,
-  ) {
-    const { interpreter, journal, projection } = supervisor;
-    const { conversation, depth } = job.row;
-    const { kind, tool, risk, toolCallId, command, paths, input, content, elsewhere } = request;
+  constructor(supervisor: Supervisor, job: LiveJob, request: PermissionRequest, ruled: Ruling, asker: Asker) {
+    const { interpreter, journal, projection } = (this.#supervisor = supervisor);
+    const [{ conversation, depth }, timeout, now] = [job.row, job.settings.limits.approvalTimeout, interpreter.now()];
+    const { kind, tool, risk, toolCallId, command, paths, besides, input, content, elsewhere } = request;
+    const { verdict: ruling, always = [] } = ruled;
     this.job = job;
-    this.#deliver = deliver;
+    this.#asker = asker;
+    this.#scopes = always;
     const approval = (this.record = {
       id: `approval-${randomBytes(8).toString("hex")}`,
       job: job.id,
@@ -120,10 +59,13 @@ export class LiveApproval {
       toolCallId,
       command,
       paths,
+      besides,
       input,
       content,
       cwd: elsewhere ?? job.conversation.cwd,
-      createdAt: new Date(interpreter.now()).toISOString(),
+      createdAt: new Date(now).toISOString(),
+      expiresAt: ruling ? undefined : new Date(now + timeout).toISOString(),
+      always: always.length > 0 ? describeScopes(always) : undefined,
       answer: ruling?.answer ?? null,
       answeredBy: ruling?.by ?? null,
     });
@@ -131,10 +73,10 @@ export class LiveApproval {
     journal.approvals.insert({ id: approval.id, job: job.id, pending: true, scanned, approval });
     supervisor.record(job, { type: "approval_requested", approval });
     this.actor = interpreter.spawn(approvalMachine, {
-      input: { ruling, timeout: job.settings.limits.approvalTimeout },
+      input: { id: approval.id, ruling, timeout, offersAlways: always.length > 0 },
       // Under the child, which is who waits: the job may have settled by the time its agent asks.
       parent: job.conversation.child.actor.scope,
-      project: (now) => projection.approval(this, now),
+      project: (snapshot) => projection.approval(this, snapshot),
       perform: (order: ApprovalCommand) => this.#perform(order),
       onFailure: (failure) => job.actor.send({ type: "stop", outcome: failed(failure), force: true }),
     });
@@ -143,9 +85,30 @@ export class LiveApproval {
     if (!ruling) supervisor.notifier.tell(job, () => ({ type: "approval_requested", approval }));
   }
 
-  #perform({ type }: ApprovalCommand): Task<never> | void {
-    if (type === "deliver") return this.#deliver(this.actor.snapshot.context.verdict?.answer ?? "deny");
-    for (const job of this.job.lineage)
-      job.actor.send({ type: type === "holdClocks" ? "hold" : "release", asking: job === this.job });
+  /** Allows the request if a grant has come to cover it. Never call this within a step. */
+  async reconsider(): Promise<void> {
+    const verdict = (await this.#asker.ruleAgain?.())?.verdict;
+    if (verdict?.answer === "allow") this.actor.send({ type: "answer", answer: "allow", by: verdict.by });
+  }
+
+  #perform(command: ApprovalCommand): Task<never> | void {
+    switch (command.type) {
+      case "holdClocks":
+      case "releaseClocks":
+        return holdClocks(this.job, command.type === "holdClocks");
+      case "grant":
+        return this.#grant();
+      case "deliver":
+        return this.#asker.deliver(this.actor.snapshot.context.verdict!);
+      case "refuse":
+        throw new Error(`An answer was sent unchecked: ${command.failure.message}`);
+    }
+  }
+
+  #grant(): void {
+    const { conversations } = this.#supervisor.journal;
+    const { id, settings } = conversations.get(rootConversationOf(this.job))!;
+    const added = this.#scopes.map((scope) => ({ scope, mode: this.job.settings.approve }));
+    conversations.update(id, { settings: { ...settings, grants: [...(settings.grants ?? []), ...added] } });
   }
 }

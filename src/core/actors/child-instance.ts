@@ -17,10 +17,11 @@ import { estimate } from "../policy/model-prices.ts";
 import { remoteChild } from "../remote/child.ts";
 import { StreamRedactor } from "../secrets/stream-redactor.ts";
 import type { Supervisor } from "../supervisor.ts";
-import { askGate, recordRefusal } from "./approval.ts";
+import { askGate, recordRefusal } from "./ask-gate.ts";
 import type { LiveJob } from "./job.ts";
 import { localChild } from "./local-child.ts";
 import { OwnWorkOwners } from "./own-work.ts";
+import { askUser } from "./question.ts";
 import { limitOnSubagents, subagentChild } from "./subagent.ts";
 import { UnconfirmedAnswers } from "./unconfirmed-answers.ts";
 
@@ -46,6 +47,8 @@ export class ChildInstance {
   /** The job that output belongs to. That changes with the next prompt, so text that trails a turn stays with the turn. */
   job: LiveJob;
   child: Child | undefined;
+  /** The PATH of the agent's process. */
+  searchPath: string | undefined;
 
   constructor(supervisor: Supervisor, job: LiveJob, tell: (event: ChildEvent) => void) {
     this.#supervisor = supervisor;
@@ -54,6 +57,7 @@ export class ChildInstance {
     this.ownWork = new OwnWorkOwners(supervisor);
     this.toldDepth = job.row.depth;
     this.job = job;
+    this.searchPath = job.subagent?.searchPath;
   }
 
   async open(): Promise<{ readonly canResume: boolean; readonly died: Promise<Failure> }> {
@@ -88,7 +92,8 @@ export class ChildInstance {
 
   #begin(child: Child, job: LiveJob): Promise<Outcome> {
     const { settings } = job;
-    if (settings.ownTurn) return child.followOwnTurn?.() ?? Promise.resolve({ status: "completed" });
+    if (settings.ownTurn && Object.keys(job.actor.snapshot.context.furtherTurns).length === 0)
+      return child.followOwnTurn?.() ?? Promise.resolve({ status: "completed" });
     const hasDenyRules = settings.remote ? undefined : job.hasDenyRules;
     return child.prompt({ ...turnSettingsOf(settings), hasDenyRules, prompt: job.takePrompt() });
   }
@@ -191,8 +196,9 @@ export class ChildInstance {
         const parent = this.#jobInCharge;
         const killHost = (failure: Failure): void =>
           this.job.subagent ? this.job.subagent.killHost(failure) : this.#tell({ type: "died", failure });
+        const { searchPath } = this;
         parent.usage.noteMoreWork();
-        return interpreter.request(() => admitSubagent(supervisor, parent, { ...subagent, killHost }));
+        return interpreter.request(() => admitSubagent(supervisor, parent, { ...subagent, killHost, searchPath }));
       },
       saveSession: (state) =>
         this.#step(() => {
@@ -210,10 +216,14 @@ export class ChildInstance {
       },
       usage: (usage, details) => this.#noteUsage(usage, details),
       offer: (offer) => this.#step(() => journal.conversations.update(id, { offer })),
-      ask: (request, signal) => {
+      ask: async (request, signal, hearReason) => {
         this.job.usage.noteMoreWork();
-        return askGate(supervisor, this.#jobInCharge, request, signal);
+        const { searchPath } = this;
+        const { answer, reason } = await askGate(supervisor, this.#jobInCharge, request, { signal, searchPath });
+        if (reason !== undefined) hearReason?.(reason);
+        return answer;
       },
+      question: (form, signal) => askUser(supervisor, this.#jobInCharge, form, signal),
       elapsed: () => interpreter.elapsed(),
       orchestrator: () => options.inside?.(this.token, cwd),
       log(message, details) {

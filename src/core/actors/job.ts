@@ -16,11 +16,14 @@ import { isReportable, OWN_TURN, reportPrompt } from "../report.ts";
 import type { JsonSchema } from "../schema/types.ts";
 import type { Supervisor } from "../supervisor.ts";
 import { jobView, PREVIEW } from "../views.ts";
-import { askConsent, type LiveApproval } from "./approval.ts";
+import type { LiveApproval } from "./approval.ts";
+import { askConsent } from "./ask-gate.ts";
 import { park, releaseChild, stopDescendants } from "./cascade.ts";
 import type { LiveConversation } from "./conversation.ts";
 import { type Review, schemaReview } from "./job-review.ts";
 import { JobUsage } from "./job-usage.ts";
+import { Notes } from "./notes.ts";
+import type { LiveQuestion } from "./question.ts";
 import { type Draft, settingsForBelow, storeJob } from "./store-job.ts";
 import type { RunningSubagent } from "./subagent.ts";
 
@@ -59,6 +62,8 @@ export class LiveJob {
   readonly above: LiveJob | undefined;
   readonly below = new Set<LiveJob>();
   readonly approvals = new Map<string, LiveApproval>();
+  readonly questions = new Map<string, LiveQuestion>();
+  readonly notes: Notes = new Notes(this);
   /** The job itself, then each job above it. */
   readonly lineage: readonly LiveJob[];
   /** The jobs and conversations whose readers see this job's events. */
@@ -179,7 +184,7 @@ export class LiveJob {
         return this.actor.send({ type: "quiet", quietFor });
       }
       case "review":
-        return this.#review && task(this.#review);
+        return this.#reviewTurn();
       case "keepOutput":
         return journal.jobs.update(job, { output: command.output });
       case "takeFurtherTurn":
@@ -194,7 +199,9 @@ export class LiveJob {
         if (command.force && conversation.child.worksOutside(this)) this.#leaveOwnWork();
         return releaseChild(this, command.force);
       case "withdrawApprovals":
-        return this.approvals.forEach((approval) => approval.actor.send({ type: "withdraw" }));
+        for (const { actor } of [...this.approvals.values(), ...this.questions.values()])
+          actor.send({ type: "withdraw" });
+        return;
       case "stopDescendants":
         return stopDescendants(this.#supervisor, this);
       case "end":
@@ -231,6 +238,13 @@ export class LiveJob {
     return { type: "stop", outcome: failed(failure), force: true };
   }
 
+  #reviewTurn(): Task<JobEvent> | void {
+    const further = this.notes.takeFurtherTurn();
+    if (further) return this.actor.send({ type: "rejected", further });
+    const completed = this.actor.snapshot.context.outcome?.status === "completed";
+    return this.#review && completed ? task(this.#review) : this.actor.send({ type: "accepted" });
+  }
+
   /** Every job has one `job_started`, even a job that never got its turn. */
   #announce(): void {
     const prompt = this.#supervisor.journal.jobs.takePrompt(this.id);
@@ -253,9 +267,11 @@ export class LiveJob {
     const leftRunning = child.instance?.ownWork.giveUp(this) ?? [];
     if (leftRunning.length === 0) return;
     this.storeSettings({ leftRunning });
-    this.notice(
-      `No longer waits for: ${leftRunning.join("; ")}. That runs on for as long as its agent does, and \`agentctl cancel ${id}\` stops it.`,
-    );
+    const fate =
+      this.#supervisor.journal.file === IN_MEMORY
+        ? "That ends with the program that supervises it."
+        : `That runs on for as long as its agent does, and \`agentctl cancel ${id}\` stops it.`;
+    this.notice(`No longer waits for: ${leftRunning.join("; ")}. ${fate}`);
   }
 
   #startReport(

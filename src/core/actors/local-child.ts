@@ -1,6 +1,7 @@
 import type { Child, Host } from "../../../adapters/agents/adapter.ts";
 import { DEPTH_VARIABLE } from "../../../adapters/agents/inherited-depth.ts";
 import { isRemote } from "../../../adapters/agents/protocol.ts";
+import { pathVariable } from "../../../adapters/process/which.ts";
 import { AgentctlError, messageOf } from "../../../machines/domain/failure.ts";
 import { turnSettingsOf } from "../../../machines/domain/turn-settings.ts";
 import { findAgent, locate } from "../config/agents.ts";
@@ -10,12 +11,8 @@ import type { Supervisor } from "../supervisor.ts";
 import type { ChildInstance } from "./child-instance.ts";
 
 /** Finds the agent's program and credential as they are now, and has its protocol's adapter start it. */
-export function localChild(
-  { options, journal, secrets }: Supervisor,
-  { job, token }: ChildInstance,
-  host: Host,
-): Child {
-  const { endpoint } = options;
+export function localChild({ options, journal, secrets }: Supervisor, instance: ChildInstance, host: Host): Child {
+  const [{ endpoint }, { job, token }] = [options, instance];
   const { row, settings, conversation, tree } = job;
   const agent = findAgent(job.config, row.agent);
   const { name, protocol, abilities, entry, quirks, format, systemPrompt } = agent;
@@ -35,6 +32,7 @@ export function localChild(
     cwd,
     env: withDelegation(env, endpoint, token),
   };
+  instance.searchPath = program.env[pathVariable(program.env)] ?? "";
   const editors = conversation.mcpServers.filter((server) => !agent.mcpServers.some((own) => own.name === server.name));
   if (editors.length > 0 && !abilities.mcpServers)
     job.notice(`${name} takes no MCP servers, so it runs without the editor's.`);

@@ -14,6 +14,7 @@ export function settingsForBelow(above: JobSettings): JobSettings {
     ownTurn: undefined,
     awaitsTasks: undefined,
     leftRunning: undefined,
+    denials: undefined,
   };
   return { ...above, ...facts, budget: null, closeWhenSettled: false };
 }

@@ -4,6 +4,7 @@ import { NOT_AT_WORK } from "../../../machines/domain/job-endings.ts";
 import type { LiveJob } from "./job.ts";
 
 export interface RunningSubagent extends Subagent {
+  readonly searchPath: string | undefined;
   /** Stops the process that the subagent runs in. */
   killHost(failure: Failure): void;
 }

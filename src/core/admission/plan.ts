@@ -62,7 +62,7 @@ function noticesFor({ parent, agent, config }: Resolved, { value: approve, heldB
       `${name} is not known to ask before it acts, so the approval mode "${approve}" cannot govern it.`,
     asks &&
       !abilities.relaysApprovals &&
-      approve === "ask" &&
+      (approve === "ask" || approve === "edits") &&
       `${name} cannot pause to ask, so it may only read. --approve all lets it do more.`,
     approve === "all" && config.rules.some(({ action }) => action === "deny") && gap !== undefined && `${name} ${gap}.`,
   ].filter((notice) => notice !== false);
@@ -84,7 +84,7 @@ export function plan(caller: Caller, resolved: Resolved, existing: ConversationR
   checkAbilities(agent, request, existing);
 
   const decided = decisionsFor(caller, resolved, existing?.settings);
-  const { approve, budget, maxDepth, timeout } = decided;
+  const { approve, budget, maxDepth, timeout, approvalTimeout } = decided;
   const others = tightest(config.limits, config.ceiling.limits, inherited?.limits ?? {});
   if (request.timeout !== undefined && !caller.grant && request.timeout > others.maxTimeout) {
     throw invalid(
@@ -101,11 +101,18 @@ export function plan(caller: Caller, resolved: Resolved, existing: ConversationR
   return {
     settings: {
       ...kept,
-      limits: { ...others, maxDepth: maxDepth.value, timeout: Math.min(timeout.value, others.maxTimeout) },
+      limits: {
+        ...others,
+        maxDepth: maxDepth.value,
+        timeout: Math.min(timeout.value, others.maxTimeout),
+        approvalTimeout: approvalTimeout.value,
+      },
       root,
       closeWhenSettled: request.close ?? false,
       parkWhenSettled: request.park,
       takesReports: !forgetful,
+      // Another supervisor, or a program with a token, would never see a question.
+      takesQuestions: inherited ? inherited.takesQuestions : request.takesQuestions && !grant,
       host: inherited?.host ?? caller.mcp?.host,
       grant,
       ...(elsewhere && { remote: agent.command, schema: request.schema, pooled: elsewhere === "pool" }),
@@ -116,6 +123,8 @@ export function plan(caller: Caller, resolved: Resolved, existing: ConversationR
       ...kept,
       approveChosen: approve.chosen !== undefined,
       maxDepth: maxDepth.chosen ?? null,
+      approvalTimeout: approvalTimeout.chosen,
+      denials: undefined,
     },
     notices: noticesFor(resolved, approve),
   };

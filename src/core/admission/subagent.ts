@@ -13,7 +13,7 @@ export function admitSubagent(supervisor: Supervisor, parent: LiveJob, subagent:
   if (limit) throw errorOf(limit);
   const { row, settings, tree, config } = parent;
   const above = journal.conversations.get(row.conversation)!;
-  const { worktree: _, clone: __, ...lasting } = above.settings;
+  const { worktree: _, clone: _clone, grants: _grants, denials: _denials, ...lasting } = above.settings;
   const [conversation, now] = [journal.conversations.claimHandle(`${row.agent}-subagent`), interpreter.now()];
   journal.conversations.insert({
     ...above,

@@ -5,6 +5,7 @@ import { textOf } from "../../../machines/domain/content.ts";
 import type { Event } from "../../../machines/domain/events.ts";
 import type { Results } from "../../api/backend.ts";
 import type { Checked } from "../../api/requests.ts";
+import { answerInWords } from "../../text/question-details.ts";
 import { harmless, safeJson } from "../../text/safe.ts";
 
 type Place = NonNullable<Checked<"export">["place"]>;
@@ -62,9 +63,14 @@ function markdown(event: Event, speaking: string): readonly [text: string, speak
       return fresh(
         block(
           `${who} asks, and the answer is ${event.approval.answer}:`,
-          `${event.approval.summary}\nanswered by: ${event.approval.answeredBy}`,
+          `${event.approval.summary}\nanswered by: ${event.approval.answeredBy}${event.approval.reason ? `\nreason: ${event.approval.reason}` : ""}`,
         ),
       );
+    case "question_resolved": {
+      const { text, state, answer, answeredBy } = event.question;
+      const given = answer ? `\nanswer: ${answerInWords(event.question)}` : "";
+      return fresh(block(`${who} asks a question, which is ${state}:`, `${text}${given}\nby: ${answeredBy}`));
+    }
     case "notice":
       return fresh(block(`A notice about ${who}:`, event.text));
     case "job_ended":

@@ -51,6 +51,8 @@ export interface Config {
   readonly agents: Readonly<Record<string, AgentEntry>>;
   readonly plugins: readonly Plugin[];
   readonly approve: ApproveMode;
+  /** Commands that only read count as reads. */
+  readonly readCommands: boolean;
   readonly rules: readonly Rule[];
   readonly limits: Limits;
   /** What the project allows at most, whatever the flags say. */
@@ -144,6 +146,8 @@ export function loadConfig({ file, inline }: ConfigSource, chosen: string | null
     ),
     plugins,
     approve,
+    readCommands:
+      (inline.readCommands ?? trusted?.readCommands ?? user.readCommands ?? true) && project.readCommands !== false,
     rules: [...(user.rules ?? []), ...(inline.rules ?? []), ...projectRules, ...learned],
     modelPrices: { ...user.modelPrices, ...trusted?.modelPrices, ...inline.modelPrices },
     notify: inline.notify ?? trusted?.notify ?? user.notify,

@@ -57,6 +57,7 @@ export const ConfigFile = z
     agents: z.record(handle, Agent),
     plugins: z.array(z.string().min(1)),
     approve: approveMode,
+    readCommands: z.boolean(),
     rules: z.array(Rule),
     limits: Limits,
     modelPrices: z.record(z.string(), ModelPrice),

@@ -4,9 +4,9 @@ import { isDeepStrictEqual } from "node:util";
 import type { RuleRow } from "../../../adapters/journal/rules.ts";
 import { shellWords } from "../../../adapters/process/shell-words.ts";
 import type { Answer, Approval } from "../../../machines/domain/approval.ts";
-import { masked } from "../../text/secrets.ts";
 import { PATH_KINDS } from "../config/schema.ts";
-import { directoryOf, narrowCommand } from "../policy/narrow.ts";
+import { governs } from "../policy/governing.ts";
+import { directoryOf, isFitToKeep, narrowCommand } from "../policy/narrow.ts";
 import { isWithin, realPath } from "../policy/paths.ts";
 import { leadingWords } from "../policy/shell.ts";
 
@@ -14,9 +14,6 @@ import { leadingWords } from "../policy/shell.ts";
 const HUMAN_GATES = ["terminal", "inbox", "top", "web", "editor", "elicitation"];
 const MIN_EVIDENCE = { answers: 3, conversations: 2 };
 const MAX_MATCHES = 50;
-const MAX_MATCH_LENGTH = 300;
-/** Editing these files changes what runs unasked. */
-const GOVERNING_FILES = /(^|\/)(\.git|\.agentctl\.json|\.claude|\.codex|\.gemini|\.mcp\.json)(\/|$)/;
 
 /** One answer of a person, as evidence for the rule with this id. */
 export interface Observation {
@@ -48,7 +45,7 @@ function nameAndMatches(
   )
     return undefined;
   const files = real.map((path) => relative(project, path).replaceAll(sep, "/"));
-  return files.some((file) => GOVERNING_FILES.test(file)) ? undefined : [`${dirname(files[0] ?? "")}/`, files];
+  return real.some((path) => governs(project, path)) ? undefined : [`${dirname(files[0] ?? "")}/`, files];
 }
 
 /** The evidence in an answer, if a person gave the answer and a narrow rule could say the same. */
@@ -59,8 +56,7 @@ export function observationOf(approval: Approval, project: string): Observation 
   const found = nameAndMatches(approval, project);
   if (!found) return undefined;
   const [name, matches] = found;
-  if (!matches.every((match) => match.length <= MAX_MATCH_LENGTH && match.trim() === match && masked(match) === match))
-    return undefined;
+  if (approval.besides || !matches.every(isFitToKeep)) return undefined;
   return {
     id: `rule-${hash("sha256", JSON.stringify([project, kind, name])).slice(0, 8)}`,
     subject: { project, kind, name },

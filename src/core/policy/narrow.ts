@@ -1,8 +1,10 @@
 import { basename } from "node:path";
 import { isRecord } from "../../../adapters/wire/message.ts";
-import { isWithin, realPathIfUsable } from "./paths.ts";
+import { masked } from "../../text/secrets.ts";
+import { isInside, realPathIfUsable } from "./paths.ts";
 import { leadingWords, SHELLS, WRAPPERS } from "./shell.ts";
 
+const MAX_MATCH_LENGTH = 300;
 const INTERPRETER =
   /^(node|nodejs|deno|bun|tsx|ts-node|python|pypy|ruby|perl|php|lua|pwsh|powershell|cmd|osascript|[gm]?awk|source|\.)[\d.]*(\.exe)?$/i;
 
@@ -23,22 +25,24 @@ function staysWithin(word: string, cwd: string, roots: readonly string[]): boole
   const paths = [word, ...word.split(/[=,:@]/), word.replace(/^-+[A-Za-z]*/, "")];
   return paths.every((path) => {
     const real = realPathIfUsable(path || ".", cwd);
-    return real !== undefined && roots.some((root) => isWithin(root, real));
+    return real !== undefined && isInside(roots, real);
   });
 }
 
-/** The words of a command whose text says what it does: no shell, no inline script, and no path that leaves the roots. */
-export function narrowCommand(
-  command: string,
-  cwd: string | undefined,
-  roots: readonly string[],
-): string[] | undefined {
-  const words = leadingWords(command);
-  if (!words?.[0] || cwd === undefined) return undefined;
+/** A command or a path that is short enough to be kept as a standing permission, and holds no secret. */
+export const isFitToKeep = (match: string): boolean =>
+  match.length <= MAX_MATCH_LENGTH && match.trim() === match && masked(match) === match;
+
+export const narrowCommand = (command: string, cwd: string | undefined, roots: readonly string[]) =>
+  narrowWords(leadingWords(command) ?? [], cwd, roots);
+
+/** The words, if they say what the command does: no shell, no inline script, and no path that leaves the roots. */
+export function narrowWords(words: string[], cwd: string | undefined, roots: readonly string[]): string[] | undefined {
+  if (!words[0] || cwd === undefined) return undefined;
   const [program, first] = [basename(words[0]), words[1]];
   const interprets = SHELLS.includes(program) || INTERPRETER.test(program);
   const runsAFile =
     first !== undefined && (/^[\w./][\w./-]*\.\w+$/.test(first) || (first === "-m" && program.startsWith("python")));
   if (WRAPPERS.includes(program) || program === "eval" || (interprets && !runsAFile)) return undefined;
-  return words.every((word) => staysWithin(word, cwd, roots)) ? words : undefined;
+  return isInside(roots, cwd) && words.every((word) => staysWithin(word, cwd, roots)) ? words : undefined;
 }

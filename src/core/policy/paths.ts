@@ -12,6 +12,8 @@ export function isWithin(root: string, path: string): boolean {
   return way !== ".." && !way.startsWith(`..${sep}`) && !isAbsolute(way);
 }
 
+export const isInside = (roots: readonly string[], path: string): boolean => roots.some((root) => isWithin(root, path));
+
 function unusable(path: string, cause: string): AgentctlError {
   const start = JSON.stringify(path.slice(0, 60).toWellFormed());
   return new AgentctlError("usage.invalid", `The path that begins ${start} ${cause}. Give a more direct one.`);

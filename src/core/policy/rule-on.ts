@@ -1,21 +1,26 @@
 import type { PermissionRequest } from "../../../adapters/agents/adapter.ts";
-import type { Verdict } from "../../../machines/approval.ts";
 import type { Threads } from "../threads/threads.ts";
 import { namedDirectory } from "./narrow.ts";
-import { kindsOf, type Policy, rule } from "./ruling.ts";
+import type { Policy } from "./policy.ts";
+import { kindsOf } from "./rules.ts";
+import { type Ruling, rulingOn } from "./ruling.ts";
 
 const DEADLINE = 3000;
 const FEW_PATHS = 16;
 const SHORT_PATH = 1024;
+/** Short, and with nothing that nests or that lists a folder. */
+const SIMPLE_SCRIPT = /^[^*?[({`$]{0,300}$/;
 
-const UNREADABLE: Verdict = { answer: "deny", by: "unreadable request" };
-const WITHDRAWN: Verdict = { answer: "withdrawn", by: "agentctl" };
+export const UNREADABLE: Ruling = { verdict: { answer: "deny", by: "unreadable request" } };
+const WITHDRAWN: Ruling = { verdict: { answer: "withdrawn", by: "agentctl" } };
 
-/** Without a `match`, a ruling reads nothing of a request that can be large, except its paths. */
+/** Without a `match`, a ruling reads nothing of a request that can be large, except its command and its paths. */
 function isCheap(request: PermissionRequest, { rules }: Policy): boolean {
-  const [kinds, { paths }] = [kindsOf(request), request];
+  const { command, paths } = request;
+  const kinds = command === null ? kindsOf(request) : [...kindsOf(request), "read", "search"];
   return (
     rules.every((candidate) => !kinds.includes(candidate.kind) || candidate.match === undefined) &&
+    SIMPLE_SCRIPT.test(command ?? "") &&
     paths.length <= FEW_PATHS &&
     paths.every((path) => path.length <= SHORT_PATH)
   );
@@ -26,7 +31,7 @@ async function ruleInThread(
   request: PermissionRequest,
   policy: Policy,
   signal: AbortSignal | undefined,
-): Promise<Verdict | null> {
+): Promise<Ruling> {
   // A tool's input and content can be too deep to copy, and a ruling needs only the directory.
   const essentials = { ...request, input: { cwd: namedDirectory(request.input) }, content: [] };
   try {
@@ -39,7 +44,7 @@ async function ruleInThread(
 }
 
 /**
- * `rule`, at once if that is sure to be cheap, and otherwise in a thread: a project's glob can backtrack, and a command
+ * `rulingOn`, at once if that is sure to be cheap, and otherwise in a thread: a project's glob can backtrack, and a command
  * can be 60 MB long. Never throws or rejects.
  */
 export function ruleOn(
@@ -47,9 +52,9 @@ export function ruleOn(
   request: PermissionRequest,
   policy: Policy,
   signal?: AbortSignal,
-): Verdict | null | Promise<Verdict | null> {
+): Ruling | Promise<Ruling> {
   try {
-    return isCheap(request, policy) ? rule(request, policy) : ruleInThread(threads, request, policy, signal);
+    return isCheap(request, policy) ? rulingOn(request, policy) : ruleInThread(threads, request, policy, signal);
   } catch {
     return UNREADABLE;
   }

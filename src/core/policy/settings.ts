@@ -5,6 +5,7 @@ import { mapAgentOptions, type TurnSettings } from "../../../machines/domain/tur
 export interface Choices extends TurnSettings {
   readonly maxDepth: number;
   readonly timeout: number;
+  readonly approvalTimeout: number;
   readonly budget: string | null;
 }
 
@@ -23,6 +24,7 @@ const SETTINGS: { readonly [Name in keyof Choices]: Setting<Choices[Name]> } = {
   approve: { from: ["request", "conversation", "parent", "server", "config"], tighter },
   maxDepth: { from: ["request", "conversation", "parent", "config"], tighter: Math.min },
   timeout: { from: ["request", "parent", "config"], tighter: Math.min },
+  approvalTimeout: { from: ["request", "conversation", "parent", "config"], tighter: Math.min },
   budget: { from: ["request", "conversation"] },
   ...mapAgentOptions(() => ({ from: ["request", "conversation", "agent"] })),
 };

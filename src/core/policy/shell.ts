@@ -34,7 +34,7 @@ function descendants(node: SyntaxNode, found: SyntaxNode[] = []): SyntaxNode[] {
 }
 
 /** Every node of the script, or undefined if any of it does not parse. */
-function nodesOf(source: string): SyntaxNode[] | undefined {
+export function nodesOf(source: string): SyntaxNode[] | undefined {
   try {
     const script = parse(source);
     const nodes = descendants(script, [script]);
@@ -49,26 +49,15 @@ function wordsOf(node: SyntaxNode): string[] {
   return [node.name.value, ...node.args.map((word) => (word.type === "Word" ? word.value : word.text))];
 }
 
-/** The words of a script that is one simple command: no operator, redirection, assignment or substitution. */
-function simpleCommand(source: string, parts: readonly string[]): string[] | undefined {
-  const [, statement, command, ...rest] = nodesOf(source) ?? [];
-  const simple = statement?.type === "Statement" && !statement.background && command?.type === "Command";
-  return simple && rest.every(({ type }) => parts.includes(type)) ? wordsOf(command) : undefined;
-}
-
-/** The words of a rule's `match`, or undefined if it is more than plain words. */
+/** The words of a rule's `match`, or undefined if it is more than the plain words of one command. */
 export function leadingWords(match: string): string[] | undefined {
-  return simpleCommand(match, PLAIN_PARTS);
+  const [, statement, command, ...rest] = nodesOf(match) ?? [];
+  const simple = statement?.type === "Statement" && !statement.background && command?.type === "Command";
+  return simple && rest.every(({ type }) => PLAIN_PARTS.includes(type)) ? wordsOf(command) : undefined;
 }
 
-function beginsWith(words: readonly string[], lead: readonly string[]): boolean {
+export function beginsWith(words: readonly string[], lead: readonly string[]): boolean {
   return lead.every((word, index) => words[index] === word);
-}
-
-/** For allow rules: the script is this command and nothing else. */
-export function isOnly(source: string, lead: readonly string[]): boolean {
-  const words = simpleCommand(source, [...PLAIN_PARTS, "Glob"]);
-  return words !== undefined && beginsWith(words, lead);
 }
 
 /** For deny rules: the script runs this command somewhere, or is too broken or too involved to tell. */

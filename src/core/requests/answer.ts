@@ -2,7 +2,7 @@ import type { Approval } from "../../../machines/domain/approval.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Results } from "../../api/backend.ts";
 import type { Checked } from "../../api/requests.ts";
-import { type Caller, isModelOf, ownerOf, seesJob } from "./caller.ts";
+import { answererOf, type Caller, seesJob } from "./caller.ts";
 import { byPrefix } from "./lookup.ts";
 
 export async function answer(caller: Caller, request: Checked<"answer">): Promise<Results["answer"]> {
@@ -14,24 +14,24 @@ export async function answer(caller: Caller, request: Checked<"answer">): Promis
       "approval.unknown",
       `There is no approval "${request.id}". \`agentctl approvals\` lists those that wait.`,
     );
-  if (isModelOf(caller, job.settings.host)) {
-    throw new AgentctlError(
-      "access.denied",
-      `${row.id} is for a person to answer, and this command has no terminal and runs under the agent that started the job. Ask the user to run it in a terminal of their own.`,
-    );
-  }
+  const { always, reason } = request;
+  if (request.answer === "allow" ? reason : always)
+    throw new AgentctlError("usage.invalid", '"always" goes with an allow, and a reason with a denial.');
+  const by = answererOf(caller, job, row.id, request.by);
+  const event = { type: "answer", answer: request.answer, by, always, reason: reason || undefined } as const;
   const stored = (): Approval => (journal.approvals.get(row.id) ?? row).approval;
   await interpreter.request(() => {
     const pending = approvals.get(row.id);
-    if (pending)
-      return pending.actor.send({
-        type: "answer",
-        answer: request.answer,
-        by: caller.guest ? ownerOf(caller) : request.by,
-      });
+    pending?.actor.check(event);
+    if (pending) return pending.actor.send(event);
     const { answer: given, answeredBy } = stored();
     const how = given === "withdrawn" ? "it was withdrawn" : `the answer was ${given} (${answeredBy})`;
     throw new AgentctlError("approval.not_pending", `${row.id} is no longer pending: ${how}.`);
   });
+  if (always) {
+    const root = (path: string): string => path.slice(0, path.indexOf("/"));
+    const alike = [...approvals.values()].filter((other) => root(other.job.row.path) === root(job.path));
+    await Promise.allSettled(alike.map((other) => other.reconsider()));
+  }
   return stored();
 }

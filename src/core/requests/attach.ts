@@ -48,6 +48,7 @@ export async function attach(
     approvals: journal.approvals
       .pending()
       .flatMap(({ job, approval }) => (jobs.some((member) => member.id === job) ? approval : [])),
+    questions: jobs.flatMap((job) => [...job.questions.values()].map(({ record }) => record)),
   };
   if (!caller.inside) for (const job of live.jobs) revive(supervisor, job, caller.env);
   return snapshot;

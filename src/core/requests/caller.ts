@@ -67,11 +67,20 @@ export function identify(supervisor: Supervisor, credentials: Credentials): Call
 }
 
 /** A command with no terminal under an MCP host is its model's. The host's own server passes on a person's answer. */
-export function isModelOf({ pid, terminal, mcp }: Caller, host: ProcessId | undefined): boolean {
+function isModelOf({ pid, terminal, mcp }: Caller, host: ProcessId | undefined): boolean {
   if (!host || pid === undefined || terminal || (mcp?.host && same(mcp.host, host))) return false;
   return lineage(pid)
     .drop(1)
     .some((entry) => same(entry, host));
+}
+
+/** The name under which the caller's answer to an approval or a question is recorded. Throws if the caller may give none. */
+export function answererOf(caller: Caller, job: JobRow, id: string, by: string): string {
+  if (!isModelOf(caller, job.settings.host)) return caller.guest ? ownerOf(caller) : by;
+  throw new AgentctlError(
+    "access.denied",
+    `${id} is for a person to answer, and this command has no terminal and runs under the agent that started the job. Ask the user to run it in a terminal of their own.`,
+  );
 }
 
 export function refuseIfHeld({ supervisor, id: caller }: Caller, conversation: string): void {

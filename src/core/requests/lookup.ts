@@ -16,7 +16,7 @@ function outsideSubtree(id: string): AgentctlError {
 /** The one row whose id begins with `typed`, with or without the `job-` or `approval-`. */
 export function byPrefix<Row extends { readonly id: string }>(
   table: { startingWith(prefix: string): Row[] },
-  noun: "job" | "approval" | "rule",
+  noun: "job" | "approval" | "question" | "rule",
   typed: string,
 ): Row | undefined {
   const digits = typed.toLowerCase().replace(`${noun}-`, "");

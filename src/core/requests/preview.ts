@@ -36,7 +36,7 @@ export async function preview(
   const flags = isRemote(agent.protocol) ? [] : (agent.protocol.turnArgs?.(agent.format, invocation) ?? []);
   const shown = Object.entries(limits).map(([name, value]) => [
     name,
-    /timeout|grace/i.test(name) ? formatDuration(value) : value,
+    /timeout|grace|wait/i.test(name) ? formatDuration(value) : value,
   ]);
   return {
     agent: agent.name,
@@ -49,7 +49,10 @@ export async function preview(
     worktree: request.worktree ?? false,
     depth,
     ...turnSettingsOf(settings),
-    mayWrite: !agent.asks || approve === "all" || (approve === "ask" && agent.abilities.relaysApprovals),
+    mayWrite:
+      !agent.asks ||
+      approve === "all" ||
+      ((approve === "ask" || approve === "edits") && agent.abilities.relaysApprovals),
     budget,
     cost: agent.price && { price: agent.price, estimate: estimateFor(agent.price, request.prompt) },
     limits: Object.fromEntries(shown) as Record<string, string | number>,

@@ -18,6 +18,7 @@ import * as list from "./list.ts";
 import * as observe from "./observe.ts";
 import * as pages from "./pages.ts";
 import * as preview from "./preview.ts";
+import * as questions from "./questions.ts";
 import * as rules from "./rules.ts";
 import * as start from "./start.ts";
 import * as tokens from "./tokens.ts";
@@ -40,6 +41,7 @@ const HANDLERS: Handlers = {
   ...observe,
   ...pages,
   ...preview,
+  ...questions,
   ...rules,
   ...start,
   ...tokens,

@@ -5,7 +5,8 @@
 export const CHECKS = {
   schemaFlaw: async () => (await import("../schema/validate.ts")).schemaFlaw,
   validateReply: async () => (await import("../schema/validate.ts")).validateReply,
-  ruling: async () => (await import("../policy/ruling.ts")).rule,
+  ruling: async () => (await import("../policy/ruling.ts")).rulingOn,
+  matchesPattern: async () => (text: string, pattern: string) => new RegExp(pattern, "u").test(text),
 };
 
 export type CheckName = keyof typeof CHECKS;

@@ -6,5 +6,7 @@ export interface Editor {
   /** Resolves when the editor can take more updates. */
   readonly room: () => Promise<void>;
   askPermission(params: object, signal: AbortSignal): Promise<unknown>;
+  /** Missing if the editor shows no forms. */
+  readonly showForm?: (params: object, signal: AbortSignal) => Promise<unknown>;
   warn(text: string): void;
 }

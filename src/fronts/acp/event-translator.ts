@@ -72,6 +72,7 @@ export class EventTranslator {
   show(event: Event): void {
     if (event.type === "job_started") return this.#begin(event);
     if (event.type === "usage") return this.#meter(event);
+    if ("question" in event) return;
     if (event.type === "notice") return this.#notice(event, event.text, "warning");
     if ("approval" in event) this.#noteApproval(event.approval);
     if (event.conversation !== this.#session) return this.descendants.show(event);

@@ -24,6 +24,7 @@ const MODES: readonly (Choice & { readonly value: ApproveMode })[] = [
   { value: "none", name: "Deny all", description: "Deny whatever an agent asks for" },
   { value: "reads", name: "Read only", description: "Allow reads, and deny the rest" },
   { value: "ask", name: "Ask", description: "Allow reads, and ask about the rest" },
+  { value: "edits", name: "Allow edits", description: "Allow reads and edits in the project, and ask about the rest" },
   { value: "all", name: "Allow all", description: "Allow whatever no rule denies" },
 ];
 

@@ -57,6 +57,10 @@ export const PARAMS = {
     clientCapabilities: z
       .object({
         subagents: z.object({}).nullish().catch(null),
+        elicitation: z
+          .object({ form: z.object({}).nullish() })
+          .nullish()
+          .catch(null),
         session: z
           .object({ notices: z.object({}).nullish() })
           .nullish()

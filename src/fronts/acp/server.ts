@@ -59,6 +59,9 @@ export async function serveAcp({ input, output, warn, ...options }: Stdio & Sess
         notices: Boolean(capabilities?.session?.notices),
         update: (sessionId, update) => peer.notify("session/update", { sessionId, update }),
         askPermission: (params, signal) => peer.request("session/request_permission", params, signal),
+        showForm: capabilities?.elicitation?.form
+          ? (params, signal) => peer.request("elicitation/create", params, signal)
+          : undefined,
         room: () => output.room(),
         warn,
       },

@@ -1,27 +1,37 @@
 import { isRecord } from "../../../adapters/wire/message.ts";
 import { PeerClosed } from "../../../adapters/wire/peer.ts";
-import type { Answer, Approval } from "../../../machines/domain/approval.ts";
-import type { EventBody } from "../../../machines/domain/events.ts";
-import { gate } from "../../api/gate.ts";
+import type { Approval, Decision } from "../../../machines/domain/approval.ts";
+import type { Question, Reply } from "../../../machines/domain/question.ts";
+import { approvalGate, bothGates, type Gate, questionGate } from "../../api/gate.ts";
 import type { Orchestrator } from "../../api/orchestrator.ts";
 import type { Snapshot } from "../../api/records.ts";
+import { questionSummary } from "../../text/question-details.ts";
+import { revealed } from "../../text/safe.ts";
 import { EventReader } from "../event-reader.ts";
+import { formFor, replyIn } from "../forms.ts";
 import type { Editor } from "./editor.ts";
 import { EventTranslator } from "./event-translator.ts";
 
-const CHOICES = [
-  { optionId: "allow", name: "Allow once", kind: "allow_once" },
-  { optionId: "deny", name: "Deny", kind: "reject_once" },
-];
+const TRIES = 3;
 
-/** Shows an editor a conversation from one snapshot on, and puts its approvals to that editor. */
+function choicesFor({ always }: Approval): object[] {
+  return [
+    { optionId: "allow", name: "Allow once", kind: "allow_once" },
+    ...(always
+      ? [{ optionId: "always", name: `Allow ${revealed(always)} in this session`, kind: "allow_always" }]
+      : []),
+    { optionId: "deny", name: "Deny", kind: "reject_once" },
+  ];
+}
+
+/** Shows an editor a conversation from one snapshot on, and puts its approvals and questions to that editor. */
 export class UpdateStream {
   readonly #editor: Editor;
   readonly #orchestrator: Orchestrator;
   readonly #snapshot: Snapshot;
   readonly #replays: boolean;
   readonly #ending = new AbortController();
-  #gate: ((event: EventBody) => void) | undefined;
+  #gate: Gate | undefined;
   readonly translator: EventTranslator;
   readonly events: EventReader;
 
@@ -66,19 +76,14 @@ export class UpdateStream {
   /** Resolves when the conversation is over. */
   follow(): Promise<void> {
     const { translator } = this;
-    const { jobs, approvals } = this.#snapshot;
+    const { jobs, approvals, questions } = this.#snapshot;
     translator.live = true;
     translator.echoes = (job) => jobs.some(({ id }) => id === job);
     if (this.#replays) translator.descendants.restate();
     else translator.adopt(this.#snapshot);
-    if (!this.#orchestrator.inside)
-      this.#gate = gate(
-        this.#orchestrator,
-        "editor",
-        (approval, signal) => this.#ask(approval, signal),
-        this.#ending.signal,
-      );
+    if (!this.#orchestrator.inside) this.#gate = this.#openGate();
     for (const approval of approvals) this.#gate?.({ type: "approval_requested", approval });
+    for (const question of questions) this.#gate?.({ type: "question_asked", question });
     return this.events.follow();
   }
 
@@ -86,14 +91,36 @@ export class UpdateStream {
     this.#ending.abort();
   }
 
-  async #ask(approval: Approval, signal: AbortSignal): Promise<Answer> {
+  #openGate(): Gate {
+    const [orchestrator, leaving] = [this.#orchestrator, this.#ending.signal];
+    return bothGates(
+      approvalGate(orchestrator, "editor", (approval, signal) => this.#ask(approval, signal), { leaving }),
+      questionGate(orchestrator, "editor", (...asked) => this.#showForm(...asked), { leaving, tries: TRIES }),
+    );
+  }
+
+  /** A throw leaves the question in the inbox. */
+  async #showForm(question: Question, signal: AbortSignal, problem?: string): Promise<Reply> {
+    const { showForm } = this.#editor;
+    const sessionId = this.#snapshot.conversation.id;
+    if (showForm)
+      return replyIn(question, await showForm({ sessionId, mode: "form", ...formFor(question, { problem }) }, signal));
+    const title = `${questionSummary(question)} Answer in a terminal, with: agentctl answer ${question.id} TEXT`;
+    if (this.#editor.notices) this.#editor.update(sessionId, { sessionUpdate: "notice", severity: "warning", title });
+    else this.#editor.warn(title);
+    throw new Error("The editor shows no forms.");
+  }
+
+  async #ask(approval: Approval, signal: AbortSignal): Promise<Decision> {
     try {
       const response = await this.#editor.askPermission(
-        { ...this.translator.question(approval), options: CHOICES },
+        { ...this.translator.question(approval), options: choicesFor(approval) },
         signal,
       );
       const outcome = isRecord(response) && isRecord(response.outcome) ? response.outcome : {};
-      return outcome.outcome === "selected" && outcome.optionId === "allow" ? "allow" : "deny";
+      const chosen = outcome.outcome === "selected" && outcome.optionId;
+      if (chosen === "always" && approval.always) return { answer: "allow", always: true };
+      return chosen === "allow" ? "allow" : "deny";
     } catch (error) {
       // An editor that leaves has not said no. The request stays in the inbox.
       return error instanceof PeerClosed ? new Promise(() => {}) : "deny";

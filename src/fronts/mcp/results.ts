@@ -1,9 +1,9 @@
-import type { Approval } from "../../../machines/domain/approval.ts";
 import type { Failure } from "../../../machines/domain/failure.ts";
 import { describePrice } from "../../../machines/domain/money.ts";
 import { type AgentInfo, finalTurn, type Job, type Preview, type Verification } from "../../api/records.ts";
 import { oneLine, revealed } from "../../text/safe.ts";
 import { fitted } from "./fit.ts";
+import { isApproval, type Pending } from "./questions.ts";
 
 export interface ToolResult {
   readonly content: readonly { readonly type: "text"; readonly text: string }[];
@@ -21,13 +21,16 @@ function headline(job: Job): string {
 }
 
 /** What waits, and how the person answers. */
-export function waitingFor(pending: readonly Approval[]): string {
-  const requests = pending.map(({ id, summary }) => `${id} (${oneLine(revealed(summary), 400)})`).join("; ");
-  const how = `\`agentctl approve ${pending[0]!.id}\` or \`agentctl deny ${pending[0]!.id}\``;
+export function waitingFor(pending: readonly Pending[]): string {
+  const requests = pending
+    .map((one) => `${one.id} (${oneLine(revealed(isApproval(one) ? one.summary : one.text), 400)})`)
+    .join("; ");
+  const [first] = pending as [Pending];
+  const how = `\`agentctl ${isApproval(first) ? `approve ${first.id}` : `answer ${first.id} TEXT`}\` or \`agentctl deny ${first.id}\``;
   return `It waits for the user to answer: ${requests}. Only they can, in a terminal of their own, with ${how}.`;
 }
 
-function hintFor(job: Job, pending: readonly Approval[], offset: number): string {
+function hintFor(job: Job, pending: readonly Pending[], offset: number): string {
   const last = finalTurn(job);
   return [
     pending.length > 0
@@ -52,7 +55,7 @@ export interface JobResultOptions {
   /** The job's failure is the call's. */
   readonly judged: boolean;
   readonly resultBytes: number;
-  readonly pending?: readonly Approval[];
+  readonly pending?: readonly Pending[];
   /** Where in the whole reply this part of it begins. */
   readonly offset?: number;
 }

@@ -1,12 +1,11 @@
 import { isRecord, RPC, RpcError } from "../../../adapters/wire/message.ts";
 import { unknownMethod } from "../../../adapters/wire/peer.ts";
-import type { Approval } from "../../../machines/domain/approval.ts";
 import { failureOf } from "../../../machines/domain/failure.ts";
 import type { Orchestrator } from "../../api/orchestrator.ts";
 import { finalTurn, type Job } from "../../api/records.ts";
 import { beginCancel } from "./calls.ts";
 import { REPLY_LIMIT } from "./fit.ts";
-import { inputRequests, takeResponses } from "./questions.ts";
+import { inputRequests, type Pending, takeResponses } from "./questions.ts";
 import type { McpRequest } from "./request.ts";
 import { jobResult, waitingFor } from "./results.ts";
 import { type Client, META, STATELESS, TASKS_EXTENSION } from "./revisions.ts";
@@ -19,7 +18,7 @@ const MISSING_CAPABILITY = -32021;
 const isCancelled = (job: Job): boolean => job.cancelledAt !== null || job.outcome?.status === "cancelled";
 const isFinal = (job: Job): boolean => job.settled || isCancelled(job);
 
-function statusOf(job: Job, pending: readonly Approval[], client: Client): string {
+function statusOf(job: Job, pending: readonly Pending[], client: Client): string {
   if (isCancelled(job)) return "cancelled";
   if (!job.settled) return pending.length > 0 && client.elicits ? "input_required" : "working";
   // In the extension, `failed` is for errors of the protocol alone.
@@ -27,7 +26,7 @@ function statusOf(job: Job, pending: readonly Approval[], client: Client): strin
 }
 
 /** A job is a task, and a task is kept as long as its job. */
-function taskOf(job: Job, pending: readonly Approval[], client: Client): object {
+function taskOf(job: Job, pending: readonly Pending[], client: Client): object {
   const status = statusOf(job, pending, client);
   const task = {
     taskId: job.id,
@@ -127,15 +126,15 @@ export class Tasks {
       throw new RpcError(RPC.internal, `${MAX_WAITS} calls of tasks/result already wait. Poll with tasks/get instead.`);
     const wait = { id, wake: new AbortController() };
     const signal = AbortSignal.any([request.signal, wait.wake.signal]);
-    const onApproval = async (approval: Approval, over: AbortSignal): Promise<boolean> => {
-      if (client.elicits) await questions.put(approval, { client, meta, over });
+    const onPending = async (pending: Pending, over: AbortSignal): Promise<boolean> => {
+      if (client.elicits) await questions.put(pending, { client, meta, over });
       return false;
     };
     this.#waits.add(wait);
     try {
       // A cancel may have come since the job was read, and found no wait to wake.
       const job = await find(orchestrator, id);
-      return isFinal(job) ? job : (await waitOn({ ...request, orchestrator, signal, onApproval }, [id]))[0]!;
+      return isFinal(job) ? job : (await waitOn({ ...request, orchestrator, signal, onPending }, [id]))[0]!;
     } catch (error) {
       if (!wait.wake.signal.aborted) throw error;
       return await find(orchestrator, id);

@@ -1,11 +1,10 @@
 import { isRecord, RPC, RpcError } from "../../../adapters/wire/message.ts";
-import type { Approval } from "../../../machines/domain/approval.ts";
 import { AgentctlError, failureOf } from "../../../machines/domain/failure.ts";
 import type { Orchestrator } from "../../api/orchestrator.ts";
 import { checkArguments } from "./arguments.ts";
 import { CALLS, startJob, Unconfirmed, type Wait } from "./calls.ts";
 import type { ToolName } from "./definitions.ts";
-import { inputRequests, takeResponses } from "./questions.ts";
+import { inputRequests, type Pending, takeResponses } from "./questions.ts";
 import type { McpRequest } from "./request.ts";
 import { jobResult, jobsResult, refusalResult } from "./results.ts";
 import { STATELESS } from "./revisions.ts";
@@ -17,7 +16,7 @@ const MAX_SUSPENDED = 1024;
 
 interface Suspended {
   readonly wait: Wait;
-  readonly asked: readonly Approval[];
+  readonly asked: readonly Pending[];
 }
 
 /** Serves `tools/call`. */
@@ -65,9 +64,8 @@ export class Tools {
     const { usualWait, longestWait, resultBytes } = client.limits;
     const allowed = Math.min(wait.seconds ?? usualWait, longestWait);
     const seconds = Math.max(0, allowed - (performance.now() - since) / 1000);
-    const onApproval = (approval: Approval, over: AbortSignal) =>
-      asksInResult || questions.put(approval, { client, over });
-    const jobs = await waitOn({ ...request, orchestrator, onApproval }, [wait.job].flat(), { seconds, any: wait.any });
+    const onPending = (pending: Pending, over: AbortSignal) => asksInResult || questions.put(pending, { client, over });
+    const jobs = await waitOn({ ...request, orchestrator, onPending }, [wait.job].flat(), { seconds, any: wait.any });
     const pendings = await Promise.all(jobs.map((job) => pendingIn(orchestrator, job)));
     const pending = pendings.flat();
     if (!asksInResult || pending.length === 0) {

@@ -1,12 +1,13 @@
-import type { Approval } from "../../../machines/domain/approval.ts";
 import type { Event } from "../../../machines/domain/events.ts";
 import type { Orchestrator } from "../../api/orchestrator.ts";
 import type { Job } from "../../api/records.ts";
 import { activityLine } from "../../text/safe.ts";
 import { labelOf } from "../front.ts";
 import { REPLY_LIMIT } from "./fit.ts";
+import { type Pending, pendingOf } from "./questions.ts";
 
 const PROGRESS = { gap: 250, heartbeat: 5000, width: 200 };
+const ASKING: readonly Event["type"][] = ["approval_requested", "question_asked"];
 const ACTIVITY: readonly Event["type"][] = ["job_started", "message", "tool"];
 
 export interface Waiter {
@@ -14,13 +15,17 @@ export interface Waiter {
   /** The host has withdrawn the request. The job goes on. */
   readonly signal: AbortSignal;
   readonly progress: ((message: string) => void) | undefined;
-  /** Is told of each pending approval, perhaps more than once. True ends the wait. */
-  readonly onApproval: (approval: Approval, over: AbortSignal) => boolean | Promise<boolean>;
+  /** Is told of each pending approval and question, perhaps more than once. True ends the wait. */
+  readonly onPending: (pending: Pending, over: AbortSignal) => boolean | Promise<boolean>;
 }
 
 /** Inside a tree the gate is elsewhere, and none of this caller's business. */
-export async function pendingIn(orchestrator: Orchestrator, job: Job): Promise<Approval[]> {
-  return job.settled || orchestrator.inside ? [] : orchestrator.approvals(job.id);
+export async function pendingIn(orchestrator: Orchestrator, job: Job): Promise<Pending[]> {
+  return job.settled || orchestrator.inside ? [] : pendingUnder(orchestrator, job.id);
+}
+
+async function pendingUnder(orchestrator: Orchestrator, job: string): Promise<Pending[]> {
+  return (await Promise.all([orchestrator.approvals(job), orchestrator.questions(job)])).flat();
 }
 
 /** Returns a function that takes each event. Silence is reported too, since a host may take silence for a hang. */
@@ -39,14 +44,14 @@ function reporter(progress: (message: string) => void, over: AbortSignal): (even
     latest =
       "approval" in event
         ? event.approval.summary
-        : `${labelOf(event)} ${event.type === "tool" ? event.title : said || "started"}`;
+        : `${labelOf(event)} ${event.type === "tool" ? (event.label ?? event.title) : "question" in event ? event.question.text : said || "started"}`;
     report();
   };
 }
 
 /** The jobs once they have settled, or as they stand when the time is up or the wait was ended. */
 export async function waitOn(
-  { orchestrator, signal, progress, onApproval }: Waiter,
+  { orchestrator, signal, progress, onPending }: Waiter,
   ids: readonly string[],
   { seconds, any }: { readonly seconds?: number; readonly any?: boolean } = {},
 ): Promise<Job[]> {
@@ -54,12 +59,12 @@ export async function waitOn(
   const report = progress && reporter(progress, over.signal);
 
   async function followEvents(id: string): Promise<void> {
-    const types = ["approval_requested" as const, ...(report ? ACTIVITY : [])];
+    const types = [...ASKING, ...(report ? ACTIVITY : [])];
     for await (const event of orchestrator.events(id, { types, signal: over.signal })) {
       report?.(event);
-      if (!("approval" in event) || event.approval.answer !== null || orchestrator.inside) continue;
-      for (const approval of await orchestrator.approvals(id))
-        void Promise.resolve(onApproval(approval, over.signal)).then((enough) => enough && over.abort());
+      if (pendingOf(event)?.answeredBy !== null || orchestrator.inside) continue;
+      for (const pending of await pendingUnder(orchestrator, id))
+        void Promise.resolve(onPending(pending, over.signal)).then((enough) => enough && over.abort());
     }
   }
   // Whatever fails here fails the wait as well.

@@ -3,6 +3,7 @@ import { memo, type ReactNode, useRef, useState } from "react";
 import { Virtuoso, type VirtuosoHandle } from "react-virtuoso";
 import { textOf } from "../../../machines/domain/content.ts";
 import type { Event, ToolUpdate } from "../../../machines/domain/events.ts";
+import { answerInWords } from "../../text/question-details.ts";
 import { activityLine, oneLine, revealed } from "../../text/safe.ts";
 import { Content, Exact, hasDiff } from "./content.tsx";
 import { Prose } from "./prose.tsx";
@@ -66,6 +67,12 @@ function bodyOf(event: Event): ReactNode {
       const verdict =
         answer === "withdrawn" ? "withdrawn" : `${answer === "allow" ? "allowed" : "denied"} (${answeredBy})`;
       return aside(`${verdict}: ${oneLine(revealed(summary).replace(/^\[.*?\] /, ""), HEADLINE)}`);
+    }
+    case "question_asked":
+      return aside(`asks: ${revealed(event.question.text)} (agentctl answer ${event.question.id} TEXT)`, "orange");
+    case "question_resolved": {
+      const { state, answer, answeredBy } = event.question;
+      return aside(`${state} (${answeredBy})${answer ? `: ${answerInWords(event.question)}` : ""}`);
     }
     case "notice":
       return aside(event.text, "orange");

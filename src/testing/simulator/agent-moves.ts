@@ -1,7 +1,6 @@
 import { failed } from "../../../machines/domain/outcome.ts";
 import type { Reading } from "../../core/schema/types.ts";
 import { BREAKABLE_METHODS, type BreakableMethod } from "./fake-agent.ts";
-import type { ModelJob, Question } from "./model.ts";
 import { type MoveKind, agentOf, agentsThat, processesThat } from "./move.ts";
 import type { World } from "./world.ts";
 
@@ -15,23 +14,6 @@ function children({ core }: World, fits: "alive" | "pending"): { readonly on: st
   return core.agents.flatMap((agent, index) =>
     (fits === "alive" ? agent.alive && !agent.isSubagent : agent.pending.length > 0) ? { on: String(index + 1) } : [],
   );
-}
-
-function ask(world: World, by: string, name: string): void {
-  const agent = agentOf(world, by);
-  const job = agent.job!;
-  const awaitsAgent = (other: ModelJob): boolean =>
-    !agent.inTurn && other.open && other.hasHadOwnWork && other.row!.conversation === job.row!.conversation;
-  const allowedByMode = [job, ...world.model.stored.filter(awaitsAgent)].some(({ mode }) => mode === "all");
-  const question: Question = { name, job, allowedByMode, withdrawal: new AbortController() };
-  const request = { kind: "execute", title: name, command: name, paths: [], input: null, content: [] } as const;
-  world.model.questions.push(question);
-  // A child that dies no longer waits.
-  void agent.died.then(() => (question.heard ??= "nothing"));
-  void agent.host.ask(request, question.withdrawal.signal).then((answer) => {
-    question.heard = answer;
-    world.oracle.answered(question);
-  });
 }
 
 function spend(world: World, by: string, turnGoesOn: boolean): void {
@@ -82,18 +64,6 @@ export const AGENT_MOVES: Readonly<Record<string, MoveKind>> = {
     targets: working,
     tell: ({ by }) => `${by} spends a dollar, on what may be its last request`,
     make: (world, { by }) => spend(world, by!, false),
-  },
-  ask: {
-    weight: 5,
-    targets: (world) => agentsThat(world, () => true),
-    tell: ({ by, as }) => `${by} asks to run ${as}`,
-    make: (world, { by, as }) => ask(world, by!, as!),
-  },
-  withdraw: {
-    weight: 1,
-    targets: ({ model }) => model.questions.flatMap(({ name, heard }) => (heard ? [] : { on: name })),
-    tell: ({ on }) => `the request to run ${on} is withdrawn`,
-    make: ({ model }, { on }) => model.questions.find(({ name }) => name === on)!.withdrawal.abort(),
   },
   finish: {
     weight: 9,

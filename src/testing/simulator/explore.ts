@@ -40,7 +40,7 @@ function placeOf({ core, model }: World, story: readonly Move[]): string {
       delivered,
       mustStop,
     ]),
-    model.questions.map(({ job, heard }) => (heard ? "answered" : job.name)),
+    model.requests.map(({ answerers, heard }) => (heard ? "answered" : answerers[0]!.name)),
     core.agents.flatMap(({ job, alive, inTurn }) => (alive ? [[job?.name, inTurn]] : [])),
     [
       core.clock.now(),

@@ -82,15 +82,31 @@ export class ModelJob {
   }
 }
 
-export interface Question {
+export interface ModelRequest {
   readonly name: string;
-  readonly job: ModelJob;
-  /** A job that may answer for it runs under `all`. */
-  readonly allowedByMode: boolean;
+  readonly command: string;
+  /** The asker's job, and then any other that may answer for the request. */
+  readonly answerers: readonly ModelJob[];
   readonly withdrawal: AbortController;
   /** What the user said. */
   given?: "allow" | "deny";
+  /** The user gave a reason. It is owed if the job's agent was in its turn then. */
+  reason?: { readonly isFor: ModelJob; readonly isOwed: boolean; told?: boolean };
   heard?: string;
+}
+
+export interface ModelQuestion {
+  readonly name: string;
+  readonly withdrawal: AbortController;
+  given?: string;
+  heard?: string;
+}
+
+/** An "always", and the modes that are no tighter than the asker's. */
+export interface ModelGrant {
+  readonly command: string;
+  readonly conversation: string;
+  readonly modes: readonly ApproveMode[];
 }
 
 /** What an agent runs in the background. */
@@ -113,7 +129,9 @@ export function isNamed({ name, owner }: Task): boolean {
 export class Model {
   readonly #journal: Journal;
   readonly jobs = new Map<string, ModelJob>();
-  readonly questions: Question[] = [];
+  readonly requests: ModelRequest[] = [];
+  readonly questions: ModelQuestion[] = [];
+  readonly grants: ModelGrant[] = [];
   readonly tasks: Task[] = [];
 
   constructor(journal: Journal) {

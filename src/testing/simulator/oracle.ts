@@ -3,7 +3,7 @@ import type { JobRow } from "../../../adapters/journal/jobs.ts";
 import { textOf } from "../../../machines/domain/content.ts";
 import type { Event } from "../../../machines/domain/events.ts";
 import type { FakeAgent } from "./fake-agent.ts";
-import { isNamed, type Model, type ModelJob, type Question, type Task } from "./model.ts";
+import { isNamed, type Model, type ModelJob, type ModelQuestion, type ModelRequest, type Task } from "./model.ts";
 import { LIMITS, type SimulatedCore } from "./simulated-core.ts";
 
 export const PROMISES = {
@@ -20,7 +20,7 @@ export interface Breach {
   readonly message: string;
 }
 
-const RIGHTS = { none: 0, reads: 1, ask: 2, all: 3 };
+const RIGHTS = { none: 0, reads: 1, ask: 2, edits: 3, all: 4 };
 /** A timer is never set for less than this. */
 const TICK = 1;
 
@@ -72,8 +72,39 @@ export class Oracle {
     [job.finished, job.review, job.spentInEarlierTurns] = [false, "due", job.spent];
   }
 
-  answered({ name, allowedByMode, given, heard }: Question): void {
-    this.demand("decide", heard !== "allow" || given === "allow" || allowedByMode, `${name} was allowed by nobody`);
+  /** A job has been given a turn to hear these reasons. */
+  toldWhy(job: ModelJob, requests: readonly ModelRequest[]): void {
+    this.demand("stop", !job.mustStop, `${job.name} got a further turn although ${job.mustStop}`);
+    for (const { name, reason } of requests) {
+      this.demand(
+        "truth",
+        reason?.isFor === job && !reason.told,
+        `the reason for ${name} was told twice, or to another`,
+      );
+      reason!.told = true;
+    }
+    [job.finished, job.spentInEarlierTurns] = [false, job.spent];
+  }
+
+  replied({ name, given, heard }: ModelQuestion): void {
+    const isRight = given === undefined ? heard === "declined" || heard === "withdrawn" : heard === given;
+    this.demand("decide", isRight, `${name} got ${heard}, though the user said ${given ?? "nothing that fits"}`);
+  }
+
+  answered({ name, command, answerers, given, heard }: ModelRequest): void {
+    const allows = ({ mode, root, row }: ModelJob): boolean =>
+      mode === "all" ||
+      this.#model.grants.some(
+        (grant) =>
+          grant.command === command &&
+          grant.conversation === root.row!.conversation &&
+          grant.modes.includes(row!.settings.approve),
+      );
+    this.demand(
+      "decide",
+      heard !== "allow" || given === "allow" || answerers.some(allows),
+      `${name} was allowed by nobody`,
+    );
     this.demand(
       "decide",
       given === undefined || heard === given,
@@ -111,6 +142,14 @@ export class Oracle {
     this.demand("stop", !hosted || hosted.outcome, `${name} is ${status}, but its host still runs it`);
     const checked = job.review === "none needed" || job.review === "passed";
     this.demand("truth", status !== "completed" || checked, `${name} is completed with a reply that passed no check`);
+    const untold = this.#model.requests.find(({ reason }) => reason?.isFor === job && reason.isOwed && !reason.told);
+    const spentAll = job.budget !== undefined && job.graceUntil !== undefined;
+    const endedByItself = (status === "completed" || error?.code === "approval.denied") && !spentAll;
+    this.demand(
+      "decide",
+      !untold || !endedByItself,
+      `${name} has ended without hearing why ${untold?.name} was denied`,
+    );
     this.#endedByOwnFault(job, job.row!);
   }
 
@@ -125,7 +164,7 @@ export class Oracle {
     this.demand("isolation", itsOwn, `${name} failed for a defect that was not its own: ${error.message}`);
   }
 
-  /** `asking` has the jobs whose approvals are in the inbox. */
+  /** `asking` has the jobs whose approvals or questions are in the inbox. */
   atRest(asking: readonly ModelJob[], followers: ReadonlyMap<ModelJob, readonly Event[]>): void {
     const { stored, jobs } = this.#model;
     for (const { name, acknowledged, row } of jobs.values())
@@ -197,14 +236,16 @@ export class Oracle {
       );
       this.demand(
         "decide",
-        count("approval_requested") === count("approval_resolved"),
-        `an approval of ${name} has no verdict`,
+        count("approval_requested") === count("approval_resolved") &&
+          count("question_asked") === count("question_resolved"),
+        `an approval or a question of ${name} has no verdict`,
       );
       const owed = above && !job.isReport && !above.mustStop && !job.delivered;
       this.demand("truth", !owed || reported.includes(row.id), `${name}'s result never reached ${above?.name}`);
       this.#saw(job, events);
     }
-    for (const { name, heard } of this.#model.questions) this.demand("decide", heard, `${name} was never answered`);
+    for (const { name, heard } of [...this.#model.requests, ...this.#model.questions])
+      this.demand("decide", heard, `${name} was never answered`);
     for (const { job, swept } of this.#agents)
       this.demand("stop", swept, `the child of ${job?.name ?? "a job"} is never stopped`);
   }

@@ -1,4 +1,4 @@
-import { type Answer, APPROVE_MODES, type ApproveMode } from "../../../machines/domain/approval.ts";
+import { APPROVE_MODES, type ApproveMode } from "../../../machines/domain/approval.ts";
 import type { Backend } from "../../api/backend.ts";
 import { BEHAVIOURS } from "./fake-agent.ts";
 import { isRemoteAgent, REMOTE_AGENTS } from "./fake-host.ts";
@@ -52,6 +52,7 @@ function start(world: World, { on, by, as, agent, approve = "ask", budget, close
         prompt: job.name,
         idempotencyKey: job.name,
         env: {},
+        takesQuestions: true,
         approve,
         budget: budget ?? 1000,
         close,
@@ -100,23 +101,6 @@ function cancel(world: World, { on, by }: Move): void {
   if (core.journal.jobs.get(job.row!.id)!.cancelledAt === null) return;
   job.stopReason ??= `${on} had been cancelled`;
   if (by !== undefined) job.delivered ||= "perhaps";
-}
-
-function answering(answer: Answer): MoveKind {
-  return {
-    weight: 3,
-    targets: ({ inbox }) => inbox.map(([{ name }]) => ({ on: name })),
-    tell: ({ on }) => `the user says ${answer} to ${on}'s request`,
-    make({ inbox, model, core }, { on }) {
-      const [job, { id, kind, summary }] = inbox.find(([{ name }]) => name === on)!;
-      if (kind === "launch") job.consented = answer === "allow";
-      else model.questions.find(({ name }) => summary.endsWith(`] ${name}`))!.given = answer;
-      return core
-        .client()
-        .call("answer", { id, answer, by: "the user" })
-        .catch(() => {});
-    },
-  };
 }
 
 /** What a user, an editor or an agent asks of the supervisor. */
@@ -181,8 +165,6 @@ export const REQUEST_MOVES: Readonly<Record<string, MoveKind>> = {
     tell: ({ on }) => `the user asks after ${on}`,
     make: (world, { on }) => world.follow(named(world, on)),
   },
-  allow: answering("allow"),
-  deny: answering("deny"),
   cancel: {
     weight: 3,
     targets: (world) => [...jobsThat(world, ({ open }) => open), ...ownJobs(world, ({ open }) => open)],

@@ -4,6 +4,13 @@ import { MOVE_KINDS, type Played, play, shrink, told } from "./story.ts";
 
 const MOVES = { fewest: 8, most: 48 };
 
+/** What a move makes is named by its kind: a request or a question, words, a task, or else a job. */
+const LETTERS = [
+  [/^(ask|putQuestion)/, "q"],
+  [/^say/, "w"],
+  [/^startTask/, "t"],
+] as const;
+
 export interface Violation extends Breach {
   readonly seed: number;
   /** The shortest that was found to break the same promise. */
@@ -44,7 +51,7 @@ export function playRandomStory(seed: number): Promise<Played> {
     let lot = random() * possible.reduce((sum, { weight }) => sum + weight, 0);
     const chosen = possible.find(({ weight }) => (lot -= weight) < 0);
     if (!chosen || made >= length) return undefined;
-    const letter = { ask: "q", say: "w", sayOnHost: "w", startTask: "t" }[chosen.name] ?? "J";
+    const letter = LETTERS.find(([names]) => names.test(chosen.name))?.[1] ?? "J";
     return { do: chosen.name, as: `${letter}${++made}`, ...pick(chosen.targets), ...chosen.kind.details?.(pick) };
   });
 }

@@ -1,4 +1,5 @@
 import { AGENT_MOVES } from "./agent-moves.ts";
+import { ASKING_MOVES } from "./asking-moves.ts";
 import type { MoveKind, Move } from "./move.ts";
 import type { Breach } from "./oracle.ts";
 import { OWN_WORK_MOVES } from "./own-work-moves.ts";
@@ -11,6 +12,7 @@ const always = (): object[] => [{}];
 export const MOVE_KINDS: Readonly<Record<string, MoveKind>> = {
   ...REQUEST_MOVES,
   ...AGENT_MOVES,
+  ...ASKING_MOVES,
   ...OWN_WORK_MOVES,
   ...REMOTE_MOVES,
   tick: { weight: 6, targets: always, tell: () => "the next timer fires", make: (world) => world.pass() },

@@ -5,6 +5,7 @@ import { textOf } from "../../../machines/domain/content.ts";
 import type { Event } from "../../../machines/domain/events.ts";
 import { AgentctlError, messageOf } from "../../../machines/domain/failure.ts";
 import type { Outcome } from "../../../machines/domain/outcome.ts";
+import type { Question } from "../../../machines/domain/question.ts";
 import { readEvents } from "../../api/backend.ts";
 import type { Reading } from "../../core/schema/types.ts";
 import type { FakeAgent } from "./fake-agent.ts";
@@ -37,8 +38,13 @@ export class World {
   /** Conversations whose work is to stop when a client lets go of them. */
   readonly leased = new Set<string>();
   inbox: readonly (readonly [ModelJob, Approval])[] = [];
+  openQuestions: readonly (readonly [ModelJob, Question])[] = [];
   #waiting = 0;
   #starts = 1;
+
+  get #asking(): ModelJob[] {
+    return [...this.inbox, ...this.openQuestions].map(([job]) => job);
+  }
 
   /** A request that a crash or a refusal may end. Any other error is the core's fault. */
   request<Result>(
@@ -93,12 +99,10 @@ export class World {
     this.read();
     if (this.#starts !== core.starts) this.#noteRestart();
     this.inbox = core.journal.approvals.pending().map(({ job, approval }) => [model.byId(job)!, approval]);
+    this.openQuestions = [...core.supervisor.questions.values()].map(({ record }) => [model.byId(record.job)!, record]);
     for (const fault of core.faults.splice(0))
       oracle.demand("isolation", false, `the supervisor halted: ${messageOf(fault)}`);
-    oracle.atRest(
-      this.inbox.map(([job]) => job),
-      this.followers,
-    );
+    oracle.atRest(this.#asking, this.followers);
   }
 
   /** Lets time pass until the next timer, and for at most this long. False if no timer was set. */
@@ -210,7 +214,7 @@ export class World {
     return (
       waitsToRejoin ||
       fakeThreads.checks.has(job.name) ||
-      this.inbox.some(([asker]) => asker.isUnder(job)) ||
+      this.#asking.some((asker) => asker.isUnder(job)) ||
       this.model.stored.some((other) => other.isUnder(job) && hostIsAway(other))
     );
   }
@@ -237,6 +241,8 @@ export class World {
       agent.job = this.model.jobs.get(jobNamedBySchemaIn(text)!)!;
       return this.oracle.askedToRepair(agent.job);
     }
+    const refused = this.model.requests.filter(({ name, reason }) => reason && text.includes(`not ${name}.`));
+    if (refused.length > 0) return this.oracle.toldWhy((agent.job = refused[0]!.reason!.isFor), refused);
     const result = this.model.byId(/^job-\w+/m.exec(text)?.[0]);
     const isItsReport = ({ isReport, above, row }: ModelJob): boolean =>
       isReport && above === result?.above && row!.startedAt !== null;

@@ -1,0 +1,98 @@
+import type { PermissionRequest } from "../../../adapters/agents/adapter.ts";
+import { storable } from "../../../adapters/journal/store.ts";
+import { type Verdict, WITHDRAWN } from "../../../machines/approval.ts";
+import type { ContentBlock } from "../../../machines/domain/content.ts";
+import { NOBODY } from "../../../machines/domain/question.ts";
+import { task } from "../actor.ts";
+import { findAgent } from "../config/agents.ts";
+import { withPlaces } from "../policy/diff-places.ts";
+import { isUngoverned, launchRequest } from "../policy/launch.ts";
+import { policyOf } from "../policy/policy-of.ts";
+import { ruleOn, UNREADABLE } from "../policy/rule-on.ts";
+import { type Ruling, rulingOn } from "../policy/ruling.ts";
+import type { Supervisor } from "../supervisor.ts";
+import { type Asker, LiveApproval, summarize } from "./approval.ts";
+import { mayAsk } from "./asking.ts";
+import type { LiveJob } from "./job.ts";
+import { type Note, notesFor, refusalNote, unansweredNote } from "./notes.ts";
+
+const QUOTED_LENGTH = 1000;
+
+export interface AskOptions {
+  readonly signal?: AbortSignal;
+  /** The agent's PATH, if it runs on this machine. */
+  readonly searchPath?: string;
+}
+
+function verdictByState(job: LiveJob, signal: AbortSignal | undefined): Verdict | undefined {
+  if (job.actor.snapshot.matches("stopping")) return WITHDRAWN;
+  if (!mayAsk(job)) return { answer: "deny", by: "no turn" };
+  return signal?.aborted ? WITHDRAWN : undefined;
+}
+
+/** A host tells its own agent. An agent that is the embedder's code has no model that could mistake silence for a no. */
+function noteOn({ config, row }: LiveJob, request: PermissionRequest, { by, reason }: Verdict): Note | undefined {
+  const quoted = summarize(request).slice(0, QUOTED_LENGTH);
+  if (request.elsewhere) return undefined;
+  if (reason !== undefined) return refusalNote(quoted, reason);
+  return by === NOBODY.inTime && !config.agents[row.agent]?.own ? unansweredNote(quoted) : undefined;
+}
+
+/** Puts an agent's request to the rules, outside any step since they read files, and then to the gate. */
+export function askGate(
+  supervisor: Supervisor,
+  job: LiveJob,
+  asked: PermissionRequest,
+  { signal, searchPath }: AskOptions,
+): Promise<Verdict> {
+  const { promise, resolve } = Promise.withResolvers<Verdict>();
+  const request = storable(asked, supervisor.secrets.hide) as PermissionRequest;
+  const policy = () => policyOf(supervisor, job, searchPath);
+  const ruleAgain = () => ruleOn(() => supervisor.threads(), request, policy(), signal);
+  const deliver: Asker["deliver"] = (verdict) => {
+    const note = verdict.answer === "deny" && mayAsk(job) ? noteOn(job, request, verdict) : undefined;
+    const steer = note && notesFor(job).add(note);
+    return task(async () => {
+      resolve(verdict);
+      void steer?.();
+    });
+  };
+
+  function record(ruling: Ruling): void {
+    const isShown = !ruling.verdict && !request.elsewhere;
+    const content = isShown ? supervisor.secrets.hideIn(withPlaces(request.content, policy())) : request.content;
+    function raise(): void {
+      const verdict = verdictByState(job, signal);
+      const ruled = verdict ? { verdict } : ruling;
+      const { actor } = new LiveApproval(supervisor, job, { ...request, content }, ruled, { deliver, ruleAgain });
+      signal?.addEventListener("abort", () => actor.send({ type: "withdraw" }));
+    }
+    supervisor.interpreter.step(raise, () => resolve(UNREADABLE.verdict!));
+  }
+  try {
+    // A ruling that is known at once keeps its place among the agent's other output.
+    const ruling = ruleAgain();
+    if (ruling instanceof Promise) ruling.then(record).catch(() => record(UNREADABLE));
+    else record(ruling);
+  } catch {
+    record(UNREADABLE);
+  }
+  return promise;
+}
+
+/** Call within a step. */
+export function recordRefusal(supervisor: Supervisor, job: LiveJob, request: PermissionRequest, by: string): void {
+  new LiveApproval(supervisor, job, request, { verdict: { answer: "deny", by } }, { deliver() {} });
+}
+
+/** Asks whether a job may start an agent that has a price, or cannot enforce its mode. No mode agrees to a price. */
+export function askConsent(supervisor: Supervisor, job: LiveJob, prompt: readonly ContentBlock[]): void {
+  const { config, settings, row, above, conversation } = job;
+  const request = supervisor.secrets.hideIn(launchRequest(job, supervisor.secrets.hideIn(prompt)));
+  const ungoverned = isUngoverned(findAgent(config, row.agent), settings, above !== undefined);
+  // No rule and no grant is about a launch, so this ruling reads no file.
+  const policy = { approve: settings.approve, rules: [], roots: [], cwd: conversation.cwd };
+  new LiveApproval(supervisor, job, request, ungoverned ? rulingOn(request, policy) : { verdict: null }, {
+    deliver: ({ answer, reason }) => job.actor.send({ type: "consent", given: answer === "allow", reason }),
+  });
+}

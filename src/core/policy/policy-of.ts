@@ -1,0 +1,41 @@
+import { type TaskGrant, tighter } from "../../../machines/domain/approval.ts";
+import { rootConversationOf } from "../actors/asking.ts";
+import type { LiveJob } from "../actors/job.ts";
+import type { Rule } from "../config/schema.ts";
+import { adoptedRules, rulesFolder } from "../learning/files.ts";
+import type { Supervisor } from "../supervisor.ts";
+import { realPathIfUsable } from "./paths.ts";
+import type { Policy } from "./policy.ts";
+import { rootsOf } from "./roots.ts";
+
+/** The config's rules are those that the job began with. Learned ones are as they are now. */
+function currentRules({ options }: Supervisor, { config, settings }: LiveJob): readonly Rule[] {
+  const { file } = options.config;
+  if (file === null || settings.configFile !== null) return config.rules;
+  try {
+    return [...config.rules.filter(({ name }) => name === undefined), ...adoptedRules(file, settings.root)];
+  } catch {
+    // A file that is half edited allows nothing, and still denies what it did.
+    return config.rules.filter(({ name, action }) => name === undefined || action === "deny");
+  }
+}
+
+function grantsReaching({ journal }: Supervisor, job: LiveJob): TaskGrant[] {
+  const { grants = [] } = journal.conversations.get(rootConversationOf(job))!.settings;
+  return grants.filter(({ mode }) => tighter(mode, job.settings.approve) === mode);
+}
+
+/** Reads files, so never call it within a step. */
+export function policyOf(supervisor: Supervisor, job: LiveJob, searchPath: string | undefined): Policy {
+  const { settings, config, conversation } = job;
+  const configs = [settings.configFile, supervisor.options.config.file].filter((file) => file !== null);
+  return {
+    approve: settings.approve,
+    roots: rootsOf(supervisor.journal, job),
+    cwd: conversation.cwd,
+    rules: currentRules(supervisor, job),
+    grants: grantsReaching(supervisor, job),
+    searchPath: config.readCommands ? searchPath : undefined,
+    ownFiles: configs.flatMap((file) => [file, rulesFolder(file)]).flatMap((file) => realPathIfUsable(file, "/") ?? []),
+  };
+}

@@ -1,0 +1,72 @@
+import { isAbsolute, relative, resolve } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import picomatch from "picomatch";
+import type { PermissionRequest } from "../../../adapters/agents/adapter.ts";
+import type { ApprovalKind } from "../../../machines/domain/approval.ts";
+import { expandPath } from "../../home.ts";
+import type { Rule } from "../config/schema.ts";
+import { directoryOf, narrowCommand, narrowWords } from "./narrow.ts";
+import { isWithin, realPath } from "./paths.ts";
+import type { Policy } from "./policy.ts";
+import { hasGlob, type SimpleCommand, valuesOf } from "./script.ts";
+import { beginsWith, leadingWords, mayRun } from "./shell.ts";
+
+export const kindsOf = ({ kind, alsoKinds = [] }: PermissionRequest): ApprovalKind[] => [kind, ...alsoKinds];
+
+export const nameOf = ({ name, match, kind }: Rule): string => name ?? `rule ${match ?? kind}`;
+
+function globMatches(glob: string, path: string, roots: readonly string[]): boolean {
+  const pattern = glob.startsWith("~") ? expandPath(glob) : glob;
+  if (!isAbsolute(pattern))
+    return roots.some(
+      (root) => isWithin(root, path) && picomatch.isMatch(relative(root, path) || ".", pattern, { dot: true }),
+    );
+  // The folder that the glob begins with may be a link, as /tmp is on macOS.
+  const { base, glob: rest } = picomatch.scan(pattern, { unescape: true });
+  const real = realPath(base, "/");
+  const below = isWithin(real, path) ? resolve(base, relative(real, path)) : undefined;
+  return (
+    picomatch.isMatch(path, pattern, { dot: true }) ||
+    (rest === "" ? path === real : picomatch.isMatch(below ?? ".", pattern, { dot: true }))
+  );
+}
+
+function isThatFile(match: string, real: readonly string[], roots: readonly string[]): boolean {
+  return new Set(real).size === 1 && roots.some((root) => real[0] === resolve(root, match));
+}
+
+/** When in doubt, a deny rule matches. */
+export function denies({ kind, match, exact }: Rule, request: PermissionRequest, { roots, cwd }: Policy): boolean {
+  const { command, title, input, paths } = request;
+  if (!kindsOf(request).includes(kind)) return false;
+  if (match === undefined) return true;
+  if (kind === "execute")
+    return exact
+      ? isDeepStrictEqual(narrowCommand(command ?? "", directoryOf(input, cwd), roots), leadingWords(match))
+      : mayRun(command ?? title, leadingWords(match)!);
+  const real = paths.map((path) => realPath(path, cwd));
+  if (exact) return isThatFile(match, real, roots);
+  return [...real, ...paths.map((path) => expandPath(path, cwd))].some((path) => globMatches(match, path, roots));
+}
+
+export function allowsPaths({ match, exact }: Rule, real: readonly string[], roots: readonly string[]): boolean {
+  if (match === undefined) return true;
+  if (exact) return isThatFile(match, real, roots);
+  return real.length > 0 && real.every((path) => globMatches(match, path, roots));
+}
+
+/** An exact command is judged again each time, since a link or its directory may have come to lead outside. */
+export function allowsCommand(
+  { match, exact }: Rule,
+  command: SimpleCommand,
+  directories: readonly (string | undefined)[],
+  roots: readonly string[],
+): boolean {
+  const [words, lead] = [valuesOf(command), leadingWords(match!)!];
+  if (!exact) return beginsWith(words, lead);
+  return (
+    isDeepStrictEqual(words, lead) &&
+    !command.some(hasGlob) &&
+    directories.every((directory) => narrowWords(words, directory, roots) !== undefined)
+  );
+}

@@ -1,0 +1,72 @@
+import { z } from "zod";
+import { AgentctlError, errorOf } from "../../../machines/domain/failure.ts";
+import { type Field, type Question, readValues, valueOf, type Values } from "../../../machines/domain/question.ts";
+import { type QuestionEvent, unfit } from "../../../machines/question.ts";
+import type { Results } from "../../api/backend.ts";
+import type { Checked } from "../../api/requests.ts";
+import type { LiveQuestion } from "../actors/question.ts";
+import type { Supervisor } from "../supervisor.ts";
+import { answererOf, type Caller, seesJob } from "./caller.ts";
+import { byPrefix, findJob } from "./lookup.ts";
+
+const PATTERN_DEADLINE = 3000;
+const FORMATS = new Map<string | undefined, () => z.ZodType>([
+  ["email", () => z.email()],
+  ["uri", () => z.url()],
+  ["date", () => z.iso.date()],
+  ["date-time", () => z.iso.datetime({ offset: true })],
+]);
+
+const visibleTo = (caller: Caller): LiveQuestion[] =>
+  [...caller.supervisor.questions.values()].filter(({ job }) => seesJob(caller, job.row));
+
+export function listQuestions(caller: Caller, request: Checked<"listQuestions">): Results["listQuestions"] {
+  const under = request.job === undefined ? "" : findJob(caller, request.job).path;
+  return visibleTo(caller).flatMap(({ job, record }) => (job.row.path.startsWith(under) ? record : []));
+}
+
+function findQuestion(caller: Caller, typed: string): LiveQuestion {
+  const all = visibleTo(caller).map((question) => ({ id: question.record.id, question }));
+  const found = byPrefix(
+    { startingWith: (prefix) => all.filter(({ id }) => id.startsWith(prefix)) },
+    "question",
+    typed,
+  );
+  if (found) return found.question;
+  const way = typed.startsWith("approval-")
+    ? "That is an approval, which takes `agentctl approve` or `agentctl deny`."
+    : "It may have been answered or withdrawn. `agentctl approvals` lists those that wait.";
+  throw new AgentctlError("question.unknown", `No question "${typed}" waits. ${way}`);
+}
+
+/** The pattern is the agent's, and may be costly or no pattern at all. One that cannot be tried is left to the agent. */
+async function checkText(supervisor: Supervisor, { title, pattern, format }: Field, text: string): Promise<void> {
+  if (FORMATS.get(format)?.().safeParse(text).success === false)
+    throw errorOf(unfit(`"${title}" takes a valid ${format}.`));
+  if (pattern === undefined) return;
+  const matches = await (
+    await supervisor.threads()
+  )
+    .check({ name: "matchesPattern", args: [text, pattern] }, { deadline: PATTERN_DEADLINE })
+    .catch(() => true);
+  if (!matches) throw errorOf(unfit(`"${title}" must match ${pattern}.`));
+}
+
+export async function answerQuestion(caller: Caller, request: Checked<"answerQuestion">): Promise<Question> {
+  const { supervisor } = caller;
+  const { id, answer } = request;
+  const { record, job, actor } = findQuestion(caller, id);
+  const by = answererOf(caller, job.row, record.id, request.by);
+  const isTyped = typeof answer === "string" || Array.isArray(answer);
+  const values = isTyped ? readValues(record.fields, [answer].flat()) : (answer as Values | null);
+  for (const field of record.fields) {
+    const value = values && valueOf(values, field);
+    if (typeof value === "string") await checkText(supervisor, field, value);
+  }
+  const event: QuestionEvent = values ? { type: "answer", values, by } : { type: "decline", by };
+  await supervisor.interpreter.request(() => {
+    findQuestion(caller, record.id).actor.check(event);
+    actor.send(event);
+  });
+  return { ...record, ...actor.snapshot.context.resolution };
+}
