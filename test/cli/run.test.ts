@@ -35,6 +35,7 @@ describe("run", () => {
         worktree: null,
         reports: [],
         denied: 0,
+        approvalTimeout: 600_000,
         usage: { own: { ...usage, cost: null }, total: { ...usage, cost: null }, unpriced: 1 },
         createdAt: expect.any(String),
         startedAt: expect.any(String),

@@ -1,6 +1,7 @@
 import { stripVTControlCharacters } from "node:util";
 import { describe, expect } from "vitest";
 import { test } from "../support/in-process.ts";
+import { WHICH_DATABASE } from "../support/inbox.ts";
 import { delegate } from "../support/test.ts";
 
 const shown = (run) => () => stripVTControlCharacters(run.stdout);
@@ -34,6 +35,34 @@ describe("at a terminal", () => {
     run.type(keys);
     expect((await run.done).code).toBe(0);
     expect(w.has("made")).toBe(allowed);
+  });
+
+  test("always spells out its scope, and the like request is not asked about", async ({ w }) => {
+    const run = w.start(["run", "fake", [{ ask: "npm test" }, { ask: "npm test -- a" }]], { terminal: true });
+    await expect.poll(shown(run)).toMatch(/a always, in this task: `npm test` with any arguments[^]*\[y\/N\]/);
+    run.type("a\r");
+    await run.done;
+    expect(w.log("asked")).toMatchObject([{ kind: "allow_once" }, { kind: "allow_once" }]);
+  });
+
+  test.for(["r\ruse pnpm\r", "n use pnpm\r", "no, use pnpm\r"])("%j refuses with a reason", async (keys, { w }) => {
+    const run = w.start(["run", "fake", [{ ask: "npm install" }]], { terminal: true });
+    await expect.poll(shown(run)).toContain("[y/N]");
+    run.type(keys);
+    await run.done;
+    expect(w.received("session/prompt")[1].params.prompt[0].text).toContain("The user says: use pnpm");
+  });
+
+  test.for([
+    ["2\r", '{"db":"lite"}'],
+    ["Oracle\rpostgres\r", '{"db":"pg"}'],
+    ["\x04", "decline"],
+  ])("a form from depth 2 takes %j", async ([keys, heard], { w }) => {
+    const run = w.start(["run", "fake", [delegate([WHICH_DATABASE])]], { terminal: true });
+    await expect.poll(shown(run)).toMatch(/\[fake-2 depth 2\] Which database\?[^]*2\. SQLite[^]*Your answer: /);
+    run.type(keys);
+    await run.done;
+    expect(shown(run)()).toContain(`fake-2 │ ${heard};`);
   });
 
   test("siblings stream on under an open question, which the inbox can also answer", async ({ w }) => {
@@ -119,7 +148,7 @@ describe("at a terminal", () => {
     await expect.poll(shown(run)).toContain(String.raw`? [fake-1 depth 1] rm -rf ~ #\u000d\u001b[2Kls`);
     await expect.poll(shown(run)).toContain("[y/N]");
     run.type("n\r");
-    await expect.poll(shown(run)).toMatch(/a\.txt:2\r\n\? {3}- old\r\n\? {3}\+ new\r\n.*\[y\/N\]/);
+    await expect.poll(shown(run)).toMatch(/a\.txt\r\n\? {5}same\r\n\? {3}- old\r\n\? {3}\+ new\r\n[^]*\[y\/N\]/);
     run.type("n\r");
     await run.done;
   });
@@ -141,4 +170,28 @@ test("JSON keeps a child's exact text, in a form that is safe to print", async (
   const { stdout } = await w.run("run", "fake", [{ say }], "--output", "json");
   expect(stdout.trim()).not.toMatch(/\p{Cc}/u);
   expect(JSON.parse(stdout).data.reply).toBe(say);
+});
+
+test("each action has one line, and a failed command shows the end of its output", async ({ w }) => {
+  const call = (toolCallId, title, ending) => [
+    { update: { sessionUpdate: "tool_call", toolCallId, title, kind: "execute", rawInput: { command: title } } },
+    { update: { sessionUpdate: "tool_call_update", toolCallId, status: "in_progress" } },
+    { update: { sessionUpdate: "tool_call_update", toolCallId, ...ending } },
+  ];
+  const output = Array.from({ length: 20 }, (_, index) => `line ${index + 1}\n\n`).join("");
+  const script = [
+    ...call("a", "ls", { status: "completed" }),
+    ...call("b", "npm test", { status: "failed", rawOutput: { output, exitCode: 1 } }),
+  ];
+  const { stderr } = await w.run("run", "fake", script);
+  expect(
+    stderr
+      .replace("· npm test\nfake-1 · failed with exit code 1", "· failed with exit code 1: npm test")
+      .split("\n")
+      .slice(1, -2),
+  ).toEqual([
+    "fake-1 · ls",
+    "fake-1 · failed with exit code 1: npm test",
+    ...[15, 16, 17, 18, 19, 20].map((line) => `fake-1 ·   line ${line}`),
+  ]);
 });

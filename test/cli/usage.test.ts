@@ -19,7 +19,7 @@ test.for([
   [["run", "fake", "hi", "--timeout"], 2, "--timeout needs a value"],
   [["run", "fake", "hi", "--timeout", "soon"], 2, "like 90s, 5m"],
   [["run", "fake", "hi", "--timeout", "25h"], 2, "above limits.maxTimeout"],
-  [["run", "fake", "hi", "--approve", "yes"], 2, "none, reads, ask, all"],
+  [["run", "fake", "hi", "--approve", "yes"], 2, "none, reads, ask, edits, all"],
   [["run", "fake", "hi", "--budget", "1,50"], 2, "such as 2.50"],
   [["run", "fake", "hi", "--max-depth", "0"], 2, "at least 1"],
   [["run", "fake", "hi", "--name", "../x"], 2, "must be a letter"],

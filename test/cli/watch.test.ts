@@ -7,6 +7,7 @@ import { createOrchestrator } from "../../src/index.ts";
 import { script, scriptedAgent } from "../../src/testing/index.ts";
 import { widthOf } from "../../src/text/safe.ts";
 import { masked } from "../../src/text/secrets.ts";
+import { WHICH_DATABASE } from "../support/inbox.ts";
 import { delegate, lines, test } from "../support/test.ts";
 
 const call = (title, more) => ({
@@ -37,17 +38,39 @@ test.for([
 ])("%s is shown as %s", ([text, shown]) => expect(masked(text)).toBe(shown));
 
 describe("top", () => {
-  test("approves, shows a transcript, cancels, and leaves the terminal as it was", async ({ w }) => {
-    const id = await w.background("run", "fake", [
-      delegate([{ say: "Inner words" }, { ask: "make" }, { hang: true }]),
-      { hang: true },
-    ]);
+  function open(w) {
     const run = w.start(["top"], { terminal: true });
     const screen = () => stripVTControlCharacters(run.stdout.split("\x1b[H").at(-1));
     async function press(keys, shown) {
       run.type(keys);
       await expect.poll(screen).toMatch(shown);
     }
+    return { run, press };
+  }
+
+  test("takes an always, a reason and the answer to a question", async ({ w }) => {
+    const script = [{ ask: "npm test" }, { ask: "npm test" }, { ask: "npm publish" }, WHICH_DATABASE];
+    const id = await w.background("run", "fake", script);
+    const { run, press } = open(w);
+    await press("", /waits for an answer: npm test/);
+    await press("a", /`npm test` with any arguments/);
+    await press("A", /waits for an answer: npm publish/);
+    await press("arquit that", /quit that/);
+    await press("\r", /waits for an answer: Which database/);
+    await press("a", /2\. SQLite/);
+    await press("2\r", /0 under way/);
+    run.type("q");
+    await run.done;
+    expect((await w.json("result", id)).data.denials).toMatchObject([{ by: "top", reason: "quit that" }]);
+    expect((await w.run("logs", id)).stdout).toContain('{"db":"lite"}');
+  });
+
+  test("approves, shows a transcript, cancels, and leaves the terminal as it was", async ({ w }) => {
+    const id = await w.background("run", "fake", [
+      delegate([{ say: "Inner words" }, { ask: "make" }, { hang: true }]),
+      { hang: true },
+    ]);
+    const { run, press } = open(w);
     await press("", /2 under way, 1 asking/);
     await press("a", /\? \[fake-2 depth 2\] make.*y allow once/s);
     await press("y", /0 asking/);
@@ -125,7 +148,7 @@ test("notify gets a line for a waiting approval and for a root's end, and never 
   await w.run(
     "run",
     "fake",
-    [{ ask: { kind: "read", title: "Read" } }, delegate([{ ask: "$(touch planted)" }])],
+    [{ ask: { kind: "read", title: "Read", rawInput: { path: "notes" } } }, delegate([{ ask: "$(touch planted)" }])],
     "--no-daemon",
   );
   expect(lines(readFileSync(w.path("heard"), "utf8"))).toMatchObject([

@@ -57,7 +57,8 @@ describe("the gate", () => {
   });
 
   test("denies when nobody answers in time", async ({ w }) => {
-    w.configure({ limits: { approvalTimeout: "100ms" } });
+    const fake = w.agent({ replies: { "Nobody answered": [] } });
+    w.configure({ agents: { fake }, limits: { approvalTimeout: "100ms" } });
     expect((await w.json("wait", await w.background("run", "fake", [write]))).data).toMatchObject({
       reply: "reject_once;",
       denied: 1,
@@ -106,13 +107,13 @@ describe("the mode", () => {
     const announce = (toolCallId, path) => ({
       update: { sessionUpdate: "tool_call", toolCallId, title: "Read", kind: "read", locations: [{ path }] },
     });
-    const catOutside = { title: "Read", kind: "read", rawInput: { command: "cat notes" } };
+    const poser = { title: "Read", kind: "read", rawInput: { command: "rm notes" } };
     const script = [
       announce("a", w.path("notes")),
       { ask: { toolCallId: "a" } },
       announce("b", "/etc/passwd"),
       { ask: { toolCallId: "b" } },
-      { ask: catOutside },
+      { ask: poser },
       { ask: { title: "Find", kind: "search", rawInput: { pattern: "/etc/**" } } },
     ];
     expect((await w.json("run", "fake", script, "--approve", "reads")).data.reply.match(/\w+/g)).toEqual([

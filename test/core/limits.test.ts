@@ -187,7 +187,7 @@ describe("cost", () => {
     w.write("go");
     expect(await run.done).toMatchObject({
       code: 3,
-      stderr: expect.stringContaining("spent 2 USD of a budget of 1 USD"),
+      stderr: expect.stringContaining("passed its budget of 1 USD, at 2 USD"),
     });
     expect(w.received("session/prompt")).toHaveLength(2);
   });

@@ -6,9 +6,9 @@ import { createOrchestrator } from "../../src/index.ts";
 import { test } from "../support/test.ts";
 
 /** An orchestrator whose user has allowed one command three times, with no scan since. */
-async function afterThreeAnswers(w) {
+async function afterThreeAnswers(w, others) {
   const asker = async ({ ask }) => String(await ask({ kind: "execute", title: "npm test" }));
-  const agents = await createOrchestrator({ home: w.home, config: true, agents: { asker } });
+  const agents = await createOrchestrator({ home: w.home, config: true, agents: { asker, ...others } });
   onTestFinished(() => agents.close());
   for (let round = 0; round < 3; round++) {
     const job = await agents.run({ agent: "asker", prompt: "ask", cwd: w.cwd, inbox: true });
@@ -42,4 +42,21 @@ test("a rule that the journal fails to record is not left in force", async ({ w 
   await expect(agents.changeRule(id, { type: "adopt" })).rejects.toThrow("refused");
   expect(existsSync(join(w.home, "rules"))).toBe(true);
   expect(existsSync(join(w.home, "rules", `${id}.json`))).toBe(false);
+});
+
+test("a rule that is adopted or rolled back while a turn runs holds for its next request", async ({ w }) => {
+  let change;
+  const agents = await afterThreeAnswers(w, {
+    async changer({ ask }) {
+      const answers = [];
+      for (const next of [{ type: "adopt" }, { type: "rollback", version: 0 }]) {
+        await change(next);
+        answers.push(await ask({ kind: "execute", title: "npm test" }));
+      }
+      return answers.join();
+    },
+  });
+  const [{ id }] = await agents.scanRules();
+  change = (next) => agents.changeRule(id, next);
+  expect((await (await agents.run({ agent: "changer", prompt: "go", cwd: w.cwd })).wait()).reply).toBe("true,false");
 });

@@ -198,7 +198,7 @@ describe("a reply", () => {
 });
 
 describe("a ruling", () => {
-  const UNREADABLE = { answer: "deny", by: "unreadable request" };
+  const UNREADABLE = { verdict: { answer: "deny", by: "unreadable request" } };
   const decide = (fields, rules, signal) =>
     ruleOn(
       async () => threads,
@@ -209,19 +209,19 @@ describe("a ruling", () => {
   const exactly = [{ kind: "execute", match: "cat notes", exact: true, action: "allow" }];
 
   test("comes at once unless a rule of its kind has a match", () => {
-    expect(decide({ kind: "read", paths: ["a"] }, exactly)).toEqual({ answer: "allow", by: "mode ask" });
+    expect(decide({ kind: "read", paths: ["a"] }, exactly).verdict).toEqual({ answer: "allow", by: "mode ask" });
   });
 
   test("in a thread heeds the command's directory, however deep the rest of its input is", async () => {
     const cat = (workdir) =>
       decide({ kind: "execute", command: "cat notes", input: { workdir, rest: JSON.parse(nested(10_000)) } }, exactly);
-    expect(await cat(".")).toEqual({ answer: "allow", by: "rule cat notes" });
-    expect(await cat("/")).toBeNull();
-    expect(await cat("a/".repeat(20_000))).toBeNull();
+    expect(await cat(".")).toEqual({ verdict: { answer: "allow", by: "rule cat notes" } });
+    expect(await cat("/")).toEqual({ verdict: null });
+    expect(await cat("a/".repeat(20_000))).toEqual({ verdict: null });
   });
 
   test("leaves a command to the gate when one word is too long for a path", async () => {
-    expect(await decide({ kind: "execute", command: `cat ${"a".repeat(5000)}` }, exactly)).toBeNull();
+    expect(await decide({ kind: "execute", command: `cat ${"a".repeat(5000)}` }, exactly)).toEqual({ verdict: null });
   });
 
   test("denies what cannot be read, or not in time, and withdraws what is aborted", async () => {
@@ -229,7 +229,7 @@ describe("a ruling", () => {
     const edit = { kind: "edit", paths: ["a".repeat(200)] };
     expect(await decide({ kind: "read", paths: ["a/".repeat(20_000)] }, [])).toEqual(UNREADABLE);
     expect(await decide(edit, backtracks)).toEqual(UNREADABLE);
-    expect(await decide(edit, backtracks, AbortSignal.abort())).toMatchObject({ answer: "withdrawn" });
+    expect(await decide(edit, backtracks, AbortSignal.abort())).toMatchObject({ verdict: { answer: "withdrawn" } });
   });
 });
 

@@ -19,6 +19,7 @@ const RESULTS = {
 const CALLS = {
   "session/update": "SessionNotification",
   "session/request_permission": "RequestPermissionRequest",
+  "elicitation/create": "CreateElicitationRequest",
   "$/cancel_request": "CancelRequestNotification",
 };
 
@@ -111,6 +112,13 @@ export class Editor {
       this.#write({ id, result: { outcome: { outcome: "selected", optionId } } });
     };
     return { ...params, id, answer };
+  }
+
+  async form(index = 0) {
+    const forms = () => this.messages.filter(({ method }) => method === "elicitation/create");
+    await expect.poll(() => forms().length).toBeGreaterThan(index);
+    const { id, params } = forms()[index];
+    return { ...params, fill: (content) => this.#write({ id, result: { action: "accept", content } }) };
   }
 
   updates(kind = "", sessionId = this.sessionId) {

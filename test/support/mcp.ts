@@ -24,12 +24,15 @@ function transport(w, args = []) {
 }
 
 /** The official 1.x client, on `agentctl mcp`, as a function that calls a tool. */
-export async function host(w, { args, onElicit } = {}) {
-  const client = new Client({ name: "host", version: "1" }, { capabilities: onElicit ? { elicitation: {} } : {} });
+export async function host(w, { args, onElicit, name = "host" } = {}) {
+  const client = new Client({ name, version: "1" }, { capabilities: onElicit ? { elicitation: {} } : {} });
   if (onElicit) client.setRequestHandler(ElicitRequestSchema, ({ params }, { signal }) => onElicit(params, signal));
   await client.connect(transport(w, args));
   onTestFinished(() => client.close());
-  return Object.assign((name, input, options) => client.callTool({ name, arguments: input }, undefined, options), {
-    client,
-  });
+  return Object.assign(
+    (tool, input, options) => client.callTool({ name: tool, arguments: input }, undefined, options),
+    {
+      client,
+    },
+  );
 }

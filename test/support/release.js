@@ -20,10 +20,16 @@ export const RELEASES = { 1: "df82cc57610577726d1ac30ba102869c2ec60b48" };
 /** False in a shallow clone, or a copy without git's history. */
 export const hasCommit = (commit) => spawnSync("git", ["cat-file", "-e", commit], { cwd: ROOT }).status === 0;
 
-/** The manual tells programs to expect codes that they do not know, so a longer list is no break. */
-function allowNewErrorCodes(folder) {
+/** The manual tells programs to expect error codes, event types and modes that they do not know. */
+const OPEN_LISTS = [
+  [/^type ErrorCode = .*$/m, "type ErrorCode = any;"],
+  [/^type EventBody = /m, '$&{ type: "question_asked" | "question_resolved" } | '],
+  [/^type ApproveMode = /m, '$&"edits" | '],
+];
+
+function extendOpenLists(folder) {
   for (const file of globSync(join(folder, "dist/library/*.d.ts")))
-    writeFileSync(file, readFileSync(file, "utf8").replace(/^type ErrorCode = .*$/m, "type ErrorCode = any;"));
+    for (const [list, longer] of OPEN_LISTS) writeFileSync(file, readFileSync(file, "utf8").replace(list, longer));
 }
 
 /** Builds a released commit with today's packages, once for each install of them. Returns its folder. */
@@ -38,7 +44,7 @@ export function buildRelease(commit) {
   });
   symlinkSync(join(ROOT, "node_modules"), join(draft, "node_modules"));
   execFileSync(process.execPath, [join(ROOT, "node_modules/.bin/tsdown")], { cwd: draft, stdio: "pipe" });
-  allowNewErrorCodes(draft);
+  extendOpenLists(draft);
   for (const part of ["bin", "dist", "package.json"])
     cpSync(join(draft, part), join(`${folder}.draft`, part), { recursive: true });
   renameSync(`${folder}.draft`, folder);

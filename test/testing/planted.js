@@ -72,7 +72,12 @@ export const PLANTED = [
     "fork(entry, work, command);",
   ],
   ["A stale timer is accepted", "src/core/actor.ts", "return interrupt(action.params.sendId);", "return;"],
-  ["An approval holds only the asker's clock", "src/core/actors/approval.ts", "of this.job.lineage)", "of [this.job])"],
+  [
+    "An approval holds only the asker's clock",
+    "src/core/actors/asking.ts",
+    "of asker.lineage) job.actor",
+    "of [asker]) job.actor",
+  ],
   [
     "A job's clock starts afresh after an approval",
     "machines/job-parts/setup.ts",
@@ -188,4 +193,23 @@ export const PLANTED = [
   ],
   ["A subagent does not count toward its tree's jobs", "src/core/admission/subagent.ts", "tree.jobs++;", ""],
   ["A subagent that ignores a cancel runs on", "src/core/actors/subagent.ts", "if (over) return;", "return;"],
+  [
+    "A grant reaches a tighter child",
+    "src/core/policy/policy-of.ts",
+    "tighter(mode, job.settings.approve) === mode",
+    "true",
+  ],
+  [
+    "An always is taken where none was offered",
+    "machines/approval.ts",
+    "({ context }) => context.offersAlways",
+    "() => true",
+  ],
+  ["A reason never reaches the model", "src/core/actors/notes.ts", "owed.length === 0 ||", "true ||"],
+  [
+    "An answer that does not fit is taken",
+    "machines/question.ts",
+    "flawInValues(context.fields, event.values) === undefined",
+    "true",
+  ],
 ];

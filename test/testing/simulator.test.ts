@@ -29,6 +29,20 @@ const OVER_BUDGET_IN_REVIEW = [
 /** Stories that a slice of this size seldom tells. */
 const RARE_STORIES = [
   OVER_BUDGET_IN_REVIEW,
+  [
+    run("A", { schema: true, budget: 0 }),
+    { do: "spendLast", by: "A" },
+    { do: "finish", by: "A" },
+    { do: "failReview", on: "A" },
+  ],
+  [
+    { do: "disconnect" },
+    run("A", { agent: "remote" }),
+    { do: "wait" },
+    ...Array(16).fill({ do: "tick" }),
+    { do: "reconnect" },
+    { do: "tick" },
+  ],
   [run("A"), { ...delegate("A", "U"), agent: "unasking" }, { do: "restart" }],
   [run("A"), delegate("A", "B"), { do: "finish", by: "A" }, { do: "crash", steps: 0 }, { do: "restart" }],
   [run("A", { agent: "slow" }), { do: "die", on: "1" }, { do: "proceed", on: "1" }, { do: "cancel", on: "A" }],

@@ -66,7 +66,14 @@ test("a planted credential is in no output of any command, and in no file but it
   const tool = {
     update: { sessionUpdate: "tool_call", toolCallId: "1", title: SECRET, rawOutput: { [SECRET]: SECRET } },
   };
-  const script = [{ env: ["KEY"] }, ...halves, tool, { ask: `echo ${SECRET}` }, { exit: 1, stderr: SECRET }];
+  const script = [
+    { env: ["KEY"] },
+    ...halves,
+    tool,
+    { ask: `echo ${SECRET}` },
+    { form: `Is it ${SECRET}?` },
+    { exit: 1, stderr: SECRET },
+  ];
   const id = (await use(["run", "keyed", script, "--background"])).stdout.trim();
   await expect.poll(async () => (await use(["approvals"])).stdout).toContain("echo [credential]");
   const approval = (await w.json("approvals")).data.approvals[0].id;
@@ -76,6 +83,8 @@ test("a planted credential is in no output of any command, and in no file but it
     ),
   );
   for (const line of ["ps", `approve ${approval}`, `deny ${approval}`]) await use(line.split(" "));
+  await expect.poll(async () => (await use(["approvals"])).stdout).toContain("Is it [credential]?");
+  await use(["answer", (await w.json("approvals")).data.questions[0].id, "yes"]);
   expect((await use(["wait", id])).stdout).toContain('{"KEY":"[credential]"}[credential]');
   await use(["run", "far", `the token is ${host.token}`]);
   w.write("receipt.json", (await use(["receipt", id])).stdout);

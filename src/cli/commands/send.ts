@@ -11,7 +11,7 @@ export const send: Command = {
   flags: {
     ...TURN_FLAGS,
     ...flagsFor(TREE_SETTINGS),
-    "on-busy": { value: "ACTION", help: "If a turn is running: queue (default), fail or steer" },
+    "on-busy": { value: "ACTION", help: "During a turn: queue (default), fail or steer" },
   },
   examples: [
     'agentctl send claude-1 "now fix what it found"',

@@ -45,7 +45,7 @@ export const mcp: Command = {
   summary: "Serve the delegation tools over MCP",
   flags: {
     approve: { value: "MODE", help: "The loosest mode that the host's model can get" },
-    "max-wait": { value: "DURATION", help: "Return from a call after this long; just under the host's limit" },
+    "max-wait": { value: "DURATION", help: "End a call after this long; just under the host's limit" },
   },
   examples: ["agentctl mcp", "agentctl mcp --approve reads"],
   run(invocation) {

@@ -78,26 +78,36 @@ async function converse<Result>(
   const draw = (): void =>
     screen.question(line ? line.prompt + endOf(line.typed, screen.width - widthOf(line.prompt)) : "");
 
+  // Undefined until the first prompt. After that, what is pasted beyond one line answers the next.
+  let unread: string[] | undefined;
+
   function finish(text: string | undefined): void {
     line?.resolve(text);
     line = undefined;
   }
-  function onKeys(chunk: Buffer): void {
-    // oxlint-disable-next-line no-control-regex
-    for (const key of decoder.decode(chunk, { stream: true }).replace(/\x1b[[O][0-?]*[@-~]/g, "")) {
-      // Raw mode has turned the signal off.
-      if (key === KEY.interrupt) return void process.emit("SIGINT", "SIGINT");
+  function takeKeys(): void {
+    while (line && unread?.length) {
+      const key = unread.shift()!;
       if (key === KEY.end) finish(undefined);
-      else if (key === "\r" || key === "\n") finish(line?.typed);
-      else if (line) line.typed = withKey(line.typed, key);
+      else if (key === "\r" || key === "\n") finish(line.typed);
+      else line.typed = withKey(line.typed, key);
     }
     draw();
   }
+  function onKeys(chunk: Buffer): void {
+    const text = decoder.decode(chunk, { stream: true });
+    // Raw mode has turned the signal off.
+    if (text.includes(KEY.interrupt)) return void process.emit("SIGINT", "SIGINT");
+    // oxlint-disable-next-line no-control-regex
+    unread &&= [...unread, ...Array.from(text.replace(/\x1b[[O][0-?]*[@-~]|(?<=\r)\n/g, ""))];
+    takeKeys();
+  }
   function readLine(prompt: string): Promise<string | undefined> {
     signal.throwIfAborted();
-    line = { prompt, typed: "", ...Promise.withResolvers() };
-    draw();
-    return line.promise;
+    const { promise } = (line = { prompt, typed: "", ...Promise.withResolvers<string | undefined>() });
+    unread ??= [];
+    takeKeys();
+    return promise;
   }
   function withdraw(): void {
     line?.reject(signal.reason);

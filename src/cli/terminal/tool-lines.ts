@@ -11,6 +11,7 @@ const WAIT_FOR_REQUEST = 400;
 
 interface Call {
   words: string;
+  title?: string;
   shown?: boolean;
   denied?: boolean;
 }
@@ -59,7 +60,10 @@ export class ToolLines {
     if (!known && status === "pending" && JSON.stringify(rawInput) === "{}") return;
     const call = known ?? { words: title || kind };
     if (!call.shown && open) call.words = label ?? (rawInput === undefined && known ? call.words : title || kind);
+    const isProgress = status === "in_progress" && rawInput === undefined && (call.title ?? title) !== title;
+    call.title = title;
     this.#calls.set(toolCallId, call);
+    if (isProgress) return this.#tellOfProgress(call, title);
     if (open) return this.#hold(call);
     this.#calls.delete(toolCallId);
     if (call.denied) return;
@@ -133,6 +137,12 @@ export class ToolLines {
     call.shown = true;
     this.#latest = call;
     this.#options.tell(this.#headline(call.words));
+  }
+
+  #tellOfProgress(call: Call, title: string): void {
+    this.#show(call);
+    this.#latest = call;
+    this.#options.tell(this.#headline(title));
   }
 
   #tellOfFailure(call: Call, update: ToolUpdate): void {

@@ -9,6 +9,7 @@ const scriptsFor = (w) => ({
   "make one": [{ shell: "touch one" }],
   "make two": [{ shell: "touch two", sandboxed: true }],
   "write three": [{ write: w.path("three"), text: "3" }],
+  "look around": [{ shell: "ls -la" }],
   "take your time": [{ shell: "touch running; tail -f /dev/null" }],
   "hand it on": [
     { tool: "agent", input: { agent: "fake", prompt: "from above" } },
@@ -73,6 +74,9 @@ describe.for(["gemini", "opencode", "qwen", "copilot"])("%s", (agent) => {
 
     for (const prompt of ["make two", "write three"]) expect((await send(prompt)).data.denied).toBe(1);
     expect([w.has("two"), w.has("three")]).toEqual([false, false]);
+
+    expect([(await send("write three", "--approve", "edits")).data.denied, w.has("three")]).toEqual([0, true]);
+    expect((await send("look around", "--approve", "reads")).data.denied).toBe(0);
 
     await w.background("send", "it", "take your time", "--approve", "all");
     await expect.poll(() => w.has("running"), PATIENCE).toBe(true);

@@ -8,6 +8,7 @@ import Ajv from "ajv/dist/2020.js";
 import { describe, expect, onTestFinished } from "vitest";
 import { Editor } from "../../support/editor.ts";
 import { test } from "../../support/in-process.ts";
+import { nextIn, WHICH_DATABASE } from "../../support/inbox.ts";
 
 const script = (...steps) => JSON.stringify(steps);
 const refused = (status, code) => ({ status, error: { code } });
@@ -174,4 +175,20 @@ test("history comes in pages with large bodies by reference, and events resume a
   expect((await everything.read()).value).toMatch(/^id: 4\n/);
   await everything.cancel();
   expect((await call.raw("/api/v1/events?id=fake-9")).status).toBe(404);
+});
+
+test("an approval takes an always or a reason, and a question an answer that fits", async ({ w }) => {
+  const call = await client(w);
+  const prompt = script({ ask: "npm test" }, { ask: "npm publish" }, WHICH_DATABASE);
+  await call("POST /jobs", { agent: "fake", prompt, approve: "edits" });
+  const answer = async (body) => call(`POST /approvals/${(await nextIn(w)).id}`, body);
+  expect(await answer({ answer: "deny", always: true })).toMatchObject(refused(400, "usage.invalid"));
+  expect(await answer({ answer: "allow", always: true })).toMatchObject({ granted: true });
+  expect(await answer({ answer: "deny", reason: "No" })).toMatchObject({ command: "npm publish", reason: "No" });
+
+  const { id } = await nextIn(w, "questions");
+  expect((await call("GET /questions")).questions).toMatchObject([{ id }]);
+  expect(await call(`POST /questions/${id}`, { answer: { db: 1 } })).toMatchObject(refused(400, "usage.invalid"));
+  expect(await call(`POST /questions/${id}`, { answer: { db: "pg" } })).toMatchObject({ answeredBy: "web" });
+  expect(await call(`POST /questions/${id}`, { answer: null })).toMatchObject(refused(404, "question.unknown"));
 });

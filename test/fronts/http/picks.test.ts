@@ -4,7 +4,7 @@ import { REQUESTS } from "../../../src/api/requests.ts";
 import { ROUTES } from "../../../src/fronts/http/routes.ts";
 
 const SETTINGS = "approve budget effort maxDepth model";
-const START = `${SETTINGS} agent callerDepth close confirmCost cwd idempotencyKey name onBusy prompt schema timeout worktree`;
+const START = `${SETTINGS} agent approvalTimeout callerDepth close confirmCost cwd idempotencyKey name onBusy prompt schema timeout worktree`;
 const words = (text) => text.split(" ").toSorted();
 const routeAt = (line) => ROUTES.find(({ method, path }) => `${method} ${path}` === line);
 
@@ -14,7 +14,7 @@ test.for([
   ["POST /conversations/{id}/jobs", "start", START],
   ["POST /conversations", "create", `${SETTINGS} agent cwd name ref repo`],
   ["PATCH /conversations/{id}", "update", "agent approve effort model title"],
-  ["POST /approvals/{id}", "answer", "answer"],
+  ["POST /approvals/{id}", "answer", "always answer reason"],
   ["GET /tree", "list", "under"],
 ])("%s takes the options that were picked for it, and refuses the rest of %s", ([line, method, open]) => {
   const { input } = routeAt(line);
@@ -31,6 +31,8 @@ test("a named token gets only the requests that keep to its own jobs", () => {
       .filter((name) => REQUESTS[name].access.tokens)
       .toSorted(),
   ).toEqual(
-    words("start preview jobs jobPage events cancel close describe approvals answer agents export receipt identity"),
+    words(
+      "start preview jobs jobPage events cancel close describe approvals answer listQuestions answerQuestion agents export receipt identity",
+    ),
   );
 });

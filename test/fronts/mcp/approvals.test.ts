@@ -1,5 +1,6 @@
 import { describe, expect } from "vitest";
 import { test } from "../../support/in-process.ts";
+import { nextIn, WHICH_DATABASE } from "../../support/inbox.ts";
 import { ALLOW, host, script } from "../../support/mcp.ts";
 import { delegate } from "../../support/test.ts";
 import { BIN } from "../../support/workspace.js";
@@ -16,6 +17,38 @@ test.for([
   const call = await host(w, { onElicit: ({ message }) => (messages.push(message), response) });
   expect((await call("agent", ASKING)).structuredContent.reply).toBe(reply);
   expect(messages).toEqual([expect.stringContaining("[fake-2 depth 2] make")]);
+});
+
+test("the form takes an always, and a reason", async ({ w }) => {
+  const contents = [
+    { allow: true, always: true },
+    { allow: false, reason: "not today" },
+  ];
+  const call = await host(w, { onElicit: () => ({ action: "accept", content: contents.shift() }) });
+  await call("agent", script({ ask: "npm test" }, { ask: "npm test" }, { ask: "npm publish" }));
+  expect(w.log("asked").map(({ kind }) => kind)).toEqual(["allow_once", "allow_once", "reject_once"]);
+  expect(w.received("session/prompt")[1].params.prompt[0].text).toContain("not today");
+});
+
+test("an agent's question is a form, which is put again if its answer does not fit", async ({ w }) => {
+  const [messages, ports] = [[], [1.5, 80]];
+  const onElicit = ({ message }) => (messages.push(message), { action: "accept", content: { port: ports.shift() } });
+  const call = await host(w, { onElicit });
+  const asking = delegate([{ form: "Which port?", properties: { port: { type: "integer" } } }]);
+  expect((await call("agent", script(asking))).structuredContent.reply).toBe('completed({"port":80};);');
+  expect(messages).toEqual(["[fake-2 depth 2] Which port?", expect.stringContaining("a whole number")]);
+});
+
+test("a question waits in the inbox under a host that has no forms", async ({ w }) => {
+  const call = await host(w);
+  expect((await call("agent", script(WHICH_DATABASE))).structuredContent.hint).toMatch(/agentctl answer question-/);
+  expect((await nextIn(w, "questions")).text).toBe("Which database?");
+});
+
+test("what Codex declines by itself is nobody's no, and waits in the inbox", async ({ w }) => {
+  const call = await host(w, { name: "codex-mcp-client", onElicit: () => ({ action: "decline" }) });
+  expect((await call("agent", ASKING)).structuredContent.hint).toContain("agentctl approve");
+  expect((await nextIn(w)).command).toBe("make");
 });
 
 test("a form is withdrawn when its job is cancelled", async ({ w }) => {
