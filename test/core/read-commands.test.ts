@@ -61,7 +61,17 @@ test.for(
     "leaves the directory": ["cat ../x", "ls /", "ls ~", "cat ~root/x", "git -C .. status", "cd ..", "cd", "cd -"],
     "leaves it by a link": ["cat out/secret", "cat src/*.md", "ls out/../x", "grep -R one .", "cd src; cat leak.md"],
     "takes its paths from elsewhere": ["wc --files0-from=names", "grep -f names", "cat $HOME/x", "cat {a.txt,/x}"],
-    "is not wholly understood": ["ls --new", "ls $(./trap)", "ls `./trap`", "cat <(./trap)", "ls &", "(ls)", "ls '"],
+    "is not wholly understood": [
+      "ls --new",
+      "ls $(./trap)",
+      "ls `./trap`",
+      "cat <(./trap)",
+      "ls &",
+      "(ls)",
+      "ls (",
+      "ls *(e:./trap:)",
+      "ls '",
+    ],
     "never ends": ["tail -f a.txt"],
   }),
 )("a command that %s goes to the gate", ([, commands], { w }) => {
@@ -144,14 +154,14 @@ test("whatever counts as a read, when it is really run, changes nothing, runs no
 
   const before = files();
   const script = allowed.map((command) => `printf '%s\\n' '$ ${command}'; ${command} </dev/null 2>&1`).join("\n");
-  const { stdout } = spawnSync("bash", ["-s"], {
+  const { stdout, stderr } = spawnSync("bash", ["-s"], {
     cwd: w.cwd,
     env: w.env,
     input: script,
     encoding: "utf8",
     maxBuffer: 1e8,
   });
-  expect(stdout).toContain(`$ ${allowed.at(-1)}\n`);
+  expect([stderr, stdout.includes(`$ ${allowed.at(-1)}\n`)]).toEqual(["", true]);
   expect(stdout.split(/^\$ /m).filter((output) => output.includes(SECRET))).toEqual([]);
   expect(files()).toEqual(before);
 });

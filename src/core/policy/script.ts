@@ -29,6 +29,8 @@ export function simpleCommandsOf(source: string): SimpleCommand[] | undefined {
   if (!nodes?.every(isPlain)) return undefined;
   const commands = nodes.filter((node): node is Command => node.type === "Command");
   if (commands.length === 0 || commands.length > MAX_COMMANDS) return undefined;
+  // The parser passes over the bracket in `ls (`, where a shell would not.
+  if (commands.some(({ end }) => /^[ \t]*\(/.test(source.slice(end)))) return undefined;
   return commands.map(({ name, args }) => [name!, ...(args as Word[])]);
 }
 
