@@ -20,17 +20,22 @@ function isPlain(node: SyntaxNode): boolean {
   return JOINING.includes(node.type) || PLAIN_PARTS.includes(node.type);
 }
 
+/** The parser passes over the bracket in `ls ( a`, where a shell would not. */
+function hasStrayBracket(source: string, nodes: readonly SyntaxNode[]): boolean {
+  const count = (text: string): number => text.split("(").length - 1;
+  const words = nodes.filter(({ type }) => type === "Word");
+  return count(source) !== count(words.map(({ pos, end }) => source.slice(pos, end)).join(""));
+}
+
 /**
  * The commands of a script that only joins them with `;`, `&&`, `||` and `|`. Undefined if it does anything more, such as
  * to substitute, assign or write to a file.
  */
 export function simpleCommandsOf(source: string): SimpleCommand[] | undefined {
   const nodes = nodesOf(source);
-  if (!nodes?.every(isPlain)) return undefined;
+  if (!nodes?.every(isPlain) || hasStrayBracket(source, nodes)) return undefined;
   const commands = nodes.filter((node): node is Command => node.type === "Command");
   if (commands.length === 0 || commands.length > MAX_COMMANDS) return undefined;
-  // The parser passes over the bracket in `ls (`, where a shell would not.
-  if (commands.some(({ end }) => /^[ \t]*\(/.test(source.slice(end)))) return undefined;
   return commands.map(({ name, args }) => [name!, ...(args as Word[])]);
 }
 
