@@ -63,7 +63,7 @@ type WithGate<Options, R> = Omit<Options, "onApproval" | "onQuestion"> & {
   /** It is interrupted if the request is answered elsewhere or withdrawn. A failure denies. */
   readonly onApproval?: (approval: Approval) => Effect.Effect<Decision, unknown, R>;
   /** The same for a question. A failure declines. */
-  readonly onQuestion?: (question: Question) => Effect.Effect<Reply, unknown, R>;
+  readonly onQuestion?: (question: Question, problem?: string) => Effect.Effect<Reply, unknown, R>;
 };
 
 function typed(error: unknown): AgentctlError {
@@ -129,8 +129,12 @@ const acquire = Effect.fnUntraced(function* <R>(
   open: (gates: Pick<ConnectOptions, "onApproval" | "onQuestion">) => Promise<Orchestrator>,
 ) {
   const services = yield* Effect.context<R>();
-  const asGate = <Asked, Given>(decide: ((asked: Asked) => Effect.Effect<Given, unknown, R>) | undefined) =>
-    decide && ((asked: Asked, signal: AbortSignal) => Effect.runPromiseWith(services)(decide(asked), { signal }));
+  const asGate = <Asked, Given>(
+    decide: ((asked: Asked, problem?: string) => Effect.Effect<Given, unknown, R>) | undefined,
+  ) =>
+    decide &&
+    ((asked: Asked, signal: AbortSignal, problem?: string) =>
+      Effect.runPromiseWith(services)(decide(asked, problem), { signal }));
   const opening = attempt(() => open({ onApproval: asGate(onApproval), onQuestion: asGate(onQuestion) }));
   return serviceOver(
     yield* Effect.acquireRelease(opening, (orchestrator) => Effect.promise(() => orchestrator.close())),

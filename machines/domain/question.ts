@@ -54,8 +54,12 @@ function isOffered({ options = [], open }: Field, value: unknown): boolean {
   return typeof value === "string" && (open ? value !== "" : options.some((option) => option.value === value));
 }
 
-function wanted({ type, options = [] }: Field): string {
-  const titles = options.map(({ title }) => title).join(", ");
+/** A form of several fields says little in its text alone. */
+export const gistOf = ({ text, fields }: Form): string =>
+  fields.length > 1 ? `${text} (${fields.map(({ title }) => title).join(", ")})` : text;
+
+function wanted({ type, options = [], open }: Field): string {
+  const titles = [...options.map(({ title }) => title), ...(open ? ["your own words"] : [])].join(", ");
   return {
     text: "text",
     number: "a number",
@@ -108,18 +112,24 @@ function optionFor({ options = [] }: Field, text: string): string | undefined {
   return (named ?? (/^\s*\d+\s*$/.test(text) ? options[Number(text) - 1] : undefined))?.value;
 }
 
+/** A lone digit that is no option is a slip and not someone's own words, unless the options are themselves numbers. */
+function choiceFor(field: Field, text: string): string | number {
+  const isSlip = /^\s*\d\s*$/.test(text) && field.options?.every(({ title }) => !/^\d/.test(title));
+  return optionFor(field, text) ?? (isSlip ? Number(text) : text.trim());
+}
+
 /** What a person means by this text. One that means nothing for the field is left as it is, for `flawInValue` to name. */
 export function readValue(field: Field, text: string): Value | undefined {
   if (text.trim() === "") return field.default;
   if (field.type === "boolean") return YES_OR_NO.get(text.trim().toLowerCase()) ?? text;
-  if (field.type === "choice") return optionFor(field, text) ?? text;
+  if (field.type === "choice") return choiceFor(field, text);
   if (field.type !== "choices") return field.type === "text" || Number.isNaN(Number(text)) ? text : Number(text);
   const whole = optionFor(field, text);
   const parts = text.split(/^[\d\s,]+$/.test(text) ? /[\s,]+/ : ",").filter((part) => part.trim() !== "");
-  return whole === undefined ? parts.map((part) => optionFor(field, part) ?? part.trim()) : [whole];
+  return whole === undefined ? (parts.map((part) => choiceFor(field, part)) as string[]) : [whole];
 }
 
-/** For one field all the texts are its answer. For several, each is `name=answer`, or else the next field's. */
+/** For one field all the texts are its answer. For several, each is `title=answer` or `name=answer`, or else the next field's. */
 export function readValues(fields: readonly Field[], texts: readonly string[]): Values {
   const [only] = fields;
   // An answer to a form without fields is a plain yes.
@@ -127,9 +137,12 @@ export function readValues(fields: readonly Field[], texts: readonly string[]): 
   const all = fields.length === 1 ? [texts.join(only.type === "choices" ? "," : " ")] : texts;
   const given = new Map<string, string>();
   for (const text of all) {
-    const named = fields.find(({ name }) => text.startsWith(`${name}=`));
+    const [, label = "", rest = ""] = /^(.+?)=(.*)$/s.exec(text) ?? [];
+    const named =
+      fields.find(({ name }) => name === label) ??
+      fields.find(({ title }) => title.toLowerCase() === label.toLowerCase());
     const next = fields.find(({ name }) => !given.has(name))?.name ?? text;
-    given.set(named?.name ?? next, named ? text.slice(named.name.length + 1) : text);
+    given.set(named?.name ?? next, named ? rest : text);
   }
   const values = new Map<string, Value | undefined>(given);
   for (const field of fields) values.set(field.name, readValue(field, given.get(field.name) ?? ""));

@@ -98,8 +98,8 @@ export function orchestratorOver(
     try {
       const see = bothGates(
         approvalGate(orchestrator, onApproval ? "callback" : NOBODY.there, onApproval ?? (() => "deny")),
-        questionGate(orchestrator, onQuestion ? "callback" : NOBODY.there, async (question, withdrawn) =>
-          onQuestion ? Promise.try(onQuestion, question, withdrawn).catch(() => null) : null,
+        questionGate(orchestrator, onQuestion ? "callback" : NOBODY.there, async (...asked) =>
+          onQuestion ? Promise.try(onQuestion, ...asked).catch(() => null) : null,
         ),
       );
       for await (const event of readEvents(backend, { id, after: 0, follow: true, types: GATE_EVENTS }))

@@ -2,16 +2,15 @@
 import type { Approval, Decision } from "../../machines/domain/approval.ts";
 import type { EventBody } from "../../machines/domain/events.ts";
 import { failureOf } from "../../machines/domain/failure.ts";
-import type { Question, Reply } from "../../machines/domain/question.ts";
-import type { ApprovalGate, Orchestrator } from "./orchestrator.ts";
+import type { Question } from "../../machines/domain/question.ts";
+import type { ApprovalGate, Orchestrator, QuestionGate } from "./orchestrator.ts";
 
 export const GATE_EVENTS = ["approval_requested", "approval_resolved", "question_asked", "question_resolved"];
 
+export const TRIES_OF_FORM = 3;
+
 /** To be fed with a tree's events. */
 export type Gate = (event: EventBody) => void;
-
-/** `problem` is what was wrong with the last answer. */
-export type AskQuestion = (question: Question, signal: AbortSignal, problem?: string) => Reply | Promise<Reply>;
 
 export interface GateOptions {
   readonly leaving?: AbortSignal;
@@ -63,7 +62,7 @@ export function approvalGate(
 async function putQuestion(
   orchestrator: Pick<Orchestrator, "answerQuestion">,
   by: string,
-  ask: (problem?: string) => ReturnType<AskQuestion>,
+  ask: (problem?: string) => ReturnType<QuestionGate>,
   { id, signal, tries }: { readonly id: string; readonly signal: AbortSignal; readonly tries: number },
 ): Promise<void> {
   for (let problem: string | undefined; ;) {
@@ -83,8 +82,8 @@ async function putQuestion(
 export function questionGate(
   orchestrator: Pick<Orchestrator, "answerQuestion">,
   by: string,
-  ask: AskQuestion,
-  { leaving, tries = 1 }: GateOptions = {},
+  ask: QuestionGate,
+  { leaving, tries = TRIES_OF_FORM }: GateOptions = {},
 ): Gate {
   const see = whilePending(
     (question: Question, signal) =>

@@ -14,8 +14,11 @@ export type { Duration };
 /** Decides one approval. The signal fires if it was answered elsewhere or withdrawn. A throw denies. */
 export type ApprovalGate = (approval: Approval, signal: AbortSignal) => Decision | Promise<Decision>;
 
-/** Answers one question, or with null declines it, as a throw does. An answer that does not fit leaves it in the inbox. */
-export type QuestionGate = (question: Question, signal: AbortSignal) => Reply | Promise<Reply>;
+/**
+ * Answers one question, or with null declines it, as a throw does. If the answer does not fit, it is called again with the
+ * `problem`. After three such answers the question stays in the inbox.
+ */
+export type QuestionGate = (question: Question, signal: AbortSignal, problem?: string) => Reply | Promise<Reply>;
 
 export interface TurnOptions extends TurnSettings {
   readonly prompt: string | readonly ContentBlock[];

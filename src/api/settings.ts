@@ -64,7 +64,7 @@ export const TURN_SETTINGS = {
     field: "period",
     overHttp: true,
     value: "DURATION",
-    help: "Deny a request that nobody has answered by then",
+    help: "Deny a request after this long; default 10m",
   },
   ...LASTING_SETTINGS,
 } as const satisfies Table<TurnSettings>;

@@ -57,13 +57,19 @@ export function parse(argv: string[], commands: readonly Command[]): Parsed {
   return { command, words, args: positionals, flags, problem: problems[0] };
 }
 
-export function checkArgs({ name, args: expected }: Command, given: readonly string[]): void {
+/** Where a command has one option, a spare argument was most likely meant for it. */
+function usageOfSole(flags: NonNullable<Command["flags"]>): string {
+  const [sole, ...others] = Object.entries(flags);
+  return sole?.[1].value && others.length === 0 ? ` [--${sole[0]} ${sole[1].value}]` : "";
+}
+
+export function checkArgs({ name, args: expected, flags = {} }: Command, given: readonly string[]): void {
   const usage = `Usage: agentctl ${[name, ...expected].join(" ")}`;
   const missing = expected[given.length];
   if (missing !== undefined && !missing.startsWith("["))
     throw usageError(`${missing.replace("...", "")} is missing. ${usage}`);
   if (given.length > expected.length && !expected.at(-1)?.includes("..."))
-    throw usageError(`"${given[expected.length]}" is one argument too many. ${usage}`);
+    throw usageError(`"${given[expected.length]}" is one argument too many. ${usage}${usageOfSole(flags)}`);
 }
 
 export function unknownCommand(words: readonly string[], commands: readonly Command[]): Error {

@@ -1,4 +1,5 @@
 import type { EventBody } from "../../machines/domain/events.ts";
+import { gistOf } from "../../machines/domain/question.ts";
 import type { Job } from "../api/records.ts";
 import { activityLine } from "../text/safe.ts";
 import type { LiveJob } from "./actors/job.ts";
@@ -31,7 +32,7 @@ function waitOf(job: LiveJob): string | null {
   const below = [...job.below].map(({ row }) => (row.origin === "report" ? "its report" : row.conversation));
   if (job.remoteTurn?.outage) return `its host, which cannot be reached (${job.remoteTurn.outage})`;
   if (approval) return `an answer: ${approval.record.summary.replace(/^\[.*?\] /, "")}`;
-  if (question) return `an answer: ${question.record.text}`;
+  if (question) return `an answer: ${gistOf(question.record)}`;
   if (snapshot.matches("queued") || snapshot.matches("rejoining"))
     return job.conversation.current === job ? "a free place (maxChildren)" : "its turn";
   if (snapshot.matches({ running: "unplaced" })) return job.remoteTurn?.actor.snapshot.context.waitsFor ?? "a worker";

@@ -4,6 +4,7 @@ import { approvalMachine } from "../../machines/approval.ts";
 import { conversationMachine } from "../../machines/conversation.ts";
 import { AgentctlError, failureOf, messageOf } from "../../machines/domain/failure.ts";
 import type { JobContext } from "../../machines/domain/job-contract.ts";
+import { gistOf } from "../../machines/domain/question.ts";
 import { runsOwnWork } from "../../machines/job-parts/setup.ts";
 import { jobMachine, statusOf } from "../../machines/job.ts";
 import type { questionMachine } from "../../machines/question.ts";
@@ -70,7 +71,7 @@ export class Projection {
     this.#supervisor.questions.delete(record.id);
     job.questions.delete(record.id);
     this.#supervisor.record(job, { type: "question_resolved", question: { ...record, ...resolution } });
-    const summary = `[${record.conversation} depth ${record.depth}] the question: ${record.text}`;
+    const summary = `[${record.conversation} depth ${record.depth}] the question: ${gistOf(record)}`;
     if (nobodyAnswered(resolution)) noteDenial(this.#supervisor, job, { summary, by: resolution.answeredBy! });
   }
 

@@ -1,8 +1,8 @@
-import type { Field, Question } from "../../machines/domain/question.ts";
+import { type Field, gistOf, type Question, valueOf } from "../../machines/domain/question.ts";
 import { revealed } from "./safe.ts";
 
-export const questionSummary = ({ conversation, depth, text }: Question): string =>
-  revealed(`[${conversation} depth ${depth}] ${text}`);
+export const questionSummary = (question: Question): string =>
+  revealed(`[${question.conversation} depth ${question.depth}] ${gistOf(question)}`);
 
 /** What the field takes, in a few words. */
 export function hintFor({ type, options = [], open, required, default: preset }: Field): string {
@@ -27,17 +27,16 @@ export function fieldLines({ title, description, options = [] }: Field): string[
   ];
 }
 
-export function questionDetails({ fields }: Question): string {
-  const named = (field: Field): string => (fields.length > 1 ? `${revealed(field.name)}=` : "");
-  return fields.flatMap((field) => [...fieldLines(field), `  (${named(field)}${hintFor(field)})`]).join("\n");
-}
+export const questionDetails = ({ fields }: Question): string =>
+  fields.flatMap((field) => [...fieldLines(field), `  (${hintFor(field)})`]).join("\n");
 
 /** The answer as a person would say it. */
 export function answerInWords({ fields, answer }: Question): string {
-  const said = fields.flatMap(({ name, options }) =>
-    answer && Object.hasOwn(answer, name)
-      ? [answer[name]].flat().map((value) => options?.find((option) => option.value === value)?.title ?? String(value))
-      : [],
-  );
-  return revealed(said.join(", ") || (fields.length === 0 ? "yes" : "nothing"));
+  const said = fields.flatMap((field) => {
+    const titleOf = (value: unknown): string =>
+      field.options?.find((option) => option.value === value)?.title ?? String(value);
+    const words = [(answer && valueOf(answer, field)) ?? []].flat().map(titleOf).join(", ");
+    return words === "" ? [] : fields.length > 1 ? `${field.title}: ${words}` : words;
+  });
+  return revealed(said.join("; ") || (fields.length === 0 ? "yes" : "nothing"));
 }

@@ -145,6 +145,14 @@ describe.for(["claude", "codex"])("%s", (agent) => {
   });
 });
 
+test("Claude runs a command where its request says, whatever an earlier `cd` and its settings say", async ({ w }) => {
+  w.write("src/a");
+  w.write(".claude/settings.json", JSON.stringify({ env: { CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR: "0" } }));
+  await withRealAgents(w, { wander: [{ shell: "cd src && ls" }, { shell: "touch here" }] });
+  await w.run("run", "claude", "wander", "--approve", "all");
+  expect([w.has("here"), w.has("src/here")]).toEqual([true, false]);
+});
+
 describe("Claude's question", () => {
   const options = ["Postgres", "SQLite"].map((label) => ({ label, description: `Use ${label}` }));
   const questions = [{ question: "Which database?", header: "Database", options, multiSelect: false }];

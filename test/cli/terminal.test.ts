@@ -26,6 +26,7 @@ describe("at a terminal", () => {
     ["n\r", false],
     ["\r", false],
     ["maybe\ryes\r", true],
+    ["no thanks\rn\r", false],
   ])("the answer %j reaches an asker at depth 3", async ([keys, allowed], { w }) => {
     const run = w.start(
       ["run", "fake", [delegate([delegate([{ ask: "touch made", allowed: [{ touch: "made" }] }])])]],
@@ -35,6 +36,7 @@ describe("at a terminal", () => {
     run.type(keys);
     expect((await run.done).code).toBe(0);
     expect(w.has("made")).toBe(allowed);
+    expect(shown(run)().includes("is not an answer")).toBe(keys.split("\r").length > 2);
   });
 
   test("always spells out its scope, and the like request is not asked about", async ({ w }) => {

@@ -44,6 +44,16 @@ describe("a question", () => {
     expect((await w.json("wait", job)).data.reply).toBe(`${JSON.stringify({ it: value })};`);
   });
 
+  test("with several fields names them, also in the record of its answer", async ({ w }) => {
+    const job = await w.background("run", "fake", [
+      ask({ ...WHICH_DATABASE.properties, n: { type: "integer", title: "Copies" } }),
+    ]);
+    const { id } = await nextIn(w, "questions");
+    expect((await w.run("answer", id, "1", "2", "3")).stderr).toContain("3 answers for 2 fields");
+    await w.run("answer", id, "Copies=2", "sqlite");
+    expect((await w.run("logs", job)).stdout).toMatch(/Tell me \(Database, Copies\)\n.*Database: SQLite; Copies: 2\n/);
+  });
+
   test("can be declined, and is withdrawn by a cancel", async ({ w }) => {
     const job = await w.background("run", "fake", [WHICH_DATABASE, WHICH_DATABASE]);
     await w.run("deny", (await nextIn(w, "questions")).id);
@@ -94,6 +104,11 @@ describe("onQuestion", () => {
   test.for([
     ["values", ({ fields }) => ({ [fields[0].name]: "pg" }), '{"db":"pg"}'],
     ["text", async () => "SQLite", '{"db":"lite"}'],
+    [
+      "a second try",
+      (_, __, problem) => (problem?.includes('no field "Database"') ? "2" : { Database: "x" }),
+      '{"db":"lite"}',
+    ],
     ["null", () => null, "decline"],
     ["a failure", () => Promise.reject(new Error("No window")), "decline"],
   ])("can answer with %s", async ([, onQuestion, heard], { w }) => {

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { readValues } from "../../machines/domain/question.ts";
+import { flawInValues, readValues } from "../../machines/domain/question.ts";
 import { questionMachine } from "../../machines/question.ts";
 import { edgePaths, timers } from "../support/paths.ts";
 import { World } from "../support/world.ts";
@@ -62,6 +62,7 @@ describe("what a person types", () => {
     ["choice", ["my", "own"], "my own"],
     ["choices", ["2 3"], ["v1", "v2"]],
     ["choices", ["sqlite", "Postgres"], ["v1", "v0"]],
+    ["choice", ["8080"], "8080"],
     ["boolean", ["No"], false],
     ["number", ["1.5"], 1.5],
     ["text", ["007"], "007"],
@@ -69,8 +70,25 @@ describe("what a person types", () => {
     expect(readValues([field("a", type, { options })], texts)).toEqual({ a: value });
   });
 
+  test("is refused if it is a digit beyond the options, even where one's own words would do", () => {
+    const open = (type, titles) => [
+      field("a", type, { open: true, options: titles.map((title) => ({ value: title, title })) }),
+    ];
+    const flaw = (form, text) => flawInValues(form, readValues(form, [text]));
+    expect([
+      flaw(open("choice", ["A", "B"]), "9"),
+      flaw(open("choices", ["A", "B"]), "1,9"),
+      flaw(open("choice", ["2", "3"]), "9"),
+    ]).toEqual(['"a" takes one of: A, B, your own words.', '"a" takes some of: A, B, your own words.', undefined]);
+  });
+
   test("goes to one field after another, or to the one that it names", () => {
-    const form = [field("a", "text"), field("b", "integer"), field("c", "boolean", { default: true })];
-    expect(readValues(form, ["b=2", "x=y"])).toEqual({ a: "x=y", b: 2, c: true });
+    const form = [
+      field("a", "text"),
+      field("b", "integer", { title: "Big B" }),
+      field("c", "boolean", { default: true }),
+    ];
+    for (const named of ["b=2", "big b=2"])
+      expect(readValues(form, [named, "x=y"])).toEqual({ a: "x=y", b: 2, c: true });
   });
 });

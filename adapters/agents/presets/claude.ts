@@ -22,6 +22,9 @@ export const UNSEEN_TOOLS = ["Workflow", "ScheduleWakeup", "CronCreate", "Remote
 /** Left alone it moves a long call to the background, and asks its model what to do meanwhile. */
 const WAITS_FOR_TOOLS = { CLAUDE_CODE_MCP_AUTO_BACKGROUND_MS: "0", CLAUDE_CODE_DISABLE_MCP_TASK_BACKGROUND: "1" };
 
+/** Left alone its shell stays where a `cd` took it, and a request does not say where that is. */
+const RETURNS_TO_DIRECTORY = { CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR: "1" };
+
 export const claude: Preset = {
   protocol: "acp",
   command: "claude-agent-acp",
@@ -43,6 +46,7 @@ export const claude: Preset = {
           promptSuggestions: false,
           disallowedTools: [...UNSEEN_TOOLS, ...(tools ? [] : SUBAGENT_TOOLS)],
           settings: {
+            env: RETURNS_TO_DIRECTORY,
             permissions: { ask: [...GOVERNED_TOOLS, ...SUBAGENT_TOOLS, "mcp__*"] },
             sandbox: { autoAllowBashIfSandboxed: false },
           },

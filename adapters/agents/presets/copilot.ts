@@ -1,5 +1,6 @@
+import { isRecord } from "../../wire/message.ts";
 import type { Launch } from "../adapter.ts";
-import type { Preset } from "./preset.ts";
+import type { ExtraRights, Preset } from "./preset.ts";
 
 /** It never starts a server that comes with the session. Its servers inherit its environment, so no secret is in here. */
 function serverArgs({ tools, mcpServers }: Launch): string[] {
@@ -9,6 +10,14 @@ function serverArgs({ tools, mcpServers }: Launch): string[] {
   ]);
   const allowed = tools?.toolNames.map((tool) => `--allow-tool=${tools.name}(${tool})`) ?? [];
   return ["--additional-mcp-config", JSON.stringify({ mcpServers: Object.fromEntries(servers) }), ...allowed];
+}
+
+/** It repeats a command, or the parts of one, in `commands`. */
+function repeatedFields(_: string, input: unknown): ExtraRights {
+  const { command, commands } = isRecord(input) ? input : {};
+  const isPart = (part: unknown): boolean =>
+    typeof part === "string" && typeof command === "string" && command.includes(part);
+  return { rights: [], kinds: [], fields: [commands].flat().every(isPart) ? ["commands"] : [] };
 }
 
 export const copilot: Preset = {
@@ -24,6 +33,7 @@ export const copilot: Preset = {
     serversElsewhere: "all",
     env: ({ mcpServers }) => Object.assign({}, ...mcpServers.map(({ env }) => env), { COPILOT_ALLOW_ALL: "false" }),
     mode: () => "https://agentclientprotocol.com/protocol/session-modes#agent",
+    extraRights: repeatedFields,
     tokensAccumulate: true,
     // A failure is one last chunk of text in a turn that ends normally. The model's own words come in smaller pieces.
     hiddenFailure: (_, lastChunk) => (/^Error: \S.* /s.test(lastChunk) ? lastChunk.slice("Error: ".length) : undefined),

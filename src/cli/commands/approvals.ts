@@ -84,7 +84,11 @@ export const answer: Command = {
   name: "answer",
   args: ["ID", "TEXT..."],
   summary: "Answer an agent's question",
-  examples: ["agentctl answer question-9b2d Postgres", 'agentctl answer question-9b2d 2 "keep the old name"'],
+  examples: [
+    "agentctl answer question-9b2d Postgres",
+    'agentctl answer question-9b2d 2 1,3 "keep the old name"',
+    "agentctl answer question-9b2d Features=Auth,Billing",
+  ],
   async run(invocation) {
     const [id, ...texts] = invocation.args;
     const question = await (await invocation.connect()).answerQuestion(id!, texts);

@@ -5,13 +5,15 @@ import { denialLine } from "../remarks.ts";
 import { columns } from "../terminal/columns.ts";
 import { jobTree } from "../terminal/tree.ts";
 
-/** More of a conversation's denials are told by `result`. */
 const SHOWN_DENIALS = 3;
 
 function remarksOn({ id, background, grants, denials }: Conversation): string[] {
   return [
     ...background.map((title) => `${id} runs in the background: ${oneLine(title, 120)}`),
     ...grants.map((scope) => `${id} is always allowed ${oneLine(revealed(scope), Infinity)}`),
+    ...(denials.length > SHOWN_DENIALS
+      ? [`${id}: More was denied before this. \`agentctl logs ${id}\` has each.`]
+      : []),
     ...denials.slice(-SHOWN_DENIALS).map((denial) => `${id}: ${denialLine(denial)}`),
   ];
 }

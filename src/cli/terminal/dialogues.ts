@@ -45,9 +45,11 @@ export async function askApproval(dialogue: Dialogue, approval: Approval): Promi
     const line = (await dialogue.readLine(`? Allow ${promptFor(dialogue, summary)}? [y/N] `)) ?? "";
     if (isYes(line) || isNo(line)) return isYes(line) ? "allow" : "deny";
     if (always && /^\s*a(lways)?\s*$/i.test(line)) return { answer: "allow", always: true };
-    const refusal = /^\s*(?:no?|r)(?:[\s,:.]+(.*))?$/i.exec(line);
+    // "no thanks" is not meant for the model.
+    const refusal = /^\s*(?:r|(?:[nr][\s,:]|no[,:])\s*(.*))$/i.exec(line);
     if (refusal)
       return { answer: "deny", reason: refusal[1] || (await dialogue.readLine("? Tell it why, or what to do: ")) };
+    screen.tell(HINT, `"${oneLine(line, 40)}" is not an answer. Type y, n${always ? ", r or a" : " or r"}.`);
   }
 }
 

@@ -1,6 +1,7 @@
 import { fstatSync } from "node:fs";
 import { textOf } from "../../../machines/domain/content.ts";
 import type { Event } from "../../../machines/domain/events.ts";
+import { gistOf } from "../../../machines/domain/question.ts";
 import { replyJoiner } from "../../api/reply.ts";
 import { answerInWords } from "../../text/question-details.ts";
 import { activityLine, harmless, revealed } from "../../text/safe.ts";
@@ -92,10 +93,10 @@ export class Progress {
       case "approval_resolved":
         return speakers.tools.resolved(event.approval);
       case "question_asked": {
-        const { id, text, state } = event.question;
+        const { id, state } = event.question;
         return this.#root?.asksHere && state === "pending"
           ? undefined
-          : tell(`${this.#root ? "" : `${id} `}asks: ${revealed(text)}`, "yellow");
+          : tell(`${this.#root ? "" : `${id} `}asks: ${revealed(gistOf(event.question))}`, "yellow");
       }
       case "question_resolved": {
         const { state, answer, answeredBy } = event.question;

@@ -13,7 +13,8 @@ interface Call {
   words: string;
   title?: string;
   shown?: boolean;
-  denied?: boolean;
+  /** The line of its denial or its question says how it ended. */
+  endIsTold?: boolean;
 }
 
 export interface ToolLinesOptions {
@@ -66,7 +67,7 @@ export class ToolLines {
     if (isProgress) return this.#tellOfProgress(call, title);
     if (open) return this.#hold(call);
     this.#calls.delete(toolCallId);
-    if (call.denied) return;
+    if (call.endIsTold) return;
     if (status === "failed") return this.#tellOfFailure(call, update);
     this.#show(call);
   }
@@ -86,7 +87,7 @@ export class ToolLines {
     const call = this.#take(toolCallId);
     const isAbove = wasAsked ? answeredBy === "terminal" : wasShown && this.#isLast(call);
     const what = isAbove ? "" : `: ${this.#headline(answer === "allow" && call.words ? call.words : words)}`;
-    call.denied = answer !== "allow";
+    call.endIsTold = answer !== "allow";
     this.#latest = call;
     if (answer === "withdrawn") return this.#options.tell(`no longer asks${what}`);
     if (answer === "deny")
@@ -100,9 +101,9 @@ export class ToolLines {
     if (this.#held) this.#show(this.#held.call);
   }
 
-  /** A question stands for the call that puts it. */
+  /** A question stands for the call that puts it, and for that call's end. */
   dropHeld(): void {
-    if (this.#held) this.#held.call.shown = true;
+    if (this.#held) Object.assign(this.#held.call, { shown: true, endIsTold: true });
     this.flush();
   }
 

@@ -18,16 +18,18 @@ export interface Asker {
 }
 
 /** A title can be the model's own description, so a command is always shown as it would run. SCV and hosts write their own. */
-function mainPart({ command, title, paths, risk, elsewhere }: PermissionRequest): string {
+function mainPart({ command, title, paths, risk, elsewhere }: PermissionRequest, cwd: string): string {
   if ((risk !== undefined || elsewhere) && title.includes(command ?? "")) return title;
   if (command !== null) return command;
-  const unnamed = paths.filter((path) => !title.includes(path));
+  const isNamed = (path: string): boolean =>
+    title.includes(path) || (path.startsWith(`${cwd}/`) && title.endsWith(` ${path.slice(cwd.length + 1)}`));
+  const unnamed = paths.filter((path) => !isNamed(path));
   return unnamed.length === 0 ? title : `${title} (${unnamed.join(", ")})`;
 }
 
-export function summarize(request: PermissionRequest): string {
+export function summarize(request: PermissionRequest, cwd: string): string {
   const { besides = [] } = request;
-  return mainPart(request) + (besides.length > 0 ? ` (with ${besides.join(", and ")})` : "");
+  return mainPart(request, cwd) + (besides.length > 0 ? ` (with ${besides.join(", and ")})` : "");
 }
 
 /** Carries out what the approval's chart decides. Even an approval that a rule settles at once is recorded. */
@@ -53,7 +55,7 @@ export class LiveApproval {
       conversation,
       depth,
       kind,
-      summary: `[${conversation} depth ${depth}] ${summarize(request)}`,
+      summary: `[${conversation} depth ${depth}] ${summarize(request, job.conversation.cwd)}`,
       tool,
       risk,
       toolCallId,

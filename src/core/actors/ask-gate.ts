@@ -31,8 +31,12 @@ function verdictByState(job: LiveJob, signal: AbortSignal | undefined): Verdict 
 }
 
 /** A host tells its own agent. An agent that is the embedder's code has no model that could mistake silence for a no. */
-function noteOn({ config, row }: LiveJob, request: PermissionRequest, { by, reason }: Verdict): Note | undefined {
-  const quoted = summarize(request).slice(0, QUOTED_LENGTH);
+function noteOn(
+  { config, row, conversation }: LiveJob,
+  request: PermissionRequest,
+  { by, reason }: Verdict,
+): Note | undefined {
+  const quoted = summarize(request, conversation.cwd).slice(0, QUOTED_LENGTH);
   if (request.elsewhere) return undefined;
   if (reason !== undefined) return refusalNote(quoted, reason);
   return by === NOBODY.inTime && !config.agents[row.agent]?.own ? unansweredNote(quoted) : undefined;

@@ -58,6 +58,11 @@ export async function answerQuestion(caller: Caller, request: Checked<"answerQue
   const { record, job, actor } = findQuestion(caller, id);
   const by = answererOf(caller, job.row, record.id, request.by);
   const isTyped = typeof answer === "string" || Array.isArray(answer);
+  const { length } = record.fields;
+  if (Array.isArray(answer) && length > 1 && answer.length > length)
+    throw errorOf(
+      unfit(`That is ${answer.length} answers for ${length} fields. Put quotes around one that has spaces.`),
+    );
   const values = isTyped ? readValues(record.fields, [answer].flat()) : (answer as Values | null);
   for (const field of record.fields) {
     const value = values && valueOf(values, field);

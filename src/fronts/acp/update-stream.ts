@@ -12,8 +12,6 @@ import { formFor, replyIn } from "../forms.ts";
 import type { Editor } from "./editor.ts";
 import { EventTranslator } from "./event-translator.ts";
 
-const TRIES = 3;
-
 function choicesFor({ always }: Approval): object[] {
   return [
     { optionId: "allow", name: "Allow once", kind: "allow_once" },
@@ -95,7 +93,7 @@ export class UpdateStream {
     const [orchestrator, leaving] = [this.#orchestrator, this.#ending.signal];
     return bothGates(
       approvalGate(orchestrator, "editor", (approval, signal) => this.#ask(approval, signal), { leaving }),
-      questionGate(orchestrator, "editor", (...asked) => this.#showForm(...asked), { leaving, tries: TRIES }),
+      questionGate(orchestrator, "editor", (...asked) => this.#showForm(...asked), { leaving }),
     );
   }
 

@@ -3,6 +3,7 @@ import type { Approval, Decision } from "../../../machines/domain/approval.ts";
 import type { Event } from "../../../machines/domain/events.ts";
 import { failureOf } from "../../../machines/domain/failure.ts";
 import type { Question } from "../../../machines/domain/question.ts";
+import { TRIES_OF_FORM } from "../../api/gate.ts";
 import type { Orchestrator } from "../../api/orchestrator.ts";
 import { approvalDetails } from "../../text/approval-details.ts";
 import { revealed } from "../../text/safe.ts";
@@ -10,7 +11,6 @@ import { formFor, replyIn } from "../forms.ts";
 import type { Client } from "./revisions.ts";
 
 const ANSWERED_BY = "elicitation";
-const TRIES = 3;
 
 /** What waits for a person. */
 export type Pending = Approval | Question;
@@ -127,7 +127,7 @@ export class Questions {
     const withdraw = (): void => moot.abort();
     watch().then(withdraw, withdraw);
     try {
-      for (let [tries, problem]: [number, string?] = [0]; tries < TRIES; tries++) {
+      for (let [tries, problem]: [number, string?] = [0]; tries < TRIES_OF_FORM; tries++) {
         const response = await this.#elicit({ ...form(pending, client, problem), _meta: meta }, moot.signal);
         const action = isRecord(response) && response.action;
         if (action === "decline" && client.limits.declinesUnasked) return false;

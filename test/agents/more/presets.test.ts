@@ -9,7 +9,7 @@ const scriptsFor = (w) => ({
   "make one": [{ shell: "touch one" }],
   "make two": [{ shell: "touch two", sandboxed: true }],
   "write three": [{ write: w.path("three"), text: "3" }],
-  "look around": [{ shell: "ls -la" }],
+  "look around": [{ shell: "ls -la | head" }],
   "take your time": [{ shell: "touch running; tail -f /dev/null" }],
   "hand it on": [
     { tool: "agent", input: { agent: "fake", prompt: "from above" } },
