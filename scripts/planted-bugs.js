@@ -15,6 +15,19 @@ for (const name of ["machines", "adapters", "src", "dist", "package.json"])
   cpSync(join(root, name), join(copy, name), { recursive: true });
 symlinkSync(join(root, "node_modules"), join(copy, "node_modules"));
 
+function simulateCopy() {
+  const { stdout, stderr } = spawnSync(process.execPath, ["--input-type=module", "-e", PROGRAM], {
+    cwd: copy,
+    encoding: "utf8",
+  });
+  // A copy that does not even run has shown nothing.
+  return { violation: stdout === "" ? undefined : JSON.parse(stdout).violations[0], stderr };
+}
+
+// A violation that is there anyway would catch every bug.
+const { violation: unplanted } = simulateCopy();
+if (unplanted) throw new Error(`Run ${unplanted.seed} fails with no bug planted: ${unplanted.message}`);
+
 const chosen = PLANTED.filter(([bug]) => bug.includes(process.argv[2] ?? ""));
 let caught = 0;
 for (const [bug, file, right, wrong] of chosen) {
@@ -24,13 +37,8 @@ for (const [bug, file, right, wrong] of chosen) {
     join(copy, file),
     source.replace(right, () => wrong),
   );
-  const { stdout, stderr } = spawnSync(process.execPath, ["--input-type=module", "-e", PROGRAM], {
-    cwd: copy,
-    encoding: "utf8",
-  });
+  const { violation, stderr } = simulateCopy();
   writeFileSync(join(copy, file), source);
-  // A copy that does not even run has shown nothing.
-  const [violation] = stdout === "" ? [] : JSON.parse(stdout).violations;
   if (violation) caught++;
   const how = violation
     ? `run ${violation.seed}, ${violation.story.length} moves: ${violation.message}`

@@ -44,7 +44,8 @@ export const stopClock = chart.assign({
 });
 
 function limitOnDelegating(context: JobContext, event: JobEvent): Failure | undefined {
-  const { depth, limits } = context;
+  const { depth, limits, lastRequest } = context;
+  if (hasSpentAll(context) && !lastRequest) return overBudget(context).error;
   if (depth >= limits.maxDepth) return endings.tooDeep(limits.maxDepth);
   const full = event.type === "delegate" && event.jobsInTree >= limits.maxJobsPerTree;
   return full ? endings.tooManyJobs(limits.maxJobsPerTree) : undefined;

@@ -109,6 +109,15 @@ describe("what the simulator has found", () => {
 
   test("a budget holds while a reply is being checked", () => holds(...OVER_BUDGET_IN_REVIEW));
 
+  test("a job that is over its budget cannot delegate while its reply is being checked", () =>
+    holds(
+      run("A", { schema: true, budget: 0 }),
+      { do: "spendLast", by: "A" },
+      { do: "finish", by: "A" },
+      { do: "tick" },
+      delegate("A", "B"),
+    ));
+
   test("a task that is lost with its agent while the reply is being checked fails the job", () =>
     holds(
       run("A", { schema: true }),
