@@ -291,6 +291,7 @@ export const jobMachine = chart.createMachine({
       entry: [order("withdrawApprovals"), stopDescendants],
       on: {
         turnEnded: "ended",
+        ownWork: { actions: ["noteOwnWork", stopOwnWork] },
         stop: {
           guard: ({ event }) => event.force,
           actions: { type: "command", params: { type: "abortTurn", force: true } },
@@ -315,6 +316,7 @@ export const jobMachine = chart.createMachine({
       entry: [order("withdrawApprovals"), stopDescendants, stopOwnWork],
       always: { guard: ({ context }) => context.descendants === 0, target: "settled" },
       on: {
+        ownWork: { actions: ["noteOwnWork", stopOwnWork] },
         stop: {
           guard: ({ event }) => event.force,
           actions: { type: "command", params: { type: "releaseChild", force: true } },

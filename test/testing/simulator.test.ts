@@ -26,9 +26,18 @@ const OVER_BUDGET_IN_REVIEW = [
   { do: "spend", by: "B" },
 ];
 
+const TASK_AFTER_STOP = [
+  run("A", { agent: "deaf" }),
+  { do: "tick" },
+  { do: "attach", on: "A", by: "an editor", parting: "close" },
+  { do: "startTask", as: "t", by: "A" },
+  { do: "send", as: "B", on: "A", by: "an editor" },
+];
+
 /** Stories that a slice of this size seldom tells. */
 const RARE_STORIES = [
   OVER_BUDGET_IN_REVIEW,
+  TASK_AFTER_STOP,
   [
     run("A", { schema: true, budget: 0 }),
     { do: "spendLast", by: "A" },
@@ -117,6 +126,8 @@ describe("what the simulator has found", () => {
       { do: "tick" },
       delegate("A", "B"),
     ));
+
+  test("a task that begins while its job is being stopped is stopped too", () => holds(...TASK_AFTER_STOP));
 
   test("a task that is lost with its agent while the reply is being checked fails the job", () =>
     holds(

@@ -72,7 +72,8 @@ export class OwnWorkOwners {
     else for (const task of ended) this.#noteEnd(task);
     const owner = continued(current);
     for (const { id, title } of tasks) {
-      const wait = isOpen(owner) ? "untold" : "given up";
+      // A task can begin as a cancel is on its way. Its job is told of it, and stops that too.
+      const wait = owner.actor.snapshot.status === "active" ? "untold" : "given up";
       if (!this.#tasks.has(id)) this.#tasks.set(id, { title: activityLine(title, TITLE_WIDTH), owner, wait });
     }
     const wakes = activity === "turn" && this.#activity !== "turn";

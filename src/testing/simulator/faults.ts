@@ -1,5 +1,6 @@
 import { Journal } from "../../../adapters/journal/journal.ts";
 import { IN_MEMORY } from "../../../adapters/journal/open.ts";
+import type { Supervisor } from "../../core/supervisor.ts";
 
 /** Ends a supervisor, as SIGKILL would. */
 export class Crash extends Error {}
@@ -39,4 +40,13 @@ export class FaultyJournal extends Journal {
     });
     throw new Crash();
   }
+}
+
+/** The request for the job with this idempotency key throws late, when its machines are already in memory. */
+export function breakLoading({ jobs }: Supervisor, key: string): void {
+  const set = jobs.set.bind(jobs);
+  jobs.set = (id, job) => {
+    if (job.row.idempotencyKey === key) throw new Defect(`the request for ${key}`);
+    return set(id, job);
+  };
 }

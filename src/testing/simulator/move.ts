@@ -19,7 +19,7 @@ export interface Move {
   /** The reply must fit a schema. */
   readonly schema?: boolean;
   /** Where a defect lies: in a phase of the request, or in a method of the adapter. */
-  readonly throwsIn?: "resolve" | "apply" | BreakableMethod;
+  readonly throwsIn?: "resolve" | "apply" | "load" | BreakableMethod;
   readonly hours?: number;
   readonly parting?: Parting;
   /** For a crash: in how many steps from now, and whether after that step's commit. */

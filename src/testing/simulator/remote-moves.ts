@@ -1,6 +1,7 @@
 import { failed, type Outcome } from "../../../machines/domain/outcome.ts";
 import type { HostedJob } from "./fake-host.ts";
 import type { MoveKind } from "./move.ts";
+import { LIMITS } from "./simulated-core.ts";
 import { COMPLETED, type World } from "./world.ts";
 
 const hostedJob = ({ core, model }: World, name: string | undefined): HostedJob =>
@@ -51,6 +52,17 @@ export const REMOTE_MOVES: Readonly<Record<string, MoveKind>> = {
     targets: ({ core }) => (core.host.reachable ? [] : [{}]),
     tell: () => "the host can be reached again",
     make: ({ core: { host } }) => (host.reachable = true),
+  },
+  // Each retry is a timer, so single ticks seldom add up to a job's timeout.
+  longOutage: {
+    weight: 1.5,
+    targets: (world) => (world.core.host.reachable || running(world).length === 0 ? [] : [{}]),
+    tell: () => "the host stays out of reach for longer than a job may run",
+    async make(world) {
+      const { clock } = world.core;
+      for (let [end, more] = [clock.now() + LIMITS.timeout + 10_000, true]; more && clock.now() < end;)
+        await world.step(() => (more = world.pass()));
+    },
   },
   loseAnswer: {
     weight: 0.7,

@@ -3,6 +3,7 @@ import type { Backend } from "../../api/backend.ts";
 import { BEHAVIOURS } from "./fake-agent.ts";
 import { isRemoteAgent, REMOTE_AGENTS } from "./fake-host.ts";
 import { schemaFor } from "./fake-threads.ts";
+import { breakLoading } from "./faults.ts";
 import { ModelJob } from "./model.ts";
 import { type MoveKind, type Move, type Pick, agentOf, processesThat } from "./move.ts";
 import { CWD } from "./simulated-core.ts";
@@ -74,7 +75,9 @@ async function startAndThrow(world: World, move: Move): Promise<void> {
   const state = (): string =>
     JSON.stringify([journal.jobs.all(), [...supervisor.jobs.keys()], [...supervisor.conversations.keys()]]);
   const before = state();
-  [core.breaksResolving, journal.defectiveKey] = [move.throwsIn === "resolve", move.as];
+  core.breaksResolving = move.throwsIn === "resolve";
+  if (move.throwsIn === "load") breakLoading(supervisor, move.as!);
+  else journal.defectiveKey = move.as;
   start(world, move);
   core.breaksResolving = false;
   await core.settle();
@@ -139,7 +142,7 @@ export const REQUEST_MOVES: Readonly<Record<string, MoveKind>> = {
   throwInRequest: {
     weight: 1,
     targets: (world) => [{}, ...processesThat(world, ({ job }) => job!.open), ...jobsThat(world, () => true)],
-    details: (pick) => ({ agent: "plain", throwsIn: pick(["resolve", "apply", "apply"] as const) }),
+    details: (pick) => ({ agent: "plain", throwsIn: pick(["resolve", "apply", "load"] as const) }),
     tell: ({ by = "the user", on, as, throwsIn }) =>
       `${by} asks for ${as}${on ? ` in the conversation of ${on}` : ""}, and the request throws in its ${throwsIn} phase`,
     make: startAndThrow,
