@@ -112,7 +112,6 @@ export class World {
     if (millis === Infinity) return false;
     for (const job of this.model.stored) {
       const { startedAt, endedAt, cut } = job.row;
-      if (clock.now() + millis >= (job.graceUntil ?? Infinity)) job.stopReason ??= `${job.name} was over its budget`;
       if (endedAt !== null) job.waited += millis;
       if (startedAt === null || cut || (this.#clockIsHeld(job) && clock.now() >= job.worksUntil)) continue;
       if (endedAt !== null) {
@@ -123,6 +122,10 @@ export class World {
       job.silence = clock.now() - (agents.findLast((agent) => agent.job === job)?.lastHeard ?? clock.now()) + millis;
     }
     clock.jump(millis);
+    // Timers that fall due together fire one by one, and the grace's may be the last of them.
+    const passed = clock.now() - (clock.nextIn === 0 ? 1 : 0);
+    for (const job of this.model.stored)
+      if (passed >= (job.graceUntil ?? Infinity)) job.stopReason ??= `${job.name} was over its budget`;
     return true;
   }
 
