@@ -10,6 +10,9 @@ export type RemoteAgent = (typeof REMOTE_AGENTS)[number];
 export const isRemoteAgent = (agent: string | undefined): boolean => REMOTE_AGENTS.some((name) => name === agent);
 
 /** A job as its host has it. */
+/** Returns what to call if the job arrives. */
+export type OnSending = (job: RemoteJob) => () => void;
+
 export interface HostedJob {
   readonly words: string[];
   placed: boolean;
@@ -25,7 +28,7 @@ export interface FakeCheckpoint {
 /** Another machine in memory. Its jobs run on through the crashes of our supervisor. */
 export class FakeHost {
   readonly #clock: Clock;
-  readonly #onArrival: (job: RemoteJob) => void;
+  readonly #onSending: OnSending;
   #nextChange = Promise.withResolvers<void>();
 
   /** By the id of our job. */
@@ -38,9 +41,9 @@ export class FakeHost {
   /** The next job arrives, and the answer to its sending is lost. */
   losesNextAnswer = false;
 
-  constructor(clock: Clock, onArrival: (job: RemoteJob) => void) {
+  constructor(clock: Clock, onSending: OnSending) {
     this.#clock = clock;
-    this.#onArrival = onArrival;
+    this.#onSending = onSending;
   }
 
   /** Makes a change, and wakes the attempts that follow a job. */
@@ -88,10 +91,11 @@ export class FakeHost {
   }
 
   async #send(job: RemoteJob, { signal }: Attempt): Promise<HostedJob> {
+    const arrive = this.#onSending(job);
     await job.host.sending(signal);
     const hosted = { words: [], placed: job.agent !== "pooled" };
     this.jobs.set(job.key, hosted);
-    this.#onArrival(job);
+    arrive();
     if (!this.losesNextAnswer) return hosted;
     this.losesNextAnswer = false;
     throw new Error("the answer was lost");

@@ -41,18 +41,18 @@ export class Oracle {
     if (!holds) this.breaches.push({ promise: PROMISES[promise], message: otherwise });
   }
 
-  begun(job: ModelJob): void {
+  begun(job: ModelJob, { mustStop }: Pick<ModelJob, "mustStop"> = job): void {
     this.demand("truth", ++job.prompts === 1, `${job.name}'s prompt was sent twice`);
-    this.demand("stop", !job.mustStop, `${job.name} was prompted although ${job.mustStop}`);
+    this.demand("stop", !mustStop, `${job.name} was prompted although ${mustStop}`);
   }
 
   strayed({ job, alive, toldToStop, inTurn }: FakeAgent): void {
     this.demand("stop", !alive || toldToStop || inTurn, `the agent of ${job?.name} works with no job, unhindered`);
   }
 
-  prompted(job: ModelJob, agent: string, { prompt, approve }: Turn): void {
+  prompted(job: ModelJob, agent: string, { prompt, approve }: Turn, when?: Pick<ModelJob, "mustStop">): void {
     const { name } = job;
-    this.begun(job);
+    this.begun(job, when);
     this.demand("decide", RIGHTS[approve] <= RIGHTS[job.mode], `${name} runs under "${approve}", not "${job.mode}"`);
     const needsConsent = agent === "unasking" && job.above && !job.isReport && approve !== "all";
     this.demand("decide", !needsConsent || job.consented, `${name} was started without consent`);

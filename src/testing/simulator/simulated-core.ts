@@ -15,7 +15,7 @@ import { serve } from "../../core/requests/serve.ts";
 import { Supervisor } from "../../core/supervisor.ts";
 import { rest, VirtualClock } from "../clock.ts";
 import { type AgentListeners, BEHAVIOURS, FakeAgent } from "./fake-agent.ts";
-import { FakeHost, REMOTE_AGENTS } from "./fake-host.ts";
+import { type OnSending, FakeHost, REMOTE_AGENTS } from "./fake-host.ts";
 import { FakeSubagent } from "./fake-subagent.ts";
 import { FakeThreads } from "./fake-threads.ts";
 import { Crash, Defect, FaultyJournal } from "./faults.ts";
@@ -38,7 +38,7 @@ export const CWD = tmpdir();
 const EPOCH = Date.UTC(2030, 0);
 
 export interface Listeners extends AgentListeners {
-  readonly onArrival: (job: RemoteJob) => void;
+  readonly onSending: OnSending;
 }
 
 /** The real core on a virtual clock, with fake agents. It starts a new supervisor whenever one has ended. */
@@ -67,7 +67,7 @@ export class SimulatedCore {
 
   constructor(listeners: Listeners) {
     this.#listeners = listeners;
-    this.host = new FakeHost(this.clock, listeners.onArrival);
+    this.host = new FakeHost(this.clock, listeners.onSending);
     this.#boot();
   }
 

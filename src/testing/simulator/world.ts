@@ -29,7 +29,7 @@ export class World {
   readonly core = new SimulatedCore({
     onPrompt: (agent, turn) => this.#prompted(agent, turn),
     onOwnTurn: (agent) => this.#followed(agent),
-    onArrival: (job) => this.#arrived(job),
+    onSending: (job) => this.#sending(job),
   });
   readonly model = new Model(this.core.journal);
   readonly oracle = new Oracle(this.model, this.core);
@@ -222,9 +222,12 @@ export class World {
     );
   }
 
-  #arrived({ key, agent, turn }: RemoteJob): void {
+  /** A prompt that has left cannot be called back. The cancel follows it, which the oracle checks at rest. */
+  #sending({ key, agent, turn }: RemoteJob): () => void {
     this.read();
-    this.oracle.prompted(this.model.byId(key)!, agent, turn);
+    const job = this.model.byId(key)!;
+    const when = { mustStop: job.mustStop };
+    return () => this.oracle.prompted(job, agent, turn, when);
   }
 
   #followed(agent: FakeAgent): void {
