@@ -5,7 +5,6 @@ import * as Scope from "effect/Scope";
 import { acp } from "../../../adapters/agents/acp/protocol.ts";
 import type { Launch } from "../../../adapters/agents/adapter.ts";
 import type { Protocol } from "../../../adapters/agents/protocol.ts";
-import type { RemoteJob } from "../../../adapters/agents/transport.ts";
 import type { Backend } from "../../api/backend.ts";
 import { TOKEN_VARIABLE } from "../../api/delegation.ts";
 import { onClock } from "../../core/clock.ts";
