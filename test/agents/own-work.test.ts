@@ -68,7 +68,7 @@ test("a request that Claude makes after its turn comes to the job's gate", async
   await withRealAgents(w, scripts);
   const id = await w.background("run", "claude", "run the tests");
   w.write("go");
-  for (const command of ["echo first", TESTS, "touch reported"]) {
+  for (const command of [TESTS, "touch reported"]) {
     const pending = async () => (await w.json("approvals")).data.approvals;
     await expect.poll(pending, PATIENCE).toMatchObject([{ command }]);
     await w.run("approve", (await pending())[0].id);
@@ -86,7 +86,6 @@ describe.for(["claude", "codex"])("a subagent of %s", (agent) => {
   test("is a job of the tree, with its own transcript, approvals and usage", async ({ w }) => {
     const tokens = { input: 1000, cached: 5000, output: 100 };
     await withRealAgents(w, helping({ shell: "touch helped", tokens }, { say: "Helped." }));
-    writeHome(w, "state/config.json", { rules: [{ kind: "execute", match: "echo first", action: "allow" }] });
     const id = await w.background("run", agent, "get help");
     const pending = async () => (await w.json("approvals")).data.approvals;
     await expect.poll(pending, PATIENCE).toMatchObject([{ conversation: handle, depth: 2, command: "touch helped" }]);
