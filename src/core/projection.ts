@@ -8,6 +8,7 @@ import { gistOf } from "../../machines/domain/question.ts";
 import { runsOwnWork } from "../../machines/job-parts/setup.ts";
 import { jobMachine, statusOf } from "../../machines/job.ts";
 import type { questionMachine } from "../../machines/question.ts";
+import { labelOf } from "../text/label.ts";
 import type { LiveApproval } from "./actors/approval.ts";
 import { noteDenial } from "./actors/asking.ts";
 import type { LiveConversation } from "./actors/conversation.ts";
@@ -71,7 +72,7 @@ export class Projection {
     this.#supervisor.questions.delete(record.id);
     job.questions.delete(record.id);
     this.#supervisor.record(job, { type: "question_resolved", question: { ...record, ...resolution } });
-    const summary = `[${record.conversation} depth ${record.depth}] the question: ${gistOf(record)}`;
+    const summary = `${labelOf(record)} the question: ${gistOf(record)}`;
     if (nobodyAnswered(resolution)) noteDenial(this.#supervisor, job, { summary, by: resolution.answeredBy! });
   }
 

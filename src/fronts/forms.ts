@@ -2,8 +2,8 @@
 // field becomes two.
 import { isRecord } from "../../adapters/wire/message.ts";
 import type { Field, Question, Reply, Values } from "../../machines/domain/question.ts";
+import { labelOf } from "../text/label.ts";
 import { revealed } from "../text/safe.ts";
-import { labelOf } from "./front.ts";
 
 const ownWordsOf = ({ name }: Field): string => `${name}_in_own_words`;
 

@@ -10,8 +10,3 @@ export interface Stdio {
   /** For what the protocol has no place for. */
   readonly warn: (text: string) => void;
 }
-
-/** How descendants and approvals are named to a client. */
-export function labelOf({ conversation, depth }: { readonly conversation: string; readonly depth: number }): string {
-  return `[${conversation} depth ${depth}]`;
-}

@@ -1,6 +1,7 @@
 import { isRecord } from "../../adapters/wire/message.ts";
 import type { Approval, DiffPlace } from "../../machines/domain/approval.ts";
 import { revealed } from "./safe.ts";
+import { firstTextIn, namedDirectory } from "./tool-call.ts";
 
 const MAX_LINES = 40;
 const MAX_LINE_LENGTH = 400;
@@ -42,8 +43,7 @@ function diffLines({ path, oldText, newText, place: given }: Record<string, unkn
 /** What an agent wants agreed to before it leaves its planning mode. */
 export function planIn({ kind, input, content }: Approval): string | undefined {
   if (kind !== "switch_mode") return undefined;
-  const texts = content.map((block) => (isRecord(block) && isRecord(block.content) ? block.content.text : undefined));
-  return [isRecord(input) ? input.plan : undefined, ...texts].find((text) => typeof text === "string");
+  return isRecord(input) && typeof input.plan === "string" ? input.plan : firstTextIn(content);
 }
 
 /** What a person needs besides the summary: where it would happen, and the diff, the plan or the tool's input. */
@@ -53,7 +53,7 @@ export function approvalDetails(approval: Approval): string {
   const plan = planIn(approval);
   const isShown = !besides && (kind === "execute" || kind === "launch" || diffs.length > 0 || plan !== undefined);
   const inputLines = isShown || input === null ? [] : abridged(JSON.stringify(input, null, 2).split("\n"));
-  const named = isRecord(input) ? (input.cwd ?? input.workdir ?? input.directory ?? input.dir_path) : undefined;
-  const directory = typeof named === "string" && (kind === "execute" || "cwd" in (input as object)) ? named : cwd;
+  const named = namedDirectory(input);
+  const directory = named !== undefined && (kind === "execute" || "cwd" in (input as object)) ? named : cwd;
   return revealed([`in ${directory}`, ...diffs.flatMap(diffLines), ...(plan ? [plan] : []), ...inputLines].join("\n"));
 }

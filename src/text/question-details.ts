@@ -1,8 +1,8 @@
 import { type Field, gistOf, type Question, valueOf } from "../../machines/domain/question.ts";
+import { labelOf } from "./label.ts";
 import { revealed } from "./safe.ts";
 
-export const questionSummary = (question: Question): string =>
-  revealed(`[${question.conversation} depth ${question.depth}] ${gistOf(question)}`);
+export const questionSummary = (question: Question): string => revealed(`${labelOf(question)} ${gistOf(question)}`);
 
 /** What the field takes, in a few words. */
 export function hintFor({ type, options = [], open, required, default: preset }: Field): string {

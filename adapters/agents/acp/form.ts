@@ -1,19 +1,16 @@
 // An agent's form is a flat JSON Schema. That has no choice which also takes one's own words, so agents send two properties.
 import { z } from "zod";
 import { type Field, type Value, valueOf, type Values } from "../../../machines/domain/question.ts";
+import { lenient } from "../lenient.ts";
 import type { Quirks } from "../presets/preset.ts";
 
-const lenient = <Type extends z.ZodType>(type: Type) =>
-  type
-    .nullish()
-    .catch(undefined)
-    .transform((value) => value ?? undefined);
-const [text, number] = [lenient(z.string()), lenient(z.number())];
+const optional = <Type extends z.ZodType>(type: Type) => lenient(type).transform((value) => value ?? undefined);
+const [text, number] = [optional(z.string()), optional(z.number())];
 const Option = z.object({ const: z.string(), title: text, description: text });
 const choices = {
-  enum: lenient(z.array(z.string())),
-  oneOf: lenient(z.array(Option)),
-  anyOf: lenient(z.array(Option)),
+  enum: optional(z.array(z.string())),
+  oneOf: optional(z.array(Option)),
+  anyOf: optional(z.array(Option)),
 };
 
 const Property = z.object({
@@ -21,8 +18,8 @@ const Property = z.object({
   title: text,
   description: text,
   ...choices,
-  enumNames: lenient(z.array(z.string())),
-  items: lenient(z.object(choices)),
+  enumNames: optional(z.array(z.string())),
+  items: optional(z.object(choices)),
   minimum: number,
   maximum: number,
   minLength: number,
@@ -31,7 +28,7 @@ const Property = z.object({
   maxItems: number,
   pattern: text,
   format: text,
-  default: lenient(z.union([z.string(), z.number(), z.boolean(), z.array(z.string())])),
+  default: optional(z.union([z.string(), z.number(), z.boolean(), z.array(z.string())])),
   _meta: z.unknown().optional(),
 });
 
@@ -41,7 +38,7 @@ export const FormAsked = z.object({
   message: z.string(),
   requestedSchema: z.object({
     properties: z.record(z.string(), Property).default({}),
-    required: lenient(z.array(z.string())),
+    required: optional(z.array(z.string())),
   }),
 });
 export type FormAsked = z.output<typeof FormAsked>;

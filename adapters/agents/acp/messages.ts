@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { TOOL_KINDS } from "../../../machines/domain/approval.ts";
+import { lenient } from "../lenient.ts";
 
-// What we read of an agent's messages. An odd value in a field that we can do without must not cost a whole message.
-const lenient = <Type extends z.ZodType>(type: Type) => type.nullish().catch(undefined);
+// What we read of an agent's messages.
 
 const count = lenient(z.int().min(0));
 

@@ -1,10 +1,10 @@
 import { z } from "zod";
 import { addTokens, NO_TOKENS, type Tokens } from "../../../machines/domain/usage.ts";
 import type { Cause } from "../failures.ts";
+import { lenient } from "../lenient.ts";
 import type { Signal } from "../signals.ts";
 import { tokensOf } from "../turn-usage.ts";
 
-const lenient = <Type extends z.ZodType>(type: Type) => type.nullish().catch(undefined);
 const count = lenient(z.int().min(0));
 
 export const ClaudeUsage = z

@@ -2,6 +2,7 @@ import { isRecord } from "../../../adapters/wire/message.ts";
 import type { Approval } from "../../../machines/domain/approval.ts";
 import type { ToolUpdate } from "../../../machines/domain/events.ts";
 import { activityLine, harmless, revealed } from "../../text/safe.ts";
+import { firstTextIn } from "../../text/tool-call.ts";
 import type { Colour } from "./screen.ts";
 
 const HEADLINE = 160;
@@ -28,8 +29,7 @@ export interface ToolLinesOptions {
 /** The end of what a command printed, and its exit code, from wherever its agent puts them. */
 function resultOf({ rawOutput, content = [] }: ToolUpdate): { readonly code?: string; readonly lines: string[] } {
   const raw = isRecord(rawOutput) ? rawOutput : { output: rawOutput };
-  const texts = content.map((block) => (isRecord(block) && isRecord(block.content) ? block.content.text : undefined));
-  const output = harmless([raw.output, ...texts].find((text) => typeof text === "string") ?? "");
+  const output = harmless(typeof raw.output === "string" ? raw.output : (firstTextIn(content) ?? ""));
   const stated = /^Exit code (\d+)\n?/.exec(output);
   const lines = output.slice(stated?.[0].length).split("\n");
   const code = raw.exitCode ?? raw.exit_code;

@@ -3,6 +3,7 @@ import type { PermissionRequest } from "../../../adapters/agents/adapter.ts";
 import { type ApprovalCommand, type ApprovalEvent, approvalMachine, type Verdict } from "../../../machines/approval.ts";
 import type { Approval, GrantScope } from "../../../machines/domain/approval.ts";
 import { failed } from "../../../machines/domain/outcome.ts";
+import { labelOf } from "../../text/label.ts";
 import type { Actor, Task } from "../actor.ts";
 import { describeScopes } from "../policy/grants.ts";
 import type { Ruling } from "../policy/ruling.ts";
@@ -55,7 +56,7 @@ export class LiveApproval {
       conversation,
       depth,
       kind,
-      summary: `[${conversation} depth ${depth}] ${summarize(request, job.conversation.cwd)}`,
+      summary: `${labelOf(job.row)} ${summarize(request, job.conversation.cwd)}`,
       tool,
       risk,
       toolCallId,

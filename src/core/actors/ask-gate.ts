@@ -8,6 +8,7 @@ import { findAgent } from "../config/agents.ts";
 import { withPlaces } from "../policy/diff-places.ts";
 import { isUngoverned, launchRequest } from "../policy/launch.ts";
 import { policyOf } from "../policy/policy-of.ts";
+import type { Policy } from "../policy/policy.ts";
 import { ruleOn, UNREADABLE } from "../policy/rule-on.ts";
 import { type Ruling, rulingOn } from "../policy/ruling.ts";
 import type { Supervisor } from "../supervisor.ts";
@@ -51,8 +52,8 @@ export function askGate(
 ): Promise<Verdict> {
   const { promise, resolve } = Promise.withResolvers<Verdict>();
   const request = storable(asked, supervisor.secrets.hide) as PermissionRequest;
-  const policy = () => policyOf(supervisor, job, searchPath);
-  const ruleAgain = () => ruleOn(() => supervisor.threads(), request, policy(), signal);
+  const ruleUnder = (policy: Policy) => ruleOn(() => supervisor.threads(), request, policy, signal);
+  const ruleAgain = () => ruleUnder(policyOf(supervisor, job, searchPath));
   const deliver: Asker["deliver"] = (verdict) => {
     const note = verdict.answer === "deny" && mayAsk(job) ? noteOn(job, request, verdict) : undefined;
     const steer = note && notesFor(job).add(note);
@@ -62,9 +63,9 @@ export function askGate(
     });
   };
 
-  function record(ruling: Ruling): void {
-    const isShown = !ruling.verdict && !request.elsewhere;
-    const content = isShown ? supervisor.secrets.hideIn(withPlaces(request.content, policy())) : request.content;
+  function record(ruling: Ruling, policy?: Policy): void {
+    const isShown = policy && !ruling.verdict && !request.elsewhere;
+    const content = isShown ? supervisor.secrets.hideIn(withPlaces(request.content, policy)) : request.content;
     function raise(): void {
       const verdict = verdictByState(job, signal);
       const ruled = verdict ? { verdict } : ruling;
@@ -74,10 +75,11 @@ export function askGate(
     supervisor.interpreter.step(raise, () => resolve(UNREADABLE.verdict!));
   }
   try {
+    const policy = policyOf(supervisor, job, searchPath);
     // A ruling that is known at once keeps its place among the agent's other output.
-    const ruling = ruleAgain();
-    if (ruling instanceof Promise) ruling.then(record).catch(() => record(UNREADABLE));
-    else record(ruling);
+    const ruling = ruleUnder(policy);
+    if (ruling instanceof Promise) ruling.then((ruled) => record(ruled, policy)).catch(() => record(UNREADABLE));
+    else record(ruling, policy);
   } catch {
     record(UNREADABLE);
   }

@@ -9,14 +9,14 @@ export interface RunningSubagent extends Subagent {
   killHost(failure: Failure): void;
 }
 
-function checkRoom({ actor, tree }: LiveJob): void {
+export function checkRoomForSubagent({ actor, tree }: LiveJob): void {
   if (actor.snapshot.status === "done") throw errorOf(NOT_AT_WORK);
   actor.check({ type: "delegate", jobsInTree: tree.jobs });
 }
 
 export function limitOnSubagents(parent: LiveJob): Failure | undefined {
   try {
-    checkRoom(parent);
+    checkRoomForSubagent(parent);
     return undefined;
   } catch (error) {
     return failureOf(error);

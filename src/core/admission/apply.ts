@@ -16,6 +16,10 @@ const TITLE_BYTES = 120;
 
 export const asTitle = (text: string): string => cutToBytes(text, TITLE_BYTES);
 
+/** The fields of a conversation that has had no turn yet. */
+export const newAt = (now: number) =>
+  ({ session: null, offer: null, state: "open", turns: 0, createdAt: now, updatedAt: now }) as const;
+
 function titleOf({ secrets }: Supervisor, prompt: readonly ContentBlock[]): string {
   return asTitle(/\S.*/.exec(secrets.hide(textOf(prompt)))?.[0].trim() ?? "");
 }
@@ -29,7 +33,6 @@ export function storeConversation(
 ): ConversationRow {
   const { supervisor } = caller;
   const { conversations } = supervisor.journal;
-  const now = supervisor.interpreter.now();
   const row = {
     id: conversations.claimHandle(agent.name, request.name),
     agent: agent.name,
@@ -38,12 +41,7 @@ export function storeConversation(
     cwd: checkout.worktree?.cwd ?? cwd,
     title: titleOf(supervisor, request.prompt),
     settings: { ...lasting, ...checkout },
-    session: null,
-    offer: null,
-    state: "open",
-    turns: 0,
-    createdAt: now,
-    updatedAt: now,
+    ...newAt(supervisor.interpreter.now()),
   } as const;
   conversations.insert(row);
   return row;

@@ -1,32 +1,25 @@
-import { errorOf } from "../../../machines/domain/failure.ts";
 import { LiveJob } from "../actors/job.ts";
 import { settingsForBelow } from "../actors/store-job.ts";
-import { limitOnSubagents, type RunningSubagent } from "../actors/subagent.ts";
+import { checkRoomForSubagent, type RunningSubagent } from "../actors/subagent.ts";
 import type { Supervisor } from "../supervisor.ts";
-import { asTitle } from "./apply.ts";
+import { asTitle, newAt } from "./apply.ts";
 import { delegationBy } from "./check.ts";
 
 /** Gives a subagent a conversation and a job under its parent's settings, or throws the limit. Call within a request's step. */
 export function admitSubagent(supervisor: Supervisor, parent: LiveJob, subagent: RunningSubagent): void {
   const { journal, interpreter, secrets } = supervisor;
-  const limit = limitOnSubagents(parent);
-  if (limit) throw errorOf(limit);
+  checkRoomForSubagent(parent);
   const { row, settings, tree, config } = parent;
   const above = journal.conversations.get(row.conversation)!;
   const { worktree: _, clone: _clone, grants: _grants, denials: _denials, ...lasting } = above.settings;
-  const [conversation, now] = [journal.conversations.claimHandle(`${row.agent}-subagent`), interpreter.now()];
+  const conversation = journal.conversations.claimHandle(`${row.agent}-subagent`);
   journal.conversations.insert({
     ...above,
     id: conversation,
     parent: above.id,
     title: asTitle(secrets.hide(subagent.title)),
     settings: { ...lasting, subagent: true },
-    session: null,
-    offer: null,
-    state: "open",
-    turns: 0,
-    createdAt: now,
-    updatedAt: now,
+    ...newAt(interpreter.now()),
   });
   parent.actor.send(delegationBy(parent));
   const own = { ...settingsForBelow(settings), closeWhenSettled: true, takesReports: false, subagent: true };

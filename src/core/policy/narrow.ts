@@ -1,18 +1,12 @@
 import { basename } from "node:path";
-import { isRecord } from "../../../adapters/wire/message.ts";
 import { masked } from "../../text/secrets.ts";
+import { namedDirectory } from "../../text/tool-call.ts";
 import { isInside, realPathIfUsable } from "./paths.ts";
 import { leadingWords, SHELLS, WRAPPERS } from "./shell.ts";
 
 const MAX_MATCH_LENGTH = 300;
 const INTERPRETER =
   /^(node|nodejs|deno|bun|tsx|ts-node|python|pypy|ruby|perl|php|lua|pwsh|powershell|cmd|osascript|[gm]?awk|source|\.)[\d.]*(\.exe)?$/i;
-
-/** The directory that a tool's input names for its command, as written. */
-export function namedDirectory(input: unknown): string | undefined {
-  const given = isRecord(input) ? (input.cwd ?? input.workdir ?? input.directory ?? input.dir_path) : undefined;
-  return typeof given === "string" ? given : undefined;
-}
 
 /** Where a command would run, which its tool's input may set apart from the conversation's directory. */
 export function directoryOf(input: unknown, cwd: string): string | undefined {

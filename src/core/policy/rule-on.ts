@@ -1,6 +1,6 @@
 import type { PermissionRequest } from "../../../adapters/agents/adapter.ts";
+import { namedDirectory } from "../../text/tool-call.ts";
 import type { Threads } from "../threads/threads.ts";
-import { namedDirectory } from "./narrow.ts";
 import type { Policy } from "./policy.ts";
 import { kindsOf } from "./rules.ts";
 import { type Ruling, rulingOn } from "./ruling.ts";

@@ -1,7 +1,7 @@
 import { textOf } from "../../../machines/domain/content.ts";
 import type { Event } from "../../../machines/domain/events.ts";
 import { cutToBytes, replyJoiner } from "../../api/reply.ts";
-import { labelOf } from "../front.ts";
+import { labelOf } from "../../text/label.ts";
 import { textContent } from "./content.ts";
 import type { Delegated, Descendants } from "./descendants.ts";
 import type { Editor } from "./editor.ts";

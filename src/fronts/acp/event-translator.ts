@@ -3,7 +3,7 @@ import type { Event } from "../../../machines/domain/events.ts";
 import { type Money, sumMoney } from "../../../machines/domain/money.ts";
 import type { ContextWindow } from "../../../machines/domain/usage.ts";
 import type { Snapshot } from "../../api/records.ts";
-import { labelOf } from "../front.ts";
+import { labelOf } from "../../text/label.ts";
 import { ChildCalls } from "./child-calls.ts";
 import { ChildSessions } from "./child-sessions.ts";
 import { cutText, fitted } from "./content.ts";

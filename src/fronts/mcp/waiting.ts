@@ -1,8 +1,8 @@
 import type { Event } from "../../../machines/domain/events.ts";
 import type { Orchestrator } from "../../api/orchestrator.ts";
 import type { Job } from "../../api/records.ts";
+import { labelOf } from "../../text/label.ts";
 import { activityLine } from "../../text/safe.ts";
-import { labelOf } from "../front.ts";
 import { REPLY_LIMIT } from "./fit.ts";
 import { type Pending, pendingOf } from "./questions.ts";
 

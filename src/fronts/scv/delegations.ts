@@ -2,7 +2,7 @@ import { textOf } from "../../../machines/domain/content.ts";
 import type { Event } from "../../../machines/domain/events.ts";
 import { finalTurn, type Job } from "../../api/records.ts";
 import { cutToBytes } from "../../api/reply.ts";
-import { labelOf } from "../front.ts";
+import { labelOf } from "../../text/label.ts";
 import type { TurnWriter } from "./turn-writer.ts";
 
 const TASK_BYTES = 200;
