@@ -67,12 +67,16 @@ describe.for(["claude", "codex"])("what %s runs in the background", (agent) => {
 test("a request that Claude makes after its turn comes to the job's gate", async ({ w }) => {
   await withRealAgents(w, scripts);
   const id = await w.background("run", "claude", "run the tests");
-  w.write("go");
-  for (const command of [TESTS, "touch reported"]) {
+  async function allow(command) {
     const pending = async () => (await w.json("approvals")).data.approvals;
     await expect.poll(pending, PATIENCE).toMatchObject([{ command }]);
     await w.run("approve", (await pending())[0].id);
   }
+  await allow(TESTS);
+  // A command that ends within the turn wakes nobody afterwards.
+  await expect.poll(async () => (await w.json("result", id)).data.status, PATIENCE).toBe("completed");
+  w.write("go");
+  await allow("touch reported");
   expect([(await w.run("wait", id)).stdout, w.has("reported")]).toEqual(["Started.\n\nThey pass.\n", true]);
 });
 
