@@ -29,6 +29,8 @@ export interface Launch extends TurnSettings {
   /** What `saveSession` was last given, if an earlier child served this conversation. */
   readonly session: unknown;
   readonly hasDenyRules: boolean;
+  /** What a commit writes to, if the agent works in a checkout that we have made. */
+  readonly gitFolders: readonly string[];
   /** The MCP server through which the agent delegates. Null at the depth limit. */
   readonly tools: ToolServer | null;
   readonly host: Host;

@@ -3,6 +3,7 @@ import type { Price } from "../../machines/domain/money.ts";
 import type { Outcome } from "../../machines/domain/outcome.ts";
 import { mapAgentOptions } from "../../machines/domain/turn-settings.ts";
 import type { Workplace } from "../../machines/domain/workplace.ts";
+import type { Work } from "../wire/remote-records.ts";
 import type { Host, Turn } from "./adapter.ts";
 
 /** Carries one job to another supervisor. A transport holds no retries: the remote turn's chart says when to try. */
@@ -39,6 +40,8 @@ export interface RemoteJob {
     readonly budget: string | undefined;
     readonly schema: object | undefined;
     readonly confirmCost: Price | undefined;
+    readonly check: string | undefined;
+    readonly rounds: number | undefined;
   };
   /** The turn is its conversation's last. */
   readonly closes: boolean;
@@ -69,6 +72,7 @@ export interface TransportHost extends Pick<Host, "update" | "usage" | "ask" | "
   placed(): void;
   /** The reply as JSON, which the other supervisor has checked against the job's schema. */
   output(value: unknown): void;
+  worked(work: Work): void;
 }
 
 /** Whatever is read through this is hidden from then on. */

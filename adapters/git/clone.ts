@@ -1,10 +1,8 @@
-import { isUtf8 } from "node:buffer";
-import { mkdirSync, mkdtempSync, realpathSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, realpathSync } from "node:fs";
 import { basename, join } from "node:path";
 import { AgentctlError, messageOf } from "../../machines/domain/failure.ts";
-import type { Program } from "../process/supervised.ts";
 import type { Environment } from "../process/which.ts";
-import { git, gitProgram } from "./git.ts";
+import { type Execute, gitProgram } from "./git.ts";
 
 export interface Source {
   /** A URL, or an absolute path. */
@@ -19,8 +17,10 @@ export interface Clone extends Source {
   readonly base: string;
 }
 
-/** A transport such as `ext::` would run a command. */
-const FETCHING = { GIT_ALLOW_PROTOCOL: "file:git:http:https:ssh", GIT_TERMINAL_PROMPT: "0" };
+/** A transport such as `ext::` would run a command. A repository from elsewhere may name no local one as a submodule. */
+function fetching(repo: string): Environment {
+  return { GIT_ALLOW_PROTOCOL: `${isUrl(repo) ? "" : "file:"}git:http:https:ssh`, GIT_TERMINAL_PROMPT: "0" };
+}
 
 /** As git tells them apart: a colon before any slash makes a URL, be it `https://…` or `host:path`. */
 export const isUrl = (repo: string): boolean => /^[^/\\]{2,}:/.test(repo);
@@ -31,19 +31,19 @@ export async function removeClone({ path }: Pick<Clone, "path">): Promise<void> 
   await rm(path, { recursive: true, force: true, maxRetries: 3 });
 }
 
-/** A fetch can hang, so `execute` is to keep its process under supervision. It resolves with the output. */
 export async function createClone(
   source: Source,
   env: Environment,
   parent: string,
-  execute: (program: Program) => Promise<string>,
+  execute: Execute,
+  onSubmoduleFailure: (error: unknown) => void,
 ): Promise<Clone> {
   const { repo, ref } = source;
   mkdirSync(parent, { recursive: true, mode: 0o700 });
   const name = basename(repo, ".git").replace(/\W+/g, "-").slice(-40);
   const path = realpathSync.native(mkdtempSync(join(parent, `${name}-`)));
   const run = async (...args: string[]): Promise<string> =>
-    (await execute(gitProgram(path, { ...env, ...FETCHING }, args))).trim();
+    (await execute(gitProgram(path, { ...env, ...fetching(repo) }, args))).trim();
   try {
     await run("init", "--quiet");
     await run("remote", "add", "origin", "--", repo);
@@ -57,34 +57,11 @@ export async function createClone(
       Promise.reject(new Error("it has no such branch, tag or commit")),
     );
     await run("checkout", "--quiet", "--force", "--detach", base);
+    if (existsSync(join(path, ".gitmodules")))
+      await run("submodule", "--quiet", "update", "--init", "--recursive").catch(onSubmoduleFailure);
     return { repo, ref, path, base };
   } catch (error) {
     await removeClone({ path });
     throw new AgentctlError("repo.failed", `Could not clone ${ref} of ${repo}: ${messageOf(error)}`);
-  }
-}
-
-/** All that differs from its base, committed or not, but for ignored files. `git apply` takes it. */
-export async function patchOf({ path, base }: Clone, env: Environment): Promise<string> {
-  // The agent can write the clone's own `.git`, whose config may name programs to run. Only its objects are borrowed.
-  const own = mkdtempSync(`${path}.patch-`);
-  const borrowing = { ...env, GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(join(path, ".git", "objects")) };
-  const run = (...args: string[]): Promise<Buffer> =>
-    git(path, borrowing, ["--git-dir", own, "--work-tree", path, ...args]);
-  const diff = (): Promise<Buffer> => run("diff-index", "--cached", "--patch", "--binary", base);
-  try {
-    await git(own, env, ["init", "--quiet", "--bare", "--template="]);
-    await run("read-tree", base);
-    await run("add", "--all");
-    const patch = await diff();
-    if (isUtf8(patch)) return patch.toString();
-    // JSON cannot carry another encoding's bytes. A binary patch is ASCII.
-    mkdirSync(join(own, "info"));
-    writeFileSync(join(own, "info", "attributes"), "* -diff\n");
-    return (await diff()).toString();
-  } catch (error) {
-    throw new AgentctlError("repo.failed", `Could not make a patch of ${path}: ${messageOf(error)}`);
-  } finally {
-    await removeClone({ path: own });
   }
 }

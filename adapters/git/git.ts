@@ -3,7 +3,28 @@ import type { Program } from "../process/supervised.ts";
 import type { Environment } from "../process/which.ts";
 
 /** These would point git at the caller's own index or checkout, as they do inside a hook. */
-const REDIRECTS = /^GIT_(DIR|WORK_TREE|INDEX_FILE|PREFIX|COMMON_DIR)$/;
+const REDIRECTS = /^GIT_(DIR|WORK_TREE|INDEX_FILE|PREFIX|COMMON_DIR|OBJECT_DIRECTORY|\w+_PATHSPECS)$/;
+
+/** On whose behalf git runs. The signal ends it. */
+export interface GitCaller {
+  readonly env: Environment;
+  readonly signal?: AbortSignal;
+}
+
+export interface GitOptions {
+  readonly input?: Buffer;
+  /** Variables that the caller's own could not set. */
+  readonly env?: Environment;
+  /** More output than this is an `OutputTooLarge`. */
+  readonly maxBytes?: number;
+  /** The highest exit code that is no failure. */
+  readonly tolerates?: number;
+}
+
+/** Runs a program that may hang, such as a fetch or a filter, under supervision. It resolves with the output. */
+export type Execute = (program: Program) => Promise<string>;
+
+export class OutputTooLarge extends Error {}
 
 export function gitProgram(cwd: string, env: Environment, args: readonly string[]): Program {
   return {
@@ -15,17 +36,32 @@ export function gitProgram(cwd: string, env: Environment, args: readonly string[
   };
 }
 
-/** For a command that works on local files alone. Rejects with what it said on stderr. */
-export function git(cwd: string, env: Environment, words: readonly string[], input?: Buffer): Promise<Buffer> {
-  const { command, args, ...place } = gitProgram(cwd, env, words);
+/** For a command that works on local files alone. Rejects with what it said on stderr, once it has exited. */
+export function git(
+  cwd: string,
+  { env, signal }: GitCaller,
+  words: readonly string[],
+  { input, env: own, maxBytes = Infinity, tolerates = 0 }: GitOptions = {},
+): Promise<Buffer> {
+  const { command, args, env: inherited } = gitProgram(cwd, env, words);
   return new Promise((resolve, reject) => {
-    const child = execFile(
-      command,
-      args,
-      { ...place, encoding: "buffer", maxBuffer: Infinity },
-      (error, stdout, stderr) =>
-        error ? reject(new Error(stderr.toString().trim() || error.message)) : resolve(stdout),
-    );
-    child.stdin!.on("error", () => {}).end(input);
+    signal?.throwIfAborted();
+    const options = { cwd, env: { ...inherited, ...own }, encoding: "buffer", maxBuffer: maxBytes } as const;
+    const child = execFile(command, args, options, (error, stdout, stderr) => {
+      signal?.removeEventListener("abort", kill);
+      if (!error || (typeof error.code === "number" && error.code <= tolerates)) resolve(stdout);
+      else if (signal?.aborted) reject(signal.reason as Error);
+      else if (error.code === "ERR_CHILD_PROCESS_STDIO_MAXBUFFER") reject(new OutputTooLarge());
+      else if (error.code === "ENOENT") reject(new Error(`git is not on the PATH, or ${cwd} is gone`));
+      else reject(new Error(stderr.toString().trim() || error.message));
+    });
+    const kill = (): void => void child.kill();
+    signal?.addEventListener("abort", kill);
+    child.stdin?.on("error", () => {}).end(input);
   });
+}
+
+/** The output without its last line break. */
+export async function gitText(...args: Parameters<typeof git>): Promise<string> {
+  return (await git(...args)).toString().replace(/\n$/, "");
 }

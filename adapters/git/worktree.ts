@@ -1,8 +1,13 @@
 import { randomBytes } from "node:crypto";
+import { existsSync } from "node:fs";
+import { mkdir, readdir, readFile, realpath } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { AgentctlError, messageOf } from "../../machines/domain/failure.ts";
-import type { Environment } from "../process/which.ts";
-import { git } from "./git.ts";
+import { Semaphore } from "../wire/semaphore.ts";
+import { type CopyContext, copyCheckout } from "./copy-checkout.ts";
+import { git, type GitCaller, gitText } from "./git.ts";
+import { describeRepository } from "./repository.ts";
+import { removeFolder } from "./store.ts";
 
 export interface Worktree {
   readonly path: string;
@@ -10,19 +15,25 @@ export interface Worktree {
   /** The directory that it was made from, and the same directory inside it. */
   readonly origin: string;
   readonly cwd: string;
+  /** The repository's folder of git, and the worktree's own in that. Older versions stored neither. */
+  readonly common?: string;
+  readonly entry?: string;
 }
+
+/** Git reads the entries of all worktrees while it adds one, and fails on one that is half written. */
+const registry = new Semaphore(1);
 
 /** Throws unless a worktree can be made from here. */
 export async function locateCheckout(
   cwd: string,
-  env: Environment,
-): Promise<{ readonly top: string; readonly prefix: string }> {
+  caller: GitCaller,
+): Promise<{ readonly top: string; readonly prefix: string; readonly head: string }> {
   try {
-    const [top, prefix] = (await git(cwd, env, ["rev-parse", "--show-toplevel", "--show-prefix", "--verify", "HEAD"]))
-      .toString()
-      .split("\n");
-    return { top: top!, prefix: prefix! };
+    const args = ["rev-parse", "--show-toplevel", "--show-prefix", "--verify", "HEAD"];
+    const [top, prefix, head] = (await gitText(cwd, caller, args)).split("\n");
+    return { top: top!, prefix: prefix!, head: head! };
   } catch (error) {
+    caller.signal?.throwIfAborted();
     const way = "Work in one, or do without: agents that run side by side need none under --approve reads.";
     throw new AgentctlError(
       "usage.invalid",
@@ -31,34 +42,32 @@ export async function locateCheckout(
   }
 }
 
+/** A branch that is called `agentctl` leaves no room for any under `agentctl/`. */
+async function branchFor(top: string, name: string, caller: GitCaller): Promise<string> {
+  const taken = await gitText(top, caller, ["rev-parse", "-q", "--verify", "refs/heads/agentctl"], { tolerates: 1 });
+  return `agentctl${taken === "" ? "/" : "-"}${name}`;
+}
+
 /** A checkout on a new branch, with a copy of the uncommitted changes: staged, unstaged and untracked, but not ignored. */
-export async function createWorktree(
-  origin: string,
-  env: Environment,
-  parent: string,
-  label: string,
-): Promise<Worktree> {
-  const { top, prefix } = await locateCheckout(origin, env);
+export async function createWorktree(origin: string, label: string, context: CopyContext): Promise<Worktree> {
+  const { top, prefix, head } = await locateCheckout(origin, context);
   const name = `${label.replace(/\W+/g, "-")}-${randomBytes(3).toString("hex")}`;
-  // Loaded here, since it would add to every start of the daemon.
-  const { cp, mkdir, realpath } = await import("node:fs/promises");
+  const parent = join(context.state, "worktrees");
   await mkdir(parent, { recursive: true, mode: 0o700 });
   const path = join(await realpath(parent), `${basename(top)}-${name}`);
-  const worktree = { path, branch: `agentctl/${name}`, origin, cwd: join(path, prefix, ".").replace(/[\\/]$/, "") };
+  const [branch, { common }] = await Promise.all([branchFor(top, name, context), describeRepository(top, context)]);
+  const worktree = { path, branch, origin, cwd: join(path, prefix, ".").replace(/[\\/]$/, ""), common };
+  const { env, signal } = context;
   try {
-    // Plumbing, because the user's settings can change what `git diff` prints.
-    const patch = await git(top, env, ["diff-index", "--patch", "--binary", "--ignore-submodules", "HEAD"]);
-    const untracked = (await git(top, env, ["ls-files", "-z", "--others", "--exclude-standard"]))
-      .toString()
-      .split("\0");
-    await git(top, env, ["worktree", "add", "--quiet", "-b", worktree.branch, path, "HEAD"]);
-    if (patch.length > 0) await git(path, env, ["apply", "--whitespace=nowarn"], patch);
-    for (const file of untracked.filter(Boolean))
-      await cp(join(top, file), join(path, file), { recursive: true, verbatimSymlinks: true });
+    const add = ["worktree", "add", "--quiet", "--no-checkout", "--no-track", "-b", branch, path, head];
+    await registry.pass(() => git(top, { env }, add), signal);
+    await copyCheckout(top, path, context);
     await mkdir(worktree.cwd, { recursive: true });
-    return worktree;
+    return { ...worktree, entry: await entryOf(worktree, context) };
   } catch (error) {
-    await discardWorktree(worktree, env);
+    await removeWorktree(worktree, { env });
+    await deleteBranch(worktree, { env }).catch(() => {});
+    signal?.throwIfAborted();
     throw new AgentctlError(
       "worktree.failed",
       `Could not make a worktree of ${top}: ${messageOf(error)}. Your own checkout is as it was.`,
@@ -66,16 +75,35 @@ export async function createWorktree(
   }
 }
 
-/** Only for one that no agent has worked in, which holds nothing but copies. */
-export async function discardWorktree({ origin, path, branch }: Worktree, env: Environment): Promise<void> {
-  await git(origin, env, ["worktree", "remove", "--force", path]).catch(() => {});
-  await git(origin, env, ["branch", "-D", branch]).catch(() => {});
+async function commonFolderOf({ common, origin, path }: Worktree, caller: GitCaller): Promise<string> {
+  if (common !== undefined) return common;
+  const args = ["rev-parse", "--path-format=absolute", "--git-common-dir"];
+  return gitText(existsSync(origin) ? origin : path, caller, args);
 }
 
-/** Removes the checkout if all of its work is committed, and keeps the branch. Returns whether it went. */
-export function removeIfClean({ origin, path }: Worktree, env: Environment): Promise<boolean> {
-  return git(origin, env, ["-c", "status.showUntrackedFiles=normal", "worktree", "remove", path]).then(
-    () => true,
-    () => false,
-  );
+/** Where the repository keeps the worktree's HEAD and index. The worktree's own `.git` is the agent's to write. */
+export async function entryOf(worktree: Worktree, caller: GitCaller): Promise<string | undefined> {
+  const entries = join(await commonFolderOf(worktree, caller), "worktrees");
+  for (const name of existsSync(entries) ? await readdir(entries) : []) {
+    const pointer = await readFile(join(entries, name, "gitdir"), "utf8").catch(() => "");
+    if (pointer.trim().endsWith(`${basename(worktree.path)}/.git`)) return join(entries, name);
+  }
+  return undefined;
+}
+
+/** Deletes the checkout, whatever it holds, and keeps the branch. */
+export async function removeWorktree(worktree: Worktree, caller: GitCaller): Promise<void> {
+  const entry = await entryOf(worktree, caller).catch(() => undefined);
+  await removeFolder(worktree.path);
+  if (entry !== undefined) await registry.pass(() => removeFolder(entry));
+}
+
+/** Runs git on the repository, of which no checkout need be left. */
+export async function inRepository(worktree: Worktree, caller: GitCaller, args: readonly string[]): Promise<string> {
+  const common = await commonFolderOf(worktree, caller);
+  return registry.pass(() => gitText(common, caller, ["--git-dir", common, ...args]));
+}
+
+export async function deleteBranch(worktree: Worktree, caller: GitCaller): Promise<void> {
+  await inRepository(worktree, caller, ["branch", "--quiet", "-D", worktree.branch]);
 }

@@ -32,6 +32,10 @@ export interface ConversationRow {
     readonly subagent?: boolean;
     readonly worktree?: Worktree;
     readonly clone?: Clone;
+    /** The worktree or the clone is yet to be set up. */
+    readonly needsSetUp?: boolean;
+    /** The worktree was removed, and its changes are on record. */
+    readonly discarded?: boolean;
     readonly workplace?: Workplace;
   };
   /** The adapter's own state, such as the vendor's session id. Null until the agent has been prompted. */

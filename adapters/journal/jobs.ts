@@ -7,6 +7,7 @@ import type { Money, Price } from "../../machines/domain/money.ts";
 import type { JobStatus } from "../../machines/domain/outcome.ts";
 import type { TurnSettings } from "../../machines/domain/turn-settings.ts";
 import type { Usage } from "../../machines/domain/usage.ts";
+import type { ChangedFile, ChangeSize, Check, CheckResult, SetUp } from "../../machines/domain/work.ts";
 import type { ProcessId } from "../process/table.ts";
 import type { Store } from "./store.ts";
 import { type Slice, Table } from "./table.ts";
@@ -48,6 +49,18 @@ export interface JobSettings extends TurnSettings {
   readonly schema?: object;
   /** The remote host is whichever worker of a pool takes it. */
   readonly pooled?: boolean;
+  /** The agent could change files. Older versions did not store this. */
+  readonly mayWrite?: boolean;
+  /** The top of the checkout whose changes the job records. */
+  readonly recordsIn?: string;
+  /** Why that came to nothing. */
+  readonly recordFailure?: string;
+  readonly changes?: ChangeSize;
+  /** The first few. */
+  readonly changedFiles?: readonly ChangedFile[];
+  readonly setUp?: SetUp;
+  readonly check?: Check;
+  readonly checked?: CheckResult;
 }
 
 export interface JobRow {

@@ -1,8 +1,8 @@
 import type { Readable, Writable } from "node:stream";
 import { type Family, findMembers, MARKS_VARIABLE } from "./family.ts";
 import { launch, type Launched, type Program } from "./launch.ts";
+import { OutputTail } from "./output-tail.ts";
 import { outlastShortage } from "./shortage.ts";
-import { StderrTail } from "./stderr-tail.ts";
 import { signal, sweep } from "./sweep.ts";
 import { type ProcessId, table } from "./table.ts";
 
@@ -12,7 +12,7 @@ export type { Program };
 export class SupervisedProcess {
   readonly #launched: Launched;
   readonly #mark: string;
-  readonly #stderr: StderrTail;
+  readonly #stderr: OutputTail;
   readonly #identified: Promise<void>;
   #known: ProcessId[] = [];
   #hungUp: Promise<void> | undefined;
@@ -26,7 +26,7 @@ export class SupervisedProcess {
     const marks = [program.env[MARKS_VARIABLE], mark].filter(Boolean).join(",");
     this.#launched = launch({ ...program, env: { ...program.env, [MARKS_VARIABLE]: marks } });
     this.#mark = mark;
-    this.#stderr = new StderrTail(hide);
+    this.#stderr = new OutputTail(hide);
     this.exited = this.#launched.exited;
     this.#launched.stdin.on("error", () => {});
     this.#launched.stderr.setEncoding("utf8").on("data", (text: string) => this.#stderr.add(text));
@@ -47,6 +47,10 @@ export class SupervisedProcess {
 
   get stdout(): Readable {
     return this.#launched.stdout;
+  }
+
+  get stderr(): Readable {
+    return this.#launched.stderr;
   }
 
   get stderrTail(): string {

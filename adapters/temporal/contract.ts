@@ -1,6 +1,6 @@
 import { gunzipSync, gzipSync } from "node:zlib";
 import { z } from "zod";
-import { Ending, Total } from "../wire/remote-records.ts";
+import { Ending, Total, Work } from "../wire/remote-records.ts";
 
 // What a submitter and a worker tell each other. They may be of different versions, and a job may wait through an
 // upgrade of both, so a field is only ever added.
@@ -35,6 +35,8 @@ export const Order = z.object({
       callerDepth: z.unknown(),
       confirmCost: z.unknown(),
       close: z.unknown(),
+      check: z.unknown(),
+      rounds: z.unknown(),
     })
     .partial(),
 });
@@ -57,7 +59,7 @@ export const Report = Stretch.extend({
 export type Report = z.output<typeof Report>;
 
 /** What must outlast the worker. */
-export const Deliverables = z.object({
+export const Deliverables = Work.extend({
   messages: z.array(z.object({ messageId: text, text })),
   output: z.unknown().optional(),
   patch: z.object({ base: text, patch: text }).optional(),

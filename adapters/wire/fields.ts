@@ -10,6 +10,11 @@ export const text = z
   .min(1, "cannot be empty")
   .refine((value) => !value.includes("\0"), "cannot contain a NUL");
 
+/** A blank command would succeed, and so pass for a check. */
+export const shellLine = text
+  .max(32_768, "is too long for a command; put it in a script")
+  .regex(/^$|\S/, "cannot be blank");
+
 export const duration = z.union([z.string(), z.number()], DURATION_FORMS).transform((value, context) => {
   const millis = parseDuration(value);
   if (millis === undefined) context.addIssue(`"${value}" is not a duration: ${DURATION_FORMS}`);

@@ -25,7 +25,15 @@ export const Ending = z.object({
   error: z.object({ code: text.transform((code) => code as ErrorCode), message: text }).optional(),
 });
 
+/** What a job has done in its directory. An older version tells nothing of that. */
+export const Work = z.object({
+  check: z.object({ command: text, passed: z.boolean(), rounds: z.int(), output: text }).optional(),
+  changes: z.object({ files: z.int(), added: z.int(), removed: z.int() }).optional(),
+});
+export type Work = z.output<typeof Work>;
+
 const Job = Ending.extend({
+  ...Work.shape,
   id,
   conversation: id,
   depth: z.int(),

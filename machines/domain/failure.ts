@@ -16,6 +16,7 @@ export type ErrorCode =
   | "approval.not_pending"
   | "approval.unknown"
   | "batch.incomplete"
+  | "changes.conflict"
   | "check.failed"
   | "config.invalid"
   | "conversation.attached"

@@ -10,6 +10,14 @@ export interface JobInput {
   /** In billionths of a US dollar, for the whole subtree. */
   readonly budget: number | null;
   readonly needsConsent: boolean;
+  /** Whoever asks for the job may run no command unasked, and its check or its set-up is one. */
+  readonly needsApproval?: boolean;
+  /** The job's directory is to be set up before the turn. */
+  readonly setsUp?: boolean;
+  /** What the job changes is recorded. */
+  readonly records?: boolean;
+  /** For a job with a check: how many turns it gets to pass. */
+  readonly rounds?: number;
   /** Each completed turn is reviewed, which may call for a further one. */
   readonly needsReview?: boolean;
   /** The work goes on when the supervisor stops, and the next supervisor takes it up. */
@@ -23,7 +31,18 @@ export interface JobInput {
   /** What the journal says of a job that an earlier supervisor left unsettled. */
   readonly restored?: Pick<
     JobContext,
-    "outcome" | "started" | "ended" | "cut" | "cancelRequested" | "descendants" | "uncollected" | "spent" | "ownWork"
+    | "outcome"
+    | "started"
+    | "ended"
+    | "cut"
+    | "cancelRequested"
+    | "descendants"
+    | "uncollected"
+    | "spent"
+    | "ownWork"
+    | "recordOpen"
+    | "checkOwed"
+    | "furtherTurns"
   >;
 }
 
@@ -60,11 +79,20 @@ export interface JobContext extends JobInput {
   readonly followsOwnTurn: boolean;
   /** The model has yet to hear why a request of this turn was denied, unless the turn itself has taken that in. */
   readonly owesNote: boolean;
+  /** The files as they were before the turn are on record, and what became of them is not. */
+  readonly recordOpen: boolean;
+  /** The job has a check, and has not passed it. */
+  readonly checkOwed: boolean;
   readonly furtherTurns: Readonly<Partial<Record<FurtherTurnReason, number>>>;
 }
 
 export type JobEvent =
   | { readonly type: "consent"; readonly given: boolean; readonly reason?: string }
+  /** Without a `refusal`, the job's check and set-up may run. */
+  | { readonly type: "commandsRuled"; readonly refusal?: Outcome }
+  | { readonly type: "prepare" | "commandEnded" | "recordClosed" }
+  | { readonly type: "setUpEnded"; readonly failure?: Outcome }
+  | { readonly type: "recordOpened"; readonly open: boolean }
   | { readonly type: "begin" | "rejoined" | "placed" | "conversationFree" | "shutdown" | "wake" | "cancelRequested" }
   /** `asking` is set if the reason is an approval of this very job. */
   | { readonly type: "hold" | "release"; readonly asking?: boolean }
@@ -83,14 +111,18 @@ export type JobEvent =
   | { readonly type: "rejected"; readonly further: FurtherTurn }
   | { readonly type: "stop"; readonly outcome: Outcome; readonly force: boolean };
 
+/** The commands whose work ends when the chart leaves the state that began it. */
+export type JobTask = "askAboutCommands" | "setUp" | "openRecord" | "review" | "runCheck" | "closeRecord";
+
 export type JobCommand =
-  | { readonly type: "askConsent" | "enqueue" | "announce" | "measureQuiet" | "withdrawApprovals" | "review" }
+  | { readonly type: "askConsent" | "enqueue" | "announce" | "measureQuiet" | "withdrawApprovals" }
   | { readonly type: "leaveConversation" | "stopDescendants" | "requestReport" | "settle" }
   | { readonly type: "followOwnTurn" | "tellOfOwnWork" | "leaveOwnWork" }
+  | { readonly type: JobTask | "takeChild" | "awaitCommandEnd" | "giveUpRecord" }
   | { readonly type: "abortTurn" | "releaseChild"; readonly force: boolean }
   | { readonly type: "end" | "failLate"; readonly outcome: Outcome }
-  | { readonly type: "takeFurtherTurn"; readonly further: FurtherTurn }
+  | { readonly type: "takeFurtherTurn" | "reportFailedCheck"; readonly further: FurtherTurn }
   | { readonly type: "keepOutput"; readonly output: { readonly value: unknown } }
   | { readonly type: "report"; readonly results: readonly string[] }
-  | Interruption<"review">
+  | Interruption<JobTask>
   | Refusal;

@@ -26,6 +26,37 @@ export function timedOut(timeout: number): Outcome {
   return { status: "timeout", error: { code: "job.timeout", message } };
 }
 
+export function setUpTimedOut(timeout: number): Outcome {
+  const message = `Setting up its directory took longer than ${formatDuration(timeout)}. Give it longer with --timeout.`;
+  return { status: "timeout", error: { code: "job.timeout", message } };
+}
+
+export function checkTimedOut(timeout: number): Outcome {
+  const message = `The job reached its limit of ${formatDuration(timeout)} while its check ran. Give it longer with --timeout, and see that the command ends by itself.`;
+  return { status: "timeout", error: { code: "job.timeout", message } };
+}
+
+export function checkFailed(command: string, ending: string, rounds: number): Outcome {
+  const turns = rounds === 1 ? "1 turn" : `${rounds} turns`;
+  return failed({
+    code: "check.failed",
+    message: `The check \`${command}\` ${ending} after ${turns}. The work is kept: read it, or send the agent a hint with --check again.`,
+  });
+}
+
+export function checkNotRun(agent: string): Outcome {
+  const message = `${agent} ended its turn, but the machine that it works on ran no check. Upgrade the agentctl there.`;
+  return failed({ code: "check.failed", message });
+}
+
+export function commandDenied(what: string, command: string, by: string, reason: string | undefined): Outcome {
+  const why = reason === undefined ? "" : ` The user says: ${reason}`;
+  return failed({
+    code: "approval.denied",
+    message: `The ${what} \`${command}\` needs the approval that any command does, and was denied (${by}). Nothing has run.${why}`,
+  });
+}
+
 export function stalled(stallTimeout: number): Outcome {
   const message = `The agent was silent for ${formatDuration(stallTimeout)}. If it needs longer, raise limits.stallTimeout.`;
   return { status: "timeout", error: { code: "job.stalled", message } };
@@ -78,3 +109,5 @@ export const NOT_AT_WORK: Failure = {
   code: "access.denied",
   message: "The job that you work for has ended or is being stopped, so it can start nothing new.",
 };
+
+export const NOT_STARTED: Failure = { code: "operation.cancelled", message: "Cancelled before anything was started." };

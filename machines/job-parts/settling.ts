@@ -1,28 +1,17 @@
 import { assign, not } from "xstate";
-import type { JobContext, JobEvent } from "../domain/job-contract.ts";
 import * as endings from "../domain/job-endings.ts";
-import type { Outcome } from "../domain/outcome.ts";
-import { chart, delegate, hasSpentAll, order, overBudget, runsOwnWork, startClock, stopClock } from "./setup.ts";
-
-const outcomeIn = (_: JobContext, event: JobEvent): Outcome => (event as { outcome: Outcome }).outcome;
-
-/**
- * The turn's outcome is on record and stands. Where that would pass for the whole job's, a report that never runs has
- * the last word instead.
- */
-export function abandonFor(reason: (context: JobContext, event: JobEvent) => Outcome, { failsLate = false } = {}) {
-  const actions = chart.enqueueActions(({ context, event, enqueue }) => {
-    const outcome = reason(context, event);
-    enqueue.assign({ abandonedFor: outcome });
-    if (failsLate || context.ownWork === "tasks") {
-      enqueue.assign({ descendants: context.descendants + 1 });
-      enqueue({ type: "command", params: { type: "failLate", outcome } });
-    }
-    const force = runsOwnWork(context) || (event.type === "stop" && event.force);
-    enqueue({ type: "command", params: { type: "releaseChild", force } });
-  });
-  return { target: "#job.abandoning", actions };
-}
+import {
+  chart,
+  delegate,
+  hasNothingOpen,
+  hasSpentAll,
+  order,
+  overBudget,
+  runsOwnWork,
+  startClock,
+  stopClock,
+} from "./setup.ts";
+import { abandonFor, finishIf, outcomeIn } from "./stopping.ts";
 
 const reports = chart.createStateConfig({
   initial: "waiting",
@@ -99,7 +88,7 @@ export const settling = chart.createStateConfig({
       guard: ({ context }) => context.lostWork !== null,
       ...abandonFor(({ lostWork }) => lostWork!, { failsLate: true }),
     },
-    { guard: "nothingOpen", target: "settled" },
+    ...finishIf((context) => hasNothingOpen(context) && !context.checkOwed),
     {
       guard: ({ context }) =>
         hasSpentAll(context) &&
@@ -112,6 +101,7 @@ export const settling = chart.createStateConfig({
   states: {
     awake: {
       type: "parallel",
+      always: { guard: "checkDue", target: "#job.checking" },
       on: {
         ...delegate,
         shutdown: [{ guard: "runsOwnWork", ...abandonFor(() => endings.INTERRUPTED) }, { target: "suspended" }],

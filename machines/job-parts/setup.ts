@@ -1,9 +1,10 @@
 import { assign, setup } from "xstate";
 import { commandOf, type Stamped } from "../domain/command.ts";
 import type { Failure } from "../domain/failure.ts";
-import type { JobCommand, JobContext, JobEvent, JobInput } from "../domain/job-contract.ts";
+import type { JobCommand, JobContext, JobEvent, JobInput, JobTask } from "../domain/job-contract.ts";
 import * as endings from "../domain/job-endings.ts";
 import { SHORT_WAITS } from "../domain/own-work.ts";
+import { RECORDING_LIMIT } from "../domain/work.ts";
 
 export const hasSpentAll = ({ budget, spent }: JobContext): boolean => budget !== null && spent > budget;
 
@@ -12,8 +13,14 @@ export const runsOwnWork = ({ ownWork }: JobContext): boolean => ownWork === "ta
 
 export const overBudget = ({ spent, budget }: JobContext) => endings.overBudget(spent, budget ?? 0);
 
+export const hasNothingOpen = ({ descendants, uncollected, ownWork }: JobContext): boolean =>
+  descendants === 0 && uncollected.length === 0 && ownWork === "none";
+
+/** `asleep`: only a caller or the next supervisor can move it on. `finishing`: a shutdown waits for it. */
+type JobTag = "asleep" | "finishing";
+
 export const chart = setup({
-  types: {} as { context: JobContext; input: JobInput; events: Stamped<JobEvent>; tags: "asleep" },
+  types: {} as { context: JobContext; input: JobInput; events: Stamped<JobEvent>; tags: JobTag },
   actions: {
     command: commandOf<JobCommand>(),
     noteOwnWork: assign(({ context, event }) => {
@@ -23,8 +30,7 @@ export const chart = setup({
   },
   guards: {
     overBudget: ({ context }) => hasSpentAll(context) && !context.lastRequest,
-    nothingOpen: ({ context }) =>
-      context.descendants === 0 && context.uncollected.length === 0 && context.ownWork === "none",
+    checkDue: ({ context }) => context.checkOwed && hasNothingOpen(context),
     held: ({ context }) => context.holds > 0 && !context.worksOn,
     runsOwnWork: ({ context }) => runsOwnWork(context),
   },
@@ -32,11 +38,15 @@ export const chart = setup({
     timeout: ({ context }) => context.remaining,
     stallTimeout: ({ context }) => context.limits.stallTimeout - context.quietFor,
     backgroundWait: ({ context }) => context.limits.backgroundWait,
+    setUpTimeout: ({ context }) => context.limits.timeout,
+    recordingLimit: RECORDING_LIMIT,
     ...SHORT_WAITS,
   },
 });
 
 export const order = <Type extends JobCommand["type"]>(type: Type) => ({ type: "command", params: { type } }) as const;
+
+export const interrupt = (task: JobTask) => ({ type: "command", params: { type: "interrupt", task } }) as const;
 
 export const startClock = chart.assign({ tickingSince: ({ event }) => event.at, quietFor: 0 });
 export const stopClock = chart.assign({

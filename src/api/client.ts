@@ -1,4 +1,5 @@
-import { AgentctlError } from "../../machines/domain/failure.ts";
+import { AgentctlError, errorOf } from "../../machines/domain/failure.ts";
+import { NOT_STARTED } from "../../machines/domain/job-endings.ts";
 import { NOBODY } from "../../machines/domain/question.ts";
 import { expandPath } from "../home.ts";
 import { attachOver } from "./attachment.ts";
@@ -19,6 +20,7 @@ import { replyJoiner } from "./reply.ts";
 import { type Method, type Params, plainMethods, type Results } from "./requests.ts";
 import { startParams } from "./requests/jobs.ts";
 import type { CallerSide } from "./requests/row.ts";
+import { withdrawable } from "./withdrawable.ts";
 
 export interface ClientOptions {
   readonly onApproval?: ApprovalGate;
@@ -81,8 +83,10 @@ export function orchestratorOver(
 
   async function start(options: StartOptions): Promise<JobHandle> {
     const { signal, inbox } = options;
-    if (signal?.aborted) throw new AgentctlError("operation.cancelled", "Cancelled before anything was started.");
-    const { job, steered } = await backend.call("start", startParams(options, caller));
+    if (signal?.aborted) throw errorOf(NOT_STARTED);
+    const { job, steered } = await withdrawable(backend, startParams(options, caller), signal, (params) =>
+      backend.call("start", params),
+    );
     // A job that was steered already has its gate, and so has one inside a tree.
     const isGate = !inbox && !steered && !backend.inside;
     // When the connection ends, this caller has gone. Whoever waits on the job learns that from the wait.

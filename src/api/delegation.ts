@@ -6,6 +6,8 @@ export const TOOL_NAMES = [
   "agent_wait",
   "agent_status",
   "agent_cancel",
+  "agent_diff",
+  "agent_apply",
   "agent_list",
   "agent_verify",
 ] as const;

@@ -9,6 +9,7 @@ import type { EndStatus, JobStatus, Outcome } from "../../machines/domain/outcom
 import { type Field, FIELD_TYPES, type Question, type Value } from "../../machines/domain/question.ts";
 import type { RuleState, RuleStep } from "../../machines/domain/rule-state.ts";
 import type { Usage } from "../../machines/domain/usage.ts";
+import { type ChangedFile, type ChangeSize, type CheckResult, FILE_STATUSES } from "../../machines/domain/work.ts";
 import {
   anything,
   both,
@@ -144,3 +145,14 @@ export const event = record({
   depth: count,
   type: text,
 }) as Shape<Event>;
+
+export const changeSize: Shape<ChangeSize> = record({ files: count, added: count, removed: count });
+export const changedFile: Shape<ChangedFile> = record({
+  path: text,
+  status: oneOf(FILE_STATUSES),
+  added: count,
+  removed: count,
+  binary: optional(flag),
+  from: optional(text),
+});
+export const checkResult: Shape<CheckResult> = record({ command: text, passed: flag, rounds: count, output: text });

@@ -1,6 +1,16 @@
 // What the rows of the table build their parameters from. Only a server loads this file, and with it zod.
 import { z } from "zod";
-import { approveMode, count, dollars, duration, handle, period, price, text } from "../../adapters/wire/fields.ts";
+import {
+  approveMode,
+  count,
+  dollars,
+  duration,
+  handle,
+  period,
+  price,
+  shellLine,
+  text,
+} from "../../adapters/wire/fields.ts";
 
 export const FIELDS = {
   /** Part by part, since a bundle would otherwise carry the whole of zod. */
@@ -26,6 +36,7 @@ export const FIELDS = {
   handle,
   period,
   price,
+  shellLine,
   text,
   env: z.record(z.string(), z.string().optional()),
   parting: z.enum(["keep", "cancel", "close"]),

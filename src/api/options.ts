@@ -21,6 +21,10 @@ export interface OrchestratorOptions {
   readonly approve?: ApproveMode;
   /** Commands that only read, such as `git diff`, count as reads. Default: true. */
   readonly readCommands?: boolean;
+  /** Records what each turn changes in a git checkout, for `diff` and `undo`. Default: true, unless a `clock` is given. */
+  readonly checkpoints?: boolean;
+  /** For each new worktree and clone: ignored files to copy, as in `.gitignore`, and a command to run in it. */
+  readonly worktree?: { readonly copy?: readonly string[]; readonly setup?: string };
   readonly rules?: readonly { readonly kind: ToolKind; readonly match?: string; readonly action: "allow" | "deny" }[];
   readonly limits?: {
     readonly [Name in keyof Limits]?: Name extends "maxDepth" | "maxJobsPerTree" | "maxChildren" ? number : Duration;

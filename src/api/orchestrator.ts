@@ -7,7 +7,14 @@ import type { Question, Reply } from "../../machines/domain/question.ts";
 import type { Check } from "./check.ts";
 import type { Job, Snapshot, Trust, Verification } from "./records.ts";
 import type { PlainMethods } from "./requests.ts";
-import type { AgentSettings, Duration, LastingSettings, TreeSettings, TurnSettings } from "./settings.ts";
+import type {
+  AgentSettings,
+  CheckSettings,
+  Duration,
+  LastingSettings,
+  TreeSettings,
+  TurnSettings,
+} from "./settings.ts";
 
 export type { Duration };
 
@@ -20,7 +27,7 @@ export type ApprovalGate = (approval: Approval, signal: AbortSignal) => Decision
  */
 export type QuestionGate = (question: Question, signal: AbortSignal, problem?: string) => Reply | Promise<Reply>;
 
-export interface TurnOptions extends TurnSettings {
+export interface TurnOptions extends TurnSettings, CheckSettings {
   readonly prompt: string | readonly ContentBlock[];
   /** A JSON Schema. The reply must fit it, after one turn of repair at most, and becomes the Job's `output`. */
   readonly schema?: Readonly<Record<string, unknown>>;

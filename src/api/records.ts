@@ -7,6 +7,9 @@ import {
   approvalAnswer,
   approvalKind,
   approveMode,
+  changedFile,
+  changeSize,
+  checkResult,
   contentBlock,
   failure,
   jobStatus,
@@ -81,6 +84,11 @@ const jobFields = record({
   /** The reply as JSON, if a schema was given and met. */
   output: optional(anything),
   worktree: nullable(WorktreeInfo),
+  /** What it has changed, once it has settled, if that is on record. `changedFiles` has the first 50 files. */
+  changes: optional(changeSize),
+  changedFiles: optional(list(changedFile)),
+  /** If it was given one. `rounds` is how often the command has run, and `output` the end of what it printed last. */
+  check: optional(checkResult),
   /** The turns in which it was handed results that it had not collected, or went on by itself. */
   reports: list(nested<Job>("A job")),
   /** The agent of the job above started this one by itself, inside its own process. */
@@ -221,6 +229,11 @@ const previewFields = record({
   approve: approveMode,
   /** Under this mode the agent could change files. */
   mayWrite: flag,
+  /** What the turn changes would be on record. */
+  recorded: optional(flag),
+  /** For a new worktree or clone. */
+  setUp: optional(record({ copy: list(text), command: nullable(text) })),
+  check: optional(record({ command: text, rounds: count })),
   ...agentSettings,
   budget: nullable(text),
   /** For a price by tokens, the estimate is that of the prompt alone. */
@@ -393,8 +406,10 @@ export const Plugins: Shape<Plugins> = pluginsFields;
 const removedFields = record({
   conversations: list(text),
   jobs: count,
-  /** Worktrees that stay, because they hold uncommitted work. */
+  /** Worktrees that stay, because something would be lost with them. */
   kept: list(text),
+  /** By each of those paths, the reason. */
+  keptBecause: optional(dictionary(text)),
 });
 /** What `remove` or `gc` deleted. */
 export interface Removed extends ValueOf<typeof removedFields> {}

@@ -1,5 +1,6 @@
 import type { z } from "zod";
 import { ARCHIVE_REQUESTS, archiveMethods } from "./requests/archive.ts";
+import { CHANGE_REQUESTS, changeMethods } from "./requests/changes.ts";
 import { CONVERSATION_REQUESTS, conversationMethods } from "./requests/conversations.ts";
 import { INBOX_REQUESTS, inboxMethods } from "./requests/inbox.ts";
 import { JOB_REQUESTS, jobMethods } from "./requests/jobs.ts";
@@ -17,6 +18,7 @@ export const REQUESTS = {
   ...JOB_REQUESTS,
   ...INBOX_REQUESTS,
   ...CONVERSATION_REQUESTS,
+  ...CHANGE_REQUESTS,
   ...ARCHIVE_REQUESTS,
   ...SETUP_REQUESTS,
   ...RULE_REQUESTS,
@@ -38,6 +40,7 @@ export interface PlainMethods
     ReturnType<typeof jobMethods>,
     ReturnType<typeof inboxMethods>,
     ReturnType<typeof conversationMethods>,
+    ReturnType<typeof changeMethods>,
     ReturnType<typeof archiveMethods>,
     ReturnType<typeof setupMethods>,
     ReturnType<typeof ruleMethods> {}
@@ -47,6 +50,7 @@ export function plainMethods(call: AnyCall, caller: CallerSide): PlainMethods {
     ...jobMethods(call, caller),
     ...inboxMethods(call, caller),
     ...conversationMethods(call, caller),
+    ...changeMethods(call, caller),
     ...archiveMethods(call, caller),
     ...setupMethods(call, caller),
     ...ruleMethods(call, caller),

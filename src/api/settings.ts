@@ -24,6 +24,14 @@ export interface TurnSettings extends LastingSettings {
   readonly approvalTimeout?: Duration;
 }
 
+/** For one job only. */
+export interface CheckSettings {
+  /** A shell command that must succeed after the turn. If it fails, the agent gets its output and another turn. */
+  readonly check?: string;
+  /** How many turns in all the agent gets to pass the check. Default: 3. */
+  readonly rounds?: number;
+}
+
 /** Each also holds for the conversation's later turns. */
 export interface TreeSettings {
   readonly maxDepth?: number;
@@ -74,7 +82,17 @@ export const TREE_SETTINGS = {
   budget: { field: "dollars", overHttp: true, value: "USD", help: "Stop the tree when its reported cost passes this" },
 } as const satisfies Table<TreeSettings>;
 
-export const SETTINGS = { ...TURN_SETTINGS, ...TREE_SETTINGS };
+export const CHECK_SETTINGS = {
+  check: {
+    field: "shellLine",
+    overHttp: true,
+    value: "COMMAND",
+    help: "Must pass after the turn, or the agent goes on",
+  },
+  rounds: { field: "count", overHttp: true, value: "N", help: "Turns in all to pass the check; default 3" },
+} as const satisfies Table<CheckSettings>;
+
+export const SETTINGS = { ...TURN_SETTINGS, ...TREE_SETTINGS, ...CHECK_SETTINGS };
 
 export const namesOf = <Name extends string>(settings: Record<Name, Setting>): Name[] =>
   Object.keys(settings) as Name[];

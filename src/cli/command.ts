@@ -13,6 +13,8 @@ export interface Result {
   readonly data?: unknown;
   /** What text mode prints on stdout. */
   readonly text?: string;
+  /** In place of `text`, for what is printed byte for byte. */
+  readonly verbatim?: string;
   readonly error?: Failure;
   /** Default: the one that goes with the error. */
   readonly exit?: number;

@@ -41,12 +41,13 @@ export class Output {
     if (process.stdout.writableNeedDrain) await once(process.stdout, "drain");
   }
 
-  finish({ data, text, error }: Result): void {
+  finish({ data, text, verbatim, error }: Result): void {
     this.#screen?.flush();
     const body = { ok: !error, command: this.#command, data, error };
     if (this.format === "json") return this.#line(body);
     if (this.format === "jsonl")
       return this.#line({ ...body, sequence: ++this.#sequence, type: error ? "error" : "result" });
+    if (verbatim) process.stdout.write(verbatim);
     if (text) process.stdout.write(harmless(text.endsWith("\n") ? text : `${text}\n`));
     if (error) this.screen.line(`agentctl: ${error.message}`, "red");
   }

@@ -1,6 +1,7 @@
 import type { Approval, Denial } from "../../machines/domain/approval.ts";
 import { NOBODY, type Question } from "../../machines/domain/question.ts";
 import type { Job } from "../api/records.ts";
+import { describeCheck, describeSize } from "../text/changes.ts";
 import { questionSummary } from "../text/question-details.ts";
 import { oneLine, revealed } from "../text/safe.ts";
 
@@ -22,9 +23,31 @@ export function denialLine({ summary, by, reason }: Denial): string {
 export const leftRunningLine = (title: string, conversation: string): string =>
   `It left running: ${title}. \`agentctl cancel ${conversation}\` stops that.`;
 
-/** What a reply does not tell, and whoever comes back to the job should know. */
-export function caveatsOf({ id, conversation, denied, denials = [], leftRunning = [] }: Job): string[] {
+const SHOWN_LINES = 20;
+
+/** How the check went, what has changed, and the commands for that. */
+export function workLines(
+  { id, conversation, turn, settled, check, changes, worktree, remote }: Job,
+  withCommands = true,
+): string[] {
+  if (!settled) return [];
+  const output = check && !check.passed ? check.output.split("\n").slice(-SHOWN_LINES).join("\n") : "";
+  const read = `agentctl diff ${worktree || turn === 1 ? conversation : id}`;
+  const next =
+    remote || !withCommands
+      ? ""
+      : `\nRead: ${read}\n${worktree ? `Apply: agentctl apply ${conversation}` : `Undo: agentctl undo ${id}`}`;
   return [
+    ...(check ? [`Check ${describeCheck(check)}: ${check.command}\n${output}`.trimEnd()] : []),
+    ...(changes?.files ? [`Changed: ${describeSize(changes)}${next}`] : []),
+  ];
+}
+
+/** What a reply does not tell, and whoever comes back to the job should know. */
+export function caveatsOf(job: Job): string[] {
+  const { id, conversation, denied, denials = [], leftRunning = [] } = job;
+  return [
+    ...workLines(job),
     ...denials.map(denialLine),
     ...(denied > denials.length ? [`${denied} requests were denied in all. \`agentctl logs ${id}\` has each.`] : []),
     ...leftRunning.map((title) => leftRunningLine(title, conversation)),

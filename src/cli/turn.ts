@@ -5,22 +5,26 @@ import { type FollowedJob, startFollowed } from "../api/followed-job.ts";
 import type { JobHandle, Orchestrator, StartOptions, TurnOptions } from "../api/orchestrator.ts";
 import type { Job } from "../api/records.ts";
 import { startParams } from "../api/requests/jobs.ts";
-import { TURN_SETTINGS, type TurnSettings } from "../api/settings.ts";
+import { CHECK_SETTINGS, type CheckSettings, TURN_SETTINGS, type TurnSettings } from "../api/settings.ts";
+import { withdrawable } from "../api/withdrawable.ts";
 import { expandPath } from "../home.ts";
 import { type Flag, type Result, usageError } from "./command.ts";
+import { concludeAll } from "./conclusion.ts";
 import { agreeToCost, isUnconfirmed } from "./consent.ts";
-import { collectHint, repliesOf, verdictOn, worstOf } from "./exit.ts";
+import { collectHint, verdictOn } from "./exit.ts";
 import { follow } from "./follow.ts";
 import type { Invocation } from "./invocation.ts";
 import { readPrompt } from "./prompt-input.ts";
 import { flagsFor, readSettings } from "./setting-flags.ts";
+import { checkTakeable, WORK_FLAGS } from "./take-work.ts";
 import { describePreview } from "./terminal/preview.ts";
-import { jobTree } from "./terminal/tree.ts";
 
 export const TURN_FLAGS: Readonly<Record<string, Flag>> = {
   file: { value: "FILE", help: "Read the prompt from a file" },
   background: { help: "Print the job's id and return at once" },
   ...flagsFor(TURN_SETTINGS),
+  ...flagsFor(CHECK_SETTINGS),
+  ...WORK_FLAGS,
   "fail-on-denied": { help: "Exit 1 if any request in the tree was denied" },
   schema: { value: "FILE", help: "Print a reply that fits this JSON Schema" },
   "dry-run": { help: "Show what would start, and start nothing" },
@@ -42,7 +46,7 @@ export interface TurnCommand {
 }
 
 export async function promptOf(invocation: Invocation): Promise<Pick<TurnCommand, "prompt" | "usedStdin">> {
-  const clash = ["no-daemon", "fail-on-denied"].find((flag) => invocation.has(flag));
+  const clash = ["no-daemon", "fail-on-denied", ...Object.keys(WORK_FLAGS)].find((flag) => invocation.has(flag));
   if (invocation.has("background") && clash)
     throw usageError(`--${clash} needs the command to stay, so it cannot go with --background.`);
   return readPrompt(invocation.args.slice(1), invocation.value("file"));
@@ -83,37 +87,12 @@ async function leaveRunning({ output }: Invocation, handles: readonly JobHandle[
   return { data: handles.length === 1 ? handles[0] : { jobs: handles }, text: ids.join("\n") };
 }
 
-/** Each reply, unless a terminal has just shown them, and then the table. */
-function comparison(jobs: readonly Job[]): string {
-  const shown = process.stdout.isTTY && process.stderr.isTTY;
-  const replies = shown ? [] : jobs.map((job) => `== ${job.conversation} ==\n${repliesOf(job)}`.trimEnd());
-  return [...replies, jobTree(jobs)].join("\n\n");
-}
-
-function verdictOnAll(
-  invocation: Invocation,
-  jobs: readonly Job[],
-  interrupted: boolean,
-): Pick<Result, "error" | "exit"> {
-  const worst = worstOf(jobs);
-  const denied = jobs.reduce((sum, job) => sum + job.denied, 0);
-  if (worst.exit !== 0) return worst;
-  if (interrupted) return { error: { code: "operation.cancelled", message: "Cancelled by the user." } };
-  if (denied === 0 || !invocation.has("fail-on-denied")) return {};
-  return {
-    error: {
-      code: "approval.denied",
-      message: `Requests were denied (${denied}), and --fail-on-denied makes that a failure.`,
-    },
-  };
-}
-
 /** What `run`, `send` and `demo` share: start jobs, follow them, and exit by their outcome. */
 export async function runTurn(invocation: Invocation, turn: TurnCommand): Promise<Result> {
   const { output } = invocation;
   const schema = await readSchema(invocation.value("schema"));
   const signal = invocation.interruption();
-  const settings = readSettings<TurnSettings>(invocation, TURN_SETTINGS);
+  const settings = readSettings<TurnSettings & CheckSettings>(invocation, { ...TURN_SETTINGS, ...CHECK_SETTINGS });
   const needsDaemon = turn.continues === true || !invocation.has("dry-run");
   const backend = await invocation.openBackend({ needsDaemon, timeout: settings.timeout });
   const orchestrator = orchestratorOver(backend);
@@ -125,12 +104,16 @@ export async function runTurn(invocation: Invocation, turn: TurnCommand): Promis
     return { data: single ? plans[0] : { plans }, text: plans.map(describePreview).join("\n\n") };
   }
 
+  await checkTakeable(invocation, orchestrator, requests);
   signal.throwIfAborted();
+  signal.addEventListener("abort", () => output.remark("Stopping…"));
   const streamReply = single && !schema;
   const background = invocation.has("background");
   const replyLimit = output.format === "text" && streamReply ? 0 : undefined;
   const start = (request: StartOptions): Promise<FollowedJob> =>
-    startFollowed(backend, orchestrator, startParams(request, callerSide(backend)), { replyLimit, background });
+    withdrawable(backend, startParams(request, callerSide(backend)), signal, (params) =>
+      startFollowed(backend, orchestrator, params, { replyLimit, background }),
+    );
   const agreeAndStart = async (): Promise<FollowedJob[] | Result> => {
     const asking = { output, usedStdin: turn.usedStdin ?? false, signal };
     const agreed =
@@ -153,7 +136,6 @@ export async function runTurn(invocation: Invocation, turn: TurnCommand): Promis
 
   const lasting = !invocation.has("no-daemon");
   invocation.unfinished = lasting ? handles.map(({ id }) => id) : [];
-  signal.addEventListener("abort", () => output.remark("Stopping…"));
   await follow(invocation, orchestrator, followed, { usedStdin: turn.usedStdin ?? false, streamReply });
   const jobs = await Promise.all(followed.map((job) => job.result()));
   invocation.unfinished = [];
@@ -163,9 +145,5 @@ export async function runTurn(invocation: Invocation, turn: TurnCommand): Promis
     await turn.conclude?.(orchestrator, job);
   }
 
-  const verdict = verdictOnAll(invocation, jobs, signal.aborted);
-  if (!single) return { data: { jobs }, text: comparison(jobs), ...verdict };
-  const [job] = jobs as [Job];
-  if (lasting && !turn.last && !verdict.error) output.remark(`Go on with: agentctl send ${job.conversation} "…"`);
-  return { data: job, text: "output" in job ? repliesOf(job) : undefined, ...verdict };
+  return concludeAll(invocation, orchestrator, jobs, { interrupted: signal.aborted, lasting, last: turn.last });
 }

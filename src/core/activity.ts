@@ -33,7 +33,13 @@ function waitOf(job: LiveJob): string | null {
   if (job.remoteTurn?.outage) return `its host, which cannot be reached (${job.remoteTurn.outage})`;
   if (approval) return `an answer: ${approval.record.summary.replace(/^\[.*?\] /, "")}`;
   if (question) return `an answer: ${gistOf(question.record)}`;
-  if (snapshot.matches("queued") || snapshot.matches("rejoining"))
+  if (snapshot.matches({ preparing: "settingUp" }))
+    return `its set-up: ${job.settings.setUp?.command ?? "copying ignored files"}`;
+  if (snapshot.matches("checking")) return `its check: ${job.settings.check?.command}`;
+  if (snapshot.matches("killingCommand")) return `its ${snapshot.context.started ? "check" : "set-up"} to stop`;
+  if (snapshot.matches({ preparing: "openingRecord" }) || snapshot.matches("recording")) return "a checkpoint";
+  if (snapshot.matches("approvingCommands")) return "a ruling on its commands";
+  if (snapshot.matches("queued") || snapshot.matches("preparing") || snapshot.matches("rejoining"))
     return job.conversation.current === job ? "a free place (maxChildren)" : "its turn";
   if (snapshot.matches({ running: "unplaced" })) return job.remoteTurn?.actor.snapshot.context.waitsFor ?? "a worker";
   if (snapshot.matches("reviewing")) return "the check of its reply";

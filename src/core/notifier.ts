@@ -1,4 +1,5 @@
 import * as Effect from "effect/Effect";
+import { inShell } from "../../adapters/process/shell-words.ts";
 import type { Approval } from "../../machines/domain/approval.ts";
 import { messageOf } from "../../machines/domain/failure.ts";
 import type { Question } from "../../machines/domain/question.ts";
@@ -54,8 +55,7 @@ export class Notifier {
 
   async #run({ tree, settings }: LiveJob, command: string | readonly string[], line: string): Promise<void> {
     const { processes } = this.#supervisor;
-    const shell = process.platform === "win32" ? ["cmd.exe", "/d", "/c"] : ["/bin/sh", "-c"];
-    const [program, ...args] = typeof command === "string" ? [...shell, command] : command;
+    const [program, ...args] = typeof command === "string" ? inShell(command) : command;
     const path = program!.startsWith("~") ? expandPath(program!) : program!;
     const child = processes.spawn({ command: path, args, cwd: settings.root, env: tree.env! });
     child.stdin.end(line);

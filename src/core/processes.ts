@@ -13,6 +13,8 @@ import type { Supervisor } from "./supervisor.ts";
 export class Processes {
   readonly #supervisor: Supervisor;
   readonly #families = new Map<string, Family>();
+  /** Set-ups and checks. They run a project's code, which an agent may have written. */
+  readonly commands = new Set<SupervisedProcess>();
   readonly #boot = table.boot();
   readonly #watchdog = new Watchdog(watchdogCode());
   /** A sweep must read the process table, also when descriptors have run out. */

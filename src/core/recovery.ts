@@ -13,6 +13,7 @@ import { dollarNanos, sumUsage } from "./usage.ts";
 
 function restored(row: JobRow, subtree: readonly JobRow[]): NonNullable<JobInput["restored"]> {
   const { started, ended, cut, cancelRequested } = storedFacts(row);
+  const { recordsIn, changes, recordFailure, check, checked, remote } = row.settings;
   const below = subtree.filter((job) => ancestry(job).at(-2) === row.id);
   return {
     started,
@@ -21,6 +22,9 @@ function restored(row: JobRow, subtree: readonly JobRow[]): NonNullable<JobInput
     cancelRequested,
     ownWork: row.settings.awaitsTasks ? "tasks" : "none",
     outcome: ended ? { status: row.status as EndStatus } : null,
+    recordOpen: recordsIn !== undefined && started && changes === undefined && recordFailure === undefined,
+    checkOwed: check !== undefined && remote === undefined && !checked?.passed,
+    furtherTurns: checked ? { check: checked.rounds } : {},
     descendants: below.filter(({ settled }) => !settled).length,
     uncollected: below.filter((job) => job.settled && !job.collected && isReportable(job, row)).map(({ id }) => id),
     spent: dollarNanos(sumUsage(subtree.map(({ usage }) => usage))),

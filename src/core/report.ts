@@ -1,6 +1,7 @@
 import type { JobRow } from "../../adapters/journal/jobs.ts";
 import type { ContentBlock } from "../../machines/domain/content.ts";
 import { finalTurn } from "../api/records.ts";
+import { whereItsFilesAre, workSummary } from "../api/work-summary.ts";
 import type { Supervisor } from "./supervisor.ts";
 import { jobView } from "./views.ts";
 
@@ -13,14 +14,14 @@ export function reportPrompt(supervisor: Supervisor, results: readonly string[])
     const { status, error, reply, truncated } = finalTurn(job);
     // Quoted, so that a reply cannot pass for another job's section, or for the user.
     const quoted = reply === "" ? "" : reply.replace(/^/gm, "> ");
-    const branch = job.worktree && `Its files are in ${job.worktree.path}, on the branch ${job.worktree.branch}.`;
     const rest = truncated ? `The reply was cut. \`agentctl result ${id}\` prints all of it.` : "";
     return [
       `${id} (${job.agent}, session ${job.conversation}): ${status}`,
       error?.message.replace(/^/gm, "> "),
       quoted,
       rest,
-      branch,
+      ...workSummary(job),
+      whereItsFilesAre(job),
     ]
       .filter(Boolean)
       .join("\n");

@@ -22,6 +22,8 @@ import { Processes } from "./processes.ts";
 import { Projection } from "./projection.ts";
 import { Secrets } from "./secrets/secrets.ts";
 import type { Threads } from "./threads/threads.ts";
+import type { Checkouts } from "./work/checkouts.ts";
+import type { Workplaces } from "./work/workplaces.ts";
 
 export interface SupervisorOptions {
   readonly journal: Journal;
@@ -35,6 +37,8 @@ export interface SupervisorOptions {
   readonly state?: string;
   /** In place of real threads, for the simulator. */
   readonly threads?: Threads;
+  /** In place of git and real commands, for the simulator. */
+  readonly workplaces?: Workplaces;
   readonly log: (message: string, details?: object) => void;
   /** The supervisor can take no more steps, and its owner must close its scope. */
   readonly onFault: (error: unknown) => void;
@@ -59,6 +63,7 @@ export class Supervisor {
   interpreter!: Interpreter;
   actor!: Actor<typeof supervisorMachine, SupervisorEvent>;
   #threads: Promise<Threads> | undefined;
+  #checkouts: Promise<Checkouts> | undefined;
   #flushing = false;
 
   /** Closing the scope kills whatever still runs. `shutDown` first, for an orderly end. */
@@ -90,6 +95,15 @@ export class Supervisor {
 
   threads(): Promise<Threads> {
     return (this.#threads ??= import("./threads/threads.ts").then(({ Threads }) => new Threads(this.journal)));
+  }
+
+  /** Loaded late, like the threads, since it would add to every start of the daemon. */
+  checkouts(): Promise<Checkouts> {
+    return (this.#checkouts ??= import("./work/checkouts.ts").then(({ Checkouts }) => new Checkouts(this)));
+  }
+
+  async workplaces(): Promise<Workplaces> {
+    return this.options.workplaces ?? (await import("./work/local-workplaces.ts")).workplacesOf(await this.checkouts());
   }
 
   /** Loads the conversation's machines if need be. Use them within one step: between steps, unused ones are unloaded. */
@@ -156,8 +170,12 @@ export class Supervisor {
   #whenQuiet(): void {
     if (!this.projection.settleUsage()) return;
     this.slots.allot();
-    if (this.actor?.snapshot.matches("stopping") && this.slots.holders.values().every((child) => child.canBeLeft))
-      this.actor.send({ type: "drained" });
+    if (this.actor?.snapshot.matches("stopping") && this.#isDrained) this.actor.send({ type: "drained" });
+  }
+
+  get #isDrained(): boolean {
+    const finishing = this.jobs.values().some(({ actor }) => actor.snapshot.hasTag("finishing"));
+    return !finishing && this.slots.holders.values().every((child) => child.canBeLeft);
   }
 
   async #release(): Promise<void> {

@@ -4,6 +4,7 @@ import type { JobRow } from "../../adapters/journal/jobs.ts";
 import type { Journal } from "../../adapters/journal/journal.ts";
 import type { EndStatus } from "../../machines/domain/outcome.ts";
 import { turnSettingsOf } from "../../machines/domain/turn-settings.ts";
+import type { Check, CheckResult } from "../../machines/domain/work.ts";
 import type { Conversation, Job } from "../api/records.ts";
 import { cutToBytes, replyJoiner } from "../api/reply.ts";
 import { presentOf } from "./activity.ts";
@@ -17,8 +18,8 @@ export const PREVIEW = 1024;
 
 const iso = (time: number): string => new Date(time).toISOString();
 
-function worktreeOf({ settings: { worktree } }: ConversationRow): Job["worktree"] {
-  return worktree ? { path: worktree.path, branch: worktree.branch } : null;
+function worktreeOf({ settings: { worktree, discarded } }: ConversationRow): Job["worktree"] {
+  return worktree && !discarded ? { path: worktree.path, branch: worktree.branch } : null;
 }
 
 function outcomeOf({ id, status, stopReason, error }: JobRow): Job["outcome"] {
@@ -32,6 +33,12 @@ function replyOf(journal: Journal, id: string, limit: number): Pick<Job, "reply"
   for (const chunk of journal.events.messagesOf(id)) if ((text += join(chunk)).length > limit) break;
   const reply = cutToBytes(text, limit);
   return { reply, truncated: reply.length < text.length };
+}
+
+/** The output is cut as the reply is, but to its end. A caller who wants no reply gets all of it. */
+function checkOf({ command }: Check, { settings: { checked } }: JobRow, limit: number): CheckResult {
+  const { passed = false, rounds = 0, output = "" } = checked ?? {};
+  return { command, passed, rounds, output: output.slice(-limit) };
 }
 
 export function jobView(supervisor: Supervisor, row: JobRow, replyLimit: number, withReports = true): Job {
@@ -56,6 +63,10 @@ export function jobView(supervisor: Supervisor, row: JobRow, replyLimit: number,
     ...replyOf(journal, id, replyLimit),
     ...(row.output && { output: row.output.value }),
     worktree: worktreeOf(journal.conversations.get(conversation)!),
+    ...(row.settings.changes && { changes: row.settings.changes }),
+    // The holder of a token may not read the checkout, whose other changes a record can hold.
+    ...(row.settings.changedFiles && !row.settings.grant && { changedFiles: row.settings.changedFiles }),
+    ...(row.settings.check && { check: checkOf(row.settings.check, row, replyLimit) }),
     reports: withReports ? reports.map((report) => jobView(supervisor, report, replyLimit, false)) : [],
     ...(row.settings.subagent && { subagent: true }),
     ...(row.settings.leftRunning && { leftRunning: row.settings.leftRunning }),

@@ -49,7 +49,9 @@ const privateFolder = Effect.acquireRelease(
 
 const acquireEmbedded = Effect.fnUntraced(function* (options: EmbeddedOptions) {
   const { home, userConfig, configFile, settings = {}, logger, clock } = options;
-  const inline = yield* trySync(() => checkSettings(settings));
+  const checked = yield* trySync(() => checkSettings(settings));
+  // A test's clock does not wait for git.
+  const inline = clock ? { ...checked, checkpoints: checked.checkpoints ?? false } : checked;
   const core = yield* acquireCore({
     journal: home ? yield* lockedJournalOf(home) : IN_MEMORY,
     folder: yield* privateFolder,

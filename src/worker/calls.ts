@@ -30,6 +30,8 @@ export async function deliverablesOf(agents: Orchestrator, id: string): Promise<
   return {
     messages: messages.map((update) => ({ messageId: update.messageId, text: update.text })),
     output: job.output,
+    check: job.check,
+    changes: job.changes,
     patch,
   };
 }

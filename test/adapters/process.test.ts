@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
 import * as fc from "fast-check";
 import { describe, expect } from "vitest";
-import { StderrTail } from "../../adapters/process/stderr-tail.ts";
+import { OutputTail } from "../../adapters/process/output-tail.ts";
 import { SupervisedProcess } from "../../adapters/process/supervised.ts";
 import { Secrets } from "../../src/core/secrets/secrets.ts";
 import { test } from "../support/test.ts";
@@ -23,7 +23,7 @@ describe("the end of stderr", () => {
     );
     void fc.assert(
       fc.property(parts, fc.integer({ min: 20, max: 70_000 }), (texts, size) => {
-        const [whole, tail] = [texts.join(""), new StderrTail(secrets.hide)];
+        const [whole, tail] = [texts.join(""), new OutputTail(secrets.hide)];
         for (let at = 0; at < whole.length; at += size) tail.add(whole.slice(at, at + size));
         expect(tail.text).toBe(secrets.hide(whole).slice(-2048));
       }),

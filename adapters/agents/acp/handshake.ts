@@ -18,7 +18,7 @@ export interface OpenedSession {
 }
 
 function sessionParams(launch: Launch, takesSystemPrompt: boolean): object {
-  const { program, quirks, tools, systemPrompt: text } = launch;
+  const { program, quirks, tools, gitFolders, systemPrompt: text } = launch;
   const ours = tools && !quirks.serversElsewhere ? [tools] : [];
   const systemPrompt =
     takesSystemPrompt && text !== null ? { mode: "append", content: [{ type: "text", text }] } : undefined;
@@ -30,7 +30,8 @@ function sessionParams(launch: Launch, takesSystemPrompt: boolean): object {
       env: Object.entries(env).map(([variable, value]) => ({ name: variable, value })),
     }),
   );
-  return { cwd: program.cwd, mcpServers, systemPrompt, _meta: quirks.sessionMeta?.(launch) };
+  const additionalDirectories = quirks.needsGitFolders && gitFolders.length > 0 ? gitFolders : undefined;
+  return { cwd: program.cwd, additionalDirectories, mcpServers, systemPrompt, _meta: quirks.sessionMeta?.(launch) };
 }
 
 /** Opens a new session, or the one with this id. It never falls back from the second to the first. */

@@ -70,6 +70,7 @@ export const codex: Preset = {
       CODEX_CONFIG: JSON.stringify(config(launch)),
     }),
     authenticate,
+    needsGitFolders: true,
     extraRights: codexRights,
     denialEndsTurn: true,
     ownWordsFor: (_, meta) => NoteField.safeParse(meta).data?.codex.questionId,

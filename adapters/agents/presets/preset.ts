@@ -34,6 +34,8 @@ export interface Quirks {
   readonly sessionMeta?: (launch: Launch) => object;
   /** The session mode in which the agent really asks. */
   readonly mode?: (turn: Pick<Turn, "approve" | "hasDenyRules">) => string;
+  /** A sandbox of its own keeps it from committing, unless its session is given the folders of git. */
+  readonly needsGitFolders?: boolean;
   readonly extraRights?: (title: string, input: unknown) => ExtraRights;
   /** A denial ends its turn, and with it whatever is added to that turn just then. */
   readonly denialEndsTurn?: boolean;

@@ -150,6 +150,7 @@ export class HostTransport implements Transport<HostAccess> {
       this.#save({ receipt });
     }
     if (job.output !== undefined) host.output(job.output);
+    host.worked(job);
     // An older host's jobs have no `outcome`.
     const { status, stopReason, error } = job.reports.at(-1) ?? job;
     return { status, stopReason: stopReason ?? undefined, error };

@@ -179,6 +179,7 @@ export class PoolTransport implements Transport<PoolAccess> {
     if (!whole) this.#follower.makeDo(report!, belongings?.messages);
     if (packed === null && !belongings && !outcome.error) return endings.stranded(worker!, job!.id);
     if (belongings?.output !== undefined) this.#job.host.output(belongings.output);
+    if (belongings) this.#job.host.worked(belongings);
     this.#follower.save({ patch: belongings?.patch, approvals: [] });
     return { ...outcome, stopReason: outcome.stopReason ?? undefined };
   }

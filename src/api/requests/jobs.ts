@@ -48,8 +48,15 @@ export function startParams(options: StartOptions, caller: CallerSide) {
 
 export const JOB_REQUESTS = {
   start: request({
-    params: startFields,
+    params: (fields) => ({ ...startFields(fields), ticket: fields.text.optional() }),
     result: record({ job: Job, steered: flag }),
+    access: ANYONE,
+  }),
+
+  /** The caller's `start` with this ticket still gets its answer: a refusal once nothing of it is left, or else its job. */
+  withdrawStart: request({
+    params: ({ text }) => ({ ticket: text }),
+    result: record({}),
     access: ANYONE,
   }),
 

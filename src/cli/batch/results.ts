@@ -4,6 +4,7 @@ import { isRecord } from "../../../adapters/wire/message.ts";
 import { type Failure, messageOf } from "../../../machines/domain/failure.ts";
 import type { JobStatus } from "../../../machines/domain/outcome.ts";
 import type { Usage } from "../../../machines/domain/usage.ts";
+import type { ChangeSize, CheckResult } from "../../../machines/domain/work.ts";
 import type { Patch } from "../../api/records.ts";
 import { safeJson } from "../../text/safe.ts";
 import { usageError } from "../command.ts";
@@ -21,6 +22,8 @@ export interface LineResult extends Partial<Patch> {
   readonly worker?: string;
   readonly reply: string;
   readonly output?: unknown;
+  readonly check?: CheckResult;
+  readonly changes?: ChangeSize;
   readonly usage?: Usage;
   readonly denied?: number;
   readonly error?: Failure;

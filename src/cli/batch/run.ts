@@ -3,11 +3,13 @@ import { setMaxListeners } from "node:events";
 import type { ApproveMode } from "../../../machines/domain/approval.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Job } from "../../api/records.ts";
+import { CHECK_SETTINGS, type CheckSettings } from "../../api/settings.ts";
 import { realPath } from "../../core/policy/paths.ts";
 import { expandPath } from "../../home.ts";
 import { oneLine, safeJson } from "../../text/safe.ts";
 import { type Result, usageError } from "../command.ts";
 import type { Invocation } from "../invocation.ts";
+import { readSettings } from "../setting-flags.ts";
 import { progressBar } from "../terminal/progress-bar.ts";
 import { checkAll, refuseIfPriced, type Task } from "./check.ts";
 import { type Line, readLines } from "./lines.ts";
@@ -27,6 +29,7 @@ function missing(invocation: Invocation, lines: readonly Line[], results: Result
     approve: invocation.value("approve") as ApproveMode | undefined,
     timeout: invocation.value("timeout"),
     budget: invocation.value("budget"),
+    ...readSettings<CheckSettings>(invocation, CHECK_SETTINGS),
   };
   const again = invocation.has("retry") || invocation.has("cancel");
   return lines.flatMap((line) => {

@@ -37,6 +37,8 @@ async function resultOf({ orchestrator, signal }: Work, draft: Draft, id: string
     worker: job.remote?.worker,
     reply: repliesOf(job),
     output: job.output,
+    check: job.check,
+    changes: job.changes,
     usage: job.usage.total,
     denied: job.denied,
     error,

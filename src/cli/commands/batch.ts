@@ -1,4 +1,4 @@
-import { SETTINGS } from "../../api/settings.ts";
+import { CHECK_SETTINGS, SETTINGS } from "../../api/settings.ts";
 import type { Command } from "../command.ts";
 import { flagsFor } from "../setting-flags.ts";
 
@@ -12,6 +12,7 @@ export const batch: Command = {
     ...flagsFor({ approve: SETTINGS.approve }),
     timeout: { value: "DURATION", help: "For each job, from when it begins" },
     budget: { value: "USD", help: "For each job" },
+    ...flagsFor(CHECK_SETTINGS),
     retry: { help: "Also run again the lines that did not complete" },
     cancel: { help: "Stop the jobs that it has started, and start none" },
     "dry-run": { help: "Check the file, and start nothing" },

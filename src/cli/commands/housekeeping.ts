@@ -1,10 +1,14 @@
 import type { Removed } from "../../api/records.ts";
+import { counted } from "../../text/changes.ts";
 import { type Command, type Result, usageError } from "../command.ts";
 
-function report(data: Removed, verb: string): Result {
-  const { conversations, jobs, kept } = data;
-  const removal = `${verb} ${conversations.join(", ")}, with ${jobs} ${jobs === 1 ? "job" : "jobs"}.`;
-  const text = [removal, ...kept.map((path) => `Kept ${path}, which may hold uncommitted work.`)].join("\n");
+function report(data: Removed, dryRun = false): Result {
+  const [verb, keepVerb] = dryRun ? ["Would remove", "Would keep"] : ["Removed", "Kept"];
+  const { conversations, jobs, kept, keptBecause = {} } = data;
+  const removal = `${verb} ${conversations.join(", ")}, with ${counted(jobs, "job")}.`;
+  const keeping = kept.map((path) => `${keepVerb} ${path}, since ${keptBecause[path]}.`);
+  const way = kept.length > 0 ? ["`git worktree remove --force PATH` deletes a worktree with all that it has."] : [];
+  const text = [removal, ...keeping, ...way].join("\n");
   return { data, text: conversations.length > 0 ? text : "There is nothing to remove." };
 }
 
@@ -13,7 +17,7 @@ export const rm: Command = {
   args: ["CONVERSATION"],
   summary: "Delete a conversation and its subtree",
   examples: ["agentctl rm claude-1"],
-  run: async (invocation) => report(await (await invocation.connect()).remove(invocation.args[0]!), "Removed"),
+  run: async (invocation) => report(await (await invocation.connect()).remove(invocation.args[0]!)),
 };
 
 export const gc: Command = {
@@ -28,6 +32,6 @@ export const gc: Command = {
   async run(invocation) {
     const [olderThan, dryRun] = [invocation.value("older-than"), invocation.has("dry-run")];
     if (olderThan === undefined) throw usageError("Say what counts as old, as in: agentctl gc --older-than 30d");
-    return report(await (await invocation.connect()).gc({ olderThan, dryRun }), dryRun ? "Would remove" : "Removed");
+    return report(await (await invocation.connect()).gc({ olderThan, dryRun }), dryRun);
   },
 };

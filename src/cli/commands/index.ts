@@ -5,6 +5,7 @@ import { answer, approvals, approve, deny } from "./approvals.ts";
 import { exportTree, search } from "./archive.ts";
 import { batch } from "./batch.ts";
 import { cancel } from "./cancel.ts";
+import { apply, diff, discard, undo } from "./changes.ts";
 import { agentsTest, doctor } from "./checks.ts";
 import { close } from "./close.ts";
 import { daemonLogs } from "./daemon-logs.ts";
@@ -35,6 +36,10 @@ export const COMMANDS: readonly Command[] = [
   batch,
   wait,
   result,
+  diff,
+  apply,
+  discard,
+  undo,
   cancel,
   close,
   ps,

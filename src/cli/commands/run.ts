@@ -20,7 +20,7 @@ export const run: Command = {
     'agentctl run claude "have codex review my change"',
     'git diff | agentctl run codex --approve reads "review this" -',
     "agentctl run claude --file task.md --background --timeout 30m",
-    'agentctl run claude,codex,gemini "make the parser faster"',
+    'agentctl run claude,codex "fix the parser" --check "npm test" --apply',
   ],
   async run(invocation) {
     const agents = invocation.args[0]!.split(",").map((name) => name.trim());
@@ -31,7 +31,7 @@ export const run: Command = {
       name,
       close,
       ...readSettings<TreeSettings>(invocation, TREE_SETTINGS),
-      worktree: invocation.has("worktree"),
+      worktree: invocation.has("worktree") || invocation.has("apply"),
     };
     return runTurn(invocation, {
       ...(await promptOf(invocation)),

@@ -2,15 +2,19 @@ import { shellWords } from "../../../adapters/process/shell-words.ts";
 import { describePrice } from "../../../machines/domain/money.ts";
 import type { Preview } from "../../api/records.ts";
 import { LASTING_SETTINGS, pickSettings } from "../../api/settings.ts";
+import { counted } from "../../text/changes.ts";
 import { columns } from "./columns.ts";
 
 export function describePreview(preview: Preview): string {
-  const { agent, conversation, command, args, cwd, worktree, budget, cost, limits, notices } = preview;
+  const { agent, conversation, command, args, cwd, worktree, setUp, check, budget, cost, limits, notices } = preview;
   const fields = {
     agent,
     conversation,
     command: shellWords([command, ...args]),
     directory: worktree ? `a new worktree of ${cwd}` : cwd,
+    copy: setUp?.copy.join(" ") || null,
+    setup: setUp?.command ?? null,
+    check: check ? `${check.command} (up to ${counted(check.rounds, "turn")})` : null,
     ...pickSettings(LASTING_SETTINGS, preview),
     budget: budget && `${budget} USD`,
     price: cost && describePrice(cost.price),

@@ -5,7 +5,8 @@ import { gistOf } from "../../../machines/domain/question.ts";
 import { replyJoiner } from "../../api/reply.ts";
 import { answerInWords } from "../../text/question-details.ts";
 import { activityLine, harmless, revealed } from "../../text/safe.ts";
-import type { Colour, Screen, Speaker } from "./screen.ts";
+import type { Colour } from "./colour.ts";
+import type { Screen, Speaker } from "./screen.ts";
 import { ToolLines } from "./tool-lines.ts";
 
 const PALETTE: readonly Colour[] = ["cyan", "magenta", "blue", "green"];

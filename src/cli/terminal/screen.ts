@@ -1,7 +1,5 @@
 import { fit, harmless, widthOf } from "../../text/safe.ts";
-
-const COLOURS = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, blue: 34, magenta: 35, cyan: 36 } as const;
-export type Colour = keyof typeof COLOURS;
+import { type Colour, type Paint, painterFor } from "./colour.ts";
 
 /** How long one speaker may keep an unfinished line while another has words waiting. */
 const TURN_TIME = 250;
@@ -16,7 +14,7 @@ export interface Speaker {
 /** Lets several agents stream to one terminal, under a question that stays at the bottom. */
 export class Screen {
   readonly #stream: NodeJS.WriteStream;
-  readonly #coloured: boolean;
+  readonly #paint: Paint;
   readonly #waiting = new Map<Speaker, string>();
   #open: { readonly speaker: Speaker; column: number; inWord: boolean } | undefined;
   #last: Speaker | undefined;
@@ -25,7 +23,7 @@ export class Screen {
 
   constructor(stream: NodeJS.WriteStream) {
     this.#stream = stream;
-    this.#coloured = stream.isTTY && !process.env.NO_COLOR && process.env.TERM !== "dumb";
+    this.#paint = painterFor(stream);
   }
 
   get isTerminal(): boolean {
@@ -93,10 +91,6 @@ export class Screen {
     const open = this.#open;
     this.#open = undefined;
     return open ? "\n" : "";
-  }
-
-  #paint(text: string, colour: Colour | undefined): string {
-    return this.#coloured && colour && text !== "" ? `\x1b[${COLOURS[colour]}m${text}\x1b[0m` : text;
   }
 
   /** Wraps by itself, because the terminal's own wrapping would put an agent's text at the margin. */

@@ -3,7 +3,7 @@ import type { Approval } from "../../../machines/domain/approval.ts";
 import type { ToolUpdate } from "../../../machines/domain/events.ts";
 import { activityLine, harmless, revealed } from "../../text/safe.ts";
 import { firstTextIn } from "../../text/tool-call.ts";
-import type { Colour } from "./screen.ts";
+import type { Colour } from "./colour.ts";
 
 const HEADLINE = 160;
 const OUTPUT_LINES = 6;

@@ -1,6 +1,7 @@
 import type { PermissionRequest } from "../../../adapters/agents/adapter.ts";
 import { storable } from "../../../adapters/journal/store.ts";
 import { type Verdict, WITHDRAWN } from "../../../machines/approval.ts";
+import type { ApproveMode } from "../../../machines/domain/approval.ts";
 import type { ContentBlock } from "../../../machines/domain/content.ts";
 import { NOBODY } from "../../../machines/domain/question.ts";
 import { task } from "../actor.ts";
@@ -23,6 +24,8 @@ export interface AskOptions {
   readonly signal?: AbortSignal;
   /** The agent's PATH, if it runs on this machine. */
   readonly searchPath?: string;
+  /** Set if the request is not that of the job's agent, but of whoever started the job, who has this mode. */
+  readonly startersMode?: ApproveMode;
 }
 
 function verdictByState(job: LiveJob, signal: AbortSignal | undefined): Verdict | undefined {
@@ -48,14 +51,15 @@ export function askGate(
   supervisor: Supervisor,
   job: LiveJob,
   asked: PermissionRequest,
-  { signal, searchPath }: AskOptions,
+  { signal, searchPath, startersMode }: AskOptions,
 ): Promise<Verdict> {
   const { promise, resolve } = Promise.withResolvers<Verdict>();
   const request = storable(asked, supervisor.secrets.hide) as PermissionRequest;
   const ruleUnder = (policy: Policy) => ruleOn(() => supervisor.threads(), request, policy, signal);
-  const ruleAgain = () => ruleUnder(policyOf(supervisor, job, searchPath));
+  const currentPolicy = () => policyOf(supervisor, job, searchPath, startersMode);
+  const ruleAgain = () => ruleUnder(currentPolicy());
   const deliver: Asker["deliver"] = (verdict) => {
-    const note = verdict.answer === "deny" && mayAsk(job) ? noteOn(job, request, verdict) : undefined;
+    const note = verdict.answer === "deny" && mayAsk(job) && !startersMode ? noteOn(job, request, verdict) : undefined;
     const steer = note && notesFor(job).add(note);
     return task(async () => {
       resolve(verdict);
@@ -75,7 +79,7 @@ export function askGate(
     supervisor.interpreter.step(raise, () => resolve(UNREADABLE.verdict!));
   }
   try {
-    const policy = policyOf(supervisor, job, searchPath);
+    const policy = currentPolicy();
     // A ruling that is known at once keeps its place among the agent's other output.
     const ruling = ruleUnder(policy);
     if (ruling instanceof Promise) ruling.then((ruled) => record(ruled, policy)).catch(() => record(UNREADABLE));

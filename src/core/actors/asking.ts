@@ -8,9 +8,10 @@ import type { LiveJob } from "./job.ts";
 const KEPT_DENIALS = 10;
 const WIDTH = 200;
 
-/** Only a job that has its turn, or waits for its agent's own work, may be allowed or told anything. */
+/** Only a job that has its turn, asks about its commands or waits for its agent's own work may be allowed or told anything. */
 export function mayAsk({ actor: { snapshot } }: LiveJob): boolean {
-  return snapshot.matches("running") || (runsOwnWork(snapshot.context) && !snapshot.context.cut);
+  if (snapshot.matches("running") || snapshot.matches("approvingCommands")) return true;
+  return runsOwnWork(snapshot.context) && !snapshot.context.cut;
 }
 
 export function holdClocks(asker: LiveJob, hold: boolean): void {

@@ -76,8 +76,10 @@ export class LiveConversation {
   #perform(command: ConversationCommand, event: ConversationEvent): void {
     const { jobs } = this.#supervisor;
     switch (command.type) {
-      case "startTurn":
-        return this.child.take(jobs.get(command.job)!);
+      case "startTurn": {
+        const job = jobs.get(command.job)!;
+        return job.actor.snapshot.context.records ? job.actor.send({ type: "prepare" }) : this.child.take(job);
+      }
       case "abortTurn":
         return this.child.actor.send({ type: "abort", force: command.force });
       case "failJob":

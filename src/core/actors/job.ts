@@ -20,6 +20,8 @@ import type { LiveApproval } from "./approval.ts";
 import { askConsent } from "./ask-gate.ts";
 import { park, releaseChild, stopDescendants } from "./cascade.ts";
 import type { LiveConversation } from "./conversation.ts";
+import { JobCommands } from "./job-commands.ts";
+import { JobRecord } from "./job-record.ts";
 import { type Review, schemaReview } from "./job-review.ts";
 import { JobUsage } from "./job-usage.ts";
 import { Notes } from "./notes.ts";
@@ -36,7 +38,9 @@ export interface Tree {
   unpricedModels?: Set<string>;
 }
 
-export interface JobOptions extends Partial<Pick<JobInput, "needsConsent" | "restored" | "rejoins" | "endsAtOnce">> {
+export interface JobOptions extends Partial<
+  Pick<JobInput, "needsConsent" | "needsApproval" | "restored" | "rejoins" | "endsAtOnce">
+> {
   /** The job that cannot settle before this one: its parent, or for a report the job that it continues. */
   readonly above: LiveJob | undefined;
   readonly tree: Tree;
@@ -50,6 +54,7 @@ export interface JobOptions extends Partial<Pick<JobInput, "needsConsent" | "res
 export class LiveJob {
   readonly #supervisor: Supervisor;
   readonly #review: Review | undefined;
+  readonly #commands: JobCommands;
   #config: Config | undefined;
   #prompt: readonly ContentBlock[];
   #lastDescendantAt = -Infinity;
@@ -70,6 +75,7 @@ export class LiveJob {
   readonly audience: readonly string[];
   readonly conversation: LiveConversation;
   readonly usage: JobUsage;
+  readonly record: JobRecord;
   readonly subagent: RunningSubagent | undefined;
   readonly actor: Actor<typeof jobMachine, JobEvent>;
   activity: { readonly text?: string; readonly waitingFor?: string; readonly at: number };
@@ -85,7 +91,7 @@ export class LiveJob {
 
   constructor(supervisor: Supervisor, row: JobRow, prompt: readonly ContentBlock[], options: JobOptions) {
     const { above, tree, config, schema, subagent, needsConsent = false, ...input } = options;
-    const { limits, budget, remote, pooled } = row.settings;
+    const { limits, budget, remote, pooled, setUp, recordsIn, ownTurn, check } = row.settings;
     const { interpreter, journal, projection } = (this.#supervisor = supervisor);
     this.#config = config;
     this.#prompt = prompt;
@@ -100,6 +106,8 @@ export class LiveJob {
     this.audience = [row.id, row.conversation, ...(above?.audience ?? [])];
     this.conversation = supervisor.conversation(row.conversation);
     this.usage = new JobUsage(supervisor, this);
+    this.record = new JobRecord(supervisor, this);
+    this.#commands = new JobCommands(supervisor, this, schema);
     this.activity = { at: row.endedAt ?? row.createdAt };
     this.actor = interpreter.spawn(jobMachine, {
       input: {
@@ -110,6 +118,11 @@ export class LiveJob {
         budget: budget === null ? null : Number(toNanos(budget)),
         needsConsent,
         needsReview: schema !== undefined,
+        setsUp: setUp !== undefined,
+        // A turn that the agent began by itself is under way already.
+        records: recordsIn !== undefined && !ownTurn,
+        // Another supervisor runs the check of its own agent.
+        rounds: remote === undefined ? check?.rounds : undefined,
         // With no journal on disk, nobody could ever take the job up again.
         outlivesSupervisor: remote !== undefined && journal.file !== IN_MEMORY,
         unplaced: pooled,
@@ -169,6 +182,22 @@ export class LiveJob {
     switch (command.type) {
       case "askConsent":
         return askConsent(this.#supervisor, this, this.#prompt);
+      case "askAboutCommands":
+        return this.#commands.askForApproval();
+      case "setUp":
+        return this.#commands.setUp();
+      case "runCheck":
+        return this.#commands.runCheck();
+      case "awaitCommandEnd":
+        return this.#commands.awaitEnd();
+      case "openRecord":
+        return this.record.open();
+      case "closeRecord":
+        return this.record.close();
+      case "giveUpRecord":
+        return this.record.giveUp();
+      case "takeChild":
+        return conversation.child.take(this);
       case "enqueue":
         return conversation.actor.send({
           type: "enqueue",
@@ -213,6 +242,9 @@ export class LiveJob {
       case "report":
         for (const result of command.results) journal.jobs.update(result, { collected: true });
         return this.#startReport(reportPrompt(this.#supervisor, command.results), { results: command.results });
+      case "reportFailedCheck":
+        this.notice(command.further.notice);
+        return this.#startReport(command.further.prompt, { results: [] });
       case "followOwnTurn":
         return this.#startReport(OWN_TURN, { results: [], ownTurn: true });
       case "tellOfOwnWork":
@@ -232,9 +264,12 @@ export class LiveJob {
   #onFailure(failure: Failure, command: JobCommand | undefined): JobEvent | void {
     // The chart counts on a report, which now has the last word without a turn.
     if (command?.type === "report") return this.#startReport([], { results: command.results }, failed(failure));
+    if (command?.type === "reportFailedCheck") return this.#startReport([], { results: [] }, failed(failure));
+    if (command?.type === "closeRecord") return { type: "recordClosed" };
     if (command?.type === "failLate" || command?.type === "followOwnTurn")
       return { type: "descendantSettled", result: null };
-    if (this.actor.snapshot.context.ended) return this.notice(`agentctl met an error: ${failure.message}`);
+    if (this.actor.snapshot.context.ended && command?.type !== "runCheck")
+      return this.notice(`agentctl met an error: ${failure.message}`);
     return { type: "stop", outcome: failed(failure), force: true };
   }
 

@@ -8,6 +8,7 @@ import { findAgent, locate } from "../config/agents.ts";
 import { agentEnvironment, toolServer, withDelegation } from "../endpoint.ts";
 import { readCredential } from "../secrets/credentials.ts";
 import type { Supervisor } from "../supervisor.ts";
+import { gitFoldersOf } from "../work/git-folders.ts";
 import type { ChildInstance } from "./child-instance.ts";
 
 /** Finds the agent's program and credential as they are now, and has its protocol's adapter start it. */
@@ -48,6 +49,7 @@ export function localChild({ options, journal, secrets }: Supervisor, instance: 
       systemPrompt,
       mcpServers: abilities.mcpServers ? [...agent.mcpServers, ...editors] : [],
       hasDenyRules: job.hasDenyRules,
+      gitFolders: gitFoldersOf(journal, job),
       session: journal.conversations.get(conversation.id)?.session?.state ?? null,
       tools: row.depth < settings.limits.maxDepth ? toolServer(endpoint, token, quirks) : null,
       host,

@@ -2,6 +2,7 @@ import type { OwnWork } from "../../../adapters/agents/adapter.ts";
 import { formatDuration } from "../../../machines/domain/duration.ts";
 import { ownWorkLost } from "../../../machines/domain/job-endings.ts";
 import type { OwnActivity, OwnWorkState } from "../../../machines/domain/own-work.ts";
+import { isOver } from "../../../machines/job.ts";
 import { activityLine } from "../../text/safe.ts";
 import type { Supervisor } from "../supervisor.ts";
 import type { LiveJob } from "./job.ts";
@@ -18,7 +19,7 @@ interface Task {
 const continued = (job: LiveJob): LiveJob => job.lineage.find(({ row }) => row.origin !== "report") ?? job;
 
 function isOpen({ actor: { snapshot } }: LiveJob): boolean {
-  return snapshot.status === "active" && !snapshot.context.cut;
+  return !isOver(snapshot) && !snapshot.context.cut;
 }
 
 const titlesOf = (tasks: readonly Task[]): string[] => tasks.map(({ title }) => title);
@@ -73,7 +74,7 @@ export class OwnWorkOwners {
     const owner = continued(current);
     for (const { id, title } of tasks) {
       // A task can begin as a cancel is on its way. Its job is told of it, and stops that too.
-      const wait = owner.actor.snapshot.status === "active" ? "untold" : "given up";
+      const wait = isOver(owner.actor.snapshot) ? "given up" : "untold";
       if (!this.#tasks.has(id)) this.#tasks.set(id, { title: activityLine(title, TITLE_WIDTH), owner, wait });
     }
     const wakes = activity === "turn" && this.#activity !== "turn";
@@ -128,7 +129,7 @@ export class OwnWorkOwners {
     // The job may have been removed since it settled.
     if (!journal.jobs.get(owner.id)) return;
     owner.notice(`What ran in the background ${how}: ${title}`);
-    if (owner.actor.snapshot.status === "done")
+    if (isOver(owner.actor.snapshot))
       notifier.tell(owner, () => ({
         type: "background_ended",
         job: owner.id,

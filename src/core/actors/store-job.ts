@@ -15,6 +15,12 @@ export function settingsForBelow(above: JobSettings): JobSettings {
     awaitsTasks: undefined,
     leftRunning: undefined,
     denials: undefined,
+    recordFailure: undefined,
+    changes: undefined,
+    changedFiles: undefined,
+    setUp: undefined,
+    check: undefined,
+    checked: undefined,
   };
   return { ...above, ...facts, budget: null, closeWhenSettled: false };
 }

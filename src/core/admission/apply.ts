@@ -1,14 +1,16 @@
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
 import { type ContentBlock, textOf } from "../../../machines/domain/content.ts";
 import { cutToBytes } from "../../api/reply.ts";
+import { commandsToApprove } from "../actors/job-commands.ts";
 import { LiveJob } from "../actors/job.ts";
 import { consentTo } from "../policy/cost.ts";
 import { isUngoverned } from "../policy/launch.ts";
-import { type Caller, ownerOf } from "../requests/caller.ts";
+import { type Caller, isUser, ownerOf } from "../requests/caller.ts";
 import { schemaInstruction } from "../schema/prompts.ts";
 import type { Supervisor } from "../supervisor.ts";
+import type { Checkout } from "../work/make-checkout.ts";
 import { check, delegationBy } from "./check.ts";
-import type { Checkout } from "./checkout.ts";
+import type { Prepared } from "./checkout.ts";
 import type { Plan } from "./plan.ts";
 import type { Resolved } from "./resolve.ts";
 
@@ -28,8 +30,8 @@ function titleOf({ secrets }: Supervisor, prompt: readonly ContentBlock[]): stri
 export function storeConversation(
   caller: Caller,
   { request, agent, parent, cwd }: Resolved,
-  { lasting }: Plan,
-  checkout: Checkout,
+  { lasting }: Pick<Plan, "lasting">,
+  checkout: Checkout | undefined,
 ): ConversationRow {
   const { supervisor } = caller;
   const { conversations } = supervisor.journal;
@@ -38,9 +40,9 @@ export function storeConversation(
     agent: agent.name,
     parent: parent?.conversation.id ?? null,
     owner: ownerOf(caller),
-    cwd: checkout.worktree?.cwd ?? cwd,
+    cwd: checkout?.worktree?.cwd ?? cwd,
     title: titleOf(supervisor, request.prompt),
-    settings: { ...lasting, ...checkout },
+    settings: { needsSetUp: checkout && true, ...lasting, ...checkout },
     ...newAt(supervisor.interpreter.now()),
   } as const;
   conversations.insert(row);
@@ -48,11 +50,15 @@ export function storeConversation(
 }
 
 /** Checks the request once more, stores its job and sets that going. Call within a request's step. */
-export function admitJob(caller: Caller, resolved: Resolved, checkout: Checkout): LiveJob {
+export function admitJob(caller: Caller, resolved: Resolved, prepared: Prepared): LiveJob {
   const { supervisor } = caller;
   const { request, parent, agent, config, env } = resolved;
   const admissible = check(caller, resolved);
-  const { existing, depth, lasting, notices } = admissible;
+  const { existing, depth, notices } = admissible;
+  const { checkout, setUp } = prepared;
+  // Once an agent has had a turn there, a set-up would hide its work.
+  const lasting = { ...admissible.lasting, ...(!setUp && { needsSetUp: undefined }) };
+  const { worktree, clone } = checkout ?? {};
   const attended = supervisor.conversations.get(existing?.id ?? "")?.attachment !== undefined;
   const asker = {
     agent: agent.name,
@@ -63,6 +69,8 @@ export function admitJob(caller: Caller, resolved: Resolved, checkout: Checkout)
   };
   const settings = {
     ...admissible.settings,
+    recordsIn: (worktree ?? clone)?.path ?? admissible.settings.recordsIn,
+    setUp,
     cost: agent.price ? consentTo(agent.price, request.prompt, asker) : undefined,
   };
 
@@ -70,7 +78,7 @@ export function admitJob(caller: Caller, resolved: Resolved, checkout: Checkout)
     const title = existing.title || titleOf(supervisor, request.prompt);
     supervisor.journal.conversations.update(existing.id, { settings: lasting, title });
   }
-  const conversation = (existing ?? storeConversation(caller, resolved, admissible, checkout)).id;
+  const conversation = (existing ?? storeConversation(caller, resolved, { lasting }, checkout)).id;
   const { idempotencyKey = null } = request;
   const draft = {
     conversation,
@@ -94,10 +102,10 @@ export function admitJob(caller: Caller, resolved: Resolved, checkout: Checkout)
       config,
       schema,
       needsConsent: settings.cost?.by === "gate" || isUngoverned(agent, settings, parent !== undefined),
+      needsApproval: !isUser(caller) && commandsToApprove(settings, parent?.settings).length > 0,
     },
   );
-  const { worktree, clone } = checkout;
-  for (const notice of notices) job.notice(notice);
+  for (const notice of [...notices, ...(prepared.notices ?? [])]) job.notice(notice);
   if (worktree) job.notice(`Works on the branch ${worktree.branch}, in ${worktree.path}`);
   if (clone) job.notice(`Works on ${clone.ref} of ${clone.repo}, in ${clone.path}`);
   tree.jobs++;

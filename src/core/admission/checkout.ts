@@ -1,20 +1,26 @@
-import { join } from "node:path";
 import { unescape } from "node:querystring";
-import { createClone, isUrl, removeClone, type Source } from "../../../adapters/git/clone.ts";
-import { createWorktree, discardWorktree } from "../../../adapters/git/worktree.ts";
-import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
-import { AgentctlError } from "../../../machines/domain/failure.ts";
-import { clonesFolder, expandPath, findHome } from "../../home.ts";
+import { isUrl, type Source } from "../../../adapters/git/clone.ts";
+import { AgentctlError, errorOf } from "../../../machines/domain/failure.ts";
+import { NOT_STARTED } from "../../../machines/domain/job-endings.ts";
+import type { SetUp } from "../../../machines/domain/work.ts";
+import { expandPath } from "../../home.ts";
 import { isWithin } from "../policy/paths.ts";
 import type { Caller } from "../requests/caller.ts";
 import { realDirectory } from "../requests/directory.ts";
+import type { Checkout } from "../work/make-checkout.ts";
+import type { Admissible } from "./check.ts";
 import type { Plan } from "./plan.ts";
 import { movedTo, type Resolved } from "./resolve.ts";
+import { setUpFor } from "./set-up.ts";
 
 const LONGEST_TIMER = 2 ** 31 - 1;
 
-/** A directory that is made for one conversation. */
-export type Checkout = Pick<ConversationRow["settings"], "worktree" | "clone">;
+/** What was made for a request, and what is left for its job to do there. */
+export interface Prepared {
+  readonly checkout?: Checkout;
+  readonly setUp: SetUp | undefined;
+  readonly notices?: readonly string[];
+}
 
 /** What a local agent's request is to clone, if anything. */
 export function cloneSourceOf({ grant }: Caller, { request, agent, cwd }: Resolved): Source | undefined {
@@ -28,36 +34,48 @@ export function cloneSourceOf({ grant }: Caller, { request, agent, cwd }: Resolv
   return { repo: path, ref };
 }
 
-async function makeCheckout(
-  { supervisor }: Caller,
-  { settings, agent, cwd, env }: Resolved & Plan,
+async function withNewCheckout<Result>(
+  caller: Caller,
+  resolved: Resolved & Plan,
   source: Source | undefined,
   signal: AbortSignal | undefined,
-): Promise<Checkout> {
-  const state = supervisor.options.state ?? findHome(env).state;
-  if (!source) return { worktree: await createWorktree(cwd, env, join(state, "worktrees"), agent.name) };
+  apply: (resolved: Resolved, prepared: Prepared) => Promise<Result>,
+): Promise<Result> {
+  const { settings, agent, cwd, env } = resolved;
+  const setUp = setUpFor(caller, resolved, source ?? cwd);
+  const [checkouts, { makeCheckout, unmakeCheckout }] = await Promise.all([
+    caller.supervisor.checkouts(),
+    import("../work/make-checkout.ts"),
+  ]);
   const deadline = AbortSignal.timeout(Math.min(settings.limits.timeout, LONGEST_TIMER));
-  const stop = AbortSignal.any(signal ? [deadline, signal] : [deadline]);
-  return {
-    clone: await createClone(source, env, clonesFolder(state), (program) => supervisor.processes.run(program, stop)),
-  };
+  const notices: string[] = [];
+  const order = { source, cwd, agent: agent.name, env, notice: (text: string) => notices.push(text) };
+  // A turn's timeout can be shorter than any checkout takes, so it bounds only a fetch.
+  const stop = AbortSignal.any([source && deadline, signal].filter((one) => one !== undefined));
+  const checkout = await makeCheckout(checkouts, { ...order, signal: stop }).catch((error: unknown) => {
+    throw signal?.aborted ? errorOf(NOT_STARTED) : error;
+  });
+  try {
+    return await apply(checkout.clone ? movedTo(caller, resolved, checkout.clone) : resolved, {
+      checkout,
+      setUp,
+      notices,
+    });
+  } catch (error) {
+    await unmakeCheckout(checkouts, checkout, env);
+    throw error;
+  }
 }
 
 /** Makes the worktree or the clone that the request asks for, if any, and takes it away again if `apply` fails. */
 export async function withCheckout<Result>(
   caller: Caller,
-  resolved: Resolved & Plan,
+  resolved: Resolved & Admissible,
   signal: AbortSignal | undefined,
-  apply: (resolved: Resolved, checkout: Checkout) => Promise<Result>,
+  apply: (resolved: Resolved, prepared: Prepared) => Promise<Result>,
 ): Promise<Result> {
   const source = cloneSourceOf(caller, resolved);
-  if (!source && !resolved.request.worktree) return apply(resolved, {});
-  const { worktree, clone } = await makeCheckout(caller, resolved, source, signal);
-  try {
-    return await apply(clone ? movedTo(caller, resolved, clone) : resolved, { worktree, clone });
-  } catch (error) {
-    if (worktree) await discardWorktree(worktree, resolved.env);
-    if (clone) await removeClone(clone);
-    throw error;
-  }
+  if (source ?? resolved.request.worktree) return withNewCheckout(caller, resolved, source, signal, apply);
+  const { needsSetUp, worktree, clone } = resolved.existing?.settings ?? {};
+  return apply(resolved, { setUp: needsSetUp ? setUpFor(caller, resolved, worktree?.origin ?? clone!) : undefined });
 }

@@ -32,6 +32,8 @@ export function checkWorkplace(
 ): void {
   const [place, another] = (["worktree", "repo", "remoteCwd"] as const).filter((key) => request[key]);
   if (request.ref !== undefined && request.repo === undefined) throw invalid("A ref needs a repo.");
+  if (request.rounds !== undefined && request.check === undefined)
+    throw invalid("Rounds are the turns that a job gets to pass its check, so give a check too.");
   if (another) throw invalid(`Give a ${place} or a ${another}, not both.`);
   if (place === "worktree" && elsewhere) throw invalid(`${name} works on another machine, so it takes no worktree.`);
   if (place === "repo" && elsewhere === "host")

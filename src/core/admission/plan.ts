@@ -5,6 +5,8 @@ import { formatDuration } from "../../../machines/domain/duration.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Limits } from "../../../machines/domain/limits.ts";
 import { mapAgentOptions } from "../../../machines/domain/turn-settings.ts";
+import { DEFAULT_ROUNDS } from "../../../machines/domain/work.ts";
+import type { AgentSpec } from "../config/agents.ts";
 import { tightest } from "../config/load.ts";
 import { decideSettings, type Decisions, type Layer } from "../policy/settings.ts";
 import type { Caller } from "../requests/caller.ts";
@@ -49,6 +51,12 @@ function decisionsFor(
   ]);
 }
 
+const reliesOnGate = (approve: ApproveMode): boolean => approve === "ask" || approve === "edits";
+
+function mayWriteUnder({ asks, abilities }: AgentSpec, approve: ApproveMode): boolean {
+  return !asks || approve === "all" || (reliesOnGate(approve) && abilities.relaysApprovals);
+}
+
 function noticesFor({ parent, agent, config }: Resolved, { value: approve, heldBy }: Decisions["approve"]): string[] {
   const { name, asks, abilities, quirks } = agent;
   const gap =
@@ -62,7 +70,7 @@ function noticesFor({ parent, agent, config }: Resolved, { value: approve, heldB
       `${name} is not known to ask before it acts, so the approval mode "${approve}" cannot govern it.`,
     asks &&
       !abilities.relaysApprovals &&
-      (approve === "ask" || approve === "edits") &&
+      reliesOnGate(approve) &&
       `${name} cannot pause to ask, so it may only read. --approve all lets it do more.`,
     approve === "all" && config.rules.some(({ action }) => action === "deny") && gap !== undefined && `${name} ${gap}.`,
   ].filter((notice) => notice !== false);
@@ -98,9 +106,15 @@ export function plan(caller: Caller, resolved: Resolved, existing: ConversationR
     configFile,
   };
   const { elsewhere, forgetful } = agent.abilities;
+  const mayWrite = mayWriteUnder(agent, approve.value);
+  const ownCheckout = existing?.settings.worktree ?? existing?.settings.clone;
   return {
     settings: {
       ...kept,
+      mayWrite,
+      recordsIn: ownCheckout?.path ?? (config.checkpoints && mayWrite && !elsewhere ? resolved.top : undefined),
+      check:
+        request.check === undefined ? undefined : { command: request.check, rounds: request.rounds ?? DEFAULT_ROUNDS },
       limits: {
         ...others,
         maxDepth: maxDepth.value,

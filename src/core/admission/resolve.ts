@@ -1,5 +1,6 @@
 import { isRemote } from "../../../adapters/agents/protocol.ts";
 import type { Clone } from "../../../adapters/git/clone.ts";
+import { findCheckout } from "../../../adapters/git/find-checkout.ts";
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
 import type { Grant } from "../../../adapters/journal/tokens.ts";
 import type { Environment } from "../../../adapters/process/which.ts";
@@ -22,6 +23,8 @@ export interface Resolved {
   readonly parent: LiveJob | undefined;
   readonly agent: AgentSpec;
   readonly cwd: string;
+  /** The top of the git checkout that `cwd` lies in. */
+  readonly top: string | undefined;
   /** The directory of the tree's root, whose project file applies. */
   readonly root: string;
   readonly configFile: string | null;
@@ -84,13 +87,23 @@ export function resolve(
   const configFile = inherited ? inherited.configFile : (caller.configFile ?? existing?.settings.configFile ?? null);
   const config = loadConfig(caller.supervisor.options.config, configFile, root);
   const env = parent?.tree.env ?? request.env;
-  return { request, parent, agent: findAgent(config, name), cwd, root, configFile, config, env };
+  return {
+    request,
+    parent,
+    agent: findAgent(config, name),
+    cwd,
+    top: findCheckout(cwd),
+    root,
+    configFile,
+    config,
+    env,
+  };
 }
 
 /** A clone is a project of its own, whose file may tighten the settings. */
 export function movedTo({ supervisor }: Caller, resolved: Resolved, { path }: Clone): Resolved {
   const config = loadConfig(supervisor.options.config, resolved.configFile, path);
-  return { ...resolved, cwd: path, root: path, config, agent: findAgent(config, resolved.agent.name) };
+  return { ...resolved, cwd: path, top: path, root: path, config, agent: findAgent(config, resolved.agent.name) };
 }
 
 export function resolveCommand({ agent, config, cwd, env }: Resolved): string {

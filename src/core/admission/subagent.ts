@@ -22,7 +22,13 @@ export function admitSubagent(supervisor: Supervisor, parent: LiveJob, subagent:
     ...newAt(interpreter.now()),
   });
   parent.actor.send(delegationBy(parent));
-  const own = { ...settingsForBelow(settings), closeWhenSettled: true, takesReports: false, subagent: true };
+  const own = {
+    ...settingsForBelow(settings),
+    closeWhenSettled: true,
+    takesReports: false,
+    subagent: true,
+    recordsIn: undefined,
+  };
   const draft = {
     conversation,
     depth: row.depth + 1,

@@ -53,6 +53,9 @@ export interface Config {
   readonly approve: ApproveMode;
   /** Commands that only read count as reads. */
   readonly readCommands: boolean;
+  /** Turns in a shared checkout are recorded. */
+  readonly checkpoints: boolean;
+  readonly worktree: { readonly copy: readonly string[]; readonly setup: string | undefined };
   readonly rules: readonly Rule[];
   readonly limits: Limits;
   /** What the project allows at most, whatever the flags say. */
@@ -85,6 +88,8 @@ function ignoredIn(
     plugins && "plugins",
     notify && "notify",
     modelPrices && "modelPrices",
+    project.worktree?.setup && "worktree.setup",
+    project.checkpoints !== undefined && "checkpoints",
     rules?.some(({ action }) => action === "allow") && "allow rules",
     project.approve && tighter(project.approve, approve) !== project.approve && "approve",
     ...Object.entries(project.limits ?? {}).map(
@@ -148,6 +153,12 @@ export function loadConfig({ file, inline }: ConfigSource, chosen: string | null
     approve,
     readCommands:
       (inline.readCommands ?? trusted?.readCommands ?? user.readCommands ?? true) && project.readCommands !== false,
+    checkpoints: inline.checkpoints ?? trusted?.checkpoints ?? user.checkpoints ?? true,
+    worktree: {
+      // A list of files to copy can do no more than `.worktreeinclude`, which needs no trust.
+      copy: [user, project, inline].flatMap(({ worktree }) => worktree?.copy ?? []),
+      setup: inline.worktree?.setup ?? trusted?.worktree?.setup ?? user.worktree?.setup,
+    },
     rules: [...(user.rules ?? []), ...(inline.rules ?? []), ...projectRules, ...learned],
     modelPrices: { ...user.modelPrices, ...trusted?.modelPrices, ...inline.modelPrices },
     notify: inline.notify ?? trusted?.notify ?? user.notify,

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { approveMode, count, handle, period } from "../../../adapters/wire/fields.ts";
+import { approveMode, count, handle, period, shellLine, text } from "../../../adapters/wire/fields.ts";
 import { TOOL_KINDS } from "../../../machines/domain/approval.ts";
 import { leadingWords } from "../policy/shell.ts";
 import { Agent, flawsOfAgent } from "./agent-schema.ts";
@@ -51,6 +51,13 @@ const ModelPrice = z.strictObject({
   cachedWrite: perMillion.optional(),
 });
 
+const WorktreeSetUp = z
+  .strictObject({
+    copy: z.array(text, 'must be a list of patterns as in .gitignore, such as [".env"]'),
+    setup: shellLine,
+  })
+  .partial();
+
 export const ConfigFile = z
   .strictObject({
     $schema: z.string(),
@@ -58,6 +65,8 @@ export const ConfigFile = z
     plugins: z.array(z.string().min(1)),
     approve: approveMode,
     readCommands: z.boolean(),
+    checkpoints: z.boolean(),
+    worktree: WorktreeSetUp,
     rules: z.array(Rule),
     limits: Limits,
     modelPrices: z.record(z.string(), ModelPrice),
@@ -74,6 +83,6 @@ export const ConfigFile = z
   });
 export type ConfigFile = z.output<typeof ConfigFile>;
 
-export const KEYS: readonly string[] = [ConfigFile, Agent, Rule, Limits, ModelPrice].flatMap((schema) =>
+export const KEYS: readonly string[] = [ConfigFile, Agent, Rule, Limits, ModelPrice, WorktreeSetUp].flatMap((schema) =>
   Object.keys(schema.shape),
 );

@@ -1,4 +1,4 @@
-import { type TaskGrant, tighter } from "../../../machines/domain/approval.ts";
+import { type ApproveMode, type TaskGrant, tighter } from "../../../machines/domain/approval.ts";
 import { rootConversationOf } from "../actors/asking.ts";
 import type { LiveJob } from "../actors/job.ts";
 import type { Rule } from "../config/schema.ts";
@@ -20,21 +20,26 @@ function currentRules({ options }: Supervisor, { config, settings }: LiveJob): r
   }
 }
 
-function grantsReaching({ journal }: Supervisor, job: LiveJob): TaskGrant[] {
+function grantsReaching({ journal }: Supervisor, job: LiveJob, approve: ApproveMode): TaskGrant[] {
   const { grants = [] } = journal.conversations.get(rootConversationOf(job))!.settings;
-  return grants.filter(({ mode }) => tighter(mode, job.settings.approve) === mode);
+  return grants.filter(({ mode }) => tighter(mode, approve) === mode);
 }
 
 /** Reads files, so never call it within a step. */
-export function policyOf(supervisor: Supervisor, job: LiveJob, searchPath: string | undefined): Policy {
+export function policyOf(
+  supervisor: Supervisor,
+  job: LiveJob,
+  searchPath: string | undefined,
+  approve = job.settings.approve,
+): Policy {
   const { settings, config, conversation } = job;
   const configs = [settings.configFile, supervisor.options.config.file].filter((file) => file !== null);
   return {
-    approve: settings.approve,
+    approve,
     roots: rootsOf(supervisor.journal, job),
     cwd: conversation.cwd,
     rules: currentRules(supervisor, job),
-    grants: grantsReaching(supervisor, job),
+    grants: grantsReaching(supervisor, job, approve),
     searchPath: config.readCommands ? searchPath : undefined,
     ownFiles: configs.flatMap((file) => [file, rulesFolder(file)]).flatMap((file) => realPathIfUsable(file, "/") ?? []),
   };

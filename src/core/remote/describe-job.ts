@@ -15,7 +15,7 @@ function budgetLeft({ lineage }: LiveJob): string | undefined {
 
 export function describeRemoteJob({ journal, secrets }: Supervisor, job: LiveJob, turn: Turn): Omit<RemoteJob, "host"> {
   const { id, agent, depth, checkpoint, settings } = job.row;
-  const { limits, schema, cost, closeWhenSettled } = settings;
+  const { limits, schema, cost, check, closeWhenSettled } = settings;
   const conversation = journal.conversations.get(job.row.conversation);
   return {
     agent,
@@ -31,6 +31,8 @@ export function describeRemoteJob({ journal, secrets }: Supervisor, job: LiveJob
       budget: budgetLeft(job),
       schema,
       confirmCost: cost?.price,
+      check: check?.command,
+      rounds: check?.rounds,
     },
     closes: closeWhenSettled,
   };

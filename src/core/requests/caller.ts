@@ -17,8 +17,13 @@ export function ownerOf({ inside, guest }: Caller): string {
   return inside?.job.row.owner ?? (guest ? `token ${guest.id}` : "local");
 }
 
+/** Anyone else is a model, or another machine. */
+export const isUser = ({ inside, grant, mcp }: Caller): boolean => !inside && !grant && !mcp;
+
 export interface Caller extends Pick<Credentials, "pid" | "command" | "terminal"> {
   readonly id: number;
+  /** Its requests to start that are under way and can be withdrawn, by their tickets. */
+  readonly starts: Map<string, AbortController>;
   readonly mcp: (NonNullable<Credentials["mcp"]> & { readonly host: ProcessId | undefined }) | undefined;
   readonly supervisor: Supervisor;
   readonly env: Environment;
@@ -45,6 +50,13 @@ export function identify(supervisor: Supervisor, credentials: Credentials): Call
       "The agent that this token was given to has stopped, so it can do nothing more.",
     );
   }
+  const commands = [...supervisor.processes.commands].map(({ family }) => family);
+  if (!inside && pid !== undefined && familyOf(pid, commands)) {
+    throw new AgentctlError(
+      "access.denied",
+      "A check or a set-up cannot use the supervisor that runs it. Give the command an AGENTCTL_HOME of its own.",
+    );
+  }
   if (inside && configFile !== undefined) throw notFromInside("choose a config");
   const guest =
     credentials.bearer === undefined ? undefined : supervisor.journal.tokens.withDigest(digestOf(credentials.bearer));
@@ -53,6 +65,7 @@ export function identify(supervisor: Supervisor, credentials: Credentials): Call
   const grant = guest?.scope ?? credentials.grant;
   return {
     id: ++callers,
+    starts: new Map(),
     supervisor,
     env,
     configFile: configFile ?? null,

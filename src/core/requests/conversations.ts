@@ -32,7 +32,7 @@ export async function create(
 ): Promise<Results["create"]> {
   const asked = { ...params, agent: params.agent ?? defaultAgent(agents(caller, params)), prompt: [] };
   const { supervisor } = caller;
-  const row = await withCheckout(caller, resolveAndCheck(caller, asked), signal, (resolved, checkout) =>
+  const row = await withCheckout(caller, resolveAndCheck(caller, asked), signal, (resolved, { checkout }) =>
     supervisor.interpreter.request(() => storeConversation(caller, resolved, check(caller, resolved), checkout), true),
   );
   return conversationView(supervisor, row);

@@ -1,7 +1,4 @@
-import { existsSync } from "node:fs";
 import { setImmediate, setTimeout } from "node:timers/promises";
-import { removeClone } from "../../../adapters/git/clone.ts";
-import { removeIfClean } from "../../../adapters/git/worktree.ts";
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
 import { lockedError } from "../../../adapters/journal/errors.ts";
 import type { UsePosition } from "../../../adapters/journal/removal.ts";
@@ -9,7 +6,10 @@ import { JournalBusy } from "../../../adapters/journal/store.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Removed } from "../../api/records.ts";
 import type { Checked } from "../../api/requests.ts";
+import type { LiveConversation } from "../actors/conversation.ts";
+import { isInside } from "../policy/paths.ts";
 import type { Supervisor } from "../supervisor.ts";
+import { atWork } from "../work/at-work.ts";
 import { type Caller, refuseIfHeld } from "./caller.ts";
 import { close } from "./control.ts";
 import { findConversation } from "./lookup.ts";
@@ -63,28 +63,43 @@ function markForRemoval(supervisor: Supervisor, choose: () => ConversationRow[])
   });
 }
 
-/** Returns the folders that had to stay. */
-async function removeFolders({ env }: Caller, rows: readonly ConversationRow[]): Promise<string[]> {
-  const kept: string[] = [];
-  // Deepest first, since one worktree may have been made from another.
-  for (const worktree of rows.flatMap(({ settings }) => settings.worktree ?? []).reverse()) {
-    if (existsSync(worktree.path)) await removeIfClean(worktree, env);
-    if (existsSync(worktree.path)) kept.push(worktree.path);
-  }
-  for (const clone of rows.flatMap(({ settings }) => settings.clone ?? []))
-    await removeClone(clone).catch(() => kept.push(clone.path));
-  return kept;
+/** A conversation outside these that is at work in one of their checkouts. */
+function guestIn({ conversations }: Supervisor, rows: readonly ConversationRow[]): LiveConversation | undefined {
+  const checkouts = rows.flatMap(({ settings }) => (settings.worktree ?? settings.clone)?.path ?? []);
+  return conversations
+    .values()
+    .find(({ id, cwd, working }) => working && isInside(checkouts, cwd) && !rows.some((row) => row.id === id));
 }
 
-function summaryOf({ journal }: Supervisor, rows: readonly ConversationRow[]): Removed {
+async function removeFolders(
+  { supervisor, env }: Caller,
+  rows: readonly ConversationRow[],
+  dryRun = false,
+): Promise<Pick<Removed, "kept" | "keptBecause">> {
+  const [checkouts, { reasonToKeep, removeFiles }] = await Promise.all([
+    supervisor.checkouts(),
+    import("../work/removal.ts"),
+  ]);
+  const keptBecause: Record<string, string> = {};
+  // Deepest first, since one worktree may have been made from another.
+  for (const row of rows.toReversed()) {
+    const reason = await (dryRun ? reasonToKeep : removeFiles)(checkouts, row, { env });
+    const { worktree, clone } = row.settings;
+    if (reason !== undefined)
+      keptBecause[(worktree ?? clone)?.path ?? checkouts.recordsOf(row, { env }).folder] = reason;
+  }
+  return { kept: Object.keys(keptBecause), keptBecause };
+}
+
+function countsOf({ journal }: Supervisor, rows: readonly ConversationRow[]): Pick<Removed, "conversations" | "jobs"> {
   const conversations = rows.map(({ id }) => id);
-  return { conversations, jobs: conversations.reduce((sum, id) => sum + journal.removal.countJobs(id), 0), kept: [] };
+  return { conversations, jobs: conversations.reduce((sum, id) => sum + journal.removal.countJobs(id), 0) };
 }
 
 /** Folders go before the rows that name them, so that the next `gc` finds whatever a crash leaves. */
 async function deleteMarked(caller: Caller, rows: readonly ConversationRow[]): Promise<Removed> {
   const { supervisor } = caller;
-  const removed = { ...summaryOf(supervisor, rows), kept: await removeFolders(caller, rows) };
+  const removed = { ...countsOf(supervisor, rows), ...(await removeFolders(caller, rows)) };
   let left = removed.conversations;
   if (left.length > 0)
     await inSlices(supervisor, (size) => (left = supervisor.journal.removal.deleteSlice(left, size)).length > 0);
@@ -107,6 +122,8 @@ export async function remove(caller: Caller, { id }: Checked<"remove">): Promise
   const idleTree = (): ConversationRow[] => {
     const rows = treeOf(supervisor, findConversation(caller, id).id);
     for (const row of rows) refuseIfHeld(caller, row.id);
+    const guest = guestIn(supervisor, rows);
+    if (guest) throw atWork(guest.id, guest.cwd);
     // Even ended jobs count while their tree runs on: a report or a budget may need them.
     const needed = journal.removal.inUnsettledTrees();
     if (!rows.some((row) => needed.has(row.id) || conversations.get(row.id)?.working)) return rows;
@@ -139,27 +156,33 @@ export async function gc(caller: Caller, { olderThan, dryRun }: Checked<"gc">): 
   const { supervisor } = caller;
   const { journal, interpreter, conversations } = supervisor;
   const cutoff = interpreter.now() - olderThan;
+  const forecast = async (rows: readonly ConversationRow[]): Promise<Removed> => ({
+    ...countsOf(supervisor, rows),
+    ...(await removeFolders(caller, rows, true)),
+  });
 
   const unfinished = [...journal.removal.marked].flatMap((id) => journal.conversations.getEvenIfHidden(id) ?? []);
   if (!dryRun) journal.space.makeRoom();
-  const parts = [dryRun ? summaryOf(supervisor, unfinished) : await deleteMarked(caller, unfinished)];
+  const parts = [dryRun ? await forecast(unfinished) : await deleteMarked(caller, unfinished)];
   for await (const roots of rootsUnusedSince(supervisor, cutoff)) {
     const staleTrees = (): ConversationRow[] => {
       const needed = journal.removal.inUnsettledTrees();
       const isStale = ({ id, updatedAt }: ConversationRow): boolean =>
         updatedAt <= cutoff && !conversations.has(id) && !needed.has(id);
-      return roots.map((id) => treeOf(supervisor, id)).flatMap((tree) => (tree.every(isStale) ? tree : []));
+      return roots
+        .map((id) => treeOf(supervisor, id))
+        .flatMap((tree) => (tree.every(isStale) && !guestIn(supervisor, tree) ? tree : []));
     };
     parts.push(
-      dryRun
-        ? summaryOf(supervisor, staleTrees())
-        : await deleteMarked(caller, await markForRemoval(supervisor, staleTrees)),
+      dryRun ? await forecast(staleTrees()) : await deleteMarked(caller, await markForRemoval(supervisor, staleTrees)),
     );
   }
+  if (!dryRun) await (await supervisor.checkouts()).removeCaches();
   if (!dryRun) await shrinkJournal(supervisor);
   return {
     conversations: parts.flatMap((part) => part.conversations),
     jobs: parts.reduce((sum, part) => sum + part.jobs, 0),
     kept: parts.flatMap((part) => part.kept),
+    keptBecause: Object.fromEntries(parts.flatMap((part) => Object.entries(part.keptBecause ?? {}))),
   };
 }

@@ -69,3 +69,9 @@ export function findEither(caller: Caller, id: string): JobRow | ConversationRow
   const isJob = looksLikeJob(id) && !caller.supervisor.journal.conversations.get(id);
   return isJob ? findJob(caller, id) : findConversation(caller, id);
 }
+
+/** A job stands for its conversation. */
+export function findConversationOf(caller: Caller, id: string): ConversationRow {
+  const target = findEither(caller, id);
+  return "path" in target ? findConversation(caller, target.conversation) : target;
+}

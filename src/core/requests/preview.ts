@@ -1,5 +1,4 @@
 import { isRemote } from "../../../adapters/agents/protocol.ts";
-import { locateCheckout } from "../../../adapters/git/worktree.ts";
 import { formatDuration } from "../../../machines/domain/duration.ts";
 import { turnSettingsOf } from "../../../machines/domain/turn-settings.ts";
 import type { Results } from "../../api/backend.ts";
@@ -7,6 +6,7 @@ import type { Checked } from "../../api/requests.ts";
 import { resolveAndCheck } from "../admission/check.ts";
 import { cloneSourceOf } from "../admission/checkout.ts";
 import { checkPrompt } from "../admission/fitness.ts";
+import { setUpFor } from "../admission/set-up.ts";
 import { estimateFor } from "../policy/cost.ts";
 import { checkSchema } from "../schema/check.ts";
 import type { Caller } from "./caller.ts";
@@ -21,10 +21,11 @@ export async function preview(
   if (request.schema) await checkSchema(await caller.supervisor.threads(), request.schema, signal);
   const resolved = resolveAndCheck(caller, request);
   const { agent, cwd, env, settings, notices, command, depth, existing } = resolved;
-  if (request.worktree) await locateCheckout(cwd, env);
-  cloneSourceOf(caller, resolved);
+  if (request.worktree) await (await import("../../../adapters/git/worktree.ts")).locateCheckout(cwd, { env });
+  const origin = cloneSourceOf(caller, resolved) ?? (request.worktree ? cwd : undefined);
+  const setUp = origin === undefined ? undefined : setUpFor(caller, resolved, origin);
 
-  const { approve, budget, limits } = settings;
+  const { budget, limits } = settings;
   const invocation = {
     ...agent,
     ...turnSettingsOf(settings),
@@ -49,10 +50,10 @@ export async function preview(
     worktree: request.worktree ?? false,
     depth,
     ...turnSettingsOf(settings),
-    mayWrite:
-      !agent.asks ||
-      approve === "all" ||
-      ((approve === "ask" || approve === "edits") && agent.abilities.relaysApprovals),
+    mayWrite: settings.mayWrite === true,
+    recorded: settings.recordsIn !== undefined || origin !== undefined,
+    ...(setUp && { setUp: { copy: setUp.copy, command: setUp.command ?? null } }),
+    ...(settings.check && { check: settings.check }),
     budget,
     cost: agent.price && { price: agent.price, estimate: estimateFor(agent.price, request.prompt) },
     limits: Object.fromEntries(shown) as Record<string, string | number>,

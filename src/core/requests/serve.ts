@@ -9,7 +9,7 @@ import * as answer from "./answer.ts";
 import * as archive from "./archive.ts";
 import * as attach from "./attach.ts";
 import { type Caller, identify } from "./caller.ts";
-import * as clones from "./clones.ts";
+import * as changes from "./changes.ts";
 import * as collect from "./collect.ts";
 import * as control from "./control.ts";
 import * as conversations from "./conversations.ts";
@@ -32,7 +32,7 @@ const HANDLERS: Handlers = {
   ...answer,
   ...archive,
   ...attach,
-  ...clones,
+  ...changes,
   ...collect,
   ...control,
   ...conversations,

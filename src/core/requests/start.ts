@@ -1,6 +1,8 @@
 import { hash } from "node:crypto";
-import { AgentctlError } from "../../../machines/domain/failure.ts";
+import { errorOf } from "../../../machines/domain/failure.ts";
+import { NOT_STARTED } from "../../../machines/domain/job-endings.ts";
 import type { Results } from "../../api/backend.ts";
+import type { Checked } from "../../api/requests.ts";
 import { admitJob } from "../admission/apply.ts";
 import { resolveAndCheck } from "../admission/check.ts";
 import { withCheckout } from "../admission/checkout.ts";
@@ -18,12 +20,25 @@ interface Started {
   readonly steered: boolean;
 }
 
-export async function start(caller: Caller, request: StartRequest, signal?: AbortSignal): Promise<Results["start"]> {
+export async function start(caller: Caller, request: StartRequest, given?: AbortSignal): Promise<Results["start"]> {
   checkPrompt(request);
-  const { id, steered } = await (request.idempotencyKey === undefined
-    ? steerOrAdmit(caller, request, undefined, signal)
-    : startOnce(caller, request, request.idempotencyKey, signal));
-  return { job: jobView(caller.supervisor, findJob(caller, id), PREVIEW), steered };
+  const { ticket, idempotencyKey } = request;
+  const withdrawal = new AbortController();
+  const signal = given ? AbortSignal.any([given, withdrawal.signal]) : withdrawal.signal;
+  if (ticket !== undefined) caller.starts.set(ticket, withdrawal);
+  try {
+    const { id, steered } = await (idempotencyKey === undefined
+      ? steerOrAdmit(caller, request, undefined, signal)
+      : startOnce(caller, request, idempotencyKey, signal));
+    return { job: jobView(caller.supervisor, findJob(caller, id), PREVIEW), steered };
+  } finally {
+    if (ticket !== undefined) caller.starts.delete(ticket);
+  }
+}
+
+export function withdrawStart({ starts }: Caller, { ticket }: Checked<"withdrawStart">): Results["withdrawStart"] {
+  starts.get(ticket)?.abort();
+  return {};
 }
 
 /** Requests with one key take turns, so each finds what the one before it has done. */
@@ -63,10 +78,10 @@ async function steerOrAdmit(
   if (running && (await steer(caller, running, request, key))) return { id: running.id, steered: true };
   if (schema) await checkSchema(await supervisor.threads(), schema, signal);
 
-  const job = await withCheckout(caller, resolveAndCheck(caller, request), signal, (resolved, checkout) =>
+  const job = await withCheckout(caller, resolveAndCheck(caller, request), signal, (resolved, prepared) =>
     supervisor.interpreter.request(() => {
-      if (signal?.aborted) throw new AgentctlError("operation.cancelled", "Cancelled before anything was started.");
-      const admitted = admitJob(caller, resolved, checkout);
+      if (signal?.aborted) throw errorOf(NOT_STARTED);
+      const admitted = admitJob(caller, resolved, prepared);
       if (running)
         admitted.notice(`The running turn of ${conversation} could not be steered, so the prompt was queued.`);
       return admitted;

@@ -13,6 +13,7 @@ function fits(caller: Caller, job: LiveJob, request: StartRequest): boolean {
   return (
     names.every((name) => request[name] === undefined || request[name] === job.settings[name]) &&
     !request.schema &&
+    request.check === undefined &&
     seesJob(caller, job.row) &&
     tighter(parentOf(caller)?.settings.approve ?? approve, approve) === approve
   );

@@ -14,6 +14,9 @@ export interface Arguments {
   readonly approve?: ApproveMode;
   readonly timeout_seconds?: number;
   readonly worktree?: boolean;
+  readonly check?: string;
+  readonly rounds?: number;
+  readonly markers?: boolean;
   readonly background?: boolean;
   readonly dry_run?: boolean;
   readonly confirm_cost?: boolean;

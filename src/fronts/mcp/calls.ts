@@ -2,6 +2,7 @@ import { AgentctlError, failureOf } from "../../../machines/domain/failure.ts";
 import type { JobHandle, Orchestrator } from "../../api/orchestrator.ts";
 import type { AgentInfo, Job, Preview } from "../../api/records.ts";
 import type { Arguments } from "./arguments.ts";
+import { applyResult, diffResult } from "./change-results.ts";
 import type { ToolName } from "./definitions.ts";
 import { readingOn, REPLY_LIMIT } from "./fit.ts";
 import type { HostLimits } from "./hosts.ts";
@@ -36,7 +37,7 @@ async function requestFor(
   orchestrator: Orchestrator,
   args: Arguments,
 ): Promise<Parameters<Orchestrator["preview"]>[0]> {
-  const { prompt, agent, session, cwd, model, effort, approve, timeout_seconds, worktree } = args;
+  const { prompt, agent, session, cwd, model, effort, approve, timeout_seconds, worktree, check, rounds } = args;
   const options = {
     prompt: prompt!,
     cwd,
@@ -44,6 +45,8 @@ async function requestFor(
     effort,
     approve,
     worktree,
+    check,
+    rounds,
     timeout: timeout_seconds,
     confirmCost: args.confirm_cost,
     inbox: true,
@@ -118,6 +121,12 @@ export const CALLS: Readonly<
     await beginCancel(orchestrator, id);
     return { job: id, judged: false };
   },
+
+  agent_diff: async (orchestrator, { session, offset = 0 }, { resultBytes }) =>
+    diffResult(await orchestrator.diff(session!), offset, resultBytes),
+
+  agent_apply: async (orchestrator, { session, markers }) =>
+    applyResult(await orchestrator.apply(session!, { markers })),
 
   agent_list: async (orchestrator) => agentsResult(await installedAgents(orchestrator)),
 

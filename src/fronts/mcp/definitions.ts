@@ -30,6 +30,8 @@ export const INSTRUCTIONS =
 const job: Property = { type: "string", description: "The job's id, from the result of `agent`." };
 
 /** Written out, not made with zod: every agent starts this server, and Codex gives it about a second. */
+const session: Property = { type: "string", description: "Its handle, such as codex-1." };
+
 export const TOOLS: Readonly<Record<ToolName, Definition>> = {
   agent: {
     description:
@@ -50,7 +52,18 @@ export const TOOLS: Readonly<Record<ToolName, Definition>> = {
       timeout_seconds: { type: "integer", minimum: 1, description: "Stop the job after this long." },
       worktree: {
         type: "boolean",
-        description: "Work in a new git worktree on a branch of its own, starting with your uncommitted changes.",
+        description:
+          "Work in a new git worktree on a branch of its own, starting with your uncommitted changes. agent_apply brings the work back.",
+      },
+      check: {
+        type: "string",
+        description:
+          "A shell command that must succeed when the agent is done, such as `npm test`. If it fails, the agent gets its output and goes on.",
+      },
+      rounds: {
+        type: "integer",
+        minimum: 1,
+        description: "With `check`: how many turns in all the agent gets. Default: 3.",
       },
       background: { type: "boolean", description: "Return at once with the running job." },
       dry_run: { type: "boolean", description: "Start nothing, and return the plan with its cost." },
@@ -87,6 +100,32 @@ export const TOOLS: Readonly<Record<ToolName, Definition>> = {
     description: "Stop a job and everything that it started.",
     properties: { job },
     required: ["job"],
+  },
+  agent_diff: {
+    description: "Show what a conversation has changed, as a patch.",
+    properties: {
+      session,
+      offset: {
+        type: "integer",
+        minimum: 0,
+        description: "To read on in a patch that was cut: the offset that you were given.",
+      },
+    },
+    required: ["session"],
+    readOnly: true,
+  },
+  agent_apply: {
+    description:
+      "Merge the changes that a conversation has made in its worktree into your directory: all of them, or on a conflict none.",
+    properties: {
+      session,
+      markers: {
+        type: "boolean",
+        description:
+          "Merge in spite of conflicting lines, and leave both sides between conflict markers for you to resolve.",
+      },
+    },
+    required: ["session"],
   },
   agent_list: {
     description: "List the agents that you can delegate to, and what each is for.",

@@ -4,6 +4,8 @@ import { cutToBytes } from "../../api/reply.ts";
 /** In bytes: of the reply that a result is about, and of each turn before it. */
 export const REPLY_LIMIT = 64 * 1024;
 const EARLIER_REPLY_LIMIT = 1024;
+export const FEW_FILES = 20;
+const CHECK_OUTPUT = 2048;
 /** For the hint, which is added afterwards. */
 const SPARE_BYTES = 1024;
 
@@ -21,8 +23,18 @@ function withRepliesCut(job: Job, last: number, earlier: number): Job {
   return { ...turns[0]!, reports: turns.slice(1) };
 }
 
+/** The agent has had the whole of a check's output, and a passing one tells nothing. */
+function withWorkCut({ check, changedFiles, ...job }: Job): Job {
+  return {
+    ...job,
+    ...(check && { check: { ...check, output: check.passed ? "" : check.output.slice(-CHECK_OUTPUT) } }),
+    ...(changedFiles && { changedFiles: changedFiles.slice(0, FEW_FILES) }),
+  };
+}
+
 /** Cuts replies at their ends until the job's JSON fits. The last turn's is cut last. */
-export function fitted(job: Job, bytes: number): Job {
+export function fitted(whole: Job, bytes: number): Job {
+  const job = withWorkCut(whole);
   let shown = withRepliesCut(job, REPLY_LIMIT, REPLY_LIMIT);
   for (let limit = REPLY_LIMIT; limit > 0 && sizeOf(shown) > bytes - SPARE_BYTES; limit = Math.floor(limit * 0.9))
     shown = withRepliesCut(job, limit, Math.min(limit, EARLIER_REPLY_LIMIT));

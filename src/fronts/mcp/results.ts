@@ -1,6 +1,7 @@
 import type { Failure } from "../../../machines/domain/failure.ts";
 import { describePrice } from "../../../machines/domain/money.ts";
 import { type AgentInfo, finalTurn, type Job, type Preview, type Verification } from "../../api/records.ts";
+import { whereItsFilesAre, workSummary } from "../../api/work-summary.ts";
 import { oneLine, revealed } from "../../text/safe.ts";
 import { fitted } from "./fit.ts";
 import { isApproval, type Pending } from "./questions.ts";
@@ -11,7 +12,7 @@ export interface ToolResult {
   readonly isError: boolean;
 }
 
-function result(lines: readonly (string | undefined)[], structuredContent: object, isError = false): ToolResult {
+export function result(lines: readonly (string | undefined)[], structuredContent: object, isError = false): ToolResult {
   return { content: [{ type: "text", text: lines.filter(Boolean).join("\n\n") }], structuredContent, isError };
 }
 
@@ -42,7 +43,7 @@ function hintFor(job: Job, pending: readonly Pending[], offset: number): string 
       `The reply was cut. Call agent_status with job "${job.id}" and offset ${offset + last.reply.length} to read on.`,
     (job.truncated || last.truncated) && `\`agentctl result ${job.id}\` prints all of it.`,
     job.leftRunning && `It has left running: ${job.leftRunning.join("; ")}.`,
-    job.worktree && `Its files are in ${job.worktree.path}, on the branch ${job.worktree.branch}.`,
+    whereItsFilesAre(job),
     job.outcome?.status === "completed" &&
       !job.subagent &&
       `To follow up, call agent with session "${job.conversation}".`,
@@ -66,7 +67,7 @@ export function jobResult(whole: Job, { judged, resultBytes, pending = [], offse
   const { error } = job.outcome ?? job;
   const hint = hintFor(job, pending, offset);
   return result(
-    [headline(job), error?.message, finalTurn(job).reply, hint],
+    [headline(job), error?.message, finalTurn(job).reply, workSummary(job).join("\n"), hint],
     { ...job, ...(hint && { hint }) },
     judged && job.settled && error !== undefined,
   );

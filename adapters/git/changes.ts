@@ -1,0 +1,97 @@
+import { type GitPath, joinRecords, splitRecords } from "./paths.ts";
+import type { Store } from "./store.ts";
+
+const SUBMODULE = "160000";
+
+/** A file's mode and content. Null is no file. */
+export type Version = { readonly mode: string; readonly oid: string } | null;
+
+export interface Edit {
+  readonly path: GitPath;
+  readonly before: Version;
+  readonly after: Version;
+}
+
+export interface Change extends Edit {
+  /** Where a renamed file was before. */
+  readonly from?: GitPath;
+  /** Lines. Null for a binary file. */
+  readonly added: number | null;
+  readonly removed: number | null;
+}
+
+export const isSame = (a: Version, b: Version): boolean => a?.oid === b?.oid && a?.mode === b?.mode;
+
+/** A rename is two edits. */
+export function editsOf(changes: readonly (Edit & Pick<Change, "from">)[]): Edit[] {
+  return changes.flatMap(({ path, from, before, after }) =>
+    from === undefined
+      ? [{ path, before, after }]
+      : [
+          { path: from, before, after: null },
+          { path, before: null, after },
+        ],
+  );
+}
+
+export function reversed({ path, from, before, after, added, removed }: Change): Change {
+  return { path: from ?? path, from: from && path, before: after, after: before, added: removed, removed: added };
+}
+
+function versionOf(mode: string, oid: string): Version {
+  return Number(mode) === 0 || mode === SUBMODULE ? null : { mode, oid };
+}
+
+export async function compareTrees(store: Store, from: string, to: string): Promise<Change[]> {
+  if (from === to) return [];
+  const records = splitRecords(await store.read(["diff-tree", "-r", "-z", "-M", "--raw", "--numstat", from, to]));
+  const edits: Omit<Change, "added" | "removed">[] = [];
+  let next = 0;
+  while (records[next]?.startsWith(":")) {
+    const [oldMode, newMode, oldOid, newOid, status] = records[next++]!.slice(1).split(" ");
+    const origin = status!.startsWith("R") && { from: records[next++]! };
+    const [before, after] = [versionOf(oldMode!, oldOid!), versionOf(newMode!, newOid!)];
+    edits.push({ ...origin, path: records[next++]!, before, after });
+  }
+  // The counts follow, in the same order.
+  const changes = edits.map((edit) => {
+    const [added, removed] = records[next]!.split("\t", 2).map((count) => (count === "-" ? null : Number(count)));
+    next += edit.from === undefined ? 1 : 3;
+    return { ...edit, added: added ?? null, removed: removed ?? null };
+  });
+  return changes.filter(({ before, after }) => !isSame(before, after));
+}
+
+/** Lends `use` an index that has one side of the edits, and nothing else. */
+export function withIndexOf<Result>(
+  store: Store,
+  edits: readonly Edit[],
+  side: "before" | "after",
+  use: (index: string) => Promise<Result>,
+): Promise<Result> {
+  const entries = edits.flatMap(({ path, [side]: version }) =>
+    version ? [`${version.mode} ${version.oid}\t${path}`] : [],
+  );
+  return store.withScratch(async (index) => {
+    await store.write(["update-index", "-z", "--index-info"], { index, input: joinRecords(entries) });
+    return use(index);
+  });
+}
+
+/** Two trees that differ by these edits, and hold nothing else. */
+export function treesOf(store: Store, edits: readonly Edit[]): Promise<[string, string]> {
+  const treeOf = (side: "before" | "after") => withIndexOf(store, edits, side, (index) => store.writeTree(index));
+  return Promise.all([treeOf("before"), treeOf("after")]);
+}
+
+/** Finds the renames, and counts the lines. */
+export async function changesOf(store: Store, edits: readonly Edit[]): Promise<Change[]> {
+  return edits.length === 0 ? [] : compareTrees(store, ...(await treesOf(store, edits)));
+}
+
+/** Copies the content on both sides, so that the other store needs no lender to show or to make these changes. */
+export async function copyContent(from: Store, to: Store, changes: readonly Edit[]): Promise<void> {
+  const oids = new Set(changes.flatMap(({ before, after }) => [before?.oid ?? [], after?.oid ?? []].flat()));
+  const input = Buffer.from([...oids].map((oid) => `${oid}\n`).join(""));
+  if (oids.size > 0) await from.read(["pack-objects", "-q", "--window=0", to.path("objects/pack/pack")], { input });
+}

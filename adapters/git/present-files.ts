@@ -1,0 +1,65 @@
+import type { BigIntStats } from "node:fs";
+import { readdir } from "node:fs/promises";
+import type { Edit, Version } from "./changes.ts";
+import {
+  foldersAbove,
+  type GitPath,
+  inBatches,
+  isStorable,
+  joinRecords,
+  onDisk,
+  splitRecords,
+  statsOf,
+} from "./paths.ts";
+import type { Store } from "./store.ts";
+
+/** What is at one path of a checkout now. */
+export interface Present {
+  readonly version: Version;
+  /** Of the file that `version` was read from. */
+  readonly stats?: BigIntStats;
+  /** What would have to go before a file could be put here. */
+  readonly inTheWay: readonly GitPath[];
+}
+
+export async function filesUnder(top: string, folder: GitPath): Promise<GitPath[]> {
+  const files: GitPath[][] = [];
+  for (const entry of await readdir(onDisk(top, folder), { withFileTypes: true, encoding: "buffer" })) {
+    const path = `${folder}/${entry.name.toString("latin1")}`;
+    files.push(entry.isDirectory() ? await filesUnder(top, path) : [path]);
+  }
+  return files.flat();
+}
+
+/** Follows no link, so nothing outside the checkout is ever read or written. */
+async function lookAt(top: string, path: GitPath): Promise<Omit<Present, "version">> {
+  for (const folder of foldersAbove(path)) {
+    const stats = await statsOf(top, folder);
+    if (!stats?.isDirectory()) return { inTheWay: stats ? [folder] : [] };
+  }
+  const stats = await statsOf(top, path);
+  if (stats?.isDirectory()) return { inTheWay: await filesUnder(top, path) };
+  return !stats || isStorable(stats) ? { stats, inTheWay: [] } : { inTheWay: [path] };
+}
+
+/** Reads the files that these edits concern, and keeps their content in the store. */
+export async function readPresent(store: Store, top: string, edits: readonly Edit[]): Promise<Map<GitPath, Present>> {
+  const found = new Map(await inBatches(edits, async ({ path }) => [path, await lookAt(top, path)] as const));
+  // Where case does not count, the new name of a file that is renamed to `README` finds the old `Readme`.
+  const identity = (path: GitPath): string => `${found.get(path)!.stats?.ino} ${path.toLowerCase()}`;
+  const leaving = new Set(edits.filter(({ after }) => !after).map(({ path }) => identity(path)));
+  for (const { path, before } of edits)
+    if (!before && found.get(path)!.stats && leaving.has(identity(path))) found.set(path, { inTheWay: [] });
+
+  const input = joinRecords([...found].flatMap(([path, { stats }]) => (stats ? [path] : [])));
+  const listing = await store.withScratch(async (index) => {
+    await store.write(["update-index", "--add", "-z", "--stdin"], { workTree: top, index, input });
+    return store.write(["ls-files", "--stage", "-z"], { index });
+  });
+  const versions = new Map<GitPath, Version>();
+  for (const record of splitRecords(listing)) {
+    const [mode, oid] = record.split(" ", 2);
+    versions.set(record.slice(record.indexOf("\t") + 1), { mode: mode!, oid: oid! });
+  }
+  return new Map([...found].map(([path, there]) => [path, { ...there, version: versions.get(path) ?? null }]));
+}

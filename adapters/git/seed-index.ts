@@ -1,0 +1,52 @@
+import { copyFile, rename, rm, stat, utimes } from "node:fs/promises";
+import { join } from "node:path";
+import { git, type GitCaller } from "./git.ts";
+import { type GitPath, joinRecords, splitRecords } from "./paths.ts";
+import type { Repository } from "./repository.ts";
+import type { Store } from "./store.ts";
+
+/** In `ls-files --stage -v`: a submodule, a conflict, or a file whose changes git has been told to overlook. */
+const UNUSUAL = /(?<=^|\0)(?!H 1[02]0\d{3} \w+ 0\t)[^\t\0]+\t([^\0]+)/g;
+const FILTERED = [".", ":(exclude,attr:!filter)"];
+const CONVERTED = [".", ":(exclude,attr:!text !eol !crlf !ident !working-tree-encoding)"];
+
+/** As `update-index --index-info` reads it. */
+export const removalOf = ({ format }: Repository, path: GitPath): string =>
+  `0 ${"0".repeat(format === "sha1" ? 40 : 64)}\t${path}`;
+
+/**
+ * Starts a store's index from the checkout's, so that a file which git has already is neither read nor copied.
+ * An entry that may not stand for the bytes on the disk loses its times, which makes git compare it, or is left out.
+ */
+export async function seedIndex(store: Store, repository: Repository, caller: GitCaller): Promise<void> {
+  const { top, gitDir, convertsLineEnds } = repository;
+  const list = (...args: string[]): Promise<Buffer> => git(top, caller, ["ls-files", "-z", ...args]);
+  const [all, filtered, staged] = await Promise.all([
+    list("--stage", "-v"),
+    list("--", ...FILTERED),
+    // Git may prune what was staged and never committed. Before the first commit, that is everything.
+    git(top, caller, ["diff-index", "--cached", "--name-only", "-z", "HEAD", "--"]).catch(() => list()),
+  ]);
+  const unusual = [...all.toString("latin1").matchAll(UNUSUAL)].map(([, path]) => path!);
+  const leftOut = [...unusual, ...splitRecords(filtered), ...splitRecords(staged)];
+  const removals = joinRecords(leftOut.map((path) => removalOf(repository, path)));
+
+  await store.withScratch(async (index) => {
+    async function enterWithoutTimes(pathspec: readonly string[]): Promise<void> {
+      const input = Buffer.concat([await list("--stage", "--", ...pathspec), removals]);
+      await store.write(["update-index", "--force-write-index", "-z", "--index-info"], { index, input });
+    }
+    try {
+      // Git distrusts an entry that is as new as its index, so the copy keeps that time.
+      const { mtime } = await stat(join(gitDir, "index"));
+      await copyFile(join(gitDir, "index"), index);
+      await utimes(index, mtime, mtime);
+      await enterWithoutTimes(convertsLineEnds ? ["."] : CONVERTED);
+    } catch {
+      // A split or a sparse index cannot be read away from its repository.
+      await rm(index, { force: true });
+      await enterWithoutTimes(["."]);
+    }
+    await rename(index, store.path("index"));
+  });
+}

@@ -1,0 +1,175 @@
+import { type BigIntStats, constants, existsSync, statSync } from "node:fs";
+import { access, readFile, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { Semaphore } from "../wire/semaphore.ts";
+import { git, type GitCaller } from "./git.ts";
+import { type GitPath, inBatches, isStorable, joinRecords, onDisk, splitRecords, statsOf } from "./paths.ts";
+import { describeRepository, type Repository } from "./repository.ts";
+import { removalOf, seedIndex } from "./seed-index.ts";
+import { checkCount, largestStored, OverCaps, type SizeCaps } from "./size-caps.ts";
+import type { Snapshot } from "./snapshot.ts";
+import { Store } from "./store.ts";
+
+const STATUS = ["status", "--porcelain", "-z", "--untracked-files=all", "--ignored=matching", "--no-renames"];
+const TRACKED_BUT_IGNORED = ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"];
+/** A store has no commit, so a file that is as its index says counts as added. */
+const NOT_AS_INDEXED = /(?<=^|\0)(?!A )(..) ([^\0]+)/g;
+const MAX_STATUS_BYTES = 128 * 1024 * 1024;
+
+/** Git, on the checkout's files and the store's index. */
+type OnFiles = (args: readonly string[], records?: readonly string[]) => Promise<Buffer>;
+
+interface Survey {
+  readonly changed: GitPath[];
+  readonly gone: GitPath[];
+  readonly ignored: GitPath[];
+}
+
+/** Takes the snapshots of one checkout. It only reads the checkout and its `.git`, and runs no program that they name. */
+export class Snapshotter {
+  readonly top: string;
+  readonly folder: string;
+  readonly #pathspec: readonly string[];
+  readonly #queue = new Semaphore(1);
+  #repository: Promise<Repository> | undefined;
+  /** As they were at the last snapshot. */
+  #last: { readonly tree: string; readonly excludes: string; readonly indexStamp: string } | undefined;
+
+  /** `own` is the folder of agentctl's state, if that lies in the checkout. */
+  constructor(top: string, folder: string, own?: string) {
+    this.top = top;
+    this.folder = folder;
+    this.#pathspec = own === undefined ? [] : ["--", ".", `:(exclude,literal)${own}`];
+  }
+
+  repository({ env }: GitCaller): Promise<Repository> {
+    return (this.#repository ??= describeRepository(this.top, { env }).catch((error: unknown) => {
+      this.#repository = undefined;
+      throw error;
+    }));
+  }
+
+  async store(caller: GitCaller): Promise<Store> {
+    const { common, format } = await this.repository(caller);
+    return new Store(this.folder, caller, [common]).create(format);
+  }
+
+  /** No snapshot is taken while `work` runs. */
+  exclusively<Result>(work: () => Promise<Result>, signal?: AbortSignal): Promise<Result> {
+    return this.#queue.pass(work, signal);
+  }
+
+  take(caller: GitCaller, caps: SizeCaps): Promise<Snapshot> {
+    return this.exclusively(async () => {
+      try {
+        return await this.#take(caller, caps);
+      } catch (error) {
+        if (caller.signal?.aborted || error instanceof OverCaps) this.#last = undefined;
+        else await this.#reset();
+        throw error;
+      }
+    }, caller.signal);
+  }
+
+  /** The index may name objects that the user's repository has since pruned, so the next snapshot makes a new one. */
+  reset(): Promise<void> {
+    return this.exclusively(() => this.#reset());
+  }
+
+  async #reset(): Promise<void> {
+    this.#last = this.#repository = undefined;
+    await rm(join(this.folder, "index"), { force: true });
+  }
+
+  async #take(caller: GitCaller, caps: SizeCaps): Promise<Snapshot> {
+    const [repository, store] = [await this.repository(caller), await this.store(caller)];
+    const onFiles: OnFiles = (args, records) =>
+      store.write([...repository.settings, ...args], {
+        workTree: this.top,
+        input: records && joinRecords(records),
+        maxBytes: MAX_STATUS_BYTES,
+      });
+    if (!existsSync(store.path("index"))) this.#last = undefined;
+    const last = this.#last;
+    // Only this object writes the index, so a lock is what a killed git has left.
+    if (!last) await rm(store.path("index.lock"), { force: true });
+    if (!existsSync(store.path("index"))) await seedIndex(store, repository, caller);
+    const excludes = await readFile(join(repository.common, "info/exclude"), "latin1").catch(() => "");
+    if (excludes !== last?.excludes) await writeFile(store.path("info/exclude"), excludes, "latin1");
+    const { ino, mtimeMs } = statSync(join(repository.gitDir, "index"), { throwIfNoEntry: false }) ?? {};
+    const indexStamp = `${ino} ${mtimeMs}`;
+
+    const takenAt = Date.now();
+    const survey = await this.#survey(onFiles, repository);
+    const rulesChanged = excludes !== last?.excludes || survey.changed.some((path) => path.endsWith(".gitignore"));
+    if (rulesChanged || indexStamp !== last?.indexStamp) await this.#followIgnoreRules(onFiles, caller, survey);
+    const { stored, skipped, unstorable } = await this.#weigh(survey.changed, caps, caller.signal);
+    const removals = [...survey.gone, ...unstorable, ...skipped.map(([path]) => path)];
+    if (removals.length > 0)
+      await onFiles(
+        ["update-index", "-z", "--index-info"],
+        removals.map((path) => removalOf(repository, path)),
+      );
+    if (stored.length > 0) await onFiles(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], stored);
+    const tree = last && removals.length + stored.length === 0 ? last.tree : await store.writeTree();
+    this.#last = { tree, excludes, indexStamp };
+    return { tree, ignored: survey.ignored, skipped, takenAt };
+  }
+
+  /** A repository inside the checkout counts as its files. Git looks into it once the index has an entry there. */
+  async #survey(onFiles: OnFiles, { format }: Repository): Promise<Survey> {
+    const anyObject = "1".repeat(format === "sha1" ? 40 : 64);
+    for (const entered = new Set<GitPath>(); ;) {
+      const survey: Survey = { changed: [], gone: [], ignored: [] };
+      const status = (await onFiles([...STATUS, ...this.#pathspec])).toString("latin1");
+      for (const [, state, path] of status.matchAll(NOT_AS_INDEXED))
+        survey[state === "!!" ? "ignored" : state!.endsWith("D") ? "gone" : "changed"].push(path!);
+      const nested = survey.changed.filter((path) => path.endsWith("/") && !entered.has(path));
+      if (nested.length === 0) return survey;
+      for (const path of nested) entered.add(path);
+      const placeholders = nested.map((path) => `100644 ${anyObject}\t${path}.agentctl-placeholder`);
+      await onFiles(["update-index", "-z", "--index-info"], placeholders);
+    }
+  }
+
+  /** Git overlooks no file that an index has. Ours is to have an ignored file only while the user's has it. */
+  async #followIgnoreRules(onFiles: OnFiles, caller: GitCaller, survey: Survey): Promise<void> {
+    const lists = await Promise.all([onFiles(TRACKED_BUT_IGNORED), git(this.top, caller, TRACKED_BUT_IGNORED)]);
+    const [ours, theirs] = lists.map((list) => new Set(splitRecords(list))) as [Set<GitPath>, Set<GitPath>];
+    const dropped = ours.difference(theirs).difference(new Set(survey.gone));
+    const changed = new Set(survey.changed).difference(dropped).union(theirs.difference(ours));
+    Object.assign(survey, {
+      changed: [...changed],
+      gone: [...survey.gone, ...dropped],
+      ignored: [...survey.ignored, ...dropped],
+    });
+  }
+
+  async #weigh(paths: readonly GitPath[], caps: SizeCaps, signal: AbortSignal | undefined) {
+    checkCount(paths.length, caps);
+    const look = async (path: GitPath) => {
+      const stats = await statsOf(this.top, path);
+      const readable = stats?.isFile() ? await this.#isReadable(path) : true;
+      return { path, stats: stats && isStorable(stats) ? stats : undefined, readable };
+    };
+    const all = await inBatches(paths, look, signal);
+    const files = all.filter((file): file is typeof file & { stats: BigIntStats } => file.stats !== undefined);
+    const sizes = files.map(({ stats }) => stats);
+    const limit = largestStored(sizes, caps);
+    const { stored = [], skipped = [] } = Object.groupBy(files, ({ stats, readable }) =>
+      readable && stats.size <= limit ? "stored" : "skipped",
+    );
+    return {
+      stored: stored.map(({ path }) => path),
+      skipped: skipped.map(({ path, stats }) => [path, Number(stats.ctimeMs)] as const),
+      unstorable: all.filter(({ stats }) => !stats).map(({ path }) => path),
+    };
+  }
+
+  #isReadable(path: GitPath): Promise<boolean> {
+    return access(onDisk(this.top, path), constants.R_OK).then(
+      () => true,
+      () => false,
+    );
+  }
+}

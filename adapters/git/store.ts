@@ -1,0 +1,91 @@
+import { randomBytes } from "node:crypto";
+import { existsSync } from "node:fs";
+import { mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { devNull } from "node:os";
+import { delimiter, join } from "node:path";
+import { git, type GitCaller, type GitOptions } from "./git.ts";
+import type { ObjectFormat } from "./repository.ts";
+
+/** A store keeps the bytes that are on the disk. No project can make it convert them, or run a program on them. */
+const ATTRIBUTES = "* -text -filter -ident -working-tree-encoding !diff\n";
+const CORE = ["bare = true", "repositoryFormatVersion = 1", "compression = 1", "bigFileThreshold = 32m"];
+
+export interface StoreOptions extends GitOptions {
+  readonly workTree?: string;
+  readonly index?: string;
+}
+
+export const removeFolder = (path: string | Buffer): Promise<void> =>
+  rm(path, { recursive: true, force: true, maxRetries: 3 });
+
+/** A bare repository of our own, which neither the user's settings nor a project's reach. */
+export class Store {
+  readonly folder: string;
+  readonly caller: GitCaller;
+  readonly #lenders: readonly string[];
+
+  /** `lenders` are other folders of git, whose objects this store may read. */
+  constructor(folder: string, { env, signal }: GitCaller, lenders: readonly string[] = []) {
+    const foreign = Object.entries(env).filter(([name]) => !name.startsWith("GIT_"));
+    this.folder = folder;
+    this.caller = { env: Object.fromEntries(foreign), signal };
+    this.#lenders = lenders;
+  }
+
+  /** By hand, since `git init` would cost each first turn a process. */
+  async create(format: ObjectFormat): Promise<this> {
+    if (existsSync(this.path("HEAD"))) return this;
+    const folders = ["objects/pack", "refs", "info"];
+    await Promise.all(folders.map((name) => mkdir(this.path(name), { recursive: true, mode: 0o700 })));
+    const config = ["[core]", ...CORE, "[extensions]", `objectFormat = ${format}`, ""].join("\n");
+    await Promise.all([writeFile(this.path("config"), config), writeFile(this.path("info/attributes"), ATTRIBUTES)]);
+    await writeFile(this.path("HEAD"), "ref: refs/heads/unused\n");
+    return this;
+  }
+
+  path(name: string): string {
+    return join(this.folder, name);
+  }
+
+  /** Sees no lender. Given an object that a lender has, git would touch that one's file and store no copy. */
+  write(args: readonly string[], { workTree, index, env, ...options }: StoreOptions = {}): Promise<Buffer> {
+    const place = { GIT_DIR: this.folder, GIT_WORK_TREE: workTree, GIT_INDEX_FILE: index };
+    const own = { ...env, ...place, GIT_CONFIG_GLOBAL: devNull, GIT_CONFIG_NOSYSTEM: "1" };
+    return git(workTree ?? this.folder, this.caller, args, { ...options, env: own });
+  }
+
+  read(args: readonly string[], options?: StoreOptions): Promise<Buffer> {
+    const borrowed = this.#lenders.map((lender) => JSON.stringify(join(lender, "objects"))).join(delimiter);
+    return this.write(args, { ...options, env: { GIT_ALTERNATE_OBJECT_DIRECTORIES: borrowed } });
+  }
+
+  async writeTree(index?: string): Promise<string> {
+    return (await this.write(["write-tree", "--missing-ok"], { index })).toString().trim();
+  }
+
+  /** Lends `use` a path for a file or a folder, and removes what is there afterwards. */
+  async withScratch<Result>(use: (path: string) => Promise<Result>): Promise<Result> {
+    const path = this.path(`scratch-${randomBytes(6).toString("hex")}`);
+    try {
+      return await use(path);
+    } finally {
+      await removeFolder(path);
+    }
+  }
+
+  async load<Value>(name: string): Promise<Value | undefined> {
+    const file = this.path(`${name}.json`);
+    return existsSync(file) ? (JSON.parse(await readFile(file, "utf8")) as Value) : undefined;
+  }
+
+  save(name: string, value: object): Promise<void> {
+    return this.withScratch(async (draft) => {
+      await writeFile(draft, JSON.stringify(value));
+      await rename(draft, this.path(`${name}.json`));
+    });
+  }
+
+  forget(name: string): Promise<void> {
+    return rm(this.path(`${name}.json`), { force: true });
+  }
+}

@@ -1,0 +1,110 @@
+import { assign } from "xstate";
+import { FURTHER_TURNS, type FurtherTurn } from "../domain/further-turns.ts";
+import type { JobContext, JobEvent } from "../domain/job-contract.ts";
+import * as endings from "../domain/job-endings.ts";
+import {
+  chart,
+  delegate,
+  hasNothingOpen,
+  hasSpentAll,
+  interrupt,
+  order,
+  overBudget,
+  startClock,
+  stopClock,
+} from "./setup.ts";
+import { abandonFor, commandStoppable, endWith, killCommandFor } from "./stopping.ts";
+
+const furtherIn = (event: JobEvent): FurtherTurn => (event as { further: FurtherTurn }).further;
+
+function mayGoOn(context: JobContext, event: JobEvent): boolean {
+  const { reason } = furtherIn(event);
+  const allowed = reason === "check" ? context.rounds! - 1 : FURTHER_TURNS[reason];
+  return !hasSpentAll(context) && (context.furtherTurns[reason] ?? 0) < allowed;
+}
+
+const whyNot = (context: JobContext, event: JobEvent) =>
+  hasSpentAll(context) ? overBudget(context) : furtherIn(event).otherwise;
+
+/** A job that has ended takes a further turn as a report. */
+const takeFurtherTurn = chart.enqueueActions(({ context, event, enqueue }) => {
+  const further = furtherIn(event);
+  const furtherTurns = { ...context.furtherTurns, [further.reason]: (context.furtherTurns[further.reason] ?? 0) + 1 };
+  enqueue.assign({ furtherTurns, ...(context.ended ? { descendants: context.descendants + 1 } : { outcome: null }) });
+  enqueue({ type: "command", params: { type: context.ended ? "reportFailedCheck" : "takeFurtherTurn", further } });
+});
+
+const rejected = chart.createStateConfig({
+  on: {
+    rejected: [
+      { guard: ({ context, event }) => mayGoOn(context, event), target: "running", actions: takeFurtherTurn },
+      endWith(whyNot),
+    ],
+  },
+}).on.rejected;
+
+const keepOutput = chart.enqueueActions(({ event, enqueue }) => {
+  if (event.type === "accepted" && event.output)
+    enqueue({ type: "command", params: { type: "keepOutput", output: event.output } });
+});
+
+/** The agent is idle, and no clock runs: a review brings its own deadline. */
+export const reviewing = chart.createStateConfig({
+  entry: order("review"),
+  exit: interrupt("review"),
+  always: {
+    // A review costs nothing, so a reply that is complete still gets it, unless others are spending.
+    guard: ({ context }) => hasSpentAll(context) && !context.lastRequest && context.descendants > 0,
+    target: "ended",
+    actions: [
+      assign({ outcome: ({ context }) => overBudget(context) }),
+      { type: "command", params: { type: "releaseChild", force: false } },
+    ],
+  },
+  on: {
+    ...delegate,
+    accepted: [
+      {
+        guard: ({ context }) => context.outcome!.status === "completed" && context.checkOwed && hasNothingOpen(context),
+        target: "checking",
+        actions: keepOutput,
+      },
+      { target: "ended", actions: keepOutput },
+    ],
+    rejected,
+    stop: {
+      target: "ended",
+      actions: [
+        assign({ outcome: ({ event }) => event.outcome }),
+        { type: "command", params: ({ event }) => ({ type: "releaseChild", force: event.force }) },
+      ],
+    },
+    shutdown: endWith(() => endings.INTERRUPTED),
+  },
+});
+
+/**
+ * The check runs on the job's clock, once nothing that the job set in motion can change the files. So a job that has left
+ * work in the background comes here only after it has ended.
+ */
+export const checking = chart.createStateConfig({
+  entry: [startClock, order("runCheck")],
+  exit: [stopClock, interrupt("runCheck")],
+  after: { timeout: killCommandFor(({ limits }) => endings.checkTimedOut(limits.timeout)) },
+  on: {
+    ...commandStoppable,
+    accepted: [
+      { guard: ({ context }) => context.ended, target: "settling", actions: assign({ checkOwed: false }) },
+      { target: "ended", actions: assign({ checkOwed: false }) },
+    ],
+    rejected: [
+      {
+        guard: ({ context, event }) => context.ended && mayGoOn(context, event),
+        target: "settling",
+        actions: takeFurtherTurn,
+      },
+      { guard: ({ context }) => context.ended, ...abandonFor(whyNot) },
+      ...rejected,
+    ],
+  },
+});

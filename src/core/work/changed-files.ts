@@ -1,0 +1,14 @@
+import type { Change } from "../../../adapters/git/changes.ts";
+import { shownPath } from "../../../adapters/git/paths.ts";
+import type { ChangedFile } from "../../../machines/domain/work.ts";
+
+export function changedFileOf({ path, from, before, after, added, removed }: Change): ChangedFile {
+  return {
+    path: shownPath(path),
+    status: from !== undefined ? "renamed" : !before ? "added" : !after ? "deleted" : "modified",
+    added: added ?? 0,
+    removed: removed ?? 0,
+    ...(added === null && { binary: true }),
+    ...(from !== undefined && { from: shownPath(from) }),
+  };
+}

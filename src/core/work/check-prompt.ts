@@ -1,0 +1,40 @@
+import type { ContentBlock } from "../../../machines/domain/content.ts";
+import type { FurtherTurn } from "../../../machines/domain/further-turns.ts";
+import { checkFailed } from "../../../machines/domain/job-endings.ts";
+import type { LiveJob } from "../actors/job.ts";
+import { schemaInstruction } from "../schema/prompts.ts";
+import type { JsonSchema } from "../schema/types.ts";
+import type { Supervisor } from "../supervisor.ts";
+import type { CommandRun } from "./workplaces.ts";
+
+function firstPromptOf({ journal }: Supervisor, { id }: LiveJob): readonly ContentBlock[] {
+  const [started] = journal.events.all({ only: id }, 0, ["job_started"]);
+  return started?.type === "job_started" ? started.prompt : [];
+}
+
+export function turnForFailedCheck(
+  supervisor: Supervisor,
+  job: LiveJob,
+  { ending, output }: CommandRun,
+  round: number,
+  schema: JsonSchema | undefined,
+): FurtherTurn {
+  const { command, rounds } = job.settings.check!;
+  const text = [
+    `[agentctl check] After your turn, \`${command}\` ${ending}. The task is done when that command succeeds.`,
+    "Mend the cause, and leave the check as strict as it is. It runs again when you end your turn.",
+    // Quoted, so that what a test prints cannot pass for the user's words.
+    output === "" ? "It printed nothing." : `The end of its output:\n${output.replace(/^/gm, "> ")}`,
+  ].join("\n");
+  const failure = { type: "text", text: `\n${text}` };
+  // A plain command remembers nothing of the first turn, whose prompt has the schema too.
+  const prompt = job.settings.takesReports
+    ? [{ type: "text", text }, ...(schema ? [schemaInstruction(schema)] : [])]
+    : [...firstPromptOf(supervisor, job), failure];
+  return {
+    reason: "check",
+    prompt,
+    notice: `The check ${ending}, so the agent gets turn ${round + 1} of ${rounds} to mend that.`,
+    otherwise: checkFailed(command, ending, round),
+  };
+}

@@ -1,0 +1,51 @@
+import { OutputTooLarge } from "../../../adapters/git/git.ts";
+import { patchOf } from "../../../adapters/git/patch.ts";
+import { AgentctlError } from "../../../machines/domain/failure.ts";
+import type { Checked, Results } from "../../api/requests.ts";
+import type { Caller } from "../requests/caller.ts";
+import { findEither } from "../requests/lookup.ts";
+import { HIDDEN } from "../secrets/secrets.ts";
+import { atWork, refuseWhileAtWork } from "./at-work.ts";
+import { changedFileOf } from "./changed-files.ts";
+import type { Checkouts } from "./checkouts.ts";
+import { changesOfConversation, changesOfJob, type FoundChanges } from "./find-changes.ts";
+import { ownCheckoutOf } from "./own-checkout.ts";
+
+/** Half of the longest line that a client reads, which leaves room for JSON's escapes. */
+const MAX_PATCH_MIB = 32;
+
+function find(
+  checkouts: Checkouts,
+  caller: Caller,
+  id: string,
+  signal: AbortSignal | undefined,
+): Promise<FoundChanges> {
+  const { journal, conversations } = caller.supervisor;
+  const [target, git] = [findEither(caller, id), { env: caller.env, signal }];
+  if ("path" in target) {
+    const row = journal.conversations.get(target.conversation)!;
+    return changesOfJob(checkouts.recordsOf(row, git), row, target);
+  }
+  const own = ownCheckoutOf(target);
+  if (own !== undefined) refuseWhileAtWork(checkouts, caller, own);
+  else if (conversations.get(id)?.jobs.size) throw atWork(id, target.cwd);
+  return changesOfConversation(checkouts, target, git);
+}
+
+export async function diff(
+  checkouts: Checkouts,
+  caller: Caller,
+  { id, stat }: Checked<"diff">,
+  signal: AbortSignal | undefined,
+): Promise<Results["diff"]> {
+  const { store, changes, notes } = await find(checkouts, caller, id, signal);
+  const whole = await patchOf(store, stat ? [] : changes, MAX_PATCH_MIB * 2 ** 20).catch((error: unknown) => {
+    if (!(error instanceof OutputTooLarge)) throw error;
+    const way = "`diff --stat` lists its files, and `apply` and `undo` have no such limit.";
+    throw new AgentctlError("limit.size", `The patch of ${id} is larger than ${MAX_PATCH_MIB} MiB, the limit. ${way}`);
+  });
+  const patch = caller.supervisor.secrets.hide(whole);
+  const hidden =
+    patch === whole ? [] : [`A credential reads ${HIDDEN} in this patch. The files themselves have the real one.`];
+  return { files: changes.map(changedFileOf), patch, notes: [...notes, ...hidden] };
+}

@@ -1,0 +1,123 @@
+import { changesOf } from "../../../adapters/git/changes.ts";
+import { findCheckout } from "../../../adapters/git/find-checkout.ts";
+import type { GitCaller } from "../../../adapters/git/git.ts";
+import { foldEdits } from "../../../adapters/git/merge.ts";
+import { shownPath } from "../../../adapters/git/paths.ts";
+import { compareSnapshots, type Difference } from "../../../adapters/git/snapshot.ts";
+import type { Store } from "../../../adapters/git/store.ts";
+import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
+import type { JobRow } from "../../../adapters/journal/jobs.ts";
+import { AgentctlError } from "../../../machines/domain/failure.ts";
+import { someOf } from "../../text/some-of.ts";
+import { invalid } from "../admission/fitness.ts";
+import type { Checkouts } from "./checkouts.ts";
+import { ownCheckoutOf, readOwnCheckout } from "./own-checkout.ts";
+import type { TurnRecord } from "./turn-records.ts";
+
+/** Changes, with a store that has their content and what a reader should know of them. */
+export interface FoundChanges extends Pick<Difference, "changes"> {
+  readonly store: Store;
+  readonly notes: readonly string[];
+}
+
+/** The name of a discarded worktree's record. */
+export const DISCARDED = "discarded";
+
+const SHARED =
+  "The checkout was shared, so whatever you or another agent changed there during the turn is in this too.";
+const LATE = "The record was closed after a restart, so it may also hold what was changed between the turn and then.";
+export const FROM_COMMIT =
+  "An earlier version made this checkout, so the changes that you had not committed then count as the agent's.";
+
+export const noteOnLeftOut = ({ leftOut }: Difference): string[] =>
+  leftOut.length > 0
+    ? [`Left out, as too large, unreadable or ignored before or after: ${someOf(leftOut.map(shownPath))}`]
+    : [];
+
+export function notesOn(record: TurnRecord, row: ConversationRow): string[] {
+  const shared = record.changes.length > 0 && ownCheckoutOf(row) === undefined;
+  return [...(shared ? [SHARED] : []), ...(record.late ? [LATE] : []), ...noteOnLeftOut(record)];
+}
+
+/** Throws if no turn of the conversation can have a record. */
+function checkRecordable({ id, cwd, parent, settings }: ConversationRow, jobs: readonly JobRow[]): void {
+  if (settings.subagent) throw invalid(`${id} is a subagent, whose changes are part of those of ${parent}.`);
+  if (settings.workplace) throw invalid(`${id} works on another machine, so its changes are on record there.`);
+  if (jobs.every((job) => job.settings.recordsIn === undefined) && findCheckout(cwd) === undefined)
+    throw invalid(
+      `${cwd} is not in a git repository, so nothing of what ${id} changes is on record. \`git init\` there gives later turns a record.`,
+    );
+}
+
+/** Why a job that may have changed files has no record of that. */
+function gapOf({ startedAt, origin, settings }: JobRow): string | undefined {
+  const { recordFailure, changes, recordsIn, mayWrite } = settings;
+  if (startedAt === null || changes) return undefined;
+  if (recordFailure !== undefined) return recordFailure;
+  // A report's changes are in the record of the job that it continues.
+  if (origin === "report" || (mayWrite === false && recordsIn === undefined)) return undefined;
+  return 'its directory was not in a repository then, the config had "checkpoints": false, or an earlier version ran it';
+}
+
+/** Undefined for a job that can have changed nothing. */
+export async function recordOf(records: Store, row: ConversationRow, job: JobRow): Promise<TurnRecord | undefined> {
+  checkRecordable(row, [job]);
+  if (!job.settled)
+    throw new AgentctlError(
+      "conversation.busy",
+      `${job.id} is still at work. Wait for it with \`agentctl wait ${job.id}\`.`,
+    );
+  const record = await records.load<TurnRecord>(job.id);
+  const gap = job.settings.changes ? `${records.folder} no longer has it` : gapOf(job);
+  if (!record && gap !== undefined) throw invalid(`What ${job.id} changed is not on record: ${gap}.`);
+  return record;
+}
+
+export async function changesOfJob(records: Store, row: ConversationRow, job: JobRow): Promise<FoundChanges> {
+  const record = await recordOf(records, row, job);
+  if (!record) return { store: records, changes: [], notes: [] };
+  const undone = record.lastUndo?.undone ? ["This turn has been undone."] : [];
+  return { store: records, changes: record.changes, notes: [...notesOn(record, row), ...undone] };
+}
+
+async function changesOfTurns(records: Store, row: ConversationRow, jobs: readonly JobRow[]): Promise<FoundChanges> {
+  checkRecordable(row, jobs);
+  const { lacking = [], others = [] } = Object.groupBy(jobs, (job) => (gapOf(job) ? "lacking" : "others"));
+  const anyRecorded = others.some(({ settings }) => settings.changes);
+  const turns: TurnRecord[] = [];
+  // With no record at all, a job that lacks one says why.
+  for (const job of anyRecorded ? others : lacking) {
+    const record = await recordOf(records, row, job);
+    if (record && !record.lastUndo?.undone) turns.push(record);
+  }
+  const edits = await foldEdits(
+    records,
+    turns.map(({ changes }) => changes),
+  );
+  const gaps = lacking.map((job) => `Turn ${job.turn} is not on record: ${gapOf(job)}.`);
+  const notes = [...new Set(turns.flatMap((record) => notesOn(record, row))), ...gaps];
+  return { store: records, changes: await changesOf(records, edits), notes };
+}
+
+export async function changesOfConversation(
+  checkouts: Checkouts,
+  row: ConversationRow,
+  caller: GitCaller,
+): Promise<FoundChanges> {
+  const records = checkouts.recordsOf(row, caller);
+  if (ownCheckoutOf(row) === undefined)
+    return changesOfTurns(records, row, checkouts.supervisor.journal.jobs.of(row.id));
+  if (row.settings.discarded) {
+    const kept = await records.load<Difference>(DISCARDED);
+    if (!kept)
+      throw invalid(`The worktree of ${row.id} was gone before it was discarded, so nothing of it is on record.`);
+    return { store: records, changes: kept.changes, notes: noteOnLeftOut(kept) };
+  }
+  const { store, base, now, fromCommit } = await readOwnCheckout(checkouts, row, caller);
+  const difference = await compareSnapshots(store, base, now);
+  return {
+    store,
+    changes: difference.changes,
+    notes: [...(fromCommit ? [FROM_COMMIT] : []), ...noteOnLeftOut(difference)],
+  };
+}

@@ -1,0 +1,45 @@
+import { copyIgnored } from "../../../adapters/git/copy-ignored.ts";
+import { AgentctlError, messageOf } from "../../../machines/domain/failure.ts";
+import { findHome } from "../../home.ts";
+import type { LiveJob } from "../actors/job.ts";
+import type { Checkouts } from "./checkouts.ts";
+import { takeBase } from "./own-checkout.ts";
+import { runCommand } from "./run-command.ts";
+import { closeRecord, openRecord } from "./turn-records.ts";
+import type { Workplaces } from "./workplaces.ts";
+
+const QUOTED_OUTPUT = 4096;
+
+async function setUp(
+  checkouts: Checkouts,
+  { settings, tree, conversation }: LiveJob,
+  signal: AbortSignal,
+): Promise<void> {
+  const { supervisor } = checkouts;
+  const [{ from, copy, command }, top, env] = [settings.setUp!, settings.recordsIn!, tree.env ?? {}];
+  const state = supervisor.options.state ?? findHome(env).state;
+  try {
+    try {
+      if (from !== undefined) await copyIgnored(from, top, copy, { env, signal, state });
+      if (command === undefined) return;
+      const run = await runCommand(supervisor, command, { cwd: top, env: { ...env, AGENTCTL_ORIGIN: from } }, signal);
+      if (!run.succeeded) throw new Error(`\`${command}\` ${run.ending}.\n${run.output.slice(-QUOTED_OUTPUT)}`.trim());
+    } finally {
+      // What a set-up has changed is no agent's work, however far it got.
+      await takeBase(checkouts, top, { env });
+    }
+  } catch (error) {
+    const way = `Mend that, and \`agentctl send ${conversation.id} PROMPT\` sets it up again.`;
+    throw new AgentctlError("worktree.failed", `Could not set up ${top}: ${messageOf(error)}\n${way}`);
+  }
+}
+
+export function workplacesOf(checkouts: Checkouts): Workplaces {
+  return {
+    setUp: (job, signal) => setUp(checkouts, job, signal),
+    check: ({ settings, conversation: { cwd }, tree }, signal) =>
+      runCommand(checkouts.supervisor, settings.check!.command, { cwd, env: tree.env ?? {} }, signal),
+    openRecord: (job, signal) => openRecord(checkouts, job, signal),
+    closeRecord: (job, signal) => closeRecord(checkouts, job, signal),
+  };
+}

@@ -1,0 +1,54 @@
+import { createClone, removeClone, type Source } from "../../../adapters/git/clone.ts";
+import type { Execute } from "../../../adapters/git/git.ts";
+import { createWorktree, deleteBranch, removeWorktree } from "../../../adapters/git/worktree.ts";
+import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
+import type { Environment } from "../../../adapters/process/which.ts";
+import { AgentctlError, messageOf } from "../../../machines/domain/failure.ts";
+import { clonesFolder, findHome } from "../../home.ts";
+import type { Checkouts } from "./checkouts.ts";
+import { takeBase } from "./own-checkout.ts";
+
+/** A directory that is made for one conversation. */
+export type Checkout = Pick<ConversationRow["settings"], "worktree" | "clone">;
+
+export interface CheckoutOrder {
+  /** Without one, a worktree is made from `cwd`. */
+  readonly source: Source | undefined;
+  readonly cwd: string;
+  readonly agent: string;
+  readonly env: Environment;
+  readonly signal: AbortSignal;
+  readonly notice: (text: string) => void;
+}
+
+/** Only for one that no agent has worked in, which holds nothing but copies. */
+export async function unmakeCheckout(
+  checkouts: Checkouts,
+  { worktree, clone }: Checkout,
+  env: Environment,
+): Promise<void> {
+  if (worktree) await removeWorktree(worktree, { env });
+  if (worktree) await deleteBranch(worktree, { env }).catch(() => {});
+  if (clone) await removeClone(clone);
+  await checkouts.forget((worktree ?? clone)!.path);
+}
+
+export async function makeCheckout(checkouts: Checkouts, order: CheckoutOrder): Promise<Checkout> {
+  const { options, processes } = checkouts.supervisor;
+  const { source, cwd, agent, env, signal } = order;
+  const state = options.state ?? findHome(env).state;
+  const execute: Execute = (program) => processes.run(program, signal);
+  const lacksSubmodules = (error: unknown): void =>
+    order.notice(`Its submodules could not be fetched: ${messageOf(error)}`);
+  const checkout = source
+    ? { clone: await createClone(source, env, clonesFolder(state), execute, lacksSubmodules) }
+    : { worktree: await createWorktree(cwd, agent, { env, signal, execute, state }) };
+  const { path } = checkout.worktree ?? checkout.clone;
+  try {
+    await takeBase(checkouts, path, { env, signal });
+    return checkout;
+  } catch (error) {
+    await unmakeCheckout(checkouts, checkout, env);
+    throw new AgentctlError(source ? "repo.failed" : "worktree.failed", `Could not read ${path}: ${messageOf(error)}`);
+  }
+}

@@ -1,0 +1,62 @@
+import { relative } from "node:path";
+import { type Change, copyContent } from "../../../adapters/git/changes.ts";
+import type { GitCaller } from "../../../adapters/git/git.ts";
+import { gitPathOf, shownPath, within } from "../../../adapters/git/paths.ts";
+import { TURN_CAPS } from "../../../adapters/git/size-caps.ts";
+import { compareSnapshots, type Difference, type Snapshot } from "../../../adapters/git/snapshot.ts";
+import type { LiveJob } from "../actors/job.ts";
+import { changedFileOf } from "./changed-files.ts";
+import type { Checkouts } from "./checkouts.ts";
+import type { Recorded } from "./workplaces.ts";
+
+/** Stored under its job's id. */
+export interface TurnRecord extends Difference {
+  /** A later supervisor closed it, who knows how long after the turn. */
+  readonly late?: boolean;
+  /** What the last undo did, and whether that left the turn undone. */
+  readonly lastUndo?: { readonly changes: readonly Change[]; readonly undone: boolean };
+}
+
+/** On the disk, so that a turn which a crash has cut off can be undone too. */
+const openingOf = ({ id }: LiveJob): string => `${id}-before`;
+
+function contextOf(checkouts: Checkouts, { tree, settings, conversation }: LiveJob, signal: AbortSignal) {
+  const caller: GitCaller = { env: tree.env ?? process.env, signal };
+  const row = checkouts.supervisor.journal.conversations.get(conversation.id)!;
+  return {
+    caller,
+    snapshotter: checkouts.snapshotterOf(settings.recordsIn!),
+    records: checkouts.recordsOf(row, caller),
+  };
+}
+
+export async function openRecord(checkouts: Checkouts, job: LiveJob, signal: AbortSignal): Promise<void> {
+  const { caller, snapshotter, records } = contextOf(checkouts, job, signal);
+  const before = await snapshotter.take(caller, TURN_CAPS);
+  if (within(before.ignored)(gitPathOf(relative(snapshotter.top, job.conversation.cwd))))
+    throw new Error(`git ignores ${job.conversation.cwd}`);
+  await records.create((await snapshotter.repository(caller)).format);
+  await records.save(openingOf(job), before);
+}
+
+export async function closeRecord(
+  checkouts: Checkouts,
+  job: LiveJob,
+  signal: AbortSignal,
+): Promise<Recorded | undefined> {
+  const { caller, snapshotter, records } = contextOf(checkouts, job, signal);
+  const before = await records.load<Snapshot>(openingOf(job));
+  if (!before) return undefined;
+  const [after, store] = [await snapshotter.take(caller, TURN_CAPS), await snapshotter.store(caller)];
+  try {
+    const { changes, leftOut } = await compareSnapshots(store, before, after);
+    await copyContent(store, records, changes);
+    const late = job.actor.snapshot.context.restored !== undefined;
+    await records.save(job.id, { changes, leftOut, late } satisfies TurnRecord);
+    await records.forget(openingOf(job));
+    return { files: changes.map(changedFileOf), leftOut: leftOut.map(shownPath) };
+  } catch (error) {
+    if (!signal.aborted) await snapshotter.reset();
+    throw error;
+  }
+}

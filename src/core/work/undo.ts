@@ -1,0 +1,64 @@
+import { existsSync } from "node:fs";
+import { reversed } from "../../../adapters/git/changes.ts";
+import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
+import type { JobRow } from "../../../adapters/journal/jobs.ts";
+import type { Checked, Results } from "../../api/requests.ts";
+import { invalid } from "../admission/fitness.ts";
+import type { Caller } from "../requests/caller.ts";
+import { findEither } from "../requests/lookup.ts";
+import { refuseWhileAtWork } from "./at-work.ts";
+import { changedFileOf } from "./changed-files.ts";
+import type { Checkouts } from "./checkouts.ts";
+import { notesOn, recordOf } from "./find-changes.ts";
+import { mergeInto } from "./merge-into.ts";
+import type { TurnRecord } from "./turn-records.ts";
+
+/** A report is a turn of its own only if it has a record of its own. */
+function lastTurnOf({ id }: ConversationRow, jobs: readonly JobRow[]): JobRow {
+  const last = jobs.findLast(({ origin, settings, startedAt, settled }) =>
+    origin === "report" ? settings.changes : startedAt !== null || !settled,
+  );
+  if (!last) throw invalid(`${id} has had no turn, so there is nothing to undo.`);
+  return last;
+}
+
+function noteOnEmpty(job: JobRow, jobs: readonly JobRow[]): string {
+  const other = jobs.findLast(({ turn, settings }) => turn < job.turn && settings.changes?.files);
+  return `Turn ${job.turn} changed nothing.${other ? ` For turn ${other.turn}: agentctl undo ${other.id}` : ""}`;
+}
+
+export async function undo(
+  checkouts: Checkouts,
+  caller: Caller,
+  { id }: Checked<"undo">,
+  signal: AbortSignal | undefined,
+): Promise<Results["undo"]> {
+  const { journal } = caller.supervisor;
+  const target = findEither(caller, id);
+  const row = "path" in target ? journal.conversations.get(target.conversation)! : target;
+  const jobs = journal.jobs.of(row.id);
+  const job = "path" in target ? target : lastTurnOf(row, jobs);
+  const store = checkouts.recordsOf(row, { env: caller.env, signal });
+  const directory = job.settings.recordsIn ?? row.cwd;
+  const unchanged = { job: job.id, directory, files: [], undone: false };
+  if (!(await recordOf(store, row, job))?.changes.length) return { ...unchanged, notes: [noteOnEmpty(job, jobs)] };
+  if (!existsSync(directory))
+    throw invalid(`${directory}, where ${job.id} worked, is gone. \`agentctl diff ${job.id}\` still has its changes.`);
+
+  return checkouts.snapshotterOf(directory).exclusively(async () => {
+    refuseWhileAtWork(checkouts, caller, directory);
+    const record = (await store.load<TurnRecord>(job.id))!;
+    const wasUndone = record.lastUndo?.undone ?? false;
+    const { made } = await mergeInto({
+      store,
+      top: directory,
+      changes: (record.lastUndo ?? record).changes.map(reversed),
+      label: row.id,
+      refusal: `${wasUndone ? "The undo of " : ""}${job.id} cannot be taken back`,
+      wayOut: () => `Undo the later turns first, or take back by hand what \`agentctl diff ${job.id}\` shows.`,
+    });
+    if (made.length === 0) return { ...unchanged, undone: wasUndone, notes: ["The files were that way already."] };
+    await store.save(job.id, { ...record, lastUndo: { changes: made, undone: !wasUndone } } satisfies TurnRecord);
+    return { ...unchanged, files: made.map(changedFileOf), undone: !wasUndone, notes: notesOn(record, row) };
+  }, signal);
+}
