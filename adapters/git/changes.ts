@@ -59,7 +59,8 @@ export async function compareTrees(store: Store, from: string, to: string): Prom
     next += edit.from === undefined ? 1 : 3;
     return { ...edit, added: added ?? null, removed: removed ?? null };
   });
-  return changes.filter(({ before, after }) => !isSame(before, after));
+  // Neither side is a file where a submodule has come or gone.
+  return changes.filter(({ before, after }) => before ?? after);
 }
 
 /** Lends `use` an index that has one side of the edits, and nothing else. */

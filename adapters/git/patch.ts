@@ -13,8 +13,8 @@ export async function patchOf(store: Store, changes: readonly Change[], maxBytes
     store.read(["-c", setting, "diff-tree", "-r", "-M", "--patch", "--binary", ...trees], { maxBytes });
   const patch = await diff("core.quotePath=false");
   if (isUtf8(patch)) return patch.toString();
-  // To git, a big file is a binary one, and its part of a patch is then ASCII.
-  const ascii = sectionsOf(await diff("core.bigFileThreshold=0"));
+  // A binary file's part of a patch is ASCII.
+  const ascii = sectionsOf(await diff("diff.default.binary=true"));
   return sectionsOf(patch)
     .map((section, index) => (isUtf8(bytesOf(section)) ? bytesOf(section).toString() : ascii[index]!))
     .join("");

@@ -1,8 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { lstatSync, mkdirSync, readdirSync, readFileSync, readlinkSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
 
 const WHO = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"];
@@ -17,12 +17,32 @@ export function repository(folder, ...commits) {
   mkdirSync(folder, { recursive: true });
   git(["init", "--initial-branch", "main"]);
   for (const files of commits) {
-    for (const [name, content] of Object.entries(files)) writeFileSync(join(folder, name), content);
+    for (const [name, content] of Object.entries(files)) {
+      mkdirSync(dirname(join(folder, name)), { recursive: true });
+      writeFileSync(join(folder, name), content);
+    }
     git(["add", "."]);
     git(["commit", "-m", "A step"]);
   }
   return git;
 }
+
+/** Every file and link under a folder, with a character for each byte. `*` marks a file that can be run. */
+export function filesIn(folder, prefix = "") {
+  const at = (name) => Buffer.concat([Buffer.from(`${folder}/`), Buffer.from(name, "latin1")]);
+  const entries = readdirSync(at(prefix), "latin1").flatMap((name) => {
+    const [path, stats] = [prefix + name, lstatSync(at(prefix + name))];
+    if (name === ".git") return [];
+    if (stats.isDirectory()) return Object.entries(filesIn(folder, `${path}/`));
+    if (stats.isSymbolicLink()) return [[path, `-> ${readlinkSync(at(path), "latin1")}`]];
+    return [[path, (stats.mode & 0o100 ? "*" : "") + readFileSync(at(path), "latin1")]];
+  });
+  return Object.fromEntries(entries);
+}
+
+/** Numbered lines, of which some are replaced: `numbered({ 2: "two" })`. */
+export const numbered = (replaced = {}, length = 12) =>
+  Array.from({ length }, (_, index) => `${replaced[index + 1] ?? index + 1}\n`).join("");
 
 /** A git server that never answers. */
 export async function silentRemote() {
@@ -42,3 +62,8 @@ export const jsonLines = (...lines) =>
         `${JSON.stringify({ ...line, prompt: Array.isArray(prompt) ? JSON.stringify(prompt) : prompt })}\n`,
     )
     .join("");
+
+export const COMMIT = `git ${WHO.join(" ")} commit -q`;
+
+/** The scripted agent runs a shell command in a new conversation. Returns the job. */
+export const work = async (w, command, ...flags) => (await w.json("run", "fake", [shell(command)], ...flags)).data;

@@ -8,7 +8,7 @@ import { isUngoverned } from "../policy/launch.ts";
 import { type Caller, isUser, ownerOf } from "../requests/caller.ts";
 import { schemaInstruction } from "../schema/prompts.ts";
 import type { Supervisor } from "../supervisor.ts";
-import type { Checkout } from "../work/make-checkout.ts";
+import type { Checkout } from "../work/workplaces.ts";
 import { check, delegationBy } from "./check.ts";
 import type { Prepared } from "./checkout.ts";
 import type { Plan } from "./plan.ts";

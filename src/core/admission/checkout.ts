@@ -7,7 +7,7 @@ import { expandPath } from "../../home.ts";
 import { isWithin } from "../policy/paths.ts";
 import type { Caller } from "../requests/caller.ts";
 import { realDirectory } from "../requests/directory.ts";
-import type { Checkout } from "../work/make-checkout.ts";
+import type { Checkout } from "../work/workplaces.ts";
 import type { Admissible } from "./check.ts";
 import type { Plan } from "./plan.ts";
 import { movedTo, type Resolved } from "./resolve.ts";
@@ -43,16 +43,13 @@ async function withNewCheckout<Result>(
 ): Promise<Result> {
   const { settings, agent, cwd, env } = resolved;
   const setUp = setUpFor(caller, resolved, source ?? cwd);
-  const [checkouts, { makeCheckout, unmakeCheckout }] = await Promise.all([
-    caller.supervisor.checkouts(),
-    import("../work/make-checkout.ts"),
-  ]);
-  const deadline = AbortSignal.timeout(Math.min(settings.limits.timeout, LONGEST_TIMER));
+  const workplaces = await caller.supervisor.workplaces();
   const notices: string[] = [];
   const order = { source, cwd, agent: agent.name, env, notice: (text: string) => notices.push(text) };
   // A turn's timeout can be shorter than any checkout takes, so it bounds only a fetch.
-  const stop = AbortSignal.any([source && deadline, signal].filter((one) => one !== undefined));
-  const checkout = await makeCheckout(checkouts, { ...order, signal: stop }).catch((error: unknown) => {
+  const deadline = source && AbortSignal.timeout(Math.min(settings.limits.timeout, LONGEST_TIMER));
+  const stop = AbortSignal.any([deadline, signal].filter((one) => one !== undefined));
+  const checkout = await workplaces.makeCheckout({ ...order, signal: stop }).catch((error: unknown) => {
     throw signal?.aborted ? errorOf(NOT_STARTED) : error;
   });
   try {
@@ -62,7 +59,7 @@ async function withNewCheckout<Result>(
       notices,
     });
   } catch (error) {
-    await unmakeCheckout(checkouts, checkout, env);
+    await workplaces.unmakeCheckout(checkout, env);
     throw error;
   }
 }

@@ -3,6 +3,7 @@ import { AgentctlError, messageOf } from "../../../machines/domain/failure.ts";
 import { findHome } from "../../home.ts";
 import type { LiveJob } from "../actors/job.ts";
 import type { Checkouts } from "./checkouts.ts";
+import { makeCheckout, unmakeCheckout } from "./make-checkout.ts";
 import { takeBase } from "./own-checkout.ts";
 import { runCommand } from "./run-command.ts";
 import { closeRecord, openRecord } from "./turn-records.ts";
@@ -36,6 +37,8 @@ async function setUp(
 
 export function workplacesOf(checkouts: Checkouts): Workplaces {
   return {
+    makeCheckout: (order) => makeCheckout(checkouts, order),
+    unmakeCheckout: (checkout, env) => unmakeCheckout(checkouts, checkout, env),
     setUp: (job, signal) => setUp(checkouts, job, signal),
     check: ({ settings, conversation: { cwd }, tree }, signal) =>
       runCommand(checkouts.supervisor, settings.check!.command, { cwd, env: tree.env ?? {} }, signal),

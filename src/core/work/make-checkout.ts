@@ -1,27 +1,13 @@
-import { createClone, removeClone, type Source } from "../../../adapters/git/clone.ts";
+import { createClone, removeClone } from "../../../adapters/git/clone.ts";
 import type { Execute } from "../../../adapters/git/git.ts";
 import { createWorktree, deleteBranch, removeWorktree } from "../../../adapters/git/worktree.ts";
-import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
 import type { Environment } from "../../../adapters/process/which.ts";
 import { AgentctlError, messageOf } from "../../../machines/domain/failure.ts";
 import { clonesFolder, findHome } from "../../home.ts";
 import type { Checkouts } from "./checkouts.ts";
 import { takeBase } from "./own-checkout.ts";
+import type { Checkout, CheckoutOrder } from "./workplaces.ts";
 
-/** A directory that is made for one conversation. */
-export type Checkout = Pick<ConversationRow["settings"], "worktree" | "clone">;
-
-export interface CheckoutOrder {
-  /** Without one, a worktree is made from `cwd`. */
-  readonly source: Source | undefined;
-  readonly cwd: string;
-  readonly agent: string;
-  readonly env: Environment;
-  readonly signal: AbortSignal;
-  readonly notice: (text: string) => void;
-}
-
-/** Only for one that no agent has worked in, which holds nothing but copies. */
 export async function unmakeCheckout(
   checkouts: Checkouts,
   { worktree, clone }: Checkout,

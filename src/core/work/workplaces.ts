@@ -1,5 +1,21 @@
+import type { Source } from "../../../adapters/git/clone.ts";
+import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
+import type { Environment } from "../../../adapters/process/which.ts";
 import type { ChangedFile } from "../../../machines/domain/work.ts";
 import type { LiveJob } from "../actors/job.ts";
+
+/** A directory that is made for one conversation. */
+export type Checkout = Pick<ConversationRow["settings"], "worktree" | "clone">;
+
+export interface CheckoutOrder {
+  /** Without one, a worktree is made from `cwd`. */
+  readonly source: Source | undefined;
+  readonly cwd: string;
+  readonly agent: string;
+  readonly env: Environment;
+  readonly signal: AbortSignal;
+  readonly notice: (text: string) => void;
+}
 
 export interface CommandRun {
   readonly succeeded: boolean;
@@ -14,8 +30,11 @@ export interface Recorded {
   readonly leftOut: readonly string[];
 }
 
-/** What a job's phases do in its directory. The signal ends each, which then settles once no process of it is left. */
+/** What is done to a job's directory. The signal ends each, which then settles once no process of it is left. */
 export interface Workplaces {
+  makeCheckout(order: CheckoutOrder): Promise<Checkout>;
+  /** Only for a checkout that no agent has worked in, which holds nothing but copies. */
+  unmakeCheckout(checkout: Checkout, env: Environment): Promise<void>;
   setUp(job: LiveJob, signal: AbortSignal): Promise<void>;
   check(job: LiveJob, signal: AbortSignal): Promise<CommandRun>;
   openRecord(job: LiveJob, signal: AbortSignal): Promise<void>;

@@ -58,6 +58,7 @@ function answering(weight: number, words: string, decide: (name: string) => Excl
       // An "always" that is not on offer is refused.
       if (!always || offered) {
         if (request) request.given = decision.answer;
+        else if (command && decision.answer === "allow") job.approvedCommands.add(command);
         else job.consented = decision.answer === "allow";
       }
       const told = promptedFor(job);

@@ -23,6 +23,11 @@ export class ModelJob {
   repairs = 0;
   /** For a job with a schema: what the latest check of its reply found. */
   review: "none needed" | "due" | "passed" | "failed" = "none needed";
+  /** For a job with `--check`: what that found last, and how many turns the job has had to pass it. */
+  check: { readonly rounds: number; turns: number; result: "due" | "passed" | "failed" } | undefined;
+  /** Of its set-up and its check, those that the user has allowed. */
+  readonly approvedCommands = new Set<string>();
+  onRecord = false;
   said = "";
   spent = 0;
   spentInEarlierTurns = 0;
@@ -35,6 +40,8 @@ export class ModelJob {
   delivered: boolean | "perhaps" = false;
   /** Time on its turn's clock. */
   ran = 0;
+  /** Time that its set-up has taken. */
+  prepared = 0;
   silence = 0;
   /** Time since its turn's end, and the part of that in which its agent certainly worked on its clock. */
   waited = 0;
@@ -74,6 +81,11 @@ export class ModelJob {
 
   get open(): boolean {
     return this.row !== undefined && !this.row.settled;
+  }
+
+  beginFurtherTurn(): void {
+    [this.finished, this.spentInEarlierTurns] = [false, this.spent];
+    if (this.review !== "none needed") this.review = "due";
   }
 
   /** Or is that job itself. */

@@ -18,6 +18,9 @@ export interface Move {
   readonly close?: boolean;
   /** The reply must fit a schema. */
   readonly schema?: boolean;
+  /** The job has a check, and so many turns to pass it. */
+  readonly rounds?: number;
+  readonly worktree?: boolean;
   /** Where a defect lies: in a phase of the request, or in a method of the adapter. */
   readonly throwsIn?: "resolve" | "apply" | "load" | BreakableMethod;
   readonly hours?: number;

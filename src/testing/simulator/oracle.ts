@@ -5,6 +5,7 @@ import type { Event } from "../../../machines/domain/events.ts";
 import type { FakeAgent } from "./fake-agent.ts";
 import { isNamed, type Model, type ModelJob, type ModelQuestion, type ModelRequest, type Task } from "./model.ts";
 import { LIMITS, type SimulatedCore } from "./simulated-core.ts";
+import { WorkplaceOracle } from "./workplace-oracle.ts";
 
 export const PROMISES = {
   see: "You see it",
@@ -30,11 +31,13 @@ export class Oracle {
   readonly #core: SimulatedCore;
   readonly #agents: readonly FakeAgent[];
   readonly breaches: Breach[] = [];
+  readonly workplace: WorkplaceOracle;
 
   constructor(model: Model, core: SimulatedCore) {
     this.#model = model;
     this.#core = core;
     this.#agents = core.agents;
+    this.workplace = new WorkplaceOracle(model, core, this.demand.bind(this));
   }
 
   demand(promise: keyof typeof PROMISES, holds: unknown, otherwise: string): void {
@@ -53,6 +56,7 @@ export class Oracle {
   prompted(job: ModelJob, agent: string, { prompt, approve }: Turn, when?: Pick<ModelJob, "mustStop">): void {
     const { name } = job;
     this.begun(job, when);
+    this.workplace.prompted(job);
     this.demand("decide", RIGHTS[approve] <= RIGHTS[job.mode], `${name} runs under "${approve}", not "${job.mode}"`);
     const needsConsent = agent === "unasking" && job.above && !job.isReport && approve !== "all";
     this.demand("decide", !needsConsent || job.consented, `${name} was started without consent`);
@@ -69,7 +73,7 @@ export class Oracle {
     this.demand("truth", review === "failed", `${name} was asked to repair a reply that had not failed its check`);
     this.demand("limits", ++job.repairs === 1, `${name} got a second turn to repair its reply`);
     this.demand("stop", !mustStop, `${name} got a further turn although ${mustStop}`);
-    [job.finished, job.review, job.spentInEarlierTurns] = [false, "due", job.spent];
+    job.beginFurtherTurn();
   }
 
   /** A job has been given a turn to hear these reasons. */
@@ -83,7 +87,7 @@ export class Oracle {
       );
       reason!.told = true;
     }
-    [job.finished, job.spentInEarlierTurns] = [false, job.spent];
+    job.beginFurtherTurn();
   }
 
   replied({ name, given, heard }: ModelQuestion): void {
@@ -125,7 +129,7 @@ export class Oracle {
       `${name} is completed, but its agent never completed it`,
     );
     // What an agent does by itself is on the clock of the job that it continues.
-    const time = Math.max(job.ran, job.isReport ? job.continued.ran + job.continued.waited : 0);
+    const time = Math.max(job.ran, job.prepared, job.isReport ? job.continued.ran + job.continued.waited : 0);
     this.demand(
       "limits",
       error?.code !== "job.timeout" || time >= LIMITS.timeout,
@@ -196,6 +200,7 @@ export class Oracle {
       this.demand("stop", !worksOn || !mustStop, `${name} works on at its host, although ${mustStop}`);
     }
     for (const task of this.#model.tasks) if (task.owner && !task.ended) this.#accountedFor(task, task.owner);
+    this.workplace.atRest();
     const alive = this.#agents.filter(({ swept, isSubagent }) => !swept && !isSubagent).length;
     this.demand("limits", alive <= LIMITS.maxChildren, `${alive} children are alive`);
   }

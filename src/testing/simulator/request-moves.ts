@@ -3,6 +3,7 @@ import type { Backend } from "../../api/backend.ts";
 import { BEHAVIOURS } from "./fake-agent.ts";
 import { isRemoteAgent, REMOTE_AGENTS } from "./fake-host.ts";
 import { schemaFor } from "./fake-threads.ts";
+import { checkFor } from "./fake-workplaces.ts";
 import { breakLoading } from "./faults.ts";
 import { ModelJob } from "./model.ts";
 import { type MoveKind, type Move, type Pick, agentOf, processesThat } from "./move.ts";
@@ -31,21 +32,25 @@ function ownJobs(world: World, fits: (job: ModelJob) => boolean) {
   );
 }
 
-const anyAgent = (pick: Pick): Partial<Move> => ({
-  agent: pick([...BEHAVIOURS, ...REMOTE_AGENTS, "plain", "plain", "plain"] as const),
-  schema: pick([false, false, false, false, false, true]),
-  approve: pick([...APPROVE_MODES, "ask", "ask", "ask"] as const),
-});
+function anyAgent(pick: Pick): Partial<Move> {
+  const agent = pick([...BEHAVIOURS, ...REMOTE_AGENTS, "plain", "plain", "plain"] as const);
+  const seldom = (): boolean => pick([false, false, false, false, false, true]);
+  // The directory of an agent elsewhere is its host's affair.
+  const workplace = isRemoteAgent(agent) ? {} : { worktree: seldom(), rounds: seldom() ? pick([1, 2, 3]) : undefined };
+  return { agent, schema: seldom(), approve: pick([...APPROVE_MODES, "ask", "ask", "ask"] as const), ...workplace };
+}
 
-function start(world: World, { on, by, as, agent, approve = "ask", budget, close, schema }: Move): void {
+function start(world: World, move: Move): void {
+  const { on, by, as, agent, approve = "ask", budget, close, schema, rounds, worktree } = move;
   const above = by === undefined || CLIENTS.includes(by) ? undefined : named(world, by);
   const mode = APPROVE_MODES.find((tightest) => tightest === approve || tightest === above?.mode) as ApproveMode;
   const job = new ModelJob(as!, above, mode, { budget });
-  const place = on === undefined ? { agent, cwd: CWD } : { conversation: named(world, on).row!.conversation };
+  const place = on === undefined ? { agent, cwd: CWD, worktree } : { conversation: named(world, on).row!.conversation };
   const mustStop = above?.mustStop;
   world.model.jobs.set(job.name, job);
   // Another machine checks its own agent's reply.
   if (schema && !isRemoteAgent(agent)) job.review = "due";
+  if (rounds) job.check = { rounds, turns: 1, result: "due" };
   world.request(
     () =>
       callerOf(world, by).call("start", {
@@ -58,6 +63,7 @@ function start(world: World, { on, by, as, agent, approve = "ask", budget, close
         budget: budget ?? 1000,
         close,
         schema: schema ? schemaFor(job.name) : undefined,
+        ...(rounds && { check: checkFor(job.name), rounds }),
       }),
     () => {
       job.acknowledged = true;
@@ -85,8 +91,12 @@ async function startAndThrow(world: World, move: Move): Promise<void> {
     oracle.demand("isolation", state() === before, `the request for ${move.as} threw, and changed a job`);
 }
 
-const describeJob = ({ as, agent, approve, schema }: Move): string =>
-  `${as} on a ${agent} agent under "${approve}"${schema ? " with a schema" : ""}`;
+function describeJob({ as, agent, approve, schema, rounds, worktree }: Move): string {
+  const extras = [schema && "a schema", worktree && "a worktree", rounds && `a check of ${rounds} rounds`].filter(
+    Boolean,
+  );
+  return `${as} on a ${agent} agent under "${approve}"${extras.length > 0 ? ` with ${extras.join(" and ")}` : ""}`;
+}
 
 function cancel(world: World, { on, by }: Move): void {
   const { model, core, oracle } = world;

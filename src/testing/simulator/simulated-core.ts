@@ -17,6 +17,7 @@ import { type AgentListeners, BEHAVIOURS, FakeAgent } from "./fake-agent.ts";
 import { type OnSending, FakeHost, REMOTE_AGENTS } from "./fake-host.ts";
 import { FakeSubagent } from "./fake-subagent.ts";
 import { FakeThreads } from "./fake-threads.ts";
+import { FakeWorkplaces, type PhaseListeners, SET_UP } from "./fake-workplaces.ts";
 import { Crash, Defect, FaultyJournal } from "./faults.ts";
 
 /** Small, so that a short story reaches each of them. */
@@ -36,7 +37,7 @@ export const LIMITS = {
 export const CWD = tmpdir();
 const EPOCH = Date.UTC(2030, 0);
 
-export interface Listeners extends AgentListeners {
+export interface Listeners extends AgentListeners, PhaseListeners {
   readonly onSending: OnSending;
 }
 
@@ -52,6 +53,7 @@ export class SimulatedCore {
   readonly agents: FakeAgent[] = [];
   readonly host: FakeHost;
   readonly fakeThreads = new FakeThreads();
+  readonly workplaces: FakeWorkplaces;
   readonly faults: unknown[] = [];
   supervisor!: Supervisor;
   /** How many supervisors there have been. */
@@ -67,6 +69,7 @@ export class SimulatedCore {
   constructor(listeners: Listeners) {
     this.#listeners = listeners;
     this.host = new FakeHost(this.clock, listeners.onSending);
+    this.workplaces = new FakeWorkplaces(listeners);
     this.#boot();
   }
 
@@ -145,7 +148,11 @@ export class SimulatedCore {
     const make = Supervisor.make({
       journal: this.journal,
       endpoint: { folder: CWD, socket: "", cli: "" },
-      config: { file: null, inline: { agents: this.#entries(), limits: LIMITS } },
+      config: {
+        file: null,
+        inline: { agents: this.#entries(), limits: LIMITS, checkpoints: false, worktree: { setup: SET_UP } },
+      },
+      workplaces: this.workplaces,
       threads: this.fakeThreads.threads,
       log() {},
       onFault: (error) => {
@@ -170,6 +177,7 @@ export class SimulatedCore {
     void Effect.runPromise(Scope.close(this.#scope, Exit.void)).then(() => (closed = true));
     while (!closed) {
       for (const agent of this.agents) if (!agent.alive) agent.pending.shift()?.();
+      for (const phase of this.workplaces.running) phase.end(false);
       await rest();
     }
     this.journal.plannedCrash = { steps: 1, committed: false };

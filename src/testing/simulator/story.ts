@@ -5,6 +5,7 @@ import type { Breach } from "./oracle.ts";
 import { OWN_WORK_MOVES } from "./own-work-moves.ts";
 import { REMOTE_MOVES } from "./remote-moves.ts";
 import { REQUEST_MOVES } from "./request-moves.ts";
+import { WORKPLACE_MOVES } from "./workplace-moves.ts";
 import { World } from "./world.ts";
 
 const always = (): object[] => [{}];
@@ -15,6 +16,7 @@ export const MOVE_KINDS: Readonly<Record<string, MoveKind>> = {
   ...ASKING_MOVES,
   ...OWN_WORK_MOVES,
   ...REMOTE_MOVES,
+  ...WORKPLACE_MOVES,
   tick: { weight: 6, targets: always, tell: () => "the next timer fires", make: (world) => world.pass() },
   wait: { weight: 2, targets: always, tell: () => "up to 7 seconds pass", make: (world) => world.pass(7000) },
   moveWallClock: {
@@ -92,6 +94,8 @@ export async function shrink(failing: Played): Promise<Played> {
       budget: undefined,
       close: undefined,
       schema: undefined,
+      rounds: undefined,
+      worktree: undefined,
     };
     const plainer =
       MOVE_KINDS[move.do]!.tell(plain) === MOVE_KINDS[move.do]!.tell(move) ? [] : [story.with(index, plain)];

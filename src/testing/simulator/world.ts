@@ -11,6 +11,7 @@ import type { Reading } from "../../core/schema/types.ts";
 import type { FakeAgent } from "./fake-agent.ts";
 import { type FakeCheckpoint, isRemoteAgent } from "./fake-host.ts";
 import { jobNamedBySchemaIn } from "./fake-threads.ts";
+import { jobNamedByCheckIn, type RunningPhase } from "./fake-workplaces.ts";
 import { Crash, Defect } from "./faults.ts";
 import { isNamed, Model, type ModelJob } from "./model.ts";
 import { Oracle } from "./oracle.ts";
@@ -30,6 +31,11 @@ export class World {
     onPrompt: (agent, turn) => this.#prompted(agent, turn),
     onOwnTurn: (agent) => this.#followed(agent),
     onSending: (job) => this.#sending(job),
+    onPhaseBegun: (phase): void => {
+      this.read();
+      this.oracle.workplace.begun(phase);
+    },
+    onPhaseEnded: (phase, succeeded): void => this.oracle.workplace.ended(phase, succeeded),
   });
   readonly model = new Model(this.core.journal);
   readonly oracle = new Oracle(this.model, this.core);
@@ -112,10 +118,13 @@ export class World {
     if (millis === Infinity) return false;
     for (const job of this.model.stored) {
       const { startedAt, endedAt, cut } = job.row;
+      const command = this.#commandOf(job);
       if (endedAt !== null) job.waited += millis;
+      if (command?.signal.aborted) continue;
+      if (command?.phase === "set-up") job.prepared += millis;
       if (startedAt === null || cut || (this.#clockIsHeld(job) && clock.now() >= job.worksUntil)) continue;
       if (endedAt !== null) {
-        if (this.#awaitsOwnWork(job)) job.ranInBackground += millis;
+        if (command ?? this.#awaitsOwnWork(job)) job.ranInBackground += millis;
         continue;
       }
       job.ran += millis;
@@ -150,8 +159,10 @@ export class World {
         for (const job of hosted) this.endOnHost(job, COMPLETED);
         const inReview = [...core.fakeThreads.checks.keys()];
         for (const name of inReview) this.endReview(model.jobs.get(name)!, { value: {} });
+        const phases = [...core.workplaces.running];
+        for (const phase of phases) phase.end(true);
         more =
-          [busy, slow, unattended, hosted, inReview].some(({ length }) => length > 0) ||
+          [busy, slow, unattended, hosted, inReview, phases].some(({ length }) => length > 0) ||
           this.pass() ||
           this.#endTasks();
       });
@@ -205,6 +216,10 @@ export class World {
     return tasks.length > 0;
   }
 
+  #commandOf({ row }: ModelJob): RunningPhase | undefined {
+    return this.core.workplaces.running.values().find(({ job, isCommand }) => isCommand && job === row!.id);
+  }
+
   #awaitsOwnWork(job: ModelJob): boolean {
     return this.model.runningTasks.some((task) => task.owner === job && !isNamed(task));
   }
@@ -240,6 +255,14 @@ export class World {
     this.oracle.begun(job);
   }
 
+  /** A job that has ended takes that turn as a report. */
+  #askedToMend(agent: FakeAgent, job: ModelJob, turn: Turn): void {
+    this.oracle.workplace.askedToMend(job);
+    if (job.row!.endedAt === null) return (agent.job = job).beginFurtherTurn();
+    agent.job = this.model.stored.findLast(({ isReport, above }) => isReport && above === job)!;
+    this.oracle.prompted(agent.job, agent.launch.agent, turn);
+  }
+
   #prompted(agent: FakeAgent, turn: Turn): void {
     this.read();
     const text = textOf(turn.prompt);
@@ -247,6 +270,8 @@ export class World {
       agent.job = this.model.jobs.get(jobNamedBySchemaIn(text)!)!;
       return this.oracle.askedToRepair(agent.job);
     }
+    const checked = this.model.jobs.get(jobNamedByCheckIn(text) ?? "");
+    if (checked) return this.#askedToMend(agent, checked, turn);
     const refused = this.model.requests.filter(({ name, reason }) => reason && text.includes(`not ${name}.`));
     if (refused.length > 0) return this.oracle.toldWhy((agent.job = refused[0]!.reason!.isFor), refused);
     const result = this.model.byId(/^job-\w+/m.exec(text)?.[0]);
