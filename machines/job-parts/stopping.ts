@@ -28,7 +28,8 @@ export const stoppable = { stop: stopWith(outcomeIn), shutdown: stopWith(() => e
 /** Ends a set-up or a check. The job ends when no process of that command is left. */
 export function killCommandFor(reason: Reason) {
   const actions = chart.enqueueActions(({ context, event, enqueue }) => {
-    enqueue.assign({ [context.ended ? "abandonedFor" : "outcome"]: reason(context, event) });
+    if (context.ended) return enqueue(abandonFor(reason).actions);
+    enqueue.assign({ outcome: reason(context, event) });
     if (context.started)
       enqueue({ type: "command", params: { type: "releaseChild", force: isForced(context, event) } });
   });
@@ -83,10 +84,10 @@ export const stopping = chart.createStateConfig({
 
 export const killingCommand = chart.createStateConfig({
   tags: "finishing",
-  entry: order("awaitCommandEnd"),
+  entry: [order("withdrawApprovals"), stopDescendants, order("awaitCommandEnd")],
   on: {
     commandEnded: [
-      { guard: ({ context }) => context.ended, ...abandonFor(({ abandonedFor }) => abandonedFor!) },
+      { guard: ({ context }) => context.ended, target: "abandoning" },
       { target: "ended" },
     ],
   },

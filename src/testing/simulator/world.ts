@@ -200,11 +200,11 @@ export class World {
     checks.delete(job.name);
   }
 
-  /** A job that goes on elsewhere gets its time afresh, and its host holds it to the first limit. */
+  /** A job that goes on elsewhere gets its time afresh, and its host holds it to the first limit. So does a check that runs again. */
   #noteRestart(): void {
     this.#starts = this.core.starts;
     this.followers.clear();
-    for (const job of this.model.stored) job.ran = 0;
+    for (const job of this.model.stored) job.ran = job.ranInBackground = 0;
   }
 
   #endTasks(): boolean {
