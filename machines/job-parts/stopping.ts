@@ -86,10 +86,7 @@ export const killingCommand = chart.createStateConfig({
   tags: "finishing",
   entry: [order("withdrawApprovals"), stopDescendants, order("awaitCommandEnd")],
   on: {
-    commandEnded: [
-      { guard: ({ context }) => context.ended, target: "abandoning" },
-      { target: "ended" },
-    ],
+    commandEnded: [{ guard: ({ context }) => context.ended, target: "abandoning" }, { target: "ended" }],
   },
 });
 

@@ -177,7 +177,7 @@ describe("several agents side by side", () => {
     const { code, stdout } = await w.run("run", "a,b", "Go");
     expect([code, w.has("made")]).toEqual([1, false]);
     expect(stdout).toMatch(
-      /== a-1 ==\nby a\n[^]*a-1 .* completed .* 0\.50 USD +agentctl\/a-\w+\nb-1 .* failed .* agentctl\/b-\w+\n$/,
+      /== a-1 ==\nby a\n[^]*a-1 +completed +1 file .* 0\.50 USD\nb-1 +failed +1 file [^]*Apply: +agentctl apply a-1\n/,
     );
   });
 

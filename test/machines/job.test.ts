@@ -106,10 +106,15 @@ describe.each([2, 1])("a job (maxDepth %i)", (maxDepth) => {
   const paths = edgePaths(jobMachine, { input, offer, note });
 
   test("has paths through every state that it can rest in", () => {
-    // Consent, reviews, own work, shutdown, recovery and pools have tests of their own; `admitted` and `ended` only decide where to go next.
+    // Consent, set-ups, records, reviews, checks, own work, shutdown, recovery and pools have tests of their own.
+    // `admitted` and `ended` only decide where to go next.
     const elsewhere = [
       "job.admitted",
       "job.awaitingConsent",
+      "job.approvingCommands",
+      "job.checking",
+      "job.killingCommand",
+      "job.recording",
       "job.ended",
       "job.settling.dormant",
       "job.settling.suspended",
@@ -121,7 +126,7 @@ describe.each([2, 1])("a job (maxDepth %i)", (maxDepth) => {
     const missed = unvisited(jobMachine, paths).filter(
       (id) =>
         !elsewhere.includes(id) &&
-        !id.startsWith("job.settling.awake.ownWork.") &&
+        !/^job\.(preparing|settling\.awake\.ownWork\.)/.test(id) &&
         (maxDepth > 1 || !withNoDescendant.test(id)),
     );
     expect(missed).toEqual([]);

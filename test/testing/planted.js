@@ -20,7 +20,12 @@ export const PLANTED = [
     '{ target: "abandoning" },',
     '{ target: "settling" },',
   ],
-  ["A job that is stopping may delegate", "machines/job.ts", 'turnEnded: "ended",', '...delegate, turnEnded: "ended",'],
+  [
+    "A job that is stopping may delegate",
+    "machines/job-parts/stopping.ts",
+    'turnEnded: "ended",',
+    'turnEnded: "ended", delegate: { actions: chart.assign({ descendants: ({ context }) => context.descendants + 1 }) },',
+  ],
   ["A child that ignores a cancel is never forced", "machines/child.ts", 'after: { stopGrace: "sweeping" }, ', ""],
   [
     "A stopped turn is still prompted",
@@ -44,8 +49,8 @@ export const PLANTED = [
   [
     "A job settles before its descendants",
     "machines/job-parts/setup.ts",
-    "context.descendants === 0 && context.uncollected",
-    "context.uncollected",
+    "descendants === 0 && uncollected",
+    "uncollected",
   ],
   [
     "A death is taken for success",
@@ -92,9 +97,9 @@ export const PLANTED = [
   ],
   [
     "A stopped job's approval stays in the inbox",
-    "machines/job.ts",
-    'entry: [order("withdrawApprovals"), stopDescendants]',
-    "entry: stopDescendants",
+    "machines/job-parts/stopping.ts",
+    'entry: [order("withdrawApprovals"), stopDescendants],',
+    "entry: stopDescendants,",
   ],
   [
     "A child can loosen its parent's mode",
@@ -165,13 +170,8 @@ export const PLANTED = [
     "if (rejoins && row.cut)",
     "if (false)",
   ],
-  [
-    "A reply is repaired without end",
-    "machines/job.ts",
-    "turnsTaken(context, further) < FURTHER_TURNS[further.reason]",
-    "true",
-  ],
-  ["A job settles before its background work", "machines/job-parts/setup.ts", ' && context.ownWork === "none"', ""],
+  ["A reply is repaired without end", "machines/job-parts/reviewing.ts", ": FURTHER_TURNS[reason]", ": Infinity"],
+  ["A job settles before its background work", "machines/job-parts/setup.ts", ' && ownWork === "none"', ""],
   [
     "A cancel spares background work",
     "machines/job-parts/setup.ts",
@@ -193,12 +193,7 @@ export const PLANTED = [
   ],
   ["A subagent does not count toward its tree's jobs", "src/core/admission/subagent.ts", "tree.jobs++;", ""],
   ["A subagent that ignores a cancel runs on", "src/core/actors/subagent.ts", "if (over) return;", "return;"],
-  [
-    "A grant reaches a tighter child",
-    "src/core/policy/policy-of.ts",
-    "tighter(mode, job.settings.approve) === mode",
-    "true",
-  ],
+  ["A grant reaches a tighter child", "src/core/policy/policy-of.ts", "tighter(mode, approve) === mode", "true"],
   [
     "An always is taken where none was offered",
     "machines/approval.ts",
@@ -212,4 +207,21 @@ export const PLANTED = [
     "flawInValues(context.fields, event.values) === undefined",
     "true",
   ],
+  ["A check gets a round too many", "machines/job-parts/reviewing.ts", "context.rounds! - 1", "context.rounds!"],
+  ["A check runs while others still work", "machines/job-parts/reviewing.ts", " && hasNothingOpen(context),", ","],
+  [
+    "A job that is stopped before its check counts as done",
+    "machines/job-parts/stopping.ts",
+    " || context.checkOwed",
+    "",
+  ],
+  ["A check that was refused is run", "machines/job.ts", "({ event }) => event.refusal === undefined", "() => true"],
+  [
+    "A set-up that has failed is followed by a prompt",
+    "machines/job-parts/preparing.ts",
+    "({ event }) => event.failure !== undefined",
+    "() => false",
+  ],
+  ["A cancel spares a set-up", "machines/job-parts/preparing.ts", 'exit: interrupt("setUp"),', ""],
+  ["A record is never closed", "machines/job-parts/preparing.ts", "({ event }) => event.open", "false"],
 ];

@@ -34,10 +34,43 @@ const TASK_AFTER_STOP = [
   { do: "send", as: "B", on: "A", by: "an editor" },
 ];
 
+const checkedLate = (rounds) => [
+  run("A", { rounds }),
+  delegate("A", "B"),
+  { do: "finish", by: "A" },
+  { do: "finish", by: "B" },
+  { do: "finish", by: "A.report1" },
+];
+
+const READY_WITH_NO_PLACE_FOR_A_CHILD = [
+  run("B"),
+  ...["C", "D", "E"].map((name) => delegate("B", name)),
+  run("A", { worktree: true }),
+  { do: "endPhase", on: "the set-up of A" },
+];
+
 /** Stories that a slice of this size seldom tells. */
 const RARE_STORIES = [
   OVER_BUDGET_IN_REVIEW,
   TASK_AFTER_STOP,
+  [...READY_WITH_NO_PLACE_FOR_A_CHILD, { do: "cancel", on: "A" }],
+  [...READY_WITH_NO_PLACE_FOR_A_CHILD, { do: "restart" }],
+  ...[1, 2].map((rounds) => [...checkedLate(rounds), { do: "failPhase", on: "the check of A" }]),
+  [run("A", { rounds: 2 }), { do: "finish", by: "A" }, { do: "failPhase", on: "the check of A" }],
+  [
+    run("A", { worktree: true }),
+    { do: "slowDown" },
+    { do: "endPhase", on: "the set-up of A" },
+    { do: "send", as: "B", on: "A", by: "the user" },
+    { do: "restart" },
+  ],
+  [
+    run("A", { worktree: true }),
+    { do: "endPhase", on: "the set-up of A" },
+    { do: "slowDown" },
+    { do: "finish", by: "A" },
+    { do: "tick" },
+  ],
   [
     run("A", { schema: true, budget: 0 }),
     { do: "spendLast", by: "A" },
@@ -146,6 +179,23 @@ describe("what the simulator has found", () => {
       { do: "finish", by: "B" },
       { do: "putQuestion", by: "B", as: "q" },
       { do: "endTask", on: "t" },
+    ));
+
+  test("what an agent has asked is withdrawn while its check is still dying", () =>
+    holds(
+      run("A", { rounds: 2 }),
+      { do: "ask", by: "A", as: "q" },
+      { do: "finish", by: "A" },
+      { do: "slowDown" },
+      { do: "close", on: "A" },
+    ));
+
+  test("a cancel of a check that runs after its turn outlasts a crash", () =>
+    holds(
+      ...checkedLate(2),
+      { do: "slowDown" },
+      { do: "crash", steps: 1, committed: true },
+      { do: "cancel", on: "A" },
     ));
 
   test("a report that a crash catches in the queue still names its results", () =>

@@ -71,6 +71,11 @@ function guestIn({ conversations }: Supervisor, rows: readonly ConversationRow[]
     .find(({ id, cwd, working }) => working && isInside(checkouts, cwd) && !rows.some((row) => row.id === id));
 }
 
+function keeping(keptBecause: Readonly<Record<string, string>>): Pick<Removed, "kept" | "keptBecause"> {
+  const kept = Object.keys(keptBecause);
+  return kept.length === 0 ? { kept } : { kept, keptBecause };
+}
+
 async function removeFolders(
   { supervisor, env }: Caller,
   rows: readonly ConversationRow[],
@@ -88,7 +93,7 @@ async function removeFolders(
     if (reason !== undefined)
       keptBecause[(worktree ?? clone)?.path ?? checkouts.recordsOf(row, { env }).folder] = reason;
   }
-  return { kept: Object.keys(keptBecause), keptBecause };
+  return keeping(keptBecause);
 }
 
 function countsOf({ journal }: Supervisor, rows: readonly ConversationRow[]): Pick<Removed, "conversations" | "jobs"> {
@@ -182,7 +187,6 @@ export async function gc(caller: Caller, { olderThan, dryRun }: Checked<"gc">): 
   return {
     conversations: parts.flatMap((part) => part.conversations),
     jobs: parts.reduce((sum, part) => sum + part.jobs, 0),
-    kept: parts.flatMap((part) => part.kept),
-    keptBecause: Object.fromEntries(parts.flatMap((part) => Object.entries(part.keptBecause ?? {}))),
+    ...keeping(Object.fromEntries(parts.flatMap((part) => Object.entries(part.keptBecause ?? {})))),
   };
 }

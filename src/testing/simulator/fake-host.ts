@@ -9,10 +9,10 @@ export type RemoteAgent = (typeof REMOTE_AGENTS)[number];
 
 export const isRemoteAgent = (agent: string | undefined): boolean => REMOTE_AGENTS.some((name) => name === agent);
 
-/** A job as its host has it. */
 /** Returns what to call if the job arrives. */
 export type OnSending = (job: RemoteJob) => () => void;
 
+/** A job as its host has it. */
 export interface HostedJob {
   readonly words: string[];
   placed: boolean;
@@ -35,6 +35,8 @@ export class FakeHost {
   readonly jobs = new Map<string, HostedJob>();
   /** For each job that the current supervisor has tried to reach the host for: since when that has failed, if it has. */
   readonly failingSince = new Map<string, number | undefined>();
+  /** The jobs that the current supervisor has had an answer about. */
+  readonly answered = new Set<string>();
   reachable = true;
   /** What keeps us from the host is our own config, and not the network. */
   ourFault = false;
@@ -78,6 +80,7 @@ export class FakeHost {
     let { cursor = 0 } = save({ job: { id: key } });
     host.delivery("accepted");
     host.reached();
+    this.answered.add(key);
     this.failingSince.set(key, undefined);
     if (attempt.cancelling) hosted.outcome ??= cancelled("Its host stopped it.");
     for (; ; this.#throwIfCutOff(attempt)) {

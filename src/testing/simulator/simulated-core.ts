@@ -162,6 +162,7 @@ export class SimulatedCore {
     });
     [this.#scope, this.#clients, this.#ended, this.shuttingDown] = [Scope.makeUnsafe(), new Map(), false, false];
     this.host.failingSince.clear();
+    this.host.answered.clear();
     const wallTime = (): number => EPOCH + this.clock.now() + this.wallClockOffset;
     this.supervisor = Effect.runSync(Scope.provide(onClock(make, this.clock, wallTime), this.#scope));
     this.starts++;

@@ -78,6 +78,10 @@ export class WorkplaceOracle {
     const last = this.#model.stored.findLast((other) => other.continued === job) ?? job;
     const unchecked = check && check.result !== "passed";
     this.#demand("truth", !unchecked || last.row!.status !== "completed", `${name} ends well, and has passed no check`);
-    this.#demand("truth", !onRecord || job.prompts === 0 || (changes ?? recordFailure), `the record of ${name} was never closed`);
+    this.#demand(
+      "truth",
+      !onRecord || job.prompts === 0 || (changes ?? recordFailure),
+      `the record of ${name} was never closed`,
+    );
   }
 }

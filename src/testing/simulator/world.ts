@@ -229,8 +229,10 @@ export class World {
     const hostIsAway = ({ row }: ModelJob): boolean =>
       row!.endedAt === null && clock.now() - (host.failingSince.get(row!.id) ?? Infinity) >= HOST_PATIENCE;
     const waitsToRejoin = isRemoteAgent(job.row!.agent) && !host.failingSince.has(job.row!.id);
+    const mayBeUnplaced = job.row!.agent === "pooled" && !host.answered.has(job.row!.id);
     return (
       waitsToRejoin ||
+      mayBeUnplaced ||
       fakeThreads.checks.has(job.name) ||
       this.#asking.some((asker) => asker.isUnder(job)) ||
       this.model.stored.some((other) => other.isUnder(job) && hostIsAway(other))

@@ -4,7 +4,7 @@ import { REQUESTS } from "../../../src/api/requests.ts";
 import { ROUTES } from "../../../src/fronts/http/routes.ts";
 
 const SETTINGS = "approve budget effort maxDepth model";
-const START = `${SETTINGS} agent approvalTimeout callerDepth close confirmCost cwd idempotencyKey name onBusy prompt schema timeout worktree`;
+const START = `${SETTINGS} agent approvalTimeout callerDepth check close confirmCost cwd idempotencyKey name onBusy prompt rounds schema timeout worktree`;
 const words = (text) => text.split(" ").toSorted();
 const routeAt = (line) => ROUTES.find(({ method, path }) => `${method} ${path}` === line);
 
@@ -32,7 +32,7 @@ test("a named token gets only the requests that keep to its own jobs", () => {
       .toSorted(),
   ).toEqual(
     words(
-      "start preview jobs jobPage events cancel close describe approvals answer listQuestions answerQuestion agents export receipt identity",
+      "start withdrawStart preview jobs jobPage events cancel close describe approvals answer listQuestions answerQuestion agents export receipt identity",
     ),
   );
 });

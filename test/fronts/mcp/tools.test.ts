@@ -17,6 +17,8 @@ describe("the tool list", () => {
       "agent_wait",
       "agent_status",
       "agent_cancel",
+      "agent_diff",
+      "agent_apply",
       "agent_list",
       "agent_verify",
     ]);
@@ -28,6 +30,8 @@ describe("the tool list", () => {
       "approve",
       "timeout_seconds",
       "worktree",
+      "check",
+      "rounds",
       "background",
       "dry_run",
       "confirm_cost",
