@@ -1,6 +1,6 @@
 // The agent that every contender drives. It does as little as an ACP agent can, so that the figures are theirs.
 // Prompts: `flood N` sends N chunks of 64 bytes, `ticks N` N timestamps 5 ms apart, and `hang` waits for a cancel.
-// `below PROMPT` delegates the rest. Any other is answered with one chunk.
+// `below PROMPT` delegates the rest, and `write FILE TEXT` writes. Any other is answered with one chunk.
 "use strict";
 
 const send = (message) => process.stdout.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
@@ -29,6 +29,7 @@ async function prompt({ sessionId, prompt: [{ text }] }) {
     });
     await new Promise((resolve) => child.on("exit", resolve));
   } else {
+    if (verb === "write") require("fs").writeFileSync(rest[0], rest[1]);
     say("pong");
     if (verb === "hang") await stopped;
   }

@@ -3,16 +3,9 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { setTimeout } from "node:timers/promises";
-import { clocking, cpuMillis, peakMib, percentile, race, Rig, timed, turn } from "./rig.js";
-import { figure, row } from "./table.js";
-
-const grows = (label, small, large, unit, limit) =>
-  row(
-    label,
-    { ours: `${figure(small)} → ${figure(large)} ${unit}, ${figure(large / small)} ×` },
-    `${limit} ×`,
-    large <= limit * small,
-  );
+import { delays } from "./delays.js";
+import { cpuMillis, peakMib, race, Rig, timed, turn } from "./rig.js";
+import { figure, grows, row } from "./table.js";
 
 /** Copies the journal's one conversation, with its job and events, under new names. */
 function multiply(file, count) {
@@ -36,29 +29,6 @@ async function flood(count) {
   await rig.ours(["run", "bench", "ping"]);
   const millis = await rig.ours(["send", "bench-1", `flood ${count}`, "--output", "jsonl"], "xxxx");
   return { millis, mib: peakMib(await rig.daemonPid()) };
-}
-
-/** How long a quiet conversation's chunks and cancels take, whatever else is going on. */
-async function* delays(label, agents, quiet) {
-  const [chunks, cancels] = [[], []];
-  const clock = clocking(chunks);
-  for await (const { text } of (await agents.send(quiet, { prompt: "ticks 500" })).events({ types: ["message"] }))
-    clock(text);
-  while (cancels.length < 100) {
-    const job = await agents.send(quiet, { prompt: "hang" });
-    await job
-      .events({ types: ["message"] })
-      [Symbol.asyncIterator]()
-      .next();
-    cancels.push(await timed(() => job.cancel()));
-  }
-  const worst = [chunks, cancels].map((samples) => percentile(samples, 0.99));
-  yield row(
-    `${label}: another's chunks and cancel, 99th percentile`,
-    { ours: `${worst.map(figure).join(" and ")} ms` },
-    "50 ms",
-    Math.max(...worst) <= 50,
-  );
 }
 
 export const GROWTH = {

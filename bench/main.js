@@ -1,11 +1,12 @@
 // npm run bench [-- GROUP...]. Prints the table of docs/performance.md. It reads /proc, so it needs Linux.
 import { cpus } from "node:os";
+import { checkpoints } from "./checkpoints.js";
 import { GROWTH } from "./growth.js";
 import { Rig } from "./rig.js";
 import { HEADING } from "./table.js";
 import { VERSUS } from "./versus.js";
 
-const GROUPS = { ...VERSUS, ...GROWTH };
+const GROUPS = { ...VERSUS, ...GROWTH, checkpoints };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(GROUPS);
 if (chosen.some((name) => !Object.hasOwn(GROUPS, name))) {
   console.error(`The groups are: ${Object.keys(GROUPS).join(", ")}.`);

@@ -6,3 +6,11 @@ export const figure = (value) =>
 export function row(label, { ours, acpx, floor }, target, met) {
   return `| ${[label, ours, acpx, floor, target, target && (met ? "yes" : "**no**")].map((cell) => cell || "").join(" | ")} |`;
 }
+
+export const grows = (label, small, large, unit, limit) =>
+  row(
+    label,
+    { ours: `${figure(small)} → ${figure(large)} ${unit}, ${figure(large / small)} ×` },
+    `${limit} ×`,
+    large <= limit * small,
+  );

@@ -61,6 +61,7 @@ async function readSchema(file: string | undefined): Promise<TurnOptions["schema
 
 /** All of them or none. */
 async function startAll(
+  orchestrator: Orchestrator,
   requests: readonly StartOptions[],
   start: (request: StartOptions) => Promise<FollowedJob>,
 ): Promise<FollowedJob[]> {
@@ -69,7 +70,11 @@ async function startAll(
     for (const request of requests) started.push(await start(request));
     return started;
   } catch (error) {
-    await Promise.allSettled(started.map(({ handle }) => handle.cancel()));
+    const takeBack = async ({ handle }: FollowedJob): Promise<void> => {
+      await handle.cancel();
+      if (handle.worktree) await orchestrator.discard(handle.conversation);
+    };
+    await Promise.allSettled(started.map(takeBack));
     throw error;
   }
 }
@@ -118,11 +123,11 @@ export async function runTurn(invocation: Invocation, turn: TurnCommand): Promis
     const asking = { output, usedStdin: turn.usedStdin ?? false, signal };
     const agreed =
       options.confirmCost || orchestrator.inside ? requests : await agreeToCost(orchestrator, requests, asking);
-    return Array.isArray(agreed) ? startAll(agreed, start) : agreed;
+    return Array.isArray(agreed) ? startAll(orchestrator, agreed, start) : agreed;
   };
   // Few agents have a price, so one alone is simply tried. Of several, none may start before all are agreed to.
   const followed = await (single
-    ? startAll(requests, start).catch((error: unknown) =>
+    ? startAll(orchestrator, requests, start).catch((error: unknown) =>
         isUnconfirmed(error) ? agreeAndStart() : Promise.reject(error),
       )
     : agreeAndStart());

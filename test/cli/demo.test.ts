@@ -1,5 +1,6 @@
 import { readdirSync } from "node:fs";
 import { expect } from "vitest";
+import { filesIn, repository } from "../support/repo.ts";
 import { test } from "../support/test.ts";
 
 function plant(w) {
@@ -28,4 +29,12 @@ test("the demo runs to the end without a terminal, within tight limits, or in an
     code: 0,
     data: { denied: 1, reply: expect.stringContaining("holds 5 files and 30 bytes") },
   });
+});
+
+test("in a repository the demo changes no file, nor any of git's", async ({ w }) => {
+  repository(w.cwd, { committed: "1\n" });
+  plant(w);
+  const all = () => [filesIn(w.cwd), filesIn(w.path(".git"))];
+  const before = all();
+  expect([(await w.run("demo")).code, all()]).toEqual([0, before]);
 });

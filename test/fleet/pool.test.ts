@@ -33,10 +33,18 @@ test("a pool's agent streams, asks, follows up and stops like any other, under b
     [],
   ]);
 
+  const checked = (command) => w.json("run", "far", [{ touch: "made" }], "--approve", "all", "--check", command);
+  expect((await checked("test -f made")).data).toMatchObject({ status: "completed", check: { passed: true } });
+  expect(await checked("echo no; false")).toMatchObject({
+    error: { code: "check.failed" },
+    data: { check: { rounds: 3, output: "no" } },
+  });
+
   worker.configure({ approve: "reads", agents: { fake: worker.agent({ replies: { List: [{ say: "[1]" }] } }) } });
   expect(
     (await w.json("run", "far", [{ ask: "make" }, delegate("x")], "--approve", "all", "--max-depth", "1")).data,
   ).toMatchObject({ reply: "reject_once;no tools;", denied: 1 });
+  expect([(await checked("touch ran")).error.code, worker.has("ran")]).toEqual(["approval.denied", false]);
   expect((await w.json("run", "far", "List", "--schema", w.write("s.json", "{}"))).data.output).toEqual([1]);
   expect((await w.json("run", "far", [{ hang: true }], "--timeout", "1s")).code).toBe(124);
   for (const [entry, text] of [

@@ -1,7 +1,9 @@
 import { execFileSync } from "node:child_process";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect } from "vitest";
 import { buildRelease, hasCommit, RELEASES } from "../support/release.js";
+import { filesIn, repository, shell } from "../support/repo.ts";
 import { NODE_FLAGS } from "../support/snapshot.js";
 import { delegate, lines, test } from "../support/test.ts";
 import { ROOT } from "../support/workspace.js";
@@ -53,6 +55,19 @@ describe.for(Object.entries(RELEASES))("the release with journal format %s", ([,
     expect(lines((await w.run(...logs)).stdout)).toMatchObject(events);
     expect((await w.run("verify", receipt)).code).toBe(0);
     expect((await w.json("send", "fake-1", [{ history: true }])).data).toMatchObject({ turn: 2, reply: "2 prompts" });
+  });
+
+  test("left a worktree, whose work is kept, read and applied", async ({ w, skip }) => {
+    skip(!release, `git does not have ${commit}`);
+    repository(w.cwd, { a: "1\n" });
+    const { id, worktree } = (await oldJson(w, "run", "fake", [shell("echo 2 > a")], "--worktree")).data;
+    await old(w, "daemon", "stop");
+    expect((await w.json("gc", "--older-than", "0.001", "--dry-run")).data.kept).toEqual([worktree.path]);
+    expect((await w.json("undo", id)).error.message).toContain("record");
+    expect((await w.json("send", "fake-1", [{ touch: "b" }])).data.changedFiles).toMatchObject([{ path: "b" }]);
+    expect((await w.json("apply", "fake-1")).data.files).toMatchObject([{ path: "a" }, { path: "b" }]);
+    expect([(await w.json("rm", "fake-1")).data.kept, existsSync(worktree.path)]).toEqual([[], false]);
+    expect(filesIn(w.cwd)).toMatchObject({ a: "2\n" });
   });
 
   test("was killed in mid-turn, and today's daemon settles what it left", async ({ w, skip }) => {

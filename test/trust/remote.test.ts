@@ -7,6 +7,7 @@ import { describe, expect, onTestFinished } from "vitest";
 import { createOrchestrator } from "../../src/index.ts";
 import { test as inProcess } from "../support/in-process.ts";
 import { test as withProcesses, withHost } from "../support/pair.ts";
+import { repository } from "../support/repo.ts";
 import { delegate } from "../support/test.ts";
 
 const test = withHost(inProcess);
@@ -102,6 +103,29 @@ describe("a remote agent", () => {
       ["failed", undefined],
       ["completed", "1"],
     ]);
+  });
+
+  test("runs a check on its host, as a command under the host's mode and rules", async ({ w, host }) => {
+    repository(host.cwd, { a: "1\n" });
+    host.configure({ agents: { fake: host.agent({ replies: { "[agentctl check]": [{ touch: "mended" }] } }) } });
+    expect((await w.json("run", "far", "hi", "--approve", "all", "--check", "test -f mended")).data).toMatchObject({
+      status: "completed",
+      check: { passed: true, rounds: 2 },
+      changes: { files: 1 },
+    });
+    expect(
+      await w.json("run", "far", "hi", "--approve", "all", "--check", "echo no; false", "--rounds", "1"),
+    ).toMatchObject({
+      error: { code: "check.failed" },
+      data: { check: { passed: false, output: "no" } },
+    });
+    expect((await w.json("diff", "far-1")).error.message).toContain("another machine");
+
+    for (const config of [{ approve: "reads" }, { rules: [{ kind: "execute", match: "touch", action: "deny" }] }]) {
+      host.configure(config);
+      const { error } = await w.json("run", "far", "hi", "--approve", "all", "--check", "touch ran");
+      expect([error.code, host.has("ran"), w.has("ran")]).toEqual(["approval.denied", false, false]);
+    }
   });
 
   test("fails a job whose receipt is not signed by the pinned key", async ({ w, host }) => {

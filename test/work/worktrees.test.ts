@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
 import { which } from "../../adapters/process/which.ts";
@@ -104,6 +104,17 @@ test("Ctrl-C during a slow checkout starts nothing and leaves nothing", async ({
     w.has(".git/worktrees") && readdirSync(w.path(".git/worktrees")).length,
   ]).toEqual([[], "* main", 0]);
   expect([w.log(), await w.agentProcesses(), (await w.json("ps", "--all")).data.conversations]).toEqual([[], [], []]);
+});
+
+test("side by side, a checkout that fails takes the earlier ones with it", async ({ w }) => {
+  const git = repository(w.cwd, PROJECT);
+  const addsOnlyOne = `case "$*" in *"worktree add"*) mkdir ${w.folder}/added || exit 1;; esac; exec /usr/bin/git "$@"`;
+  chmodSync(w.write("../failing/git", `#!/bin/sh\n${addsOnlyOne}`), 0o755);
+  w.env.PATH = `${w.path("../failing")}:${w.env.PATH}`;
+  const { error } = await w.json("run", "fake,fake", [{ hang: true }], "--timeout", "30s");
+  expect(error.code).toBe("worktree.failed");
+  expect((await w.json("ps", "--all")).data.jobs).toMatchObject([{ status: "cancelled" }]);
+  expect([worktreesOf(w), git(["branch"])]).toEqual([[], "* main"]);
 });
 
 describe("set-up", () => {

@@ -1,10 +1,22 @@
+import type { z } from "zod";
 import { changedFile } from "../domain-shapes.ts";
 import { WorktreeInfo } from "../records.ts";
 import { flag, list, record, text } from "../shape.ts";
-import { methodsOf, onlyTheUserMay, request, USER_AND_AGENTS } from "./row.ts";
+import { methodsOf, onlyTheUserMay, request, type RouteRow, USER_AND_AGENTS } from "./row.ts";
 
 /** Paths are from the top of the checkout. A note is a sentence for whoever reads the result. */
 const changed = { files: list(changedFile), notes: list(text) };
+
+type DiffRoute = RouteRow<z.ZodRawShape, { diff(id: string, options: { stat: boolean }): Promise<unknown> }>;
+
+function diffRoute(at: DiffRoute["at"]): DiffRoute & { takes?: never } {
+  return {
+    at,
+    summary: "What it has changed",
+    alsoTakes: ({ z }) => ({ stat: z.enum(["true", "false"]).optional() }),
+    serve: (client, { id, input }) => client.diff(id, { stat: input.stat === "true" }),
+  };
+}
 
 export const CHANGE_REQUESTS = {
   diff: request({
@@ -15,14 +27,7 @@ export const CHANGE_REQUESTS = {
       /** What a job or a conversation has changed. `git apply` takes the `patch`, which with `stat` is left empty. */
       diff: (id: string, options?: { readonly stat?: boolean }) => call({ ...options, id }),
     }),
-    routes: [
-      {
-        at: "GET /conversations/{id}/diff",
-        summary: "What it has changed",
-        serve: (client, { id }) => client.diff(id),
-      },
-      { at: "GET /jobs/{id}/diff", summary: "What it has changed", serve: (client, { id }) => client.diff(id) },
-    ],
+    routes: [diffRoute("GET /conversations/{id}/diff"), diffRoute("GET /jobs/{id}/diff")],
   }),
 
   apply: request({

@@ -9,6 +9,7 @@ import { describe, expect, onTestFinished } from "vitest";
 import { Editor } from "../../support/editor.ts";
 import { test } from "../../support/in-process.ts";
 import { nextIn, WHICH_DATABASE } from "../../support/inbox.ts";
+import { filesIn, repository, shell, work } from "../../support/repo.ts";
 
 const script = (...steps) => JSON.stringify(steps);
 const refused = (status, code) => ({ status, error: { code } });
@@ -191,4 +192,26 @@ test("an approval takes an always or a reason, and a question an answer that fit
   expect(await call(`POST /questions/${id}`, { answer: { db: 1 } })).toMatchObject(refused(400, "usage.invalid"));
   expect(await call(`POST /questions/${id}`, { answer: { db: "pg" } })).toMatchObject({ answeredBy: "web" });
   expect(await call(`POST /questions/${id}`, { answer: null })).toMatchObject(refused(404, "question.unknown"));
+});
+
+test("a job is checked, and its changes are read, applied, discarded and undone", async ({ w }) => {
+  w.useRealDaemon();
+  repository(w.cwd, { a: "1\n" });
+  const call = await client(w);
+  const prompt = script(shell("echo 2 > a"));
+  const { id } = await call("POST /jobs", { agent: "fake", prompt, worktree: true, check: "grep 2 a" });
+  await w.run("wait", id);
+  expect(await call(`GET /jobs/${id}`)).toMatchObject({ check: { passed: true }, changes: { files: 1 } });
+  expect((await call(`GET /jobs/${id}/diff`)).patch).toContain("-1\n+2\n");
+  expect(await call("GET /conversations/fake-1/diff?stat=true")).toMatchObject({ files: [{ path: "a" }], patch: "" });
+
+  w.write("a", "mine\n");
+  expect(await call("POST /conversations/fake-1/apply", {})).toMatchObject(refused(409, "changes.conflict"));
+  w.write("a", "1\n");
+  expect(await call("POST /conversations/fake-1/apply", {})).toMatchObject({ files: [{ path: "a" }] });
+  expect(await call("POST /conversations/fake-1/discard")).toMatchObject({ conversation: "fake-1" });
+
+  const later = await work(w, "echo b > b");
+  expect(await call(`POST /jobs/${later.id}/undo`)).toMatchObject({ undone: true });
+  expect(filesIn(w.cwd)).toEqual({ a: "2\n" });
 });

@@ -2,6 +2,7 @@ import { describe, expect } from "vitest";
 import { test } from "../../support/in-process.ts";
 import { nextIn, WHICH_DATABASE } from "../../support/inbox.ts";
 import { ALLOW, host, script } from "../../support/mcp.ts";
+import { repository } from "../../support/repo.ts";
 import { delegate } from "../../support/test.ts";
 import { BIN } from "../../support/workspace.js";
 
@@ -111,4 +112,26 @@ test.for([
   const call = await host(w, { args });
   for (const session of [undefined, "fake-1"])
     expect((await call("agent", { ...script({ ask: "make" }), approve, session })).structuredContent.reply).toBe(reply);
+});
+
+test.for([
+  ["reads", "approval.denied"],
+  ["edits", undefined],
+])("a host under %s applies a worktree with the error %s", async ([mode, code], { w }) => {
+  repository(w.cwd, { a: "1\n" });
+  const call = await host(w, { args: ["--approve", mode] });
+  await call("agent", { ...script({ touch: "b" }), worktree: true });
+  const { error } = (await call("agent_apply", { session: "fake-1" })).structuredContent;
+  expect([error?.code, w.has("b")]).toEqual([code, code === undefined]);
+});
+
+test("a host's check is a command that its person is asked about", async ({ w }) => {
+  const messages = [];
+  const call = await host(w, { onElicit: ({ message }) => (messages.push(message), { action: "decline" }) });
+  const { error } = (await call("agent", { prompt: "hi", check: "touch ran" })).structuredContent;
+  expect([error.code, w.has("ran"), messages]).toEqual([
+    "approval.denied",
+    false,
+    [expect.stringContaining("touch ran")],
+  ]);
 });

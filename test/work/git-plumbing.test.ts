@@ -1,0 +1,60 @@
+import { readdirSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect } from "vitest";
+import { planMerge } from "../../adapters/git/merge.ts";
+import { NO_CAPS, OverCaps } from "../../adapters/git/size-caps.ts";
+import { compareSnapshots } from "../../adapters/git/snapshot.ts";
+import { Snapshotter } from "../../adapters/git/snapshotter.ts";
+import { ChangedMeanwhile, writeMerge } from "../../adapters/git/write-merge.ts";
+import { test } from "../support/in-process.ts";
+import { filesIn, repository } from "../support/repo.ts";
+
+function snapshotterOf(w, files) {
+  repository(w.cwd, files);
+  const snapshotter = new Snapshotter(w.cwd, join(w.folder, "store"));
+  const caller = { env: w.env };
+  return { take: (caps = NO_CAPS) => snapshotter.take(caller, caps), store: () => snapshotter.store(caller) };
+}
+
+test.for([
+  ["edits the last file", (w) => w.write("z", "mine, and longer\n")],
+  ["deletes it", (w) => rmSync(w.path("z"))],
+  ["makes a file where one is to come", (w) => w.write("y", "mine\n")],
+])("a merge is taken back whole if the user %s just before it is written", async ([, interfere], { w }) => {
+  const { take, store } = snapshotterOf(w, { a: "1\n", "dir/b": "1\n", y: "1\n", z: "1\n" });
+  const wanted = await take();
+  for (const name of ["dir", "y"]) rmSync(w.path(name), { recursive: true });
+  for (const name of ["a", "added", "z"]) w.write(name, "2\n");
+  const { changes } = await compareSnapshots(await store(), await take(), wanted);
+  const plan = await planMerge(await store(), w.cwd, changes, "theirs");
+  expect(plan.edits).toHaveLength(5);
+
+  interfere(w);
+  const all = () => [filesIn(w.cwd), readdirSync(w.cwd)];
+  const before = all();
+  await expect(writeMerge(await store(), w.cwd, plan)).rejects.toBeInstanceOf(ChangedMeanwhile);
+  expect(all()).toEqual(before);
+});
+
+describe("a snapshot's caps", () => {
+  const CAPS = { files: 4, bytes: 100, bytesPerFile: [60, 30] };
+  async function skippedOf(w, sizes) {
+    const { take } = snapshotterOf(w, { committed: "x".repeat(1000) });
+    for (const [index, size] of sizes.entries()) writeFileSync(w.path(`${index}`), "x".repeat(size));
+    return (await take(CAPS)).skipped.map(([path]) => path);
+  }
+
+  test.for([
+    [[60, 40, 61], ["2"]],
+    [
+      [60, 41, 30],
+      ["0", "1"],
+    ],
+  ])("of files of %j bytes leave out %j", async ([sizes, skipped], { w }) => {
+    expect(await skippedOf(w, sizes)).toEqual(skipped);
+  });
+
+  test.for([[[30, 30, 30, 30]], [[1, 1, 1, 1, 1]]])("refuse files of %j bytes", async ([sizes], { w }) => {
+    await expect(skippedOf(w, sizes)).rejects.toBeInstanceOf(OverCaps);
+  });
+});
