@@ -80,7 +80,7 @@ function perform(top, list, author) {
   }
 }
 
-const recorded = ({ ignored: _, ...files }) => files;
+const recorded = (files) => Object.fromEntries(Object.entries(files).filter(([path]) => path !== "ignored"));
 const tokensIn = (files, author) =>
   new Set(
     Object.values(files)
