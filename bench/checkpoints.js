@@ -19,7 +19,7 @@ async function inRepository(files, checkpoints) {
     execFileSync("git", args.split(" "), { cwd: rig.cwd, env: rig.env });
 
   const agents = await rig.connect();
-  const { id } = await agents.create({ agent: "bench", cwd: rig.cwd, approve: "all" });
+  const { id } = await agents.createConversation({ agent: "bench", cwd: rig.cwd, approve: "all" });
   let turns = 0;
   async function edit() {
     const { changes } = await (await agents.send(id, { prompt: `write src/0/0/0.txt ${++turns}` })).wait();

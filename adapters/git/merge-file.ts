@@ -40,7 +40,7 @@ export async function mergeFile(store: Store, sides: Sides, label: string): Prom
   const { base, ours, theirs } = sides;
   if (isSame(ours, base)) return { version: theirs };
   if (isSame(ours, theirs) || isSame(base, theirs)) return { version: ours };
-  if (!ours) return { conflict: "deleted here meanwhile" };
+  if (!ours) return { conflict: "to be changed, but missing here" };
   if (!theirs) return { conflict: "to be deleted, but changed here meanwhile" };
   if ([base, ours, theirs].some((side) => side?.mode === LINK)) return { conflict: "a link, changed on both sides" };
   const mode = ours.mode === base?.mode ? theirs.mode : ours.mode;

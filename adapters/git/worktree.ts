@@ -34,7 +34,8 @@ export async function locateCheckout(
     return { top: top!, prefix: prefix!, head: head! };
   } catch (error) {
     caller.signal?.throwIfAborted();
-    const way = "Work in one, or do without: agents that run side by side need none under --approve reads.";
+    const way =
+      "Run `git init` and make a first commit, or do without: side by side, agents that ask need none under --approve reads.";
     throw new AgentctlError(
       "usage.invalid",
       `A worktree needs a git repository with a commit, and ${cwd} is not in one (${messageOf(error)}). ${way}`,

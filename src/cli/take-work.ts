@@ -20,6 +20,7 @@ export interface Taken {
 }
 
 function checkWritable(given: string): void {
+  if (given === "-") throw usageError("--patch takes a file. `agentctl diff` prints the patch afterwards.");
   const file = expandPath(given);
   try {
     if (existsSync(file) && statSync(file).isDirectory()) throw new Error("it is a folder");
@@ -76,7 +77,7 @@ export async function takeWork(
 ): Promise<Taken> {
   const file = invocation.value("patch");
   const applies = invocation.has("apply") && passed;
-  if (invocation.has("apply") && !applies) invocation.output.warn("Nothing was applied, since no result passed.");
+  if (invocation.has("apply") && !applies) invocation.output.warn("Nothing was applied, since no job completed.");
   try {
     if (file !== undefined && best.settled) await writePatch(invocation, orchestrator, best, file);
     return applies ? { applied: await orchestrator.apply(best.conversation) } : {};

@@ -265,6 +265,65 @@ describe("a worktree's changes", () => {
     expect(read(w, "list.txt"), "after the user has thrown it all away").toBe(numbered({ 2: "theirs", 9: "nine" }));
   });
 
+  test.for([
+    ["all of it", "git checkout -q . && rm new"],
+    ["one file", "git checkout -q list.txt"],
+  ])("are kept by rm, and applied again, once the user has put back %s", async ([, putBack], { w }) => {
+    repository(w.cwd, PROJECT);
+    const { worktree } = await work(w, "echo x >> list.txt && echo x > new", "--apply", "--close");
+    execFileSync("sh", ["-c", putBack], { cwd: w.cwd, env: w.env });
+    const kept = async () => (await w.json("gc", "--older-than", "0", "--dry-run")).data.kept;
+    expect(await kept()).toEqual([worktree.path]);
+    await w.run("apply", "fake-1");
+    expect([filesIn(w.cwd), await kept()]).toEqual([filesIn(worktree.path), []]);
+  });
+
+  test("conflict again after a merge with markers that the user has given up", async ({ w }) => {
+    repository(w.cwd, PROJECT);
+    await work(w, "sed -i s/^2$/theirs/ list.txt", "--worktree");
+    for (let attempt = 0; attempt < 2; attempt++) {
+      w.write("list.txt", numbered({ 2: "mine" }));
+      expect((await w.json("apply", "fake-1", "--markers")).data.marked).toEqual(["list.txt"]);
+    }
+  });
+
+  test("are taken out again by an undo and an apply, as the undo says", async ({ w }) => {
+    repository(w.cwd, PROJECT);
+    const before = filesIn(w.cwd);
+    await work(w, EVERY_KIND, "--apply");
+    expect((await w.run("undo", "fake-1")).stdout).toContain("agentctl apply fake-1");
+    await w.run("apply", "fake-1");
+    expect(filesIn(w.cwd)).toEqual(before);
+  });
+
+  test.for([[[]], [["discard"]]])(
+    "spare the user's uncommitted work that the agent has only cleared away, also after %s",
+    async ([first], { w }) => {
+      repository(w.cwd, PROJECT);
+      for (const name of ["untracked", "list.txt"]) w.write(name, "mine\n");
+      const before = filesIn(w.cwd);
+      await work(w, "git checkout -q . && git clean -fdq && echo a > a", "--worktree");
+      for (const command of first) await w.run(command, "fake-1");
+      expect((await w.json("apply", "fake-1")).data.notes).toEqual([expect.stringMatching(/: list.txt, untracked$/)]);
+      expect(filesIn(w.cwd)).toEqual({ ...before, a: "a\n" });
+    },
+  );
+
+  test("name the ignored files that apply leaves behind", async ({ w }) => {
+    repository(w.cwd, PROJECT);
+    const { applied } = await work(w, "echo a > a && echo b > .env", "--apply");
+    expect([applied.notes, w.has(".env")]).toEqual([[expect.stringMatching(/ignores them: \.env$/)], false]);
+  });
+
+  test("hold no file that a check has made, but what it has changed", async ({ w }) => {
+    repository(w.cwd, PROJECT);
+    const check = "echo $$ >> report.xml; echo tidy > list.txt; test -f again || { touch again; false; }";
+    const { changedFiles, applied } = await work(w, "echo a > a", "--apply", "--check", check);
+    for (const files of [changedFiles, applied.files])
+      expect(brief({ files })).toEqual(["added a", "modified list.txt"]);
+    expect((await w.json("rm", "fake-1")).data.kept).toEqual([]);
+  });
+
   test("can be had again after a discard, with its commits and ignored files, until it is removed", async ({ w }) => {
     const git = repository(w.cwd, PROJECT);
     const { worktree } = await work(

@@ -89,8 +89,11 @@ const tokensIn = (files, author) =>
   );
 const differing = (a, b) => Object.keys({ ...a, ...b }).filter((path) => a[path] !== b[path]);
 
-/** `from` and `to` are the two sides of the change that `merge` makes, in a checkout that may differ from both. */
-async function judge(top, from, to, merge) {
+/**
+ * `from` and `to` are the two sides of the change that `merge` makes, in a checkout that may differ from both.
+ * It may leave alone a file that `to` has as it was committed.
+ */
+async function judge(top, from, to, merge, committed) {
   const before = filesIn(top);
   const error = await merge().then(
     () => undefined,
@@ -107,9 +110,10 @@ async function judge(top, from, to, merge) {
   expect(tokensIn(after, "later"), "what the user has written meanwhile").toEqual(tokensIn(before, "later"));
   const gained = tokensIn(recorded(to), "\\w+").difference(tokensIn(from, "\\w+"));
   expect(gained.difference(tokensIn(after, "\\w+")), "what the change brings").toEqual(new Set());
+  const isSpared = (path) => committed && to[path] === committed[path] && after[path] === before[path];
   for (const path of Object.keys({ ...before, ...after })) {
     if (!theirs.includes(path)) expect(after[path], path).toBe(before[path]);
-    else if (!overlap) expect(after[path], path).toBe(to[path]);
+    else if (!overlap && !isSpared(path)) expect(after[path], path).toBe(to[path]);
   }
   return overlap ? "merged" : "apart";
 }
@@ -124,6 +128,7 @@ test("apply and undo never lose a byte, whatever the agent and the user have don
   const property = fc.asyncProperty(edits, edits, edits, fc.boolean(), async (earlier, own, later, worktree) => {
     const cwd = mkdtempSync(join(folder, "project-"));
     repository(cwd, PROJECT);
+    const committed = filesIn(cwd);
     perform(cwd, earlier, "earlier");
     const base = filesIn(cwd);
     const job = await (
@@ -134,7 +139,7 @@ test("apply and undo never lose a byte, whatever the agent and the user have don
     perform(cwd, later, "later");
     const beforeMerge = filesIn(cwd);
     const how = await (worktree
-      ? judge(cwd, base, done, () => agents.apply(job.conversation))
+      ? judge(cwd, base, done, () => agents.apply(job.conversation), committed)
       : judge(cwd, done, base, () => agents.undo(job.id)));
     seen.add(`${worktree ? "apply" : "undo"} ${how}`);
     if (worktree || how === "conflict") return;

@@ -8,7 +8,7 @@ export function describeApplied({ conversation, directory, files, marked, notes 
   const done =
     files.length > 0
       ? [`Applied ${conversation} to ${directory}:`, fileList(files)]
-      : [`${conversation} has nothing that ${directory} lacks.`];
+      : [`${conversation} has changed nothing in ${directory}.`];
   return [...done, ...notes, ...(marked.length > 0 ? [`Resolve the conflict markers in: ${someOf(marked)}`] : [])].join(
     "\n",
   );

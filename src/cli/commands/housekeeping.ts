@@ -2,12 +2,15 @@ import type { Removed } from "../../api/records.ts";
 import { counted } from "../../text/changes.ts";
 import { type Command, type Result, usageError } from "../command.ts";
 
+const KEPT_WAYS =
+  "To have that work, commit it there and merge the branch. `git worktree remove --force PATH` deletes it all.";
+
 function report(data: Removed, dryRun = false): Result {
   const [verb, keepVerb] = dryRun ? ["Would remove", "Would keep"] : ["Removed", "Kept"];
   const { conversations, jobs, kept, keptBecause = {} } = data;
   const removal = `${verb} ${conversations.join(", ")}, with ${counted(jobs, "job")}.`;
   const keeping = kept.map((path) => `${keepVerb} ${path}, since ${keptBecause[path]}.`);
-  const way = kept.length > 0 ? ["`git worktree remove --force PATH` deletes a worktree with all that it has."] : [];
+  const way = kept.length > 0 ? [KEPT_WAYS] : [];
   const text = [removal, ...keeping, ...way].join("\n");
   return { data, text: conversations.length > 0 ? text : "There is nothing to remove." };
 }

@@ -1,14 +1,14 @@
 import { join } from "node:path";
-import { type Change, editsOf, isSame } from "../../../adapters/git/changes.ts";
+import { type Change, editsOf } from "../../../adapters/git/changes.ts";
 import { findCheckout } from "../../../adapters/git/find-checkout.ts";
 import type { GitCaller } from "../../../adapters/git/git.ts";
 import type { Conflict } from "../../../adapters/git/merge.ts";
-import { shownPath } from "../../../adapters/git/paths.ts";
-import { readPresent } from "../../../adapters/git/present-files.ts";
-import { compareSnapshots } from "../../../adapters/git/snapshot.ts";
+import { type GitPath, shownPath, within } from "../../../adapters/git/paths.ts";
+import { ignoredWrittenSince } from "../../../adapters/git/worktree-holdings.ts";
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Checked, Results } from "../../api/requests.ts";
+import { someOf } from "../../text/some-of.ts";
 import { askGate } from "../actors/ask-gate.ts";
 import { invalid } from "../admission/fitness.ts";
 import { loadConfig } from "../config/load.ts";
@@ -17,36 +17,44 @@ import { findConversationOf } from "../requests/lookup.ts";
 import { refuseWhileAtWork } from "./at-work.ts";
 import { changedFileOf } from "./changed-files.ts";
 import type { Checkouts } from "./checkouts.ts";
-import { changesOfConversation, type FoundChanges, FROM_COMMIT, noteOnLeftOut } from "./find-changes.ts";
+import {
+  changesOfConversation,
+  DISCARDED,
+  type DiscardedRecord,
+  type FoundChanges,
+  FROM_COMMIT,
+  noteOnLeftOut,
+} from "./find-changes.ts";
 import { mergeInto } from "./merge-into.ts";
 import { originOf, worktreeOf } from "./origin.ts";
-import { type OwnCheckout, readOwnCheckout } from "./own-checkout.ts";
+import { findResets, readOwnCheckout } from "./own-checkout.ts";
+import { findPending, noteApplied } from "./pending.ts";
 
-interface Pending extends FoundChanges {
-  readonly markApplied?: () => Promise<void>;
+interface Applicable extends FoundChanges {
+  /** Files that apply leaves as they are. */
+  readonly resets: readonly GitPath[];
 }
 
-/** The user may have thrown away all that was applied, as with `git restore`, and then wants the whole again. */
-async function stillHasApplied({ store, base, applied }: OwnCheckout, top: string): Promise<boolean> {
-  const edits = applied ? editsOf((await compareSnapshots(store, base, applied)).changes) : [];
-  if (edits.length === 0) return false;
-  const present = await readPresent(store, top, edits);
-  return edits.some(({ path, before }) => !isSame(before, present.get(path)!.version));
-}
+const naming = (what: string, paths: readonly GitPath[]): string[] =>
+  paths.length > 0 ? [`${what}: ${someOf(paths.map(shownPath))}`] : [];
 
-/** What has changed since the last apply, so that what the user has made of that one stays. */
-async function findPending(checkouts: Checkouts, row: ConversationRow, top: string, git: GitCaller): Promise<Pending> {
-  if (row.settings.discarded) return changesOfConversation(checkouts, row, git);
-  const own = await readOwnCheckout(checkouts, row, git);
-  const { store, base, applied, now, fromCommit } = own;
-  const again = await stillHasApplied(own, top);
-  const difference = await compareSnapshots(store, again ? applied! : base, now);
+async function findApplicable(checkouts: Checkouts, row: ConversationRow, git: GitCaller): Promise<Applicable> {
+  if (row.settings.discarded) {
+    const found = await changesOfConversation(checkouts, row, git);
+    return { ...found, resets: (await found.store.load<DiscardedRecord>(DISCARDED))!.resets };
+  }
+  const [own, worktree] = [await readOwnCheckout(checkouts, row, git), worktreeOf(row)];
+  const { store, base, now, difference, fromCommit } = own;
+  const { changes, appliedBefore } = await findPending(store, originOf(worktree), difference.changes);
   const notes = [
-    ...(again ? ["It was applied before, so only what has changed since then counts."] : []),
+    ...(appliedBefore
+      ? ["It was applied before, so this counts only what is new, or what you have put back as it was."]
+      : []),
     ...(fromCommit ? [FROM_COMMIT] : []),
     ...noteOnLeftOut(difference),
+    ...naming("Left in the worktree, as git ignores them", await ignoredWrittenSince(worktree.path, now, base.takenAt)),
   ];
-  return { store, changes: difference.changes, notes, markApplied: () => store.save("applied", now) };
+  return { store, changes, notes, resets: await findResets(row, own, git) };
 }
 
 /** For a model, an apply is an edit like any other. An MCP host asks its own user about the tool. */
@@ -99,17 +107,23 @@ export async function apply(
   const top = originOf(worktree);
   if (findCheckout(top) !== top)
     throw invalid(
-      `${top}, which the worktree came from, is no checkout any more. In another, run: agentctl diff ${id} | git apply`,
+      `${top}, which the worktree came from, is no checkout any more. Move it back, or take each turn elsewhere with: agentctl diff JOB | git apply`,
     );
   for (const checkout of [worktree.path, top]) refuseWhileAtWork(checkouts, caller, checkout);
-  const { store, changes, notes, markApplied } = await findPending(checkouts, row, top, { env: caller.env, signal });
+  const { store, resets, ...found } = await findApplicable(checkouts, row, { env: caller.env, signal });
+  const isReset = within(resets);
+  const changes = found.changes.filter(({ path }) => !isReset(path));
+  const notes = [
+    ...found.notes,
+    ...naming("Left as they are, since it has only dropped your uncommitted work in them", resets),
+  ];
   if (changes.length > 0) await ruleAsEdit(caller, id, top, changes, signal);
 
   return checkouts.snapshotterOf(top).exclusively(async () => {
     refuseWhileAtWork(checkouts, caller, top);
     const merge = { store, top, changes, markers, label: id, refusal: `${id} cannot be applied` };
     const { made, marked } = await mergeInto({ ...merge, wayOut: (conflicts) => wayOut(id, conflicts) });
-    await markApplied?.();
+    await noteApplied(store, changes, made);
     return { conversation: id, directory: top, files: made.map(changedFileOf), marked, notes };
   }, signal);
 }

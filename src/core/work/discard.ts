@@ -4,7 +4,6 @@ import { dirname, join } from "node:path";
 import { copyContent } from "../../../adapters/git/changes.ts";
 import type { GitCaller } from "../../../adapters/git/git.ts";
 import { foldersAbove, type GitPath, onDisk, shownPath, within } from "../../../adapters/git/paths.ts";
-import { compareSnapshots } from "../../../adapters/git/snapshot.ts";
 import { ignoredWrittenSince, repositoriesWithOwnCommits } from "../../../adapters/git/worktree-holdings.ts";
 import { deleteBranch, inRepository, removeWorktree, type Worktree } from "../../../adapters/git/worktree.ts";
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
@@ -19,9 +18,9 @@ import { findConversationOf } from "../requests/lookup.ts";
 import { refuseWhileAtWork } from "./at-work.ts";
 import { changedFileOf } from "./changed-files.ts";
 import type { Checkouts } from "./checkouts.ts";
-import { DISCARDED } from "./find-changes.ts";
+import { DISCARDED, type DiscardedRecord } from "./find-changes.ts";
 import { originOf, worktreeOf } from "./origin.ts";
-import { readOwnCheckout } from "./own-checkout.ts";
+import { findResets, readOwnCheckout } from "./own-checkout.ts";
 
 /** For what a record cannot hold. It goes when the conversation is removed. */
 export const remainsOf = ({ path }: Worktree): string => `${path}.discarded`;
@@ -48,12 +47,12 @@ async function keepCommits(worktree: Worktree, git: GitCaller): Promise<string[]
 }
 
 async function keepFiles(checkouts: Checkouts, row: ConversationRow, worktree: Worktree, git: GitCaller) {
-  const { store, base, now } = await readOwnCheckout(checkouts, row, git);
-  const difference = await compareSnapshots(store, base, now);
+  const own = await readOwnCheckout(checkouts, row, git);
+  const { store, base, now, difference } = own;
   const { format } = await checkouts.snapshotterOf(worktree.path).repository(git);
   const records = await checkouts.recordsOf(row, git).create(format);
   await copyContent(store, records, difference.changes);
-  await records.save(DISCARDED, difference);
+  await records.save(DISCARDED, { ...difference, resets: await findResets(row, own, git) } satisfies DiscardedRecord);
   const unrecorded = [
     ...(await ignoredWrittenSince(worktree.path, now, base.takenAt)),
     ...difference.leftOut.filter((path) => existsSync(onDisk(worktree.path, path))),

@@ -2,8 +2,8 @@ import { changesOf } from "../../../adapters/git/changes.ts";
 import { findCheckout } from "../../../adapters/git/find-checkout.ts";
 import type { GitCaller } from "../../../adapters/git/git.ts";
 import { foldEdits } from "../../../adapters/git/merge.ts";
-import { shownPath } from "../../../adapters/git/paths.ts";
-import { compareSnapshots, type Difference } from "../../../adapters/git/snapshot.ts";
+import { type GitPath, shownPath } from "../../../adapters/git/paths.ts";
+import type { Difference } from "../../../adapters/git/snapshot.ts";
 import type { Store } from "../../../adapters/git/store.ts";
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
 import type { JobRow } from "../../../adapters/journal/jobs.ts";
@@ -11,13 +11,17 @@ import { AgentctlError } from "../../../machines/domain/failure.ts";
 import { someOf } from "../../text/some-of.ts";
 import { invalid } from "../admission/fitness.ts";
 import type { Checkouts } from "./checkouts.ts";
-import { ownCheckoutOf, readOwnCheckout } from "./own-checkout.ts";
+import { ownCheckoutOf, readOwnCheckout, turnsOnRecord } from "./own-checkout.ts";
 import type { TurnRecord } from "./turn-records.ts";
 
 /** Changes, with a store that has their content and what a reader should know of them. */
 export interface FoundChanges extends Pick<Difference, "changes"> {
   readonly store: Store;
   readonly notes: readonly string[];
+}
+
+export interface DiscardedRecord extends Difference {
+  readonly resets: readonly GitPath[];
 }
 
 /** The name of a discarded worktree's record. */
@@ -109,12 +113,10 @@ export async function changesOfConversation(
     return changesOfTurns(records, row, checkouts.supervisor.journal.jobs.of(row.id));
   if (row.settings.discarded) {
     const kept = await records.load<Difference>(DISCARDED);
-    if (!kept)
-      throw invalid(`The worktree of ${row.id} was gone before it was discarded, so nothing of it is on record.`);
+    if (!kept) throw invalid(`The worktree of ${row.id} was gone before it was discarded. ${turnsOnRecord(row.id)}.`);
     return { store: records, changes: kept.changes, notes: noteOnLeftOut(kept) };
   }
-  const { store, base, now, fromCommit } = await readOwnCheckout(checkouts, row, caller);
-  const difference = await compareSnapshots(store, base, now);
+  const { store, difference, fromCommit } = await readOwnCheckout(checkouts, row, caller);
   return {
     store,
     changes: difference.changes,

@@ -6,8 +6,8 @@ import type { Checkouts } from "./checkouts.ts";
 import { makeCheckout, unmakeCheckout } from "./make-checkout.ts";
 import { takeBase } from "./own-checkout.ts";
 import { runCommand } from "./run-command.ts";
-import { closeRecord, openRecord } from "./turn-records.ts";
-import type { Workplaces } from "./workplaces.ts";
+import { closeRecord, notingCheckFiles, openRecord } from "./turn-records.ts";
+import type { CommandRun, Workplaces } from "./workplaces.ts";
 
 const QUOTED_OUTPUT = 4096;
 
@@ -35,13 +35,17 @@ async function setUp(
   }
 }
 
+function check({ supervisor }: Checkouts, job: LiveJob, signal: AbortSignal): Promise<CommandRun> {
+  const { settings, conversation, tree } = job;
+  return runCommand(supervisor, settings.check!.command, { cwd: conversation.cwd, env: tree.env ?? {} }, signal);
+}
+
 export function workplacesOf(checkouts: Checkouts): Workplaces {
   return {
     makeCheckout: (order) => makeCheckout(checkouts, order),
     unmakeCheckout: (checkout, env) => unmakeCheckout(checkouts, checkout, env),
     setUp: (job, signal) => setUp(checkouts, job, signal),
-    check: ({ settings, conversation: { cwd }, tree }, signal) =>
-      runCommand(checkouts.supervisor, settings.check!.command, { cwd, env: tree.env ?? {} }, signal),
+    check: (job, signal) => notingCheckFiles(checkouts, job, signal, () => check(checkouts, job, signal)),
     openRecord: (job, signal) => openRecord(checkouts, job, signal),
     closeRecord: (job, signal) => closeRecord(checkouts, job, signal),
   };

@@ -1,19 +1,21 @@
 // What has changed in a worktree or a clone since it was made and set up, whoever changed it.
 import { existsSync } from "node:fs";
+import { compareTrees, type Edit, editsOf, isSame } from "../../../adapters/git/changes.ts";
 import { type GitCaller, gitText } from "../../../adapters/git/git.ts";
+import { foldersAbove, type GitPath, splitRecords, within } from "../../../adapters/git/paths.ts";
 import { NO_CAPS } from "../../../adapters/git/size-caps.ts";
-import type { Snapshot } from "../../../adapters/git/snapshot.ts";
+import type { Difference, Snapshot } from "../../../adapters/git/snapshot.ts";
 import type { Store } from "../../../adapters/git/store.ts";
 import { inRepository } from "../../../adapters/git/worktree.ts";
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
+import { workBetween } from "./check-files.ts";
 import type { Checkouts } from "./checkouts.ts";
 
 export interface OwnCheckout {
   readonly store: Store;
   readonly base: Snapshot;
-  /** As it was when it was last applied. */
-  readonly applied: Snapshot | undefined;
   readonly now: Snapshot;
+  readonly difference: Difference;
   /** The base is only a commit, so the user's uncommitted changes count as the agent's. */
   readonly fromCommit: boolean;
 }
@@ -21,13 +23,15 @@ export interface OwnCheckout {
 export const ownCheckoutOf = ({ settings }: ConversationRow): string | undefined =>
   (settings.worktree ?? settings.clone)?.path;
 
+export const turnsOnRecord = (id: string): string =>
+  `\`agentctl diff JOB\` still has what each turn of ${id} changed, and \`agentctl ps --all\` lists the jobs`;
+
 export async function takeBase(checkouts: Checkouts, top: string, caller: GitCaller): Promise<void> {
   const snapshotter = checkouts.snapshotterOf(top);
   const base = await snapshotter.take(caller, NO_CAPS);
   await (await snapshotter.store(caller)).save("base", base);
 }
 
-/** Older versions took no snapshot of a new checkout. */
 async function firstCommit({ settings: { worktree, clone } }: ConversationRow, caller: GitCaller): Promise<string> {
   if (!worktree) return clone!.base;
   const tips = await inRepository(worktree, caller, ["rev-list", "--walk-reflogs", worktree.branch, "--"]).catch(
@@ -42,11 +46,34 @@ export async function readOwnCheckout(
   caller: GitCaller,
 ): Promise<OwnCheckout> {
   const top = ownCheckoutOf(row)!;
-  if (!existsSync(top)) throw new Error(`${top} is gone`);
+  if (!existsSync(top)) throw new Error(`${top} is gone. ${turnsOnRecord(row.id)}`);
   const snapshotter = checkouts.snapshotterOf(top);
   const [now, store] = [await snapshotter.take(caller, NO_CAPS), await snapshotter.store(caller)];
-  const [base, applied] = await Promise.all([store.load<Snapshot>("base"), store.load<Snapshot>("applied")]);
-  if (base) return { store, base, applied, now, fromCommit: false };
-  const commit = { tree: await firstCommit(row, caller), ignored: [], skipped: [], takenAt: row.createdAt };
-  return { store, base: commit, applied, now, fromCommit: true };
+  const stored = await store.load<Snapshot>("base");
+  // Older versions took no snapshot of a new checkout.
+  const base = stored ?? { tree: await firstCommit(row, caller), ignored: [], skipped: [], takenAt: row.createdAt };
+  return { store, base, now, difference: await workBetween(store, base, now), fromCommit: !stored };
+}
+
+/** The files whose only change is that the user's uncommitted work is gone, as after `git stash` or `git clean`. */
+export async function findResets(
+  row: ConversationRow,
+  { store, base, difference }: OwnCheckout,
+  caller: GitCaller,
+): Promise<GitPath[]> {
+  const commit = await firstCommit(row, caller);
+  const uncommitted = editsOf(await compareTrees(store, commit, base.tree));
+  const committed = new Map(uncommitted.map(({ path, before }) => [path, before]));
+  const folders = splitRecords(await store.read(["ls-tree", "-r", "-d", "-z", commit]));
+  const inSubmodule = within(folders.flatMap((entry) => /^160000 .*?\t(.*)/s.exec(entry)?.[1] ?? []));
+  const isReset = ({ path, after }: Edit): boolean =>
+    committed.has(path) && isSame(committed.get(path)!, after) && !inSubmodule(path);
+  const { resets = [], work = [] } = Object.groupBy(difference.changes, (change) =>
+    editsOf([change]).every(isReset) ? "resets" : "work",
+  );
+  // A file that makes way for a folder of the agent's, or the other way round, has to go.
+  const written = editsOf(work).flatMap(({ path, after }) => (after ? path : []));
+  const [isUnderWritten, folderNeeded] = [within(written), new Set(written.flatMap(foldersAbove))];
+  const makesWay = ({ path }: Edit): boolean => isUnderWritten(path) || folderNeeded.has(path);
+  return resets.filter((change) => !editsOf([change]).some(makesWay)).map(({ path }) => path);
 }

@@ -3,7 +3,6 @@ import { join } from "node:path";
 import { editsOf } from "../../../adapters/git/changes.ts";
 import type { GitCaller } from "../../../adapters/git/git.ts";
 import { type GitPath, shownPath } from "../../../adapters/git/paths.ts";
-import { compareSnapshots } from "../../../adapters/git/snapshot.ts";
 import { removeFolder } from "../../../adapters/git/store.ts";
 import * as holdings from "../../../adapters/git/worktree-holdings.ts";
 import { entryOf, removeWorktree, type Worktree } from "../../../adapters/git/worktree.ts";
@@ -14,6 +13,7 @@ import type { Checkouts } from "./checkouts.ts";
 import { remainsOf } from "./discard.ts";
 import { originOf } from "./origin.ts";
 import { ownCheckoutOf, readOwnCheckout } from "./own-checkout.ts";
+import { findPending } from "./pending.ts";
 
 /** What would be lost with the worktree, in words. Work is safe once it is applied, or committed to a branch. */
 async function lossesOf(
@@ -23,9 +23,9 @@ async function lossesOf(
   git: GitCaller,
 ): Promise<string[]> {
   const { path } = worktree;
-  const { store, base, applied, now } = await readOwnCheckout(checkouts, row, git);
-  const { changes, leftOut } = await compareSnapshots(store, applied ?? base, now);
-  const unapplied = [...editsOf(changes).map((edit) => edit.path), ...leftOut];
+  const { store, base, now, difference } = await readOwnCheckout(checkouts, row, git);
+  const { changes } = await findPending(store, originOf(worktree), difference.changes);
+  const unapplied = [...editsOf(changes).map((edit) => edit.path), ...difference.leftOut];
   const { files, staged } = await holdings.findUncommitted(path, unapplied, git);
   const entry = await entryOf(worktree, git);
   const named = (what: string, paths: readonly GitPath[]) =>

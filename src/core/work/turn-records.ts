@@ -3,10 +3,13 @@ import { type Change, copyContent } from "../../../adapters/git/changes.ts";
 import type { GitCaller } from "../../../adapters/git/git.ts";
 import { gitPathOf, shownPath, within } from "../../../adapters/git/paths.ts";
 import { TURN_CAPS } from "../../../adapters/git/size-caps.ts";
-import { compareSnapshots, type Difference, type Snapshot } from "../../../adapters/git/snapshot.ts";
+import type { Difference, Snapshot } from "../../../adapters/git/snapshot.ts";
+import { someOf } from "../../text/some-of.ts";
 import type { LiveJob } from "../actors/job.ts";
 import { changedFileOf } from "./changed-files.ts";
+import { noteCheckFiles, workBetween } from "./check-files.ts";
 import type { Checkouts } from "./checkouts.ts";
+import { ownCheckoutOf } from "./own-checkout.ts";
 import type { Recorded } from "./workplaces.ts";
 
 /** Stored under its job's id. */
@@ -49,7 +52,7 @@ export async function closeRecord(
   if (!before) return undefined;
   const [after, store] = [await snapshotter.take(caller, TURN_CAPS), await snapshotter.store(caller)];
   try {
-    const { changes, leftOut } = await compareSnapshots(store, before, after);
+    const { changes, leftOut } = await workBetween(store, before, after);
     await copyContent(store, records, changes);
     const late = job.actor.snapshot.context.restored !== undefined;
     await records.save(job.id, { changes, leftOut, late } satisfies TurnRecord);
@@ -59,4 +62,22 @@ export async function closeRecord(
     if (!signal.aborted) await snapshotter.reset();
     throw error;
   }
+}
+
+/** In a worktree or a clone, notes which files the check makes. If that fails, they only count as the agent's. */
+export async function notingCheckFiles<Result>(
+  checkouts: Checkouts,
+  job: LiveJob,
+  signal: AbortSignal,
+  check: () => Promise<Result>,
+): Promise<Result> {
+  if (ownCheckoutOf(checkouts.supervisor.journal.conversations.get(job.conversation.id)!) === undefined) return check();
+  const { caller, snapshotter } = contextOf(checkouts, job, signal);
+  const before = await snapshotter.take(caller, TURN_CAPS).catch(() => undefined);
+  const result = await check();
+  const note = async (from: Snapshot) =>
+    noteCheckFiles(await snapshotter.store(caller), from, await snapshotter.take(caller, TURN_CAPS));
+  const made = before ? await note(before).catch(() => []) : [];
+  if (made.length > 0) job.notice(`No part of the changes, as the check has made them: ${someOf(made.map(shownPath))}`);
+  return result;
 }

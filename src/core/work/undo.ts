@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { reversed } from "../../../adapters/git/changes.ts";
+import type { GitCaller } from "../../../adapters/git/git.ts";
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
 import type { JobRow } from "../../../adapters/journal/jobs.ts";
 import type { Checked, Results } from "../../api/requests.ts";
@@ -11,6 +12,8 @@ import { changedFileOf } from "./changed-files.ts";
 import type { Checkouts } from "./checkouts.ts";
 import { notesOn, recordOf } from "./find-changes.ts";
 import { mergeInto } from "./merge-into.ts";
+import { originOf } from "./origin.ts";
+import { wasApplied } from "./pending.ts";
 import type { TurnRecord } from "./turn-records.ts";
 
 /** A report is a turn of its own only if it has a record of its own. */
@@ -25,6 +28,12 @@ function lastTurnOf({ id }: ConversationRow, jobs: readonly JobRow[]): JobRow {
 function noteOnEmpty(job: JobRow, jobs: readonly JobRow[]): string {
   const other = jobs.findLast(({ turn, settings }) => turn < job.turn && settings.changes?.files);
   return `Turn ${job.turn} changed nothing.${other ? ` For turn ${other.turn}: agentctl undo ${other.id}` : ""}`;
+}
+
+async function noteOnOrigin(checkouts: Checkouts, { id, settings }: ConversationRow, git: GitCaller) {
+  const { worktree } = settings;
+  if (!worktree || !wasApplied(await checkouts.snapshotterOf(worktree.path).store(git))) return [];
+  return [`That is its worktree. To make the same change in ${originOf(worktree)}: agentctl apply ${id}`];
 }
 
 export async function undo(
@@ -55,10 +64,12 @@ export async function undo(
       changes: (record.lastUndo ?? record).changes.map(reversed),
       label: row.id,
       refusal: `${wasUndone ? "The undo of " : ""}${job.id} cannot be taken back`,
-      wayOut: () => `Undo the later turns first, or take back by hand what \`agentctl diff ${job.id}\` shows.`,
+      wayOut: () =>
+        `If a later turn has changed those, undo that first. Or take back by hand what \`agentctl diff ${job.id}\` shows.`,
     });
     if (made.length === 0) return { ...unchanged, undone: wasUndone, notes: ["The files were that way already."] };
     await store.save(job.id, { ...record, lastUndo: { changes: made, undone: !wasUndone } } satisfies TurnRecord);
-    return { ...unchanged, files: made.map(changedFileOf), undone: !wasUndone, notes: notesOn(record, row) };
+    const notes = [...notesOn(record, row), ...(await noteOnOrigin(checkouts, row, store.caller))];
+    return { ...unchanged, files: made.map(changedFileOf), undone: !wasUndone, notes };
   }, signal);
 }
