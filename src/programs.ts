@@ -7,7 +7,7 @@ const MISSING_FILE = ["MODULE_NOT_FOUND", "ERR_MODULE_NOT_FOUND", "ENOENT"];
 
 export const thisFile = import.meta.filename;
 /** The package's folder, with its last separator. This file is in `src`, or in a bundle somewhere in `dist`. */
-const installation = /^.*[\\/](?=(?:src|dist)[\\/])/.exec(thisFile)?.[0] ?? thisFile;
+export const installation = /^.*[\\/](?=(?:src|dist)[\\/])/.exec(thisFile)?.[0] ?? thisFile;
 
 function versionOnDisk(): string | undefined {
   const stats = statSync(thisFile, { throwIfNoEntry: false });

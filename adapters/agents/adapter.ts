@@ -5,6 +5,7 @@ import type { Failure } from "../../machines/domain/failure.ts";
 import type { Outcome } from "../../machines/domain/outcome.ts";
 import type { OwnActivity, OwnTask } from "../../machines/domain/own-work.ts";
 import type { Form, Question } from "../../machines/domain/question.ts";
+import type { SandboxPolicy } from "../../machines/domain/sandbox.ts";
 import type { TurnSettings } from "../../machines/domain/turn-settings.ts";
 import type { ContextWindow, Tokens, Usage } from "../../machines/domain/usage.ts";
 import type { Program, SupervisedProcess } from "../process/supervised.ts";
@@ -31,6 +32,8 @@ export interface Launch extends TurnSettings {
   readonly hasDenyRules: boolean;
   /** What a commit writes to, if the agent works in a checkout that we have made. */
   readonly gitFolders: readonly string[];
+  /** The policy that its processes are confined by. */
+  readonly sandbox?: SandboxPolicy;
   /** The MCP server through which the agent delegates. Null at the depth limit. */
   readonly tools: ToolServer | null;
   readonly host: Host;
@@ -124,6 +127,8 @@ export interface PermissionRequest {
   readonly besides?: readonly string[];
   readonly input: unknown;
   readonly content: readonly unknown[];
+  /** A sandbox asks whether to connect to this `name:port`. Only a person or a grant allows that. */
+  readonly host?: string;
   /** A directory of another machine, where our rules and directories say nothing about what is harmless. */
   readonly elsewhere?: string;
 }

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { host, plainPath } from "../wire/fields.ts";
 
 /** The keys of an entry for an agent that is a program on this machine. */
 export const PROGRAM_KEYS = {
@@ -7,6 +8,8 @@ export const PROGRAM_KEYS = {
   env: z.record(z.string(), z.string()),
   unsetEnv: z.array(z.string()),
   systemPrompt: z.string().min(1),
+  /** What it needs in a sandbox, beside what its preset declares. */
+  sandbox: z.strictObject({ hosts: z.array(host), state: z.array(plainPath) }).partial(),
 };
 
 /** The keys of an entry for an agent on another machine: the directory there, and a certificate's file. */

@@ -42,6 +42,8 @@ export interface RemoteJob {
     readonly confirmCost: Price | undefined;
     readonly check: string | undefined;
     readonly rounds: number | undefined;
+    /** A host that does not know this key refuses the job. */
+    readonly sandbox: true | undefined;
   };
   /** The turn is its conversation's last. */
   readonly closes: boolean;

@@ -1,7 +1,7 @@
 import { constants, existsSync } from "node:fs";
 import { copyFile, mkdir, readdir, readlink, symlink, utimes } from "node:fs/promises";
 import { join } from "node:path";
-import { type Execute, git, type GitCaller, gitProgram } from "./git.ts";
+import { git, type GitCaller } from "./git.ts";
 import {
   foldersAbove,
   type GitPath,
@@ -17,10 +17,9 @@ import { describeRepository } from "./repository.ts";
 
 /** What git keeps in its folder by itself. The rest belongs to tools, such as the keys of git-crypt. */
 const GITS_OWN =
-  /^([A-Z_]+|(shared)?index.*|config.*|.*\.(lock|pid|log)|objects|refs|reftable|packed-refs|logs|hooks|info|branches|remotes|description|shallow|worktrees|modules|commondir|gitdir|locked|rr-cache|rebase-.*|sequencer|fsmonitor.*)$/;
+  /^([A-Z_]+|(shared)?index.*|config.*|.*\.(lock|pid|log)|objects|refs|reftable|packed-refs|logs|hooks|info|branches|remotes|description|shallow|worktrees|modules|commondir|gitdir|locked|rr-cache|rebase-.*|sequencer|fsmonitor.*|\.agentctl-sandbox)$/;
 
 export interface CopyContext extends GitCaller {
-  readonly execute: Execute;
   /** A folder that is never copied, since the copy lies in it. */
   readonly state: string;
 }
@@ -85,15 +84,14 @@ async function makeIndex(from: string, to: string, context: CopyContext): Promis
     );
     await git(to, context, ["update-index", "--skip-worktree", "-z", "--stdin"], { input });
   }
-  // This only saves the next `git status` from reading every file. It runs the user's filters, which may fail.
-  await context.execute(gitProgram(to, context.env, ["update-index", "-q", "--refresh"])).catch(() => {});
-  context.signal?.throwIfAborted();
 }
 
 /** A clone and not a worktree, so that nothing is written to the user's own. */
 async function copyRepository(from: string, to: string, context: CopyContext): Promise<void> {
   const [{ common }, gitDir] = [await describeRepository(from, context), join(to, ".git")];
-  await git(to, context, ["clone", "--quiet", "--mirror", "--template=", "--", from, gitDir]);
+  await git(to, context, ["clone", "--quiet", "--mirror", "--template=", "--", from, gitDir], {
+    env: { GIT_ALLOW_PROTOCOL: "file" },
+  });
   await copyFile(join(common, "config"), join(gitDir, "config"));
   const configure = (...args: string[]) =>
     git(from, context, ["config", "--file", join(gitDir, "config"), ...args], { tolerates: 5 });

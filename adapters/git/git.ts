@@ -5,6 +5,9 @@ import type { Environment } from "../process/which.ts";
 /** These would point git at the caller's own index or checkout, as they do inside a hook. */
 const REDIRECTS = /^GIT_(DIR|WORK_TREE|INDEX_FILE|PREFIX|COMMON_DIR|OBJECT_DIRECTORY|\w+_PATHSPECS)$/;
 
+/** A repository can have git fetch an object that it lacks, by a command that its config names. */
+const NO_FETCH = { GIT_ALLOW_PROTOCOL: "none", GIT_NO_LAZY_FETCH: "1" };
+
 /** On whose behalf git runs. The signal ends it. */
 export interface GitCaller {
   readonly env: Environment;
@@ -21,7 +24,7 @@ export interface GitOptions {
   readonly tolerates?: number;
 }
 
-/** Runs a program that may hang, such as a fetch or a filter, under supervision. It resolves with the output. */
+/** Runs a program that may hang, such as a fetch, under supervision. It resolves with the output. */
 export type Execute = (program: Program) => Promise<string>;
 
 export class OutputTooLarge extends Error {}
@@ -46,7 +49,12 @@ export function git(
   const { command, args, env: inherited } = gitProgram(cwd, env, words);
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
-    const options = { cwd, env: { ...inherited, ...own }, encoding: "buffer", maxBuffer: maxBytes } as const;
+    const options = {
+      cwd,
+      env: { ...inherited, ...NO_FETCH, ...own },
+      encoding: "buffer",
+      maxBuffer: maxBytes,
+    } as const;
     const child = execFile(command, args, options, (error, stdout, stderr) => {
       signal?.removeEventListener("abort", kill);
       if (!error || (typeof error.code === "number" && error.code <= tolerates)) resolve(stdout);

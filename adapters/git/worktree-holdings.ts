@@ -5,8 +5,10 @@ import { git, type GitCaller, gitText } from "./git.ts";
 import { type GitPath, inBatches, shownPath, splitRecords, statsOf, within } from "./paths.ts";
 import { filesUnder } from "./present-files.ts";
 import type { Snapshot } from "./snapshot.ts";
+import { gitWithoutFilters } from "./without-filters.ts";
 
-const STATUS = ["status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=none"];
+/** In a submodule, git would go by a config that the agent can write. */
+const STATUS = ["status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all"];
 
 export interface Uncommitted {
   /** Those of the given files that are not as in HEAD. */
@@ -17,7 +19,7 @@ export interface Uncommitted {
 
 export async function findUncommitted(top: string, paths: readonly GitPath[], caller: GitCaller): Promise<Uncommitted> {
   const [status, tagged] = await Promise.all([
-    git(top, caller, ["--no-optional-locks", ...STATUS]).then(splitRecords),
+    gitWithoutFilters(top, caller, ["--no-optional-locks", ...STATUS]).then(splitRecords),
     git(top, caller, ["ls-files", "-z", "-v", "--stage"]).then(splitRecords),
   ]);
   // `status` is silent on files that git was told to overlook, and a commit holds nothing of a submodule's content.

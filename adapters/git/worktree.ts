@@ -8,6 +8,7 @@ import { type CopyContext, copyCheckout } from "./copy-checkout.ts";
 import { git, type GitCaller, gitText } from "./git.ts";
 import { describeRepository } from "./repository.ts";
 import { removeFolder } from "./store.ts";
+import { gitWithoutFilters } from "./without-filters.ts";
 
 export interface Worktree {
   readonly path: string;
@@ -63,6 +64,9 @@ export async function createWorktree(origin: string, label: string, context: Cop
     const add = ["worktree", "add", "--quiet", "--no-checkout", "--no-track", "-b", branch, path, head];
     await registry.pass(() => git(top, { env }, add), signal);
     await copyCheckout(top, path, context);
+    // This only saves the next `git status` from reading every file.
+    await gitWithoutFilters(path, context, ["update-index", "-q", "--ignore-submodules", "--refresh"]).catch(() => {});
+    signal?.throwIfAborted();
     await mkdir(worktree.cwd, { recursive: true });
     return { ...worktree, entry: await entryOf(worktree, context) };
   } catch (error) {
@@ -105,6 +109,10 @@ export async function inRepository(worktree: Worktree, caller: GitCaller, args: 
   return registry.pass(() => gitText(common, caller, ["--git-dir", common, ...args]));
 }
 
+/** `git branch -D` would replace the config, which a sandbox may be protecting. */
 export async function deleteBranch(worktree: Worktree, caller: GitCaller): Promise<void> {
-  await inRepository(worktree, caller, ["branch", "--quiet", "-D", worktree.branch]);
+  const ref = `refs/heads/${worktree.branch}`;
+  const checkout = await inRepository(worktree, caller, ["for-each-ref", "--format=%(worktreepath)", ref]);
+  if (checkout !== "") throw new Error(`it is checked out in ${checkout}`);
+  await inRepository(worktree, caller, ["update-ref", "-d", ref]);
 }

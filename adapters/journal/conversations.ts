@@ -37,6 +37,10 @@ export interface ConversationRow {
     /** The worktree was removed, and its changes are on record. */
     readonly discarded?: boolean;
     readonly workplace?: Workplace;
+    /** Once it is, it stays so. */
+    readonly sandboxed?: boolean;
+    /** Where a confined agent of its tree may have put a program. */
+    readonly writable?: readonly string[];
   };
   /** The adapter's own state, such as the vendor's session id. Null until the agent has been prompted. */
   readonly session: { readonly state: unknown; readonly resumable: boolean } | null;

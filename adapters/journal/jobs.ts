@@ -5,6 +5,7 @@ import type { Failure } from "../../machines/domain/failure.ts";
 import type { Limits } from "../../machines/domain/limits.ts";
 import type { Money, Price } from "../../machines/domain/money.ts";
 import type { JobStatus } from "../../machines/domain/outcome.ts";
+import type { SandboxPolicy } from "../../machines/domain/sandbox.ts";
 import type { TurnSettings } from "../../machines/domain/turn-settings.ts";
 import type { Usage } from "../../machines/domain/usage.ts";
 import type { ChangedFile, ChangeSize, Check, CheckResult, SetUp } from "../../machines/domain/work.ts";
@@ -58,6 +59,10 @@ export interface JobSettings extends TurnSettings {
   readonly changes?: ChangeSize;
   /** The first few. */
   readonly changedFiles?: readonly ChangedFile[];
+  /** The job is confined, here or by its host, and this is what its mode lets it do to files. */
+  readonly sandboxed?: "reads" | "writes";
+  /** On this machine: the policy, before that mode is applied. */
+  readonly sandbox?: SandboxPolicy;
   readonly setUp?: SetUp;
   readonly check?: Check;
   readonly checked?: CheckResult;

@@ -6,6 +6,8 @@ export interface Grant {
   readonly agents: readonly string[];
   readonly directories: readonly string[];
   readonly worker?: true;
+  /** All of it is confined, asked for or not. */
+  readonly sandbox?: boolean;
 }
 
 export interface TokenRow {

@@ -15,24 +15,31 @@ const RESPAWN_DELAY = 100;
 
 type WatchdogProcess = ChildProcessByStdio<Writable, null, null>;
 
+export interface Leftovers {
+  readonly families: readonly Family[];
+  /** Those of the sandboxes' placeholders. */
+  readonly holders: readonly string[];
+}
+
 /** A detached process that sweeps our children if we die without doing so. */
 export class Watchdog {
   readonly #code: string;
   #process: WatchdogProcess | undefined;
   #respawn: NodeJS.Timeout | undefined;
-  #families: readonly Family[] = [];
+  #leftovers: Leftovers = { families: [], holders: [] };
 
   /** `code` is the text of the built watchdog-main.ts. */
   constructor(code: string) {
     this.#code = code;
   }
 
-  /** Replaces the list of families to sweep. Never throws: a watchdog that cannot be started is tried again. */
-  watch(families: readonly Family[]): void {
-    this.#families = families;
+  /** Replaces the families to sweep, and the holders to release then. Never throws: a watchdog that cannot be started is tried again. */
+  watch(families: readonly Family[], holders: readonly string[] = []): void {
+    this.#leftovers = { families, holders };
+    const hasWork = families.length + holders.length > 0;
     try {
-      if (families.length > 0) this.#process ??= this.#spawn();
-      this.#process?.stdin.write(families.length > 0 ? `${JSON.stringify(families)}\n` : "\n");
+      if (hasWork) this.#process ??= this.#spawn();
+      this.#process?.stdin.write(hasWork ? `${JSON.stringify(this.#leftovers)}\n` : "\n");
     } catch {
       this.#respawnSoon();
     }
@@ -52,7 +59,10 @@ export class Watchdog {
   #respawnSoon(): void {
     this.#process = undefined;
     clearTimeout(this.#respawn);
-    this.#respawn = setTimeout(() => this.watch(this.#families), RESPAWN_DELAY).unref();
+    this.#respawn = setTimeout(
+      () => this.watch(this.#leftovers.families, this.#leftovers.holders),
+      RESPAWN_DELAY,
+    ).unref();
   }
 
   #spawn(): WatchdogProcess {

@@ -42,6 +42,21 @@ export const Order = z.object({
 });
 export type Order = z.output<typeof Order>;
 
+const Confined = z.object({ inSandbox: z.unknown() });
+
+/** An older worker would drop a new key without a word, and run the job unconfined. It refuses a mode in this form. */
+export function turnToSend<Turn extends Order["turn"]>({
+  sandbox,
+  ...turn
+}: Turn & { readonly sandbox?: true }): Order["turn"] {
+  return sandbox ? { ...turn, approve: { inSandbox: turn.approve } } : turn;
+}
+
+export function turnReceived(turn: Order["turn"]): object {
+  const confined = Confined.safeParse(turn.approve).data;
+  return confined ? { ...turn, approve: confined.inSandbox, sandbox: true } : turn;
+}
+
 /** A stretch of a tree's events: all whose `seq` is above `after`, up to and with `until`. */
 export const Stretch = z.object({ after: z.int(), until: z.int(), events: z.array(z.unknown()) });
 export type Stretch = z.output<typeof Stretch>;

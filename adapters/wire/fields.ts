@@ -2,6 +2,7 @@ import { z } from "zod";
 import { APPROVE_MODES } from "../../machines/domain/approval.ts";
 import { DURATION_FORMS, parseDuration } from "../../machines/domain/duration.ts";
 import { fromNanos, toNanos } from "../../machines/domain/money.ts";
+import { isLoopback, splitHost } from "../../machines/domain/sandbox.ts";
 
 // The fields that requests and config files have in common.
 
@@ -29,6 +30,27 @@ export const handle = z
     /^(?!job(-|$))[a-z][\w.-]{0,63}$/i,
     'must be a letter, then up to 63 letters, digits, ".", "_" or "-", and not begin with "job-"',
   );
+
+export const flag = z.boolean("must be true or false");
+
+const NAME = String.raw`(\*\.)?[a-z\d_-]+(\.[a-z\d_-]+)*|\[[a-f\d:]+\]`;
+
+/** A host of the sandbox's list. */
+export const host = z
+  .string()
+  .trim()
+  .toLowerCase()
+  .regex(new RegExp(`^(${NAME})(:[1-9]\\d{0,4})?$`), {
+    error: 'must be "name", "*.name" or "name:port", with no scheme or path',
+    abort: true,
+  })
+  .refine((entry) => (splitHost(entry).port ?? 0) < 2 ** 16, "has a port above 65535")
+  .refine(
+    (entry) => !isLoopback(splitHost(entry).host) || splitHost(entry).port !== undefined,
+    'would open every service of this machine, so give its port, as in "localhost:5432"',
+  );
+
+export const plainPath = text.regex(/^[^*?]*$/, "must be one file or folder, with no wildcard");
 
 export const dollars = z
   .union([z.string(), z.number().transform((amount) => amount.toFixed(9))])

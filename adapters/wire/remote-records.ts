@@ -50,6 +50,7 @@ const Approval = z.object({
   summary: text,
   command: text.nullable(),
   paths: z.array(text),
+  host: text.optional(),
   cwd: text,
   input: z.unknown(),
   content: z.array(z.unknown()),

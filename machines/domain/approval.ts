@@ -32,10 +32,11 @@ export type Decision =
   /** The agent's model is told the reason. */
   | { readonly answer: "deny"; readonly reason?: string };
 
-/** Commands that begin with these words, or are just these; or the files directly in one folder of the tree's directory. */
+/** Commands that begin with these words, or are just these; the files directly in one folder of the tree's directory; or a `name:port`. */
 export type GrantScope =
   | { readonly words: readonly string[]; readonly exact?: true }
-  | { readonly kind: ApprovalKind; readonly folder: string };
+  | { readonly kind: ApprovalKind; readonly folder: string }
+  | { readonly host: string };
 
 /** A person's "always". It holds for a root conversation and all below it, but for jobs under a tighter mode than this. */
 export interface TaskGrant {
@@ -82,6 +83,8 @@ export interface Approval {
   readonly paths: readonly string[];
   /** What else a yes would grant, and each part of the input that is not understood. The summary has them too. */
   readonly besides?: readonly string[];
+  /** The `name:port` that a sandbox does not list. */
+  readonly host?: string;
   readonly input: unknown;
   /** The tool call's ACP content, such as the diff of an edit. */
   readonly content: readonly unknown[];

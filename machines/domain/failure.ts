@@ -52,6 +52,8 @@ export type ErrorCode =
   | "repo.failed"
   | "rule.not_applicable"
   | "rule.unknown"
+  | "sandbox.lifted"
+  | "sandbox.unavailable"
   | "schema.mismatch"
   | "token.unknown"
   | "usage.invalid"

@@ -83,6 +83,7 @@ export const approval: Shape<Approval> = record({
   command: nullable(text),
   paths: list(text),
   besides: optional(list(text)),
+  host: optional(text),
   input: anything,
   content: list(anything),
   cwd: text,

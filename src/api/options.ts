@@ -25,6 +25,14 @@ export interface OrchestratorOptions {
   readonly checkpoints?: boolean;
   /** For each new worktree and clone: ignored files to copy, as in `.gitignore`, and a command to run in it. */
   readonly worktree?: { readonly copy?: readonly string[]; readonly setup?: string };
+  /** With `enabled`, every tree is confined. The lists add paths and hosts to what a sandbox allows or hides. */
+  readonly sandbox?: {
+    readonly enabled?: boolean;
+    readonly write?: readonly string[];
+    readonly read?: readonly string[];
+    readonly hide?: readonly string[];
+    readonly hosts?: readonly string[];
+  };
   readonly rules?: readonly { readonly kind: ToolKind; readonly match?: string; readonly action: "allow" | "deny" }[];
   readonly limits?: {
     readonly [Name in keyof Limits]?: Name extends "maxDepth" | "maxJobsPerTree" | "maxChildren" ? number : Duration;

@@ -172,6 +172,8 @@ export interface AgentConfig extends AgentSettings {
   readonly args?: readonly string[];
   readonly env?: Readonly<Record<string, string>>;
   readonly unsetEnv?: readonly string[];
+  /** In a sandbox: its model's hosts, and the paths of its own state, which it may write. */
+  readonly sandbox?: { readonly hosts?: readonly string[]; readonly state?: readonly string[] };
   readonly asks?: boolean;
   readonly takes?: readonly (keyof AgentSettings)[];
   readonly useFor?: string;

@@ -1,4 +1,5 @@
 // What requests answer with. Each record is written once, as its fields. Its type and its shape share one name.
+import { ACCESSES } from "../../machines/domain/sandbox.ts";
 import {
   answer,
   approval,
@@ -92,6 +93,8 @@ const jobFields = record({
   /** The turns in which it was handed results that it had not collected, or went on by itself. */
   reports: list(nested<Job>("A job")),
   /** The agent of the job above started this one by itself, inside its own process. */
+  /** It is confined, here or by its host. */
+  sandbox: optional(flag),
   subagent: optional(flag),
   /** What its agent was still running when it stopped waiting for that. */
   leftRunning: optional(list(text)),
@@ -159,6 +162,8 @@ const conversationFields = record({
   attached: flag,
   /** It has a job that has not settled, or its agent has work of its own. */
   working: flag,
+  /** Each of its turns is confined. */
+  sandbox: optional(flag),
   /** Unsettled jobs that it has delegated, and those that its agent runs on its own. */
   backgroundJobs: count,
   /** What its agent now runs on its own, such as a dev server. */
@@ -214,6 +219,12 @@ const patchFields = record({
 export interface Patch extends ValueOf<typeof patchFields> {}
 export const Patch: Shape<Patch> = patchFields;
 
+/** For a path, the deepest rule that covers it holds. */
+export const sandboxPolicy = record({
+  paths: list(record({ path: text, access: oneOf(ACCESSES), why: text })),
+  hosts: list(text),
+});
+
 const previewFields = record({
   agent: text,
   protocol: text,
@@ -234,6 +245,8 @@ const previewFields = record({
   /** For a new worktree or clone. */
   setUp: optional(record({ copy: list(text), command: nullable(text) })),
   check: optional(record({ command: text, rounds: count })),
+  /** Null if the agent's host confines it, by a policy of its own. */
+  sandbox: optional(nullable(sandboxPolicy)),
   ...agentSettings,
   budget: nullable(text),
   /** For a price by tokens, the estimate is that of the prompt alone. */
@@ -368,6 +381,8 @@ const tokenInfoFields = record({
   name: text,
   agents: list(text),
   directories: list(text),
+  /** All of its jobs are confined. */
+  sandbox: optional(flag),
   createdAt: time,
 });
 /** What the holder of a token for the HTTP API may use. */

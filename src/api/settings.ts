@@ -37,6 +37,8 @@ export interface TreeSettings {
   readonly maxDepth?: number;
   /** US dollars for each turn's tree. */
   readonly budget?: string | number;
+  /** Confines the whole tree, or refuses with `sandbox.unavailable`. `false` turns no sandbox off. */
+  readonly sandbox?: boolean;
 }
 
 export interface Setting {
@@ -45,7 +47,7 @@ export interface Setting {
   /** The holder of a token for the HTTP API may set it. */
   readonly overHttp: boolean;
   /** The placeholder for the value, and the line of help, at the command line. */
-  readonly value: string;
+  readonly value?: string;
   readonly help: string;
 }
 
@@ -80,6 +82,7 @@ export const TURN_SETTINGS = {
 export const TREE_SETTINGS = {
   maxDepth: { field: "count", overHttp: true, value: "N", help: "How deep the tree may grow; 1 forbids delegation" },
   budget: { field: "dollars", overHttp: true, value: "USD", help: "Stop the tree when its reported cost passes this" },
+  sandbox: { field: "flag", overHttp: true, help: "Confine the tree's files, processes and network" },
 } as const satisfies Table<TreeSettings>;
 
 export const CHECK_SETTINGS = {

@@ -3,6 +3,7 @@ import { dirname } from "node:path";
 import { MIB } from "../../adapters/files/read-file.ts";
 import { inspectJournal } from "../../adapters/journal/open.ts";
 import { freeBytes, FULL_BELOW_BYTES } from "../../adapters/journal/reserve.ts";
+import { backendFor } from "../../adapters/sandbox/backends.ts";
 import { failureOf, messageOf } from "../../machines/domain/failure.ts";
 import { type Check, fail, pass, skip } from "../api/check.ts";
 import { governanceOf } from "../api/governance.ts";
@@ -74,7 +75,22 @@ function agentChecks(config: Config): Check[] {
   });
 }
 
-/** `doctor` starts nothing, so it cannot tell whether an agent is signed in. `agents test` can. */
+/** Its absence is a failure only for a config that asks for it. */
+async function sandboxCheck(config: Config | undefined): Promise<Check> {
+  try {
+    const found = await (await backendFor(process.platform)).probe(process.env.PATH ?? "");
+    return pass("sandbox", `${found}; ${config?.sandbox.enabled ? "every tree is confined" : "--sandbox turns it on"}`);
+  } catch (error) {
+    const [cause, fix] = messageOf(error)
+      .replace(/^The sandbox cannot be had, so nothing was started: /, "")
+      .split("\n");
+    return config?.sandbox.enabled
+      ? fail("sandbox", cause!, fix)
+      : { ...skip("sandbox", `--sandbox would be refused: ${cause}`), fix };
+  }
+}
+
+/** `doctor` starts no agent, so it cannot tell whether one is signed in. `agents test` can. */
 export async function* examine(destination: Destination): AsyncGenerator<Check> {
   const { home, configFile } = destination;
   // An older Node would not have got this far: the launcher says what it needs.
@@ -93,5 +109,6 @@ export async function* examine(destination: Destination): AsyncGenerator<Check> 
   }
   yield await daemonCheck(destination);
   yield journalCheck(home);
+  yield await sandboxCheck(config);
   yield* config ? agentChecks(config) : [skip("agents", "they depend on the config")];
 }

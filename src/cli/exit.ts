@@ -5,7 +5,7 @@ import type { Result } from "./command.ts";
 
 const BY_CODE: readonly (readonly [RegExp, number])[] = [
   [/^(usage\.|config\.|agent\.not_installed|approval\.not_pending|rule\.|conversation\.closed)|\.unknown$/, 2],
-  [/^(limit\.|access\.|cost\.|conversation\.(busy|attached)|daemon\.not_managed)/, 3],
+  [/^(limit\.|access\.|cost\.|sandbox\.unavailable|conversation\.(busy|attached)|daemon\.not_managed)/, 3],
   [/^job\.unsettled/, 4],
   [/^(daemon\.(unreachable|version|locked)|remote\.unreachable)/, 75],
   [/^operation\.cancelled/, 130],
@@ -41,7 +41,7 @@ export function verdictOn(job: Job): Pick<Result, "error" | "exit"> {
         ? 124
         : status === "cancelled"
           ? 130
-          : /^(limit|access|cost)\./.test(error?.code ?? "")
+          : /^((limit|access|cost)\.|sandbox\.unavailable)/.test(error?.code ?? "")
             ? 3
             : error?.code === "remote.unreachable"
               ? 75

@@ -14,7 +14,10 @@ export function readSettings<Settings>(
   invocation: Invocation,
   settings: Record<keyof Settings & string, Setting>,
 ): Settings {
-  const read = (name: keyof Settings & string): unknown =>
-    settings[name].field === "count" ? invocation.count(flagOf(name)) : invocation.value(flagOf(name));
+  function read(name: keyof Settings & string): unknown {
+    const [{ field }, flag] = [settings[name], flagOf(name)];
+    if (field === "flag") return invocation.has(flag) || undefined;
+    return field === "count" ? invocation.count(flag) : invocation.value(flag);
+  }
   return Object.fromEntries(namesOf(settings).map((name) => [name, read(name)])) as Settings;
 }

@@ -13,6 +13,7 @@ import type { Supervisor } from "./supervisor.ts";
 export class Processes {
   readonly #supervisor: Supervisor;
   readonly #families = new Map<string, Family>();
+  readonly #holders = new Set<readonly string[]>();
   /** Set-ups and checks. They run a project's code, which an agent may have written. */
   readonly commands = new Set<SupervisedProcess>();
   readonly #boot = table.boot();
@@ -61,8 +62,18 @@ export class Processes {
   /** Call after the family's sweep. */
   forget(mark: string): void {
     this.#families.delete(mark);
-    this.#watchdog.watch([...this.#families.values()]);
+    this.#tellWatchdog();
     this.#supervisor.interpreter.step(() => this.#supervisor.journal.families.forget(mark));
+  }
+
+  /** The watchdog releases these holders of placeholders if we die. Returns a function that takes that back. */
+  guardHolders(holders: readonly string[]): () => void {
+    this.#holders.add(holders);
+    this.#tellWatchdog();
+    return () => {
+      this.#holders.delete(holders);
+      this.#tellWatchdog();
+    };
   }
 
   /** Ends what a supervisor left behind when its watchdog died with it. */
@@ -78,11 +89,15 @@ export class Processes {
     await this.#watchdog.dismiss();
   }
 
+  #tellWatchdog(): void {
+    this.#watchdog.watch([...this.#families.values()], [...this.#holders].flat());
+  }
+
   /** The watchdog is told outside the step, which may have to wait for the journal. */
   #remember(family: Family): void {
     const { interpreter, journal } = this.#supervisor;
     this.#families.set(family.mark, family);
-    this.#watchdog.watch([...this.#families.values()]);
+    this.#tellWatchdog();
     interpreter.step(() => journal.families.save(family, this.#boot));
   }
 }

@@ -30,6 +30,8 @@ export interface SupervisorOptions {
   readonly endpoint: Endpoint;
   /** The interface for an agent that runs in this process. */
   readonly inside?: (token: string, cwd: string) => Orchestrator;
+  /** Opens a socket on which every caller is the child with this token. Resolves with what closes it. */
+  readonly listenFor?: (socket: string, token: string) => Promise<() => Promise<void>>;
   readonly config: ConfigSource;
   /** The credentials that the journal and the log hide. */
   readonly secrets?: Secrets;

@@ -68,6 +68,7 @@ export function jobView(supervisor: Supervisor, row: JobRow, replyLimit: number,
     ...(row.settings.changedFiles && !row.settings.grant && { changedFiles: row.settings.changedFiles }),
     ...(row.settings.check && { check: checkOf(row.settings.check, row, replyLimit) }),
     reports: withReports ? reports.map((report) => jobView(supervisor, report, replyLimit, false)) : [],
+    ...(row.settings.sandboxed && { sandbox: true }),
     ...(row.settings.subagent && { subagent: true }),
     ...(row.settings.leftRunning && { leftRunning: row.settings.leftRunning }),
     denied: subtree.reduce((sum, { denied }) => sum + denied, 0),
@@ -113,6 +114,7 @@ export function conversationView(supervisor: Supervisor, row: ConversationRow): 
     turns: row.turns,
     attached: live?.attachment !== undefined,
     working: live?.working ?? false,
+    ...(row.settings.sandboxed && { sandbox: true }),
     backgroundJobs:
       (live?.child.ownJobs ?? 0) +
       jobs.flatMap((job) => [...job.below]).filter((job) => job.row.origin !== "report").length,

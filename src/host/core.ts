@@ -77,6 +77,13 @@ export const acquireCore = Effect.fnUntraced(function* ({
 
   const inside = (token: string, base: string): Orchestrator =>
     orchestratorOver(serve(supervisor, { env: {}, token }), { base });
+  async function listenFor(socket: string, token: string): Promise<() => Promise<void>> {
+    // A confined caller's pid means nothing here, and its environment would choose what our git runs.
+    const listener = await listen(socket, {
+      serve: ({ configFile, command, mcp }) => serve(supervisor, { env: {}, token, configFile, command, mcp }),
+    });
+    return () => listener.close();
+  }
   const make = Supervisor.make({
     ...options,
     log: (message, details) => options.log(secrets.hide(message), details && secrets.hideIn(details)),
@@ -85,6 +92,7 @@ export const acquireCore = Effect.fnUntraced(function* ({
     journal,
     endpoint,
     inside,
+    listenFor,
   });
   const supervisor: Supervisor = yield* onClock(make, clock);
   yield* Effect.addFinalizer(() => Effect.sync(() => halt(supervisor)));

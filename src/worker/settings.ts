@@ -15,6 +15,8 @@ export interface WorkerOptions extends Destination {
   readonly access: Pick<AgentConfig, "namespace" | "tls" | "ca" | "credential">;
   readonly agents: readonly string[] | undefined;
   readonly directories: readonly string[];
+  /** Every job is confined. */
+  readonly sandbox: boolean;
   /** For how long an unused conversation and its clone are kept. */
   readonly keep: Duration;
   readonly say: (text: string) => void;
@@ -27,6 +29,7 @@ export interface WorkerSettings {
   readonly agents: readonly string[];
   readonly directories: readonly string[];
   readonly base: string;
+  readonly sandbox: boolean;
 }
 
 function entryFor({ address, pool, access }: WorkerOptions, config: Config): AgentEntry {
@@ -58,5 +61,5 @@ export function settingsOf(options: WorkerOptions): WorkerSettings {
       "usage.invalid",
       `A capacity of ${capacity} needs more agents than limits.maxChildren (${config.limits.maxChildren}) allows. Raise that in the config.`,
     );
-  return { config, entry, agents, directories, base };
+  return { config, entry, agents, directories, base, sandbox: options.sandbox };
 }

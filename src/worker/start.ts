@@ -3,6 +3,7 @@ import * as Deferred from "effect/Deferred";
 import * as Effect from "effect/Effect";
 import * as Scope from "effect/Scope";
 import { serverOf } from "../../adapters/agents/temporal/protocol.ts";
+import { backendFor } from "../../adapters/sandbox/backends.ts";
 import { acquirePollers, checkAccess, type Pollers } from "../../adapters/temporal/pollers.ts";
 import { AgentctlError } from "../../machines/domain/failure.ts";
 import { orchestratorOver } from "../api/client.ts";
@@ -22,7 +23,7 @@ import { settingsOf, type WorkerOptions, type WorkerSettings } from "./settings.
 
 function contextOf(
   { configFile, say }: WorkerOptions,
-  { entry, agents, directories, base }: WorkerSettings,
+  { entry, agents, directories, base, sandbox }: WorkerSettings,
   { daemon: { supervisor }, state, name }: OwnHome,
   interpreter: Interpreter,
 ): WorkerContext {
@@ -31,7 +32,7 @@ function contextOf(
   );
   mkdirSync(clonesFolder(state), { recursive: true, mode: 0o700 });
   const clones = realpathSync.native(clonesFolder(state));
-  const grant = { agents, directories: [...directories, clones], worker: true } as const;
+  const grant = { agents, directories: [...directories, clones], worker: true, sandbox } as const;
   const backend = serve(supervisor, { env, configFile, grant });
   return {
     name,
@@ -47,6 +48,8 @@ function contextOf(
 const runWorker = Effect.fnUntraced(function* (options: WorkerOptions) {
   const { home, pool, capacity, keep, say } = options;
   const settings = yield* trySync(() => settingsOf(options));
+  if (settings.sandbox || settings.config.sandbox.enabled)
+    yield* tryAsync(async () => (await backendFor(process.platform)).probe(process.env.PATH ?? ""));
   const serverWith = (secrets: Secrets) =>
     trySync(() =>
       serverOf(

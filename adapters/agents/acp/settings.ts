@@ -48,7 +48,7 @@ export class Settings {
     // The model goes first, because it decides which efforts and modes there are.
     for (const name of ["model", "effort"] as const)
       if (turn[name] !== null) await this.#choose(name, turn[name], request);
-    const modeId = this.#launch.quirks.mode?.(turn);
+    const modeId = this.#launch.quirks.mode?.(turn, this.#launch);
     if (modeId === undefined || modeId === this.#mode) return;
     await request("session/set_mode", { modeId });
     this.#mode = modeId;

@@ -1,5 +1,6 @@
 import { isRecord } from "../../wire/message.ts";
 import { claudeCause, claudeSignals, WANTED_MESSAGES } from "./claude-signals.ts";
+import { homeBy, inHome } from "./needs.ts";
 import { type Preset, WHOLE_JOB } from "./preset.ts";
 
 /** The tools that run, write or fetch. An `ask` rule for them beats any `allow` rule of the user or the project. */
@@ -25,12 +26,33 @@ const WAITS_FOR_TOOLS = { CLAUDE_CODE_MCP_AUTO_BACKGROUND_MS: "0", CLAUDE_CODE_D
 /** Left alone its shell stays where a `cd` took it, and a request does not say where that is. */
 const RETURNS_TO_DIRECTORY = { CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR: "1" };
 
+/** A Claude outside runs what is in `shell-snapshots` and `session-env`, so a confined one must have its own. */
+const SCRATCH = [
+  "{backups,cache,debug,file-history,ide,logs,paste-cache,plans,session-env,sessions,shell-snapshots}",
+  "{state,statsig,tasks,teams,telemetry,todos,history.jsonl}",
+  "{,.}*.lock{,.*}",
+];
+
 export const claude: Preset = {
   protocol: "acp",
   command: "claude-agent-acp",
   npmPackage: "@agentclientprotocol/claude-agent-acp",
   tested: "0.101.0",
   takes: ["model", "effort"],
+  sandbox: {
+    homes: (place) => [
+      {
+        path: homeBy(place, "CLAUDE_CONFIG_DIR", ".claude"),
+        keeps: ["projects/", ".credentials.json"],
+        scratch: SCRATCH,
+        settings: ["settings.json", "settings.local.json", "CLAUDE.md", "hooks/", "agents/", "commands/", "skills/"],
+      },
+      { path: inHome(place, ".claude.json") },
+    ],
+    hosts: ({ env }) => [env.ANTHROPIC_BASE_URL, "api.anthropic.com:443", "platform.claude.com:443"],
+    // Each host of its updates and telemetry would be a question.
+    env: () => ({ CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1", CLAUDE_CODE_TMPDIR: undefined }),
+  },
   quirks: {
     signIn: "run `claude` and use /login, or set ANTHROPIC_API_KEY",
     // Left alone it starts in `auto`, where a classifier decides and the client is never asked.

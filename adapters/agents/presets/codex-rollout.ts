@@ -1,4 +1,4 @@
-import { closeSync, fstatSync, globSync, openSync, readSync } from "node:fs";
+import { closeSync, constants, fstatSync, globSync, openSync, readSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import { MIB } from "../../files/read-file.ts";
@@ -72,7 +72,8 @@ export class Rollout {
     try {
       this.#file ??= globSync(`*/*/*/rollout-*-${this.#thread}.jsonl`, { cwd: this.#sessions })[0];
       if (this.#file === undefined) return [];
-      descriptor = openSync(join(this.#sessions, this.#file), "r");
+      // Codex writes this folder, and a pipe in the place of the file would block the supervisor.
+      descriptor = openSync(join(this.#sessions, this.#file), constants.O_RDONLY | constants.O_NONBLOCK);
       const { size } = fstatSync(descriptor);
       const from = Math.max(this.#offset, size - MAX_READ);
       const bytes = Buffer.alloc(Math.max(0, size - from));

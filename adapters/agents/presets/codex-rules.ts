@@ -1,11 +1,10 @@
 import { hash } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
-import { homedir } from "node:os";
-import { dirname, join, resolve } from "node:path";
+import { dirname, join } from "node:path";
 import { MIB, readBoundedFile } from "../../files/read-file.ts";
 import { replaceFile } from "../../files/replace-file.ts";
-import type { Program } from "../../process/supervised.ts";
 import type { Environment } from "../../process/which.ts";
+import { homeBy, type Place } from "./needs.ts";
 
 /** Starlark that declares each rule again, with `prompt` in place of `allow`. */
 const PRELUDE = `def asking_rule(pattern, decision = "allow", **rest):
@@ -26,12 +25,22 @@ function ruleFiles(configFolder: string): string[] {
   return readdirSync(folder).flatMap((name) => (name.endsWith(".rules") ? join(folder, name) : []));
 }
 
-export function codexHomeOf({ cwd, env }: Program): string {
-  return resolve(cwd, env.CODEX_HOME || join(env.HOME || homedir(), ".codex"));
-}
+export const codexHomeOf = (place: Place): string => homeBy(place, "CODEX_HOME", ".codex");
 
 function projectFolders(cwd: string): string[] {
   return [join(cwd, ".codex"), ...(dirname(cwd) === cwd ? [] : projectFolders(dirname(cwd)))];
+}
+
+export function ruleFilesFor(place: Place): string[] {
+  return [...new Set([codexHomeOf(place), "/etc/codex", ...projectFolders(place.cwd)])].flatMap(ruleFiles);
+}
+
+export function askingHomeOf(place: Place): { readonly home: string; readonly twins: readonly string[] } | undefined {
+  const twins = ruleFilesFor(place).map(askingTwinOf);
+  if (twins.length === 0) return undefined;
+  // This home must last: Codex records where it wrote each session, by this path, and resumes from nowhere else.
+  const name = hash("sha256", JSON.stringify([codexHomeOf(place), twins])).slice(0, 16);
+  return { home: join(homeBy(place, "XDG_STATE_HOME", ".local/state"), "agentctl/codex-homes", name), twins };
 }
 
 /**
@@ -39,16 +48,10 @@ function projectFolders(cwd: string): string[] {
  * and no setting turns the rules off. But the strictest rule that matches wins. So where there are rules, Codex gets
  * a home of links to the real one, in which every rule has a twin that asks. The user's files stay as they are.
  */
-export function homeThatAsks(program: Program): Environment {
-  const { cwd, env } = program;
-  const [userHome, real] = [env.HOME || homedir(), codexHomeOf(program)];
-  const files = [...new Set([real, "/etc/codex", ...projectFolders(cwd)])].flatMap(ruleFiles);
-  if (files.length === 0) return {};
-  const twins = files.map(askingTwinOf);
-
-  // This home must last: Codex records where it wrote each session, by this path, and resumes from nowhere else.
-  const name = hash("sha256", JSON.stringify([real, twins])).slice(0, 16);
-  const home = join(env.XDG_STATE_HOME || join(userHome, ".local/state"), "agentctl/codex-homes", name);
+export function homeThatAsks(place: Place): Environment {
+  const asking = askingHomeOf(place);
+  if (!asking) return {};
+  const [{ home, twins }, real] = [asking, codexHomeOf(place)];
   mkdirSync(join(home, "rules"), { recursive: true, mode: 0o700 });
   for (const [index, twin] of twins.entries()) {
     const file = join(home, "rules", `${index}.rules`);
@@ -58,5 +61,5 @@ export function homeThatAsks(program: Program): Environment {
   mkdirSync(join(real, "sessions"), { recursive: true });
   const linked = readdirSync(home);
   for (const entry of readdirSync(real)) if (!linked.includes(entry)) symlinkSync(join(real, entry), join(home, entry));
-  return { CODEX_HOME: home, CODEX_SQLITE_HOME: env.CODEX_SQLITE_HOME || real };
+  return { CODEX_HOME: home, CODEX_SQLITE_HOME: place.env.CODEX_SQLITE_HOME || real };
 }

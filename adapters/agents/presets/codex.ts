@@ -1,19 +1,22 @@
-import { existsSync } from "node:fs";
-import { join } from "node:path";
 import { z } from "zod";
-import { readBoundedFile } from "../../files/read-file.ts";
 import { isRecord } from "../../wire/message.ts";
 import type { Launch, Turn } from "../adapter.ts";
+import { askingCodexNeeds, codexSettingsOf } from "./codex-needs.ts";
 import { codexRights } from "./codex-rights.ts";
-import { codexHomeOf, homeThatAsks } from "./codex-rules.ts";
+import { homeThatAsks } from "./codex-rules.ts";
 import { codexCause, codexResetTime, codexSignals, threadOf } from "./codex-signals.ts";
 import { jsonVariable, type Preset, WHOLE_JOB } from "./preset.ts";
 
 const NoteField = z.object({ codex: z.object({ role: z.literal("user_note"), questionId: z.string() }) });
 
 /** Under `workspace-write` it edits unasked, and its default sends approvals to a model instead of the client. */
-function mode({ approve, hasDenyRules }: Pick<Turn, "approve" | "hasDenyRules">): string {
-  return approve === "all" && !hasDenyRules ? "workspace-write" : "read-only";
+function mode(
+  { approve, hasDenyRules }: Pick<Turn, "approve" | "hasDenyRules">,
+  { sandbox }: Pick<Launch, "sandbox">,
+): string {
+  if (approve !== "all" || hasDenyRules) return "read-only";
+  // Seatbelt does not nest, so inside our sandbox its own would run no command.
+  return sandbox && process.platform === "darwin" ? "agent-full-access" : "workspace-write";
 }
 
 /** Its own way with a key is to store that as the user's sign-in. A gateway is held in memory. */
@@ -21,9 +24,7 @@ function authenticate({ program }: Launch): object | undefined {
   const { CODEX_API_KEY, OPENAI_API_KEY, OPENAI_BASE_URL } = program.env;
   const key = CODEX_API_KEY || OPENAI_API_KEY;
   if (!key) return undefined;
-  const file = join(codexHomeOf(program), "config.toml");
-  const settings = existsSync(file) ? readBoundedFile(file).toString() : "";
-  const configured = /^\s*openai_base_url\s*=\s*["'](.+?)["']/m.exec(settings)?.[1];
+  const configured = /^\s*openai_base_url\s*=\s*["'](.+?)["']/m.exec(codexSettingsOf(program))?.[1];
   const baseUrl = configured ?? (OPENAI_BASE_URL || "https://api.openai.com/v1");
   const gateway = { baseUrl, providerName: "OpenAI", headers: { Authorization: `Bearer ${key}` } };
   return { methodId: "gateway", _meta: { gateway } };
@@ -60,13 +61,14 @@ export const codex: Preset = {
   npmPackage: "@agentclientprotocol/codex-acp",
   tested: "2.13.0",
   takes: ["model", "effort"],
+  sandbox: askingCodexNeeds,
   quirks: {
     signIn: "run `codex login`, or set OPENAI_API_KEY",
     mode,
     serversElsewhere: "ours",
     env: (launch) => ({
       ...homeThatAsks(launch.program),
-      INITIAL_AGENT_MODE: mode(launch),
+      INITIAL_AGENT_MODE: mode(launch, launch),
       CODEX_CONFIG: JSON.stringify(config(launch)),
     }),
     authenticate,

@@ -1,5 +1,6 @@
 import { isRecord } from "../../wire/message.ts";
 import type { Launch } from "../adapter.ts";
+import { homeBy } from "./needs.ts";
 import type { ExtraRights, Preset } from "./preset.ts";
 
 /** It never starts a server that comes with the session. Its servers inherit its environment, so no secret is in here. */
@@ -27,6 +28,18 @@ export const copilot: Preset = {
   npmPackage: "@github/copilot",
   tested: "1.0.102",
   takes: ["model"],
+  sandbox: {
+    homes: (place) => [
+      {
+        path: homeBy(place, "COPILOT_HOME", ".copilot"),
+        keeps: ["session-state/"],
+        scratch: ["logs", "*.db*"],
+        settings: ["mcp-config.json", "hooks/"],
+      },
+    ],
+    hosts: ({ env }) => [env.COPILOT_PROVIDER_BASE_URL, "*.githubcopilot.com:443", "api.github.com:443"],
+    projectSettings: [".copilot"],
+  },
   quirks: {
     signIn: "run `copilot login`",
     args: serverArgs,

@@ -1,5 +1,7 @@
+import { join } from "node:path";
 import { z } from "zod";
 import type { Host } from "../adapter.ts";
+import { homeBy } from "./needs.ts";
 import type { Preset } from "./preset.ts";
 
 /** The admin tier outranks the user's own allow rules. */
@@ -24,6 +26,20 @@ export const gemini: Preset = {
   npmPackage: "@google/gemini-cli",
   tested: "0.72.0",
   takes: ["model"],
+  sandbox: {
+    homes: (place) => [
+      {
+        path: join(homeBy(place, "GEMINI_CLI_HOME", "."), ".gemini"),
+        keeps: ["tmp/", "history/", "oauth_creds.json", "projects.json"],
+        scratch: ["{state.json,installation_id,google_accounts.json}", "*.lock"],
+        settings: ["settings.json", "GEMINI.md", ".env", "policies/", "extensions/", "commands/"],
+      },
+    ],
+    hosts: ({ env }) => [
+      env.GOOGLE_GEMINI_BASE_URL,
+      ...["generativelanguage", "cloudcode-pa", "oauth2", "www"].map((name) => `${name}.googleapis.com:443`),
+    ],
+  },
   quirks: {
     signIn: "run `gemini` and choose a method, or set GEMINI_API_KEY",
     args: ({ host }) => policyArgs(host),

@@ -1,15 +1,17 @@
 import { claude } from "./claude.ts";
+import { codexNeeds } from "./codex-needs.ts";
 import { codex } from "./codex.ts";
 import { copilot } from "./copilot.ts";
 import { gemini } from "./gemini.ts";
+import { onlyHomes } from "./needs.ts";
 import { opencode } from "./opencode.ts";
 import { type Preset, WHOLE_JOB } from "./preset.ts";
 import { qwen } from "./qwen.ts";
 
 /** Nobody has seen whether it asks, so it is taken not to. */
-function untested(commandLine: string): Preset {
+function untested(commandLine: string, ...homes: string[]): Preset {
   const [command, ...args] = commandLine.split(" ");
-  return { protocol: "acp", command: command!, args, asks: false };
+  return { protocol: "acp", command: command!, args, asks: false, sandbox: onlyHomes(...homes) };
 }
 
 export const PRESETS: Readonly<Record<string, Preset>> = {
@@ -25,6 +27,7 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
     command: "claude",
     npmPackage: "@anthropic-ai/claude-code",
     tested: "2.1.358",
+    sandbox: claude.sandbox,
     quirks: { signIn: claude.quirks?.signIn, toolWait: WHOLE_JOB, env: claude.quirks?.env },
   },
   "codex-cli": {
@@ -33,6 +36,7 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
     command: "codex",
     npmPackage: "@openai/codex",
     tested: "0.177.3",
+    sandbox: codexNeeds,
     quirks: {
       signIn: "run `codex login`",
       toolWait: WHOLE_JOB,
@@ -41,17 +45,22 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
     },
   },
   // Under its default policy it never asks.
-  scv: { protocol: "scv", command: "scv", args: ["--approval-policy", "on-risk", "server", "--stdio"] },
-  cursor: untested("cursor-agent acp"),
-  kimi: untested("kimi acp"),
-  droid: untested("droid exec --output-format acp"),
-  kiro: untested("kiro-cli-chat acp"),
-  goose: untested("goose acp"),
-  grok: untested("grok agent stdio"),
-  pi: untested("pi-acp"),
-  openclaw: untested("openclaw acp"),
-  junie: untested("junie --acp=true"),
-  devin: untested("devin acp"),
+  scv: {
+    protocol: "scv",
+    command: "scv",
+    args: ["--approval-policy", "on-risk", "server", "--stdio"],
+    sandbox: onlyHomes(".scv"),
+  },
+  cursor: untested("cursor-agent acp", ".cursor", ".config/cursor"),
+  kimi: untested("kimi acp", ".kimi"),
+  droid: untested("droid exec --output-format acp", ".factory"),
+  kiro: untested("kiro-cli-chat acp", ".kiro", ".local/share/kiro-cli"),
+  goose: untested("goose acp", ".config/goose", ".local/share/goose", ".local/state/goose"),
+  grok: untested("grok agent stdio", ".grok"),
+  pi: untested("pi-acp", ".pi"),
+  openclaw: untested("openclaw acp", ".openclaw"),
+  junie: untested("junie --acp=true", ".junie"),
+  devin: untested("devin acp", ".config/devin", ".local/share/devin"),
 };
 
 /** An agent sets these for the commands that it runs. A child that inherited them would take itself for one of those. */

@@ -1,5 +1,7 @@
+import { join } from "node:path";
 import { isRecord } from "../../wire/message.ts";
 import type { Launch } from "../adapter.ts";
+import { homeBy } from "./needs.ts";
 import { jsonVariable, type Preset, WHOLE_JOB } from "./preset.ts";
 
 /** An agent of our own, because its rules come after all of the user's, and the last rule that matches wins. */
@@ -26,6 +28,20 @@ export const opencode: Preset = {
   npmPackage: "opencode-ai",
   tested: "1.19.5",
   takes: ["model"],
+  sandbox: {
+    homes: (place) => [
+      { path: join(homeBy(place, "XDG_DATA_HOME", ".local/share"), "opencode"), keeps: ["./"] },
+      { path: join(homeBy(place, "XDG_STATE_HOME", ".local/state"), "opencode"), keeps: ["./"] },
+      { path: join(homeBy(place, "XDG_CONFIG_HOME", ".config"), "opencode"), keeps: [], scratch: [".gitignore"] },
+    ],
+    // It serves any vendor's model. Those that a variable does not name are asked for.
+    hosts: ({ env }) => [
+      ...[...(env.OPENCODE_CONFIG_CONTENT ?? "").matchAll(/"baseURL"\s*:\s*"(.+?)"/g)].map(([, url]) => url),
+      "opencode.ai:443",
+      "models.dev:443",
+    ],
+    projectSettings: [".opencode", "opencode.json", "opencode.jsonc"],
+  },
   quirks: {
     signIn: "run `opencode auth login`",
     env: (launch) => ({ OPENCODE_CONFIG_CONTENT: JSON.stringify(config(launch)) }),

@@ -6,6 +6,7 @@ import type { Launch, Turn } from "../adapter.ts";
 import type { FormatName } from "../cli/format.ts";
 import type { Cause } from "../failures.ts";
 import type { Signal } from "../signals.ts";
+import type { SandboxNeeds } from "./needs.ts";
 
 /** What a request asks for beyond its command or its paths. */
 export interface ExtraRights {
@@ -33,7 +34,7 @@ export interface Quirks {
   readonly authenticate?: (launch: Launch) => object | undefined;
   readonly sessionMeta?: (launch: Launch) => object;
   /** The session mode in which the agent really asks. */
-  readonly mode?: (turn: Pick<Turn, "approve" | "hasDenyRules">) => string;
+  readonly mode?: (turn: Pick<Turn, "approve" | "hasDenyRules">, launch: Pick<Launch, "sandbox">) => string;
   /** A sandbox of its own keeps it from committing, unless its session is given the folders of git. */
   readonly needsGitFolders?: boolean;
   readonly extraRights?: (title: string, input: unknown) => ExtraRights;
@@ -79,6 +80,7 @@ export interface Preset {
   readonly asks?: boolean;
   readonly takes?: readonly ("model" | "effort")[];
   readonly quirks?: Quirks;
+  readonly sandbox: SandboxNeeds;
 }
 
 /** In seconds. As long as any job can run, unless its limits have been raised. */

@@ -1,4 +1,5 @@
 import { isRecord } from "../../wire/message.ts";
+import { inHome } from "./needs.ts";
 import type { Preset } from "./preset.ts";
 
 /** Its lists of rules add up across settings files, and `ask` beats `allow`. */
@@ -11,6 +12,23 @@ export const qwen: Preset = {
   npmPackage: "@qwen-code/qwen-code",
   tested: "0.24.4",
   takes: ["model"],
+  sandbox: {
+    homes: (place) => [
+      {
+        path: inHome(place, ".qwen"),
+        keeps: ["projects/", "tmp/", "oauth_creds.json"],
+        scratch: ["{debug,todos,installation_id,output-language.md}", "*.lock"],
+        settings: ["QWEN.md", ".env", "extensions/", "commands/"],
+      },
+    ],
+    hosts: ({ env }) => [
+      env.OPENAI_BASE_URL,
+      "*.qwen.ai:443",
+      "dashscope.aliyuncs.com:443",
+      "dashscope-intl.aliyuncs.com:443",
+    ],
+    projectSettings: [".qwen"],
+  },
   quirks: {
     signIn: "run `qwen` and use /auth",
     env: ({ host }) => ({ QWEN_CODE_SYSTEM_DEFAULTS_PATH: host.file("qwen-settings.json", SETTINGS) }),

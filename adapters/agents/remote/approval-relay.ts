@@ -43,8 +43,8 @@ export class ApprovalRelay {
 }
 
 function requestFor(
-  { kind, summary, command, paths, input, content, cwd }: Approval,
+  { kind, summary, command, paths, host, input, content, cwd }: Approval,
   machine: string,
 ): PermissionRequest {
-  return { kind, title: summary, command, paths, input, content, elsewhere: `${cwd} on ${machine}` };
+  return { kind, title: summary, command, paths, host, input, content, elsewhere: `${cwd} on ${machine}` };
 }

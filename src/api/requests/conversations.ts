@@ -1,6 +1,6 @@
 import { offer } from "../domain-shapes.ts";
 import type { ConversationChanges, CreateOptions } from "../orchestrator.ts";
-import { Conversation, Page, Patch, Removed, Snapshot } from "../records.ts";
+import { Conversation, Page, Patch, Removed, Snapshot, sandboxPolicy } from "../records.ts";
 import {
   AGENT_SETTINGS,
   type Duration,
@@ -10,7 +10,7 @@ import {
   optionalParams,
   TREE_SETTINGS,
 } from "../settings.ts";
-import { both, record } from "../shape.ts";
+import { both, flag, list, record, text } from "../shape.ts";
 import { ANYONE, methodsOf, onlyTheUserMay, request, USER_AND_AGENTS } from "./row.ts";
 
 const OPENING_SETTINGS = { ...TREE_SETTINGS, ...LASTING_SETTINGS };
@@ -35,6 +35,21 @@ export const CONVERSATION_REQUESTS = {
         serve: (client, { input }) => client.conversations(input),
       },
     ],
+  }),
+
+  sandbox: request({
+    params: ({ z, text }) => ({
+      id: text,
+      paths: z.array(text).readonly().optional(),
+      hosts: z.array(text).readonly().optional(),
+    }),
+    result: both(sandboxPolicy, record({ answers: list(record({ target: text, allowed: flag, why: text })) })),
+    access: onlyTheUserMay("look at a sandbox"),
+    client: (call, caller) => ({
+      /** The policy of a job, or of a conversation's last. It also says whether these paths can be written and these hosts reached. */
+      sandbox: (id: string, about: { readonly paths?: readonly string[]; readonly hosts?: readonly string[] } = {}) =>
+        call({ id, paths: about.paths?.map((path) => caller.path(path)), hosts: about.hosts }),
+    }),
   }),
 
   create: request({

@@ -48,15 +48,17 @@ export const SETUP_REQUESTS = {
       name: handle,
       agents: z.array(text).min(1).readonly().optional(),
       directories: z.array(text).min(1),
+      sandbox: z.boolean().optional(),
     }),
     result: both(TokenInfo, record({ token: text })),
     access: TOKEN_MANAGEMENT,
     client: (call, caller) => ({
       /** For the HTTP API, and returned only this once. Default: the installed agents and the current directory. */
-      createToken: (name: string, scope: Partial<Pick<TokenInfo, "agents" | "directories">> = {}) =>
+      createToken: (name: string, scope: Partial<Pick<TokenInfo, "agents" | "directories" | "sandbox">> = {}) =>
         call({
           name,
           agents: scope.agents,
+          sandbox: scope.sandbox,
           directories: (scope.directories ?? ["."]).map((path) => caller.path(path)),
         }),
     }),

@@ -37,7 +37,13 @@ function missing(invocation: Invocation, lines: readonly Line[], results: Result
     if (before?.status === "completed" || (before?.began && !again)) return [];
     const attempt = (before?.attempt ?? 0) + 1;
     const idempotencyKey = `batch/${batch}/${line.key}/${attempt}`;
-    const fixed = { idempotencyKey, inbox: true, park: true, confirmCost: invocation.has("yes") };
+    const fixed = {
+      idempotencyKey,
+      inbox: true,
+      park: true,
+      confirmCost: invocation.has("yes"),
+      ...(invocation.has("sandbox") && { sandbox: true }),
+    };
     return { line, attempt, request: { ...defaults, ...line.options, ...fixed } };
   });
 }

@@ -13,6 +13,7 @@ export const batch: Command = {
     timeout: { value: "DURATION", help: "For each job, from when it begins" },
     budget: { value: "USD", help: "For each job" },
     ...flagsFor(CHECK_SETTINGS),
+    sandbox: { help: "Confine every job, whatever its line says" },
     retry: { help: "Also run again the lines that did not complete" },
     cancel: { help: "Stop the jobs that it has started, and start none" },
     "dry-run": { help: "Check the file, and start nothing" },

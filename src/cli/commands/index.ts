@@ -18,6 +18,7 @@ import { receipt, verify } from "./receipts.ts";
 import { result } from "./result.ts";
 import { rulesAdopt, rulesAudit, rulesList, rulesReject, rulesReopen, rulesRollback, rulesScan } from "./rules.ts";
 import { run } from "./run.ts";
+import { sandbox } from "./sandbox.ts";
 import { send } from "./send.ts";
 import { acp, mcp, scv } from "./serve.ts";
 import { setup } from "./setup.ts";
@@ -53,6 +54,7 @@ export const COMMANDS: readonly Command[] = [
   approve,
   deny,
   answer,
+  sandbox,
   rm,
   gc,
   demo,

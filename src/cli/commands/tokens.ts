@@ -5,7 +5,11 @@ import { columns } from "../terminal/columns.ts";
 const table = (tokens: readonly TokenInfo[]): string =>
   columns([
     ["TOKEN", "AGENTS", "DIRECTORIES"],
-    ...tokens.map(({ name, agents, directories }) => [name, agents.join(", "), directories.join(", ")]),
+    ...tokens.map(({ name, agents, directories, sandbox }) => [
+      name,
+      agents.join(", "),
+      directories.join(", ") + (sandbox ? " (in a sandbox)" : ""),
+    ]),
   ]);
 
 export const tokensCreate: Command = {
@@ -15,16 +19,18 @@ export const tokensCreate: Command = {
   flags: {
     agent: { value: "AGENT", repeats: true, help: "May be started (default: all that are installed)" },
     dir: { value: "DIR", repeats: true, help: "May be worked in (default: this directory)" },
+    sandbox: { help: "Confine all of its jobs, asked for or not" },
   },
   examples: ["agentctl tokens create laptop --agent claude --agent codex --dir ~/work"],
   async run(invocation) {
     const scope = {
       agents: invocation.values("agent")?.flatMap((names) => names.split(",")),
       directories: invocation.values("dir"),
+      sandbox: invocation.has("sandbox") || undefined,
     };
     const data = await (await invocation.connect()).createToken(invocation.args[0]!, scope);
     invocation.output.remark(
-      `This token may start ${data.agents.join(", ")} in ${data.directories.join(", ")}, once \`agentctl web\` listens. It is shown only now.`,
+      `This token may start ${data.agents.join(", ")} in ${data.directories.join(", ")}${data.sandbox ? ", in a sandbox" : ""}, once \`agentctl web\` listens. It is shown only now.`,
     );
     return { data, text: data.token };
   },

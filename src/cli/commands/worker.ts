@@ -13,6 +13,7 @@ export const worker: Command = {
     capacity: { value: "N", help: "Trees at a time (default: 4)" },
     agent: { value: "AGENT", repeats: true, help: "One that jobs may use (default: all installed)" },
     dir: { value: "DIR", repeats: true, help: "One that jobs may work in (default: this one)" },
+    sandbox: { help: "Confine every job, asked for or not" },
     keep: { value: "DURATION", help: "Keep unused conversations this long (default: 7d)" },
     ...TEMPORAL_FLAGS,
     "credential-file": { value: "FILE", help: "Temporal's API key, in a file for you alone" },
@@ -50,6 +51,7 @@ export const worker: Command = {
       access: { ...accessFrom(invocation), credential },
       agents: invocation.values("agent"),
       directories: (invocation.values("dir") ?? ["."]).map((path) => expandPath(path)),
+      sandbox: invocation.has("sandbox"),
       keep,
       say: (text) => invocation.output.screen.line(text),
       // After a failure, Temporal's threads would keep the process alive.

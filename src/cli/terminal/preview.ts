@@ -4,9 +4,11 @@ import type { Preview } from "../../api/records.ts";
 import { LASTING_SETTINGS, pickSettings } from "../../api/settings.ts";
 import { counted } from "../../text/changes.ts";
 import { columns } from "./columns.ts";
+import { sandboxRows } from "./sandbox.ts";
 
 export function describePreview(preview: Preview): string {
-  const { agent, conversation, command, args, cwd, worktree, setUp, check, budget, cost, limits, notices } = preview;
+  const { agent, conversation, command, args, cwd, worktree, setUp, check, sandbox, budget, cost, limits, notices } =
+    preview;
   const fields = {
     agent,
     conversation,
@@ -21,7 +23,11 @@ export function describePreview(preview: Preview): string {
     estimate:
       cost && `${cost.price.per === "mtok" ? "at least " : ""}${cost.estimate.amount} ${cost.estimate.currency}`,
     ...limits,
+    sandbox: sandbox === undefined ? null : sandbox ? "the deepest of these paths decides" : "its host's",
   };
   const rows = Object.entries(fields).flatMap(([name, value]) => (value === null ? [] : [[name, String(value)]]));
-  return [columns(rows), ...notices].join("\n");
+  return [
+    columns([...rows, ...(sandbox ? sandboxRows(sandbox).map(([label, value]) => [`  ${label}`, value!]) : [])]),
+    ...notices,
+  ].join("\n");
 }

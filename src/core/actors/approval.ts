@@ -45,7 +45,7 @@ export class LiveApproval {
   constructor(supervisor: Supervisor, job: LiveJob, request: PermissionRequest, ruled: Ruling, asker: Asker) {
     const { interpreter, journal, projection } = (this.#supervisor = supervisor);
     const [{ conversation, depth }, timeout, now] = [job.row, job.settings.limits.approvalTimeout, interpreter.now()];
-    const { kind, tool, risk, toolCallId, command, paths, besides, input, content, elsewhere } = request;
+    const { kind, tool, risk, toolCallId, command, paths, besides, input, content, elsewhere, host } = request;
     const { verdict: ruling, always = [] } = ruled;
     this.job = job;
     this.#asker = asker;
@@ -63,6 +63,7 @@ export class LiveApproval {
       command,
       paths,
       besides,
+      host,
       input,
       content,
       cwd: elsewhere ?? job.conversation.cwd,
@@ -72,7 +73,7 @@ export class LiveApproval {
       answer: ruling?.answer ?? null,
       answeredBy: ruling?.by ?? null,
     });
-    const scanned = ruling !== null || elsewhere !== undefined;
+    const scanned = ruling !== null || elsewhere !== undefined || host !== undefined;
     journal.approvals.insert({ id: approval.id, job: job.id, pending: true, scanned, approval });
     supervisor.record(job, { type: "approval_requested", approval });
     this.actor = interpreter.spawn(approvalMachine, {

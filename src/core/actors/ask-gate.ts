@@ -14,7 +14,7 @@ import { ruleOn, UNREADABLE } from "../policy/rule-on.ts";
 import { type Ruling, rulingOn } from "../policy/ruling.ts";
 import type { Supervisor } from "../supervisor.ts";
 import { type Asker, LiveApproval, summarize } from "./approval.ts";
-import { mayAsk } from "./asking.ts";
+import { mayAsk, runsCommand } from "./asking.ts";
 import type { LiveJob } from "./job.ts";
 import { type Note, notesFor, refusalNote, unansweredNote } from "./notes.ts";
 
@@ -26,11 +26,13 @@ export interface AskOptions {
   readonly searchPath?: string;
   /** Set if the request is not that of the job's agent, but of whoever started the job, who has this mode. */
   readonly startersMode?: ApproveMode;
+  /** The request is that of the job's set-up or check, which asks outside any turn. */
+  readonly forCommand?: boolean;
 }
 
-function verdictByState(job: LiveJob, signal: AbortSignal | undefined): Verdict | undefined {
+function verdictByState(job: LiveJob, signal: AbortSignal | undefined, forCommand = false): Verdict | undefined {
   if (job.actor.snapshot.matches("stopping")) return WITHDRAWN;
-  if (!mayAsk(job)) return { answer: "deny", by: "no turn" };
+  if (!(forCommand ? runsCommand(job) : mayAsk(job))) return { answer: "deny", by: "no turn" };
   return signal?.aborted ? WITHDRAWN : undefined;
 }
 
@@ -51,7 +53,7 @@ export function askGate(
   supervisor: Supervisor,
   job: LiveJob,
   asked: PermissionRequest,
-  { signal, searchPath, startersMode }: AskOptions,
+  { signal, searchPath, startersMode, forCommand }: AskOptions,
 ): Promise<Verdict> {
   const { promise, resolve } = Promise.withResolvers<Verdict>();
   const request = storable(asked, supervisor.secrets.hide) as PermissionRequest;
@@ -71,7 +73,7 @@ export function askGate(
     const isShown = policy && !ruling.verdict && !request.elsewhere;
     const content = isShown ? supervisor.secrets.hideIn(withPlaces(request.content, policy)) : request.content;
     function raise(): void {
-      const verdict = verdictByState(job, signal);
+      const verdict = verdictByState(job, signal, forCommand);
       const ruled = verdict ? { verdict } : ruling;
       const { actor } = new LiveApproval(supervisor, job, { ...request, content }, ruled, { deliver, ruleAgain });
       signal?.addEventListener("abort", () => actor.send({ type: "withdraw" }));

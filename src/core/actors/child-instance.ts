@@ -2,11 +2,12 @@ import { randomBytes } from "node:crypto";
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Child, Host, UsageDetails } from "../../../adapters/agents/adapter.ts";
+import type { JobSettings } from "../../../adapters/journal/jobs.ts";
 import { storable } from "../../../adapters/journal/store.ts";
 import type { SupervisedProcess } from "../../../adapters/process/supervised.ts";
 import type { ChildEvent } from "../../../machines/child.ts";
 import type { Update } from "../../../machines/domain/events.ts";
-import { type Failure, failureOf } from "../../../machines/domain/failure.ts";
+import { AgentctlError, type Failure, failureOf } from "../../../machines/domain/failure.ts";
 import { TOO_MUCH_OUTPUT } from "../../../machines/domain/job-endings.ts";
 import { MAX_BYTES } from "../../../machines/domain/limits.ts";
 import type { Outcome } from "../../../machines/domain/outcome.ts";
@@ -15,6 +16,8 @@ import type { Usage } from "../../../machines/domain/usage.ts";
 import { admitSubagent } from "../admission/subagent.ts";
 import { estimate } from "../policy/model-prices.ts";
 import { remoteChild } from "../remote/child.ts";
+import type { ChildSandbox } from "../sandbox/open.ts";
+import { noteRefusedWrites, outputOf } from "../sandbox/refused-writes.ts";
 import { StreamRedactor } from "../secrets/stream-redactor.ts";
 import type { Supervisor } from "../supervisor.ts";
 import { askGate, recordRefusal } from "./ask-gate.ts";
@@ -37,6 +40,7 @@ export class ChildInstance {
   #trailingCosts = 0;
   #overflowed: LiveJob | undefined;
   #ending: Promise<void> | undefined;
+  #confining: Promise<unknown> | undefined;
 
   readonly token = randomBytes(24).toString("base64url");
   readonly processes = new Set<SupervisedProcess>();
@@ -44,6 +48,9 @@ export class ChildInstance {
   /** The depth that the agent's environment tells it. A later turn of its conversation can be at another. */
   readonly toldDepth: number;
   readonly ownWork: OwnWorkOwners;
+  /** The settings of the job that it was started for. */
+  readonly startedUnder: JobSettings;
+  confined: ChildSandbox | undefined;
   /** The job that output belongs to. That changes with the next prompt, so text that trails a turn stays with the turn. */
   job: LiveJob;
   child: Child | undefined;
@@ -56,12 +63,15 @@ export class ChildInstance {
     this.#redactor = new StreamRedactor(supervisor.secrets, (update) => this.#record(update));
     this.ownWork = new OwnWorkOwners(supervisor);
     this.toldDepth = job.row.depth;
+    this.startedUnder = job.settings;
     this.job = job;
     this.searchPath = job.subagent?.searchPath;
   }
 
   async open(): Promise<{ readonly canResume: boolean; readonly died: Promise<Failure> }> {
     const [supervisor, host, { job }] = [this.#supervisor, this.#host(), this];
+    if (job.settings.sandbox && !job.subagent) await (this.#confining = this.#confine());
+    if (this.#ending) throw new AgentctlError("operation.cancelled", "The child was stopped as it started.");
     const start = job.settings.remote ? remoteChild : localChild;
     const child = (this.child = job.subagent ? subagentChild(job, job.subagent, host) : start(supervisor, this, host));
     const { canResume } = await child.open();
@@ -78,7 +88,9 @@ export class ChildInstance {
       const outcome = this.#begin(this.child!, job);
       // A price is due from here on. Charging it may stop the job, so the adapter must first have a turn to cancel.
       if (job.settings.cost && !job.remoteTurn) this.#step(() => job.usage.note({}, { turnGoesOn: true }));
-      return await outcome;
+      const ended = await outcome;
+      if (ended.error) noteRefusedWrites(job, ended.error.message);
+      return ended;
     } finally {
       if (this.job === job) this.#redactor.end();
       this.#inTurn &&= this.job !== job;
@@ -88,6 +100,15 @@ export class ChildInstance {
 
   end(): Promise<void> {
     return (this.#ending ??= this.#end());
+  }
+
+  async #confine(): Promise<void> {
+    const { openForChild } = await import("../sandbox/open.ts");
+    this.confined = await openForChild(this.#supervisor, this.job, {
+      token: this.token,
+      asker: () => this.#jobInCharge,
+      onLifted: (failure) => this.#tell({ type: "died", failure }),
+    });
   }
 
   #begin(child: Child, job: LiveJob): Promise<Outcome> {
@@ -135,6 +156,10 @@ export class ChildInstance {
       await this.child?.kill();
     } finally {
       await Promise.all([...this.processes].map((child) => this.#reap(child)));
+      await this.#confining?.then(
+        () => this.confined?.sandbox.close(),
+        () => {},
+      );
       if (!this.ownWork.isEmpty) this.#supervisor.interpreter.step(() => this.ownWork.end(this.job));
     }
   }
@@ -172,14 +197,14 @@ export class ChildInstance {
     const { id, cwd } = conversation;
     return {
       spawn: (program) => {
-        const child = supervisor.processes.spawn(program);
+        const child = supervisor.processes.spawn(this.confined?.sandbox.confine(program) ?? program);
         this.processes.add(child);
         options.log("Started a child", { conversation: id, pid: child.pid });
         return child;
       },
       reap: (child) => this.#reap(child),
-      file(name, content) {
-        const path = join(options.endpoint.folder, name);
+      file: (name, content) => {
+        const path = join((this.confined?.sandbox ?? options).endpoint.folder, name);
         if (!existsSync(path)) writeFileSync(path, content, { mode: 0o600 });
         return path;
       },
@@ -210,6 +235,7 @@ export class ChildInstance {
           this.#redactor.pass(update);
           this.answers.hear(update);
           this.#noteSignsOfWork(update);
+          if (update.type === "tool" && this.job.settings.sandbox) noteRefusedWrites(this.job, outputOf(update));
         } catch (error) {
           this.#fail(error);
         }

@@ -9,6 +9,7 @@ import { cancelled, failed, type Outcome } from "../../../machines/domain/outcom
 import { type Actor, type Task, task } from "../actor.ts";
 import { withAlternatives } from "../config/agents.ts";
 import { isInTransit } from "../remote/reachability.ts";
+import { isConfinedAlike } from "../sandbox/in-force.ts";
 import type { Supervisor } from "../supervisor.ts";
 import { ChildInstance } from "./child-instance.ts";
 import type { LiveConversation } from "./conversation.ts";
@@ -87,6 +88,9 @@ export class LiveChild {
 
   take(job: LiveJob): void {
     this.#job = job;
+    // A sandbox is fixed when its process starts.
+    if (this.instance && !isConfinedAlike(this.instance.startedUnder, job.settings))
+      this.actor.send({ type: "release" });
     this.actor.send({ type: "turn", clocks: job.settings.limits, runsElsewhere: job.settings.remote !== undefined });
   }
 

@@ -13,7 +13,8 @@ import type { ChildInstance } from "./child-instance.ts";
 
 /** Finds the agent's program and credential as they are now, and has its protocol's adapter start it. */
 export function localChild({ options, journal, secrets }: Supervisor, instance: ChildInstance, host: Host): Child {
-  const [{ endpoint }, { job, token }] = [options, instance];
+  const { job, token, confined } = instance;
+  const { endpoint } = confined?.sandbox ?? options;
   const { row, settings, conversation, tree } = job;
   const agent = findAgent(job.config, row.agent);
   const { name, protocol, abilities, entry, quirks, format, systemPrompt } = agent;
@@ -21,12 +22,14 @@ export function localChild({ options, journal, secrets }: Supervisor, instance: 
     throw new AgentctlError("agent.unknown", `${name} no longer runs on this machine. Start a new conversation.`);
   const rootEnv = tree.env ?? {};
   const { as } = agent.credential ?? {};
+  const { cwd } = conversation;
+  const ownEnv = agentEnvironment(rootEnv, agent);
   const env = {
-    ...agentEnvironment(rootEnv, agent),
+    ...ownEnv,
+    ...(confined && agent.needs?.env?.({ cwd, env: ownEnv })),
     ...(as && { [as]: readCredential(agent, rootEnv, secrets) }),
     [DEPTH_VARIABLE]: String(row.depth),
   };
-  const { cwd } = conversation;
   const program = {
     command: locate(agent, env, cwd),
     args: agent.args,
@@ -46,7 +49,8 @@ export function localChild({ options, journal, secrets }: Supervisor, instance: 
       quirks,
       format,
       depth: row.depth,
-      systemPrompt,
+      systemPrompt: confined ? [systemPrompt, confined.instruction].filter(Boolean).join("\n\n") : systemPrompt,
+      sandbox: confined?.sandbox.policy,
       mcpServers: abilities.mcpServers ? [...agent.mcpServers, ...editors] : [],
       hasDenyRules: job.hasDenyRules,
       gitFolders: gitFoldersOf(journal, job),

@@ -1,16 +1,20 @@
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
 import { type ContentBlock, textOf } from "../../../machines/domain/content.ts";
+import { AgentctlError } from "../../../machines/domain/failure.ts";
+import { type SandboxPolicy, writableIn } from "../../../machines/domain/sandbox.ts";
 import { cutToBytes } from "../../api/reply.ts";
 import { commandsToApprove } from "../actors/job-commands.ts";
 import { LiveJob } from "../actors/job.ts";
 import { consentTo } from "../policy/cost.ts";
 import { isUngoverned } from "../policy/launch.ts";
 import { type Caller, isUser, ownerOf } from "../requests/caller.ts";
+import { isConfinedAlike } from "../sandbox/in-force.ts";
 import { schemaInstruction } from "../schema/prompts.ts";
 import type { Supervisor } from "../supervisor.ts";
 import type { Checkout } from "../work/workplaces.ts";
-import { check, delegationBy } from "./check.ts";
-import type { Prepared } from "./checkout.ts";
+import { type Admissible, check, delegationBy } from "./check.ts";
+import { isConfinedHere, type Prepared } from "./checkout.ts";
+import { invalid } from "./fitness.ts";
 import type { Plan } from "./plan.ts";
 import type { Resolved } from "./resolve.ts";
 
@@ -49,15 +53,36 @@ export function storeConversation(
   return row;
 }
 
+function checkSandbox({ conversations }: Supervisor, admissible: Admissible, sandbox: SandboxPolicy | undefined): void {
+  const { existing, settings } = admissible;
+  if (!existing) return;
+  if (isConfinedHere(admissible) && !sandbox)
+    throw new AgentctlError("conversation.busy", `${existing.id} has just been given a sandbox. Try again.`);
+  const child = conversations.get(existing.id)?.child;
+  if (child?.unresumable && child.instance && !isConfinedAlike(child.instance.startedUnder, { ...settings, sandbox }))
+    throw invalid(
+      `${existing.id} would need a new process for another sandbox, and ${existing.agent} cannot resume. Keep its mode and the config as they were, or start a new conversation.`,
+    );
+}
+
+const writableUnder = ({ paths }: SandboxPolicy, { parent, top, cwd }: Resolved): string[] => [
+  ...new Set([top ?? cwd, ...writableIn(paths), ...writableIn(parent?.settings.sandbox?.paths ?? [])]),
+];
+
 /** Checks the request once more, stores its job and sets that going. Call within a request's step. */
 export function admitJob(caller: Caller, resolved: Resolved, prepared: Prepared): LiveJob {
   const { supervisor } = caller;
   const { request, parent, agent, config, env } = resolved;
   const admissible = check(caller, resolved);
   const { existing, depth, notices } = admissible;
-  const { checkout, setUp } = prepared;
+  const { checkout, setUp, sandbox } = prepared;
+  checkSandbox(supervisor, admissible, sandbox);
   // Once an agent has had a turn there, a set-up would hide its work.
-  const lasting = { ...admissible.lasting, ...(!setUp && { needsSetUp: undefined }) };
+  const lasting = {
+    ...admissible.lasting,
+    ...(!setUp && { needsSetUp: undefined }),
+    ...(sandbox && { writable: writableUnder(sandbox, resolved) }),
+  };
   const { worktree, clone } = checkout ?? {};
   const attended = supervisor.conversations.get(existing?.id ?? "")?.attachment !== undefined;
   const asker = {
@@ -71,6 +96,9 @@ export function admitJob(caller: Caller, resolved: Resolved, prepared: Prepared)
     ...admissible.settings,
     recordsIn: (worktree ?? clone)?.path ?? admissible.settings.recordsIn,
     setUp,
+    sandbox,
+    // A sandbox that has nothing to do should leave no process and no placeholder in the user's checkout.
+    parkWhenSettled: request.park ?? (sandbox && !parent && !attended),
     cost: agent.price ? consentTo(agent.price, request.prompt, asker) : undefined,
   };
 

@@ -1,7 +1,9 @@
 import { unescape } from "node:querystring";
 import { isUrl, type Source } from "../../../adapters/git/clone.ts";
+import type { Environment } from "../../../adapters/process/which.ts";
 import { AgentctlError, errorOf } from "../../../machines/domain/failure.ts";
 import { NOT_STARTED } from "../../../machines/domain/job-endings.ts";
+import type { SandboxPolicy } from "../../../machines/domain/sandbox.ts";
 import type { SetUp } from "../../../machines/domain/work.ts";
 import { expandPath } from "../../home.ts";
 import { isWithin } from "../policy/paths.ts";
@@ -19,6 +21,7 @@ const LONGEST_TIMER = 2 ** 31 - 1;
 export interface Prepared {
   readonly checkout?: Checkout;
   readonly setUp: SetUp | undefined;
+  readonly sandbox?: SandboxPolicy;
   readonly notices?: readonly string[];
 }
 
@@ -37,11 +40,12 @@ export function cloneSourceOf({ grant }: Caller, { request, agent, cwd }: Resolv
 async function withNewCheckout<Result>(
   caller: Caller,
   resolved: Resolved & Plan,
+  env: Environment,
   source: Source | undefined,
   signal: AbortSignal | undefined,
   apply: (resolved: Resolved, prepared: Prepared) => Promise<Result>,
 ): Promise<Result> {
-  const { settings, agent, cwd, env } = resolved;
+  const { settings, agent, cwd } = resolved;
   const setUp = setUpFor(caller, resolved, source ?? cwd);
   const workplaces = await caller.supervisor.workplaces();
   const notices: string[] = [];
@@ -64,6 +68,9 @@ async function withNewCheckout<Result>(
   }
 }
 
+/** A host confines its own agents. */
+export const isConfinedHere = ({ settings }: Plan): boolean => settings.sandboxed !== undefined && !settings.remote;
+
 /** Makes the worktree or the clone that the request asks for, if any, and takes it away again if `apply` fails. */
 export async function withCheckout<Result>(
   caller: Caller,
@@ -72,7 +79,16 @@ export async function withCheckout<Result>(
   apply: (resolved: Resolved, prepared: Prepared) => Promise<Result>,
 ): Promise<Result> {
   const source = cloneSourceOf(caller, resolved);
-  if (source ?? resolved.request.worktree) return withNewCheckout(caller, resolved, source, signal, apply);
+  const sandboxes = isConfinedHere(resolved) ? await import("../sandbox/admit.ts") : undefined;
+  const env = sandboxes ? await sandboxes.requireSandbox(caller.supervisor, resolved) : resolved.env;
+  const confineAndApply: typeof apply = (moved, prepared) => {
+    if (!sandboxes) return apply(moved, prepared);
+    const { policy, notices } = sandboxes.admitSandbox(caller.supervisor, { ...resolved, ...moved }, prepared.checkout);
+    return apply(moved, { ...prepared, sandbox: policy, notices: [...(prepared.notices ?? []), ...notices] });
+  };
+  if (source ?? resolved.request.worktree)
+    return withNewCheckout(caller, resolved, env, source, signal, confineAndApply);
   const { needsSetUp, worktree, clone } = resolved.existing?.settings ?? {};
-  return apply(resolved, { setUp: needsSetUp ? setUpFor(caller, resolved, worktree?.origin ?? clone!) : undefined });
+  const setUp = needsSetUp ? setUpFor(caller, resolved, worktree?.origin ?? clone!) : undefined;
+  return confineAndApply(resolved, { setUp });
 }

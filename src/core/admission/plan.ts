@@ -1,5 +1,6 @@
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
 import type { JobSettings } from "../../../adapters/journal/jobs.ts";
+import type { Grant } from "../../../adapters/journal/tokens.ts";
 import type { ApproveMode } from "../../../machines/domain/approval.ts";
 import { formatDuration } from "../../../machines/domain/duration.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
@@ -57,15 +58,51 @@ function mayWriteUnder({ asks, abilities }: AgentSpec, approve: ApproveMode): bo
   return !asks || approve === "all" || (reliesOnGate(approve) && abilities.relaysApprovals);
 }
 
-function noticesFor({ parent, agent, config }: Resolved, { value: approve, heldBy }: Decisions["approve"]): string[] {
+/** Nothing turns a sandbox off that anything else asks for. */
+function isSandboxed(
+  { request, parent, config }: Resolved,
+  existing: ConversationRow | undefined,
+  grant: Grant | undefined,
+): boolean {
+  return Boolean(
+    request.sandbox ||
+    existing?.settings.sandboxed ||
+    parent?.settings.sandboxed ||
+    config.sandbox.enabled ||
+    grant?.sandbox,
+  );
+}
+
+/** Under `ask`, a parent needs a yes for each edit, and must not get round that through an agent that never asks. */
+function sandboxUnder(approve: ApproveMode, { parent, agent }: Resolved): JobSettings["sandboxed"] {
+  const onlyReads = approve === "none" || approve === "reads" || (approve === "ask" && parent && !agent.asks);
+  return onlyReads ? "reads" : "writes";
+}
+
+function noticesFor(
+  { request, parent, agent, config }: Resolved,
+  { value: approve, heldBy }: Decisions["approve"],
+  sandboxed: JobSettings["sandboxed"],
+): string[] {
   const { name, asks, abilities, quirks } = agent;
   const gap =
     asks && abilities.relaysApprovals ? quirks.gapInDenyRules : "does not ask, so no deny rule can hold for it";
   return [
     ...(parent ? [] : config.notices),
     heldBy !== undefined && `The approval mode is held to "${approve}" by ${heldBy}.`,
+    sandboxed !== undefined &&
+      request.sandbox === false &&
+      "The sandbox stays on, since its conversation, its parent or the config has it.",
+    sandboxed === "reads" &&
+      approve === "ask" &&
+      `${name} never asks, so its sandbox lets it only read. It could write under "edits".`,
+    sandboxed === "writes" &&
+      !asks &&
+      approve === "ask" &&
+      `${name} never asks, so it writes in its directory unasked. The sandbox keeps it there.`,
     !parent &&
       !asks &&
+      !sandboxed &&
       approve !== "all" &&
       `${name} is not known to ask before it acts, so the approval mode "${approve}" cannot govern it.`,
     asks &&
@@ -106,12 +143,14 @@ export function plan(caller: Caller, resolved: Resolved, existing: ConversationR
     configFile,
   };
   const { elsewhere, forgetful } = agent.abilities;
-  const mayWrite = mayWriteUnder(agent, approve.value);
+  const sandboxed = isSandboxed(resolved, existing, grant) ? sandboxUnder(approve.value, resolved) : undefined;
+  const mayWrite = mayWriteUnder(agent, approve.value) && sandboxed !== "reads";
   const ownCheckout = existing?.settings.worktree ?? existing?.settings.clone;
   return {
     settings: {
       ...kept,
       mayWrite,
+      sandboxed,
       recordsIn: ownCheckout?.path ?? (config.checkpoints && mayWrite && !elsewhere ? resolved.top : undefined),
       check:
         request.check === undefined ? undefined : { command: request.check, rounds: request.rounds ?? DEFAULT_ROUNDS },
@@ -123,7 +162,6 @@ export function plan(caller: Caller, resolved: Resolved, existing: ConversationR
       },
       root,
       closeWhenSettled: request.close ?? false,
-      parkWhenSettled: request.park,
       takesReports: !forgetful,
       // Another supervisor, or a program with a token, would never see a question.
       takesQuestions: inherited ? inherited.takesQuestions : request.takesQuestions && !grant,
@@ -139,7 +177,8 @@ export function plan(caller: Caller, resolved: Resolved, existing: ConversationR
       maxDepth: maxDepth.chosen ?? null,
       approvalTimeout: approvalTimeout.chosen,
       denials: undefined,
+      sandboxed: sandboxed && true,
     },
-    notices: noticesFor(resolved, approve),
+    notices: noticesFor(resolved, approve, sandboxed),
   };
 }

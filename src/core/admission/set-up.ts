@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { lstatSync } from "node:fs";
 import { join } from "node:path";
 import { readText } from "../../../adapters/files/jsonc.ts";
 import { isUrl, type Source } from "../../../adapters/git/clone.ts";
@@ -9,7 +9,8 @@ import type { Caller } from "../requests/caller.ts";
 import type { Resolved } from "./resolve.ts";
 
 function patternsIn(file: string): string[] {
-  const lines = existsSync(file) ? readText(file).split(/[\r\n]+/) : [];
+  // An agent can write this file, and could make it a link to one that it may not read.
+  const lines = lstatSync(file, { throwIfNoEntry: false })?.isFile() ? readText(file).split(/[\r\n]+/) : [];
   return lines.map((line) => line.replace(/^\s+|(?<!\\)\s+$/g, "")).filter((line) => /^[^#]/.test(line));
 }
 

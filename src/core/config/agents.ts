@@ -1,5 +1,6 @@
 import type { FormatName } from "../../../adapters/agents/cli/format.ts";
 import { PRESETS } from "../../../adapters/agents/presets/index.ts";
+import { onlyHomes, type SandboxNeeds } from "../../../adapters/agents/presets/needs.ts";
 import type { Preset, Quirks } from "../../../adapters/agents/presets/preset.ts";
 import { type Abilities, isRemote, type Protocol } from "../../../adapters/agents/protocol.ts";
 import { DEFAULT_PROTOCOL, PROTOCOLS } from "../../../adapters/agents/protocols.ts";
@@ -50,6 +51,7 @@ export interface AgentSpec extends AgentOptions {
   readonly mcpServers: readonly McpServer[];
   readonly install: string | undefined;
   readonly quirks: Quirks;
+  readonly needs: SandboxNeeds | undefined;
 }
 
 /** The demo's agent can be started by name, but is offered to nobody. */
@@ -65,7 +67,12 @@ function sourcesOf(
   if (name === "demo" && !entry)
     return {
       entry,
-      preset: { protocol: DEFAULT_PROTOCOL, command: process.execPath, args: [programPath("demo-agent")] },
+      preset: {
+        protocol: DEFAULT_PROTOCOL,
+        command: process.execPath,
+        args: [programPath("demo-agent")],
+        sandbox: onlyHomes(),
+      },
     };
   const preset = entry ? entry.preset : name;
   return { entry, preset: preset !== undefined && Object.hasOwn(PRESETS, preset) ? PRESETS[preset] : undefined };
@@ -129,6 +136,7 @@ export function findAgent(config: Config, name: string): AgentSpec {
     })),
     install: entry?.command === undefined ? installCommand(preset) : undefined,
     quirks: preset?.quirks ?? {},
+    needs: preset?.sandbox,
   };
 }
 

@@ -10,6 +10,7 @@ import { readConfigFile } from "./file.ts";
 import { loadPlugin, type Plugin } from "./plugins.ts";
 import { findProject, type Project } from "./project.ts";
 import { withRoles } from "./roles.ts";
+import { type SandboxConfig, sandboxConfigOf, widensSandbox } from "./sandbox.ts";
 import { type ConfigFile, type Rule } from "./schema.ts";
 
 const MINUTE = 60_000;
@@ -56,6 +57,7 @@ export interface Config {
   /** Turns in a shared checkout are recorded. */
   readonly checkpoints: boolean;
   readonly worktree: { readonly copy: readonly string[]; readonly setup: string | undefined };
+  readonly sandbox: SandboxConfig;
   readonly rules: readonly Rule[];
   readonly limits: Limits;
   /** What the project allows at most, whatever the flags say. */
@@ -90,6 +92,7 @@ function ignoredIn(
     modelPrices && "modelPrices",
     project.worktree?.setup && "worktree.setup",
     project.checkpoints !== undefined && "checkpoints",
+    ...widensSandbox(project.sandbox),
     rules?.some(({ action }) => action === "allow") && "allow rules",
     project.approve && tighter(project.approve, approve) !== project.approve && "approve",
     ...Object.entries(project.limits ?? {}).map(
@@ -159,6 +162,7 @@ export function loadConfig({ file, inline }: ConfigSource, chosen: string | null
       copy: [user, project, inline].flatMap(({ worktree }) => worktree?.copy ?? []),
       setup: inline.worktree?.setup ?? trusted?.worktree?.setup ?? user.worktree?.setup,
     },
+    sandbox: sandboxConfigOf(user, found, inline),
     rules: [...(user.rules ?? []), ...(inline.rules ?? []), ...projectRules, ...learned],
     modelPrices: { ...user.modelPrices, ...trusted?.modelPrices, ...inline.modelPrices },
     notify: inline.notify ?? trusted?.notify ?? user.notify,

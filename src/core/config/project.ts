@@ -3,6 +3,7 @@ import { existsSync, mkdirSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { z } from "zod";
 import { invalid, readText } from "../../../adapters/files/jsonc.ts";
+import { isPlaceholder } from "../../../adapters/files/placeholders.ts";
 import { readBoundedFile } from "../../../adapters/files/read-file.ts";
 import { replaceFile } from "../../../adapters/files/replace-file.ts";
 import { AgentctlError, messageOf } from "../../../machines/domain/failure.ts";
@@ -25,8 +26,9 @@ export interface Project {
 
 function projectFile(start: string): string | undefined {
   for (let folder = start; ; folder = dirname(folder)) {
-    if (existsSync(join(folder, PROJECT_FILE))) return join(folder, PROJECT_FILE);
-    if (dirname(folder) === folder || existsSync(join(folder, ".git"))) return undefined;
+    const has = (name: string): boolean => existsSync(join(folder, name)) && !isPlaceholder(join(folder, name));
+    if (has(PROJECT_FILE)) return join(folder, PROJECT_FILE);
+    if (dirname(folder) === folder || has(".git")) return undefined;
   }
 }
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { approveMode, count, handle, period, shellLine, text } from "../../../adapters/wire/fields.ts";
+import { approveMode, count, handle, host, period, plainPath, shellLine, text } from "../../../adapters/wire/fields.ts";
 import { TOOL_KINDS } from "../../../machines/domain/approval.ts";
 import { leadingWords } from "../policy/shell.ts";
 import { Agent, flawsOfAgent } from "./agent-schema.ts";
@@ -58,6 +58,20 @@ const WorktreeSetUp = z
   })
   .partial();
 
+const paths = z.array(plainPath, 'must be a list of paths, such as ["~/.cache/go-build"]');
+const Sandbox = z
+  .strictObject(
+    {
+      enabled: z.boolean(),
+      write: paths,
+      read: paths,
+      hide: paths,
+      hosts: z.array(host, 'must be a list, such as ["registry.npmjs.org"]'),
+    },
+    { error: ({ code }) => (code === "invalid_type" ? 'must be an object, such as {"enabled": true}' : undefined) },
+  )
+  .partial();
+
 export const ConfigFile = z
   .strictObject({
     $schema: z.string(),
@@ -67,6 +81,7 @@ export const ConfigFile = z
     readCommands: z.boolean(),
     checkpoints: z.boolean(),
     worktree: WorktreeSetUp,
+    sandbox: Sandbox,
     rules: z.array(Rule),
     limits: Limits,
     modelPrices: z.record(z.string(), ModelPrice),
@@ -83,6 +98,6 @@ export const ConfigFile = z
   });
 export type ConfigFile = z.output<typeof ConfigFile>;
 
-export const KEYS: readonly string[] = [ConfigFile, Agent, Rule, Limits, ModelPrice, WorktreeSetUp].flatMap((schema) =>
-  Object.keys(schema.shape),
+export const KEYS: readonly string[] = [ConfigFile, Agent, Rule, Limits, ModelPrice, WorktreeSetUp, Sandbox].flatMap(
+  (schema) => Object.keys(schema.shape),
 );

@@ -2,7 +2,7 @@ import { relative, sep } from "node:path";
 import { isWithin } from "./paths.ts";
 import type { Policy } from "./policy.ts";
 
-const NAMES = [
+export const GOVERNING_NAMES = [
   // Git, and what installs its hooks.
   ".git .gitconfig .githooks .husky",
   // agentctl's and the agents' own settings, with their hooks, rules and MCP servers.
@@ -15,7 +15,7 @@ const NAMES = [
 /** Editing such a file changes what runs unasked. Case does not count, since some file systems ignore it. */
 export function governs(root: string, path: string): boolean {
   const way = `/${relative(root, path).replaceAll(sep, "/").toLowerCase()}/`;
-  return isWithin(root, path) && NAMES.some((name) => way.includes(`/${name}/`));
+  return isWithin(root, path) && GOVERNING_NAMES.some((name) => way.includes(`/${name}/`));
 }
 
 /** It lies inside a root, and governs nothing. `path` is a real path. */

@@ -55,6 +55,7 @@ export function covers(granted: GrantScope, wanted: GrantScope): boolean {
 }
 
 export function describeScope(scope: GrantScope): string {
+  if ("host" in scope) return `any connection to ${scope.host}`;
   if ("folder" in scope) return `any ${scope.kind} of a file directly in ${scope.folder}/`;
   return `\`${shellWords(scope.words)}\`${scope.exact ? "" : " with any arguments"}`;
 }

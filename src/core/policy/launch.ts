@@ -4,9 +4,10 @@ import type { LiveJob } from "../actors/job.ts";
 import { type AgentSpec, findAgent } from "../config/agents.ts";
 import { describeCost } from "./cost.ts";
 
-/** An agent that never asks can do anything once it runs, so the question is whether it may run at all. */
-export function isUngoverned({ asks }: AgentSpec, { approve }: LiveJob["settings"], nested: boolean): boolean {
-  return nested && !asks && approve !== "all";
+/** Outside a sandbox, an agent that never asks can do anything once it runs. So the question is whether it may run at all. */
+export function isUngoverned({ asks, entry }: AgentSpec, settings: LiveJob["settings"], nested: boolean): boolean {
+  const isConfined = settings.sandboxed !== undefined && !entry.own;
+  return nested && !asks && settings.approve !== "all" && !isConfined;
 }
 
 export function launchRequest(

@@ -90,8 +90,9 @@ function partOfKind(kind: ApprovalKind, { paths }: PermissionRequest, policy: Po
 
 /** A request is allowed only if each of its parts is. */
 export function partsOf(request: PermissionRequest, policy: Policy): Part[] {
-  const { kind, alsoKinds, besides, elsewhere } = request;
+  const { kind, alsoKinds, besides, elsewhere, host } = request;
   if (elsewhere || besides?.length) return [NOT_UNDERSTOOD];
+  if (host !== undefined) return [allowed(undefined, [{ host }], policy)];
   if (kind === "execute") return partsOfScript(request, policy);
   const kinds = alsoKinds?.includes("delete") ? [kind, "delete" as const] : [kind];
   return kinds.map((one) => partOfKind(one, request, policy));

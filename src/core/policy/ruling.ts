@@ -37,7 +37,9 @@ export function rulingOn(request: PermissionRequest, policy: Policy): Ruling {
   if (hidden) return deniedBy(hidden);
   if (approve === "reads" && !parts.every(({ reads }) => reads)) return byMode("deny");
   const modeAllows = ({ reads, edits }: Part): boolean | undefined =>
-    reads || (approve === "edits" && edits) || (approve === "all" && request.kind !== "launch");
+    reads ||
+    (approve === "edits" && edits) ||
+    (approve === "all" && request.kind !== "launch" && request.host === undefined);
   const open = parts.filter((part) => part.allowedBy === undefined && !modeAllows(part));
   if (open.length > 0) return forTheGate(open);
   const names = [...new Set(parts.flatMap(({ allowedBy }) => allowedBy ?? []))];

@@ -33,6 +33,7 @@ export function describeRemoteJob({ journal, secrets }: Supervisor, job: LiveJob
       confirmCost: cost?.price,
       check: check?.command,
       rounds: check?.rounds,
+      sandbox: settings.sandboxed && true,
     },
     closes: closeWhenSettled,
   };

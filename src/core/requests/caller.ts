@@ -67,7 +67,7 @@ export function identify(supervisor: Supervisor, credentials: Credentials): Call
     id: ++callers,
     starts: new Map(),
     supervisor,
-    env,
+    env: inside?.confined ? (inside.job.tree.env ?? {}) : env,
     configFile: configFile ?? null,
     inside,
     guest,

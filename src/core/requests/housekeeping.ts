@@ -10,6 +10,7 @@ import type { LiveConversation } from "../actors/conversation.ts";
 import { isInside } from "../policy/paths.ts";
 import type { Supervisor } from "../supervisor.ts";
 import { atWork } from "../work/at-work.ts";
+import { gitFor } from "../work/git-caller.ts";
 import { type Caller, refuseIfHeld } from "./caller.ts";
 import { close } from "./control.ts";
 import { findConversation } from "./lookup.ts";
@@ -88,7 +89,7 @@ async function removeFolders(
   const keptBecause: Record<string, string> = {};
   // Deepest first, since one worktree may have been made from another.
   for (const row of rows.toReversed()) {
-    const reason = await (dryRun ? reasonToKeep : removeFiles)(checkouts, row, { env });
+    const reason = await (dryRun ? reasonToKeep : removeFiles)(checkouts, row, gitFor(row, env));
     const { worktree, clone } = row.settings;
     if (reason !== undefined)
       keptBecause[(worktree ?? clone)?.path ?? checkouts.recordsOf(row, { env }).folder] = reason;

@@ -4,7 +4,7 @@ import { turnSettingsOf } from "../../../machines/domain/turn-settings.ts";
 import type { Results } from "../../api/backend.ts";
 import type { Checked } from "../../api/requests.ts";
 import { resolveAndCheck } from "../admission/check.ts";
-import { cloneSourceOf } from "../admission/checkout.ts";
+import { cloneSourceOf, isConfinedHere } from "../admission/checkout.ts";
 import { checkPrompt } from "../admission/fitness.ts";
 import { setUpFor } from "../admission/set-up.ts";
 import { estimateFor } from "../policy/cost.ts";
@@ -20,11 +20,18 @@ export async function preview(
   checkPrompt(request);
   if (request.schema) await checkSchema(await caller.supervisor.threads(), request.schema, signal);
   const resolved = resolveAndCheck(caller, request);
-  const { agent, cwd, env, settings, notices, command, depth, existing } = resolved;
+  const { agent, cwd, settings, command, depth, existing } = resolved;
+  const confinedHere = isConfinedHere(resolved);
+  const env = confinedHere
+    ? await (await import("../sandbox/admit.ts")).requireSandbox(caller.supervisor, resolved)
+    : resolved.env;
   if (request.worktree) await (await import("../../../adapters/git/worktree.ts")).locateCheckout(cwd, { env });
   const origin = cloneSourceOf(caller, resolved) ?? (request.worktree ? cwd : undefined);
   const setUp = origin === undefined ? undefined : setUpFor(caller, resolved, origin);
 
+  const confined = confinedHere
+    ? (await import("../sandbox/describe.ts")).previewSandbox(caller.supervisor, resolved)
+    : undefined;
   const { budget, limits } = settings;
   const invocation = {
     ...agent,
@@ -54,9 +61,10 @@ export async function preview(
     recorded: settings.recordsIn !== undefined || origin !== undefined,
     ...(setUp && { setUp: { copy: setUp.copy, command: setUp.command ?? null } }),
     ...(settings.check && { check: settings.check }),
+    ...(settings.sandboxed && { sandbox: confined?.sandbox ?? null }),
     budget,
     cost: agent.price && { price: agent.price, estimate: estimateFor(agent.price, request.prompt) },
     limits: Object.fromEntries(shown) as Record<string, string | number>,
-    notices,
+    notices: [...resolved.notices, ...(confined?.notices ?? [])],
   };
 }

@@ -20,6 +20,7 @@ import * as pages from "./pages.ts";
 import * as preview from "./preview.ts";
 import * as questions from "./questions.ts";
 import * as rules from "./rules.ts";
+import * as sandbox from "./sandbox.ts";
 import * as start from "./start.ts";
 import * as tokens from "./tokens.ts";
 
@@ -43,6 +44,7 @@ const HANDLERS: Handlers = {
   ...preview,
   ...questions,
   ...rules,
+  ...sandbox,
   ...start,
   ...tokens,
 };

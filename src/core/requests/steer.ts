@@ -14,6 +14,8 @@ function fits(caller: Caller, job: LiveJob, request: StartRequest): boolean {
     names.every((name) => request[name] === undefined || request[name] === job.settings[name]) &&
     !request.schema &&
     request.check === undefined &&
+    (job.settings.sandboxed !== undefined ||
+      !(request.sandbox || parentOf(caller)?.settings.sandboxed || caller.grant?.sandbox)) &&
     seesJob(caller, job.row) &&
     tighter(parentOf(caller)?.settings.approve ?? approve, approve) === approve
   );

@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { TokenRow } from "../../../adapters/journal/tokens.ts";
+import { backendFor } from "../../../adapters/sandbox/backends.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Results } from "../../api/backend.ts";
 import type { TokenInfo } from "../../api/records.ts";
@@ -29,8 +30,10 @@ export async function createToken(caller: Caller, request: Checked<"createToken"
   const directories = request.directories.map(realDirectory);
   const known = agents(caller, { cwd: directories[0]! });
   const chosen = request.agents?.map((name) => agentNamed(name, known)) ?? known.filter(({ installed }) => installed);
+  const { sandbox } = request;
+  if (sandbox) await (await backendFor(process.platform)).probe(caller.env.PATH ?? "");
   const token = `actl_${randomBytes(32).toString("base64url")}`;
-  const scope = { agents: chosen.map(({ name }) => name), directories };
+  const scope = { agents: chosen.map(({ name }) => name), directories, ...(sandbox && { sandbox }) };
   const row = { id: request.name, digest: digestOf(token), scope, createdAt: interpreter.now() };
   await Promise.resolve(interpreter.request(() => journal.tokens.insert(row), true));
   return { ...view(row), token };

@@ -14,6 +14,7 @@ import { invalid } from "../admission/fitness.ts";
 import { loadConfig } from "../config/load.ts";
 import type { Caller } from "../requests/caller.ts";
 import { findConversationOf } from "../requests/lookup.ts";
+import { explainPath } from "../sandbox/explain.ts";
 import { refuseWhileAtWork } from "./at-work.ts";
 import { changedFileOf } from "./changed-files.ts";
 import type { Checkouts } from "./checkouts.ts";
@@ -25,6 +26,7 @@ import {
   FROM_COMMIT,
   noteOnLeftOut,
 } from "./find-changes.ts";
+import { gitFor } from "./git-caller.ts";
 import { mergeInto } from "./merge-into.ts";
 import { originOf, worktreeOf } from "./origin.ts";
 import { findResets, readOwnCheckout } from "./own-checkout.ts";
@@ -74,6 +76,13 @@ async function ruleAsEdit(
     return;
   }
   const edits = editsOf(changes);
+  const { sandbox, sandboxed } = inside.job.settings;
+  const barred =
+    sandbox &&
+    edits
+      .map(({ path }) => explainPath(sandbox.paths, sandboxed, join(top, shownPath(path))))
+      .find(({ access }) => access !== "write");
+  if (barred) throw new AgentctlError("access.denied", `${id} was not applied, because of the sandbox: ${barred.text}`);
   const request = {
     kind: "edit",
     alsoKinds: edits.some(({ after }) => !after) ? (["delete"] as const) : undefined,
@@ -110,7 +119,7 @@ export async function apply(
       `${top}, which the worktree came from, is no checkout any more. Move it back, or take each turn elsewhere with: agentctl diff JOB | git apply`,
     );
   for (const checkout of [worktree.path, top]) refuseWhileAtWork(checkouts, caller, checkout);
-  const { store, resets, ...found } = await findApplicable(checkouts, row, { env: caller.env, signal });
+  const { store, resets, ...found } = await findApplicable(checkouts, row, gitFor(row, caller.env, signal));
   const isReset = within(resets);
   const changes = found.changes.filter(({ path }) => !isReset(path));
   const notes = [

@@ -9,6 +9,7 @@ import { atWork, refuseWhileAtWork } from "./at-work.ts";
 import { changedFileOf } from "./changed-files.ts";
 import type { Checkouts } from "./checkouts.ts";
 import { changesOfConversation, changesOfJob, type FoundChanges } from "./find-changes.ts";
+import { gitFor } from "./git-caller.ts";
 import { ownCheckoutOf } from "./own-checkout.ts";
 
 /** Half of the longest line that a client reads, which leaves room for JSON's escapes. */
@@ -21,15 +22,15 @@ function find(
   signal: AbortSignal | undefined,
 ): Promise<FoundChanges> {
   const { journal, conversations } = caller.supervisor;
-  const [target, git] = [findEither(caller, id), { env: caller.env, signal }];
+  const target = findEither(caller, id);
   if ("path" in target) {
     const row = journal.conversations.get(target.conversation)!;
-    return changesOfJob(checkouts.recordsOf(row, git), row, target);
+    return changesOfJob(checkouts.recordsOf(row, gitFor(row, caller.env, signal)), row, target);
   }
   const own = ownCheckoutOf(target);
   if (own !== undefined) refuseWhileAtWork(checkouts, caller, own);
   else if (conversations.get(id)?.jobs.size) throw atWork(id, target.cwd);
-  return changesOfConversation(checkouts, target, git);
+  return changesOfConversation(checkouts, target, gitFor(target, caller.env, signal));
 }
 
 export async function diff(

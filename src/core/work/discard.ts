@@ -19,6 +19,7 @@ import { refuseWhileAtWork } from "./at-work.ts";
 import { changedFileOf } from "./changed-files.ts";
 import type { Checkouts } from "./checkouts.ts";
 import { DISCARDED, type DiscardedRecord } from "./find-changes.ts";
+import { gitFor } from "./git-caller.ts";
 import { originOf, worktreeOf } from "./origin.ts";
 import { findResets, readOwnCheckout } from "./own-checkout.ts";
 
@@ -68,7 +69,7 @@ export async function discard(
 ): Promise<Results["discard"]> {
   const { journal, interpreter } = caller.supervisor;
   const row = findConversationOf(caller, given);
-  const [{ id }, worktree, git] = [row, worktreeOf(row), { env: caller.env }];
+  const [{ id }, worktree, git] = [row, worktreeOf(row), gitFor(row, caller.env)];
   const { path, branch } = worktree;
   if (row.settings.discarded)
     throw invalid(`${id} is discarded already. \`agentctl apply ${id}\` still brings its work back.`);

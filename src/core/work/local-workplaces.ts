@@ -3,6 +3,7 @@ import { AgentctlError, messageOf } from "../../../machines/domain/failure.ts";
 import { findHome } from "../../home.ts";
 import type { LiveJob } from "../actors/job.ts";
 import type { Checkouts } from "./checkouts.ts";
+import { gitFor } from "./git-caller.ts";
 import { makeCheckout, unmakeCheckout } from "./make-checkout.ts";
 import { takeBase } from "./own-checkout.ts";
 import { runCommand } from "./run-command.ts";
@@ -11,23 +12,26 @@ import type { CommandRun, Workplaces } from "./workplaces.ts";
 
 const QUOTED_OUTPUT = 4096;
 
-async function setUp(
-  checkouts: Checkouts,
-  { settings, tree, conversation }: LiveJob,
-  signal: AbortSignal,
-): Promise<void> {
-  const { supervisor } = checkouts;
+async function setUp(checkouts: Checkouts, job: LiveJob, signal: AbortSignal): Promise<void> {
+  const [{ supervisor }, { settings, tree, conversation }] = [checkouts, job];
   const [{ from, copy, command }, top, env] = [settings.setUp!, settings.recordsIn!, tree.env ?? {}];
   const state = supervisor.options.state ?? findHome(env).state;
+  const git = gitFor(supervisor.journal.conversations.get(conversation.id)!, env);
   try {
     try {
-      if (from !== undefined) await copyIgnored(from, top, copy, { env, signal, state });
+      if (from !== undefined) await copyIgnored(from, top, copy, { ...git, signal, state });
       if (command === undefined) return;
-      const run = await runCommand(supervisor, command, { cwd: top, env: { ...env, AGENTCTL_ORIGIN: from } }, signal);
+      const run = await runCommand(
+        supervisor,
+        job,
+        command,
+        { cwd: top, env: { ...env, AGENTCTL_ORIGIN: from } },
+        signal,
+      );
       if (!run.succeeded) throw new Error(`\`${command}\` ${run.ending}.\n${run.output.slice(-QUOTED_OUTPUT)}`.trim());
     } finally {
       // What a set-up has changed is no agent's work, however far it got.
-      await takeBase(checkouts, top, { env });
+      await takeBase(checkouts, top, git);
     }
   } catch (error) {
     const way = `Mend that, and \`agentctl send ${conversation.id} PROMPT\` sets it up again.`;
@@ -37,7 +41,7 @@ async function setUp(
 
 function check({ supervisor }: Checkouts, job: LiveJob, signal: AbortSignal): Promise<CommandRun> {
   const { settings, conversation, tree } = job;
-  return runCommand(supervisor, settings.check!.command, { cwd: conversation.cwd, env: tree.env ?? {} }, signal);
+  return runCommand(supervisor, job, settings.check!.command, { cwd: conversation.cwd, env: tree.env ?? {} }, signal);
 }
 
 export function workplacesOf(checkouts: Checkouts): Workplaces {

@@ -28,7 +28,7 @@ export async function makeCheckout(checkouts: Checkouts, order: CheckoutOrder): 
     order.notice(`Its submodules could not be fetched: ${messageOf(error)}`);
   const checkout = source
     ? { clone: await createClone(source, env, clonesFolder(state), execute, lacksSubmodules) }
-    : { worktree: await createWorktree(cwd, agent, { env, signal, execute, state }) };
+    : { worktree: await createWorktree(cwd, agent, { env, signal, state }) };
   const { path } = checkout.worktree ?? checkout.clone;
   try {
     await takeBase(checkouts, path, { env, signal });

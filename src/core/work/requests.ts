@@ -3,6 +3,7 @@ import type { ConversationRow } from "../../../adapters/journal/conversations.ts
 import type { Caller } from "../requests/caller.ts";
 import type { Checkouts } from "./checkouts.ts";
 import { changesOfConversation } from "./find-changes.ts";
+import { gitFor } from "./git-caller.ts";
 
 export { apply } from "./apply.ts";
 export { diff } from "./diff.ts";
@@ -10,6 +11,6 @@ export { discard } from "./discard.ts";
 export { undo } from "./undo.ts";
 
 export async function patchOfClone(checkouts: Checkouts, { env }: Caller, row: ConversationRow): Promise<string> {
-  const { store, changes } = await changesOfConversation(checkouts, row, { env });
+  const { store, changes } = await changesOfConversation(checkouts, row, gitFor(row, env));
   return patchOf(store, changes, Infinity);
 }

@@ -2,6 +2,10 @@ import { stripVTControlCharacters } from "node:util";
 import { OutputTail } from "../../../adapters/process/output-tail.ts";
 import { inShell } from "../../../adapters/process/shell-words.ts";
 import type { Program } from "../../../adapters/process/supervised.ts";
+import type { Failure } from "../../../machines/domain/failure.ts";
+import { failed } from "../../../machines/domain/outcome.ts";
+import type { LiveJob } from "../actors/job.ts";
+import { noteRefusedWrites } from "../sandbox/refused-writes.ts";
 import type { Supervisor } from "../supervisor.ts";
 import type { CommandRun } from "./workplaces.ts";
 
@@ -9,16 +13,9 @@ const KEPT_OUTPUT = 16 * 1024;
 /** One pipe keeps the two streams in the order in which they were written. */
 const ONE_STREAM = process.platform === "win32" ? "" : "exec 2>&1; ";
 
-/** Runs a line in the shell, with no input. When this resolves, nothing that the line started is left. */
-export async function runCommand(
-  { processes, secrets }: Supervisor,
-  line: string,
-  place: Pick<Program, "cwd" | "env">,
-  signal: AbortSignal,
-): Promise<CommandRun> {
+async function run({ processes, secrets }: Supervisor, program: Program, signal: AbortSignal): Promise<CommandRun> {
   signal.throwIfAborted();
-  const [command, ...args] = inShell(ONE_STREAM + line);
-  const child = processes.spawn({ command, args, ...place });
+  const child = processes.spawn(program);
   const tail = new OutputTail(secrets.hide, KEPT_OUTPUT);
   const kill = (): void => void child.kill();
   processes.commands.add(child);
@@ -33,5 +30,27 @@ export async function runCommand(
     await child.kill();
     processes.commands.delete(child);
     processes.forget(child.family.mark);
+  }
+}
+
+/** Runs a line in the shell, with no input, confined as the job is. When this resolves, nothing that the line started is left. */
+export async function runCommand(
+  supervisor: Supervisor,
+  job: LiveJob,
+  line: string,
+  place: Pick<Program, "cwd" | "env">,
+  signal: AbortSignal,
+): Promise<CommandRun> {
+  const [command, ...args] = inShell(ONE_STREAM + line);
+  const program = { command, args, ...place };
+  if (!job.settings.sandbox) return run(supervisor, program, signal);
+  const stop = (failure: Failure): void => job.actor.send({ type: "stop", outcome: failed(failure), force: true });
+  const sandbox = await (await import("../sandbox/open.ts")).openForCommand(supervisor, job, stop);
+  try {
+    const result = await run(supervisor, sandbox.confine(program), signal);
+    noteRefusedWrites(job, result.output);
+    return result;
+  } finally {
+    await sandbox.close();
   }
 }

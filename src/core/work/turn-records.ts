@@ -1,6 +1,5 @@
 import { relative } from "node:path";
 import { type Change, copyContent } from "../../../adapters/git/changes.ts";
-import type { GitCaller } from "../../../adapters/git/git.ts";
 import { gitPathOf, shownPath, within } from "../../../adapters/git/paths.ts";
 import { TURN_CAPS } from "../../../adapters/git/size-caps.ts";
 import type { Difference, Snapshot } from "../../../adapters/git/snapshot.ts";
@@ -9,6 +8,7 @@ import type { LiveJob } from "../actors/job.ts";
 import { changedFileOf } from "./changed-files.ts";
 import { noteCheckFiles, workBetween } from "./check-files.ts";
 import type { Checkouts } from "./checkouts.ts";
+import { gitFor } from "./git-caller.ts";
 import { ownCheckoutOf } from "./own-checkout.ts";
 import type { Recorded } from "./workplaces.ts";
 
@@ -24,8 +24,8 @@ export interface TurnRecord extends Difference {
 const openingOf = ({ id }: LiveJob): string => `${id}-before`;
 
 function contextOf(checkouts: Checkouts, { tree, settings, conversation }: LiveJob, signal: AbortSignal) {
-  const caller: GitCaller = { env: tree.env ?? process.env, signal };
   const row = checkouts.supervisor.journal.conversations.get(conversation.id)!;
+  const caller = gitFor(row, tree.env ?? process.env, signal);
   return {
     caller,
     snapshotter: checkouts.snapshotterOf(settings.recordsIn!),

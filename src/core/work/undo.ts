@@ -11,6 +11,7 @@ import { refuseWhileAtWork } from "./at-work.ts";
 import { changedFileOf } from "./changed-files.ts";
 import type { Checkouts } from "./checkouts.ts";
 import { notesOn, recordOf } from "./find-changes.ts";
+import { gitFor } from "./git-caller.ts";
 import { mergeInto } from "./merge-into.ts";
 import { originOf } from "./origin.ts";
 import { wasApplied } from "./pending.ts";
@@ -47,7 +48,7 @@ export async function undo(
   const row = "path" in target ? journal.conversations.get(target.conversation)! : target;
   const jobs = journal.jobs.of(row.id);
   const job = "path" in target ? target : lastTurnOf(row, jobs);
-  const store = checkouts.recordsOf(row, { env: caller.env, signal });
+  const store = checkouts.recordsOf(row, gitFor(row, caller.env, signal));
   const directory = job.settings.recordsIn ?? row.cwd;
   const unchanged = { job: job.id, directory, files: [], undone: false };
   if (!(await recordOf(store, row, job))?.changes.length) return { ...unchanged, notes: [noteOnEmpty(job, jobs)] };

@@ -29,7 +29,7 @@ const STATUSES: readonly (readonly [RegExp, number])[] = [
   [/^(changes|conversation|rule|job)\./, 409],
   [/^limit\.size/, 413],
   [/^limit\./, 429],
-  [/^(daemon|journal|remote)\./, 503],
+  [/^(daemon|journal|remote|sandbox)\./, 503],
 ];
 
 export function httpError(error: unknown): HttpError {

@@ -1,0 +1,44 @@
+// What a preset declares for the sandbox.
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import type { Program } from "../../process/launch.ts";
+import type { Environment } from "../../process/which.ts";
+
+export type Place = Pick<Program, "cwd" | "env">;
+
+/**
+ * A file or a folder of an agent's own, which other agents cannot read. In a folder the agent finds the entries read-only,
+ * and what it adds ends with the sandbox. Names are of entries, and those of folders end in a slash.
+ */
+export interface AgentHome {
+  readonly path: string;
+  /** What it writes for good, such as its sessions and its sign-in. */
+  readonly keeps?: readonly string[];
+  /** Patterns of what it must be able to write, and can do without. It starts without these. */
+  readonly scratch?: readonly string[];
+  /** What it may not even add. */
+  readonly settings?: readonly string[];
+}
+
+export interface SandboxNeeds {
+  /** Reads no file. */
+  homes(place: Place): readonly AgentHome[];
+  /** Folders that agentctl makes for it. Throws if one would hold a file that it may not read. */
+  madeHomes?(place: Place, mayRead: (file: string) => boolean): readonly AgentHome[];
+  /** Its model's, and those that renew its sign-in. Each is a URL or `name:port`. */
+  hosts?(place: Place): readonly (string | undefined)[];
+  /** The names of its settings in a project. */
+  readonly projectSettings?: readonly string[];
+  env?(place: Place): Environment;
+}
+
+export const inHome = ({ env }: Place, name: string): string => join(env.HOME || homedir(), name);
+
+/** The folder that a variable names, or else the usual one. */
+export const homeBy = (place: Place, variable: string, usual: string): string =>
+  resolve(place.cwd, place.env[variable] || inHome(place, usual));
+
+/** For an agent of which only the folders are known. */
+export const onlyHomes = (...names: string[]): SandboxNeeds => ({
+  homes: (place) => names.map((name) => ({ path: inHome(place, name) })),
+});

@@ -1,0 +1,119 @@
+import { closeSync, realpathSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { overlay, type PathRules, ruleAbove } from "../../machines/domain/sandbox.ts";
+import { hold, makePlaceholder, newHolderIn, REGISTER, release } from "../files/placeholders.ts";
+import type { Program } from "../process/launch.ts";
+import type { Confinement, SandboxBackend, SandboxOrder } from "./backend.ts";
+import { findBubblewrap, ISOLATION, probeBubblewrap } from "./bubblewrap-probe.ts";
+import { environmentInside } from "./environment.ts";
+import { type Listening, listeningFirst, loopbackPortsIn, proxyPortBeside, takeOver } from "./listeners.ts";
+import { makeMasks, type Masks, mountsFor } from "./mounts.ts";
+import { watchGuarded } from "./watch-guarded.ts";
+
+/** Bubblewrap itself starts outside, so these must reach only what it starts. */
+const LOADER_VARIABLES = /^(LD_|GCONV_PATH$)/;
+
+function isReal(path: string): boolean {
+  try {
+    return realpathSync.native(path) === path;
+  } catch {
+    return false;
+  }
+}
+
+class BubblewrapSandbox implements Confinement {
+  readonly #order: SandboxOrder;
+  readonly #command: string;
+  readonly #masks: Masks;
+  readonly #holders: string[] = [];
+  #endWatch = (): void => {};
+  #rules: PathRules;
+
+  constructor(order: SandboxOrder, command: string) {
+    [this.#order, this.#command, this.#rules] = [order, command, order.policy.paths];
+    this.#masks = makeMasks(order.folder);
+  }
+
+  /** Makes the placeholders. */
+  prepare(): void {
+    const { policy, onHolders } = this.#order;
+    const reserved = policy.paths.filter(
+      (rule) =>
+        rule.placeholder &&
+        rule.access !== "write" &&
+        ruleAbove(policy.paths, rule)?.access === "write" &&
+        isReal(dirname(rule.path)),
+    );
+    const folders = [...new Set(reserved.map(({ path }) => dirname(path)))];
+    this.#holders.push(...folders.map(newHolderIn));
+    onHolders(this.#holders);
+    this.#holders.forEach(hold);
+    for (const { path, placeholder } of reserved)
+      makePlaceholder(path, placeholder === "folder" ? undefined : placeholder!.text);
+    this.#rules = overlay(
+      policy.paths,
+      folders.map((folder) => ({ path: join(folder, REGISTER), access: "read", why: "agentctl" })),
+    );
+  }
+
+  confine({ command, args, cwd, env }: Program): Program {
+    const { policy, socket, serveProxy, forward, onLifted } = this.#order;
+    const ports = loopbackPortsIn(policy.hosts);
+    const proxyPort = proxyPortBeside(ports);
+    const listening: Listening[] = [
+      { address: "127.0.0.1", port: proxyPort, onConnection: serveProxy },
+      ...ports.map(({ host, ...place }): Listening => ({
+        ...place,
+        onConnection: (one) => forward(one, host, place.port),
+      })),
+    ];
+    const home = env.HOME !== undefined && isReal(env.HOME) ? env.HOME : undefined;
+    const mounts = mountsFor(this.#rules, this.#masks, home, socket);
+    queueMicrotask(() => mounts.descriptors.forEach((descriptor) => closeSync(descriptor)));
+    this.#endWatch();
+    this.#endWatch = watchGuarded(mounts.guarded, onLifted);
+
+    const inside = Object.entries(environmentInside(env, policy.paths, `http://127.0.0.1:${proxyPort}`, "/tmp"));
+    const { loader = [], others = [] } = Object.groupBy(inside, ([name]) =>
+      LOADER_VARIABLES.test(name) ? "loader" : "others",
+    );
+    const settings = loader.flatMap(([name, value]) => (value === undefined ? [] : ["--setenv", name, value]));
+    return {
+      command: this.#command,
+      args: [
+        ...ISOLATION,
+        ...mounts.args,
+        ...settings,
+        "--chdir",
+        cwd,
+        "--",
+        ...listeningFirst(listening),
+        command,
+        ...args,
+      ],
+      cwd: "/",
+      env: Object.fromEntries(others),
+      descriptors: mounts.descriptors,
+      onServer: (index, server) => takeOver(server, listening[index]!),
+    };
+  }
+
+  close(): void {
+    this.#endWatch();
+    this.#holders.forEach(release);
+  }
+}
+
+export const bubblewrap: SandboxBackend = {
+  probe: probeBubblewrap,
+  async open(order, searchPath) {
+    const sandbox = new BubblewrapSandbox(order, findBubblewrap(searchPath));
+    try {
+      sandbox.prepare();
+      return sandbox;
+    } catch (error) {
+      sandbox.close();
+      throw error;
+    }
+  },
+};

@@ -1,0 +1,99 @@
+/** From least to most. A `private` folder is an empty one of the sandbox's own, which ends with it. */
+export const ACCESSES = ["hidden", "private", "read", "write"] as const;
+export type Access = (typeof ACCESSES)[number];
+
+/** Why a rule is there. `write`, `read` and `hide` are the config's keys. */
+export const RULE_REASONS = [
+  "system",
+  "temporary",
+  "directory",
+  "mode",
+  "git",
+  "settings",
+  "keys",
+  "agentctl",
+  "agent",
+  "write",
+  "read",
+  "hide",
+] as const;
+export type RuleReason = (typeof RULE_REASONS)[number];
+
+/** For a real path and all below it, but for what a deeper rule covers. */
+export interface PathRule {
+  readonly path: string;
+  readonly access: Access;
+  readonly why: RuleReason;
+  /** What to put there if nothing is, since only what exists can be mounted: a folder, or a file with this text. */
+  readonly placeholder?: "folder" | { readonly text: string };
+  /** The folder takes new entries, which end with the sandbox. It starts without those that match these patterns. */
+  readonly scratch?: readonly string[];
+}
+
+/** In the order of their depth, beginning with `/`. */
+export type PathRules = readonly PathRule[];
+
+export interface SandboxPolicy {
+  readonly paths: PathRules;
+  /** Each is `name`, `*.name` or `name:port`. */
+  readonly hosts: readonly string[];
+}
+
+export const covers = (folder: string, path: string): boolean =>
+  path === folder || path.startsWith(folder === "/" ? folder : `${folder}/`);
+
+export const ruleFor = (rules: PathRules, path: string): PathRule => rules.findLast((rule) => covers(rule.path, path))!;
+
+/** The rule that would hold if this one were not there. */
+export const ruleAbove = (rules: PathRules, { path }: PathRule): PathRule | undefined =>
+  rules.findLast((rule) => rule.path !== path && covers(rule.path, path));
+
+export const isVisible = ({ access }: PathRule): boolean => access === "read" || access === "write";
+
+const rankOf = ({ access }: PathRule): number => ACCESSES.indexOf(access);
+
+/** Of two rules for one path the later counts. A rule that changes nothing is dropped. */
+function inOrder(rules: PathRules): PathRules {
+  const sorted = [...new Map(rules.map((rule) => [rule.path, rule])).values()].toSorted(
+    (a, b) => a.path.length - b.path.length || (a.path < b.path ? -1 : 1),
+  );
+  return sorted.filter((rule) => {
+    const above = ruleAbove(sorted, rule);
+    return above?.access !== rule.access || (rule.scratch ?? above.scratch) !== undefined;
+  });
+}
+
+/** The added rules win at their own paths. */
+export const overlay = (rules: PathRules, added: PathRules): PathRules => inOrder([...rules, ...added]);
+
+/** At each path, the lesser of the two accesses. */
+export function intersect(a: PathRules, b: PathRules): PathRules {
+  return inOrder(
+    [...a, ...b].map(({ path }) => {
+      const [first, second] = [ruleFor(a, path), ruleFor(b, path)];
+      const lesser = rankOf(second) < rankOf(first) ? second : first;
+      return lesser.path === path ? lesser : { path, access: lesser.access, why: lesser.why };
+    }),
+  );
+}
+
+/** Takes access away at and below these paths, and gives none. */
+export function restrict(rules: PathRules, limits: PathRules): PathRules {
+  const unlimited: PathRule = { path: "/", access: "write", why: "system" };
+  const byAccess = Object.values(Object.groupBy(limits, ({ access }) => access));
+  return byAccess.reduce<PathRules>((rest, alike) => intersect(rest, overlay([unlimited], alike)), rules);
+}
+
+export const readOnly = (rules: PathRules): PathRules => restrict(rules, [{ path: "/", access: "read", why: "mode" }]);
+
+export const writableIn = (rules: PathRules): string[] =>
+  rules.filter(({ access }) => access === "write").map(({ path }) => path);
+
+/** `host` is without its port. */
+export const isLoopback = (host: string): boolean =>
+  /^((.*\.)?localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1?\])$/.test(host);
+
+export function splitHost(entry: string): { readonly host: string; readonly port: number | undefined } {
+  const [, host, port] = /^(.*?)(?::(\d+))?$/s.exec(entry)!;
+  return { host: host!, port: port === undefined ? undefined : Number(port) };
+}

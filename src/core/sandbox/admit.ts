@@ -1,0 +1,132 @@
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { findCheckout } from "../../../adapters/git/find-checkout.ts";
+import { backendFor } from "../../../adapters/sandbox/backends.ts";
+import { environmentOutside } from "../../../adapters/sandbox/environment.ts";
+import { AgentctlError } from "../../../machines/domain/failure.ts";
+import { covers, isVisible, ruleFor, type SandboxPolicy, writableIn } from "../../../machines/domain/sandbox.ts";
+import { findHome } from "../../home.ts";
+import type { Admissible } from "../admission/check.ts";
+import { invalid } from "../admission/fitness.ts";
+import type { Resolved } from "../admission/resolve.ts";
+import { realPath } from "../policy/paths.ts";
+import type { Supervisor } from "../supervisor.ts";
+import { originOf } from "../work/origin.ts";
+import type { Checkout } from "../work/workplaces.ts";
+import { gitFoldersAt } from "./git-rules.ts";
+import { policyInForce } from "./in-force.ts";
+import { fromConfig, homeOf, jobPolicyOf, type Workplace } from "./job-policy.ts";
+
+function workplaceIn({ worktree, clone }: Checkout, cwd: string): Workplace {
+  const folder = (worktree ?? clone)!.path;
+  return {
+    folder,
+    cwd,
+    git: gitFoldersAt(folder),
+    made: { origin: worktree && originOf(worktree), branch: worktree?.branch },
+  };
+}
+
+function workplaceOf({ journal }: Supervisor, { cwd, top, parent, existing }: Resolved & Admissible): Workplace {
+  const candidates = [
+    ...(existing ? [existing] : []),
+    ...(parent ? journal.conversations.below(parent.conversation.id) : []),
+  ];
+  const made = candidates.find(({ settings }) => (settings.worktree ?? settings.clone)?.path === (top ?? ""))?.settings;
+  return made ? workplaceIn(made, cwd) : { folder: cwd, cwd, git: top === undefined ? undefined : gitFoldersAt(top) };
+}
+
+/** Stands for a name that is not chosen yet. */
+export const TO_COME = "NEW";
+
+/** For a preview: as a worktree or a clone would be, once it is made. */
+export function workplaceToCome({ options }: Supervisor, { request, top, env }: Resolved): Workplace {
+  const state = realPath(options.state ?? findHome(env).state, "/");
+  const folder = join(state, request.worktree ? "worktrees" : "clones", TO_COME);
+  const common = (request.worktree && gitFoldersAt(top!)?.common) || undefined;
+  const git = common
+    ? { gitDir: join(common, "worktrees", TO_COME), common }
+    : { gitDir: join(folder, ".git"), common: join(folder, ".git") };
+  return { folder, cwd: folder, git, made: { origin: common && top, branch: `agentctl/${TO_COME}` } };
+}
+
+/** Our git makes a worktree outside the sandbox, and would go wherever a `.git` of the agent's own making points. */
+function checkParentsReach({ journal }: Supervisor, { request, parent, cwd, top, root }: Resolved): void {
+  if (!parent?.settings.sandbox) return;
+  if (
+    !isVisible(ruleFor(parent.settings.sandbox.paths, cwd)) &&
+    !journal.conversations.below(parent.conversation.id).some(({ settings }) => settings.worktree?.path === top)
+  )
+    throw new AgentctlError(
+      "access.denied",
+      `The sandbox hides ${cwd}, so no child can work there. Choose another directory.`,
+    );
+  const first = parent.lineage.at(-1)!.conversation.id;
+  const family = [journal.conversations.get(first)!, ...journal.conversations.below(first)];
+  const known = [findCheckout(root), ...family.map(({ settings }) => settings.worktree?.path)];
+  if (request.worktree && top !== undefined && !known.includes(top))
+    throw new AgentctlError(
+      "access.denied",
+      `In a sandbox, a worktree can be made only of the tree's own repository, and ${top} is another. Do without one.`,
+    );
+}
+
+/** Throws unless the job can be confined. Returns the environment for our own git in its directory. */
+export async function requireSandbox(supervisor: Supervisor, resolved: Resolved) {
+  const { parent, env, cwd, top } = resolved;
+  const inherited = parent?.settings.sandbox ? writableIn(parent.settings.sandbox.paths) : [];
+  const outside = environmentOutside(env, [top ?? cwd, ...inherited]);
+  await (await backendFor(process.platform)).probe(outside.PATH ?? "/usr/bin:/bin");
+  checkParentsReach(supervisor, resolved);
+  return outside;
+}
+
+export interface AdmittedSandbox {
+  readonly policy: SandboxPolicy;
+  readonly notices: readonly string[];
+}
+
+export function admitSandbox(
+  supervisor: Supervisor,
+  resolved: Resolved & Admissible,
+  given?: Checkout | Workplace,
+): AdmittedSandbox {
+  const { options } = supervisor;
+  const { parent, agent, env, config, root, settings } = resolved;
+  const workplace = !given
+    ? workplaceOf(supervisor, resolved)
+    : "folder" in given
+      ? given
+      : workplaceIn(given, given.worktree?.cwd ?? given.clone!.path);
+  const policy = jobPolicyOf({
+    workplace,
+    root,
+    env,
+    config,
+    ownFolders: [options.state, options.endpoint.folder, options.config.file && dirname(options.config.file)].filter(
+      (one) => typeof one === "string",
+    ),
+    projectSettings: agent.needs?.projectSettings ?? [],
+    parent: parent && policyInForce(parent.settings),
+  });
+  const { cwd, folder } = workplace;
+  const home = realPath(homeOf(env), "/");
+  if (!isVisible(ruleFor(policy.paths, cwd)))
+    throw invalid(
+      `The sandbox hides ${cwd}, where ${agent.name} is to work. Take it out of "sandbox.hide", or work elsewhere.`,
+    );
+  const tooWide =
+    settings.sandboxed === "writes" && covers(folder, home) && ruleFor(policy.paths, home).why === "directory";
+  if (tooWide)
+    throw invalid(
+      `In ${folder} the sandbox would let ${agent.name} write all of your home. Work in a project's folder, or use --approve reads.`,
+    );
+  const missing = parent ? [] : config.sandbox.write.filter((path) => !existsSync(fromConfig(path, env, root)));
+  const notices = [
+    ...missing.map((path) => `${path} in "sandbox.write" does not exist, so it cannot be written. Create it first.`),
+    ...(agent.entry.own
+      ? [`${agent.name} is code in the supervisor's own process, so only what it spawns is confined.`]
+      : []),
+  ];
+  return { policy, notices };
+}

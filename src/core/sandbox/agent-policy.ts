@@ -1,0 +1,69 @@
+// A job's policy with what its agent needs: its own state, its program and its model.
+import { statSync } from "node:fs";
+import { dirname, join } from "node:path";
+import type { AgentHome, Place } from "../../../adapters/agents/presets/needs.ts";
+import { which } from "../../../adapters/process/which.ts";
+import {
+  isVisible,
+  overlay,
+  type PathRule,
+  type PathRules,
+  ruleFor,
+  type SandboxPolicy,
+} from "../../../machines/domain/sandbox.ts";
+import type { AgentSpec } from "../config/agents.ts";
+import { realPathIfUsable } from "../policy/paths.ts";
+import { fromConfig, rulesAt, showing } from "./job-policy.ts";
+
+const isFolder = (path: string): boolean => statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
+
+function rulesOfHome({ path, keeps, scratch, settings = [] }: AgentHome): PathRule[] {
+  const at = (name: string, access: PathRule["access"], extra: Partial<PathRule>): PathRule[] =>
+    rulesAt([join(path, name)], access, "agent").map((rule) => ({ ...rule, ...extra }));
+  const placeholderOf = (name: string) => (name.endsWith("/") ? "folder" : undefined);
+  return [
+    ...at(
+      ".",
+      "read",
+      (keeps ?? scratch ?? isFolder(path)) ? { scratch: scratch ?? [], placeholder: keeps && "folder" } : {},
+    ),
+    ...settings.flatMap((name) =>
+      at(name, "read", { why: "settings", placeholder: placeholderOf(name) ?? { text: "" } }),
+    ),
+    ...(keeps ?? []).flatMap((name) => at(name, "write", { placeholder: placeholderOf(name) })),
+  ];
+}
+
+/** `name:port` for a URL. */
+export function hostOf(named: string): string[] {
+  if (!named.includes("://")) return [named];
+  const url = URL.parse(named);
+  return url?.hostname ? [`${url.hostname}:${url.port || (url.protocol === "http:" ? 80 : 443)}`] : [];
+}
+
+/** A script may need what lies beside it. */
+function programsOf({ command, args, mcpServers }: AgentSpec, { env, cwd }: Place): (string | undefined)[] {
+  const words = [{ command, args }, ...mcpServers].flatMap((one) => [which(one.command, env, cwd), ...one.args]);
+  const files = words.flatMap((word) => (word?.startsWith("/") && realPathIfUsable(word, "/")) || []);
+  return files.flatMap((file) => (isFolder(file) ? [file] : [file, dirname(file)]));
+}
+
+export function agentPolicyOf({ paths, hosts }: SandboxPolicy, agent: AgentSpec, place: Place): SandboxPolicy {
+  const { needs, entry } = agent;
+  const state = (entry.sandbox?.state ?? []).map((path) => fromConfig(path, place.env, "/"));
+  const isAllowed = ({ path }: PathRule): boolean => ruleFor(paths, path).why !== "hide";
+  const withHomes = (rules: PathRules, homes: readonly AgentHome[] = []): PathRules =>
+    overlay(rules, homes.flatMap(rulesOfHome).filter(isAllowed));
+  const own = withHomes(showing(paths, programsOf(agent, place)), needs?.homes(place));
+  const mayRead = (file: string): boolean => isVisible(ruleFor(own, realPathIfUsable(file, "/") ?? "/"));
+  const written = rulesAt(state, "write", "agent").filter(
+    (rule) => isAllowed(rule) && ruleFor(paths, rule.path).why !== "agentctl",
+  );
+  const models = [...(needs?.hosts?.(place) ?? []), ...(entry.sandbox?.hosts ?? [])].flatMap((named) =>
+    named ? hostOf(named) : [],
+  );
+  return {
+    paths: overlay(withHomes(own, needs?.madeHomes?.(place, mayRead)), written),
+    hosts: [...new Set([...models, ...hosts])],
+  };
+}

@@ -1,0 +1,57 @@
+// A sandbox as its user is shown it.
+import { existsSync } from "node:fs";
+import type { JobRow } from "../../../adapters/journal/jobs.ts";
+import type { Environment } from "../../../adapters/process/which.ts";
+import { isListed } from "../../../adapters/sandbox/hosts.ts";
+import type { SandboxPolicy } from "../../../machines/domain/sandbox.ts";
+import type { Checked, Results } from "../../api/requests.ts";
+import type { Admissible } from "../admission/check.ts";
+import type { Resolved } from "../admission/resolve.ts";
+import { type AgentSpec, findAgent } from "../config/agents.ts";
+import { loadConfig } from "../config/load.ts";
+import { agentEnvironment } from "../endpoint.ts";
+import { realPath } from "../policy/paths.ts";
+import type { Caller } from "../requests/caller.ts";
+import type { Supervisor } from "../supervisor.ts";
+import { admitSandbox, TO_COME, workplaceToCome } from "./admit.ts";
+import { agentPolicyOf, hostOf } from "./agent-policy.ts";
+import { explainPath, explainUnlistedHost } from "./explain.ts";
+import { policyInForce } from "./in-force.ts";
+
+const withAgent = (policy: SandboxPolicy, agent: AgentSpec, env: Environment, cwd: string): SandboxPolicy =>
+  agentPolicyOf(policy, agent, { cwd, env: agentEnvironment(env, agent) });
+
+/** A rule about nothing would only make the list longer. */
+function shown({ paths, hosts }: SandboxPolicy) {
+  const real = paths.filter(
+    ({ path, placeholder }) => path.endsWith(`/${TO_COME}`) || placeholder !== undefined || existsSync(path),
+  );
+  return { paths: real.map(({ path, access, why }) => ({ path, access, why })), hosts };
+}
+
+export function previewSandbox(supervisor: Supervisor, resolved: Resolved & Admissible) {
+  const { request, agent, env, cwd, settings } = resolved;
+  const workplace = request.worktree || request.repo !== undefined ? workplaceToCome(supervisor, resolved) : undefined;
+  const { policy, notices } = admitSandbox(supervisor, resolved, workplace);
+  return { notices, sandbox: shown(withAgent(policyInForce({ ...settings, sandbox: policy })!, agent, env, cwd)) };
+}
+
+export function describeJobSandbox(
+  { supervisor, env }: Caller,
+  { agent: name, conversation, settings }: JobRow,
+  { paths = [], hosts = [] }: Omit<Checked<"sandbox">, "id">,
+): Results["sandbox"] {
+  const agent = findAgent(loadConfig(supervisor.options.config, settings.configFile, settings.root), name);
+  const { cwd } = supervisor.journal.conversations.get(conversation)!;
+  const [before, inForce] = [settings.sandbox!, policyInForce(settings)!].map((one) => withAgent(one, agent, env, cwd));
+  const aboutPath = (target: string) => {
+    const { access, text } = explainPath(before!.paths, settings.sandboxed, realPath(target, "/"));
+    return { target, allowed: access === "write", why: text };
+  };
+  const aboutHost = (target: string) => {
+    const [host = target] = hostOf(/:\d+$|:\/\//.test(target) ? target : `${target}:443`);
+    const allowed = isListed(inForce!.hosts, host);
+    return { target, allowed, why: allowed ? `${host} is listed.` : explainUnlistedHost(host) };
+  };
+  return { ...shown(inForce!), answers: [...paths.map(aboutPath), ...hosts.map(aboutHost)] };
+}

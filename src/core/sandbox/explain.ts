@@ -1,0 +1,74 @@
+// The sandbox in words: for its agent, and for a user who wonders why something was refused.
+import { dirname } from "node:path";
+import type { JobSettings } from "../../../adapters/journal/jobs.ts";
+import {
+  isLoopback,
+  type PathRules,
+  ruleFor,
+  type RuleReason,
+  type SandboxPolicy,
+  splitHost,
+} from "../../../machines/domain/sandbox.ts";
+
+const listing = (key: string, value: string): string => `"sandbox": {"${key}": [${JSON.stringify(value)}]}`;
+const RUNS_LATER = "which would later run outside the sandbox. No key allows that, so make the change yourself";
+
+/** Each follows "cannot be written, " or "is hidden, ". */
+const REASONS: Readonly<Record<RuleReason, (path: string, ruled: string) => string>> = {
+  system: (path) =>
+    `since it is outside the agent's directory. In the config, ${listing("write", dirname(path) === "/" ? path : dirname(path))} would allow it`,
+  read: (_, ruled) => `since it is listed only for reading. In the config, ${listing("write", ruled)} would allow it`,
+  temporary: (path) =>
+    `since the sandbox has a temporary folder of its own. In the config, ${listing("read", path)} would show it`,
+  mode: () => "since the approval mode lets the agent only read. --approve edits or all would allow it",
+  git: () => `since it is among git's own settings and hooks, ${RUNS_LATER}`,
+  settings: () => `since it holds settings or hooks, ${RUNS_LATER}`,
+  keys: (_, ruled) => `since ${ruled} is a usual place of keys. In the config, ${listing("read", ruled)} would show it`,
+  agentctl: () => "since it is agentctl's own. No key allows that",
+  agent: (_, ruled) =>
+    `since ${ruled} is the agent's own, of which it writes only what it needs. In its entry, ${listing("state", ruled)} would allow more`,
+  hide: (_, ruled) => `since "sandbox.hide" lists ${ruled}`,
+  directory: () => "since its parent cannot write there",
+  write: () => "since its parent cannot write there",
+};
+
+/** `rules` are the job's before its mode is applied, so that the mode can be named. */
+export function explainPath(rules: PathRules, sandboxed: JobSettings["sandboxed"], path: string) {
+  const rule = ruleFor(rules, path);
+  const byMode = rule.access === "write" && sandboxed === "reads" && rule.why !== "agent";
+  const [access, why] = byMode ? (["read", "mode"] as const) : [rule.access, rule.why];
+  const state = { write: "can be written", read: "cannot be written", hidden: "is hidden", private: "is hidden" }[
+    access
+  ];
+  return {
+    access,
+    text: access === "write" ? `${path} ${state}.` : `${path} ${state}, ${REASONS[why](path, rule.path)}.`,
+  };
+}
+
+export function hostRefusal(host: string): string {
+  return `The sandbox does not list ${host}, and nobody has allowed it. In the config, ${listing("hosts", host)} would.`;
+}
+
+export function localAddressRefusal(host: string, [address]: readonly string[]): string {
+  return `The sandbox has refused ${host}, since that name leads to this machine or its own network. If that is meant, list the address: ${listing("hosts", address!)}.`;
+}
+
+export function explainUnlistedHost(host: string): string {
+  const way = `In the config, ${listing("hosts", host)} would allow it.`;
+  return isLoopback(splitHost(host).host)
+    ? `${host} is out of reach, since the sandbox has a loopback of its own. ${way}`
+    : `${host} is not listed, so a connection is put to you as a request. ${way}`;
+}
+
+export function instructionFor({ paths, hosts }: SandboxPolicy): string {
+  const writable = paths.filter(({ access, why }) => access === "write" && (why === "directory" || why === "write"));
+  return [
+    "[agentctl sandbox] You and all that you start run in a sandbox, which no approval lifts.",
+    `You can write only in ${[...writable.map(({ path }) => path), "a private $TMPDIR"].join(", ")}.`,
+    "The hooks and config of git and the settings of agents are read-only, and keys are hidden.",
+    "Empty folders with the names of such settings are placeholders: leave them alone.",
+    `The network is reached through HTTP_PROXY. ${hosts.length > 0 ? `It lists ${hosts.join(", ")}. ` : ""}A host that is not listed waits for the user to allow it, and localhost is your own.`,
+    "If the task needs what is refused, say so instead of working around it.",
+  ].join(" ");
+}
