@@ -4,7 +4,18 @@ import { promisify } from "node:util";
 import { AgentctlError } from "../../machines/domain/failure.ts";
 import { which } from "../process/which.ts";
 
-export const ISOLATION = ["--unshare-all", "--unshare-user", "--die-with-parent", "--new-session", "--cap-drop", "ALL"];
+/** Without this, root cannot be itself in a namespace further in, which Codex's own sandbox needs. */
+const NESTING = process.getuid?.() === 0 ? ["--cap-add", "CAP_SETFCAP"] : [];
+
+export const ISOLATION = [
+  "--unshare-all",
+  "--unshare-user",
+  "--die-with-parent",
+  "--new-session",
+  "--cap-drop",
+  "ALL",
+  ...NESTING,
+];
 
 const PROBE_TIMEOUT = 10_000;
 const INSTALL = "Install it with `apt install bubblewrap`, `dnf install bubblewrap` or `pacman -S bubblewrap`.";

@@ -25,9 +25,10 @@ function terminalGate(orchestrator: Orchestrator, { converse }: Keyboard): Gate 
 
 function unattendedGate(orchestrator: Orchestrator, output: Output): Gate {
   return bothGates(
-    approvalGate(orchestrator, NOBODY.there, ({ summary }) => {
+    approvalGate(orchestrator, NOBODY.there, ({ summary, host }) => {
+      const way = host === undefined ? "Choose a mode with --approve" : "List it in the config";
       output.warn(
-        `Denied, with no terminal to ask at: ${revealed(summary)}. Choose a mode with --approve, or use --background and answer from the inbox.`,
+        `Denied, with no terminal to ask at: ${revealed(summary)}. ${way}, or use --background and answer from the inbox.`,
       );
       return "deny";
     }),

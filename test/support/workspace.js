@@ -100,7 +100,7 @@ export class Workspace {
 
   /** What the scripted agents have logged, or only the entries with this field. */
   log(field = "pid") {
-    const file = join(this.folder, "agent.log");
+    const file = join(this.agentFolder ?? this.folder, "agent.log");
     const lines = existsSync(file) ? readFileSync(file, "utf8").split("\n").slice(0, -1) : [];
     return lines.map((line) => JSON.parse(line)).filter((entry) => field in entry);
   }

@@ -32,6 +32,8 @@ export const codexNeeds: SandboxNeeds = {
     const configured = [...settings.matchAll(/^[^#\n]*?base_url"?\s*[=:]\s*["'](.+?)["']/gm)].map(([, url]) => url);
     return [...configured, place.env.OPENAI_BASE_URL, "api.openai.com:443", "chatgpt.com:443", "auth.openai.com:443"];
   },
+  // It updates its list of plugins.
+  startupHosts: ["github.com:443", "api.github.com:443"],
   env: (place) => ({ CODEX_SQLITE_HOME: join(codexHomeOf(place), DATABASES) }),
 };
 

@@ -27,6 +27,8 @@ export interface SandboxNeeds {
   madeHomes?(place: Place, mayRead: (file: string) => boolean): readonly AgentHome[];
   /** Its model's, and those that renew its sign-in. Each is a URL or `name:port`. */
   hosts?(place: Place): readonly (string | undefined)[];
+  /** Those that it tries by itself as it starts, and can do without. Until its first tool call they are refused unasked. */
+  readonly startupHosts?: readonly string[];
   /** The names of its settings in a project. */
   readonly projectSettings?: readonly string[];
   env?(place: Place): Environment;

@@ -6,7 +6,7 @@ import type { JobSettings } from "../../../adapters/journal/jobs.ts";
 import { storable } from "../../../adapters/journal/store.ts";
 import type { SupervisedProcess } from "../../../adapters/process/supervised.ts";
 import type { ChildEvent } from "../../../machines/child.ts";
-import type { Update } from "../../../machines/domain/events.ts";
+import type { ToolUpdate, Update } from "../../../machines/domain/events.ts";
 import { AgentctlError, type Failure, failureOf } from "../../../machines/domain/failure.ts";
 import { TOO_MUCH_OUTPUT } from "../../../machines/domain/job-endings.ts";
 import { MAX_BYTES } from "../../../machines/domain/limits.ts";
@@ -37,6 +37,7 @@ export class ChildInstance {
   readonly #redactor: StreamRedactor;
   #canResume = false;
   #inTurn = false;
+  #hasUsedTools = false;
   #trailingCosts = 0;
   #overflowed: LiveJob | undefined;
   #ending: Promise<void> | undefined;
@@ -107,6 +108,7 @@ export class ChildInstance {
     this.confined = await openForChild(this.#supervisor, this.job, {
       token: this.token,
       asker: () => this.#jobInCharge,
+      hasUsedTools: () => this.#hasUsedTools,
       onLifted: (failure) => this.#tell({ type: "died", failure }),
     });
   }
@@ -126,6 +128,11 @@ export class ChildInstance {
 
   #noteStrayWork(): void {
     if (!this.#inTurn && this.ownWork.wouldBeStray) this.#tell({ type: "strayed" });
+  }
+
+  #noteTool(update: ToolUpdate): void {
+    this.#hasUsedTools = true;
+    if (this.job.settings.sandbox) noteRefusedWrites(this.job, outputOf(update));
   }
 
   #noteSignsOfWork(update: Update): void {
@@ -235,7 +242,7 @@ export class ChildInstance {
           this.#redactor.pass(update);
           this.answers.hear(update);
           this.#noteSignsOfWork(update);
-          if (update.type === "tool" && this.job.settings.sandbox) noteRefusedWrites(this.job, outputOf(update));
+          if (update.type === "tool") this.#noteTool(update);
         } catch (error) {
           this.#fail(error);
         }

@@ -22,6 +22,8 @@ export interface SandboxUse {
   readonly asker: () => LiveJob;
   /** A child's. Whoever calls on the sandbox's socket is that child, whatever it says. A command has no socket. */
   readonly token?: string;
+  /** The host is refused with no question and no notice. */
+  readonly isUnwanted?: (host: string) => boolean;
   readonly onLifted: (failure: Failure) => void;
 }
 
@@ -123,12 +125,12 @@ export class LiveSandbox {
 
   /** The proxy's code is loaded for the first connection, so that a start does not wait for it. */
   #serveProxy(client: Socket): void {
-    const { env, asker } = this.#use;
+    const { env, asker, isUnwanted } = this.#use;
     this.#proxy ??= import("../../../adapters/sandbox/proxy.ts").then(({ createProxy }) =>
       createProxy({
         hosts: this.policy.hosts,
         env,
-        ask: (host) => this.#gate.ask(host),
+        ask: async (host) => !isUnwanted?.(host) && this.#gate.ask(host),
         onLocalAddress: (host, addresses) => this.#gate.refuse(asker(), host, localAddressRefusal(host, addresses)),
       }),
     );

@@ -18,13 +18,14 @@ export interface ChildSandbox {
 export async function openForChild(
   supervisor: Supervisor,
   { config, row, settings, tree, conversation: { cwd } }: LiveJob,
-  use: Pick<SandboxUse, "asker" | "token" | "onLifted">,
+  { hasUsedTools, ...use }: Pick<SandboxUse, "asker" | "token" | "onLifted"> & { readonly hasUsedTools: () => boolean },
 ): Promise<ChildSandbox> {
   const agent = findAgent(config, row.agent);
   const [env, inherited] = [agentEnvironment(tree.env ?? {}, agent), policyInForce(settings)!];
+  const isUnwanted = (host: string): boolean => !hasUsedTools() && (agent.needs?.startupHosts ?? []).includes(host);
   const policy = agentPolicyOf(inherited, agent, { cwd, env });
   return {
-    sandbox: await LiveSandbox.open(supervisor, { ...use, policy, env }),
+    sandbox: await LiveSandbox.open(supervisor, { ...use, policy, env, isUnwanted }),
     instruction: instructionFor(inherited),
   };
 }
