@@ -30,7 +30,7 @@ export const chart = setup({
   },
   guards: {
     overBudget: ({ context }) => hasSpentAll(context) && !context.lastRequest,
-    checkDue: ({ context }) => context.checkOwed && hasNothingOpen(context),
+    checkDue: ({ context }) => context.checkOwed && hasNothingOpen(context) && context.lostWork === null,
     held: ({ context }) => context.holds > 0 && !context.worksOn,
     runsOwnWork: ({ context }) => runsOwnWork(context),
   },

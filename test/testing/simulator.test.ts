@@ -198,6 +198,15 @@ describe("what the simulator has found", () => {
       { do: "cancel", on: "A" },
     ));
 
+  test("a task that has died with its agent fails the job before any check, so a crash cannot hide that", () =>
+    holds(
+      run("A", { rounds: 1 }),
+      { do: "startTask", by: "A", as: "t" },
+      { do: "finish", by: "A" },
+      { do: "crash", steps: 2, committed: true },
+      { do: "die", on: "1" },
+    ));
+
   test("a report that a crash catches in the queue still names its results", () =>
     holds(
       run("A"),
