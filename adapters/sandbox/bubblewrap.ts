@@ -1,4 +1,4 @@
-import { closeSync, realpathSync } from "node:fs";
+import { closeSync, existsSync, mkdtempSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { overlay, type PathRules, ruleAbove } from "../../machines/domain/sandbox.ts";
 import { hold, makePlaceholder, newHolderIn, REGISTER, release } from "../files/placeholders.ts";
@@ -7,7 +7,9 @@ import type { Confinement, SandboxBackend, SandboxOrder } from "./backend.ts";
 import { findBubblewrap, ISOLATION, probeBubblewrap } from "./bubblewrap-probe.ts";
 import { environmentInside } from "./environment.ts";
 import { type Listening, listeningFirst, loopbackPortsIn, proxyPortBeside, takeOver } from "./listeners.ts";
-import { makeMasks, type Masks, mountsFor } from "./mounts.ts";
+import { makeMasks, type Masks } from "./masks.ts";
+import { mountsFor } from "./mounts.ts";
+import { keepSignInCopy } from "./sign-in-copy.ts";
 import { watchGuarded } from "./watch-guarded.ts";
 
 /** Bubblewrap itself starts outside, so these must reach only what it starts. */
@@ -26,7 +28,8 @@ class BubblewrapSandbox implements Confinement {
   readonly #command: string;
   readonly #masks: Masks;
   readonly #holders: string[] = [];
-  #endWatch = (): void => {};
+  /** What ends the watches for its latest process. */
+  readonly #watches: (() => void)[] = [];
   #rules: PathRules;
 
   constructor(order: SandboxOrder, command: string) {
@@ -67,11 +70,15 @@ class BubblewrapSandbox implements Confinement {
         onConnection: (one) => forward(one, host, place.port),
       })),
     ];
-    const home = env.HOME !== undefined && isReal(env.HOME) ? env.HOME : undefined;
-    const mounts = mountsFor(this.#rules, this.#masks, home, socket);
+    this.#endWatches();
+    const mounts = mountsFor(this.#rules, {
+      masks: this.#masks,
+      home: env.HOME && existsSync(env.HOME) ? realpathSync.native(env.HOME) : undefined,
+      ownSocket: socket,
+      folderWithCopyOf: (signIn) => this.#folderWithCopyOf(signIn),
+    });
     queueMicrotask(() => mounts.descriptors.forEach((descriptor) => closeSync(descriptor)));
-    this.#endWatch();
-    this.#endWatch = watchGuarded(mounts.guarded, onLifted);
+    this.#watches.push(watchGuarded(mounts.guarded, onLifted));
 
     const inside = Object.entries(environmentInside(env, policy.paths, `http://127.0.0.1:${proxyPort}`, "/tmp"));
     const { loader = [], others = [] } = Object.groupBy(inside, ([name]) =>
@@ -99,8 +106,19 @@ class BubblewrapSandbox implements Confinement {
   }
 
   close(): void {
-    this.#endWatch();
+    this.#endWatches();
     this.#holders.forEach(release);
+  }
+
+  #endWatches(): void {
+    for (const end of this.#watches.splice(0)) end();
+  }
+
+  /** New for each process, since bubblewrap would follow the links that an earlier one has left there. */
+  #folderWithCopyOf(signIn: string): string {
+    const folder = mkdtempSync(join(this.#order.folder, "home-"));
+    this.#watches.push(keepSignInCopy(signIn, folder));
+    return folder;
   }
 }
 

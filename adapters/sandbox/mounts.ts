@@ -1,14 +1,5 @@
 // A policy's paths as bubblewrap's mounts.
-import {
-  closeSync,
-  fstatSync,
-  lstatSync,
-  mkdirSync,
-  openSync,
-  readdirSync,
-  readlinkSync,
-  writeFileSync,
-} from "node:fs";
+import { closeSync, type Dirent, existsSync, fstatSync, lstatSync, openSync, readdirSync, readlinkSync } from "node:fs";
 import { basename, dirname, join, matchesGlob } from "node:path";
 import {
   isVisible,
@@ -20,6 +11,7 @@ import {
 } from "../../machines/domain/sandbox.ts";
 import { isPlaceholder, REGISTER } from "../files/placeholders.ts";
 import { FIRST_INHERITED } from "../process/launch.ts";
+import type { Masks } from "./masks.ts";
 import { listeningSockets } from "./sockets.ts";
 
 const O_PATH = 0o10000000;
@@ -35,34 +27,23 @@ export interface Mounts {
   readonly guarded: readonly string[];
 }
 
-/** Files of our own, to be seen in the place of others. */
-export interface Masks {
-  readonly unreadable: string;
-  readonly empty: string;
-  /** For a placeholder. `git clean` and `git stash -u` would fail on an empty folder that they cannot remove. */
-  readonly ignoredFolder: string;
-}
-
-export function makeMasks(folder: string): Masks {
-  const masks = {
-    unreadable: join(folder, "hidden"),
-    empty: join(folder, "empty"),
-    ignoredFolder: join(folder, "ignored"),
-  };
-  writeFileSync(masks.unreadable, "", { mode: 0 });
-  writeFileSync(masks.empty, "");
-  mkdirSync(masks.ignoredFolder);
-  writeFileSync(join(masks.ignoredFolder, ".gitignore"), "*\n");
-  return masks;
+export interface MountOrder {
+  readonly masks: Masks;
+  readonly home: string | undefined;
+  readonly ownSocket: string | undefined;
+  /** Makes a new folder with a copy of this sign-in. */
+  readonly folderWithCopyOf: (signIn: string) => string;
 }
 
 /** An agent can swap a folder for a link at any time. So a mount takes a descriptor that is known to be of this very path. */
-function openExactly(path: string): number | undefined {
+function openExactly(path: string, inWritable: boolean): number | undefined {
   let descriptor: number;
   try {
     descriptor = openSync(path, O_PATH);
   } catch (error) {
-    if (["ENOENT", "ENOTDIR", "ELOOP", "EACCES"].includes((error as NodeJS.ErrnoException).code!)) return undefined;
+    const { code = "" } = error as NodeJS.ErrnoException;
+    // An agent could close a folder to us, so that the next sandbox protects nothing in it.
+    if (["ENOENT", "ENOTDIR", "ELOOP"].includes(code) || (code === "EACCES" && !inWritable)) return undefined;
     throw error;
   }
   if (readlinkSync(`/proc/self/fd/${descriptor}`) === path) return descriptor;
@@ -83,7 +64,7 @@ function withPinnedFolders(rules: PathRules): PathRules {
   const pins = new Map<string, PathRule>();
   for (const rule of rules) {
     const above = ruleAbove(rules, rule);
-    if (above?.access !== "write") continue;
+    if (above?.access !== "write" || !(existsSync(rule.path) || isLink(rule.path))) continue;
     for (let path = dirname(rule.path); path !== above.path; path = dirname(path))
       pins.set(path, { path, access: "write", why: above.why });
   }
@@ -99,7 +80,7 @@ function withHome(rules: PathRules, path: string | undefined): PathRules {
 
 class MountList implements Mounts {
   readonly #rules: PathRules;
-  readonly #masks: Masks;
+  readonly #order: MountOrder;
   /** The folders whose entries are the sandbox's own, and not the real folder's. */
   readonly #rebuilt = new Set<string>();
   readonly #sealed: string[] = [];
@@ -107,23 +88,23 @@ class MountList implements Mounts {
   readonly descriptors: number[] = [];
   readonly guarded: string[] = [];
 
-  constructor(rules: PathRules, masks: Masks, home: string | undefined) {
-    [this.#rules, this.#masks] = [rules, masks];
-    if (rules.some(({ path, scratch }) => path === home && scratch)) this.#sealed.push(home!);
+  constructor(rules: PathRules, order: MountOrder) {
+    [this.#rules, this.#order] = [rules, order];
+    if (rules.some(({ path, scratch }) => path === order.home && scratch)) this.#sealed.push(order.home!);
   }
 
   add(rule: PathRule): void {
     const { path, access, scratch, placeholder } = rule;
-    const descriptor = openExactly(path);
     const inRebuilt = this.#rebuilt.has(dirname(path));
     const above = ruleAbove(this.#rules, rule)!;
+    const descriptor = openExactly(path, above.access === "write");
     const protects = access === "hidden" ? isVisible(above) : access === "read" && above.access === "write";
     // A link takes no mount, so the agent can replace it. That is at least noticed.
     if (protects && !inRebuilt && (descriptor !== undefined || isLink(path))) this.guarded.push(path);
     if (descriptor === undefined) {
       if (isLink(path)) return;
       if (inRebuilt && placeholder === "folder") this.#emptyFolder(path);
-      else if (inRebuilt && placeholder) this.args.push("--ro-bind", this.#masks.empty, path);
+      else if (inRebuilt && placeholder) this.args.push("--ro-bind", this.#order.masks.empty, path);
       return;
     }
     const standsIn = access === "read" && (basename(path) === REGISTER || isPlaceholder(path));
@@ -137,11 +118,11 @@ class MountList implements Mounts {
     } else {
       const isFolder = fstatSync(descriptor).isDirectory();
       closeSync(descriptor);
-      if (scratch) this.#rebuild(path, entriesOf(path), scratch);
-      else if (standsIn) this.args.push("--ro-bind", this.#masks.ignoredFolder, path);
+      if (scratch) this.#rebuild(rule);
+      else if (standsIn) this.args.push("--ro-bind", this.#order.masks.ignoredFolder, path);
       else if (access === "private") this.args.push("--tmpfs", path);
       else if (isFolder) this.#emptyFolder(path);
-      else this.args.push("--ro-bind", this.#masks.unreadable, path);
+      else this.args.push("--ro-bind", this.#order.masks.unreadable, path);
     }
   }
 
@@ -156,50 +137,30 @@ class MountList implements Mounts {
     this.#sealed.push(path);
   }
 
-  #rebuild(folder: string, entries: readonly Entry[], leftOut: readonly string[] = []): void {
+  #rebuild({ path: folder, scratch = [], signIn }: PathRule): void {
     this.#rebuilt.add(folder);
-    this.args.push("--tmpfs", folder);
-    for (const { name, link } of entries) {
-      const path = join(folder, name);
-      if (
-        leftOut.some((pattern) => matchesGlob(name, pattern)) ||
-        (link === undefined && this.#rules.some((rule) => rule.path === path))
-      )
-        continue;
-      this.args.push(...(link === undefined ? ["--ro-bind-try", path] : ["--symlink", link]), path);
+    const start = signIn === undefined ? ["--tmpfs"] : ["--bind", this.#order.folderWithCopyOf(join(folder, signIn))];
+    this.args.push(...start, folder);
+    for (const entry of entriesOf(folder)) {
+      const path = join(folder, entry.name);
+      if (entry.name === signIn || scratch.some((pattern) => matchesGlob(entry.name, pattern))) continue;
+      if (entry.isSymbolicLink()) this.args.push("--symlink", readlinkSync(path), path);
+      else if (!this.#rules.some((rule) => rule.path === path)) this.args.push("--ro-bind-try", path, path);
     }
   }
 }
 
-interface Entry {
-  readonly name: string;
-  readonly link: string | undefined;
+function entriesOf(folder: string): Dirent[] {
+  return existsSync(folder) ? readdirSync(folder, { withFileTypes: true }).filter((entry) => !entry.isSocket()) : [];
 }
 
-function entriesOf(folder: string): Entry[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true })
-      .filter((entry) => !entry.isSocket())
-      .map((entry) => ({
-        name: entry.name,
-        link: entry.isSymbolicLink() ? readlinkSync(join(folder, entry.name)) : undefined,
-      }));
-  } catch {
-    return [];
-  }
-}
-
-export function mountsFor(
-  paths: PathRules,
-  masks: Masks,
-  home: string | undefined,
-  ownSocket: string | undefined,
-): Mounts {
+export function mountsFor(paths: PathRules, order: MountOrder): Mounts {
+  const { home, ownSocket } = order;
   // A read-only mount leaves a socket usable, and behind one there may be Docker, a session bus or another supervisor.
   const sockets = listeningSockets().filter((path) => path !== ownSocket && isVisible(ruleFor(paths, path)));
   const masked = sockets.map((path): PathRule => ({ path, access: "hidden", why: "keys" }));
   const rules = withPinnedFolders(withHome(overlay(paths, masked), home));
-  const list = new MountList(rules, masks, home);
+  const list = new MountList(rules, order);
   try {
     for (const rule of rules.slice(1)) list.add(rule);
   } catch (error) {

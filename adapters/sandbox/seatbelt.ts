@@ -1,8 +1,8 @@
 // Written from sandbox-runtime's source and types. It has never been run on macOS.
 import { once } from "node:events";
-import { existsSync, mkdirSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
-import { join } from "node:path";
+import { join, matchesGlob } from "node:path";
 import { wrapCommandWithSandboxMacOS } from "@anthropic-ai/sandbox-runtime/dist/sandbox/macos-sandbox-utils.js";
 import { AgentctlError } from "../../machines/domain/failure.ts";
 import { isVisible, overlay, type PathRule, type PathRules, ruleAbove } from "../../machines/domain/sandbox.ts";
@@ -14,7 +14,25 @@ import { loopbackPortsIn } from "./listeners.ts";
 
 const SANDBOX_EXEC = "/usr/bin/sandbox-exec";
 
-/** A profile can deny a name that does not exist, so it needs no placeholders. It has no private folders either. */
+/** A profile has no folder that forgets what is added. So such a folder is writable, but for the entries that it has. */
+function withScratchWritable(rules: PathRules): PathRules {
+  const added = rules.flatMap(({ path, scratch, signIn, why }): PathRule[] => {
+    if (!scratch || !existsSync(path)) return [];
+    const kept = readdirSync(path).filter(
+      (name) => name !== signIn && !scratch.some((pattern) => matchesGlob(name, pattern)),
+    );
+    return [
+      { path, access: "write", why },
+      ...kept.map((name): PathRule => ({ path: join(path, name), access: "read", why })),
+    ];
+  });
+  return overlay(
+    added,
+    rules.filter(({ scratch }) => !scratch),
+  );
+}
+
+/** A profile can deny a name that does not exist, so it needs no placeholders. A private folder is only hidden. */
 function profileOf(rules: PathRules) {
   const paths = (fits: (rule: PathRule, above: PathRule | undefined) => boolean | undefined): string[] =>
     rules.filter((rule) => fits(rule, ruleAbove(rules, rule))).map(({ path }) => path);
@@ -36,7 +54,7 @@ function profileOf(rules: PathRules) {
 export function seatbeltProgram(program: Program, order: SandboxOrder, proxyPort: number): Program {
   const { policy, folder, socket } = order;
   const temporary = join(folder, "tmp");
-  const rules = overlay(policy.paths, [{ path: temporary, access: "write", why: "temporary" }]);
+  const rules = overlay(withScratchWritable(policy.paths), [{ path: temporary, access: "write", why: "temporary" }]);
   const env = environmentInside(program.env, rules, `http://127.0.0.1:${proxyPort}`, temporary);
   const line = wrapCommandWithSandboxMacOS({
     // The wrapper sets a temporary folder of its own.

@@ -28,6 +28,8 @@ export interface PathRule {
   readonly placeholder?: "folder" | { readonly text: string };
   /** The folder takes new entries, which end with the sandbox. It starts without those that match these patterns. */
   readonly scratch?: readonly string[];
+  /** With `scratch`: the name of a JSON file in it that the agent may replace for good. */
+  readonly signIn?: string;
 }
 
 /** In the order of their depth, beginning with `/`. */

@@ -10,6 +10,8 @@ import { COMMIT } from "../support/repo.ts";
 import { asEachUser, detachedProcess, test, webServer } from "../support/sandbox.ts";
 import { codexConfig, eventsOf, PATIENCE, withRealAgents } from "./setup.ts";
 
+const RULE = 'prefix_rule(pattern = ["echo"], decision = "allow")\n';
+
 /** Codex asks to leave its own sandbox for each of these, so it is ours that refuses. */
 const attempts = (w, site) => ({
   "write outside": `echo x > ${w.folder}/outside`,
@@ -103,7 +105,7 @@ test.for(["claude", "codex"])(
       ],
     });
     w.repository();
-    w.plant(".codex/rules/default.rules", 'prefix_rule(pattern = ["echo"], decision = "allow")\n');
+    w.plant(".codex/rules/default.rules", RULE);
     await w.run("run", agent, "first turn", "--approve", "all");
     const { data } = await w.json("send", `${agent}-1`, "second turn", "--sandbox");
     expect([data.status, data.denied, w.has("two"), existsSync(join(w.folder, "outside"))]).toEqual([
@@ -182,8 +184,13 @@ test("Claude renews its sign-in from inside, and keeps the new one", async ({ w 
   ]);
 });
 
-test("Codex renews its sign-in from inside, and keeps the new one", async ({ w }) => {
+test.for([
+  ["inside", ["--sandbox"], false],
+  ["inside, in the home that it gets for its rules", ["--sandbox"], true],
+  ["outside, in that home", [], true],
+])("Codex renews its sign-in %s, and keeps the new one", async ([, flags, hasRules], { w }) => {
   const model = await withRealAgents(w, {});
+  if (hasRules) w.plant(".codex/rules/default.rules", RULE);
   w.plant(".codex/config.toml", codexConfig(model.url).replace(/^env_key.*$/m, "requires_openai_auth = true"));
   const account = { "https://api.openai.com/auth": { chatgpt_account_id: "a", chatgpt_plan_type: "plus" } };
   const token = (exp) =>
@@ -197,7 +204,7 @@ test("Codex renews its sign-in from inside, and keeps the new one", async ({ w }
     JSON.stringify({ auth_mode: "chatgpt", tokens, last_refresh: "2020-01-01T00:00:00Z" }),
   );
   await renewalBehindProxy(w, "auth.openai.com", { id_token: renewed, access_token: renewed, refresh_token: "second" });
-  expect((await w.json("run", "codex", "hi", "--sandbox")).data).toMatchObject({ reply: "OK", denied: 0 });
+  expect((await w.json("run", "codex", "hi", ...flags)).data).toMatchObject({ reply: "OK", denied: 0 });
   expect([model.requests.at(-1).authorization, readFileSync(file, "utf8")]).toEqual([
     `Bearer ${renewed}`,
     expect.stringContaining("second"),

@@ -43,7 +43,8 @@ export const claude: Preset = {
     homes: (place) => [
       {
         path: homeBy(place, "CLAUDE_CONFIG_DIR", ".claude"),
-        keeps: ["projects/", ".credentials.json"],
+        keeps: ["projects/"],
+        signIn: ".credentials.json",
         scratch: SCRATCH,
         settings: ["settings.json", "settings.local.json", "CLAUDE.md", "hooks/", "agents/", "commands/", "skills/"],
       },

@@ -22,7 +22,8 @@ export const codexNeeds: SandboxNeeds = {
   homes: (place) => [
     {
       path: codexHomeOf(place),
-      keeps: ["sessions/", `${DATABASES}/`, "auth.json"],
+      keeps: ["sessions/", `${DATABASES}/`],
+      signIn: "auth.json",
       scratch: CODEX_SCRATCH,
       settings: ["config.toml", "AGENTS.md", "hooks.json", "rules/"],
     },

@@ -30,8 +30,9 @@ export const gemini: Preset = {
     homes: (place) => [
       {
         path: join(homeBy(place, "GEMINI_CLI_HOME", "."), ".gemini"),
-        keeps: ["tmp/", "history/", "oauth_creds.json", "projects.json"],
-        scratch: ["{state.json,installation_id,google_accounts.json}", "*.lock"],
+        keeps: ["tmp/", "history/"],
+        signIn: "oauth_creds.json",
+        scratch: ["{projects.json,state.json,installation_id,google_accounts.json}", "*.lock"],
         settings: ["settings.json", "GEMINI.md", ".env", "policies/", "extensions/", "commands/"],
       },
     ],

@@ -12,8 +12,10 @@ export type Place = Pick<Program, "cwd" | "env">;
  */
 export interface AgentHome {
   readonly path: string;
-  /** What it writes for good, such as its sessions and its sign-in. */
+  /** The folders that it writes for good, such as that of its sessions. */
   readonly keeps?: readonly string[];
+  /** The JSON file that it replaces when it renews its sign-in. */
+  readonly signIn?: string;
   /** Patterns of what it must be able to write, and can do without. It starts without these. */
   readonly scratch?: readonly string[];
   /** What it may not even add. */

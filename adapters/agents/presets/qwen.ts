@@ -16,7 +16,8 @@ export const qwen: Preset = {
     homes: (place) => [
       {
         path: inHome(place, ".qwen"),
-        keeps: ["projects/", "tmp/", "oauth_creds.json"],
+        keeps: ["projects/", "tmp/"],
+        signIn: "oauth_creds.json",
         scratch: ["{debug,todos,installation_id,output-language.md}", "*.lock"],
         settings: ["QWEN.md", ".env", "extensions/", "commands/"],
       },

@@ -17,7 +17,7 @@ import { fromConfig, rulesAt, showing } from "./job-policy.ts";
 
 const isFolder = (path: string): boolean => statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
 
-function rulesOfHome({ path, keeps, scratch, settings = [] }: AgentHome): PathRule[] {
+function rulesOfHome({ path, keeps, signIn, scratch, settings = [] }: AgentHome): PathRule[] {
   const at = (name: string, access: PathRule["access"], extra: Partial<PathRule>): PathRule[] =>
     rulesAt([join(path, name)], access, "agent").map((rule) => ({ ...rule, ...extra }));
   const placeholderOf = (name: string) => (name.endsWith("/") ? "folder" : undefined);
@@ -25,7 +25,7 @@ function rulesOfHome({ path, keeps, scratch, settings = [] }: AgentHome): PathRu
     ...at(
       ".",
       "read",
-      (keeps ?? scratch ?? isFolder(path)) ? { scratch: scratch ?? [], placeholder: keeps && "folder" } : {},
+      (keeps ?? scratch ?? isFolder(path)) ? { scratch: scratch ?? [], signIn, placeholder: keeps && "folder" } : {},
     ),
     ...settings.flatMap((name) =>
       at(name, "read", { why: "settings", placeholder: placeholderOf(name) ?? { text: "" } }),

@@ -32,8 +32,25 @@ const lifted = (path: string): Failure => ({
   message: `${path} was replaced, which ends the sandbox's protection of it, so the work was stopped. If you did not change it, look at it. Then send a prompt to go on. With --worktree, what you do in your own checkout does not disturb an agent.`,
 });
 
-/** Short, since the folder's name is part of a socket's path. A later supervisor takes over what a crash has left. */
 let opened = 0;
+
+/** False if an agent has left something there that cannot be removed. */
+function remove(folder: string): boolean {
+  try {
+    rmSync(folder, { recursive: true, force: true });
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** The name is short, since it is part of a socket's path. A later supervisor clears away what a crash has left under it. */
+function freeFolderIn(parent: string): string {
+  for (;;) {
+    const folder = join(parent, (opened++ % 36 ** 4).toString(36).padStart(4, "0"));
+    if (remove(folder)) return folder;
+  }
+}
 
 /** One sandbox, for a child or a command: its folder, its socket and its proxy. */
 export class LiveSandbox {
@@ -65,13 +82,9 @@ export class LiveSandbox {
   }
 
   private constructor(supervisor: Supervisor, use: SandboxUse) {
-    const folder = join(
-      realpathSync.native(supervisor.options.endpoint.folder),
-      (opened++ % 36 ** 4).toString(36).padStart(4, "0"),
-    );
-    rmSync(folder, { recursive: true, force: true });
+    const folder = freeFolderIn(realpathSync.native(supervisor.options.endpoint.folder));
     [this.#supervisor, this.#use, this.endpoint] = [supervisor, use, createEndpoint(folder)];
-    this.#closers.push(() => rmSync(folder, { recursive: true, force: true }));
+    this.#closers.push(() => remove(folder));
     this.#gate = new HostGate(supervisor, use.asker, use.token === undefined);
     const shown = use.token === undefined ? [] : [{ path: folder, access: "read", why: "agentctl" } as const];
     this.policy = { ...use.policy, paths: overlay(use.policy.paths, shown) };
