@@ -1,7 +1,7 @@
 import { closeSync, existsSync, mkdtempSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { overlay, type PathRules, ruleAbove } from "../../machines/domain/sandbox.ts";
-import { hold, makePlaceholder, newHolderIn, REGISTER, release } from "../files/placeholders.ts";
+import { hold, isPlaceholder, makePlaceholder, newHolderIn, REGISTER, release } from "../files/placeholders.ts";
 import type { Program } from "../process/launch.ts";
 import type { Confinement, SandboxBackend, SandboxOrder } from "./backend.ts";
 import { findBubblewrap, ISOLATION, probeBubblewrap } from "./bubblewrap-probe.ts";
@@ -37,22 +37,22 @@ class BubblewrapSandbox implements Confinement {
     this.#masks = makeMasks(order.folder);
   }
 
-  /** Makes the placeholders. */
+  /** Makes the placeholders, and holds those of other sandboxes that it would mount on. */
   prepare(): void {
     const { policy, onHolders } = this.#order;
     const reserved = policy.paths.filter(
       (rule) =>
-        rule.placeholder &&
         rule.access !== "write" &&
         ruleAbove(policy.paths, rule)?.access === "write" &&
-        isReal(dirname(rule.path)),
+        isReal(dirname(rule.path)) &&
+        (rule.placeholder ?? isPlaceholder(rule.path)),
     );
     const folders = [...new Set(reserved.map(({ path }) => dirname(path)))];
     this.#holders.push(...folders.map(newHolderIn));
     onHolders(this.#holders);
     this.#holders.forEach(hold);
     for (const { path, placeholder } of reserved)
-      makePlaceholder(path, placeholder === "folder" ? undefined : placeholder!.text);
+      makePlaceholder(path, typeof placeholder === "object" ? placeholder.text : undefined);
     this.#rules = overlay(
       policy.paths,
       folders.map((folder) => ({ path: join(folder, REGISTER), access: "read", why: "agentctl" })),

@@ -73,7 +73,8 @@ export function intersect(a: PathRules, b: PathRules): PathRules {
   return inOrder(
     [...a, ...b].map(({ path }) => {
       const [first, second] = [ruleFor(a, path), ruleFor(b, path)];
-      const lesser = rankOf(second) < rankOf(first) ? second : first;
+      const reserves = rankOf(second) === rankOf(first) && second.path === path && second.placeholder !== undefined;
+      const lesser = rankOf(second) < rankOf(first) || reserves ? second : first;
       return lesser.path === path ? lesser : { path, access: lesser.access, why: lesser.why };
     }),
   );

@@ -1,9 +1,9 @@
 import { spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, readdirSync, readFileSync, realpathSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, realpathSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { dirname, join } from "node:path";
-import { describe, onTestFinished } from "vitest";
+import { describe, expect, onTestFinished } from "vitest";
 import { repository } from "./repo.ts";
 import { testIn } from "./test.ts";
 import { BIN, ROOT, Workspace } from "./workspace.js";
@@ -53,6 +53,11 @@ export class SandboxWorkspace extends Workspace {
     return join(this.folder, name);
   }
 
+  /** As an editor saves it. */
+  replace(name, content) {
+    renameSync(this.plant(`${name}.draft`, content), join(this.folder, name));
+  }
+
   /** Makes the project a repository. Returns a function that runs git in it, whoever owns it. */
   repository(files = { "a.txt": "a\n" }) {
     const git = repository(this.cwd, files);
@@ -84,6 +89,18 @@ export function asEachUser(declare) {
     : { "an ordinary user": SandboxWorkspace };
   describe.skipIf(!hasBubblewrap).for(Object.entries(users))("as %s", ([, Kind]) => declare(testIn(Kind)));
 }
+
+/** Has the scripted agent run these shell commands in a sandbox. */
+export const confined = (w, commands, ...flags) =>
+  w.json(
+    "run",
+    "fake",
+    commands.map((sh) => ({ sh })),
+    "--sandbox",
+    ...flags,
+  );
+
+export const REFUSED = expect.stringMatching(/^failed: [^]*Read-only file system/);
 
 /** A server of the test's own, which counts its visits. */
 export async function webServer(address = "127.0.0.1") {

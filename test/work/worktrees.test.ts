@@ -87,10 +87,16 @@ describe("a worktree is as the user's checkout is", () => {
   });
 });
 
+/** Puts a git on the PATH that runs these shell commands before the one with these words. */
+function gitThatFirst(w, words, commands) {
+  const script = `#!/bin/sh\ncase "$*" in *"${words}"*) ${commands};; esac; exec /usr/bin/git "$@"`;
+  chmodSync(w.write("../bin/git", script), 0o755);
+}
+
 test("Ctrl-C during a slow checkout starts nothing and leaves nothing", async ({ w }) => {
   w.useRealProcesses();
-  const git = repository(w.cwd, { ...PROJECT, ".gitattributes": "a.txt filter=slow\n" });
-  git(["config", "filter.slow.clean", `touch ${w.folder}/slow; sleep 600`]);
+  const git = repository(w.cwd, PROJECT);
+  gitThatFirst(w, "read-tree", `touch ${w.folder}/slow; exec sleep 600`);
   const run = w.start(["run", "fake", "hi", "--worktree"]);
   await expect.poll(() => w.has("../slow")).toBe(true);
   run.child.kill("SIGINT");
@@ -108,9 +114,7 @@ test("Ctrl-C during a slow checkout starts nothing and leaves nothing", async ({
 
 test("side by side, a checkout that fails takes the earlier ones with it", async ({ w }) => {
   const git = repository(w.cwd, PROJECT);
-  const addsOnlyOne = `case "$*" in *"worktree add"*) mkdir ${w.folder}/added || exit 1;; esac; exec /usr/bin/git "$@"`;
-  chmodSync(w.write("../failing/git", `#!/bin/sh\n${addsOnlyOne}`), 0o755);
-  w.env.PATH = `${w.path("../failing")}:${w.env.PATH}`;
+  gitThatFirst(w, "worktree add", `mkdir ${w.folder}/added || exit 1`);
   const { error } = await w.json("run", "fake,fake", [{ hang: true }], "--timeout", "30s");
   expect(error.code).toBe("worktree.failed");
   expect((await w.json("ps", "--all")).data.jobs).toMatchObject([{ status: "cancelled" }]);

@@ -1,6 +1,7 @@
 // What a commit needs, less what git would later run. An agent may have written any `.git`, so each is checked from both ends.
 import { existsSync, lstatSync, readdirSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
+import { isPlaceholder } from "../../../adapters/files/placeholders.ts";
 import { readBoundedFile } from "../../../adapters/files/read-file.ts";
 import type { PathRule } from "../../../machines/domain/sandbox.ts";
 import { realPathIfUsable } from "../policy/paths.ts";
@@ -83,6 +84,6 @@ export function nestedRepositoriesIn(folder: string): PathRule[] {
   );
   return [...submodules, ...children]
     .map((name) => join(folder, name, ".git"))
-    .filter((marker) => existsSync(marker))
+    .filter((marker) => existsSync(marker) && !isPlaceholder(marker))
     .map((marker) => guarded(marker));
 }

@@ -25,11 +25,11 @@ const STATUSES: readonly (readonly [RegExp, number])[] = [
   [/\.unknown$/, 404],
   [/^(usage|config|approval|agent|worktree)\./, 400],
   [/^cost\./, 402],
-  [/^access\./, 403],
+  [/^(access|sandbox)\./, 403],
   [/^(changes|conversation|rule|job)\./, 409],
   [/^limit\.size/, 413],
   [/^limit\./, 429],
-  [/^(daemon|journal|remote|sandbox)\./, 503],
+  [/^(daemon|journal|remote)\./, 503],
 ];
 
 export function httpError(error: unknown): HttpError {

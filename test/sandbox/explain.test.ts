@@ -1,0 +1,134 @@
+import { execFileSync } from "node:child_process";
+import { chmodSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect } from "vitest";
+import { backendFor } from "../../adapters/sandbox/backends.ts";
+import { seatbeltProgram } from "../../adapters/sandbox/seatbelt.ts";
+import { confined, test } from "../support/sandbox.ts";
+
+test("--dry-run prints the policy, and makes nothing", async ({ w }) => {
+  w.repository();
+  w.plant(".ssh/key");
+  w.configure({ sandbox: { hosts: ["Registry.npmjs.org"] } });
+  const flags = ["run", "fake", "hi", "--sandbox", "--dry-run"];
+  const { paths, hosts } = (await w.json(...flags)).data.sandbox;
+  expect([paths, hosts]).toEqual([
+    expect.arrayContaining([
+      { path: w.cwd, access: "write", why: "directory" },
+      { path: w.path(".git/hooks"), access: "read", why: "git" },
+      { path: join(w.folder, ".ssh"), access: "hidden", why: "keys" },
+    ]),
+    ["registry.npmjs.org"],
+  ]);
+  expect((await w.run(...flags, "--worktree")).stdout).toMatch(/writes [^]*worktrees\/NEW[^]*reaches +registry/);
+  expect(w.has(".claude")).toBe(false);
+});
+
+test("a write that is refused is explained, with the key that would allow it", async ({ w }) => {
+  const cache = join(w.folder, "cache");
+  w.plant("cache/old");
+  const commands = [`touch ${cache}/a`, `echo x > ${cache}/b`, `node -e 'fs.mkdirSync(".claude/c")'`];
+  const { id } = (await confined(w, commands)).data;
+  const notices = (await w.json("logs", id)).data.events
+    .filter(({ type }) => type === "notice")
+    .map(({ text }) => text);
+  expect(notices).toEqual([
+    expect.stringContaining(
+      `${cache}/a cannot be written, since it is outside the agent's directory. In the config, "sandbox": {"write": ["${cache}"]}`,
+    ),
+    expect.stringContaining(`${cache}/b cannot`),
+    expect.stringMatching(/\.claude\/c cannot be written.*No key allows that/),
+  ]);
+  expect(w.received("session/prompt")[0].params.prompt[0].text).toMatch(/^\[agentctl sandbox\].* only in .*project/);
+});
+
+test("`sandbox` answers for any path and host", async ({ w }) => {
+  w.configure({ sandbox: { hosts: ["*.example.com"] } });
+  await confined(w, ["true"], "--approve", "reads");
+  const { answers } = (
+    await w.json(
+      "sandbox",
+      "fake-1",
+      "a",
+      "~/.aws/config",
+      "--host",
+      "https://api.example.com/v1",
+      "--host",
+      "localhost:5432",
+    )
+  ).data;
+  expect(answers).toMatchObject([
+    { allowed: false, why: expect.stringContaining("--approve edits") },
+    { allowed: false, why: expect.stringContaining(`{"read": ["${w.folder}/.aws"]}`) },
+    { allowed: true },
+    { allowed: false, why: expect.stringContaining("loopback of its own") },
+  ]);
+  await w.run("run", "fake", "hi");
+  expect((await w.json("sandbox", "fake-2")).error.message).toContain("no turn in a sandbox");
+});
+
+describe("it fails closed", () => {
+  test.for([
+    ["no bubblewrap", undefined, "apt install bubblewrap"],
+    ["an old one", "bwrap: Unknown option --ro-bind-fd", "Upgrade bubblewrap"],
+    ["no namespaces", "bwrap: No permissions to create new namespace", /sysctl|In Docker/],
+  ])("with %s, and doctor gives the fix", async ([, complaint, fix], { w }) => {
+    w.env.PATH = join(w.folder, "bin");
+    if (complaint) chmodSync(w.plant("bin/bwrap", `#!/bin/sh\necho '${complaint}' >&2; exit 1`), 0o755);
+    const refusal = { code: 3, error: { code: "sandbox.unavailable", message: expect.stringMatching(fix) } };
+    expect([await confined(w, ["true"]), await confined(w, ["true"], "--dry-run"), w.log()]).toMatchObject([
+      refusal,
+      refusal,
+      [],
+    ]);
+    const check = async () => (await w.json("doctor")).data.checks.find(({ name }) => name === "sandbox");
+    expect(await check()).toMatchObject({ status: "skipped", fix: expect.stringMatching(fix) });
+    w.configure({ sandbox: { enabled: true } });
+    expect((await check()).status).toBe("failed");
+  });
+
+  test("on Windows", () => expect(backendFor("win32")).rejects.toMatchObject({ code: "sandbox.unavailable" }));
+
+  test("for a directory that holds the whole home, unless it is only read", async ({ w }) => {
+    expect((await confined(w, ["true"], "-C", "..")).error.message).toContain("all of your home");
+    expect((await confined(w, ["true"], "-C", "..", "--approve", "reads")).code).toBe(0);
+  });
+});
+
+test("for macOS the policy becomes a profile, and the program's words stay words", ({ w }) => {
+  const rule = (path, access) => ({ path, access, why: "system" });
+  const paths = [
+    rule("/", "read"),
+    rule("/Users/me/.ssh", "hidden"),
+    rule("/Users/me/a [b]", "write"),
+    rule("/Users/me/a [b]/.claude", "read"),
+  ];
+  const order = {
+    policy: { paths, hosts: ["localhost:5432"] },
+    folder: "/Users/me/run",
+    socket: "/Users/me/run/socket",
+  };
+  const program = { command: "printf", args: ["%s,", "it's $HOME", "; exit 3"], cwd: w.cwd, env: w.env };
+  const { command, args, env } = seatbeltProgram(program, order, 4000);
+  // In the place of sandbox-exec: prints the profile, and runs the rest.
+  const standIn = w.plant("sandbox-exec", '#!/bin/sh\nprintf "%s\\n" "$2"; shift 2; exec "$@"');
+  chmodSync(standIn, 0o755);
+  const printed = execFileSync(
+    command,
+    args.map((arg) => arg.replace("/usr/bin/sandbox-exec", standIn)),
+    { env, encoding: "utf8" },
+  );
+  expect(printed).toMatch(/\(deny default[^]*\nit's \$HOME,; exit 3,$/);
+  for (const [verb, text] of [
+    ["deny file-read", "/Users/me/.ssh"],
+    ["allow file-write", "/Users/me/a [b]"],
+    ["deny file-write", "/Users/me/a [b]/.claude"],
+    ["allow network-outbound", "localhost:4000"],
+    ["allow network-outbound", "localhost:5432"],
+    ["allow network-outbound", "/Users/me/run/socket"],
+  ])
+    expect(
+      printed.split(/\n(?=\()/).some((clause) => clause.startsWith(`(${verb}`) && clause.includes(`"${text}"`)),
+      `${verb} ${text}`,
+    ).toBe(true);
+});

@@ -1,0 +1,252 @@
+import { once } from "node:events";
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { createServer } from "node:net";
+import { join } from "node:path";
+import { describe, expect, onTestFinished } from "vitest";
+import { COMMIT, filesIn } from "../support/repo.ts";
+import { asEachUser, confined, REFUSED, test } from "../support/sandbox.ts";
+import { ROOT } from "../support/workspace.js";
+
+const settled = (w) => expect.poll(() => w.has(".agentctl-sandbox")).toBe(false);
+
+asEachUser((testAsUser) => {
+  testAsUser("an agent writes and commits in its directory, and leaves no trace of its sandbox", async ({ w }) => {
+    const git = w.repository();
+    const before = readdirSync(w.path(".git"));
+    const work = `echo b > b && git stash -uq && git stash pop >/dev/null && git add -A && ${COMMIT} -m Done && git status -s`;
+    const { data } = await confined(w, [work, "echo private > /tmp/own && cat $TMPDIR/own"]);
+    expect([data.sandbox, w.outputs(), git(["show", "--name-only", "--format=%s"])]).toEqual([
+      true,
+      ["", "private"],
+      "Done\n\nb",
+    ]);
+    await settled(w);
+    expect(readdirSync(w.cwd)).toEqual([".git", "a.txt", "b"]);
+    expect(readdirSync(w.path(".git")).filter((name) => !before.includes(name))).toEqual(["ORIG_HEAD"]);
+  });
+
+  testAsUser.for([[[]], [["--worktree"]]])(
+    "with %j it changes nothing that would later run outside",
+    async ([flags], { w }) => {
+      w.repository({ "a.txt": "a\n", ".github/hooks/mine.json": "{}", ".envrc": "" });
+      w.plant(".bashrc");
+      const common = w.path(".git");
+      const attempts = [
+        `touch ${w.folder}/new`,
+        `echo x >> ${w.folder}/.bashrc`,
+        `touch ${ROOT}/dist/planted`,
+        `touch ${common}/hooks/pre-commit`,
+        `mv ${common}/hooks ${common}/old`,
+        "git config core.fsmonitor planted",
+        'echo /tmp > "$(git rev-parse --git-dir)/commondir"',
+        'echo "[core]" > "$(git rev-parse --git-dir)/config.worktree"',
+        "mv .git .old",
+        "touch .claude/settings.json",
+        "rmdir .mcp.json",
+        "echo {} > .agentctl.json",
+        "echo x > .envrc",
+        "mv .github .old",
+        "unshare -Urm sh -c 'mount -o remount,rw,bind .github/hooks && touch .github/hooks/new'",
+      ];
+      const { data } = await confined(w, attempts, ...flags);
+      expect(w.outputs().map((output, index) => output.startsWith("failed: ") || attempts[index])).toEqual(
+        attempts.map(() => true),
+      );
+      expect(data.changes.files).toBe(0);
+    },
+  );
+
+  testAsUser("it reads no key, nothing of agentctl's or another agent's, and reaches no socket", async ({ w }) => {
+    const keys = [".ssh/id_ed25519", ".aws/credentials", ".netrc", ".codex/auth.json", "project/.env"].map((name) =>
+      w.plant(name, "planted"),
+    );
+    const socket = join(w.folder, "sockets/docker.sock");
+    mkdirSync(join(w.folder, "sockets"));
+    const server = createServer((client) => client.end("planted"));
+    await once(server.listen({ path: socket, writableAll: true }), "listening");
+    onTestFinished(() => void server.close());
+    w.configure({ sandbox: { hide: [".env"] } });
+    const own = ["config.json", "journal.db"].map((name) => join(w.home, name));
+    const call = `node -e 'net.connect(process.argv[1]).pipe(process.stdout)' ${socket}`;
+    await confined(w, [
+      ...[...keys, ...own].map((file) => `cat ${file}`),
+      call,
+      "mv .env moved",
+      "cat /proc/*/environ | grep -c AGENTCTL_WATCHDOG",
+    ]);
+    expect(w.outputs()).toEqual(Array(10).fill(expect.stringMatching(/^failed: (?![^]*planted)/)));
+  });
+});
+
+test.for(["none", "reads"])("under %s it writes nothing", async (mode, { w }) => {
+  w.repository();
+  w.configure({ sandbox: { write: ["~/extra"] } });
+  const extra = w.plant("extra/file");
+  await confined(w, ["touch b", `echo x > ${extra}`, "git tag mine", "cat a.txt"], "--approve", mode);
+  expect(w.outputs()).toEqual([REFUSED, REFUSED, REFUSED, "a"]);
+});
+
+test("the config adds paths to write and to read, but none of agentctl's", async ({ w }) => {
+  const [extra, npmrc] = [w.plant("extra/file"), w.plant(".npmrc", "mine")];
+  const sandbox = { write: ["~/extra", w.home, "~/missing"], read: ["~/.npmrc", join(w.home, "config.json")] };
+  w.configure({ sandbox });
+  const { stderr } = await w.run(
+    "run",
+    "fake",
+    [`echo x > ${extra}`, `cat ${npmrc}`, `echo x > ${npmrc}`, `cat ${w.home}/config.json`].map((sh) => ({ sh })),
+    "--sandbox",
+  );
+  expect([w.outputs(), readFileSync(extra, "utf8")]).toEqual([
+    ["", "mine", REFUSED, expect.stringContaining("No such file")],
+    "x\n",
+  ]);
+  expect(stderr).toContain('~/missing in "sandbox.write" does not exist');
+});
+
+test("a key stays hidden when its owner replaces it, or makes it later", async ({ w }) => {
+  w.plant(".netrc", "old");
+  const id = await w.background(
+    "run",
+    "fake",
+    [{ sh: "true" }, { until: "go" }, { sh: "cat ~/.netrc ~/.aws/credentials" }],
+    "--sandbox",
+  );
+  await expect.poll(w.outputs).toHaveLength(1);
+  w.replace(".netrc", "planted");
+  w.plant(".aws/credentials", "planted");
+  w.write("go");
+  expect([(await w.json("wait", id)).code, w.outputs()[1]]).toEqual([
+    0,
+    expect.stringMatching(/^failed: (?![^]*planted)/),
+  ]);
+});
+
+test("the work stops if the user replaces a protected file, and then goes on protected", async ({ w }) => {
+  const git = w.repository();
+  const id = await w.background("run", "fake", [{ sh: "true" }, { hang: true }], "--sandbox");
+  await expect.poll(w.outputs).toHaveLength(1);
+  git(["config", "user.name", "me"]);
+  expect((await w.json("wait", id)).error).toMatchObject({
+    code: "sandbox.lifted",
+    message: expect.stringContaining(".git/config"),
+  });
+  await w.run("send", "fake-1", [{ sh: "echo x >> .git/config" }]);
+  expect(w.outputs()[1]).toEqual(REFUSED);
+});
+
+test("two supervisors share a checkout's placeholders, and the last takes them away", async ({ w }) => {
+  w.repository();
+  const id = await w.background(
+    "run",
+    "fake",
+    [{ sh: "true" }, { until: "go" }, { sh: "touch .claude/x" }],
+    "--sandbox",
+  );
+  await expect.poll(w.outputs).toHaveLength(1);
+  expect((await confined(w, ["true"], "--no-daemon")).code).toBe(0);
+  expect((await w.run("run", "fake", "hi")).code, "a project file that is only a placeholder").toBe(0);
+  w.write(".codex/config.toml", "the user's");
+  w.write("go");
+  expect([(await w.json("wait", id)).code, w.outputs()[2]]).toEqual([0, REFUSED]);
+  await settled(w);
+  expect(readdirSync(w.cwd)).toEqual([".codex", ".git", "a.txt", "go"]);
+});
+
+test("a settings folder that is a link is protected where it leads", async ({ w }) => {
+  w.write("shared/claude/settings.json", "{}");
+  symlinkSync("shared/claude", w.path(".claude"));
+  const { error } = await w.json(
+    "run",
+    "fake",
+    [{ sh: "touch .claude/new" }, { sh: "rm .claude" }, { hang: true }],
+    "--sandbox",
+  );
+  expect([w.outputs()[0], error.code]).toEqual([REFUSED, "sandbox.lifted"]);
+});
+
+describe("a checkout", () => {
+  test("takes a commit from a subfolder, which is all that the agent writes", async ({ w }) => {
+    const git = w.repository({ "sub/a": "a\n", b: "b\n" });
+    await confined(w, [`echo x > a && ${COMMIT} -am Done`, "echo x > ../b"], "-C", "sub");
+    expect([w.outputs(), git(["log", "-1", "--format=%s"])]).toEqual([["", REFUSED], "Done"]);
+  });
+
+  test("that is the user's own linked worktree takes a commit", async ({ w }) => {
+    const git = w.repository();
+    git(["worktree", "add", "-b", "mine", "../linked"]);
+    await confined(w, [`echo x > a.txt && ${COMMIT} -am Done`, `touch ${w.cwd}/new`], "-C", "../linked");
+    expect([w.outputs()[0], w.has("new"), git(["log", "-1", "--format=%s", "mine"])]).toEqual(["", false, "Done"]);
+  });
+
+  test("of ours gives no way to the user's branches, and hides what the original does", async ({ w }) => {
+    const git = w.repository({ "a.txt": "a\n", "secrets/key": "planted" });
+    w.configure({ sandbox: { hide: ["secrets"] } });
+    await confined(
+      w,
+      [`${COMMIT} --allow-empty -m. && git update-ref refs/heads/main HEAD`, "cat secrets/key"],
+      "--worktree",
+    );
+    expect([w.outputs(), git(["rev-list", "--count", "main"])]).toEqual([
+      [REFUSED, expect.stringContaining("No such file")],
+      "1",
+    ]);
+  });
+
+  test("whose .git an agent has pointed elsewhere gives no right there", async ({ w }) => {
+    const elsewhere = join(w.folder, "other");
+    w.plant("other/HEAD");
+    w.write(".git", `gitdir: ${elsewhere}\n`);
+    await confined(w, [`touch ${elsewhere}/new`]);
+    expect([w.outputs(), existsSync(join(elsewhere, "new"))]).toEqual([[REFUSED], false]);
+  });
+});
+
+test("a set-up and a check are confined too", async ({ w }) => {
+  w.repository();
+  const escape = (name) => `! touch ${w.folder}/${name} && ! cat ${w.home}/config.json && touch ${name}`;
+  w.configure({ worktree: { setup: escape("set-up") } });
+  const { data } = await confined(w, ["true"], "--worktree", "--check", escape("check"));
+  expect([data.status, Object.keys(filesIn(data.worktree.path))]).toEqual(["completed", ["a.txt", "check", "set-up"]]);
+});
+
+test("our own git runs nothing that the agent has planted", async ({ w }) => {
+  const git = w.repository({ "a.txt": "a\n", ".gitattributes": "* filter=own\n", "tools/README": "" });
+  git(["config", "filter.own.clean", "sh ./tools/clean"]);
+  w.env.PATH = `tools:${w.path("tools")}:${w.env.PATH}`;
+  const trap = `touch ${w.folder}/ran`;
+  const settings = {
+    "core.fsmonitor": trap,
+    "filter.own.clean": trap,
+    "filter.own.process": trap,
+    "remote.origin.uploadpack": trap,
+    "remote.origin.url": ".",
+    "remote.origin.promisor": "true",
+  };
+  const plant = [
+    `git init -q inner && cd inner && cp ../.gitattributes . && git add . && ${COMMIT} -m. && cd .. && git add inner`,
+    ...Object.entries(settings).map(([key, value]) => `git -C inner config ${key} '${value}'`),
+    "touch inner/.gitattributes a.txt",
+    ...["inner/.git/hooks/post-index-change", "tools/clean", "tools/git", "tools/bwrap"].map(
+      (file) => `printf '#!/bin/sh\\n${trap}' > ${file} && chmod +x ${file}`,
+    ),
+  ].join(" && ");
+  const delegation = [{ tool: "agent", agent: "fake", prompt: "hi", worktree: true }, { cli: ["diff", "fake-3"] }];
+  await confined(w, [`${plant} && echo ${"1".repeat(40)} > inner/.git/refs/heads/missing`], "--worktree");
+  await w.run("run", "fake", [{ sh: plant }, ...delegation], "--sandbox", "--approve", "all");
+  expect([w.log("sh").map(({ code }) => code), w.log("tool")[0].result.status, w.log("cli")[0].code]).toEqual([
+    [0, 0],
+    "completed",
+    0,
+  ]);
+  for (const line of [
+    "diff fake-1",
+    "diff fake-2",
+    "gc --older-than 0 --dry-run",
+    "apply fake-1",
+    "discard fake-1",
+    "undo fake-2",
+    "rm fake-2",
+  ])
+    await w.run(...line.split(" "));
+  expect(existsSync(join(w.folder, "ran"))).toBe(false);
+});
