@@ -146,6 +146,14 @@ describe("what the simulator has found", () => {
   test("a turn that is stopped in the step that begins it gets no prompt", () =>
     holds(run("A", { close: true }), { do: "send", as: "B", on: "A", by: "the user" }));
 
+  test("nor does one whose beginning settles the job that closes its conversation", () =>
+    holds(
+      run("A", { close: true }),
+      { do: "startTask", by: "A", as: "t" },
+      { do: "send", as: "B", on: "A", by: "the user" },
+      { do: "endTask", on: "t" },
+    ));
+
   test("a job whose conversation was closed before a restart is still stopped on its host", () =>
     holds(run("A", { agent: "remote" }), { do: "disconnect" }, { do: "close", on: "A" }, { do: "crash", steps: 0 }));
 

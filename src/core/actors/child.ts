@@ -165,7 +165,8 @@ export class LiveChild {
   }
 
   async #prompt(job: LiveJob): Promise<ChildEvent> {
-    // The step that began this turn may have gone on to stop it.
+    this.instance?.ownWork.stopAwaitingWake();
+    // That can settle a job which closes the conversation. And the step that began this turn may have gone on to stop it.
     if (!this.busy || !this.instance)
       return { type: "turnEnded", outcome: cancelled("The turn was stopped before its prompt.") };
     const outcome = await this.instance.prompt(job);

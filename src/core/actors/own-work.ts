@@ -60,6 +60,13 @@ export class OwnWorkOwners {
     return titlesOf(this.#awaitedBy(job));
   }
 
+  /** A prompt ends the wait for the agent to wake by itself. */
+  stopAwaitingWake(): void {
+    if (this.#activity !== "mayWake") return;
+    this.#activity = "none";
+    this.#supervisor.interpreter.step(() => this.#tellCharts());
+  }
+
   beginTurn(job: LiveJob): void {
     this.#latest = continued(job);
   }

@@ -8,7 +8,7 @@ import { LiveJob } from "../actors/job.ts";
 import { consentTo } from "../policy/cost.ts";
 import { isUngoverned } from "../policy/launch.ts";
 import { type Caller, isUser, ownerOf } from "../requests/caller.ts";
-import { isConfinedAlike } from "../sandbox/in-force.ts";
+import { isConfinedAlike, writableAround } from "../sandbox/in-force.ts";
 import { schemaInstruction } from "../schema/prompts.ts";
 import type { Supervisor } from "../supervisor.ts";
 import type { Checkout } from "../work/workplaces.ts";
@@ -65,10 +65,6 @@ function checkSandbox({ conversations }: Supervisor, admissible: Admissible, san
     );
 }
 
-const writableUnder = ({ paths }: SandboxPolicy, { parent, top, cwd }: Resolved): string[] => [
-  ...new Set([top ?? cwd, ...writableIn(paths), ...writableIn(parent?.settings.sandbox?.paths ?? [])]),
-];
-
 /** Checks the request once more, stores its job and sets that going. Call within a request's step. */
 export function admitJob(caller: Caller, resolved: Resolved, prepared: Prepared): LiveJob {
   const { supervisor } = caller;
@@ -81,7 +77,7 @@ export function admitJob(caller: Caller, resolved: Resolved, prepared: Prepared)
   const lasting = {
     ...admissible.lasting,
     ...(!setUp && { needsSetUp: undefined }),
-    ...(sandbox && { writable: writableUnder(sandbox, resolved) }),
+    ...(sandbox && { writable: [...new Set([...writableAround(resolved), ...writableIn(sandbox.paths)])] }),
   };
   const { worktree, clone } = checkout ?? {};
   const attended = supervisor.conversations.get(existing?.id ?? "")?.attachment !== undefined;

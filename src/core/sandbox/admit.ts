@@ -4,7 +4,7 @@ import { findCheckout } from "../../../adapters/git/find-checkout.ts";
 import { backendFor } from "../../../adapters/sandbox/backends.ts";
 import { environmentOutside } from "../../../adapters/sandbox/environment.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
-import { covers, isVisible, ruleFor, type SandboxPolicy, writableIn } from "../../../machines/domain/sandbox.ts";
+import { covers, isVisible, ruleFor, type SandboxPolicy } from "../../../machines/domain/sandbox.ts";
 import { findHome } from "../../home.ts";
 import type { Admissible } from "../admission/check.ts";
 import { invalid } from "../admission/fitness.ts";
@@ -14,7 +14,7 @@ import type { Supervisor } from "../supervisor.ts";
 import { originOf } from "../work/origin.ts";
 import type { Checkout } from "../work/workplaces.ts";
 import { gitFoldersAt } from "./git-rules.ts";
-import { policyInForce } from "./in-force.ts";
+import { policyInForce, writableAround } from "./in-force.ts";
 import { fromConfig, homeOf, jobPolicyOf, type Workplace } from "./job-policy.ts";
 
 function workplaceIn({ worktree, clone }: Checkout, cwd: string): Workplace {
@@ -72,10 +72,14 @@ function checkParentsReach({ journal }: Supervisor, { request, parent, cwd, top,
 }
 
 /** Throws unless the job can be confined. Returns the environment for our own git in its directory. */
-export async function requireSandbox(supervisor: Supervisor, resolved: Resolved) {
-  const { parent, env, cwd, top } = resolved;
-  const inherited = parent?.settings.sandbox ? writableIn(parent.settings.sandbox.paths) : [];
-  const outside = environmentOutside(env, [top ?? cwd, ...inherited]);
+export async function requireSandbox(supervisor: Supervisor, resolved: Resolved & Admissible) {
+  const { env, config, root, existing } = resolved;
+  const listed = config.sandbox.write.map((path) => fromConfig(path, env, root));
+  const outside = environmentOutside(env, [
+    ...writableAround(resolved),
+    ...listed,
+    ...(existing?.settings.writable ?? []),
+  ]);
   await (await backendFor(process.platform)).probe(outside.PATH ?? "/usr/bin:/bin");
   checkParentsReach(supervisor, resolved);
   return outside;

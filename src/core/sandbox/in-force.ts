@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { JobSettings } from "../../../adapters/journal/jobs.ts";
-import { readOnly, type SandboxPolicy } from "../../../machines/domain/sandbox.ts";
+import { readOnly, type SandboxPolicy, writableIn } from "../../../machines/domain/sandbox.ts";
+import type { Resolved } from "../admission/resolve.ts";
 
 type Confined = Pick<JobSettings, "sandbox" | "sandboxed">;
 
@@ -17,4 +18,9 @@ export function isConfinedAlike(a: Confined, b: Confined): boolean {
     return [policy?.hosts, rules?.map(({ path, access }) => [path, access])];
   };
   return isDeepStrictEqual(essentials(a), essentials(b));
+}
+
+/** Where an agent above the request's, or one that has worked in its place before, may have put a program. */
+export function writableAround({ parent, top, cwd }: Resolved): string[] {
+  return [top ?? cwd, ...(parent?.lineage ?? []).flatMap(({ settings }) => writableIn(settings.sandbox?.paths ?? []))];
 }

@@ -8,7 +8,7 @@ import type { Confinement } from "../../../adapters/sandbox/backend.ts";
 import { backendFor } from "../../../adapters/sandbox/backends.ts";
 import { environmentOutside } from "../../../adapters/sandbox/environment.ts";
 import { AgentctlError, type Failure, messageOf } from "../../../machines/domain/failure.ts";
-import { overlay, type SandboxPolicy, writableIn } from "../../../machines/domain/sandbox.ts";
+import { overlay, type SandboxPolicy } from "../../../machines/domain/sandbox.ts";
 import type { LiveJob } from "../actors/job.ts";
 import { createEndpoint, type Endpoint } from "../endpoint.ts";
 import type { Supervisor } from "../supervisor.ts";
@@ -102,8 +102,8 @@ export class LiveSandbox {
   }
 
   async #open(): Promise<void> {
-    const { options, processes } = this.#supervisor;
-    const [{ token, env, onLifted }, { folder, socket }, { policy }] = [this.#use, this.endpoint, this];
+    const { options, processes, journal } = this.#supervisor;
+    const [{ token, asker, onLifted }, { folder, socket }, { policy }] = [this.#use, this.endpoint, this];
     for (const { path, access, scratch, placeholder } of policy.paths)
       if (placeholder === "folder" && (access === "write" || scratch))
         mkdirSync(path, { recursive: true, mode: 0o700 });
@@ -117,7 +117,8 @@ export class LiveSandbox {
       onHolders: (holders: readonly string[]) => void this.#closers.push(processes.guardHolders(holders)),
       onLifted: (path: string) => onLifted(lifted(path)),
     };
-    const { PATH = "/usr/bin:/bin" } = environmentOutside(env, writableIn(policy.paths));
+    const { writable = [] } = journal.conversations.get(asker().conversation.id)!.settings;
+    const { PATH = "/usr/bin:/bin" } = environmentOutside(asker().tree.env ?? {}, writable);
     const confinement = (this.#confinement = await (await backendFor(process.platform)).open(order, PATH));
     this.#closers.push(() => confinement.close());
   }
