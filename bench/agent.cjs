@@ -1,14 +1,15 @@
 // The agent that every contender drives. It does as little as an ACP agent can, so that the figures are theirs.
 // Prompts: `flood N` sends N chunks of 64 bytes, `ticks N` N timestamps 5 ms apart, and `hang` waits for a cancel.
-// `below PROMPT` delegates the rest, and `write FILE TEXT` writes. Any other is answered with one chunk.
+// `below PROMPT` delegates the rest, and `write FILE TEXT` writes. `fetch URL` hangs after a request.
+// Any other is answered with one chunk.
 "use strict";
 
 const send = (message) => process.stdout.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
 const sleep = (millis) => new Promise((resolve) => setTimeout(resolve, millis));
 let cancel;
 
-async function prompt({ sessionId, prompt: [{ text }] }) {
-  const [verb, ...rest] = text.split(" ");
+async function prompt({ sessionId, prompt: blocks }) {
+  const [verb, ...rest] = blocks.at(-1).text.split(" ");
   const say = (words) =>
     send({
       method: "session/update",
@@ -30,8 +31,9 @@ async function prompt({ sessionId, prompt: [{ text }] }) {
     await new Promise((resolve) => child.on("exit", resolve));
   } else {
     if (verb === "write") require("fs").writeFileSync(rest[0], rest[1]);
+    if (verb === "fetch") await fetch(rest[0]).catch(() => {});
     say("pong");
-    if (verb === "hang") await stopped;
+    if (verb === "hang" || verb === "fetch") await stopped;
   }
   return { stopReason: cancelled ? "cancelled" : "end_turn" };
 }

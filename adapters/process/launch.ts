@@ -1,5 +1,4 @@
 import { type ChildProcess, spawn, type StdioOptions } from "node:child_process";
-import type { Server } from "node:net";
 import { PassThrough, type Readable, type Writable } from "node:stream";
 import { messageOf } from "../../machines/domain/failure.ts";
 import { codeOf, requireDescriptors, shortageIn } from "./shortage.ts";
@@ -16,14 +15,11 @@ export interface Program {
   readonly args: readonly string[];
   readonly cwd: string;
   readonly env: Environment;
-  /** Takes the listening sockets that the program sends, each with a number, on Node's channel. They are closed when it exits. */
-  readonly onServer?: (index: number, server: Server) => void;
-  /** With `onServer`: open files that the program inherits, from `FIRST_INHERITED` on. */
+  /** Open files that it inherits, from `FIRST_INHERITED` on. */
   readonly descriptors?: readonly number[];
 }
 
-/** After stdin, stdout, stderr and Node's channel. */
-export const FIRST_INHERITED = 4;
+export const FIRST_INHERITED = 3;
 
 export interface Launched {
   /** Unset if the system refused at once. */
@@ -62,22 +58,17 @@ function withoutProcess(exited: Promise<string>): Launched {
  * Starts a program in a session of its own. Node reports the system's refusals in three ways: by a throw, by an event,
  * and by an event on a child without pipes. Here each is a process that ends at once and says why.
  */
-export function launch({ command, args, cwd, env, onServer, descriptors = [] }: Program): Launched {
+export function launch({ command, args, cwd, env, descriptors = [] }: Program): Launched {
   // Windows runs npm's .cmd wrappers only through its shell.
   const shell = process.platform === "win32" && /\.(cmd|bat)$/i.test(command);
   const quote = (word: string): string => (shell ? `"${word.replaceAll('"', '""')}"` : word);
   try {
     requireDescriptors(DESCRIPTORS_TO_SPAWN);
-    const stdio: StdioOptions = onServer ? ["pipe", "pipe", "pipe", "ipc", ...descriptors] : "pipe";
+    const stdio: StdioOptions = ["pipe", "pipe", "pipe", ...descriptors];
     const options = { cwd, env, stdio, detached: process.platform !== "win32", windowsHide: true, shell };
     const child: ChildProcess = spawn(quote(command), args.map(quote), options);
     const { stdin, stdout, stderr } = child;
     const exited = endingOf(child);
-    child.on("message", (index, handle) => {
-      const server = handle as Server;
-      onServer!(Number(index), server);
-      void exited.then(() => server.close());
-    });
     return stdin && stdout && stderr ? { child, stdin, stdout, stderr, exited } : withoutProcess(exited);
   } catch (error) {
     if (!(error instanceof Error && "syscall" in error)) throw error;

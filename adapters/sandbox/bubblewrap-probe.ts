@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { promisify } from "node:util";
 import { AgentctlError } from "../../machines/domain/failure.ts";
 import { which } from "../process/which.ts";
@@ -18,7 +18,7 @@ export const ISOLATION = [
 ];
 
 const PROBE_TIMEOUT = 10_000;
-const INSTALL = "Install it with `apt install bubblewrap`, `dnf install bubblewrap` or `pacman -S bubblewrap`.";
+const INSTALL = "Run `apt install bubblewrap socat`, or the same with dnf or pacman.";
 
 /** Settings of the kernel that forbid user namespaces, each with its value that does so and the fix. */
 const SETTINGS = [
@@ -36,10 +36,15 @@ const IN_A_CONTAINER =
 const unavailable = (cause: string, fix: string): AgentctlError =>
   new AgentctlError("sandbox.unavailable", `The sandbox cannot be had, so nothing was started: ${cause}.\n${fix}`);
 
-export function findBubblewrap(searchPath: string): string {
-  const command = which("bwrap", { PATH: searchPath }, "/");
-  if (command === undefined) throw unavailable("bubblewrap (bwrap) is not on the PATH", INSTALL);
-  return command;
+export type Programs = Readonly<Record<"bwrap" | "socat", string>>;
+
+export function findPrograms(searchPath: string): Programs {
+  function find(name: keyof Programs): string {
+    const command = which(name, { PATH: searchPath }, "/");
+    if (command === undefined) throw unavailable(`${name} is not on the PATH`, INSTALL);
+    return realpathSync.native(command);
+  }
+  return { bwrap: find("bwrap"), socat: find("socat") };
 }
 
 function fixFor(complaint: string): string {
@@ -53,7 +58,7 @@ const working = new Set<string>();
 
 /** Starts an empty sandbox, unless this program has done that before. */
 export async function probeBubblewrap(searchPath: string): Promise<string> {
-  const command = findBubblewrap(searchPath);
+  const command = findPrograms(searchPath).bwrap;
   if (working.has(command)) return command;
   const mounts = ["--ro-bind-fd", "3", "/", "--dev", "/dev", "--proc", "/proc"];
   const args = ["-c", 'exec "$@" 3</', "sh", command, ...ISOLATION, ...mounts, "/bin/sh", "-c", ":"];

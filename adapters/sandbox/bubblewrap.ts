@@ -4,9 +4,9 @@ import { overlay, type PathRules, ruleAbove } from "../../machines/domain/sandbo
 import { hold, isPlaceholder, makePlaceholder, newHolderIn, REGISTER, release } from "../files/placeholders.ts";
 import type { Program } from "../process/launch.ts";
 import type { Confinement, SandboxBackend, SandboxOrder } from "./backend.ts";
-import { findBubblewrap, ISOLATION, probeBubblewrap } from "./bubblewrap-probe.ts";
+import { type Bridge, bridgesFor, bridgingFirst, listenOn } from "./bridges.ts";
+import { findPrograms, ISOLATION, probeBubblewrap, type Programs } from "./bubblewrap-probe.ts";
 import { environmentInside } from "./environment.ts";
-import { type Listening, listeningFirst, loopbackPortsIn, proxyPortBeside, takeOver } from "./listeners.ts";
 import { makeMasks, type Masks } from "./masks.ts";
 import { mountsFor } from "./mounts.ts";
 import { keepSignInCopy } from "./sign-in-copy.ts";
@@ -25,20 +25,27 @@ function isReal(path: string): boolean {
 
 class BubblewrapSandbox implements Confinement {
   readonly #order: SandboxOrder;
-  readonly #command: string;
+  readonly #programs: Programs;
+  readonly #bridges: readonly [Bridge, ...Bridge[]];
   readonly #masks: Masks;
   readonly #holders: string[] = [];
   /** What ends the watches for its latest process. */
   readonly #watches: (() => void)[] = [];
   #rules: PathRules;
 
-  constructor(order: SandboxOrder, command: string) {
-    [this.#order, this.#command, this.#rules] = [order, command, order.policy.paths];
+  constructor(order: SandboxOrder, programs: Programs) {
+    [this.#order, this.#programs, this.#rules] = [order, programs, order.policy.paths];
+    this.#bridges = bridgesFor(order);
     this.#masks = makeMasks(order.folder);
   }
 
+  async open(): Promise<void> {
+    for (const bridge of this.#bridges) await listenOn(bridge);
+    this.#reserveNames();
+  }
+
   /** Makes the placeholders, and holds those of other sandboxes that it would mount on. */
-  prepare(): void {
+  #reserveNames(): void {
     const { policy, onHolders } = this.#order;
     const reserved = policy.paths.filter(
       (rule) =>
@@ -60,16 +67,7 @@ class BubblewrapSandbox implements Confinement {
   }
 
   confine({ command, args, cwd, env }: Program): Program {
-    const { policy, socket, serveProxy, forward, onLifted } = this.#order;
-    const ports = loopbackPortsIn(policy.hosts);
-    const proxyPort = proxyPortBeside(ports);
-    const listening: Listening[] = [
-      { address: "127.0.0.1", port: proxyPort, onConnection: serveProxy },
-      ...ports.map(({ host, ...place }): Listening => ({
-        ...place,
-        onConnection: (one) => forward(one, host, place.port),
-      })),
-    ];
+    const { policy, socket, onLifted } = this.#order;
     this.#endWatches();
     const mounts = mountsFor(this.#rules, {
       masks: this.#masks,
@@ -80,33 +78,36 @@ class BubblewrapSandbox implements Confinement {
     queueMicrotask(() => mounts.descriptors.forEach((descriptor) => closeSync(descriptor)));
     this.#watches.push(watchGuarded(mounts.guarded, onLifted));
 
-    const inside = Object.entries(environmentInside(env, policy.paths, `http://127.0.0.1:${proxyPort}`, "/tmp"));
+    const inside = Object.entries(
+      environmentInside(env, policy.paths, `http://127.0.0.1:${this.#bridges[0].port}`, "/tmp"),
+    );
     const { loader = [], others = [] } = Object.groupBy(inside, ([name]) =>
       LOADER_VARIABLES.test(name) ? "loader" : "others",
     );
     const settings = loader.flatMap(([name, value]) => (value === undefined ? [] : ["--setenv", name, value]));
     return {
-      command: this.#command,
+      command: this.#programs.bwrap,
       args: [
         ...ISOLATION,
         ...mounts.args,
+        ...this.#bridges.flatMap((bridge) => ["--ro-bind", bridge.socket, bridge.socketInside]),
         ...settings,
         "--chdir",
         cwd,
         "--",
-        ...listeningFirst(listening),
+        ...bridgingFirst(this.#programs.socat, this.#bridges),
         command,
         ...args,
       ],
       cwd: "/",
       env: Object.fromEntries(others),
       descriptors: mounts.descriptors,
-      onServer: (index, server) => takeOver(server, listening[index]!),
     };
   }
 
   close(): void {
     this.#endWatches();
+    for (const { server } of this.#bridges) server.close();
     this.#holders.forEach(release);
   }
 
@@ -125,9 +126,9 @@ class BubblewrapSandbox implements Confinement {
 export const bubblewrap: SandboxBackend = {
   probe: probeBubblewrap,
   async open(order, searchPath) {
-    const sandbox = new BubblewrapSandbox(order, findBubblewrap(searchPath));
+    const sandbox = new BubblewrapSandbox(order, findPrograms(searchPath));
     try {
-      sandbox.prepare();
+      await sandbox.open();
       return sandbox;
     } catch (error) {
       sandbox.close();

@@ -10,7 +10,7 @@ import type { Program } from "../process/launch.ts";
 import { shellWords } from "../process/shell-words.ts";
 import type { SandboxBackend, SandboxOrder } from "./backend.ts";
 import { environmentInside } from "./environment.ts";
-import { loopbackPortsIn } from "./listeners.ts";
+import { loopbackPortsIn } from "./loopback.ts";
 
 const SANDBOX_EXEC = "/usr/bin/sandbox-exec";
 

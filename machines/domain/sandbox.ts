@@ -42,13 +42,23 @@ export interface SandboxPolicy {
 }
 
 export const covers = (folder: string, path: string): boolean =>
-  path === folder || path.startsWith(folder === "/" ? folder : `${folder}/`);
+  path.startsWith(folder) && (path.length === folder.length || path[folder.length] === "/" || folder === "/");
 
-export const ruleFor = (rules: PathRules, path: string): PathRule => rules.findLast((rule) => covers(rule.path, path))!;
+const indexes = new WeakMap<PathRules, ReadonlyMap<string, PathRule>>();
+
+const folderOf = (path: string): string => path.slice(0, path.lastIndexOf("/")) || "/";
+
+export function ruleFor(rules: PathRules, path: string): PathRule {
+  if (!indexes.has(rules)) indexes.set(rules, new Map(rules.map((rule) => [rule.path, rule])));
+  const index = indexes.get(rules)!;
+  let place = path;
+  while (place !== "/" && !index.has(place)) place = folderOf(place);
+  return index.get(place)!;
+}
 
 /** The rule that would hold if this one were not there. */
 export const ruleAbove = (rules: PathRules, { path }: PathRule): PathRule | undefined =>
-  rules.findLast((rule) => rule.path !== path && covers(rule.path, path));
+  path === "/" ? undefined : ruleFor(rules, folderOf(path));
 
 export const isVisible = ({ access }: PathRule): boolean => access === "read" || access === "write";
 

@@ -60,6 +60,23 @@ test("a pool's agent streams, asks, follows up and stops like any other, under b
   }
 });
 
+test("a job that asks for the sandbox is confined by its worker, and a worker can confine every job", async ({
+  w,
+  fleet,
+}) => {
+  const isConfined = async (...flags) => (await w.json("run", "far", "hi", "--approve", "all", ...flags)).data.reply;
+  const agents = {
+    fake: { protocol: "cli", command: "sh", args: ["-c", "cat >/dev/null; touch ~/new && echo no || echo yes"] },
+  };
+  const lenient = await fleet.worker();
+  lenient.configure({ agents });
+  expect([await isConfined(), await isConfined("--sandbox")]).toEqual(["no\n", "yes\n"]);
+  await lenient.stop("SIGTERM");
+
+  (await fleet.worker(4, "--sandbox")).configure({ agents });
+  expect(await isConfined()).toBe("yes\n");
+});
+
 test("the API and a delegating agent reach a pool, and a follow-up counts against its worker's capacity", async ({
   w,
   fleet,

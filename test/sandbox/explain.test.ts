@@ -1,9 +1,11 @@
 import { execFileSync } from "node:child_process";
-import { chmodSync } from "node:fs";
+import { chmodSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
 import { backendFor } from "../../adapters/sandbox/backends.ts";
 import { seatbeltProgram } from "../../adapters/sandbox/seatbelt.ts";
+import { Order, turnReceived, turnToSend } from "../../adapters/temporal/contract.ts";
+import { approveMode } from "../../adapters/wire/fields.ts";
 import { confined, test } from "../support/sandbox.ts";
 
 test("--dry-run prints the policy, and makes nothing", async ({ w }) => {
@@ -74,6 +76,7 @@ describe("it fails closed", () => {
     ["no namespaces", "bwrap: No permissions to create new namespace", /sysctl|In Docker/],
   ])("with %s, and doctor gives the fix", async ([, complaint, fix], { w }) => {
     w.env.PATH = join(w.folder, "bin");
+    symlinkSync("/usr/bin/socat", join(w.folder, "bin/socat"));
     if (complaint) chmodSync(w.plant("bin/bwrap", `#!/bin/sh\necho '${complaint}' >&2; exit 1`), 0o755);
     const refusal = { code: 3, error: { code: "sandbox.unavailable", message: expect.stringMatching(fix) } };
     expect([await confined(w, ["true"]), await confined(w, ["true"], "--dry-run"), w.log()]).toMatchObject([
@@ -131,4 +134,17 @@ test("for macOS the policy becomes a profile, and the program's words stay words
       printed.split(/\n(?=\()/).some((clause) => clause.startsWith(`(${verb}`) && clause.includes(`"${text}"`)),
       `${verb} ${text}`,
     ).toBe(true);
+});
+
+test("a worker from before the sandbox, which takes the mode as it comes, refuses a job that needs one", () => {
+  const { turn } = Order.parse({
+    key: "k",
+    agent: "a",
+    workplace: {},
+    turn: turnToSend({ approve: "all", sandbox: true }),
+  });
+  expect([approveMode.safeParse(turn.approve).success, turnReceived(turn)]).toEqual([
+    false,
+    { approve: "all", sandbox: true },
+  ]);
 });

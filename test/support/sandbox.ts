@@ -1,6 +1,15 @@
 import { spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, readdirSync, readFileSync, realpathSync, renameSync, statSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { createServer } from "node:http";
 import { dirname, join } from "node:path";
 import { describe, expect, onTestFinished } from "vitest";
@@ -11,7 +20,7 @@ import { BIN, ROOT, Workspace } from "./workspace.js";
 const NOBODY = 65_534;
 const isRoot = process.getuid?.() === 0;
 
-export const hasBubblewrap = spawnSync("bwrap", ["--version"]).status === 0;
+export const hasBubblewrap = ["/usr/bin/bwrap", "/usr/bin/socat"].every(existsSync);
 
 /** A folder that others cannot enter, such as root's home, is replaced by one that has only what is needed of it. */
 function wayInto(needed) {

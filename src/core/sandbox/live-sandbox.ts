@@ -129,9 +129,7 @@ export class LiveSandbox {
   }
 
   #forward(client: Socket, host: string, port: number): void {
-    const server = this.#keep(
-      connect({ host: host.replace(/^\[|\]$/g, ""), port, allowHalfOpen: true, noDelay: true }),
-    );
+    const server = this.#keep(connect({ host, port, allowHalfOpen: true, noDelay: true }));
     server.on("error", () => client.destroy());
     client.on("close", () => server.destroy());
     client.setNoDelay().pipe(server).pipe(client);
