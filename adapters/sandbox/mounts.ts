@@ -104,7 +104,8 @@ class MountList implements Mounts {
     if (descriptor === undefined) {
       if (isLink(path)) return;
       if (inRebuilt && placeholder === "folder") this.#emptyFolder(path);
-      else if (inRebuilt && placeholder) this.args.push("--ro-bind", this.#order.masks.empty, path);
+      else if (inRebuilt && placeholder)
+        this.args.push("--ro-bind", this.#order.masks[path.endsWith(".json") ? "emptyJson" : "empty"], path);
       return;
     }
     const standsIn = access === "read" && (basename(path) === REGISTER || isPlaceholder(path));

@@ -34,7 +34,7 @@ export const copilot: Preset = {
         path: homeBy(place, "COPILOT_HOME", ".copilot"),
         keeps: ["session-state/"],
         scratch: ["logs", "*.db*"],
-        settings: ["mcp-config.json", "hooks/"],
+        settings: ["hooks/"],
       },
     ],
     hosts: ({ env }) => [env.COPILOT_PROVIDER_BASE_URL, "*.githubcopilot.com:443", "api.github.com:443"],

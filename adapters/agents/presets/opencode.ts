@@ -40,7 +40,8 @@ export const opencode: Preset = {
       "opencode.ai:443",
       "models.dev:443",
     ],
-    projectSettings: [".opencode", "opencode.json", "opencode.jsonc"],
+    // It would not start with a folder in the place of `opencode.json`.
+    projectSettings: [".opencode"],
   },
   quirks: {
     signIn: "run `opencode auth login`",

@@ -1,4 +1,5 @@
 // The sandbox in words: for its agent, and for a user who wonders why something was refused.
+import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import type { JobSettings } from "../../../adapters/journal/jobs.ts";
 import {
@@ -11,12 +12,14 @@ import {
 } from "../../../machines/domain/sandbox.ts";
 
 const listing = (key: string, value: string): string => `"sandbox": {"${key}": [${JSON.stringify(value)}]}`;
+/** Only what exists can be listed for writing. */
+const nearestExisting = (path: string): string => (existsSync(path) ? path : nearestExisting(dirname(path)));
 const RUNS_LATER = "which would later run outside the sandbox. No key allows that, so make the change yourself";
 
 /** Each follows "cannot be written, " or "is hidden, ". */
 const REASONS: Readonly<Record<RuleReason, (path: string, ruled: string) => string>> = {
   system: (path) =>
-    `since it is outside the agent's directory. In the config, ${listing("write", dirname(path) === "/" ? path : dirname(path))} would allow it`,
+    `since it is outside the agent's directory. In the config, ${listing("write", nearestExisting(path))} would allow it`,
   read: (_, ruled) => `since it is listed only for reading. In the config, ${listing("write", ruled)} would allow it`,
   temporary: (path) =>
     `since the sandbox has a temporary folder of its own. In the config, ${listing("read", path)} would show it`,
