@@ -37,11 +37,11 @@ export async function seedIndex(store: Store, repository: Repository, caller: Gi
       await store.write(["update-index", "--force-write-index", "-z", "--index-info"], { index, input });
     }
     try {
-      // Git distrusts an entry that is as new as its index, so the copy keeps that time.
       const { mtime } = await stat(join(gitDir, "index"));
       await copyFile(join(gitDir, "index"), index);
-      await utimes(index, mtime, mtime);
       await enterWithoutTimes(convertsLineEnds ? ["."] : CONVERTED);
+      // Git distrusts an entry that is as new as its index, so the copy gets that time back once it is written.
+      await utimes(index, mtime, mtime);
     } catch {
       // A split or a sparse index cannot be read away from its repository.
       await rm(index, { force: true });

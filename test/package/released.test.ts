@@ -62,7 +62,10 @@ describe.for(Object.entries(RELEASES))("the release with journal format %s", ([,
     repository(w.cwd, { a: "1\n" });
     const { id, worktree } = (await oldJson(w, "run", "fake", [shell("echo 2 > a")], "--worktree")).data;
     await old(w, "daemon", "stop");
-    expect((await w.json("gc", "--older-than", "0.001", "--dry-run")).data.kept).toEqual([worktree.path]);
+    expect((await w.json("gc", "--older-than", "0.001", "--dry-run")).data).toMatchObject({
+      conversations: ["fake-1"],
+      kept: [worktree.path],
+    });
     expect((await w.json("undo", id)).error.message).toContain("record");
     expect((await w.json("send", "fake-1", [{ touch: "b" }])).data.changedFiles).toMatchObject([{ path: "b" }]);
     expect((await w.json("apply", "fake-1")).data.files).toMatchObject([{ path: "a" }, { path: "b" }]);

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { chmodSync, existsSync, readdirSync, readFileSync, statSync, truncateSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, readFileSync, statSync, truncateSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
 import { test } from "../support/in-process.ts";
@@ -33,6 +33,25 @@ const read = (w, name) => readFileSync(w.path(name), "utf8");
 const brief = ({ files }) => files.map(({ status, path }) => `${status} ${path}`);
 
 describe("a turn in the user's checkout", () => {
+  test("is undone to an edit of the user's that git's times and sizes do not show", async ({ w }) => {
+    const git = repository(w.cwd, { a: "0\n" });
+    const save = (text) => (
+      w.write("a", text),
+      utimesSync(w.path("a"), 1000, 1000),
+      Math.floor(statSync(w.path("a")).ctimeMs / 1000)
+    );
+    // Git knows a file by the second of its change, so both versions must fall in one.
+    for (let inOneSecond = false; !inOneSecond;) {
+      const second = save("1\n");
+      git(["commit", "--allow-empty", "-am."]);
+      inOneSecond = save("2\n") === second;
+    }
+    utimesSync(w.path(".git/index"), 1000, 1000);
+    await w.run("run", "fake", [shell("echo agent > a")], "--approve", "all");
+    await w.run("undo", "fake-1");
+    expect(read(w, "a")).toBe("2\n");
+  });
+
   test("has a patch with every kind of change, none of the user's, and an undo that can be taken back", async ({
     w,
   }) => {
