@@ -153,6 +153,10 @@ export const childMachine = chart.createMachine({
               target: "stopping.terminating",
               actions: assign(({ event }) => ({ outcome: event.outcome, retry: event.retry })),
             },
+            died: {
+              target: "stopping.terminating",
+              actions: assign({ outcome: ({ event }) => failed(event.failure) }),
+            },
             abort: { target: "stopping.terminating", actions: assign({ outcome: ABORTED }) },
           },
           states: {

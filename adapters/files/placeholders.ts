@@ -41,7 +41,9 @@ export function makePlaceholder(path: string, text: string | undefined): void {
 /** An agent can forge the register, so this also looks at the folder itself. */
 export function isPlaceholder(path: string): boolean {
   const wasMade = existsSync(join(dirname(path), REGISTER, MADE + basename(path)));
-  return wasMade && lstatSync(path).isDirectory() && readdirSync(path).length === 0;
+  return (
+    wasMade && lstatSync(path, { throwIfNoEntry: false })?.isDirectory() === true && readdirSync(path).length === 0
+  );
 }
 
 function isAlive(pid: number): boolean {

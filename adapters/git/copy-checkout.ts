@@ -1,6 +1,6 @@
 import { constants, existsSync } from "node:fs";
-import { copyFile, mkdir, readdir, readlink, symlink, utimes } from "node:fs/promises";
-import { join } from "node:path";
+import { copyFile, mkdir, readdir, readlink, realpath, symlink, utimes } from "node:fs/promises";
+import { join, sep } from "node:path";
 import { git, type GitCaller } from "./git.ts";
 import {
   foldersAbove,
@@ -86,9 +86,19 @@ async function makeIndex(from: string, to: string, context: CopyContext): Promis
   }
 }
 
-/** A clone and not a worktree, so that nothing is written to the user's own. */
-async function copyRepository(from: string, to: string, context: CopyContext): Promise<void> {
-  const [{ common }, gitDir] = [await describeRepository(from, context), join(to, ".git")];
+async function allLieIn(folders: readonly string[], paths: readonly string[]): Promise<boolean> {
+  const [around, inside] = await Promise.all(
+    [folders, paths].map((all) => Promise.all(all.map((one) => realpath(one)))),
+  );
+  return inside!.every((path) => around!.some((folder) => (path + sep).startsWith(folder + sep)));
+}
+
+/** A clone and not a worktree, so that nothing is written to the user's own. `outer` is the git folder of the checkout around it. */
+async function copyRepository(from: string, to: string, outer: string, context: CopyContext): Promise<void> {
+  const [source, gitDir] = [await describeRepository(from, context), join(to, ".git")];
+  const { common } = source;
+  // An agent may have pointed this `.git` at a repository that it cannot read.
+  if (!(await allLieIn([from, outer], [source.gitDir, common, join(common, "config")]))) return;
   await git(to, context, ["clone", "--quiet", "--mirror", "--template=", "--", from, gitDir], {
     env: { GIT_ALLOW_PROTOCOL: "file" },
   });
@@ -113,7 +123,7 @@ export async function copyCheckout(from: string, to: string, context: CopyContex
   for (const folder of await copyFiles(from, to, paths, context.signal)) {
     await mkdir(onDisk(to, folder), { recursive: true });
     const [inner, copy] = [join(from, shownPath(folder)), join(to, shownPath(folder))];
-    if (existsSync(join(inner, ".git"))) await copyRepository(inner, copy, context);
+    if (existsSync(join(inner, ".git"))) await copyRepository(inner, copy, source.common, context);
   }
   await makeIndex(from, to, context);
 }

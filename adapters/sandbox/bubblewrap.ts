@@ -1,5 +1,5 @@
 import { closeSync, existsSync, mkdtempSync, realpathSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname, join, normalize } from "node:path";
 import { overlay, type PathRules, ruleAbove } from "../../machines/domain/sandbox.ts";
 import { hold, isPlaceholder, makePlaceholder, newHolderIn, REGISTER, release } from "../files/placeholders.ts";
 import type { Program } from "../process/launch.ts";
@@ -72,6 +72,7 @@ class BubblewrapSandbox implements Confinement {
     const mounts = mountsFor(this.#rules, {
       masks: this.#masks,
       home: env.HOME && existsSync(env.HOME) ? realpathSync.native(env.HOME) : undefined,
+      programFolders: env.PATH?.split(":").map((folder) => normalize(folder)) ?? [],
       ownSocket: socket,
       folderWithCopyOf: (signIn) => this.#folderWithCopyOf(signIn),
     });

@@ -9,7 +9,9 @@ const OWN_LOOPBACK = "localhost,127.0.0.1,::1";
 export function environmentInside(env: Environment, rules: PathRules, proxy: string, temporary: string): Environment {
   const { HOME = "/" } = env;
   const cache = (name: string, usual: string): Environment =>
-    ruleFor(rules, env[name] ?? `${HOME}/${usual}`).access === "write" ? {} : { [name]: `${temporary}/${usual}` };
+    ruleFor(rules, realOrSame(env[name] ?? `${HOME}/${usual}`)).access === "write"
+      ? {}
+      : { [name]: `${temporary}/${usual}` };
   const proxies = { HTTP_PROXY: proxy, HTTPS_PROXY: proxy, NO_PROXY: OWN_LOOPBACK };
   return {
     ...Object.fromEntries(Object.entries(env).filter(([name]) => !UNREACHABLE.test(name))),
@@ -19,6 +21,8 @@ export function environmentInside(env: Environment, rules: PathRules, proxy: str
     TMPDIR: temporary,
     ...cache("XDG_CACHE_HOME", ".cache"),
     ...cache("npm_config_cache", ".npm"),
+    // Any npm command would otherwise ask the user for the registry.
+    npm_config_update_notifier: "false",
     AGENTCTL_SANDBOX: "1",
   };
 }

@@ -1,6 +1,16 @@
 // A policy's paths as bubblewrap's mounts.
-import { closeSync, type Dirent, existsSync, fstatSync, lstatSync, openSync, readdirSync, readlinkSync } from "node:fs";
-import { basename, dirname, join, matchesGlob } from "node:path";
+import {
+  closeSync,
+  type Dirent,
+  existsSync,
+  fstatSync,
+  lstatSync,
+  openSync,
+  readdirSync,
+  readlinkSync,
+  realpathSync,
+} from "node:fs";
+import { basename, dirname, isAbsolute, join, matchesGlob } from "node:path";
 import {
   isVisible,
   overlay,
@@ -16,6 +26,8 @@ import { listeningSockets } from "./sockets.ts";
 
 const O_PATH = 0o10000000;
 const SYSTEM = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"];
+/** NixOS keeps its programs behind these links. */
+const SYSTEM_LINKS = ["/run/current-system", "/run/booted-system", "/run/opengl-driver"];
 /** Each mount makes the next one slower. */
 const MAX_LISTED_ENTRIES = 300;
 
@@ -30,6 +42,8 @@ export interface Mounts {
 export interface MountOrder {
   readonly masks: Masks;
   readonly home: string | undefined;
+  /** The folders of PATH. */
+  readonly programFolders: readonly string[];
   readonly ownSocket: string | undefined;
   /** Makes a new folder with a copy of this sign-in. */
   readonly folderWithCopyOf: (signIn: string) => string;
@@ -94,20 +108,24 @@ class MountList implements Mounts {
   }
 
   add(rule: PathRule): void {
-    const { path, access, scratch, placeholder } = rule;
+    const { path, access, placeholder } = rule;
     const inRebuilt = this.#rebuilt.has(dirname(path));
     const above = ruleAbove(this.#rules, rule)!;
     const descriptor = openExactly(path, above.access === "write");
     const protects = access === "hidden" ? isVisible(above) : access === "read" && above.access === "write";
     // A link takes no mount, so the agent can replace it. That is at least noticed.
     if (protects && !inRebuilt && (descriptor !== undefined || isLink(path))) this.guarded.push(path);
-    if (descriptor === undefined) {
-      if (isLink(path)) return;
-      if (inRebuilt && placeholder === "folder") this.#emptyFolder(path);
-      else if (inRebuilt && placeholder)
-        this.args.push("--ro-bind", this.#order.masks[path.endsWith(".json") ? "emptyJson" : "empty"], path);
-      return;
-    }
+    if (descriptor !== undefined) this.#mount(rule, descriptor);
+    else if (inRebuilt && placeholder && !isLink(path)) this.#reserve(rule);
+  }
+
+  #reserve({ path, placeholder }: PathRule): void {
+    if (placeholder === "folder") this.#emptyFolder(path);
+    else this.args.push("--ro-bind", this.#order.masks[path.endsWith(".json") ? "emptyJson" : "empty"], path);
+  }
+
+  #mount(rule: PathRule, descriptor: number): void {
+    const { path, access, scratch } = rule;
     const standsIn = access === "read" && (basename(path) === REGISTER || isPlaceholder(path));
     if (isVisible(rule) && !scratch && !standsIn) {
       this.args.push(
@@ -125,6 +143,15 @@ class MountList implements Mounts {
       else if (isFolder) this.#emptyFolder(path);
       else this.args.push("--ro-bind", this.#order.masks.unreadable, path);
     }
+  }
+
+  /** Version managers such as fnm put a link on PATH that lies in a private folder. */
+  addLinksTo(folders: readonly string[]): void {
+    const firstLinkOn = (path: string): string | undefined =>
+      path === dirname(path) ? undefined : (firstLinkOn(dirname(path)) ?? (isLink(path) ? path : undefined));
+    for (const link of new Set(folders.filter((folder) => isAbsolute(folder) && existsSync(folder)).map(firstLinkOn)))
+      if (link !== undefined && ruleFor(this.#rules, link).access === "private")
+        this.args.push("--symlink", realpathSync.native(link), link);
   }
 
   /** Last, since mount points had to be made in them. */
@@ -164,6 +191,7 @@ export function mountsFor(paths: PathRules, order: MountOrder): Mounts {
   const list = new MountList(rules, order);
   try {
     for (const rule of rules.slice(1)) list.add(rule);
+    list.addLinksTo([...SYSTEM_LINKS, ...order.programFolders]);
   } catch (error) {
     list.descriptors.forEach((descriptor) => closeSync(descriptor));
     throw error;

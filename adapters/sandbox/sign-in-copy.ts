@@ -60,12 +60,17 @@ export function keepSignInCopy(file: string, folder: string): () => void {
 
   carry();
   const ended = new AbortController();
-  for (const path of [original, copy])
-    watch(
-      dirname(path),
-      { signal: ended.signal, persistent: false },
-      (_, name) => name === basename(path) && carryIfPossible(),
-    ).on("error", () => {});
+  try {
+    for (const path of [original, copy])
+      watch(
+        dirname(path),
+        { signal: ended.signal, persistent: false },
+        (_, name) => name === basename(path) && carryIfPossible(),
+      ).on("error", () => {});
+  } catch (error) {
+    ended.abort();
+    throw error;
+  }
   return () => {
     ended.abort();
     carryIfPossible();

@@ -50,7 +50,9 @@ export const host = z
     'would open every service of this machine, so give its port, as in "localhost:5432"',
   );
 
-export const plainPath = text.regex(/^[^*?]*$/, "must be one file or folder, with no wildcard");
+export const plainPath = text
+  .regex(/^[^*?]*$/, "must be one file or folder, with no wildcard")
+  .regex(/^(?!\$)/, "takes no variable. Write ~ for your home");
 
 export const dollars = z
   .union([z.string(), z.number().transform((amount) => amount.toFixed(9))])

@@ -64,14 +64,14 @@ export const isVisible = ({ access }: PathRule): boolean => access === "read" ||
 
 const rankOf = ({ access }: PathRule): number => ACCESSES.indexOf(access);
 
-/** Of two rules for one path the later counts. A rule that changes nothing is dropped. */
+/** Of two rules for one path the later counts. A rule that changes nothing is dropped, but for what the user hides: the folder above it may yet be shown. */
 function inOrder(rules: PathRules): PathRules {
   const sorted = [...new Map(rules.map((rule) => [rule.path, rule])).values()].toSorted(
     (a, b) => a.path.length - b.path.length || (a.path < b.path ? -1 : 1),
   );
   return sorted.filter((rule) => {
     const above = ruleAbove(sorted, rule);
-    return above?.access !== rule.access || (rule.scratch ?? above.scratch) !== undefined;
+    return above?.access !== rule.access || rule.why === "hide" || (rule.scratch ?? above.scratch) !== undefined;
   });
 }
 
@@ -83,8 +83,8 @@ export function intersect(a: PathRules, b: PathRules): PathRules {
   return inOrder(
     [...a, ...b].map(({ path }) => {
       const [first, second] = [ruleFor(a, path), ruleFor(b, path)];
-      const reserves = rankOf(second) === rankOf(first) && second.path === path && second.placeholder !== undefined;
-      const lesser = rankOf(second) < rankOf(first) || reserves ? second : first;
+      const saysMore = second.path === path && (second.placeholder !== undefined || second.why === "hide");
+      const lesser = rankOf(second) < rankOf(first) || (rankOf(second) === rankOf(first) && saysMore) ? second : first;
       return lesser.path === path ? lesser : { path, access: lesser.access, why: lesser.why };
     }),
   );

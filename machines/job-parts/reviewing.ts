@@ -88,7 +88,7 @@ export const reviewing = chart.createStateConfig({
  * work in the background comes here only after it has ended.
  */
 export const checking = chart.createStateConfig({
-  entry: [startClock, order("runCheck")],
+  entry: [order("withdrawApprovals"), startClock, order("runCheck")],
   exit: [stopClock, interrupt("runCheck")],
   after: { timeout: killCommandFor(({ limits }) => endings.checkTimedOut(limits.timeout)) },
   on: {

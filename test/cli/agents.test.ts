@@ -2,6 +2,7 @@ import { chmodSync, lstatSync, readFileSync, renameSync, symlinkSync, writeFileS
 import { join } from "node:path";
 import { describe, expect } from "vitest";
 import { test } from "../support/in-process.ts";
+import { hasBubblewrap } from "../support/sandbox.ts";
 import { delegate } from "../support/test.ts";
 
 const configOf = (w) => join(w.home, "config.json");
@@ -196,7 +197,10 @@ describe("agents test", () => {
 describe("doctor", () => {
   test("passes a sound set-up, and starts nothing", async ({ w }) => {
     w.useRealProcesses();
-    expect(await w.run("doctor")).toMatchObject({ code: 0, stdout: expect.stringContaining("5 passed, 0 failed") });
+    expect(await w.run("doctor")).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining(`${hasBubblewrap ? 6 : 5} passed, 0 failed`),
+    });
     expect(await w.processes()).toEqual([]);
     await w.run("run", "fake", "hi");
     expect((await w.run("doctor")).stdout).toMatch(/daemon: running, pid[^]*journal: .*format 1/);

@@ -69,6 +69,24 @@ test("`sandbox` answers for any path and host", async ({ w }) => {
   expect((await w.json("sandbox", "fake-2")).error.message).toContain("no turn in a sandbox");
 });
 
+test("it says that a setting which is not reserved can be made, and never advises opening the home", async ({ w }) => {
+  await confined(w, ["true"]);
+  expect((await w.json("sandbox", "fake-1", ".envrc", ".mcp.json", "~/new/file")).data.answers).toMatchObject([
+    { allowed: true },
+    { allowed: false },
+    { why: expect.stringContaining(`Create ${w.folder}/new.`) },
+  ]);
+});
+
+test.for([
+  [{ hide: ["~/taxse"] }, "Is it spelt right?"],
+  [{ hide: ["$HOME/taxes"] }, "takes no variable"],
+  [{ write: ["~"] }, "opens all of your home"],
+])("the user is told that %j is not what it seems", async ([sandbox, text], { w }) => {
+  w.configure({ sandbox });
+  expect((await w.run("run", "fake", "hi", "--sandbox")).stderr).toContain(text);
+});
+
 describe("it fails closed", () => {
   test.for([
     ["no bubblewrap", undefined, "apt install bubblewrap"],

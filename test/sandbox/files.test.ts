@@ -1,13 +1,14 @@
 import { once } from "node:events";
-import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { describe, expect, onTestFinished } from "vitest";
-import { COMMIT, filesIn } from "../support/repo.ts";
+import { COMMIT, filesIn, repository } from "../support/repo.ts";
 import { asEachUser, confined, REFUSED, test } from "../support/sandbox.ts";
 import { ROOT } from "../support/workspace.js";
 
-const settled = (w) => expect.poll(() => w.has(".agentctl-sandbox")).toBe(false);
+const settled = (w) =>
+  expect.poll(() => [".agentctl-sandbox", ".git/.agentctl-sandbox"].filter((name) => w.has(name))).toEqual([]);
 
 asEachUser((testAsUser) => {
   testAsUser("an agent writes and commits in its directory, and leaves no trace of its sandbox", async ({ w }) => {
@@ -103,6 +104,45 @@ test("the config adds paths to write and to read, but none of agentctl's", async
   expect(stderr).toContain('~/missing in "sandbox.write" does not exist');
 });
 
+test("a listed path that an agent has made a link gives nothing", async ({ w }) => {
+  const key = w.plant(".ssh/key", "planted");
+  w.write("docs/a");
+  w.write("out/a");
+  w.configure({ sandbox: { write: ["out"], read: ["docs"] } });
+  await confined(w, ["rm -r docs out && ln -s ~/.ssh docs && ln -s ~ out"]);
+  const { stderr } = await w.run("send", "fake-1", [{ sh: `cat ${key}` }, { sh: "touch out/new" }]);
+  expect([w.outputs(), stderr.match(/passes through a link/g).length]).toEqual([
+    ["", expect.stringContaining("No such file"), REFUSED],
+    2,
+  ]);
+});
+
+test("an agent's state is its own, but for what the user hides in it", async ({ w }) => {
+  const [own, hidden] = ["state/own", "state/hidden"].map((name) => w.plant(name, "planted"));
+  const keeper = w.agent({}, { sandbox: { state: [w.agentFolder, "~/state"] } });
+  w.configure({ agents: { keeper }, sandbox: { hide: [hidden] } });
+  await w.run("run", "keeper", [{ sh: `cat ${own}` }, { sh: `cat ${hidden}` }], "--sandbox");
+  await confined(w, [`cat ${own}`]);
+  expect(w.outputs()).toEqual(["planted", expect.stringContaining("denied"), expect.stringContaining("No such file")]);
+});
+
+test("a plugin in the project cannot be changed", async ({ w }) => {
+  w.write("tools/plugin.mjs", "export default { agents: {} };");
+  w.configure({ plugins: [w.path("tools/plugin.mjs")] });
+  await confined(w, ["echo x >> tools/plugin.mjs"]);
+  expect(w.outputs()).toEqual([REFUSED]);
+});
+
+test("a program is found through a link in a private folder, as fnm makes one", async ({ w }) => {
+  chmodSync(w.plant("versions/1/bin/tool", "#!/bin/sh\necho found"), 0o755);
+  const shells = mkdtempSync("/tmp/shells-");
+  onTestFinished(() => rmSync(shells, { recursive: true }));
+  symlinkSync(join(w.folder, "versions/1"), join(shells, "mine"));
+  w.env.PATH += `:${shells}/mine/bin`;
+  await confined(w, ["tool"]);
+  expect(w.outputs()).toEqual(["found"]);
+});
+
 test("a key stays hidden when its owner replaces it, or makes it later", async ({ w }) => {
   w.plant(".netrc", "old");
   const id = await w.background(
@@ -190,6 +230,16 @@ describe("a checkout", () => {
       [REFUSED, expect.stringContaining("No such file")],
       "1",
     ]);
+  });
+
+  test("of ours brings no hidden repository that a planted .git points at", async ({ w }) => {
+    w.repository();
+    w.plant("private/key");
+    repository(join(w.folder, "private"), { key: "planted" });
+    w.configure({ sandbox: { hide: ["~/private"] } });
+    await confined(w, ["mkdir x && echo gitdir: ~/private/.git > x/.git"]);
+    await confined(w, ["git -C x show HEAD:key"], "--worktree");
+    expect(w.outputs()).toEqual(["", expect.stringMatching(/^failed: /)]);
   });
 
   test("whose .git an agent has pointed elsewhere gives no right there", async ({ w }) => {

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { describe, expect } from "vitest";
 import { answersIn, nextIn } from "../support/inbox.ts";
 import { withHost } from "../support/pair.ts";
-import { COMMIT, jsonLines } from "../support/repo.ts";
+import { COMMIT, jsonLines, repository } from "../support/repo.ts";
 import {
   asEachUser,
   confined,
@@ -98,6 +98,19 @@ describe("a child", () => {
     ]);
   });
 
+  test("shows its parent nothing that the user has changed meanwhile in a hidden file", async ({ w }) => {
+    w.repository({ "a.txt": "a\n", secret: "old\n" });
+    w.configure({ sandbox: { hide: ["secret"] } });
+    const steps = [delegate([{ sh: "echo b > a.txt" }, { until: "go" }]), { cli: ["diff", "fake-2"] }];
+    const id = await w.background("run", "fake", steps, "--sandbox", "--approve", "all");
+    await expect.poll(w.outputs).toHaveLength(1);
+    w.write("secret", "planted\n");
+    w.write("go");
+    await w.run("wait", id);
+    const [theirs, mine] = [w.log("cli")[0].result.data.patch, (await w.run("diff", "fake-2")).stdout];
+    expect([theirs.includes("+b"), theirs.includes("planted"), mine.includes("planted")]).toEqual([true, false, true]);
+  });
+
   test("gains nothing from a config that changes meanwhile", async ({ w }) => {
     const extra = w.plant("extra/file");
     w.configure({ sandbox: { enabled: true } });
@@ -162,6 +175,17 @@ describe("a conversation", () => {
     expect((await w.json("send", "fake-1", [{ history: true }])).data.reply).toBe("2 prompts");
   });
 
+  test("keeps it for the report of an earlier turn that had none", async ({ w }) => {
+    const child = delegate([{ until: "go" }], { background: true });
+    const first = await w.background("run", "fake", [child, { say: "begun" }]);
+    await expect.poll(() => w.log("tool")).toHaveLength(1);
+    await w.run("send", "fake-1", "hi", "--sandbox");
+    w.write("go");
+    await w.run("wait", first);
+    const { jobs } = (await w.json("ps", "--all")).data;
+    expect(jobs.find(({ origin }) => origin === "report")).toMatchObject({ status: "completed", sandbox: true });
+  });
+
   test("is not steered from outside its sandbox", async ({ w }) => {
     w.configure({ agents: { fake: w.agent({ steer: true }) } });
     const first = await w.background("run", "fake", [{ sh: "true" }, { until: "go" }]);
@@ -203,6 +227,15 @@ test("a batch's flag confines every line, in its clone", async ({ w }) => {
     ["", REFUSED],
     expect.stringContaining("b/b"),
   ]);
+});
+
+test("a clone is confined if its own project file asks for that", async ({ w }) => {
+  w.plant("other/a");
+  repository(join(w.folder, "other"), { ".agentctl.json": JSON.stringify({ sandbox: { enabled: true } }) });
+  const prompt = [{ sh: `touch ${w.folder}/outside` }];
+  w.write("jobs.jsonl", jsonLines({ agent: "fake", prompt, repo: join(w.folder, "other") }));
+  await w.run("batch", "jobs.jsonl");
+  expect(w.outputs()).toEqual([REFUSED]);
 });
 
 describe.skipIf(!hasBubblewrap)("a remote agent", () => {

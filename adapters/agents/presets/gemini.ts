@@ -33,7 +33,8 @@ export const gemini: Preset = {
         keeps: ["tmp/", "history/"],
         signIn: "oauth_creds.json",
         scratch: ["{projects.json,state.json,installation_id,google_accounts.json}", "*.lock"],
-        settings: ["settings.json", "GEMINI.md", ".env", "policies/", "extensions/", "commands/"],
+        // It runs the ripgrep that it finds in tmp/bin.
+        settings: ["settings.json", "GEMINI.md", ".env", "policies/", "extensions/", "commands/", "tmp/bin/"],
       },
     ],
     hosts: ({ env }) => [

@@ -71,7 +71,9 @@ export function askGate(
 
   function record(ruling: Ruling, policy?: Policy): void {
     const isShown = policy && !ruling.verdict && !request.elsewhere;
-    const content = isShown ? supervisor.secrets.hideIn(withPlaces(request.content, policy)) : request.content;
+    const content = isShown
+      ? supervisor.secrets.hideIn(withPlaces(request.content, policy, job.settings.sandbox))
+      : request.content;
     function raise(): void {
       const verdict = verdictByState(job, signal, forCommand);
       const ruled = verdict ? { verdict } : ruling;

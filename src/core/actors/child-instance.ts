@@ -109,7 +109,11 @@ export class ChildInstance {
       token: this.token,
       asker: () => this.#jobInCharge,
       hasUsedTools: () => this.#hasUsedTools,
-      onLifted: (failure) => this.#tell({ type: "died", failure }),
+      onLifted: (failure) => {
+        // No job fails, and yet the conversation is lost.
+        if (this.child && !this.#inTurn && !this.#canResume) this.job.notice(failure.message);
+        this.#tell({ type: "died", failure });
+      },
     });
   }
 

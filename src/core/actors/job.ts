@@ -13,6 +13,7 @@ import { type Actor, type Task, task } from "../actor.ts";
 import { type Config, DEFAULT_LIMITS, loadConfig } from "../config/load.ts";
 import type { LiveRemoteTurn } from "../remote/turn.ts";
 import { isReportable, OWN_TURN, reportPrompt } from "../report.ts";
+import { laterSandboxOf } from "../sandbox/in-force.ts";
 import type { JsonSchema } from "../schema/types.ts";
 import type { Supervisor } from "../supervisor.ts";
 import { jobView, PREVIEW } from "../views.ts";
@@ -315,7 +316,11 @@ export class LiveJob {
     endsAtOnce?: Outcome,
   ): void {
     const { conversation, depth, owner } = this.row;
-    const settings = { ...settingsForBelow(this.settings), ...facts };
+    const settings = {
+      ...settingsForBelow(this.settings),
+      ...laterSandboxOf(this.#supervisor.journal, this.row),
+      ...facts,
+    };
     const draft = { conversation, depth, origin: "report", owner, idempotencyKey: null, settings } as const;
     LiveJob.create(this.#supervisor, draft, prompt, { above: this, tree: this.tree, config: this.#config, endsAtOnce });
   }

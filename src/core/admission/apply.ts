@@ -55,9 +55,9 @@ export function storeConversation(
 
 function checkSandbox({ conversations }: Supervisor, admissible: Admissible, sandbox: SandboxPolicy | undefined): void {
   const { existing, settings } = admissible;
-  if (!existing) return;
   if (isConfinedHere(admissible) && !sandbox)
-    throw new AgentctlError("conversation.busy", `${existing.id} has just been given a sandbox. Try again.`);
+    throw new AgentctlError("conversation.busy", "The conversation has just been given a sandbox. Try again.");
+  if (!existing) return;
   const child = conversations.get(existing.id)?.child;
   if (child?.unresumable && child.instance && !isConfinedAlike(child.instance.startedUnder, { ...settings, sandbox }))
     throw invalid(
@@ -94,7 +94,7 @@ export function admitJob(caller: Caller, resolved: Resolved, prepared: Prepared)
     setUp,
     sandbox,
     // A sandbox that has nothing to do should leave no process and no placeholder in the user's checkout.
-    parkWhenSettled: request.park ?? (sandbox && !parent && !attended),
+    parkWhenSettled: request.park ?? (sandbox && !parent?.settings.sandbox && !attended),
     cost: agent.price ? consentTo(agent.price, request.prompt, asker) : undefined,
   };
 

@@ -10,7 +10,7 @@ import { isWithin } from "../policy/paths.ts";
 import type { Caller } from "../requests/caller.ts";
 import { realDirectory } from "../requests/directory.ts";
 import type { Checkout } from "../work/workplaces.ts";
-import type { Admissible } from "./check.ts";
+import { type Admissible, check } from "./check.ts";
 import type { Plan } from "./plan.ts";
 import { movedTo, type Resolved } from "./resolve.ts";
 import { setUpFor } from "./set-up.ts";
@@ -68,6 +68,8 @@ async function withNewCheckout<Result>(
   }
 }
 
+const sandboxes = () => import("../sandbox/admit.ts");
+
 /** A host confines its own agents. */
 export const isConfinedHere = ({ settings }: Plan): boolean => settings.sandboxed !== undefined && !settings.remote;
 
@@ -79,11 +81,17 @@ export async function withCheckout<Result>(
   apply: (resolved: Resolved, prepared: Prepared) => Promise<Result>,
 ): Promise<Result> {
   const source = cloneSourceOf(caller, resolved);
-  const sandboxes = isConfinedHere(resolved) ? await import("../sandbox/admit.ts") : undefined;
-  const env = sandboxes ? await sandboxes.requireSandbox(caller.supervisor, resolved) : resolved.env;
-  const confineAndApply: typeof apply = (moved, prepared) => {
-    if (!sandboxes) return apply(moved, prepared);
-    const { policy, notices } = sandboxes.admitSandbox(caller.supervisor, { ...resolved, ...moved }, prepared.checkout);
+  const { supervisor } = caller;
+  const wasConfined = isConfinedHere(resolved);
+  const env = wasConfined ? await (await sandboxes()).requireSandbox(supervisor, resolved) : resolved.env;
+  const confineAndApply: typeof apply = async (found, prepared) => {
+    // A clone's own project file can turn the sandbox on, but not off.
+    const moved = wasConfined && source ? { ...found, request: { ...found.request, sandbox: true } } : found;
+    const planned = source ? { ...moved, ...check(caller, moved) } : resolved;
+    if (!isConfinedHere(planned)) return apply(moved, prepared);
+    const { requireSandbox, admitSandbox } = await sandboxes();
+    if (!wasConfined) await requireSandbox(supervisor, planned);
+    const { policy, notices } = admitSandbox(supervisor, planned, prepared.checkout);
     return apply(moved, { ...prepared, sandbox: policy, notices: [...(prepared.notices ?? []), ...notices] });
   };
   if (source ?? resolved.request.worktree)

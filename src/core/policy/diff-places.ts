@@ -1,6 +1,7 @@
 import { readBoundedFile } from "../../../adapters/files/read-file.ts";
 import { isRecord } from "../../../adapters/wire/message.ts";
 import type { DiffPlace } from "../../../machines/domain/approval.ts";
+import { isVisible, ruleFor, type SandboxPolicy } from "../../../machines/domain/sandbox.ts";
 import { isInside, realPath } from "./paths.ts";
 import type { Policy } from "./policy.ts";
 
@@ -26,11 +27,15 @@ function placeIn(text: string, oldText: unknown): DiffPlace | undefined {
   };
 }
 
-function placeOf({ path, oldText }: Record<string, unknown>, { roots, cwd }: Policy): DiffPlace | undefined {
+function placeOf(
+  { path, oldText }: Record<string, unknown>,
+  { roots, cwd }: Policy,
+  sandbox: SandboxPolicy | undefined,
+): DiffPlace | undefined {
   try {
     const file = realPath(path as string, cwd);
-    // What lies outside is not the asker's to be shown.
-    return isInside(roots, file)
+    // What lies outside, or is hidden, is not the asker's to be shown.
+    return isInside(roots, file) && (!sandbox || isVisible(ruleFor(sandbox.paths, file)))
       ? placeIn(readBoundedFile(file).toString().replaceAll("\r\n", "\n"), oldText)
       : undefined;
   } catch {
@@ -39,10 +44,10 @@ function placeOf({ path, oldText }: Record<string, unknown>, { roots, cwd }: Pol
 }
 
 /** Agents send a change without its surroundings. This finds each in its file, so never call it within a step. */
-export function withPlaces(content: readonly unknown[], policy: Policy): unknown[] {
+export function withPlaces(content: readonly unknown[], policy: Policy, sandbox?: SandboxPolicy): unknown[] {
   return content.map((block, index) =>
     isRecord(block) && block.type === "diff"
-      ? { ...block, place: index < MAX_FILES ? placeOf(block, policy) : undefined }
+      ? { ...block, place: index < MAX_FILES ? placeOf(block, policy, sandbox) : undefined }
       : block,
   );
 }

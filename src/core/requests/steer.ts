@@ -9,13 +9,14 @@ import { type Caller, refuseIfHeld, seesJob } from "./caller.ts";
 /** A running turn cannot change its settings, and a prompt must not run under looser ones than it asked for. */
 function fits(caller: Caller, job: LiveJob, request: StartRequest): boolean {
   const { approve } = job.settings;
+  const { sandboxed } = caller.supervisor.journal.conversations.get(job.conversation.id)!.settings;
   const names = Object.keys(turnSettingsOf(job.settings)) as (keyof TurnSettings)[];
   return (
     names.every((name) => request[name] === undefined || request[name] === job.settings[name]) &&
     !request.schema &&
     request.check === undefined &&
     (job.settings.sandboxed !== undefined ||
-      !(request.sandbox || parentOf(caller)?.settings.sandboxed || caller.grant?.sandbox)) &&
+      !(request.sandbox || sandboxed || parentOf(caller)?.settings.sandboxed || caller.grant?.sandbox)) &&
     seesJob(caller, job.row) &&
     tighter(parentOf(caller)?.settings.approve ?? approve, approve) === approve
   );

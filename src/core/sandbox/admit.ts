@@ -15,7 +15,8 @@ import { originOf } from "../work/origin.ts";
 import type { Checkout } from "../work/workplaces.ts";
 import { gitFoldersAt } from "./git-rules.ts";
 import { policyInForce, writableAround } from "./in-force.ts";
-import { fromConfig, homeOf, jobPolicyOf, type Workplace } from "./job-policy.ts";
+import { jobPolicyOf, type Workplace } from "./job-policy.ts";
+import { fromConfig, homeOf, listedPaths } from "./listed-paths.ts";
 
 function workplaceIn({ worktree, clone }: Checkout, cwd: string): Workplace {
   const folder = (worktree ?? clone)!.path;
@@ -102,11 +103,13 @@ export function admitSandbox(
     : "folder" in given
       ? given
       : workplaceIn(given, given.worktree?.cwd ?? given.clone!.path);
+  const listed = listedPaths(config.sandbox, env, root);
   const policy = jobPolicyOf({
     workplace,
     root,
     env,
     config,
+    listed,
     ownFolders: [options.state, options.endpoint.folder, options.config.file && dirname(options.config.file)].filter(
       (one) => typeof one === "string",
     ),
@@ -125,9 +128,12 @@ export function admitSandbox(
     throw invalid(
       `In ${folder} the sandbox would let ${agent.name} write all of your home. Work in a project's folder, or use --approve reads.`,
     );
-  const missing = parent ? [] : config.sandbox.write.filter((path) => !existsSync(fromConfig(path, env, root)));
+  const missing = agent.entry.sandbox?.state?.filter((path) => !existsSync(fromConfig(path, env, "/"))) ?? [];
   const notices = [
-    ...missing.map((path) => `${path} in "sandbox.write" does not exist, so it cannot be written. Create it first.`),
+    ...(parent ? [] : listed.notices),
+    ...missing.map(
+      (path) => `${path} is state of ${agent.name}, but does not exist, so it cannot be written. Create it first.`,
+    ),
     ...(agent.entry.own
       ? [`${agent.name} is code in the supervisor's own process, so only what it spawns is confined.`]
       : []),

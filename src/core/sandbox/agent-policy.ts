@@ -13,7 +13,8 @@ import {
 } from "../../../machines/domain/sandbox.ts";
 import type { AgentSpec } from "../config/agents.ts";
 import { realPathIfUsable } from "../policy/paths.ts";
-import { fromConfig, rulesAt, showing } from "./job-policy.ts";
+import { rulesAt, showing } from "./job-policy.ts";
+import { fromConfig } from "./listed-paths.ts";
 
 const isFolder = (path: string): boolean => statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
 
@@ -21,12 +22,9 @@ function rulesOfHome({ path, keeps, signIn, scratch, settings = [] }: AgentHome)
   const at = (name: string, access: PathRule["access"], extra: Partial<PathRule>): PathRule[] =>
     rulesAt([join(path, name)], access, "agent").map((rule) => ({ ...rule, ...extra }));
   const placeholderOf = (name: string) => (name.endsWith("/") ? "folder" : undefined);
+  const takesEntries = keeps !== undefined || scratch !== undefined || isFolder(path);
   return [
-    ...at(
-      ".",
-      "read",
-      (keeps ?? scratch ?? isFolder(path)) ? { scratch: scratch ?? [], signIn, placeholder: keeps && "folder" } : {},
-    ),
+    ...at(".", "read", takesEntries ? { scratch: scratch ?? [], signIn, placeholder: keeps && "folder" } : {}),
     ...settings.flatMap((name) =>
       at(name, "read", { why: "settings", placeholder: placeholderOf(name) ?? { text: "" } }),
     ),

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import type { JobRow } from "../../../adapters/journal/jobs.ts";
 import type { Environment } from "../../../adapters/process/which.ts";
 import { isListed } from "../../../adapters/sandbox/hosts.ts";
-import type { SandboxPolicy } from "../../../machines/domain/sandbox.ts";
+import type { PathRule, SandboxPolicy } from "../../../machines/domain/sandbox.ts";
 import type { Checked, Results } from "../../api/requests.ts";
 import type { Admissible } from "../admission/check.ts";
 import type { Resolved } from "../admission/resolve.ts";
@@ -20,6 +20,10 @@ import { policyInForce } from "./in-force.ts";
 
 const withAgent = (policy: SandboxPolicy, agent: AgentSpec, env: Environment, cwd: string): SandboxPolicy =>
   agentPolicyOf(policy, agent, { cwd, env: agentEnvironment(env, agent) });
+
+/** Only what exists or is reserved can be protected, but a key's place is out of sight even before it is made. */
+const holds = ({ path, access, placeholder }: PathRule): boolean =>
+  access !== "read" || placeholder !== undefined || existsSync(path);
 
 /** A rule about nothing would only make the list longer. */
 function shown({ paths, hosts }: SandboxPolicy) {
@@ -45,7 +49,7 @@ export function describeJobSandbox(
   const { cwd } = supervisor.journal.conversations.get(conversation)!;
   const [before, inForce] = [settings.sandbox!, policyInForce(settings)!].map((one) => withAgent(one, agent, env, cwd));
   const aboutPath = (target: string) => {
-    const { access, text } = explainPath(before!.paths, settings.sandboxed, realPath(target, "/"));
+    const { access, text } = explainPath(before!.paths.filter(holds), settings.sandboxed, realPath(target, "/"));
     return { target, allowed: access === "write", why: text };
   };
   const aboutHost = (target: string) => {

@@ -1,8 +1,10 @@
 // The sandbox in words: for its agent, and for a user who wonders why something was refused.
 import { existsSync } from "node:fs";
-import { dirname } from "node:path";
+import { homedir } from "node:os";
+import { dirname, join, relative } from "node:path";
 import type { JobSettings } from "../../../adapters/journal/jobs.ts";
 import {
+  covers,
   isLoopback,
   type PathRules,
   ruleFor,
@@ -16,10 +18,18 @@ const listing = (key: string, value: string): string => `"sandbox": {"${key}": [
 const nearestExisting = (path: string): string => (existsSync(path) ? path : nearestExisting(dirname(path)));
 const RUNS_LATER = "which would later run outside the sandbox. No key allows that, so make the change yourself";
 
+/** Never all of the home. */
+function wayToWrite(path: string): string {
+  const folder = nearestExisting(path);
+  if (!covers(folder, homedir())) return `In the config, ${listing("write", folder)} would allow it`;
+  if (path === folder) return "List a narrower place";
+  const entry = join(folder, relative(folder, path).split("/")[0]!);
+  return `Create ${entry}. Then, in the config, ${listing("write", entry)} would allow it`;
+}
+
 /** Each follows "cannot be written, " or "is hidden, ". */
 const REASONS: Readonly<Record<RuleReason, (path: string, ruled: string) => string>> = {
-  system: (path) =>
-    `since it is outside the agent's directory. In the config, ${listing("write", nearestExisting(path))} would allow it`,
+  system: (path) => `since it is outside the agent's directory. ${wayToWrite(path)}`,
   read: (_, ruled) => `since it is listed only for reading. In the config, ${listing("write", ruled)} would allow it`,
   temporary: (path) =>
     `since the sandbox has a temporary folder of its own. In the config, ${listing("read", path)} would show it`,
@@ -50,7 +60,7 @@ export function explainPath(rules: PathRules, sandboxed: JobSettings["sandboxed"
 }
 
 export function hostRefusal(host: string): string {
-  return `The sandbox does not list ${host}, and nobody has allowed it. In the config, ${listing("hosts", host)} would.`;
+  return `The sandbox does not list ${host}, and nobody has allowed it. In the config, ${listing("hosts", host)} would allow it.`;
 }
 
 export function localAddressRefusal(host: string, [address]: readonly string[]): string {

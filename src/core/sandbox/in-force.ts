@@ -1,7 +1,15 @@
 import { isDeepStrictEqual } from "node:util";
-import type { JobSettings } from "../../../adapters/journal/jobs.ts";
-import { readOnly, type SandboxPolicy, writableIn } from "../../../machines/domain/sandbox.ts";
+import type { JobRow, JobSettings } from "../../../adapters/journal/jobs.ts";
+import {
+  type PathRule,
+  type PathRules,
+  readOnly,
+  ruleAbove,
+  type SandboxPolicy,
+  writableIn,
+} from "../../../machines/domain/sandbox.ts";
 import type { Resolved } from "../admission/resolve.ts";
+import type { Supervisor } from "../supervisor.ts";
 
 type Confined = Pick<JobSettings, "sandbox" | "sandboxed">;
 
@@ -10,11 +18,24 @@ export function policyInForce({ sandbox, sandboxed }: Confined): SandboxPolicy |
   return sandbox && sandboxed === "reads" ? { ...sandbox, paths: readOnly(sandbox.paths) } : sandbox;
 }
 
-/** One process can serve both jobs. A repository that the agent has made meanwhile is no reason to replace it. */
+/** For the report of a job that had no sandbox, since a later turn may have given its conversation one. */
+export function laterSandboxOf(journal: Supervisor["journal"], { conversation, settings }: JobRow): Confined {
+  if (settings.sandboxed || !journal.conversations.get(conversation)!.settings.sandboxed) return {};
+  const { sandbox, sandboxed } =
+    journal.jobs.of(conversation).findLast((row) => row.settings.sandboxed)?.settings ?? {};
+  return { sandbox, sandboxed };
+}
+
+/** Such rules differ from turn to turn: for a repository that the agent has made, or another terminal's ssh-agent. */
+const isIncidental = (rules: PathRules, rule: PathRule): boolean =>
+  (rule.why === "git" && rule.access === "read") ||
+  (rule.why === "keys" && ruleAbove(rules, rule)?.access === "private");
+
+/** One process can serve both jobs. */
 export function isConfinedAlike(a: Confined, b: Confined): boolean {
   const essentials = (settings: Confined): unknown => {
     const policy = policyInForce(settings);
-    const rules = policy?.paths.filter(({ access, why }) => !(access === "read" && why === "git"));
+    const rules = policy?.paths.filter((rule) => !isIncidental(policy.paths, rule));
     return [policy?.hosts, rules?.map(({ path, access }) => [path, access])];
   };
   return isDeepStrictEqual(essentials(a), essentials(b));

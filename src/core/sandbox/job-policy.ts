@@ -1,5 +1,4 @@
 // The policy that a job has, and that bounds its children's. What its own agent needs comes on top, and is not inherited.
-import { homedir } from "node:os";
 import { delimiter, dirname, isAbsolute, join, relative } from "node:path";
 import { PRESETS } from "../../../adapters/agents/presets/index.ts";
 import { findCheckout } from "../../../adapters/git/find-checkout.ts";
@@ -20,9 +19,11 @@ import {
 import { findHome } from "../../home.ts";
 import { installation } from "../../programs.ts";
 import type { Config } from "../config/load.ts";
+import { locatePlugin } from "../config/plugins.ts";
 import { GOVERNING_NAMES } from "../policy/governing.ts";
 import { realPathIfUsable } from "../policy/paths.ts";
 import { type GitFolders, gitRules, nestedRepositoriesIn } from "./git-rules.ts";
+import { fromConfig, homeOf, type ListedPaths } from "./listed-paths.ts";
 import * as places from "./places.ts";
 
 /** Where a job works. */
@@ -40,6 +41,7 @@ export interface PolicySources {
   readonly root: string;
   readonly env: Environment;
   readonly config: Config;
+  readonly listed: ListedPaths;
   /** The supervisor's own folders. */
   readonly ownFolders: readonly string[];
   /** The names of the agent's settings in a project. */
@@ -54,16 +56,6 @@ export function rulesAt(paths: readonly (string | undefined)[], access: Access, 
   });
 }
 
-export const homeOf = (env: Environment): string => env.HOME || homedir();
-
-/** A path of the config is absolute, under `~`, or from the top of the project. */
-export const fromConfig = (path: string, env: Environment, root: string): string =>
-  /^~(\/|$)/.test(path)
-    ? join(homeOf(env), path.slice(1))
-    : isAbsolute(path)
-      ? path
-      : join(findCheckout(root) ?? root, path);
-
 /** Shows again what lies in a private folder and is needed. A package brings those that are installed beside it. */
 export function showing(rules: PathRules, paths: readonly (string | undefined)[]): PathRules {
   const needed = rulesAt(paths, "read", "system")
@@ -77,7 +69,7 @@ function systemRules({ workplace, root, env }: PolicySources): PathRules {
     [{ path: "/", access: "read", why: "system" }],
     rulesAt(places.PRIVATE_FOLDERS, "private", "temporary"),
   );
-  const programs = [installation, process.execPath, ...(env.PATH?.split(delimiter) ?? []), ...places.SYSTEM_IN_PRIVATE];
+  const programs = [installation, process.execPath, ...(env.PATH?.split(delimiter) ?? [])];
   return showing(base, [homeOf(env), findCheckout(root) ?? root, workplace.git?.common, ...programs]);
 }
 
@@ -85,11 +77,15 @@ function keyRules({ workplace, env, config }: PolicySources): PathRule[] {
   const homes = Object.values(PRESETS).flatMap(({ sandbox }) =>
     [env, { HOME: env.HOME }].flatMap((one) => sandbox.homes({ cwd: workplace.cwd, env: one }).map(({ path }) => path)),
   );
+  const ofAgents = Object.values(config.agents).flatMap(({ credential, sandbox }) => [
+    credential?.file,
+    ...(sandbox?.state ?? []),
+  ]);
   const paths = [
     ...places.KEYS_IN_HOME.map((name) => join(homeOf(env), name)),
     ...places.KEYS_OF_SYSTEM,
     ...places.KEY_VARIABLES.flatMap((name) => env[name]?.replace(/^unix:\/\//, "").split(delimiter) ?? []),
-    ...Object.values(config.agents).map(({ credential }) => credential?.file && fromConfig(credential.file, env, "/")),
+    ...ofAgents.map((path) => path && fromConfig(path, env, "/")),
     ...homes,
   ];
   return rulesAt(paths, "hidden", "keys").filter(({ path }) => !covers(path, homeOf(env)));
@@ -129,40 +125,43 @@ function hiddenInCopy(rules: PathRules, { folder, made }: Workplace): PathRule[]
     .flatMap(({ path, why }) => guarding({ path: join(folder, relative(origin, path)), access: "hidden", why }));
 }
 
+/** The code that the supervisor loads, and its config. */
+function ownCode({ config }: PolicySources): PathRule[] {
+  const plugins = config.plugins.flatMap(({ name, from, state }) =>
+    state === "loaded" ? locatePlugin(name, from) : [],
+  );
+  const programs = ["bin", "dist"].map((name) => join(installation, name));
+  return rulesAt([config.file ?? undefined, ...programs, ...plugins], "read", "agentctl");
+}
+
+/** What any job with this config may do, wherever it works. */
+function sharedRules(sources: PolicySources): PathRules {
+  const { read, write } = sources.listed;
+  const usual = restrict(systemRules(sources), keyRules(sources));
+  const shown = rulesAt(read, "read", "read").filter(({ path }) => !isVisible(ruleFor(usual, path)));
+  return restrict(overlay(usual, [...shown, ...rulesAt(write, "write", "write")]), ownRules(sources));
+}
+
 /** Reads files, so never call it within a step. The mode is yet to be applied. */
 export function jobPolicyOf(sources: PolicySources): SandboxPolicy {
-  const { workplace, root, env, config, parent } = sources;
+  const { workplace, env, config, listed, parent } = sources;
   const { folder, git, made } = workplace;
-  const listed = (paths: readonly string[], access: Access, why: RuleReason): PathRule[] =>
-    rulesAt(
-      paths.map((path) => fromConfig(path, env, root)),
-      access,
-      why,
-    );
-  const write = listed(config.sandbox.write, "write", "write");
-  const hide = [
-    ...listed(config.sandbox.hide, "hidden", "hide"),
-    // To hide the user's own settings from an agent would loosen them.
-    ...listed(config.sandbox.hideInProject, "hidden", "hide").filter(({ path }) =>
-      covers(findCheckout(root) ?? root, path),
-    ),
-  ];
   const { grants = [], limits = [] } = git ? gitRules(git, made?.branch) : {};
   const own: PathRule[] = [{ path: folder, access: "write", why: "directory" }, ...grants];
-
-  const usual = restrict(systemRules(sources), keyRules(sources));
-  const read = listed(config.sandbox.read, "read", "read").filter(({ path }) => !isVisible(ruleFor(usual, path)));
-  const shared = restrict(overlay(usual, [...read, ...write]), ownRules(sources));
-  const behind = rulesAt([made?.origin, git?.common, findCheckout(folder)], "read", "system").filter(
+  const shared = sharedRules(sources);
+  const repository = rulesAt([made?.origin, git?.common, findCheckout(folder)], "read", "system").filter(
     ({ path }) => !isVisible(ruleFor(shared, path)),
   );
   const guarded = [
     ...limits,
     ...(made ? [] : nestedRepositoriesIn(folder)),
-    ...settingsRules(sources, [homeOf(env), ...write.map(({ path }) => path)]),
-    ...rulesAt([config.file ?? undefined, join(installation, "bin"), join(installation, "dist")], "read", "agentctl"),
+    ...settingsRules(sources, [homeOf(env), ...rulesAt(listed.write, "write", "write").map(({ path }) => path)]),
+    ...ownCode(sources),
   ];
-  const wanted = restrict(overlay(shared, [...behind, ...own]), [...guarded.flatMap(guarding), ...hide]);
+  const wanted = restrict(overlay(shared, [...repository, ...own]), [
+    ...guarded.flatMap(guarding),
+    ...rulesAt(listed.hide, "hidden", "hide"),
+  ]);
   const bound = parent && (made ? overlay(parent.paths, own) : parent.paths);
   const paths = bound ? intersect(wanted, bound) : wanted;
   return {

@@ -29,7 +29,7 @@ export interface SandboxUse {
 
 const lifted = (path: string): Failure => ({
   code: "sandbox.lifted",
-  message: `${path} was replaced, which ends the sandbox's protection of it, so the work was stopped. If you did not change it, look at it. Then send a prompt to go on. With --worktree, what you do in your own checkout does not disturb an agent.`,
+  message: `${path} was replaced or removed, which ends the sandbox's protection of it, so the work was stopped. For a moment it was open to the agent: if you did not change it, look at it. Then send a prompt to go on. With --worktree, what you do in your own checkout does not disturb an agent.`,
 });
 
 let opened = 0;
@@ -147,7 +147,11 @@ export class LiveSandbox {
       }),
     );
     this.#proxy.then(
-      (proxy) => client.destroyed || (proxy.emit("connection", client) && client.resume()),
+      (proxy) => {
+        if (client.destroyed) return;
+        proxy.emit("connection", client);
+        client.resume();
+      },
       (error: unknown) => {
         this.#supervisor.options.log("The sandbox's proxy did not load", { cause: messageOf(error) });
         client.destroy();

@@ -5,9 +5,6 @@ const words = (...lines: string[]): string[] => lines.flatMap((line) => line.spl
 /** They hold other programs' files and sockets. */
 export const PRIVATE_FOLDERS = words("/tmp /var/tmp /run");
 
-/** Parts of those that hold the system's programs. */
-export const SYSTEM_IN_PRIVATE = words("/run/current-system /run/booted-system /run/opengl-driver");
-
 /** In the home: keys, tokens, shells' histories, browsers' profiles, and the sockets of containers and machines. */
 export const KEYS_IN_HOME = words(
   ".ssh .gnupg .password-store .local/share/keyrings .pki .1password .config/op .config/sops .config/age",

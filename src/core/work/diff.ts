@@ -1,6 +1,11 @@
+import { join } from "node:path";
+import { editsOf } from "../../../adapters/git/changes.ts";
+import { findCheckout } from "../../../adapters/git/find-checkout.ts";
 import { OutputTooLarge } from "../../../adapters/git/git.ts";
 import { patchOf } from "../../../adapters/git/patch.ts";
+import { shownPath } from "../../../adapters/git/paths.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
+import { isVisible, ruleFor } from "../../../machines/domain/sandbox.ts";
 import type { Checked, Results } from "../../api/requests.ts";
 import type { Caller } from "../requests/caller.ts";
 import { findEither } from "../requests/lookup.ts";
@@ -33,13 +38,26 @@ function find(
   return changesOfConversation(checkouts, target, gitFor(target, caller.env, signal));
 }
 
+/** The record of a shared checkout holds the user's own edits too, also those to files that the caller's sandbox hides. */
+function visibleTo(caller: Caller, id: string, changes: FoundChanges["changes"]): FoundChanges["changes"] {
+  const sandbox = caller.inside?.job.settings.sandbox;
+  if (!sandbox) return changes;
+  const target = findEither(caller, id);
+  const row = "path" in target ? caller.supervisor.journal.conversations.get(target.conversation)! : target;
+  const top = findCheckout(row.settings.worktree?.origin ?? row.cwd) ?? row.cwd;
+  return changes.filter((change) =>
+    editsOf([change]).every(({ path }) => isVisible(ruleFor(sandbox.paths, join(top, shownPath(path))))),
+  );
+}
+
 export async function diff(
   checkouts: Checkouts,
   caller: Caller,
   { id, stat }: Checked<"diff">,
   signal: AbortSignal | undefined,
 ): Promise<Results["diff"]> {
-  const { store, changes, notes } = await find(checkouts, caller, id, signal);
+  const { store, changes: all, notes } = await find(checkouts, caller, id, signal);
+  const changes = visibleTo(caller, id, all);
   const whole = await patchOf(store, stat ? [] : changes, MAX_PATCH_MIB * 2 ** 20).catch((error: unknown) => {
     if (!(error instanceof OutputTooLarge)) throw error;
     const way = "`diff --stat` lists its files, and `apply` and `undo` have no such limit.";
