@@ -120,6 +120,16 @@ async function walkTheRest() {
   const rejoining = world.supervisor.interpreter.spawn(jobMachine, { input, perform() {} });
   rejoining.send({ type: "turnEnded", outcome: { status: "failed" } });
   expect(rejoining.snapshot).toMatchObject({ value: "settled", context: { outcome: { status: "failed" } } });
+
+  // A sandbox can be lifted while its child starts.
+  const child = world.supervisor.interpreter.spawn(childMachine, { input: { session: "none" }, perform() {} });
+  const failure = { code: "sandbox.lifted" };
+  const clocks = { startTimeout: 1000, stopGrace: 1000 };
+  [{ type: "turn", clocks }, { type: "room" }, { type: "died", failure }].forEach((event) => child.send(event));
+  expect(child.snapshot).toMatchObject({
+    value: { placed: { stopping: "terminating" } },
+    context: { outcome: { error: failure }, retry: false },
+  });
 }
 
 test(
@@ -143,6 +153,15 @@ test("a seed is always the same story, and no other seed's", async () => {
 });
 
 describe("what the simulator has found", () => {
+  test("a question that its turn has left open does not outlast the start of the check", () =>
+    holds(
+      run("A", { rounds: 1 }),
+      { do: "inquire", as: "q", by: "A" },
+      { do: "finish", by: "A" },
+      { do: "tick" },
+      { do: "tick" },
+    ));
+
   test("a turn that is stopped in the step that begins it gets no prompt", () =>
     holds(run("A", { close: true }), { do: "send", as: "B", on: "A", by: "the user" }));
 
