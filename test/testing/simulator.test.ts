@@ -156,7 +156,7 @@ describe("what the simulator has found", () => {
   test("a question that its turn has left open does not outlast the start of the check", () =>
     holds(
       run("A", { rounds: 1 }),
-      { do: "inquire", as: "q", by: "A" },
+      { do: "putQuestion", as: "q", by: "A" },
       { do: "finish", by: "A" },
       { do: "tick" },
       { do: "tick" },
