@@ -2,6 +2,7 @@ import { assign, type SnapshotFrom } from "xstate";
 import type { JobContext } from "./domain/job-contract.ts";
 import * as endings from "./domain/job-endings.ts";
 import type { JobStatus } from "./domain/outcome.ts";
+import { handedOver, limited } from "./job-parts/limited.ts";
 import { awaitsChild, begin, preparing } from "./job-parts/preparing.ts";
 import { checking, reviewing } from "./job-parts/reviewing.ts";
 import { running } from "./job-parts/running.ts";
@@ -70,6 +71,9 @@ export const jobMachine = chart.createMachine({
     owesNote: false,
     recordOpen: false,
     checkOwed: input?.rounds !== undefined,
+    limitWait: 0,
+    waitedAtLimits: 0,
+    handedOver: false,
     furtherTurns: {},
     holds: 0,
     asking: 0,
@@ -174,6 +178,7 @@ export const jobMachine = chart.createMachine({
     running,
     reviewing,
     checking,
+    limited,
     stopping,
     killingCommand,
     ended: {
@@ -185,10 +190,12 @@ export const jobMachine = chart.createMachine({
       ],
       always: [
         { guard: ({ context }) => context.outcome!.status === "completed", target: "settling" },
+        { guard: ({ context }) => context.handedOver, target: "handedOver" },
         { target: "abandoning" },
       ],
     },
     settling,
+    handedOver,
     abandoning,
     // A record that fails or takes too long costs the job nothing but that record.
     recording: {

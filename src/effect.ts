@@ -14,11 +14,14 @@ import type {
   AttachOptions,
   EventOptions,
   Orchestrator,
+  ResumeOptions,
   RunOptions,
   SendOptions,
+  StartOptions,
   WaitOptions,
 } from "./api/orchestrator.ts";
 import type { Job, Snapshot } from "./api/records.ts";
+import { startAny } from "./api/start-any.ts";
 import { connect, createOrchestrator } from "./index.ts";
 
 type Result<A, R = never> = Effect.Effect<A, AgentctlError, R>;
@@ -29,6 +32,7 @@ interface Adapted {
   /** Succeeds once the job is stored. If it has not settled when the scope closes, it is cancelled. */
   run(options: Unsignalled<RunOptions>): Result<Job, Scope.Scope>;
   send(conversation: string, options: Unsignalled<SendOptions>): Result<Job, Scope.Scope>;
+  resume(id: string, options?: Unsignalled<ResumeOptions>): Result<Job, Scope.Scope>;
   /** Starts a job that belongs to no scope. With a `conversation`, it is that one's next turn. */
   detached(
     options: Unsignalled<RunOptions> | (Unsignalled<SendOptions> & { readonly conversation: string }),
@@ -84,11 +88,9 @@ function serviceOver(orchestrator: Orchestrator): Service {
     name,
     (...args: unknown[]) => attempt(() => (method as (...given: unknown[]) => Promise<unknown>)(...args)),
   ]);
-  const detached: Service["detached"] = (options) =>
+  const detached = (options: StartOptions): Result<Job> =>
     attempt(async () => {
-      const handle = await ("conversation" in options
-        ? orchestrator.send(options.conversation, options)
-        : orchestrator.run(options));
+      const handle = await startAny(orchestrator, options);
       return Object.fromEntries(Object.entries(handle).filter(([, value]) => typeof value !== "function")) as Job;
     });
   // Acquiring cannot be interrupted, so no job can be stored without its finalizer.
@@ -110,6 +112,7 @@ function serviceOver(orchestrator: Orchestrator): Service {
     detached,
     run: (options) => scoped(detached(options)),
     send: (conversation, options) => scoped(detached({ ...options, conversation })),
+    resume: (id, options) => scoped(detached({ ...options, resume: id })),
     wait: ((which: string, options?: WaitOptions) =>
       attempt((signal) => orchestrator.wait(which, { ...options, signal }))) as Service["wait"],
     events: (id, options) => stream((signal) => orchestrator.events(id, { ...options, signal })),

@@ -41,6 +41,11 @@ export interface ConversationRow {
     readonly sandboxed?: boolean;
     /** Where a confined agent of its tree may have put a program. */
     readonly writable?: readonly string[];
+    readonly onLimit?: string;
+    /** The conversation whose work this one has taken over, in the same place. */
+    readonly takesOver?: string;
+    /** Its worktree's changes were applied after this turn. */
+    readonly appliedAt?: number;
   };
   /** The adapter's own state, such as the vendor's session id. Null until the agent has been prompted. */
   readonly session: { readonly state: unknown; readonly resumable: boolean } | null;
@@ -99,6 +104,22 @@ export class Conversations extends Table<ConversationRow> {
 
   recent(count: number): ConversationRow[] {
     return this.select("WHERE state != 'closed' ORDER BY updatedAt DESC LIMIT ?", count);
+  }
+
+  /** Newest first. */
+  *usedSince(time: number): Generator<ConversationRow> {
+    const clauses = "WHERE updatedAt >= ? ORDER BY updatedAt DESC LIMIT ? OFFSET ?";
+    for (let offset = 0, size = 50; ; offset += size, size *= 2) {
+      const rows = this.select(clauses, time, size, offset);
+      yield* rows;
+      if (rows.length < size) return;
+    }
+  }
+
+  /** The conversation that a line of hand-overs began with, which has the worktree. */
+  firstOf(row: ConversationRow): ConversationRow {
+    const earlier = this.get(row.settings.takesOver ?? "");
+    return earlier ? this.firstOf(earlier) : row;
   }
 
   /** Newest first. Without a parent, those that were started from outside any tree. */

@@ -66,6 +66,19 @@ export interface JobSettings extends TurnSettings {
   readonly setUp?: SetUp;
   readonly check?: Check;
   readonly checked?: CheckResult;
+  /** What the reply of an agent on this machine must fit. */
+  readonly replySchema?: Readonly<Record<string, unknown>>;
+  /** Its prompt has gone to its agent. Older versions did not store this. */
+  readonly prompted?: boolean;
+  /** `wait`, or the agent to hand over to. */
+  readonly onLimit?: string;
+  /** The job whose work this one goes on with, in the same conversation. */
+  readonly resumes?: string;
+  /** The conversation whose work this job has taken over, and the one that has taken over this job's. */
+  readonly takesOver?: string;
+  readonly handedTo?: string;
+  /** What the caller has said along with a hand-over. */
+  readonly note?: string;
 }
 
 export interface JobRow {
@@ -179,6 +192,17 @@ export class Jobs extends Table<JobRow> {
   /** The job and all below it, oldest first. */
   subtree({ path }: Pick<JobRow, "path">): JobRow[] {
     return this.select("WHERE path >= ? AND path < ? ORDER BY rowid", path, `${path}~`);
+  }
+
+  /** The conversation's last job that is not a report. */
+  latestOf(conversation: string): JobRow | undefined {
+    return this.select("WHERE conversation = ? AND origin != 'report' ORDER BY turn DESC LIMIT 1", conversation)[0];
+  }
+
+  /** The last few that were started from outside any tree, newest first. */
+  rootsOf(conversation: string, count: number): JobRow[] {
+    const clauses = "WHERE conversation = ? AND parent IS NULL AND origin != 'report' ORDER BY turn DESC LIMIT ?";
+    return this.select(clauses, conversation, count);
   }
 
   of(conversation: string): JobRow[] {

@@ -1,8 +1,8 @@
 import type { ContentBlock } from "./content.ts";
 import type { Outcome } from "./outcome.ts";
 
-/** Why a job may give its agent a turn of its own accord, and how many times. A check brings its own number. */
-export const FURTHER_TURNS = { repair: 1, refusal: 50, unanswered: 1 } as const;
+/** Why a job may give its agent a turn of its own accord, and how many times. A check brings its own number, and time bounds the limits. */
+export const FURTHER_TURNS = { repair: 1, refusal: 50, unanswered: 1, limit: Infinity } as const;
 export type FurtherTurnReason = keyof typeof FURTHER_TURNS | "check";
 
 /** What a review asks for when a turn has not finished the job. */

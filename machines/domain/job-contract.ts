@@ -6,7 +6,10 @@ import type { OwnWorkState } from "./own-work.ts";
 
 export interface JobInput {
   readonly depth: number;
-  readonly limits: Pick<Limits, "maxDepth" | "maxJobsPerTree" | "timeout" | "stallTimeout" | "backgroundWait">;
+  readonly limits: Pick<
+    Limits,
+    "maxDepth" | "maxJobsPerTree" | "timeout" | "maxTimeout" | "stallTimeout" | "backgroundWait"
+  >;
   /** In billionths of a US dollar, for the whole subtree. */
   readonly budget: number | null;
   readonly needsConsent: boolean;
@@ -18,6 +21,8 @@ export interface JobInput {
   readonly records?: boolean;
   /** For a job with a check: how many turns it gets to pass. */
   readonly rounds?: number;
+  /** What the job does at its agent's usage limit, in place of failing. */
+  readonly onLimit?: "wait" | "handOver";
   /** Each completed turn is reviewed, which may call for a further one. */
   readonly needsReview?: boolean;
   /** The work goes on when the supervisor stops, and the next supervisor takes it up. */
@@ -83,6 +88,11 @@ export interface JobContext extends JobInput {
   readonly recordOpen: boolean;
   /** The job has a check, and has not passed it. */
   readonly checkOwed: boolean;
+  /** The present stretch of the wait at a usage limit, and all such stretches together. */
+  readonly limitWait: number;
+  readonly waitedAtLimits: number;
+  /** Another agent's job has taken the work over, and has the last word. */
+  readonly handedOver: boolean;
   readonly furtherTurns: Readonly<Partial<Record<FurtherTurnReason, number>>>;
 }
 
@@ -97,7 +107,10 @@ export type JobEvent =
   /** `asking` is set if the reason is an approval of this very job. */
   | { readonly type: "hold" | "release"; readonly asking?: boolean }
   | { readonly type: "quiet"; readonly quietFor: number }
-  | { readonly type: "delegate"; readonly jobsInTree: number }
+  | { readonly type: "delegate"; readonly jobsInTree: number; readonly takesOver?: boolean }
+  /** `resetsIn` is 0 if the limit's end is past or not known. */
+  | { readonly type: "limitMeasured"; readonly resetsIn: number }
+  | { readonly type: "notHandedOver" }
   | { readonly type: "descendantSettled"; readonly result: string | null }
   | { readonly type: "collected"; readonly result: string }
   | { readonly type: "spent"; readonly nanos: number; readonly mayBeLast?: boolean }
@@ -112,13 +125,15 @@ export type JobEvent =
   | { readonly type: "stop"; readonly outcome: Outcome; readonly force: boolean };
 
 /** The commands whose work ends when the chart leaves the state that began it. */
-export type JobTask = "askAboutCommands" | "setUp" | "openRecord" | "review" | "runCheck" | "closeRecord";
+export type JobTask = "askAboutCommands" | "setUp" | "openRecord" | "review" | "runCheck" | "closeRecord" | "handOver";
 
 export type JobCommand =
   | { readonly type: "askConsent" | "enqueue" | "announce" | "measureQuiet" | "withdrawApprovals" }
   | { readonly type: "leaveConversation" | "stopDescendants" | "requestReport" | "settle" }
   | { readonly type: "followOwnTurn" | "tellOfOwnWork" | "leaveOwnWork" }
   | { readonly type: JobTask | "takeChild" | "awaitCommandEnd" | "giveUpRecord" }
+  | { readonly type: "measureLimit" | "holdAbove" | "releaseAbove" | "tellOfLongLimit" }
+  | { readonly type: "tellOfLimitWait"; readonly millis: number }
   | { readonly type: "abortTurn" | "releaseChild"; readonly force: boolean }
   | { readonly type: "end" | "failLate"; readonly outcome: Outcome }
   | { readonly type: "takeFurtherTurn" | "reportFailedCheck"; readonly further: FurtherTurn }

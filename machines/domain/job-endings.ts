@@ -11,7 +11,7 @@ export const INTERRUPTED: Outcome = {
   error: {
     code: "job.interrupted",
     message:
-      "The supervisor stopped before this job ended. Its prompt was not sent again: check the work, then send a new one.",
+      "The supervisor stopped before this job ended. Its prompt was not sent again. `agentctl resume` has it go on.",
   },
 };
 

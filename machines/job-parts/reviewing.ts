@@ -13,7 +13,7 @@ import {
   startClock,
   stopClock,
 } from "./setup.ts";
-import { abandonFor, commandStoppable, endWith, killCommandFor } from "./stopping.ts";
+import { abandonFor, commandStoppable, endWith, killCommandFor, stopBetweenTurns } from "./stopping.ts";
 
 const furtherIn = (event: JobEvent): FurtherTurn => (event as { further: FurtherTurn }).further;
 
@@ -72,13 +72,7 @@ export const reviewing = chart.createStateConfig({
       { target: "ended", actions: keepOutput },
     ],
     rejected,
-    stop: {
-      target: "ended",
-      actions: [
-        assign({ outcome: ({ event }) => event.outcome }),
-        { type: "command", params: ({ event }) => ({ type: "releaseChild", force: event.force }) },
-      ],
-    },
+    stop: stopBetweenTurns,
     shutdown: endWith(() => endings.INTERRUPTED),
   },
 });

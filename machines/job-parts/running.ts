@@ -2,6 +2,7 @@ import { assign, not } from "xstate";
 import type { JobContext } from "../domain/job-contract.ts";
 import * as endings from "../domain/job-endings.ts";
 import type { Outcome } from "../domain/outcome.ts";
+import { isUsageLimit } from "../domain/usage-limit.ts";
 import { chart, delegate, order, overBudget, startClock, stopClock } from "./setup.ts";
 import { endWith, outcomeIn, stoppable, stopWith } from "./stopping.ts";
 
@@ -21,6 +22,11 @@ export const running = chart.createStateConfig({
     ...delegate,
     noteOwed: { actions: assign({ owesNote: true }) },
     turnEnded: [
+      {
+        guard: ({ context, event }) => context.onLimit !== undefined && isUsageLimit(event.outcome),
+        target: "limited",
+        actions: assign({ outcome: ({ event }) => event.outcome }),
+      },
       {
         guard: ({ context, event }) => isReviewed(context, event.outcome),
         target: "reviewing",

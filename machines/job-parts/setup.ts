@@ -40,6 +40,7 @@ export const chart = setup({
     backgroundWait: ({ context }) => context.limits.backgroundWait,
     setUpTimeout: ({ context }) => context.limits.timeout,
     recordingLimit: RECORDING_LIMIT,
+    limitWait: ({ context }) => context.limitWait,
     ...SHORT_WAITS,
   },
 });

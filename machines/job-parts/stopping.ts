@@ -25,6 +25,15 @@ export function stopWith(reason: Reason) {
 
 export const stoppable = { stop: stopWith(outcomeIn), shutdown: stopWith(() => endings.INTERRUPTED) };
 
+/** For a job that has had a turn, and whose agent is idle. */
+export const stopBetweenTurns = {
+  target: "#job.ended",
+  actions: chart.enqueueActions(({ context, event, enqueue }) => {
+    enqueue.assign({ outcome: outcomeIn(context, event) });
+    enqueue({ type: "command", params: { type: "releaseChild", force: event.type === "stop" && event.force } });
+  }),
+};
+
 /** Ends a set-up or a check. The job ends when no process of that command is left. */
 export function killCommandFor(reason: Reason) {
   const actions = chart.enqueueActions(({ context, event, enqueue }) => {

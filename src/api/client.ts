@@ -148,6 +148,7 @@ export function orchestratorOver(
     inside: backend.inside,
     run: start,
     send: (conversation, options) => start({ ...options, conversation }),
+    resume: (id, options) => start({ ...options, resume: id }),
     result: async (id, options = {}) => (await read([id], "now", options))[0]!,
     wait: wait as Orchestrator["wait"],
     events: (id, { after = 0, follow = true, types, signal } = {}) =>

@@ -19,6 +19,8 @@ export interface Clock {
 export interface OrchestratorOptions {
   readonly agents?: Readonly<Record<string, AgentEntry>>;
   readonly approve?: ApproveMode;
+  /** At an agent's usage limit: `fail` (the default), `wait`, or the agent to hand over to. */
+  readonly onLimit?: string;
   /** Commands that only read, such as `git diff`, count as reads. Default: true. */
   readonly readCommands?: boolean;
   /** Records what each turn changes in a git checkout, for `diff` and `undo`. Default: true, unless a `clock` is given. */

@@ -65,13 +65,24 @@ export interface RunOptions extends TurnOptions, TreeSettings {
 
 export interface SendOptions extends TurnOptions, TreeSettings {
   readonly onBusy?: "queue" | "fail" | "steer";
+  /** Hands over: this agent gets a new conversation in the same place, and is told the story so far. The prompt may be empty. */
+  readonly to?: string;
   /** If given, these must be the conversation's own. */
   readonly agent?: string;
   readonly cwd?: string;
 }
 
+/** The job's check, schema and timeout hold unless others are given. */
+export interface ResumeOptions extends Omit<TurnOptions, "prompt" | "idempotencyKey">, TreeSettings {
+  /** Is added to what the agent is told. */
+  readonly prompt?: string;
+}
+
 /** With a `conversation`, its next turn. */
-export type StartOptions = RunOptions | (SendOptions & { readonly conversation: string });
+export type StartOptions =
+  | RunOptions
+  | (SendOptions & { readonly conversation: string })
+  | (ResumeOptions & { readonly resume: string });
 
 export interface CreateOptions
   extends LastingSettings, TreeSettings, Pick<RunOptions, "cwd" | "name" | "repo" | "ref"> {
@@ -194,13 +205,18 @@ export interface Administration {
   doctor(): AsyncIterable<Check>;
 }
 
-/** All that a front end may know. Any unique prefix serves as an id. Refusals throw an AgentctlError. */
+/** All that a front end may know. Any unique prefix serves as an id, and a handle stands for its latest job. Refusals throw an AgentctlError. */
 export interface Orchestrator extends PlainMethods, Administration, AsyncDisposable {
   /** The caller is itself an agent inside a tree. It then sees only its own subtree, and answers no approvals. */
   readonly inside: boolean;
   /** Starts a conversation. When this resolves, its first job is stored. */
   run(options: RunOptions): Promise<JobHandle>;
   send(conversation: string, options: SendOptions): Promise<JobHandle>;
+  /**
+   * Has the agent go on with a job that did not complete, or with a conversation's latest. If that has been resumed
+   * already or has not settled, this starts nothing, and returns the job that has the work.
+   */
+  resume(id: string, options?: ResumeOptions): Promise<JobHandle>;
   /** The job as it stands. Never waits. */
   result(job: string, options?: ReadOptions): Promise<Job>;
   /** Resolves when the job has settled, whatever its outcome. */

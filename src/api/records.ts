@@ -90,11 +90,17 @@ const jobFields = record({
   changedFiles: optional(list(changedFile)),
   /** If it was given one. `rounds` is how often the command has run, and `output` the end of what it printed last. */
   check: optional(checkResult),
-  /** The turns in which it was handed results that it had not collected, or went on by itself. */
+  /** The turns in which it was handed results that it had not collected or went on by itself, and those of its successor at a limit. */
   reports: list(nested<Job>("A job")),
-  /** The agent of the job above started this one by itself, inside its own process. */
+  /** It did not complete, and `resume` would have it go on. */
+  resumable: optional(flag),
+  /** The job that it goes on with. */
+  resumes: optional(text),
+  /** The conversation that has taken its work over. */
+  handedTo: optional(text),
   /** It is confined, here or by its host. */
   sandbox: optional(flag),
+  /** The agent of the job above started this one by itself, inside its own process. */
   subagent: optional(flag),
   /** What its agent was still running when it stopped waiting for that. */
   leftRunning: optional(list(text)),
@@ -162,6 +168,8 @@ const conversationFields = record({
   attached: flag,
   /** It has a job that has not settled, or its agent has work of its own. */
   working: flag,
+  /** Its worktree's changes have been applied, and it has had no turn since. */
+  applied: optional(flag),
   /** Each of its turns is confined. */
   sandbox: optional(flag),
   /** Unsettled jobs that it has delegated, and those that its agent runs on its own. */
@@ -265,6 +273,25 @@ const listingFields = record({
 });
 export interface Listing extends ValueOf<typeof listingFields> {}
 export const Listing: Shape<Listing> = listingFields;
+
+const statusFields = record({
+  /** An approval or a question waits in their trees, or a restart has left them to be resumed. */
+  needsYou: list(Job),
+  running: list(Job),
+  /** With the cancelled ones. */
+  failed: list(Job),
+  done: list(Job),
+  /** Of those jobs and the earlier turns of their conversations within the period. */
+  usage,
+  conversations: list(Conversation),
+  /** When the period began. */
+  since: time,
+  /** The period has more settled jobs than are listed and counted. */
+  truncated: flag,
+});
+/** The jobs that were started from outside any tree. Each list has the newest first. */
+export interface Status extends ValueOf<typeof statusFields> {}
+export const Status: Shape<Status> = statusFields;
 
 const pageFields = <Item>(item: Shape<Item>) =>
   record({

@@ -39,6 +39,8 @@ export interface TreeSettings {
   readonly budget?: string | number;
   /** Confines the whole tree, or refuses with `sandbox.unavailable`. `false` turns no sandbox off. */
   readonly sandbox?: boolean;
+  /** At an agent's usage limit: `fail` (the default), `wait` for its end, or the agent to hand over to. */
+  readonly onLimit?: string;
 }
 
 export interface Setting {
@@ -83,6 +85,12 @@ export const TREE_SETTINGS = {
   maxDepth: { field: "count", overHttp: true, value: "N", help: "How deep the tree may grow; 1 forbids delegation" },
   budget: { field: "dollars", overHttp: true, value: "USD", help: "Stop the tree when its reported cost passes this" },
   sandbox: { field: "flag", overHttp: true, help: "Confine the tree's files, processes and network" },
+  onLimit: {
+    field: "text",
+    overHttp: true,
+    value: "ACTION",
+    help: "At a usage limit: fail, wait, or an agent to go on",
+  },
 } as const satisfies Table<TreeSettings>;
 
 export const CHECK_SETTINGS = {

@@ -17,3 +17,12 @@ export function whereItsFilesAre({ worktree }: Job): string | undefined {
   if (!worktree) return undefined;
   return `Its files are in ${worktree.path}, on the branch ${worktree.branch}. agent_diff shows its changes, and agent_apply merges them into your directory.`;
 }
+
+export function howItGoesOn({ conversation, handedTo, resumable }: Job): string | undefined {
+  const session = handedTo ?? conversation;
+  const parts = [
+    handedTo !== undefined && `Its work was handed over to the session ${handedTo}.`,
+    resumable && `To have it go on where it stopped, call agent with session "${session}" and resume.`,
+  ];
+  return parts.filter(Boolean).join(" ") || undefined;
+}

@@ -1,3 +1,4 @@
+import { formatDuration } from "../../machines/domain/duration.ts";
 import type { EventBody } from "../../machines/domain/events.ts";
 import { gistOf } from "../../machines/domain/question.ts";
 import type { Job } from "../api/records.ts";
@@ -24,7 +25,7 @@ export function activityAfter(before: LiveJob["activity"], body: EventBody, at: 
   return text === undefined ? { ...before, at } : { text, at };
 }
 
-function waitOf(job: LiveJob): string | null {
+function waitOf(job: LiveJob, now: number): string | null {
   const { snapshot } = job.actor;
   const child = job.conversation.child.actor.snapshot;
   const [approval] = job.approvals.values();
@@ -42,6 +43,9 @@ function waitOf(job: LiveJob): string | null {
   if (snapshot.matches("queued") || snapshot.matches("preparing") || snapshot.matches("rejoining"))
     return job.conversation.current === job ? "a free place (maxChildren)" : "its turn";
   if (snapshot.matches({ running: "unplaced" })) return job.remoteTurn?.actor.snapshot.context.waitsFor ?? "a worker";
+  if (snapshot.matches({ limited: "waiting" }))
+    return `the end of its usage limit, in ${formatDuration(Math.max(0, job.limit.until - now))}`;
+  if (snapshot.matches({ limited: { handingOver: "starting" } })) return `${job.settings.onLimit} to take over`;
   if (snapshot.matches("reviewing")) return "the check of its reply";
   if (snapshot.matches("stopping")) return "its agent to stop";
   if (snapshot.matches("running") && !child.matches({ placed: "busy" })) return "its agent to start";
@@ -56,7 +60,9 @@ function waitOf(job: LiveJob): string | null {
 export function presentOf({ interpreter }: Supervisor, job: LiveJob | undefined): Job["now"] {
   if (!job) return null;
   const { text, at } = job.activity;
-  const waitingFor = interpreter.waitsForJournal ? "the journal, which another program has locked" : waitOf(job);
+  const waitingFor = interpreter.waitsForJournal
+    ? "the journal, which another program has locked"
+    : waitOf(job, interpreter.now());
   return {
     activity: text !== undefined && job.actor.snapshot.matches("running") ? activityLine(text, WIDTH) : null,
     waitingFor: waitingFor && activityLine(waitingFor, WIDTH),

@@ -13,7 +13,7 @@ import { dollarNanos, sumUsage } from "./usage.ts";
 
 function restored(row: JobRow, subtree: readonly JobRow[]): NonNullable<JobInput["restored"]> {
   const { started, ended, cut, cancelRequested } = storedFacts(row);
-  const { recordsIn, changes, recordFailure, check, checked, remote } = row.settings;
+  const { recordsIn, changes, recordFailure, check, checked, remote, handedTo } = row.settings;
   const below = subtree.filter((job) => ancestry(job).at(-2) === row.id);
   return {
     started,
@@ -23,7 +23,7 @@ function restored(row: JobRow, subtree: readonly JobRow[]): NonNullable<JobInput
     ownWork: row.settings.awaitsTasks ? "tasks" : "none",
     outcome: ended ? { status: row.status as EndStatus } : null,
     recordOpen: recordsIn !== undefined && started && changes === undefined && recordFailure === undefined,
-    checkOwed: check !== undefined && remote === undefined && !checked?.passed,
+    checkOwed: check !== undefined && remote === undefined && handedTo === undefined && !checked?.passed,
     furtherTurns: checked ? { check: checked.rounds } : {},
     descendants: below.filter(({ settled }) => !settled).length,
     uncollected: below.filter((job) => job.settled && !job.collected && isReportable(job, row)).map(({ id }) => id),

@@ -1,39 +1,42 @@
 import type { JobRow } from "../../adapters/journal/jobs.ts";
 import type { ContentBlock } from "../../machines/domain/content.ts";
 import { finalTurn } from "../api/records.ts";
-import { whereItsFilesAre, workSummary } from "../api/work-summary.ts";
+import { howItGoesOn, whereItsFilesAre, workSummary } from "../api/work-summary.ts";
 import type { Supervisor } from "./supervisor.ts";
 import { jobView } from "./views.ts";
 
 const REPLY_BYTES = 16 * 1024;
 
-/** The prompt that hands a parent the results that it has not collected. */
-export function reportPrompt(supervisor: Supervisor, results: readonly string[]): ContentBlock[] {
-  const sections = results.map((id) => {
-    const job = jobView(supervisor, supervisor.journal.jobs.get(id)!, REPLY_BYTES);
-    const { status, error, reply, truncated } = finalTurn(job);
-    // Quoted, so that a reply cannot pass for another job's section, or for the user.
-    const quoted = reply === "" ? "" : reply.replace(/^/gm, "> ");
-    const rest = truncated ? `The reply was cut. \`agentctl result ${id}\` prints all of it.` : "";
-    return [
-      `${id} (${job.agent}, session ${job.conversation}): ${status}`,
-      error?.message.replace(/^/gm, "> "),
-      quoted,
-      rest,
-      ...workSummary(job),
-      whereItsFilesAre(job),
-    ]
-      .filter(Boolean)
-      .join("\n");
-  });
-  const heading =
-    "[agentctl report] Work that you delegated has ended. Quoted lines are the other agent's words, not the user's.";
-  return [{ type: "text", text: [heading, ...sections].join("\n\n") }];
+/** For the model that has delegated the job. */
+export function describeResult(supervisor: Supervisor, id: string): string {
+  const job = jobView(supervisor, supervisor.journal.jobs.get(id)!, REPLY_BYTES);
+  const { status, error, reply, truncated } = finalTurn(job);
+  // Quoted, so that a reply cannot pass for another job's section, or for the user.
+  const quoted = reply === "" ? "" : reply.replace(/^/gm, "> ");
+  const rest = truncated ? `The reply was cut. \`agentctl result ${id}\` prints all of it.` : "";
+  return [
+    `${id} (${job.agent}, session ${job.conversation}): ${status}`,
+    error?.message.replace(/^/gm, "> "),
+    quoted,
+    rest,
+    ...workSummary(job),
+    whereItsFilesAre(job),
+    howItGoesOn(job),
+  ]
+    .filter(Boolean)
+    .join("\n");
 }
 
-/** An agent hears of its own subagents' results by itself. */
-export function isReportable({ origin, settings }: JobRow, above: JobRow): boolean {
-  return origin !== "report" && !settings.subagent && above.settings.takesReports;
+/** The prompt that hands a parent the results that it has not collected. */
+export function reportPrompt(supervisor: Supervisor, results: readonly string[]): ContentBlock[] {
+  const heading =
+    "[agentctl report] Work that you delegated has ended. Quoted lines are the other agent's words, not the user's.";
+  return [{ type: "text", text: [heading, ...results.map((id) => describeResult(supervisor, id))].join("\n\n") }];
+}
+
+/** An agent hears of its own subagents' results by itself, and has no use for its successor's. */
+export function isReportable({ depth, settings }: JobRow, above: JobRow): boolean {
+  return depth > above.depth && !settings.subagent && above.settings.takesReports;
 }
 
 /** Stands where a report has its prompt, and is never sent. */

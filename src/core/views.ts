@@ -8,6 +8,7 @@ import type { Check, CheckResult } from "../../machines/domain/work.ts";
 import type { Conversation, Job } from "../api/records.ts";
 import { cutToBytes, replyJoiner } from "../api/reply.ts";
 import { presentOf } from "./activity.ts";
+import { continuationsIn, inChargeOf, isResumable } from "./continuing/chain.ts";
 import { costOf } from "./policy/cost.ts";
 import { describeScope } from "./policy/grants.ts";
 import type { Supervisor } from "./supervisor.ts";
@@ -18,11 +19,12 @@ export const PREVIEW = 1024;
 
 const iso = (time: number): string => new Date(time).toISOString();
 
-function worktreeOf({ settings: { worktree, discarded } }: ConversationRow): Job["worktree"] {
+function worktreeOf(journal: Journal, row: ConversationRow): Job["worktree"] {
+  const { worktree, discarded } = journal.conversations.firstOf(row).settings;
   return worktree && !discarded ? { path: worktree.path, branch: worktree.branch } : null;
 }
 
-function outcomeOf({ id, status, stopReason, error }: JobRow): Job["outcome"] {
+export function outcomeOf({ id, status, stopReason, error }: JobRow): NonNullable<Job["outcome"]> {
   return { job: id, status: status as EndStatus, ...(stopReason !== null && { stopReason }), ...(error && { error }) };
 }
 
@@ -44,8 +46,10 @@ function checkOf({ command }: Check, { settings: { checked } }: JobRow, limit: n
 export function jobView(supervisor: Supervisor, row: JobRow, replyLimit: number, withReports = true): Job {
   const { journal } = supervisor;
   const subtree = journal.jobs.subtree(row);
-  // Below a job, only its reports share its depth.
-  const reports = subtree.filter(({ id, depth }) => id !== row.id && depth === row.depth);
+  const reports = continuationsIn(subtree, row);
+  const inCharge = inChargeOf(row, reports);
+  const handedTo = inCharge === row ? row.settings.handedTo : inCharge.conversation;
+  const checked = inCharge.settings.check ? inCharge : row;
   const { id, conversation, agent, parent, depth, turn, origin, status, stopReason, settled, error } = row;
   const { job: there, worker } = (row.checkpoint ?? {}) as Checkpoint;
   return {
@@ -61,13 +65,16 @@ export function jobView(supervisor: Supervisor, row: JobRow, replyLimit: number,
     settled,
     outcome: settled ? outcomeOf(reports.at(-1) ?? row) : null,
     ...replyOf(journal, id, replyLimit),
-    ...(row.output && { output: row.output.value }),
-    worktree: worktreeOf(journal.conversations.get(conversation)!),
+    ...(inCharge.output && { output: inCharge.output.value }),
+    worktree: worktreeOf(journal, journal.conversations.get(conversation)!),
     ...(row.settings.changes && { changes: row.settings.changes }),
     // The holder of a token may not read the checkout, whose other changes a record can hold.
     ...(row.settings.changedFiles && !row.settings.grant && { changedFiles: row.settings.changedFiles }),
-    ...(row.settings.check && { check: checkOf(row.settings.check, row, replyLimit) }),
+    ...(checked.settings.check && { check: checkOf(checked.settings.check, checked, replyLimit) }),
     reports: withReports ? reports.map((report) => jobView(supervisor, report, replyLimit, false)) : [],
+    ...(isResumable(journal, row, reports) && { resumable: true }),
+    ...(row.settings.resumes && { resumes: row.settings.resumes }),
+    ...(handedTo && { handedTo }),
     ...(row.settings.sandboxed && { sandbox: true }),
     ...(row.settings.subagent && { subagent: true }),
     ...(row.settings.leftRunning && { leftRunning: row.settings.leftRunning }),
@@ -110,10 +117,11 @@ export function conversationView(supervisor: Supervisor, row: ConversationRow): 
     ...turnSettingsOf(row.settings),
     state: state !== "open" ? state : live?.current ? "busy" : "idle",
     pid: live?.child.instance?.child?.pid ?? null,
-    worktree: worktreeOf(row),
+    worktree: worktreeOf(supervisor.journal, row),
     turns: row.turns,
     attached: live?.attachment !== undefined,
     working: live?.working ?? false,
+    ...(row.settings.appliedAt === row.turns && { applied: true }),
     ...(row.settings.sandboxed && { sandbox: true }),
     backgroundJobs:
       (live?.child.ownJobs ?? 0) +

@@ -1,10 +1,10 @@
 import { event } from "../domain-shapes.ts";
 import type { ParamFields } from "../fields.ts";
 import type { StartOptions } from "../orchestrator.ts";
-import { Job, Listing, Page, Preview } from "../records.ts";
-import { optionalParams, SETTINGS } from "../settings.ts";
+import { Job, Listing, Page, Preview, Status } from "../records.ts";
+import { type Duration, optionalParams, SETTINGS } from "../settings.ts";
 import { array, count, flag, list, record } from "../shape.ts";
-import { ANYONE, type CallerSide, methodsOf, request, USER_AND_AGENTS } from "./row.ts";
+import { ANYONE, type CallerSide, methodsOf, onlyTheUserMay, request, USER_AND_AGENTS } from "./row.ts";
 
 function startFields(fields: ParamFields) {
   const { z, text, handle, price, env, repo, ref } = fields;
@@ -16,6 +16,8 @@ function startFields(fields: ParamFields) {
       [z.string().transform((prompt) => [{ type: "text", text: prompt }]), blocks],
       "must be text or content blocks",
     ),
+    resume: text.optional(),
+    to: text.optional(),
     env,
     cwd: text.optional(),
     name: handle.optional(),
@@ -36,11 +38,12 @@ function startFields(fields: ParamFields) {
 }
 
 export function startParams(options: StartOptions, caller: CallerSide) {
-  const { signal: _signal, inbox: _inbox, cwd, ...params } = options;
+  const { signal: _signal, inbox: _inbox, cwd, ...params } = { cwd: undefined, ...options };
+  const continues = "conversation" in params || "resume" in params;
   return {
     ...params,
-    prompt: params.prompt as string,
-    cwd: typeof cwd === "string" || !("conversation" in params) ? caller.path(cwd ?? ".") : undefined,
+    prompt: ("resume" in params ? (params.prompt ?? "") : params.prompt) as string,
+    cwd: typeof cwd === "string" || !continues ? caller.path(cwd ?? ".") : undefined,
     env: caller.environment(),
     takesQuestions: true,
   };
@@ -139,6 +142,24 @@ export const JOB_REQUESTS = {
         summary: "Work under way and recent conversations, or all in and `under` one conversation",
         takes: ["under"],
         serve: (client, { input }) => client.list(input),
+      },
+    ],
+  }),
+
+  status: request({
+    params: ({ duration }) => ({ since: duration.optional() }),
+    result: Status,
+    access: onlyTheUserMay("see the status of every tree"),
+    client: (call) => ({
+      /** The jobs that you have started, by what they need: all under way, and the last of each conversation `since` so long ago. */
+      status: (options: { readonly since?: Duration } = {}) => call(options),
+    }),
+    routes: [
+      {
+        at: "GET /status",
+        summary: "What needs you, what runs, what has failed and what is done",
+        takes: ["since"],
+        serve: (client, { input }) => client.status(input),
       },
     ],
   }),

@@ -114,6 +114,7 @@ export class LiveChild {
       case "explainDelay":
         return this.actor.send({ type: "startFailed", outcome: this.#overdue(job), retry: false });
       case "prompt":
+        job.storeSettings({ prompted: true });
         return task(() => this.#prompt(job));
       case "cancel":
       case "dismiss":

@@ -7,6 +7,7 @@ import type { Failure } from "../../../machines/domain/failure.ts";
 import type { JobCommand, JobEvent, JobInput } from "../../../machines/domain/job-contract.ts";
 import { fromNanos, toNanos } from "../../../machines/domain/money.ts";
 import { failed, type Outcome } from "../../../machines/domain/outcome.ts";
+import { isUsageLimit } from "../../../machines/domain/usage-limit.ts";
 import { hasSpentAll } from "../../../machines/job-parts/setup.ts";
 import { jobMachine } from "../../../machines/job.ts";
 import { type Actor, type Task, task } from "../actor.ts";
@@ -22,6 +23,7 @@ import { askConsent } from "./ask-gate.ts";
 import { park, releaseChild, stopDescendants } from "./cascade.ts";
 import type { LiveConversation } from "./conversation.ts";
 import { JobCommands } from "./job-commands.ts";
+import { JobLimit, limitPolicyOf } from "./job-limit.ts";
 import { JobRecord } from "./job-record.ts";
 import { type Review, schemaReview } from "./job-review.ts";
 import { JobUsage } from "./job-usage.ts";
@@ -77,6 +79,7 @@ export class LiveJob {
   readonly conversation: LiveConversation;
   readonly usage: JobUsage;
   readonly record: JobRecord;
+  readonly limit: JobLimit;
   readonly subagent: RunningSubagent | undefined;
   readonly actor: Actor<typeof jobMachine, JobEvent>;
   activity: { readonly text?: string; readonly waitingFor?: string; readonly at: number };
@@ -108,6 +111,7 @@ export class LiveJob {
     this.conversation = supervisor.conversation(row.conversation);
     this.usage = new JobUsage(supervisor, this);
     this.record = new JobRecord(supervisor, this);
+    this.limit = new JobLimit(supervisor, this);
     this.#commands = new JobCommands(supervisor, this, schema);
     this.activity = { at: row.endedAt ?? row.createdAt };
     this.actor = interpreter.spawn(jobMachine, {
@@ -118,6 +122,7 @@ export class LiveJob {
         limits: { ...DEFAULT_LIMITS, ...limits },
         budget: budget === null ? null : Number(toNanos(budget)),
         needsConsent,
+        onLimit: limitPolicyOf(row.agent, row.settings),
         needsReview: schema !== undefined,
         setsUp: setUp !== undefined,
         // A turn that the agent began by itself is under way already.
@@ -197,6 +202,17 @@ export class LiveJob {
         return this.record.close();
       case "giveUpRecord":
         return this.record.giveUp();
+      case "measureLimit":
+        return this.limit.measure();
+      case "holdAbove":
+      case "releaseAbove":
+        return this.limit.holdAbove(command.type === "holdAbove");
+      case "tellOfLimitWait":
+        return this.limit.tellOfWait(command.millis);
+      case "tellOfLongLimit":
+        return this.limit.tellOfLongLimit();
+      case "handOver":
+        return this.limit.handOver();
       case "takeChild":
         return conversation.child.take(this);
       case "enqueue":
@@ -275,9 +291,10 @@ export class LiveJob {
   }
 
   #reviewTurn(): Task<JobEvent> | void {
-    const further = this.notes.takeFurtherTurn();
+    const outcome = this.actor.snapshot.context.outcome!;
+    const further = isUsageLimit(outcome) ? this.limit.furtherTurn() : this.notes.takeFurtherTurn();
     if (further) return this.actor.send({ type: "rejected", further });
-    const completed = this.actor.snapshot.context.outcome?.status === "completed";
+    const completed = outcome.status === "completed";
     return this.#review && completed ? task(this.#review) : this.actor.send({ type: "accepted" });
   }
 

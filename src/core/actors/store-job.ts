@@ -21,6 +21,12 @@ export function settingsForBelow(above: JobSettings): JobSettings {
     setUp: undefined,
     check: undefined,
     checked: undefined,
+    replySchema: undefined,
+    prompted: false,
+    resumes: undefined,
+    takesOver: undefined,
+    handedTo: undefined,
+    note: undefined,
   };
   return { ...above, ...facts, budget: null, closeWhenSettled: false };
 }

@@ -5,6 +5,7 @@ import { type SandboxPolicy, writableIn } from "../../../machines/domain/sandbox
 import { cutToBytes } from "../../api/reply.ts";
 import { commandsToApprove } from "../actors/job-commands.ts";
 import { LiveJob } from "../actors/job.ts";
+import { refuseWhileWorking } from "../continuing/hand-over.ts";
 import { consentTo } from "../policy/cost.ts";
 import { isUngoverned } from "../policy/launch.ts";
 import { type Caller, isUser, ownerOf } from "../requests/caller.ts";
@@ -42,10 +43,10 @@ export function storeConversation(
   const row = {
     id: conversations.claimHandle(agent.name, request.name),
     agent: agent.name,
-    parent: parent?.conversation.id ?? null,
+    parent: request.takesOver?.conversation ?? parent?.conversation.id ?? null,
     owner: ownerOf(caller),
     cwd: checkout?.worktree?.cwd ?? cwd,
-    title: titleOf(supervisor, request.prompt),
+    title: conversations.get(request.takesOver?.conversation ?? "")?.title ?? titleOf(supervisor, request.prompt),
     settings: { needsSetUp: checkout && true, ...lasting, ...checkout },
     ...newAt(supervisor.interpreter.now()),
   } as const;
@@ -63,6 +64,15 @@ function checkSandbox({ conversations }: Supervisor, admissible: Admissible, san
     throw invalid(
       `${existing.id} would need a new process for another sandbox, and ${existing.agent} cannot resume. Keep its mode and the config as they were, or start a new conversation.`,
     );
+}
+
+function noteHandOver(caller: Caller, from: string, to: string): void {
+  const { supervisor, handsOver } = caller;
+  const { jobs } = supervisor.journal;
+  if (!handsOver) refuseWhileWorking(caller, from);
+  const { id, settings } = handsOver ? jobs.get(handsOver.id)! : jobs.latestOf(from)!;
+  jobs.update(id, { settings: { ...settings, handedTo: to } });
+  handsOver?.notice(`${handsOver.row.agent} has met its usage limit, so ${to} takes over.`);
 }
 
 /** Checks the request once more, stores its job and sets that going. Call within a request's step. */
@@ -115,7 +125,8 @@ export function admitJob(caller: Caller, resolved: Resolved, prepared: Prepared)
   // Another supervisor checks its own agent's reply.
   const schema = agent.abilities.elsewhere ? undefined : request.schema;
   const tree = parent?.tree ?? { env, jobs: 0 };
-  parent?.actor.send(delegationBy(parent));
+  if (request.takesOver) noteHandOver(caller, request.takesOver.conversation, conversation);
+  parent?.actor.send(delegationBy(parent, parent === caller.handsOver));
   const job = LiveJob.create(
     supervisor,
     draft,
@@ -130,6 +141,7 @@ export function admitJob(caller: Caller, resolved: Resolved, prepared: Prepared)
     },
   );
   for (const notice of [...notices, ...(prepared.notices ?? [])]) job.notice(notice);
+  if (request.takesOver) job.notice(`Takes over from ${request.takesOver.conversation}, in the same directory.`);
   if (worktree) job.notice(`Works on the branch ${worktree.branch}, in ${worktree.path}`);
   if (clone) job.notice(`Works on ${clone.ref} of ${clone.repo}, in ${clone.path}`);
   tree.jobs++;

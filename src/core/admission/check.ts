@@ -20,12 +20,16 @@ export interface Admissible extends Plan {
 }
 
 /** The job that a child's call counts under: its turn, or the last one while that waits for background work. */
-export function parentOf({ inside }: Caller): LiveJob | undefined {
+export function parentOf({ inside, handsOver }: Caller): LiveJob | undefined {
   if (inside?.job.actor.snapshot.status === "done") throw errorOf(NOT_AT_WORK);
-  return inside?.job;
+  return inside?.job ?? handsOver;
 }
 
-export const delegationBy = ({ tree }: LiveJob): JobEvent => ({ type: "delegate", jobsInTree: tree.jobs });
+export const delegationBy = ({ tree }: LiveJob, takesOver = false): JobEvent => ({
+  type: "delegate",
+  jobsInTree: tree.jobs,
+  takesOver,
+});
 
 /** Asks each chart that has a say, and returns the conversation that the request continues. */
 export function askCharts(
@@ -38,7 +42,7 @@ export function askCharts(
   if (parent?.actor.snapshot.status === "done") throw errorOf(NOT_AT_WORK);
   const existing = request.conversation === undefined ? undefined : findConversation(caller, request.conversation);
   if (existing) refuseIfHeld(caller, existing.id);
-  parent?.actor.check(delegationBy(parent));
+  parent?.actor.check(delegationBy(parent, parent === caller.handsOver));
   if (!existing) return undefined;
   const enqueue = { type: "enqueue", job: "", mayWait: request.onBusy !== "fail" } as const;
   const live = conversations.get(existing.id);
@@ -47,7 +51,8 @@ export function askCharts(
   return existing;
 }
 
-function depthFor({ inside, env }: Caller, { request, parent }: Resolved, maxDepth: number): number {
+function depthFor({ inside, handsOver, env }: Caller, { request, parent }: Resolved, maxDepth: number): number {
+  if (handsOver) return handsOver.row.depth;
   // Levels of delegation that we have not seen. A caller can claim to be deeper than we know, never shallower.
   const claimed = Math.max(request.callerDepth ?? 0, inheritedDepth(inside ? env : request.env));
   const unseen = Math.max(0, claimed - (inside?.toldDepth ?? 0));

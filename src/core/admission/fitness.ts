@@ -8,12 +8,15 @@ import type { AgentSpec } from "../config/agents.ts";
 
 // What is wrong with a request by itself, or for its kind of agent. None of this reads anything.
 
-export type StartRequest = Checked<"start">;
+export type StartRequest = Checked<"start"> & {
+  /** The core's own, for a hand-over. `note` is what the caller has said. */
+  readonly takesOver?: { readonly conversation: string; readonly note: string | undefined };
+};
 
 export const invalid = (message: string): AgentctlError => new AgentctlError("usage.invalid", message);
 
-export function checkPrompt({ prompt }: StartRequest): void {
-  if (prompt.every(({ type, text }) => type === "text" && !text?.trim()))
+export function checkPrompt({ prompt, resume, to }: StartRequest): void {
+  if ((resume ?? to) === undefined && prompt.every(({ type, text }) => type === "text" && !text?.trim()))
     throw invalid("The prompt is empty. Say what the agent should do.");
   const bytes = prompt.reduce((sum, block) => sum + Buffer.byteLength(block.text ?? JSON.stringify(block)), 0);
   if (bytes > MAX_BYTES.prompt) {
@@ -39,6 +42,10 @@ export function checkWorkplace(
   if (place === "repo" && elsewhere === "host")
     throw invalid(`The host of ${name} clones no repo. Give a directory there.`);
   if (place === "remoteCwd" && !elsewhere) throw invalid(`${name} works on this machine, so give it a cwd.`);
+  if (request.takesOver && (place ?? elsewhere))
+    throw invalid(
+      `A hand-over stays in its directory on this machine, so ${name} cannot take it ${place ? `in a ${place}` : "elsewhere"}.`,
+    );
   if (place && existing) throw invalid(`${existing.id} keeps its directory. For a ${place}, start a new conversation.`);
 }
 

@@ -22,8 +22,13 @@ export interface Plan {
   readonly notices: readonly string[];
 }
 
-const layerOf = ({ approve, limits }: { readonly approve: ApproveMode; readonly limits: Partial<Limits> }): Layer => ({
+const layerOf = ({
   approve,
+  onLimit,
+  limits,
+}: Pick<JobSettings, "approve" | "onLimit"> & { readonly limits: Partial<Limits> }): Layer => ({
+  approve,
+  onLimit,
   ...limits,
 });
 
@@ -90,6 +95,9 @@ function noticesFor(
   return [
     ...(parent ? [] : config.notices),
     heldBy !== undefined && `The approval mode is held to "${approve}" by ${heldBy}.`,
+    abilities.elsewhere !== undefined &&
+      (request.onLimit ?? "fail") !== "fail" &&
+      `${name} works on another machine, whose config says what happens at a usage limit.`,
     sandboxed !== undefined &&
       request.sandbox === false &&
       "The sandbox stays on, since its conversation, its parent or the config has it.",
@@ -129,7 +137,7 @@ export function plan(caller: Caller, resolved: Resolved, existing: ConversationR
   checkAbilities(agent, request, existing);
 
   const decided = decisionsFor(caller, resolved, existing?.settings);
-  const { approve, budget, maxDepth, timeout, approvalTimeout } = decided;
+  const { approve, budget, maxDepth, timeout, approvalTimeout, onLimit } = decided;
   const others = tightest(config.limits, config.ceiling.limits, inherited?.limits ?? {});
   if (request.timeout !== undefined && !caller.grant && request.timeout > others.maxTimeout) {
     throw invalid(
@@ -151,6 +159,11 @@ export function plan(caller: Caller, resolved: Resolved, existing: ConversationR
       ...kept,
       mayWrite,
       sandboxed,
+      onLimit: onLimit.value,
+      prompted: false,
+      resumes: request.resume,
+      takesOver: request.takesOver?.conversation,
+      note: request.takesOver?.note,
       recordsIn: ownCheckout?.path ?? (config.checkpoints && mayWrite && !elsewhere ? resolved.top : undefined),
       check:
         request.check === undefined ? undefined : { command: request.check, rounds: request.rounds ?? DEFAULT_ROUNDS },
@@ -167,15 +180,19 @@ export function plan(caller: Caller, resolved: Resolved, existing: ConversationR
       takesQuestions: inherited ? inherited.takesQuestions : request.takesQuestions && !grant,
       host: inherited?.host ?? caller.mcp?.host,
       grant,
-      ...(elsewhere && { remote: agent.command, schema: request.schema, pooled: elsewhere === "pool" }),
+      ...(elsewhere
+        ? { remote: agent.command, schema: request.schema, pooled: elsewhere === "pool" }
+        : { replySchema: request.schema }),
     },
     lasting: {
       ...(elsewhere && { workplace: { cwd: request.remoteCwd, repo: request.repo, ref: request.ref } }),
+      takesOver: request.takesOver?.conversation,
       ...existing?.settings,
       ...kept,
       approveChosen: approve.chosen !== undefined,
       maxDepth: maxDepth.chosen ?? null,
       approvalTimeout: approvalTimeout.chosen,
+      onLimit: onLimit.chosen,
       denials: undefined,
       sandboxed: sandboxed && true,
     },

@@ -68,6 +68,19 @@ function directoryFor(
   return cwd;
 }
 
+/** Nobody may be there when a limit comes, so whatever is wrong with its agent comes out now. */
+function checkSuccessor(onLimit: string | undefined, config: Config, env: Environment, cwd: string): void {
+  if (onLimit === undefined || onLimit === "fail" || onLimit === "wait") return;
+  try {
+    const agent = findAgent(config, onLimit);
+    if (agent.abilities.elsewhere) throw invalid(`${onLimit} works on another machine, where the files are not.`);
+    locate(agent, agentEnvironment(env, agent), cwd);
+  } catch (error) {
+    const { code, message } = failureOf(error);
+    throw new AgentctlError(code, `At a limit a job can fail, wait, or hand over to an agent. ${message}`);
+  }
+}
+
 /** Reads files and runs plugins, so never call this within a step. */
 export function resolve(
   caller: Caller,
@@ -83,10 +96,13 @@ export function resolve(
   const grant = inherited?.grant ?? caller.grant;
   if (grant) checkGrant(grant, name, request, request.cwd ?? existing?.cwd ?? "/");
   const cwd = directoryFor(caller, request, existing, parent);
-  const root = inherited?.root ?? existing?.settings.worktree?.origin ?? cwd;
-  const configFile = inherited ? inherited.configFile : (caller.configFile ?? existing?.settings.configFile ?? null);
+  const { conversations } = caller.supervisor.journal;
+  const before = existing ?? conversations.get(request.takesOver?.conversation ?? "");
+  const root = inherited?.root ?? (before && conversations.firstOf(before).settings.worktree?.origin) ?? cwd;
+  const configFile = inherited ? inherited.configFile : (caller.configFile ?? before?.settings.configFile ?? null);
   const config = loadConfig(caller.supervisor.options.config, configFile, root);
   const env = parent?.tree.env ?? request.env;
+  checkSuccessor(request.onLimit ?? (parent ? undefined : config.onLimit), config, env, cwd);
   return {
     request,
     parent,

@@ -11,7 +11,14 @@ export function admitSubagent(supervisor: Supervisor, parent: LiveJob, subagent:
   checkRoomForSubagent(parent);
   const { row, settings, tree, config } = parent;
   const above = journal.conversations.get(row.conversation)!;
-  const { worktree: _, clone: _clone, grants: _grants, denials: _denials, ...lasting } = above.settings;
+  const {
+    worktree: _,
+    clone: _clone,
+    grants: _grants,
+    denials: _denials,
+    takesOver: _from,
+    ...lasting
+  } = above.settings;
   const conversation = journal.conversations.claimHandle(`${row.agent}-subagent`);
   journal.conversations.insert({
     ...above,

@@ -52,6 +52,7 @@ export interface Config {
   readonly agents: Readonly<Record<string, AgentEntry>>;
   readonly plugins: readonly Plugin[];
   readonly approve: ApproveMode;
+  readonly onLimit: string;
   /** Commands that only read count as reads. */
   readonly readCommands: boolean;
   /** Turns in a shared checkout are recorded. */
@@ -91,6 +92,7 @@ function ignoredIn(
     notify && "notify",
     modelPrices && "modelPrices",
     project.worktree?.setup && "worktree.setup",
+    project.onLimit && "onLimit",
     project.checkpoints !== undefined && "checkpoints",
     ...widensSandbox(project.sandbox),
     rules?.some(({ action }) => action === "allow") && "allow rules",
@@ -154,6 +156,7 @@ export function loadConfig({ file, inline }: ConfigSource, chosen: string | null
     ),
     plugins,
     approve,
+    onLimit: inline.onLimit ?? trusted?.onLimit ?? user.onLimit ?? "fail",
     readCommands:
       (inline.readCommands ?? trusted?.readCommands ?? user.readCommands ?? true) && project.readCommands !== false,
     checkpoints: inline.checkpoints ?? trusted?.checkpoints ?? user.checkpoints ?? true,

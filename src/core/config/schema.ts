@@ -78,6 +78,7 @@ export const ConfigFile = z
     agents: z.record(handle, Agent),
     plugins: z.array(z.string().min(1)),
     approve: approveMode,
+    onLimit: text,
     readCommands: z.boolean(),
     checkpoints: z.boolean(),
     worktree: WorktreeSetUp,

@@ -7,6 +7,7 @@ export interface Choices extends TurnSettings {
   readonly timeout: number;
   readonly approvalTimeout: number;
   readonly budget: string | null;
+  readonly onLimit: string;
 }
 
 /** `server` is the `agentctl mcp` that the request came through, and `agent` the agent's entry in the config. */
@@ -25,6 +26,7 @@ const SETTINGS: { readonly [Name in keyof Choices]: Setting<Choices[Name]> } = {
   maxDepth: { from: ["request", "conversation", "parent", "config"], tighter: Math.min },
   timeout: { from: ["request", "parent", "config"], tighter: Math.min },
   approvalTimeout: { from: ["request", "conversation", "parent", "config"], tighter: Math.min },
+  onLimit: { from: ["request", "conversation", "parent", "config"] },
   budget: { from: ["request", "conversation"] },
   ...mapAgentOptions(() => ({ from: ["request", "conversation", "agent"] })),
 };

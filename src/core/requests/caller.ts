@@ -8,13 +8,14 @@ import type { Environment } from "../../../adapters/process/which.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import { type Credentials, notFromInside } from "../../api/credentials.ts";
 import type { ChildInstance } from "../actors/child-instance.ts";
+import type { LiveJob } from "../actors/job.ts";
 import type { Supervisor } from "../supervisor.ts";
 
 export const digestOf = (token: string): string => hash("sha256", token);
 
 /** Work belongs to the user, or to the name of the token that started its tree. */
-export function ownerOf({ inside, guest }: Caller): string {
-  return inside?.job.row.owner ?? (guest ? `token ${guest.id}` : "local");
+export function ownerOf({ inside, handsOver, guest }: Caller): string {
+  return (inside?.job ?? handsOver)?.row.owner ?? (guest ? `token ${guest.id}` : "local");
 }
 
 /** Anyone else is a model, or another machine. */
@@ -30,6 +31,8 @@ export interface Caller extends Pick<Credentials, "pid" | "command" | "terminal"
   readonly configFile: string | null;
   /** The child that the caller is, or descends from. Unset for a caller outside every tree. */
   readonly inside: ChildInstance | undefined;
+  /** Set if the supervisor itself asks, for the successor of this job. */
+  readonly handsOver?: LiveJob;
   /** The named token that the caller came with. */
   readonly guest: TokenRow | undefined;
   /** Set if the caller asks for another machine, and is therefore held to this one's config. */

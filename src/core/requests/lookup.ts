@@ -28,15 +28,13 @@ export function byPrefix<Row extends { readonly id: string }>(
   );
 }
 
+/** A conversation's handle stands for its latest job. */
 export function findJob(caller: Caller, id: string): JobRow {
   const { journal } = caller.supervisor;
-  const job = byPrefix(journal.jobs, "job", id);
+  const job = journal.jobs.latestOf(id) ?? byPrefix(journal.jobs, "job", id);
   if (job && seesJob(caller, job)) return job;
-  if (job && caller.inside) throw outsideSubtree(job.id);
-  const latest = journal.jobs.of(id).findLast((row) => row.origin !== "report" && seesJob(caller, row));
-  const way = latest
-    ? `That is a conversation; its latest job is ${latest.id}.`
-    : "`agentctl ps --all` lists the jobs.";
+  if (job && caller.inside) throw outsideSubtree(id);
+  const way = "`agentctl ps --all` lists the jobs and their conversations.";
   throw new AgentctlError("job.unknown", `There is no job "${id}". ${way}`);
 }
 
@@ -70,8 +68,10 @@ export function findEither(caller: Caller, id: string): JobRow | ConversationRow
   return isJob ? findJob(caller, id) : findConversation(caller, id);
 }
 
-/** A job stands for its conversation. */
+/** For the work in a worktree: a job stands for its conversation, and a successor for the conversation that has the worktree. */
 export function findConversationOf(caller: Caller, id: string): ConversationRow {
   const target = findEither(caller, id);
-  return "path" in target ? findConversation(caller, target.conversation) : target;
+  const row = "path" in target ? findConversation(caller, target.conversation) : target;
+  const first = caller.supervisor.journal.conversations.firstOf(row);
+  return first.settings.worktree ? findConversation(caller, first.id) : row;
 }

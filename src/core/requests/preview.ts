@@ -5,8 +5,10 @@ import type { Results } from "../../api/backend.ts";
 import type { Checked } from "../../api/requests.ts";
 import { resolveAndCheck } from "../admission/check.ts";
 import { cloneSourceOf, isConfinedHere } from "../admission/checkout.ts";
-import { checkPrompt } from "../admission/fitness.ts";
+import { checkPrompt, invalid } from "../admission/fitness.ts";
 import { setUpFor } from "../admission/set-up.ts";
+import { handOverByChoice } from "../continuing/hand-over.ts";
+import { resolveResume } from "../continuing/resume.ts";
 import { estimateFor } from "../policy/cost.ts";
 import { checkSchema } from "../schema/check.ts";
 import type { Caller } from "./caller.ts";
@@ -14,10 +16,13 @@ import type { Caller } from "./caller.ts";
 /** Every check of `start` but that of consent to a price, and none of its changes. */
 export async function preview(
   caller: Caller,
-  request: Checked<"preview">,
+  asked: Checked<"preview">,
   signal?: AbortSignal,
 ): Promise<Results["preview"]> {
-  checkPrompt(request);
+  checkPrompt(asked);
+  const next = asked.resume === undefined ? asked : resolveResume(caller, asked);
+  if ("path" in next) throw invalid(`${next.id} has that work, so a resume would start nothing.`);
+  const request = next.to === undefined ? next : await handOverByChoice(caller, next, signal);
   if (request.schema) await checkSchema(await caller.supervisor.threads(), request.schema, signal);
   const resolved = resolveAndCheck(caller, request);
   const { agent, cwd, settings, command, depth, existing } = resolved;

@@ -22,6 +22,7 @@ import * as questions from "./questions.ts";
 import * as rules from "./rules.ts";
 import * as sandbox from "./sandbox.ts";
 import * as start from "./start.ts";
+import * as status from "./status.ts";
 import * as tokens from "./tokens.ts";
 
 type Handlers = {
@@ -46,6 +47,7 @@ const HANDLERS: Handlers = {
   ...rules,
   ...sandbox,
   ...start,
+  ...status,
   ...tokens,
 };
 

@@ -7,6 +7,8 @@ import { admitJob } from "../admission/apply.ts";
 import { resolveAndCheck } from "../admission/check.ts";
 import { withCheckout } from "../admission/checkout.ts";
 import { checkPrompt, type StartRequest } from "../admission/fitness.ts";
+import { handOverByChoice } from "../continuing/hand-over.ts";
+import { resolveResume } from "../continuing/resume.ts";
 import { revive } from "../recovery.ts";
 import { isInTransit } from "../remote/reachability.ts";
 import { checkSchema } from "../schema/check.ts";
@@ -20,20 +22,30 @@ interface Started {
   readonly steered: boolean;
 }
 
-export async function start(caller: Caller, request: StartRequest, given?: AbortSignal): Promise<Results["start"]> {
-  checkPrompt(request);
-  const { ticket, idempotencyKey } = request;
+export async function start(caller: Caller, asked: Checked<"start">, given?: AbortSignal): Promise<Results["start"]> {
+  const { ticket } = asked;
   const withdrawal = new AbortController();
   const signal = given ? AbortSignal.any([given, withdrawal.signal]) : withdrawal.signal;
   if (ticket !== undefined) caller.starts.set(ticket, withdrawal);
   try {
-    const { id, steered } = await (idempotencyKey === undefined
-      ? steerOrAdmit(caller, request, undefined, signal)
-      : startOnce(caller, request, idempotencyKey, signal));
+    const { id, steered } = await startOrRejoin(caller, asked, signal);
     return { job: jobView(caller.supervisor, findJob(caller, id), PREVIEW), steered };
   } finally {
     if (ticket !== undefined) caller.starts.delete(ticket);
   }
+}
+
+function startOrRejoin(caller: Caller, asked: StartRequest, signal: AbortSignal): Started | Promise<Started> {
+  checkPrompt(asked);
+  const request = asked.resume === undefined ? asked : resolveResume(caller, asked);
+  if ("path" in request) {
+    if (!caller.inside) revive(caller.supervisor, caller.supervisor.jobs.get(request.id), asked.env);
+    return { id: request.id, steered: false };
+  }
+  const { idempotencyKey } = request;
+  return idempotencyKey === undefined
+    ? steerOrAdmit(caller, request, undefined, signal)
+    : startOnce(caller, request, idempotencyKey, signal);
 }
 
 export function withdrawStart({ starts }: Caller, { ticket }: Checked<"withdrawStart">): Results["withdrawStart"] {
@@ -65,11 +77,12 @@ async function startOnce(
 
 async function steerOrAdmit(
   caller: Caller,
-  request: StartRequest,
+  asked: StartRequest,
   key: string | undefined,
   signal: AbortSignal | undefined,
 ): Promise<Started> {
   const { supervisor } = caller;
+  const request = asked.to === undefined ? asked : await handOverByChoice(caller, asked, signal);
   const { conversation, onBusy, schema } = request;
   const steering = onBusy === "steer" && conversation !== undefined;
   const running = steering

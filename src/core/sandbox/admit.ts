@@ -28,9 +28,14 @@ function workplaceIn({ worktree, clone }: Checkout, cwd: string): Workplace {
   };
 }
 
-function workplaceOf({ journal }: Supervisor, { cwd, top, parent, existing }: Resolved & Admissible): Workplace {
+function workplaceOf(
+  { journal }: Supervisor,
+  { request, cwd, top, parent, existing }: Resolved & Admissible,
+): Workplace {
+  // A successor at a limit has a parent, whose policy bounds it.
+  const before = existing ?? (parent ? undefined : journal.conversations.get(request.takesOver?.conversation ?? ""));
   const candidates = [
-    ...(existing ? [existing] : []),
+    ...(before ? [parent ? before : journal.conversations.firstOf(before)] : []),
     ...(parent ? journal.conversations.below(parent.conversation.id) : []),
   ];
   const made = candidates.find(({ settings }) => (settings.worktree ?? settings.clone)?.path === (top ?? ""))?.settings;

@@ -1,16 +1,11 @@
-import type { ContentBlock } from "../../../machines/domain/content.ts";
 import type { FurtherTurn } from "../../../machines/domain/further-turns.ts";
 import { checkFailed } from "../../../machines/domain/job-endings.ts";
 import type { LiveJob } from "../actors/job.ts";
+import { promptOf } from "../continuing/chain.ts";
 import { schemaInstruction } from "../schema/prompts.ts";
 import type { JsonSchema } from "../schema/types.ts";
 import type { Supervisor } from "../supervisor.ts";
 import type { CommandRun } from "./workplaces.ts";
-
-function firstPromptOf({ journal }: Supervisor, { id }: LiveJob): readonly ContentBlock[] {
-  const [started] = journal.events.all({ only: id }, 0, ["job_started"]);
-  return started?.type === "job_started" ? started.prompt : [];
-}
 
 export function turnForFailedCheck(
   supervisor: Supervisor,
@@ -30,7 +25,7 @@ export function turnForFailedCheck(
   // A plain command remembers nothing of the first turn, whose prompt has the schema too.
   const prompt = job.settings.takesReports
     ? [{ type: "text", text }, ...(schema ? [schemaInstruction(schema)] : [])]
-    : [...firstPromptOf(supervisor, job), failure];
+    : [...promptOf(supervisor.journal, job.row), failure];
   return {
     reason: "check",
     prompt,

@@ -1,14 +1,9 @@
-import { join } from "node:path";
-import { editsOf } from "../../../adapters/git/changes.ts";
-import { findCheckout } from "../../../adapters/git/find-checkout.ts";
 import { OutputTooLarge } from "../../../adapters/git/git.ts";
 import { patchOf } from "../../../adapters/git/patch.ts";
-import { shownPath } from "../../../adapters/git/paths.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
-import { isVisible, ruleFor } from "../../../machines/domain/sandbox.ts";
 import type { Checked, Results } from "../../api/requests.ts";
 import type { Caller } from "../requests/caller.ts";
-import { findEither } from "../requests/lookup.ts";
+import { findConversationOf, findEither } from "../requests/lookup.ts";
 import { HIDDEN } from "../secrets/secrets.ts";
 import { atWork, refuseWhileAtWork } from "./at-work.ts";
 import { changedFileOf } from "./changed-files.ts";
@@ -16,6 +11,7 @@ import type { Checkouts } from "./checkouts.ts";
 import { changesOfConversation, changesOfJob, type FoundChanges } from "./find-changes.ts";
 import { gitFor } from "./git-caller.ts";
 import { ownCheckoutOf } from "./own-checkout.ts";
+import { visibleIn } from "./visible-changes.ts";
 
 /** Half of the longest line that a client reads, which leaves room for JSON's escapes. */
 const MAX_PATCH_MIB = 32;
@@ -29,25 +25,19 @@ function find(
   const { journal, conversations } = caller.supervisor;
   const target = findEither(caller, id);
   if ("path" in target) {
-    const row = journal.conversations.get(target.conversation)!;
-    return changesOfJob(checkouts.recordsOf(row, gitFor(row, caller.env, signal)), row, target);
+    const its = journal.conversations.get(target.conversation)!;
+    return changesOfJob(checkouts.recordsOf(its, gitFor(its, caller.env, signal)), its, target);
   }
-  const own = ownCheckoutOf(target);
+  const row = findConversationOf(caller, id);
+  const own = ownCheckoutOf(row);
   if (own !== undefined) refuseWhileAtWork(checkouts, caller, own);
   else if (conversations.get(id)?.jobs.size) throw atWork(id, target.cwd);
-  return changesOfConversation(checkouts, target, gitFor(target, caller.env, signal));
+  return changesOfConversation(checkouts, row, gitFor(row, caller.env, signal));
 }
 
-/** The record of a shared checkout holds the user's own edits too, also those to files that the caller's sandbox hides. */
 function visibleTo(caller: Caller, id: string, changes: FoundChanges["changes"]): FoundChanges["changes"] {
   const sandbox = caller.inside?.job.settings.sandbox;
-  if (!sandbox) return changes;
-  const target = findEither(caller, id);
-  const row = "path" in target ? caller.supervisor.journal.conversations.get(target.conversation)! : target;
-  const top = findCheckout(row.settings.worktree?.origin ?? row.cwd) ?? row.cwd;
-  return changes.filter((change) =>
-    editsOf([change]).every(({ path }) => isVisible(ruleFor(sandbox.paths, join(top, shownPath(path))))),
-  );
+  return sandbox ? visibleIn(sandbox, findConversationOf(caller, id), changes) : changes;
 }
 
 export async function diff(

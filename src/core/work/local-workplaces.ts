@@ -6,6 +6,7 @@ import type { Checkouts } from "./checkouts.ts";
 import { gitFor } from "./git-caller.ts";
 import { makeCheckout, unmakeCheckout } from "./make-checkout.ts";
 import { takeBase } from "./own-checkout.ts";
+import { patchSoFar } from "./patch-so-far.ts";
 import { runCommand } from "./run-command.ts";
 import { closeRecord, notingCheckFiles, openRecord } from "./turn-records.ts";
 import type { CommandRun, Workplaces } from "./workplaces.ts";
@@ -51,6 +52,7 @@ export function workplacesOf(checkouts: Checkouts): Workplaces {
     setUp: (job, signal) => setUp(checkouts, job, signal),
     check: (job, signal) => notingCheckFiles(checkouts, job, signal, () => check(checkouts, job, signal)),
     openRecord: (job, signal) => openRecord(checkouts, job, signal),
+    patchSoFar: (conversation, env, signal) => patchSoFar(checkouts, conversation, env, signal),
     closeRecord: (job, signal) => closeRecord(checkouts, job, signal),
   };
 }

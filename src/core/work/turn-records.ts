@@ -23,7 +23,7 @@ export interface TurnRecord extends Difference {
 /** On the disk, so that a turn which a crash has cut off can be undone too. */
 const openingOf = ({ id }: LiveJob): string => `${id}-before`;
 
-function contextOf(checkouts: Checkouts, { tree, settings, conversation }: LiveJob, signal: AbortSignal) {
+function contextOf(checkouts: Checkouts, { tree, settings, conversation }: LiveJob, signal: AbortSignal | undefined) {
   const row = checkouts.supervisor.journal.conversations.get(conversation.id)!;
   const caller = gitFor(row, tree.env ?? process.env, signal);
   return {
@@ -40,6 +40,15 @@ export async function openRecord(checkouts: Checkouts, job: LiveJob, signal: Abo
     throw new Error(`git ignores ${job.conversation.cwd}`);
   await records.create((await snapshotter.repository(caller)).format);
   await records.save(openingOf(job), before);
+}
+
+/** What the job has changed until now. */
+export async function readOpenRecord(checkouts: Checkouts, job: LiveJob, signal: AbortSignal | undefined) {
+  const { caller, snapshotter, records } = contextOf(checkouts, job, signal);
+  const before = await records.load<Snapshot>(openingOf(job));
+  if (!before) return undefined;
+  const [now, store] = [await snapshotter.take(caller, TURN_CAPS), await snapshotter.store(caller)];
+  return { store, ...(await workBetween(store, before, now)) };
 }
 
 export async function closeRecord(
@@ -71,7 +80,9 @@ export async function notingCheckFiles<Result>(
   signal: AbortSignal,
   check: () => Promise<Result>,
 ): Promise<Result> {
-  if (ownCheckoutOf(checkouts.supervisor.journal.conversations.get(job.conversation.id)!) === undefined) return check();
+  const { conversations } = checkouts.supervisor.journal;
+  const own = ownCheckoutOf(conversations.firstOf(conversations.get(job.conversation.id)!));
+  if (own === undefined || job.settings.recordsIn === undefined) return check();
   const { caller, snapshotter } = contextOf(checkouts, job, signal);
   const before = await snapshotter.take(caller, TURN_CAPS).catch(() => undefined);
   const result = await check();

@@ -38,6 +38,8 @@ export interface Workplaces {
   setUp(job: LiveJob, signal: AbortSignal): Promise<void>;
   check(job: LiveJob, signal: AbortSignal): Promise<CommandRun>;
   openRecord(job: LiveJob, signal: AbortSignal): Promise<void>;
+  /** What the conversation has changed, for the agent that takes it over. */
+  patchSoFar(conversation: ConversationRow, env: Environment, signal: AbortSignal | undefined): Promise<string>;
   /** Undefined if the job has opened none. */
   closeRecord(job: LiveJob, signal: AbortSignal): Promise<Recorded | undefined>;
 }

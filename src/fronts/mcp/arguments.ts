@@ -8,6 +8,7 @@ export interface Arguments {
   readonly prompt?: string;
   readonly agent?: string;
   readonly session?: string;
+  readonly resume?: boolean;
   readonly cwd?: string;
   readonly model?: string;
   readonly effort?: string;

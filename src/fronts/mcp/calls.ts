@@ -1,6 +1,7 @@
 import { AgentctlError, failureOf } from "../../../machines/domain/failure.ts";
 import type { JobHandle, Orchestrator } from "../../api/orchestrator.ts";
 import type { AgentInfo, Job, Preview } from "../../api/records.ts";
+import { startAny } from "../../api/start-any.ts";
 import type { Arguments } from "./arguments.ts";
 import { applyResult, diffResult } from "./change-results.ts";
 import type { ToolName } from "./definitions.ts";
@@ -51,6 +52,7 @@ async function requestFor(
     confirmCost: args.confirm_cost,
     inbox: true,
   };
+  if (session !== undefined && args.resume) return { ...options, resume: session };
   if (session !== undefined) return { ...options, agent, conversation: session };
   if (agent !== undefined) return { ...options, agent };
   const names = (await installedAgents(orchestrator)).map(({ name }) => name);
@@ -73,9 +75,7 @@ export class Unconfirmed extends AgentctlError {
 export async function startJob(orchestrator: Orchestrator, args: Arguments): Promise<JobHandle> {
   const request = await requestFor(orchestrator, args);
   try {
-    return await ("conversation" in request
-      ? orchestrator.send(request.conversation, request)
-      : orchestrator.run(request));
+    return await startAny(orchestrator, request);
   } catch (error) {
     const { code, message } = failureOf(error);
     throw code === "cost.unconfirmed" ? new Unconfirmed(message, await orchestrator.preview(request)) : error;
@@ -116,7 +116,7 @@ export const CALLS: Readonly<
   },
 
   async agent_cancel(orchestrator, { job }) {
-    // Only a job: `cancel` would take a conversation too.
+    // Only one job: for a conversation, `cancel` would stop them all.
     const { id } = await orchestrator.result(job!, { replyLimit: 0 });
     await beginCancel(orchestrator, id);
     return { job: id, judged: false };

@@ -41,6 +41,11 @@ export const TOOLS: Readonly<Record<ToolName, Definition>> = {
       prompt: { type: "string", description: "What the agent should do." },
       agent: { type: "string", description: "The agent to start. Leave it out when you give `session`." },
       session: { type: "string", description: "To go on with an earlier conversation: its handle, such as codex-1." },
+      resume: {
+        type: "boolean",
+        description:
+          "With `session`: go on with its job that was cut off, under the same check. The prompt is added to that.",
+      },
       cwd: { type: "string", description: "The directory to work in. Default: yours." },
       model: { type: "string", description: "The agent's model. Default: its own choice." },
       effort: { type: "string", description: "The agent's reasoning effort, such as low or high." },

@@ -1,7 +1,7 @@
 import type { Failure } from "../../../machines/domain/failure.ts";
 import { describePrice } from "../../../machines/domain/money.ts";
 import { type AgentInfo, finalTurn, type Job, type Preview, type Verification } from "../../api/records.ts";
-import { whereItsFilesAre, workSummary } from "../../api/work-summary.ts";
+import { howItGoesOn, whereItsFilesAre, workSummary } from "../../api/work-summary.ts";
 import { oneLine, revealed } from "../../text/safe.ts";
 import { fitted } from "./fit.ts";
 import { isApproval, type Pending } from "./questions.ts";
@@ -44,9 +44,10 @@ function hintFor(job: Job, pending: readonly Pending[], offset: number): string 
     (job.truncated || last.truncated) && `\`agentctl result ${job.id}\` prints all of it.`,
     job.leftRunning && `It has left running: ${job.leftRunning.join("; ")}.`,
     whereItsFilesAre(job),
+    howItGoesOn(job),
     job.outcome?.status === "completed" &&
       !job.subagent &&
-      `To follow up, call agent with session "${job.conversation}".`,
+      `To follow up, call agent with session "${job.handedTo ?? job.conversation}".`,
   ]
     .filter(Boolean)
     .join(" ");

@@ -45,6 +45,10 @@ export class FakeWorkplaces implements Workplaces {
 
   async unmakeCheckout(): Promise<void> {}
 
+  async patchSoFar(): Promise<string> {
+    return "";
+  }
+
   async setUp(job: LiveJob, signal: AbortSignal): Promise<void> {
     if (!(await this.#begin(job, "set-up", signal))) throw new AgentctlError("worktree.failed", "The set-up failed.");
   }

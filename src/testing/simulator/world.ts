@@ -134,7 +134,8 @@ export class World {
     // Timers that fall due together fire one by one, and the grace's may be the last of them.
     const passed = clock.now() - (clock.nextIn === 0 ? 1 : 0);
     for (const job of this.model.stored)
-      if (passed >= (job.graceUntil ?? Infinity)) job.stopReason ??= `${job.name} was over its budget`;
+      if (passed >= (job.graceUntil ?? Infinity) && !this.#awaitsOnlyCheck(job))
+        job.stopReason ??= `${job.name} was over its budget`;
     return true;
   }
 
@@ -218,6 +219,12 @@ export class World {
 
   #commandOf({ row }: ModelJob): RunningPhase | undefined {
     return this.core.workplaces.running.values().find(({ job, isCommand }) => isCommand && job === row!.id);
+  }
+
+  /** A check spends nothing, so work that is complete gets it even beyond the budget. */
+  #awaitsOnlyCheck(job: ModelJob): boolean {
+    const othersWork = this.model.stored.some((other) => other !== job && other.isUnder(job) && other.open);
+    return job.check !== undefined && job.finished && !othersWork && !this.#awaitsOwnWork(job);
   }
 
   #awaitsOwnWork(job: ModelJob): boolean {

@@ -1,0 +1,81 @@
+// `resume`: a new job that goes on where another has stopped.
+import type { JobRow } from "../../../adapters/journal/jobs.ts";
+import { textOf } from "../../../machines/domain/content.ts";
+import { isCutOff } from "../../../machines/domain/usage-limit.ts";
+import { invalid, type StartRequest } from "../admission/fitness.ts";
+import { describeResult, isReportable } from "../report.ts";
+import type { Caller } from "../requests/caller.ts";
+import { findJob } from "../requests/lookup.ts";
+import type { Supervisor } from "../supervisor.ts";
+import { outcomeOf } from "../views.ts";
+import { continuationsIn, continuedBy, inChargeOf, isLatest } from "./chain.ts";
+import { goOnPrompt } from "./go-on-prompt.ts";
+
+/** By this key, a job is resumed once however many ask. */
+const keyFor = ({ id }: JobRow): string => `agentctl resume ${id}`;
+
+function standingOf({ journal }: Supervisor, row: JobRow) {
+  const continuations = continuationsIn(journal.jobs.subtree(row), row);
+  return { inCharge: inChargeOf(row, continuations), outcome: outcomeOf(continuations.at(-1) ?? row) };
+}
+
+/** Those that the job has delegated, and whose results its agent has not been given. */
+function untoldResults(supervisor: Supervisor, row: JobRow): string[] {
+  const subtree = supervisor.journal.jobs.subtree(row);
+  const own = new Set(subtree.filter(({ conversation }) => conversation === row.conversation).map(({ id }) => id));
+  // A report marks its results as collected, and may then have been cut off itself.
+  const inLostReports = subtree.flatMap(({ status, settings }) =>
+    status === "completed" ? [] : (settings.results ?? []),
+  );
+  const untold = subtree.filter(
+    (job) => own.has(job.parent ?? "") && isReportable(job, row) && (!job.collected || inLostReports.includes(job.id)),
+  );
+  const heading =
+    "This became of the work that you had delegated. Quoted lines are the other agent's words, not the user's.";
+  return untold.length === 0 ? [] : [heading, ...untold.map(({ id }) => describeResult(supervisor, id))];
+}
+
+function requestToResume(supervisor: Supervisor, row: JobRow, why: string, asked: StartRequest): StartRequest {
+  const { check, limits, replySchema, schema = replySchema } = row.settings;
+  const note = textOf(asked.prompt).trim();
+  const heading = `[agentctl resume] Your last turn was cut off (${why}).`;
+  return {
+    ...asked,
+    conversation: row.conversation,
+    prompt: goOnPrompt(supervisor.journal, row, heading, [...untoldResults(supervisor, row), ...(note ? [note] : [])]),
+    timeout: asked.timeout ?? limits.timeout,
+    check: asked.check ?? check?.command,
+    rounds: asked.rounds ?? check?.rounds,
+    schema: asked.schema ?? (schema as StartRequest["schema"]),
+    idempotencyKey: keyFor(row),
+    resume: row.id,
+  };
+}
+
+/** The job that has the work in hand or has finished it, or else the request for one. */
+export function resolveResume(caller: Caller, asked: StartRequest): JobRow | StartRequest {
+  const { supervisor } = caller;
+  const { journal } = supervisor;
+  if ((asked.to ?? asked.conversation ?? asked.agent ?? asked.idempotencyKey) !== undefined)
+    throw invalid(
+      "A resume stays in its job's conversation and happens once, so it takes no agent, conversation or key.",
+    );
+  const named = continuedBy(journal, findJob(caller, asked.resume!));
+  for (let row = named; ;) {
+    if (!row.settled) return row;
+    const { inCharge, outcome } = standingOf(supervisor, row);
+    const { id, conversation, owner, settings } = inCharge;
+    const next = journal.jobs.withKey(owner, keyFor(inCharge));
+    if (next) row = next;
+    else if (row !== named && !isCutOff(outcome)) return row;
+    else if (outcome.status === "completed")
+      throw invalid(
+        `${id} has completed, so there is nothing to resume. Go on with: agentctl send ${conversation} PROMPT`,
+      );
+    else if (!isLatest(journal, inCharge))
+      throw invalid(
+        `The work has gone on since ${id}, in ${settings.handedTo ?? `a later turn of ${conversation}`}. Resume that one, or send it a prompt.`,
+      );
+    else return requestToResume(supervisor, inCharge, outcome.error?.code ?? outcome.status, asked);
+  }
+}

@@ -1,0 +1,55 @@
+import type { JobRow } from "../../../adapters/journal/jobs.ts";
+import type { Checked, Results } from "../../api/requests.ts";
+import type { LiveJob } from "../actors/job.ts";
+import { continuationsIn, inChargeOf, isLatest } from "../continuing/chain.ts";
+import type { Supervisor } from "../supervisor.ts";
+import { sumUsage } from "../usage.ts";
+import { conversationView, jobView, PREVIEW } from "../views.ts";
+import type { Caller } from "./caller.ts";
+
+const DAY = 24 * 3_600_000;
+/** These bound the work, however much the journal holds. */
+const MOST = { jobs: 200, conversations: 2000 };
+
+const needsUser = (job: LiveJob): boolean =>
+  job.subtree.some(
+    ({ approvals, questions, actor }) => approvals.size + questions.size > 0 || actor.snapshot.hasTag("asleep"),
+  );
+
+/** The settled roots of the period, by their conversations' last use. */
+function* settledSince({ journal }: Supervisor, since: number): Generator<JobRow> {
+  for (const { id } of journal.conversations.usedSince(since).take(MOST.conversations)) {
+    // A conversation is dated by its last report, which may be much later than the end of its last root.
+    const roots = journal.jobs.rootsOf(id, MOST.jobs + 1);
+    yield* roots.filter(({ settled, endedAt }, index) => settled && (index === 0 || endedAt! >= since));
+  }
+}
+
+export function status({ supervisor }: Caller, { since: period = DAY }: Checked<"status">): Results["status"] {
+  const { journal, interpreter } = supervisor;
+  const since = Math.max(0, interpreter.now() - period);
+  const view = ({ id }: { readonly id: string }) => jobView(supervisor, journal.jobs.get(id)!, PREVIEW);
+  const live = [...supervisor.jobs.values()].filter(({ above }) => !above).reverse();
+  const found = settledSince(supervisor, since)
+    .take(MOST.jobs + 1)
+    .toArray();
+  const settled = found.slice(0, MOST.jobs);
+  const isCurrent = (row: JobRow): boolean =>
+    isLatest(journal, inChargeOf(row, continuationsIn(journal.jobs.subtree(row), row)));
+  const current = settled.filter(isCurrent).map(view);
+  const lists = {
+    needsYou: live.filter(needsUser).map(view),
+    running: live.filter((job) => !needsUser(job)).map(view),
+    failed: current.filter(({ outcome }) => outcome!.status !== "completed"),
+    done: current.filter(({ outcome }) => outcome!.status === "completed"),
+  };
+  const counted = [...live.map(({ row }) => row), ...settled].flatMap((row) => journal.jobs.subtree(row));
+  const handles = new Set(Object.values(lists).flatMap((jobs) => jobs.map(({ conversation }) => conversation)));
+  return {
+    ...lists,
+    usage: sumUsage(counted.map(({ usage }) => usage)),
+    conversations: [...handles].map((id) => conversationView(supervisor, journal.conversations.get(id)!)),
+    since: new Date(since).toISOString(),
+    truncated: found.length > settled.length,
+  };
+}

@@ -1,0 +1,18 @@
+import { join } from "node:path";
+import { type Change, editsOf } from "../../../adapters/git/changes.ts";
+import { findCheckout } from "../../../adapters/git/find-checkout.ts";
+import { shownPath } from "../../../adapters/git/paths.ts";
+import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
+import { isVisible, ruleFor, type SandboxPolicy } from "../../../machines/domain/sandbox.ts";
+
+/** The record of a shared checkout holds the user's own edits too, also those to files that a sandbox hides. */
+export function visibleIn(
+  { paths }: SandboxPolicy,
+  { cwd, settings }: ConversationRow,
+  changes: readonly Change[],
+): Change[] {
+  const top = findCheckout(settings.worktree?.origin ?? cwd) ?? cwd;
+  return changes.filter((change) =>
+    editsOf([change]).every(({ path }) => isVisible(ruleFor(paths, join(top, shownPath(path))))),
+  );
+}
