@@ -50,6 +50,11 @@ interface Descriptor<Keys extends z.ZodRawShape> {
 /** The agent runs on this machine. */
 export interface LocalProtocol<Keys extends z.ZodRawShape = z.ZodRawShape> extends Descriptor<Keys> {
   readonly start: Adapter;
+  /** Converts between what the adapter saves and the vendor's own id of a session. */
+  readonly session?: {
+    readonly idOf: (state: unknown) => string | undefined;
+    readonly withId: (id: string) => unknown;
+  };
   /** What a turn would add to the configured arguments, for a preview. */
   turnArgs?(format: FormatName, invocation: Invocation): string[];
 }

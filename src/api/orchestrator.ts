@@ -55,6 +55,8 @@ export interface RunOptions extends TurnOptions, TreeSettings {
   readonly close?: boolean;
   /** Works in a new git worktree, on a branch of its own, that starts with the uncommitted changes. */
   readonly worktree?: boolean;
+  /** Goes on with a session that was begun in the vendor's own program, by its id there. */
+  readonly import?: string;
   /** Works in a clone of this git repository, a URL or a path. See `patch`. */
   readonly repo?: string;
   /** Its branch, tag or commit. Default: `HEAD`. */

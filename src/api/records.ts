@@ -94,6 +94,8 @@ const jobFields = record({
   reports: list(nested<Job>("A job")),
   /** It did not complete, and `resume` would have it go on. */
   resumable: optional(flag),
+  /** It has not settled, and since a restart nobody has waited for it or resumed it. */
+  dormant: optional(flag),
   /** The job that it goes on with. */
   resumes: optional(text),
   /** The conversation that has taken its work over. */
@@ -262,6 +264,8 @@ const previewFields = record({
   /** As they would be written in the config. */
   limits: dictionary(either(text, count)),
   notices: list(text),
+  /** Unless the job would fail at a usage limit. */
+  onLimit: optional(text),
 });
 /** What a request would start. */
 export interface Preview extends ValueOf<typeof previewFields> {}

@@ -24,7 +24,8 @@ export function branches(jobs: readonly Job[]): Branch[] {
   return from(null, "");
 }
 
-export function stateOf({ status, settled }: Job): string {
+export function stateOf({ status, settled, handedTo }: Job): string {
+  if (handedTo !== undefined && status !== "completed") return "handed over";
   return status === "awaiting_approval" ? "asking" : status === "completed" && !settled ? "waiting" : status;
 }
 

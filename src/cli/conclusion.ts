@@ -6,7 +6,7 @@ import { describeApplied } from "./commands/changes.ts";
 import { describeComparison } from "./comparison.ts";
 import { repliesOf, worstOf } from "./exit.ts";
 import type { Invocation } from "./invocation.ts";
-import { workLines } from "./remarks.ts";
+import { resumeLines, workLines } from "./remarks.ts";
 import { takeWork } from "./take-work.ts";
 
 export interface Ending {
@@ -35,6 +35,13 @@ function verdictOnAll(
   };
 }
 
+export function concludeEach(invocation: Invocation, jobs: readonly Job[]): Result {
+  const sections = jobs.map((job) =>
+    [`${job.conversation}: ${job.outcome?.status ?? "not settled"}`, ...workLines(job), ...resumeLines(job)].join("\n"),
+  );
+  return { data: { jobs }, text: sections.join("\n\n"), ...verdictOnAll(invocation, jobs, false) };
+}
+
 /** Takes the work of jobs that have been followed to their end, and says how it all went. */
 export async function concludeAll(
   invocation: Invocation,
@@ -61,6 +68,8 @@ export async function concludeAll(
   }
   for (const line of workLines(best, lasting && !applied)) output.remark(line);
   if (applied) output.remark(describeApplied(applied));
-  if (lasting && !last && !verdict.error) output.remark(`Go on with: agentctl send ${best.conversation} "…"`);
+  if (lasting && !last && !verdict.error)
+    output.remark(`Go on with: agentctl send ${best.handedTo ?? best.conversation} "…"`);
+  if (lasting && !interrupted) for (const line of resumeLines(best)) output.remark(line);
   return { data: { ...best, applied }, text: "output" in best ? repliesOf(best) : undefined, ...verdict };
 }

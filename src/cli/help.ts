@@ -4,7 +4,9 @@ import { columns } from "./terminal/columns.ts";
 const FIRST_STEPS = [
   "agentctl demo",
   'agentctl run claude "have codex review my change"',
-  'agentctl send claude-1 "now fix what it found"',
+  'agentctl run claude "fix it" --unattended --check "npm test" --background',
+  "agentctl status",
+  "agentctl apply claude-2",
 ];
 
 function section(title: string, rows: readonly string[][]): string[] {
@@ -18,22 +20,34 @@ function flagRows(flags: Readonly<Record<string, Flag>> = {}): string[][] {
   ]);
 }
 
-export function overview(commands: readonly Command[]): string {
+const commandRows = (commands: readonly Command[]): string[][] =>
+  commands.map(({ name, args, summary }) => [[name, ...args].join(" "), summary]);
+
+const MORE = "`agentctl COMMAND --help` has the options and examples of each.";
+
+/** `others` are by their headings. Commands such as `daemon start` appear by their first word. */
+export function overview(daily: readonly Command[], others: Readonly<Record<string, readonly Command[]>>): string {
+  const firstWords = (commands: readonly Command[]): string =>
+    [...new Set(commands.map(({ name }) => name.split(" ")[0]))].join(", ");
   return [
     "agentctl supervises coding agents as they delegate to one another.",
     "Usage: agentctl COMMAND [OPTIONS]",
+    ...section("Every day", commandRows(daily)),
     ...section(
-      "Commands",
-      commands.map(({ name, args, summary }) => [[name, ...args].join(" "), summary]),
+      "More",
+      Object.entries(others).map(([heading, commands]) => [heading, firstWords(commands)]),
     ),
     ...section("Options", flagRows(GLOBAL_FLAGS)),
     ...section(
       "Examples",
       FIRST_STEPS.map((example) => [example]),
     ),
-    "`agentctl COMMAND --help` has the options and examples of each.",
+    MORE,
   ].join("\n\n");
 }
+
+export const groupHelp = (commands: readonly Command[]): string =>
+  [...section("Commands", commandRows(commands)), MORE].join("\n\n");
 
 export function commandHelp({ name, args, summary, flags, examples }: Command): string {
   return [

@@ -1,7 +1,6 @@
 import { parseDuration } from "../../machines/domain/duration.ts";
 import { AgentctlError, messageOf } from "../../machines/domain/failure.ts";
 import { administration } from "../administration.ts";
-import type { Backend } from "../api/backend.ts";
 import { orchestratorOver } from "../api/client.ts";
 import type { Administration, Duration, Orchestrator } from "../api/orchestrator.ts";
 import { sharedPath } from "../api/shared-path.ts";
@@ -29,7 +28,8 @@ export class Invocation {
   readonly output: Output;
   readonly destination: Destination;
   readonly #flags: Parsed["flags"];
-  #backend: Backend | undefined;
+  #backend: FollowingBackend | undefined;
+  #interrupt: (() => void) | undefined;
   /** Jobs that go on if this command ends early. The user is told how to collect them. */
   unfinished: readonly string[] = [];
 
@@ -79,11 +79,11 @@ export class Invocation {
   interruption(): AbortSignal {
     const controller = new AbortController();
     let first = Infinity;
-    const interrupt = (): void => {
+    const interrupt = (this.#interrupt = (): void => {
       if (performance.now() - first > ECHO_TIME) process.exit(130);
       first = Math.min(first, performance.now());
       controller.abort();
-    };
+    });
     process.on("SIGINT", interrupt).on("SIGTERM", interrupt);
     return controller.signal;
   }
@@ -98,6 +98,7 @@ export class Invocation {
   }
 
   async openBackend({ needsDaemon = true, timeout }: ConnectOptions = {}): Promise<FollowingBackend> {
+    if (this.#backend) return this.#backend;
     const { home, configFile } = this.destination;
     // Inside a tree, a supervisor of one's own would be a way around the tree's limits.
     const alone = this.has("no-daemon") && enclosingSocket() === undefined;
@@ -117,6 +118,13 @@ export class Invocation {
         `The daemon is agentctl ${version}. \`agentctl daemon restart --when-idle\` moves it to ${VERSION}.`,
       );
     return (this.#backend = connection);
+  }
+
+  /** For a command that goes on after a turn: signals end it again, and the next turn connects anew. */
+  async endTurn(): Promise<void> {
+    if (this.#interrupt) process.off("SIGINT", this.#interrupt).off("SIGTERM", this.#interrupt);
+    await this.close();
+    this.#backend = undefined;
   }
 
   async close(): Promise<void> {

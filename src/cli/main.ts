@@ -1,27 +1,35 @@
 import { type Failure, failureOf } from "../../machines/domain/failure.ts";
 import { VERSION } from "../socket/protocol.ts";
 import { type Result, usageError } from "./command.ts";
-import { COMMANDS } from "./commands/index.ts";
+import { COMPLETE } from "./commands/completion.ts";
+import { COMMANDS, DAILY_COMMANDS, OTHER_COMMANDS } from "./commands/index.ts";
 import { collectHint, exitCode } from "./exit.ts";
-import { commandHelp, overview } from "./help.ts";
+import { commandHelp, groupHelp, overview } from "./help.ts";
 import { Invocation } from "./invocation.ts";
 import { type Format, FORMATS, Output } from "./output.ts";
 import { checkArgs, parse, unknownCommand } from "./parse.ts";
 
 const BROKEN_PIPE = 141;
 
-const parsed = parse(process.argv.slice(2), COMMANDS);
+const isCompleting = process.argv[2] === COMPLETE;
+const parsed = parse(isCompleting ? [] : process.argv.slice(2), COMMANDS);
 const { command, words, flags } = parsed;
 const format = (flags.output ?? "text") as Format;
 const output = new Output(FORMATS.includes(format) ? format : "text", words.join("."));
 let invocation: Invocation | undefined;
 
 async function execute(): Promise<Result> {
+  if (isCompleting)
+    return { text: (await (await import("./complete.ts")).complete(process.argv.slice(3), COMMANDS)).join("\n") };
   if (flags.version !== undefined) return { text: VERSION, data: { version: VERSION } };
   const group = COMMANDS.filter(({ name }) => words.length === 0 || name.startsWith(`${words.join(" ")} `));
   const wantsHelp = !parsed.problem && (flags.help !== undefined || words.length === 0);
   if (wantsHelp && (command || group.length > 0)) {
-    const help = command ? commandHelp(command) : overview(group);
+    const help = command
+      ? commandHelp(command)
+      : words.length > 0
+        ? groupHelp(group)
+        : overview(DAILY_COMMANDS, OTHER_COMMANDS);
     return { text: help, data: { help } };
   }
   if (!command && words.length > 0) throw unknownCommand(words, COMMANDS);

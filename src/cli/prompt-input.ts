@@ -27,7 +27,7 @@ async function readText(stream: Readable, name: string): Promise<string> {
 }
 
 /** A program that spawns us often leaves stdin open and silent, so unasked we read only what a shell would set up. */
-function stdinIsRedirected(): boolean {
+export function stdinIsRedirected(): boolean {
   const stats = fstatSync(0);
   return stats.isFIFO() || stats.isFile();
 }

@@ -1,5 +1,6 @@
 import type { Approval, Denial } from "../../machines/domain/approval.ts";
 import { NOBODY, type Question } from "../../machines/domain/question.ts";
+import { isUsageLimit } from "../../machines/domain/usage-limit.ts";
 import type { Job } from "../api/records.ts";
 import { describeCheck, describeSize } from "../text/changes.ts";
 import { questionSummary } from "../text/question-details.ts";
@@ -27,12 +28,12 @@ const SHOWN_LINES = 20;
 
 /** How the check went, what has changed, and the commands for that. */
 export function workLines(
-  { id, conversation, turn, settled, check, changes, worktree, remote }: Job,
+  { id, conversation, turn, resumes, settled, check, changes, worktree, remote }: Job,
   withCommands = true,
 ): string[] {
   if (!settled) return [];
   const output = check && !check.passed ? check.output.split("\n").slice(-SHOWN_LINES).join("\n") : "";
-  const read = `agentctl diff ${worktree || turn === 1 ? conversation : id}`;
+  const read = `agentctl diff ${worktree || turn === 1 || resumes ? conversation : id}`;
   const next =
     remote || !withCommands
       ? ""
@@ -43,6 +44,14 @@ export function workLines(
   ];
 }
 
+export function resumeLines({ resumable, outcome, handedTo, conversation }: Job): string[] {
+  if (!resumable) return [];
+  const handle = handedTo ?? conversation;
+  const way = outcome?.status === "timeout" ? " --timeout DURATION" : isUsageLimit(outcome!) ? " --on-limit wait" : "";
+  const other = isUsageLimit(outcome!) ? [`Or hand over: agentctl send ${handle} --to AGENT`] : [];
+  return [`Go on with: agentctl resume ${handle}${way}`, ...other];
+}
+
 /** What a reply does not tell, and whoever comes back to the job should know. */
 export function caveatsOf(job: Job): string[] {
   const { id, conversation, denied, denials = [], leftRunning = [] } = job;
@@ -51,5 +60,6 @@ export function caveatsOf(job: Job): string[] {
     ...denials.map(denialLine),
     ...(denied > denials.length ? [`${denied} requests were denied in all. \`agentctl logs ${id}\` has each.`] : []),
     ...leftRunning.map((title) => leftRunningLine(title, conversation)),
+    ...resumeLines(job),
   ];
 }

@@ -32,6 +32,15 @@ function checkWritable(given: string): void {
   }
 }
 
+async function checkApplicable(orchestrator: Orchestrator, request: StartOptions): Promise<void> {
+  const refuse = (id: string, { worktree }: Pick<Job, "worktree">): void => {
+    if (!worktree) throw usageError(`${id} has no worktree, so there is nothing for --apply to merge. Leave it out.`);
+  };
+  if ("resume" in request) refuse(request.resume, await orchestrator.result(request.resume, { replyLimit: 0 }));
+  else if ("conversation" in request)
+    refuse(request.conversation, await orchestrator.conversation(request.conversation));
+}
+
 /** Whatever would keep the work from being taken comes out before an agent is paid for it. */
 export async function checkTakeable(
   invocation: Invocation,
@@ -41,14 +50,7 @@ export async function checkTakeable(
   const file = invocation.value("patch");
   if (file !== undefined) checkWritable(file);
   for (const request of requests) {
-    if (
-      invocation.has("apply") &&
-      "conversation" in request &&
-      !(await orchestrator.conversation(request.conversation)).worktree
-    )
-      throw usageError(
-        `${request.conversation} has no worktree, so there is nothing for --apply to merge. Leave it out.`,
-      );
+    if (invocation.has("apply")) await checkApplicable(orchestrator, request);
     if (file === undefined) continue;
     const { recorded, remote, mayWrite, cwd, agent } = await orchestrator.preview(request);
     const why = remote
@@ -63,7 +65,9 @@ export async function checkTakeable(
 
 async function writePatch({ output }: Invocation, orchestrator: Orchestrator, job: Job, file: string): Promise<void> {
   // A worktree's own diff has no caps on sizes.
-  const { patch, notes } = await orchestrator.diff(job.worktree && job.turn === 1 ? job.conversation : job.id);
+  const { patch, notes } = await orchestrator.diff(
+    (job.worktree && job.turn === 1) || job.resumes ? job.conversation : job.id,
+  );
   writeFileSync(expandPath(file), patch);
   for (const note of [`The changes of ${job.conversation} are in ${file}.`, ...notes]) output.remark(note);
 }

@@ -1,26 +1,24 @@
 import { isRecord } from "../../adapters/wire/message.ts";
-import { formatDuration } from "../../machines/domain/duration.ts";
 import { callerSide, orchestratorOver } from "../api/client.ts";
 import { type FollowedJob, startFollowed } from "../api/followed-job.ts";
-import type { JobHandle, Orchestrator, StartOptions, TurnOptions } from "../api/orchestrator.ts";
-import type { Job } from "../api/records.ts";
+import type { Orchestrator, StartOptions, TurnOptions } from "../api/orchestrator.ts";
 import { startParams } from "../api/requests/jobs.ts";
 import { CHECK_SETTINGS, type CheckSettings, TURN_SETTINGS, type TurnSettings } from "../api/settings.ts";
 import { withdrawable } from "../api/withdrawable.ts";
 import { expandPath } from "../home.ts";
+import { enclosingSocket } from "../socket/reach.ts";
 import { type Flag, type Result, usageError } from "./command.ts";
-import { concludeAll } from "./conclusion.ts";
 import { agreeToCost, isUnconfirmed } from "./consent.ts";
-import { collectHint, verdictOn } from "./exit.ts";
-import { follow } from "./follow.ts";
 import type { Invocation } from "./invocation.ts";
-import { readPrompt } from "./prompt-input.ts";
+import { readPrompt, stdinIsRedirected } from "./prompt-input.ts";
+import { seeThrough, type Sequel } from "./see-through.ts";
 import { flagsFor, readSettings } from "./setting-flags.ts";
+import { startAll, startEach } from "./start-jobs.ts";
 import { checkTakeable, WORK_FLAGS } from "./take-work.ts";
 import { describePreview } from "./terminal/preview.ts";
 
-export const TURN_FLAGS: Readonly<Record<string, Flag>> = {
-  file: { value: "FILE", help: "Read the prompt from a file" },
+/** For a command that starts jobs and follows them. */
+export const FOLLOW_FLAGS: Readonly<Record<string, Flag>> = {
   background: { help: "Print the job's id and return at once" },
   ...flagsFor(TURN_SETTINGS),
   ...flagsFor(CHECK_SETTINGS),
@@ -31,25 +29,42 @@ export const TURN_FLAGS: Readonly<Record<string, Flag>> = {
   yes: { short: "y", help: "Agree to the agent's price" },
 };
 
+export const TURN_FLAGS: Readonly<Record<string, Flag>> = {
+  file: { value: "FILE", help: "Read the prompt from a file" },
+  image: { value: "FILE", repeats: true, help: "Attach an image; can be repeated" },
+  ...FOLLOW_FLAGS,
+};
+
 /** What differs between the commands that start jobs. */
-export interface TurnCommand {
-  readonly prompt: string;
-  readonly usedStdin?: boolean;
+export interface TurnCommand extends Sequel {
+  readonly prompt: TurnOptions["prompt"];
   /** The conversation exists already. */
   readonly continues?: boolean;
-  /** The conversation will not take another prompt. */
-  readonly last?: boolean;
   /** Several run side by side. */
   requests(options: TurnOptions, orchestrator: Orchestrator): StartOptions[] | Promise<StartOptions[]>;
-  /** Has the last word on each job, once it has settled. */
-  conclude?(orchestrator: Orchestrator, job: Job): Promise<void>;
 }
 
-export async function promptOf(invocation: Invocation): Promise<Pick<TurnCommand, "prompt" | "usedStdin">> {
+export function checkBackground(invocation: Invocation): void {
   const clash = ["no-daemon", "fail-on-denied", ...Object.keys(WORK_FLAGS)].find((flag) => invocation.has(flag));
   if (invocation.has("background") && clash)
     throw usageError(`--${clash} needs the command to stay, so it cannot go with --background.`);
-  return readPrompt(invocation.args.slice(1), invocation.value("file"));
+}
+
+export async function promptOf(
+  invocation: Invocation,
+  { words = invocation.args.slice(1), optional = false } = {},
+): Promise<Pick<TurnCommand, "prompt" | "usedStdin">> {
+  checkBackground(invocation);
+  const file = invocation.value("file");
+  const isLeftOut = optional && words.length === 0 && file === undefined;
+  const { prompt, usedStdin } = isLeftOut ? { prompt: "", usedStdin: false } : await readPrompt(words, file);
+  // Only reading could tell whether a pipe has anything, and that would wait, or take a loop's input away.
+  if (!usedStdin && stdinIsRedirected() && file !== "/dev/stdin" && enclosingSocket() === undefined)
+    invocation.output.warn("Piped input is not part of the prompt. To add it, end the prompt with -.");
+  const images = invocation.values("image");
+  if (!images) return { prompt, usedStdin };
+  const { readImage } = await import("./image-input.ts");
+  return { prompt: [{ type: "text", text: prompt }, ...images.map(readImage)], usedStdin };
 }
 
 async function readSchema(file: string | undefined): Promise<TurnOptions["schema"]> {
@@ -59,40 +74,7 @@ async function readSchema(file: string | undefined): Promise<TurnOptions["schema
   throw usageError(`${file} does not hold a JSON Schema, which is an object such as {"type": "object"}.`);
 }
 
-/** All of them or none. */
-async function startAll(
-  orchestrator: Orchestrator,
-  requests: readonly StartOptions[],
-  start: (request: StartOptions) => Promise<FollowedJob>,
-): Promise<FollowedJob[]> {
-  const started: FollowedJob[] = [];
-  try {
-    for (const request of requests) started.push(await start(request));
-    return started;
-  } catch (error) {
-    const takeBack = async ({ handle }: FollowedJob): Promise<void> => {
-      await handle.cancel();
-      if (handle.worktree) await orchestrator.discard(handle.conversation);
-    };
-    await Promise.allSettled(started.map(takeBack));
-    throw error;
-  }
-}
-
-async function leaveRunning({ output }: Invocation, handles: readonly JobHandle[]): Promise<Result> {
-  for (const handle of handles) {
-    for await (const event of handle.events({ follow: false, types: ["notice"] }))
-      if (event.type === "notice") output.warn(event.text);
-  }
-  const ids = handles.map(({ id }) => id);
-  output.remark(`At work: ${handles.map(({ conversation }) => conversation).join(", ")}. ${collectHint(ids)}`);
-  output.remark(
-    `A request or a question waits ${formatDuration(handles[0]!.approvalTimeout)} for you in \`agentctl approvals\`, and is then denied (--approval-timeout).`,
-  );
-  return { data: handles.length === 1 ? handles[0] : { jobs: handles }, text: ids.join("\n") };
-}
-
-/** What `run`, `send` and `demo` share: start jobs, follow them, and exit by their outcome. */
+/** What `run`, `send`, `resume`, `chat` and `demo` share: start jobs, follow them, and exit by their outcome. */
 export async function runTurn(invocation: Invocation, turn: TurnCommand): Promise<Result> {
   const { output } = invocation;
   const schema = await readSchema(invocation.value("schema"));
@@ -103,7 +85,7 @@ export async function runTurn(invocation: Invocation, turn: TurnCommand): Promis
   const orchestrator = orchestratorOver(backend);
   const options = { prompt: turn.prompt, ...settings, schema, confirmCost: invocation.has("yes") };
   const requests = await turn.requests(options, orchestrator);
-  const single = requests.length === 1;
+  const single = requests.length === 1 && !turn.unrelated;
   if (invocation.has("dry-run")) {
     const plans = await Promise.all(requests.map((request) => orchestrator.preview(request)));
     return { data: single ? plans[0] : { plans }, text: plans.map(describePreview).join("\n\n") };
@@ -125,30 +107,17 @@ export async function runTurn(invocation: Invocation, turn: TurnCommand): Promis
       options.confirmCost || orchestrator.inside ? requests : await agreeToCost(orchestrator, requests, asking);
     return Array.isArray(agreed) ? startAll(orchestrator, agreed, start) : agreed;
   };
+  const following = { single, streamReply, signal };
+  if (turn.unrelated) {
+    const { started, refusal } = await startEach(invocation, requests, start);
+    const result = started.length > 0 ? await seeThrough(invocation, orchestrator, turn, started, following) : {};
+    return refusal ? { ...result, error: refusal, exit: undefined } : result;
+  }
   // Few agents have a price, so one alone is simply tried. Of several, none may start before all are agreed to.
   const followed = await (single
     ? startAll(orchestrator, requests, start).catch((error: unknown) =>
         isUnconfirmed(error) ? agreeAndStart() : Promise.reject(error),
       )
     : agreeAndStart());
-  if (!Array.isArray(followed)) return followed;
-  const handles = followed.map(({ handle }) => handle);
-  const cancelAll = (): void => handles.forEach((handle) => void handle.cancel().catch(() => {}));
-  if (signal.aborted) cancelAll();
-  signal.addEventListener("abort", cancelAll);
-  if (handles[0]?.steered) output.remark(`Added to the running turn of ${handles[0].conversation}.`);
-  if (background && !signal.aborted) return leaveRunning(invocation, handles);
-
-  const lasting = !invocation.has("no-daemon");
-  invocation.unfinished = lasting ? handles.map(({ id }) => id) : [];
-  await follow(invocation, orchestrator, followed, { usedStdin: turn.usedStdin ?? false, streamReply });
-  const jobs = await Promise.all(followed.map((job) => job.result()));
-  invocation.unfinished = [];
-  for (const job of jobs.filter(({ settled }) => settled)) {
-    // The job has settled, but idle children under it may still be on their way down.
-    if (signal.aborted || verdictOn(job).exit !== 0) await orchestrator.cancel(job.id).catch(() => {});
-    await turn.conclude?.(orchestrator, job);
-  }
-
-  return concludeAll(invocation, orchestrator, jobs, { interrupted: signal.aborted, lasting, last: turn.last });
+  return Array.isArray(followed) ? seeThrough(invocation, orchestrator, turn, followed, following) : followed;
 }

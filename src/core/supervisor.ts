@@ -15,6 +15,7 @@ import { Changes, EVERYTHING, LOAD } from "./changes.ts";
 import { ChildSlots } from "./child-slots.ts";
 import { HoldClock } from "./clock.ts";
 import type { ConfigSource } from "./config/load.ts";
+import { startSuccessor } from "./continuing/start-successor.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { Interpreter, type StepHooks } from "./interpreter.ts";
 import { Notifier } from "./notifier.ts";
@@ -106,6 +107,11 @@ export class Supervisor {
 
   async workplaces(): Promise<Workplaces> {
     return this.options.workplaces ?? (await import("./work/local-workplaces.ts")).workplacesOf(await this.checkouts());
+  }
+
+  /** Here, since admission makes jobs and so no job can import it. */
+  startSuccessor(job: LiveJob, signal: AbortSignal): Promise<void> {
+    return startSuccessor(this, job, signal);
   }
 
   /** Loads the conversation's machines if need be. Use them within one step: between steps, unused ones are unloaded. */

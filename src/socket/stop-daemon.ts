@@ -4,6 +4,7 @@ import { setTimeout } from "node:timers/promises";
 import { signal, sweep } from "../../adapters/process/sweep.ts";
 import { type ProcessId, table } from "../../adapters/process/table.ts";
 import { AgentctlError, failureOf } from "../../machines/domain/failure.ts";
+import type { Job } from "../api/records.ts";
 import { type DaemonRecord, daemonRecordIn, type Home, runFolder } from "../home.ts";
 import { FORCE_HINT } from "./client.ts";
 import { type Destination, dialDaemon, reachRunning } from "./reach.ts";
@@ -34,10 +35,15 @@ export interface StopOptions {
   readonly whenIdle?: boolean;
   /** Takes news of a long wait. */
   readonly output?: { remark(text: string): void; warn(text: string): void };
+  /** Hears of the jobs that are under way just before the stop. */
+  readonly onJobs?: (jobs: readonly Job[]) => void;
 }
 
 /** Asks the daemon to stop, and signals nothing. Returns whether one was running. */
-export async function stopDaemon(destination: Destination, { whenIdle, output }: StopOptions = {}): Promise<boolean> {
+export async function stopDaemon(
+  destination: Destination,
+  { whenIdle, output, onJobs }: StopOptions = {},
+): Promise<boolean> {
   const daemon = await reachRunning({ ...destination, timeout: 0, patience: TIME_FOR.answer });
   if (!daemon) return false;
   const { pid } = daemon.welcome;
@@ -45,6 +51,12 @@ export async function stopDaemon(destination: Destination, { whenIdle, output }:
   const slow = `The daemon (pid ${pid}) is still stopping. \`agentctl daemon stop --force\` kills it.`;
   using _ = whenIdle ? undefined : globalThis.setTimeout(() => output?.warn(slow), TIME_FOR.stopping);
   try {
+    // A journal that is locked or damaged must not keep the daemon from being stopped.
+    if (onJobs && !whenIdle)
+      daemon.call("list", {}).then(
+        ({ jobs }) => onJobs(jobs),
+        () => {},
+      );
     await daemon.control(whenIdle ? "daemon.stopWhenIdle" : "daemon.stop");
     if (whenIdle) output?.remark("Waiting until nothing is at work…");
     const silence = await daemon.closed;

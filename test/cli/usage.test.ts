@@ -1,6 +1,6 @@
 import { expect } from "vitest";
-import { COMMANDS } from "../../src/cli/commands/index.ts";
-import { commandHelp, overview } from "../../src/cli/help.ts";
+import { COMMANDS, DAILY_COMMANDS, OTHER_COMMANDS } from "../../src/cli/commands/index.ts";
+import { commandHelp, groupHelp, overview } from "../../src/cli/help.ts";
 import { parse } from "../../src/cli/parse.ts";
 import { test } from "../support/in-process.ts";
 
@@ -47,7 +47,8 @@ test("a prompt above 8 MiB is refused, and one of 8 MiB arrives", async ({ w }) 
 
 test("help and the version need no daemon", async ({ w }) => {
   w.useRealProcesses();
-  expect((await w.run()).stdout).toContain("daemon status");
+  expect((await w.run()).stdout).toMatch(/Every day:\n {2}run [^]*The supervisor +daemon/);
+  expect((await w.run("daemon", "--help")).stdout).toContain("daemon status");
   expect((await w.run("help", "run")).stdout).toMatch(/--approve MODE[^]*Examples:\n {2}agentctl run claude/);
   expect((await w.run("--version")).stdout).toMatch(/^\d+\.\d+\.\d+\n$/);
   expect(await w.processes()).toEqual([]);
@@ -62,6 +63,12 @@ test.for(COMMANDS)("the examples of $name parse as that command", ({ name, examp
 });
 
 test("every page of help fits 80 columns", () => {
-  const rows = [overview(COMMANDS), ...COMMANDS.map(commandHelp)].join("\n").split("\n");
+  const rows = [
+    overview(DAILY_COMMANDS, OTHER_COMMANDS),
+    groupHelp(COMMANDS.filter(({ name }) => name.includes(" "))),
+    ...COMMANDS.map(commandHelp),
+  ]
+    .join("\n")
+    .split("\n");
   expect(rows.filter((row) => row.length > 80)).toEqual([]);
 });

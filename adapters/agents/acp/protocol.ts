@@ -1,5 +1,6 @@
 import { PROGRAM_KEYS } from "../entry-keys.ts";
 import type { LocalProtocol } from "../protocol.ts";
+import { sessionById } from "../session-by-id.ts";
 import { acpAdapter } from "./child.ts";
 
 export const acp: LocalProtocol<typeof PROGRAM_KEYS> = {
@@ -13,4 +14,5 @@ export const acp: LocalProtocol<typeof PROGRAM_KEYS> = {
     richContent: true,
   }),
   start: acpAdapter,
+  session: sessionById,
 };

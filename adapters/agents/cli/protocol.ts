@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { PROGRAM_KEYS } from "../entry-keys.ts";
 import type { LocalProtocol } from "../protocol.ts";
+import { sessionById } from "../session-by-id.ts";
 import { cliAdapter } from "./child.ts";
 import { FORMAT_NAMES } from "./format.ts";
 import { FORMATS } from "./formats.ts";
@@ -19,5 +20,6 @@ export const cli: LocalProtocol<typeof keys> = {
     forgetful: format === "text",
   }),
   start: cliAdapter,
+  session: sessionById,
   turnArgs: (format, invocation) => FORMATS[format].args(invocation),
 };

@@ -63,6 +63,7 @@ export const codex: Preset = {
   takes: ["model", "effort"],
   sandbox: askingCodexNeeds,
   quirks: {
+    opensSession: ["codex", "resume"],
     signIn: "run `codex login`, or set OPENAI_API_KEY",
     mode,
     serversElsewhere: "ours",

@@ -28,7 +28,12 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
     npmPackage: "@anthropic-ai/claude-code",
     tested: "2.1.358",
     sandbox: claude.sandbox,
-    quirks: { signIn: claude.quirks?.signIn, toolWait: WHOLE_JOB, env: claude.quirks?.env },
+    quirks: {
+      opensSession: claude.quirks?.opensSession,
+      signIn: claude.quirks?.signIn,
+      toolWait: WHOLE_JOB,
+      env: claude.quirks?.env,
+    },
   },
   "codex-cli": {
     protocol: "cli",
@@ -38,6 +43,7 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
     tested: "0.177.3",
     sandbox: codexNeeds,
     quirks: {
+      opensSession: codex.quirks?.opensSession,
       signIn: "run `codex login`",
       toolWait: WHOLE_JOB,
       reportsNoCost: true,

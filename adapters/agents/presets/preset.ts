@@ -22,6 +22,8 @@ export interface ExtraRights {
 export interface Quirks {
   /** How to sign in, as the end of a sentence. */
   readonly signIn?: string;
+  /** The vendor's own program for a terminal, which shares the agent's sessions. A session's id follows these words. */
+  readonly opensSession?: readonly [string, ...string[]];
   /** Follow the configured arguments. */
   readonly args?: (launch: Launch) => string[];
   /** Variables that win over the user's. */

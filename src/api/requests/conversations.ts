@@ -10,7 +10,7 @@ import {
   optionalParams,
   TREE_SETTINGS,
 } from "../settings.ts";
-import { both, flag, list, record, text } from "../shape.ts";
+import { both, dictionary, flag, list, record, text } from "../shape.ts";
 import { ANYONE, methodsOf, onlyTheUserMay, request, USER_AND_AGENTS } from "./row.ts";
 
 const OPENING_SETTINGS = { ...TREE_SETTINGS, ...LASTING_SETTINGS };
@@ -35,6 +35,13 @@ export const CONVERSATION_REQUESTS = {
         serve: (client, { input }) => client.conversations(input),
       },
     ],
+  }),
+
+  /** The one that the user has prompted last from this directory. */
+  lastConversation: request({
+    params: ({ text }) => ({ cwd: text }),
+    result: Conversation,
+    access: onlyTheUserMay("use --last; name the conversation"),
   }),
 
   sandbox: request({
@@ -157,6 +164,13 @@ export const CONVERSATION_REQUESTS = {
     }),
     result: Snapshot,
     access: USER_AND_AGENTS,
+  }),
+
+  /** For the caller who holds the conversation: stops its child, and says how its vendor's program takes the session up. */
+  vendorProgram: request({
+    params: ({ text, env }) => ({ id: text, env }),
+    result: record({ command: text, args: list(text), cwd: text, env: dictionary(text) }),
+    access: onlyTheUserMay("open a conversation in its vendor's program"),
   }),
 
   detach: request({

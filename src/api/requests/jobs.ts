@@ -18,6 +18,7 @@ function startFields(fields: ParamFields) {
     ),
     resume: text.optional(),
     to: text.optional(),
+    import: text.regex(/^\w[\w-]*$/, "must be the id of a session").optional(),
     env,
     cwd: text.optional(),
     name: handle.optional(),

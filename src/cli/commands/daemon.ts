@@ -1,4 +1,5 @@
 import { AgentctlError, failureOf } from "../../../machines/domain/failure.ts";
+import type { Job } from "../../api/records.ts";
 import type { Connection } from "../../socket/client.ts";
 import type { Welcome } from "../../socket/protocol.ts";
 import { reach, reachRunning } from "../../socket/reach.ts";
@@ -26,9 +27,16 @@ function describe({ pid, version, managed }: Welcome): string {
   return `pid ${pid}, version ${version}${managed ? "" : ", not managed by agentctl"}`;
 }
 
-/** Returns whether a daemon was running. */
-async function stopDaemon({ destination, output }: Invocation, whenIdle = false): Promise<boolean> {
-  return (await stopping()).stopDaemon(destination, { whenIdle, output });
+/** `stopped` is whether a daemon was running. Work on another machine runs on. */
+async function stopDaemon({ destination, output }: Invocation, whenIdle = false) {
+  let jobs: readonly Job[] = [];
+  const stopped = await (await stopping()).stopDaemon(destination, { whenIdle, output, onJobs: (all) => (jobs = all) });
+  const roots = jobs.filter(
+    ({ parent, origin, settled, remote }) => parent === null && origin !== "report" && !settled && !remote,
+  );
+  const interrupted = [...new Set(roots.map(({ conversation }) => conversation))];
+  if (interrupted.length > 0) output.warn(`Interrupted: ${interrupted.join(", ")}. Go on with: agentctl resume --all`);
+  return { stopped, interrupted };
 }
 
 async function forceStop(invocation: Invocation): Promise<Result> {
@@ -81,8 +89,11 @@ export const daemonStop: Command = {
   async run(invocation) {
     try {
       if (invocation.has("force")) return await forceStop(invocation);
-      const stopped = await stopDaemon(invocation);
-      return { data: { stopped }, text: stopped ? ENDS.stopped : ENDS.none };
+      const { stopped, interrupted } = await stopDaemon(invocation);
+      return {
+        data: { stopped, ...(interrupted.length > 0 && { interrupted }) },
+        text: stopped ? ENDS.stopped : ENDS.none,
+      };
     } catch (error) {
       return { data: { stopped: false }, error: failureOf(error) };
     }

@@ -6,16 +6,20 @@ import { exportTree, search } from "./archive.ts";
 import { batch } from "./batch.ts";
 import { cancel } from "./cancel.ts";
 import { apply, diff, discard, undo } from "./changes.ts";
+import { chat } from "./chat.ts";
 import { agentsTest, doctor } from "./checks.ts";
 import { close } from "./close.ts";
+import { completion } from "./completion.ts";
 import { daemonLogs } from "./daemon-logs.ts";
 import { daemonRestart, daemonStart, daemonStatus, daemonStop } from "./daemon.ts";
 import { demo } from "./demo.ts";
 import { gc, rm } from "./housekeeping.ts";
 import { logs } from "./logs.ts";
+import { open } from "./open.ts";
 import { ps } from "./ps.ts";
 import { receipt, verify } from "./receipts.ts";
 import { result } from "./result.ts";
+import { resume } from "./resume.ts";
 import { rulesAdopt, rulesAudit, rulesList, rulesReject, rulesReopen, rulesRollback, rulesScan } from "./rules.ts";
 import { run } from "./run.ts";
 import { sandbox } from "./sandbox.ts";
@@ -23,6 +27,7 @@ import { send } from "./send.ts";
 import { acp, mcp, scv } from "./serve.ts";
 import { setup } from "./setup.ts";
 import { simulate } from "./simulate.ts";
+import { status } from "./status.ts";
 import { tokensCreate, tokensList, tokensRevoke } from "./tokens.ts";
 import { top } from "./top.ts";
 import { pluginsList, trust } from "./trust.ts";
@@ -30,66 +35,42 @@ import { wait } from "./wait.ts";
 import { web, webStatus, webStop } from "./web.ts";
 import { worker } from "./worker.ts";
 
-/** In the order of the help. */
-export const COMMANDS: readonly Command[] = [
-  run,
-  send,
-  batch,
-  wait,
-  result,
-  diff,
-  apply,
-  discard,
-  undo,
-  cancel,
-  close,
-  ps,
-  top,
-  logs,
-  search,
-  exportTree,
-  receipt,
-  verify,
-  approvals,
-  approve,
-  deny,
-  answer,
-  sandbox,
-  rm,
-  gc,
-  demo,
-  doctor,
-  simulate,
-  setup,
-  acp,
-  mcp,
-  scv,
-  web,
-  webStatus,
-  webStop,
-  worker,
-  tokensCreate,
-  tokensList,
-  tokensRevoke,
-  trust,
-  pluginsList,
-  rulesList,
-  rulesScan,
-  rulesAdopt,
-  rulesReject,
-  rulesReopen,
-  rulesRollback,
-  rulesAudit,
-  agentsList,
-  agentsCatalog,
-  agentsDescribe,
-  agentsAdd,
-  agentsRemove,
-  agentsInstall,
-  agentsTest,
-  daemonStart,
-  daemonStop,
-  daemonRestart,
-  daemonStatus,
-  daemonLogs,
-];
+export const DAILY_COMMANDS: readonly Command[] = [run, send, chat, status, diff, apply, resume, cancel];
+
+/** By their headings in the help. */
+export const OTHER_COMMANDS: Readonly<Record<string, readonly Command[]>> = {
+  "Watch work": [wait, result, ps, top, logs, web, webStatus, webStop],
+  "Answer agents": [approvals, approve, deny, answer],
+  "Steer work": [undo, discard, open, close, batch],
+  "Look back": [search, exportTree, receipt, verify],
+  "Clean up": [rm, gc],
+  "Set up": [
+    demo,
+    doctor,
+    agentsList,
+    agentsCatalog,
+    agentsDescribe,
+    agentsAdd,
+    agentsRemove,
+    agentsInstall,
+    agentsTest,
+    setup,
+    completion,
+  ],
+  Rights: [
+    sandbox,
+    trust,
+    pluginsList,
+    rulesList,
+    rulesScan,
+    rulesAdopt,
+    rulesReject,
+    rulesReopen,
+    rulesRollback,
+    rulesAudit,
+  ],
+  "Serve others": [acp, mcp, scv, worker, tokensCreate, tokensList, tokensRevoke],
+  "The supervisor": [daemonStart, daemonStop, daemonRestart, daemonStatus, daemonLogs, simulate],
+};
+
+export const COMMANDS: readonly Command[] = [...DAILY_COMMANDS, ...Object.values(OTHER_COMMANDS).flat()];

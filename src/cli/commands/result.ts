@@ -4,9 +4,9 @@ import { caveatsOf } from "../remarks.ts";
 
 export const result: Command = {
   name: "result",
-  args: ["JOB"],
+  args: ["JOB|CONVERSATION"],
   summary: "Print a reply so far, without waiting",
-  examples: ["agentctl result job-3f2a", "agentctl result 3f2a --output json"],
+  examples: ["agentctl result claude-1", "agentctl result 3f2a --output json"],
   async run(invocation) {
     const job = await (await invocation.connect()).result(invocation.args[0]!);
     for (const caveat of caveatsOf(job)) invocation.output.remark(caveat);

@@ -3,6 +3,7 @@ import { TREE_SETTINGS, type TreeSettings } from "../../api/settings.ts";
 import { type Command, usageError } from "../command.ts";
 import { flagsFor, readSettings } from "../setting-flags.ts";
 import { promptOf, runTurn, TURN_FLAGS } from "../turn.ts";
+import { UNATTENDED_FLAGS, withUnattended } from "../unattended.ts";
 
 export const run: Command = {
   name: "run",
@@ -14,22 +15,26 @@ export const run: Command = {
     close: { help: "Close the conversation when the job has settled" },
     ...flagsFor(TREE_SETTINGS),
     worktree: { help: "Work in a git worktree, on a branch of its own" },
+    ...UNATTENDED_FLAGS,
+    import: { value: "SESSION", help: "Go on with a session of the vendor's own program" },
     "no-daemon": { help: "Supervise here, so the tree ends with the command" },
   },
   examples: [
     'agentctl run claude "have codex review my change"',
     'git diff | agentctl run codex --approve reads "review this" -',
-    "agentctl run claude --file task.md --background --timeout 30m",
+    'agentctl run claude "fix it" --unattended --check "npm test" --background',
     'agentctl run claude,codex "fix the parser" --check "npm test" --apply',
   ],
   async run(invocation) {
     const agents = invocation.args[0]!.split(",").map((name) => name.trim());
     const [close, name] = [invocation.has("close"), invocation.value("name")];
-    if (agents.length > 1 && name !== undefined)
-      throw usageError("--name is for one conversation, so it cannot go with several agents.");
+    const forOne = ["name", "import"].find((flag) => invocation.has(flag));
+    if (agents.length > 1 && forOne)
+      throw usageError(`--${forOne} is for one conversation, so it cannot go with several agents.`);
     const shared = {
       name,
       close,
+      import: invocation.value("import"),
       ...readSettings<TreeSettings>(invocation, TREE_SETTINGS),
       worktree: invocation.has("worktree") || invocation.has("apply"),
     };
@@ -37,7 +42,7 @@ export const run: Command = {
       ...(await promptOf(invocation)),
       last: close,
       async requests(turn, orchestrator) {
-        const requests = agents.map((agent) => ({ ...turn, ...shared, agent }));
+        const requests = agents.map((agent) => withUnattended(invocation, { ...turn, ...shared, agent }));
         return requests.length === 1
           ? requests
           : Promise.all(requests.map((request) => keptApart(orchestrator, request)));

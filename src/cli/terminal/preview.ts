@@ -18,6 +18,7 @@ export function describePreview(preview: Preview): string {
     setup: setUp?.command ?? null,
     check: check ? `${check.command} (up to ${counted(check.rounds, "turn")})` : null,
     ...pickSettings(LASTING_SETTINGS, preview),
+    onLimit: preview.onLimit ?? null,
     budget: budget && `${budget} USD`,
     price: cost && describePrice(cost.price),
     estimate:

@@ -27,9 +27,15 @@ export type Mode =
 
 const TREE: Mode = { name: "tree" };
 
+/** The oldest first. An agent inside a tree, and an older daemon, have no status. */
+async function recentlySettled(agents: Orchestrator): Promise<Job[]> {
+  const { failed, done } = await agents.status().catch(() => ({ failed: [], done: [] }));
+  return [...failed, ...done].sort((a, b) => a.endedAt!.localeCompare(b.endedAt!)).slice(-SETTLED_TREES);
+}
+
 export class Top {
   #settled: Job[][] = [];
-  #live: readonly Job[] = [];
+  #live: readonly Job[] | undefined;
   agents: Orchestrator | undefined;
   jobs: readonly Job[] = [];
   approvals: readonly Approval[] = [];
@@ -41,7 +47,7 @@ export class Top {
   async refresh(width: number): Promise<void> {
     const agents = this.agents!;
     const [{ jobs }, approvals, questions] = await Promise.all([agents.list(), agents.approvals(), agents.questions()]);
-    for (const { id, parent, origin, conversation } of this.#live) {
+    for (const { id, parent, origin, conversation } of this.#live ?? (await recentlySettled(agents))) {
       if (parent !== null || origin === "report" || jobs.some((job) => job.id === id)) continue;
       const all = branches((await agents.list({ under: conversation }).catch(() => ({ jobs: [] }))).jobs).map(
         ({ job }) => job,

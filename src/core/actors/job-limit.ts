@@ -64,7 +64,7 @@ export class JobLimit {
   handOver(): Task<JobEvent> {
     return task<JobEvent>(async (signal) => {
       try {
-        await (await import("../continuing/start-successor.ts")).startSuccessor(this.#supervisor, this.#job, signal);
+        await this.#supervisor.startSuccessor(this.#job, signal);
       } catch (error) {
         if (!signal.aborted) this.#job.notice(`${this.#job.settings.onLimit} cannot take over: ${messageOf(error)}`);
       }

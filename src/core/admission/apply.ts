@@ -6,6 +6,7 @@ import { cutToBytes } from "../../api/reply.ts";
 import { commandsToApprove } from "../actors/job-commands.ts";
 import { LiveJob } from "../actors/job.ts";
 import { refuseWhileWorking } from "../continuing/hand-over.ts";
+import { vendorSessionOf } from "../continuing/vendor-session.ts";
 import { consentTo } from "../policy/cost.ts";
 import { isUngoverned } from "../policy/launch.ts";
 import { type Caller, isUser, ownerOf } from "../requests/caller.ts";
@@ -49,6 +50,8 @@ export function storeConversation(
     title: conversations.get(request.takesOver?.conversation ?? "")?.title ?? titleOf(supervisor, request.prompt),
     settings: { needsSetUp: checkout && true, ...lasting, ...checkout },
     ...newAt(supervisor.interpreter.now()),
+    session:
+      request.import === undefined ? null : { state: vendorSessionOf(agent).withId(request.import), resumable: true },
   } as const;
   conversations.insert(row);
   return row;

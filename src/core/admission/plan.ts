@@ -9,8 +9,9 @@ import { mapAgentOptions } from "../../../machines/domain/turn-settings.ts";
 import { DEFAULT_ROUNDS } from "../../../machines/domain/work.ts";
 import type { AgentSpec } from "../config/agents.ts";
 import { tightest } from "../config/load.ts";
+import { vendorSessionOf } from "../continuing/vendor-session.ts";
 import { decideSettings, type Decisions, type Layer } from "../policy/settings.ts";
-import type { Caller } from "../requests/caller.ts";
+import { type Caller, isUser } from "../requests/caller.ts";
 import { checkAbilities, checkWorkplace, invalid } from "./fitness.ts";
 import type { Resolved } from "./resolve.ts";
 
@@ -121,6 +122,15 @@ function noticesFor(
   ].filter((notice) => notice !== false);
 }
 
+/** A session may hold anything that the user has ever told the agent. */
+function checkImport(caller: Caller, { request, agent }: Resolved, existing: ConversationRow | undefined): void {
+  if (!isUser(caller)) throw new AgentctlError("access.denied", "Only the user can import a session.");
+  vendorSessionOf(agent);
+  if (existing ?? request.takesOver) throw invalid("An imported session starts a new conversation.");
+  if (request.worktree || request.repo !== undefined)
+    throw invalid("A session belongs to the directory in which it was begun, so import it there, with no worktree.");
+}
+
 /** Pure. Throws if the request does not fit its agent or its caller. */
 export function plan(caller: Caller, resolved: Resolved, existing: ConversationRow | undefined): Plan {
   const { request, parent, agent, config, root, configFile } = resolved;
@@ -133,6 +143,7 @@ export function plan(caller: Caller, resolved: Resolved, existing: ConversationR
     );
   if (existing?.settings.subagent)
     throw invalid(`${existing.id} is a subagent, which only its own agent can prompt. Send to ${existing.parent}.`);
+  if (request.import !== undefined) checkImport(caller, resolved, existing);
   checkWorkplace(agent, request, existing);
   checkAbilities(agent, request, existing);
 

@@ -76,8 +76,8 @@ function checkSuccessor(onLimit: string | undefined, config: Config, env: Enviro
     if (agent.abilities.elsewhere) throw invalid(`${onLimit} works on another machine, where the files are not.`);
     locate(agent, agentEnvironment(env, agent), cwd);
   } catch (error) {
-    const { code, message } = failureOf(error);
-    throw new AgentctlError(code, `At a limit a job can fail, wait, or hand over to an agent. ${message}`);
+    if (!(error instanceof AgentctlError)) throw error;
+    throw new AgentctlError(error.code, `At a limit a job can fail, wait, or hand over to an agent. ${error.message}`);
   }
 }
 

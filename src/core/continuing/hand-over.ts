@@ -75,7 +75,7 @@ export function handOverByChoice(caller: Caller, asked: StartRequest, signal?: A
 export function handOverAtLimit(caller: Caller, job: LiveJob, signal: AbortSignal): Promise<StartRequest> {
   const { supervisor, env } = caller;
   const { onLimit: to, check, replySchema: schema, approve } = job.settings;
-  const asked = { to, env, prompt: [], approve, check: check?.command, rounds: check?.rounds, schema };
+  const asked = { to, env, prompt: [], approve, onLimit: to, check: check?.command, rounds: check?.rounds, schema };
   const results = job.actor.snapshot.context.uncollected.map(
     (id) => `It had delegated ${describeResult(supervisor, id)}`,
   );

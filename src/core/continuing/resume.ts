@@ -36,13 +36,14 @@ function untoldResults(supervisor: Supervisor, row: JobRow): string[] {
 }
 
 function requestToResume(supervisor: Supervisor, row: JobRow, why: string, asked: StartRequest): StartRequest {
-  const { check, limits, replySchema, schema = replySchema } = row.settings;
+  const { approve, check, limits, replySchema, schema = replySchema } = row.settings;
   const note = textOf(asked.prompt).trim();
   const heading = `[agentctl resume] Your last turn was cut off (${why}).`;
   return {
     ...asked,
     conversation: row.conversation,
     prompt: goOnPrompt(supervisor.journal, row, heading, [...untoldResults(supervisor, row), ...(note ? [note] : [])]),
+    approve: asked.approve ?? approve,
     timeout: asked.timeout ?? limits.timeout,
     check: asked.check ?? check?.command,
     rounds: asked.rounds ?? check?.rounds,

@@ -2,7 +2,7 @@ import type { ConversationRow } from "../../../adapters/journal/conversations.ts
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import { mapAgentOptions } from "../../../machines/domain/turn-settings.ts";
 import type { Results } from "../../api/backend.ts";
-import type { AgentInfo } from "../../api/records.ts";
+import { defaultAgent } from "../../api/default-agent.ts";
 import type { Checked } from "../../api/requests.ts";
 import { asTitle, storeConversation } from "../admission/apply.ts";
 import { check, parentOf, resolveAndCheck } from "../admission/check.ts";
@@ -14,15 +14,6 @@ import { conversationView } from "../views.ts";
 import { type Caller, refuseIfHeld } from "./caller.ts";
 import { findConversation } from "./lookup.ts";
 import { agents } from "./observe.ts";
-
-/** An agent that the user has configured, or else the first preset that is installed. */
-function defaultAgent(known: readonly AgentInfo[]): string {
-  const installed = known.filter((agent) => agent.installed);
-  const agent = installed.find(({ configured }) => configured) ?? installed[0];
-  if (agent) return agent.name;
-  const way = "Run `agentctl agents install claude --yes`, or add your own with `agentctl agents add`.";
-  throw new AgentctlError("agent.not_installed", `No coding agent is installed. ${way}`);
-}
 
 /** A conversation with no job and no child. The request is refused for whatever its first turn would be. */
 export async function create(

@@ -64,6 +64,7 @@ export async function preview(
     ...turnSettingsOf(settings),
     mayWrite: settings.mayWrite === true,
     recorded: settings.recordsIn !== undefined || origin !== undefined,
+    ...(settings.onLimit !== "fail" && { onLimit: settings.onLimit }),
     ...(setUp && { setUp: { copy: setUp.copy, command: setUp.command ?? null } }),
     ...(settings.check && { check: settings.check }),
     ...(settings.sandboxed && { sandbox: confined?.sandbox ?? null }),

@@ -24,6 +24,7 @@ import * as sandbox from "./sandbox.ts";
 import * as start from "./start.ts";
 import * as status from "./status.ts";
 import * as tokens from "./tokens.ts";
+import * as vendorProgram from "./vendor-program.ts";
 
 type Handlers = {
   [M in Method]: (caller: Caller, params: Checked<M>, signal?: AbortSignal) => Results[M] | Promise<Results[M]>;
@@ -49,6 +50,7 @@ const HANDLERS: Handlers = {
   ...start,
   ...status,
   ...tokens,
+  ...vendorProgram,
 };
 
 function checkAccess({ supervisor, guest, inside }: Caller, method: Method): void {

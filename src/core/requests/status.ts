@@ -1,4 +1,5 @@
 import type { JobRow } from "../../../adapters/journal/jobs.ts";
+import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Checked, Results } from "../../api/requests.ts";
 import type { LiveJob } from "../actors/job.ts";
 import { continuationsIn, inChargeOf, isLatest } from "../continuing/chain.ts";
@@ -6,6 +7,7 @@ import type { Supervisor } from "../supervisor.ts";
 import { sumUsage } from "../usage.ts";
 import { conversationView, jobView, PREVIEW } from "../views.ts";
 import type { Caller } from "./caller.ts";
+import { realDirectory } from "./directory.ts";
 
 const DAY = 24 * 3_600_000;
 /** These bound the work, however much the journal holds. */
@@ -23,6 +25,33 @@ function* settledSince({ journal }: Supervisor, since: number): Generator<JobRow
     const roots = journal.jobs.rootsOf(id, MOST.jobs + 1);
     yield* roots.filter(({ settled, endedAt }, index) => settled && (index === 0 || endedAt! >= since));
   }
+}
+
+export function lastConversation(
+  { supervisor }: Caller,
+  { cwd }: Checked<"lastConversation">,
+): Results["lastConversation"] {
+  const { conversations, jobs } = supervisor.journal;
+  const here = realDirectory(cwd);
+  const roots = conversations
+    .usedSince(0)
+    .take(MOST.conversations)
+    .flatMap((row) =>
+      row.state === "closed"
+        ? []
+        : jobs.rootsOf(row.id, 1).filter(({ settings }) => [settings.root, row.cwd].includes(here)),
+    );
+  const [last] = roots
+    .take(MOST.jobs)
+    .toArray()
+    .sort((a, b) => b.createdAt - a.createdAt);
+  if (!last)
+    throw new AgentctlError(
+      "conversation.unknown",
+      `No conversation has been started in ${here}. Start one with \`agentctl run\`.`,
+    );
+  const { conversation } = inChargeOf(last, continuationsIn(jobs.subtree(last), last));
+  return conversationView(supervisor, conversations.get(conversation)!);
 }
 
 export function status({ supervisor }: Caller, { since: period = DAY }: Checked<"status">): Results["status"] {

@@ -7,8 +7,7 @@ export const SET_UP = "set-up";
 /** A command that names its job, so that a prompt about its failure can be traced to that job. */
 export const checkFor = (job: string): string => `check-${job}`;
 
-export const jobNamedByCheckIn = (text: string): string | undefined =>
-  /^\[agentctl check\].*`check-(\w+)`/.exec(text)?.[1];
+export const checkNamedIn = (text: string): string | undefined => /^\[agentctl check\].*`(check-\w+)`/.exec(text)?.[1];
 
 export type Phase = "set-up" | "check" | "opening record" | "closing record";
 

@@ -1,6 +1,6 @@
 import type { JobRow } from "../../../adapters/journal/jobs.ts";
 import type { Journal } from "../../../adapters/journal/journal.ts";
-import type { ApproveMode } from "../../../machines/domain/approval.ts";
+import { type ApproveMode, tighter } from "../../../machines/domain/approval.ts";
 import type { FakeAgent } from "./fake-agent.ts";
 
 /** What the story knows of a job, kept apart from what the core says of it. */
@@ -9,6 +9,8 @@ export class ModelJob {
   /** The job that delegated it, or for a report the job that it continues. */
   readonly above: ModelJob | undefined;
   readonly isReport: boolean;
+  /** It has taken over from the job above, at a usage limit. */
+  readonly isSuccessor: boolean;
   readonly depth: number;
   /** The loosest that it may run under. */
   readonly mode: ApproveMode;
@@ -51,17 +53,21 @@ export class ModelJob {
   /** For a root that may have passed its budget with a last request: when it must stop all the same. */
   graceUntil: number | undefined;
   hasHadOwnWork = false;
+  onLimit = "fail";
+  /** The usage limit that its last turn has met: when, by the monotonic clock, and its end by the date. */
+  limit: { readonly metAt: number; readonly resetsAt: number | undefined; readonly offset: number } | undefined;
 
   constructor(
     name: string,
     above: ModelJob | undefined,
     mode: ApproveMode,
-    { isReport = false, budget }: { isReport?: boolean; budget?: number },
+    { isReport = false, isSuccessor = false, budget }: { isReport?: boolean; isSuccessor?: boolean; budget?: number },
   ) {
     this.name = name;
     this.above = above;
     this.isReport = isReport;
-    this.depth = (above?.depth ?? 0) + (isReport ? 0 : 1);
+    this.isSuccessor = isSuccessor;
+    this.depth = (above?.depth ?? 0) + (isReport || isSuccessor ? 0 : 1);
     this.mode = mode;
     this.budget = budget;
   }
@@ -172,12 +178,33 @@ export class Model {
     }
   }
 
-  /** A job that no request has asked for is a subagent or a report. */
-  #unasked({ path, origin, conversation }: JobRow): ModelJob {
+  /** One that goes on with another's work has that one's rights and its check. */
+  #continuation({ parent, conversation, settings }: JobRow): ModelJob {
+    const above = this.byId(parent);
+    const isSuccessor = settings.takesOver !== undefined && above?.row!.settings.handedTo === conversation;
+    const earlier =
+      this.byId(settings.resumes) ?? this.stored.find(({ row }) => row.settings.handedTo === conversation)!;
+    const name = `${earlier.name}.${settings.resumes ? "resumed" : "successor"}${this.stored.length}`;
+    const mode = tighter(earlier.mode, above?.mode ?? "all");
+    const job = new ModelJob(name, above, mode, {
+      isSuccessor,
+      budget: above ? undefined : Number(settings.budget ?? Infinity),
+    });
+    job.onLimit = settings.onLimit!;
+    job.check = settings.check && { rounds: settings.check.rounds, turns: 1, result: "due" };
+    this.jobs.set(name, job);
+    return job;
+  }
+
+  /** A job that the story has not named is a continuation, a subagent or a report. */
+  #unasked(row: JobRow): ModelJob {
+    const { path, origin, conversation, settings } = row;
+    if (settings.resumes ?? settings.takesOver) return this.#continuation(row);
     if (origin !== "report") return this.jobs.get(this.#journal.conversations.get(conversation)!.title)!;
     const above = this.byId(path.split("/").at(-3))!;
     const earlier = this.stored.filter((job) => job.isReport && job.above === above).length;
     const job = new ModelJob(`${above.name}.report${earlier + 1}`, above, above.mode, { isReport: true });
+    job.onLimit = above.onLimit;
     this.jobs.set(job.name, job);
     return job;
   }

@@ -21,6 +21,9 @@ export interface Move {
   /** The job has a check, and so many turns to pass it. */
   readonly rounds?: number;
   readonly worktree?: boolean;
+  readonly onLimit?: "wait" | Behaviour;
+  /** In milliseconds, if the agent says when its usage limit ends. */
+  readonly resetsIn?: number;
   /** Where a defect lies: in a phase of the request, or in a method of the adapter. */
   readonly throwsIn?: "resolve" | "apply" | "load" | BreakableMethod;
   readonly hours?: number;

@@ -3,6 +3,7 @@ import type { JobRow } from "../../../adapters/journal/jobs.ts";
 import { textOf } from "../../../machines/domain/content.ts";
 import type { Event } from "../../../machines/domain/events.ts";
 import type { FakeAgent } from "./fake-agent.ts";
+import { LimitOracle } from "./limit-oracle.ts";
 import { isNamed, type Model, type ModelJob, type ModelQuestion, type ModelRequest, type Task } from "./model.ts";
 import { LIMITS, type SimulatedCore } from "./simulated-core.ts";
 import { WorkplaceOracle } from "./workplace-oracle.ts";
@@ -32,12 +33,14 @@ export class Oracle {
   readonly #agents: readonly FakeAgent[];
   readonly breaches: Breach[] = [];
   readonly workplace: WorkplaceOracle;
+  readonly limit: LimitOracle;
 
   constructor(model: Model, core: SimulatedCore) {
     this.#model = model;
     this.#core = core;
     this.#agents = core.agents;
     this.workplace = new WorkplaceOracle(model, core, this.demand.bind(this));
+    this.limit = new LimitOracle(model, core, this.demand.bind(this));
   }
 
   demand(promise: keyof typeof PROMISES, holds: unknown, otherwise: string): void {
@@ -57,6 +60,7 @@ export class Oracle {
     const { name } = job;
     this.begun(job, when);
     this.workplace.prompted(job);
+    this.limit.prompted(job, textOf(prompt));
     this.demand("decide", RIGHTS[approve] <= RIGHTS[job.mode], `${name} runs under "${approve}", not "${job.mode}"`);
     const needsConsent = agent === "unasking" && job.above && !job.isReport && approve !== "all";
     this.demand("decide", !needsConsent || job.consented, `${name} was started without consent`);
@@ -118,11 +122,11 @@ export class Oracle {
 
   changed(job: ModelJob, before: JobRow | undefined): void {
     const { name } = job;
-    const { status, endedAt, error } = job.row!;
+    const { status, endedAt, error, settings } = job.row!;
     if (before?.endedAt != null)
       return this.demand("truth", status === before.status, `${name} went from ${before.status} to ${status}`);
     if (endedAt === null) return;
-    if (status !== "completed") job.stopReason ??= `${name} had ended as ${status}`;
+    if (status !== "completed" && settings.handedTo === undefined) job.stopReason ??= `${name} had ended as ${status}`;
     this.demand(
       "truth",
       status !== "completed" || job.finished,
@@ -201,6 +205,7 @@ export class Oracle {
     }
     for (const task of this.#model.tasks) if (task.owner && !task.ended) this.#accountedFor(task, task.owner);
     this.workplace.atRest();
+    this.limit.atRest();
     const alive = this.#agents.filter(({ swept, isSubagent }) => !swept && !isSubagent).length;
     this.demand("limits", alive <= LIMITS.maxChildren, `${alive} children are alive`);
   }
@@ -209,7 +214,11 @@ export class Oracle {
   #accountedFor(task: Task, { name, row, mustStop, waited }: ModelJob): void {
     const { alive, toldToStop } = task.agent;
     if (isNamed(task))
-      return this.demand("truth", mustStop || waited >= LIMITS.backgroundWait, `${name} left ${task.name} too soon`);
+      return this.demand(
+        "truth",
+        mustStop || row!.settings.handedTo || waited >= LIMITS.backgroundWait,
+        `${name} left ${task.name} too soon`,
+      );
     const lossIsTold = row!.cut || task.turn.row!.status === "interrupted";
     this.demand("truth", !row!.settled || lossIsTold, `${name} has settled well, without ${task.name}`);
     this.demand("stop", !mustStop || !alive || toldToStop, `${task.name} runs on, although ${mustStop}`);
@@ -245,7 +254,8 @@ export class Oracle {
           count("question_asked") === count("question_resolved"),
         `an approval or a question of ${name} has no verdict`,
       );
-      const owed = above && !job.isReport && !above.mustStop && !job.delivered;
+      const inStory = above?.row!.settings.handedTo !== undefined && (job.isSuccessor || row.collected);
+      const owed = above && !job.isReport && !above.mustStop && !job.delivered && !inStory;
       this.demand("truth", !owed || reported.includes(row.id), `${name}'s result never reached ${above?.name}`);
       this.#saw(job, events);
     }

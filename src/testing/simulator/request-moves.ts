@@ -14,16 +14,16 @@ const MAX_TREES = 4;
 const CLIENTS = ["the user", "an editor"];
 
 const named = ({ model }: World, name: string | undefined): ModelJob => model.jobs.get(name!)!;
-const jobsThat = ({ model }: World, fits: (job: ModelJob) => boolean) =>
+export const jobsThat = ({ model }: World, fits: (job: ModelJob) => boolean) =>
   model.stored.filter(fits).map(({ name }) => ({ on: name }));
-const roomForRoot = (world: World): boolean => jobsThat(world, ({ above }) => !above).length < MAX_TREES;
+export const roomForRoot = (world: World): boolean => jobsThat(world, ({ above }) => !above).length < MAX_TREES;
 const byClients = (targets: readonly object[]) => targets.flatMap((target) => CLIENTS.map((by) => ({ ...target, by })));
 
-const callerOf = (world: World, by: string | undefined): Backend =>
+export const callerOf = (world: World, by: string | undefined): Backend =>
   by === undefined || CLIENTS.includes(by) ? world.core.client(by) : world.core.inside(agentOf(world, by));
 
 /** Each agent that is in a turn, with each job that its conversation has delegated. */
-function ownJobs(world: World, fits: (job: ModelJob) => boolean) {
+export function ownJobs(world: World, fits: (job: ModelJob) => boolean) {
   return processesThat(world, ({ inTurn }) => inTurn).flatMap(({ by }) =>
     jobsThat(
       world,
@@ -37,7 +37,14 @@ function anyAgent(pick: Pick): Partial<Move> {
   const seldom = (): boolean => pick([false, false, false, false, false, true]);
   // The directory of an agent elsewhere is its host's affair.
   const workplace = isRemoteAgent(agent) ? {} : { worktree: seldom(), rounds: seldom() ? pick([1, 2, 3]) : undefined };
-  return { agent, schema: seldom(), approve: pick([...APPROVE_MODES, "ask", "ask", "ask"] as const), ...workplace };
+  const onLimit = pick([undefined, undefined, "wait", "wait", "plain", "slow", "unasking"] as const);
+  return {
+    agent,
+    onLimit,
+    schema: seldom(),
+    approve: pick([...APPROVE_MODES, "ask", "ask", "ask"] as const),
+    ...workplace,
+  };
 }
 
 function start(world: World, move: Move): void {
@@ -50,6 +57,9 @@ function start(world: World, move: Move): void {
   world.model.jobs.set(job.name, job);
   // Another machine checks its own agent's reply.
   if (schema && !isRemoteAgent(agent)) job.review = "due";
+  // A schema names its job, so it cannot pass to another.
+  const onLimit = move.onLimit ?? above?.onLimit ?? "fail";
+  job.onLimit = schema && onLimit !== "wait" ? "fail" : onLimit;
   if (rounds) job.check = { rounds, turns: 1, result: "due" };
   world.request(
     () =>
@@ -60,6 +70,7 @@ function start(world: World, move: Move): void {
         env: {},
         takesQuestions: true,
         approve,
+        onLimit: job.onLimit,
         budget: budget ?? 1000,
         close,
         schema: schema ? schemaFor(job.name) : undefined,
@@ -91,10 +102,13 @@ async function startAndThrow(world: World, move: Move): Promise<void> {
     oracle.demand("isolation", state() === before, `the request for ${move.as} threw, and changed a job`);
 }
 
-function describeJob({ as, agent, approve, schema, rounds, worktree }: Move): string {
-  const extras = [schema && "a schema", worktree && "a worktree", rounds && `a check of ${rounds} rounds`].filter(
-    Boolean,
-  );
+function describeJob({ as, agent, approve, schema, rounds, worktree, onLimit }: Move): string {
+  const extras = [
+    schema && "a schema",
+    worktree && "a worktree",
+    rounds && `a check of ${rounds} rounds`,
+    onLimit && `"${onLimit}" at a limit`,
+  ].filter(Boolean);
   return `${as} on a ${agent} agent under "${approve}"${extras.length > 0 ? ` with ${extras.join(" and ")}` : ""}`;
 }
 

@@ -26,6 +26,7 @@ export const LIMITS = {
   maxJobsPerTree: 5,
   maxChildren: 4,
   timeout: 60_000,
+  maxTimeout: 400_000,
   stallTimeout: 25_000,
   backgroundWait: 35_000,
   approvalTimeout: 40_000,
@@ -71,6 +72,16 @@ export class SimulatedCore {
     this.host = new FakeHost(this.clock, listeners.onSending);
     this.workplaces = new FakeWorkplaces(listeners);
     this.#boot();
+  }
+
+  get wallTime(): number {
+    return EPOCH + this.clock.now() + this.wallClockOffset;
+  }
+
+  /** For a prompt of the core's own, which names no job. */
+  jobServedBy({ launch }: FakeAgent): string | undefined {
+    const instances = [...this.supervisor.slots.holders].flatMap(({ instance }) => instance ?? []);
+    return instances.find(({ token }) => token === launch.program.env[TOKEN_VARIABLE])?.job.id;
   }
 
   /** A caller outside every tree. One name is one connection. */
@@ -163,8 +174,12 @@ export class SimulatedCore {
     [this.#scope, this.#clients, this.#ended, this.shuttingDown] = [Scope.makeUnsafe(), new Map(), false, false];
     this.host.failingSince.clear();
     this.host.answered.clear();
-    const wallTime = (): number => EPOCH + this.clock.now() + this.wallClockOffset;
-    this.supervisor = Effect.runSync(Scope.provide(onClock(make, this.clock, wallTime), this.#scope));
+    this.supervisor = Effect.runSync(
+      Scope.provide(
+        onClock(make, this.clock, () => this.wallTime),
+        this.#scope,
+      ),
+    );
     this.starts++;
     // A failure is a fault, which `onFault` has heard of.
     recover(this.supervisor).catch(() => {});

@@ -1,5 +1,5 @@
 import type { RunningPhase } from "./fake-workplaces.ts";
-import { checkFor, SET_UP } from "./fake-workplaces.ts";
+import { SET_UP } from "./fake-workplaces.ts";
 import type { Model, ModelJob } from "./model.ts";
 import type { Oracle } from "./oracle.ts";
 import type { SimulatedCore } from "./simulated-core.ts";
@@ -22,8 +22,9 @@ export class WorkplaceOracle {
     const job = this.#model.byId(id)!;
     const { name, mustStop, row, above } = job;
     if (!isCommand) return;
-    const command = phase === "check" ? checkFor(name) : SET_UP;
-    const needsApproval = above && above.mode !== "all" && (phase === "check" || above.row!.settings.mayWrite);
+    const command = phase === "check" ? row!.settings.check!.command : SET_UP;
+    const needsApproval =
+      above && !job.isSuccessor && above.mode !== "all" && (phase === "check" || above.row!.settings.mayWrite);
     const approved = job.approvedCommands.has(command) || this.#model.grants.some((one) => one.command === command);
     this.#demand("decide", !needsApproval || approved, `the ${phase} of ${name} was allowed by nobody`);
     this.#demand("stop", !mustStop, `the ${phase} of ${name} began although ${mustStop}`);

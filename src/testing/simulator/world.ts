@@ -11,7 +11,7 @@ import type { Reading } from "../../core/schema/types.ts";
 import type { FakeAgent } from "./fake-agent.ts";
 import { type FakeCheckpoint, isRemoteAgent } from "./fake-host.ts";
 import { jobNamedBySchemaIn } from "./fake-threads.ts";
-import { jobNamedByCheckIn, type RunningPhase } from "./fake-workplaces.ts";
+import { checkNamedIn, type RunningPhase } from "./fake-workplaces.ts";
 import { Crash, Defect } from "./faults.ts";
 import { isNamed, Model, type ModelJob } from "./model.ts";
 import { Oracle } from "./oracle.ts";
@@ -122,6 +122,7 @@ export class World {
       if (endedAt !== null) job.waited += millis;
       if (command?.signal.aborted) continue;
       if (command?.phase === "set-up") job.prepared += millis;
+      if (this.oracle.limit.isAtLimit(job)) continue;
       if (startedAt === null || cut || (this.#clockIsHeld(job) && clock.now() >= job.worksUntil)) continue;
       if (endedAt !== null) {
         if (command ?? this.#awaitsOwnWork(job)) job.ranInBackground += millis;
@@ -242,7 +243,7 @@ export class World {
       mayBeUnplaced ||
       fakeThreads.checks.has(job.name) ||
       this.#asking.some((asker) => asker.isUnder(job)) ||
-      this.model.stored.some((other) => other.isUnder(job) && hostIsAway(other))
+      this.model.stored.some((other) => other.isUnder(job) && (hostIsAway(other) || this.oracle.limit.waits(other)))
     );
   }
 
@@ -279,7 +280,14 @@ export class World {
       agent.job = this.model.jobs.get(jobNamedBySchemaIn(text)!)!;
       return this.oracle.askedToRepair(agent.job);
     }
-    const checked = this.model.jobs.get(jobNamedByCheckIn(text) ?? "");
+    const served = this.model.byId(this.core.jobServedBy(agent));
+    if (text.includes("[agentctl limit]") && served?.prompts)
+      return this.oracle.limit.askedToGoOn((agent.job = served));
+    const { resumes, takesOver } = served?.row!.settings ?? {};
+    if ((resumes ?? takesOver) && served?.prompts === 0)
+      return this.oracle.prompted((agent.job = served), agent.launch.agent, turn);
+    const check = checkNamedIn(text);
+    const checked = check && this.model.stored.findLast(({ row }) => row.settings.check?.command === check);
     if (checked) return this.#askedToMend(agent, checked, turn);
     const refused = this.model.requests.filter(({ name, reason }) => reason && text.includes(`not ${name}.`));
     if (refused.length > 0) return this.oracle.toldWhy((agent.job = refused[0]!.reason!.isFor), refused);

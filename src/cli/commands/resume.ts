@@ -1,0 +1,46 @@
+import { isCutOff } from "../../../machines/domain/usage-limit.ts";
+import type { Orchestrator } from "../../api/orchestrator.ts";
+import { TREE_SETTINGS, type TreeSettings } from "../../api/settings.ts";
+import { type Command, usageError } from "../command.ts";
+import { flagsFor, readSettings } from "../setting-flags.ts";
+import { checkBackground, FOLLOW_FLAGS, runTurn } from "../turn.ts";
+import { SINCE_FLAG } from "./status.ts";
+
+async function cutOffJobs(orchestrator: Orchestrator, since: string | undefined): Promise<string[]> {
+  const { needsYou, failed } = await orchestrator.status({ since });
+  const jobs = [
+    ...needsYou.filter(({ dormant }) => dormant),
+    ...failed.filter(({ resumable, outcome }) => resumable && isCutOff(outcome!)),
+  ];
+  return jobs.map(({ id }) => id).reverse();
+}
+
+export const resume: Command = {
+  name: "resume",
+  args: ["[JOB|CONVERSATION...]"],
+  summary: "Go on with work that was cut off",
+  flags: {
+    all: { short: "a", help: "All that a restart, a timeout or a usage limit cut off" },
+    since: SINCE_FLAG,
+    ...FOLLOW_FLAGS,
+    ...flagsFor(TREE_SETTINGS),
+  },
+  examples: ["agentctl resume claude-1", "agentctl resume --all --background --on-limit wait"],
+  async run(invocation) {
+    const [{ args }, all] = [invocation, invocation.has("all")];
+    if (all === args.length > 0)
+      throw usageError("Name what to resume, or give --all. `agentctl status` lists the work.");
+    checkBackground(invocation);
+    const ids = all ? await cutOffJobs(await invocation.connect(), invocation.value("since")) : [...new Set(args)];
+    if (ids.length === 0) return { data: { jobs: [] }, text: "Nothing has been cut off." };
+    if ((all || ids.length > 1) && (invocation.has("apply") || invocation.has("patch")))
+      throw usageError("--apply and --patch take the work of one job, so name just one.");
+    const tree = readSettings<TreeSettings>(invocation, TREE_SETTINGS);
+    return runTurn(invocation, {
+      prompt: "",
+      continues: true,
+      unrelated: all || ids.length > 1,
+      requests: (turn) => ids.map((id) => ({ ...turn, ...tree, prompt: undefined, resume: id })),
+    });
+  },
+};

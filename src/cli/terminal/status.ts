@@ -1,0 +1,123 @@
+import type { Approval } from "../../../machines/domain/approval.ts";
+import { formatDuration } from "../../../machines/domain/duration.ts";
+import { gistOf, type Question } from "../../../machines/domain/question.ts";
+import type { Conversation, Job, Status } from "../../api/records.ts";
+import { costOf, doingOf } from "../../api/tree.ts";
+import { counted, describeCheck, describeSize } from "../../text/changes.ts";
+import { oneLine, revealed } from "../../text/safe.ts";
+
+/** Of the settled jobs of each kind, so that all fits one screen. */
+const SHOWN = 4;
+
+interface Inbox {
+  readonly approvals: readonly Approval[];
+  readonly questions: readonly Question[];
+}
+
+export interface StatusView {
+  /** One for each job that needs the user. */
+  readonly inboxes: readonly Inbox[];
+  readonly period: string;
+  readonly all: boolean;
+  readonly width: number;
+}
+
+/** What there is to say of a job, and the command to run next. */
+interface Entry {
+  readonly job: Job;
+  readonly state?: string;
+  readonly next: string;
+}
+
+/** Only the largest unit. */
+const roughly = (millis: number): string =>
+  formatDuration(Math.max(1, Math.round(millis / 1000)) * 1000).replace(/(?<=[hm])\d.*/, "");
+
+function asking(job: Job, { approvals: [approval, ...more], questions }: Inbox): Entry {
+  const [question] = questions;
+  const others = more.length + questions.length - (approval ? 0 : 1);
+  const state = (text: string): string => (others > 0 ? `(${others} more) ` : "") + revealed(text);
+  // The summary may be cut, so the way to an approval leads past the whole request.
+  if (approval) return { job, state: state(approval.summary), next: "approvals" };
+  if (question) return { job, state: state(`asks: ${gistOf(question)}`), next: "approvals" };
+  return { job, state: "has waited since a restart", next: `resume ${job.id}` };
+}
+
+const running = (job: Job): Entry => ({
+  job,
+  state: doingOf(job, Date.now()),
+  next: `logs ${job.conversation} --follow`,
+});
+
+function failed(job: Job): Entry {
+  const { status, error } = job.outcome!;
+  const handle = job.handedTo ?? job.conversation;
+  const resumes = job.resumable && status !== "cancelled";
+  return {
+    job,
+    state: status === "failed" ? error?.message : `${status}: ${error?.message}`,
+    next: resumes ? `resume ${handle}` : job.changes?.files ? `diff ${job.conversation}` : `logs ${job.conversation}`,
+  };
+}
+
+function done(job: Job, { applied }: Conversation): Entry {
+  const { id, conversation, worktree, changes, turn } = job;
+  // An earlier turn may have left changes in the worktree.
+  if (worktree && !applied && (turn > 1 || changes?.files !== 0))
+    return { job, next: `diff ${conversation}, then agentctl apply ${conversation}` };
+  if (!worktree && changes?.files) return { job, next: `diff ${turn === 1 || job.resumes ? conversation : id}` };
+  return { job, next: `result ${conversation}` };
+}
+
+function factsOf({ settled, changes, check, denied, usage, handedTo }: Job, { applied }: Conversation): string {
+  const facts = [
+    handedTo !== undefined && `handed to ${handedTo}`,
+    changes && (changes.files === 0 ? "no changes" : describeSize(changes)),
+    applied && "applied",
+    settled && check && `check ${describeCheck(check)}`,
+    denied > 0 && `${denied} denied`,
+    usage.total.cost && costOf(usage.total),
+  ];
+  return facts.filter(Boolean).join(", ");
+}
+
+export function describeStatus(status: Status, { inboxes, period, all, width }: StatusView): string {
+  const conversationOf = (job: Job): Conversation => status.conversations.find(({ id }) => id === job.conversation)!;
+
+  function linesOf({ job, state, next }: Entry): string[] {
+    const conversation = conversationOf(job);
+    const endedAt = job.reports.at(-1)?.endedAt ?? job.endedAt;
+    const when = job.settled
+      ? `${roughly(Date.now() - Date.parse(endedAt!))} ago`
+      : `for ${roughly(Date.now() - Date.parse(job.createdAt))}`;
+    const details = [state, factsOf(job, conversation)].flatMap((text) => (text ? oneLine(text, width - 5) : []));
+    const heading = `${job.conversation} (${when}) ${revealed(conversation.title)}`;
+    return [`  ${oneLine(heading, width - 3)}`, ...[...details, `agentctl ${next}`].map((line) => `    ${line}`)];
+  }
+
+  function section(title: string, entries: readonly Entry[], most = Infinity): string[] {
+    const shown = entries.slice(0, all ? undefined : most);
+    const rest =
+      entries.length > shown.length ? [`  and ${entries.length - shown.length} more, which --all lists`] : [];
+    return entries.length === 0 ? [] : [[title, ...shown.flatMap(linesOf), ...rest].join("\n")];
+  }
+
+  const sections = [
+    ...section(
+      "Needs you",
+      status.needsYou.map((job, index) => asking(job, inboxes[index]!)),
+    ),
+    ...section("Running", status.running.map(running)),
+    ...section("Failed or stopped", status.failed.map(failed), SHOWN),
+    ...section(
+      "Done",
+      status.done.map((job) => done(job, conversationOf(job))),
+      SHOWN,
+    ),
+  ];
+  if (sections.length === 0) return `Nothing has run in the last ${period}. --since looks further back.`;
+  const tasks = counted(status.conversations.length, "conversation");
+  const cost = status.usage.cost ? `${costOf(status.usage)} in all` : "no cost reported";
+  const scope = status.truncated ? `The newest of the last ${period}` : `In the last ${period}`;
+  return [...sections, `${scope}: ${tasks}, ${cost}.`].join("\n\n");
+}
