@@ -88,7 +88,10 @@ const handingOver = chart.createStateConfig({
 export const limited = chart.createStateConfig({
   entry: [order("withdrawApprovals"), freeChild],
   initial: "choosing",
-  always: { guard: ({ context }) => hasSpentAll(context), ...endWith(overBudget) },
+  always: [
+    { guard: ({ context }) => hasSpentAll(context), ...endWith(overBudget) },
+    { guard: ({ context }) => context.lostWork !== null, ...endWith(({ lostWork }) => lostWork!) },
+  ],
   on: { stop: stopBetweenTurns, shutdown: endWith(() => endings.INTERRUPTED) },
   states: {
     choosing: {

@@ -89,7 +89,7 @@ export const TREE_SETTINGS = {
     field: "text",
     overHttp: true,
     value: "ACTION",
-    help: "At a usage limit: fail, wait, or an agent to go on",
+    help: "At a usage limit: fail, wait, or AGENT to go on",
   },
 } as const satisfies Table<TreeSettings>;
 

@@ -4,7 +4,7 @@ import { type Flag, usageError } from "./command.ts";
 import type { Invocation } from "./invocation.ts";
 
 export const UNATTENDED_FLAGS: Readonly<Record<string, Flag>> = {
-  unattended: { help: "Worktree, sandbox, approve all, and wait at a limit" },
+  unattended: { help: "Worktree, sandbox, approve all, wait at a limit" },
   "no-worktree": { help: "With --unattended: work in this checkout" },
   "no-sandbox": { help: "With --unattended: do without the sandbox" },
 };

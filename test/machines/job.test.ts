@@ -106,7 +106,7 @@ describe.each([2, 1])("a job (maxDepth %i)", (maxDepth) => {
   const paths = edgePaths(jobMachine, { input, offer, note });
 
   test("has paths through every state that it can rest in", () => {
-    // Consent, set-ups, records, reviews, checks, own work, shutdown, recovery and pools have tests of their own.
+    // Consent, set-ups, records, reviews, checks, usage limits, own work, shutdown, recovery and pools have tests of their own.
     // `admitted` and `ended` only decide where to go next.
     const elsewhere = [
       "job.admitted",
@@ -126,7 +126,7 @@ describe.each([2, 1])("a job (maxDepth %i)", (maxDepth) => {
     const missed = unvisited(jobMachine, paths).filter(
       (id) =>
         !elsewhere.includes(id) &&
-        !/^job\.(preparing|settling\.awake\.ownWork\.)/.test(id) &&
+        !/^job\.(preparing|limited|handedOver|settling\.awake\.ownWork\.)/.test(id) &&
         (maxDepth > 1 || !withNoDescendant.test(id)),
     );
     expect(missed).toEqual([]);

@@ -55,6 +55,13 @@ const RARE_STORIES = [
   TASK_AFTER_STOP,
   [...READY_WITH_NO_PLACE_FOR_A_CHILD, { do: "cancel", on: "A" }],
   [...READY_WITH_NO_PLACE_FOR_A_CHILD, { do: "restart" }],
+  [
+    run("A", { approve: "all" }),
+    ...["B", "C"].map((name) => delegate("A", name)),
+    { ...delegate("A", "D"), worktree: true },
+    run("E"),
+    { do: "endPhase", on: "the set-up of D" },
+  ],
   ...[1, 2].map((rounds) => [...checkedLate(rounds), { do: "failPhase", on: "the check of A" }]),
   [run("A", { rounds: 2 }), { do: "finish", by: "A" }, { do: "failPhase", on: "the check of A" }],
   [
@@ -84,6 +91,18 @@ const RARE_STORIES = [
     ...Array(16).fill({ do: "tick" }),
     { do: "reconnect" },
     { do: "tick" },
+  ],
+  [
+    run("A", { onLimit: "slow", budget: 0 }),
+    { do: "meetLimit", by: "A" },
+    { do: "proceed", on: "2" },
+    { do: "spend", by: "A.successor1" },
+  ],
+  [
+    run("A", { onLimit: "wait" }),
+    { do: "startTask", by: "A", as: "t" },
+    { do: "meetLimit", by: "A" },
+    { do: "die", on: "1" },
   ],
   [run("A"), { ...delegate("A", "U"), agent: "unasking" }, { do: "restart" }],
   [run("A"), delegate("A", "B"), { do: "finish", by: "A" }, { do: "crash", steps: 0 }, { do: "restart" }],

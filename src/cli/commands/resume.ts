@@ -20,7 +20,7 @@ export const resume: Command = {
   args: ["[JOB|CONVERSATION...]"],
   summary: "Go on with work that was cut off",
   flags: {
-    all: { short: "a", help: "All that a restart, a timeout or a usage limit cut off" },
+    all: { short: "a", help: "All that a restart, a timeout or a limit cut off" },
     since: SINCE_FLAG,
     ...FOLLOW_FLAGS,
     ...flagsFor(TREE_SETTINGS),

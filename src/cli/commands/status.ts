@@ -6,7 +6,7 @@ export const SINCE_FLAG: Flag = { value: "DURATION", help: "How far back to look
 export const status: Command = {
   name: "status",
   args: [],
-  summary: "See what needs you, runs, failed or is done",
+  summary: "See what needs you, and what is done",
   flags: { since: SINCE_FLAG, all: { short: "a", help: "List more than the newest few of each kind" } },
   examples: ["agentctl status", "agentctl status --since 7d --all"],
   async run(invocation) {
