@@ -69,6 +69,7 @@ export const GROWTH = {
     const commands = {
       "daemon start": (rig) => rig.ours(["daemon", "stop"]).then(() => rig.ours(["daemon", "start"])),
       ps: (rig) => rig.ours(["ps"], "bench-1"),
+      status: (rig) => rig.ours(["status"], "Done"),
       result: (rig) => rig.ours(["result", ids.get(rig).slice(0, 16)], "pong"),
       send: (rig) => rig.ours(["send", "bench-1", "ping"], "pong"),
     };

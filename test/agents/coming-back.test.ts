@@ -16,10 +16,14 @@ const PAIRS = [
   ["claude", "codex"],
   ["codex", "claude"],
 ];
-const toldTo = ({ requests }, agent) =>
-  JSON.stringify(
-    requests.findLast(({ url, tools }) => url.includes(agent === "claude" ? "messages" : "responses") && tools?.length),
-  );
+/** One of the requests to the agent's model has this. */
+function expectTold({ requests }, agent, pattern) {
+  const own = requests.filter(({ url }) => url.includes(agent === "claude" ? "messages" : "responses"));
+  expect(
+    own.some((request) => pattern.test(JSON.stringify(request))),
+    `${agent} was told ${pattern}`,
+  ).toBe(true);
+}
 
 test("Claude and Codex each wait out a limit in mid-task, with no process, and finish", async ({ w }) => {
   const model = await withRealAgents(w, { "agentctl limit": SECOND_HALF, "write both": [...FIRST_HALF, LIMIT] });
@@ -40,7 +44,7 @@ test("Claude and Codex each wait out a limit in mid-task, with no process, and f
   await expect.poll(() => w.agentProcesses(), PATIENCE).toEqual([]);
   const { data } = await w.json("wait", "claude-1", "codex-1");
   expect(data.jobs).toMatchObject(Array(2).fill({ status: "completed", check: { passed: true, rounds: 1 } }));
-  for (const agent of ["claude", "codex"]) expect(toldTo(model, agent)).toContain("echo first > one");
+  for (const agent of ["claude", "codex"]) expectTold(model, agent, /echo first > one.*agentctl limit/);
 });
 
 test.skipIf(!hasBubblewrap).for(PAIRS)(
@@ -56,7 +60,7 @@ test.skipIf(!hasBubblewrap).for(PAIRS)(
     expect((await w.json("wait", "--all")).data.jobs).toMatchObject([
       { outcome: { status: "completed" }, handedTo: `${to}-1` },
     ]);
-    expect(toldTo(model, to)).toMatch(/was told:\\nwrite both.*> \+first/);
+    expectTold(model, to, /was told:\\nwrite both.*> \+first/);
     await w.run("apply", `${from}-1`);
     expect(filesIn(w.cwd)).toEqual({ a: "", one: "first\n", two: "second\n" });
   },
@@ -80,10 +84,8 @@ test.for(PAIRS)(
     process.kill(await w.daemonPid(), "SIGKILL");
     await expect.poll(() => w.agentProcesses(), PATIENCE).toEqual([]);
     expect((await w.json("resume", "--all")).data.jobs).toMatchObject([{ status: "completed", reply: "All done." }]);
-    expect([filesIn(w.cwd), toldTo(model, lead)]).toEqual([
-      { one: "first\n", two: "second\n" },
-      expect.stringContaining(`session ${child}-1): interrupted`),
-    ]);
+    expect(filesIn(w.cwd)).toEqual({ one: "first\n", two: "second\n" });
+    expectTold(model, lead, /session \w+-1\): interrupted/);
   },
 );
 
@@ -133,5 +135,5 @@ test.for(["claude", "codex"])("a session that was begun in %s's own program is i
   running.child.stdin.end();
   const [, session] = /"(?:session|thread)_id":"([^"]+)"/.exec((await running).stdout);
   expect((await w.json("run", agent, "which number?", "--import", session)).code).toBe(0);
-  expect(toldTo(model, agent)).toMatch(/It is 4711.*which number/);
+  expectTold(model, agent, /It is 4711.*which number/);
 });

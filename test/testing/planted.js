@@ -224,4 +224,30 @@ export const PLANTED = [
   ],
   ["A cancel spares a set-up", "machines/job-parts/preparing.ts", 'exit: interrupt("setUp"),', ""],
   ["A record is never closed", "machines/job-parts/preparing.ts", "({ event }) => event.open", "false"],
+  ["a job goes on before its limit has ended", "machines/job-parts/limited.ts", "resetsIn(args) === 0,", "true,"],
+  [
+    "a wait at a limit runs on the parent's clock",
+    "machines/job-parts/limited.ts",
+    'entry: [order("holdAbove"), order("measureLimit")],\n  exit: order("releaseAbove"),',
+    'entry: order("measureLimit"),',
+  ],
+  [
+    "a cancel does not reach a successor",
+    "machines/job-parts/limited.ts",
+    "  on: { stop: abandonFor(outcomeIn) },\n",
+    "",
+  ],
+  [
+    "a resume repeats the prompt",
+    "src/core/continuing/go-on-prompt.ts",
+    "if (!attempts.some(wasPrompted))",
+    "if (true)",
+  ],
+  ["a job is resumed twice", "src/core/continuing/resume.ts", "    idempotencyKey: keyFor(row),\n", ""],
+  [
+    "a resume loses the mode that a parent had left",
+    "src/core/continuing/resume.ts",
+    "    approve: asked.approve ?? approve,\n",
+    "",
+  ],
 ];

@@ -123,7 +123,8 @@ export class World {
       if (command?.signal.aborted) continue;
       if (command?.phase === "set-up") job.prepared += millis;
       if (this.oracle.limit.isAtLimit(job)) continue;
-      if (startedAt === null || cut || (this.#clockIsHeld(job) && clock.now() >= job.worksUntil)) continue;
+      const isHeld = !command && this.#clockIsHeld(job) && clock.now() >= job.worksUntil;
+      if (startedAt === null || cut || isHeld) continue;
       if (endedAt !== null) {
         if (command ?? this.#awaitsOwnWork(job)) job.ranInBackground += millis;
         continue;
@@ -269,7 +270,9 @@ export class World {
   #askedToMend(agent: FakeAgent, job: ModelJob, turn: Turn): void {
     this.oracle.workplace.askedToMend(job);
     if (job.row!.endedAt === null) return (agent.job = job).beginFurtherTurn();
-    agent.job = this.model.stored.findLast(({ isReport, above }) => isReport && above === job)!;
+    agent.job = this.model.stored.findLast(
+      ({ isReport, above, row }) => isReport && above === job && !row.settings.ownTurn,
+    )!;
     this.oracle.prompted(agent.job, agent.launch.agent, turn);
   }
 
