@@ -24,7 +24,7 @@ const chart = setup({
 });
 
 const refuse = chart.enqueueActions(({ context, enqueue }) => {
-  const message = `${context.handle} is open in an editor, which alone can prompt or change it. Use it there, or close it there first.`;
+  const message = `${context.handle} is open in an editor or by \`agentctl open\`, which alone can prompt or change it. Use it there, or close it there first.`;
   enqueue({ type: "command", params: { type: "refuse", failure: { code: "conversation.attached", message } } });
 });
 

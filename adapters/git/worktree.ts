@@ -36,7 +36,7 @@ export async function locateCheckout(
   } catch (error) {
     caller.signal?.throwIfAborted();
     const way =
-      "Run `git init` and make a first commit, or do without: side by side, agents that ask need none under --approve reads.";
+      "Run `git init` and make a first commit, or do without: --unattended takes --no-worktree, and side by side, agents that ask need none under --approve reads.";
     throw new AgentctlError(
       "usage.invalid",
       `A worktree needs a git repository with a commit, and ${cwd} is not in one (${messageOf(error)}). ${way}`,

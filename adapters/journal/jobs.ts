@@ -72,6 +72,8 @@ export interface JobSettings extends TurnSettings {
   readonly prompted?: boolean;
   /** `wait`, or the agent to hand over to. */
   readonly onLimit?: string;
+  /** An editor or another front holds its conversation, and shows no other. */
+  readonly attended?: boolean;
   /** The job whose work this one goes on with, in the same conversation. */
   readonly resumes?: string;
   /** The conversation whose work this job has taken over, and the one that has taken over this job's. */

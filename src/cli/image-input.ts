@@ -12,7 +12,7 @@ function read(file: string): Buffer {
   try {
     return readBoundedFile(expandPath(file), { maxBytes: MAX_BYTES.prompt });
   } catch (error) {
-    throw usageError(`Cannot read the image ${file}: ${messageOf(error)}.`);
+    throw usageError(messageOf(error));
   }
 }
 

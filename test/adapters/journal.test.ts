@@ -5,6 +5,7 @@ import { describe, expect } from "vitest";
 import { Journal } from "../../adapters/journal/journal.ts";
 import { openDatabase } from "../../adapters/journal/open.ts";
 import { MIGRATIONS } from "../../adapters/journal/schema.ts";
+import { INTERRUPTED } from "../../machines/domain/job-endings.ts";
 import { test } from "../support/test.ts";
 import { ROOT } from "../support/workspace.js";
 import { World } from "../support/world.ts";
@@ -17,7 +18,10 @@ describe("a stored journal", () => {
 
   test.for(kept)("%s opens whole", async (name, { w }) => {
     copyFileSync(join(FIXTURES, name), join(w.home, "journal.db"));
-    const expected = JSON.parse(readFileSync(join(FIXTURES, name.replace(".db", ".json")), "utf8"));
+    // The journal does not hold this message. Recovery writes it, in today's words.
+    const expected = JSON.parse(readFileSync(join(FIXTURES, name.replace(".db", ".json")), "utf8"), (_, value) =>
+      value?.code === "job.interrupted" ? INTERRUPTED.error : value,
+    );
     expect((await w.json("ps", "--all")).data).toMatchObject(expected.listing);
     for (const [id, events] of Object.entries(expected.events)) {
       // Recovery adds the endings of the jobs that were cut off.

@@ -1,4 +1,5 @@
 import { describe, expect } from "vitest";
+import { connect } from "../../src/index.ts";
 import { test } from "../support/in-process.ts";
 import { repository } from "../support/repo.ts";
 import { delegate } from "../support/test.ts";
@@ -32,6 +33,32 @@ describe("resume", () => {
   test("gives a child no more rights than its parent had left it", async ({ w }) => {
     await w.run("run", "fake", [delegate([LIMIT], { approve: "all" })], "--approve", "reads");
     expect((await w.json("resume", "fake-2", "--dry-run")).data.approve).toBe("reads");
+  });
+
+  test("runs no check that a model had asked for, and that was denied", async ({ w }) => {
+    await w.run("run", "fake", [delegate("hi", { check: "touch ran" })], "--approve", "reads");
+    const codes = [await w.json("resume", "fake-2"), await w.json("send", "fake-2", "--to", "fake")].map(
+      ({ error }) => error.code,
+    );
+    expect([codes, w.has("ran")]).toEqual([["approval.denied", "approval.denied"], false]);
+  });
+
+  test("leaves a token's jobs to that token", async ({ w }) => {
+    const { token } = (await w.json("tokens", "create", "guest")).data;
+    const { url } = (await w.json("web", "--port", "0", "--api-only")).data;
+    const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
+    const body = JSON.stringify({ agent: "fake", prompt: JSON.stringify([LIMIT]) });
+    const { id } = await (await fetch(new URL("/api/v1/jobs", url), { method: "POST", headers, body })).json();
+    await w.run("wait", id);
+    expect([(await w.json("resume", "--all")).data.jobs, (await w.json("resume", id)).error.code]).toEqual([
+      [],
+      "access.denied",
+    ]);
+  });
+
+  test("refuses a job that is under way", async ({ w }) => {
+    await w.background("run", "fake", [{ hang: true }]);
+    expect((await w.json("resume", "fake-1")).error.code).toBe("conversation.busy");
   });
 
   test("tells a plain command its task again", async ({ w }) => {
@@ -144,7 +171,7 @@ describe("a hand-over", () => {
 
   test("by choice goes on in the worktree, whose work either handle applies", async ({ w }) => {
     repository(w.cwd, { a: "old\n" });
-    withSuccessor(w, [{ touch: "b" }]);
+    withSuccessor(w, [delegate([{ touch: "b" }], { agent: "fake" })]);
     await w.run("run", "fake", [{ sh: "echo new > a" }], "--worktree", "--check", "true");
     const { data } = await w.json("send", "fake-1", "Add b.", "--to", "next");
     expect(data).toMatchObject({
@@ -154,8 +181,19 @@ describe("a hand-over", () => {
     });
     expect(promptsOf(w)[1]).toMatch(/> \+new[^]*Your task now:\nAdd b\.$/);
     expect((await w.json("send", "--last", "hi")).data.conversation).toBe("next-1");
+    expect((await w.json("send", "--last", "fake-1", "hi")).error.message).toContain("not both");
+    expect((await w.json("rm", "next-1")).error.message).toContain("Remove fake-1");
     expect((await w.json("apply", "next-1")).data.files).toMatchObject([{ path: "a" }, { path: "b" }]);
     expect((await w.run("status")).stdout).toMatch(/^Done\n {2}next-1 [^]*applied[^]*: 1 conversation,/);
+  });
+
+  test("is not for a conversation that an editor holds", async ({ w }) => {
+    withSuccessor(w, []);
+    await w.run("run", "fake", "hi", "--on-limit", "next");
+    await using editor = await connect({ home: w.home });
+    await editor.attach("fake-1");
+    const job = await (await editor.send("fake-1", { prompt: JSON.stringify([LIMIT]) })).wait();
+    expect([job.outcome.error.code, job.handedTo]).toEqual(["agent.quota", undefined]);
   });
 
   test("by choice waits for no turn", async ({ w }) => {

@@ -70,11 +70,11 @@ describe("chat", () => {
     expect([(await run.done).code, shown(run)]).toEqual([0, expect.stringContaining("agentctl chat fake-1")]);
 
     const again = chat(w, "fake-1");
-    await again.at(READY, "\x1b[A\x1b[A\r");
+    await again.at(READY, "\x1b[A\x1b[A\x1b[A\r");
     await again.at(READY, "\x04");
     await again.done;
     expect([promptsOf(w), w.log("asked")[0].kind]).toEqual([
-      ["first", "one\ntwo\nthree", '[{"ask":"make"}]', "a \nb", "first"],
+      ["first", "one\ntwo\nthree", '[{"ask":"make"}]', "a \nb", "one\ntwo\nthree"],
       "allow_once",
     ]);
   });

@@ -61,7 +61,7 @@ describe("the daemon", () => {
       "json",
     ]);
     await expect.poll(() => w.has("ready")).toBe(true);
-    expect((await w.json("daemon", "stop")).data).toEqual({ stopped: true });
+    expect((await w.json("daemon", "stop")).data).toEqual({ stopped: true, interrupted: ["fake-1"] });
     expect(await w.agentProcesses()).toEqual([]);
     expect(JSON.parse((await run.done).stdout).error.code).toMatch(/job\.interrupted|daemon\.lost/);
     expect((await w.json("ps", "--all")).data.jobs).toMatchObject([

@@ -246,7 +246,7 @@ export const PLANTED = [
   ["A job is resumed twice", "src/core/continuing/resume.ts", "    idempotencyKey: keyFor(row),\n", ""],
   [
     "A resume loses the mode that a parent had left",
-    "src/core/continuing/resume.ts",
+    "src/core/continuing/carry-over.ts",
     "    approve: asked.approve ?? approve,\n",
     "",
   ],

@@ -63,7 +63,8 @@ export const codex: Preset = {
   takes: ["model", "effort"],
   sandbox: askingCodexNeeds,
   quirks: {
-    opensSession: ["codex", "resume"],
+    // Its own daemon would keep the session locked for a minute after the user has left.
+    opensSession: ["codex", "resume", "--no-daemon"],
     signIn: "run `codex login`, or set OPENAI_API_KEY",
     mode,
     serversElsewhere: "ours",

@@ -36,14 +36,14 @@ async function findPartner(invocation: Invocation, orchestrator: Orchestrator): 
   return { conversation: id };
 }
 
-/** The user's earlier prompts of one line, the newest first. */
+/** The user's earlier prompts, the newest first. */
 async function historyOf(orchestrator: Orchestrator, conversation: string): Promise<string[]> {
   const events = await Array.fromAsync(orchestrator.events(conversation, { follow: false, types: ["job_started"] }));
   const prompts = events.flatMap((event) =>
     event.type === "job_started" && event.origin === "user" ? textOf(event.prompt) : [],
   );
   return prompts
-    .filter((prompt) => !prompt.includes("\n") && !prompt.startsWith("[agentctl"))
+    .filter((prompt) => !prompt.startsWith("[agentctl"))
     .map(harmless)
     .reverse();
 }
@@ -82,7 +82,8 @@ export const chat: Command = {
     for (;;) {
       await invocation.endTurn();
       const message = await readMessage(`${"agent" in partner ? partner.agent : partner.conversation}> `, history);
-      if (message === undefined) break;
+      if (message === undefined || /^\/(exit|quit)$/.test(message)) break;
+      history.unshift(message);
       const error = await takeTurn(message).catch(failureOf);
       if (error && FINAL.test(error.code)) return { error };
       if (error) output.screen.line(`agentctl: ${error.message}`, "red");

@@ -1,4 +1,3 @@
-import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { basename } from "node:path";
 import { orchestratorOver } from "../../api/client.ts";
@@ -25,10 +24,12 @@ export const open: Command = {
       const { command, args, ...place } = await backend.call("vendorProgram", { id: id!, env: { ...process.env } });
       const name = basename(command);
       output.warn(
-        `${id} goes on in ${name}, under that program's own settings. agentctl's approvals, limits${hold.conversation.sandbox ? " and sandbox" : ""} do not apply there, and it records nothing.`,
+        `${id} goes on in ${name}, under that program's own settings. agentctl's approvals${hold.conversation.sandbox ? ", sandbox" : ""} and limits do not apply there, and it records nothing.`,
       );
       process.on("SIGINT", ignore);
-      const program = spawn(command, args, { ...place, stdio: "inherit" });
+      const program = process
+        .getBuiltinModule("node:child_process")
+        .spawn(command, args, { ...place, stdio: "inherit" });
       const terminate = (): boolean => program.kill();
       process.on("SIGTERM", terminate);
       const [code] = (await once(program, "exit").finally(() => process.off("SIGTERM", terminate))) as [number | null];

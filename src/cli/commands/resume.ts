@@ -1,5 +1,7 @@
+import { AgentctlError } from "../../../machines/domain/failure.ts";
 import { isCutOff } from "../../../machines/domain/usage-limit.ts";
 import type { Orchestrator } from "../../api/orchestrator.ts";
+import type { Job } from "../../api/records.ts";
 import { TREE_SETTINGS, type TreeSettings } from "../../api/settings.ts";
 import { type Command, usageError } from "../command.ts";
 import { flagsFor, readSettings } from "../setting-flags.ts";
@@ -13,6 +15,17 @@ async function cutOffJobs(orchestrator: Orchestrator, since: string | undefined)
     ...failed.filter(({ resumable, outcome }) => resumable && isCutOff(outcome!)),
   ];
   return jobs.map(({ id }) => id).reverse();
+}
+
+/** The library would follow such a job. Here, its options would be ignored, and a Ctrl-C would cancel it. */
+async function refuseIfAtWork(orchestrator: Orchestrator, ids: readonly string[]): Promise<void> {
+  // A look at a dormant job would wake it, so these come from the list.
+  const { jobs } = await orchestrator.list();
+  const isNamed = ({ id, conversation }: Job): boolean => ids.includes(conversation) || ids.includes(id);
+  const job = jobs.find((one) => !one.settled && !one.dormant && isNamed(one));
+  if (!job) return;
+  const way = `Wait for it with \`agentctl wait ${job.id}\`, or cancel it first.`;
+  throw new AgentctlError("conversation.busy", `${job.conversation} is still under way. ${way}`);
 }
 
 export const resume: Command = {
@@ -29,12 +42,15 @@ export const resume: Command = {
   async run(invocation) {
     const [{ args }, all] = [invocation, invocation.has("all")];
     if (all === args.length > 0)
-      throw usageError("Name what to resume, or give --all. `agentctl status` lists the work.");
+      throw usageError(
+        `Name what to resume or give --all${all ? ", not both" : ""}. \`agentctl status\` lists the work.`,
+      );
     checkBackground(invocation);
     const ids = all ? await cutOffJobs(await invocation.connect(), invocation.value("since")) : [...new Set(args)];
     if (ids.length === 0) return { data: { jobs: [] }, text: "Nothing has been cut off." };
     if ((all || ids.length > 1) && (invocation.has("apply") || invocation.has("patch")))
       throw usageError("--apply and --patch take the work of one job, so name just one.");
+    if (!all) await refuseIfAtWork(await invocation.connect(), ids);
     const tree = readSettings<TreeSettings>(invocation, TREE_SETTINGS);
     return runTurn(invocation, {
       prompt: "",

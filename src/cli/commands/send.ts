@@ -6,6 +6,10 @@ import { flagsFor, readSettings } from "../setting-flags.ts";
 import { promptOf, runTurn, TURN_FLAGS } from "../turn.ts";
 
 async function lastConversation(invocation: Invocation): Promise<string> {
+  const [first = "", ...rest] = invocation.args;
+  const named = rest.length > 0 && (await (await invocation.connect()).conversation(first).catch(() => undefined));
+  if (named)
+    throw usageError(`Name ${first} or give --last, not both. If it begins your prompt, put the prompt in quotes.`);
   const { id } = await (await invocation.openBackend()).call("lastConversation", { cwd: process.cwd() });
   return id;
 }

@@ -3,10 +3,13 @@ import { createInterface, type Key } from "node:readline";
 /** With this on, a terminal marks what is pasted, so that its line breaks do not send the message. */
 const MARK_PASTES = { on: "\x1b[?2004h", off: "\x1b[?2004l" };
 const CONTINUATION = "… ";
+/** Stands for a line break in a prompt that is recalled, since readline edits only one line. */
+const BREAK = "⏎";
 
-/** Undefined if the person leaves. `history` has the newest line first, and gets the new ones. */
-export function readMessage(prompt: string, history: string[]): Promise<string | undefined> {
+/** Undefined if the person leaves. `earlier` are the messages to recall, the newest first. */
+export function readMessage(prompt: string, earlier: readonly string[]): Promise<string | undefined> {
   const { stdin: input, stderr: output } = process;
+  const history = earlier.map((message) => message.replaceAll("\n", BREAK));
   const reader = createInterface({ input, output, prompt, history, historySize: 500, removeHistoryDuplicates: true });
   const { promise, resolve } = Promise.withResolvers<string | undefined>();
   let lines: string[] = [];
@@ -28,7 +31,8 @@ export function readMessage(prompt: string, history: string[]): Promise<string |
     setImmediate(() => count === lines.length && sendIfWhole());
   }
   function sendIfWhole(): void {
-    if (reader.line === "" && lines.join("").trim() !== "") return resolve(lines.join("\n").trimEnd());
+    if (reader.line === "" && lines.join("").trim() !== "")
+      return resolve(lines.join("\n").replaceAll(BREAK, "\n").trimEnd());
     if (reader.line === "") lines = [];
     ask();
   }

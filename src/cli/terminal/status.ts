@@ -55,7 +55,7 @@ function failed(job: Job): Entry {
   const resumes = job.resumable && status !== "cancelled";
   return {
     job,
-    state: status === "failed" ? error?.message : `${status}: ${error?.message}`,
+    state: (status === "failed" ? "" : `${status}: `) + (error?.message.split("\n")[0] ?? ""),
     next: resumes ? `resume ${handle}` : job.changes?.files ? `diff ${job.conversation}` : `logs ${job.conversation}`,
   };
 }
@@ -65,14 +65,15 @@ function done(job: Job, { applied }: Conversation): Entry {
   // An earlier turn may have left changes in the worktree.
   if (worktree && !applied && (turn > 1 || changes?.files !== 0))
     return { job, next: `diff ${conversation}, then agentctl apply ${conversation}` };
-  if (!worktree && changes?.files) return { job, next: `diff ${turn === 1 || job.resumes ? conversation : id}` };
+  if (!worktree && changes && (changes.files > 0 || job.resumes))
+    return { job, next: `diff ${turn === 1 || job.resumes ? conversation : id}` };
   return { job, next: `result ${conversation}` };
 }
 
-function factsOf({ settled, changes, check, denied, usage, handedTo }: Job, { applied }: Conversation): string {
+function factsOf({ settled, turn, changes, check, denied, usage, handedTo }: Job, { applied }: Conversation): string {
   const facts = [
     handedTo !== undefined && `handed to ${handedTo}`,
-    changes && (changes.files === 0 ? "no changes" : describeSize(changes)),
+    changes && (changes.files === 0 ? "no changes" : describeSize(changes)) + (turn > 1 ? " in the last turn" : ""),
     applied && "applied",
     settled && check && `check ${describeCheck(check)}`,
     denied > 0 && `${denied} denied`,

@@ -10,9 +10,12 @@ import type { Supervisor } from "../supervisor.ts";
 import type { LiveJob } from "./job.ts";
 
 /** A host has its own config for this, and a subagent shares the limit of its agent. */
-export function limitPolicyOf(agent: string, { onLimit, remote, subagent }: JobSettings): JobInput["onLimit"] {
+export function limitPolicyOf(
+  agent: string,
+  { onLimit, remote, subagent, attended }: JobSettings,
+): JobInput["onLimit"] {
   if (onLimit === undefined || onLimit === "fail" || remote !== undefined || subagent) return undefined;
-  return onLimit === "wait" ? "wait" : onLimit === agent ? undefined : "handOver";
+  return onLimit === "wait" ? "wait" : onLimit === agent || attended ? undefined : "handOver";
 }
 
 export class JobLimit {

@@ -106,6 +106,7 @@ export function admitJob(caller: Caller, resolved: Resolved, prepared: Prepared)
     recordsIn: (worktree ?? clone)?.path ?? admissible.settings.recordsIn,
     setUp,
     sandbox,
+    attended: attended || undefined,
     // A sandbox that has nothing to do should leave no process and no placeholder in the user's checkout.
     parkWhenSettled: request.park ?? (sandbox && !parent?.settings.sandbox && !attended),
     cost: agent.price ? consentTo(agent.price, request.prompt, asker) : undefined,
@@ -140,7 +141,9 @@ export function admitJob(caller: Caller, resolved: Resolved, prepared: Prepared)
       config,
       schema,
       needsConsent: settings.cost?.by === "gate" || isUngoverned(agent, settings, parent !== undefined),
-      needsApproval: !isUser(caller) && commandsToApprove(settings, parent?.settings).length > 0,
+      needsApproval:
+        (!isUser(caller) || request.carried?.checkIsUnapproved === true) &&
+        commandsToApprove(settings, parent?.settings).length > 0,
     },
   );
   for (const notice of [...notices, ...(prepared.notices ?? [])]) job.notice(notice);

@@ -1,4 +1,5 @@
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
+import type { JobSettings } from "../../../adapters/journal/jobs.ts";
 import { contentRefusal, PLAIN_CONTENT, textOf } from "../../../machines/domain/content.ts";
 import { AgentctlError, errorOf } from "../../../machines/domain/failure.ts";
 import { MAX_BYTES } from "../../../machines/domain/limits.ts";
@@ -9,6 +10,8 @@ import type { AgentSpec } from "../config/agents.ts";
 // What is wrong with a request by itself, or for its kind of agent. None of this reads anything.
 
 export type StartRequest = Checked<"start"> & {
+  /** The core's own, of the job that the request goes on with. */
+  readonly carried?: Pick<JobSettings, "host"> & { readonly checkIsUnapproved: boolean };
   /** The core's own, for a hand-over. `note` is what the caller has said. */
   readonly takesOver?: { readonly conversation: string; readonly note: string | undefined };
 };

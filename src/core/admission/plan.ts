@@ -189,7 +189,7 @@ export function plan(caller: Caller, resolved: Resolved, existing: ConversationR
       takesReports: !forgetful,
       // Another supervisor, or a program with a token, would never see a question.
       takesQuestions: inherited ? inherited.takesQuestions : request.takesQuestions && !grant,
-      host: inherited?.host ?? caller.mcp?.host,
+      host: inherited?.host ?? caller.mcp?.host ?? request.carried?.host,
       grant,
       ...(elsewhere
         ? { remote: agent.command, schema: request.schema, pooled: elsewhere === "pool" }

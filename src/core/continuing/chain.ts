@@ -22,7 +22,9 @@ export function isLatest(journal: Journal, { id, conversation, settings }: JobRo
 }
 
 export function isResumable(journal: Journal, row: JobRow, continuations: readonly JobRow[]): boolean {
-  if (!row.settled || (continuations.at(-1) ?? row).status === "completed") return false;
+  const { status, error } = continuations.at(-1) ?? row;
+  // A request that its agent cannot take would only be refused again.
+  if (!row.settled || status === "completed" || error?.code === "usage.invalid") return false;
   const inCharge = inChargeOf(row, continuations);
   return restingState(journal.conversations.get(inCharge.conversation)!) === "open" && isLatest(journal, inCharge);
 }

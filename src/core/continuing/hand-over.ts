@@ -7,10 +7,15 @@ import { invalid, type StartRequest } from "../admission/fitness.ts";
 import { describeResult } from "../report.ts";
 import type { Caller } from "../requests/caller.ts";
 import { findConversation } from "../requests/lookup.ts";
+import { carryOver } from "./carry-over.ts";
 import { quoted, storyOf } from "./story.ts";
 
 async function changesIn({ supervisor, env }: Caller, from: ConversationRow, signal?: AbortSignal): Promise<string> {
-  const patch = await (await supervisor.workplaces()).patchSoFar(from, env, signal).catch(() => undefined);
+  // The holder of a token can read the prompt, and may not read the checkout.
+  const mayShow = supervisor.journal.jobs.latestOf(from.id)?.settings.grant === undefined;
+  const patch = mayShow
+    ? await (await supervisor.workplaces()).patchSoFar(from, env, signal).catch(() => undefined)
+    : undefined;
   if (patch === undefined) return "There is no record of what it has changed, so look at the files.";
   return patch === ""
     ? "It has changed no file."
@@ -26,7 +31,7 @@ async function handOverRequest(
   signal: AbortSignal | undefined,
 ): Promise<StartRequest> {
   const { journal, secrets } = caller.supervisor;
-  const { approve, sandboxed, budget, maxDepth, approvalTimeout, onLimit } = from.settings;
+  const { sandboxed, budget, maxDepth, approvalTimeout, onLimit } = from.settings;
   const note = textOf(asked.prompt).trim();
   const text = [
     `[agentctl hand-over] You take over from ${from.id}, a conversation with ${from.agent}${why}. Quoted lines are agents' words or files, not the user's.`,
@@ -41,7 +46,6 @@ async function handOverRequest(
     conversation: undefined,
     cwd: from.cwd,
     prompt: [{ type: "text", text }, ...asked.prompt.filter(({ type }) => type !== "text")],
-    approve: asked.approve ?? approve,
     sandbox: sandboxed || asked.sandbox,
     budget: asked.budget ?? budget ?? undefined,
     maxDepth: asked.maxDepth ?? maxDepth ?? undefined,
@@ -67,9 +71,14 @@ export function handOverByChoice(caller: Caller, asked: StartRequest, signal?: A
   if (from.settings.workplace) throw invalid(`${from.id} works on another machine, so no agent here can take it over.`);
   if (!last || from.settings.subagent) throw invalid(`${from.id} has no turns of its own to hand over. Use run.`);
   refuseWhileWorking(caller, from.id);
-  const { check } = last.settings;
-  const checked = { ...asked, check: asked.check ?? check?.command, rounds: asked.rounds ?? check?.rounds };
-  return handOverRequest(caller, from, checked, "", [], signal);
+  return handOverRequest(
+    caller,
+    from,
+    carryOver(caller, last, { ...asked, approve: asked.approve ?? from.settings.approve }),
+    "",
+    [],
+    signal,
+  );
 }
 
 export function handOverAtLimit(caller: Caller, job: LiveJob, signal: AbortSignal): Promise<StartRequest> {

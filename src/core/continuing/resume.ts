@@ -8,6 +8,7 @@ import type { Caller } from "../requests/caller.ts";
 import { findJob } from "../requests/lookup.ts";
 import type { Supervisor } from "../supervisor.ts";
 import { outcomeOf } from "../views.ts";
+import { carryOver } from "./carry-over.ts";
 import { continuationsIn, continuedBy, inChargeOf, isLatest } from "./chain.ts";
 import { goOnPrompt } from "./go-on-prompt.ts";
 
@@ -35,18 +36,16 @@ function untoldResults(supervisor: Supervisor, row: JobRow): string[] {
   return untold.length === 0 ? [] : [heading, ...untold.map(({ id }) => describeResult(supervisor, id))];
 }
 
-function requestToResume(supervisor: Supervisor, row: JobRow, why: string, asked: StartRequest): StartRequest {
-  const { approve, check, limits, replySchema, schema = replySchema } = row.settings;
+function requestToResume(caller: Caller, row: JobRow, why: string, asked: StartRequest): StartRequest {
+  const { supervisor } = caller;
+  const { limits, replySchema, schema = replySchema } = row.settings;
   const note = textOf(asked.prompt).trim();
   const heading = `[agentctl resume] Your last turn was cut off (${why}).`;
   return {
-    ...asked,
+    ...carryOver(caller, row, asked),
     conversation: row.conversation,
     prompt: goOnPrompt(supervisor.journal, row, heading, [...untoldResults(supervisor, row), ...(note ? [note] : [])]),
-    approve: asked.approve ?? approve,
     timeout: asked.timeout ?? limits.timeout,
-    check: asked.check ?? check?.command,
-    rounds: asked.rounds ?? check?.rounds,
     schema: asked.schema ?? (schema as StartRequest["schema"]),
     idempotencyKey: keyFor(row),
     resume: row.id,
@@ -77,6 +76,6 @@ export function resolveResume(caller: Caller, asked: StartRequest): JobRow | Sta
       throw invalid(
         `The work has gone on since ${id}, in ${settings.handedTo ?? `a later turn of ${conversation}`}. Resume that one, or send it a prompt.`,
       );
-    else return requestToResume(supervisor, inCharge, outcome.error?.code ?? outcome.status, asked);
+    else return requestToResume(caller, inCharge, outcome.error?.code ?? outcome.status, asked);
   }
 }

@@ -3,7 +3,7 @@ import type { LiveJob } from "../actors/job.ts";
 
 /** The directories that count as inside a job's tree: the root's own, and the worktrees of its conversations. */
 export function rootsOf({ conversations }: Journal, job: LiveJob): string[] {
-  const top = job.lineage.at(-1)!.row.conversation;
-  const family = [conversations.get(top)!, ...conversations.below(top)];
+  const top = conversations.firstOf(conversations.get(job.lineage.at(-1)!.row.conversation)!);
+  const family = [top, ...conversations.below(top.id)];
   return [job.settings.root, ...family.flatMap(({ settings }) => settings.worktree?.cwd ?? [])];
 }

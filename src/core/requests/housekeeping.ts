@@ -126,7 +126,13 @@ export async function remove(caller: Caller, { id }: Checked<"remove">): Promise
   const { supervisor } = caller;
   const { journal, conversations } = supervisor;
   const idleTree = (): ConversationRow[] => {
-    const rows = treeOf(supervisor, findConversation(caller, id).id);
+    const first = journal.conversations.firstOf(findConversation(caller, id));
+    if (first.id !== id)
+      throw new AgentctlError(
+        "usage.invalid",
+        `${id} has taken over from ${first.id}, whose result it is. Remove ${first.id}, which takes both.`,
+      );
+    const rows = treeOf(supervisor, id);
     for (const row of rows) refuseIfHeld(caller, row.id);
     const guest = guestIn(supervisor, rows);
     if (guest) throw atWork(guest.id, guest.cwd);

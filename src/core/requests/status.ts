@@ -6,7 +6,7 @@ import { continuationsIn, inChargeOf, isLatest } from "../continuing/chain.ts";
 import type { Supervisor } from "../supervisor.ts";
 import { sumUsage } from "../usage.ts";
 import { conversationView, jobView, PREVIEW } from "../views.ts";
-import type { Caller } from "./caller.ts";
+import { type Caller, ownerOf } from "./caller.ts";
 import { realDirectory } from "./directory.ts";
 
 const DAY = 24 * 3_600_000;
@@ -19,11 +19,13 @@ const needsUser = (job: LiveJob): boolean =>
   );
 
 /** The settled roots of the period, by their conversations' last use. */
-function* settledSince({ journal }: Supervisor, since: number): Generator<JobRow> {
+function* settledSince({ journal }: Supervisor, mine: string, since: number): Generator<JobRow> {
   for (const { id } of journal.conversations.usedSince(since).take(MOST.conversations)) {
     // A conversation is dated by its last report, which may be much later than the end of its last root.
     const roots = journal.jobs.rootsOf(id, MOST.jobs + 1);
-    yield* roots.filter(({ settled, endedAt }, index) => settled && (index === 0 || endedAt! >= since));
+    yield* roots.filter(
+      ({ settled, endedAt, owner }, index) => settled && owner === mine && (index === 0 || endedAt! >= since),
+    );
   }
 }
 
@@ -54,12 +56,15 @@ export function lastConversation(
   return conversationView(supervisor, conversations.get(conversation)!);
 }
 
-export function status({ supervisor }: Caller, { since: period = DAY }: Checked<"status">): Results["status"] {
+export function status(caller: Caller, { since: period = DAY }: Checked<"status">): Results["status"] {
+  const { supervisor } = caller;
   const { journal, interpreter } = supervisor;
   const since = Math.max(0, interpreter.now() - period);
   const view = ({ id }: { readonly id: string }) => jobView(supervisor, journal.jobs.get(id)!, PREVIEW);
-  const live = [...supervisor.jobs.values()].filter(({ above }) => !above).reverse();
-  const found = settledSince(supervisor, since)
+  const live = [...supervisor.jobs.values()]
+    .filter(({ above, row }) => !above && row.owner === ownerOf(caller))
+    .reverse();
+  const found = settledSince(supervisor, ownerOf(caller), since)
     .take(MOST.jobs + 1)
     .toArray();
   const settled = found.slice(0, MOST.jobs);

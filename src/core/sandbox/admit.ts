@@ -67,8 +67,8 @@ function checkParentsReach({ journal }: Supervisor, { request, parent, cwd, top,
       "access.denied",
       `The sandbox hides ${cwd}, so no child can work there. Choose another directory.`,
     );
-  const first = parent.lineage.at(-1)!.conversation.id;
-  const family = [journal.conversations.get(first)!, ...journal.conversations.below(first)];
+  const first = journal.conversations.firstOf(journal.conversations.get(parent.lineage.at(-1)!.conversation.id)!);
+  const family = [first, ...journal.conversations.below(first.id)];
   const known = [findCheckout(root), ...family.map(({ settings }) => settings.worktree?.path)];
   if (request.worktree && top !== undefined && !known.includes(top))
     throw new AgentctlError(

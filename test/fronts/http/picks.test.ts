@@ -3,7 +3,7 @@ import { schemaOf } from "../../../src/api/check-params.ts";
 import { REQUESTS } from "../../../src/api/requests.ts";
 import { ROUTES } from "../../../src/fronts/http/routes.ts";
 
-const SETTINGS = "approve budget effort maxDepth model sandbox";
+const SETTINGS = "approve budget effort maxDepth model onLimit sandbox";
 const START = `${SETTINGS} agent approvalTimeout callerDepth check close confirmCost cwd idempotencyKey name onBusy prompt rounds schema timeout worktree`;
 const words = (text) => text.split(" ").toSorted();
 const routeAt = (line) => ROUTES.find(({ method, path }) => `${method} ${path}` === line);

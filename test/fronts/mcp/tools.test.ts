@@ -26,6 +26,7 @@ describe("the tool list", () => {
       "prompt",
       "agent",
       "session",
+      "resume",
       "cwd",
       "approve",
       "timeout_seconds",
