@@ -28,7 +28,7 @@ test("status sorts the work by what it needs, gives the next command, and fits 8
     expect.stringMatching(
       /^Done\n {2}fake-1 .*\n +1 file \+1 -0, check passed, 1 denied, 0.25 USD\n.*agentctl apply fake-1$/,
     ),
-    "In the last 24h: 4 conversations, 0.75 USD in all.\n",
+    "In the last 24h: 4 conversations, at least 0.75 USD in all.\n",
   ]);
   expect([stdout.includes("\x1b"), stdout.split("\r\n").filter((line) => line.length > 80)]).toEqual([false, []]);
   const { data } = await w.json("status", "--since", "0");

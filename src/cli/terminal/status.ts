@@ -118,7 +118,9 @@ export function describeStatus(status: Status, { inboxes, period, all, width }: 
   ];
   if (sections.length === 0) return `Nothing has run in the last ${period}. --since looks further back.`;
   const tasks = counted(status.conversations.length, "conversation");
-  const cost = status.usage.cost ? `${costOf(status.usage)} in all` : "no cost reported";
+  const listed = [status.needsYou, status.running, status.failed, status.done].flat();
+  const lacking = listed.some(({ usage }) => usage.unpriced > 0) ? "at least " : "";
+  const cost = status.usage.cost ? `${lacking}${costOf(status.usage)} in all` : "no cost reported";
   const scope = status.truncated ? `The newest of the last ${period}` : `In the last ${period}`;
   return [...sections, `${scope}: ${tasks}, ${cost}.`].join("\n\n");
 }
