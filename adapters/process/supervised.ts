@@ -3,7 +3,7 @@ import { type Family, findMembers, MARKS_VARIABLE } from "./family.ts";
 import { launch, type Launched, type Program } from "./launch.ts";
 import { OutputTail } from "./output-tail.ts";
 import { outlastShortage } from "./shortage.ts";
-import { signal, sweep } from "./sweep.ts";
+import { outlive, signal, sweep } from "./sweep.ts";
 import { type ProcessId, table } from "./table.ts";
 
 export type { Program };
@@ -15,6 +15,7 @@ export class SupervisedProcess {
   readonly #stderr: OutputTail;
   readonly #identified: Promise<void>;
   #known: ProcessId[] = [];
+  #childrenAtHangUp: ProcessId[] = [];
   #hungUp: Promise<void> | undefined;
   #killed: Promise<ProcessId[]> | undefined;
 
@@ -80,6 +81,11 @@ export class SupervisedProcess {
     if (this.pid !== null && this.#running && process.platform !== "win32") signal(-this.pid, "SIGTERM");
   }
 
+  /** If the process has exited well at a hang-up, gives those that it had started itself a moment to do the same. */
+  async letChildrenExit(): Promise<void> {
+    if (this.exitCode === 0) await outlive(this.#childrenAtHangUp);
+  }
+
   /** Returns the processes that would not die. */
   kill(): Promise<ProcessId[]> {
     return (this.#killed ??= this.#sweep());
@@ -96,6 +102,7 @@ export class SupervisedProcess {
     // List the members first. Once the process exits, nothing ties it to a helper that detached with a clean environment.
     const members = await this.#identified.then(() => (this.pid === null ? [] : findMembers(this.family)));
     this.#known = [...this.#known, ...members];
+    this.#childrenAtHangUp = members.filter(({ parent }) => parent === this.pid);
     this.stdin.end();
   }
 

@@ -20,6 +20,16 @@ function isAlive({ pid, started }: ProcessId): boolean {
   return table.get(pid)?.started === started;
 }
 
+/** Waits for these processes to end, for two seconds or so. Returns those that have not. */
+export async function outlive(processes: readonly ProcessId[]): Promise<ProcessId[]> {
+  let left = [...processes];
+  for (let check = 0; check < DEATH_WAIT.checks && left.length > 0; check++) {
+    await setTimeout(DEATH_WAIT.interval);
+    left = await outlastShortage(() => left.filter(isAlive));
+  }
+  return left;
+}
+
 /**
  * Kills a whole family, and returns any that would not die.
  * Members are frozen first: one that is killed at once could fork as it goes, or orphan a child that we have yet to see.
@@ -37,12 +47,7 @@ export async function sweep(family: Family): Promise<ProcessId[]> {
     });
   }
 
-  let left = [...frozen.values()].filter(({ pid }) => signal(pid, "SIGKILL"));
-  for (let check = 0; check < DEATH_WAIT.checks && left.length > 0; check++) {
-    await setTimeout(DEATH_WAIT.interval);
-    left = await outlastShortage(() => left.filter(isAlive));
-  }
-  return left;
+  return outlive([...frozen.values()].filter(({ pid }) => signal(pid, "SIGKILL")));
 }
 
 async function sweepWindows({ known, stale }: Family): Promise<ProcessId[]> {

@@ -168,12 +168,13 @@ describe.for(["claude", "codex"])("%s", (agent) => {
   });
 
   test("passes on model and effort, and resumes with its history and without its old cost", async ({ w }) => {
-    const { requests } = await withRealAgents(w, {});
+    // From ten characters on, Claude has a title written alongside, whose cost falls into either turn.
+    const { requests } = await withRealAgents(w, { "fig 1": [{ say: "ok" }], "fig 2": [{ say: "ok" }] });
     const name = { claude: "sonnet", codex: "gpt-6.1-terra" }[agent];
-    const first = (await w.json("run", agent, "remember the plum", "--model", name, "--effort", "low")).data;
+    const first = (await w.json("run", agent, "fig 1", "--model", name, "--effort", "low")).data;
     await w.run("daemon", "restart");
-    const second = (await w.json("send", `${agent}-1`, "and the pear")).data;
-    const request = requests.findLast((body) => /remember the plum.*and the pear/.test(JSON.stringify(body)));
+    const second = (await w.json("send", `${agent}-1`, "fig 2")).data;
+    const request = requests.findLast((body) => /fig 1.*fig 2/.test(JSON.stringify(body)));
     expect([request.model, (request.output_config ?? request.reasoning).effort]).toEqual([
       expect.stringContaining(name),
       "low",

@@ -130,7 +130,8 @@ class AcpChild implements Child {
     return this.#connection.process.terminate();
   }
 
-  kill(): Promise<void> {
+  async kill(): Promise<void> {
+    if (this.#launch.quirks.exitsBeforeItsProgram) await this.#connection.process.letChildrenExit();
     return this.#launch.host.reap(this.#connection.process);
   }
 

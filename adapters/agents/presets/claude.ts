@@ -55,6 +55,7 @@ export const claude: Preset = {
     env: () => ({ CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1", CLAUDE_CODE_TMPDIR: undefined }),
   },
   quirks: {
+    exitsBeforeItsProgram: true,
     opensSession: ["claude", "--resume"],
     signIn: "run `claude` and use /login, or set ANTHROPIC_API_KEY",
     // Left alone it starts in `auto`, where a classifier decides and the client is never asked.

@@ -67,6 +67,8 @@ export interface Quirks {
   readonly subagentTools?: readonly string[];
   /** A variable and its value that mark a subagent's commands, if those survive its cancel. */
   readonly subagentMark?: (session: string) => readonly [string, string];
+  /** It exits without waiting for the program that it has started, which saves its session's cost as it ends. */
+  readonly exitsBeforeItsProgram?: boolean;
   /** Its token counts cover the whole session, not the turn. */
   readonly tokensAccumulate?: boolean;
 }
