@@ -44,7 +44,11 @@ export default defineConfig([
     deps: { alwaysBundle: [/./], onlyBundle: false },
     plugins: [notices],
     define: { "process.env.NODE_ENV": '"production"' },
-    copy: ["src/page/static/*", "node_modules/@mantine/core/styles.css"],
+    copy: [
+      "src/page/static/*",
+      "node_modules/@mantine/core/styles.css",
+      "node_modules/react-diff-view/style/index.css",
+    ],
   },
   // A worker bundles it anew, with the very version of Temporal's packages that it has.
   {

@@ -122,6 +122,11 @@ export class Events {
     return this.all({ only: job }, after, ["message"]) as Generator<Event & TextUpdate>;
   }
 
+  /** When the newest event was stored. */
+  newestTime(): number {
+    return this.#store.all<{ at: number }>("SELECT at FROM events ORDER BY seq DESC LIMIT 1")[0]?.at ?? 0;
+  }
+
   newest(): number {
     return this.#store.all<{ seq: number | null }>("SELECT max(seq) AS seq FROM events")[0]!.seq ?? 0;
   }

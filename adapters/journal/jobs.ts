@@ -153,11 +153,17 @@ export class Jobs extends Table<JobRow> {
     this.insert(row, { prompt: this.store.encode(prompt) });
   }
 
+  /** Null once it has been taken. */
+  storedPrompt(id: string): ContentBlock[] | null {
+    const [row] = this.store.all<{ prompt: string }>("SELECT prompt FROM jobs WHERE id = ?", id);
+    return JSON.parse(row!.prompt) as ContentBlock[] | null;
+  }
+
   /** Hands out the stored prompt once, so that it is not kept both here and in its event. */
   takePrompt(id: string): ContentBlock[] | null {
-    const [row] = this.store.all<{ prompt: string }>("SELECT prompt FROM jobs WHERE id = ?", id);
+    const prompt = this.storedPrompt(id);
     this.store.run("UPDATE jobs SET prompt = 'null' WHERE id = ?", id);
-    return JSON.parse(row!.prompt) as ContentBlock[] | null;
+    return prompt;
   }
 
   withKey(owner: string, key: string): JobRow | undefined {

@@ -22,3 +22,7 @@ export function formatDuration(millis: number): string {
   const rest = Math.floor((millis % UNITS[large]) / UNITS[small]);
   return `${Math.floor(millis / UNITS[large])}${large}${rest === 0 ? "" : `${rest}${small}`}`;
 }
+
+/** Only the largest unit. */
+export const roughly = (millis: number): string =>
+  formatDuration(Math.max(1, Math.round(millis / 1000)) * 1000).replace(/(?<=[hm])\d.*/, "");

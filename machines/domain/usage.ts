@@ -1,4 +1,4 @@
-import type { Money } from "./money.ts";
+import { type Money, sumMoney } from "./money.ts";
 
 /** Null is unknown, which is not zero. */
 export interface Usage {
@@ -29,4 +29,23 @@ export const NO_TOKENS: Tokens = { input: 0, cachedRead: 0, cachedWrite: 0, outp
 
 export function addTokens(a: Tokens, b: Tokens, times = 1): Tokens {
   return Object.fromEntries(TOKEN_KINDS.map((kind) => [kind, a[kind] + times * b[kind]])) as Tokens;
+}
+
+/** A sum is unknown only if all its parts are. */
+export function sumUsage(usages: readonly Usage[]): Usage {
+  const tokens = (field: "inputTokens" | "outputTokens"): number | null =>
+    usages.reduce<number | null>((sum, usage) => (usage[field] === null ? sum : (sum ?? 0) + usage[field]), null);
+  const costs = usages.map(({ cost }) => cost).filter((cost) => cost !== null);
+  const part = (field: "cachedReadTokens" | "cachedWriteTokens") => {
+    const sum = usages.reduce((total, usage) => total + (usage[field] ?? 0), 0);
+    return sum > 0 && { [field]: sum };
+  };
+  return {
+    inputTokens: tokens("inputTokens"),
+    outputTokens: tokens("outputTokens"),
+    ...part("cachedReadTokens"),
+    ...part("cachedWriteTokens"),
+    cost: costs.length > 0 ? sumMoney(costs.flat()) : null,
+    ...(usages.some(({ estimated }) => estimated) && { estimated: true }),
+  };
 }

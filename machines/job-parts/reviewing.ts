@@ -50,7 +50,7 @@ const keepOutput = chart.enqueueActions(({ event, enqueue }) => {
 
 /** The agent is idle, and no clock runs: a review brings its own deadline. */
 export const reviewing = chart.createStateConfig({
-  entry: order("review"),
+  entry: [order("withdrawApprovals"), order("review")],
   exit: interrupt("review"),
   always: {
     // A review costs nothing, so a reply that is complete still gets it, unless others are spending.

@@ -117,7 +117,8 @@ export interface Attachment extends Snapshot {
 }
 
 export type RuleChange =
-  | { readonly type: "adopt" }
+  /** With the rule's `proposal`, nothing is adopted but what that stood for. */
+  | { readonly type: "adopt"; readonly proposal?: string }
   | { readonly type: "reopen" }
   | { readonly type: "reject"; readonly reason: string }
   /** Version 0 is none. */

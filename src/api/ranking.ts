@@ -1,10 +1,11 @@
 import { toNanos } from "../../machines/domain/money.ts";
 import { finalTurn, type Job } from "./records.ts";
+import { endingOf } from "./tree.ts";
 
 export const RANKING = "completed, changed something, fewest rounds of the check, fewest lines, cheapest, fastest";
 
 /** A job with a check completes only by passing it. */
-export const hasPassed = (job: Job): boolean => job.outcome?.status === "completed";
+export const hasPassed = (job: Job): boolean => endingOf(job) === "completed";
 
 function measuresOf(job: Job): number[] {
   const { check, changes, usage, startedAt } = job;

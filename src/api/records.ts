@@ -82,6 +82,8 @@ const jobFields = record({
   reply: text,
   /** `reply` is only the beginning: in a list, or under a `replyLimit`. */
   truncated: flag,
+  /** While it is queued, and no event has its prompt yet: how that begins. */
+  queuedPrompt: optional(text),
   /** The reply as JSON, if a schema was given and met. */
   output: optional(anything),
   worktree: nullable(WorktreeInfo),
@@ -172,6 +174,10 @@ const conversationFields = record({
   working: flag,
   /** Its worktree's changes have been applied, and it has had no turn since. */
   applied: optional(flag),
+  /** It had a worktree, whose changes can still be read and applied. */
+  discarded: optional(flag),
+  /** In a page of conversations: how its last job went, once that has settled. */
+  lastOutcome: optional(jobStatus),
   /** Each of its turns is confined. */
   sandbox: optional(flag),
   /** Unsettled jobs that it has delegated, and those that its agent runs on its own. */
@@ -327,6 +333,8 @@ const foundFields = record({
   job: text,
   in: oneOf(["prompt", "reply", "tool", "error"]),
   excerpt: text,
+  /** The event in which the match ends. */
+  seq: count,
 });
 /** A job in which a search has found its text. */
 export interface Found extends ValueOf<typeof foundFields> {}
@@ -360,6 +368,10 @@ const learnedRuleFields = record({
   version: count,
   versions: list(record({ action: answer, matches: list(text) })),
   file: nullable(text),
+  /** If the file no longer says what that version does: what it says now, or why it says nothing. The file holds. */
+  edited: optional(record({ rules: list(text), problem: nullable(text) })),
+  /** Changes whenever `action` or `matches` do. An adoption that names it is refused once it has changed. */
+  proposal: text,
   audit: list(ruleStep),
 });
 /** A rule that a person's answers in one project suggest. */

@@ -1,6 +1,6 @@
 import { formatDuration } from "../../machines/domain/duration.ts";
 import type { Usage } from "../../machines/domain/usage.ts";
-import type { Job } from "./records.ts";
+import { finalTurn, type Job } from "./records.ts";
 
 /** Silence shorter than this is not worth a word. */
 const QUIET = 30_000;
@@ -24,26 +24,51 @@ export function branches(jobs: readonly Job[]): Branch[] {
   return from(null, "");
 }
 
-export function stateOf({ status, settled, handedTo }: Job): string {
+/** A job whose own turn had completed keeps that `status`, even if a cancel then cut off what it waited for. */
+export function overallStatus(status: Job["status"], cancelled: boolean): Job["status"] {
+  return status === "completed" && cancelled ? "cancelled" : status;
+}
+
+/** How it all went, or null until it has settled. */
+export function endingOf({ outcome, cancelledAt }: Job): Job["status"] | null {
+  return outcome && overallStatus(outcome.status, cancelledAt !== null);
+}
+
+export function stateOf(job: Job): string {
+  const { status, handedTo } = job;
   if (handedTo !== undefined && status !== "completed") return "handed over";
-  return status === "awaiting_approval" ? "asking" : status === "completed" && !settled ? "waiting" : status;
+  return endingOf(job) ?? (status === "awaiting_approval" ? "asking" : status === "completed" ? "waiting" : status);
 }
 
-export function timeOf({ startedAt, endedAt, settled }: Job, now: number): string {
-  const end = endedAt !== null && settled ? Date.parse(endedAt) : now;
-  return startedAt === null ? "" : formatDuration(Math.max(0, end - Date.parse(startedAt)));
+/** Its time includes the wait for what it had set in motion. */
+export function endOf(job: Job, now: number): number {
+  const ends = [job.endedAt, finalTurn(job).endedAt, job.cancelledAt].filter((time) => time !== null);
+  return job.settled ? Math.max(...ends.map((time) => Date.parse(time))) : now;
 }
 
-/** Rounded to four places. Unknown is a dash, which is not zero, and an estimate has a tilde. */
+export function timeOf(job: Job, now: number): string {
+  return job.startedAt === null ? "" : formatDuration(Math.max(0, endOf(job, now) - Date.parse(job.startedAt)));
+}
+
+const SMALLEST_SHOWN = 0.0001;
+
+function rounded(amount: number): string {
+  return amount > 0 && amount < SMALLEST_SHOWN
+    ? amount.toFixed(9).replace(/0+$/, "")
+    : amount.toFixed(4).replace(/0?0$/, "");
+}
+
+/** Rounded to four places, unless that would leave nothing. Unknown is a dash, which is not zero, and an estimate has a tilde. */
 export function costOf({ cost, estimated }: Usage): string {
-  return (
-    cost
-      ?.map(
-        ({ amount, currency }) =>
-          `${estimated && currency === "USD" ? "~" : ""}${Number(amount).toFixed(4).replace(/0?0$/, "")} ${currency}`,
-      )
-      .join(" + ") ?? "-"
+  const shown = cost?.map(
+    ({ amount, currency }) => `${estimated && currency === "USD" ? "~" : ""}${rounded(Number(amount))} ${currency}`,
   );
+  return shown?.join(" + ") ?? "-";
+}
+
+/** For a sum that lacks so many jobs' costs. */
+export function totalCostOf(usage: Usage, unpriced: number): string {
+  return (usage.cost && unpriced > 0 ? "at least " : "") + costOf(usage);
 }
 
 /** What it waits for, or else what it does and for how long it has been silent. */

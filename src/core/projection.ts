@@ -29,12 +29,20 @@ export class Projection {
     this.#supervisor = supervisor;
   }
 
-  job(job: LiveJob, now: SnapshotFrom<typeof jobMachine>, before: SnapshotFrom<typeof jobMachine> | undefined): void {
+  job(
+    job: LiveJob,
+    now: SnapshotFrom<typeof jobMachine>,
+    before: SnapshotFrom<typeof jobMachine> | undefined,
+    lastSeen?: number,
+  ): void {
     const { journal, interpreter } = this.#supervisor;
-    const changes = jobChanges(before ? factsOf(before) : storedFacts(job.row), now, interpreter.now());
+    // A job that ends as it is restored was not at work while no supervisor ran.
+    const time =
+      before || lastSeen === undefined ? interpreter.now() : Math.max(lastSeen, job.row.startedAt ?? job.row.createdAt);
+    const changes = jobChanges(before ? factsOf(before) : storedFacts(job.row), now, time);
     if (Object.keys(changes).length > 0) orHalt(() => journal.jobs.update(job.id, changes));
     if (before && awaitsTasks(now) !== awaitsTasks(before)) job.storeSettings({ awaitsTasks: awaitsTasks(now) });
-    if (changes.endedAt != null) journal.conversations.update(job.row.conversation, { updatedAt: changes.endedAt });
+    if (changes.endedAt != null) journal.conversations.update(job.row.conversation, { updatedAt: interpreter.now() });
     if (changes.settled) job.unload();
     this.progress(job);
   }

@@ -3,13 +3,14 @@ import type { Environment } from "../../adapters/process/which.ts";
 import type { JobInput } from "../../machines/domain/job-contract.ts";
 import { cancelled, type EndStatus } from "../../machines/domain/outcome.ts";
 import type { Question } from "../../machines/domain/question.ts";
+import { sumUsage } from "../../machines/domain/usage.ts";
 import { WITHDRAWN } from "../../machines/question.ts";
 import { LiveJob } from "./actors/job.ts";
 import { storedFacts } from "./projection.ts";
 import { isReportable } from "./report.ts";
 import { learnCredentials } from "./secrets/credentials.ts";
 import type { Supervisor } from "./supervisor.ts";
-import { dollarNanos, sumUsage } from "./usage.ts";
+import { dollarNanos } from "./usage.ts";
 
 function restored(row: JobRow, subtree: readonly JobRow[]): NonNullable<JobInput["restored"]> {
   const { started, ended, cut, cancelRequested } = storedFacts(row);
@@ -31,7 +32,7 @@ function restored(row: JobRow, subtree: readonly JobRow[]): NonNullable<JobInput
   };
 }
 
-function restoreJob(supervisor: Supervisor, row: JobRow): void {
+function restoreJob(supervisor: Supervisor, row: JobRow, lastSeen: number): void {
   const { journal, jobs } = supervisor;
   const above = jobs.get(ancestry(row).at(-2) ?? "");
   const subtree = journal.jobs.subtree(row);
@@ -40,7 +41,13 @@ function restoreJob(supervisor: Supervisor, row: JobRow): void {
   // For a job that was sent off, the prompt may never have arrived, and a cancel may still be owed.
   const [started] = rejoins ? journal.events.all({ only: row.id }, 0, ["job_started"]) : [];
   const prompt = started?.type === "job_started" ? started.prompt : [];
-  const { actor } = new LiveJob(supervisor, row, prompt, { above, tree, rejoins, restored: restored(row, subtree) });
+  const { actor } = new LiveJob(supervisor, row, prompt, {
+    above,
+    tree,
+    rejoins,
+    lastSeen,
+    restored: restored(row, subtree),
+  });
   if (rejoins && row.cut)
     actor.send({ type: "stop", outcome: cancelled("The job was stopped before a restart."), force: false });
 }
@@ -62,9 +69,10 @@ function withdrawQuestions({ journal, interpreter }: Supervisor, { id }: JobRow)
 export function recover(supervisor: Supervisor): Promise<void> {
   const { journal, interpreter } = supervisor;
   return interpreter.request(() => {
+    const lastSeen = journal.events.newestTime();
     for (const row of journal.jobs.unsettled()) {
       if (row.settings.takesQuestions) withdrawQuestions(supervisor, row);
-      restoreJob(supervisor, row);
+      restoreJob(supervisor, row, lastSeen);
     }
     for (const { id, job, approval: asked } of journal.approvals.pending()) {
       const approval = { ...asked, answer: "withdrawn", answeredBy: "agentctl" } as const;

@@ -2,8 +2,10 @@ import type { Checkpoint } from "../../adapters/agents/transport.ts";
 import { type ConversationRow, restingState } from "../../adapters/journal/conversations.ts";
 import type { JobRow } from "../../adapters/journal/jobs.ts";
 import type { Journal } from "../../adapters/journal/journal.ts";
+import { textOf } from "../../machines/domain/content.ts";
 import type { EndStatus } from "../../machines/domain/outcome.ts";
 import { turnSettingsOf } from "../../machines/domain/turn-settings.ts";
+import { sumUsage } from "../../machines/domain/usage.ts";
 import type { Check, CheckResult } from "../../machines/domain/work.ts";
 import type { Conversation, Job } from "../api/records.ts";
 import { cutToBytes, replyJoiner } from "../api/reply.ts";
@@ -12,7 +14,6 @@ import { continuationsIn, inChargeOf, isResumable } from "./continuing/chain.ts"
 import { costOf } from "./policy/cost.ts";
 import { describeScope } from "./policy/grants.ts";
 import type { Supervisor } from "./supervisor.ts";
-import { sumUsage } from "./usage.ts";
 
 /** Bytes of each reply in a list. */
 export const PREVIEW = 1024;
@@ -52,6 +53,7 @@ export function jobView(supervisor: Supervisor, row: JobRow, replyLimit: number,
   const checked = inCharge.settings.check ? inCharge : row;
   const { id, conversation, agent, parent, depth, turn, origin, status, stopReason, settled, error } = row;
   const { job: there, worker } = (row.checkpoint ?? {}) as Checkpoint;
+  const queued = status === "queued" && journal.jobs.storedPrompt(id);
   return {
     id,
     conversation,
@@ -65,6 +67,7 @@ export function jobView(supervisor: Supervisor, row: JobRow, replyLimit: number,
     settled,
     outcome: settled ? outcomeOf(reports.at(-1) ?? row) : null,
     ...replyOf(journal, id, replyLimit),
+    ...(queued && { queuedPrompt: cutToBytes(textOf(queued), PREVIEW) }),
     ...(inCharge.output && { output: inCharge.output.value }),
     worktree: worktreeOf(journal, journal.conversations.get(conversation)!),
     ...(row.settings.changes && { changes: row.settings.changes }),
@@ -123,6 +126,7 @@ export function conversationView(supervisor: Supervisor, row: ConversationRow): 
     attached: live?.attachment !== undefined,
     working: live?.working ?? false,
     ...(row.settings.appliedAt === row.turns && { applied: true }),
+    ...(supervisor.journal.conversations.firstOf(row).settings.discarded && { discarded: true }),
     ...(row.settings.sandboxed && { sandbox: true }),
     backgroundJobs:
       (live?.child.ownJobs ?? 0) +

@@ -1,89 +1,87 @@
-import { Alert, Badge, Button, Group, Text, useComputedColorScheme, useMantineColorScheme } from "@mantine/core";
-import type { ReactNode } from "react";
-import type { Approval } from "../../machines/domain/approval.ts";
-import type { Listing } from "../api/records.ts";
-import { ApiError } from "./api.ts";
-import { useLive, useRoute } from "./hooks.ts";
+import { Alert } from "@mantine/core";
+import { type ReactNode, useEffect } from "react";
+import { ErrorBoundary } from "react-error-boundary";
+import { messageOf } from "../../machines/domain/failure.ts";
+import { client } from "./data/client.ts";
+import { type Connection, ConnectionContext, useWatchedConnection } from "./data/connection.ts";
+import { Confirmations } from "./parts/confirm.tsx";
+import { Heading, Problem } from "./parts/state.tsx";
+import { type Route, useRoute } from "./route.ts";
+import { Comparison } from "./views/comparison.tsx";
 import { ConversationView } from "./views/conversation.tsx";
+import { Header } from "./views/header.tsx";
+import { Home } from "./views/home.tsx";
 import { Inbox } from "./views/inbox.tsx";
 import { Rules } from "./views/rules.tsx";
 import { Sidebar } from "./views/sidebar.tsx";
 import { Spending } from "./views/spending.tsx";
 import { Start } from "./views/start.tsx";
 
-function Header({ view, asking, away }: { view: string; asking: number; away: boolean }): ReactNode {
-  const { setColorScheme } = useMantineColorScheme();
-  const other = useComputedColorScheme() === "dark" ? "light" : "dark";
-  const tab = (path: string, label: ReactNode, current = view === path): ReactNode => (
-    <Button
-      component="a"
-      href={`#/${path}`}
-      size="compact-sm"
-      variant={current ? "light" : "subtle"}
-      color={current ? undefined : "gray"}
-      aria-current={current ? "page" : undefined}
-    >
-      {label}
-    </Button>
-  );
+function Outage({ connection }: { connection: Connection }): ReactNode {
+  if (connection === "refused")
+    return (
+      <Alert color="red" p="xs" radius={0} title="This page needs its link">
+        Its link is missing or has been revoked. Run <code>agentctl web</code>, and open the link that it prints.
+      </Alert>
+    );
   return (
-    <Group component="header" gap="xs" justify="space-between">
-      <Group component="nav" gap={4} aria-label="Views">
-        <Text fw={700} mr="sm" className="wide-only">
-          agentctl
-        </Text>
-        {tab("", "Trees", view === "" || view === "c")}
-        {tab(
-          "inbox",
-          <>
-            Inbox
-            {asking > 0 && (
-              <Badge ml={6} size="sm" color="yellow" c="black">
-                {asking}
-              </Badge>
-            )}
-          </>,
-        )}
-        {tab("cost", "Cost")}
-        {tab("rules", "Rules")}
-        {tab("new", "New")}
-      </Group>
-      <Group gap="xs">
-        <span role="status">{away && <Badge color="red">Reconnecting</Badge>}</span>
-        <Button size="compact-xs" variant="default" className="wide-only" onClick={() => setColorScheme(other)}>
-          {other === "dark" ? "Dark" : "Light"}
-        </Button>
-      </Group>
-    </Group>
+    connection === "away" && (
+      <Alert color="red" p="xs" radius={0} title="agentctl does not answer">
+        The daemon has stopped or hangs, or <code>web stop</code> has revoked this link. Run <code>agentctl web</code>.
+        This page reconnects by itself, unless that prints a new link.
+      </Alert>
+    )
   );
 }
 
-export function App(): ReactNode {
-  const [view = "", id = ""] = useRoute();
-  const { data: listing, error } = useLive<Listing>("/tree");
-  const approvals = useLive<{ approvals: Approval[] }>("/approvals").data?.approvals ?? [];
-  if (error instanceof ApiError && error.status === 401)
-    return (
-      <Alert component="header" color="red" title="This page needs its link">
-        Run <code>agentctl web</code>, and open the link that it prints.
-      </Alert>
-    );
+function View({ view, id, query }: Route): ReactNode {
+  switch (view) {
+    case "c":
+      return <ConversationView key={id} id={id} query={query} />;
+    case "compare":
+      return <Comparison ids={[...new Set(id.split(","))]} />;
+    case "inbox":
+      return <Inbox />;
+    case "all":
+      return (
+        <>
+          <Heading>All conversations</Heading>
+          <Sidebar current="" />
+        </>
+      );
+    case "cost":
+      return <Spending />;
+    case "rules":
+      return <Rules />;
+    case "new":
+      return <Start />;
+    default:
+      return <Home />;
+  }
+}
 
-  const views: Record<string, ReactNode> = {
-    c: <ConversationView key={id} id={id} approvals={approvals} />,
-    inbox: <Inbox approvals={approvals} />,
-    cost: <Spending />,
-    rules: <Rules />,
-  };
-  const home = view === "" && (listing?.conversations.length ?? 0) > 0;
+export function App(): ReactNode {
+  const route = useRoute();
+  const connection = useWatchedConnection();
+  useEffect(() => {
+    if (connection === "up") void client.invalidateQueries({ predicate: ({ state }) => state.status === "error" });
+  }, [connection]);
   return (
-    <>
-      <title>{approvals.length > 0 ? `(${approvals.length}) agentctl` : "agentctl"}</title>
-      <Header view={view} asking={approvals.length} away={error !== undefined} />
-      <aside data-wide-only={home ? undefined : ""}>
-        {listing && <Sidebar listing={listing} approvals={approvals} current={id} />}
-      </aside>
-      <main data-wide-only={home ? "" : undefined}>{Object.hasOwn(views, view) ? views[view] : <Start />}</main>
-    </>
+    <ConnectionContext value={connection}>
+      <header>
+        <Header view={route.view} />
+        <Outage connection={connection} />
+      </header>
+      <main>
+        <ErrorBoundary
+          resetKeys={[route.view, route.id]}
+          fallbackRender={({ error }) => <Problem>{`This cannot be shown: ${messageOf(error)}`}</Problem>}
+        >
+          <View {...route} />
+        </ErrorBoundary>
+      </main>
+      <aside className="wide-only">{route.view !== "all" && <Sidebar current={route.id} />}</aside>
+      <Confirmations />
+    </ConnectionContext>
   );
 }

@@ -1,14 +1,21 @@
-import { MantineProvider } from "@mantine/core";
+import { createTheme, MantineProvider } from "@mantine/core";
+import { QueryClientProvider } from "@tanstack/react-query";
 import { createRoot } from "react-dom/client";
-import { takeToken } from "./api.ts";
 import { App } from "./app.tsx";
+import { client } from "./data/client.ts";
+import { shareEventStream } from "./data/shared-stream.ts";
+import { watchSignIn } from "./data/sign-in.ts";
 
-takeToken();
-addEventListener("hashchange", takeToken);
+const theme = createTheme({ components: { Anchor: { defaultProps: { underline: "always", inherit: true } } } });
+
+watchSignIn(() => void client.invalidateQueries());
+void shareEventStream();
 
 createRoot(document.getElementById("page")!).render(
-  // Both options would write a <style>, which the content security policy forbids. The default theme needs neither.
-  <MantineProvider defaultColorScheme="auto" withCssVariables={false} withGlobalClasses={false}>
-    <App />
+  // Both options would write a <style>, which the content security policy forbids. page.css has our colours.
+  <MantineProvider theme={theme} defaultColorScheme="auto" withCssVariables={false} withGlobalClasses={false}>
+    <QueryClientProvider client={client}>
+      <App />
+    </QueryClientProvider>
   </MantineProvider>,
 );

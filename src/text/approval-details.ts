@@ -46,14 +46,20 @@ export function planIn({ kind, input, content }: Approval): string | undefined {
   return isRecord(input) && typeof input.plan === "string" ? input.plan : firstTextIn(content);
 }
 
+/** Where it would happen. A command may name a directory of its own. */
+export function directoryIn({ kind, input, cwd }: Approval): string {
+  const named = namedDirectory(input);
+  return named !== undefined && (kind === "execute" || "cwd" in (input as object)) ? named : cwd;
+}
+
 /** What a person needs besides the summary: where it would happen, and the diff, the plan or the tool's input. */
 export function approvalDetails(approval: Approval): string {
-  const { kind, input, content, cwd, besides } = approval;
+  const { kind, input, content, besides } = approval;
   const diffs = content.filter(isRecord).filter(({ type }) => type === "diff");
   const plan = planIn(approval);
   const isShown = !besides && (kind === "execute" || kind === "launch" || diffs.length > 0 || plan !== undefined);
   const inputLines = isShown || input === null ? [] : abridged(JSON.stringify(input, null, 2).split("\n"));
-  const named = namedDirectory(input);
-  const directory = named !== undefined && (kind === "execute" || "cwd" in (input as object)) ? named : cwd;
-  return revealed([`in ${directory}`, ...diffs.flatMap(diffLines), ...(plan ? [plan] : []), ...inputLines].join("\n"));
+  return revealed(
+    [`in ${directoryIn(approval)}`, ...diffs.flatMap(diffLines), ...(plan ? [plan] : []), ...inputLines].join("\n"),
+  );
 }

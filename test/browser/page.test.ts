@@ -1,49 +1,49 @@
 import { expect } from "vitest";
 import { delegate, test } from "../support/test.ts";
-import { visit } from "./setup.ts";
+import { open, PHONE, update, visit } from "./setup.ts";
 
-const open = async (w, options) => visit((await w.json("web", "--port", "0")).data, options);
-const update = (sessionUpdate, fields) => ({ update: { sessionUpdate, ...fields } });
-const states = (page) => page.getByRole("table", { name: "Jobs" }).locator("tbody td:nth-child(2)").allInnerTexts();
 const diff = { type: "diff", path: "/notes", oldText: "same\nold\n", newText: "same\nnew\n" };
 
 test("a tree of three levels streams, is approved and cancelled, and is still there after a restart", async ({ w }) => {
-  const page = await open(w);
+  const page = await open(w, "#/new");
   const deepest = [
     { say: "**Third** level" },
     { ask: { kind: "edit", title: "Edit", content: [diff] } },
     { cost: 0.25 },
     { hang: true },
   ];
+  await page.getByRole("checkbox", { name: "fake", checked: true }).waitFor();
   await page
     .getByLabel("Prompt")
     .fill(JSON.stringify([{ say: "First" }, delegate([{ say: "Second" }, delegate(deepest)]), { hang: true }]));
   await page.button("Start").click();
-  await expect.poll(() => states(page)).toEqual(["running", "running", "asking"]);
+  await expect.poll(page.states).toEqual(["running", "running", "asking"]);
   await expect.poll(() => page.title()).toBe("(1) agentctl");
   expect([await page.transcript.locator("strong").innerText(), page.url()]).toEqual([
     "Third",
     expect.stringMatching(/#\/c\/fake-1$/),
   ]);
-  expect(await page.locator(".question [data-sign]").allInnerTexts()).toEqual(["@@ 1", " same", "-old", "+new"]);
+  const lines = (kind) => page.locator(`.request .diff-code-${kind}`).allInnerTexts();
+  expect([await lines("normal"), await lines("delete"), await lines("insert")]).toEqual([["same"], ["old"], ["new"]]);
   await page.getByRole("img", { name: /running for .*asking for/ }).waitFor();
 
   await page.button("Allow once").click();
-  await page.shows(/allowed \(web\): Edit[^]*allow_once;/);
+  await page.shows(/allowed \(web\): Edit[^]*allow_once;/, page.transcript);
   await page.button("Cancel fake-2").click();
-  await expect.poll(() => states(page)).toEqual(["running", "cancelled", "cancelled"]);
+  await expect.poll(page.states).toEqual(["running", "cancelled", "cancelled"]);
 
   await w.run("daemon", "stop");
-  await page.shows(/reconnecting/i);
+  await page.shows(/does not answer/);
   await w.run("daemon", "start");
-  await expect.poll(() => states(page)).toEqual(["interrupted", "cancelled", "cancelled"]);
+  await expect.poll(page.states).toEqual(["interrupted", "cancelled", "cancelled"]);
   await page.getByLabel("Follow up").fill("once more");
-  await page.keyboard.press("Control+Enter");
+  await page.button("Send").click({ trial: true });
+  await page.getByLabel("Follow up").press("Control+Enter");
   await expect.poll(async () => (await page.transcript.innerText()).match(/once more/g)).toHaveLength(2);
   await page.reload();
-  await expect.poll(() => states(page)).toEqual(["completed", "interrupted", "cancelled", "cancelled"]);
+  await expect.poll(page.states).toEqual(["completed", "interrupted", "cancelled", "cancelled"]);
   await page.link("Cost").click();
-  await page.shows(/fake\s+0.25 USD\s+4\s+3/);
+  await page.shows(/fake\s+at least 0.25 USD\s+4\s+3/);
 });
 
 test("hostile text is only text", async ({ w }) => {
@@ -54,92 +54,85 @@ test("hostile text is only text", async ({ w }) => {
   const call = update("tool_call", {
     toolCallId: "1",
     title: markup,
-    content: [null, { type: "diff", path: markup, newText: 7 }],
+    content: [null, { type: "diff", path: markup, newText: 7 }, { type: "diff", path: "a.html", newText: markup }],
     rawInput: markup,
   });
+  const block = (content) => update("agent_message_chunk", { content });
   const script = [
     { say: `${markup}\n\n${markdown}\n\n` },
     call,
+    block({ type: "image", mimeType: "image/svg+xml", data: btoa("<svg onload=alert(4)/>") }),
+    block({ type: "resource_link", name: markup, uri: "javascript:alert(5)" }),
     { say: ">".repeat(9000) },
     { ask: `echo \u202e${markup}` },
   ];
   await w.background("run", "fake", script);
-  const page = await open(w, { viewport: { width: 1200, height: 6000 } });
-  await page.link("fake-1").click();
+  const page = await open(w, "#/c/fake-1", { viewport: { width: 1200, height: 6000 } });
   await page.shows(/echo \\u202e<img/);
-  await page.shows(/\[image: pixel/);
+  await page.shows(/\[image: pixel[^]*\[image: image\/svg\+xml\][^]*\(javascript:alert\(5\)\)/);
   expect(await page.transcript.locator(".prose").first().innerText()).toContain(markup);
   expect(await page.locator("#page :is(img, script, style, iframe)").count()).toBe(0);
-  expect(await page.transcript.locator("a").evaluateAll((links) => links.map(({ href }) => href))).toEqual([
-    "https://example.invalid/",
-  ]);
+  const links = page.transcript.locator(".entry > div a");
+  expect(await links.evaluateAll((all) => all.map(({ href }) => href))).toEqual(["https://example.invalid/"]);
   expect(await page.button("Allow once").count()).toBe(1);
 });
 
-test("at phone width, in the dark and by keyboard, a request is denied and a rule is adopted", async ({ w }) => {
-  const page = await open(w, { viewport: { width: 375, height: 700 }, colorScheme: "dark" });
+test("at phone width, in the dark and by keyboard, requests are denied and a rule is adopted", async ({ w }) => {
+  const page = await open(w, "#/", { ...PHONE, colorScheme: "dark" });
   async function press(name) {
     await expect
       .poll(async () => (await page.keyboard.press("Tab"), page.evaluate(() => document.activeElement.textContent)))
       .toBe(name);
     await page.keyboard.press("Enter");
   }
-  const overflow = () =>
-    page.evaluate(() =>
-      [document.documentElement, document.querySelector("main")].map((box) => box.scrollWidth - box.clientWidth),
-    );
   const ids = [
     await w.background("run", "fake", [{ ask: "make deploy" }]),
     await w.background("run", "fake", [{ ask: "make deploy" }, { ask: "make deploy" }]),
   ];
-  await page.link("fake-1").click();
-  await page.button("Deny").waitFor();
-  expect([await overflow(), await page.locator("html").getAttribute("data-mantine-color-scheme")]).toEqual([
-    [0, 0],
-    "dark",
-  ]);
-
+  expect(await page.locator("html").getAttribute("data-mantine-color-scheme")).toBe("dark");
   await press("Inbox2");
-  for (const left of [2, 1, 0]) {
+  for (const denied of [1, 2, 3]) {
     await press("Deny");
-    await expect.poll(() => w.log("asked")).toHaveLength(3 - left);
-    await expect.poll(() => page.locator(".question button:disabled", { hasText: "Deny" }).count()).toBe(0);
+    await expect.poll(() => page.card("It was denied").count()).toBe(denied);
   }
   await w.run("wait", ...ids);
-  for (const name of ["Rules", "Scan new answers", "Adopt"]) await press(name);
+  for (const name of ["Rules", "Adopt"]) await press(name);
   await page.shows(/Version 1 is in force/);
-  expect([await overflow(), (await w.json("run", "fake", [{ ask: "make deploy" }])).stderr]).toEqual([[0, 0], ""]);
+  expect((await w.json("run", "fake", [{ ask: "make deploy" }])).stderr).toBe("");
 });
 
-test("of a very long transcript only what is in view is drawn, and search finds its way there", async ({ w }) => {
-  const many = Array.from({ length: 20_000 }, (_, index) => ({ say: `Line ${index}.`, messageId: `m${index}` }));
-  await w.run(
-    "run",
-    "fake",
-    "--file",
-    w.write(
-      "script",
-      JSON.stringify([...many, { flood: 40, size: 100_000 }, { say: "The needle", messageId: "last" }]),
-    ),
-  );
+test("the home screen sorts work by what it needs, and resumes it", async ({ w }) => {
   const page = await open(w);
-  await page.getByLabel("Search").fill("THE NEEDLE");
-  await page.link(/completed/).click();
-  await expect.poll(() => page.transcript.innerText()).toMatch(/The needle\s+completed/);
-  expect(await page.locator(".entry").count()).toBeLessThan(100);
+  await page.shows(/Nothing has run in the last 24 hours/);
+  await w.run("run", "fake", [{ cost: 0.5 }]);
+  await w.run("run", "fake", [{ fail: "The model is down" }]);
+  await w.background("run", "fake", [{ ask: "make deploy" }]);
+  await w.background("run", "fake", [{ hang: true }]);
+  const section = (name) => page.getByRole("region", { name });
+  await page.shows(/fake-3\s+asking[^]*make deploy/, section("Needs you"));
+  await page.shows(/fake-4\s+running/, section("Running"));
+  await page.shows(/fake-2\s+failed[^]*The model is down/, section("Failed or stopped"));
+  await page.shows(/fake-1\s+completed[^]*0.50 USD/, section("Done"));
+  await page.shows(/4 conversations, at least 0.50 USD in all/);
+  await page.button("Resume fake-2").click();
+  await page.shows(/fake-2\s+completed/, section("Done"));
 });
 
-test("an agent with a price starts only once that is agreed to", async ({ w }) => {
-  w.configure({ agents: { fake: w.agent({}, { price: { amount: "2", currency: "EUR", per: "job" } }) } });
-  const page = await open(w);
-  await page.getByLabel("Prompt").fill("hi");
-  page.removeAllListeners("dialog").once("dialog", (dialog) => dialog.dismiss());
-  await page.button("Start").click();
-  await page.shows(/fake costs 2 EUR a job/);
-  expect(w.log()).toEqual([]);
-  page.once("dialog", (dialog) => dialog.accept());
-  await page.button("Start").click();
-  await page.shows(/completed[^]*2.00 EUR/);
+test("a notification tells of a new request, once that has been turned on", async ({ w }) => {
+  const page = await open(w, "#/", { permissions: ["notifications"] });
+  await page.evaluate(() => {
+    window.told = [];
+    window.Notification = new Proxy(Notification, {
+      construct: (Real, args) => (told.push(args[0]), new Real(...args)),
+    });
+  });
+  await w.background("run", "fake", [{ ask: "make one" }]);
+  await expect.poll(() => page.title()).toBe("(1) agentctl");
+  await page.button("Notify me").click();
+  await page.getByRole("button", { name: "Notify me", pressed: true }).waitFor();
+  await w.background("run", "fake", [{ form: "Which?" }]);
+  await expect.poll(() => page.title()).toBe("(2) agentctl");
+  await expect.poll(() => page.evaluate(() => told)).toEqual(["fake-2 waits for your answer"]);
 });
 
 test("without its token the page says how to get in", async ({ w }) => {

@@ -2,29 +2,86 @@ import { chromium } from "playwright-core";
 import { expect, onTestFinished } from "vitest";
 import { which } from "../../adapters/process/which.ts";
 
-/** Opens the page at this link. The test fails if the page throws, breaks its policy or asks another server for anything. */
+export const PHONE = { viewport: { width: 390, height: 800 } };
+
+export const update = (sessionUpdate, fields) => ({ update: { sessionUpdate, ...fields } });
+
+/** Opens the page at this link. The test fails if any tab throws, breaks its policy or asks another server for anything. */
 export async function visit({ url, token }, options) {
   const executablePath = ["chromium", "chromium-browser", "google-chrome"]
     .map((name) => which(name, process.env, "/"))
     .find(Boolean);
   if (!executablePath) throw new Error("These tests need chromium on the PATH.");
   const browser = await chromium.launch({ executablePath, args: ["--disable-quic"] });
-  const page = await browser.newPage(options);
+  const context = await browser.newContext(options);
   const faults = [];
-  page.setDefaultTimeout(30_000);
-  page.on("pageerror", (error) => faults.push(error.message));
-  page.on("dialog", (dialog) => faults.push(dialog.message()));
-  page.on("console", (message) => /Content Security Policy/.test(message.text()) && faults.push(message.text()));
-  page.on("request", (request) => request.url().startsWith(url) || faults.push(request.url()));
+  context.setDefaultTimeout(30_000);
+  context.on("weberror", (error) => faults.push(error.error().message));
+  context.on("dialog", (dialog) => faults.push(dialog.message()));
+  context.on("console", (message) => /Content Security Policy/.test(message.text()) && faults.push(message.text()));
+  context.on("request", (request) => request.url().startsWith(url) || faults.push(request.url()));
   onTestFinished(async () => {
     await browser.close();
     expect(faults).toEqual([]);
   });
-  await page.goto(`${url}/#token=${token}`);
-  return Object.assign(page, {
-    button: (name) => page.getByRole("button", { name, exact: true }),
-    link: (name) => page.getByRole("link", { name }).first(),
-    shows: (text) => expect.poll(() => page.locator("body").innerText()).toMatch(text),
-    transcript: page.getByRole("region", { name: "Transcript" }),
+
+  async function newTab(hash) {
+    const page = await context.newPage();
+    const go = (to) => page.goto(`${url}/${to}`);
+    await go(hash);
+    const jobs = page.getByRole("table", { name: "Jobs" });
+    return Object.assign(page, {
+      go,
+      newTab,
+      jobs,
+      states: () => jobs.locator(".state").allInnerTexts(),
+      button: (name, within = page) => within.getByRole("button", { name, exact: true }),
+      link: (name, within = page) => within.getByRole("link", { name, exact: typeof name === "string" }).first(),
+      shows: (text, within = page.locator("body"), patience = undefined) =>
+        expect.poll(() => within.innerText(), patience).toMatch(text),
+      card: (text) => page.locator(".request", { hasText: text }),
+      dialog: page.getByRole("dialog"),
+      main: page.getByRole("main"),
+      sidebar: page.getByRole("navigation", { name: "Conversations" }),
+      transcript: page.getByRole("region", { name: "Transcript" }),
+    });
+  }
+  const page = await newTab(`#token=${token}`);
+  await page.waitForURL(`${url}/#/`);
+  return page;
+}
+
+export async function open(w, hash = "#/", options = undefined) {
+  const page = await visit((await w.json("web", "--port", "0")).data, options);
+  await page.go(hash);
+  return page;
+}
+
+/** Holds the page's next POST to this path until `meanwhile` is done. With `loseAnswer` it arrives, and its answer does not. */
+export function intercept(page, path, { meanwhile, loseAnswer }) {
+  let isUsed = false;
+  return page.route(path, async (route) => {
+    if (isUsed || route.request().method() !== "POST") return route.fallback();
+    isUsed = true;
+    await meanwhile?.();
+    if (!loseAnswer) return route.fallback();
+    await route.fetch();
+    return route.abort();
   });
+}
+
+/** The id of the oldest approval, once so many wait. */
+export async function waiting(w, count = 1) {
+  const pending = async () => (await w.json("approvals")).data.approvals;
+  await expect.poll(pending).toHaveLength(count);
+  return (await pending())[0].id;
+}
+
+/** Answers each of these commands at the command line, in a conversation of its own. */
+export async function answerEach(w, answer, ...commands) {
+  for (const command of commands) {
+    const job = await w.background("run", "fake", [{ ask: command }]);
+    await w.run(answer, await waiting(w));
+    await w.run("wait", job);
+  }
 }

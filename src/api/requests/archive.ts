@@ -2,11 +2,13 @@ import { Found, Receipt, Spending } from "../records.ts";
 import { array, count, optional, record, text } from "../shape.ts";
 import { ANYONE, methodsOf, request, USER_AND_AGENTS } from "./row.ts";
 
+export const SEARCH_LIMIT = { usual: 20, most: 1000 };
+
 export const ARCHIVE_REQUESTS = {
   search: request({
     params: ({ text, count }) => ({
       text: text.max(1000, "is too long to search for"),
-      limit: count.max(1000).default(20),
+      limit: count.max(SEARCH_LIMIT.most).default(SEARCH_LIMIT.usual),
     }),
     result: array(Found),
     access: USER_AND_AGENTS,
@@ -19,8 +21,9 @@ export const ARCHIVE_REQUESTS = {
         at: "GET /search",
         summary: "The newest jobs that have the text",
         takes: ["text"],
+        alsoTakes: ({ z }) => ({ limit: z.string().regex(/^\d+$/, "must be a number").optional() }),
         listAs: "matches",
-        serve: (client, { input }) => client.search(input.text),
+        serve: (client, { input }) => client.search(input.text, { limit: Number(input.limit ?? SEARCH_LIMIT.usual) }),
       },
     ],
   }),

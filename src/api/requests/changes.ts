@@ -1,7 +1,7 @@
 import type { z } from "zod";
 import { changedFile } from "../domain-shapes.ts";
 import { WorktreeInfo } from "../records.ts";
-import { flag, list, record, text } from "../shape.ts";
+import { flag, list, optional, record, text } from "../shape.ts";
 import { methodsOf, onlyTheUserMay, request, type RouteRow, USER_AND_AGENTS } from "./row.ts";
 
 /** Paths are from the top of the checkout. A note is a sentence for whoever reads the result. */
@@ -21,7 +21,8 @@ function diffRoute(at: DiffRoute["at"]): DiffRoute & { takes?: never } {
 export const CHANGE_REQUESTS = {
   diff: request({
     params: ({ z, text }) => ({ id: text, stat: z.boolean().optional() }),
-    result: record({ ...changed, patch: text }),
+    /** `version` stands for just these changes. `undone` is for a job. */
+    result: record({ ...changed, patch: text, version: text, undone: optional(flag) }),
     access: USER_AND_AGENTS,
     client: (call) => ({
       /** What a job or a conversation has changed. `git apply` takes the `patch`, which with `stat` is left empty. */
@@ -31,22 +32,23 @@ export const CHANGE_REQUESTS = {
   }),
 
   apply: request({
-    params: ({ z, text }) => ({ id: text, markers: z.boolean().optional() }),
+    params: ({ z, text }) => ({ id: text, markers: z.boolean().optional(), version: text.optional() }),
     /** `marked` are the files that now have conflict markers. */
     result: record({ conversation: text, directory: text, ...changed, marked: list(text) }),
     access: USER_AND_AGENTS,
     client: (call) => ({
       /**
        * Merges a worktree's changes into the checkout that it came from, all or nothing, or throws `changes.conflict`.
-       * With `markers`, text that conflicts is written with both sides.
+       * With `markers`, text that conflicts is written with both sides. With the `version` of a diff, nothing else is applied.
        */
-      apply: (conversation: string, options?: { readonly markers?: boolean }) => call({ ...options, id: conversation }),
+      apply: (conversation: string, options?: { readonly markers?: boolean; readonly version?: string }) =>
+        call({ ...options, id: conversation }),
     }),
     routes: [
       {
         at: "POST /conversations/{id}/apply",
         summary: "Merge its worktree's changes into the checkout that it came from",
-        takes: ["markers"],
+        takes: ["markers", "version"],
         serve: (client, { id, input }) => client.apply(id, input),
       },
     ],
@@ -70,24 +72,26 @@ export const CHANGE_REQUESTS = {
   }),
 
   undo: request({
-    params: ({ text }) => ({ id: text }),
+    params: ({ z, text }) => ({ id: text, undone: z.boolean().optional() }),
     /** `undone` says how the turn stands now. */
     result: record({ job: text, directory: text, undone: flag, ...changed }),
     access: onlyTheUserMay("undo a turn"),
     client: (call) => ({
-      /** Takes back what a job, or a conversation's last turn, has changed. A second call takes back the first. */
-      undo: (id: string) => call({ id }),
+      /** Takes back what a job, or a conversation's last turn, has changed. A second call takes back the first, unless `undone` says how the turn is to stand. */
+      undo: (id: string, options?: { readonly undone?: boolean }) => call({ ...options, id }),
     }),
     routes: [
       {
         at: "POST /conversations/{id}/undo",
         summary: "Take back its last turn, or that undo",
-        serve: (client, { id }) => client.undo(id),
+        takes: ["undone"],
+        serve: (client, { id, input }) => client.undo(id, input),
       },
       {
         at: "POST /jobs/{id}/undo",
         summary: "Take back its changes, or that undo",
-        serve: (client, { id }) => client.undo(id),
+        takes: ["undone"],
+        serve: (client, { id, input }) => client.undo(id, input),
       },
     ],
   }),

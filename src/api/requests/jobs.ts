@@ -67,7 +67,7 @@ export const JOB_REQUESTS = {
   preview: request({
     params: startFields,
     result: Preview,
-    access: ANYONE,
+    access: USER_AND_AGENTS,
     client: (call, caller) => ({
       /** What `run`, or with a `conversation` `send`, would start. It refuses what they would, and starts nothing. */
       preview: (options: StartOptions) => call(startParams(options, caller)),

@@ -54,7 +54,7 @@ export const RULE_REQUESTS = {
     params: ({ z, text }) => ({
       id: text,
       change: z.discriminatedUnion("type", [
-        z.strictObject({ type: z.literal("adopt") }),
+        z.strictObject({ type: z.literal("adopt"), proposal: text.optional() }),
         z.strictObject({ type: z.literal("reopen") }),
         z.strictObject({ type: z.literal("reject"), reason: text }),
         z.strictObject({ type: z.literal("rollback"), version: z.int().min(0) }),
@@ -64,8 +64,10 @@ export const RULE_REQUESTS = {
     access,
     client: (call) => ({ changeRule: (rule: string, change: RuleChange) => call({ id: rule, change }) }),
     routes: [
-      changeRoute("adopt", "Put what the evidence says in force, as a new version"),
-      changeRoute("reject", "Turn it down", ({ z }) => ({ reason: z.string() })),
+      changeRoute("adopt", "Put what the evidence says in force, as a new version", ({ text }) => ({
+        proposal: text.optional(),
+      })),
+      changeRoute("reject", "Turn it down", ({ text }) => ({ reason: text })),
       changeRoute("reopen", "Consider it again"),
       changeRoute("rollback", "Put another version in force; 0 is none", ({ z }) => ({ version: z.int() })),
     ],

@@ -19,9 +19,11 @@ function describe({
   matches,
   lacking,
   file,
+  edited,
 }: LearnedRule): string {
   const inForce = versions[version - 1];
   const proposed = inForce ? matches.filter((match) => !inForce.matches.includes(match)) : matches;
+  const conflicting = evidence.allowed > 0 && evidence.denied > 0;
   const next =
     state === "rejected"
       ? undefined
@@ -31,8 +33,11 @@ function describe({
   const lines = [
     `${id}  ${state.replace("_", " ")}${version > 0 ? `, version ${version}` : ""}  in ${shown(project)}`,
     `${evidence.allowed} allowed and ${evidence.denied} denied, in ${evidence.conversations} conversation${evidence.conversations === 1 ? "" : "s"}`,
-    ...(inForce?.matches.map((match) => `in force: ${inForce.action} ${kind} ${shown(match)}`) ?? []),
-    ...proposed.map((match) => `proposed: ${action} ${kind} ${shown(match)}`),
+    ...(edited?.rules.map((rule) => `in force, as edited: ${shown(rule)}`) ??
+      inForce?.matches.map((match) => `in force: ${inForce.action} ${kind} ${shown(match)}`) ??
+      []),
+    edited?.problem && `not in force: ${shown(edited.problem)}`,
+    ...proposed.map((match) => `${conflicting ? "answered:" : `proposed: ${action}`} ${kind} ${shown(match)}`),
     file && `file: ${shown(file)}`,
     next && `next: ${next}`,
   ];

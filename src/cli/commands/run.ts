@@ -1,5 +1,5 @@
-import type { Orchestrator, RunOptions } from "../../api/orchestrator.ts";
 import { TREE_SETTINGS, type TreeSettings } from "../../api/settings.ts";
+import { keptApart } from "../../api/side-by-side.ts";
 import { type Command, usageError } from "../command.ts";
 import { flagsFor, readSettings } from "../setting-flags.ts";
 import { promptOf, runTurn, TURN_FLAGS } from "../turn.ts";
@@ -45,7 +45,7 @@ export const run: Command = {
         const requests = agents.map((agent) => withUnattended(invocation, { ...turn, ...shared, agent }));
         return requests.length === 1
           ? requests
-          : Promise.all(requests.map((request) => keptApart(orchestrator, request)));
+          : Promise.all(requests.map((request) => keptApart((asked) => orchestrator.preview(asked), request)));
       },
       // The core has begun to close it. This waits until its processes have gone.
       async conclude(orchestrator, job) {
@@ -54,11 +54,3 @@ export const run: Command = {
     });
   },
 };
-
-/** Gives a worktree to an agent that may write. Whatever is wrong with any of them comes out before the first starts. */
-async function keptApart(orchestrator: Orchestrator, request: RunOptions): Promise<RunOptions> {
-  const { mayWrite, remote } = await orchestrator.preview(request);
-  if (request.worktree || !mayWrite || remote) return request;
-  await orchestrator.preview({ ...request, worktree: true });
-  return { ...request, worktree: true };
-}

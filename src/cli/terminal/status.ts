@@ -1,9 +1,9 @@
 import type { Approval } from "../../../machines/domain/approval.ts";
-import { formatDuration } from "../../../machines/domain/duration.ts";
+import { roughly } from "../../../machines/domain/duration.ts";
 import { gistOf, type Question } from "../../../machines/domain/question.ts";
 import type { Conversation, Job, Status } from "../../api/records.ts";
-import { costOf, doingOf } from "../../api/tree.ts";
-import { counted, describeCheck, describeSize } from "../../text/changes.ts";
+import { describeTotal, factsOf } from "../../api/status-facts.ts";
+import { doingOf, endingOf } from "../../api/tree.ts";
 import { oneLine, revealed } from "../../text/safe.ts";
 
 /** Of the settled jobs of each kind, so that all fits one screen. */
@@ -29,10 +29,6 @@ interface Entry {
   readonly next: string;
 }
 
-/** Only the largest unit. */
-const roughly = (millis: number): string =>
-  formatDuration(Math.max(1, Math.round(millis / 1000)) * 1000).replace(/(?<=[hm])\d.*/, "");
-
 function asking(job: Job, { approvals: [approval, ...more], questions }: Inbox): Entry {
   const [question] = questions;
   const others = more.length + questions.length - (approval ? 0 : 1);
@@ -50,7 +46,7 @@ const running = (job: Job): Entry => ({
 });
 
 function failed(job: Job): Entry {
-  const { status, error } = job.outcome!;
+  const [status, { error }] = [endingOf(job), job.outcome!];
   const handle = job.handedTo ?? job.conversation;
   const resumes = job.resumable && status !== "cancelled";
   return {
@@ -68,18 +64,6 @@ function done(job: Job, { applied }: Conversation): Entry {
   if (!worktree && changes && (changes.files > 0 || job.resumes))
     return { job, next: `diff ${turn === 1 || job.resumes ? conversation : id}` };
   return { job, next: `result ${conversation}` };
-}
-
-function factsOf({ settled, turn, changes, check, denied, usage, handedTo }: Job, { applied }: Conversation): string {
-  const facts = [
-    handedTo !== undefined && `handed to ${handedTo}`,
-    changes && (changes.files === 0 ? "no changes" : describeSize(changes)) + (turn > 1 ? " in the last turn" : ""),
-    applied && "applied",
-    settled && check && `check ${describeCheck(check)}`,
-    denied > 0 && `${denied} denied`,
-    usage.total.cost && costOf(usage.total),
-  ];
-  return facts.filter(Boolean).join(", ");
 }
 
 export function describeStatus(status: Status, { inboxes, period, all, width }: StatusView): string {
@@ -117,10 +101,5 @@ export function describeStatus(status: Status, { inboxes, period, all, width }: 
     ),
   ];
   if (sections.length === 0) return `Nothing has run in the last ${period}. --since looks further back.`;
-  const tasks = counted(status.conversations.length, "conversation");
-  const listed = [status.needsYou, status.running, status.failed, status.done].flat();
-  const lacking = listed.some(({ usage }) => usage.unpriced > 0) ? "at least " : "";
-  const cost = status.usage.cost ? `${lacking}${costOf(status.usage)} in all` : "no cost reported";
-  const scope = status.truncated ? `The newest of the last ${period}` : `In the last ${period}`;
-  return [...sections, `${scope}: ${tasks}, ${cost}.`].join("\n\n");
+  return [...sections, describeTotal(status, period)].join("\n\n");
 }

@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import type { UsageDetails } from "../../../adapters/agents/adapter.ts";
-import type { Usage } from "../../../machines/domain/usage.ts";
+import { sumUsage, type Usage } from "../../../machines/domain/usage.ts";
 import { charged } from "../policy/cost.ts";
 import type { Estimate } from "../policy/model-prices.ts";
 import type { Supervisor } from "../supervisor.ts";
-import { dollarNanos, NO_USAGE, sumUsage, withEstimate } from "../usage.ts";
+import { dollarNanos, NO_USAGE, withEstimate } from "../usage.ts";
 import type { LiveJob } from "./job.ts";
 
 /** Counts what one job uses over all its turns, and charges that to each budget above it. */

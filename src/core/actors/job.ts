@@ -51,6 +51,8 @@ export interface JobOptions extends Partial<
   /** What the reply must fit. */
   readonly schema?: JsonSchema;
   readonly subagent?: RunningSubagent;
+  /** For a restored job: the last sign of life of the supervisor before this one. */
+  readonly lastSeen?: number;
 }
 
 /** Carries out what the job's chart decides. */
@@ -94,7 +96,7 @@ export class LiveJob {
   }
 
   constructor(supervisor: Supervisor, row: JobRow, prompt: readonly ContentBlock[], options: JobOptions) {
-    const { above, tree, config, schema, subagent, needsConsent = false, ...input } = options;
+    const { above, tree, config, schema, subagent, lastSeen, needsConsent = false, ...input } = options;
     const { limits, budget, remote, pooled, setUp, recordsIn, ownTurn, check } = row.settings;
     const { interpreter, journal, projection } = (this.#supervisor = supervisor);
     this.#config = config;
@@ -134,7 +136,7 @@ export class LiveJob {
         unplaced: pooled,
       },
       parent: above?.actor.scope,
-      project: (now, before) => projection.job(this, now, before),
+      project: (now, before) => projection.job(this, now, before, lastSeen),
       perform: (command: Exclude<JobCommand, Interruption>) => this.#perform(command),
       onFailure: (failure, command) => this.#onFailure(failure, command),
     });

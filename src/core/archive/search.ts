@@ -20,7 +20,7 @@ function firstIn(
   job: string,
   pattern: RegExp,
   length: number,
-): Pick<Found, "in" | "excerpt"> | undefined {
+): Pick<Found, "in" | "excerpt" | "seq"> | undefined {
   // A reply comes in chunks, and a match may straddle them.
   let tail = "";
   for (const event of journal.events.all({ only: job }, 0, SEARCHED)) {
@@ -30,6 +30,7 @@ function firstIn(
     if (at !== -1)
       return {
         in: where,
+        seq: event.seq,
         excerpt: activityLine(text.slice(Math.max(0, at - AROUND), at + length + AROUND).toWellFormed(), Infinity),
       };
     if (where === "reply") tail = text.slice(-(length + AROUND));

@@ -86,6 +86,9 @@ export function withObservation(
 
 export const actionOf = ({ evidence }: RuleRow): Answer => (evidence.allow >= evidence.deny ? "allow" : "deny");
 
+export const proposalOf = (row: RuleRow): string =>
+  hash("sha256", JSON.stringify([actionOf(row), row.evidence.matches])).slice(0, 16);
+
 /** Why the evidence makes no new version, or null if it does. */
 export function whyNotAdoptable({
   evidence: { allow, deny, conversations, matches },

@@ -1,9 +1,11 @@
 import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { readBoundedFile } from "../../../adapters/files/read-file.ts";
 import { replaceFile } from "../../../adapters/files/replace-file.ts";
 import type { RuleRow } from "../../../adapters/journal/rules.ts";
 import { AgentctlError, messageOf } from "../../../machines/domain/failure.ts";
+import type { LearnedRule } from "../../api/records.ts";
 import { readChecked } from "../config/file.ts";
 import { type Rule, RulesFile } from "../config/schema.ts";
 
@@ -28,10 +30,33 @@ export interface RuleFileChange {
   undo(): void;
 }
 
-function ruleText({ subject, versions, version }: RuleRow): string | undefined {
+function rulesOf({ subject, versions, version }: RuleRow): Rule[] | undefined {
   const wanted = versions[version - 1];
-  if (!wanted) return undefined;
-  const rules = wanted.matches.map((match) => ({ kind: subject.kind, match, exact: true, action: wanted.action }));
+  return wanted?.matches.map((match) => ({ kind: subject.kind, match, exact: true, action: wanted.action }));
+}
+
+function describeRule({ action, kind, match, exact }: Rule): string {
+  if (match === undefined) return `${action} every ${kind}`;
+  return `${action} ${kind} ${match}${exact ? "" : kind === "execute" ? ", with any arguments" : ", as a pattern"}`;
+}
+
+/** How the rule's file differs from the version that was put in force, if it does. */
+export function editOf(configFile: string, row: RuleRow): LearnedRule["edited"] {
+  const [file, adopted] = [ruleFile(configFile, row.id), rulesOf(row)];
+  if (!existsSync(file)) return adopted && { rules: [], problem: `${file} has been deleted.` };
+  try {
+    const { project, rules } = readChecked(RulesFile, file);
+    const elsewhere = project === row.subject.project ? "" : ` in ${project}`;
+    if (elsewhere === "" && isDeepStrictEqual(rules, adopted)) return undefined;
+    return { rules: rules.map((rule) => describeRule(rule) + elsewhere), problem: null };
+  } catch (error) {
+    return { rules: [], problem: messageOf(error) };
+  }
+}
+
+function ruleText(row: RuleRow): string | undefined {
+  const [{ subject, version }, rules] = [row, rulesOf(row)];
+  if (!rules) return undefined;
   return `// Learned from your answers. Edit it as you like; an edit applies to the next request.\n${JSON.stringify({ project: subject.project, version, rules }, null, 2)}\n`;
 }
 

@@ -1,9 +1,12 @@
 import { realpathSync } from "node:fs";
+import type { Journal } from "../../../adapters/journal/journal.ts";
 import type { Slice } from "../../../adapters/journal/table.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Results } from "../../api/backend.ts";
-import type { Page } from "../../api/records.ts";
+import type { Conversation, Page } from "../../api/records.ts";
 import type { Checked } from "../../api/requests.ts";
+import { overallStatus } from "../../api/tree.ts";
+import { continuationsIn } from "../continuing/chain.ts";
 import { conversationView, jobView, PREVIEW } from "../views.ts";
 import { type Caller, ownerOf, seesJob } from "./caller.ts";
 
@@ -32,6 +35,12 @@ function realOrAsGiven(path: string): string {
   }
 }
 
+function lastOutcomeOf({ jobs }: Journal, conversation: string): Conversation["lastOutcome"] {
+  const last = jobs.latestOf(conversation);
+  if (!last?.settled) return undefined;
+  return overallStatus((continuationsIn(jobs.subtree(last), last).at(-1) ?? last).status, last.cancelledAt !== null);
+}
+
 export function conversationPage(
   { supervisor, inside }: Caller,
   request: Checked<"conversationPage">,
@@ -42,7 +51,7 @@ export function conversationPage(
     "conversations",
     request.cursor,
     (from, size) => supervisor.journal.conversations.startedBy(parent, cwd, from, size),
-    (row) => conversationView(supervisor, row),
+    (row) => ({ ...conversationView(supervisor, row), lastOutcome: lastOutcomeOf(supervisor.journal, row.id) }),
   );
 }
 

@@ -5,8 +5,8 @@ import { type RuleEvent, ruleMachine } from "../../../machines/rule.ts";
 import type { Results } from "../../api/backend.ts";
 import type { LearnedRule } from "../../api/records.ts";
 import type { Checked } from "../../api/requests.ts";
-import { actionOf, observationOf, whyNotAdoptable, withObservation } from "../learning/evidence.ts";
-import { ruleFile, writeRuleFile } from "../learning/files.ts";
+import { actionOf, observationOf, proposalOf, whyNotAdoptable, withObservation } from "../learning/evidence.ts";
+import { editOf, ruleFile, writeRuleFile } from "../learning/files.ts";
 import type { Supervisor } from "../supervisor.ts";
 import { consult } from "../transition.ts";
 import type { Caller } from "./caller.ts";
@@ -15,6 +15,7 @@ import { byPrefix } from "./lookup.ts";
 function view({ options }: Supervisor, row: RuleRow): LearnedRule {
   const { id, subject, evidence, state, version, versions, audit } = row;
   const { allow: allowed, deny: denied, conversations, matches } = evidence;
+  const edited = options.config.file === null ? undefined : editOf(options.config.file, row);
   return {
     id,
     ...subject,
@@ -26,6 +27,8 @@ function view({ options }: Supervisor, row: RuleRow): LearnedRule {
     version,
     versions,
     file: version > 0 && options.config.file !== null ? ruleFile(options.config.file, id) : null,
+    ...(edited && { edited }),
+    proposal: proposalOf(row),
     audit,
   };
 }
@@ -92,6 +95,11 @@ function withNewVersion(row: RuleRow): RuleRow {
 async function applyChange(supervisor: Supervisor, { id, change }: Checked<"changeRule">): Promise<void> {
   const { interpreter, options } = supervisor;
   const before = findRule(supervisor, id);
+  if (change.type === "adopt" && change.proposal !== undefined && change.proposal !== proposalOf(before))
+    throw new AgentctlError(
+      "rule.not_applicable",
+      `What ${before.id} proposes has changed since you read it, so it was not adopted. Read it again.`,
+    );
   const row = { ...before, state: nextState(before, change) };
   const store = async (after: RuleRow, detail: string | null): Promise<void> =>
     interpreter.request(() => save(supervisor, after, change.type, detail), true);

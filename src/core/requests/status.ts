@@ -1,10 +1,11 @@
 import type { JobRow } from "../../../adapters/journal/jobs.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
+import { sumUsage } from "../../../machines/domain/usage.ts";
 import type { Checked, Results } from "../../api/requests.ts";
+import { endingOf } from "../../api/tree.ts";
 import type { LiveJob } from "../actors/job.ts";
 import { continuationsIn, inChargeOf, isLatest } from "../continuing/chain.ts";
 import type { Supervisor } from "../supervisor.ts";
-import { sumUsage } from "../usage.ts";
 import { conversationView, jobView, PREVIEW } from "../views.ts";
 import { type Caller, ownerOf } from "./caller.ts";
 import { realDirectory } from "./directory.ts";
@@ -74,8 +75,8 @@ export function status(caller: Caller, { since: period = DAY }: Checked<"status"
   const lists = {
     needsYou: live.filter(needsUser).map(view),
     running: live.filter((job) => !needsUser(job)).map(view),
-    failed: current.filter(({ outcome }) => outcome!.status !== "completed"),
-    done: current.filter(({ outcome }) => outcome!.status === "completed"),
+    failed: current.filter((job) => endingOf(job) !== "completed"),
+    done: current.filter((job) => endingOf(job) === "completed"),
   };
   const counted = [...live.map(({ row }) => row), ...settled].flatMap((row) => journal.jobs.subtree(row));
   const handles = new Set(Object.values(lists).flatMap((jobs) => jobs.map(({ conversation }) => conversation)));

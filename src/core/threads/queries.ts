@@ -1,9 +1,10 @@
 import type { Journal } from "../../../adapters/journal/journal.ts";
+import { sumUsage } from "../../../machines/domain/usage.ts";
 import type { Spending } from "../../api/records.ts";
 import { exportPage } from "../archive/export.ts";
 import { receipt } from "../archive/receipt.ts";
 import { search } from "../archive/search.ts";
-import { NO_USAGE, sumUsage } from "../usage.ts";
+import { NO_USAGE } from "../usage.ts";
 
 function spending(journal: Journal, { within }: { within: readonly string[] | null }): Spending[] {
   const agents = new Map<string, Spending>();

@@ -17,7 +17,7 @@ import { findConversationOf } from "../requests/lookup.ts";
 import { explainPath } from "../sandbox/explain.ts";
 import type { Supervisor } from "../supervisor.ts";
 import { refuseWhileAtWork } from "./at-work.ts";
-import { changedFileOf } from "./changed-files.ts";
+import { changedFileOf, versionOf } from "./changed-files.ts";
 import type { Checkouts } from "./checkouts.ts";
 import {
   changesOfConversation,
@@ -36,6 +36,8 @@ import { findPending, noteApplied } from "./pending.ts";
 interface Applicable extends FoundChanges {
   /** Files that apply leaves as they are. */
   readonly resets: readonly GitPath[];
+  /** That of `diff`, which also has what was applied before. */
+  readonly version: string;
 }
 
 const naming = (what: string, paths: readonly GitPath[]): string[] =>
@@ -44,7 +46,8 @@ const naming = (what: string, paths: readonly GitPath[]): string[] =>
 async function findApplicable(checkouts: Checkouts, row: ConversationRow, git: GitCaller): Promise<Applicable> {
   if (row.settings.discarded) {
     const found = await changesOfConversation(checkouts, row, git);
-    return { ...found, resets: (await found.store.load<DiscardedRecord>(DISCARDED))!.resets };
+    const { resets } = (await found.store.load<DiscardedRecord>(DISCARDED))!;
+    return { ...found, resets, version: versionOf(found.changes) };
   }
   const [own, worktree] = [await readOwnCheckout(checkouts, row, git), worktreeOf(row)];
   const { store, base, now, difference, fromCommit } = own;
@@ -57,7 +60,7 @@ async function findApplicable(checkouts: Checkouts, row: ConversationRow, git: G
     ...noteOnLeftOut(difference),
     ...naming("Left in the worktree, as git ignores them", await ignoredWrittenSince(worktree.path, now, base.takenAt)),
   ];
-  return { store, changes, notes, resets: await findResets(row, own, git) };
+  return { store, changes, notes, resets: await findResets(row, own, git), version: versionOf(difference.changes) };
 }
 
 /** For a model, an apply is an edit like any other. An MCP host asks its own user about the tool. */
@@ -117,7 +120,7 @@ function wayOut(id: string, conflicts: readonly Conflict[]): string {
 export async function apply(
   checkouts: Checkouts,
   caller: Caller,
-  { id: given, markers }: Checked<"apply">,
+  { id: given, markers, version }: Checked<"apply">,
   signal: AbortSignal | undefined,
 ): Promise<Results["apply"]> {
   const row = findConversationOf(caller, given);
@@ -129,6 +132,11 @@ export async function apply(
     );
   for (const checkout of [worktree.path, top]) refuseWhileAtWork(checkouts, caller, checkout);
   const { store, resets, ...found } = await findApplicable(checkouts, row, gitFor(row, caller.env, signal));
+  if (version !== undefined && version !== found.version)
+    throw new AgentctlError(
+      "changes.conflict",
+      `The changes of ${id} are no longer those that you read, so nothing was applied. Read them again.`,
+    );
   const isReset = within(resets);
   const changes = found.changes.filter(({ path }) => !isReset(path));
   const notes = [

@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import type { Change } from "../../../adapters/git/changes.ts";
 import { shownPath } from "../../../adapters/git/paths.ts";
 import type { ChangedFile } from "../../../machines/domain/work.ts";
@@ -12,3 +13,5 @@ export function changedFileOf({ path, from, before, after, added, removed }: Cha
     ...(from !== undefined && { from: shownPath(from) }),
   };
 }
+
+export const versionOf = (changes: readonly Change[]): string => hash("sha256", JSON.stringify(changes)).slice(0, 16);

@@ -6,7 +6,7 @@ import type { Caller } from "../requests/caller.ts";
 import { findConversationOf, findEither } from "../requests/lookup.ts";
 import { HIDDEN } from "../secrets/secrets.ts";
 import { atWork, refuseWhileAtWork } from "./at-work.ts";
-import { changedFileOf } from "./changed-files.ts";
+import { changedFileOf, versionOf } from "./changed-files.ts";
 import type { Checkouts } from "./checkouts.ts";
 import { changesOfConversation, changesOfJob, type FoundChanges } from "./find-changes.ts";
 import { gitFor } from "./git-caller.ts";
@@ -46,7 +46,7 @@ export async function diff(
   { id, stat }: Checked<"diff">,
   signal: AbortSignal | undefined,
 ): Promise<Results["diff"]> {
-  const { store, changes: all, notes } = await find(checkouts, caller, id, signal);
+  const { store, changes: all, notes, undone } = await find(checkouts, caller, id, signal);
   const changes = visibleTo(caller, id, all);
   const whole = await patchOf(store, stat ? [] : changes, MAX_PATCH_MIB * 2 ** 20).catch((error: unknown) => {
     if (!(error instanceof OutputTooLarge)) throw error;
@@ -56,5 +56,11 @@ export async function diff(
   const patch = caller.supervisor.secrets.hide(whole);
   const hidden =
     patch === whole ? [] : [`A credential reads ${HIDDEN} in this patch. The files themselves have the real one.`];
-  return { files: changes.map(changedFileOf), patch, notes: [...notes, ...hidden] };
+  return {
+    files: changes.map(changedFileOf),
+    patch,
+    notes: [...notes, ...hidden],
+    version: versionOf(all),
+    ...(undone && { undone }),
+  };
 }

@@ -18,6 +18,8 @@ import type { TurnRecord } from "./turn-records.ts";
 export interface FoundChanges extends Pick<Difference, "changes"> {
   readonly store: Store;
   readonly notes: readonly string[];
+  /** They are one turn's, which has been undone. */
+  readonly undone?: boolean;
 }
 
 export interface DiscardedRecord extends Difference {
@@ -80,8 +82,9 @@ export async function recordOf(records: Store, row: ConversationRow, job: JobRow
 export async function changesOfJob(records: Store, row: ConversationRow, job: JobRow): Promise<FoundChanges> {
   const record = await recordOf(records, row, job);
   if (!record) return { store: records, changes: [], notes: [] };
-  const undone = record.lastUndo?.undone ? ["This turn has been undone."] : [];
-  return { store: records, changes: record.changes, notes: [...notesOn(record, row), ...undone] };
+  const undone = record.lastUndo?.undone;
+  const notes = [...notesOn(record, row), ...(undone ? ["This turn has been undone."] : [])];
+  return { store: records, changes: record.changes, notes, undone };
 }
 
 async function changesOfTurns(records: Store, row: ConversationRow, jobs: readonly JobRow[]): Promise<FoundChanges> {

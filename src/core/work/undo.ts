@@ -40,7 +40,7 @@ async function noteOnOrigin(checkouts: Checkouts, { id, settings }: Conversation
 export async function undo(
   checkouts: Checkouts,
   caller: Caller,
-  { id }: Checked<"undo">,
+  { id, undone }: Checked<"undo">,
   signal: AbortSignal | undefined,
 ): Promise<Results["undo"]> {
   const { journal } = caller.supervisor;
@@ -59,6 +59,7 @@ export async function undo(
     refuseWhileAtWork(checkouts, caller, directory);
     const record = (await store.load<TurnRecord>(job.id))!;
     const wasUndone = record.lastUndo?.undone ?? false;
+    if (undone === wasUndone) return { ...unchanged, undone, notes: ["That has been done already."] };
     const { made } = await mergeInto({
       store,
       top: directory,

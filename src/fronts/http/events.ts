@@ -12,6 +12,7 @@ const seq = z
   .string()
   .regex(/^\d{1,15}$/, "must be an event's seq")
   .transform(Number);
+const trueOrFalse = z.enum(["true", "false"]).transform((word) => word === "true");
 const Paging = z.strictObject({ after: seq.optional(), limit: seq.pipe(z.number().min(1).max(1000)).optional() });
 
 /** Keeps an event's small fields and the beginning of its text. `ref` has the whole. */
@@ -41,8 +42,11 @@ async function history({
   return { events, next: null };
 }
 
-async function* serverSent(events: AsyncIterable<Event>): AsyncGenerator<string> {
-  for await (const event of events) yield `id: ${event.seq}\ndata: ${JSON.stringify(event)}\n\n`;
+const ENVELOPE = ["seq", "at", "type", "job", "conversation", "depth"];
+
+async function* serverSent(events: AsyncIterable<Event>, brief = false): AsyncGenerator<string> {
+  for await (const event of events)
+    yield `id: ${event.seq}\ndata: ${JSON.stringify(event, brief ? ENVELOPE : undefined)}\n\n`;
 }
 
 export const EVENT_ROUTES: readonly Route[] = [
@@ -66,15 +70,28 @@ export const EVENT_ROUTES: readonly Route[] = [
     }),
   ]),
   route("GET /events", "Server-sent events of a job or conversation from its beginning, or of every tree from now", {
-    input: z.strictObject({ id: z.string().optional(), after: seq.optional() }),
+    input: z.strictObject({
+      id: z.string().optional(),
+      after: seq.optional(),
+      types: z
+        .string()
+        .transform((names) => names.split(","))
+        .optional(),
+      follow: trueOrFalse.optional(),
+      brief: trueOrFalse.optional(),
+    }),
     output: "text/event-stream",
-    async serve({ agents, input: { id = null, after }, lastEventId, signal }) {
+    async serve({ agents, input: { id = null, after, types, follow, brief }, lastEventId, signal }) {
       const resumed = seq.safeParse(lastEventId);
       if (lastEventId && resumed.error)
         throw new AgentctlError("usage.invalid", "Last-Event-ID must be an event's seq.");
       // An unknown id is refused here, while there is still a status to say so with.
       await agents.events(id, { after: "now", follow: false })[Symbol.asyncIterator]().next();
-      return serverSent(agents.events(id, { after: resumed.data ?? after ?? (id === null ? "now" : 0), signal }));
+      const from = resumed.data ?? after ?? (id === null ? "now" : 0);
+      return serverSent(
+        agents.events(id, { after: from, types: types as Event["type"][] | undefined, follow, signal }),
+        brief,
+      );
     },
   }),
   route("GET /events/{id}", "One event, whole, by its seq", {

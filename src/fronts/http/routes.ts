@@ -1,6 +1,6 @@
 import { z } from "zod";
-import type { Orchestrator, RunOptions } from "../../api/orchestrator.ts";
-import { Job } from "../../api/records.ts";
+import type { Orchestrator, ResumeOptions, RunOptions, StartOptions } from "../../api/orchestrator.ts";
+import { Job, Preview } from "../../api/records.ts";
 import type { Params } from "../../api/requests.ts";
 import { openOverHttp, SETTINGS } from "../../api/settings.ts";
 import { count, flag, record, text } from "../../api/shape.ts";
@@ -52,6 +52,21 @@ export const ROUTES: readonly Route[] = [
     status: 201,
     serve: ({ agents, body }) => start(agents, body),
   }),
+  route("POST /preview", "What that, or a `resume`, would start, and at what price. It starts nothing", {
+    input: picked("start", ["conversation", "resume", ...START_OPTIONS]).partial(),
+    output: Preview,
+    serve: ({ agents, body }) => agents.preview(body as StartOptions),
+  }),
+  route(
+    "POST /jobs/{id}/resume",
+    "Have its agent go on where it stopped. That happens once, however often it is asked",
+    {
+      input: picked("start", ["prompt", "confirmCost", ...openOverHttp(SETTINGS)]).partial(),
+      output: Job,
+      status: 201,
+      serve: ({ agents, id, body }) => agents.resume(id, { ...(body as ResumeOptions), inbox: true }),
+    },
+  ),
   route("GET /jobs/{id}", "One, as it stands or after up to `wait` for it to settle", {
     input: z.strictObject({ wait: z.string().optional() }),
     output: Job,

@@ -22,6 +22,8 @@ const PAGE: Readonly<Record<string, readonly [file: string, type: string]>> = {
   "/main.js": ["main.js", "text/javascript"],
   "/page.css": ["page.css", "text/css"],
   "/styles.css": ["styles.css", "text/css"],
+  "/index.css": ["index.css", "text/css"],
+  "/work.css": ["work.css", "text/css"],
   "/icon.svg": ["icon.svg", "image/svg+xml"],
 };
 const EVERY_ROUTE: readonly Route[] = [

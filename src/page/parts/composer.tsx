@@ -1,38 +1,56 @@
-import { Button, Group, Textarea } from "@mantine/core";
-import { type ReactNode, useState } from "react";
-import { useAction } from "../hooks.ts";
-import { Problem } from "./state.tsx";
+import { Textarea } from "@mantine/core";
+import type { ReactNode } from "react";
+import { readDraft, useDraft, writeDraft } from "../data/drafts.ts";
+import { ActionButton, useAction } from "./action.tsx";
+import { Failure, Quiet } from "./state.tsx";
 
 interface Props {
+  /** The name of its draft. */
+  readonly name: string;
   readonly label: string;
   readonly verb: string;
   readonly rows: number;
+  /** Why nothing can be sent. What has been typed can still be copied. */
+  readonly closed?: string;
+  /** Settings, which stand between the prompt and the button. */
+  readonly children?: ReactNode;
   readonly onSend: (prompt: string) => Promise<unknown>;
 }
 
 /** A prompt stays in the box until it has been taken. */
-export function Composer({ label, verb, rows, onSend }: Props): ReactNode {
-  const [prompt, setPrompt] = useState("");
-  const { busy, error, run } = useAction();
-  const ready = !busy && prompt.trim() !== "";
-  const send = (): void => (ready ? run(() => onSend(prompt).then(() => setPrompt(""))) : undefined);
+export function Composer({ name, label, verb, rows, closed, children, onSend }: Props): ReactNode {
+  const [prompt, setPrompt] = useDraft(name, "");
+  const action = useAction();
+  const ready = closed === undefined && prompt.trim() !== "";
+  async function send(): Promise<void> {
+    await onSend(prompt);
+    const typed = readDraft(name, "");
+    if (typed.startsWith(prompt)) writeDraft(name, typed.slice(prompt.length).trimStart());
+  }
   return (
     <>
-      <Problem>{error}</Problem>
-      <Group align="flex-end" gap="xs" wrap="nowrap">
-        <Textarea
-          flex={1}
-          rows={rows}
-          aria-label={label}
-          placeholder={`${label} (Ctrl+Enter)`}
-          value={prompt}
-          onChange={({ target }) => setPrompt(target.value)}
-          onKeyDown={({ key, ctrlKey, metaKey }) => key === "Enter" && (ctrlKey || metaKey) && send()}
-        />
-        <Button disabled={!ready} onClick={send}>
-          {verb}
-        </Button>
-      </Group>
+      {closed !== undefined && <Quiet>{closed}</Quiet>}
+      {(closed === undefined || prompt !== "") && (
+        <div className="composer" data-stacked={children ? "" : undefined}>
+          <Textarea
+            rows={rows}
+            resize="vertical"
+            aria-label={label}
+            placeholder={`${label} (Ctrl+Enter)`}
+            autoFocus={children !== undefined}
+            value={prompt}
+            onChange={({ target }) => setPrompt(target.value)}
+            onKeyDown={({ key, ctrlKey, metaKey }) =>
+              key === "Enter" && (ctrlKey || metaKey) && ready && !action.blocked && action.run(send)
+            }
+          />
+          {children}
+          <ActionButton size="sm" variant="filled" action={action} does={send} disabled={!ready}>
+            {verb}
+          </ActionButton>
+        </div>
+      )}
+      <Failure error={action.error} />
     </>
   );
 }

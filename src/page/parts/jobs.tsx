@@ -1,127 +1,99 @@
-import { Button, Group, Table, Text } from "@mantine/core";
+import { Table } from "@mantine/core";
 import type { ReactNode } from "react";
-import { formatDuration } from "../../../machines/domain/duration.ts";
 import type { Job } from "../../api/records.ts";
-import { branches, costOf, doingOf, stateOf, timeOf } from "../../api/tree.ts";
-import { post } from "../api.ts";
-import { useAction } from "../hooks.ts";
-import type { Story } from "../story.ts";
-import { Problem, State } from "./state.tsx";
+import { type Branch, branches, doingOf, endOf, stateOf, timeOf, totalCostOf } from "../../api/tree.ts";
+import { oneLine } from "../../text/safe.ts";
+import { path, post } from "../data/http.ts";
+import type { Story } from "../data/story.ts";
+import { ActionButton, useAction, useArmed, type Action } from "./action.tsx";
+import { Handle } from "./handle.tsx";
+import { ResumeButton } from "./resume.tsx";
+import { Failure, State } from "./state.tsx";
+import { Legend, Timeline } from "./timeline.tsx";
 
-const PHASES = { queued: "gray-5", running: "blue-5", asking: "orange-5" } as const;
-const colourOf = (phase: keyof typeof PHASES): string => `var(--mantine-color-${PHASES[phase]})`;
-const endOf = ({ endedAt }: Job, now: number): number => (endedAt === null ? now : Date.parse(endedAt));
+const PROMPT_WIDTH = 200;
 
-/** When one job queued, ran and waited for a person, on the scale of its tree. */
-function Lane({
-  job,
-  story,
-  scale: [start, end],
-  now,
-}: {
-  job: Job;
-  story: Story;
-  scale: readonly [number, number];
-  now: number;
-}): ReactNode {
-  const began = job.startedAt === null ? endOf(job, now) : Date.parse(job.startedAt);
-  const spans = [
-    ["queued", Date.parse(job.createdAt), began] as const,
-    ["running", began, endOf(job, now)] as const,
-    ...[...(story.waits.get(job.id)?.values() ?? [])].map(({ from, to = now }) => ["asking", from, to] as const),
-  ].filter(([, from, to]) => to > from);
-  const share = (millis: number): string => `${(100 * millis) / Math.max(1, end - start)}%`;
-  return (
-    <div
-      role="img"
-      aria-label={spans.map(([phase, from, to]) => `${phase} for ${formatDuration(to - from)}`).join(", ")}
-    >
-      {spans.map(([phase, from, to], index) => (
-        <span
-          key={index}
-          title={`${phase} for ${formatDuration(to - from)}`}
-          style={{ left: share(from - start), width: share(to - from), background: colourOf(phase) }}
-        />
-      ))}
-    </div>
-  );
-}
-
-/** The newest turn's tree first, each on a timeline of its own. */
-export function Jobs({ jobs, story }: { jobs: readonly Job[]; story: Story }): ReactNode {
-  const { error, run } = useAction();
-  const now = Date.now();
-  const trees: ReturnType<typeof branches>[] = [];
+/** The newest turn's first. */
+function treesOf(jobs: readonly Job[]): Branch[][] {
+  const trees: Branch[][] = [];
   for (const branch of branches(jobs)) {
     if (branch.stem === "" && (branch.job.origin !== "report" || trees.length === 0)) trees.unshift([]);
     trees[0]!.push(branch);
   }
-  const rows = trees.flatMap((tree) => {
-    const scale = [Date.parse(tree[0]!.job.createdAt), Math.max(...tree.map(({ job }) => endOf(job, now)))] as const;
-    return tree.map(({ job, stem }) => (
-      <Table.Tr key={job.id}>
-        <Table.Td className="mono" title={job.id}>
-          <span className="stem">{stem}</span>
-          {job.conversation}
-          {job.origin === "report" && " (report)"}
-        </Table.Td>
-        <Table.Td>
-          <State>{stateOf(job)}</State>
-        </Table.Td>
-        <Table.Td className="doing wide-only" title={doingOf(job, now)}>
-          {doingOf(job, now) || job.error?.message}
-        </Table.Td>
-        <Table.Td className="wide-only">{timeOf(job, now)}</Table.Td>
-        <Table.Td className="wide-only">{costOf(job.usage.total)}</Table.Td>
-        <Table.Td className="lane">
-          <Lane job={job} story={story} scale={scale} now={now} />
-        </Table.Td>
-        <Table.Td>
-          {!job.settled && (
-            <Button
-              size="compact-xs"
-              variant="subtle"
-              color="red"
-              aria-label={`Cancel ${job.conversation}`}
-              onClick={() => run(() => post(`/jobs/${job.id}/cancel`))}
-            >
-              Cancel
-            </Button>
-          )}
-        </Table.Td>
-      </Table.Tr>
-    ));
-  });
-  const legend = Object.keys(PHASES).map((phase) => (
-    <Text key={phase} span size="xs" c="dimmed">
-      <span style={{ color: colourOf(phase as keyof typeof PHASES) }}>■</span> {phase}
-    </Text>
-  ));
+  return trees;
+}
+
+function nowOf(job: Job, now: number): string | undefined {
+  if (job.dormant) return "has waited since a restart";
+  const prompt = job.queuedPrompt && `“${oneLine(job.queuedPrompt, PROMPT_WIDTH)}”`;
+  return [prompt, doingOf(job, now)].filter(Boolean).join(" ") || (job.outcome?.error ?? job.error)?.message;
+}
+
+/** A new job moves the rows below it, and a click that was meant for one must not stop another. */
+function CancelButton({ job, row, action }: { job: Job; row: number; action: Action }): ReactNode {
   return (
-    <div className="jobs">
-      <Table verticalSpacing={4} fz="sm" aria-label="Jobs">
-        <Table.Thead>
-          <Table.Tr>
-            <Table.Th>Job</Table.Th>
-            <Table.Th>State</Table.Th>
-            {["Now", "Time", "Cost"].map((name) => (
-              <Table.Th key={name} className="wide-only">
-                {name}
+    <ActionButton
+      size="compact-xs"
+      variant="subtle"
+      color="red"
+      aria-label={`Cancel ${job.conversation}`}
+      disabled={!useArmed(row)}
+      action={action}
+      does={() => post(path`/jobs/${job.id}/cancel`)}
+    >
+      Cancel
+    </ActionButton>
+  );
+}
+
+/** Each turn's tree, on a timeline of its own. */
+export function Jobs({ jobs, story, now }: { jobs: readonly Job[]; story: Story | undefined; now: number }): ReactNode {
+  const action = useAction();
+  const rows = treesOf(jobs).flatMap((tree) => {
+    const scale = [Date.parse(tree[0]!.job.createdAt), Math.max(...tree.map(({ job }) => endOf(job, now)))] as const;
+    return tree.map((branch) => ({ ...branch, scale }));
+  });
+  return (
+    <>
+      <div className="jobs">
+        <Table verticalSpacing={4} fz="sm" aria-label="Jobs">
+          <Table.Thead>
+            <Table.Tr>
+              {["Job", "State", "Now", "Time", "Cost"].map((name) => (
+                <Table.Th key={name}>{name}</Table.Th>
+              ))}
+              <Table.Th colSpan={2}>
+                Timeline <Legend />
               </Table.Th>
+            </Table.Tr>
+          </Table.Thead>
+          <Table.Tbody>
+            {rows.map(({ job, stem, scale }, row) => (
+              <Table.Tr key={job.id}>
+                <Table.Td className="name mono" title={job.id}>
+                  <span className="stem">{stem}</span>
+                  <Handle id={job.conversation} job={job.id} />
+                  {job.origin === "report" && " (report)"}
+                </Table.Td>
+                <Table.Td className="state">
+                  <State>{stateOf(job)}</State>
+                </Table.Td>
+                <Table.Td className="doing">{nowOf(job, now)}</Table.Td>
+                <Table.Td className="time">{timeOf(job, now)}</Table.Td>
+                <Table.Td className="cost">{totalCostOf(job.usage.total, job.usage.unpriced)}</Table.Td>
+                <Table.Td className="lane">
+                  <Timeline job={job} waits={[...(story?.waits.get(job.id)?.values() ?? [])]} scale={scale} now={now} />
+                </Table.Td>
+                <Table.Td className="buttons">
+                  {job.parent === null && job.origin !== "report" && <ResumeButton job={job} action={action} />}
+                  {!job.settled && <CancelButton job={job} row={row} action={action} />}
+                </Table.Td>
+              </Table.Tr>
             ))}
-            <Table.Th colSpan={2}>
-              <Group gap={8}>
-                Timeline
-                <Group gap={8} className="wide-only">
-                  {legend}
-                </Group>
-              </Group>
-            </Table.Th>
-          </Table.Tr>
-        </Table.Thead>
-        <Table.Tbody>{rows}</Table.Tbody>
-      </Table>
-      <Problem>{error}</Problem>
-    </div>
+          </Table.Tbody>
+        </Table>
+      </div>
+      <Failure error={action.error} />
+    </>
   );
 }

@@ -1,4 +1,4 @@
-import { Alert, Badge } from "@mantine/core";
+import { Alert, Badge, Text, Title } from "@mantine/core";
 import type { ReactNode } from "react";
 
 const COLOURS: Readonly<Record<string, string>> = {
@@ -7,7 +7,10 @@ const COLOURS: Readonly<Record<string, string>> = {
   ready: "blue",
   waiting: "cyan",
   asking: "orange",
+  edited: "orange",
   completed: "green",
+  passed: "green",
+  best: "green",
   adopted: "green",
   failed: "red",
   timeout: "red",
@@ -27,9 +30,38 @@ export function State({ children: state }: { children: string }): ReactNode {
 export function Problem({ children: message }: { children: string | undefined }): ReactNode {
   return (
     message && (
-      <Alert color="red" p="xs">
+      <Alert color="red" p="xs" className="problem">
         {message}
       </Alert>
     )
+  );
+}
+
+const bringIntoView = (element: HTMLElement | null): void => void element?.scrollIntoView({ block: "nearest" });
+
+/** Why what the person has just asked for has failed. */
+export function Failure({ error }: { error: Error | null }): ReactNode {
+  return (
+    error && (
+      <div ref={bringIntoView} className="failure">
+        <Problem>{error.message}</Problem>
+      </div>
+    )
+  );
+}
+
+export function Quiet({ children }: { children: ReactNode }): ReactNode {
+  return (
+    <Text size="sm" c="dimmed">
+      {children}
+    </Text>
+  );
+}
+
+export function Heading({ children, order = 1 }: { children: ReactNode; order?: 1 | 2 }): ReactNode {
+  return (
+    <Title order={order} size={order === 1 ? "h4" : "h5"}>
+      {children}
+    </Title>
   );
 }

@@ -1,73 +1,155 @@
-import { Text, Title } from "@mantine/core";
-import { type ReactNode, useEffect, useState } from "react";
-import type { Approval } from "../../../machines/domain/approval.ts";
-import type { Event } from "../../../machines/domain/events.ts";
-import type { Listing } from "../../api/records.ts";
-import { ApiError, follow, startJob } from "../api.ts";
-import { refresh, useLive } from "../hooks.ts";
+import { Anchor, Button, Group, Text, Title } from "@mantine/core";
+import { useInfiniteQuery, useQuery } from "@tanstack/react-query";
+import type { ReactNode } from "react";
+import type { Conversation, Listing } from "../../api/records.ts";
+import { startedAlongside } from "../../api/side-by-side.ts";
+import { revealed } from "../../text/safe.ts";
+import {
+  conversationQuery,
+  conversationsQuery,
+  inboxQuery,
+  storyQuery,
+  type StorySoFar,
+  treeQuery,
+} from "../data/queries.ts";
+import { send } from "../data/start.ts";
 import { Composer } from "../parts/composer.tsx";
+import { Handle } from "../parts/handle.tsx";
 import { Jobs } from "../parts/jobs.tsx";
-import { Question } from "../parts/question.tsx";
-import { Problem } from "../parts/state.tsx";
-import { Transcript } from "../parts/transcript.tsx";
-import { Story } from "../story.ts";
+import { Loaded } from "../parts/loaded.tsx";
+import { Heading } from "../parts/state.tsx";
+import { useNow } from "../parts/use-now.ts";
+import { Requests } from "../requests/requests.tsx";
+import { comparisonLink, conversationLink } from "../route.ts";
+import { Transcript } from "../transcript/transcript.tsx";
+import { Changes } from "../work/changes.tsx";
 
-/** Events that come within this time are drawn together. */
-const BATCH = 60;
-
-function useStory(id: string): readonly [Story, readonly Event[]] {
-  const [story] = useState(() => new Story());
-  const [entries, setEntries] = useState<readonly Event[]>([]);
-  useEffect(() => {
-    const leaving = new AbortController();
-    let timer: number | undefined;
-    void follow(id, leaving.signal, (events) => {
-      for (const event of events) story.add(event);
-      timer ??= setTimeout(() => {
-        timer = undefined;
-        setEntries([...story.entries]);
-        refresh();
-      }, BATCH);
-    });
-    return () => leaving.abort();
-  }, [id, story]);
-  return [story, entries];
-}
-
-export function ConversationView({ id, approvals }: { id: string; approvals: readonly Approval[] }): ReactNode {
-  const { data, error } = useLive<Listing>(`/tree?under=${encodeURIComponent(id)}`);
-  const [story, entries] = useStory(id);
-  const conversation = data?.conversations.find((candidate) => candidate.id === id);
-  if (!data || !conversation) return <Problem>{error instanceof ApiError ? error.message : undefined}</Problem>;
-
-  const { title, cwd, model, approve, state, attached } = conversation;
-  const closed = attached
-    ? "An editor holds this conversation."
-    : (state === "closed" || state === "lost") && `This conversation is ${state}.`;
+function WayUp({ id }: { id: string }): ReactNode {
+  const parent = useQuery({ ...conversationQuery(id), staleTime: Infinity }).data?.parent;
   return (
     <>
-      <div>
-        <Title order={1} size="h4" lineClamp={1}>
-          {title || id}
-        </Title>
-        <Text size="xs" c="dimmed">
-          {[id, cwd, model, `approvals: ${approve}`].filter(Boolean).join(" · ")}
-        </Text>
-      </div>
-      <Jobs jobs={data.jobs} story={story} />
-      {approvals
-        .filter(({ job }) => data.jobs.some((own) => own.id === job))
-        .map((approval) => (
-          <Question key={approval.id} approval={approval} />
-        ))}
-      <Transcript entries={entries} depth={entries[0]?.depth ?? 1} />
-      {closed ? (
-        <Text size="sm" c="dimmed">
-          {closed}
-        </Text>
-      ) : (
-        <Composer label="Follow up" verb="Send" rows={1} onSend={(prompt) => startJob({ conversation: id, prompt })} />
+      {parent && <WayUp id={parent} />}
+      <Handle id={id} /> ›{" "}
+    </>
+  );
+}
+
+function About({ conversation }: { conversation: Conversation }): ReactNode {
+  const { id, parent, title, cwd, model, approve, sandbox, worktree } = conversation;
+  const facts = [
+    id,
+    worktree ? `worktree ${worktree.path}` : cwd,
+    model,
+    `approvals: ${approve}`,
+    sandbox && "sandbox",
+  ];
+  return (
+    <div>
+      <Title order={1} size="h4" lineClamp={1}>
+        {revealed(title) || id}
+      </Title>
+      <Text size="xs" c="dimmed" className="about">
+        {parent && <WayUp id={parent} />}
+        {revealed(facts.filter(Boolean).join(" · "))}
+      </Text>
+    </div>
+  );
+}
+
+function Tabs({ conversation, tab }: { conversation: Conversation; tab: string | null }): ReactNode {
+  const roots = useInfiniteQuery(conversationsQuery).data?.pages.flatMap(({ conversations }) => conversations) ?? [];
+  const together = startedAlongside(conversation, roots).map(({ id }) => id);
+  const link = (label: string, to?: "changes"): ReactNode => {
+    const isCurrent = (tab === "changes") === (to === "changes");
+    return (
+      <Button
+        component="a"
+        href={conversationLink(conversation.id, { tab: to })}
+        size="compact-sm"
+        variant={isCurrent ? "light" : "subtle"}
+        color={isCurrent ? undefined : "gray"}
+        aria-current={isCurrent ? "page" : undefined}
+      >
+        {label}
+      </Button>
+    );
+  };
+  return (
+    <Group component="nav" gap={4} aria-label="Conversation">
+      {link("Transcript")}
+      {link("Changes", "changes")}
+      {together.length > 1 && (
+        <Anchor href={comparisonLink(together)} fz="sm" ml="xs">
+          Compare with {together.filter((id) => id !== conversation.id).join(", ")}
+        </Anchor>
       )}
+    </Group>
+  );
+}
+
+function entryFor(query: URLSearchParams, { story, entries }: StorySoFar): number | undefined {
+  if (query.has("at")) return story.placeOf(Number(query.get("at")), query.get("text") ?? "");
+  const place = entries.findIndex(({ job }) => job === query.get("job"));
+  // The first entry is where any transcript begins, and its end says more.
+  return place > 0 ? place : undefined;
+}
+
+function whyClosed({ attached, state }: Conversation): string | undefined {
+  if (attached) return "An editor or a vendor's own program holds this conversation.";
+  return state === "closed" || state === "lost" ? `This conversation is ${state}.` : undefined;
+}
+
+function Tree({ id, query, listing, staleAt }: Props & { listing: Listing; staleAt: number | undefined }): ReactNode {
+  const [story, inbox, now] = [useQuery(storyQuery(id)), useQuery(inboxQuery), useNow()];
+  const conversation = listing.conversations.find((candidate) => candidate.id === id)!;
+  const pending = inbox.data?.filter((request) => listing.conversations.some((own) => own.id === request.conversation));
+  return (
+    <>
+      <About conversation={conversation} />
+      <section className="requests" aria-label="Requests">
+        <Requests pending={pending ?? []} makesRoom />
+      </section>
+      {listing.jobs.length > 0 && <Jobs jobs={listing.jobs} story={story.data?.story} now={staleAt ?? now} />}
+      <Tabs conversation={conversation} tab={query.get("tab")} />
+      {query.get("tab") === "changes" ? (
+        <Changes conversation={conversation} jobs={listing.jobs.filter((job) => job.conversation === id)} />
+      ) : (
+        <Loaded query={story} what="the transcript">
+          {(soFar) => {
+            const found = entryFor(query, soFar);
+            return <Transcript key={found} entries={soFar.entries} found={found} />;
+          }}
+        </Loaded>
+      )}
+    </>
+  );
+}
+
+interface Props {
+  readonly id: string;
+  readonly query: URLSearchParams;
+}
+
+export function ConversationView({ id, query }: Props): ReactNode {
+  const tree = useQuery(treeQuery(id));
+  const conversation = tree.data?.conversations.find((candidate) => candidate.id === id);
+  const closed = conversation ? whyClosed(conversation) : "";
+  return (
+    <>
+      {!conversation && <Heading>{id}</Heading>}
+      <Loaded query={tree} what={id}>
+        {(listing, isStale) => (
+          <Tree id={id} query={query} listing={listing} staleAt={isStale ? tree.dataUpdatedAt : undefined} />
+        )}
+      </Loaded>
+      <Composer
+        name={`follow-up ${id}`}
+        label="Follow up"
+        verb="Send"
+        rows={1}
+        closed={closed}
+        onSend={(prompt) => send(id, prompt)}
+      />
     </>
   );
 }

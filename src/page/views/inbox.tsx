@@ -1,18 +1,19 @@
-import { Text, Title } from "@mantine/core";
+import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
-import type { Approval } from "../../../machines/domain/approval.ts";
-import { Question } from "../parts/question.tsx";
+import { inboxQuery } from "../data/queries.ts";
+import { Loaded } from "../parts/loaded.tsx";
+import { Heading, Quiet } from "../parts/state.tsx";
+import { Requests } from "../requests/requests.tsx";
 
-export function Inbox({ approvals }: { approvals: readonly Approval[] }): ReactNode {
+export function Inbox(): ReactNode {
   return (
     <>
-      <Title order={1} size="h4">
-        Inbox
-      </Title>
-      {approvals.length === 0 && <Text c="dimmed">Nothing waits for an answer.</Text>}
-      {approvals.map((approval) => (
-        <Question key={approval.id} approval={approval} />
-      ))}
+      <Heading>Inbox</Heading>
+      <Loaded query={useQuery(inboxQuery)} what="the inbox">
+        {(pending, isStale) => (
+          <Requests pending={pending} empty={!isStale && <Quiet>Nothing waits for an answer.</Quiet>} />
+        )}
+      </Loaded>
     </>
   );
 }

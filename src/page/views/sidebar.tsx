@@ -1,58 +1,125 @@
-import { NavLink, Text, TextInput } from "@mantine/core";
+import { Button, NavLink, Text, TextInput } from "@mantine/core";
 import { useDebouncedValue } from "@mantine/hooks";
+import { useInfiniteQuery, useQuery } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
-import type { Approval } from "../../../machines/domain/approval.ts";
-import type { Conversation, Found, Listing } from "../../api/records.ts";
-import { SELDOM, useLive } from "../hooks.ts";
-import { State } from "../parts/state.tsx";
+import type { Conversation } from "../../api/records.ts";
+import { SEARCH_LIMIT } from "../../api/requests/archive.ts";
+import { revealed } from "../../text/safe.ts";
+import { useDraft } from "../data/drafts.ts";
+import {
+  conversationQuery,
+  conversationsQuery,
+  inboxQuery,
+  jobQuery,
+  searchQuery,
+  treeQuery,
+} from "../data/queries.ts";
+import { Loaded } from "../parts/loaded.tsx";
+import { Quiet, State } from "../parts/state.tsx";
+import { conversationLink, type Place } from "../route.ts";
 
-const link = (key: string, id: string, description: string, state: string, current: string): ReactNode => (
-  <NavLink
-    key={key}
-    href={`#/c/${id}`}
-    active={id === current}
-    label={id}
-    description={
-      <Text inherit lineClamp={2}>
-        {description}
-      </Text>
-    }
-    rightSection={<State>{state}</State>}
-  />
-);
+const HANDLE = /^\w[\w.-]{0,80}$/;
+const JOB_ID = /^job-[\da-f]+$/;
 
-function Matches({ text, current }: { text: string; current: string }): ReactNode {
-  const matches = useLive<{ matches: Found[] }>(`/search?text=${encodeURIComponent(text.toWellFormed())}`, SELDOM).data
-    ?.matches;
-  if (matches?.length === 0)
-    return (
-      <Text size="sm" c="dimmed" px="sm">
-        Nothing has that text.
-      </Text>
-    );
-  return matches?.map(({ job, conversation, excerpt, status }) => link(job, conversation, excerpt, status, current));
+interface ItemProps {
+  readonly id: string;
+  readonly text: string;
+  readonly state: string;
+  readonly place?: Place;
+  readonly current?: string;
 }
 
-export function Sidebar({
-  listing,
-  approvals,
-  current,
-}: {
-  listing: Listing;
-  approvals: readonly Approval[];
-  current: string;
-}): ReactNode {
-  const [typed, setTyped] = useState("");
+function Item({ id, text, state, place, current }: ItemProps): ReactNode {
+  return (
+    <NavLink
+      href={conversationLink(id, place)}
+      active={id === current}
+      label={id}
+      description={
+        <Text span inherit lineClamp={2}>
+          {revealed(text)}
+        </Text>
+      }
+      rightSection={<State>{state}</State>}
+    />
+  );
+}
+
+function More({ onClick }: { onClick: () => void }): ReactNode {
+  return (
+    <Button size="compact-xs" variant="default" m="xs" onClick={onClick}>
+      Show more
+    </Button>
+  );
+}
+
+function stateOf({ working, state, lastOutcome }: Conversation): string {
+  return working ? "working" : state === "lost" || !lastOutcome ? state : lastOutcome;
+}
+
+function Matches({ text }: { text: string }): ReactNode {
+  const [limit, setLimit] = useState(SEARCH_LIMIT.usual);
+  const search = useQuery(searchQuery(text, limit));
+  const named = useQuery({ ...conversationQuery(text), enabled: HANDLE.test(text) }).data;
+  const job = useQuery({ ...jobQuery(text), enabled: JOB_ID.test(text) }).data;
+  return (
+    <>
+      {named && <Item id={named.id} text={named.title} state={stateOf(named)} />}
+      {job && <Item id={job.conversation} text={job.id} state={job.status} place={{ job: job.id }} />}
+      <Loaded query={search} what="the matches">
+        {({ matches }) => (
+          <>
+            {matches.map(({ job: key, conversation, excerpt, status, seq }) => (
+              <Item key={key} id={conversation} text={excerpt} state={status} place={{ at: seq, text }} />
+            ))}
+            {matches.length === 0 && !named && !job && <Quiet>Nothing has that text.</Quiet>}
+            {matches.length === SEARCH_LIMIT.most ? (
+              <Quiet>These are the newest {SEARCH_LIMIT.most}. A longer text finds fewer.</Quiet>
+            ) : (
+              matches.length === limit && <More onClick={() => setLimit(Math.min(2 * limit, SEARCH_LIMIT.most))} />
+            )}
+          </>
+        )}
+      </Loaded>
+    </>
+  );
+}
+
+function Conversations({ current }: { current: string }): ReactNode {
+  const query = useInfiniteQuery(conversationsQuery);
+  const pending = useQuery(inboxQuery).data ?? [];
+  const live = useQuery({ ...treeQuery(), enabled: pending.length > 0 }).data?.conversations ?? [];
+  function rootOf(id: string): string {
+    const parent = live.find((conversation) => conversation.id === id)?.parent;
+    return parent ? rootOf(parent) : id;
+  }
+  const asking = new Set(pending.map(({ conversation }) => rootOf(conversation)));
+  return (
+    <Loaded query={query} what="the conversations">
+      {({ pages }) => (
+        <>
+          {pages[0]!.conversations.length === 0 && <Quiet>There is no conversation yet.</Quiet>}
+          {pages
+            .flatMap(({ conversations }) => conversations)
+            .map((root) => (
+              <Item
+                key={root.id}
+                id={root.id}
+                text={root.title}
+                state={asking.has(root.id) ? "asking" : stateOf(root)}
+                current={current}
+              />
+            ))}
+          {query.hasNextPage && <More onClick={() => void query.fetchNextPage()} />}
+        </>
+      )}
+    </Loaded>
+  );
+}
+
+export function Sidebar({ current }: { current: string }): ReactNode {
+  const [typed, setTyped] = useDraft("search", "");
   const [text] = useDebouncedValue(typed.trim(), 300);
-  const older = useLive<{ conversations: Conversation[] }>("/conversations", SELDOM).data?.conversations ?? [];
-  const known = new Map([...older, ...listing.conversations].map((conversation) => [conversation.id, conversation]));
-  const rootOf = (id: string): string => (known.get(id)?.parent ? rootOf(known.get(id)!.parent!) : id);
-  const asking = new Set(approvals.map(({ conversation }) => rootOf(conversation)));
-  const stateOf = ({ id, working, state }: Conversation): string =>
-    asking.has(id) ? "asking" : working ? "working" : state;
-  const roots = [...known.values()]
-    .filter(({ parent }) => parent === null)
-    .sort((a, b) => b.createdAt.localeCompare(a.createdAt));
   return (
     <nav aria-label="Conversations">
       <TextInput
@@ -60,15 +127,11 @@ export function Sidebar({
         size="xs"
         m="xs"
         aria-label="Search"
-        placeholder="Search past work"
+        placeholder="Search text, a handle or a job's id"
         value={typed}
         onChange={({ target }) => setTyped(target.value)}
       />
-      {text === "" ? (
-        roots.map((root) => link(root.id, root.id, root.title, stateOf(root), current))
-      ) : (
-        <Matches text={text} current={current} />
-      )}
+      {text === "" ? <Conversations current={current} /> : <Matches key={text} text={text} />}
     </nav>
   );
 }

@@ -1,0 +1,49 @@
+import { Button, type ButtonProps } from "@mantine/core";
+import { useMutation } from "@tanstack/react-query";
+import { type ReactNode, use, useEffect, useState } from "react";
+import { ConnectionContext } from "../data/connection.ts";
+
+/** Longer than a double click, and than it takes to notice that something else now stands under the pointer. */
+const ARMING_TIME = 600;
+
+export interface Action {
+  /** It is under way, or the daemon is not there to take it. */
+  readonly blocked: boolean;
+  readonly error: Error | null;
+  readonly run: (work: () => Promise<unknown>) => void;
+}
+
+/** One for all the buttons that must not work at the same time. */
+export function useAction(): Action {
+  const { isPending, error, mutate } = useMutation({ mutationFn: (work: () => Promise<unknown>) => work() });
+  return { blocked: use(ConnectionContext) !== "up" || isPending, error, run: mutate };
+}
+
+/** False for a moment after a control has appeared, or has been moved by what is named or by an outage's notice. */
+export function useArmed(position?: unknown): boolean {
+  const key = JSON.stringify([position, use(ConnectionContext)]);
+  const [armedFor, setArmedFor] = useState<string>();
+  useEffect(() => {
+    const timer = setTimeout(() => setArmedFor(key), ARMING_TIME);
+    return () => clearTimeout(timer);
+  }, [key]);
+  return armedFor === key;
+}
+
+interface Props extends ButtonProps {
+  readonly action: Action;
+  readonly does: () => Promise<unknown>;
+  readonly "aria-label"?: string;
+}
+
+export function ActionButton({ action, does, disabled, ...rest }: Props): ReactNode {
+  return (
+    <Button
+      size="xs"
+      variant="default"
+      {...rest}
+      disabled={action.blocked || disabled}
+      onClick={() => action.run(does)}
+    />
+  );
+}

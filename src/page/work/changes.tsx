@@ -1,0 +1,85 @@
+import { NativeSelect } from "@mantine/core";
+import { skipToken, useQuery } from "@tanstack/react-query";
+import { type ReactNode, useState } from "react";
+import { sizeOf } from "../../../machines/domain/work.ts";
+import type { Conversation, Job } from "../../api/records.ts";
+import { describeSize } from "../../text/changes.ts";
+import { diffQuery } from "../data/queries.ts";
+import { Loaded } from "../parts/loaded.tsx";
+import { Quiet } from "../parts/state.tsx";
+import { Check } from "./check.tsx";
+import { Files } from "./files.tsx";
+import { WorkActions } from "./work-actions.tsx";
+
+interface Props {
+  readonly conversation: Conversation;
+  /** Its own, oldest first. */
+  readonly jobs: readonly Job[];
+  readonly favoured?: boolean;
+}
+
+function SettledChanges({ conversation, jobs, favoured = true }: Props): ReactNode {
+  const [chosen, setChosen] = useState("");
+  const lastJob = jobs.at(-1)!.id;
+  const turns = jobs.filter(({ changes }) => changes?.files);
+  const turn = turns.find(({ id }) => id === chosen) ?? turns.at(-1);
+  const checked = jobs.findLast(({ id, check }) => check && (chosen === "" || chosen === id));
+  const diff = useQuery(diffQuery(chosen || conversation.id, lastJob));
+  const ofTurn = useQuery({ ...diffQuery(turn?.id ?? "", lastJob, "stat"), ...(!turn && { queryFn: skipToken }) });
+  const choices = turns.map(({ id, turn: number, changes }) => ({
+    value: id,
+    label: `Turn ${number}: ${describeSize(changes!)}`,
+  }));
+  return (
+    <>
+      {turns.length > 1 && (
+        <NativeSelect
+          size="xs"
+          maw="20rem"
+          aria-label="Turns to show"
+          data={[{ value: "", label: "All turns" }, ...choices]}
+          value={chosen}
+          onChange={({ target }) => setChosen(target.value)}
+        />
+      )}
+      <WorkActions
+        conversation={conversation}
+        turn={ofTurn.data && turn}
+        undone={ofTurn.data?.undone ?? false}
+        shown={chosen === "" ? diff.data : undefined}
+        favoured={favoured}
+      />
+      {checked && <Check job={checked} check={checked.check!} />}
+      <Loaded key={chosen} query={diff} what="the changes">
+        {({ files, patch, notes }) => (
+          <>
+            <Quiet>
+              {[
+                files.length === 0 ? "No file has changed." : `${describeSize(sizeOf(files))}.`,
+                conversation.applied && "It has been applied.",
+                conversation.discarded && "Its worktree has been discarded.",
+                ...notes,
+              ]
+                .filter(Boolean)
+                .join(" ")}
+            </Quiet>
+            <Files files={files} patch={patch} />
+          </>
+        )}
+      </Loaded>
+    </>
+  );
+}
+
+/** What a conversation has changed, its check, and what can be done with that. */
+export function Changes(props: Props): ReactNode {
+  const atWork = props.jobs.find(({ settled }) => !settled);
+  if (props.jobs.length === 0) return <Quiet>It has had no turn yet.</Quiet>;
+  if (!atWork) return <SettledChanges {...props} />;
+  return (
+    <>
+      <Quiet>Its changes can be read once it has finished.</Quiet>
+      {atWork.check && <Check job={atWork} check={atWork.check} />}
+    </>
+  );
+}

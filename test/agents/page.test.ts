@@ -1,0 +1,83 @@
+import { expect } from "vitest";
+import { open } from "../browser/setup.ts";
+import { filesIn, repository } from "../support/repo.ts";
+import { test } from "../support/test.ts";
+import { PATIENCE, withRealAgents } from "./setup.ts";
+
+const questions = [
+  {
+    question: "Who shall review it?",
+    header: "Reviewer",
+    multiSelect: false,
+    options: [
+      { label: "Codex", description: "Another vendor" },
+      { label: "Nobody", description: "Quicker" },
+    ],
+  },
+];
+
+function untilItIsBack(result) {
+  const [job] = /job-[\da-f]{16}/.exec(result);
+  return /not finished/.test(result) ? { tool: "agent_wait", input: { job } } : { say: "It is **reviewed**." };
+}
+
+test(
+  "on the page, Claude's work and Codex's review of it are steered, read and applied",
+  { timeout: 300_000 },
+  async ({ w }) => {
+    repository(w.cwd, { "sum.js": "export const sum = (a, b) => a - b;\n" });
+    const { requests } = await withRealAgents(w, {
+      "mend the sum": [
+        { shell: "pwd" },
+        (result) => ({ call: "Read", input: { file_path: `${result.match(/\/\S+/)[0]}/sum.js` } }),
+        { call: "Edit", input: { file_path: "sum.js", old_string: "a - b", new_string: "a + b", replace_all: true } },
+        { call: "AskUserQuestion", input: { questions } },
+        { tool: "agent", input: { agent: "codex", prompt: "look at the diff" } },
+        ...Array(8).fill(untilItIsBack),
+      ],
+      "look at the diff": [
+        { shell: "touch reviewed" },
+        { write: "REVIEW.md", text: "Sound." },
+        { say: "The change is sound." },
+      ],
+    });
+    const page = await open(w, "#/new", { viewport: { width: 1280, height: 1600 } });
+    page.setDefaultTimeout(PATIENCE.timeout);
+    await page.getByLabel("Prompt").fill("mend the sum, and have it reviewed");
+    await page.getByRole("checkbox", { name: "claude", checked: true }).waitFor();
+    await page.getByLabel("Worktree").check();
+    await page.getByLabel("Check", { exact: true }).fill("grep 'a + b' sum.js");
+    await page.button("Start").click();
+
+    const edit = page.card("claude-1 asks to edit");
+    expect(await edit.locator(".diff-code-insert").innerText()).toBe("export const sum = (a, b) => a + b;");
+    expect(await edit.innerText()).toContain('"replace_all": true');
+    await page.button("Allow once", edit).click();
+
+    await page.getByRole("radio", { name: "Codex" }).check();
+    await page.button("Answer").click();
+
+    const command = page.card("codex-1 asks to run a command");
+    await page.shows(/For claude-1: mend the sum[^]*touch reviewed/, command, PATIENCE);
+    await page.button("Allow once", command).click();
+    const patch = page.card("codex-1 asks to edit");
+    expect(await patch.locator(".diff-code-insert").innerText()).toBe("Sound.");
+    await page.button("Allow once", patch).click();
+
+    await expect.poll(page.states, PATIENCE).toEqual(["completed", "completed"]);
+    await page.shows(
+      /answered \(web\): Codex[^]*touch reviewed[^]*The change is sound[^]*It is reviewed/,
+      page.transcript,
+    );
+    expect(JSON.stringify(requests)).toMatch(/Who shall review it\?\\"=\\"Codex/);
+    await page.link("Changes").click();
+    await page.shows(/Check passed/);
+    await page.button("Apply claude-1").click();
+    await page.shows(/Applied 3 files/);
+    expect(filesIn(w.cwd)).toEqual({
+      "sum.js": "export const sum = (a, b) => a + b;\n",
+      reviewed: "",
+      "REVIEW.md": "Sound.\n",
+    });
+  },
+);

@@ -1,0 +1,95 @@
+import { expect } from "vitest";
+import { test } from "../support/test.ts";
+import { intercept, open } from "./setup.ts";
+
+const priced = (w, amount) =>
+  w.configure({ agents: { fake: w.agent({}, { price: { amount, currency: "USD", per: "job" } }) } });
+
+async function openNew(w) {
+  const page = await open(w, "#/new");
+  await page.getByRole("checkbox", { name: "fake", checked: true }).waitFor();
+  return page;
+}
+
+test("a start and a follow-up whose answers are lost run once, though sent again after a reload", async ({ w }) => {
+  const page = await openNew(w);
+  for (const [box, verb, prompt] of [
+    ["Prompt", "Start", "first"],
+    ["Follow up", "Send", "second"],
+  ]) {
+    await intercept(page, "**/jobs", { loseAnswer: true });
+    await page.getByLabel(box).fill(prompt);
+    await page.button(verb).click();
+    await page.shows(/did not answer. It may have done this all the same/);
+    await page.reload();
+    await page.getByText(/^(Agents|Transcript)$/).waitFor();
+    await page.button(verb).click();
+    await expect.poll(() => page.getByLabel("Follow up").inputValue()).toBe("");
+  }
+  await page.getByLabel("Follow up").fill("second");
+  await page.button("Send").click();
+  await expect.poll(page.states).toEqual(["completed", "completed", "completed"]);
+  expect(w.received("session/prompt").map(({ params }) => params.prompt.at(-1).text)).toEqual([
+    "first",
+    "second",
+    "second",
+  ]);
+});
+
+test("a price is agreed to as it was shown, and asked about again when it has changed", async ({ w }) => {
+  priced(w, "0.25");
+  const page = await openNew(w);
+  await page.getByLabel("Prompt").fill("hi");
+  await page.button("Start").click();
+  await page.shows(/fake costs 0.25 USD a job/, page.dialog);
+  priced(w, "25");
+  await page.button("Agree").click();
+  await page.shows(/fake costs 25 USD a job/, page.dialog);
+  await page.button("Cancel").click();
+  await page.shows(/You have not agreed/);
+  expect(w.log()).toEqual([]);
+  await page.button("Start").click();
+  await page.button("Agree").click();
+  await page.shows(/completed[^]*25.00 USD/);
+});
+
+test("typed text outlasts another screen, a slow send and the conversation's end", async ({ w }) => {
+  await w.run("run", "fake", "hi");
+  const page = await open(w, "#/c/fake-1");
+  const box = page.getByLabel("Follow up");
+  await box.fill("first");
+  await page.link("Cost").click();
+  await page.shows(/Cost by agent/);
+  await page.goBack();
+  await intercept(page, "**/jobs", { meanwhile: () => box.fill("first and a second") });
+  await page.button("Send").click();
+  await expect.poll(() => box.inputValue()).toBe("and a second");
+  await w.run("close", "fake-1");
+  await page.shows(/This conversation is closed/);
+  expect([await box.inputValue(), await page.button("Send").isDisabled()]).toEqual(["and a second", true]);
+});
+
+test("queued follow-ups show their text, so that the right one is cancelled", async ({ w }) => {
+  await w.background("run", "fake", [{ until: w.path("go") }]);
+  for (const prompt of ["keep this", "drop this"]) await w.background("send", "fake-1", prompt);
+  const page = await open(w, "#/c/fake-1");
+  await page.button("Cancel fake-1", page.getByRole("row").filter({ hasText: "drop this" })).click();
+  await expect.poll(page.states).toEqual(["cancelled", "queued", "running"]);
+  w.write("go");
+  await expect.poll(page.states).toEqual(["cancelled", "completed", "completed"]);
+});
+
+test("the form passes on its settings, and keeps them when one is refused", async ({ w }) => {
+  const page = await openNew(w);
+  await page.getByLabel("Prompt").fill(JSON.stringify([{ cost: 2 }, { hang: true }]));
+  await page.getByLabel("Sandbox").check();
+  await page.getByLabel("Budget").fill("lots");
+  await page.button("Start").click();
+  await page.shows(/budget/, page.getByRole("alert"));
+  expect(await page.getByLabel("Sandbox").isChecked()).toBe(true);
+  await page.getByLabel("Sandbox").uncheck();
+  await page.getByLabel("Budget").fill("1");
+  await page.getByLabel("Approvals").selectOption("reads");
+  await page.button("Start").click();
+  await page.shows(/approvals: reads[^]*failed[^]*budget of 1/);
+});
