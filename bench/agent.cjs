@@ -1,7 +1,7 @@
 // The agent that every contender drives. It does as little as an ACP agent can, so that the figures are theirs.
 // Prompts: `flood N` sends N chunks of 64 bytes, `ticks N` N timestamps 5 ms apart, and `hang` waits for a cancel.
 // `below PROMPT` delegates the rest, and `write FILE TEXT` writes. `fetch URL` hangs after a request.
-// Any other is answered with one chunk.
+// `messages N` sends N short messages. Any other is answered with one chunk.
 "use strict";
 
 const send = (message) => process.stdout.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
@@ -10,10 +10,13 @@ let cancel;
 
 async function prompt({ sessionId, prompt: blocks }) {
   const [verb, ...rest] = blocks.at(-1).text.split(" ");
-  const say = (words) =>
+  const say = (words, messageId) =>
     send({
       method: "session/update",
-      params: { sessionId, update: { sessionUpdate: "agent_message_chunk", content: { type: "text", text: words } } },
+      params: {
+        sessionId,
+        update: { sessionUpdate: "agent_message_chunk", messageId, content: { type: "text", text: words } },
+      },
     });
   let cancelled = false;
   const stopped = new Promise((resolve) => (cancel = resolve)).then(() => (cancelled = true));
@@ -21,6 +24,9 @@ async function prompt({ sessionId, prompt: blocks }) {
     for (let count = 0; count < Number(rest[0]) && !cancelled; count++)
       if (!say("x".repeat(64))) await new Promise((resolve) => process.stdout.once("drain", resolve));
       else if (count % 10_000 === 9999) await new Promise(setImmediate);
+  } else if (verb === "messages") {
+    for (let count = 0; count < Number(rest[0]); count++)
+      say(`Message ${count}, with **bold** and \`code\`.`, `m${count}`);
   } else if (verb === "ticks") {
     for (let count = 0; count < Number(rest[0]) && !cancelled; count++)
       await sleep(5).then(() => say(`@${process.hrtime.bigint()};`));

@@ -2,12 +2,13 @@
 import { cpus } from "node:os";
 import { checkpoints } from "./checkpoints.js";
 import { GROWTH } from "./growth.js";
+import { page } from "./page.js";
 import { Rig } from "./rig.js";
 import { sandbox } from "./sandbox.js";
 import { HEADING } from "./table.js";
 import { VERSUS } from "./versus.js";
 
-const GROUPS = { ...VERSUS, ...GROWTH, checkpoints, sandbox };
+const GROUPS = { ...VERSUS, ...GROWTH, checkpoints, sandbox, page };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(GROUPS);
 if (chosen.some((name) => !Object.hasOwn(GROUPS, name))) {
   console.error(`The groups are: ${Object.keys(GROUPS).join(", ")}.`);

@@ -17,9 +17,13 @@ export interface Clone extends Source {
   readonly base: string;
 }
 
-/** A transport such as `ext::` would run a command. A repository from elsewhere may name no local one as a submodule. */
-function fetching(repo: string): Environment {
-  return { GIT_ALLOW_PROTOCOL: `${isUrl(repo) ? "" : "file:"}git:http:https:ssh`, GIT_TERMINAL_PROMPT: "0" };
+/**
+ * A transport such as `ext::` would run a command. The user's `insteadOf` may turn any URL into a local path,
+ * but a repository from elsewhere may name no local one as a submodule.
+ */
+function fetching(repo: string, command: string | undefined): Environment {
+  const local = command === "submodule" && isUrl(repo) ? "" : "file:";
+  return { GIT_ALLOW_PROTOCOL: `${local}git:http:https:ssh`, GIT_TERMINAL_PROMPT: "0" };
 }
 
 /** As git tells them apart: a colon before any slash makes a URL, be it `https://…` or `host:path`. */
@@ -43,7 +47,7 @@ export async function createClone(
   const name = basename(repo, ".git").replace(/\W+/g, "-").slice(-40);
   const path = realpathSync.native(mkdtempSync(join(parent, `${name}-`)));
   const run = async (...args: string[]): Promise<string> =>
-    (await execute(gitProgram(path, { ...env, ...fetching(repo) }, args))).trim();
+    (await execute(gitProgram(path, { ...env, ...fetching(repo, args[0]) }, args))).trim();
   try {
     await run("init", "--quiet");
     await run("remote", "add", "origin", "--", repo);

@@ -41,7 +41,7 @@ test(
         { say: "The change is sound." },
       ],
     });
-    const page = await open(w, "#/new", { viewport: { width: 1280, height: 1600 } });
+    const page = await open(w, "#/new", { viewport: { width: 1280, height: 4000 } });
     page.setDefaultTimeout(PATIENCE.timeout);
     await page.getByLabel("Prompt").fill("mend the sum, and have it reviewed");
     await page.getByRole("checkbox", { name: "claude", checked: true }).waitFor();

@@ -1,6 +1,5 @@
-import { chromium } from "playwright-core";
 import { expect, onTestFinished } from "vitest";
-import { which } from "../../adapters/process/which.ts";
+import { launchChromium } from "./chromium.js";
 
 export const PHONE = { viewport: { width: 390, height: 800 } };
 
@@ -8,11 +7,7 @@ export const update = (sessionUpdate, fields) => ({ update: { sessionUpdate, ...
 
 /** Opens the page at this link. The test fails if any tab throws, breaks its policy or asks another server for anything. */
 export async function visit({ url, token }, options) {
-  const executablePath = ["chromium", "chromium-browser", "google-chrome"]
-    .map((name) => which(name, process.env, "/"))
-    .find(Boolean);
-  if (!executablePath) throw new Error("These tests need chromium on the PATH.");
-  const browser = await chromium.launch({ executablePath, args: ["--disable-quic"] });
+  const browser = await launchChromium();
   const context = await browser.newContext(options);
   const faults = [];
   context.setDefaultTimeout(30_000);
@@ -37,7 +32,7 @@ export async function visit({ url, token }, options) {
       states: () => jobs.locator(".state").allInnerTexts(),
       button: (name, within = page) => within.getByRole("button", { name, exact: true }),
       link: (name, within = page) => within.getByRole("link", { name, exact: typeof name === "string" }).first(),
-      shows: (text, within = page.locator("body"), patience = undefined) =>
+      shows: (text, within = page.locator("body"), patience) =>
         expect.poll(() => within.innerText(), patience).toMatch(text),
       card: (text) => page.locator(".request", { hasText: text }),
       dialog: page.getByRole("dialog"),
@@ -51,7 +46,7 @@ export async function visit({ url, token }, options) {
   return page;
 }
 
-export async function open(w, hash = "#/", options = undefined) {
+export async function open(w, hash = "#/", options) {
   const page = await visit((await w.json("web", "--port", "0")).data, options);
   await page.go(hash);
   return page;

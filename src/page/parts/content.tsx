@@ -9,6 +9,7 @@ import { Exact } from "./exact.tsx";
 import { WebLink } from "./prose.tsx";
 
 const DIFF_TIME = 200;
+const SHORT = 80;
 /** No SVG, which is a document. */
 const PICTURE = /^image\/(png|jpeg|gif|webp)$/;
 
@@ -86,5 +87,6 @@ export function RestOfInput({
     ...diffsIn(content).flatMap(({ path, oldText, newText }) => [path, oldText, newText]),
   ]);
   const rest = Object.entries(input).filter(([, value]) => value !== null && !seen.has(value));
-  return rest.length > 0 && <Exact value={Object.fromEntries(rest)} />;
+  const inOneLine = JSON.stringify(Object.fromEntries(rest), null, 1).replace(/\n */g, " ");
+  return rest.length > 0 && <Exact value={inOneLine.length <= SHORT ? inOneLine : Object.fromEntries(rest)} />;
 }

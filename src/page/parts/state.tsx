@@ -37,7 +37,9 @@ export function Problem({ children: message }: { children: string | undefined })
   );
 }
 
-const bringIntoView = (element: HTMLElement | null): void => void element?.scrollIntoView({ block: "nearest" });
+function bringIntoView(element: HTMLElement | null): void {
+  element?.scrollIntoView({ block: "nearest" });
+}
 
 /** Why what the person has just asked for has failed. */
 export function Failure({ error }: { error: Error | null }): ReactNode {
