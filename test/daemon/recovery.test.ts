@@ -72,6 +72,16 @@ describe("after a crash", () => {
     expect(reported.reports).toMatchObject([{ status: "interrupted" }]);
     expect(cancelled.reports).toEqual([]);
   });
+
+  test("a job has lasted until the last stored event, and not through the time that the daemon was down", async () => {
+    await using world = await World.open();
+    const { id } = await world.run();
+    await world.advance(5000);
+    await world.run();
+    await world.crash({ downFor: 3_600_000 });
+    const { status, startedAt, endedAt } = await world.user.result(id);
+    expect([status, Date.parse(endedAt) - Date.parse(startedAt)]).toEqual(["interrupted", 5000]);
+  });
 });
 
 describe("a journal", () => {

@@ -130,10 +130,11 @@ export class World {
   events = (id) => Array.fromAsync(this.user.events(id, { follow: false }));
 
   /** Ends the supervisor between two steps, as SIGKILL would, and starts another on the same journal. */
-  async crash() {
+  async crash({ downFor = 0 } = {}) {
     this.supervisor.interpreter.halt(new Error("Crashed"));
     for (const child of this.children) child.sweeping.resolve();
     await this.#runtime.runPromise(Scope.close(this.#scope, Exit.void));
+    if (downFor > 0) await this.#runtime.runPromise(TestClock.adjust(downFor));
     await this.#boot();
   }
 

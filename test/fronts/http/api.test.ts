@@ -178,6 +178,41 @@ test("history comes in pages with large bodies by reference, and events resume a
   expect((await call.raw("/api/v1/events?id=fake-9")).status).toBe(404);
 });
 
+test("events can be narrowed to some types, cut to their envelopes, and ended at the newest", async ({ w }) => {
+  const call = await client(w);
+  await w.run("run", "fake", "a long prompt");
+  const stream = await call.raw("/api/v1/events?after=0&follow=false&brief=true&types=job_started,job_ended");
+  const events = [...(await stream.text()).matchAll(/^data: (.*)/gm)].map(([, data]) => JSON.parse(data));
+  expect(events.map(({ type }) => type)).toEqual(["job_started", "job_ended"]);
+  expect(JSON.stringify(events)).not.toContain("a long prompt");
+});
+
+test("a search gives as many matches as its limit allows", async ({ w }) => {
+  const call = await client(w);
+  for (const prompt of ["one needle", "another needle"]) await w.run("run", "fake", prompt);
+  expect((await call("GET /search?text=needle")).matches).toHaveLength(2);
+  expect((await call("GET /search?text=needle&limit=1")).matches).toMatchObject([{ conversation: "fake-2" }]);
+  expect(await call("GET /search?text=needle&limit=many")).toMatchObject(refused(400, "usage.invalid"));
+});
+
+test("a job is previewed and resumed, once, and not by the holder of a named token", async ({ w }) => {
+  const call = await client(w);
+  expect(await call("POST /preview", { agent: "fake", prompt: "hi" })).toMatchObject({ agent: "fake", cost: null });
+  expect((await w.json("ps", "--all")).data.conversations).toEqual([]);
+
+  const { id } = (await w.json("run", "fake", [{ fail: "Out of quota", code: 429 }])).data;
+  expect(await call("POST /preview", { resume: id })).toMatchObject({ conversation: "fake-1" });
+  const headers = { authorization: `Bearer ${(await w.json("tokens", "create", "guest")).data.token}` };
+  const asGuest = async (path, body) =>
+    (await call.raw(`/api/v1${path}`, { method: "POST", headers, body: JSON.stringify(body) })).status;
+  expect(await asGuest("/preview", { agent: "fake", prompt: "hi" })).toBe(403);
+  expect(await asGuest(`/jobs/${id}/resume`, {})).toBe(404);
+
+  const resumed = await call(`POST /jobs/${id}/resume`, {});
+  expect(resumed).toMatchObject({ resumes: id, conversation: "fake-1" });
+  expect(await call(`POST /jobs/${id}/resume`, {})).toMatchObject({ id: resumed.id });
+});
+
 test("an approval takes an always or a reason, and a question an answer that fits", async ({ w }) => {
   const call = await client(w);
   const prompt = script({ ask: "npm test" }, { ask: "npm publish" }, WHICH_DATABASE);

@@ -12,6 +12,8 @@ const routeAt = (line) => ROUTES.find(({ method, path }) => `${method} ${path}` 
 test.for([
   ["POST /jobs", "start", `${START} conversation`],
   ["POST /conversations/{id}/jobs", "start", START],
+  ["POST /preview", "start", `${START} conversation resume`],
+  ["POST /jobs/{id}/resume", "start", `${SETTINGS} approvalTimeout check confirmCost prompt rounds timeout`],
   ["POST /conversations", "create", `${SETTINGS} agent cwd name ref repo`],
   ["PATCH /conversations/{id}", "update", "agent approve effort model title"],
   ["POST /approvals/{id}", "answer", "always answer reason"],
@@ -32,7 +34,7 @@ test("a named token gets only the requests that keep to its own jobs", () => {
       .toSorted(),
   ).toEqual(
     words(
-      "start withdrawStart preview jobs jobPage events cancel close describe approvals answer listQuestions answerQuestion agents export receipt identity",
+      "start withdrawStart jobs jobPage events cancel close describe approvals answer listQuestions answerQuestion agents export receipt identity",
     ),
   );
 });
