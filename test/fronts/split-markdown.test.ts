@@ -7,7 +7,7 @@ const prose = fc
   .map((runs) => runs.map(([piece, times]) => piece.repeat(piece.startsWith("\n") ? 1 : times)).join(""));
 
 test("the page cuts long prose between characters, and loses none", () => {
-  fc.assert(
+  void fc.assert(
     fc.property(prose, (text) => {
       const [first, rest] = splitMarkdown(text) ?? [text, ""];
       expect(first + rest).toBe(text);
