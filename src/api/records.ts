@@ -172,7 +172,7 @@ const conversationFields = record({
   attached: flag,
   /** It has a job that has not settled, or its agent has work of its own. */
   working: flag,
-  /** Its worktree's changes have been applied, and it has had no turn since. */
+  /** Its worktree's changes have been applied, and it has had no turn or undo since. */
   applied: optional(flag),
   /** It had a worktree, whose changes can still be read and applied. */
   discarded: optional(flag),

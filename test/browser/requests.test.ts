@@ -25,6 +25,22 @@ test("a second click in the place of the first allows nothing more", async ({ w 
   await expect.poll(() => answers(w)).toEqual(["make test: allow_once", "rm -rf build: reject_once"]);
 });
 
+test("two clicks at once are one answer, and Enter after a reason denies", async ({ w }) => {
+  await w.background("run", "fake", [{ ask: "make test" }]);
+  const page = await open(w, "#/inbox");
+  const sent = [];
+  page.on("request", (request) => request.method() === "POST" && sent.push(request.postDataJSON()));
+  await page.button("Allow once").click({ trial: true });
+  await page.button("Allow once").evaluate((button) => [button.click(), button.click()]);
+  await page.shows(/It was allowed \(web\)/);
+  await w.background("run", "fake", [{ ask: "make deploy" }]);
+  const reason = page.card("make deploy").getByLabel("Reason for a denial");
+  await reason.fill("Not today");
+  await reason.press("Enter");
+  await page.shows(/It was denied \(web\), because “Not today”/);
+  expect(sent).toEqual([{ answer: "allow" }, { answer: "deny", reason: "Not today" }]);
+});
+
 test("an expired request keeps its place, and says so", async ({ w }) => {
   const page = await open(w, "#/inbox");
   await page.shows(/Nothing waits/);

@@ -49,6 +49,49 @@ test("nothing is applied but what was shown, and a conflict can be applied with 
   expect(filesIn(w.cwd).notes).toMatch(/mine[^]*=======[^]*theirs/);
 });
 
+test("a turn that was applied and then undone can be taken out of the checkout", async ({ w }) => {
+  repository(w.cwd, { notes: "old\n" });
+  await work(w, "echo new > notes", "--worktree");
+  const page = await open(w, "#/c/fake-1?tab=changes");
+  await page.button("Apply fake-1").click();
+  await page.shows(/It has been applied/);
+  await page.button("Undo turn 1").click();
+  await page.button("Undo", page.dialog).click();
+  await page.shows(/Undid turn 1/);
+  await page.reload();
+  await page.shows(/No file has changed. Turn 1 is undone in the worktree/);
+  await page.button("Apply fake-1").click();
+  await page.shows(/Applied 1 file/);
+  expect(filesIn(w.cwd)).toEqual({ notes: "old\n" });
+});
+
+test("a follow-up runs the check again, unless that is unticked", async ({ w }) => {
+  await w.run("run", "fake", "hi", "--check", "test -f done", "--rounds", "1");
+  const page = await open(w, "#/c/fake-1");
+  const tick = page.getByLabel("Run the check after the follow-up: test -f done");
+  async function followUp(prompt, turn) {
+    await page.getByLabel("Follow up", { exact: true }).fill(prompt);
+    await page.button("Send").click();
+    await page.shows(`turn ${turn}`, page.jobs);
+    return (await w.json("wait", "fake-1")).data;
+  }
+  await tick.waitFor();
+  expect((await followUp('[{"touch":"done"}]', 2)).check).toMatchObject({ passed: true });
+  await tick.uncheck();
+  expect((await followUp("Thanks", 3)).check).toBeUndefined();
+});
+
+test("leaving a screen answers its question with no", async ({ w }) => {
+  repository(w.cwd, { notes: "old\n" });
+  await work(w, "echo new > notes");
+  const page = await open(w, "#/c/fake-1?tab=changes");
+  await page.button("Undo turn 1").click();
+  await page.dialog.waitFor();
+  await page.go("#/inbox");
+  await page.dialog.waitFor({ state: "detached" });
+  expect(filesIn(w.cwd)).toEqual({ notes: "new\n" });
+});
+
 test("an undo that another has made meanwhile is not taken back, and can be redone", async ({ w }) => {
   repository(w.cwd, { notes: "old\n" });
   await work(w, "echo new > notes");

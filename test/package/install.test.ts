@@ -77,7 +77,7 @@ describe("installed outside the checkout", () => {
       const { url } = JSON.parse((await installed("web", "--port", "0", "--output", "json")).stdout).data;
       const files = [...(await (await fetch(url)).text()).matchAll(/(?:href|src)="(.*?)"/g)];
       expect(await Promise.all(files.map(async ([, path]) => (await fetch(url + path)).status))).toEqual([
-        200, 200, 200, 200,
+        200, 200, 200, 200, 200, 200,
       ]);
       await installed("run", "fake", "a needle");
       expect((await installed("search", "needle")).stdout).toContain("fake-1");

@@ -15,7 +15,6 @@ import { loadConfig } from "../config/load.ts";
 import type { Caller } from "../requests/caller.ts";
 import { findConversationOf } from "../requests/lookup.ts";
 import { explainPath } from "../sandbox/explain.ts";
-import type { Supervisor } from "../supervisor.ts";
 import { refuseWhileAtWork } from "./at-work.ts";
 import { changedFileOf, versionOf } from "./changed-files.ts";
 import type { Checkouts } from "./checkouts.ts";
@@ -28,6 +27,7 @@ import {
   noteOnLeftOut,
 } from "./find-changes.ts";
 import { gitFor } from "./git-caller.ts";
+import { markApplied } from "./mark-applied.ts";
 import { mergeInto } from "./merge-into.ts";
 import { originOf, worktreeOf } from "./origin.ts";
 import { findResets, readOwnCheckout } from "./own-checkout.ts";
@@ -103,14 +103,6 @@ async function ruleAsEdit(
   if (answer !== "allow") throw denied(reason === undefined ? by : `the user says: ${reason}`);
 }
 
-function markApplied({ journal: { conversations }, interpreter }: Supervisor, row: ConversationRow): void {
-  interpreter.step(() => {
-    const successors = conversations.below(row.id).filter((other) => conversations.firstOf(other).id === row.id);
-    for (const { id, settings, turns } of [conversations.get(row.id) ?? [], successors].flat())
-      conversations.update(id, { settings: { ...settings, appliedAt: turns } });
-  });
-}
-
 function wayOut(id: string, conflicts: readonly Conflict[]): string {
   return conflicts.every(({ marked }) => marked)
     ? `\`agentctl apply ${id} --markers\` applies it with both sides between conflict markers, for you to resolve.`
@@ -150,7 +142,7 @@ export async function apply(
     const merge = { store, top, changes, markers, label: id, refusal: `${id} cannot be applied` };
     const { made, marked } = await mergeInto({ ...merge, wayOut: (conflicts) => wayOut(id, conflicts) });
     await noteApplied(store, changes, made);
-    markApplied(caller.supervisor, row);
+    markApplied(caller.supervisor, row, true);
     return { conversation: id, directory: top, files: made.map(changedFileOf), marked, notes };
   }, signal);
 }

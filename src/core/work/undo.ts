@@ -12,6 +12,7 @@ import { changedFileOf } from "./changed-files.ts";
 import type { Checkouts } from "./checkouts.ts";
 import { notesOn, recordOf } from "./find-changes.ts";
 import { gitFor } from "./git-caller.ts";
+import { markApplied } from "./mark-applied.ts";
 import { mergeInto } from "./merge-into.ts";
 import { originOf } from "./origin.ts";
 import { wasApplied } from "./pending.ts";
@@ -71,6 +72,7 @@ export async function undo(
     });
     if (made.length === 0) return { ...unchanged, undone: wasUndone, notes: ["The files were that way already."] };
     await store.save(job.id, { ...record, lastUndo: { changes: made, undone: !wasUndone } } satisfies TurnRecord);
+    markApplied(caller.supervisor, row, false);
     const notes = [...notesOn(record, row), ...(await noteOnOrigin(checkouts, row, store.caller))];
     return { ...unchanged, files: made.map(changedFileOf), undone: !wasUndone, notes };
   }, signal);

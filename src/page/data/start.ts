@@ -47,8 +47,8 @@ async function once<Result>(place: string, request: object, start: (key: string)
 const startJob = (request: object, idempotencyKey: string, price?: Price): Promise<Job> =>
   withConsent(request, (confirmCost) => post("/jobs", { ...request, idempotencyKey, confirmCost }), price);
 
-export function send(conversation: string, prompt: string): Promise<Job> {
-  return once(conversation, { prompt }, (key) => startJob({ conversation, prompt }, key));
+export function send(conversation: string, prompt: string, check: string | undefined): Promise<Job> {
+  return once(conversation, { prompt, check }, (key) => startJob({ conversation, prompt, check }, key));
 }
 
 /** Of several, none starts before all have been checked and agreed to. */

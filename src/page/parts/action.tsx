@@ -1,6 +1,6 @@
 import { Button, type ButtonProps } from "@mantine/core";
 import { useMutation } from "@tanstack/react-query";
-import { type ReactNode, use, useEffect, useState } from "react";
+import { type ReactNode, use, useEffect, useRef, useState } from "react";
 import { ConnectionContext } from "../data/connection.ts";
 
 /** Longer than a double click, and than it takes to notice that something else now stands under the pointer. */
@@ -13,10 +13,20 @@ export interface Action {
   readonly run: (work: () => Promise<unknown>) => void;
 }
 
-/** One for all the buttons that must not work at the same time. */
-export function useAction(): Action {
-  const { isPending, error, mutate } = useMutation({ mutationFn: (work: () => Promise<unknown>) => work() });
-  return { blocked: use(ConnectionContext) !== "up" || isPending, error, run: mutate };
+/** One for all the buttons that must not work at the same time. With `once`, none works again after a success. */
+export function useAction({ once = false } = {}): Action {
+  // A second click can come before the render that disables the button.
+  const isTaken = useRef(false);
+  const { isPending, isSuccess, error, mutate } = useMutation({
+    mutationFn: (work: () => Promise<unknown>) => work(),
+    onSettled: (_, failure) => void (isTaken.current = once && !failure),
+  });
+  function run(work: () => Promise<unknown>): void {
+    if (isTaken.current) return;
+    isTaken.current = true;
+    mutate(work);
+  }
+  return { blocked: use(ConnectionContext) !== "up" || isPending || (once && isSuccess), error, run };
 }
 
 /** False for a moment after a control has appeared, or has been moved by what is named or by an outage's notice. */

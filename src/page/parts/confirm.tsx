@@ -15,7 +15,13 @@ let show: ((asked: Asked) => void) | undefined;
 export const confirm = (confirmation: Confirmation): Promise<boolean> =>
   new Promise((resolve) => show!({ ...confirmation, resolve }));
 
-const open = (dialog: HTMLDialogElement | null): void => dialog?.showModal();
+/** A question is about the screen on which it was asked, so leaving that is a no. */
+function open(dialog: HTMLDialogElement): () => void {
+  const close = (): void => dialog.close();
+  dialog.showModal();
+  addEventListener("hashchange", close);
+  return () => removeEventListener("hashchange", close);
+}
 
 /** The browser's own element, since Mantine's writes a <style>, which the content security policy forbids. */
 function Dialog({ title, text, verb, onClose }: Confirmation & { onClose: (agreed: boolean) => void }): ReactNode {

@@ -73,7 +73,7 @@ export function Jobs({ jobs, story, now }: { jobs: readonly Job[]; story: Story 
                 <Table.Td className="name mono" title={job.id}>
                   <span className="stem">{stem}</span>
                   <Handle id={job.conversation} job={job.id} />
-                  {job.origin === "report" && " (report)"}
+                  {job.origin === "report" ? " (report)" : job.turn > 1 && ` turn ${job.turn}`}
                 </Table.Td>
                 <Table.Td className="state">
                   <State>{stateOf(job)}</State>

@@ -58,15 +58,11 @@ function Details({ approval }: { approval: Approval }): ReactNode {
 
 export function ApprovalCard({ request: approval, pending, position }: CardProps<Approval>): ReactNode {
   const { id, job, conversation, kind, always, host } = approval;
-  const [action, armed] = [useAction(), useArmed(position)];
+  const [action, armed] = [useAction({ once: true }), useArmed(position)];
   const [reason, setReason] = useDraft(`reason ${id}`, "");
+  const answer = (decision: Exclude<Decision, string>) => () => post(path`/approvals/${id}`, decision);
   const button = (label: string, decision: Exclude<Decision, string>, variant?: string): ReactNode => (
-    <ActionButton
-      variant={variant ?? "default"}
-      disabled={!armed}
-      action={action}
-      does={() => post(path`/approvals/${id}`, decision)}
-    >
+    <ActionButton variant={variant ?? "default"} disabled={!armed} action={action} does={answer(decision)}>
       {label}
     </ActionButton>
   );
@@ -83,6 +79,12 @@ export function ApprovalCard({ request: approval, pending, position }: CardProps
           placeholder="Reason for a denial, which the agent is told"
           value={reason}
           onChange={({ target }) => setReason(target.value)}
+          onKeyDown={({ key, nativeEvent }) =>
+            key === "Enter" &&
+            !nativeEvent.isComposing &&
+            !action.blocked &&
+            action.run(answer({ answer: "deny", reason }))
+          }
         />
       </Group>
       {always !== undefined && (

@@ -99,7 +99,7 @@ function Input({
 
 export function QuestionCard({ request: question, pending, position }: CardProps<Question>): ReactNode {
   const { id, job, conversation, text, fields } = question;
-  const [action, armed] = [useAction(), useArmed(position)];
+  const [action, armed] = [useAction({ once: true }), useArmed(position)];
   const [entered, setEntered] = useDraft(`answer ${id}`, fields.map(preset));
   const values = Object.fromEntries(
     fields.map((field, index) => [field.name, valueFrom(field, entered[index]!)]),

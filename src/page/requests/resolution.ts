@@ -15,6 +15,6 @@ export function describeResolution(request: Request): string {
   }
   const { answer, granted, reason } = request;
   if (answer === "withdrawn") return "withdrawn";
-  if (answer === "allow") return `allowed${granted ? " for good" : ""} (${by})`;
+  if (answer === "allow") return `allowed${granted ? " for this task" : ""} (${by})`;
   return `denied (${by})${reason ? `, because “${revealed(reason)}”` : ""}`;
 }

@@ -12,8 +12,7 @@ import {
   type StorySoFar,
   treeQuery,
 } from "../data/queries.ts";
-import { send } from "../data/start.ts";
-import { Composer } from "../parts/composer.tsx";
+import { FollowUp } from "../parts/follow-up.tsx";
 import { Handle } from "../parts/handle.tsx";
 import { Jobs } from "../parts/jobs.tsx";
 import { Loaded } from "../parts/loaded.tsx";
@@ -142,14 +141,7 @@ export function ConversationView({ id, query }: Props): ReactNode {
           <Tree id={id} query={query} listing={listing} staleAt={isStale ? tree.dataUpdatedAt : undefined} />
         )}
       </Loaded>
-      <Composer
-        name={`follow-up ${id}`}
-        label="Follow up"
-        verb="Send"
-        rows={1}
-        closed={closed}
-        onSend={(prompt) => send(id, prompt)}
-      />
+      <FollowUp id={id} jobs={tree.data?.jobs ?? []} closed={closed} />
     </>
   );
 }

@@ -18,6 +18,7 @@ import { Loaded } from "../parts/loaded.tsx";
 import { Quiet, State } from "../parts/state.tsx";
 import { conversationLink, type Place } from "../route.ts";
 
+const BEFORE_MATCH = 12;
 const HANDLE = /^\w[\w.-]{0,80}$/;
 const JOB_ID = /^job-[\da-f]+$/;
 
@@ -57,6 +58,12 @@ function stateOf({ working, state, lastOutcome }: Conversation): string {
   return working ? "working" : state === "lost" || !lastOutcome ? state : lastOutcome;
 }
 
+/** Two short lines are shown of an excerpt, which would end before its match. */
+function fromMatch(excerpt: string, text: string): string {
+  const start = excerpt.toLowerCase().indexOf(text.toLowerCase()) - BEFORE_MATCH;
+  return start > 0 ? `…${excerpt.slice(start).toWellFormed()}` : excerpt;
+}
+
 function Matches({ text }: { text: string }): ReactNode {
   const [limit, setLimit] = useState(SEARCH_LIMIT.usual);
   const search = useQuery(searchQuery(text, limit));
@@ -70,7 +77,13 @@ function Matches({ text }: { text: string }): ReactNode {
         {({ matches }) => (
           <>
             {matches.map(({ job: key, conversation, excerpt, status, seq }) => (
-              <Item key={key} id={conversation} text={excerpt} state={status} place={{ at: seq, text }} />
+              <Item
+                key={key}
+                id={conversation}
+                text={fromMatch(excerpt, text)}
+                state={status}
+                place={{ at: seq, text }}
+              />
             ))}
             {matches.length === 0 && !named && !job && <Quiet>Nothing has that text.</Quiet>}
             {matches.length === SEARCH_LIMIT.most ? (

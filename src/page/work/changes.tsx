@@ -5,8 +5,9 @@ import { sizeOf } from "../../../machines/domain/work.ts";
 import type { Conversation, Job } from "../../api/records.ts";
 import { describeSize } from "../../text/changes.ts";
 import { diffQuery } from "../data/queries.ts";
+import { type Action, useAction } from "../parts/action.tsx";
 import { Loaded } from "../parts/loaded.tsx";
-import { Quiet } from "../parts/state.tsx";
+import { Failure, Quiet } from "../parts/state.tsx";
 import { Check } from "./check.tsx";
 import { Files } from "./files.tsx";
 import { WorkActions } from "./work-actions.tsx";
@@ -18,7 +19,7 @@ interface Props {
   readonly favoured?: boolean;
 }
 
-function SettledChanges({ conversation, jobs, favoured = true }: Props): ReactNode {
+function SettledChanges({ conversation, jobs, favoured = true, action }: Props & { action: Action }): ReactNode {
   const [chosen, setChosen] = useState("");
   const lastJob = jobs.at(-1)!.id;
   const turns = jobs.filter(({ changes }) => changes?.files);
@@ -48,6 +49,7 @@ function SettledChanges({ conversation, jobs, favoured = true }: Props): ReactNo
         undone={ofTurn.data?.undone ?? false}
         shown={chosen === "" ? diff.data : undefined}
         favoured={favoured}
+        action={action}
       />
       {checked && <Check job={checked} check={checked.check!} />}
       <Loaded key={chosen} query={diff} what="the changes">
@@ -57,6 +59,10 @@ function SettledChanges({ conversation, jobs, favoured = true }: Props): ReactNo
               {[
                 files.length === 0 ? "No file has changed." : `${describeSize(sizeOf(files))}.`,
                 conversation.applied && "It has been applied.",
+                conversation.worktree &&
+                  !conversation.applied &&
+                  ofTurn.data?.undone &&
+                  `Turn ${turn!.turn} is undone in the worktree. If your checkout has it, Apply takes it out there too.`,
                 conversation.discarded && "Its worktree has been discarded.",
                 ...notes,
               ]
@@ -73,12 +79,15 @@ function SettledChanges({ conversation, jobs, favoured = true }: Props): ReactNo
 
 /** What a conversation has changed, its check, and what can be done with that. */
 export function Changes(props: Props): ReactNode {
+  // Kept here, so that a refusal stays on show when the turn that caused it takes the buttons away.
+  const action = useAction();
   const atWork = props.jobs.find(({ settled }) => !settled);
   if (props.jobs.length === 0) return <Quiet>It has had no turn yet.</Quiet>;
-  if (!atWork) return <SettledChanges {...props} />;
+  if (!atWork) return <SettledChanges {...props} action={action} />;
   return (
     <>
       <Quiet>Its changes can be read once it has finished.</Quiet>
+      <Failure error={action.error} />
       {atWork.check && <Check job={atWork} check={atWork.check} />}
     </>
   );

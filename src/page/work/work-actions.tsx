@@ -5,7 +5,7 @@ import type { Results } from "../../api/requests.ts";
 import { counted, shownName } from "../../text/changes.ts";
 import { readAgain } from "../data/client.ts";
 import { hasCode, path, post } from "../data/http.ts";
-import { ActionButton, useAction, useArmed } from "../parts/action.tsx";
+import { type Action, ActionButton, useArmed } from "../parts/action.tsx";
 import { confirm } from "../parts/confirm.tsx";
 import { Failure } from "../parts/state.tsx";
 
@@ -18,6 +18,7 @@ interface Props {
   readonly shown: Results["diff"] | undefined;
   /** It is the result that a comparison ranks first, or there is no other. */
   readonly favoured: boolean;
+  readonly action: Action;
 }
 
 export function WorkActions({
@@ -26,8 +27,9 @@ export function WorkActions({
   undone,
   shown,
   favoured,
+  action,
 }: Props): ReactNode {
-  const [action, armed] = [useAction(), useArmed(shown?.version)];
+  const armed = useArmed(shown?.version);
   const [report, setReport] = useState<readonly string[]>([]);
 
   const reporting = (work: () => Promise<readonly string[]>) => async (): Promise<void> => {
@@ -69,7 +71,8 @@ export function WorkActions({
     ];
   }
 
-  const canApply = (worktree || discarded) && shown && shown.files.length > 0;
+  // Where the turns add up to nothing, the checkout may still have one that was applied earlier.
+  const canApply = (worktree || discarded) && shown && (shown.files.length > 0 || turn !== undefined);
   return (
     <>
       <Group gap="xs">
