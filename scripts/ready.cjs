@@ -92,7 +92,10 @@ function install(folder) {
 function main(args) {
   const node = findNode() || nodeFromConda();
   if (!node) throw new Error(`install Node ${REQUIRED} or newer (or micromamba, which can fetch it), then try again.`);
-  env.PATH = [path.join(root, "node_modules", ".bin"), path.dirname(node), env.PATH].join(path.delimiter);
+  // Windows spells it `Path`, and a copy of the environment minds that.
+  const name =
+    Object.keys(env).find((key) => key === "PATH" || (process.platform === "win32" && /^path$/i.test(key))) || "PATH";
+  env[name] = [path.join(root, "node_modules", ".bin"), path.dirname(node), env[name]].join(path.delimiter);
 
   install(root);
   while (args[0] === "--install") install(path.join(root, args.splice(0, 2)[1]));

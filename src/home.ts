@@ -1,4 +1,4 @@
-import { lstatSync, mkdirSync, realpathSync } from "node:fs";
+import { lstatSync, mkdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from "node:fs";
 import { isAbsolute, join, resolve } from "node:path";
 import type { Environment } from "../adapters/process/which.ts";
 import { AgentctlError, messageOf } from "../machines/domain/failure.ts";
@@ -61,15 +61,34 @@ export function runFolder({ state }: Home): string {
 /** What the holder of a run folder says of itself, for a caller who cannot get an answer from the socket. */
 export interface DaemonRecord {
   readonly pid: number;
-  /** As in the process table, which has no start times on Windows. */
+  /** As in the process table. */
   readonly started: number | undefined;
   readonly managed: boolean;
 }
 
 export const daemonRecordIn = (folder: string): string => join(folder, "daemon.json");
 
-export function socketIn(folder: string): string {
-  return process.platform === "win32" ? String.raw`\\.\pipe\agentctl-${digest(folder)}` : join(folder, "socket");
+export interface Address {
+  readonly socket: string;
+  /** Any user of Windows can take a pipe's name once it is free. So whoever listens there must prove that it knows this. */
+  readonly secret?: string;
+}
+
+const pipeRecordIn = (folder: string): string => join(folder, "pipe.json");
+
+/** For the owner of the folder, which must exist. */
+export function createAddress(folder: string): Address {
+  if (process.platform === "win32") {
+    const pipe = { socket: String.raw`\\.\pipe\agentctl-${crypto.randomUUID()}`, secret: crypto.randomUUID() };
+    writeFileSync(`${pipeRecordIn(folder)}.new`, JSON.stringify(pipe));
+    renameSync(`${pipeRecordIn(folder)}.new`, pipeRecordIn(folder));
+  }
+  return addressIn(folder);
+}
+
+export function addressIn(folder: string): Address {
+  if (process.platform !== "win32") return { socket: join(folder, "socket") };
+  return JSON.parse(readFileSync(pipeRecordIn(folder), "utf8")) as Address;
 }
 
 /** In a shared place, another user could have made the folder first, and would then receive our callers' environments. */

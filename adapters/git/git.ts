@@ -54,6 +54,7 @@ export function git(
       env: { ...inherited, ...NO_FETCH, ...own },
       encoding: "buffer",
       maxBuffer: maxBytes,
+      windowsHide: true,
     } as const;
     const child = execFile(command, args, options, (error, stdout, stderr) => {
       signal?.removeEventListener("abort", kill);

@@ -54,7 +54,8 @@ export function openDatabase(file: string, migrations: readonly string[] = MIGRA
     if (file !== IN_MEMORY && !existsSync(file)) closeSync(openSync(file, "a", 0o600));
     database = new DatabaseSync(file, { timeout: LOCK_PATIENCE });
     if (version === 0) database.exec("PRAGMA auto_vacuum = INCREMENTAL");
-    database.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
+    // On macOS a plain fsync leaves the data in the drive's cache.
+    database.exec("PRAGMA fullfsync = ON; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
     // The lock is taken even with nothing to migrate, so that a program which holds it is named at once.
     database.exec("BEGIN IMMEDIATE");
     if (version < migrations.length) {

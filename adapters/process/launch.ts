@@ -1,7 +1,8 @@
-import { type ChildProcess, spawn, type StdioOptions } from "node:child_process";
+import type { ChildProcess, StdioOptions } from "node:child_process";
 import { PassThrough, type Readable, type Writable } from "node:stream";
 import { messageOf } from "../../machines/domain/failure.ts";
 import { codeOf, requireDescriptors, shortageIn } from "./shortage.ts";
+import { spawnProgram } from "./spawn-program.ts";
 import type { Environment } from "./which.ts";
 
 /** Both ends of three pipes, and of the one on which a failed start is reported. With six or seven, Node would leak three. */
@@ -59,19 +60,17 @@ function withoutProcess(exited: Promise<string>): Launched {
  * and by an event on a child without pipes. Here each is a process that ends at once and says why.
  */
 export function launch({ command, args, cwd, env, descriptors = [] }: Program): Launched {
-  // Windows runs npm's .cmd wrappers only through its shell.
-  const shell = process.platform === "win32" && /\.(cmd|bat)$/i.test(command);
-  const quote = (word: string): string => (shell ? `"${word.replaceAll('"', '""')}"` : word);
   try {
     requireDescriptors(DESCRIPTORS_TO_SPAWN);
     const stdio: StdioOptions = ["pipe", "pipe", "pipe", ...descriptors];
-    const options = { cwd, env, stdio, detached: process.platform !== "win32", windowsHide: true, shell };
-    const child: ChildProcess = spawn(quote(command), args.map(quote), options);
+    const options = { cwd, env, stdio, detached: process.platform !== "win32", windowsHide: true };
+    const child = spawnProgram(command, args, options);
     const { stdin, stdout, stderr } = child;
     const exited = endingOf(child);
     return stdin && stdout && stderr ? { child, stdin, stdout, stderr, exited } : withoutProcess(exited);
   } catch (error) {
-    if (!(error instanceof Error && "syscall" in error)) throw error;
+    // On Windows, a batch file cannot be given every argument.
+    if (!(error instanceof Error && "syscall" in error) && process.platform !== "win32") throw error;
     return withoutProcess(Promise.resolve(notStarted(error)));
   }
 }

@@ -5,7 +5,10 @@ export function shellWords(words: readonly string[]): string {
     .join(" ");
 }
 
+/** Its line follows in quotes, and must not be escaped. */
+export const SHELL_OF_WINDOWS = ["cmd.exe", "/d", "/s", "/c"] as const;
+
 /** The program and the arguments that run a command line. */
 export function inShell(line: string): [string, ...string[]] {
-  return process.platform === "win32" ? ["cmd.exe", "/d", "/c", line] : ["/bin/sh", "-c", line];
+  return process.platform === "win32" ? [...SHELL_OF_WINDOWS, `"${line}"`] : ["/bin/sh", "-c", line];
 }

@@ -1,10 +1,12 @@
 import type { Readable, Writable } from "node:stream";
-import { type Family, findMembers, MARKS_VARIABLE } from "./family.ts";
+import { setTimeout } from "node:timers/promises";
+import { type Family, findMembers, MARKS_VARIABLE, membersAmong } from "./family.ts";
+import { JobObject } from "./job-object.ts";
 import { launch, type Launched, type Program } from "./launch.ts";
 import { OutputTail } from "./output-tail.ts";
 import { outlastShortage } from "./shortage.ts";
-import { outlive, signal, sweep } from "./sweep.ts";
-import { type ProcessId, table } from "./table.ts";
+import { outlive, PAUSES, signal, stillAlive, sweep } from "./sweep.ts";
+import { type ProcessEntry, type ProcessId, same, table } from "./table.ts";
 
 export type { Program };
 
@@ -13,12 +15,15 @@ export class SupervisedProcess {
   readonly #launched: Launched;
   readonly #mark: string;
   readonly #stderr: OutputTail;
-  readonly #identified: Promise<void>;
+  readonly #job = process.platform === "win32" ? new JobObject() : undefined;
+  #seen: Family["seen"];
   #known: ProcessId[] = [];
   #childrenAtHangUp: ProcessId[] = [];
   #hungUp: Promise<void> | undefined;
   #killed: Promise<ProcessId[]> | undefined;
 
+  /** Resolves when `family` has the process itself. */
+  readonly identified: Promise<void>;
   /** Says how the process ended, such as `exited with code 3`, or why it could not be started. */
   readonly exited: Promise<string>;
 
@@ -31,11 +36,10 @@ export class SupervisedProcess {
     this.exited = this.#launched.exited;
     this.#launched.stdin.on("error", () => {});
     this.#launched.stderr.setEncoding("utf8").on("data", (text: string) => this.#stderr.add(text));
-    // The first try is made at once. After a shortage, the pid is the child's only for as long as the child runs.
-    this.#identified = outlastShortage(() => {
-      const { pid } = this;
-      if (pid !== null) this.#known = [{ pid, started: (this.#running && table.get(pid)?.started) || 0 }];
-    });
+    const { pid } = this;
+    // A process that cannot be held must not run.
+    if (pid !== null && this.#job?.add(pid) === false) this.#launched.child!.kill();
+    this.identified = pid === null ? Promise.resolve() : this.#identify(pid);
   }
 
   get pid(): number | null {
@@ -64,8 +68,7 @@ export class SupervisedProcess {
   }
 
   get family(): Family {
-    const orphanedPid = process.platform === "win32" && !this.#running;
-    return { mark: this.#mark, known: orphanedPid ? [] : this.#known };
+    return { mark: this.#mark, known: this.#known, ...(this.#seen && { seen: this.#seen }) };
   }
 
   get #running(): boolean {
@@ -93,22 +96,51 @@ export class SupervisedProcess {
 
   /** Kills the members of the family that have this variable, and their descendants. The process itself stays. */
   async killPart(variable: string, value: string): Promise<void> {
-    const members = await findMembers(this.family);
-    const known = members.filter(({ pid }) => pid !== this.pid && table.variable(pid, variable) === value);
+    const view = await outlastShortage(() => table.view(MARKS_VARIABLE, variable));
+    const members = await findMembers(this.family, view);
+    const known = members.filter(({ pid }) => pid !== this.pid && view.variable(pid, variable) === value);
     if (known.length > 0) await sweep({ mark: crypto.randomUUID(), known });
+  }
+
+  /** Remembers who descends from the process now, since a mark can be hidden. Returns whether that has changed. */
+  noteMembers(entries: readonly ProcessEntry[]): boolean {
+    const before = this.#seen?.members ?? [];
+    const members = membersAmong(entries, this.family, () => false).flatMap(({ pid, started }) =>
+      pid === this.pid ? [] : { pid, started },
+    );
+    this.#seen = members.length > 0 ? { members, at: Date.now() } : undefined;
+    return members.length !== before.length || members.some((id, index) => !same(id, before[index]!));
+  }
+
+  /** For a process that is not to be killed. What it has left running lives on. */
+  release(): void {
+    this.#job?.release();
+  }
+
+  async #identify(pid: number): Promise<void> {
+    // After a wait, the pid is the child's only for as long as the child runs.
+    const entry = await outlastShortage(async () => (await table.view()).get(pid));
+    this.#known = [{ pid, started: (this.#running && entry?.started) || 0 }];
+  }
+
+  async #killJob(job: JobObject): Promise<ProcessId[]> {
+    job.kill();
+    for (const pause of PAUSES) if (!job.isEmpty) await setTimeout(pause);
+    return stillAlive(this.#known);
   }
 
   async #hangUp(): Promise<void> {
     // List the members first. Once the process exits, nothing ties it to a helper that detached with a clean environment.
-    const members = await this.#identified.then(() => (this.pid === null ? [] : findMembers(this.family)));
+    const members = await this.identified.then(() => (this.pid === null ? [] : findMembers(this.family)));
     this.#known = [...this.#known, ...members];
     this.#childrenAtHangUp = members.filter(({ parent }) => parent === this.pid);
     this.stdin.end();
   }
 
   async #sweep(): Promise<ProcessId[]> {
-    await (this.#hungUp ?? this.#identified);
-    const survivors = this.pid === null ? [] : await sweep(this.family);
+    await (this.#hungUp ?? this.identified);
+    const survivors = this.pid === null ? [] : await (this.#job ? this.#killJob(this.#job) : sweep(this.family));
+    this.release();
     if (survivors.length === 0) await this.exited;
     for (const stream of [this.stdin, this.stdout, this.#launched.stderr]) stream.destroy();
     return survivors;

@@ -51,5 +51,6 @@ export const linuxTable: ProcessTable = {
       return undefined;
     }
   },
+  view: async () => linuxTable,
   boot: () => read("/proc/sys/kernel/random/boot_id").trim(),
 };

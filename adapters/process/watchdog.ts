@@ -36,7 +36,8 @@ export class Watchdog {
   /** Replaces the families to sweep, and the holders to release then. Never throws: a watchdog that cannot be started is tried again. */
   watch(families: readonly Family[], holders: readonly string[] = []): void {
     this.#leftovers = { families, holders };
-    const hasWork = families.length + holders.length > 0;
+    // On Windows the kernel does this work, through job objects.
+    const hasWork = families.length + holders.length > 0 && process.platform !== "win32";
     try {
       if (hasWork) this.#process ??= this.#spawn();
       this.#process?.stdin.write(hasWork ? `${JSON.stringify(this.#leftovers)}\n` : "\n");
@@ -66,15 +67,12 @@ export class Watchdog {
   }
 
   #spawn(): WatchdogProcess {
-    const [command = "", ...args] =
-      process.platform === "win32" ? SWEEP : ["/bin/sh", "-c", WAIT, "agentctl-watchdog", ...SWEEP];
     requireDescriptors(DESCRIPTORS_TO_SPAWN);
-    const watcher = spawn(command, args, {
+    const watcher = spawn("/bin/sh", ["-c", WAIT, "agentctl-watchdog", ...SWEEP], {
       stdio: ["pipe", "ignore", "ignore"],
       detached: true,
       env: { AGENTCTL_WATCHDOG: this.#code },
       cwd: "/",
-      windowsHide: true,
     });
     const replace = (): void => (this.#process === watcher ? this.#respawnSoon() : undefined);
     watcher.on("exit", replace).on("error", replace).unref();

@@ -1,4 +1,5 @@
 import type { Grant } from "../../adapters/journal/tokens.ts";
+import type { ProcessView } from "../../adapters/process/table.ts";
 import type { Environment } from "../../adapters/process/which.ts";
 import type { ApproveMode } from "../../machines/domain/approval.ts";
 import { AgentctlError } from "../../machines/domain/failure.ts";
@@ -14,6 +15,8 @@ export interface Credentials {
   /** A worker's, for the jobs of its pool. */
   readonly grant?: Grant;
   readonly pid?: number;
+  /** Not the caller's word: the listener's own reading, in which `pid` is looked up. */
+  readonly processes?: ProcessView;
   /** The caller is a command. If a model ran that, the answers go to the model as the result of a tool call. */
   readonly command?: boolean;
   /** The caller's stdin is a terminal. */

@@ -6,28 +6,26 @@ import type { Quirks } from "../../adapters/agents/presets/preset.ts";
 import { shellWords } from "../../adapters/process/shell-words.ts";
 import { type Environment, pathVariable } from "../../adapters/process/which.ts";
 import { SOCKET_VARIABLE, TOKEN_VARIABLE, TOOL_NAMES } from "../api/delegation.ts";
-import { socketIn } from "../home.ts";
+import { type Address, createAddress } from "../home.ts";
 import { programPath } from "../programs.ts";
 import type { AgentSpec } from "./config/agents.ts";
 
 /** How a child finds its way back to its supervisor. */
-export interface Endpoint {
+export interface Endpoint extends Address {
   /** A private folder. */
   readonly folder: string;
-  readonly socket: string;
   readonly cli: string;
 }
 
 /** Puts an `agentctl` in the folder that is this very version under this very Node, whatever the user has installed. */
 export function createEndpoint(folder: string): Endpoint {
-  const endpoint = { folder, socket: socketIn(folder), cli: programPath("cli") };
   mkdirSync(join(folder, "bin"), { recursive: true, mode: 0o700 });
-  if (process.platform === "win32") {
+  const endpoint = { folder, ...createAddress(folder), cli: programPath("cli") };
+  const command = `${SOCKET_VARIABLE}=${shellWords([endpoint.socket])} exec ${shellWords([process.execPath, endpoint.cli])} "$@"`;
+  // On Windows this one is for Git Bash, which does not find a `.cmd` by its bare name.
+  writeFileSync(join(folder, "bin", "agentctl"), `#!/bin/sh\n${command}\n`, { mode: 0o700 });
+  if (process.platform === "win32")
     writeFileSync(join(folder, "bin", "agentctl.cmd"), `@"${process.execPath}" "${endpoint.cli}" %*\r\n`);
-  } else {
-    const command = `${SOCKET_VARIABLE}=${shellWords([endpoint.socket])} exec ${shellWords([process.execPath, endpoint.cli])} "$@"`;
-    writeFileSync(join(folder, "bin", "agentctl"), `#!/bin/sh\n${command}\n`, { mode: 0o700 });
-  }
   return endpoint;
 }
 

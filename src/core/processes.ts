@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { Family } from "../../adapters/process/family.ts";
+import { trackMembers } from "../../adapters/process/member-tracker.ts";
 import { holdSpareDescriptor } from "../../adapters/process/shortage.ts";
 import { type Program, SupervisedProcess } from "../../adapters/process/supervised.ts";
 import { sweep } from "../../adapters/process/sweep.ts";
@@ -9,10 +10,13 @@ import { AgentctlError } from "../../machines/domain/failure.ts";
 import { watchdogCode } from "../programs.ts";
 import type { Supervisor } from "./supervisor.ts";
 
+const familyOf = (mark: string, child: SupervisedProcess | undefined): Family => child?.family ?? { mark, known: [] };
+
 /** Starts processes in such a way that, whenever we die, someone knows to end them. */
 export class Processes {
   readonly #supervisor: Supervisor;
-  readonly #families = new Map<string, Family>();
+  /** By mark. A process is missing while it is being started. */
+  readonly #children = new Map<string, SupervisedProcess | undefined>();
   readonly #holders = new Set<readonly string[]>();
   /** Set-ups and checks. They run a project's code, which an agent may have written. */
   readonly commands = new Set<SupervisedProcess>();
@@ -21,6 +25,12 @@ export class Processes {
   /** A sweep must read the process table, also when descriptors have run out. */
   readonly #releaseSpare = holdSpareDescriptor();
 
+  readonly #tracker = trackMembers({
+    children: () => this.#children.values().filter((child) => child !== undefined),
+    isAtWork: () => this.#supervisor.jobs.size > 0,
+    onChange: () => this.#tellWatchdog(),
+  });
+
   constructor(supervisor: Supervisor) {
     this.#supervisor = supervisor;
   }
@@ -28,12 +38,13 @@ export class Processes {
   spawn(program: Program): SupervisedProcess {
     const mark = randomBytes(12).toString("hex");
     // The mark goes on record first, since we could die between the spawn and the record of its pid.
-    this.#remember({ mark, known: [] });
+    this.#remember(mark);
     try {
       if (this.#supervisor.interpreter.halted)
         throw new AgentctlError("daemon.lost", "The supervisor has stopped, so no process was started.");
       const child = new SupervisedProcess(program, mark, this.#supervisor.secrets.hide);
-      this.#remember(child.family);
+      this.#children.set(mark, child);
+      void child.identified.then(() => this.#children.has(mark) && this.#remember(mark, child));
       return child;
     } catch (error) {
       this.forget(mark);
@@ -61,7 +72,8 @@ export class Processes {
 
   /** Call after the family's sweep. */
   forget(mark: string): void {
-    this.#families.delete(mark);
+    this.#children.get(mark)?.release();
+    this.#children.delete(mark);
     this.#tellWatchdog();
     this.#supervisor.interpreter.step(() => this.#supervisor.journal.families.forget(mark));
   }
@@ -85,19 +97,21 @@ export class Processes {
   }
 
   async close(): Promise<void> {
+    this.#tracker[Symbol.dispose]();
     this.#releaseSpare();
     await this.#watchdog.dismiss();
   }
 
   #tellWatchdog(): void {
-    this.#watchdog.watch([...this.#families.values()], [...this.#holders].flat());
+    const families = [...this.#children].map(([mark, child]) => familyOf(mark, child));
+    this.#watchdog.watch(families, [...this.#holders].flat());
   }
 
   /** The watchdog is told outside the step, which may have to wait for the journal. */
-  #remember(family: Family): void {
+  #remember(mark: string, child?: SupervisedProcess): void {
     const { interpreter, journal } = this.#supervisor;
-    this.#families.set(family.mark, family);
+    this.#children.set(mark, child);
     this.#tellWatchdog();
-    interpreter.step(() => journal.families.save(family, this.#boot));
+    interpreter.step(() => journal.families.save(familyOf(mark, child), this.#boot));
   }
 }

@@ -6,7 +6,7 @@ import { startDaemon } from "./start.ts";
 
 function report(outcome: StartReport): void {
   try {
-    writeSync(1, JSON.stringify(outcome));
+    writeSync(1, `${JSON.stringify(outcome)}\n`);
   } catch {
     // The starter has gone. Others may be waiting for us.
   }

@@ -45,9 +45,10 @@ const acquireListener = Effect.fnUntraced(function* (
   daemon: ListenerHooks["daemon"],
   clock: Clock | undefined,
 ) {
-  const hooks: ListenerHooks = { serve: (credentials) => serve(supervisor, credentials), daemon };
+  const { socket, secret } = supervisor.options.endpoint;
+  const hooks: ListenerHooks = { serve: (credentials) => serve(supervisor, credentials), daemon, secret };
   return yield* Effect.acquireRelease(
-    tryAsync(() => listen(supervisor.options.endpoint.socket, hooks)),
+    tryAsync(() => listen(socket, hooks)),
     (listener) =>
       Effect.promise(async () => {
         // After a fault there is no orderly way. Closing the supervisor's scope still kills every child.

@@ -11,7 +11,9 @@ import {
   type DaemonRequest,
   type Hello,
   PING,
+  proofOf,
   PROTOCOL,
+  PROVE,
   REFUSED,
   START_AND_FOLLOW,
   VERSION,
@@ -42,6 +44,8 @@ export interface DialOptions extends Pick<Hello, "token" | "configFile" | "comma
    */
   readonly timeout?: number;
   readonly patience?: number;
+  /** Whoever listens must show that it knows this. */
+  readonly secret?: string;
 }
 
 function checkSendable(params: object): void {
@@ -56,7 +60,7 @@ function checkSendable(params: object): void {
 /** Rejects with the system's error if nobody listens there. */
 export async function dial(
   path: string,
-  { timeout, patience = PATIENCE, ...identity }: DialOptions,
+  { timeout, patience = PATIENCE, secret, ...identity }: DialOptions,
 ): Promise<Connection> {
   const socket = createConnection(path);
   await once(socket, "connect");
@@ -93,6 +97,15 @@ export async function dial(
   const request = (method: string, params: unknown, signal?: AbortSignal): Promise<unknown> =>
     peer.request(method, params, signal).catch((error: unknown) => Promise.reject(explain(error)));
 
+  async function demandProof(known: string): Promise<void> {
+    const challenge = crypto.randomUUID();
+    if ((await request(PROVE, { challenge }).catch(() => null)) === proofOf(known, challenge)) return;
+    // Our own daemon has gone, and a new one takes another name.
+    throw (
+      gaveUp ?? new AgentctlError("daemon.lost", `The program at ${path} is not your daemon. Nothing was sent to it.`)
+    );
+  }
+
   // No request goes out before the welcome. A frozen daemon would carry it out later, when its caller had given up.
   async function greet(): Promise<Welcome> {
     const silence = `The daemon at ${path} does not answer. Nothing was changed. ${FORCE_HINT}`;
@@ -110,6 +123,7 @@ export async function dial(
       ...identity,
     };
     try {
+      if (secret !== undefined) await demandProof(secret);
       return (await request("hello", hello)) as Welcome;
     } catch (error) {
       socket.destroy();

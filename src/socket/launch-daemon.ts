@@ -4,9 +4,9 @@ import { createState, type Home } from "../home.ts";
 import { programPath } from "../programs.ts";
 
 /** The daemon outlives its starter and serves other callers, so it gets none of the starter's secrets or marks. */
-const KEPT = ["HOME", "USERPROFILE", "SystemRoot", "PATH", "NODE_PATH", "XDG_STATE_HOME"];
+const KEPT = ["HOME", "USERPROFILE", "SystemRoot", "ComSpec", "TEMP", "PATH", "NODE_PATH", "XDG_STATE_HOME"];
 
-/** What the daemon writes on its stdout before it closes that. */
+/** The one line that the daemon writes on its stdout. */
 export interface StartReport {
   readonly error?: Failure;
 }
@@ -22,7 +22,9 @@ export async function launchDaemon(home: Home): Promise<void> {
     stdio: ["ignore", "pipe", "ignore"],
   });
   daemon.on("error", () => {}).unref();
-  const report = (await daemon.stdout.setEncoding("utf8").toArray()).join("");
+  let report = "";
+  // Not to the end, since on Windows a process cannot close its stdout.
+  for await (const text of daemon.stdout.setEncoding("utf8")) if ((report += text as string).endsWith("\n")) break;
   if (report === "") {
     const way = "Run `agentctl daemon start --foreground` to see why.";
     throw new AgentctlError("daemon.unreachable", `The daemon died as it started. Nothing was changed. ${way}`);

@@ -72,3 +72,9 @@ export interface WebStatus {
 export function versionMismatch(client: string, daemon: string): string {
   return `This is agentctl ${client}, and the daemon is the older ${daemon}. Run \`agentctl daemon restart --when-idle\`.`;
 }
+
+/** Comes before the hello, which has the caller's environment, where the socket's place does not show whose it is. */
+export const PROVE = "prove";
+
+export const proofOf = (secret: string, challenge: string): string =>
+  process.getBuiltinModule("node:crypto").createHmac("sha256", secret).update(challenge).digest("hex");

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { lineage, table } from "../../adapters/process/table.ts";
 import { AgentctlError, messageOf } from "../../machines/domain/failure.ts";
 import { SOCKET_VARIABLE, TOKEN_VARIABLE } from "../api/delegation.ts";
-import { type Home, runFolder, socketIn } from "../home.ts";
+import { addressIn, type Home, runFolder } from "../home.ts";
 import { type Connection, dial, type DialOptions, FORCE_HINT } from "./client.ts";
 
 /** A daemon that we have just met may be on its way out. */
@@ -14,7 +14,9 @@ export interface Destination extends Omit<DialOptions, "token"> {
 
 /** A process that lost its environment still descends from one that has it. */
 function socketOfAncestors(): string | undefined {
-  for (const { pid } of lineage(process.ppid)) {
+  // Windows shows no environments.
+  if (process.platform === "win32") return undefined;
+  for (const { pid } of lineage(table, process.ppid)) {
     const socket = table.variable(pid, SOCKET_VARIABLE);
     if (socket) return socket;
   }
@@ -37,7 +39,8 @@ async function dialSupervisor(socket: string, { home: _home, ...options }: Desti
 export async function dialDaemon({ home, ...options }: Destination): Promise<Connection | undefined> {
   if (!existsSync(home.state)) return undefined;
   try {
-    return await dial(socketIn(runFolder(home)), options);
+    const { socket, secret } = addressIn(runFolder(home));
+    return await dial(socket, { ...options, secret });
   } catch (error) {
     const { code } = error as { code?: string };
     if (["ENOENT", "ENOTDIR", "ECONNREFUSED", "ECONNRESET", "daemon.lost"].includes(code ?? "")) return undefined;

@@ -3,6 +3,8 @@ import { chmodSync } from "node:fs";
 import { createServer, type Socket } from "node:net";
 import { setImmediate, setTimeout } from "node:timers/promises";
 import { z } from "zod";
+import { MARKS_VARIABLE } from "../../adapters/process/family.ts";
+import { table } from "../../adapters/process/table.ts";
 import { approveMode } from "../../adapters/wire/fields.ts";
 import { JITLESS } from "../../adapters/wire/jitless.ts";
 import { RPC, RpcError } from "../../adapters/wire/message.ts";
@@ -17,7 +19,9 @@ import {
   DAEMON_REQUESTS,
   type DaemonRequest,
   PING,
+  proofOf,
   PROTOCOL,
+  PROVE,
   START_AND_FOLLOW,
   REFUSED,
   VERSION,
@@ -42,11 +46,14 @@ const HelloSchema = z.object({
   mcp: z.object({ approve: approveMode.optional() }).optional(),
 });
 
+const Challenge = z.object({ challenge: z.string() });
+
 /** `start` is checked as its own request is. */
 const FollowSchema = z.object({ stream: z.int(), start: z.unknown(), replyLimit: z.int().min(0).optional() });
 
 export interface ListenerHooks {
   readonly serve: (credentials: Credentials) => Backend;
+  readonly secret?: string;
   readonly daemon?: {
     readonly managed: boolean;
     request(request: DaemonRequest, params: unknown, caller: Credentials): unknown;
@@ -63,11 +70,15 @@ export interface Listener {
   close(): Promise<void>;
 }
 
-function serveCaller(socket: Socket, { serve, daemon }: ListenerHooks, onDaemonRequest: () => void): void {
+function serveCaller(socket: Socket, { serve, daemon, secret }: ListenerHooks, onDaemonRequest: () => void): void {
   let session: { backend: Backend; credentials: Credentials; protocol: number; version: string } | undefined;
 
-  function greet(params: unknown): Welcome {
-    const { protocol, version, ...credentials } = HelloSchema.parse(params, JITLESS);
+  let greeting: Promise<Welcome> | undefined;
+
+  async function greet(params: unknown): Promise<Welcome> {
+    const { protocol, version, ...said } = HelloSchema.parse(params, JITLESS);
+    const credentials = { ...said, processes: await table.view(MARKS_VARIABLE) };
+    if (socket.destroyed) throw new RpcError(RPC.invalidRequest, "The caller has gone");
     const backend = serve(credentials);
     if (!daemon && !backend.inside)
       throw new AgentctlError("access.denied", "This socket serves only the agents that its program started.");
@@ -83,7 +94,8 @@ function serveCaller(socket: Socket, { serve, daemon }: ListenerHooks, onDaemonR
   }
 
   function handle(method: string, params: unknown, signal: AbortSignal): unknown {
-    if (method === "hello" && !session) return greet(params);
+    if (method === PROVE && secret !== undefined) return proofOf(secret, Challenge.parse(params, JITLESS).challenge);
+    if (method === "hello" && !session) return (greeting = greet(params));
     if (!session) throw new RpcError(RPC.invalidRequest, "Say hello first");
     if (method === PING) return {};
     if (DAEMON_REQUESTS.includes(method as DaemonRequest)) {
@@ -113,6 +125,8 @@ function serveCaller(socket: Socket, { serve, daemon }: ListenerHooks, onDaemonR
     withdrawal: WITHDRAWAL,
     async onRequest(method, params, signal) {
       try {
+        // A request may have been sent along with the hello.
+        if (greeting && !session) await greeting.catch(() => {});
         return await handle(method, params, signal);
       } catch (error) {
         throw error instanceof RpcError ? error : new RpcError(REFUSED, "Refused", sendableFailure(error));

@@ -22,6 +22,30 @@ async function connectionTo(w, call) {
   return connection;
 }
 
+describe("where anyone could have taken the socket's name", () => {
+  /** Returns the environments that the listener was told. */
+  async function listenWith(w, secret) {
+    const told = [];
+    const daemon = { managed: false, request() {}, greeted() {}, callersChanged() {} };
+    const serve = ({ env }) => (told.push(env), { inside: false, call() {}, async close() {} });
+    const listener = await listen(w.path("socket"), { serve, daemon, secret });
+    onTestFinished(() => listener.close());
+    return told;
+  }
+
+  test("a listener that knows the secret is greeted", async ({ w }) => {
+    const told = await listenWith(w, "ours");
+    await (await dial(w.path("socket"), { secret: "ours" })).close();
+    expect(told).toHaveLength(1);
+  });
+
+  test.for(["theirs", undefined])("one whose secret is %s learns nothing", async (secret, { w }) => {
+    const told = await listenWith(w, secret);
+    await expect(dial(w.path("socket"), { secret: "ours" })).rejects.toMatchObject({ code: "daemon.lost" });
+    expect(told).toEqual([]);
+  });
+});
+
 test("send has two exchanges with the daemon", async ({ w }) => {
   await w.run("run", "fake", "hi");
   let sent = "";

@@ -1,6 +1,7 @@
 import { hash } from "node:crypto";
-import { existsSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { ensureLink } from "../../files/link.ts";
 import { MIB, readBoundedFile } from "../../files/read-file.ts";
 import { replaceFile } from "../../files/replace-file.ts";
 import type { Environment } from "../../process/which.ts";
@@ -59,7 +60,6 @@ export function homeThatAsks(place: Place): Environment {
     replaceFile(file, twin);
   }
   mkdirSync(join(real, "sessions"), { recursive: true });
-  const linked = readdirSync(home);
-  for (const entry of readdirSync(real)) if (!linked.includes(entry)) symlinkSync(join(real, entry), join(home, entry));
+  for (const entry of readdirSync(real)) if (entry !== "rules") ensureLink(join(real, entry), join(home, entry));
   return { CODEX_HOME: home, CODEX_SQLITE_HOME: place.env.CODEX_SQLITE_HOME || real };
 }

@@ -108,8 +108,8 @@ export const agentsInstall: Command = {
     invocation.refuseInsideTree("install agents");
     invocation.output.remark(`Running: ${install}`);
     const [program, ...args] = install.split(" ");
-    const { spawn } = await import("node:child_process");
-    const installer = spawn(program!, args, { stdio: ["ignore", 2, 2], shell: process.platform === "win32" });
+    const { spawnProgram } = await import("../../../adapters/process/spawn-program.ts");
+    const installer = spawnProgram(program!, args, { stdio: ["ignore", 2, 2] });
     const [ending] = await once(installer, "exit").catch((error: unknown) => [messageOf(error)]);
     if (ending === 0) return { data: { ...plan, ran: true }, text: `Installed ${name}.` };
     return {

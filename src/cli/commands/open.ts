@@ -27,9 +27,8 @@ export const open: Command = {
         `${id} goes on in ${name}, under that program's own settings. agentctl's approvals${hold.conversation.sandbox ? ", sandbox" : ""} and limits do not apply there, and it records nothing.`,
       );
       process.on("SIGINT", ignore);
-      const program = process
-        .getBuiltinModule("node:child_process")
-        .spawn(command, args, { ...place, stdio: "inherit" });
+      const { spawnProgram } = await import("../../../adapters/process/spawn-program.ts");
+      const program = spawnProgram(command, args, { ...place, stdio: "inherit" });
       const terminate = (): boolean => program.kill();
       process.on("SIGTERM", terminate);
       const [code] = (await once(program, "exit").finally(() => process.off("SIGTERM", terminate))) as [number | null];

@@ -1,4 +1,4 @@
-import { isAbsolute, relative, resolve } from "node:path";
+import { isAbsolute, relative, resolve, sep } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import picomatch from "picomatch";
 import type { PermissionRequest } from "../../../adapters/agents/adapter.ts";
@@ -15,20 +15,22 @@ export const kindsOf = ({ kind, alsoKinds = [] }: PermissionRequest): ApprovalKi
 
 export const nameOf = ({ name, match, kind }: Rule): string => name ?? `rule ${match ?? kind}`;
 
-function globMatches(glob: string, path: string, roots: readonly string[]): boolean {
-  const pattern = glob.startsWith("~") ? expandPath(glob) : glob;
-  if (!isAbsolute(pattern))
-    return roots.some(
-      (root) => isWithin(root, path) && picomatch.isMatch(relative(root, path) || ".", pattern, { dot: true }),
-    );
+/** The usual file systems there ignore case, so a deny rule must too. */
+const IGNORES_CASE = process.platform === "win32" || process.platform === "darwin";
+
+/** In a glob, a backslash is an escape. */
+const withSlashes = (path: string): string => path.replaceAll(sep, "/");
+
+function globMatches(glob: string, path: string, roots: readonly string[], nocase = false): boolean {
+  const pattern = withSlashes(glob.startsWith("~") ? expandPath(glob) : glob);
+  const fits = (candidate: string): boolean =>
+    picomatch.isMatch(withSlashes(candidate), pattern, { dot: true, nocase });
+  if (!isAbsolute(pattern)) return roots.some((root) => isWithin(root, path) && fits(relative(root, path) || "."));
   // The folder that the glob begins with may be a link, as /tmp is on macOS.
   const { base, glob: rest } = picomatch.scan(pattern, { unescape: true });
   const real = realPath(base, "/");
   const below = isWithin(real, path) ? resolve(base, relative(real, path)) : undefined;
-  return (
-    picomatch.isMatch(path, pattern, { dot: true }) ||
-    (rest === "" ? path === real : picomatch.isMatch(below ?? ".", pattern, { dot: true }))
-  );
+  return fits(path) || (rest === "" ? path === real : fits(below ?? "."));
 }
 
 function isThatFile(match: string, real: readonly string[], roots: readonly string[]): boolean {
@@ -46,7 +48,9 @@ export function denies({ kind, match, exact }: Rule, request: PermissionRequest,
       : mayRun(command ?? title, leadingWords(match)!);
   const real = paths.map((path) => realPath(path, cwd));
   if (exact) return isThatFile(match, real, roots);
-  return [...real, ...paths.map((path) => expandPath(path, cwd))].some((path) => globMatches(match, path, roots));
+  return [...real, ...paths.map((path) => expandPath(path, cwd))].some((path) =>
+    globMatches(match, path, roots, IGNORES_CASE),
+  );
 }
 
 export function allowsPaths({ match, exact }: Rule, real: readonly string[], roots: readonly string[]): boolean {

@@ -3,7 +3,7 @@ import type { ConversationRow } from "../../../adapters/journal/conversations.ts
 import { ancestry, type JobRow } from "../../../adapters/journal/jobs.ts";
 import type { Grant, TokenRow } from "../../../adapters/journal/tokens.ts";
 import { familyOf } from "../../../adapters/process/family.ts";
-import { clientOf, lineage, type ProcessId, same } from "../../../adapters/process/table.ts";
+import { clientOf, lineage, type ProcessId, type ProcessView, same, table } from "../../../adapters/process/table.ts";
 import type { Environment } from "../../../adapters/process/which.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import { type Credentials, notFromInside } from "../../api/credentials.ts";
@@ -26,6 +26,7 @@ export interface Caller extends Pick<Credentials, "pid" | "command" | "terminal"
   /** Its requests to start that are under way and can be withdrawn, by their tickets. */
   readonly starts: Map<string, AbortController>;
   readonly mcp: (NonNullable<Credentials["mcp"]> & { readonly host: ProcessId | undefined }) | undefined;
+  readonly processes: ProcessView;
   readonly supervisor: Supervisor;
   readonly env: Environment;
   readonly configFile: string | null;
@@ -42,11 +43,12 @@ export interface Caller extends Pick<Credentials, "pid" | "command" | "terminal"
 let callers = 0;
 
 export function identify(supervisor: Supervisor, credentials: Credentials): Caller {
-  const { env, configFile, token, pid, command, terminal } = credentials;
+  const { env, configFile, token, pid, processes = table, command, terminal } = credentials;
   const children = [...supervisor.slots.holders].flatMap(({ instance }) => instance ?? []);
   const families = children.flatMap((child) => [...child.processes].map(({ family }) => ({ ...family, child })));
   const inside =
-    children.find((child) => child.token === token) ?? (pid === undefined ? undefined : familyOf(pid, families)?.child);
+    children.find((child) => child.token === token) ??
+    (pid === undefined ? undefined : familyOf(processes, pid, families)?.child);
   if (token !== undefined && !inside) {
     throw new AgentctlError(
       "access.denied",
@@ -54,7 +56,7 @@ export function identify(supervisor: Supervisor, credentials: Credentials): Call
     );
   }
   const commands = [...supervisor.processes.commands].map(({ family }) => family);
-  if (!inside && pid !== undefined && familyOf(pid, commands)) {
+  if (!inside && pid !== undefined && familyOf(processes, pid, commands)) {
     throw new AgentctlError(
       "access.denied",
       "A check or a set-up cannot use the supervisor that runs it. Give the command an AGENTCTL_HOME of its own.",
@@ -64,7 +66,10 @@ export function identify(supervisor: Supervisor, credentials: Credentials): Call
   const guest =
     credentials.bearer === undefined ? undefined : supervisor.journal.tokens.withDigest(digestOf(credentials.bearer));
   if (credentials.bearer !== undefined && !guest) throw new AgentctlError("access.denied", "There is no such token.");
-  const mcp = credentials.mcp && { ...credentials.mcp, host: inside || pid === undefined ? undefined : clientOf(pid) };
+  const mcp = credentials.mcp && {
+    ...credentials.mcp,
+    host: inside || pid === undefined ? undefined : clientOf(processes, pid),
+  };
   const grant = guest?.scope ?? credentials.grant;
   return {
     id: ++callers,
@@ -76,6 +81,7 @@ export function identify(supervisor: Supervisor, credentials: Credentials): Call
     guest,
     grant,
     pid,
+    processes,
     command,
     terminal,
     mcp,
@@ -83,9 +89,9 @@ export function identify(supervisor: Supervisor, credentials: Credentials): Call
 }
 
 /** A command with no terminal under an MCP host is its model's. The host's own server passes on a person's answer. */
-function isModelOf({ pid, terminal, mcp }: Caller, host: ProcessId | undefined): boolean {
+function isModelOf({ pid, processes, terminal, mcp }: Caller, host: ProcessId | undefined): boolean {
   if (!host || pid === undefined || terminal || (mcp?.host && same(mcp.host, host))) return false;
-  return lineage(pid)
+  return lineage(processes, pid)
     .drop(1)
     .some((entry) => same(entry, host));
 }
