@@ -27,12 +27,22 @@ export function repository(folder, ...commits) {
   return git;
 }
 
+/** A sandbox's empty placeholders are removed just after its job has ended, which may be in the middle of a listing. */
+function namesIn(folder, mayHaveGone) {
+  try {
+    return readdirSync(folder, "latin1");
+  } catch (error) {
+    if (mayHaveGone && error.code === "ENOENT") return [];
+    throw error;
+  }
+}
+
 /** Every file and link under a folder, with a character for each byte. `*` marks a file that can be run. */
 export function filesIn(folder, prefix = "") {
   const at = (name) => Buffer.concat([Buffer.from(`${folder}/`), Buffer.from(name, "latin1")]);
-  const entries = readdirSync(at(prefix), "latin1").flatMap((name) => {
-    const [path, stats] = [prefix + name, lstatSync(at(prefix + name))];
-    if (name === ".git") return [];
+  const entries = namesIn(at(prefix), prefix !== "").flatMap((name) => {
+    const [path, stats] = [prefix + name, lstatSync(at(prefix + name), { throwIfNoEntry: false })];
+    if (name === ".git" || !stats) return [];
     if (stats.isDirectory()) return Object.entries(filesIn(folder, `${path}/`));
     if (stats.isSymbolicLink()) return [[path, `-> ${readlinkSync(at(path), "latin1")}`]];
     return [[path, (stats.mode & 0o100 ? "*" : "") + readFileSync(at(path), "latin1")]];
