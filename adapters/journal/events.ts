@@ -124,7 +124,9 @@ export class Events {
 
   /** When the newest event was stored. */
   newestTime(): number {
-    return this.#store.all<{ at: number }>("SELECT at FROM events ORDER BY seq DESC LIMIT 1")[0]?.at ?? 0;
+    return (
+      this.#store.all<{ at: number }>("SELECT at FROM events WHERE seq = (SELECT max(seq) FROM events)")[0]?.at ?? 0
+    );
   }
 
   newest(): number {

@@ -50,7 +50,7 @@ test(
     await page.button("Start").click();
 
     const edit = page.card("claude-1 asks to edit");
-    expect(await edit.locator(".diff-code-insert").innerText()).toBe("export const sum = (a, b) => a + b;");
+    await page.shows(/^export const sum = \(a, b\) => a \+ b;$/, edit.locator(".diff-code-insert"), PATIENCE);
     expect(await edit.innerText()).toContain('"replace_all": true');
     await page.button("Allow once", edit).click();
 
@@ -61,7 +61,7 @@ test(
     await page.shows(/For claude-1: mend the sum[^]*touch reviewed/, command, PATIENCE);
     await page.button("Allow once", command).click();
     const patch = page.card("codex-1 asks to edit");
-    expect(await patch.locator(".diff-code-insert").innerText()).toBe("Sound.");
+    await page.shows(/^Sound\.$/, patch.locator(".diff-code-insert"), PATIENCE);
     await page.button("Allow once", patch).click();
 
     await expect.poll(page.states, PATIENCE).toEqual(["completed", "completed"]);

@@ -19,12 +19,10 @@ test("a tree of three levels streams, is approved and cancelled, and is still th
   await page.button("Start").click();
   await expect.poll(page.states).toEqual(["running", "running", "asking"]);
   await expect.poll(() => page.title()).toBe("(1) agentctl");
-  expect([await page.transcript.locator("strong").innerText(), page.url()]).toEqual([
-    "Third",
-    expect.stringMatching(/#\/c\/fake-1$/),
-  ]);
+  await page.shows(/^Third$/, page.transcript.locator("strong"));
+  expect(page.url()).toMatch(/#\/c\/fake-1$/);
   const lines = (kind) => page.locator(`.request .diff-code-${kind}`).allInnerTexts();
-  expect([await lines("normal"), await lines("delete"), await lines("insert")]).toEqual([["same"], ["old"], ["new"]]);
+  await expect.poll(() => Promise.all(["normal", "delete", "insert"].map(lines))).toEqual([["same"], ["old"], ["new"]]);
   await page.getByRole("img", { name: /running for .*asking for/ }).waitFor();
 
   await page.button("Allow once").click();
@@ -70,7 +68,7 @@ test("hostile text is only text", async ({ w }) => {
   const page = await open(w, "#/c/fake-1", { viewport: { width: 1200, height: 6000 } });
   await page.shows(/echo \\u202e<img/);
   await page.shows(/\[image: pixel[^]*\[image: image\/svg\+xml\][^]*\(javascript:alert\(5\)\)/);
-  expect(await page.transcript.locator(".prose").first().innerText()).toContain(markup);
+  await expect.poll(() => page.transcript.locator(".prose").first().innerText()).toContain(markup);
   expect(await page.locator("#page :is(img, script, style, iframe)").count()).toBe(0);
   const links = page.transcript.locator(".entry > div a");
   expect(await links.evaluateAll((all) => all.map(({ href }) => href))).toEqual(["https://example.invalid/"]);

@@ -52,7 +52,7 @@ test("long code stays code, a line of underscores spoils nothing, and images and
   await expect
     .poll(async () => (await page.locator(".prose pre").allInnerTexts()).join("").match(/a\*2\*3/g))
     .toHaveLength(400);
-  expect(await page.locator(".prose strong").innerText()).toBe("Signed");
+  await page.shows(/^Signed$/, page.locator(".prose strong"));
   await page.shows(/the notes \(docs\/notes.md\)/);
   expect(await page.transcript.locator("img").evaluate(({ naturalWidth }) => naturalWidth)).toBe(1);
 });
@@ -90,7 +90,7 @@ test("of a very long transcript only what is in view is drawn, and a search hit 
   await page.getByLabel("Search").fill("THE NEEDLE");
   await page.link(/needle/, page.sidebar).click();
   await expect.poll(() => inView(page)).toMatch(/The needle\s+Line 5000/);
-  expect(await page.locator("[data-found]").innerText()).toMatch(/^The needle/);
+  await page.shows(/^The needle/, page.locator("[data-found]"));
   await page.button("Jump to the end").click();
   await expect.poll(() => inView(page)).toMatch(/x\s+completed$/);
   expect(await page.locator(".entry").count()).toBeLessThan(100);

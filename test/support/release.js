@@ -32,7 +32,10 @@ function extendOpenLists(folder) {
     for (const [list, longer] of OPEN_LISTS) writeFileSync(file, readFileSync(file, "utf8").replace(list, longer));
 }
 
-/** Builds a released commit with today's packages, once for each install of them. Returns its folder. */
+/**
+ * Builds a released commit with today's packages, once for each install of them. Returns its folder.
+ * A package that only a release imports, such as tree-kill, therefore stays a devDependency.
+ */
 export function buildRelease(commit) {
   const folder = join(ROOT, "node_modules/.cache/releases", commit);
   if (existsSync(folder)) return folder;
