@@ -1,5 +1,6 @@
-import { lstatSync, mkdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from "node:fs";
+import { lstatSync, mkdirSync, readFileSync, realpathSync } from "node:fs";
 import { isAbsolute, join, resolve } from "node:path";
+import { replaceFile } from "../adapters/files/replace-file.ts";
 import type { Environment } from "../adapters/process/which.ts";
 import { AgentctlError, messageOf } from "../machines/domain/failure.ts";
 
@@ -80,8 +81,7 @@ const pipeRecordIn = (folder: string): string => join(folder, "pipe.json");
 export function createAddress(folder: string): Address {
   if (process.platform === "win32") {
     const pipe = { socket: String.raw`\\.\pipe\agentctl-${crypto.randomUUID()}`, secret: crypto.randomUUID() };
-    writeFileSync(`${pipeRecordIn(folder)}.new`, JSON.stringify(pipe));
-    renameSync(`${pipeRecordIn(folder)}.new`, pipeRecordIn(folder));
+    replaceFile(pipeRecordIn(folder), JSON.stringify(pipe));
   }
   return addressIn(folder);
 }

@@ -10,7 +10,8 @@ import { AgentctlError } from "../../machines/domain/failure.ts";
 import { watchdogCode } from "../programs.ts";
 import type { Supervisor } from "./supervisor.ts";
 
-const familyOf = (mark: string, child: SupervisedProcess | undefined): Family => child?.family ?? { mark, known: [] };
+const familySoFar = (mark: string, child: SupervisedProcess | undefined): Family =>
+  child?.family ?? { mark, known: [] };
 
 /** Starts processes in such a way that, whenever we die, someone knows to end them. */
 export class Processes {
@@ -103,7 +104,7 @@ export class Processes {
   }
 
   #tellWatchdog(): void {
-    const families = [...this.#children].map(([mark, child]) => familyOf(mark, child));
+    const families = [...this.#children].map(([mark, child]) => familySoFar(mark, child));
     this.#watchdog.watch(families, [...this.#holders].flat());
   }
 
@@ -112,6 +113,6 @@ export class Processes {
     const { interpreter, journal } = this.#supervisor;
     this.#children.set(mark, child);
     this.#tellWatchdog();
-    interpreter.step(() => journal.families.save(familyOf(mark, child), this.#boot));
+    interpreter.step(() => journal.families.save(familySoFar(mark, child), this.#boot));
   }
 }

@@ -60,6 +60,6 @@ export function homeThatAsks(place: Place): Environment {
     replaceFile(file, twin);
   }
   mkdirSync(join(real, "sessions"), { recursive: true });
-  for (const entry of readdirSync(real)) if (entry !== "rules") ensureLink(join(real, entry), join(home, entry));
+  for (const entry of readdirSync(real)) ensureLink(join(real, entry), join(home, entry));
   return { CODEX_HOME: home, CODEX_SQLITE_HOME: place.env.CODEX_SQLITE_HOME || real };
 }

@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import { dirname, relative, sep } from "node:path";
+import { dirname, relative } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { RuleRow } from "../../../adapters/journal/rules.ts";
 import { shellWords } from "../../../adapters/process/shell-words.ts";
@@ -7,7 +7,7 @@ import type { Answer, Approval } from "../../../machines/domain/approval.ts";
 import { PATH_KINDS } from "../config/schema.ts";
 import { governs } from "../policy/governing.ts";
 import { directoryOf, isFitToKeep, narrowCommand } from "../policy/narrow.ts";
-import { isWithin, realPath } from "../policy/paths.ts";
+import { isWithin, realPath, withSlashes } from "../policy/paths.ts";
 import { leadingWords } from "../policy/shell.ts";
 
 /** The gates behind which there is a person. */
@@ -44,7 +44,7 @@ function nameAndMatches(
     !real.every((path) => isWithin(project, path) && path !== project)
   )
     return undefined;
-  const files = real.map((path) => relative(project, path).replaceAll(sep, "/"));
+  const files = real.map((path) => withSlashes(relative(project, path)));
   return real.some((path) => governs(project, path)) ? undefined : [`${dirname(files[0] ?? "")}/`, files];
 }
 

@@ -1,5 +1,5 @@
-import { relative, sep } from "node:path";
-import { isWithin } from "./paths.ts";
+import { relative } from "node:path";
+import { isWithin, withSlashes } from "./paths.ts";
 import type { Policy } from "./policy.ts";
 
 export const GOVERNING_NAMES = [
@@ -14,7 +14,7 @@ export const GOVERNING_NAMES = [
 
 /** Editing such a file changes what runs unasked. Case does not count, since some file systems ignore it. */
 export function governs(root: string, path: string): boolean {
-  const way = `/${relative(root, path).replaceAll(sep, "/").toLowerCase()}/`;
+  const way = `/${withSlashes(relative(root, path)).toLowerCase()}/`;
   return isWithin(root, path) && GOVERNING_NAMES.some((name) => way.includes(`/${name}/`));
 }
 

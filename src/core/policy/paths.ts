@@ -14,6 +14,9 @@ export function isWithin(root: string, path: string): boolean {
 
 export const isInside = (roots: readonly string[], path: string): boolean => roots.some((root) => isWithin(root, path));
 
+/** For globs and for patterns of names, in which a backslash is no separator. */
+export const withSlashes = (path: string): string => path.replaceAll(sep, "/");
+
 function unusable(path: string, cause: string): AgentctlError {
   const start = JSON.stringify(path.slice(0, 60).toWellFormed());
   return new AgentctlError("usage.invalid", `The path that begins ${start} ${cause}. Give a more direct one.`);

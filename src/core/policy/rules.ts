@@ -1,4 +1,4 @@
-import { isAbsolute, relative, resolve, sep } from "node:path";
+import { isAbsolute, relative, resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import picomatch from "picomatch";
 import type { PermissionRequest } from "../../../adapters/agents/adapter.ts";
@@ -6,7 +6,7 @@ import type { ApprovalKind } from "../../../machines/domain/approval.ts";
 import { expandPath } from "../../home.ts";
 import type { Rule } from "../config/schema.ts";
 import { directoryOf, narrowCommand, narrowWords } from "./narrow.ts";
-import { isWithin, realPath } from "./paths.ts";
+import { isWithin, realPath, withSlashes } from "./paths.ts";
 import type { Policy } from "./policy.ts";
 import { hasGlob, type SimpleCommand, valuesOf } from "./script.ts";
 import { beginsWith, leadingWords, mayRun } from "./shell.ts";
@@ -17,9 +17,6 @@ export const nameOf = ({ name, match, kind }: Rule): string => name ?? `rule ${m
 
 /** The usual file systems there ignore case, so a deny rule must too. */
 const IGNORES_CASE = process.platform === "win32" || process.platform === "darwin";
-
-/** In a glob, a backslash is an escape. */
-const withSlashes = (path: string): string => path.replaceAll(sep, "/");
 
 function globMatches(glob: string, path: string, roots: readonly string[], nocase = false): boolean {
   const pattern = withSlashes(glob.startsWith("~") ? expandPath(glob) : glob);
