@@ -35,6 +35,12 @@ describe("resume", () => {
     expect((await w.json("resume", "fake-2", "--dry-run")).data.approve).toBe("reads");
   });
 
+  test("keeps the mode that a child had inherited, where the config's is looser", async ({ w }) => {
+    w.configure({ approve: "all" });
+    await w.run("run", "fake", [delegate([LIMIT])], "--approve", "reads");
+    expect((await w.json("resume", "fake-2", "--dry-run")).data.approve).toBe("reads");
+  });
+
   test("runs no check that a model had asked for, and that was denied", async ({ w }) => {
     await w.run("run", "fake", [delegate("hi", { check: "touch ran" })], "--approve", "reads");
     const codes = [await w.json("resume", "fake-2"), await w.json("send", "fake-2", "--to", "fake")].map(
