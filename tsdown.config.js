@@ -62,5 +62,6 @@ export default defineConfig([
   precompiled(program("daemon", "src/daemon/main.ts")),
   { ...program("thread", "src/core/threads/worker.ts"), inputOptions: {} },
   program("demo-agent", "src/demo/main.ts"),
+  program("runner", "adapters/agents/acp/client-tools/runner-main.ts"),
   program("watchdog", "adapters/process/watchdog-main.ts"),
 ]);

@@ -43,7 +43,7 @@ export function ownFile(name: `#${string}`): string {
   }
 }
 
-export function programPath(name: "cli" | "daemon" | "demo-agent" | "thread" | "watchdog"): string {
+export function programPath(name: "cli" | "daemon" | "demo-agent" | "runner" | "thread" | "watchdog"): string {
   return ownFile(`#programs/${name}`);
 }
 

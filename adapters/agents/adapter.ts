@@ -1,7 +1,8 @@
 import type { ApprovalKind } from "../../machines/domain/approval.ts";
-import type { ContentBlock, McpServer, Offer } from "../../machines/domain/content.ts";
+import type { ContentBlock, Offer } from "../../machines/domain/content.ts";
 import type { Update } from "../../machines/domain/events.ts";
 import type { Failure } from "../../machines/domain/failure.ts";
+import type { McpServer, UrlMcpServer } from "../../machines/domain/mcp-server.ts";
 import type { Outcome } from "../../machines/domain/outcome.ts";
 import type { OwnActivity, OwnTask } from "../../machines/domain/own-work.ts";
 import type { Form, Question } from "../../machines/domain/question.ts";
@@ -27,6 +28,9 @@ export interface Launch extends TurnSettings {
   readonly systemPrompt: string | null;
   /** The user's, from the agent's config or an editor. */
   readonly mcpServers: readonly McpServer[];
+  readonly urlServers: readonly UrlMcpServer[];
+  /** Our program that runs commands and touches files for an agent which leaves that to its client. */
+  readonly runner: string;
   /** What `saveSession` was last given, if an earlier child served this conversation. */
   readonly session: unknown;
   readonly hasDenyRules: boolean;

@@ -18,6 +18,8 @@ export interface Program {
   readonly env: Environment;
   /** Open files that it inherits, from `FIRST_INHERITED` on. */
   readonly descriptors?: readonly number[];
+  /** In a sandbox, it runs beside the latest process and does not take its place. */
+  readonly beside?: boolean;
 }
 
 export const FIRST_INHERITED = 3;

@@ -29,7 +29,7 @@ class BubblewrapSandbox implements Confinement {
   readonly #bridges: readonly [Bridge, ...Bridge[]];
   readonly #masks: Masks;
   readonly #holders: string[] = [];
-  /** What ends the watches for its latest process. */
+  /** What ends the watches for its latest processes. */
   readonly #watches: (() => void)[] = [];
   #rules: PathRules;
 
@@ -66,9 +66,9 @@ class BubblewrapSandbox implements Confinement {
     );
   }
 
-  confine({ command, args, cwd, env }: Program): Program {
+  confine({ command, args, cwd, env, beside }: Program): Program {
     const { policy, socket, onLifted } = this.#order;
-    this.#endWatches();
+    if (!beside) this.#endWatches();
     const mounts = mountsFor(this.#rules, {
       masks: this.#masks,
       home: env.HOME && existsSync(env.HOME) ? realpathSync.native(env.HOME) : undefined,

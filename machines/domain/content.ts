@@ -13,14 +13,6 @@ export function textOf(blocks: readonly ContentBlock[]): string {
     .join("\n");
 }
 
-/** A stdio MCP server for an agent to start. */
-export interface McpServer {
-  readonly name: string;
-  readonly command: string;
-  readonly args: readonly string[];
-  readonly env: Readonly<Record<string, string>>;
-}
-
 /** What an agent has said of itself. */
 export interface Offer {
   readonly models: readonly { readonly value: string; readonly name: string }[];

@@ -1,6 +1,7 @@
 import type { Approval, ApproveMode, Decision } from "../../machines/domain/approval.ts";
-import type { ContentBlock, McpServer } from "../../machines/domain/content.ts";
+import type { ContentBlock } from "../../machines/domain/content.ts";
 import type { Event } from "../../machines/domain/events.ts";
+import type { McpServer } from "../../machines/domain/mcp-server.ts";
 import type { Price } from "../../machines/domain/money.ts";
 import type { Parting } from "../../machines/domain/parting.ts";
 import type { Question, Reply } from "../../machines/domain/question.ts";
@@ -189,6 +190,10 @@ export interface AgentConfig extends AgentSettings {
   /** In a sandbox: its model's hosts, and the paths of its own state, which it may write. */
   readonly sandbox?: { readonly hosts?: readonly string[]; readonly state?: readonly string[] };
   readonly asks?: boolean;
+  /** For ACP: the method that it is told to `authenticate` with, before each session. */
+  readonly authMethod?: string;
+  /** For ACP: what it leaves to its client. */
+  readonly clientTools?: readonly ("terminal" | "files")[];
   readonly takes?: readonly (keyof AgentSettings)[];
   readonly useFor?: string;
   readonly systemPrompt?: string;

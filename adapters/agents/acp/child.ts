@@ -2,7 +2,6 @@ import { type ContentBlock, contentRefusal, type Offer } from "../../../machines
 import { errorOf, type Failure } from "../../../machines/domain/failure.ts";
 import { cancelled, failed, type Outcome } from "../../../machines/domain/outcome.ts";
 import { RpcError } from "../../wire/message.ts";
-import { unknownMethod } from "../../wire/peer.ts";
 import { type Adapter, type Child, type Launch, type Turn, withSystemPrompt } from "../adapter.ts";
 import { Died } from "../death.ts";
 import { refusal } from "../failures.ts";
@@ -32,6 +31,7 @@ class AcpChild implements Child {
   #prompted = false;
   #commands: Offer["commands"] = [];
   #turn = new AbortController();
+  #killingTerminals: Promise<void> | undefined;
 
   constructor(launch: Launch) {
     this.#launch = launch;
@@ -41,8 +41,8 @@ class AcpChild implements Child {
     this.#connection = new AgentConnection(launch, {
       onRequest: (method, params, signal) => {
         if (method === "elicitation/create") return this.#router.onForm(params, signal);
-        if (method !== "session/request_permission") throw unknownMethod(method);
-        return this.#router.onPermission(params, signal);
+        if (method === "session/request_permission") return this.#router.onPermission(params, signal);
+        return this.#router.clientTools.serve(method, params, signal).finally(() => this.#router.hear());
       },
       onNotification: (method, params) => this.#router.onNotification(method, params),
     });
@@ -70,7 +70,7 @@ class AcpChild implements Child {
     } catch (error) {
       throw errorOf((error instanceof Died && this.diagnose()) || refusal(this.#launch, error));
     }
-    this.#settings.noteOptions(this.#session.options);
+    this.#settings.noteSession(this.#session.configured);
     this.#offer();
     return this.#session;
   }
@@ -120,9 +120,11 @@ class AcpChild implements Child {
     this.#turn.abort();
     this.#router.noteCancel();
     this.#connection.notify("session/cancel", { sessionId: this.#session.id });
+    this.#killingTerminals = this.#router.clientTools.killAll();
   }
 
   hangUp(): Promise<void> {
+    this.#router.clientTools.close();
     return this.#connection.process.hangUp();
   }
 
@@ -131,6 +133,7 @@ class AcpChild implements Child {
   }
 
   async kill(): Promise<void> {
+    this.#router.clientTools.close();
     if (this.#launch.quirks.exitsBeforeItsProgram) await this.#connection.process.letChildrenExit();
     return this.#launch.host.reap(this.#connection.process);
   }
@@ -162,6 +165,9 @@ class AcpChild implements Child {
       if (usage) this.#router.noteTotal(usage);
       return output.outcome(stopReason, this.#launch.quirks.hiddenFailure?.(result, output.lastChunk));
     } finally {
+      // A cancelled turn is over only once its commands are.
+      if (this.#killingTerminals) await this.#killingTerminals;
+      this.#killingTerminals = undefined;
       this.#router.endPrompt();
     }
   }

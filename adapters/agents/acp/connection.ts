@@ -5,7 +5,7 @@ import { JITLESS } from "../../wire/jitless.ts";
 import { Peer, PeerClosed, type PeerOptions } from "../../wire/peer.ts";
 import type { Launch } from "../adapter.ts";
 import { deathOf, Died } from "../death.ts";
-import { signInPrompt } from "../failures.ts";
+import { authRequired, signInPrompt } from "../failures.ts";
 
 /** A sign-in prompt comes early. Reads are kept whole, since half a credential could not be hidden. */
 const GREETING_LENGTH = 2048;
@@ -16,6 +16,7 @@ export class AgentConnection {
   readonly #peer: Peer;
   readonly #waiting = new Set<(error: unknown) => void>();
   #greeting = "";
+  #lastMethod = "";
 
   readonly process: SupervisedProcess;
   readonly died: Promise<Failure>;
@@ -50,6 +51,7 @@ export class AgentConnection {
     const { promise, resolve, reject } = Promise.withResolvers<unknown>();
     // A helper that holds stdout keeps the peer open after the agent's death.
     this.#waiting.add(reject);
+    this.#lastMethod = method;
     this.#peer.request(method, params).then(resolve, reject);
     try {
       return await promise;
@@ -72,6 +74,7 @@ export class AgentConnection {
   }
 
   signInPrompt(): Failure | undefined {
+    if (this.#lastMethod === "authenticate") return authRequired(this.#launch, "its sign-in waits for a person");
     const noise = this.#greeting.split("\n").filter((line) => !line.startsWith("{"));
     return signInPrompt(this.#launch, [...noise, this.process.stderrTail].join("\n"));
   }

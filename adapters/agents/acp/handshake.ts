@@ -1,11 +1,14 @@
 import { PLAIN_CONTENT } from "../../../machines/domain/content.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
+import type { UrlMcpServer } from "../../../machines/domain/mcp-server.ts";
 import manifest from "../../../package.json" with { type: "json" };
-import { RPC, RpcError } from "../../wire/message.ts";
 import type { Launch } from "../adapter.ts";
 import { resumeRefusal } from "../failures.ts";
+import { urlServersFor } from "../url-servers.ts";
+import { withAuthentication } from "./authenticate.ts";
+import { clientToolsOf } from "./client-tools/client-tools.ts";
 import type { AgentConnection } from "./connection.ts";
-import { type ConfigOption, Configured, Created, Initialized } from "./messages.ts";
+import { Configured, Created, Initialized } from "./messages.ts";
 
 export interface OpenedSession {
   readonly id: string;
@@ -14,22 +17,22 @@ export interface OpenedSession {
   readonly takesSystemPrompt: boolean;
   /** The types of content block that it takes. */
   readonly content: readonly string[];
-  readonly options: readonly ConfigOption[] | null | undefined;
+  readonly configured: Configured | undefined;
 }
 
-function sessionParams(launch: Launch, takesSystemPrompt: boolean): object {
+const pairs = (record: Readonly<Record<string, string>>): object[] =>
+  Object.entries(record).map(([name, value]) => ({ name, value }));
+
+function sessionParams(launch: Launch, takesSystemPrompt: boolean, urlServers: readonly UrlMcpServer[]): object {
   const { program, quirks, tools, gitFolders, systemPrompt: text } = launch;
   const ours = tools && !quirks.serversElsewhere ? [tools] : [];
   const systemPrompt =
     takesSystemPrompt && text !== null ? { mode: "append", content: [{ type: "text", text }] } : undefined;
-  const mcpServers = (quirks.serversElsewhere === "all" ? [] : [...ours, ...launch.mcpServers]).map(
-    ({ name, command, args, env }) => ({
-      name,
-      command,
-      args,
-      env: Object.entries(env).map(([variable, value]) => ({ name: variable, value })),
-    }),
-  );
+  const started = quirks.serversElsewhere === "all" || quirks.takesNoMcpServers ? [] : [...ours, ...launch.mcpServers];
+  const mcpServers = [
+    ...started.map(({ name, command, args, env }) => ({ name, command, args, env: pairs(env) })),
+    ...urlServers.map((server) => ({ ...server, headers: pairs(server.headers) })),
+  ];
   const additionalDirectories = quirks.needsGitFolders && gitFolders.length > 0 ? gitFolders : undefined;
   return { cwd: program.cwd, additionalDirectories, mcpServers, systemPrompt, _meta: quirks.sessionMeta?.(launch) };
 }
@@ -40,12 +43,23 @@ export async function handshake(
   launch: Launch,
   sessionId: string | undefined,
 ): Promise<OpenedSession> {
+  const served = clientToolsOf(launch);
   const greeting = await connection.request("initialize", {
     protocolVersion: 1,
     clientInfo: { name: manifest.name, version: manifest.version },
-    clientCapabilities: { session: { notices: {} }, subagents: {}, elicitation: { form: {} } },
+    clientCapabilities: {
+      session: { notices: {} },
+      subagents: {},
+      elicitation: { form: {} },
+      ...(served.includes("terminal") && { terminal: true }),
+      ...(served.includes("files") && { fs: { readTextFile: true, writeTextFile: true } }),
+    },
   });
-  const { protocolVersion, agentCapabilities, _meta } = connection.expect(Initialized, "initialize", greeting);
+  const { protocolVersion, agentCapabilities, authMethods, _meta } = connection.expect(
+    Initialized,
+    "initialize",
+    greeting,
+  );
   if (protocolVersion !== 1) {
     throw new AgentctlError(
       "agent.unsupported",
@@ -63,19 +77,18 @@ export async function handshake(
   ];
   const canSteer = _meta?.steering?.supported === true;
   const abilities = { canResume: Boolean(resume), canSteer, takesSystemPrompt, content };
-  const params = sessionParams(launch, takesSystemPrompt);
-
-  const open = (method: string, request: object): Promise<unknown> =>
-    connection.request(method, request).catch(async (error: unknown) => {
-      const way = error instanceof RpcError && error.code === RPC.authRequired && launch.quirks.authenticate?.(launch);
-      if (!way) throw error;
-      await connection.request("authenticate", way);
-      return connection.request(method, request);
-    });
+  const params = sessionParams(
+    launch,
+    takesSystemPrompt,
+    urlServersFor(launch, agentCapabilities?.mcpCapabilities ?? {}),
+  );
+  // A method of the type `terminal` is a program for a person to run.
+  const methodIds = (authMethods ?? []).flatMap(({ id, type }) => (type === "terminal" ? [] : id));
+  const open = withAuthentication(connection, launch, methodIds);
 
   if (sessionId === undefined) {
     const created = connection.expect(Created, "session/new", await open("session/new", params));
-    return { ...abilities, id: created.sessionId, options: created.configOptions };
+    return { ...abilities, id: created.sessionId, configured: created };
   }
   if (!resume)
     throw new AgentctlError(
@@ -85,5 +98,5 @@ export async function handshake(
   const resumed = await open(resume, { sessionId, ...params }).catch((error: unknown) => {
     throw resumeRefusal(launch, error);
   });
-  return { ...abilities, id: sessionId, options: Configured.safeParse(resumed).data?.configOptions };
+  return { ...abilities, id: sessionId, configured: Configured.safeParse(resumed).data };
 }

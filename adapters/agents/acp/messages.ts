@@ -11,12 +11,14 @@ export const Initialized = z.object({
   agentCapabilities: lenient(
     z.object({
       loadSession: lenient(z.boolean()),
+      mcpCapabilities: lenient(z.object({ http: lenient(z.boolean()), sse: lenient(z.boolean()) })),
       promptCapabilities: lenient(
         z.object({ image: lenient(z.boolean()), audio: lenient(z.boolean()), embeddedContext: lenient(z.boolean()) }),
       ),
       sessionCapabilities: lenient(z.object({ resume: lenient(z.object({})), systemPrompt: lenient(z.object({})) })),
     }),
   ),
+  authMethods: lenient(z.array(z.object({ id: z.string(), type: lenient(z.string()) }))),
   _meta: lenient(z.object({ steering: lenient(z.object({ supported: z.boolean() })) })),
 });
 
@@ -32,8 +34,15 @@ const ConfigOptions = z.array(
 );
 export type ConfigOption = z.infer<typeof ConfigOptions>[number];
 
-export const Configured = z.object({ configOptions: lenient(ConfigOptions) }).nullable();
-export const Created = z.object({ sessionId: z.string(), configOptions: lenient(ConfigOptions) });
+/** How agents offered models before there were config options. Many still do. */
+const Models = z.object({
+  currentModelId: lenient(z.string()),
+  availableModels: z.array(z.object({ modelId: z.string(), name: lenient(z.string()) })),
+});
+
+export const Configured = z.object({ configOptions: lenient(ConfigOptions), models: lenient(Models) });
+export type Configured = z.infer<typeof Configured>;
+export const Created = Configured.extend({ sessionId: z.string() });
 
 export const TurnResult = z.object({
   stopReason: z.string(),

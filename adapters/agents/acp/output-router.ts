@@ -8,6 +8,7 @@ import { OwnWorkTracker } from "../own-work-tracker.ts";
 import type { Signal } from "../signals.ts";
 import { tokensOf, TurnUsage } from "../turn-usage.ts";
 import type { Totals, UsageMeter } from "../usage-meter.ts";
+import { ClientTools } from "./client-tools/client-tools.ts";
 import type { AgentConnection } from "./connection.ts";
 import { FormAsked } from "./form.ts";
 import { PermissionAsked, type SessionUpdate, Updated } from "./messages.ts";
@@ -37,6 +38,9 @@ export class OutputRouter {
   readonly #subagentTokens = new Map<string, Tokens>();
   /** The latest turn's. Unset until the first prompt, so that the history which `session/load` replays is not stored again. */
   #output: TurnOutput | undefined;
+  #toldOfTerminals = false;
+
+  readonly clientTools: ClientTools;
 
   constructor(options: OutputRouterOptions) {
     const { launch, connection } = (this.#options = options);
@@ -46,12 +50,17 @@ export class OutputRouter {
       connection,
       outputTo: (host, previous) => this.#outputTo(host, previous),
     });
+    this.clientTools = new ClientTools({
+      launch,
+      mayAct: (session, request, signal) => this.#ask(session, (output) => output.mayAct(request, signal), false),
+      onExit: () => this.#noteCommands(),
+    });
     this.#readSignals = launch.quirks.signals?.(launch) ?? (() => []);
     void connection.died.then((failure) => this.#subagents.abandon(failed(failure)));
   }
 
   get quietFor(): number {
-    return this.#output?.quietFor ?? 0;
+    return this.clientTools.isAwaited ? 0 : (this.#output?.quietFor ?? 0);
   }
 
   get facts(): FailureFacts | undefined {
@@ -77,6 +86,7 @@ export class OutputRouter {
   endPrompt(): void {
     this.#subagents.admitPending();
     this.#output?.end();
+    this.clientTools.endTurn();
     this.#noteCommands();
     this.#ownWork.endPrompt();
   }
@@ -119,11 +129,11 @@ export class OutputRouter {
   }
 
   /** `refusal` is the answer for a subagent that has no job. */
-  #ask(
+  #ask<Answer>(
     session: string | null | undefined,
-    ask: (output: TurnOutput) => Promise<object>,
-    refusal: object,
-  ): Promise<object> {
+    ask: (output: TurnOutput) => Promise<Answer>,
+    refusal: Answer,
+  ): Promise<Answer> {
     this.#subagents.admitPending();
     if (this.#subagents.has(session))
       return new Promise((resolve) =>
@@ -136,7 +146,14 @@ export class OutputRouter {
   #outputTo(host: Host, previous: TurnOutput | undefined): TurnOutput {
     const { launch, model } = this.#options;
     const usage = new TurnUsage(host, this.#subagentTokens, host !== launch.host);
-    return new TurnOutput({ launch, host, usage, model: model(), previous });
+    return new TurnOutput({
+      launch,
+      host,
+      usage,
+      model: model(),
+      previous,
+      exitOf: (id) => this.clientTools.exitOf(id),
+    });
   }
 
   #onUpdate(session: string, update: SessionUpdate): void {
@@ -203,8 +220,11 @@ export class OutputRouter {
   }
 
   #noteCommands(): void {
-    if (!this.#options.launch.quirks.commandsOutliveTurns) return;
+    const terminals = this.clientTools.outliving;
+    if (!this.#options.launch.quirks.commandsOutliveTurns && terminals.length === 0 && !this.#toldOfTerminals) return;
+    this.#toldOfTerminals = terminals.length > 0;
     const calls = [...(this.#output?.runningCommands ?? []), ...this.#subagents.runningCommands];
-    this.#ownWork.setTasks(calls.map(({ toolCallId, title }) => ({ id: toolCallId, title: title ?? "a command" })));
+    const outliving = calls.map(({ toolCallId, title }) => ({ id: toolCallId, title: title ?? "a command" }));
+    this.#ownWork.setTasks([...outliving, ...terminals]);
   }
 }

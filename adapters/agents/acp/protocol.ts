@@ -1,10 +1,18 @@
+import { z } from "zod";
 import { PROGRAM_KEYS } from "../entry-keys.ts";
 import type { LocalProtocol } from "../protocol.ts";
 import { sessionById } from "../session-by-id.ts";
 import { acpAdapter } from "./child.ts";
+import { CLIENT_TOOLS } from "./client-tools/contract.ts";
 
-export const acp: LocalProtocol<typeof PROGRAM_KEYS> = {
-  keys: PROGRAM_KEYS,
+const keys = {
+  ...PROGRAM_KEYS,
+  authMethod: z.string().min(1),
+  clientTools: z.array(z.enum(CLIENT_TOOLS, 'must be "terminal" or "files"')),
+};
+
+export const acp: LocalProtocol<typeof keys> = {
+  keys,
   abilities: () => ({
     model: true,
     effort: true,

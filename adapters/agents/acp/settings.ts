@@ -1,6 +1,6 @@
 import type { Offer } from "../../../machines/domain/content.ts";
 import { AgentctlError, messageOf } from "../../../machines/domain/failure.ts";
-import { RpcError } from "../../wire/message.ts";
+import { RPC, RpcError } from "../../wire/message.ts";
 import type { Launch, Turn } from "../adapter.ts";
 import { type ConfigOption, Configured } from "./messages.ts";
 
@@ -17,11 +17,15 @@ function choicesOf(option: ConfigOption | undefined): Offer["models"] {
     .map(({ value, name }) => ({ value, name: name ?? value }));
 }
 
+const choicesIn = ({ availableModels }: NonNullable<Configured["models"]>): Offer["models"] =>
+  availableModels.map(({ modelId, name }) => ({ value: modelId, name: name ?? modelId }));
+
 /** A session's mode, model and effort. A new process starts with none applied, whatever it claims to remember. */
 export class Settings {
   readonly #launch: Launch;
   #mode: string | undefined;
   #options: readonly ConfigOption[] = [];
+  #models: Configured["models"];
 
   constructor(launch: Launch) {
     this.#launch = launch;
@@ -29,7 +33,13 @@ export class Settings {
 
   get offer(): Pick<Offer, "models" | "model"> {
     const option = this.#option("model");
+    if (!option && this.#models) return { models: choicesIn(this.#models), model: this.#models.currentModelId ?? null };
     return { models: choicesOf(option), model: typeof option?.currentValue === "string" ? option.currentValue : null };
+  }
+
+  noteSession({ configOptions, models }: Configured = {}): void {
+    this.#models = models;
+    this.noteOptions(configOptions);
   }
 
   noteMode(mode: unknown): void {
@@ -56,31 +66,41 @@ export class Settings {
 
   #option(name: keyof typeof OPTIONS): ConfigOption | undefined {
     const { category, ids } = OPTIONS[name];
-    return this.#options.find((option) => option.category === category || ids.some((id) => id === option.id));
+    // A choice of provider can share the model's category.
+    const named = this.#options.find((option) => ids.some((id) => id === option.id));
+    return named ?? this.#options.find((option) => option.category === category);
   }
 
   async #choose(name: keyof typeof OPTIONS, value: string, request: Request): Promise<void> {
     const { agent } = this.#launch;
-    const option = this.#option(name);
-    if (!option && name === "model" && this.#launch.quirks.setsModelByMethod) {
-      await request("session/set_model", { modelId: value });
-      return;
-    }
-    if (!option) throw new AgentctlError("agent.unsupported", `${agent} offers no choice of ${name}. Leave it out.`);
-    if (option.currentValue === value) return;
+    const [option, models] = [this.#option(name), name === "model" ? this.#models : undefined];
+    if (!option && !models)
+      throw new AgentctlError("agent.unsupported", `${agent} offers no choice of ${name}. Leave it out.`);
+    if ((option ? option.currentValue : models?.currentModelId) === value) return;
     try {
       // Even a value that is not listed goes to the agent: some take full names as well as their listed aliases.
-      const result = await request("session/set_config_option", { configId: option.id, value });
-      this.noteOptions(Configured.safeParse(result).data?.configOptions);
+      await (option ? this.#setOption(option, value, request) : this.#setModel(value, request));
     } catch (error) {
       if (!(error instanceof RpcError)) throw error;
-      const offer = choicesOf(option)
-        .map((choice) => choice.value)
-        .join(", ");
+      if (option && models && error.code === RPC.unknownMethod) {
+        this.#options = this.#options.filter((other) => other !== option);
+        return this.#choose(name, value, request);
+      }
+      const offer = (option ? choicesOf(option) : choicesIn(models!)).map((choice) => choice.value).join(", ");
       throw new AgentctlError(
         "agent.unsupported",
         `${agent} refused the ${name} "${value}" (${messageOf(error)}). It offers: ${offer}.`,
       );
     }
+  }
+
+  async #setOption({ id }: ConfigOption, value: string, request: Request): Promise<void> {
+    const result = await request("session/set_config_option", { configId: id, value });
+    this.noteOptions(Configured.safeParse(result).data?.configOptions);
+  }
+
+  async #setModel(modelId: string, request: Request): Promise<void> {
+    await request("session/set_model", { modelId });
+    this.#models &&= { ...this.#models, currentModelId: modelId };
   }
 }

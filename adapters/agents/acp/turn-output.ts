@@ -1,9 +1,10 @@
 import { failed, type Outcome } from "../../../machines/domain/outcome.ts";
-import type { Host, Launch } from "../adapter.ts";
+import type { Host, Launch, PermissionRequest } from "../adapter.ts";
 import { type FailureFacts, modelFailure, outcomeOf } from "../failures.ts";
 import { retryNotice, type Signal } from "../signals.ts";
 import type { TurnUsage } from "../turn-usage.ts";
-import { CommandOutput } from "./command-output.ts";
+import { Allowances } from "./client-tools/allowances.ts";
+import { CommandOutput, type ExitOf } from "./command-output.ts";
 import { type FormAsked, readForm } from "./form.ts";
 import { type PermissionAsked, type SessionUpdate, TerminalMeta, type ToolCall } from "./messages.ts";
 import { describeRequest, isOwnTool, respond } from "./permission.ts";
@@ -18,6 +19,7 @@ export interface TurnOutputOptions {
   readonly model: string | undefined;
   /** The turn before it in the same session, whose commands may still run. */
   readonly previous?: TurnOutput;
+  readonly exitOf: ExitOf;
 }
 
 /** Passes one turn's updates and requests on to a host, and remembers what the turn's outcome depends on. */
@@ -27,6 +29,7 @@ export class TurnOutput {
   readonly #model: string | undefined;
   readonly #transcript = new Transcript();
   readonly #commandOutput: CommandOutput;
+  readonly #allowances: Allowances;
   /** Calls whose commands have outlived a turn. */
   readonly #outliving = new Set<string>();
   #failure: { words: string } | undefined;
@@ -36,12 +39,13 @@ export class TurnOutput {
   facts: FailureFacts = {};
   cancelled = false;
 
-  constructor({ launch, host, usage, model, previous }: TurnOutputOptions) {
+  constructor({ launch, host, usage, model, previous, exitOf }: TurnOutputOptions) {
     this.#launch = launch;
     this.#host = host;
     this.#model = model;
     this.#lastHeard = host.elapsed();
-    this.#commandOutput = previous ? previous.#commandOutput : new CommandOutput();
+    this.#commandOutput = previous ? previous.#commandOutput : new CommandOutput(exitOf);
+    this.#allowances = new Allowances(launch.program.cwd);
     this.usage = usage;
     for (const call of previous?.runningCommands ?? []) {
       this.#transcript.adopt(call);
@@ -111,7 +115,8 @@ export class TurnOutput {
     if (isOwnTool(call, tools)) return respond(asked.options, "allow");
     if (quirks.subagentTools?.includes(call.name ?? "")) return respond(asked.options, this.#answerForSubagent());
 
-    const answer = await this.#host.ask(describeRequest(call, quirks), signal);
+    const request = describeRequest(call, quirks);
+    const answer = await this.#host.ask(request, signal);
     this.hear();
     const cannotAllow = answer === "allow" && !asked.options.some(({ kind }) => kind === "allow_once");
     if (cannotAllow)
@@ -120,7 +125,15 @@ export class TurnOutput {
         text: `${agent} offered no way to allow this just once, so it was not allowed.`,
       });
     if (answer === "deny" || cannotAllow) this.#transcript.silentSinceDenial = true;
+    else if (answer === "allow") this.#allowances.add(request);
     return respond(asked.options, answer);
+  }
+
+  /** For an act that the agent wants us to do. */
+  async mayAct(request: PermissionRequest, signal: AbortSignal): Promise<boolean> {
+    const answer = this.#allowances.use(request) ? "allow" : await this.#host.ask(request, signal);
+    if (answer === "deny") this.#transcript.silentSinceDenial = true;
+    return answer === "allow" && !this.cancelled;
   }
 
   async fillIn({ message, requestedSchema }: FormAsked, signal: AbortSignal): Promise<object> {
@@ -142,6 +155,7 @@ export class TurnOutput {
 
   /** Some agents leave a call open when their turn is cut short. */
   end(): void {
+    this.#allowances.clear();
     for (const { toolCallId, kind } of this.#transcript.openCalls) {
       if (this.#commandsMayOutlive && kind === "execute") this.#outliving.add(toolCallId);
       if (!this.#outliving.has(toolCallId)) this.#host.update(this.#transcript.tool({ toolCallId, status: "failed" }));

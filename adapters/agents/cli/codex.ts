@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { ToolKind } from "../../../machines/domain/approval.ts";
-import type { McpServer } from "../../../machines/domain/content.ts";
+import type { McpServer } from "../../../machines/domain/mcp-server.ts";
 import { commandResult } from "../command-result.ts";
 import { outcomeOf } from "../failures.ts";
 import { readEvents } from "../json-lines.ts";

@@ -1,7 +1,8 @@
 import type { Readable, Writable } from "node:stream";
 import type { ApproveMode, ToolKind } from "../../../machines/domain/approval.ts";
-import type { ContentBlock, McpServer } from "../../../machines/domain/content.ts";
+import type { ContentBlock } from "../../../machines/domain/content.ts";
 import type { Update } from "../../../machines/domain/events.ts";
+import type { McpServer } from "../../../machines/domain/mcp-server.ts";
 import type { Usage } from "../../../machines/domain/usage.ts";
 
 /** A prompt, and the means to answer it. */

@@ -50,7 +50,6 @@ export const gemini: Preset = {
     mode: () => "default",
     // It gives up on a call after ten minutes.
     toolWait: 570,
-    setsModelByMethod: true,
     notAMessage: /^\[MODE_UPDATE\] \w+$/,
     toolName(meta) {
       const mcp = McpCall.safeParse(meta).data?.["gemini-cli"].mcp;

@@ -2,6 +2,7 @@ import { z } from "zod";
 import type { ToolKind } from "../../../machines/domain/approval.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Environment } from "../../process/which.ts";
+import type { ClientTool } from "../acp/client-tools/contract.ts";
 import type { Launch, Turn } from "../adapter.ts";
 import type { FormatName } from "../cli/format.ts";
 import type { Cause } from "../failures.ts";
@@ -33,7 +34,11 @@ export interface Quirks {
   /** For how many seconds it waits for a call of one of our tools. Without this, the time that is safe for any host. */
   readonly toolWait?: number;
   /** The parameters of an `authenticate` that stores nothing, if it is not signed in and there is a way. */
-  readonly authenticate?: (launch: Launch) => object | undefined;
+  readonly authenticate?: (launch: Launch, methodIds: readonly string[]) => object | undefined;
+  /** What it does only through its client: `terminal/*` and `fs/*`. */
+  readonly clientTools?: readonly ClientTool[];
+  /** It refuses a session that has any, so it gets neither ours nor the user's. */
+  readonly takesNoMcpServers?: boolean;
   readonly sessionMeta?: (launch: Launch) => object;
   /** The session mode in which the agent really asks. */
   readonly mode?: (turn: Pick<Turn, "approve" | "hasDenyRules">, launch: Pick<Launch, "sandbox">) => string;
@@ -46,8 +51,6 @@ export interface Quirks {
   readonly ownWordsFor?: (name: string, meta: unknown) => string | undefined;
   /** What a user with deny rules should know, under `all`. */
   readonly gapInDenyRules?: string;
-  /** It has no config options, only the older `session/set_model`. */
-  readonly setsModelByMethod?: boolean;
   /** A tool's own name, from a call's `_meta`. An MCP tool's reads `mcp__server__tool`. */
   readonly toolName?: (meta: unknown) => string | undefined;
   /** Chunks that only look like its model's words. */

@@ -4,7 +4,7 @@ import {
   type ConversationEvent,
   conversationMachine,
 } from "../../../machines/conversation.ts";
-import type { McpServer } from "../../../machines/domain/content.ts";
+import type { McpServer } from "../../../machines/domain/mcp-server.ts";
 import { cancelled, failed } from "../../../machines/domain/outcome.ts";
 import { mapAgentOptions } from "../../../machines/domain/turn-settings.ts";
 import type { Actor } from "../actor.ts";

@@ -4,6 +4,7 @@ import { isRemote } from "../../../adapters/agents/protocol.ts";
 import { pathVariable } from "../../../adapters/process/which.ts";
 import { AgentctlError, messageOf } from "../../../machines/domain/failure.ts";
 import { turnSettingsOf } from "../../../machines/domain/turn-settings.ts";
+import { programPath } from "../../programs.ts";
 import { findAgent, locate } from "../config/agents.ts";
 import { agentEnvironment, toolServer, withDelegation } from "../endpoint.ts";
 import { readCredential } from "../secrets/credentials.ts";
@@ -52,6 +53,8 @@ export function localChild({ options, journal, secrets }: Supervisor, instance: 
       systemPrompt: confined ? [systemPrompt, confined.instruction].filter(Boolean).join("\n\n") : systemPrompt,
       sandbox: confined?.sandbox.policy,
       mcpServers: abilities.mcpServers ? [...agent.mcpServers, ...editors] : [],
+      urlServers: [],
+      runner: programPath("runner"),
       hasDenyRules: job.hasDenyRules,
       gitFolders: gitFoldersOf(journal, job),
       session: journal.conversations.get(conversation.id)?.session?.state ?? null,

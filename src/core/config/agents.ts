@@ -2,12 +2,13 @@ import type { FormatName } from "../../../adapters/agents/cli/format.ts";
 import { PRESETS } from "../../../adapters/agents/presets/index.ts";
 import { onlyHomes, type SandboxNeeds } from "../../../adapters/agents/presets/needs.ts";
 import type { Preset, Quirks } from "../../../adapters/agents/presets/preset.ts";
+import { QUIRKS_OF_UNKNOWN_AGENTS } from "../../../adapters/agents/presets/unknown.ts";
 import { type Abilities, isRemote, type Protocol } from "../../../adapters/agents/protocol.ts";
 import { DEFAULT_PROTOCOL, PROTOCOLS } from "../../../adapters/agents/protocols.ts";
 import { type Environment, which } from "../../../adapters/process/which.ts";
 import type { ApproveMode } from "../../../machines/domain/approval.ts";
-import type { McpServer } from "../../../machines/domain/content.ts";
 import { AgentctlError, type ErrorCode, type Failure } from "../../../machines/domain/failure.ts";
+import type { McpServer } from "../../../machines/domain/mcp-server.ts";
 import type { Price } from "../../../machines/domain/money.ts";
 import { AGENT_OPTIONS, type AgentOptions, mapAgentOptions } from "../../../machines/domain/turn-settings.ts";
 import type { AgentInfo } from "../../api/records.ts";
@@ -102,7 +103,7 @@ export function findAgent(config: Config, name: string): AgentSpec {
   const protocolName = entry?.protocol ?? preset?.protocol ?? DEFAULT_PROTOCOL;
   const protocol: Protocol = entry?.own ?? PROTOCOLS[protocolName];
   const format = entry?.format ?? preset?.format ?? "text";
-  const abilities = protocol.abilities(format);
+  const abilities = { ...protocol.abilities(format), ...(preset?.quirks?.takesNoMcpServers && { mcpServers: false }) };
   const asks = entry?.asks ?? preset?.asks ?? !abilities.actsUnasked;
   return {
     name,
@@ -135,7 +136,7 @@ export function findAgent(config: Config, name: string): AgentSpec {
       env,
     })),
     install: entry?.command === undefined ? installCommand(preset) : undefined,
-    quirks: preset?.quirks ?? {},
+    quirks: preset ? (preset.quirks ?? {}) : QUIRKS_OF_UNKNOWN_AGENTS,
     needs: preset?.sandbox,
   };
 }

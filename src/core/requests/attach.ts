@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import type { McpServer } from "../../../machines/domain/content.ts";
+import type { McpServer } from "../../../machines/domain/mcp-server.ts";
 import type { Results } from "../../api/backend.ts";
 import type { Checked } from "../../api/requests.ts";
 import { spawnAttachment } from "../actors/attachment.ts";

@@ -1,6 +1,6 @@
 import { realpathSync } from "node:fs";
-import type { McpServer } from "../../../machines/domain/content.ts";
 import { failureOf } from "../../../machines/domain/failure.ts";
+import type { McpServer } from "../../../machines/domain/mcp-server.ts";
 import type { Parting } from "../../../machines/domain/parting.ts";
 import type { Orchestrator } from "../../api/orchestrator.ts";
 import { SessionAttachment } from "./attachment.ts";
