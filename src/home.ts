@@ -105,3 +105,6 @@ function ownFolder(folder: string): string {
 function digest(text: string): string {
   return process.getBuiltinModule("node:crypto").hash("sha256", text).slice(0, 24);
 }
+
+/** No shell stands between the config and a program to do this. */
+export const withHome = (word: string): string => (/^~[\\/]/.test(word) ? expandPath(word) : word);

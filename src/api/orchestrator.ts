@@ -1,7 +1,7 @@
 import type { Approval, ApproveMode, Decision } from "../../machines/domain/approval.ts";
 import type { ContentBlock } from "../../machines/domain/content.ts";
 import type { Event } from "../../machines/domain/events.ts";
-import type { McpServer } from "../../machines/domain/mcp-server.ts";
+import type { AnyMcpServer } from "../../machines/domain/mcp-server.ts";
 import type { Price } from "../../machines/domain/money.ts";
 import type { Parting } from "../../machines/domain/parting.ts";
 import type { Question, Reply } from "../../machines/domain/question.ts";
@@ -105,7 +105,7 @@ export interface ConversationChanges extends AgentSettingChanges {
 
 export interface AttachOptions {
   /** For the conversation's agent. They are held in memory and never stored. */
-  readonly mcpServers?: readonly McpServer[];
+  readonly mcpServers?: readonly AnyMcpServer[];
   /** What becomes of its work when this caller detaches or dies. Default: `keep`. */
   readonly parting?: Parting;
 }
@@ -197,7 +197,20 @@ export interface AgentConfig extends AgentSettings {
   readonly takes?: readonly (keyof AgentSettings)[];
   readonly useFor?: string;
   readonly systemPrompt?: string;
-  readonly mcpServers?: Readonly<Record<string, { readonly command: string } & Pick<AgentConfig, "args" | "env">>>;
+  readonly mcpServers?: Readonly<Record<string, McpServerConfig>>;
+}
+
+/** A program to start, or else a `url` to connect to. */
+export interface McpServerConfig {
+  readonly type?: "stdio" | "http" | "sse";
+  readonly command?: string;
+  readonly args?: readonly string[];
+  readonly env?: Readonly<Record<string, string>>;
+  readonly envFile?: string;
+  readonly cwd?: string;
+  readonly url?: string;
+  readonly headers?: Readonly<Record<string, string>>;
+  readonly disabled?: boolean;
 }
 
 /** None of this is open to a caller inside a tree. */

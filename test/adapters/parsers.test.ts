@@ -140,6 +140,8 @@ async function turnOver(format, lines) {
     quirks: {},
     host,
     mcpServers: [],
+    urlServers: [],
+    entry: {},
     tools: null,
     session: null,
     systemPrompt: null,

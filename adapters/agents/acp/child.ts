@@ -1,4 +1,4 @@
-import { type ContentBlock, contentRefusal, type Offer } from "../../../machines/domain/content.ts";
+import { type ContentBlock, contentRefusal, inFormsTaken, type Offer } from "../../../machines/domain/content.ts";
 import { errorOf, type Failure } from "../../../machines/domain/failure.ts";
 import { cancelled, failed, type Outcome } from "../../../machines/domain/outcome.ts";
 import { RpcError } from "../../wire/message.ts";
@@ -104,7 +104,8 @@ class AcpChild implements Child {
     try {
       // Without this option, an agent whose turn has just ended would start one that no job accounts for.
       const _meta = { steering: { idleBehavior: "promptRequired" } };
-      const outcome = Steered.safeParse(await this.#request("_session/steering", { prompt, _meta })).data?.outcome;
+      const params = { prompt: inFormsTaken(prompt, this.#session.content), _meta };
+      const outcome = Steered.safeParse(await this.#request("_session/steering", params)).data?.outcome;
       return outcome !== "promptRequired" && outcome !== "failed";
     } catch (error) {
       if (error instanceof RpcError) return false;
@@ -159,7 +160,7 @@ class AcpChild implements Child {
     const output = this.#router.beginPrompt();
     try {
       const result = await this.#request("session/prompt", {
-        prompt: leads ? withSystemPrompt(this.#launch, prompt) : prompt,
+        prompt: inFormsTaken(leads ? withSystemPrompt(this.#launch, prompt) : prompt, this.#session.content),
       });
       const { stopReason, usage } = this.#connection.expect(TurnResult, "session/prompt", result);
       if (usage) this.#router.noteTotal(usage);

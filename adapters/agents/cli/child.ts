@@ -2,6 +2,7 @@ import { type Failure, failureOf } from "../../../machines/domain/failure.ts";
 import { cancelled, failed, type Outcome } from "../../../machines/domain/outcome.ts";
 import type { Adapter, Child, Launch, Turn } from "../adapter.ts";
 import { OwnWorkTracker } from "../own-work-tracker.ts";
+import { urlServersFor } from "../url-servers.ts";
 import { UsageMeter, type Totals } from "../usage-meter.ts";
 import { FORMATS } from "./formats.ts";
 import { Run } from "./run.ts";
@@ -26,7 +27,7 @@ class OneShotChild implements Child {
   readonly died: Promise<Failure> = this.#death.promise;
 
   constructor(launch: Launch) {
-    this.#launch = launch;
+    this.#launch = { ...launch, urlServers: urlServersFor(launch, FORMATS[launch.format].takesUrlServers ?? {}) };
     this.#ownWork = new OwnWorkTracker(launch.host);
     this.#saved = launch.session as SavedSession | null;
     this.#meter = new UsageMeter(this.#saved?.totals);

@@ -1,11 +1,12 @@
 import { z } from "zod";
 import type { ToolKind } from "../../../machines/domain/approval.ts";
+import type { UrlMcpServer } from "../../../machines/domain/mcp-server.ts";
 import { fromNanos, toNanos } from "../../../machines/domain/money.ts";
 import { outcomeOf } from "../failures.ts";
 import { readEvents } from "../json-lines.ts";
 import { claudeSignals, ClaudeUsage } from "../presets/claude-signals.ts";
 import { GOVERNED_TOOLS, SUBAGENT_TOOLS, UNSEEN_TOOLS } from "../presets/claude.ts";
-import { flag, type Format, refusedCall } from "./format.ts";
+import { flag, type Format, refusedCall, variablesOf } from "./format.ts";
 
 const ALWAYS = [
   "-p",
@@ -69,14 +70,24 @@ const Line = z.discriminatedUnion("type", [
   }),
 ]);
 
+function urlEntry(server: UrlMcpServer, index: number): [string, object] {
+  const { url, headers } = variablesOf(server, index);
+  const references = Object.entries(headers).map(([header, variable]) => [header, `\${${variable}}`]);
+  return [server.name, { type: server.type, url: `\${${url}}`, headers: Object.fromEntries(references) }];
+}
+
 export const claudeFormat: Format = {
   takesSystemPrompt: true,
   takesMcpServers: true,
+  takesUrlServers: { http: true, sse: true },
 
-  args({ approve, model, effort, resume, tools, mcpServers, systemPrompt }) {
-    const servers = [...mcpServers, ...(tools ? [tools] : [])];
+  args({ approve, model, effort, resume, tools, mcpServers, urlServers, systemPrompt }) {
+    const started = [...mcpServers, ...(tools ? [tools] : [])].map(({ name, command, args }) => [
+      name,
+      { command, args },
+    ]);
     const ours = tools?.toolNames.map((tool) => `mcp__${tools.name}__${tool}`) ?? [];
-    const theirs = mcpServers.map(({ name }) => `mcp__${name}`);
+    const theirs = [...mcpServers, ...urlServers].map(({ name }) => `mcp__${name}`);
     // With nobody to ask, `ask` means deny, and it beats the user's own allow rules.
     const permissions =
       approve === "all"
@@ -87,9 +98,7 @@ export const claudeFormat: Format = {
       ...flag("--settings", JSON.stringify({ permissions, sandbox: { autoAllowBashIfSandboxed: false } })),
       ...flag(
         "--mcp-config",
-        JSON.stringify({
-          mcpServers: Object.fromEntries(servers.map(({ name, command, args }) => [name, { command, args }])),
-        }),
+        JSON.stringify({ mcpServers: Object.fromEntries([...started, ...urlServers.map(urlEntry)]) }),
       ),
       ...(approve === "all" ? [] : ["--strict-mcp-config"]),
       // Its output does not tell a subagent well enough to make a job of it.

@@ -1,11 +1,11 @@
 import { z } from "zod";
 import type { ToolKind } from "../../../machines/domain/approval.ts";
-import type { McpServer } from "../../../machines/domain/mcp-server.ts";
+import type { McpServer, UrlMcpServer } from "../../../machines/domain/mcp-server.ts";
 import { commandResult } from "../command-result.ts";
 import { outcomeOf } from "../failures.ts";
 import { readEvents } from "../json-lines.ts";
 import { WAITS_FOR_TOOLS } from "../presets/codex.ts";
-import { flag, type Format, refusedCall } from "./format.ts";
+import { flag, type Format, refusedCall, variablesOf } from "./format.ts";
 
 const KINDS = new Map<string, ToolKind>([
   ["command_execution", "execute"],
@@ -46,15 +46,23 @@ const Line = z.discriminatedUnion("type", [
 /** JSON's strings and arrays of strings are also TOML's. */
 const setting = (key: string, value: unknown): string[] => ["-c", `${key}=${JSON.stringify(value)}`];
 
-function serverSettings({ name, command, args, env }: McpServer, approved: boolean, more = {}): string[] {
-  const fields = {
-    command,
-    args,
-    env_vars: Object.keys(env),
-    required: true,
-    default_tools_approval_mode: approved ? "approve" : "prompt",
-    ...more,
+const commandFields = ({ command, args, env }: McpServer): object => ({
+  command,
+  args,
+  env_vars: Object.keys(env),
+  required: true,
+});
+
+function urlFields(server: UrlMcpServer, index: number): object {
+  const headers = Object.entries(variablesOf(server, index).headers);
+  return {
+    url: server.url,
+    ...Object.fromEntries(headers.map(([header, name]) => [`env_http_headers.${header}`, name])),
   };
+}
+
+function serverSettings(name: string, approved: boolean, given: object): string[] {
+  const fields = { ...given, default_tools_approval_mode: approved ? "approve" : "prompt" };
   // An editor may call a server anything, and a dot would begin another key.
   const table = `mcp_servers.${name.replace(/[^\w-]/g, "_")}`;
   return Object.entries(fields).flatMap(([key, value]) => setting(`${table}.${key}`, value));
@@ -63,8 +71,9 @@ function serverSettings({ name, command, args, env }: McpServer, approved: boole
 export const codexFormat: Format = {
   takesSystemPrompt: true,
   takesMcpServers: true,
+  takesUrlServers: { http: true },
 
-  args: ({ program, approve, model, effort, resume, tools, mcpServers, systemPrompt }) => [
+  args: ({ program, approve, model, effort, resume, tools, mcpServers, urlServers, systemPrompt }) => [
     ...(program.args.includes("exec") ? [] : ["exec"]),
     "--json",
     "--skip-git-repo-check",
@@ -77,8 +86,9 @@ export const codexFormat: Format = {
     ...setting("allow_login_shell", false),
     // Its output does not show what a subagent does.
     ...setting("agents.enabled", false),
-    ...mcpServers.flatMap((server) => serverSettings(server, approve === "all")),
-    ...(tools ? serverSettings(tools, true, WAITS_FOR_TOOLS) : []),
+    ...mcpServers.flatMap((server) => serverSettings(server.name, approve === "all", commandFields(server))),
+    ...urlServers.flatMap((server, index) => serverSettings(server.name, approve === "all", urlFields(server, index))),
+    ...(tools ? serverSettings(tools.name, true, { ...commandFields(tools), ...WAITS_FOR_TOOLS }) : []),
     ...flag("--model", model),
     ...(effort === null ? [] : setting("model_reasoning_effort", effort)),
     ...(systemPrompt === null ? [] : setting("developer_instructions", systemPrompt)),

@@ -1,6 +1,7 @@
 import type { Readable } from "node:stream";
 import type { ToolKind } from "../../../machines/domain/approval.ts";
 import type { ToolUpdate } from "../../../machines/domain/events.ts";
+import type { UrlMcpServer } from "../../../machines/domain/mcp-server.ts";
 import type { Outcome } from "../../../machines/domain/outcome.ts";
 import type { Tokens } from "../../../machines/domain/usage.ts";
 import type { Environment } from "../../process/which.ts";
@@ -29,7 +30,7 @@ export interface Sink {
   finish(outcome: Outcome): void;
 }
 
-export type Invocation = Pick<Launch, "program" | "tools" | "mcpServers" | "systemPrompt"> &
+export type Invocation = Pick<Launch, "program" | "tools" | "mcpServers" | "urlServers" | "systemPrompt"> &
   Omit<Turn, "prompt"> & {
     readonly host: Pick<Host, "file">;
     /** The agent's own id for the conversation, from an earlier turn. */
@@ -43,6 +44,7 @@ export interface Format {
   /** The arguments pass on the system prompt. Otherwise it leads the first prompt. */
   readonly takesSystemPrompt?: boolean;
   readonly takesMcpServers?: boolean;
+  readonly takesUrlServers?: Readonly<Partial<Record<UrlMcpServer["type"], boolean>>>;
   /** It has no result line: its exit code is its result. */
   readonly endsByExit?: boolean;
   /** Resolves at the end of the output, with any error. */
@@ -54,9 +56,23 @@ export function flag(name: string, value: string | null | undefined): string[] {
   return value == null ? [] : [`${name}=${value}`];
 }
 
-/** The servers' variables travel in the agent's environment, because its arguments are visible to every user. */
-export function serverEnvironment({ tools, mcpServers }: Pick<Launch, "tools" | "mcpServers">): Environment {
-  return Object.assign({}, ...mcpServers.map(({ env }) => env), tools?.env) as Environment;
+/** The names of the variables that hold the URL and the headers of the server at this index. */
+export function variablesOf({ headers }: UrlMcpServer, index: number): Pick<UrlMcpServer, "url" | "headers"> {
+  const names = Object.keys(headers).map((header, place) => [header, `AGENTCTL_MCP_${index}_HEADER_${place}`]);
+  return { url: `AGENTCTL_MCP_${index}_URL`, headers: Object.fromEntries(names) };
+}
+
+/** The servers' variables and headers travel in the agent's environment, because its arguments are visible to every user. */
+export function serverEnvironment({
+  tools,
+  mcpServers,
+  urlServers,
+}: Pick<Launch, "tools" | "mcpServers" | "urlServers">): Environment {
+  const ofUrls = urlServers.flatMap((server, index) => {
+    const { url, headers } = variablesOf(server, index);
+    return [[url, server.url], ...Object.entries(headers).map(([header, name]) => [name, server.headers[header]])];
+  });
+  return Object.assign(Object.fromEntries(ofUrls), ...mcpServers.map(({ env }) => env), tools?.env) as Environment;
 }
 
 export function refusedCall(name: string, kind: ToolKind, rawInput: unknown): PermissionRequest {

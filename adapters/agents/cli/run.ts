@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { textOf } from "../../../machines/domain/content.ts";
+import { inFormsTaken, textOf } from "../../../machines/domain/content.ts";
 import type { ToolUpdate } from "../../../machines/domain/events.ts";
 import { type Failure, failureOf } from "../../../machines/domain/failure.ts";
 import { failed, type Outcome } from "../../../machines/domain/outcome.ts";
@@ -66,9 +66,9 @@ export class Run implements Sink {
     const args = [...program.args, ...format.args({ ...launch, ...turn, resume })];
     const env = { ...program.env, ...quirks.env?.(launch), ...serverEnvironment(launch) };
     this.process = host.spawn({ ...program, args, env });
-    this.process.stdin.end(
-      textOf(format.takesSystemPrompt || resume !== undefined ? turn.prompt : withSystemPrompt(launch, turn.prompt)),
-    );
+    const prompt =
+      format.takesSystemPrompt || resume !== undefined ? turn.prompt : withSystemPrompt(launch, turn.prompt);
+    this.process.stdin.end(textOf(inFormsTaken(prompt)));
     context.ownWork.beginPrompt();
     this.gone = this.#follow()
       .catch((error: unknown) => failed(failureOf(error)))

@@ -1,4 +1,4 @@
-import { textOf } from "../../../machines/domain/content.ts";
+import { inFormsTaken, textOf } from "../../../machines/domain/content.ts";
 import { AgentctlError, errorOf, type Failure, messageOf } from "../../../machines/domain/failure.ts";
 import { failed, type Outcome } from "../../../machines/domain/outcome.ts";
 import type { SupervisedProcess } from "../../process/supervised.ts";
@@ -51,7 +51,7 @@ export class InProcessChild implements Child {
     try {
       const session = await this.#starting!;
       const given = {
-        prompt: textOf(content),
+        prompt: textOf(inFormsTaken(content)),
         content,
         cwd: program.cwd,
         signal: stop.signal,
@@ -117,7 +117,7 @@ export class InProcessChild implements Child {
   }
 
   #context(): SessionContext {
-    const { host, program, tools, mcpServers, systemPrompt, session: saved } = this.#launch;
+    const { host, program, tools, mcpServers, urlServers, systemPrompt, session: saved } = this.#launch;
     return {
       cwd: program.cwd,
       env: program.env,
@@ -127,6 +127,7 @@ export class InProcessChild implements Child {
         args,
         env,
       })),
+      urlServers,
       systemPrompt,
       saved,
       save: (state) => {

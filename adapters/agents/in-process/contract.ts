@@ -2,7 +2,7 @@ import type { Readable, Writable } from "node:stream";
 import type { ApproveMode, ToolKind } from "../../../machines/domain/approval.ts";
 import type { ContentBlock } from "../../../machines/domain/content.ts";
 import type { Update } from "../../../machines/domain/events.ts";
-import type { McpServer } from "../../../machines/domain/mcp-server.ts";
+import type { McpServer, UrlMcpServer } from "../../../machines/domain/mcp-server.ts";
 import type { Usage } from "../../../machines/domain/usage.ts";
 
 /** A prompt, and the means to answer it. */
@@ -40,6 +40,8 @@ export interface SessionContext {
   readonly env: Readonly<Record<string, string | undefined>>;
   /** The delegation tools, unless at the depth limit, and the user's own servers. */
   readonly mcpServers: readonly McpServer[];
+  /** The user's servers that are reached over HTTP or SSE. */
+  readonly urlServers: readonly UrlMcpServer[];
   readonly systemPrompt: string | null;
   /** What an earlier session of this conversation last gave to `save`, or null. */
   readonly saved: unknown;

@@ -29,7 +29,7 @@ export interface Quirks {
   readonly args?: (launch: Launch) => string[];
   /** Variables that win over the user's. */
   readonly env?: (launch: Launch) => Environment;
-  /** The MCP servers that it gets through `args` or `env`, and must not get again with its session. */
+  /** The stdio MCP servers that it gets through `args` or `env`, and must not get again with its session. */
   readonly serversElsewhere?: "ours" | "all";
   /** For how many seconds it waits for a call of one of our tools. Without this, the time that is safe for any host. */
   readonly toolWait?: number;

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { textOf } from "../../../machines/domain/content.ts";
+import { inFormsTaken, textOf } from "../../../machines/domain/content.ts";
 import { AgentctlError, errorOf, type Failure } from "../../../machines/domain/failure.ts";
 import type { Outcome } from "../../../machines/domain/outcome.ts";
 import manifest from "../../../package.json" with { type: "json" };
@@ -75,7 +75,7 @@ class ScvChild implements Child {
     if (this.#first) this.#launch.host.saveSession(null);
     this.#send("turn.start", {
       request_id: turn.requestId,
-      prompt: textOf(this.#first ? withSystemPrompt(this.#launch, prompt) : prompt),
+      prompt: textOf(inFormsTaken(this.#first ? withSystemPrompt(this.#launch, prompt) : prompt)),
     });
     [this.#first, this.#lastHeard] = [false, this.#launch.host.elapsed()];
     return new Promise<Outcome>((resolve, reject) => {

@@ -153,12 +153,20 @@ export const CONVERSATION_REQUESTS = {
       parting,
       mcpServers: z
         .array(
-          z.strictObject({
-            name: text,
-            command: text,
-            args: z.array(z.string()).readonly(),
-            env: z.record(z.string(), z.string()),
-          }),
+          z.union([
+            z.strictObject({
+              name: text,
+              command: text,
+              args: z.array(z.string()).readonly(),
+              env: z.record(z.string(), z.string()),
+            }),
+            z.strictObject({
+              name: text,
+              type: z.enum(["http", "sse"]),
+              url: text,
+              headers: z.record(z.string(), z.string()),
+            }),
+          ]),
         )
         .readonly(),
     }),

@@ -4,7 +4,7 @@ import {
   type ConversationEvent,
   conversationMachine,
 } from "../../../machines/conversation.ts";
-import type { McpServer } from "../../../machines/domain/mcp-server.ts";
+import type { AnyMcpServer } from "../../../machines/domain/mcp-server.ts";
 import { cancelled, failed } from "../../../machines/domain/outcome.ts";
 import { mapAgentOptions } from "../../../machines/domain/turn-settings.ts";
 import type { Actor } from "../actor.ts";
@@ -24,7 +24,7 @@ export class LiveConversation {
   readonly jobs = new Set<LiveJob>();
   attachment: Attachment | undefined;
   /** From the last editor. Their variables may be secrets, so they are held in memory only. */
-  mcpServers: readonly McpServer[] = [];
+  mcpServers: readonly AnyMcpServer[] = [];
 
   constructor(supervisor: Supervisor, row: ConversationRow) {
     this.#supervisor = supervisor;

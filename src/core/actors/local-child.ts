@@ -3,10 +3,12 @@ import { DEPTH_VARIABLE } from "../../../adapters/agents/inherited-depth.ts";
 import { isRemote } from "../../../adapters/agents/protocol.ts";
 import { pathVariable } from "../../../adapters/process/which.ts";
 import { AgentctlError, messageOf } from "../../../machines/domain/failure.ts";
+import { hasCommand, hasUrl } from "../../../machines/domain/mcp-server.ts";
 import { turnSettingsOf } from "../../../machines/domain/turn-settings.ts";
 import { programPath } from "../../programs.ts";
 import { findAgent, locate } from "../config/agents.ts";
 import { agentEnvironment, toolServer, withDelegation } from "../endpoint.ts";
+import { serversFor } from "../mcp-servers/for-agent.ts";
 import { readCredential } from "../secrets/credentials.ts";
 import type { Supervisor } from "../supervisor.ts";
 import { gitFoldersOf } from "../work/git-folders.ts";
@@ -18,7 +20,7 @@ export function localChild({ options, journal, secrets }: Supervisor, instance: 
   const { endpoint } = confined?.sandbox ?? options;
   const { row, settings, conversation, tree } = job;
   const agent = findAgent(job.config, row.agent);
-  const { name, protocol, abilities, entry, quirks, format, systemPrompt } = agent;
+  const { name, protocol, entry, quirks, format, systemPrompt } = agent;
   if (isRemote(protocol))
     throw new AgentctlError("agent.unknown", `${name} no longer runs on this machine. Start a new conversation.`);
   const rootEnv = tree.env ?? {};
@@ -38,9 +40,9 @@ export function localChild({ options, journal, secrets }: Supervisor, instance: 
     env: withDelegation(env, endpoint, token),
   };
   instance.searchPath = program.env[pathVariable(program.env)] ?? "";
-  const editors = conversation.mcpServers.filter((server) => !agent.mcpServers.some((own) => own.name === server.name));
-  if (editors.length > 0 && !abilities.mcpServers)
-    job.notice(`${name} takes no MCP servers, so it runs without the editor's.`);
+  const sandbox = confined?.sandbox.policy;
+  const { servers, notices } = serversFor(agent, conversation.mcpServers, { cwd, env: ownEnv, sandbox }, secrets);
+  for (const notice of notices) job.notice(notice);
   try {
     return protocol.start({
       ...turnSettingsOf(settings),
@@ -51,9 +53,9 @@ export function localChild({ options, journal, secrets }: Supervisor, instance: 
       format,
       depth: row.depth,
       systemPrompt: confined ? [systemPrompt, confined.instruction].filter(Boolean).join("\n\n") : systemPrompt,
-      sandbox: confined?.sandbox.policy,
-      mcpServers: abilities.mcpServers ? [...agent.mcpServers, ...editors] : [],
-      urlServers: [],
+      sandbox,
+      mcpServers: servers.filter(hasCommand),
+      urlServers: servers.filter(hasUrl),
       runner: programPath("runner"),
       hasDenyRules: job.hasDenyRules,
       gitFolders: gitFoldersOf(journal, job),

@@ -1,6 +1,6 @@
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
 import type { JobSettings } from "../../../adapters/journal/jobs.ts";
-import { contentRefusal, PLAIN_CONTENT, textOf } from "../../../machines/domain/content.ts";
+import { contentRefusal, inFormsTaken, PLAIN_CONTENT, textOf } from "../../../machines/domain/content.ts";
 import { AgentctlError, errorOf } from "../../../machines/domain/failure.ts";
 import { MAX_BYTES } from "../../../machines/domain/limits.ts";
 import { AGENT_OPTIONS } from "../../../machines/domain/turn-settings.ts";
@@ -66,7 +66,7 @@ export function checkAbilities(
   const content = abilities.richContent ? existing?.offer?.content : PLAIN_CONTENT;
   const unfit = content && contentRefusal(name, prompt, content);
   if (unfit) throw errorOf(unfit);
-  const sent = (): string => (abilities.richContent ? JSON.stringify(prompt) : textOf(prompt));
+  const sent = (): string => (abilities.richContent ? JSON.stringify(prompt) : textOf(inFormsTaken(prompt)));
   if (abilities.maxPromptBytes !== undefined && Buffer.byteLength(sent()) > abilities.maxPromptBytes) {
     throw new AgentctlError(
       "limit.size",

@@ -4,12 +4,7 @@ import { type Flaws, isRemote, type Protocol } from "../../../adapters/agents/pr
 import { DEFAULT_PROTOCOL, type ProtocolName, PROTOCOLS } from "../../../adapters/agents/protocols.ts";
 import { approveMode, handle, price } from "../../../adapters/wire/fields.ts";
 import { AGENT_OPTIONS, mapAgentOptions } from "../../../machines/domain/turn-settings.ts";
-
-const McpServer = z.strictObject({
-  command: z.string().min(1),
-  args: z.array(z.string()).optional(),
-  env: z.record(z.string(), z.string()).optional(),
-});
+import { McpEntries } from "./mcp-entry.ts";
 
 const variable = z.string().regex(/^[a-z_]\w*$/i, "must be the name of a variable");
 
@@ -44,11 +39,7 @@ export const Agent = z
     asks: z.boolean(),
     takes: z.array(z.enum(AGENT_OPTIONS)),
     useFor: z.string(),
-    // Agents join a server's name to its tools' names, so one that began like ours could pass for ours.
-    mcpServers: z.record(
-      z.string().regex(/^(?!agentctl)[\w-]+$/i, 'must be letters, digits, "_" or "-", and not begin with "agentctl"'),
-      McpServer,
-    ),
+    mcpServers: McpEntries,
   })
   .partial();
 

@@ -8,15 +8,15 @@ import { DEFAULT_PROTOCOL, PROTOCOLS } from "../../../adapters/agents/protocols.
 import { type Environment, which } from "../../../adapters/process/which.ts";
 import type { ApproveMode } from "../../../machines/domain/approval.ts";
 import { AgentctlError, type ErrorCode, type Failure } from "../../../machines/domain/failure.ts";
-import type { McpServer } from "../../../machines/domain/mcp-server.ts";
 import type { Price } from "../../../machines/domain/money.ts";
 import { AGENT_OPTIONS, type AgentOptions, mapAgentOptions } from "../../../machines/domain/turn-settings.ts";
 import type { AgentInfo } from "../../api/records.ts";
 import { didYouMean } from "../../api/suggest.ts";
-import { expandPath } from "../../home.ts";
+import { withHome } from "../../home.ts";
 import { programPath } from "../../programs.ts";
 import { agentEnvironment } from "../endpoint.ts";
 import type { AgentEntry, Config } from "./load.ts";
+import type { McpEntry } from "./mcp-entry.ts";
 
 /** Failures that another agent would not share. */
 const UNAVAILABLE: readonly ErrorCode[] = [
@@ -49,7 +49,7 @@ export interface AgentSpec extends AgentOptions {
   /** The loosest mode that the agent ever runs under. */
   readonly ceiling: ApproveMode | null;
   readonly systemPrompt: string | null;
-  readonly mcpServers: readonly McpServer[];
+  readonly mcpEntries: readonly (readonly [name: string, McpEntry])[];
   readonly install: string | undefined;
   readonly quirks: Quirks;
   readonly needs: SandboxNeeds | undefined;
@@ -87,9 +87,6 @@ function isSetUpToAsk(preset: Preset | undefined, args: readonly string[] | unde
   if (!preset || preset.asks === false) return false;
   return preset.quirks?.mode !== undefined || (preset.args ?? []).every((arg) => args?.includes(arg) ?? true);
 }
-
-/** No shell stands between the config and the program to do this. */
-const withHome = (word: string): string => (/^~[\\/]/.test(word) ? expandPath(word) : word);
 
 export function findAgent(config: Config, name: string): AgentSpec {
   const { preset, entry } = sourcesOf(config, name);
@@ -129,12 +126,7 @@ export function findAgent(config: Config, name: string): AgentSpec {
     ceiling: entry?.approve ?? null,
     ...mapAgentOptions((option) => entry?.[option] ?? null),
     systemPrompt: entry?.systemPrompt ?? null,
-    mcpServers: Object.entries(entry?.mcpServers ?? {}).map(([server, { command, args = [], env = {} }]) => ({
-      name: server,
-      command: withHome(command),
-      args: args.map(withHome),
-      env,
-    })),
+    mcpEntries: Object.entries(entry?.mcpServers ?? {}).filter(([, { disabled }]) => !disabled),
     install: entry?.command === undefined ? installCommand(preset) : undefined,
     quirks: preset ? (preset.quirks ?? {}) : QUIRKS_OF_UNKNOWN_AGENTS,
     needs: preset?.sandbox,

@@ -14,7 +14,11 @@ function check<Value>(schema: z.ZodType<Value>, value: unknown, where: (path: Pa
   const path = issue.path as Path;
   if (issue.code === "unrecognized_keys") {
     const key = issue.keys[0]!;
-    const hint = KEYS.includes(key) ? " It belongs at another level." : didYouMean(key, KEYS);
+    const hint = /^(mcpServers|servers)$/.test(key)
+      ? " MCP servers go under agents.NAME.mcpServers."
+      : KEYS.includes(key)
+        ? " It belongs at another level."
+        : didYouMean(key, KEYS);
     throw invalid(where([...path, key]), `unknown key "${[...path, key].join(".")}".${hint}`);
   }
   const { message } = issue.code === "invalid_key" ? issue.issues[0]! : issue;

@@ -3,6 +3,7 @@ import { approveMode, count, handle, host, period, plainPath, shellLine, text } 
 import { TOOL_KINDS } from "../../../machines/domain/approval.ts";
 import { leadingWords } from "../policy/shell.ts";
 import { Agent, flawsOfAgent } from "./agent-schema.ts";
+import { McpEntry } from "./mcp-entry.ts";
 
 export const PATH_KINDS: readonly string[] = ["read", "edit", "delete", "move", "search"];
 
@@ -99,6 +100,13 @@ export const ConfigFile = z
   });
 export type ConfigFile = z.output<typeof ConfigFile>;
 
-export const KEYS: readonly string[] = [ConfigFile, Agent, Rule, Limits, ModelPrice, WorktreeSetUp, Sandbox].flatMap(
-  (schema) => Object.keys(schema.shape),
-);
+export const KEYS: readonly string[] = [
+  ConfigFile,
+  Agent,
+  McpEntry,
+  Rule,
+  Limits,
+  ModelPrice,
+  WorktreeSetUp,
+  Sandbox,
+].flatMap((schema) => Object.keys(schema.shape));

@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
-import type { McpServer } from "../../../machines/domain/mcp-server.ts";
+import { type AnyMcpServer, hasUrl } from "../../../machines/domain/mcp-server.ts";
 import type { Results } from "../../api/backend.ts";
 import type { Checked } from "../../api/requests.ts";
 import { spawnAttachment } from "../actors/attachment.ts";
+import { hideKeysOf } from "../mcp-servers/keys.ts";
 import { revive } from "../recovery.ts";
 import { conversationView, jobView } from "../views.ts";
 import type { Caller } from "./caller.ts";
@@ -10,7 +11,7 @@ import { allStopped } from "./control.ts";
 import { findConversation } from "./lookup.ts";
 
 /** Every child gets our own server with its own token. One whose name began like ours could pass for it. */
-function foreign(servers: readonly McpServer[]): McpServer[] {
+function foreign(servers: readonly AnyMcpServer[]): AnyMcpServer[] {
   return servers
     .filter(({ name }) => name !== "agentctl")
     .map((server) => (/^agentctl/i.test(server.name) ? { ...server, name: `editor-${server.name}` } : server));
@@ -24,6 +25,8 @@ export async function attach(
   const { supervisor } = caller;
   const { journal, interpreter } = supervisor;
   const row = findConversation(caller, id);
+  // An agent could pass off as a key whatever it wants no rule and no person to see.
+  if (!caller.inside) for (const server of mcpServers.filter(hasUrl)) hideKeysOf(server, supervisor.secrets);
   const live = await interpreter.request(() => {
     const conversation = supervisor.conversation(findConversation(caller, id).id);
     const { attachment, child } = conversation;

@@ -1,5 +1,6 @@
 import { isRemote } from "../../../adapters/agents/protocol.ts";
 import { formatDuration } from "../../../machines/domain/duration.ts";
+import { hasCommand, hasUrl } from "../../../machines/domain/mcp-server.ts";
 import { turnSettingsOf } from "../../../machines/domain/turn-settings.ts";
 import type { Results } from "../../api/backend.ts";
 import type { Checked } from "../../api/requests.ts";
@@ -9,6 +10,7 @@ import { checkPrompt, invalid } from "../admission/fitness.ts";
 import { setUpFor } from "../admission/set-up.ts";
 import { handOverByChoice } from "../continuing/hand-over.ts";
 import { resolveResume } from "../continuing/resume.ts";
+import { serverAsWritten } from "../mcp-servers/from-entry.ts";
 import { estimateFor } from "../policy/cost.ts";
 import { checkSchema } from "../schema/check.ts";
 import type { Caller } from "./caller.ts";
@@ -38,8 +40,11 @@ export async function preview(
     ? (await import("../sandbox/describe.ts")).previewSandbox(caller.supervisor, resolved)
     : undefined;
   const { budget, limits } = settings;
+  const servers = agent.mcpEntries.map(([name, entry]) => serverAsWritten(name, entry));
   const invocation = {
     ...agent,
+    mcpServers: servers.filter(hasCommand),
+    urlServers: servers.filter(hasUrl),
     ...turnSettingsOf(settings),
     program: { command, args: agent.args, cwd, env: {} },
     tools: null,

@@ -1,8 +1,9 @@
-// A job's policy with what its agent needs: its own state, its program and its model.
+// A job's policy with what its agent needs: its own state, its program, its model and its MCP servers.
 import { statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { AgentHome, Place } from "../../../adapters/agents/presets/needs.ts";
 import { which } from "../../../adapters/process/which.ts";
+import { hasCommand, hasUrl } from "../../../machines/domain/mcp-server.ts";
 import {
   isVisible,
   overlay,
@@ -12,6 +13,7 @@ import {
   type SandboxPolicy,
 } from "../../../machines/domain/sandbox.ts";
 import type { AgentSpec } from "../config/agents.ts";
+import { configuredServers } from "../mcp-servers/for-agent.ts";
 import { realPathIfUsable } from "../policy/paths.ts";
 import { rulesAt, showing } from "./job-policy.ts";
 import { fromConfig } from "./listed-paths.ts";
@@ -40,8 +42,13 @@ export function hostOf(named: string): string[] {
 }
 
 /** A script may need what lies beside it. */
-function programsOf({ command, args, mcpServers }: AgentSpec, { env, cwd }: Place): (string | undefined)[] {
-  const words = [{ command, args }, ...mcpServers].flatMap((one) => [which(one.command, env, cwd), ...one.args]);
+function programsOf(
+  programs: readonly Pick<AgentSpec, "command" | "args">[],
+  { env, cwd }: Place,
+): (string | undefined)[] {
+  const named = programs.flatMap(({ command, args }) => [which(command, env, cwd), ...args]);
+  // An agent could make what lies in its directory a link to anywhere.
+  const words = named.filter((word) => !word?.startsWith(`${cwd}/`));
   const files = words.flatMap((word) => (word?.startsWith("/") && realPathIfUsable(word, "/")) || []);
   return files.flatMap((file) => (isFolder(file) ? [file] : [file, dirname(file)]));
 }
@@ -52,16 +59,19 @@ export function agentPolicyOf({ paths, hosts }: SandboxPolicy, agent: AgentSpec,
   const isAllowed = ({ path }: PathRule): boolean => ruleFor(paths, path).why !== "hide";
   const withHomes = (rules: PathRules, homes: readonly AgentHome[] = []): PathRules =>
     overlay(rules, homes.flatMap(rulesOfHome).filter(isAllowed));
-  const own = withHomes(showing(paths, programsOf(agent, place)), needs?.homes(place));
+  // An editor's servers are not among these, since an agent can pose as an editor.
+  const { servers } = configuredServers(agent, { ...place, sandbox: { paths, hosts } });
+  const own = withHomes(showing(paths, programsOf([agent, ...servers.filter(hasCommand)], place)), needs?.homes(place));
   const mayRead = (file: string): boolean => isVisible(ruleFor(own, realPathIfUsable(file, "/") ?? "/"));
   const written = rulesAt(state, "write", "agent").filter(
     (rule) => isAllowed(rule) && ruleFor(paths, rule.path).why !== "agentctl",
   );
-  const models = [...(needs?.hosts?.(place) ?? []), ...(entry.sandbox?.hosts ?? [])].flatMap((named) =>
+  const urls = servers.filter(hasUrl).map(({ url }) => url);
+  const needed = [...(needs?.hosts?.(place) ?? []), ...(entry.sandbox?.hosts ?? []), ...urls].flatMap((named) =>
     named ? hostOf(named) : [],
   );
   return {
     paths: overlay(withHomes(own, needs?.madeHomes?.(place, mayRead)), written),
-    hosts: [...new Set([...models, ...hosts])],
+    hosts: [...new Set([...needed, ...hosts])],
   };
 }

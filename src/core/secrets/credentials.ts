@@ -11,16 +11,16 @@ import type { Secrets } from "./secrets.ts";
 type Holder = Pick<AgentSpec, "name" | "credential">;
 
 /** Hiding a shorter credential would garble ordinary text. */
-const MIN_LENGTH = 8;
+export const MIN_CREDENTIAL_LENGTH = 8;
 /** A system's whole bundle of authorities can pass 1 MiB. */
 const MAX_CERTIFICATE_BYTES = 8 * MIB;
 
 export function checkCredential(text: string, source: string): string {
   const value = text.trim();
-  if (value.length >= MIN_LENGTH && !/\p{Cc}/u.test(value)) return value;
+  if (value.length >= MIN_CREDENTIAL_LENGTH && !/\p{Cc}/u.test(value)) return value;
   throw new AgentctlError(
     "config.invalid",
-    `${source} holds no credential, which is one line of at least ${MIN_LENGTH} characters.`,
+    `${source} holds no credential, which is one line of at least ${MIN_CREDENTIAL_LENGTH} characters.`,
   );
 }
 

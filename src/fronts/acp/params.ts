@@ -1,5 +1,6 @@
 import { isAbsolute } from "node:path";
 import { z } from "zod";
+import { URL_TRANSPORTS } from "../../../machines/domain/mcp-server.ts";
 import { Block } from "./content.ts";
 import { invalid } from "./errors.ts";
 
@@ -11,9 +12,21 @@ const list = <Item extends z.ZodType>(item: Item) =>
     .nullish()
     .transform((items) => items ?? []);
 
-const McpServer = z
+const recordOf = (pairs: readonly { name: string; value: string }[]): Record<string, string> =>
+  Object.fromEntries(pairs.map(({ name, value }) => [name, value]));
+
+const UrlServer = z
   .object({
-    type: z.literal("stdio", "must be left out: only stdio servers are supported").nullish(),
+    type: z.enum(URL_TRANSPORTS),
+    name: z.string().min(1),
+    url: z.string().min(1),
+    headers: list(z.object({ name: z.string().min(1), value: z.string() })),
+  })
+  .transform((server) => ({ ...server, headers: recordOf(server.headers) }));
+
+const CommandServer = z
+  .object({
+    type: z.literal("stdio").nullish(),
     name: z.string().min(1),
     command: z.string().min(1),
     args: list(z.string()),
@@ -23,8 +36,10 @@ const McpServer = z
     name,
     command,
     args,
-    env: Object.fromEntries(env.map((variable) => [variable.name, variable.value])),
+    env: recordOf(env),
   }));
+
+const McpServer = z.discriminatedUnion("type", [CommandServer, UrlServer], 'must be "http" or "sse", or left out');
 
 /** Judged as written, because a URL parser would tidy a relative path or a `..` into something else. */
 function isPlain(uri: string | null | undefined): boolean {

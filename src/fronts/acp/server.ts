@@ -14,7 +14,7 @@ const GREETING = {
   agentCapabilities: {
     loadSession: true,
     promptCapabilities: { image: true, audio: false, embeddedContext: true },
-    mcpCapabilities: { http: false, sse: false },
+    mcpCapabilities: { http: true, sse: true },
     sessionCapabilities: { resume: {}, list: {}, close: {}, delete: {} },
   },
 };

@@ -1,6 +1,6 @@
 import { realpathSync } from "node:fs";
 import { failureOf } from "../../../machines/domain/failure.ts";
-import type { McpServer } from "../../../machines/domain/mcp-server.ts";
+import type { AnyMcpServer } from "../../../machines/domain/mcp-server.ts";
 import type { Parting } from "../../../machines/domain/parting.ts";
 import type { Orchestrator } from "../../api/orchestrator.ts";
 import { SessionAttachment } from "./attachment.ts";
@@ -134,7 +134,7 @@ export class EditorSessions {
   async #attach(
     id: string,
     attachment: SessionAttachment,
-    mcpServers: readonly McpServer[],
+    mcpServers: readonly AnyMcpServer[],
     replays: boolean,
   ): Promise<object> {
     const snapshot = await attachment

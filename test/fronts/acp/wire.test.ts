@@ -67,7 +67,7 @@ test("bad lines get their errors, ids come back exactly, and no daemon starts", 
 describe("before anything exists", () => {
   test("a session is refused for its directory or servers", async ({ w }) => {
     const editor = await Editor.open(w);
-    const http = { type: "http", name: "web", url: "http://localhost", headers: [] };
+    const http = { type: "http", name: "web", headers: [] };
     for (const params of [
       { cwd: "project" },
       { cwd: w.path("none") },

@@ -1,0 +1,45 @@
+import { messageOf } from "../../../machines/domain/failure.ts";
+import { type AnyMcpServer, hasUrl } from "../../../machines/domain/mcp-server.ts";
+import type { AgentSpec } from "../config/agents.ts";
+import { UNUSED_KEYS } from "../config/mcp-entry.ts";
+import type { Secrets } from "../secrets/secrets.ts";
+import { serverOf, type ServerPlace } from "./from-entry.ts";
+import { hideIfKey, hideKeysOf } from "./keys.ts";
+
+export interface Servers {
+  readonly servers: readonly AnyMcpServer[];
+  readonly notices: readonly string[];
+}
+
+/** One server that cannot be had does not keep the agent from starting. */
+export function configuredServers({ name: agent, mcpEntries }: AgentSpec, place: ServerPlace): Servers {
+  const [servers, notices] = [[] as AnyMcpServer[], [] as string[]];
+  for (const [name, entry] of mcpEntries) {
+    try {
+      servers.push(serverOf(name, entry, place));
+      const unused = UNUSED_KEYS.filter((key) => Object.hasOwn(entry, key));
+      if (unused.length > 0) notices.push(`The MCP server ${name} is passed on without its ${unused.join(" and ")}.`);
+    } catch (error) {
+      notices.push(`${agent} runs without the MCP server ${name}: ${messageOf(error).replace(/\.$/, "")}.`);
+    }
+  }
+  return { servers, notices };
+}
+
+/** Those of its entry, and those of an editor's that have other names. The keys of the former are hidden from then on. */
+export function serversFor(
+  agent: AgentSpec,
+  ofEditor: readonly AnyMcpServer[],
+  place: ServerPlace,
+  secrets: Secrets,
+): Servers {
+  if (!agent.abilities.mcpServers) {
+    const names = [...agent.mcpEntries.map(([name]) => name), ...ofEditor.map(({ name }) => name)];
+    const notice = `${agent.name} takes no MCP servers, so it runs without ${names.join(", ")}.`;
+    return { servers: [], notices: names.length > 0 ? [notice] : [] };
+  }
+  const own = configuredServers(agent, { ...place, onValue: (name, value) => hideIfKey(secrets, name, value) });
+  const servers = [...own.servers, ...ofEditor.filter(({ name }) => !own.servers.some((one) => one.name === name))];
+  for (const server of own.servers.filter(hasUrl)) hideKeysOf(server, secrets);
+  return { servers, notices: own.notices };
+}
