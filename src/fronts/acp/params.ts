@@ -3,6 +3,7 @@ import { z } from "zod";
 import { URL_TRANSPORTS } from "../../../machines/domain/mcp-server.ts";
 import { Block } from "./content.ts";
 import { invalid } from "./errors.ts";
+import { usableUri } from "./file-uri.ts";
 
 const cwd = z.string().refine(isAbsolute, "must be an absolute path");
 const sessionId = z.string().min(1);
@@ -41,24 +42,18 @@ const CommandServer = z
 
 const McpServer = z.discriminatedUnion("type", [CommandServer, UrlServer], 'must be "http" or "sse", or left out');
 
-/** Judged as written, because a URL parser would tidy a relative path or a `..` into something else. */
-function isPlain(uri: string | null | undefined): boolean {
-  if (!uri || !/^\s*file:/i.test(uri)) return true;
-  // Editors name a selection or a symbol after the path.
-  const path = /^file:(?:\/\/(?:localhost)?)?(\/(?!\/)[^?#\\]*)(?:(?:\?symbol=[^#&]*)?#L\d+(?:[:-]L?\d+)?)?$/i.exec(
-    uri,
-  )?.[1];
-  try {
-    // oxlint-disable-next-line no-control-regex
-    return path !== undefined && !/%2f|%5c/i.test(path) && !/[\0-\x1f]|\/\.\.(\/|$)/.test(decodeURIComponent(path));
-  } catch {
-    return false;
-  }
-}
-
-const PromptBlock = Block.refine(({ type }) => type !== "audio", "audio is not supported").refine(
-  (block) => block.type === "text" || isPlain(block.type === "resource" ? block.resource.uri : block.uri),
-  "a file: URI must be a plain, local, absolute path",
+const PromptBlock = Block.refine(({ type }) => type !== "audio", "audio is not supported").transform(
+  (block, context) => {
+    function mended(given: string): string {
+      const uri = usableUri(given);
+      const message = `${JSON.stringify(given.slice(0, 300))} names no file here. A file: URI must have a local, absolute, percent-encoded path without "..".`;
+      if (uri === undefined) context.addIssue({ code: "custom", message });
+      return uri ?? given;
+    }
+    if (block.type === "resource")
+      return { ...block, resource: { ...block.resource, uri: mended(block.resource.uri) } };
+    return block.type === "text" || !block.uri ? block : { ...block, uri: mended(block.uri) };
+  },
 );
 
 const place = {
