@@ -1,4 +1,4 @@
-import type { Denial } from "../../machines/domain/approval.ts";
+import type { ApproveMode, Denial } from "../../machines/domain/approval.ts";
 import type { ContentBlock } from "../../machines/domain/content.ts";
 import type { Origin } from "../../machines/domain/events.ts";
 import type { Failure } from "../../machines/domain/failure.ts";
@@ -16,6 +16,8 @@ import type { Grant } from "./tokens.ts";
 
 /** What a job runs under. Its descendants inherit these and can only tighten them. */
 export interface JobSettings extends TurnSettings {
+  /** What binds its mode beside its parent's, should that change: the tightest ceiling, and what was asked for. Older versions did not store this. */
+  readonly modeBounds?: { readonly ceiling: ApproveMode; readonly chosen?: ApproveMode };
   readonly limits: Limits;
   /** US dollars for this job's subtree. */
   readonly budget: string | null;

@@ -32,8 +32,8 @@ export type Update =
   | TextUpdate
   | ToolUpdate
   | { readonly type: "plan"; readonly entries: readonly { readonly content: string; readonly status: string }[] }
-  /** `waitingFor` holds until the agent's next output. */
-  | { readonly type: "notice"; readonly text: string; readonly waitingFor?: string };
+  /** `waitingFor` holds until the agent's next output. `about` marks one that says where a change of the mode falls short. */
+  | { readonly type: "notice"; readonly text: string; readonly waitingFor?: string; readonly about?: "mode" };
 
 export type EventBody =
   | Update

@@ -103,7 +103,8 @@ describe.for(Object.entries(FLAVOURS))("%s", ([, open]) => {
     expect(await agents.preview({ conversation: id, prompt: "hi" })).toMatchObject({ model: "large" });
     const attachment = await agents.attach(id, { parting: "cancel" });
     const job = await agents.send(id, { prompt: JSON.stringify([{ hang: true }]) });
-    await expect(agents.updateConversation(id, { approve: "all" })).rejects.toMatchObject({
+    expect(await agents.updateConversation(id, { approve: "all" })).toMatchObject({ approve: "all", state: "busy" });
+    await expect(agents.updateConversation(id, { approve: "ask", model: "small" })).rejects.toMatchObject({
       code: "conversation.busy",
     });
     await attachment.detach();

@@ -116,7 +116,7 @@ export const CONVERSATION_REQUESTS = {
     result: Conversation,
     access: USER_AND_AGENTS,
     client: (call) => ({
-      /** All but the title are refused during a turn. */
+      /** A new `approve` holds at once, also for the jobs below. The agent, its model and its effort are refused during a turn. */
       updateConversation: (conversation: string, changes: ConversationChanges) =>
         call({ ...changes, id: conversation }),
     }),

@@ -115,6 +115,7 @@ export class LiveChild {
         return this.actor.send({ type: "startFailed", outcome: this.#overdue(job), retry: false });
       case "prompt":
         job.storeSettings({ prompted: true });
+        job.promptedUnder = job.settings.approve;
         return task(() => this.#prompt(job));
       case "cancel":
       case "dismiss":

@@ -1,6 +1,7 @@
 import type { JobRow, JobSettings } from "../../../adapters/journal/jobs.ts";
 import { IN_MEMORY } from "../../../adapters/journal/open.ts";
 import type { Environment } from "../../../adapters/process/which.ts";
+import type { ApproveMode } from "../../../machines/domain/approval.ts";
 import type { Interruption } from "../../../machines/domain/command.ts";
 import type { ContentBlock } from "../../../machines/domain/content.ts";
 import type { Failure } from "../../../machines/domain/failure.ts";
@@ -67,7 +68,8 @@ export class LiveJob {
   readonly id: string;
   /** As it was at the start. For what changes, read the journal. */
   readonly row: JobRow;
-  readonly settings: JobSettings;
+  /** As they were at the start, but for a change of the mode. */
+  settings: JobSettings;
   readonly tree: Tree;
   readonly above: LiveJob | undefined;
   readonly below = new Set<LiveJob>();
@@ -87,6 +89,8 @@ export class LiveJob {
   activity: { readonly text?: string; readonly waitingFor?: string; readonly at: number };
   /** About how many bytes the job's events take. */
   outputSize = 0;
+  /** The mode that its agent was given with its latest prompt. */
+  promptedUnder: ApproveMode | undefined;
   /** For an agent on another machine, once the job has its turn. */
   remoteTurn: LiveRemoteTurn | undefined;
 
@@ -105,6 +109,7 @@ export class LiveJob {
     this.id = row.id;
     this.row = row;
     this.settings = row.settings;
+    this.promptedUnder = row.settings.prompted ? row.settings.approve : undefined;
     this.tree = tree;
     this.above = above;
     this.subagent = subagent;
@@ -148,6 +153,11 @@ export class LiveJob {
 
   /** A restored job reads its config when first asked, which can throw. So never ask within a step. */
   get config(): Config {
+    return this.readConfig();
+  }
+
+  /** After this, a step may ask for `config`. */
+  readConfig(): Config {
     return (this.#config ??= loadConfig(this.#supervisor.options.config, this.settings.configFile, this.settings.root));
   }
 

@@ -1,16 +1,16 @@
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
 import type { JobSettings } from "../../../adapters/journal/jobs.ts";
 import type { Grant } from "../../../adapters/journal/tokens.ts";
-import type { ApproveMode } from "../../../machines/domain/approval.ts";
+import { type ApproveMode, tighter } from "../../../machines/domain/approval.ts";
 import { formatDuration } from "../../../machines/domain/duration.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Limits } from "../../../machines/domain/limits.ts";
 import { mapAgentOptions } from "../../../machines/domain/turn-settings.ts";
 import { DEFAULT_ROUNDS } from "../../../machines/domain/work.ts";
-import type { AgentSpec } from "../config/agents.ts";
 import { tightest } from "../config/load.ts";
 import { vendorSessionOf } from "../continuing/vendor-session.ts";
-import { decideSettings, type Decisions, type Layer } from "../policy/settings.ts";
+import { mayWriteUnder, reliesOnGate, sandboxUnder } from "../policy/mode.ts";
+import { type Ceiling, decideSettings, type Decisions, type Layer } from "../policy/settings.ts";
 import { type Caller, isUser } from "../requests/caller.ts";
 import { checkAbilities, checkWorkplace, invalid } from "./fitness.ts";
 import type { Resolved } from "./resolve.ts";
@@ -33,35 +33,30 @@ const layerOf = ({
   ...limits,
 });
 
-function decisionsFor(
-  { mcp, grant }: Caller,
-  { request, parent, agent, config }: Resolved,
-  before: ConversationRow["settings"] | undefined,
-): Decisions {
+/** All but the parent's. */
+function ownCeilings({ mcp, grant }: Caller, { parent, agent, config }: Resolved): Ceiling[] {
+  // A token's tree is held to the host's limits at its root, and below that by inheritance.
+  const host = parent ? { approve: config.approve } : layerOf(config);
+  return [
+    { by: `the entry of ${agent.name}`, most: { approve: agent.ceiling } },
+    { by: "the project", most: layerOf(config.ceiling) },
+    { by: "the host", most: (parent?.settings.grant ?? grant) ? host : {} },
+    { by: "agentctl mcp", most: mcp ? { approve: mcp.approve ?? (parent ? undefined : config.approve) } : {} },
+  ];
+}
+
+function decisionsFor(caller: Caller, resolved: Resolved, before: ConversationRow["settings"] | undefined): Decisions {
+  const { request, parent, agent, config } = resolved;
   const inherited = parent && layerOf(parent.settings);
   const sources = {
     request,
     conversation: before && { ...before, approve: before.approveChosen ? before.approve : undefined },
     parent: inherited,
-    server: mcp,
+    server: caller.mcp,
     config: layerOf(config),
     agent: mapAgentOptions((name) => agent[name]),
   };
-  // A token's tree is held to the host's limits at its root, and below that by inheritance.
-  const host = parent ? { approve: config.approve } : layerOf(config);
-  return decideSettings(sources, [
-    { by: "its parent", most: inherited ?? {} },
-    { by: `the entry of ${agent.name}`, most: { approve: agent.ceiling } },
-    { by: "the project", most: layerOf(config.ceiling) },
-    { by: "the host", most: (parent?.settings.grant ?? grant) ? host : {} },
-    { by: "agentctl mcp", most: mcp ? { approve: mcp.approve ?? inherited?.approve ?? config.approve } : {} },
-  ]);
-}
-
-const reliesOnGate = (approve: ApproveMode): boolean => approve === "ask" || approve === "edits";
-
-function mayWriteUnder({ asks, abilities }: AgentSpec, approve: ApproveMode): boolean {
-  return !asks || approve === "all" || (reliesOnGate(approve) && abilities.relaysApprovals);
+  return decideSettings(sources, [{ by: "its parent", most: inherited ?? {} }, ...ownCeilings(caller, resolved)]);
 }
 
 /** Nothing turns a sandbox off that anything else asks for. */
@@ -77,12 +72,6 @@ function isSandboxed(
     config.sandbox.enabled ||
     grant?.sandbox,
   );
-}
-
-/** Under `ask`, a parent needs a yes for each edit, and must not get round that through an agent that never asks. */
-function sandboxUnder(approve: ApproveMode, { parent, agent }: Resolved): JobSettings["sandboxed"] {
-  const onlyReads = approve === "none" || approve === "reads" || (approve === "ask" && parent && !agent.asks);
-  return onlyReads ? "reads" : "writes";
 }
 
 function noticesFor(
@@ -162,12 +151,21 @@ export function plan(caller: Caller, resolved: Resolved, existing: ConversationR
     configFile,
   };
   const { elsewhere, forgetful } = agent.abilities;
-  const sandboxed = isSandboxed(resolved, existing, grant) ? sandboxUnder(approve.value, resolved) : undefined;
+  const sandboxed = isSandboxed(resolved, existing, grant)
+    ? sandboxUnder(approve.value, agent, parent !== undefined)
+    : undefined;
   const mayWrite = mayWriteUnder(agent, approve.value) && sandboxed !== "reads";
   const ownCheckout = existing?.settings.worktree ?? existing?.settings.clone;
   return {
     settings: {
       ...kept,
+      modeBounds: {
+        ceiling: ownCeilings(caller, resolved).reduce<ApproveMode>(
+          (mode, { most }) => tighter(mode, most.approve ?? mode),
+          "all",
+        ),
+        chosen: approve.chosen,
+      },
       mayWrite,
       sandboxed,
       onLimit: onLimit.value,

@@ -1,9 +1,11 @@
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
-import { mapAgentOptions } from "../../../machines/domain/turn-settings.ts";
+import { AGENT_OPTIONS, mapAgentOptions } from "../../../machines/domain/turn-settings.ts";
 import type { Results } from "../../api/backend.ts";
 import { defaultAgent } from "../../api/default-agent.ts";
 import type { Checked } from "../../api/requests.ts";
+import { changeMode } from "../actors/change-mode.ts";
+import type { LiveJob } from "../actors/job.ts";
 import { asTitle, storeConversation } from "../admission/apply.ts";
 import { check, parentOf, resolveAndCheck } from "../admission/check.ts";
 import { withCheckout } from "../admission/checkout.ts";
@@ -11,7 +13,7 @@ import { invalid } from "../admission/fitness.ts";
 import { plan } from "../admission/plan.ts";
 import { resolve, resolveCommand, type Resolved } from "../admission/resolve.ts";
 import { conversationView } from "../views.ts";
-import { type Caller, refuseIfHeld } from "./caller.ts";
+import { type Caller, refuseIfHeld, seesJob } from "./caller.ts";
 import { findConversation } from "./lookup.ts";
 import { agents } from "./observe.ts";
 
@@ -35,7 +37,9 @@ function cleared(caller: Caller, changes: Checked<"update">): ConversationRow {
   const { agent = row.agent } = changes;
   const swapped = agent !== row.agent;
   refuseIfHeld(caller, row.id);
-  if (caller.supervisor.conversations.get(row.id)?.current)
+  const current = caller.supervisor.conversations.get(row.id)?.current;
+  const onlyMode = !swapped && AGENT_OPTIONS.every((name) => changes[name] === undefined);
+  if (current && !(onlyMode && seesJob(caller, current.row)))
     throw new AgentctlError(
       "conversation.busy",
       `${row.id} is in the middle of a turn. Change it once that has ended.`,
@@ -54,20 +58,30 @@ function resolveChanges(caller: Caller, changes: Checked<"update">): Resolved {
   return resolved;
 }
 
+/** The conversation's unsettled jobs that the caller has a say in. */
+function jobsIn(caller: Caller, id: string): LiveJob[] {
+  const jobs = caller.supervisor.conversations.get(findConversation(caller, id).id)?.jobs ?? [];
+  return [...jobs].filter(({ row }) => seesJob(caller, row));
+}
+
 export async function update(caller: Caller, changes: Checked<"update">): Promise<Results["update"]> {
   const { supervisor } = caller;
   const { journal, interpreter } = supervisor;
   const { id, title, ...settings } = changes;
   const resolved = Object.values(settings).some((value) => value !== undefined) && resolveChanges(caller, changes);
+  // A restored job reads its config when first asked, which must not be within the step.
+  if (changes.approve) for (const job of jobsIn(caller, id).flatMap(({ subtree }) => subtree)) job.readConfig();
   await interpreter.request(() => {
-    journal.conversations.update(findConversation(caller, id).id, {
-      ...(resolved && {
-        agent: resolved.agent.name,
-        settings: plan(caller, resolved, cleared(caller, changes)).lasting,
-      }),
+    const row = findConversation(caller, id);
+    const planned = resolved && plan(caller, resolved, cleared(caller, changes));
+    journal.conversations.update(row.id, {
+      ...(planned && { agent: resolved.agent.name, settings: { ...planned.lasting, denials: row.settings.denials } }),
       ...(title !== undefined && { title: asTitle(supervisor.secrets.hide(title)) }),
       updatedAt: interpreter.now(),
     });
+    if (!planned || !changes.approve) return;
+    const recordable = resolved.config.checkpoints && resolved.top !== undefined;
+    changeMode(supervisor, jobsIn(caller, id), { mode: planned.settings.approve, recordable });
   }, true);
   return conversationView(supervisor, findConversation(caller, id));
 }

@@ -6,7 +6,7 @@ import { parentOf } from "../admission/check.ts";
 import type { StartRequest } from "../admission/fitness.ts";
 import { type Caller, refuseIfHeld, seesJob } from "./caller.ts";
 
-/** A running turn cannot change its settings, and a prompt must not run under looser ones than it asked for. */
+/** A prompt cannot change the settings of a running turn, and must not run under looser ones than it asked for. */
 function fits(caller: Caller, job: LiveJob, request: StartRequest): boolean {
   const { approve } = job.settings;
   const { sandboxed } = caller.supervisor.journal.conversations.get(job.conversation.id)!.settings;

@@ -160,6 +160,18 @@ export class EventTranslator {
     const late = this.#places.has(event.job) && event.type === "notice" && this.#turns.size === 0;
     if (this.#editor.notices && title !== "" && !late)
       this.#editor.update(this.#session, { sessionUpdate: "notice", severity, title });
+    else if (event.type === "notice" && event.about === "mode") this.#noticeAsCall(event, title);
     else if (this.live) this.#editor.warn(title);
+  }
+
+  /** Few users read an agent's stderr, and one who has changed the mode relies on it. */
+  #noticeAsCall({ job, seq }: Event, text: string): void {
+    this.#editor.update(this.#session, {
+      sessionUpdate: "tool_call",
+      toolCallId: `${job}/mode-${seq}`,
+      title: text,
+      kind: "other",
+      status: "completed",
+    });
   }
 }

@@ -1,4 +1,4 @@
-import type { ApproveMode } from "../../../machines/domain/approval.ts";
+import { type ApproveMode, tighter } from "../../../machines/domain/approval.ts";
 import type { ConversationChanges, Orchestrator } from "../../api/orchestrator.ts";
 import type { AgentInfo } from "../../api/records.ts";
 import { invalid } from "./errors.ts";
@@ -43,7 +43,10 @@ export function configOptions(
   agents: readonly AgentInfo[],
 ): ConfigOption[] {
   const info = agents.find(({ name }) => name === agent);
-  const installed = agents.flatMap(({ name, installed: found }) => (found ? { value: name, name } : []));
+  const installed = agents.flatMap(({ name, installed: found, useFor }) =>
+    found ? { value: name, name, ...(useFor && { description: useFor }) } : [],
+  );
+  const modes = MODES.filter(({ value }) => tighter(value, info?.approve ?? value) === value);
   const models = [
     ...(offer.model === null && !info?.model ? [DEFAULT_MODEL] : []),
     ...offer.models.slice(0, MAX_MODELS),
@@ -56,7 +59,7 @@ export function configOptions(
       ...select("model", "Model", model ?? offer.model ?? DEFAULT_MODEL.value, models),
       category: "model",
     },
-    { ...select("approve", "Approvals", approve, MODES), category: "mode" },
+    { ...select("approve", "Approvals", approve, modes), category: "mode" },
   ].filter((option) => typeof option === "object");
 }
 
