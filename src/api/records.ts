@@ -90,6 +90,8 @@ const jobFields = record({
   /** What it has changed, once it has settled, if that is on record. `changedFiles` has the first 50 files. */
   changes: optional(changeSize),
   changedFiles: optional(list(changedFile)),
+  /** Only its record is still to be closed, so it is about to settle. */
+  recording: optional(flag),
   /** If it was given one. `rounds` is how often the command has run, and `output` the end of what it printed last. */
   check: optional(checkResult),
   /** The turns in which it was handed results that it had not collected or went on by itself, and those of its successor at a limit. */

@@ -6,7 +6,8 @@ export interface EventReaderOptions {
   readonly conversation: string;
   readonly after: number;
   readonly signal: AbortSignal;
-  readonly show: (event: Event) => void;
+  /** A promise holds back every later event. */
+  readonly show: (event: Event) => Promise<void> | void;
   /** Resolves when the client can take more. Meanwhile the events wait in the journal. */
   readonly room: () => Promise<void>;
 }
@@ -15,6 +16,7 @@ export interface EventReaderOptions {
 export class EventReader {
   readonly #options: EventReaderOptions;
   #cursor: number;
+  #showing: Promise<void> | undefined;
 
   constructor(options: EventReaderOptions) {
     this.#options = options;
@@ -32,15 +34,18 @@ export class EventReader {
   }
 
   async #read(follow: boolean, upTo: number): Promise<void> {
-    if (this.#cursor >= upTo) return;
+    if (this.#cursor >= upTo) return this.#showing;
     const { orchestrator, conversation, signal, show, room } = this.#options;
     for await (const event of orchestrator.events(conversation, { after: this.#cursor, follow, signal })) {
+      while (this.#showing) await this.#showing;
       signal.throwIfAborted();
       if (event.seq > upTo) return;
       if (event.seq <= this.#cursor) continue;
       this.#cursor = event.seq;
-      show(event);
+      const showing = show(event);
+      if (showing) await (this.#showing = showing.finally(() => (this.#showing = undefined)));
       await room();
     }
+    await this.#showing;
   }
 }

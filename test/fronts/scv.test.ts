@@ -1,6 +1,7 @@
 import { describe, expect, onTestFinished } from "vitest";
 import { decodeEvent } from "../../fixtures/fake-scv/events.js";
 import { test } from "../support/in-process.ts";
+import { repository, shell } from "../support/repo.ts";
 import { delegate } from "../support/test.ts";
 
 const HELLO = { protocol_version: 3, client: { name: "scv-agent", version: "0.4.8" } };
@@ -216,4 +217,38 @@ test("the daemon's death fails the turn, and is fatal", async ({ w }) => {
     true,
   ]);
   await expect.poll(() => w.agentProcesses()).toEqual([]);
+});
+
+test("a turn's check and changes are calls, and those of a delegated job are its progress", async ({ w }) => {
+  repository(w.cwd, { "a.txt": "a\n" });
+  const scv = await session(w, {}, ["--policy", "auto", "--check", "grep b a.txt", "--rounds", "1"]);
+  const ended = () =>
+    scv.of("tool.completed").flatMap(({ name, success }) => (name === "agent" ? [] : [[name, success]]));
+  expect(await scv.turn("hi")).toMatchObject({ type: "turn.failed", message: expect.stringContaining("check.failed") });
+  expect(await scv.turn([delegate([shell("echo b > a.txt")], { check: "true" })])).toMatchObject({
+    type: "turn.completed",
+  });
+  expect(ended()).toEqual([
+    ["check", false],
+    ["check", true],
+    ["changes", true],
+  ]);
+  expect(scv.of("tool.progress").map(({ text }) => text)).toEqual([
+    "Check failed: grep b a.txt",
+    "[fake-2 depth 2] Check passed: true",
+    "[fake-2 depth 2] Changed 1 file +1 -1",
+    "Check passed: grep b a.txt",
+    "Changed 1 file +1 -1",
+  ]);
+});
+
+test.for([
+  ["fake", "allow_once;"],
+  ["reviewer", "reject_once;"],
+])("under the policy edits, an edit of %s gets %s", async ([agent, content], { w }) => {
+  w.configure({ agents: { reviewer: { extends: "fake", approve: "reads" } } });
+  const scv = await session(w, {}, ["--agent", agent, "--policy", "edits"]);
+  const prompt = [{ ask: { title: "edit", kind: "edit", locations: [{ path: w.path("a.txt") }] } }];
+  await scv.ending(scv.send("turn.start", { session_id: `${agent}-1`, prompt }));
+  expect(scv.of("assistant.completed")).toMatchObject([{ content }]);
 });

@@ -1,14 +1,18 @@
 import { APPROVE_MODES, type ApproveMode } from "../../../machines/domain/approval.ts";
 import { timeoutInMillis } from "../../api/deadline.ts";
+import { CHECK_SETTINGS, type CheckSettings } from "../../api/settings.ts";
 import { serveMcp } from "../../fronts/mcp/server.ts";
 import { type Command, usageError } from "../command.ts";
+import type { Invocation } from "../invocation.ts";
+import { flagsFor, readSettings } from "../setting-flags.ts";
 import { serveStdio } from "../stdio.ts";
 
-const AGENT = { value: "NAME", help: "The agent to serve; default: the first installed" };
+const AGENT = { value: "NAME", help: "The agent or role; default: the first installed" };
 
-/** SCV's policies. `always` would also ask about reads, which no mode of ours does. */
+/** SCV's policies. `always` would also ask about reads, which no mode of ours does. `edits` is ours alone. */
 const POLICIES: Readonly<Record<string, ApproveMode>> = {
   auto: "all",
+  edits: "edits",
   "on-risk": "ask",
   always: "ask",
   "read-only": "reads",
@@ -26,16 +30,31 @@ function oneOf<Value extends string>(
   throw usageError(`--${flag} takes one of ${choices.join(", ")}, not "${value}".`);
 }
 
+/** Refused at the start, where the core would refuse each prompt. */
+function checkingOf(invocation: Invocation): CheckSettings {
+  const { check, rounds } = readSettings<CheckSettings>(invocation, CHECK_SETTINGS);
+  if (check?.trim() === "") throw usageError("--check is blank. Give a command, such as `npm test`.");
+  if (rounds !== undefined && check === undefined)
+    throw usageError("--rounds are the turns that a job gets to pass its check, so give --check too.");
+  if (rounds === 0) throw usageError("--rounds takes 1 or more.");
+  return { check, rounds };
+}
+
 export const acp: Command = {
   name: "acp",
   args: [],
   summary: "Be an editor's agent, over ACP",
-  flags: { agent: AGENT, "cancel-on-exit": { help: "Stop the work when the editor leaves" } },
-  examples: ["agentctl acp --agent claude"],
+  flags: {
+    agent: AGENT,
+    ...flagsFor(CHECK_SETTINGS),
+    "cancel-on-exit": { help: "Stop the work when the editor leaves" },
+  },
+  examples: ["agentctl acp --agent claude", 'agentctl acp --check "npm test"'],
   async run(invocation) {
     const { serveAcp } = await import("../../fronts/acp/server.ts");
     const parting = invocation.has("cancel-on-exit") ? "cancel" : "keep";
-    return serveStdio(invocation, (stdio) => serveAcp({ ...stdio, agent: invocation.value("agent"), parting }));
+    const options = { agent: invocation.value("agent"), checking: checkingOf(invocation) };
+    return serveStdio(invocation, (stdio) => serveAcp({ ...stdio, ...options, parting }));
   },
 };
 
@@ -63,8 +82,9 @@ export const scv: Command = {
   summary: "Be a server that SCV can nest",
   flags: {
     agent: AGENT,
-    policy: { value: "POLICY", help: "on-risk, always, read-only or auto" },
+    policy: { value: "POLICY", help: "on-risk, always, read-only, edits or auto" },
     "approval-policy": { value: "POLICY", help: "SCV's older name for --policy" },
+    ...flagsFor(CHECK_SETTINGS),
   },
   examples: ["agentctl scv --agent codex --policy on-risk"],
   async run(invocation) {
@@ -73,7 +93,11 @@ export const scv: Command = {
       invocation.value("policy") ?? invocation.value("approval-policy"),
       Object.keys(POLICIES),
     );
-    const options = { agent: invocation.value("agent"), approve: policy === undefined ? undefined : POLICIES[policy] };
+    const options = {
+      agent: invocation.value("agent"),
+      approve: policy === undefined ? undefined : POLICIES[policy],
+      checking: checkingOf(invocation),
+    };
     const { serveScv } = await import("../../fronts/scv/server.ts");
     return serveStdio(invocation, (stdio) => serveScv({ ...stdio, ...options }), { lastWords: SCV_EXIT });
   },

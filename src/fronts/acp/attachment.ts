@@ -68,7 +68,7 @@ export class SessionAttachment {
 
   async catchUp(upTo?: number): Promise<void> {
     const stream = this.#stream;
-    await stream?.events.catchUp(upTo).catch((error: unknown) => {
+    await stream?.catchUp(upTo).catch((error: unknown) => {
       // Unless a load has begun the stream again.
       if (stream === this.#stream) throw error;
     });

@@ -3,6 +3,7 @@ import type { ContentBlock } from "../../../machines/domain/content.ts";
 import type { Parting } from "../../../machines/domain/parting.ts";
 import { type PromptsCommand, promptsMachine } from "../../../machines/prompts.ts";
 import type { Snapshot } from "../../api/records.ts";
+import type { CheckSettings } from "../../api/settings.ts";
 import { RunningChart } from "../running-chart.ts";
 import type { SessionAttachment } from "./attachment.ts";
 import { busy, promptResponse, uncertain } from "./errors.ts";
@@ -16,6 +17,7 @@ interface Prompt {
 /** Carries out what the chart of an editor's prompts decides. */
 export class EditorSession {
   readonly #id: string;
+  readonly #checking: CheckSettings | undefined;
   readonly #prompts = new RunningChart(promptsMachine, undefined, (command: PromptsCommand) => this.#perform(command));
   /** By the prompt or the observed job. */
   readonly #turns = new Map<object, AcpTurn>();
@@ -23,8 +25,9 @@ export class EditorSession {
   /** Unset while the session cannot be observed. */
   attachment: SessionAttachment | undefined;
 
-  constructor(id: string) {
+  constructor(id: string, checking: CheckSettings | undefined) {
     this.#id = id;
+    this.#checking = checking;
     this.#prompts.start();
   }
 
@@ -55,7 +58,8 @@ export class EditorSession {
   async choose(configId: string, value: string): Promise<object> {
     const { attachment } = this;
     if (!attachment) throw uncertain(this.#id);
-    if (!this.#prompts.snapshot.matches("idle")) throw busy(this.#id);
+    // The core refuses these too, but cannot know of a prompt that is held here or still on its way.
+    if (configId !== "approve" && !this.#prompts.snapshot.matches("idle")) throw busy(this.#id);
     await attachment.change(attachment.changeFor(configId, value)).catch((error: unknown) => {
       attachment.endIfCutOff(error);
       throw attachment.ended.aborted ? uncertain(this.#id) : error;
@@ -109,7 +113,7 @@ export class EditorSession {
       deliver(answer);
       this.#prompts.send({ type: "ended", turn: source });
     };
-    const turn = new AcpTurn({ attachment, source, onAnswer });
+    const turn = new AcpTurn({ attachment, source, checking: this.#checking, onAnswer });
     this.#turns.set(source, turn);
     turn.chart.start();
   }

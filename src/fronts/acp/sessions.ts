@@ -3,6 +3,7 @@ import { failureOf } from "../../../machines/domain/failure.ts";
 import type { AnyMcpServer } from "../../../machines/domain/mcp-server.ts";
 import type { Parting } from "../../../machines/domain/parting.ts";
 import type { Orchestrator } from "../../api/orchestrator.ts";
+import type { CheckSettings } from "../../api/settings.ts";
 import { SessionAttachment } from "./attachment.ts";
 import type { Editor } from "./editor.ts";
 import { invalid, rpcError } from "./errors.ts";
@@ -13,6 +14,8 @@ export interface SessionsOptions {
   readonly connect: () => Promise<Orchestrator>;
   readonly agent: string | undefined;
   readonly parting: Parting;
+  /** For each prompt. */
+  readonly checking?: CheckSettings;
 }
 
 function sameFolder(real: string, given: string): boolean {
@@ -143,7 +146,7 @@ export class EditorSessions {
         attachment.end();
         throw error;
       });
-    const session = this.#sessions.get(id) ?? new EditorSession(id);
+    const session = this.#sessions.get(id) ?? new EditorSession(id, this.#options.checking);
     this.#sessions.set(id, session);
     // A client drops the updates of a session that it does not know yet. The callback runs once the promises that write
     // the response have, and before any more input is read.

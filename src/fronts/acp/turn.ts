@@ -1,5 +1,6 @@
 import { type AcpAnswer, type AcpTurnCommand, type AcpTurnEvent, acpTurnMachine } from "../../../machines/acp-turn.ts";
 import type { ContentBlock } from "../../../machines/domain/content.ts";
+import type { CheckSettings } from "../../api/settings.ts";
 import { RunningChart } from "../running-chart.ts";
 import { settledOutcome } from "../settled-outcome.ts";
 import type { SessionAttachment } from "./attachment.ts";
@@ -8,6 +9,7 @@ export interface AcpTurnOptions {
   readonly attachment: SessionAttachment;
   /** A prompt to send, or a job that is already under way. */
   readonly source: { readonly blocks: readonly ContentBlock[] } | { readonly id: string };
+  readonly checking: CheckSettings | undefined;
   readonly onAnswer: (answer: AcpAnswer) => void;
 }
 
@@ -35,14 +37,16 @@ export class AcpTurn {
   }
 
   async #work(command: Exclude<AcpTurnCommand, { type: "answer" }>): Promise<AcpTurnEvent> {
-    const { attachment, source } = this.#options;
+    const { attachment, source, checking } = this.#options;
     const { orchestrator, ended } = attachment;
     // Stale options are no reason to fail a turn.
     const refresh = (): Promise<void> => attachment.refresh().catch(() => {});
     switch (command.type) {
       case "send": {
         const job =
-          "id" in source ? source : await orchestrator.send(attachment.id, { prompt: source.blocks, inbox: true });
+          "id" in source
+            ? source
+            : await orchestrator.send(attachment.id, { ...checking, prompt: source.blocks, inbox: true });
         return { type: "acknowledged", job: job.id };
       }
       case "awaitEnd":

@@ -1,6 +1,7 @@
 import { isRecord } from "../../../adapters/wire/message.ts";
 import { PeerClosed } from "../../../adapters/wire/peer.ts";
 import type { Approval, Decision } from "../../../machines/domain/approval.ts";
+import type { Event } from "../../../machines/domain/events.ts";
 import type { Question, Reply } from "../../../machines/domain/question.ts";
 import { approvalGate, bothGates, type Gate, questionGate } from "../../api/gate.ts";
 import type { Orchestrator } from "../../api/orchestrator.ts";
@@ -11,6 +12,7 @@ import { EventReader } from "../event-reader.ts";
 import { formFor, replyIn } from "../forms.ts";
 import type { Editor } from "./editor.ts";
 import { EventTranslator } from "./event-translator.ts";
+import { WorkCalls } from "./work-calls.ts";
 
 function choicesFor({ always }: Approval): object[] {
   return [
@@ -29,9 +31,11 @@ export class UpdateStream {
   readonly #snapshot: Snapshot;
   readonly #replays: boolean;
   readonly #ending = new AbortController();
+  readonly #events: EventReader;
+  /** Inside a tree, the supervisor above has these jobs itself. */
+  readonly #work: WorkCalls | undefined;
   #gate: Gate | undefined;
   readonly translator: EventTranslator;
-  readonly events: EventReader;
 
   constructor(
     editor: Editor,
@@ -45,16 +49,19 @@ export class UpdateStream {
     this.#snapshot = snapshot;
     this.#replays = replays;
     this.translator = new EventTranslator(editor, id, orchestrator);
-    this.events = new EventReader({
+    const { descendants } = this.translator;
+    if (!orchestrator.inside)
+      this.#work = new WorkCalls({ editor, orchestrator, session: id, descendants, signal: this.#ending.signal });
+    this.#events = new EventReader({
       orchestrator,
       conversation: id,
       after: replays ? 0 : snapshot.cursor,
       signal: this.#ending.signal,
       room: editor.room,
-      show: (event) => {
-        this.translator.show(event);
-        this.#gate?.(event);
-      },
+      show: (event) =>
+        event.type === "job_ended" && this.#work
+          ? this.#work.add(event.job).then(() => this.#show(event))
+          : this.#show(event),
     });
   }
 
@@ -65,7 +72,7 @@ export class UpdateStream {
   /** All that goes before the response: the history, or else just the cost so far. */
   async prepare(): Promise<void> {
     const { conversation, cursor } = this.#snapshot;
-    if (this.#replays) return this.events.catchUp(cursor);
+    if (this.#replays) return this.#events.catchUp(cursor);
     if (conversation.turns === 0) return;
     for await (const event of this.#orchestrator.events(conversation.id, { follow: false, types: ["usage"] }))
       if (event.type === "usage") this.translator.noteCost(event);
@@ -82,11 +89,25 @@ export class UpdateStream {
     if (!this.#orchestrator.inside) this.#gate = this.#openGate();
     for (const approval of approvals) this.#gate?.({ type: "approval_requested", approval });
     for (const question of questions) this.#gate?.({ type: "question_asked", question });
-    return this.events.follow();
+    for (const { id, endedAt, settled } of jobs)
+      if (endedAt !== null && !settled && !this.#replays) void this.#work?.add(id);
+    return this.#events.follow();
+  }
+
+  /** Resolves when all that is stored by now has been shown, or all up to this event. */
+  async catchUp(upTo?: number): Promise<void> {
+    await this.#events.catchUp(upTo);
+    await this.#work?.catchUp();
   }
 
   stop(): void {
     this.#ending.abort();
+  }
+
+  #show(event: Event): void {
+    if (this.stopped) return;
+    this.translator.show(event);
+    this.#gate?.(event);
   }
 
   #openGate(): Gate {

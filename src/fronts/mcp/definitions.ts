@@ -1,6 +1,7 @@
-import { APPROVE_MODES } from "../../../machines/domain/approval.ts";
+import { APPROVE_MODES, tighter } from "../../../machines/domain/approval.ts";
 import type { TOOL_NAMES } from "../../api/delegation.ts";
 import type { AgentInfo } from "../../api/records.ts";
+import { describeAgent } from "./describe-agent.ts";
 import type { HostLimits } from "./hosts.ts";
 
 export type ToolName = (typeof TOOL_NAMES)[number];
@@ -176,12 +177,18 @@ function howItWaits({ inside, limits: { usualWait, longestWait } }: Listing): st
 /** The answer to `tools/list`. The list offers only what can be used: no agents, no tools. */
 export function listTools(installed: readonly AgentInfo[], listing: Listing): object[] {
   if (installed.length === 0) return [];
-  const notes = installed.flatMap(({ name, useFor }) => (useFor ? `\n${name}: ${useFor}` : [])).join("");
+  const notes = installed
+    .flatMap((agent) => (agent.useFor || agent.approve ? `\n${describeAgent(agent)}` : []))
+    .join("");
+  const modes = APPROVE_MODES.filter((mode) =>
+    installed.some(({ approve }) => tighter(mode, approve ?? mode) === mode),
+  );
   const offer = ([name, property]: [string, Property]): [string, object][] => {
     if (name === "agent")
       return [
         [name, { ...property, description: property.description + notes, enum: installed.map((agent) => agent.name) }],
       ];
+    if (name === "approve") return [[name, { ...property, enum: modes }]];
     const untaken = (name === "model" || name === "effort") && !installed.some(({ takes }) => takes.includes(name));
     return untaken ? [] : [[name, property]];
   };

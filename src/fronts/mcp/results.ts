@@ -3,6 +3,7 @@ import { describePrice } from "../../../machines/domain/money.ts";
 import { type AgentInfo, finalTurn, type Job, type Preview, type Verification } from "../../api/records.ts";
 import { howItGoesOn, whereItsFilesAre, workSummary } from "../../api/work-summary.ts";
 import { oneLine, revealed } from "../../text/safe.ts";
+import { describeAgent } from "./describe-agent.ts";
 import { fitted } from "./fit.ts";
 import { isApproval, type Pending } from "./questions.ts";
 
@@ -91,17 +92,16 @@ export function listResult(jobs: readonly Job[]): ToolResult {
 }
 
 export function agentsResult(installed: readonly AgentInfo[]): ToolResult {
-  const agents = installed.map(({ name, useFor, takes, asks, model, price }) => ({
+  const agents = installed.map(({ name, useFor, takes, asks, model, price, approve }) => ({
     name,
     useFor,
     takes,
     asks,
     model,
     ...(price && { price }),
+    ...(approve && { approve }),
   }));
-  const lines = agents.map(
-    ({ name, useFor, price }) => `${name}${price ? ` (${describePrice(price)})` : ""}${useFor ? `: ${useFor}` : ""}`,
-  );
+  const lines = installed.map(describeAgent);
   return result([lines.join("\n") || "No agent is available."], { agents });
 }
 

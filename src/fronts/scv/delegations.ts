@@ -3,6 +3,7 @@ import type { Event } from "../../../machines/domain/events.ts";
 import { finalTurn, type Job } from "../../api/records.ts";
 import { cutToBytes } from "../../api/reply.ts";
 import { labelOf } from "../../text/label.ts";
+import { changesTitle, checkTitle } from "../job-work.ts";
 import type { TurnWriter } from "./turn-writer.ts";
 
 const TASK_BYTES = 200;
@@ -38,6 +39,13 @@ export class Delegations {
     if (own && event.type === "job_ended") turn.complete(head, event.status === "completed");
     else if (event.type === "message") turn.progress(head, `${labelOf(event)} ${event.text}`);
     else if (event.type === "tool") turn.progress(head, `${labelOf(event)} ${event.title}`);
+  }
+
+  noteWork(job: Job, turn: TurnWriter): void {
+    const head = this.#heads.get(job.id) ?? "";
+    if (!turn.isOpen(head)) return;
+    for (const title of [checkTitle(job), changesTitle(job)])
+      if (title) turn.progress(head, `${labelOf(job)} ${title}`);
   }
 
   /** Before a turn's last event: tells which jobs go on, and which that went on have been dealt with. */

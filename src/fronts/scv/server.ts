@@ -7,6 +7,7 @@ import { AgentctlError, failureOf, messageOf } from "../../../machines/domain/fa
 import { failed } from "../../../machines/domain/outcome.ts";
 import type { Orchestrator } from "../../api/orchestrator.ts";
 import type { Conversation } from "../../api/records.ts";
+import type { CheckSettings } from "../../api/settings.ts";
 import { VERSION } from "../../socket/protocol.ts";
 import type { Stdio } from "../front.ts";
 import { ClientMessage, type Emit, LIMITS, type MessageOf, Refused } from "./messages.ts";
@@ -26,6 +27,8 @@ const NOMINAL_LIMITS = {
 export interface ScvOptions extends Stdio {
   readonly agent: string | undefined;
   readonly approve: ApproveMode | undefined;
+  /** For each prompt. */
+  readonly checking?: CheckSettings;
 }
 
 /** SCV rejects a whole line for half a surrogate pair, which JSON.stringify writes as an escape. */
@@ -34,7 +37,7 @@ function lineOf(event: object): string {
 }
 
 /** Serves SCV's protocol 3. Resolves when the input has ended and the session's work has stopped. */
-export async function serveScv({ input, output, connect, warn, agent, approve }: ScvOptions): Promise<void> {
+export async function serveScv({ input, output, connect, warn, agent, approve, checking }: ScvOptions): Promise<void> {
   let initialized = false;
   let open:
     | { readonly orchestrator: Orchestrator; readonly start: MessageOf<"session.start">; session: ScvSession }
@@ -68,7 +71,17 @@ export async function serveScv({ input, output, connect, warn, agent, approve }:
     const attachment = await orchestrator.attach(id, { parting: "close" });
     const onLost = (error: unknown): void => die("internal_error", new AgentctlError("daemon.lost", messageOf(error)));
     return [
-      new ScvSession({ orchestrator, attachment, start, queue, emit, warn, onLost, room: () => output.room() }),
+      new ScvSession({
+        orchestrator,
+        attachment,
+        start,
+        checking: start.no_tools ? undefined : checking,
+        queue,
+        emit,
+        warn,
+        onLost,
+        room: () => output.room(),
+      }),
       attachment.conversation,
     ];
   }

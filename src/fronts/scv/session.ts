@@ -5,7 +5,9 @@ import { failed, type Outcome } from "../../../machines/domain/outcome.ts";
 import { type ScvTurnsCommand, type ScvTurnsEvent, scvTurnsMachine } from "../../../machines/scv-turns.ts";
 import type { Attachment, Orchestrator } from "../../api/orchestrator.ts";
 import type { Job } from "../../api/records.ts";
+import type { CheckSettings } from "../../api/settings.ts";
 import { EventReader } from "../event-reader.ts";
+import { afterRecord } from "../job-work.ts";
 import { RunningChart } from "../running-chart.ts";
 import { settledOutcome } from "../settled-outcome.ts";
 import { Delegations } from "./delegations.ts";
@@ -20,6 +22,7 @@ export interface ScvSessionOptions {
   readonly orchestrator: Orchestrator;
   readonly attachment: Attachment;
   readonly start: MessageOf<"session.start">;
+  readonly checking: CheckSettings | undefined;
   readonly queue: PromptQueue;
   readonly emit: Emit;
   readonly room: () => Promise<void>;
@@ -55,7 +58,8 @@ export class ScvSession {
       after: attachment.cursor,
       signal: this.#ending.signal,
       room,
-      show: (event) => this.#show(event),
+      show: (event) =>
+        event.type === "job_ended" ? this.#showWork(event.job).then(() => this.#show(event)) : this.#show(event),
     });
     this.#events.follow().catch(this.#reportLoss);
     void attachment.lost.then(this.#reportLoss);
@@ -139,9 +143,9 @@ export class ScvSession {
   }
 
   async #send(turn: number, entry: ClientPrompt): Promise<void> {
-    const { orchestrator, attachment, start } = this.#options;
+    const { orchestrator, attachment, start, checking } = this.#options;
     const prompt = blocksOf(entry, turn === 1 ? start.system_prompt : undefined);
-    const request = { prompt, inbox: true, callerDepth: start.delegation_depth ?? undefined };
+    const request = { ...checking, prompt, inbox: true, callerDepth: start.delegation_depth ?? undefined };
     this.#turns.send(
       await orchestrator.send(attachment.conversation.id, request).then(
         ({ id }): ScvTurnsEvent => ({ type: "acknowledged", turn, job: id }),
@@ -163,6 +167,18 @@ export class ScvSession {
     const outcome = await settledOutcome(this.#options.orchestrator, job, this.#ending.signal);
     await this.#events.catchUp();
     this.#turns.send({ type: "settled", turn, outcome });
+  }
+
+  /** Inside a tree, the supervisor above has these jobs itself. */
+  async #showWork(id: string): Promise<void> {
+    const { orchestrator } = this.#options;
+    const writer = this.#writer;
+    if (!writer || orchestrator.inside) return;
+    // A lost connection shows in the events.
+    const job = await afterRecord(orchestrator, id, this.#ending.signal).catch(() => undefined);
+    if (!job || writer !== this.#writer) return;
+    if (this.#turns.snapshot.context.shown.includes(id)) writer.work(job);
+    else this.#delegations.noteWork(job, writer);
   }
 
   #show(event: Event): void {

@@ -3,8 +3,10 @@ import type { Approval, ApprovalKind } from "../../../machines/domain/approval.t
 import type { Event, TextUpdate, ToolUpdate } from "../../../machines/domain/events.ts";
 import type { Outcome } from "../../../machines/domain/outcome.ts";
 import type { Usage } from "../../../machines/domain/usage.ts";
+import type { Job } from "../../api/records.ts";
 import { cutToBytes, replyJoiner } from "../../api/reply.ts";
 import { activityLine } from "../../text/safe.ts";
+import { changesTitle, checkTitle } from "../job-work.ts";
 import type { Emit } from "./messages.ts";
 
 /** In UTF-16 units, of which JSON spends at most six bytes on each. A frame may have 8 MiB. */
@@ -76,6 +78,19 @@ export class TurnWriter {
     this.propose(id, kind, fits ? rawInput : {});
     if (status === "in_progress") this.progress(id, title);
     else if (status !== "pending") this.complete(id, status === "completed");
+  }
+
+  /** The job's check and its changes, as a call each. */
+  work(job: Job): void {
+    const { id, check, changes, changedFiles } = job;
+    const tell = (name: string, title: string | undefined, input: object, success: boolean): void => {
+      if (title === undefined) return;
+      this.propose(`${id}/${name}`, name, input);
+      this.progress(`${id}/${name}`, title);
+      this.complete(`${id}/${name}`, success);
+    };
+    tell("check", checkTitle(job), { command: check?.command }, check?.passed === true);
+    tell("changes", changesTitle(job), { ...changes, changedFiles }, true);
   }
 
   propose(call_id: string, name: string, input: unknown): void {

@@ -96,9 +96,11 @@ describe("options", () => {
     expect(values(await next.choose("model", "large")).model).toBe("large");
   });
 
-  test("a change holds for that session alone, across editors, and not during a turn", async ({ w }) => {
+  test("a change holds for that session alone, across editors, and one of the model not during a turn", async ({
+    w,
+  }) => {
     const { editor, first } = await busyEditor(w);
-    expect(await editor.choose("approve", "all")).toMatchObject(BUSY);
+    expect(await editor.choose("model", "large")).toMatchObject(BUSY);
     editor.cancel();
     await first;
     await editor.choose("model", "large");

@@ -6,6 +6,7 @@ import { serveMcp } from "../../../src/fronts/mcp/server.ts";
 import { connect } from "../../../src/index.ts";
 import { test } from "../../support/in-process.ts";
 import { host, script } from "../../support/mcp.ts";
+import { repository, shell } from "../../support/repo.ts";
 import { delegate, lines } from "../../support/test.ts";
 
 describe("the tool list", () => {
@@ -191,4 +192,35 @@ test("the server answers bad lines, keeps huge ids, and starts no daemon to say 
   ]);
   expect(stdout).toContain('"id":900719925474099312345');
   expect(await w.processes()).toEqual([]);
+});
+
+test("a role is offered with its use and its ceiling, and keeps to that", async ({ w }) => {
+  w.configure({
+    agents: {
+      fake: w.agent({}, { approve: "edits" }),
+      reviewer: { extends: "fake", approve: "reads", useFor: "reviews" },
+    },
+  });
+  const call = await host(w, { args: ["--approve", "all"] });
+  const line = 'reviewer (at most the mode "reads"): reviews';
+  expect((await call.client.listTools()).tools[0].inputSchema.properties).toMatchObject({
+    agent: { enum: ["fake", "reviewer"], description: expect.stringContaining(line) },
+    approve: { enum: ["none", "reads", "ask", "edits"] },
+  });
+  expect(await call("agent_list", {})).toMatchObject({
+    content: [{ text: expect.stringContaining(line) }],
+    structuredContent: { agents: [{ approve: "edits" }, { name: "reviewer", useFor: "reviews", approve: "reads" }] },
+  });
+  const edit = script({ ask: { title: "edit", kind: "edit", locations: [{ path: w.path("a.txt") }] } });
+  const replyOf = async (agent) => (await call("agent", { ...edit, agent, approve: "edits" })).structuredContent.reply;
+  expect([await replyOf("fake"), await replyOf("reviewer")]).toEqual(["allow_once;", "reject_once;"]);
+});
+
+test("a host's model is told a job's check and changes", async ({ w }) => {
+  repository(w.cwd, { "a.txt": "a\n" });
+  const call = await host(w, { args: ["--approve", "all"] });
+  expect(await call("agent", { ...script(shell("echo b > a.txt")), check: "grep b a.txt" })).toMatchObject({
+    content: [{ text: expect.stringContaining("Its check: passed.\nIts changes: 1 file +1 -1.\nM a.txt") }],
+    structuredContent: { check: { passed: true }, changes: { files: 1 } },
+  });
 });
