@@ -56,7 +56,7 @@ describe("an entry works as it is pasted", () => {
 
   test("from VS Code", async ({ w }) => {
     w.env.API_KEY = KEY;
-    w.write("it's here/.env", '\uFEFFFROM_FILE="a b"\r\n# remark\r\nPORT=1\r\n');
+    w.write("it's here/.env", '\uFEFFFROM_FILE="a b"\r# remark\r\nPORT=1\r\n');
     const entry = {
       type: "stdio",
       command: "pwd",

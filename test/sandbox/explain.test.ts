@@ -11,7 +11,7 @@ import { confined, test } from "../support/sandbox.ts";
 test("--dry-run prints the policy, and makes nothing", async ({ w }) => {
   w.repository();
   w.plant(".ssh/key");
-  w.configure({ sandbox: { hosts: ["Registry.npmjs.org"] } });
+  w.configure({ sandbox: { hosts: ["Packages.example.com"] } });
   const flags = ["run", "fake", "hi", "--sandbox", "--dry-run"];
   const { paths, hosts } = (await w.json(...flags)).data.sandbox;
   expect([paths, hosts]).toEqual([
@@ -20,7 +20,7 @@ test("--dry-run prints the policy, and makes nothing", async ({ w }) => {
       { path: w.path(".git/hooks"), access: "read", why: "git" },
       { path: join(w.folder, ".ssh"), access: "hidden", why: "keys" },
     ]),
-    ["registry.npmjs.org"],
+    ["packages.example.com"],
   ]);
   expect((await w.run(...flags, "--worktree")).stdout).toMatch(/writes [^]*worktrees\/NEW[^]*reaches +registry/);
   expect(w.has(".claude")).toBe(false);

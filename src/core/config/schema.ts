@@ -67,7 +67,7 @@ const Sandbox = z
       write: paths,
       read: paths,
       hide: paths,
-      hosts: z.array(host, 'must be a list, such as ["registry.npmjs.org"]'),
+      hosts: z.array(host, 'must be a list, such as ["example.com"]'),
     },
     { error: ({ code }) => (code === "invalid_type" ? 'must be an object, such as {"enabled": true}' : undefined) },
   )

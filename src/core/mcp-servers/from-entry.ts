@@ -19,7 +19,7 @@ function readEnvFile(file: string, { cwd, sandbox }: ServerPlace): Record<string
   const real = realPath(file, cwd);
   // An agent could have made it a link to a file of keys.
   if (sandbox && !isVisible(ruleFor(sandbox.paths, real))) throw new Error(`the sandbox hides ${real}`);
-  return parseEnv(readText(real)) as Record<string, string>;
+  return parseEnv(readText(real).replace(/\r\n?/g, "\n")) as Record<string, string>;
 }
 
 /** ACP has no directory for a server, so a shell changes to it. */

@@ -8,6 +8,8 @@ import { Runner } from "./runner.ts";
 
 /** Those that have not been released count too, since each keeps its output. */
 const MAX_TERMINALS = 256;
+/** For the tool calls that end just after their commands. */
+const KEPT_EXITS = 32;
 
 export interface ClientToolsOptions {
   readonly launch: Launch;
@@ -155,7 +157,7 @@ export class ClientTools {
     const runner = new Runner(this.#options.launch, (exit) => {
       if (!this.#running.delete(exit.terminalId)) return;
       this.#exits.set(exit.terminalId, exit);
-      if (this.#exits.size > MAX_TERMINALS) this.#exits.delete(this.#exits.keys().next().value!);
+      if (this.#exits.size > KEPT_EXITS) this.#exits.delete(this.#exits.keys().next().value!);
       this.#options.onExit();
     });
     // A command can kill the runner, as `pkill node` does. The next act gets a new one.

@@ -2,6 +2,7 @@ import { execFile } from "node:child_process";
 import { statSync } from "node:fs";
 import { launch, type Launched } from "../../../process/launch.ts";
 import { inShell } from "../../../process/shell-words.ts";
+import { signal } from "../../../process/sweep.ts";
 import { which } from "../../../process/which.ts";
 import { RPC, RpcError } from "../../../wire/message.ts";
 import { type ExitStatus, TERMINAL_VARIABLE, type TerminalOrder } from "./contract.ts";
@@ -53,7 +54,7 @@ export class Terminal {
     const { pid, exitCode, signalCode } = this.#launched.child ?? {};
     if (pid !== undefined && exitCode === null && signalCode === null) {
       if (process.platform === "win32") execFile("taskkill", ["/T", "/F", "/PID", `${pid}`], { windowsHide: true });
-      else process.kill(-pid, "SIGKILL");
+      else signal(-pid, "SIGKILL");
     }
     await this.exited;
   }
