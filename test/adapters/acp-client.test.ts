@@ -17,7 +17,10 @@ async function allowAll(w, script) {
   const [id, asked] = [await w.background("run", "fake", script), []];
   await expect
     .poll(async () => {
-      for (const approval of await pending(w)) (asked.push(approval), await w.run("approve", approval.id));
+      for (const approval of await pending(w)) {
+        asked.push(approval);
+        await w.run("approve", approval.id);
+      }
       return (await w.json("result", id)).data?.status;
     })
     .toBe("completed");
