@@ -16,10 +16,10 @@ describe("agents", () => {
   }) => {
     w.useRealProcesses();
     w.configure({ agents: { gone: { command: "nowhere", env: { KEY: "secret" } } } });
-    putOnPath(w, "goose", "");
+    putOnPath(w, "devin", "");
     const { data } = await w.json("agents", "list");
     expect(data.agents).toMatchObject([
-      { name: "goose", asks: false, args: ["acp"] },
+      { name: "devin", asks: false, args: ["acp"] },
       { name: "fake", installed: true },
       { name: "gone", installed: false },
     ]);

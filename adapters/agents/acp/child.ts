@@ -158,13 +158,16 @@ class AcpChild implements Child {
     if (!this.#prompted) this.#save();
     this.#prompted = true;
     const output = this.#router.beginPrompt();
+    const turn = { launch: this.#launch, sessionId: this.#session.id, startedAt: Date.now() };
     try {
       const result = await this.#request("session/prompt", {
         prompt: inFormsTaken(leads ? withSystemPrompt(this.#launch, prompt) : prompt, this.#session.content),
       });
       const { stopReason, usage } = this.#connection.expect(TurnResult, "session/prompt", result);
       if (usage) this.#router.noteTotal(usage);
-      return output.outcome(stopReason, this.#launch.quirks.hiddenFailure?.(result, output.lastChunk));
+      const hidden = this.#launch.quirks.hiddenFailure?.(result, output.lastChunk, turn);
+      // A needless wait would let what follows the answer count as part of this turn.
+      return output.outcome(stopReason, hidden instanceof Promise ? await hidden : hidden);
     } finally {
       // A cancelled turn is over only once its commands are.
       if (this.#killingTerminals) await this.#killingTerminals;

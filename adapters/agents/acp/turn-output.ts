@@ -111,7 +111,7 @@ export class TurnOutput {
   async answer(asked: PermissionAsked, signal: AbortSignal): Promise<object> {
     const { tools, agent, quirks } = this.#launch;
     const name = asked.toolCall.name ?? quirks.toolName?.(asked.toolCall._meta);
-    const call = this.#transcript.askedAbout({ ...asked.toolCall, name });
+    const call = this.#completed(this.#transcript.askedAbout({ ...asked.toolCall, name }));
     if (isOwnTool(call, tools)) return respond(asked.options, "allow");
     if (quirks.subagentTools?.includes(call.name ?? "")) return respond(asked.options, this.#answerForSubagent());
 
@@ -173,8 +173,13 @@ export class TurnOutput {
     return exit != null && exit.exit_code == null;
   }
 
+  #completed(call: ToolCall): ToolCall {
+    const { completeCall } = this.#launch.quirks;
+    return completeCall ? { ...call, ...completeCall(call) } : call;
+  }
+
   #tool(patch: ToolCall, how?: { begins: true }): void {
-    const folded = this.#commandOutput.fold(patch);
+    const folded = this.#commandOutput.fold(this.#completed(patch));
     if (!folded) return;
     const update = this.#transcript.tool(folded, how);
     const label =

@@ -2,17 +2,21 @@ import { claude } from "./claude.ts";
 import { codexNeeds } from "./codex-needs.ts";
 import { codex } from "./codex.ts";
 import { copilot } from "./copilot.ts";
+import { cursor } from "./cursor.ts";
+import { devin } from "./devin.ts";
+import { droid } from "./droid.ts";
 import { gemini } from "./gemini.ts";
+import { goose } from "./goose.ts";
+import { grok } from "./grok.ts";
+import { junie } from "./junie.ts";
+import { kimi } from "./kimi.ts";
+import { kiro } from "./kiro.ts";
 import { onlyHomes } from "./needs.ts";
+import { openclaw } from "./openclaw.ts";
 import { opencode } from "./opencode.ts";
+import { pi } from "./pi.ts";
 import { type Preset, WHOLE_JOB } from "./preset.ts";
 import { qwen } from "./qwen.ts";
-
-/** Nobody has seen whether it asks, so it is taken not to. */
-function untested(commandLine: string, ...homes: string[]): Preset {
-  const [command, ...args] = commandLine.split(" ");
-  return { protocol: "acp", command: command!, args, asks: false, sandbox: onlyHomes(...homes) };
-}
 
 export const PRESETS: Readonly<Record<string, Preset>> = {
   claude,
@@ -57,16 +61,16 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
     args: ["--approval-policy", "on-risk", "server", "--stdio"],
     sandbox: onlyHomes(".scv"),
   },
-  cursor: untested("cursor-agent acp", ".cursor", ".config/cursor"),
-  kimi: untested("kimi acp", ".kimi"),
-  droid: untested("droid exec --output-format acp", ".factory"),
-  kiro: untested("kiro-cli-chat acp", ".kiro", ".local/share/kiro-cli"),
-  goose: untested("goose acp", ".config/goose", ".local/share/goose", ".local/state/goose"),
-  grok: untested("grok agent stdio", ".grok"),
-  pi: untested("pi-acp", ".pi"),
-  openclaw: untested("openclaw acp", ".openclaw"),
-  junie: untested("junie --acp=true", ".junie"),
-  devin: untested("devin acp", ".config/devin", ".local/share/devin"),
+  cursor,
+  kimi,
+  droid,
+  kiro,
+  goose,
+  grok,
+  pi,
+  openclaw,
+  junie,
+  devin,
 };
 
 /** An agent sets these for the commands that it runs. A child that inherited them would take itself for one of those. */

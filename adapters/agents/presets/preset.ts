@@ -3,6 +3,7 @@ import type { ToolKind } from "../../../machines/domain/approval.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Environment } from "../../process/which.ts";
 import type { ClientTool } from "../acp/client-tools/contract.ts";
+import type { ToolCall } from "../acp/messages.ts";
 import type { Launch, Turn } from "../adapter.ts";
 import type { FormatName } from "../cli/format.ts";
 import type { Cause } from "../failures.ts";
@@ -17,6 +18,13 @@ export interface ExtraRights {
   readonly kinds: readonly ToolKind[];
   /** The fields of the input that this explains. */
   readonly fields: readonly string[];
+}
+
+export interface EndedTurn {
+  readonly launch: Launch;
+  readonly sessionId: string;
+  /** When its prompt was sent, by the wall clock. */
+  readonly startedAt: number;
 }
 
 /** All that sets one vendor's agent apart from the protocol's text. */
@@ -53,10 +61,16 @@ export interface Quirks {
   readonly gapInDenyRules?: string;
   /** A tool's own name, from a call's `_meta`. An MCP tool's reads `mcp__server__tool`. */
   readonly toolName?: (meta: unknown) => string | undefined;
+  /** The fields of a tool call that it tells only in a way of its own. */
+  readonly completeCall?: (call: ToolCall) => Partial<ToolCall>;
   /** Chunks that only look like its model's words. */
   readonly notAMessage?: RegExp;
   /** The error in a turn that the agent reports as a success. */
-  readonly hiddenFailure?: (result: unknown, lastChunk: string) => string | undefined;
+  readonly hiddenFailure?: (
+    result: unknown,
+    lastChunk: string,
+    turn: EndedTurn,
+  ) => string | undefined | Promise<string | undefined>;
   /** Why its model failed, from the `data` of an error. */
   readonly causeOf?: (data: unknown) => Cause | undefined;
   readonly resetTimeIn?: (words: string) => Date | undefined;
@@ -80,8 +94,12 @@ export interface Preset {
   readonly protocol: "acp" | "scv" | "cli";
   readonly format?: FormatName;
   readonly command: string;
+  /** Takes the same arguments, and is run where `command` is not installed. */
+  readonly fallbackCommand?: string;
   readonly args?: readonly string[];
   readonly npmPackage?: string;
+  /** A package that `npmPackage` needs and does not bring. */
+  readonly npmPeer?: string;
   /** The version that the tests run for real. */
   readonly tested?: string;
   readonly asks?: boolean;

@@ -18,10 +18,10 @@ function withTarget(word: string): string[] {
 }
 
 /** Whether the word is the preset's program, its package with any version, or a file in that package. */
-function names({ command, npmPackage }: Preset, word: string): boolean {
+function names({ command, fallbackCommand, npmPackage }: Preset, word: string): boolean {
   const path = word.replaceAll("\\", "/");
   return (
-    programName(path) === command ||
+    [command, fallbackCommand].includes(programName(path)) ||
     (npmPackage !== undefined &&
       (path.replace(/(?<=.)@[^/]*$/, "") === npmPackage || path.includes(`/node_modules/${npmPackage}/`)))
   );

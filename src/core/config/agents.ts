@@ -37,6 +37,7 @@ export interface AgentSpec extends AgentOptions {
   readonly abilities: Abilities;
   /** For an agent on another machine, its address. */
   readonly command: string;
+  readonly fallbackCommand: string | undefined;
   readonly credential: Config["agents"][string]["credential"];
   readonly price: Price | null;
   readonly args: readonly string[];
@@ -80,7 +81,7 @@ function sourcesOf(
 }
 
 const installCommand = (preset: Preset | undefined): string | undefined =>
-  preset?.npmPackage && `npm install -g ${preset.npmPackage}`;
+  preset?.npmPackage && ["npm install -g", preset.npmPackage, preset.npmPeer].filter(Boolean).join(" ");
 
 /** By a session's mode, or else by arguments, which an entry may have replaced. */
 function isSetUpToAsk(preset: Preset | undefined, args: readonly string[] | undefined): boolean {
@@ -110,6 +111,7 @@ export function findAgent(config: Config, name: string): AgentSpec {
     format,
     abilities,
     command: isRemote(protocol) ? protocol.address(entry ?? {}) : withHome(entry?.command ?? preset?.command ?? name),
+    fallbackCommand: entry?.command === undefined ? preset?.fallbackCommand : undefined,
     credential: entry?.credential,
     price: entry?.price ?? null,
     args: (entry?.args ?? preset?.args ?? []).map(withHome),
@@ -133,9 +135,10 @@ export function findAgent(config: Config, name: string): AgentSpec {
   };
 }
 
-function pathOf({ protocol, command }: AgentSpec, env: Environment, cwd: string): string | undefined {
+function pathOf({ protocol, command, fallbackCommand }: AgentSpec, env: Environment, cwd: string): string | undefined {
   if (protocol.needs?.isInstalled() === false) return undefined;
-  return isRemote(protocol) ? command : which(command, env, cwd);
+  if (isRemote(protocol)) return command;
+  return which(command, env, cwd) ?? (fallbackCommand && which(fallbackCommand, env, cwd));
 }
 
 export function locate(agent: AgentSpec, env: Environment, cwd: string): string {

@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { ROOT } from "../../support/workspace.js";
 import { withRealAgents, writeHome } from "../setup.ts";
 
-const MODULES = join(ROOT, "fixtures/more-agents/node_modules");
-const PLATFORM = `${process.platform}-${process.arch}`;
+export const MODULES = join(ROOT, "fixtures/more-agents/node_modules");
+export const PLATFORM = `${process.platform}-${process.arch}`;
 
 /** Install scripts do not run, so two of these are taken from their platform's package. */
 const PROGRAMS = {

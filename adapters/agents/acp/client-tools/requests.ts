@@ -48,10 +48,13 @@ const HARMLESS_VARIABLE =
   /^((\w+_)?PAGER=(cat)?|GIT_EDITOR=(true|:)|(NO_COLOR|FORCE_COLOR|CLICOLOR(_FORCE)?|CI|TERM|COLUMNS|LINES|GIT_TERMINAL_PROMPT)=[\w-]*)$/;
 
 /** Rules are written for the script, and not for the shell that is given it. */
-function lineOf({ command, args }: TerminalOrder): string {
+function lineOf({ command, args, cwd }: TerminalOrder): string {
   if (args.length === 0) return command;
   const runsScript = SHELL.test(command) && args.length === 2 && /^-l?c$/.test(args[0]!);
-  return runsScript ? args[1]! : shellWords([command, ...args]);
+  if (!runsScript) return shellWords([command, ...args]);
+  // Kimi begins each script by changing to the directory that it is already in.
+  const [script, needless] = [args[1]!, `cd '${cwd.replaceAll("'", String.raw`'\''`)}' && `];
+  return script.startsWith(needless) ? script.slice(needless.length) : script;
 }
 
 export function commandRequest(order: TerminalOrder): PermissionRequest {

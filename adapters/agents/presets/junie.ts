@@ -1,0 +1,20 @@
+import { homeBy } from "./needs.ts";
+import type { Preset } from "./preset.ts";
+
+export const junie: Preset = {
+  protocol: "acp",
+  command: "junie",
+  args: ["--acp=true"],
+  npmPackage: "@jetbrains/junie",
+  asks: false,
+  sandbox: {
+    homes: (place) => [{ path: homeBy(place, "JUNIE_HOME", ".junie"), keeps: ["sessions/"], scratch: ["logs"] }],
+    hosts: () => [
+      "junie.jetbrains.com:443",
+      "api.jetbrains.ai:443",
+      "ingrazzio-cloud-prod.labs.jb.gg:443",
+      "oauth.account.jetbrains.com:443",
+    ],
+  },
+  quirks: { signIn: "run `junie`, or set JUNIE_API_KEY" },
+};
