@@ -81,7 +81,19 @@ test.for(["openclaw", "pi"])("%s gets no MCP server, and a notice names the user
   const { code, stdout, stderr } = await w.run("run", "it", [{ say: "Started." }], "--approve", "all");
   expect([code, stdout]).toEqual([0, "Started.\n"]);
   expect(w.received("session/new").map(({ params }) => params.mcpServers)).toEqual([[]]);
-  expect(stderr).toMatch(/takes no MCP servers/);
+  expect(stderr).toMatch(/takes no MCP servers.*docs/);
+});
+
+test.for([
+  ["the gateway's key for it", [], (id) => ({ sessionKey: `acp-bridge:${id}`, requireExisting: true })],
+  ["the key that the user has chosen", ["--session", "agent:main:main"], () => ({})],
+])("openclaw resumes a session by %s", async ([, chosen, metaFor], { w }) => {
+  standIn(w, "openclaw", {}, { args: [...w.agent().args, ...chosen] });
+  await w.run("run", "it", "hello", "--name", "talk");
+  await w.run("daemon", "restart");
+  await w.run("send", "talk", "again");
+  const { sessionId, _meta } = w.received("session/resume")[0].params;
+  expect(_meta).toEqual(metaFor(sessionId));
 });
 
 test("pi's greeting and its retries are no part of a reply", async ({ w }) => {

@@ -22,6 +22,8 @@ export const droid: Preset = {
     ],
     hosts: () => ["api.factory.ai:443", "api.eu.factory.ai:443", "api.workos.com:443"],
     startupHosts: ["telemetry.factory.ai:443", "downloads.factory.ai:443"],
+    // Its telemetry would be a question in every turn.
+    env: () => ({ OTEL_SDK_DISABLED: "true" }),
     projectSettings: [".factory"],
   },
   quirks: {

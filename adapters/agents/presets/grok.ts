@@ -34,6 +34,8 @@ export const grok: Preset = {
   },
   quirks: {
     signIn: "run `grok login`, or set XAI_API_KEY",
+    // Otherwise its first turn begins before its MCP servers have started.
+    env: () => ({ MCP_INIT_STRATEGY: "blocking" }),
     authenticate(_, methodIds) {
       const methodId = UNATTENDED_METHODS.find((id) => methodIds.includes(id));
       return methodId === undefined ? undefined : { methodId };

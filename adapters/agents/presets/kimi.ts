@@ -46,7 +46,7 @@ export const kimi: Preset = {
   args: ["acp"],
   npmPackage: "@moonshot-ai/kimi-code",
   tested: "2.1.0",
-  // It asks for commands, but fetches unasked, and edits so in a git repository.
+  // It asks for commands, but not to fetch, nor to edit in a git repository.
   asks: false,
   takes: ["model"],
   sandbox: {
@@ -72,6 +72,7 @@ export const kimi: Preset = {
     // Versions 0.37 and 0.38 have no other way to run a command.
     clientTools: ["terminal"],
     completeCall: nameAndInput,
+    extraRights: () => ({ rights: [], kinds: [], fields: ["mode"] }),
     hiddenFailure: (_, __, turn) => loggedFailure(turn),
   },
 };

@@ -1,6 +1,14 @@
 import { isRecord } from "../../wire/message.ts";
+import type { Launch } from "../adapter.ts";
 import { homeBy } from "./needs.ts";
 import type { Preset } from "./preset.ts";
+
+/** A new process does not find a session by its id, but by the key that the gateway has for it. */
+function gatewayKey({ session, program }: Launch): object {
+  const isChosenByUser = program.args.some((arg) => /^--session(-label)?(=|$)/.test(arg));
+  if (isChosenByUser || !isRecord(session) || typeof session.id !== "string") return {};
+  return { sessionKey: `acp-bridge:${session.id}`, requireExisting: true };
+}
 
 /** Only a bridge: the work is done by the user's gateway, which is no process of ours. */
 export const openclaw: Preset = {
@@ -15,6 +23,7 @@ export const openclaw: Preset = {
   quirks: {
     signIn: "run `openclaw onboard`",
     takesNoMcpServers: true,
+    sessionMeta: gatewayKey,
     // It drops the gateway's error, so silence is the only sign.
     hiddenFailure: (result, lastChunk) =>
       lastChunk === "" && isRecord(result) && result.stopReason === "end_turn"

@@ -14,7 +14,7 @@ const delegation = (agent) => [
   agent === "pi"
     ? { shell: "agentctl run fake 'from above'" }
     : { tool: "agent", input: { agent: "fake", prompt: "from above" } },
-  (result) => ({ say: `Heard it: ${result.includes("from above")}.` }),
+  (result) => ({ say: result.includes("from above") ? "Heard it: true." : result }),
 ];
 
 const scriptsFor = (w, agent) => ({
