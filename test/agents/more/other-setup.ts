@@ -99,7 +99,7 @@ export async function withGateway(w, scripts) {
   const gateway = spawn("openclaw", ["gateway", "run"], { cwd: w.folder, env: w.env, detached: true });
   const closed = once(gateway, "exit");
   const stop = async () => {
-    if (gateway.exitCode === null && gateway.signalCode === null) process.kill(-gateway.pid, "SIGKILL");
+    if (gateway.exitCode === null && gateway.signalCode === null) process.kill(-Number(gateway.pid), "SIGKILL");
     await closed;
   };
   onTestFinished(stop);
