@@ -88,6 +88,7 @@ test.for([
   ["the gateway's key for it", [], (id) => ({ sessionKey: `acp-bridge:${id}`, requireExisting: true })],
   ["the key that the user has chosen", ["--session", "agent:main:main"], () => ({})],
 ])("openclaw resumes a session by %s", async ([, chosen, metaFor], { w }) => {
+  w.useRealDaemon();
   standIn(w, "openclaw", {}, { args: [...w.agent().args, ...chosen] });
   await w.run("run", "it", "hello", "--name", "talk");
   await w.run("daemon", "restart");
