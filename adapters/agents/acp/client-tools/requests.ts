@@ -52,7 +52,7 @@ function lineOf({ command, args, cwd }: TerminalOrder): string {
   if (args.length === 0) return command;
   const runsScript = SHELL.test(command) && args.length === 2 && /^-l?c$/.test(args[0]!);
   if (!runsScript) return shellWords([command, ...args]);
-  // Kimi begins each script by changing to the directory that it is already in.
+  // Changing to the directory that the script is already in does nothing, and some agents always begin so.
   const [script, needless] = [args[1]!, `cd '${cwd.replaceAll("'", String.raw`'\''`)}' && `];
   return script.startsWith(needless) ? script.slice(needless.length) : script;
 }
