@@ -243,7 +243,12 @@ export const PLANTED = [
     "if (!attempts.some(wasPrompted))",
     "if (true)",
   ],
-  ["A job is resumed twice", "src/core/continuing/resume.ts", "    idempotencyKey: keyFor(row),\n", ""],
+  [
+    "A job is resumed twice",
+    "src/core/continuing/resume.ts",
+    "if (next) row = next;",
+    'if (next) return { ...requestToResume(caller, inCharge, "again", asked), idempotencyKey: undefined };',
+  ],
   [
     "A resume loses the mode that a parent had left",
     "src/core/continuing/carry-over.ts",

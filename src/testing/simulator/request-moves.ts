@@ -1,4 +1,4 @@
-import { APPROVE_MODES, type ApproveMode } from "../../../machines/domain/approval.ts";
+import { APPROVE_MODES, tighter } from "../../../machines/domain/approval.ts";
 import type { Backend } from "../../api/backend.ts";
 import { BEHAVIOURS } from "./fake-agent.ts";
 import { isRemoteAgent, REMOTE_AGENTS } from "./fake-host.ts";
@@ -42,15 +42,17 @@ function anyAgent(pick: Pick): Partial<Move> {
     agent,
     onLimit,
     schema: seldom(),
-    approve: pick([...APPROVE_MODES, "ask", "ask", "ask"] as const),
+    approve: pick([...APPROVE_MODES, "ask", "ask", undefined, undefined] as const),
     ...workplace,
   };
 }
 
 function start(world: World, move: Move): void {
-  const { on, by, as, agent, approve = "ask", budget, close, schema, rounds, worktree } = move;
+  const { on, by, as, agent, budget, close, schema, rounds, worktree } = move;
   const above = by === undefined || CLIENTS.includes(by) ? undefined : named(world, by);
-  const mode = APPROVE_MODES.find((tightest) => tightest === approve || tightest === above?.mode) as ApproveMode;
+  // A new conversation that names no mode has its parent's, or else the default.
+  const approve = move.approve ?? (on === undefined ? undefined : "ask");
+  const mode = tighter(approve ?? above?.mode ?? "ask", above?.mode ?? "all");
   const job = new ModelJob(as!, above, mode, { budget });
   const place = on === undefined ? { agent, cwd: CWD, worktree } : { conversation: named(world, on).row!.conversation };
   const mustStop = above?.mustStop;
@@ -109,7 +111,8 @@ function describeJob({ as, agent, approve, schema, rounds, worktree, onLimit }: 
     rounds && `a check of ${rounds} rounds`,
     onLimit && `"${onLimit}" at a limit`,
   ].filter(Boolean);
-  return `${as} on a ${agent} agent under "${approve}"${extras.length > 0 ? ` with ${extras.join(" and ")}` : ""}`;
+  const mode = approve ? `under "${approve}"` : "naming no mode";
+  return `${as} on a ${agent} agent ${mode}${extras.length > 0 ? ` with ${extras.join(" and ")}` : ""}`;
 }
 
 function cancel(world: World, { on, by }: Move): void {
