@@ -1,11 +1,10 @@
 import type { Readable, Writable } from "node:stream";
-import { setTimeout } from "node:timers/promises";
 import { type Family, findMembers, MARKS_VARIABLE, membersAmong } from "./family.ts";
 import { JobObject } from "./job-object.ts";
 import { launch, type Launched, type Program } from "./launch.ts";
 import { OutputTail } from "./output-tail.ts";
 import { outlastShortage } from "./shortage.ts";
-import { outlive, PAUSES, signal, stillAlive, sweep } from "./sweep.ts";
+import { outlive, signal, stillAlive, sweep, waitBriefly } from "./sweep.ts";
 import { type ProcessEntry, type ProcessId, same, table } from "./table.ts";
 
 export type { Program };
@@ -125,7 +124,7 @@ export class SupervisedProcess {
 
   async #killJob(job: JobObject): Promise<ProcessId[]> {
     job.kill();
-    for (const pause of PAUSES) if (!job.isEmpty) await setTimeout(pause);
+    if (!job.isEmpty) await waitBriefly(() => job.isEmpty);
     return stillAlive(this.#known);
   }
 

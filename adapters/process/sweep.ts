@@ -5,7 +5,7 @@ import { type ProcessId, type ProcessView, table } from "./table.ts";
 
 const MAX_SCANS = 50;
 /** In milliseconds, and two seconds in all. They grow, since on macOS each look after one starts a program. */
-export const PAUSES = [5, 5, 10, 15, 25, 40, 60, 90, 150, 200, 300, 500, 600];
+const PAUSES = [5, 5, 10, 15, 25, 40, 60, 90, 150, 200, 300, 500, 600];
 
 /** Returns false if the process has gone, or runs as another user. */
 export function signal(pid: number, name: NodeJS.Signals): boolean {
@@ -25,10 +25,15 @@ export function stillAlive(processes: readonly ProcessId[]): Promise<ProcessId[]
   });
 }
 
-/** Waits for these processes to end, for two seconds or so. Returns those that have not. */
+/** Looks after each pause until the wait is over, for two seconds or so. */
+export async function waitBriefly(isOver: () => boolean | Promise<boolean>): Promise<void> {
+  for (const pause of PAUSES) if (await setTimeout(pause).then(isOver)) return;
+}
+
+/** Waits briefly for these processes to end. Returns those that have not. */
 export async function outlive(processes: readonly ProcessId[]): Promise<ProcessId[]> {
   let left = [...processes];
-  for (const pause of PAUSES) if (left.length > 0) left = await setTimeout(pause, left).then(stillAlive);
+  if (left.length > 0) await waitBriefly(async () => (left = await stillAlive(left)).length === 0);
   return left;
 }
 
