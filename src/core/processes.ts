@@ -8,6 +8,7 @@ import { table } from "../../adapters/process/table.ts";
 import { Watchdog } from "../../adapters/process/watchdog.ts";
 import { AgentctlError } from "../../machines/domain/failure.ts";
 import { watchdogCode } from "../programs.ts";
+import { recordHolders, releaseRecordedHolders } from "./sandbox/holder-record.ts";
 import type { Supervisor } from "./supervisor.ts";
 
 const familySoFar = (mark: string, child: SupervisedProcess | undefined): Family =>
@@ -34,6 +35,10 @@ export class Processes {
 
   constructor(supervisor: Supervisor) {
     this.#supervisor = supervisor;
+  }
+
+  get isEmpty(): boolean {
+    return this.#children.size === 0;
   }
 
   spawn(program: Program): SupervisedProcess {
@@ -79,13 +84,13 @@ export class Processes {
     this.#supervisor.interpreter.step(() => this.#supervisor.journal.families.forget(mark));
   }
 
-  /** The watchdog releases these holders of placeholders if we die. Returns a function that takes that back. */
+  /** If we die, the watchdog or else the next start releases these holders of placeholders. Returns a function that takes that back. */
   guardHolders(holders: readonly string[]): () => void {
     this.#holders.add(holders);
-    this.#tellWatchdog();
+    this.#noteHolders();
     return () => {
       this.#holders.delete(holders);
-      this.#tellWatchdog();
+      this.#noteHolders();
     };
   }
 
@@ -95,12 +100,18 @@ export class Processes {
       if (family.boot === this.#boot) await sweep(family);
       this.forget(family.mark);
     }
+    releaseRecordedHolders(this.#supervisor.journal.file);
   }
 
   async close(): Promise<void> {
     this.#tracker[Symbol.dispose]();
     this.#releaseSpare();
     await this.#watchdog.dismiss();
+  }
+
+  #noteHolders(): void {
+    this.#tellWatchdog();
+    recordHolders(this.#supervisor.journal.file, [...this.#holders].flat());
   }
 
   #tellWatchdog(): void {

@@ -46,7 +46,12 @@ const acquireListener = Effect.fnUntraced(function* (
   clock: Clock | undefined,
 ) {
   const { socket, secret } = supervisor.options.endpoint;
-  const hooks: ListenerHooks = { serve: (credentials) => serve(supervisor, credentials), daemon, secret };
+  const hooks: ListenerHooks = {
+    serve: (credentials) => serve(supervisor, credentials),
+    looksAtProcesses: ({ mcp }) => mcp !== undefined || !supervisor.processes.isEmpty,
+    daemon,
+    secret,
+  };
   return yield* Effect.acquireRelease(
     tryAsync(() => listen(socket, hooks)),
     (listener) =>

@@ -53,6 +53,8 @@ const FollowSchema = z.object({ stream: z.int(), start: z.unknown(), replyLimit:
 
 export interface ListenerHooks {
   readonly serve: (credentials: Credentials) => Backend;
+  /** Whether `serve` will ask who the caller descends from. On macOS, reading the process table starts programs. */
+  readonly looksAtProcesses?: (caller: Credentials) => boolean;
   readonly secret?: string;
   readonly daemon?: {
     readonly managed: boolean;
@@ -70,14 +72,15 @@ export interface Listener {
   close(): Promise<void>;
 }
 
-function serveCaller(socket: Socket, { serve, daemon, secret }: ListenerHooks, onDaemonRequest: () => void): void {
+function serveCaller(socket: Socket, hooks: ListenerHooks, onDaemonRequest: () => void): void {
+  const { serve, looksAtProcesses, daemon, secret } = hooks;
   let session: { backend: Backend; credentials: Credentials; protocol: number; version: string } | undefined;
 
   let greeting: Promise<Welcome> | undefined;
 
   async function greet(params: unknown): Promise<Welcome> {
     const { protocol, version, ...said } = HelloSchema.parse(params, JITLESS);
-    const credentials = { ...said, processes: await table.view(MARKS_VARIABLE) };
+    const credentials = looksAtProcesses?.(said) ? { ...said, processes: await table.view(MARKS_VARIABLE) } : said;
     if (socket.destroyed) throw new RpcError(RPC.invalidRequest, "The caller has gone");
     const backend = serve(credentials);
     if (!daemon && !backend.inside)
