@@ -1,8 +1,11 @@
-import { defineConfig } from "vitest/config";
+import { fileURLToPath } from "node:url";
+import { configDefaults, defineConfig } from "vitest/config";
 import { BaseSequencer } from "vitest/node";
+import { SkipReporter } from "./test/support/skip-reporter.js";
 
 // Generous, because a limit here only ends a test that has already failed.
 const patience = { testTimeout: 120_000, hookTimeout: 60_000, expect: { poll: { timeout: 30_000, interval: 20 } } };
+const shared = { ...patience, setupFiles: fileURLToPath(new URL("test/support/needs-setup.js", import.meta.url)) };
 
 // On a clean checkout Vitest starts with the largest files. These small ones would then run last, with a core idle.
 const LONGEST = /\/(?:explore|install|simulator)\.test\.ts$/;
@@ -16,21 +19,22 @@ class LongestFirst extends BaseSequencer {
 export default defineConfig({
   test: {
     maxWorkers: 3,
+    reporters: [...configDefaults.reporters, new SkipReporter()],
     sequence: { sequencer: LongestFirst },
     globalSetup: "test/support/snapshot.js",
     projects: [
       {
         test: {
-          ...patience,
+          ...shared,
           name: "main",
           include: ["test/**/*.test.ts"],
           exclude: ["test/{agents,browser,fleet,ssh}/**"],
         },
       },
-      { test: { ...patience, name: "ssh", include: ["test/ssh/*.test.ts"] } },
+      { test: { ...shared, name: "ssh", include: ["test/ssh/*.test.ts"] } },
       {
         test: {
-          ...patience,
+          ...shared,
           name: "fleet",
           include: ["test/fleet/*.test.ts"],
           globalSetup: "test/fleet/install.js",
@@ -38,9 +42,9 @@ export default defineConfig({
           expect: { poll: { ...patience.expect.poll, interval: 250 } },
         },
       },
-      { test: { ...patience, name: "browser", include: ["test/browser/*.test.ts"] } },
-      { test: { ...patience, name: "agents", include: ["test/agents/*.test.ts"] } },
-      { test: { ...patience, name: "more-agents", include: ["test/agents/more/*.test.ts"], testTimeout: 240_000 } },
+      { test: { ...shared, name: "browser", include: ["test/browser/*.test.ts"] } },
+      { test: { ...shared, name: "agents", include: ["test/agents/*.test.ts"] } },
+      { test: { ...shared, name: "more-agents", include: ["test/agents/more/*.test.ts"], testTimeout: 240_000 } },
     ],
   },
 });

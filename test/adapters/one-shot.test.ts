@@ -1,5 +1,6 @@
 import { describe, expect } from "vitest";
 import { test } from "../support/in-process.ts";
+import { needs } from "../support/needs.js";
 import { NODE_FLAGS } from "../support/snapshot.js";
 import { delegate } from "../support/test.ts";
 import { ROOT } from "../support/workspace.js";
@@ -152,6 +153,7 @@ describe("the format text", () => {
   });
 
   test("is stopped by a timeout, even if it ignores SIGTERM", async ({ w }) => {
+    needs("setsid");
     command(w, "trap '' TERM; setsid sleep 600 & sleep 600");
     expect((await w.run("run", "shell", "hi", "--timeout", "0.3")).code).toBe(124);
     expect(await w.agentProcesses()).toEqual([]);

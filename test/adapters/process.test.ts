@@ -1,10 +1,11 @@
 import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
 import * as fc from "fast-check";
-import { describe, expect } from "vitest";
+import { beforeEach, describe, expect } from "vitest";
 import { OutputTail } from "../../adapters/process/output-tail.ts";
 import { SupervisedProcess } from "../../adapters/process/supervised.ts";
 import { Secrets } from "../../src/core/secrets/secrets.ts";
+import { needsLinux } from "../support/needs.js";
 import { test } from "../support/test.ts";
 import { ROOT } from "../support/workspace.js";
 
@@ -51,7 +52,9 @@ test("a program whose arguments are too large ends at once, and says why", async
   expect(await child.kill()).toEqual([]);
 });
 
-describe.runIf(process.platform === "linux")("when descriptors run out", () => {
+describe("when descriptors run out", () => {
+  beforeEach(needsLinux);
+
   /** Runs a module under a real limit. `exhaust(n)` leaves it n descriptors, and `restore()` returns how many are free. */
   async function limited(w, body) {
     const program = `import fs from "node:fs";

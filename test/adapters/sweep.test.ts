@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { chmodSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { afterEach, describe, expect, onTestFinished, vi } from "vitest";
+import { afterEach, beforeEach, describe, expect, onTestFinished, vi } from "vitest";
 import { familyOf, findMembers, MARKS_VARIABLE } from "../../adapters/process/family.ts";
 import { trackMembers } from "../../adapters/process/member-tracker.ts";
 import { shellWords } from "../../adapters/process/shell-words.ts";
@@ -11,6 +11,7 @@ import { SupervisedProcess } from "../../adapters/process/supervised.ts";
 import { signal, sweep } from "../../adapters/process/sweep.ts";
 import { linuxTable } from "../../adapters/process/table-linux.ts";
 import { psTable } from "../../adapters/process/table-ps.ts";
+import { needs, needsLinux } from "../support/needs.js";
 import { test } from "../support/test.ts";
 import { ROOT } from "../support/workspace.js";
 
@@ -22,6 +23,7 @@ vi.mock("../../adapters/process/table.ts", async (original) => ({
   },
 }));
 
+beforeEach(() => (needsLinux(), needs("setsid")));
 // The workspace then looks for leftovers, one process at a time.
 afterEach(() => void (chosen.table = linuxTable));
 
@@ -52,7 +54,7 @@ async function start(script, count) {
   return { child, pids };
 }
 
-describe.runIf(process.platform === "linux").for([
+describe.for([
   ["Linux", () => (chosen.table = linuxTable)],
   ["macOS", useApplePs],
 ])("with the process table of %s", ([, useTable]) => {
@@ -89,7 +91,7 @@ describe.runIf(process.platform === "linux").for([
   });
 });
 
-describe.runIf(process.platform === "linux")("on macOS", () => {
+describe("on macOS", () => {
   const MANY = "for each in $(seq 100); do sleep 600 & echo $!; done; read line";
   /** Only the reads of one process block. */
   const blocking = (calls) => calls.filter((flags) => !flags.startsWith("-A"));

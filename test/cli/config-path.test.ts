@@ -3,11 +3,12 @@ import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { sharedPath } from "../../src/api/shared-path.ts";
 import { connect, createOrchestrator } from "../../src/index.ts";
+import { needs, needsLinux } from "../support/needs.js";
 import { test } from "../support/test.ts";
 import { BIN } from "../support/workspace.js";
 
 const ASKING = JSON.stringify([{ ask: "make" }]);
-const onLinux = test.runIf(process.platform === "linux");
+const onLinux = test.extend({ w: ({ w }, use) => (needsLinux(), needs("bash"), use(w)) });
 
 function denying(w) {
   const config = JSON.parse(readFileSync(join(w.home, "config.json"), "utf8"));

@@ -3,14 +3,17 @@ import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
 import { test } from "../support/in-process.ts";
+import { needs } from "../support/needs.js";
 import { delegate } from "../support/test.ts";
 
-const git = (w, ...args) =>
-  execFileSync("git", ["-c", "user.name=t", "-c", "user.email=t@example.invalid", ...args], {
+function git(w, ...args) {
+  needs("git");
+  return execFileSync("git", ["-c", "user.name=t", "-c", "user.email=t@example.invalid", ...args], {
     cwd: w.cwd,
     env: w.env,
     stdio: "pipe",
   }).toString();
+}
 
 function repository(w) {
   for (const name of ["edited", "deleted", "sub/kept"]) w.write(name, "old\n");

@@ -1,10 +1,11 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { describe, expect } from "vitest";
 import { test } from "../support/in-process.ts";
 import { nextIn } from "../support/inbox.ts";
+import { needs } from "../support/needs.js";
 import { repository } from "../support/repo.ts";
 import { BIN, launcher } from "../support/workspace.js";
 
@@ -177,8 +178,8 @@ const SHELLS = {
   fish: (line) => `agentctl completion fish | source; complete -C '${line}'`,
 };
 
-test.for(Object.keys(SHELLS))("%s completes commands, flags, agents and handles", async (shell, { w, skip }) => {
-  skip(!existsSync(`/usr/bin/${shell}`), `${shell} is not installed`);
+test.for(Object.keys(SHELLS))("%s completes commands, flags, agents and handles", async (shell, { w }) => {
+  needs(shell);
   w.useRealProcesses();
   putOnPath(w, "agentctl", launcher(process.execPath, BIN));
   await w.run("run", "fake", "hi");

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import * as fc from "fast-check";
 import { describe, expect } from "vitest";
 import { FIND, READ_COMMANDS } from "../../src/core/policy/read-commands/table.ts";
+import { needs } from "../support/needs.js";
 import { repository } from "../support/repo.ts";
 import { judge, request } from "../support/ruling.ts";
 import { test } from "../support/test.ts";
@@ -153,6 +154,7 @@ test("whatever counts as a read, when it is really run, changes nothing, runs no
   const allowed = [...tried].filter((command) => answerTo(command) === "allow");
   expect(allowed.length).toBeGreaterThan(500);
 
+  needs("bash");
   const before = files();
   const script = allowed.map((command) => `printf '%s\\n' '$ ${command}'; ${command} </dev/null 2>&1`).join("\n");
   const { stdout, stderr } = spawnSync("bash", ["-s"], {
@@ -165,4 +167,6 @@ test("whatever counts as a read, when it is really run, changes nothing, runs no
   expect([stderr, stdout.includes(`$ ${allowed.at(-1)}\n`)]).toEqual(["", true]);
   expect(stdout.split(/^\$ /m).filter((output) => output.includes(SECRET))).toEqual([]);
   expect(files()).toEqual(before);
+  // Last, so that a machine without `rg` still tries the others.
+  needs(...new Set(programs.map(([name]) => name.split(" ")[0])));
 });

@@ -7,6 +7,7 @@ import { expect } from "vitest";
 import { MIB } from "../../adapters/files/read-file.ts";
 import { freeBytes, sizeOf } from "../../adapters/journal/reserve.ts";
 import { addOldConversations } from "../support/filled-journal.js";
+import { needs, needsThat } from "../support/needs.js";
 import { NODE_FLAGS } from "../support/snapshot.js";
 import { test as base } from "../support/test.ts";
 import { BIN } from "../support/workspace.js";
@@ -48,8 +49,9 @@ async function smallDisk(w, { size, old }) {
 }
 
 const test = base.extend({
-  async w({ w, skip }, use) {
-    skip(!CAN_MOUNT, "this user cannot mount a tmpfs in a namespace of its own");
+  async w({ w }, use) {
+    needs("unshare", "nsenter", "mount");
+    needsThat(CAN_MOUNT, "needs the right to mount a tmpfs in a namespace of its own");
     await use(w);
   },
 });

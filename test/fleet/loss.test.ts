@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { chmodSync, readFileSync } from "node:fs";
 import { connect, createSecureServer } from "node:http2";
 import { expect, onTestFinished } from "vitest";
+import { needs } from "../support/needs.js";
 import { jsonLines, repository, silentRemote } from "../support/repo.ts";
 import { lines } from "../support/test.ts";
 import { test, until } from "./setup.ts";
@@ -76,6 +77,7 @@ test("a worker that is cut off stops its trees, and what it had not begun goes t
 
 /** Stands before the server as a service with mutual TLS and API keys would. */
 async function guard(w, server, apiKey) {
+  needs("openssl");
   const [cert, key] = [w.path("cert.pem"), w.path("key.pem")];
   const subject = [
     "-subj",

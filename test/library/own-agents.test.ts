@@ -3,6 +3,7 @@ import { text } from "node:stream/consumers";
 import { describe, expect } from "vitest";
 import { table } from "../../adapters/process/table.ts";
 import { createOrchestrator } from "../../src/index.ts";
+import { needs } from "../support/needs.js";
 import { test } from "../support/test.ts";
 
 const run = async (agents, agent, options) => (await agents.run({ agent, prompt: "hi", ...options })).wait();
@@ -61,6 +62,7 @@ describe("a function", () => {
 
 describe("an adapter", () => {
   test("resumes from what it saved, and its processes end with its session", async ({ w }) => {
+    needs("setsid");
     const [pids, closed] = [[], []];
     const adapter = {
       resumes: true,

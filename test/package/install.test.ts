@@ -1,8 +1,9 @@
 import { execFile } from "node:child_process";
-import { cpSync, mkdirSync, symlinkSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { describe, expect } from "vitest";
+import { needs, needsThat } from "../support/needs.js";
 import { test } from "../support/test.ts";
 import { BIN, ROOT } from "../support/workspace.js";
 
@@ -10,6 +11,8 @@ const exec = async (cwd, command, ...args) => (await promisify(execFile)(command
 
 /** A repository of the files as they are now, committed or not. */
 async function repository(w) {
+  needs("git");
+  needsThat(existsSync(join(ROOT, ".git")), "needs a checkout that git has made");
   const folder = join(w.folder, "repository");
   const files = (await exec(ROOT, "git", "ls-files", "--cached", "--others", "--exclude-standard")).split("\n");
   const deleted = (await exec(ROOT, "git", "ls-files", "--deleted")).split("\n");

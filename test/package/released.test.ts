@@ -1,7 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { beforeAll, describe, expect } from "vitest";
+import { beforeAll, beforeEach, describe, expect } from "vitest";
+import { needsThat } from "../support/needs.js";
 import { buildRelease, hasCommit, RELEASES } from "../support/release.js";
 import { filesIn, repository, shell } from "../support/repo.ts";
 import { NODE_FLAGS } from "../support/snapshot.js";
@@ -14,6 +15,7 @@ const CHANGING = new Set(["state", "pid", "activity"]);
 describe.for(Object.entries(RELEASES))("the release with journal format %s", ([, commit]) => {
   let release;
   beforeAll(() => void (release = hasCommit(commit) && buildRelease(commit)), 300_000);
+  beforeEach(() => needsThat(release, `needs git's history, with the commit ${commit}`));
 
   const old = (w, ...args) =>
     w.start(args, { program: [process.execPath, ...NODE_FLAGS, join(release, "bin/agentctl.cjs")] }).done;
@@ -22,8 +24,7 @@ describe.for(Object.entries(RELEASES))("the release with journal format %s", ([,
     return { code, ...JSON.parse(stdout) };
   }
 
-  test("left a home that opens whole, and whose work goes on", async ({ w, skip }) => {
-    skip(!release, `git does not have ${commit}`);
+  test("left a home that opens whole, and whose work goes on", async ({ w }) => {
     execFileSync("git", ["init", "-q"], { cwd: w.cwd });
     execFileSync(
       "git",
@@ -57,8 +58,7 @@ describe.for(Object.entries(RELEASES))("the release with journal format %s", ([,
     expect((await w.json("send", "fake-1", [{ history: true }])).data).toMatchObject({ turn: 2, reply: "2 prompts" });
   });
 
-  test("left a worktree, whose work is kept, read and applied", async ({ w, skip }) => {
-    skip(!release, `git does not have ${commit}`);
+  test("left a worktree, whose work is kept, read and applied", async ({ w }) => {
     repository(w.cwd, { a: "1\n" });
     const { id, worktree } = (await oldJson(w, "run", "fake", [shell("echo 2 > a")], "--worktree")).data;
     await old(w, "daemon", "stop");
@@ -73,8 +73,7 @@ describe.for(Object.entries(RELEASES))("the release with journal format %s", ([,
     expect(filesIn(w.cwd)).toMatchObject({ a: "2\n" });
   });
 
-  test("was killed in mid-turn, and today's daemon settles what it left", async ({ w, skip }) => {
-    skip(!release, `git does not have ${commit}`);
+  test("was killed in mid-turn, and today's daemon settles what it left", async ({ w }) => {
     const { id } = (await oldJson(w, "run", "fake", [{ say: "so far" }, { ask: "make" }], "--background")).data;
     await expect.poll(async () => (await oldJson(w, "approvals")).data.approvals).toHaveLength(1);
     process.kill((await oldJson(w, "daemon", "status")).data.pid, "SIGKILL");
@@ -83,8 +82,7 @@ describe.for(Object.entries(RELEASES))("the release with journal format %s", ([,
     expect((await w.json("approvals")).data.approvals).toEqual([]);
   });
 
-  test("has a CLI and a library that work with today's daemon", async ({ w, skip }) => {
-    skip(!release, `git does not have ${commit}`);
+  test("has a CLI and a library that work with today's daemon", async ({ w }) => {
     const pid = (await w.json("daemon", "start")).data.pid;
     expect(await old(w, "run", "fake", [delegate("inner")])).toMatchObject({ code: 0, stdout: "completed(inner);\n" });
     const { id } = (await oldJson(w, "send", "fake-1", [{ ask: "make" }, { hang: true }], "--background")).data;
@@ -108,8 +106,7 @@ describe.for(Object.entries(RELEASES))("the release with journal format %s", ([,
     expect(await w.processes()).toEqual([]);
   });
 
-  test("has types that today's can stand in for", async ({ w, skip }) => {
-    skip(!release, `git does not have ${commit}`);
+  test("has types that today's can stand in for", async ({ w }) => {
     const library = (folder, name) => JSON.stringify(join(folder, `dist/library/${name}.js`));
     const given = ["Orchestrator", "Job", "JobHandle", "Conversation", "Event", "Approval", "Turn"];
     const taken = ["OrchestratorOptions", "ConnectOptions", "RunOptions", "SendOptions", "AgentConfig", "Adapter"];
@@ -145,8 +142,7 @@ describe.for(Object.entries(RELEASES))("the release with journal format %s", ([,
     expect({ code, stdout }).toEqual({ code: 0, stdout: "" });
   });
 
-  test("has no route, and no field of a request, that today's HTTP API lacks", async ({ w, skip }) => {
-    skip(!release, `git does not have ${commit}`);
+  test("has no route, and no field of a request, that today's HTTP API lacks", async ({ w }) => {
     async function inputsOf(json) {
       const { url, token } = (await json("web", "--port", "0")).data;
       const answer = await fetch(new URL("/api/v1/openapi.json", url), {
@@ -167,8 +163,7 @@ describe.for(Object.entries(RELEASES))("the release with journal format %s", ([,
     expect(before.filter((input) => !now.includes(input))).toEqual([]);
   });
 
-  test("has a daemon that today's CLI can stop, and says why it must", async ({ w, skip }) => {
-    skip(!release, `git does not have ${commit}`);
+  test("has a daemon that today's CLI can stop, and says why it must", async ({ w }) => {
     await old(w, "daemon", "start");
     expect(await w.json("ps")).toMatchObject({ error: { code: "daemon.version" } });
     expect((await w.run("daemon", "restart", "--when-idle")).code).toBe(0);

@@ -3,6 +3,7 @@ import { chmodSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSyn
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { describe, expect, onTestFinished } from "vitest";
+import { needs } from "../support/needs.js";
 import { COMMIT, filesIn, repository } from "../support/repo.ts";
 import { asEachUser, confined, REFUSED, test } from "../support/sandbox.ts";
 import { ROOT } from "../support/workspace.js";
@@ -32,6 +33,7 @@ asEachUser((testAsUser) => {
       w.repository({ "a.txt": "a\n", ".github/hooks/mine.json": "{}", ".envrc": "" });
       w.plant(".bashrc");
       const common = w.path(".git");
+      needs("unshare", "mount");
       const attempts = [
         `touch ${w.folder}/new`,
         `echo x >> ${w.folder}/.bashrc`,

@@ -1,9 +1,9 @@
-import { lookup } from "node:dns/promises";
-import { hostname } from "node:os";
 import { expect } from "vitest";
 import { answersIn, nextIn } from "../support/inbox.ts";
+import { needs } from "../support/needs.js";
 import { asEachUser, confined, test, viaProxy, webServer } from "../support/sandbox.ts";
 import { delegate } from "../support/test.ts";
+import { BIN } from "../support/workspace.js";
 
 /** A sandbox keeps 127.0.0.1 for itself. A program asks the proxy for any other address. */
 const ELSEWHERE = "127.0.0.2";
@@ -32,6 +32,7 @@ test("an unlisted host is one approval that names who asks, also under all and w
 }) => {
   const site = await webServer(ELSEWHERE);
   w.configure({ rules: [{ kind: "fetch", action: "allow" }] });
+  needs("curl");
   const twice = { sh: `curl -sS ${site.host} & curl -sS --proxytunnel ${site.host}; wait` };
   const id = await w.background("run", "fake", [delegate([twice, twice])], "--sandbox", "--approve", "all");
   const approval = await nextIn(w);
@@ -80,12 +81,21 @@ test("a set-up and a check can ask", async ({ w }) => {
   expect((await w.json("wait", id)).data.check).toMatchObject({ passed: true, output: "served" });
 });
 
-test("a listed name that leads to this machine is no way to its services", async ({ w, skip }) => {
-  const name = hostname().toLowerCase();
-  const { address } = await lookup(name, { family: 4 }).catch(() => ({}));
-  skip(!address?.startsWith("127.") || name === "localhost", "this machine's name does not lead to its loopback");
-  const site = await webServer(address);
+test("a listed name that leads to this machine is no way to its services", async ({ w }) => {
+  const name = "this-machine.test";
+  const site = await webServer();
   w.configure({ sandbox: { hosts: [name] } });
+  // Not every machine has such a name, so the daemon gets a hosts file of its own.
+  const withHosts = [
+    "bwrap",
+    "--dev-bind",
+    "/",
+    "/",
+    "--ro-bind",
+    w.plant("hosts", `127.0.0.1 ${name}\n`),
+    "/etc/hosts",
+  ];
+  await w.start(["daemon", "start"], { program: [...withHosts, process.execPath, BIN] }).done;
   const { data } = await confined(w, [
     viaProxy(`${name}:${site.port}`),
     viaProxy(`--proxytunnel ${name}:${site.port}`),

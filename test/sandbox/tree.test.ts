@@ -8,7 +8,7 @@ import {
   asEachUser,
   confined,
   detachedProcess,
-  hasBubblewrap,
+  needsSandbox,
   REFUSED,
   SandboxWorkspace,
   test,
@@ -238,8 +238,8 @@ test("a clone is confined if its own project file asks for that", async ({ w }) 
   expect(w.outputs()).toEqual([REFUSED]);
 });
 
-describe.skipIf(!hasBubblewrap)("a remote agent", () => {
-  const withRemote = withHost(testIn(SandboxWorkspace));
+describe("a remote agent", () => {
+  const withRemote = withHost(testIn(SandboxWorkspace, needsSandbox));
 
   withRemote("is confined by its host, whose unlisted hosts come to our gate even under all", async ({ w, host }) => {
     const site = await webServer("127.0.0.2");

@@ -4,11 +4,13 @@ import { mkdirSync } from "node:fs";
 import { createServer } from "node:net";
 import { expect, onTestFinished } from "vitest";
 import { shellWords } from "../../adapters/process/shell-words.ts";
+import { needs } from "../support/needs.js";
 import { test } from "../support/test.ts";
 import { BIN, Workspace } from "../support/workspace.js";
 
 /** An sshd on loopback with keys of its own, which runs one command as `host`. Returns the client's arguments. */
 async function sshd(host, command) {
+  needs("ssh", "ssh-keygen", "/usr/sbin/sshd");
   for (const name of ["host-key", "user-key"])
     execFileSync("ssh-keygen", ["-qt", "ed25519", "-N", "", "-f", host.path(name)]);
   const probe = createServer();

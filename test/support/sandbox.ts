@@ -1,18 +1,10 @@
 import { spawnSync } from "node:child_process";
 import { once } from "node:events";
-import {
-  existsSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  realpathSync,
-  renameSync,
-  statSync,
-  writeFileSync,
-} from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, realpathSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { dirname, join } from "node:path";
 import { describe, expect, onTestFinished } from "vitest";
+import { needs, needsThat, whyNoSandbox } from "./needs.js";
 import { repository } from "./repo.ts";
 import { testIn } from "./test.ts";
 import { BIN, ROOT, Workspace } from "./workspace.js";
@@ -20,7 +12,9 @@ import { BIN, ROOT, Workspace } from "./workspace.js";
 const NOBODY = 65_534;
 const isRoot = process.getuid?.() === 0;
 
-export const hasBubblewrap = ["/usr/bin/bwrap", "/usr/bin/socat"].every(existsSync);
+const obstacle = await whyNoSandbox();
+export const hasBubblewrap = obstacle === undefined;
+export const needsSandbox = () => needsThat(hasBubblewrap, `needs a sandbox, and ${obstacle}`);
 
 /** A folder that others cannot enter, such as root's home, is replaced by one that has only what is needed of it. */
 function wayInto(needed) {
@@ -89,14 +83,14 @@ class OrdinaryUsersWorkspace extends SandboxWorkspace {
   }
 }
 
-export const test = testIn(SandboxWorkspace).skipIf(!hasBubblewrap);
+export const test = testIn(SandboxWorkspace, needsSandbox);
 
 /** Declares the tests for root and for an ordinary user. Only root can be both. */
 export function asEachUser(declare) {
-  const users = isRoot
-    ? { root: SandboxWorkspace, "an ordinary user": OrdinaryUsersWorkspace }
-    : { "an ordinary user": SandboxWorkspace };
-  describe.skipIf(!hasBubblewrap).for(Object.entries(users))("as %s", ([, Kind]) => declare(testIn(Kind)));
+  const asRoot = testIn(SandboxWorkspace, () => (needsSandbox(), needsThat(isRoot, "needs root")));
+  const asNobody = testIn(OrdinaryUsersWorkspace, () => (needsSandbox(), needs("setpriv")));
+  describe("as root", () => declare(asRoot));
+  describe("as an ordinary user", () => declare(isRoot ? asNobody : test));
 }
 
 /** Has the scripted agent run these shell commands in a sandbox. */
@@ -121,10 +115,14 @@ export async function webServer(address = "127.0.0.1") {
 }
 
 /** A shell command that asks for a page through the proxy, and prints its body or the status of a refusal. */
-export const viaProxy = (url) => `curl -sS --fail --noproxy '' ${url}`;
+export function viaProxy(url) {
+  needs("curl");
+  return `curl -sS --fail --noproxy '' ${url}`;
+}
 
 /** A process that neither a mark nor a parent gives away. `isAlive` finds it by its argument. */
 export function detachedProcess() {
+  needs("setsid");
   const seconds = `${600 + Math.random()}`;
   const commandOf = (pid) => {
     try {

@@ -2,10 +2,11 @@ import { expect, test as base } from "vitest";
 import { Workspace } from "./workspace.js";
 
 /** Gives each test a workspace. It also fails one that leaves a process, or sends an agent something that is not ACP. */
-export const testIn = (Kind) =>
+export const testIn = (Kind, checkNeeds) =>
   base.extend({
     // oxlint-disable-next-line no-empty-pattern
     async w({}, use) {
+      checkNeeds?.();
       const workspace = new Kind();
       workspace.configure();
       await use(workspace);

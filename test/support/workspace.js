@@ -8,6 +8,7 @@ import { signal } from "../../adapters/process/sweep.ts";
 import { table } from "../../adapters/process/table.ts";
 import { findHome } from "../../src/home.ts";
 import { stopDaemon } from "../../src/socket/stop-daemon.ts";
+import { needs } from "./needs.js";
 import { NODE_FLAGS } from "./snapshot.js";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
@@ -59,10 +60,16 @@ export class Workspace {
   }
 
   /** An array among a command's arguments is a script. */
-  words = (args) => args.map((arg) => (Array.isArray(arg) ? JSON.stringify(arg) : arg));
+  words(args) {
+    const words = args.map((arg) => (Array.isArray(arg) ? JSON.stringify(arg) : arg));
+    // The scripted agent's own helpers use it too.
+    if (words.some((word) => /\bsetsid |"helpers":true/.test(word))) needs("setsid");
+    return words;
+  }
 
   /** Starts the CLI. `terminal` gives it a pseudo-terminal, 80 columns wide. */
   start(args, { env, input, terminal, program = [process.execPath, ...NODE_FLAGS, BIN], shell = "" } = {}) {
+    if (terminal) needs("script");
     const words = [...program, ...this.words(args)];
     const line = `stty cols 80 rows 50; ${shell || "exec"} ${words.map(quote).join(" ")}`;
     const inTerminal =

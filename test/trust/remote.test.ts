@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { describe, expect, onTestFinished } from "vitest";
 import { createOrchestrator } from "../../src/index.ts";
 import { test as inProcess } from "../support/in-process.ts";
+import { needs } from "../support/needs.js";
 import { test as withProcesses, withHost } from "../support/pair.ts";
 import { repository } from "../support/repo.ts";
 import { delegate } from "../support/test.ts";
@@ -309,6 +310,7 @@ describe("a token", () => {
   });
 
   test("goes over TLS only to a certificate that is trusted", async ({ w, host }) => {
+    needs("openssl");
     const [cert, key] = [host.path("cert.pem"), host.path("key.pem")];
     const subject = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"];
     execFileSync(

@@ -2,9 +2,9 @@ import { execFileSync } from "node:child_process";
 import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
-import { which } from "../../adapters/process/which.ts";
 import { test } from "../support/in-process.ts";
 import { nextIn } from "../support/inbox.ts";
+import { needs } from "../support/needs.js";
 import { COMMIT, filesIn, jsonLines, repository, shell, work } from "../support/repo.ts";
 import { delegate } from "../support/test.ts";
 
@@ -46,9 +46,9 @@ describe("a worktree is as the user's checkout is", () => {
     "a folder that has become a link": ["mv sub elsewhere && ln -s elsewhere sub"],
   };
 
-  test.for(Object.keys(CHECKOUTS))("with %s", async (name, { w, skip }) => {
+  test.for(Object.keys(CHECKOUTS))("with %s", async (name, { w }) => {
     const [arrange, program] = CHECKOUTS[name];
-    skip(program !== undefined && !which(program, w.env, w.cwd), `${program} is not installed`);
+    if (program) needs(program);
     repository(w.cwd, PROJECT);
     sh(w, arrange);
     const { worktree, changes } = await work(w, "true", "--worktree");
@@ -190,6 +190,7 @@ describe("set-up", () => {
     w.useRealDaemon();
     await w.run("daemon", "start");
     repository(w.cwd, PROJECT);
+    needs("setsid");
     w.configure({ worktree: { setup: "(setsid sleep 600 &); touch $HOME/began; sleep 600" } });
     const id = await w.background("run", "fake", "hi", "--worktree", ...flags);
     if (how === "cancel") {
