@@ -1,9 +1,22 @@
 import { expect, test } from "vitest";
+import { needs } from "../support/needs.js";
+import { needsSandbox } from "../support/sandbox.ts";
 import { judge } from "./judge.js";
+import { plan } from "./plan.js";
 import { round } from "./round.js";
 
-test.each([1, 2, 3, 4, 5, 6])("the promises hold in the round with seed %i", async (seed) => {
-  expect((await round(seed)).broken).toEqual([]);
+const SEEDS = [1, 9, 12, 17, 21, 34];
+
+test.each(SEEDS)("the promises hold in the round with seed %i", async (seed) => {
+  needs("git", "setsid");
+  const planned = plan(seed);
+  if (planned.features.sandbox) needsSandbox();
+  expect((await round(planned)).broken).toEqual([]);
+});
+
+test("those rounds have each feature, and lack each", () => {
+  for (const feature of ["worktrees", "checks", "sandbox"])
+    expect(new Set(SEEDS.map((seed) => plan(seed).features[feature]))).toEqual(new Set([true, false]));
 });
 
 test("the judge finds each kind of broken promise", () => {

@@ -1,5 +1,7 @@
 // npm run chaos -- [--seed N] [--rounds N]. Round i has the seed N + i, so one round can be run again by itself.
 import { parseArgs } from "node:util";
+import { whyNoSandbox } from "../support/needs.js";
+import { plan } from "./plan.js";
 import { round } from "./round.js";
 
 const { values } = parseArgs({
@@ -11,14 +13,25 @@ if (!Number.isSafeInteger(first) || !Number.isSafeInteger(rounds) || rounds < 1)
   process.exit(2);
 }
 
+const noSandbox = await whyNoSandbox();
+if (noSandbox) console.log(`No round has the sandbox, since ${noSandbox}.`);
+
 const totals = {};
+const roundsWith = { worktrees: 0, checks: 0, sandbox: 0 };
 let failed = 0;
 for (let seed = first; seed < first + rounds; seed++) {
-  const { broken, tally } = await round(seed);
+  const planned = plan(seed, { canSandbox: !noSandbox });
+  const features = Object.keys(roundsWith).filter((feature) => planned.features[feature]);
+  for (const feature of features) roundsWith[feature]++;
+  const { broken, tally } = await round(planned);
   for (const what of tally) totals[what] = (totals[what] ?? 0) + 1;
   if (broken.length > 0) failed++;
-  console.log(`seed ${seed}: ${broken.join("; ") || "ok"}`);
+  console.log(`seed ${seed} (${features.join(", ") || "plain"}): ${broken.join("; ") || "ok"}`);
 }
 for (const what of Object.keys(totals).toSorted()) console.log(`${String(totals[what]).padStart(6)}  ${what}`);
-console.log(`${rounds - failed} passed, ${failed} failed`);
+const { worktrees, checks, sandbox } = roundsWith;
+const featured = `${worktrees} had worktrees, ${checks} checks and ${sandbox} the sandbox${noSandbox ? " (unavailable here)" : ""}`;
+console.log(
+  `${rounds - failed} passed, ${failed} failed; ${featured}; ${(performance.now() / 1000 / rounds).toFixed(1)} s a round`,
+);
 process.exitCode = failed > 0 ? 1 : 0;
