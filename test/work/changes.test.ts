@@ -3,6 +3,7 @@ import { chmodSync, existsSync, readdirSync, readFileSync, statSync, truncateSyn
 import { join } from "node:path";
 import { describe, expect } from "vitest";
 import { test } from "../support/in-process.ts";
+import { needs } from "../support/needs.js";
 import { COMMIT, filesIn, numbered, repository, shell, work } from "../support/repo.ts";
 
 const PROJECT = {
@@ -165,6 +166,7 @@ describe("a turn in the user's checkout", () => {
   test.for([[[]], [["--object-format=sha256"]]])(
     "is on record before the first commit, in git init %s",
     async ([flags], { w }) => {
+      needs("git");
       execFileSync("git", ["init", "-q", ...flags], { cwd: w.cwd, env: w.env });
       w.write("a", "old");
       await work(w, "echo new > a");
