@@ -58,6 +58,7 @@ export const numbered = (replaced = {}, length = 12) =>
 
 /** A git server that never answers. */
 export async function silentRemote() {
+  needs("git");
   const server = createServer((socket) => socket.on("error", () => {}).resume());
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => void server.close());
