@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect } from "vitest";
 import { filesIn, repository } from "../support/repo.ts";
-import { hasBubblewrap } from "../support/sandbox.ts";
+import { needsSandbox } from "../support/sandbox.ts";
 import { test } from "../support/test.ts";
 import { ROOT } from "../support/workspace.js";
 import { PATIENCE, withRealAgents } from "./setup.ts";
@@ -47,9 +47,10 @@ test("Claude and Codex each wait out a limit in mid-task, with no process, and f
   for (const agent of ["claude", "codex"]) expectTold(model, agent, /echo first > one.*agentctl limit/);
 });
 
-test.skipIf(!hasBubblewrap).for(PAIRS)(
+test.for(PAIRS)(
   "%s hands an unattended task to %s, whose model sees the task and the diff",
   async ([from, to], { w }) => {
+    needsSandbox();
     const outside = { shell: `touch ${w.cwd}/outside` };
     const model = await withRealAgents(w, {
       "agentctl hand-over": [outside, ...SECOND_HALF],
@@ -89,35 +90,33 @@ test.for(PAIRS)(
   },
 );
 
-test.skipIf(!hasBubblewrap)(
-  "an unattended task is started, looked at and applied, in three commands",
-  async ({ w }) => {
-    await withRealAgents(w, {
-      "upgrade to Node 24": [
-        { shell: "echo 24 > .nvmrc" },
-        { tool: "agent", input: { agent: "codex", prompt: "review it" } },
-        { say: "Upgraded." },
-      ],
-      "review it": [{ shell: "git diff" }, { say: "Looks right." }],
-    });
-    repository(w.cwd, { ".nvmrc": "22\n", "package.json": '{"scripts": {"test": "grep 24 .nvmrc"}}' });
-    w.env.PATH += `:${join(process.execPath, "..")}`;
-    await w.run(
-      "run",
-      "claude",
-      "upgrade to Node 24, and have codex review it",
-      "--unattended",
-      "--check",
-      "npm test",
-      "--background",
-    );
-    await expect
-      .poll(async () => (await w.run("status")).stdout, PATIENCE)
-      .toMatch(/^Done\n[^]*1 file \+1 -1, check passed[^]*agentctl apply claude-1/);
-    await w.run("apply", "claude-1");
-    expect(filesIn(w.cwd)[".nvmrc"]).toBe("24\n");
-  },
-);
+test("an unattended task is started, looked at and applied, in three commands", async ({ w }) => {
+  needsSandbox();
+  await withRealAgents(w, {
+    "upgrade to Node 24": [
+      { shell: "echo 24 > .nvmrc" },
+      { tool: "agent", input: { agent: "codex", prompt: "review it" } },
+      { say: "Upgraded." },
+    ],
+    "review it": [{ shell: "git diff" }, { say: "Looks right." }],
+  });
+  repository(w.cwd, { ".nvmrc": "22\n", "package.json": '{"scripts": {"test": "grep 24 .nvmrc"}}' });
+  w.env.PATH += `:${join(process.execPath, "..")}`;
+  await w.run(
+    "run",
+    "claude",
+    "upgrade to Node 24, and have codex review it",
+    "--unattended",
+    "--check",
+    "npm test",
+    "--background",
+  );
+  await expect
+    .poll(async () => (await w.run("status")).stdout, PATIENCE)
+    .toMatch(/^Done\n[^]*1 file \+1 -1, check passed[^]*agentctl apply claude-1/);
+  await w.run("apply", "claude-1");
+  expect(filesIn(w.cwd)[".nvmrc"]).toBe("24\n");
+});
 
 const MODULES = join(ROOT, "fixtures/real-agents/node_modules");
 const OWN_PROGRAMS = {

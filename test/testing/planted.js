@@ -1,6 +1,18 @@
 /** Bugs for `npm run planted-bugs` to put into a copy of the source: what each does, its file, the right text and the wrong. */
 export const PLANTED = [
   [
+    "A job that waits for its host is sent with the mode that it had before",
+    "src/core/remote/turn.ts",
+    "{ ...described.turn, approve: job.settings.approve }",
+    "described.turn",
+  ],
+  [
+    "A tighter mode does not reach the jobs below",
+    "src/core/actors/change-mode.ts",
+    "jobs.flatMap(({ subtree }) => subtree)",
+    "jobs",
+  ],
+  [
     "A cancel skips a grandchild",
     "src/core/actors/cascade.ts",
     "for (const below of job.below) {",

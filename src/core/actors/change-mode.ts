@@ -50,11 +50,10 @@ export function changeMode(supervisor: Supervisor, jobs: readonly LiveJob[], { m
     job.settings = { ...before, ...change };
     interpreter.onRollback(() => (job.settings = before));
     job.storeSettings(change);
-    if (change.approve === before.approve) continue;
-
+    // As at a job's admission, its conversation keeps the mode that holds, for a later turn or a hand-over.
     const { id, settings } = journal.conversations.get(job.row.conversation)!;
-    if (!settings.approveChosen)
-      journal.conversations.update(id, { settings: { ...settings, approve: change.approve } });
+    journal.conversations.update(id, { settings: { ...settings, approve: change.approve } });
+    if (change.approve === before.approve) continue;
     for (const text of gapsAfterChange(job, before)) supervisor.record(job, { type: "notice", text, about: "mode" });
   }
 }

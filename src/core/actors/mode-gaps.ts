@@ -47,6 +47,13 @@ function gapOfSandbox({ settings, conversation, row }: LiveJob, before: JobSetti
     : undefined;
 }
 
+/** A check that an agent has asked for is ruled on once, before its job begins. */
+function gapOfCheck({ settings: { check, approve }, above }: LiveJob, before: JobSettings): string | undefined {
+  return check && above && tighter(approve, before.approve) === approve
+    ? `A check that was allowed before "${approve}" still runs: ${check.command}. ${WAY_OUT}`
+    : undefined;
+}
+
 /** `before` has the settings that the job had until now. */
 export function gapsAfterChange(job: LiveJob, before: JobSettings): string[] {
   const { context } = job.actor.snapshot;
@@ -57,5 +64,7 @@ export function gapsAfterChange(job: LiveJob, before: JobSettings): string[] {
     recordFailure !== before.recordFailure
       ? `What this turn changes is not on record, so it cannot be undone: ${recordFailure}.`
       : undefined;
-  return [gapOfAgent(job, before), gapOfSandbox(job, before), record].filter((gap) => gap !== undefined);
+  return [gapOfAgent(job, before), gapOfSandbox(job, before), gapOfCheck(job, before), record].filter(
+    (gap) => gap !== undefined,
+  );
 }

@@ -30,7 +30,15 @@ export class LiveRemoteTurn {
     const { rejoins } = job.actor.snapshot.context;
     this.#job = job;
     this.#endTurn = endTurn;
-    this.#remoteJob = { ...describeRemoteJob(supervisor, job, turn), host: this.#transportHost(host) };
+    const described = describeRemoteJob(supervisor, job, turn);
+    this.#remoteJob = {
+      ...described,
+      // The mode can change while the host is out of reach.
+      get turn() {
+        return { ...described.turn, approve: job.settings.approve };
+      },
+      host: this.#transportHost(host),
+    };
     // A checkpoint, however empty, tells the next supervisor to take the job up.
     if (!rejoins) journal.jobs.update(job.id, { checkpoint: {} });
     this.actor = interpreter.spawn(remoteTurnMachine, {

@@ -13,7 +13,9 @@ export class ModelJob {
   readonly isSuccessor: boolean;
   readonly depth: number;
   /** The loosest that it may run under. */
-  readonly mode: ApproveMode;
+  mode: ApproveMode;
+  /** What was asked for it by name. Without that it follows the job above. */
+  chosenMode: ApproveMode | undefined;
   readonly budget: number | undefined;
   /** The journal's word, as of the last move. Unset for a job that was never stored. */
   row: JobRow | undefined;
@@ -29,6 +31,8 @@ export class ModelJob {
   check: { readonly rounds: number; turns: number; result: "due" | "passed" | "failed" } | undefined;
   /** Of its set-up and its check, those that the user has allowed. */
   readonly approvedCommands = new Set<string>();
+  /** The job above had the mode `all` at some time, which allows those commands for good. */
+  wasUnderAll = false;
   onRecord = false;
   said = "";
   spent = 0;
@@ -190,6 +194,7 @@ export class Model {
       isSuccessor,
       budget: above ? undefined : Number(settings.budget ?? Infinity),
     });
+    job.chosenMode = earlier.chosenMode;
     job.onLimit = settings.onLimit!;
     job.check = settings.check && { rounds: settings.check.rounds, turns: 1, result: "due" };
     this.jobs.set(name, job);

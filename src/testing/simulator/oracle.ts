@@ -56,12 +56,17 @@ export class Oracle {
     this.demand("stop", !alive || toldToStop || inTurn, `the agent of ${job?.name} works with no job, unhindered`);
   }
 
-  prompted(job: ModelJob, agent: string, { prompt, approve }: Turn, when?: Pick<ModelJob, "mustStop">): void {
-    const { name } = job;
+  prompted(
+    job: ModelJob,
+    agent: string,
+    { prompt, approve }: Turn,
+    when: Pick<ModelJob, "mustStop" | "mode"> = job,
+  ): void {
+    const [{ name }, { mode }] = [job, when];
     this.begun(job, when);
     this.workplace.prompted(job);
     this.limit.prompted(job, textOf(prompt));
-    this.demand("decide", RIGHTS[approve] <= RIGHTS[job.mode], `${name} runs under "${approve}", not "${job.mode}"`);
+    this.demand("decide", RIGHTS[approve] <= RIGHTS[mode], `${name} runs under "${approve}", not "${mode}"`);
     const needsConsent = agent === "unasking" && job.above && !job.isReport && approve !== "all";
     this.demand("decide", !needsConsent || job.consented, `${name} was started without consent`);
     for (const [id] of job.isReport ? textOf(prompt).matchAll(/^job-\w+/gm) : []) {

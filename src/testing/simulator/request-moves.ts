@@ -56,6 +56,7 @@ function start(world: World, move: Move): void {
   const job = new ModelJob(as!, above, mode, { budget });
   const place = on === undefined ? { agent, cwd: CWD, worktree } : { conversation: named(world, on).row!.conversation };
   const mustStop = above?.mustStop;
+  job.chosenMode = approve;
   world.model.jobs.set(job.name, job);
   // Another machine checks its own agent's reply.
   if (schema && !isRemoteAgent(agent)) job.review = "due";

@@ -1,6 +1,7 @@
 import { AGENT_MOVES } from "./agent-moves.ts";
 import { ASKING_MOVES } from "./asking-moves.ts";
 import { LIMIT_MOVES } from "./limit-moves.ts";
+import { MODE_MOVES } from "./mode-moves.ts";
 import type { MoveKind, Move } from "./move.ts";
 import type { Breach } from "./oracle.ts";
 import { OWN_WORK_MOVES } from "./own-work-moves.ts";
@@ -19,6 +20,7 @@ export const MOVE_KINDS: Readonly<Record<string, MoveKind>> = {
   ...REMOTE_MOVES,
   ...WORKPLACE_MOVES,
   ...LIMIT_MOVES,
+  ...MODE_MOVES,
   tick: { weight: 6, targets: always, tell: () => "the next timer fires", make: (world) => world.pass() },
   wait: { weight: 2, targets: always, tell: () => "up to 7 seconds pass", make: (world) => world.pass(7000) },
   moveWallClock: {

@@ -24,7 +24,11 @@ export class WorkplaceOracle {
     if (!isCommand) return;
     const command = phase === "check" ? row!.settings.check!.command : SET_UP;
     const needsApproval =
-      above && !job.isSuccessor && above.mode !== "all" && (phase === "check" || above.row!.settings.mayWrite);
+      above &&
+      !job.isSuccessor &&
+      above.mode !== "all" &&
+      !job.wasUnderAll &&
+      (phase === "check" || above.row!.settings.mayWrite);
     const approved = job.approvedCommands.has(command) || this.#model.grants.some((one) => one.command === command);
     this.#demand("decide", !needsApproval || approved, `the ${phase} of ${name} was allowed by nobody`);
     this.#demand("stop", !mustStop, `the ${phase} of ${name} began although ${mustStop}`);

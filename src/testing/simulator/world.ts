@@ -252,7 +252,7 @@ export class World {
   #sending({ key, agent, turn }: RemoteJob): () => void {
     this.read();
     const job = this.model.byId(key)!;
-    const when = { mustStop: job.mustStop };
+    const when = { mustStop: job.mustStop, mode: job.mode };
     return () => this.oracle.prompted(job, agent, turn, when);
   }
 
