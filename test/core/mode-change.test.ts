@@ -58,3 +58,24 @@ test("a queued turn and a subagent follow, and the turn's denials stay on show",
   await world.user.updateConversation("fake-1", { approve: "reads" });
   expect(modeOf(world, queued)).toBe("reads");
 });
+
+test("a child's conversation follows its parent's tighter mode, and back up to the one that it was given", async () => {
+  await using world = await World.open();
+  await world.run({ approve: "all" });
+  await world.run({ approve: "edits" }, world.inside("fake-1"));
+  const shownAfter = async (approve) => {
+    await world.user.updateConversation("fake-1", { approve });
+    return (await world.user.conversation("fake-2")).approve;
+  };
+  expect([await shownAfter("reads"), await shownAfter("all")]).toEqual(["reads", "edits"]);
+});
+
+test("the user is told of a child's check that a tighter mode does not take back", async () => {
+  await using world = await World.open();
+  await world.run({ approve: "all" });
+  const child = await world.run({ check: "true" }, world.inside("fake-1"));
+  await world.user.updateConversation("fake-1", { approve: "reads" });
+  expect(await world.events(child.id)).toContainEqual(
+    expect.objectContaining({ about: "mode", text: expect.stringContaining("still runs: true") }),
+  );
+});
