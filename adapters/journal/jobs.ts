@@ -58,6 +58,7 @@ export interface JobSettings extends TurnSettings {
   readonly recordsIn?: string;
   /** Why that came to nothing. */
   readonly recordFailure?: string;
+  readonly undone?: boolean;
   readonly changes?: ChangeSize;
   /** The first few. */
   readonly changedFiles?: readonly ChangedFile[];

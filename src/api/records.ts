@@ -90,6 +90,8 @@ const jobFields = record({
   /** What it has changed, once it has settled, if that is on record. `changedFiles` has the first 50 files. */
   changes: optional(changeSize),
   changedFiles: optional(list(changedFile)),
+  /** Its changes have been taken back. */
+  undone: optional(flag),
   /** Only its record is still to be closed, so it is about to settle. */
   recording: optional(flag),
   /** If it was given one. `rounds` is how often the command has run, and `output` the end of what it printed last. */

@@ -4,14 +4,15 @@ import type { Conversation, Job, Status } from "./records.ts";
 import { totalCostOf } from "./tree.ts";
 
 export function factsOf(
-  { settled, turn, changes, check, denied, usage, handedTo }: Job,
+  { settled, turn, changes, check, denied, usage, handedTo, undone }: Job,
   { applied }: Conversation,
 ): string {
   const facts = [
     handedTo !== undefined && `handed to ${handedTo}`,
     changes && (changes.files === 0 ? "no changes" : describeSize(changes)) + (turn > 1 ? " in the last turn" : ""),
+    undone && "undone",
     applied && "applied",
-    settled && check && `check ${describeCheck(check)}`,
+    settled && !undone && check && `check ${describeCheck(check)}`,
     denied > 0 && `${denied} denied`,
     usage.total.cost && totalCostOf(usage.total, usage.unpriced),
   ];

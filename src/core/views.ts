@@ -73,6 +73,7 @@ export function jobView(supervisor: Supervisor, row: JobRow, replyLimit: number,
     ...(row.settings.changes && { changes: row.settings.changes }),
     // The holder of a token may not read the checkout, whose other changes a record can hold.
     ...(row.settings.changedFiles && !row.settings.grant && { changedFiles: row.settings.changedFiles }),
+    ...(row.settings.undone && { undone: true }),
     ...(supervisor.jobs.get(id)?.actor.snapshot.matches("recording") && { recording: true }),
     ...(checked.settings.check && { check: checkOf(checked.settings.check, checked, replyLimit) }),
     reports: withReports ? reports.map((report) => jobView(supervisor, report, replyLimit, false)) : [],

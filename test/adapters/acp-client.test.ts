@@ -121,6 +121,15 @@ describe("an agent's terminals", () => {
     expect(await isAlive(w, "away")).toBe(false);
   });
 
+  test("show in the transcript, also if the agent does not tell of them", async ({ w }) => {
+    withTools(w);
+    const { data } = await run(w, [
+      { client: "terminal/create", command: "touch x" },
+      { client: "terminal/wait_for_exit" },
+    ]);
+    expect((await w.run("logs", data.id)).stdout).toContain("For fake: touch x");
+  });
+
   test("can be killed and then read, and are gone once released", async ({ w }) => {
     withTools(w);
     const then = ["kill", "output", "release", "output"].map((name) => ({ client: `terminal/${name}` }));

@@ -36,7 +36,7 @@ describe("an entry works as it is pasted", () => {
       { name: "api", type: "http", url: "https://example.com/mcp", headers: pairs({ Authorization: `Bearer ${KEY}` }) },
       { name: "events", type: "sse", url: "https://example.com/events", headers: [] },
     ]);
-    expect(notices).toEqual([]);
+    expect(notices).toEqual(['The MCP server db may not start: there is no program "${TOOLS}/db".']);
   });
 
   test("from Cursor", async ({ w }) => {
@@ -126,6 +126,35 @@ test("a header's key stays out of the journal even if the agent repeats it, and 
   expect(stdout).toMatch(/Bearer \[credential\].*my-long-project/);
   expect(stored(w)).toContain("my-long-project");
   expect(stored(w)).not.toMatch(new RegExp(`${KEY}|in-the-query`));
+});
+
+test("so does a key of a program's, however it is given", async ({ w }) => {
+  w.write(".env", "DB_PASSWORD=k3y-in-the-file\nUSER_PASSWORD=postgres\n");
+  const args = ["--token", "k3y-as-a-word", "--api-key=k3y-joined", "--project", "project-2026"];
+  const entry = {
+    command: "true",
+    args,
+    envFile: ".env",
+    env: { A_TOKEN: "k3y-written-out", KEY_FILE: "/etc/key1.pem" },
+  };
+  await runWith(w, { db: entry }, { script: [{ sh: `cat ${join(w.folder, "agent.log")}` }] });
+  expect(stored(w)).not.toContain("k3y");
+  for (const plain of ["postgres", "project-2026", "/etc/key1.pem"]) expect(stored(w)).toContain(plain);
+});
+
+test("a whole file of servers, pasted in the place of its entries, is refused with the way out", async ({ w }) => {
+  const { error } = await runWith(w, { mcpServers: { docs: { command: "docs" } } });
+  expect(error.message).toContain("Paste only the servers inside it");
+});
+
+test("a dry run shows what is wrong with the servers", async ({ w }) => {
+  w.configure({
+    agents: { fake: w.agent({}, { mcpServers: { a: { command: "npx -y a" }, b: { url: "${UNSET}" } } }) },
+  });
+  expect((await w.json("run", "fake", "hi", "--dry-run")).data.notices).toEqual([
+    'The MCP server a may not start: there is no program "npx -y a". Put its arguments in "args".',
+    "fake runs without the MCP server b: the variable UNSET is not set.",
+  ]);
 });
 
 describe("an editor's HTTP server", () => {

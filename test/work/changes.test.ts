@@ -79,7 +79,9 @@ describe("a turn in the user's checkout", () => {
 
     expect((await w.run("undo", "fake-1")).stdout).toContain(`To take this back: agentctl undo ${job.id}`);
     expect([filesIn(w.cwd), (await w.json("diff", "fake-1")).data.files]).toEqual([before, []]);
+    expect((await w.run("status")).stdout).toContain(", undone");
     expect((await w.json("undo", job.id)).data.undone).toBe(false);
+    expect((await w.run("status")).stdout).not.toContain("undone");
     expect(filesIn(w.cwd)).toEqual(after);
     await w.run("undo", job.id);
     execFileSync("git", ["apply"], { cwd: w.cwd, env: w.env, input: patch, stdio: "pipe" });

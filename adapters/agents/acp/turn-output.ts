@@ -133,7 +133,11 @@ export class TurnOutput {
   async mayAct(request: PermissionRequest, signal: AbortSignal): Promise<boolean> {
     const answer = this.#allowances.use(request) ? "allow" : await this.#host.ask(request, signal);
     if (answer === "deny") this.#transcript.silentSinceDenial = true;
-    return answer === "allow" && !this.cancelled;
+    if (answer !== "allow" || this.cancelled) return false;
+    // Most agents show the act as a tool call of their own.
+    if (request.kind !== "read" && this.#transcript.openCalls.length === 0)
+      this.#host.update({ type: "notice", text: `For ${this.#launch.agent}: ${request.title}` });
+    return true;
   }
 
   async fillIn({ message, requestedSchema }: FormAsked, signal: AbortSignal): Promise<object> {

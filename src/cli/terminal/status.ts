@@ -51,7 +51,9 @@ function failed(job: Job): Entry {
   const resumes = job.resumable && status !== "cancelled";
   return {
     job,
-    state: (status === "failed" ? "" : `${status}: `) + (error?.message.split("\n")[0] ?? ""),
+    state:
+      (status === "failed" ? "" : `${status}: `) +
+      (error?.message.split("\n")[0]!.replace(" The end of its stderr:", "") ?? ""),
     next: resumes ? `resume ${handle}` : job.changes?.files ? `diff ${job.conversation}` : `logs ${job.conversation}`,
   };
 }

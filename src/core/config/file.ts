@@ -12,6 +12,8 @@ function check<Value>(schema: z.ZodType<Value>, value: unknown, where: (path: Pa
   if (!error) return data;
   const issue = error.issues.find(({ code }) => code === "unrecognized_keys") ?? error.issues[0]!;
   const path = issue.path as Path;
+  if (path.at(-2) === "mcpServers" && /^(mcpServers|servers)$/.test(`${path.at(-1)}`))
+    throw invalid(where(path), `${path.join(".")}: this is one level too deep. Paste only the servers inside it.`);
   if (issue.code === "unrecognized_keys") {
     const key = issue.keys[0]!;
     const hint = /^(mcpServers|servers)$/.test(key)

@@ -1,5 +1,6 @@
+import { which } from "../../../adapters/process/which.ts";
 import { messageOf } from "../../../machines/domain/failure.ts";
-import { type AnyMcpServer, hasUrl } from "../../../machines/domain/mcp-server.ts";
+import { type AnyMcpServer, hasCommand } from "../../../machines/domain/mcp-server.ts";
 import type { AgentSpec } from "../config/agents.ts";
 import { UNUSED_KEYS } from "../config/mcp-entry.ts";
 import type { Secrets } from "../secrets/secrets.ts";
@@ -11,12 +12,18 @@ export interface Servers {
   readonly notices: readonly string[];
 }
 
+const noProgramNotice = (name: string, command: string): string =>
+  `The MCP server ${name} may not start: there is no program "${command}".${/\s/.test(command) ? ' Put its arguments in "args".' : ""}`;
+
 /** One server that cannot be had does not keep the agent from starting. */
 export function configuredServers({ name: agent, mcpEntries }: AgentSpec, place: ServerPlace): Servers {
   const [servers, notices] = [[] as AnyMcpServer[], [] as string[]];
   for (const [name, entry] of mcpEntries) {
     try {
-      servers.push(serverOf(name, entry, place));
+      const server = serverOf(name, entry, place);
+      servers.push(server);
+      if (hasCommand(server) && !which(server.command, { ...place.env, ...server.env }, place.cwd))
+        notices.push(noProgramNotice(name, entry.command!));
       const unused = UNUSED_KEYS.filter((key) => Object.hasOwn(entry, key));
       if (unused.length > 0) notices.push(`The MCP server ${name} is passed on without its ${unused.join(" and ")}.`);
     } catch (error) {
@@ -40,6 +47,6 @@ export function serversFor(
   }
   const own = configuredServers(agent, { ...place, onValue: (name, value) => hideIfKey(secrets, name, value) });
   const servers = [...own.servers, ...ofEditor.filter(({ name }) => !own.servers.some((one) => one.name === name))];
-  for (const server of own.servers.filter(hasUrl)) hideKeysOf(server, secrets);
+  for (const server of own.servers) hideKeysOf(server, secrets);
   return { servers, notices: own.notices };
 }

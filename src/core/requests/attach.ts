@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { type AnyMcpServer, hasUrl } from "../../../machines/domain/mcp-server.ts";
+import type { AnyMcpServer } from "../../../machines/domain/mcp-server.ts";
 import type { Results } from "../../api/backend.ts";
 import type { Checked } from "../../api/requests.ts";
 import { spawnAttachment } from "../actors/attachment.ts";
@@ -26,7 +26,7 @@ export async function attach(
   const { journal, interpreter } = supervisor;
   const row = findConversation(caller, id);
   // An agent could pass off as a key whatever it wants no rule and no person to see.
-  if (!caller.inside) for (const server of mcpServers.filter(hasUrl)) hideKeysOf(server, supervisor.secrets);
+  if (!caller.inside) for (const server of mcpServers) hideKeysOf(server, supervisor.secrets);
   const live = await interpreter.request(() => {
     const conversation = supervisor.conversation(findConversation(caller, id).id);
     const { attachment, child } = conversation;

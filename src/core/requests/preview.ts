@@ -10,6 +10,8 @@ import { checkPrompt, invalid } from "../admission/fitness.ts";
 import { setUpFor } from "../admission/set-up.ts";
 import { handOverByChoice } from "../continuing/hand-over.ts";
 import { resolveResume } from "../continuing/resume.ts";
+import { agentEnvironment } from "../endpoint.ts";
+import { configuredServers } from "../mcp-servers/for-agent.ts";
 import { serverAsWritten } from "../mcp-servers/from-entry.ts";
 import { estimateFor } from "../policy/cost.ts";
 import { checkSchema } from "../schema/check.ts";
@@ -76,6 +78,10 @@ export async function preview(
     budget,
     cost: agent.price && { price: agent.price, estimate: estimateFor(agent.price, request.prompt) },
     limits: Object.fromEntries(shown) as Record<string, string | number>,
-    notices: [...resolved.notices, ...(confined?.notices ?? [])],
+    notices: [
+      ...resolved.notices,
+      ...(confined?.notices ?? []),
+      ...configuredServers(agent, { cwd, env: agentEnvironment(resolved.env, agent) }).notices,
+    ],
   };
 }

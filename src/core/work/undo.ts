@@ -72,6 +72,9 @@ export async function undo(
     });
     if (made.length === 0) return { ...unchanged, undone: wasUndone, notes: ["The files were that way already."] };
     await store.save(job.id, { ...record, lastUndo: { changes: made, undone: !wasUndone } } satisfies TurnRecord);
+    caller.supervisor.interpreter.step(() =>
+      journal.jobs.update(job.id, { settings: { ...journal.jobs.get(job.id)!.settings, undone: !wasUndone } }),
+    );
     markApplied(caller.supervisor, row, false);
     const notes = [...notesOn(record, row), ...(await noteOnOrigin(checkouts, row, store.caller))];
     return { ...unchanged, files: made.map(changedFileOf), undone: !wasUndone, notes };
