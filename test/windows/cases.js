@@ -130,3 +130,12 @@ await test("a check runs in cmd.exe with its quotes", PATIENCE, async (context) 
   assert.equal(job.check.passed, true);
   assert.match(job.check.output, /a b\s+both/);
 });
+
+await test("an agent's command runs through the client, and can be killed", PATIENCE, async (context) => {
+  const env = { SCRIPTED_DIR: mkdtempSync(resolve("agent-")), SCRIPTED: "{}" };
+  const entry = { command: process.execPath, args: [SCRIPTED_AGENT], env, clientTools: ["terminal"] };
+  const endless = { client: "terminal/create", command: process.execPath, args: ["-e", "setInterval(() => {}, 1e6)"] };
+  const script = JSON.stringify([endless, { client: "terminal/kill" }, { terminal: "echo one && echo two" }]);
+  const { reply } = await user(context, { agents: { fake: entry } }).json("run", "fake", script, "--approve", "all");
+  assert.match(reply, /one\s+two/);
+});
