@@ -203,7 +203,11 @@ export const jobMachine = chart.createMachine({
       entry: [order("withdrawApprovals"), order("closeRecord")],
       exit: interrupt("closeRecord"),
       after: { recordingLimit: { target: "settled", actions: order("giveUpRecord") } },
-      on: { recordClosed: "settled" },
+      // The work is over, but a cancel still ends the idle children below.
+      on: {
+        recordClosed: "settled",
+        stop: { guard: ({ context }) => context.started && !context.cut, actions: order("stopDescendants") },
+      },
     },
     settled: { type: "final", entry: [order("withdrawApprovals"), order("settle")] },
   },

@@ -1,5 +1,5 @@
 import { AgentctlError } from "../machines/domain/failure.ts";
-import type { Administration } from "./api/orchestrator.ts";
+import type { Administration, AgentConfig, McpServerConfig } from "./api/orchestrator.ts";
 import { expandPath, type Home } from "./home.ts";
 import type { ConfigSources } from "./host/embedded.ts";
 
@@ -16,7 +16,11 @@ export function administration(home: Home, sources: ConfigSources): Administrati
   const entries = () => import("./core/config/entries.ts");
 
   return {
-    addAgent: async (name, entry, { credential } = {}) => (await entries()).addAgent(places(), name, entry, credential),
+    addAgent: async <Server extends McpServerConfig>(
+      name: string,
+      entry: AgentConfig<Server>,
+      options?: { readonly credential?: string },
+    ) => (await entries()).addAgent(places(), name, entry, options?.credential),
     removeAgent: async (name) => (await entries()).removeAgent(places(), name),
     async trust(change, { cwd = "." } = {}) {
       const { changeTrust } = await import("./core/config/project.ts");

@@ -29,8 +29,8 @@ export interface Launch extends TurnSettings {
   /** The user's, from the agent's config or an editor. */
   readonly mcpServers: readonly McpServer[];
   readonly urlServers: readonly UrlMcpServer[];
-  /** Our program that runs commands and touches files for an agent which leaves that to its client. */
-  readonly runner: string;
+  /** The path of our program that runs commands and touches files for an agent which leaves that to its client. */
+  readonly runner: () => string;
   /** What `saveSession` was last given, if an earlier child served this conversation. */
   readonly session: unknown;
   readonly hasDenyRules: boolean;

@@ -1,12 +1,12 @@
 import type { ApproveMode, ToolKind } from "../../machines/domain/approval.ts";
 import type { Limits } from "../../machines/domain/limits.ts";
 import type { Adapter, AgentFunction } from "./adapter.ts";
-import type { AgentConfig, ApprovalGate, Duration, QuestionGate } from "./orchestrator.ts";
+import type { AgentConfig, McpServerConfig, ApprovalGate, Duration, QuestionGate } from "./orchestrator.ts";
 
 /** A program, an adapter of your own with the same settings, or just a function. */
 export type AgentEntry =
-  | AgentConfig
-  | (Omit<AgentConfig, "protocol" | "format" | "command" | "args"> & { readonly adapter: Adapter })
+  | AgentConfig<McpServerConfig>
+  | (Omit<AgentConfig<McpServerConfig>, "protocol" | "format" | "command" | "args"> & { readonly adapter: Adapter })
   | AgentFunction;
 
 /** The time that every timeout runs on, in milliseconds. */

@@ -159,7 +159,7 @@ export interface JobHandle extends Job {
 }
 
 /** An entry of the config's `agents`. A preset's name extends the preset. */
-export interface AgentConfig extends AgentSettings {
+export interface AgentConfig<Server extends McpServerConfig = McpProgramConfig> extends AgentSettings {
   /** A preset or another entry, whose settings this one adds to. */
   readonly extends?: string;
   /** A ceiling, which no request lifts. */
@@ -197,7 +197,7 @@ export interface AgentConfig extends AgentSettings {
   readonly takes?: readonly (keyof AgentSettings)[];
   readonly useFor?: string;
   readonly systemPrompt?: string;
-  readonly mcpServers?: Readonly<Record<string, McpServerConfig>>;
+  readonly mcpServers?: Readonly<Record<string, Server>>;
 }
 
 /** A program to start, or else a `url` to connect to. */
@@ -213,9 +213,17 @@ export interface McpServerConfig {
   readonly disabled?: boolean;
 }
 
+type McpProgramConfig = McpServerConfig & { readonly command: string };
+
 /** None of this is open to a caller inside a tree. */
 export interface Administration {
   /** Edits the config file, keeping its comments, and resolves with the entry. A `credential` gets a file of its own. */
+  addAgent<Server extends McpServerConfig>(
+    name: string,
+    entry: AgentConfig<Server>,
+    options?: { readonly credential?: string },
+  ): Promise<AgentConfig<Server>>;
+  // The Effect service takes its type from the last signature, and must go on returning this one's.
   addAgent(name: string, entry: AgentConfig, options?: { readonly credential?: string }): Promise<AgentConfig>;
   removeAgent(name: string): Promise<void>;
   /** Holds a short conversation with the agent, which costs what it charges. `timeout` is for each turn. */

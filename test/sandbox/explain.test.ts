@@ -22,7 +22,7 @@ test("--dry-run prints the policy, and makes nothing", async ({ w }) => {
     ]),
     ["packages.example.com"],
   ]);
-  expect((await w.run(...flags, "--worktree")).stdout).toMatch(/writes [^]*worktrees\/NEW[^]*reaches +registry/);
+  expect((await w.run(...flags, "--worktree")).stdout).toMatch(/writes [^]*worktrees\/NEW[^]*reaches +packages/);
   expect(w.has(".claude")).toBe(false);
 });
 

@@ -53,6 +53,27 @@ const READY_WITH_NO_PLACE_FOR_A_CHILD = [
 const RARE_STORIES = [
   OVER_BUDGET_IN_REVIEW,
   TASK_AFTER_STOP,
+  [
+    run("A", { worktree: true }),
+    { do: "slowDown" },
+    { do: "endPhase", on: "the set-up of A" },
+    { do: "endPhase", on: "the opening record of A" },
+    delegate("A", "B"),
+    ...["B", "A", "A.report1"].map((by) => ({ do: "finish", by })),
+    { do: "cancel", on: "A" },
+  ],
+  ...[{ do: "cancel", on: "A" }, { do: "tick" }].map((move) => [
+    { do: "slowDown" },
+    run("A", { worktree: true }),
+    { do: "endPhase", on: "the set-up of A" },
+    move,
+  ]),
+  [
+    run("A", { onLimit: "slow", worktree: true }),
+    { do: "endPhase", on: "the set-up of A" },
+    { do: "meetLimit", by: "A" },
+  ],
+  [run("A", { onLimit: "wait" }), { do: "meetLimit", by: "A", resetsIn: 350_000 }, { do: "moveWallClock", hours: -2 }],
   [...READY_WITH_NO_PLACE_FOR_A_CHILD, { do: "cancel", on: "A" }],
   [...READY_WITH_NO_PLACE_FOR_A_CHILD, { do: "restart" }],
   [

@@ -56,7 +56,7 @@ export function localChild({ options, journal, secrets }: Supervisor, instance: 
       sandbox,
       mcpServers: servers.filter(hasCommand),
       urlServers: servers.filter(hasUrl),
-      runner: programPath("runner"),
+      runner: () => programPath("runner"),
       hasDenyRules: job.hasDenyRules,
       gitFolders: gitFoldersOf(journal, job),
       session: journal.conversations.get(conversation.id)?.session?.state ?? null,

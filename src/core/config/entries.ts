@@ -5,7 +5,7 @@ import { PRESETS } from "../../../adapters/agents/presets/index.ts";
 import { isRemote, type Protocol } from "../../../adapters/agents/protocol.ts";
 import { DEFAULT_PROTOCOL, PROTOCOLS } from "../../../adapters/agents/protocols.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
-import type { AgentConfig } from "../../api/orchestrator.ts";
+import type { AgentConfig, McpServerConfig } from "../../api/orchestrator.ts";
 import { masked } from "../../text/secrets.ts";
 import { credentialReader } from "../secrets/credential-reader.ts";
 import { checkCredential, credentialFolder, readIfThere, storeCredential } from "../secrets/credentials.ts";
@@ -20,7 +20,7 @@ export interface Places {
 }
 
 /** A number, a path or a short word is a setting, whatever its name: `MAX_TOKENS=4096`. */
-function refusePlainSecrets({ env = {} }: AgentConfig): void {
+function refusePlainSecrets({ env = {} }: Pick<AgentConfig, "env">): void {
   for (const [name, value] of Object.entries(env)) {
     if (value.length < 8 || /^(\d+$|~?\/)/.test(value) || masked(`${name}=${value}`) === `${name}=${value}`) continue;
     throw new AgentctlError(
@@ -33,7 +33,11 @@ function refusePlainSecrets({ env = {} }: AgentConfig): void {
 const entriesIn = (file: string) => (existsSync(file) ? readConfigFile(file).agents : undefined) ?? {};
 
 /** With what the other side has to say of itself, such as its key. `secret` is not stored yet. */
-async function pinned(name: string, entry: AgentConfig, secret: string | undefined): Promise<AgentConfig> {
+async function pinned<Server extends McpServerConfig>(
+  name: string,
+  entry: AgentConfig<Server>,
+  secret: string | undefined,
+): Promise<AgentConfig<Server>> {
   const protocol: Protocol = PROTOCOLS[entry.protocol ?? DEFAULT_PROTOCOL];
   if (!isRemote(protocol)) return entry;
   const [holder, secrets] = [{ name, credential: entry.credential }, new Secrets()];
@@ -42,12 +46,12 @@ async function pinned(name: string, entry: AgentConfig, secret: string | undefin
   return { ...entry, ...(await protocol.pin?.(name, { ...entry }, read)) };
 }
 
-export async function addAgent(
+export async function addAgent<Server extends McpServerConfig>(
   { file, state }: Places,
   name: string,
-  given: AgentConfig,
+  given: AgentConfig<Server>,
   secret?: string,
-): Promise<AgentConfig> {
+): Promise<AgentConfig<Server>> {
   const value = secret === undefined ? undefined : checkCredential(secret, "The input");
   // Another config may have an agent of the same name.
   const store = join(credentialFolder(state), `${name}-${randomBytes(4).toString("hex")}`);

@@ -16,7 +16,10 @@ function changeMode(world: World, { on, approve = "ask" }: Move): void {
   if (!isStored()) return;
 
   const follows = (job: ModelJob): boolean => changed.some((other) => job.isUnder(other));
-  for (const job of model.stored) job.wasUnderAll ||= job.above?.mode === "all";
+  for (const { hadAll, mode, above } of model.stored) {
+    hadAll.own ||= mode === "all";
+    hadAll.above ||= above?.mode === "all";
+  }
   for (const job of changed) job.chosenMode = approve;
   // The model has a job before those below it.
   for (const job of model.stored.filter((other) => other.open && follows(other)))

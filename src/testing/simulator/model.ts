@@ -31,8 +31,8 @@ export class ModelJob {
   check: { readonly rounds: number; turns: number; result: "due" | "passed" | "failed" } | undefined;
   /** Of its set-up and its check, those that the user has allowed. */
   readonly approvedCommands = new Set<string>();
-  /** The job above had the mode `all` at some time, which allows those commands for good. */
-  wasUnderAll = false;
+  /** Whether it, and the job above, had the mode `all` before a change. What that allowed at its admission stays allowed. */
+  readonly hadAll = { own: false, above: false };
   onRecord = false;
   said = "";
   spent = 0;

@@ -67,7 +67,7 @@ export class Oracle {
     this.workplace.prompted(job);
     this.limit.prompted(job, textOf(prompt));
     this.demand("decide", RIGHTS[approve] <= RIGHTS[mode], `${name} runs under "${approve}", not "${mode}"`);
-    const needsConsent = agent === "unasking" && job.above && !job.isReport && approve !== "all";
+    const needsConsent = agent === "unasking" && job.above && !job.isReport && approve !== "all" && !job.hadAll.own;
     this.demand("decide", !needsConsent || job.consented, `${name} was started without consent`);
     for (const [id] of job.isReport ? textOf(prompt).matchAll(/^job-\w+/gm) : []) {
       const result = this.#model.byId(id)!;

@@ -27,7 +27,7 @@ export class WorkplaceOracle {
       above &&
       !job.isSuccessor &&
       above.mode !== "all" &&
-      !job.wasUnderAll &&
+      !job.hadAll.above &&
       (phase === "check" || above.row!.settings.mayWrite);
     const approved = job.approvedCommands.has(command) || this.#model.grants.some((one) => one.command === command);
     this.#demand("decide", !needsApproval || approved, `the ${phase} of ${name} was allowed by nobody`);

@@ -24,7 +24,12 @@ export class Runner {
   readonly gone: Promise<void>;
 
   constructor({ host, program, runner }: Launch, onExit: (exit: TerminalExited) => void) {
-    const child = (this.#process = host.spawn({ ...program, command: process.execPath, args: [runner], beside: true }));
+    const child = (this.#process = host.spawn({
+      ...program,
+      command: process.execPath,
+      args: [runner()],
+      beside: true,
+    }));
     this.#peer = new Peer({
       input: child.stdout,
       output: child.stdin,
