@@ -9,8 +9,9 @@ export class ProcessFamilies {
     this.#store = store;
   }
 
-  save({ mark, known }: Family, boot: string): void {
-    this.#store.run("INSERT OR REPLACE INTO families VALUES (?, ?, ?)", mark, boot, JSON.stringify(known));
+  save({ mark, known, seen }: Family, boot: string): void {
+    const members = [...known, ...(seen?.members ?? [])];
+    this.#store.run("INSERT OR REPLACE INTO families VALUES (?, ?, ?)", mark, boot, JSON.stringify(members));
   }
 
   forget(mark: string): void {

@@ -43,9 +43,11 @@ export function membersAmong(
   for (const entry of candidates)
     if (recorded.some((id) => same(id, entry)) || isMarked(entry.pid)) ours.add(entry.pid);
   // A session outlives its leader, and the system does not hand out the leader's pid while the session has members.
-  for (const { pid } of seen && Math.abs(Date.now() - seen.at) < FRESH ? recorded : known) {
+  for (const { pid, started } of seen && Math.abs(Date.now() - seen.at) < FRESH ? recorded : known) {
     const gone = !entries.some((entry) => entry.pid === pid);
-    const vouchedFor = !stale || candidates.some((entry) => entry.leader === pid && ours.has(entry.pid));
+    const isFromThen = (entry: ProcessEntry): boolean => Math.abs(entry.started - started) * table.startUnit < FRESH;
+    const vouchedFor =
+      !stale || candidates.some((entry) => entry.leader === pid && (ours.has(entry.pid) || isFromThen(entry)));
     if (gone && vouchedFor && pid !== process.pid) ours.add(pid);
   }
   for (let size = 0; size !== ours.size;) {

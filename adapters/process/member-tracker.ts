@@ -7,7 +7,7 @@ export interface TrackerOptions {
   readonly children: () => Iterable<SupervisedProcess>;
   /** While nothing is at work, no look is worth its cost. */
   readonly isAtWork: () => boolean;
-  readonly onChange: () => void;
+  readonly onChange: (changed: readonly SupervisedProcess[]) => void;
 }
 
 /**
@@ -26,7 +26,8 @@ export function trackMembers({ children, isAtWork, onChange }: TrackerOptions): 
     // After a shortage, the next look will do.
     const entries = await table.list().catch(() => undefined);
     isLooking = false;
-    if (entries && all.filter((child) => child.noteMembers(entries)).length > 0) onChange();
+    const changed = entries ? all.filter((child) => child.noteMembers(entries)) : [];
+    if (changed.length > 0) onChange(changed);
   }
   return setInterval(() => void look(), INTERVAL).unref();
 }

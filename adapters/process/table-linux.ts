@@ -52,5 +52,6 @@ export const linuxTable: ProcessTable = {
     }
   },
   view: async () => linuxTable,
+  startUnit: 10,
   boot: () => read("/proc/sys/kernel/random/boot_id").trim(),
 };

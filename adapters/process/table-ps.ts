@@ -64,6 +64,7 @@ export function psTable(program: string): ProcessTable {
     list: async () => (await view()).list(),
     get: (pid) => viewOf(readOne(pid), "", []).get(pid),
     variable: (pid, name) => viewOf(readOne(pid), readOne(pid, "-E"), [name]).variable(pid, name),
+    startUnit: 1,
     // These start times are dates, which do not repeat after a reboot.
     boot: () => "",
   };

@@ -22,5 +22,6 @@ export const windowsTable: ProcessTable = {
   list: async () => [],
   variable: () => undefined,
   view: async () => windowsTable,
+  startUnit: 1,
   boot: () => "",
 };

@@ -32,6 +32,8 @@ export interface ProcessTable extends ProcessView {
   view(...variables: string[]): Promise<ProcessView>;
   /** Start times compare only within one boot. */
   boot(): string;
+  /** How many milliseconds one unit of a start time is. */
+  readonly startUnit: number;
 }
 
 export const table: ProcessTable =

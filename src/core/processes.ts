@@ -30,7 +30,7 @@ export class Processes {
   readonly #tracker = trackMembers({
     children: () => this.#children.values().filter((child) => child !== undefined),
     isAtWork: () => this.#supervisor.jobs.size > 0,
-    onChange: () => this.#tellWatchdog(),
+    onChange: (changed) => changed.forEach((child) => this.#update(child)),
   });
 
   constructor(supervisor: Supervisor) {
@@ -50,7 +50,7 @@ export class Processes {
         throw new AgentctlError("daemon.lost", "The supervisor has stopped, so no process was started.");
       const child = new SupervisedProcess(program, mark, this.#supervisor.secrets.hide);
       this.#children.set(mark, child);
-      void child.identified.then(() => this.#children.has(mark) && this.#remember(mark, child));
+      void child.identified.then(() => this.#update(child));
       return child;
     } catch (error) {
       this.forget(mark);
@@ -117,6 +117,10 @@ export class Processes {
   #tellWatchdog(): void {
     const families = [...this.#children].map(([mark, child]) => familySoFar(mark, child));
     this.#watchdog.watch(families, [...this.#holders].flat());
+  }
+
+  #update(child: SupervisedProcess): void {
+    if (this.#children.has(child.family.mark)) this.#remember(child.family.mark, child);
   }
 
   /** The watchdog is told outside the step, which may have to wait for the journal. */

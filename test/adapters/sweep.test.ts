@@ -75,6 +75,18 @@ describe.for([
     expect(await once(stranger, "exit")).toEqual([0, null]);
   });
 
+  test("an old record finds an unmarked orphan that began with its session, and no later session's", async ({ w }) => {
+    useTable(w);
+    const { child, pids } = await start("(env -i /bin/sleep 600 >/dev/null 2>&1 & echo $!); read line", 1);
+    child.stdin.end();
+    await child.exited;
+    const record = { mark: "gone", known: child.family.known, stale: true };
+    const minute = 60_000 / chosen.table.startUnit;
+    const ofEarlierLeader = { ...record, known: record.known.map((id) => ({ ...id, started: id.started - minute })) };
+    expect(await findMembers(ofEarlierLeader)).toEqual([]);
+    expect((await findMembers(record)).map(({ pid }) => pid)).toEqual(pids);
+  });
+
   test("an orphan that shows no mark is swept, if it was seen while its parent lived", async ({ w }) => {
     useTable(w);
     const { child, pids } = await start("setsid env -i /bin/sh -c 'echo $$; exec /bin/sleep 600' & read line", 1);

@@ -74,7 +74,9 @@ export const OWN_WORK_MOVES: Readonly<Record<string, MoveKind>> = {
     tell: ({ by }) => `the agent of ${by} calls a tool with no prompt`,
     async make(world, { by, as }) {
       const agent = agentOf(world, by);
-      const unexplained = !agent.ownWork.hasTasks && !agent.job!.continued.open && !agent.job!.continued.hasHadOwnWork;
+      // A task explains the call, also one of an earlier job's that has just ended.
+      const hasHadTask = world.model.tasks.some((task) => task.agent === agent);
+      const unexplained = !hasHadTask && !agent.job!.continued.open && !agent.job!.continued.hasHadOwnWork;
       agent.host.update({ type: "tool", toolCallId: as!, title: as!, kind: "execute", status: "pending" });
       await world.core.settle();
       if (unexplained) world.oracle.strayed(agent);

@@ -88,7 +88,7 @@ export class World {
       const left = (): boolean =>
         this.leased.has(conversation) || this.core.journal.conversations.get(conversation)!.state === "closed";
       if (cut && !before?.cut && left()) job.stopReason ??= "its conversation had been left or closed";
-      if (cut && job.graceUntil !== undefined) job.stopReason ??= `${job.name} was over its budget`;
+      if (cut && job.root.graceUntil !== undefined) job.stopReason ??= `${job.root.name} was over its budget`;
       if (cut && job.hasHadOwnWork) job.stopReason ??= `the work that ${job.name} had left running was cut short`;
       const hosted = this.core.host.jobs.get(id);
       if (hosted) job.said = hosted.words.slice(0, (checkpoint as FakeCheckpoint | null)?.cursor ?? 0).join("");
