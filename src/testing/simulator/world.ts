@@ -123,7 +123,8 @@ export class World {
       if (command?.signal.aborted) continue;
       if (command?.phase === "set-up") job.prepared += millis;
       if (this.oracle.limit.isAtLimit(job)) continue;
-      const isHeld = !command && this.#clockIsHeld(job) && clock.now() >= job.worksUntil;
+      const isInReview = this.core.fakeThreads.checks.has(job.name);
+      const isHeld = !command && (isInReview || (this.#clockIsHeld(job) && clock.now() >= job.worksUntil));
       if (startedAt === null || cut || isHeld) continue;
       if (endedAt !== null) {
         if (command ?? this.#awaitsOwnWork(job)) job.ranInBackground += millis;
@@ -234,7 +235,7 @@ export class World {
   }
 
   #clockIsHeld(job: ModelJob): boolean {
-    const { clock, host, fakeThreads } = this.core;
+    const { clock, host } = this.core;
     const hostIsAway = ({ row }: ModelJob): boolean =>
       row!.endedAt === null && clock.now() - (host.failingSince.get(row!.id) ?? Infinity) >= HOST_PATIENCE;
     const waitsToRejoin = isRemoteAgent(job.row!.agent) && !host.failingSince.has(job.row!.id);
@@ -242,7 +243,6 @@ export class World {
     return (
       waitsToRejoin ||
       mayBeUnplaced ||
-      fakeThreads.checks.has(job.name) ||
       this.#asking.some((asker) => asker.isUnder(job)) ||
       this.model.stored.some((other) => other.isUnder(job) && (hostIsAway(other) || this.oracle.limit.waits(other)))
     );
