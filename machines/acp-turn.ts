@@ -5,8 +5,8 @@ import type { Outcome } from "./domain/outcome.ts";
 export interface AcpTurnInput {
   /** Null for a prompt that is still to be sent. */
   readonly job: string | null;
-  /** The front runs inside a tree. */
-  readonly inside: boolean;
+  /** A turn is over only once its job has settled: inside a tree, and with a check, which runs last. */
+  readonly awaitsSettling: boolean;
 }
 
 export type AcpTurnEvent =
@@ -48,7 +48,7 @@ const chart = setup({
     // A job that did not complete takes its descendants with it. And inside a tree, a result that is still open when
     // the turn ends would come back as a report, to be sent on as another prompt.
     mustSettle: ({ context, event }) =>
-      context.inside || (event.type === "jobEnded" && event.outcome.status !== "completed"),
+      context.awaitsSettling || (event.type === "jobEnded" && event.outcome.status !== "completed"),
   },
 });
 

@@ -8,8 +8,8 @@ export const CANCEL_WAIT = 1200;
 const CANCELLED = cancelled("The turn was cancelled.");
 
 export interface ScvTurnsInput {
-  /** The front runs inside a tree. */
-  readonly inside: boolean;
+  /** A turn is over only once its job has settled: inside a tree, and with a check, which runs last. */
+  readonly awaitsSettling: boolean;
 }
 
 /** An answer to a command names its turn, since that turn may have ended meanwhile. */
@@ -62,9 +62,11 @@ const chart = setup({
     isReport: ({ event }) => event.type === "jobStarted" && event.origin === "report",
     isToStop: ({ context, event }) => "turn" in event && context.toStop.includes(event.turn),
     hasJob: ({ context }) => context.job !== null,
-    endsOpenTurn: ({ context, event }) => event.type === "jobEnded" && event.job === context.job && !context.inside,
+    endsOpenTurn: ({ context, event }) =>
+      event.type === "jobEnded" && event.job === context.job && !context.awaitsSettling,
     // Inside a tree, a result that was still open would come back as a report, to be sent on as another prompt.
-    mustSettle: ({ context, event }) => event.type === "jobEnded" && event.job === context.job && context.inside,
+    mustSettle: ({ context, event }) =>
+      event.type === "jobEnded" && event.job === context.job && context.awaitsSettling,
   },
   delays: { cancelWait: CANCEL_WAIT },
 });

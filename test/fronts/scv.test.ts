@@ -219,6 +219,17 @@ test("the daemon's death fails the turn, and is fatal", async ({ w }) => {
   await expect.poll(() => w.agentProcesses()).toEqual([]);
 });
 
+test("a turn with a check waits for the work that it leaves running, since the check runs after that", async ({
+  w,
+}) => {
+  const scv = await session(w, {}, ["--check", "false", "--rounds", "1"]);
+  const ending = scv.turn([delegate([{ until: "go" }], { background: true })]);
+  await expect.poll(async () => (await w.json("result", "fake-1")).data?.status).toBe("completed");
+  w.write("go");
+  expect(await ending).toMatchObject({ type: "turn.failed", message: expect.stringContaining("check.failed") });
+  expect(scv.of("tool.completed")).toContainEqual(expect.objectContaining({ name: "check", success: false }));
+});
+
 test("a turn's check and changes are calls, and those of a delegated job are its progress", async ({ w }) => {
   repository(w.cwd, { "a.txt": "a\n" });
   const scv = await session(w, {}, ["--policy", "auto", "--check", "grep b a.txt", "--rounds", "1"]);

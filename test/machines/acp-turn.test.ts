@@ -35,7 +35,9 @@ function pathsFor(input) {
   }).map(({ story, steps }) => [JSON.stringify(input), story, input, steps.map(({ event }) => event)]);
 }
 
-const paths = [null, "own"].flatMap((job) => [false, true].flatMap((inside) => pathsFor({ job, inside })));
+const paths = [null, "own"].flatMap((job) =>
+  [false, true].flatMap((awaitsSettling) => pathsFor({ job, awaitsSettling })),
+);
 const unwalked = watchTransitions(acpTurnMachine);
 
 test.each(paths)("an ACP turn %s: %s", (_, __, input, events) => {
@@ -64,7 +66,7 @@ test.each(paths)("an ACP turn %s: %s", (_, __, input, events) => {
     expect(all("stop")).toEqual([{ type: "stop", jobs: [...own, "earlier"] }]);
     expect([seen.has("stopped"), seen.has("drained")]).toEqual([true, own.length > 0]);
   } else if (seen.has("shown")) {
-    const settles = input.inside || seen.get("jobEnded").outcome === FAILED;
+    const settles = input.awaitsSettling || seen.get("jobEnded").outcome === FAILED;
     expect(answer).toEqual({ kind: "outcome", outcome: settles ? SETTLED : COMPLETED });
     expect(all("show")).toEqual([{ type: "show", upTo: settles ? undefined : 7 }]);
   } else expect(answer).toEqual(seen.has("lost") ? { kind: "uncertain" } : { kind: "error", error: "broken" });

@@ -58,22 +58,25 @@ function note(notes, event, snapshot) {
   return next;
 }
 
-const models = [false, true].map((inside) => [inside, edgePaths(scvTurnsMachine, { input: { inside }, offer, note })]);
+const models = [false, true].map((awaitsSettling) => [
+  awaitsSettling,
+  edgePaths(scvTurnsMachine, { input: { awaitsSettling }, offer, note }),
+]);
 const unwalked = watchTransitions(scvTurnsMachine);
 vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
 afterAll(() => vi.useRealTimers());
 
 /** Whether this event must end the turn. Written from the manual, without a look at the chart's states. */
-function ends(turn, { type, delay, job, turn: number }, inside) {
+function ends(turn, { type, delay, job, turn: number }, awaitsSettling) {
   if (delay || type === "lost") return true;
-  if (type === "jobEnded") return job === turn.job && !inside;
+  if (type === "jobEnded") return job === turn.job && !awaitsSettling;
   return ["refused", "settled", "stopped"].includes(type) && number === turn.number;
 }
 
-function actOut(inside, steps) {
+function actOut(awaitsSettling, steps) {
   const [turns, known, stopped] = [[], new Set(), []];
   const openTurn = () => turns.find(({ endings }) => endings.length === 0);
-  const chart = new RunningChart(scvTurnsMachine, { inside }, ({ type, turn, job, outcome }) => {
+  const chart = new RunningChart(scvTurnsMachine, { awaitsSettling }, ({ type, turn, job, outcome }) => {
     if (type === "beginPrompt" || type === "beginReport") {
       expect(openTurn()).toBeUndefined();
       turns.push({ number: turns.length + 1, job: job ?? jobOf(turn), endings: [], shown: [] });
@@ -90,7 +93,7 @@ function actOut(inside, steps) {
     else chart.send(event);
 
     const status = before?.cancelled && event.type !== "lost" ? "cancelled" : event.outcome?.status;
-    if (before) expect(before.endings).toEqual(ends(before, event, inside) ? [status] : []);
+    if (before) expect(before.endings).toEqual(ends(before, event, awaitsSettling) ? [status] : []);
     const after = openTurn();
     if (event.type !== "jobStarted" || (event.origin !== "report" && event.job !== after?.job)) continue;
     after.shown.push(event.job);
@@ -103,14 +106,17 @@ function actOut(inside, steps) {
   expect([vi.getTimerCount(), turns.filter(({ endings }) => endings.length > 1)]).toEqual([0, []]);
 }
 
-test.each(models)("each SCV turn ends once, and a cancel stops its job alone (inside a tree: %s)", (inside, paths) => {
-  for (const { story, steps } of paths) {
-    try {
-      actOut(inside, steps);
-    } catch (cause) {
-      throw new Error(`${story}: ${cause.message}`, { cause });
+test.each(models)(
+  "each SCV turn ends once, and a cancel stops its job alone (it awaits settling: %s)",
+  (awaitsSettling, paths) => {
+    for (const { story, steps } of paths) {
+      try {
+        actOut(awaitsSettling, steps);
+      } catch (cause) {
+        throw new Error(`${story}: ${cause.message}`, { cause });
+      }
     }
-  }
-});
+  },
+);
 
 test("those paths have walked every transition", () => expect(unwalked()).toEqual([]));

@@ -19,8 +19,9 @@ export class AcpTurn {
   readonly chart: RunningChart<typeof acpTurnMachine, AcpTurnCommand>;
 
   constructor(options: AcpTurnOptions) {
-    const { attachment, source } = (this.#options = options);
-    const input = { job: "id" in source ? source.id : null, inside: attachment.orchestrator.inside };
+    const { attachment, source, checking } = (this.#options = options);
+    const awaitsSettling = attachment.orchestrator.inside || checking?.check !== undefined;
+    const input = { job: "id" in source ? source.id : null, awaitsSettling };
     this.chart = new RunningChart(acpTurnMachine, input, (command: AcpTurnCommand) => this.#perform(command));
   }
 

@@ -49,7 +49,7 @@ export class ScvSession {
 
   constructor(options: ScvSessionOptions) {
     const { orchestrator, attachment, room } = (this.#options = options);
-    const input = { inside: orchestrator.inside };
+    const input = { awaitsSettling: orchestrator.inside || options.checking?.check !== undefined };
     this.#turns = new RunningChart(scvTurnsMachine, input, (command: ScvTurnsCommand) => this.#perform(command));
     this.#turns.start();
     this.#events = new EventReader({
@@ -166,6 +166,7 @@ export class ScvSession {
   async #awaitSettling(turn: number, job: string): Promise<void> {
     const outcome = await settledOutcome(this.#options.orchestrator, job, this.#ending.signal);
     await this.#events.catchUp();
+    await this.#showWork(job);
     this.#turns.send({ type: "settled", turn, outcome });
   }
 

@@ -84,7 +84,7 @@ export class TurnWriter {
   work(job: Job): void {
     const { id, check, changes, changedFiles } = job;
     const tell = (name: string, title: string | undefined, input: object, success: boolean): void => {
-      if (title === undefined) return;
+      if (title === undefined || this.#calls.has(`${id}/${name}`)) return;
       this.propose(`${id}/${name}`, name, input);
       this.progress(`${id}/${name}`, title);
       this.complete(`${id}/${name}`, success);

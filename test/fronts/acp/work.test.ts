@@ -56,9 +56,9 @@ test.for([
 });
 
 test.for(["stays", "resumes", "loads"])(
-  "work in the background delays them and not the answer, for an editor that %s",
+  "work in the background delays the changes and not the answer, for an editor that %s",
   async (how, { w }) => {
-    let editor = await session(w, { args: ["--check", "true"] });
+    let editor = await session(w);
     await editor.prompt([EDIT, delegate([{ until: "go" }], { background: true, approve: "reads" })]);
     expect(titles(editor)).toEqual([]);
     if (how !== "stays") {
@@ -67,11 +67,18 @@ test.for(["stays", "resumes", "loads"])(
       await editor.reopen(how.slice(0, -1));
     }
     w.write("go");
-    await expect
-      .poll(() => titles(editor))
-      .toEqual(["Check passed: true (completed)", "Changed 1 file +1 -1 (completed)"]);
+    await expect.poll(() => titles(editor)).toEqual(["Changed 1 file +1 -1 (completed)"]);
   },
 );
+
+test("with a check, the answer waits for that work, since the check runs after it", async ({ w }) => {
+  const editor = await session(w, { args: ["--check", "false", "--rounds", "1"] });
+  const answer = editor.prompt([EDIT, delegate([{ until: "go" }], { background: true, approve: "reads" })]);
+  await expect.poll(async () => (await w.json("result", "fake-1")).data?.status).toBe("completed");
+  w.write("go");
+  expect(await answer).toMatchObject(reason(-32603, "check.failed"));
+  expect(titles(editor)).toEqual(["Check failed: false (failed)", "Changed 1 file +1 -1 (completed)"]);
+});
 
 test.for([
   [["acp", "--rounds", "2"], "give --check too"],
