@@ -21,8 +21,8 @@ export const PLANTED = [
   [
     "A cancel leaves idle descendants alive",
     "src/core/actors/cascade.ts",
-    "conversation?.jobs.size === 0 &&",
-    "false &&",
+    "isLeftIdle(conversation) &&",
+    "isLeftIdle(conversation) && false &&",
   ],
   ["A cancel spares a descendant that cannot resume", "src/core/actors/cascade.ts", "force: !own", "force: false"],
   ["A cancel returns before its children have gone", "src/core/requests/control.ts", " && !family.some(leaving)", ""],

@@ -54,6 +54,14 @@ const RARE_STORIES = [
   OVER_BUDGET_IN_REVIEW,
   TASK_AFTER_STOP,
   [
+    run("A"),
+    { ...delegate("A", "U"), agent: "unasking" },
+    { do: "followUp", by: "A", as: "V", on: "U" },
+    { do: "allow", on: "V" },
+    { do: "finish", by: "V" },
+    { do: "cancel", on: "A" },
+  ],
+  [
     run("A", { worktree: true }),
     { do: "slowDown" },
     { do: "endPhase", on: "the set-up of A" },

@@ -1,6 +1,7 @@
 import { isSpared } from "../../../machines/child.ts";
 import { PARENT_STOPPED } from "../../../machines/domain/job-endings.ts";
 import type { Supervisor } from "../supervisor.ts";
+import type { LiveConversation } from "./conversation.ts";
 import type { LiveJob } from "./job.ts";
 
 /** Stops the child of a job whose turn is over. Unless forced, the child may be spared. */
@@ -33,10 +34,15 @@ export function stopDescendants(supervisor: Supervisor, job: LiveJob): void {
   }
 
   const served = new Set(journal.jobs.subtree(job.row).map((row) => row.conversation));
+  // A job that is stopped before its turn, as while it awaits consent, does not stop the child that it would have had.
+  const endsUnstarted = ({ lineage, actor }: LiveJob): boolean =>
+    lineage.includes(job) && !actor.snapshot.context.started;
+  const isLeftIdle = ({ jobs, child }: LiveConversation): boolean =>
+    jobs.size === 0 || (child.idle && jobs.values().every(endsUnstarted));
   for (const { id } of journal.conversations.below(job.conversation.id)) {
     const conversation = conversations.get(id);
     // A conversation with work of its own is either being stopped above, or busy for someone else.
-    if (conversation?.jobs.size === 0 && (served.has(id) || !conversation.child.unresumable)) {
+    if (conversation && isLeftIdle(conversation) && (served.has(id) || !conversation.child.unresumable)) {
       conversation.child.actor.send({ type: "release" });
     }
   }
