@@ -38,11 +38,12 @@ const SCRIPTS = {
   ],
 };
 
-/** Without what differs from run to run: ids, times, costs and folders. */
+/** Without what differs from run to run: ids, times, costs, folders, and whether a check's second round is a job of its own. */
 const steady = (text) =>
   text
     .replace(/job-\w+|(?<=branch agentctl\/)[\w-]+/g, "ID")
     .replace(/(\/tmp|\/home)\/\S+/g, "PATH")
+    .replace(/\d+ jobs/g, "N jobs")
     .replace(/~?\d+\.\d+ USD/g, "COST")
     .replace(/\b(\d+(\.\d+)?(ms|[smh]))+\b/g, "TIME");
 
