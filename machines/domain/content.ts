@@ -30,6 +30,10 @@ export interface Offer {
 
 export const PLAIN_CONTENT: readonly string[] = ["text", "resource_link"];
 
+/** The Markdown fence that nothing in the text can end. */
+export const fenceFor = (text: string): string =>
+  "`".repeat(text.matchAll(/`+/g).reduce((most, [run]) => Math.max(most, run.length + 1), 3));
+
 interface Resource {
   readonly uri?: string;
   readonly mimeType?: string | null;
@@ -41,7 +45,7 @@ interface Resource {
 function otherFormsOf(block: ContentBlock): ContentBlock[] {
   const { uri, mimeType, text, blob } = (block.type === "resource" ? (block.resource ?? {}) : block) as Resource;
   if (block.type === "resource" && typeof text === "string") {
-    const fence = "`".repeat((text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length + 1), 3));
+    const fence = fenceFor(text);
     return [{ type: "text", text: `\n${uri}:\n${fence}\n${text}\n${fence}\n` }];
   }
   const medium = /^(image|audio)\//.exec(String(mimeType))?.[1];

@@ -5,12 +5,6 @@ import type { Place } from "../../../adapters/agents/presets/needs.ts";
 
 const REFERENCE = /\$\{(?:(env|input):([^}]+)|([a-z_]\w*|\/)(?::-([^}]*))?)\}/gi;
 
-export class UnsetVariable extends Error {
-  constructor(name: string) {
-    super(`the variable ${name} is not set`);
-  }
-}
-
 export interface Expansion extends Place {
   /** Whether a plain `${NAME}` stays as it is, for a shell or the server itself to fill in. */
   readonly leaves: (name: string) => boolean;
@@ -36,7 +30,7 @@ export function expand(text: string, expansion: Expansion): string {
     const value = Object.hasOwn(expansion.env, name) ? expansion.env[name] : undefined;
     if (value) expansion.onValue?.(name, value);
     const result = value || (fallback ?? value);
-    if (result === undefined) throw new UnsetVariable(name);
+    if (result === undefined) throw new Error(`the variable ${name} is not set`);
     return result;
   });
 }

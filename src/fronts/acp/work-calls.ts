@@ -1,3 +1,4 @@
+import { fenceFor } from "../../../machines/domain/content.ts";
 import type { Orchestrator } from "../../api/orchestrator.ts";
 import type { Job } from "../../api/records.ts";
 import { describeFile } from "../../text/changes.ts";
@@ -10,10 +11,8 @@ import type { Editor } from "./editor.ts";
 const PATCH_LINES = 2000;
 const PATCH_BYTES = 64 * 1024;
 
-/** A block of Markdown that nothing in the text can end. */
 function fenced(text: string, language = ""): ReturnType<typeof textContent> {
-  const longest = text.matchAll(/`+/g).reduce((most, [run]) => Math.max(most, run.length), 2);
-  const fence = "`".repeat(longest + 1);
+  const fence = fenceFor(text);
   return textContent(`${fence}${language}\n${text.trimEnd()}\n${fence}`);
 }
 
