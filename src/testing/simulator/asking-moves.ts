@@ -123,6 +123,13 @@ export const ASKING_MOVES: Readonly<Record<string, MoveKind>> = {
     make: (world, { by, as, on }) =>
       ask(world, by!, as!, world.model.requests.find(({ name }) => name === on)!.command),
   },
+  askForGranted: {
+    weight: 12,
+    targets: (world) =>
+      anyAgent(world).flatMap((asker) => world.model.grants.map(({ command }) => ({ ...asker, on: command }))),
+    tell: ({ by, as, on }) => `${by} asks, as ${as}, to run ${on}, which has a grant`,
+    make: (world, { by, as, on }) => ask(world, by!, as!, on!),
+  },
   askForScript: {
     weight: 1,
     targets: anyAgent,

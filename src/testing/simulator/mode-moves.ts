@@ -1,12 +1,15 @@
-import { APPROVE_MODES, tighter } from "../../../machines/domain/approval.ts";
+import { APPROVE_MODES, type ApproveMode, tighter } from "../../../machines/domain/approval.ts";
 import type { ModelJob } from "./model.ts";
-import type { Move, MoveKind } from "./move.ts";
+import type { MoveKind } from "./move.ts";
 import { jobsThat } from "./request-moves.ts";
 import type { World } from "./world.ts";
 
-function changeMode(world: World, { on, approve = "ask" }: Move): void {
+const hasGrant = ({ model }: World, { root }: ModelJob): boolean =>
+  model.grants.some(({ conversation }) => conversation === root.row!.conversation);
+
+function changeMode(world: World, on: string, approve: ApproveMode): void {
   const { model, core } = world;
-  const id = model.jobs.get(on!)!.row!.conversation;
+  const id = model.jobs.get(on)!.row!.conversation;
   const changed = model.stored.filter((job) => job.open && job.row.conversation === id);
   const isStored = (): boolean =>
     changed.every(({ row }) => core.journal.jobs.get(row.id)!.settings.modeBounds?.chosen === approve);
@@ -33,6 +36,13 @@ export const MODE_MOVES: Readonly<Record<string, MoveKind>> = {
     targets: (world) => jobsThat(world, ({ open }) => open),
     details: (pick) => ({ approve: pick(APPROVE_MODES) }),
     tell: ({ on, approve }) => `the user changes the conversation of ${on} to "${approve}"`,
-    make: changeMode,
+    make: (world, { on, approve = "ask" }) => changeMode(world, on!, approve),
+  },
+  // Only a grant under `edits` can be too loose for a mode that heeds grants, and chance alone seldom tells that story.
+  tightenAfterGrant: {
+    weight: 16,
+    targets: (world) => jobsThat(world, (job) => job.open && job.mode === "edits" && hasGrant(world, job)),
+    tell: ({ on }) => `the user changes the conversation of ${on} to "ask", after a grant`,
+    make: (world, { on }) => changeMode(world, on!, "ask"),
   },
 };
