@@ -26,6 +26,16 @@ test("--dry-run prints the policy, and makes nothing", async ({ w }) => {
   expect(w.has(".claude")).toBe(false);
 });
 
+test("an MCP server whose env file leads to hidden keys is left out, as --dry-run has said", async ({ w }) => {
+  symlinkSync(w.plant(".ssh/key", "KEY=planted\n"), w.path("server.env"));
+  w.configure({ agents: { fake: w.agent({}, { mcpServers: { db: { command: "true", envFile: "server.env" } } }) } });
+  const notice = `fake runs without the MCP server db: the sandbox hides ${join(w.folder, ".ssh/key")}.`;
+  expect((await confined(w, ["true"], "--dry-run")).data.notices).toContain(notice);
+  const { id } = (await confined(w, ["true"])).data;
+  expect((await w.json("logs", id)).data.events.map(({ text }) => text)).toContain(notice);
+  expect(JSON.stringify(w.received("session/new"))).not.toContain("planted");
+});
+
 test("a write that is refused is explained, with the key that would allow it", async ({ w }) => {
   const cache = join(w.folder, "cache");
   w.plant("cache/old");

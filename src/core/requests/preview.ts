@@ -74,14 +74,15 @@ export async function preview(
     ...(settings.onLimit !== "fail" && { onLimit: settings.onLimit }),
     ...(setUp && { setUp: { copy: setUp.copy, command: setUp.command ?? null } }),
     ...(settings.check && { check: settings.check }),
-    ...(settings.sandboxed && { sandbox: confined?.sandbox ?? null }),
+    ...(settings.sandboxed && { sandbox: confined?.shown ?? null }),
     budget,
     cost: agent.price && { price: agent.price, estimate: estimateFor(agent.price, request.prompt) },
     limits: Object.fromEntries(shown) as Record<string, string | number>,
     notices: [
       ...resolved.notices,
       ...(confined?.notices ?? []),
-      ...configuredServers(agent, { cwd, env: agentEnvironment(resolved.env, agent) }).notices,
+      ...configuredServers(agent, { cwd, env: agentEnvironment(resolved.env, agent), sandbox: confined?.policy })
+        .notices,
     ],
   };
 }

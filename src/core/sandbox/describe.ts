@@ -37,7 +37,8 @@ export function previewSandbox(supervisor: Supervisor, resolved: Resolved & Admi
   const { request, agent, env, cwd, settings } = resolved;
   const workplace = request.worktree || request.repo !== undefined ? workplaceToCome(supervisor, resolved) : undefined;
   const { policy, notices } = admitSandbox(supervisor, resolved, workplace);
-  return { notices, sandbox: shown(withAgent(policyInForce({ ...settings, sandbox: policy })!, agent, env, cwd)) };
+  const inForce = withAgent(policyInForce({ ...settings, sandbox: policy })!, agent, env, cwd);
+  return { notices, policy: inForce, shown: shown(inForce) };
 }
 
 export function describeJobSandbox(
