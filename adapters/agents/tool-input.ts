@@ -23,6 +23,12 @@ const areTexts = (value: unknown): boolean => [value].flat().every((item) => typ
 const saysLittle = (value: unknown): boolean =>
   typeof value === "object" ? Object.keys(value ?? {}).length === 0 : typeof value !== "string" || value === "";
 
+/** The directory that a tool's input names for its command, as written. */
+export function namedDirectory(input: unknown): string | undefined {
+  const given = isRecord(input) ? (input.cwd ?? input.workdir ?? input.directory ?? input.dir_path) : undefined;
+  return typeof given === "string" ? given : undefined;
+}
+
 /** The paths in a tool's input, or in one of its locations or diffs. */
 export function pathsIn(holder: unknown): string[] {
   const fields = Object.entries(isRecord(holder) ? holder : {});

@@ -1,7 +1,8 @@
+import { namedDirectory } from "../../adapters/agents/tool-input.ts";
 import { isRecord } from "../../adapters/wire/message.ts";
 import type { Approval, DiffPlace } from "../../machines/domain/approval.ts";
 import { revealed } from "./safe.ts";
-import { firstTextIn, namedDirectory } from "./tool-call.ts";
+import { firstTextIn } from "./tool-call.ts";
 
 const MAX_LINES = 40;
 const MAX_LINE_LENGTH = 400;

@@ -1,24 +1,16 @@
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
-import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { promisify } from "node:util";
+import { freePort } from "../support/free-port.js";
 import { ROOT, Workspace } from "../support/workspace.js";
 import { TEMPORAL } from "./install.js";
 
 /** With this in its environment, agentctl finds Temporal's packages. */
 export const PEERS = { NODE_PATH: join(ROOT, "fixtures/temporal/node_modules") };
-
-async function freePort() {
-  const server = createServer();
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
-}
 
 /** `temporal server start-dev` on loopback, with a database file. */
 export class Server {

@@ -1,6 +1,6 @@
 import { basename } from "node:path";
+import { namedDirectory } from "../../../adapters/agents/tool-input.ts";
 import { masked } from "../../text/secrets.ts";
-import { namedDirectory } from "../../text/tool-call.ts";
 import { isInside, realPathIfUsable } from "./paths.ts";
 import { leadingWords, SHELLS, WRAPPERS } from "./shell.ts";
 

@@ -1,5 +1,5 @@
 import type { PermissionRequest } from "../../../adapters/agents/adapter.ts";
-import { namedDirectory } from "../../text/tool-call.ts";
+import { namedDirectory } from "../../../adapters/agents/tool-input.ts";
 import type { Threads } from "../threads/threads.ts";
 import type { Policy } from "./policy.ts";
 import { kindsOf } from "./rules.ts";

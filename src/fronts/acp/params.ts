@@ -1,8 +1,8 @@
 import { isAbsolute } from "node:path";
 import { z } from "zod";
+import { checkedParams } from "../../../adapters/wire/checked-params.ts";
 import { URL_TRANSPORTS } from "../../../machines/domain/mcp-server.ts";
 import { Block } from "./content.ts";
-import { invalid } from "./errors.ts";
 import { usableUri } from "./file-uri.ts";
 
 const cwd = z.string().refine(isAbsolute, "must be an absolute path");
@@ -94,8 +94,5 @@ export type Method = keyof typeof PARAMS;
 export type Params<M extends Method> = z.output<(typeof PARAMS)[M]>;
 
 export function checked<M extends Method>(method: M, params: unknown): Params<M> {
-  const { data, error } = PARAMS[method].safeParse(params ?? {});
-  if (!error) return data as Params<M>;
-  const { path, message } = error.issues[0]!;
-  throw invalid(`${path.join(".") || "params"}: ${message}`);
+  return checkedParams<unknown>(PARAMS[method], params ?? {}, { reason: "usage.invalid" }) as Params<M>;
 }

@@ -1,10 +1,10 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readFileSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
-import { createServer } from "node:net";
 import { join } from "node:path";
 import { brotliDecompressSync } from "node:zlib";
 import { onTestFinished } from "vitest";
+import { freePort } from "../../support/free-port.js";
 import { withRealAgents, writeHome } from "../setup.ts";
 import { MODULES, PLATFORM } from "./setup.ts";
 
@@ -75,14 +75,6 @@ export async function withSignedIn(w, agent, scripts) {
   const model = await withSignedOut(w, agent, scripts);
   SIGN_INS[agent](w, model.url);
   return model;
-}
-
-async function freePort() {
-  const server = createServer();
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
 }
 
 /** OpenClaw, and a gateway of its own on loopback. */

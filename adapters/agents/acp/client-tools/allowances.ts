@@ -1,17 +1,10 @@
 import { resolve } from "node:path";
-import { isRecord } from "../../../wire/message.ts";
 import type { PermissionRequest } from "../../adapter.ts";
-
-/** The directory that a command was said to run in. */
-function directoryOf({ input }: PermissionRequest, cwd: string): string {
-  const named = isRecord(input) ? (input.cwd ?? input.workdir ?? input.directory ?? input.dir_path) : undefined;
-  return resolve(cwd, typeof named === "string" ? named : ".");
-}
+import { namedDirectory } from "../../tool-input.ts";
 
 /** What each of its acts is known by. */
-function actsOf(request: PermissionRequest, cwd: string): string[] {
-  const { kind, command, paths } = request;
-  if (kind === "execute") return [JSON.stringify([kind, directoryOf(request, cwd), command])];
+function actsOf({ kind, command, paths, input }: PermissionRequest, cwd: string): string[] {
+  if (kind === "execute") return [JSON.stringify([kind, resolve(cwd, namedDirectory(input) ?? "."), command])];
   return [...new Set(paths.map((path) => JSON.stringify([kind, resolve(cwd, path)])))];
 }
 

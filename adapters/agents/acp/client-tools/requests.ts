@@ -3,7 +3,6 @@ import { isAbsolute, resolve } from "node:path";
 import { z } from "zod";
 import type { Program } from "../../../process/launch.ts";
 import { shellWords } from "../../../process/shell-words.ts";
-import { RPC, RpcError } from "../../../wire/message.ts";
 import type { PermissionRequest } from "../../adapter.ts";
 import type { FileWrite, TerminalOrder } from "./contract.ts";
 
@@ -23,12 +22,6 @@ export const TerminalAsked = z.object({
 export const TerminalNamed = z.object({ terminalId: z.string() });
 export const ReadAsked = z.object({ sessionId, path, line: count, limit: count });
 export const WriteAsked = z.object({ sessionId, path, content: z.string() });
-
-export function checked<Type>(schema: z.ZodType<Type>, params: unknown): Type {
-  const { data, error } = schema.safeParse(params);
-  if (!error) return data;
-  throw new RpcError(RPC.invalidParams, `${error.issues[0]!.path.join(".") || "params"}: ${error.issues[0]!.message}`);
-}
 
 export function orderOf(asked: z.output<typeof TerminalAsked>, program: Program, terminalId: string): TerminalOrder {
   const changed = (asked.env ?? []).filter(({ name, value }) => program.env[name] !== value);
