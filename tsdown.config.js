@@ -15,8 +15,13 @@ const program = (name, source) => ({
   deps: { alwaysBundle: [/^(?!tinypool$)/], onlyBundle: false },
   plugins: [notices],
   checks: { legacyCjs: false },
-  // Code that runs from bytecode has no `import()`.
-  outputOptions: { dynamicImportInCjs: false },
+  outputOptions: {
+    // Code that runs from bytecode has no `import()`.
+    dynamicImportInCjs: false,
+    // V8 keeps the source in memory, and at two bytes a character unless all of them fit in one.
+    charset: "ascii",
+    comments: { legal: true, annotation: false, jsdoc: false },
+  },
   inputOptions: { resolve: { mainFields: ["module", "main"] }, preserveEntrySignatures: false },
 });
 

@@ -1,5 +1,4 @@
 import { readFileSync, statSync } from "node:fs";
-import { createRequire } from "node:module";
 import { isAbsolute } from "node:path";
 import { AgentctlError } from "../machines/domain/failure.ts";
 
@@ -37,7 +36,8 @@ export function explainMissingInstallation(error: unknown): unknown {
 /** A built file of our own, by its entry in the package's `imports`. It is found the same way from the source and any bundle. */
 export function ownFile(name: `#${string}`): string {
   try {
-    return createRequire(thisFile).resolve(name);
+    // Most commands need no such file, and node:module takes a millisecond to load.
+    return process.getBuiltinModule("node:module").createRequire(thisFile).resolve(name);
   } catch (error) {
     throw explainMissingInstallation(error);
   }

@@ -1,4 +1,5 @@
 // The causes of speed. The speed itself is for `npm run bench` to measure.
+import { isAscii } from "node:buffer";
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
@@ -32,6 +33,10 @@ test.for(["cli", "daemon"])("the bytecode of the %s is taken", async (program, {
   );
 });
 
+test.for(["cli", "daemon"])("the source of the %s takes one byte a character", (program) => {
+  expect(isAscii(readFileSync(bundle(program)))).toBe(true);
+});
+
 test("a turn at the command line loads one file of ours, and none of Node's costly modules", async ({ w }) => {
   const spy = w.write(
     "spy.cjs",
@@ -40,10 +45,9 @@ test("a turn at the command line loads one file of ours, and none of Node's cost
   await w.run("daemon", "start");
   await w.start(["run", "fake", "hi"], { program: [process.execPath, "--require", spy, BIN] }).done;
   const loaded = readFileSync(w.path("loaded"), "utf8");
-  expect(loaded.match(/^NativeModule (net|crypto|child_process|fs\/promises|tty|worker_threads)$|dist\/.*/gm)).toEqual([
-    "NativeModule net",
-    "dist/programs/cli/main.cjs",
-  ]);
+  expect(
+    loaded.match(/^NativeModule (net|module|crypto|child_process|fs\/promises|tty|worker_threads)$|dist\/.*/gm),
+  ).toEqual(["NativeModule net", "dist/programs/cli/main.cjs"]);
 });
 
 test("no query of a turn, a listing or a start reads a whole table", async () => {
