@@ -10,6 +10,7 @@ import {
   interrupt,
   order,
   overBudget,
+  runsOwnWork,
   startClock,
   stopClock,
 } from "./setup.ts";
@@ -22,6 +23,10 @@ function mayGoOn(context: JobContext, event: JobEvent): boolean {
   const allowed = reason === "check" ? context.rounds! - 1 : FURTHER_TURNS[reason];
   return !hasSpentAll(context) && (context.furtherTurns[reason] ?? 0) < allowed;
 }
+
+/** A review or a check costs nothing, so work that is complete still gets it, unless an agent goes on spending. */
+const spendsOverBudget = (context: JobContext): boolean =>
+  hasSpentAll(context) && !context.lastRequest && (context.descendants > 0 || runsOwnWork(context));
 
 const whyNot = (context: JobContext, event: JobEvent) =>
   hasSpentAll(context) ? overBudget(context) : furtherIn(event).otherwise;
@@ -53,8 +58,7 @@ export const reviewing = chart.createStateConfig({
   entry: [order("withdrawApprovals"), order("review")],
   exit: interrupt("review"),
   always: {
-    // A review costs nothing, so a reply that is complete still gets it, unless others are spending.
-    guard: ({ context }) => hasSpentAll(context) && !context.lastRequest && context.descendants > 0,
+    guard: ({ context }) => spendsOverBudget(context),
     target: "ended",
     actions: [
       assign({ outcome: ({ context }) => overBudget(context) }),
@@ -84,6 +88,7 @@ export const reviewing = chart.createStateConfig({
 export const checking = chart.createStateConfig({
   entry: [order("withdrawApprovals"), startClock, order("runCheck")],
   exit: [stopClock, interrupt("runCheck")],
+  always: { guard: ({ context }) => spendsOverBudget(context), ...killCommandFor(overBudget) },
   after: { timeout: killCommandFor(({ limits }) => endings.checkTimedOut(limits.timeout)) },
   on: {
     ...commandStoppable,

@@ -26,6 +26,14 @@ const OVER_BUDGET_IN_REVIEW = [
   { do: "spend", by: "B" },
 ];
 
+const overBudgetAndAwake = (phase) => [
+  run("A", { ...phase, budget: 0 }),
+  { do: "spendLast", by: "A" },
+  { do: "finish", by: "A" },
+  { do: "tick" },
+  { do: "wake", by: "A" },
+];
+
 const TASK_AFTER_STOP = [
   run("A", { agent: "deaf" }),
   { do: "tick" },
@@ -52,6 +60,7 @@ const READY_WITH_NO_PLACE_FOR_A_CHILD = [
 /** Stories that a slice of this size seldom tells. */
 const RARE_STORIES = [
   OVER_BUDGET_IN_REVIEW,
+  overBudgetAndAwake({ rounds: 1 }),
   TASK_AFTER_STOP,
   [
     run("A"),
@@ -234,6 +243,18 @@ describe("what the simulator has found", () => {
       { do: "tick" },
       delegate("A", "B"),
     ));
+
+  test.for([{ schema: true }, { rounds: 1 }])(
+    "an agent that is over its budget cannot go on by itself while its work is being checked, with %j",
+    async (phase) => {
+      const story = overBudgetAndAwake(phase);
+      const next = replaying(story);
+      let afterWaking;
+      const played = await play((world) => ((afterWaking = world.model.jobs.get("A")?.row), next(world)));
+      expect(played).toEqual({ story, breach: undefined });
+      expect(afterWaking).toMatchObject({ status: "failed", error: { code: "limit.budget" } });
+    },
+  );
 
   test("a task that begins while its job is being stopped is stopped too", () => holds(...TASK_AFTER_STOP));
 
