@@ -1,7 +1,8 @@
 // Rows in which agentctl, acpx and the floor do the same work.
 import { once } from "node:events";
 import { join } from "node:path";
-import { BIN } from "../test/support/workspace.js";
+import { addressIn, findHome, runFolder } from "../src/home.ts";
+import { BIN, ROOT } from "../test/support/workspace.js";
 import { ACPX, AGENT, childrenOf, clocking, isAgent, race, residentMib, timed, turn } from "./rig.js";
 import { figure, row } from "./table.js";
 
@@ -50,8 +51,10 @@ export const VERSUS = {
   async *send(rig) {
     await rig.ours(["run", "bench", "ping"]);
     await rig.acpx(["sessions", "new"]);
-    const { ours, bare, acpx } = await race(31, {
+    const { socket } = addressIn(runFolder(findHome(rig.env)));
+    const { ours, least, bare, acpx } = await race(31, {
       ours: () => rig.ours(["send", "bench-1", "ping"], "pong"),
+      least: () => rig.node([join(ROOT, "bench/send-floor.cjs"), socket, "bench-1", "ping"], "pong"),
       bare: rig.bare,
       acpx: (round) => (round % 5 === 0 ? rig.acpx(["prompt", "ping"], "pong") : undefined),
     });
@@ -66,6 +69,7 @@ export const VERSUS = {
       "bare Node + 30 ms, 10 × faster",
       ours <= bare + 30 && acpx >= 10 * ours,
     );
+    yield row("The same by a script that only makes the two requests", { floor: `${figure(least)} ms` });
   },
 
   async *library(rig) {
@@ -90,7 +94,7 @@ export const VERSUS = {
     await runtime.shutdown();
     process.env.HOME = home;
     yield row(
-      "The same through the library",
+      "`send` through the library",
       { ours: `${figure(ours)} ms, ${figure(acpx / ours)} × faster`, acpx: `${figure(acpx)} ms` },
       "200 × faster",
       acpx >= 200 * ours,
