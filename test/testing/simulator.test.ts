@@ -256,6 +256,15 @@ describe("what the simulator has found", () => {
     },
   );
 
+  test("of two conversations that have taken over the same job, the one whose check fails mends it", () =>
+    holds(
+      run("A", { rounds: 2 }),
+      { do: "cancel", on: "A" },
+      ...Array(2).fill({ do: "handOver", on: "A" }),
+      { do: "finish", by: "A.successor1" },
+      { do: "failPhase", on: "the check of A.successor1" },
+    ));
+
   test("a task that begins while its job is being stopped is stopped too", () => holds(...TASK_AFTER_STOP));
 
   test("a task that is lost with its agent while the reply is being checked fails the job", () =>

@@ -290,7 +290,10 @@ export class World {
     if ((resumes ?? takesOver) && served?.prompts === 0)
       return this.oracle.prompted((agent.job = served), agent.launch.agent, turn);
     const check = checkNamedIn(text);
-    const checked = check && this.model.stored.findLast(({ row }) => row.settings.check?.command === check);
+    // Each conversation that has taken over from the same job has that job's command.
+    const hasCheck = ({ row }: ModelJob): boolean =>
+      row!.settings.check?.command === check && row!.conversation === served?.row!.conversation;
+    const checked = check && this.model.stored.findLast(hasCheck);
     if (checked) return this.#askedToMend(agent, checked, turn);
     const refused = this.model.requests.filter(({ name, reason }) => reason && text.includes(`not ${name}.`));
     if (refused.length > 0) return this.oracle.toldWhy((agent.job = refused[0]!.reason!.isFor), refused);
