@@ -60,6 +60,8 @@ export function spawnActor<Machine extends AnyStateMachine, Event, Command>(
   const pending = new Set<Pending>();
   let snapshot = initial[0] as SnapshotFrom<Machine>;
   let failures = { step: 0, count: 0 };
+  /** With those that a step has told to stop, since that step may never be committed. */
+  const fibers = new Set<NonNullable<Pending["fiber"]>>();
   let open = true;
 
   function interrupt(name?: string): void {
@@ -84,8 +86,10 @@ export function spawnActor<Machine extends AnyStateMachine, Event, Command>(
 
   function fork(entry: Pending, work: Task<Event>, command?: Command): void {
     if (!open || !pending.has(entry)) return;
-    entry.fiber = interpreter.fork(work);
-    entry.fiber.addObserver((exit) => {
+    const fiber = (entry.fiber = interpreter.fork(work));
+    fibers.add(fiber);
+    fiber.addObserver((exit) => {
+      fibers.delete(fiber);
       const silent = Exit.isSuccess(exit) ? exit.value === undefined : Cause.hasInterruptsOnly(exit.cause);
       if (silent) return void pending.delete(entry);
       interpreter.post(() => {
@@ -143,7 +147,7 @@ export function spawnActor<Machine extends AnyStateMachine, Event, Command>(
   };
   const endFibers = Effect.sync(() => {
     open = false;
-    for (const { fiber } of pending) fiber?.interruptUnsafe();
+    for (const fiber of fibers) fiber.interruptUnsafe();
   });
   Effect.runSync(Scope.addFinalizer(scope, endFibers));
   interpreter.onRollback(close);
