@@ -1,5 +1,6 @@
 import { isSpared } from "../../../machines/child.ts";
 import { PARENT_STOPPED } from "../../../machines/domain/job-endings.ts";
+import { isOver } from "../../../machines/job.ts";
 import type { Supervisor } from "../supervisor.ts";
 import type { LiveConversation } from "./conversation.ts";
 import type { LiveJob } from "./job.ts";
@@ -34,11 +35,10 @@ export function stopDescendants(supervisor: Supervisor, job: LiveJob): void {
   }
 
   const served = new Set(journal.jobs.subtree(job.row).map((row) => row.conversation));
-  // A job that is stopped before its turn, as while it awaits consent, does not stop the child that it would have had.
-  const endsUnstarted = ({ lineage, actor }: LiveJob): boolean =>
-    lineage.includes(job) && !actor.snapshot.context.started;
+  // A job that has not had its turn, or is ending already, does not stop its conversation's child when it is stopped.
+  const isEnding = ({ lineage, actor }: LiveJob): boolean => lineage.includes(job) || isOver(actor.snapshot);
   const isLeftIdle = ({ jobs, child }: LiveConversation): boolean =>
-    jobs.size === 0 || (child.idle && jobs.values().every(endsUnstarted));
+    jobs.size === 0 || (child.idle && jobs.values().every(isEnding));
   for (const { id } of journal.conversations.below(job.conversation.id)) {
     const conversation = conversations.get(id);
     // A conversation with work of its own is either being stopped above, or busy for someone else.
