@@ -61,6 +61,7 @@ const READY_WITH_NO_PLACE_FOR_A_CHILD = [
 const RARE_STORIES = [
   OVER_BUDGET_IN_REVIEW,
   overBudgetAndAwake({ rounds: 1 }),
+  [...checkedLate(1), { do: "cancel", on: "A" }],
   TASK_AFTER_STOP,
   [
     run("A"),
@@ -263,6 +264,38 @@ describe("what the simulator has found", () => {
       ...Array(2).fill({ do: "handOver", on: "A" }),
       { do: "finish", by: "A.successor1" },
       { do: "failPhase", on: "the check of A.successor1" },
+    ));
+
+  test("a hand-over takes the mode that the conversation was given after its last job", () =>
+    holds(
+      run("A", { agent: "slow" }),
+      { do: "send", as: "B", on: "A", by: "the user" },
+      { do: "close", on: "B" },
+      { do: "changeMode", on: "A", approve: "edits" },
+      { do: "crash", steps: 0 },
+      { do: "handOver", on: "B" },
+    ));
+
+  test("a task ends with its supervisor, also if the step that was to interrupt it is never committed", () =>
+    holds(
+      { do: "slowDown" },
+      run("A", { worktree: true }),
+      { do: "send", as: "B", on: "A", by: "the user" },
+      { do: "endPhase", on: "the set-up of A" },
+      { do: "endPhase", on: "the opening record of A" },
+      { do: "finish", by: "A" },
+      { do: "crash", steps: 1, committed: false },
+      { do: "cancel", on: "B" },
+    ));
+
+  test("a cancel ends the idle child of a job whose record is still being closed", () =>
+    holds(
+      run("A", { approve: "all" }),
+      { ...delegate("A", "B"), worktree: true },
+      { do: "endPhase", on: "the set-up of B" },
+      { do: "slowDown" },
+      { do: "finish", by: "B" },
+      { do: "cancel", on: "A" },
     ));
 
   test("a task that begins while its job is being stopped is stopped too", () => holds(...TASK_AFTER_STOP));

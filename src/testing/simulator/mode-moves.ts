@@ -24,6 +24,7 @@ function changeMode(world: World, on: string, approve: ApproveMode): void {
     hadAll.above ||= above?.mode === "all";
   }
   for (const job of changed) job.chosenMode = approve;
+  for (const job of model.stored) if (!job.open && job.row.conversation === id) job.laterMode = approve;
   // The model has a job before those below it.
   for (const job of model.stored.filter((other) => other.open && follows(other)))
     job.mode = tighter(job.chosenMode ?? "all", job.above?.mode ?? "all");

@@ -16,6 +16,8 @@ export class ModelJob {
   mode: ApproveMode;
   /** What was asked for it by name. Without that it follows the job above. */
   chosenMode: ApproveMode | undefined;
+  /** What the user has changed its conversation to since it settled. A hand-over takes the conversation's mode. */
+  laterMode: ApproveMode | undefined;
   readonly budget: number | undefined;
   /** The journal's word, as of the last move. Unset for a job that was never stored. */
   row: JobRow | undefined;
@@ -189,12 +191,13 @@ export class Model {
     const earlier =
       this.byId(settings.resumes) ?? this.stored.find(({ row }) => row.settings.handedTo === conversation)!;
     const name = `${earlier.name}.${settings.resumes ? "resumed" : "successor"}${this.stored.length}`;
-    const mode = tighter(earlier.mode, above?.mode ?? "all");
+    const laterMode = settings.resumes ? undefined : earlier.laterMode;
+    const mode = tighter(laterMode ?? earlier.mode, above?.mode ?? "all");
     const job = new ModelJob(name, above, mode, {
       isSuccessor,
       budget: above ? undefined : Number(settings.budget ?? Infinity),
     });
-    job.chosenMode = earlier.chosenMode;
+    job.chosenMode = laterMode ?? earlier.chosenMode;
     job.onLimit = settings.onLimit!;
     job.check = settings.check && { rounds: settings.check.rounds, turns: 1, result: "due" };
     this.jobs.set(name, job);
