@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { PLANTED } from "../test/testing/planted.js";
 
-const RUNS = 8000;
+const RUNS = 10_000;
 const PROGRAM = `import { simulate } from "./src/testing/simulator/simulate.ts";
   console.log(JSON.stringify(await simulate({ seed: 1, runs: ${RUNS} })));`;
 
