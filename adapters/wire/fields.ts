@@ -50,6 +50,12 @@ export const host = z
     'would open every service of this machine, so give its port, as in "localhost:5432"',
   );
 
+/** The name of a variable, in which `*` stands for any text. */
+export const variablePattern = z
+  .string()
+  .regex(/^[^=]*$/, { error: "takes a name and no value. Export the variable, and give its name", abort: true })
+  .regex(/^[\w.*-]+$/, 'must be the name of a variable, or a pattern such as "APP_*"');
+
 export const plainPath = text
   .regex(/^[^*?]*$/, "must be one file or folder, with no wildcard")
   .regex(/^(?!\$)/, "takes no variable. Write ~ for your home");

@@ -7,10 +7,12 @@ import {
   duration,
   flag,
   handle,
+  host,
   period,
   price,
   shellLine,
   text,
+  variablePattern,
 } from "../../adapters/wire/fields.ts";
 
 export const FIELDS = {
@@ -41,6 +43,8 @@ export const FIELDS = {
   shellLine,
   text,
   env: z.record(z.string(), z.string().optional()),
+  hosts: z.array(host, "must be a list of hosts"),
+  variablePatterns: z.array(variablePattern, "must be a list of names"),
   parting: z.enum(["keep", "cancel", "close"]),
   repo: text
     .regex(/^[^-]/, "cannot begin with a dash")

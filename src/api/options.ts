@@ -25,15 +25,18 @@ export interface OrchestratorOptions {
   readonly readCommands?: boolean;
   /** Records what each turn changes in a git checkout, for `diff` and `undo`. Default: true, unless a `clock` is given. */
   readonly checkpoints?: boolean;
-  /** For each new worktree and clone: ignored files to copy, as in `.gitignore`, and a command to run in it. */
-  readonly worktree?: { readonly copy?: readonly string[]; readonly setup?: string };
-  /** With `enabled`, every tree is confined. The lists add paths and hosts to what a sandbox allows or hides. */
+  /** For work in a worktree that names no check of its own. */
+  readonly check?: string;
+  /** For each worktree and clone: ignored files to copy, as in `.gitignore`, and commands to run in it first and last. */
+  readonly worktree?: { readonly copy?: readonly string[]; readonly setup?: string; readonly teardown?: string };
+  /** With `enabled`, every tree is confined. The lists add paths, hosts and variables to what a sandbox allows or hides. */
   readonly sandbox?: {
     readonly enabled?: boolean;
     readonly write?: readonly string[];
     readonly read?: readonly string[];
     readonly hide?: readonly string[];
     readonly hosts?: readonly string[];
+    readonly env?: readonly string[];
   };
   readonly rules?: readonly { readonly kind: ToolKind; readonly match?: string; readonly action: "allow" | "deny" }[];
   readonly limits?: {

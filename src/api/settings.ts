@@ -39,6 +39,10 @@ export interface TreeSettings {
   readonly budget?: string | number;
   /** Confines the whole tree, or refuses with `sandbox.unavailable`. `false` turns no sandbox off. */
   readonly sandbox?: boolean;
+  /** Further hosts that the sandbox may reach, as `sandbox.hosts` lists them. Only the user can add any. */
+  readonly hosts?: string[];
+  /** Further variables that the sandbox passes on, as `sandbox.env` lists them. Only the user can add any. */
+  readonly passEnv?: string[];
   /** At an agent's usage limit: `fail` (the default), `wait` for its end, or the agent to hand over to. */
   readonly onLimit?: string;
 }
@@ -51,6 +55,8 @@ export interface Setting {
   /** The placeholder for the value, and the line of help, at the command line. */
   readonly value?: string;
   readonly help: string;
+  /** For a list: the flag that gives one item, and can be repeated. */
+  readonly itemFlag?: string;
 }
 
 type Table<Settings> = { readonly [Name in keyof Settings]-?: Setting };
@@ -85,6 +91,20 @@ export const TREE_SETTINGS = {
   maxDepth: { field: "count", overHttp: true, value: "N", help: "How deep the tree may grow; 1 forbids delegation" },
   budget: { field: "dollars", overHttp: true, value: "USD", help: "Stop the tree when its reported cost passes this" },
   sandbox: { field: "flag", overHttp: true, help: "Confine the tree's files, processes and network" },
+  hosts: {
+    field: "hosts",
+    overHttp: false,
+    itemFlag: "host",
+    value: "HOST",
+    help: "Let the sandbox reach this name or name:port",
+  },
+  passEnv: {
+    field: "variablePatterns",
+    overHttp: false,
+    itemFlag: "env",
+    value: "NAME",
+    help: "Pass this variable into the sandbox",
+  },
   onLimit: {
     field: "text",
     overHttp: true,

@@ -3,10 +3,15 @@ import type { Flag } from "./command.ts";
 import type { Invocation } from "./invocation.ts";
 
 /** `maxDepth` is `--max-depth`. */
-const flagOf = (setting: string): string => setting.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+const flagOf = (name: string, { itemFlag }: Setting): string =>
+  itemFlag ?? name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
 
 export function flagsFor(settings: Readonly<Record<string, Setting>>): Record<string, Flag> {
-  return Object.fromEntries(Object.entries(settings).map(([name, { value, help }]) => [flagOf(name), { value, help }]));
+  const flags = Object.entries(settings).map(([name, setting]): [string, Flag] => {
+    const { value, help, itemFlag } = setting;
+    return [flagOf(name, setting), { value, help, repeats: itemFlag !== undefined }];
+  });
+  return Object.fromEntries(flags);
 }
 
 /** The values are for the core to check. */
@@ -15,7 +20,8 @@ export function readSettings<Settings>(
   settings: Record<keyof Settings & string, Setting>,
 ): Settings {
   function read(name: keyof Settings & string): unknown {
-    const [{ field }, flag] = [settings[name], flagOf(name)];
+    const [{ field, itemFlag }, flag] = [settings[name], flagOf(name, settings[name])];
+    if (itemFlag) return invocation.values(flag);
     if (field === "flag") return invocation.has(flag) || undefined;
     return field === "count" ? invocation.count(flag) : invocation.value(flag);
   }

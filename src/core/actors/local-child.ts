@@ -12,6 +12,7 @@ import { serversFor } from "../mcp-servers/for-agent.ts";
 import { readCredential } from "../secrets/credentials.ts";
 import type { Supervisor } from "../supervisor.ts";
 import { gitFoldersOf } from "../work/git-folders.ts";
+import { environmentIn } from "../work/worktree-environment.ts";
 import type { ChildInstance } from "./child-instance.ts";
 
 /** Finds the agent's program and credential as they are now, and has its protocol's adapter start it. */
@@ -26,7 +27,7 @@ export function localChild({ options, journal, secrets }: Supervisor, instance: 
   const rootEnv = tree.env ?? {};
   const { as } = agent.credential ?? {};
   const { cwd } = conversation;
-  const ownEnv = agentEnvironment(rootEnv, agent);
+  const ownEnv = agentEnvironment(environmentIn(journal.conversations, conversation.id, rootEnv), agent);
   const env = {
     ...ownEnv,
     ...(confined && agent.needs?.env?.({ cwd, env: ownEnv })),

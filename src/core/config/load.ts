@@ -57,7 +57,13 @@ export interface Config {
   readonly readCommands: boolean;
   /** Turns in a shared checkout are recorded. */
   readonly checkpoints: boolean;
-  readonly worktree: { readonly copy: readonly string[]; readonly setup: string | undefined };
+  /** For work in a worktree that names no check of its own. */
+  readonly check: string | undefined;
+  readonly worktree: {
+    readonly copy: readonly string[];
+    readonly setup: string | undefined;
+    readonly teardown: string | undefined;
+  };
   readonly sandbox: SandboxConfig;
   readonly rules: readonly Rule[];
   readonly limits: Limits;
@@ -91,7 +97,9 @@ function ignoredIn(
     plugins && "plugins",
     notify && "notify",
     modelPrices && "modelPrices",
+    project.check && "check",
     project.worktree?.setup && "worktree.setup",
+    project.worktree?.teardown && "worktree.teardown",
     project.onLimit && "onLimit",
     project.checkpoints !== undefined && "checkpoints",
     ...widensSandbox(project.sandbox),
@@ -160,10 +168,12 @@ export function loadConfig({ file, inline }: ConfigSource, chosen: string | null
     readCommands:
       (inline.readCommands ?? trusted?.readCommands ?? user.readCommands ?? true) && project.readCommands !== false,
     checkpoints: inline.checkpoints ?? trusted?.checkpoints ?? user.checkpoints ?? true,
+    check: inline.check ?? trusted?.check ?? user.check,
     worktree: {
       // A list of files to copy can do no more than `.worktreeinclude`, which needs no trust.
       copy: [user, project, inline].flatMap(({ worktree }) => worktree?.copy ?? []),
       setup: inline.worktree?.setup ?? trusted?.worktree?.setup ?? user.worktree?.setup,
+      teardown: inline.worktree?.teardown ?? trusted?.worktree?.teardown ?? user.worktree?.teardown,
     },
     sandbox: sandboxConfigOf(user, found, inline),
     rules: [...(user.rules ?? []), ...(inline.rules ?? []), ...projectRules, ...learned],

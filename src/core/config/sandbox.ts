@@ -12,11 +12,18 @@ export interface SandboxConfig {
   /** Those of a project that is not trusted. */
   readonly hideInProject: readonly string[];
   readonly hosts: readonly string[];
+  readonly env: readonly string[];
 }
 
 /** The keys that only a trusted project may set. */
-export function widensSandbox({ enabled, write, read, hosts }: ConfigFile["sandbox"] = {}): string[] {
-  const set = { enabled: enabled === false, write: write?.length, read: read?.length, hosts: hosts?.length };
+export function widensSandbox({ enabled, write, read, hosts, env }: ConfigFile["sandbox"] = {}): string[] {
+  const set = {
+    enabled: enabled === false,
+    write: write?.length,
+    read: read?.length,
+    hosts: hosts?.length,
+    env: env?.length,
+  };
   return Object.entries(set).flatMap(([key, widens]) => (widens ? `sandbox.${key}` : []));
 }
 
@@ -26,9 +33,9 @@ export function sandboxConfigOf(user: Layer, project: Project | undefined, inlin
   const trusted = project?.trust === "trusted";
   const inProject = (key: "write" | "read" | "hide"): string[] =>
     (own[key] ?? []).map((path) => (path.startsWith("~") ? path : resolve(dirname(project!.file), path)));
-  const listed = (key: "write" | "read" | "hide" | "hosts"): string[] => [
+  const listed = (key: "write" | "read" | "hide" | "hosts" | "env"): string[] => [
     ...(user.sandbox?.[key] ?? []),
-    ...(trusted ? (key === "hosts" ? (own.hosts ?? []) : inProject(key)) : []),
+    ...(trusted ? (key === "hosts" || key === "env" ? (own[key] ?? []) : inProject(key)) : []),
     ...(inline.sandbox?.[key] ?? []),
   ];
   return {
@@ -39,5 +46,6 @@ export function sandboxConfigOf(user: Layer, project: Project | undefined, inlin
     hide: listed("hide"),
     hideInProject: trusted ? [] : inProject("hide"),
     hosts: listed("hosts"),
+    env: listed("env"),
   };
 }

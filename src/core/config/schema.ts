@@ -1,5 +1,15 @@
 import { z } from "zod";
-import { approveMode, count, handle, host, period, plainPath, shellLine, text } from "../../../adapters/wire/fields.ts";
+import {
+  approveMode,
+  count,
+  handle,
+  host,
+  period,
+  plainPath,
+  shellLine,
+  text,
+  variablePattern,
+} from "../../../adapters/wire/fields.ts";
 import { TOOL_KINDS } from "../../../machines/domain/approval.ts";
 import { leadingWords } from "../policy/shell.ts";
 import { Agent, flawsOfAgent } from "./agent-schema.ts";
@@ -56,6 +66,7 @@ const WorktreeSetUp = z
   .strictObject({
     copy: z.array(text, 'must be a list of patterns as in .gitignore, such as [".env"]'),
     setup: shellLine,
+    teardown: shellLine,
   })
   .partial();
 
@@ -68,6 +79,7 @@ const Sandbox = z
       read: paths,
       hide: paths,
       hosts: z.array(host, 'must be a list, such as ["example.com"]'),
+      env: z.array(variablePattern, 'must be a list of names, such as ["DATABASE_URL", "APP_*"]'),
     },
     { error: ({ code }) => (code === "invalid_type" ? 'must be an object, such as {"enabled": true}' : undefined) },
   )
@@ -82,6 +94,7 @@ export const ConfigFile = z
     onLimit: text,
     readCommands: z.boolean(),
     checkpoints: z.boolean(),
+    check: shellLine,
     worktree: WorktreeSetUp,
     sandbox: Sandbox,
     rules: z.array(Rule),

@@ -25,8 +25,7 @@ async function setUp(checkouts: Checkouts, job: LiveJob, signal: AbortSignal): P
       const run = await runCommand(
         supervisor,
         job,
-        command,
-        { cwd: top, env: { ...env, AGENTCTL_ORIGIN: from } },
+        { purpose: "set-up", line: command, cwd: top, variables: { AGENTCTL_ORIGIN: from } },
         signal,
       );
       if (!run.succeeded) throw new Error(`\`${command}\` ${run.ending}.\n${run.output.slice(-QUOTED_OUTPUT)}`.trim());
@@ -41,8 +40,13 @@ async function setUp(checkouts: Checkouts, job: LiveJob, signal: AbortSignal): P
 }
 
 function check({ supervisor }: Checkouts, job: LiveJob, signal: AbortSignal): Promise<CommandRun> {
-  const { settings, conversation, tree } = job;
-  return runCommand(supervisor, job, settings.check!.command, { cwd: conversation.cwd, env: tree.env ?? {} }, signal);
+  const { settings, conversation } = job;
+  return runCommand(
+    supervisor,
+    job,
+    { purpose: "check", line: settings.check!.command, cwd: conversation.cwd },
+    signal,
+  );
 }
 
 export function workplacesOf(checkouts: Checkouts): Workplaces {

@@ -19,6 +19,7 @@ export interface CheckoutOrder {
 
 export interface CommandRun {
   readonly succeeded: boolean;
+  readonly exitCode: number | null;
   /** Such as `exited with code 1`. */
   readonly ending: string;
   /** The end of stdout and stderr together. */

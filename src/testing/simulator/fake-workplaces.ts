@@ -53,7 +53,8 @@ export class FakeWorkplaces implements Workplaces {
   }
 
   async check(job: LiveJob, signal: AbortSignal): Promise<CommandRun> {
-    return { succeeded: await this.#begin(job, "check", signal), ending: "has ended", output: "" };
+    const succeeded = await this.#begin(job, "check", signal);
+    return { succeeded, exitCode: succeeded ? 0 : 1, ending: "has ended", output: "" };
   }
 
   async openRecord(job: LiveJob, signal: AbortSignal): Promise<void> {
