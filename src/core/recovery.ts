@@ -6,9 +6,11 @@ import type { Question } from "../../machines/domain/question.ts";
 import { sumUsage } from "../../machines/domain/usage.ts";
 import { WITHDRAWN } from "../../machines/question.ts";
 import { LiveJob } from "./actors/job.ts";
+import { findAgent } from "./config/agents.ts";
 import { storedFacts } from "./projection.ts";
 import { isReportable } from "./report.ts";
-import { learnCredentials } from "./secrets/credentials.ts";
+import { learnKeys, learnVariables } from "./secrets/learn-keys.ts";
+import type { Secrets } from "./secrets/secrets.ts";
 import type { Supervisor } from "./supervisor.ts";
 import { dollarNanos } from "./usage.ts";
 
@@ -82,16 +84,22 @@ export function recover(supervisor: Supervisor): Promise<void> {
   });
 }
 
+function learnKeysOf(job: LiveJob, env: Environment, secrets: Secrets): void {
+  const place = { cwd: job.conversation.cwd, env };
+  try {
+    learnKeys(findAgent(job.config, job.row.agent), job.config, place, secrets);
+  } catch {
+    // A config that has broken meanwhile fails the report that needs it, but a check can still run.
+    learnVariables(env, place, secrets);
+  }
+}
+
 /** A caller who asks after a restored tree lends it the environment that its reports need. Never call this within a step. */
 export function revive(supervisor: Supervisor, job: LiveJob | undefined, env: Environment): void {
   // A remote job's credential may be in a variable that the first caller lacked.
   if (job?.remoteTurn?.outage && job.tree.env) job.tree.env = { ...env, ...job.tree.env };
   if (!job || job.tree.env) return;
   job.tree.env = env;
-  try {
-    learnCredentials(job.config, env, supervisor.secrets);
-  } catch {
-    // A config that has broken meanwhile fails the report that needs it.
-  }
+  for (const member of job.lineage.at(-1)!.subtree) learnKeysOf(member, env, supervisor.secrets);
   supervisor.interpreter.step(() => job.lineage.at(-1)?.subtree.forEach(({ actor }) => actor.send({ type: "wake" })));
 }

@@ -35,21 +35,22 @@ const USER_IN_URL = /:\/\/([^\s/:@]*)(?::([^\s/]*))?@/g;
 const INNER_SETTING =
   /(?<![\w.-])([\w.-]{1,64})(?:=|: )((?:bearer |basic |token )?(?:"[^"]*"|'[^']*'|(?!\w+:\/\/)[^\s&;,"']+))/gi;
 const SCHEME = /^(bearer|basic|token)\s+(?=\S+$)/i;
-const PATH_OR_REFERENCE = /^([~.]*[\\/]|[a-z]:\\|[a-z][\w+.-]*:\/|\$\{|\$[A-Z_]+$|<.*>$)|\.(json|pem|key|txt)$/;
+const PATH_OR_REFERENCE = /^([~.]*[\\/]|[a-zA-Z]:[\\/]|[a-z][\w+.-]*:\/|\$\{|\$[A-Z_]+$|<.*>$)|\.(json|pem|key|txt)$/;
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
 const USUAL_PASSWORD = /^(pass(word)?|postgres|mysql|root|admin|guest|secret|example|test|dev|changeme|\$\{?\w+\}?)?$/;
 
 const piecesOf = (text: string): string[] => text.match(/[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+/g) ?? [];
 
 /** Words come in longer pieces than random letters and digits do. */
-function isChoppy(text: string): boolean {
+function isChoppy(text: string, usualLength = 3): boolean {
   const pieces = piecesOf(text);
-  return pieces.join("").length < 3 * pieces.length;
+  return pieces.join("").length < usualLength * pieces.length;
 }
 
 function isRandom(text: string): boolean {
   const runs = text.match(/[a-z\d]{10,}/gi) ?? [];
-  const isNoPhrase = (run: string): boolean => run.length >= 16 && /\d[a-z]+\d|[a-z]{24}|[A-Z]{24}|\d{20}/.test(run);
+  const isNoPhrase = (run: string): boolean =>
+    run.length >= 16 && (isChoppy(run, 4) || /\d[a-z]+\d|[a-z]{24}|[A-Z]{24}|\d{20}/.test(run));
   return text.length >= 16 && runs.length > 0 && (isChoppy(text) || runs.some(isNoPhrase));
 }
 
@@ -91,7 +92,9 @@ function keysOfUser([, user = "", password = ""]: RegExpExecArray): string[] {
 function keysInJson(text: string): string[] | undefined {
   const keys: string[] = [];
   try {
-    JSON.parse(text, (name, value: unknown) => void (typeof value === "string" && keys.push(...keysIn(name, value))));
+    JSON.parse(text, (name, value: unknown) => {
+      if (typeof value === "string") keys.push(...keysIn(name, value));
+    });
     return keys;
   } catch {
     return undefined;

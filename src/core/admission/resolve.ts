@@ -14,7 +14,8 @@ import { rootsOf } from "../policy/roots.ts";
 import type { Caller } from "../requests/caller.ts";
 import { realDirectory } from "../requests/directory.ts";
 import { credentialReader } from "../secrets/credential-reader.ts";
-import { learnCredentials, readCredential } from "../secrets/credentials.ts";
+import { readCredential } from "../secrets/credentials.ts";
+import { learnKeys } from "../secrets/learn-keys.ts";
 import { invalid, type StartRequest } from "./fitness.ts";
 
 /** What the outside says to a request: its directory, its config, and its agent. */
@@ -133,11 +134,11 @@ export function resolveCommand({ agent, config, cwd, env }: Resolved): string {
 /** Throws unless the agent could be started, and returns its command. A child that runs already needs neither program nor key. */
 export function resolveLaunch({ supervisor }: Caller, resolved: Resolved): string {
   const { conversations, slots, secrets } = supervisor;
-  const { request, agent, config, env } = resolved;
+  const { request, agent, config, cwd, env } = resolved;
   const child = conversations.get(request.conversation ?? "")?.child;
   const running = child !== undefined && slots.holders.has(child);
   const command = running ? agent.command : resolveCommand(resolved);
-  learnCredentials(config, env, secrets);
+  learnKeys(agent, config, { cwd, env }, secrets);
   if (isRemote(agent.protocol)) agent.protocol.access(agent.name, agent.entry, credentialReader(agent, env, secrets));
   else if (!running) readCredential(agent, env, secrets);
   return command;

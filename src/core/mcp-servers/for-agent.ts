@@ -5,7 +5,7 @@ import type { AgentSpec } from "../config/agents.ts";
 import { UNUSED_KEYS } from "../config/mcp-entry.ts";
 import type { Secrets } from "../secrets/secrets.ts";
 import { serverOf, type ServerPlace } from "./from-entry.ts";
-import { hideIfKey, hideKeysOf } from "./keys.ts";
+import { hideKeysOf } from "./keys.ts";
 
 export interface Servers {
   readonly servers: readonly AnyMcpServer[];
@@ -45,7 +45,7 @@ export function serversFor(
     const notice = `${agent.name} takes no MCP servers, so it runs without ${names.join(", ")}.`;
     return { servers: [], notices: names.length > 0 ? [notice] : [] };
   }
-  const own = configuredServers(agent, { ...place, onValue: (name, value) => hideIfKey(secrets, name, value) });
+  const own = configuredServers(agent, { ...place, onValue: (name, value) => secrets.addKeysIn(name, value) });
   const servers = [...own.servers, ...ofEditor.filter(({ name }) => !own.servers.some((one) => one.name === name))];
   for (const server of own.servers) hideKeysOf(server, secrets);
   return { servers, notices: own.notices };

@@ -1,19 +1,7 @@
 import { type AnyMcpServer, hasUrl, type McpServer, type UrlMcpServer } from "../../../machines/domain/mcp-server.ts";
-import { masked } from "../../text/secrets.ts";
-import { MIN_CREDENTIAL_LENGTH } from "../secrets/credentials.ts";
 import type { Secrets } from "../secrets/secrets.ts";
 
 type Named = readonly [name: string, value: string];
-
-const NAMES_A_KEY = /auth|key|token|secret|cookie|passw|credential|signature|session|(^|_)pat$/i;
-const PATH_OR_URL = /^([~.]*\/|\w+:[\\/])/;
-
-/** A value such as `application/json` or a project's name is no key, and hiding it would garble the agent's work. */
-export function hideIfKey(secrets: Secrets, name: string, value: string): void {
-  const key = value.trim().replace(/^(bearer|basic|token)\s+/i, "");
-  const isNamedSo = NAMES_A_KEY.test(name) && !PATH_OR_URL.test(key);
-  if (key.length >= MIN_CREDENTIAL_LENGTH && (isNamedSo || masked(value) !== value)) secrets.add(key);
-}
 
 function valuesOfUrlServer({ url, headers }: UrlMcpServer): Named[] {
   const { searchParams = [], password = "" } = URL.parse(url) ?? {};
@@ -34,5 +22,5 @@ function valuesOfProgram({ args, env }: McpServer): Named[] {
 /** An agent may repeat them, as in the error of a server that it cannot reach. */
 export function hideKeysOf(server: AnyMcpServer, secrets: Secrets): void {
   for (const [name, value] of hasUrl(server) ? valuesOfUrlServer(server) : valuesOfProgram(server))
-    hideIfKey(secrets, name, value);
+    secrets.addKeysIn(name, value);
 }

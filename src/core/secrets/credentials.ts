@@ -4,23 +4,21 @@ import { MIB, readBoundedFile } from "../../../adapters/files/read-file.ts";
 import type { Environment } from "../../../adapters/process/which.ts";
 import { AgentctlError, messageOf } from "../../../machines/domain/failure.ts";
 import { expandPath } from "../../home.ts";
+import { MIN_KEY_LENGTH } from "../../text/secrets.ts";
 import type { AgentSpec } from "../config/agents.ts";
-import type { Config } from "../config/load.ts";
 import type { Secrets } from "./secrets.ts";
 
 type Holder = Pick<AgentSpec, "name" | "credential">;
 
-/** Hiding a shorter credential would garble ordinary text. */
-export const MIN_CREDENTIAL_LENGTH = 8;
 /** A system's whole bundle of authorities can pass 1 MiB. */
 const MAX_CERTIFICATE_BYTES = 8 * MIB;
 
 export function checkCredential(text: string, source: string): string {
   const value = text.trim();
-  if (value.length >= MIN_CREDENTIAL_LENGTH && !/\p{Cc}/u.test(value)) return value;
+  if (value.length >= MIN_KEY_LENGTH && !/\p{Cc}/u.test(value)) return value;
   throw new AgentctlError(
     "config.invalid",
-    `${source} holds no credential, which is one line of at least ${MIN_CREDENTIAL_LENGTH} characters.`,
+    `${source} holds no credential, which is one line of at least ${MIN_KEY_LENGTH} characters.`,
   );
 }
 
@@ -67,11 +65,6 @@ export function readIfThere(holder: Holder, env: Environment, secrets: Secrets):
   } catch {
     return undefined;
   }
-}
-
-/** An agent can come upon another's credential, so all credentials are hidden as soon as any agent starts. */
-export function learnCredentials({ agents }: Config, env: Environment, secrets: Secrets): void {
-  for (const [name, { credential }] of Object.entries(agents)) readIfThere({ name, credential }, env, secrets);
 }
 
 /** Not beside the config, which many keep in a repository. */
