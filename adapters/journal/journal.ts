@@ -32,7 +32,7 @@ export class Journal {
     const store = (this.#store = new Store(file, options));
     const removal = (this.removal = new Removal(store));
     this.file = file;
-    this.space = new Space(store, file);
+    this.space = new Space(store, file, removal);
     this.rules = new Rules(store);
     this.tokens = new Tokens(store);
     this.conversations = new Conversations(store).hiding(({ id }) => removal.marked.has(id));

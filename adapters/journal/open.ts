@@ -56,6 +56,8 @@ export function openDatabase(file: string, migrations: readonly string[] = MIGRA
     if (version === 0) database.exec("PRAGMA auto_vacuum = INCREMENTAL");
     // On macOS a plain fsync leaves the data in the drive's cache.
     database.exec("PRAGMA fullfsync = ON; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
+    // Blanks most of what is deleted with no further write, for when the disk is too full to erase it all.
+    database.exec("PRAGMA secure_delete = FAST");
     // The lock is taken even with nothing to migrate, so that a program which holds it is named at once.
     database.exec("BEGIN IMMEDIATE");
     if (version < migrations.length) {

@@ -22,6 +22,8 @@ export interface UsePosition {
 export class Removal {
   readonly #store: Store;
   #marked: Set<string> | undefined;
+  /** The file may hold pieces of deleted rows. True at first, since the last supervisor may have left some. */
+  owesErasure = true;
 
   constructor(store: Store) {
     this.#store = store;
@@ -77,6 +79,7 @@ export class Removal {
    */
   deleteSlice(conversations: readonly string[], rows: number): string[] {
     const left = [...conversations];
+    this.owesErasure = true;
     this.#store.transaction(() => {
       for (let budget = rows, id = left.at(-1); budget > 0 && id !== undefined; id = left.at(-1)) {
         const spent = this.#deleteFromNextJob(id, budget);

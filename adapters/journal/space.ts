@@ -1,6 +1,7 @@
 import { dirname } from "node:path";
 import { MIB } from "../files/read-file.ts";
 import { IN_MEMORY } from "./open.ts";
+import type { Removal } from "./removal.ts";
 import {
   freeBytes,
   FULL_BELOW_BYTES,
@@ -9,7 +10,7 @@ import {
   releaseReserveIfFull,
   sizeOf,
 } from "./reserve.ts";
-import type { Store } from "./store.ts";
+import { JournalBusy, type Store } from "./store.ts";
 
 /** SQLite's default. */
 const CHECKPOINT_PAGES = 1000;
@@ -23,13 +24,17 @@ const RESERVE_STEP_BYTES = 256 * 1024;
 /** The journal's room on its disk: the reserve, the write-ahead log and the free pages. Use it between transactions. */
 export class Space {
   readonly #store: Store;
+  readonly #removal: Pick<Removal, "owesErasure">;
   readonly #file: string;
   readonly #folder: string | undefined;
   #wasFull = false;
   #checkpointsOff = false;
+  /** Erases the copies that deleted text has outside the journal. */
+  onErase: () => void = () => {};
 
-  constructor(store: Store, file: string) {
+  constructor(store: Store, file: string, removal: Pick<Removal, "owesErasure">) {
     this.#store = store;
+    this.#removal = removal;
     this.#file = file;
     this.#folder = file === IN_MEMORY ? undefined : dirname(file);
   }
@@ -68,13 +73,14 @@ export class Space {
     return !fits || this.#store.all<{ busy: number }>("PRAGMA wal_checkpoint(TRUNCATE)")[0]?.busy === 0;
   }
 
-  /** Cuts up to `pages` free pages off the file. Returns whether there are more. */
+  /** Cuts up to `pages` free pages off the file, and after the last erases what was deleted. Returns whether there are more. */
   shrink(pages: number): boolean {
     const before = this.#number("freelist_count");
-    if (before === 0) return false;
-    this.#store.transaction(() => this.#store.all(`PRAGMA incremental_vacuum(${pages})`));
+    if (before > 0) this.#store.transaction(() => this.#store.all(`PRAGMA incremental_vacuum(${pages})`));
     const after = this.#number("freelist_count");
-    return after > 0 && after < before;
+    if (after > 0 && after < before) return true;
+    if (this.#folder !== undefined && this.#removal.owesErasure) this.#erase();
+    return false;
   }
 
   /** Closing runs a checkpoint, which must not take the room that the next start needs. */
@@ -86,6 +92,18 @@ export class Space {
     } else {
       growReserve(this.#folder, MAX_RESERVE_BYTES, 1);
     }
+  }
+
+  /** Only rewriting the file will do: even with `secure_delete`, a page keeps copies of the rows that SQLite has moved off it. */
+  #erase(): void {
+    this.onErase();
+    // Before the rewrite too, which would otherwise be repeated for as long as a reader is in the way.
+    if (!this.emptyLog()) throw new JournalBusy();
+    // The rewrite needs a copy in the log and one in a temporary file. On a full disk it stays owed, so that `gc` works.
+    if (2 * this.#pageBytes() > this.#free()) return;
+    this.#store.rewrite();
+    if (!this.emptyLog()) throw new JournalBusy();
+    this.#removal.owesErasure = false;
   }
 
   #logFits(): boolean {

@@ -106,6 +106,15 @@ export class Store {
     }
   }
 
+  /** Writes the file anew from its rows. Use it between transactions. */
+  rewrite(): void {
+    try {
+      this.#database.exec("VACUUM");
+    } catch (error) {
+      throw isBusy(error) ? new JournalBusy() : explainError(error, this.#file, "write");
+    }
+  }
+
   close(): void {
     if (this.#database.isOpen) this.#database.close();
   }

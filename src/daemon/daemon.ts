@@ -18,7 +18,7 @@ import { VERSION, type WebRequest } from "../socket/protocol.ts";
 import { dialDaemon } from "../socket/reach.ts";
 import type { Listener } from "../socket/server.ts";
 import { logFile } from "./log-file.ts";
-import { acquireLog } from "./log.ts";
+import { acquireLog, dropFromLog } from "./log.ts";
 import { onProcessEvent } from "./process-events.ts";
 import { watchRemoval } from "./removal.ts";
 import { acquireRunFolder } from "./run-folder.ts";
@@ -127,6 +127,8 @@ export const acquireDaemon = Effect.fnUntraced(function* (
     log: (message, details = {}) => log("info", details, message),
   }).pipe(Effect.tapError(logFailure("Could not start")));
   const { supervisor } = core;
+  const { space, conversations } = supervisor.journal;
+  space.onErase = () => dropFromLog(logFile(home), (id) => !conversations.get(id));
 
   const interpreter = yield* Interpreter.standalone(leaveAfter);
   const actor = interpreter.spawn<typeof daemonMachine, DaemonEvent, DaemonCommand>(daemonMachine, {

@@ -1,4 +1,4 @@
-import { appendFileSync, renameSync, statSync } from "node:fs";
+import { appendFileSync, existsSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import * as Effect from "effect/Effect";
 import type * as Scope from "effect/Scope";
@@ -24,6 +24,19 @@ function append(file: string, line: string): void {
     withSpareDescriptor(() => appendFileSync(file, line, { mode: 0o600 }));
   } catch {
     // On a full disk it is the journal that tells the user.
+  }
+}
+
+/** Takes out the lines about conversations that are gone, since those can quote an agent. */
+export function dropFromLog(file: string, isGone: (conversation: string) => boolean): void {
+  for (const part of [file, `${file}.1`].filter((path) => existsSync(path))) {
+    const lines = readFileSync(part, "utf8").split("\n");
+    const kept = lines.filter((line) => {
+      const conversation = /"conversation":"([^"]+)"/.exec(line)?.[1];
+      return conversation === undefined || !isGone(conversation);
+    });
+    // In place, since the daemon's own stderr may be open on the file.
+    if (kept.length < lines.length) writeFileSync(part, kept.join("\n"));
   }
 }
 
