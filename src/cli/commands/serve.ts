@@ -64,13 +64,14 @@ export const mcp: Command = {
   summary: "Serve the delegation tools over MCP",
   flags: {
     approve: { value: "MODE", help: "The loosest mode that the host's model can get" },
+    sandbox: { help: "Confine every job, asked for or not" },
     "max-wait": { value: "DURATION", help: "End a call after this long; just under the host's limit" },
   },
-  examples: ["agentctl mcp", "agentctl mcp --approve reads"],
+  examples: ["agentctl mcp", "agentctl mcp --approve reads", "agentctl mcp --sandbox"],
   run(invocation) {
     const maxWait = invocation.value("max-wait");
     const callSeconds = maxWait === undefined ? undefined : timeoutInMillis(maxWait, "--max-wait") / 1000;
-    return serveStdio(invocation, (stdio) => serveMcp({ ...stdio, callSeconds }), {
+    return serveStdio(invocation, (stdio) => serveMcp({ ...stdio, callSeconds, sandbox: invocation.has("sandbox") }), {
       mcp: { approve: oneOf("approve", invocation.value("approve"), APPROVE_MODES) },
     });
   },

@@ -15,6 +15,7 @@ export interface Arguments {
   readonly approve?: ApproveMode;
   readonly timeout_seconds?: number;
   readonly worktree?: boolean;
+  readonly sandbox?: boolean;
   readonly check?: string;
   readonly rounds?: number;
   readonly markers?: boolean;

@@ -46,6 +46,8 @@ async function requestFor(
     effort,
     approve,
     worktree,
+    // Models fill in `false`, which cannot turn a sandbox off.
+    sandbox: args.sandbox || undefined,
     check,
     rounds,
     timeout: timeout_seconds,

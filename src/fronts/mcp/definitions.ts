@@ -61,6 +61,11 @@ export const TOOLS: Readonly<Record<ToolName, Definition>> = {
         description:
           "Work in a new git worktree on a branch of its own, starting with your uncommitted changes. agent_apply brings the work back.",
       },
+      sandbox: {
+        type: "boolean",
+        description:
+          "Confine it and all that it starts: it writes only in its directory, and reaches only allowed hosts. Its conversation stays so.",
+      },
       check: {
         type: "string",
         description:
@@ -157,6 +162,8 @@ interface Listing {
   /** The host is an agent inside a tree, which gets reports. */
   readonly inside: boolean;
   readonly limits: HostLimits;
+  /** Every job is confined, so there is nothing to choose. */
+  readonly sandbox: boolean;
 }
 
 const HOUR = 3600;
@@ -189,6 +196,7 @@ export function listTools(installed: readonly AgentInfo[], listing: Listing): ob
         [name, { ...property, description: property.description + notes, enum: installed.map((agent) => agent.name) }],
       ];
     if (name === "approve") return [[name, { ...property, enum: modes }]];
+    if (name === "sandbox" && listing.sandbox) return [];
     const untaken = (name === "model" || name === "effort") && !installed.some(({ takes }) => takes.includes(name));
     return untaken ? [] : [[name, property]];
   };

@@ -22,11 +22,13 @@ export interface McpOptions extends Pick<Stdio, "input" | "connect"> {
   readonly output: Writable;
   /** For how long the host is known to wait for a call. */
   readonly callSeconds?: number;
+  /** Confine every job, asked for or not. */
+  readonly sandbox?: boolean;
 }
 
 /** Serves three revisions on one connection. Resolves at the end of input. */
-export async function serveMcp({ input, output, connect, callSeconds }: McpOptions): Promise<void> {
-  const [tools, tasks] = [new Tools(), new Tasks()];
+export async function serveMcp({ input, output, connect, callSeconds, sandbox = false }: McpOptions): Promise<void> {
+  const [tools, tasks] = [new Tools(sandbox ? { sandbox } : {}), new Tasks()];
   const questions = new Questions(connect, (params, signal) => peer.request("elicitation/create", params, signal));
   const brief = new Set<Promise<object>>();
   let agreed = UNINTRODUCED;
@@ -49,6 +51,7 @@ export async function serveMcp({ input, output, connect, callSeconds }: McpOptio
         asTasks: client.tasks === "core",
         inside: orchestrator.inside,
         limits: client.limits,
+        sandbox,
       });
       return { tools: offered, ...(stateless && UNCACHED) };
     }

@@ -1,7 +1,7 @@
 import { isRecord, RPC, RpcError } from "../../../adapters/wire/message.ts";
 import { AgentctlError, failureOf } from "../../../machines/domain/failure.ts";
 import type { Orchestrator } from "../../api/orchestrator.ts";
-import { checkArguments } from "./arguments.ts";
+import { type Arguments, checkArguments } from "./arguments.ts";
 import { CALLS, startJob, Unconfirmed, type Wait } from "./calls.ts";
 import type { ToolName } from "./definitions.ts";
 import { inputRequests, type Pending, takeResponses } from "./questions.ts";
@@ -23,6 +23,12 @@ interface Suspended {
 export class Tools {
   /** By `requestState`: 2026 calls that ended with a question, and will be repeated with its answer. */
   readonly #suspended = new Map<unknown, Suspended>();
+  readonly #imposed: Arguments;
+
+  /** `imposed` takes the place of what a call gives. */
+  constructor(imposed: Arguments) {
+    this.#imposed = imposed;
+  }
 
   async call(request: McpRequest): Promise<object> {
     const { params, client, connect } = request;
@@ -34,7 +40,7 @@ export class Tools {
     const suspended = this.#resumed(request);
     const since = performance.now();
     try {
-      const args = checkArguments(name, params.arguments ?? undefined);
+      const args = { ...checkArguments(name, params.arguments ?? undefined), ...this.#imposed };
       if (askedForTask && args.dry_run)
         throw new AgentctlError("usage.invalid", "A dry run makes no task. Call it without one.");
       await using orchestrator = await connect();

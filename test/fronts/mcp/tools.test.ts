@@ -32,6 +32,7 @@ describe("the tool list", () => {
       "approve",
       "timeout_seconds",
       "worktree",
+      "sandbox",
       "check",
       "rounds",
       "background",
