@@ -5,6 +5,7 @@ const LAYERS = [
   "adapters/wire",
   "adapters/files",
   "adapters/process",
+  "adapters/registries",
   "adapters/sandbox",
   "adapters/git",
   "adapters/receipts",

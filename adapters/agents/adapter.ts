@@ -6,7 +6,6 @@ import type { McpServer, UrlMcpServer } from "../../machines/domain/mcp-server.t
 import type { Outcome } from "../../machines/domain/outcome.ts";
 import type { OwnActivity, OwnTask } from "../../machines/domain/own-work.ts";
 import type { Form, Question } from "../../machines/domain/question.ts";
-import type { SandboxPolicy } from "../../machines/domain/sandbox.ts";
 import type { TurnSettings } from "../../machines/domain/turn-settings.ts";
 import type { ContextWindow, Tokens, Usage } from "../../machines/domain/usage.ts";
 import type { Program, SupervisedProcess } from "../process/supervised.ts";
@@ -37,7 +36,7 @@ export interface Launch extends TurnSettings {
   /** What a commit writes to, if the agent works in a checkout that we have made. */
   readonly gitFolders: readonly string[];
   /** The policy that its processes are confined by. */
-  readonly sandbox?: SandboxPolicy;
+  readonly sandbox?: { readonly nests: boolean };
   /** The MCP server through which the agent delegates. Null at the depth limit. */
   readonly tools: ToolServer | null;
   readonly host: Host;

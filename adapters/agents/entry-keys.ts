@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { host, plainPath } from "../wire/fields.ts";
+import { host, plainPath, variablePattern } from "../wire/fields.ts";
 
 /** The keys of an entry for an agent that is a program on this machine. */
 export const PROGRAM_KEYS = {
@@ -9,7 +9,7 @@ export const PROGRAM_KEYS = {
   unsetEnv: z.array(z.string()),
   systemPrompt: z.string().min(1),
   /** What it needs in a sandbox, beside what its preset declares. */
-  sandbox: z.strictObject({ hosts: z.array(host), state: z.array(plainPath) }).partial(),
+  sandbox: z.strictObject({ hosts: z.array(host), state: z.array(plainPath), env: z.array(variablePattern) }).partial(),
 };
 
 /** The keys of an entry for an agent on another machine: the directory there, and a certificate's file. */

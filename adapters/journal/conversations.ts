@@ -39,6 +39,9 @@ export interface ConversationRow {
     readonly workplace?: Workplace;
     /** Once it is, it stays so. */
     readonly sandboxed?: boolean;
+    /** What the user has added to its sandbox. */
+    readonly hosts?: readonly string[];
+    readonly passEnv?: readonly string[];
     /** Where a confined agent of its tree may have put a program. */
     readonly writable?: readonly string[];
     readonly onLimit?: string;

@@ -1,8 +1,11 @@
 import { execFile } from "node:child_process";
-import { existsSync, readFileSync, realpathSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { join } from "node:path";
 import { promisify } from "node:util";
 import { AgentctlError } from "../../machines/domain/failure.ts";
 import { which } from "../process/which.ts";
+import type { SandboxSupport } from "./backend.ts";
+import { madeIn, overlayArgs, removeLayers } from "./cache-layers.ts";
 
 /** Without this, root cannot be itself in a namespace further in, which Codex's own sandbox needs. */
 const NESTING = process.getuid?.() === 0 ? ["--cap-add", "CAP_SETFCAP"] : [];
@@ -54,20 +57,57 @@ function fixFor(complaint: string): string {
   return SETTINGS.find(holds)?.[2] ?? IN_A_CONTAINER;
 }
 
-const working = new Set<string>();
+const NO_NESTING =
+  "On Ubuntu 25.04 and later, AppArmor's profile bwrap-userns-restrict does that. Give bwrap a profile that allows `userns` in its place.";
 
-/** Starts an empty sandbox, unless this program has done that before. */
-export async function probeBubblewrap(searchPath: string): Promise<string> {
-  const command = findPrograms(searchPath).bwrap;
-  if (working.has(command)) return command;
-  const mounts = ["--ro-bind-fd", "3", "/", "--dev", "/dev", "--proc", "/proc"];
-  const args = ["-c", 'exec "$@" 3</', "sh", command, ...ISOLATION, ...mounts, "/bin/sh", "-c", ":"];
+/** Undefined if the command succeeds. It has `/` as its descriptor 3. */
+async function complaintOf(...words: string[]): Promise<string | undefined> {
   try {
+    const args = ["-c", 'exec "$@" 3</', "sh", ...words];
     await promisify(execFile)("/bin/sh", args, { env: {}, cwd: "/", timeout: PROBE_TIMEOUT });
+    return undefined;
   } catch (error) {
-    const complaint = (error as { stderr?: string }).stderr?.trim() || "it did not start a sandbox";
-    throw unavailable(`${command} says "${complaint.split("\n")[0]}"`, fixFor(complaint));
+    return (error as { stderr?: string }).stderr?.trim().split("\n")[0] || "it did not start a sandbox";
   }
-  working.add(command);
-  return command;
+}
+
+async function probe(program: string): Promise<SandboxSupport> {
+  const outer = [program, ...ISOLATION, "--ro-bind-fd", "3", "/", "--dev", "/dev", "--proc", "/proc"];
+  const inner = [program, "--unshare-user", "--unshare-net", "--ro-bind", "/", "/"];
+  const nothing = ["/bin/sh", "-c", ":"];
+  const [complaint, nested, overlay] = await Promise.all([
+    complaintOf(...outer, ...nothing),
+    complaintOf(...outer, ...inner, ...nothing),
+    complaintOf(...outer, "--overlay-src", "/dev/shm", "--tmp-overlay", "/tmp", ...nothing),
+  ]);
+  if (complaint !== undefined) throw unavailable(`${program} says "${complaint}"`, fixFor(complaint));
+  const whyNoNesting = nested && `a second bubblewrap inside the first says "${nested}".\n${NO_NESTING}`;
+  return { program, whyNoNesting, hasOverlays: overlay === undefined };
+}
+
+const working = new Map<string, SandboxSupport>();
+
+/** Starts empty sandboxes, unless this program has done that before. */
+export async function probeBubblewrap(searchPath: string): Promise<SandboxSupport> {
+  const program = findPrograms(searchPath).bwrap;
+  if (!working.has(program)) working.set(program, await probe(program));
+  return working.get(program)!;
+}
+
+const takingWrites = new Map<number, Promise<boolean>>();
+
+/** Not every file system can take an overlay's writes. That of a container, which is an overlay itself, cannot. */
+export function takesOverlayWrites(program: string, folder: string): Promise<boolean> {
+  async function attempt(): Promise<boolean> {
+    const trial = mkdtempSync(join(folder, "trial-"));
+    const layers = { written: join(trial, "upper"), read: [], shared: "" };
+    const mounts = ["--ro-bind", "/", "/", ...overlayArgs(layers, madeIn(trial, "lower"), true)];
+    const complaint = await complaintOf(program, ...ISOLATION, ...mounts, "/bin/sh", "-c", ":");
+    await removeLayers(trial);
+    return complaint === undefined;
+  }
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  const { dev } = statSync(folder);
+  if (!takingWrites.has(dev)) takingWrites.set(dev, attempt());
+  return takingWrites.get(dev)!;
 }

@@ -1,11 +1,12 @@
-import { closeSync, existsSync, mkdtempSync, realpathSync } from "node:fs";
-import { dirname, join, normalize } from "node:path";
+import { closeSync, existsSync, mkdtempSync, realpathSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { overlay, type PathRules, ruleAbove } from "../../machines/domain/sandbox.ts";
 import { hold, isPlaceholder, makePlaceholder, newHolderIn, REGISTER, release } from "../files/placeholders.ts";
 import type { Program } from "../process/launch.ts";
-import type { Confinement, SandboxBackend, SandboxOrder } from "./backend.ts";
+import type { Confinement, SandboxBackend, SandboxOrder, SandboxSupport } from "./backend.ts";
 import { type Bridge, bridgesFor, bridgingFirst, listenOn } from "./bridges.ts";
-import { findPrograms, ISOLATION, probeBubblewrap, type Programs } from "./bubblewrap-probe.ts";
+import { findPrograms, ISOLATION, probeBubblewrap, type Programs, takesOverlayWrites } from "./bubblewrap-probe.ts";
+import { madeIn, overlayArgs } from "./cache-layers.ts";
 import { environmentInside } from "./environment.ts";
 import { makeMasks, type Masks } from "./masks.ts";
 import { mountsFor } from "./mounts.ts";
@@ -31,6 +32,8 @@ class BubblewrapSandbox implements Confinement {
   readonly #holders: string[] = [];
   /** What ends the watches for its latest processes. */
   readonly #watches: (() => void)[] = [];
+  readonly #files: Record<string, string> = {};
+  #hasOverlays = false;
   #rules: PathRules;
 
   constructor(order: SandboxOrder, programs: Programs) {
@@ -39,7 +42,12 @@ class BubblewrapSandbox implements Confinement {
     this.#masks = makeMasks(order.folder);
   }
 
-  async open(): Promise<void> {
+  async open({ program, hasOverlays }: SandboxSupport): Promise<void> {
+    const { policy, layers, files, folder } = this.#order;
+    const hasCaches = policy.paths.some(({ cache }) => cache);
+    this.#hasOverlays = hasCaches && hasOverlays && (await takesOverlayWrites(program, dirname(layers.written)));
+    for (const [index, [path, text]] of Object.entries(files).entries())
+      writeFileSync((this.#files[path] = join(folder, `file-${index}`)), text);
     for (const bridge of this.#bridges) await listenOn(bridge);
     this.#reserveNames();
   }
@@ -67,21 +75,23 @@ class BubblewrapSandbox implements Confinement {
   }
 
   confine({ command, args, cwd, env, beside }: Program): Program {
-    const { policy, socket, onLifted } = this.#order;
+    const { policy, socket, layers, onLifted } = this.#order;
     if (!beside) this.#endWatches();
     const mounts = mountsFor(this.#rules, {
       masks: this.#masks,
       home: env.HOME && existsSync(env.HOME) ? realpathSync.native(env.HOME) : undefined,
-      programFolders: env.PATH?.split(":").map((folder) => normalize(folder)) ?? [],
+      files: this.#files,
+      cacheAt: (path, exists) =>
+        this.#hasOverlays
+          ? overlayArgs({ ...layers, written: beside ? `${layers.written}-beside` : layers.written }, path, exists)
+          : ["--bind", madeIn(layers.shared, path), path],
       ownSocket: socket,
       folderWithCopyOf: (signIn) => this.#folderWithCopyOf(signIn),
     });
     queueMicrotask(() => mounts.descriptors.forEach((descriptor) => closeSync(descriptor)));
     this.#watches.push(watchGuarded(mounts.guarded, onLifted));
 
-    const inside = Object.entries(
-      environmentInside(env, policy.paths, `http://127.0.0.1:${this.#bridges[0].port}`, "/tmp"),
-    );
+    const inside = Object.entries(environmentInside(env, this.#bridges[0].port, "/tmp"));
     const { loader = [], others = [] } = Object.groupBy(inside, ([name]) =>
       LOADER_VARIABLES.test(name) ? "loader" : "others",
     );
@@ -129,7 +139,7 @@ export const bubblewrap: SandboxBackend = {
   async open(order, searchPath) {
     const sandbox = new BubblewrapSandbox(order, findPrograms(searchPath));
     try {
-      await sandbox.open();
+      await sandbox.open(await probeBubblewrap(searchPath));
       return sandbox;
     } catch (error) {
       sandbox.close();

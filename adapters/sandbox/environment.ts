@@ -1,26 +1,35 @@
 import { realpathSync } from "node:fs";
-import { covers, type PathRules, ruleFor } from "../../machines/domain/sandbox.ts";
+import { covers } from "../../machines/domain/sandbox.ts";
+import { withoutVariables } from "../process/variable-patterns.ts";
 import type { Environment } from "../process/which.ts";
 
-/** What would lead a program to a proxy or a socket that is out of its reach. */
-const UNREACHABLE = /^(\w+_proxy|SSH_AUTH_SOCK|DBUS_SESSION_BUS_ADDRESS|XDG_RUNTIME_DIR)$/i;
-const OWN_LOOPBACK = "localhost,127.0.0.1,::1";
+const OWN_LOOPBACK = ["localhost", "127.0.0.1", "::1"];
 
-export function environmentInside(env: Environment, rules: PathRules, proxy: string, temporary: string): Environment {
-  const { HOME = "/" } = env;
-  const cache = (name: string, usual: string): Environment =>
-    ruleFor(rules, realOrSame(env[name] ?? `${HOME}/${usual}`)).access === "write"
-      ? {}
-      : { [name]: `${temporary}/${usual}` };
-  const proxies = { HTTP_PROXY: proxy, HTTPS_PROXY: proxy, NO_PROXY: OWN_LOOPBACK };
+/** Java ignores the usual variables, and so does Maven unless it is told to mind Java's properties. */
+const javaOptions = (port: number): string[] => [
+  ...["http", "https"].flatMap((scheme) => [`-D${scheme}.proxyHost=127.0.0.1`, `-D${scheme}.proxyPort=${port}`]),
+  "-Dhttp.nonProxyHosts=localhost|127.0.0.1|[::1]",
+  "-Daether.connector.http.useSystemProperties=true",
+];
+
+/** What leads every program to the proxy. With an empty `NO_PROXY`, that goes for the loopback too. */
+export function proxyVariables(env: Environment, port: number): Environment {
+  const proxy = `http://127.0.0.1:${port}`;
+  const usual = { HTTP_PROXY: proxy, HTTPS_PROXY: proxy, NO_PROXY: env.NO_PROXY === "" ? "" : OWN_LOOPBACK.join(",") };
   return {
-    ...Object.fromEntries(Object.entries(env).filter(([name]) => !UNREACHABLE.test(name))),
-    ...proxies,
-    ...Object.fromEntries(Object.entries(proxies).map(([name, value]) => [name.toLowerCase(), value])),
+    ...usual,
+    ...Object.fromEntries(Object.entries(usual).map(([name, value]) => [name.toLowerCase(), value])),
     NODE_USE_ENV_PROXY: "1",
+    YARN_HTTPS_PROXY: proxy,
+    JAVA_TOOL_OPTIONS: [...javaOptions(port), env.JAVA_TOOL_OPTIONS ?? []].flat().join(" "),
+  };
+}
+
+export function environmentInside(env: Environment, proxyPort: number, temporary: string): Environment {
+  return {
+    ...withoutVariables(env, ["*_proxy", "*_PROXY"]),
+    ...proxyVariables(env, proxyPort),
     TMPDIR: temporary,
-    ...cache("XDG_CACHE_HOME", ".cache"),
-    ...cache("npm_config_cache", ".npm"),
     // Any npm command would otherwise ask the user for the registry.
     npm_config_update_notifier: "false",
     AGENTCTL_SANDBOX: "1",

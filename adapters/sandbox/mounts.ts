@@ -1,17 +1,8 @@
 // A policy's paths as bubblewrap's mounts.
+import { closeSync, type Dirent, existsSync, fstatSync, lstatSync, openSync, readdirSync, readlinkSync } from "node:fs";
+import { basename, dirname, join, matchesGlob } from "node:path";
 import {
-  closeSync,
-  type Dirent,
-  existsSync,
-  fstatSync,
-  lstatSync,
-  openSync,
-  readdirSync,
-  readlinkSync,
-  realpathSync,
-} from "node:fs";
-import { basename, dirname, isAbsolute, join, matchesGlob } from "node:path";
-import {
+  covers,
   isVisible,
   overlay,
   type PathRule,
@@ -25,11 +16,7 @@ import type { Masks } from "./masks.ts";
 import { listeningSockets } from "./sockets.ts";
 
 const O_PATH = 0o10000000;
-const SYSTEM = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"];
-/** NixOS keeps its programs behind these links. */
-const SYSTEM_LINKS = ["/run/current-system", "/run/booted-system", "/run/opengl-driver"];
-/** Each mount makes the next one slower. */
-const MAX_LISTED_ENTRIES = 300;
+const DEVICES = ["--dev", "/dev", "--proc", "/proc"];
 
 export interface Mounts {
   readonly args: readonly string[];
@@ -42,8 +29,10 @@ export interface Mounts {
 export interface MountOrder {
   readonly masks: Masks;
   readonly home: string | undefined;
-  /** The folders of PATH. */
-  readonly programFolders: readonly string[];
+  /** For each path, a file of ours to copy there. */
+  readonly files: Readonly<Record<string, string>>;
+  /** The arguments that mount a cache. */
+  readonly cacheAt: (path: string, exists: boolean) => string[];
   readonly ownSocket: string | undefined;
   /** Makes a new folder with a copy of this sign-in. */
   readonly folderWithCopyOf: (signIn: string) => string;
@@ -85,38 +74,60 @@ function withPinnedFolders(rules: PathRules): PathRules {
   return [...rules, ...pins.values()].toSorted((a, b) => a.path.length - b.path.length);
 }
 
-/** Programs replace the files in a home all the time, and a mask on a real file would go with it. So the home is rebuilt. */
-function withHome(rules: PathRules, path: string | undefined): PathRules {
-  if (path === undefined || path === "/" || ruleFor(rules, path).access !== "read") return rules;
-  if (entriesOf(path).length > MAX_LISTED_ENTRIES) return rules;
-  return overlay(rules, [{ path, access: "read", why: "system", scratch: [] }]);
-}
-
 class MountList implements Mounts {
   readonly #rules: PathRules;
   readonly #order: MountOrder;
   /** The folders whose entries are the sandbox's own, and not the real folder's. */
   readonly #rebuilt = new Set<string>();
+  readonly #links = new Set<string>();
   readonly #sealed: string[] = [];
-  readonly args = [...SYSTEM];
+  readonly args: string[];
   readonly descriptors: number[] = [];
   readonly guarded: string[] = [];
 
   constructor(rules: PathRules, order: MountOrder) {
     [this.#rules, this.#order] = [rules, order];
-    if (rules.some(({ path, scratch }) => path === order.home && scratch)) this.#sealed.push(order.home!);
+    this.args = [...(isVisible(rules[0]!) ? ["--ro-bind", "/", "/"] : []), ...DEVICES];
+    this.#sealed.push("/");
   }
 
   add(rule: PathRule): void {
     const { path, access, placeholder } = rule;
     const inRebuilt = this.#rebuilt.has(dirname(path));
     const above = ruleAbove(this.#rules, rule)!;
+    // In a hidden folder, there is nothing to hide.
+    if (access === "hidden" && above.access === "hidden" && rule.leadsTo === undefined) return;
+    if (rule.link !== undefined) return this.#link(path, rule.link);
     const descriptor = openExactly(path, above.access === "write");
     const protects = access === "hidden" ? isVisible(above) : access === "read" && above.access === "write";
     // A link takes no mount, so the agent can replace it. That is at least noticed.
     if (protects && !inRebuilt && (descriptor !== undefined || isLink(path))) this.guarded.push(path);
     if (descriptor !== undefined) this.#mount(rule, descriptor);
     else if (inRebuilt && placeholder && !isLink(path)) this.#reserve(rule);
+    else if (rule.cache && !isVisible(above)) this.args.push(...this.#order.cacheAt(path, false));
+    else if (access === "private" && !isVisible(above)) this.args.push("--tmpfs", path);
+  }
+
+  /** What a sandbox starts with in its private folders. */
+  addOwnFiles(): void {
+    const { home, files } = this.#order;
+    if (home !== undefined && ruleFor(this.#rules, home).access === "private") this.args.push("--dir", home);
+    for (const [path, source] of Object.entries(files)) {
+      const rule = ruleFor(this.#rules, path);
+      if (isVisible(rule) || rule.cache || rule.path === path || this.#links.has(path)) continue;
+      this.args.push("--file", this.#inherit(openSync(source, "r")), path);
+    }
+  }
+
+  #inherit(descriptor: number): string {
+    return `${FIRST_INHERITED + this.descriptors.push(descriptor) - 1}`;
+  }
+
+  #link(path: string, target: string): void {
+    // In a folder that shows, the real link is there already.
+    if (this.#links.has(path) || isVisible(ruleFor(this.#rules, dirname(path)))) return;
+    this.#links.add(path);
+    this.args.push("--symlink", target, path);
   }
 
   #reserve({ path, placeholder }: PathRule): void {
@@ -127,31 +138,28 @@ class MountList implements Mounts {
   #mount(rule: PathRule, descriptor: number): void {
     const { path, access, scratch } = rule;
     const standsIn = access === "read" && (basename(path) === REGISTER || isPlaceholder(path));
-    if (isVisible(rule) && !scratch && !standsIn) {
-      this.args.push(
-        access === "write" ? "--bind-fd" : "--ro-bind-fd",
-        `${FIRST_INHERITED + this.descriptors.length}`,
-        path,
-      );
-      this.descriptors.push(descriptor);
-    } else {
+    if (isVisible(rule) && !scratch && !standsIn)
+      this.args.push(access === "write" ? "--bind-fd" : "--ro-bind-fd", this.#inherit(descriptor), path);
+    else {
       const isFolder = fstatSync(descriptor).isDirectory();
       closeSync(descriptor);
       if (scratch) this.#rebuild(rule);
       else if (standsIn) this.args.push("--ro-bind", this.#order.masks.ignoredFolder, path);
+      else if (rule.cache) this.args.push(...this.#order.cacheAt(path, isFolder));
+      else if (rule.leadsTo !== undefined) this.#leadTo(path, rule.leadsTo);
       else if (access === "private") this.args.push("--tmpfs", path);
       else if (isFolder) this.#emptyFolder(path);
       else this.args.push("--ro-bind", this.#order.masks.unreadable, path);
     }
   }
 
-  /** Version managers such as fnm put a link on PATH that lies in a private folder. */
-  addLinksTo(folders: readonly string[]): void {
-    const firstLinkOn = (path: string): string | undefined =>
-      path === dirname(path) ? undefined : (firstLinkOn(dirname(path)) ?? (isLink(path) ? path : undefined));
-    for (const link of new Set(folders.filter((folder) => isAbsolute(folder) && existsSync(folder)).map(firstLinkOn)))
-      if (link !== undefined && ruleFor(this.#rules, link).access === "private")
-        this.args.push("--symlink", realpathSync.native(link), link);
+  /** Links and not one mount, since a checkout's `.git` must stay the repository that the worktree's leads to. */
+  #leadTo(path: string, folder: string): void {
+    this.#emptyFolder(path);
+    const isTaken = (name: string): boolean =>
+      this.#rules.some((rule) => isVisible(rule) && covers(join(path, name), rule.path));
+    for (const { name } of entriesOf(folder))
+      if (name !== ".git" && !isTaken(name)) this.#link(join(path, name), join(folder, name));
   }
 
   /** Last, since mount points had to be made in them. */
@@ -183,15 +191,15 @@ function entriesOf(folder: string): Dirent[] {
 }
 
 export function mountsFor(paths: PathRules, order: MountOrder): Mounts {
-  const { home, ownSocket } = order;
+  const { ownSocket } = order;
   // A read-only mount leaves a socket usable, and behind one there may be Docker, a session bus or another supervisor.
   const sockets = listeningSockets().filter((path) => path !== ownSocket && isVisible(ruleFor(paths, path)));
   const masked = sockets.map((path): PathRule => ({ path, access: "hidden", why: "keys" }));
-  const rules = withPinnedFolders(withHome(overlay(paths, masked), home));
+  const rules = withPinnedFolders(overlay(paths, masked));
   const list = new MountList(rules, order);
   try {
     for (const rule of rules.slice(1)) list.add(rule);
-    list.addLinksTo([...SYSTEM_LINKS, ...order.programFolders]);
+    list.addOwnFiles();
   } catch (error) {
     list.descriptors.forEach((descriptor) => closeSync(descriptor));
     throw error;

@@ -6,18 +6,22 @@ import {
   canonicalizeHost,
   isValidHost,
   resolveParentProxy,
+  shouldBypassParentProxy,
 } from "@anthropic-ai/sandbox-runtime/dist/sandbox/parent-proxy.js";
 import {
   createResolvedAddressGuard,
   isResolvedAddressDenied,
 } from "@anthropic-ai/sandbox-runtime/dist/sandbox/resolved-address-guard.js";
+import { splitHost } from "../../machines/domain/sandbox.ts";
 import type { Environment } from "../process/which.ts";
+import type { AddedTokens } from "./add-tokens.ts";
 import { isListed } from "./hosts.ts";
 
 export interface ProxyOrder {
   readonly hosts: readonly string[];
   /** The user's, whose own proxy is the next hop. */
   readonly env: Environment;
+  readonly addedTokens: AddedTokens | undefined;
   /** Decides on a `host:port` that is not listed. */
   readonly ask: (host: string) => Promise<boolean>;
   /** A name that was allowed has led to this machine, or to another address that only its number may name. */
@@ -26,7 +30,7 @@ export interface ProxyOrder {
 
 const withPort = (host: string, port: number): string => `${isIPv6(host) ? `[${host}]` : host}:${port}`;
 
-export function createProxy({ hosts, env, ask, onLocalAddress }: ProxyOrder): Server {
+export function createProxy({ hosts, env, addedTokens, ask, onLocalAddress }: ProxyOrder): Server {
   const variable = (name: string): string => env[name.toUpperCase()] ?? env[name] ?? "";
   const guard = createResolvedAddressGuard({ allowedDomains: hosts });
 
@@ -42,14 +46,22 @@ export function createProxy({ hosts, env, ask, onLocalAddress }: ProxyOrder): Se
         callback(error, ...found);
       });
 
+  const parentProxy = resolveParentProxy({
+    http: variable("http_proxy"),
+    https: variable("https_proxy") || variable("http_proxy"),
+    noProxy: variable("no_proxy"),
+  });
+  // A request whose TLS was opened takes the user's proxy only by this option.
+  const behindProxy = addedTokens?.opened.some(
+    (host) => parentProxy && !shouldBypassParentProxy(parentProxy, splitHost(host).host),
+  );
+
   return createHttpProxyServer({
+    ...addedTokens?.proxyOptions,
+    parentTunnel: behindProxy && parentProxy?.httpsUrl ? { url: parentProxy.httpsUrl } : undefined,
     requireAsciiHost: true,
     lookupFor,
-    parentProxy: resolveParentProxy({
-      http: variable("http_proxy"),
-      https: variable("https_proxy") || variable("http_proxy"),
-      noProxy: variable("no_proxy"),
-    }),
+    parentProxy,
     async filter(port, spelt, _socket, _command, explain) {
       const host = isValidHost(spelt) ? canonicalizeHost(spelt) : undefined;
       if (host === undefined) return false;

@@ -1,16 +1,26 @@
 // Written from sandbox-runtime's source and types. It has never been run on macOS.
 import { once } from "node:events";
-import { existsSync, mkdirSync, readdirSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, realpathSync, symlinkSync, writeFileSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
-import { join, matchesGlob } from "node:path";
+import { homedir } from "node:os";
+import { dirname, join, matchesGlob, relative } from "node:path";
 import { wrapCommandWithSandboxMacOS } from "@anthropic-ai/sandbox-runtime/dist/sandbox/macos-sandbox-utils.js";
 import { AgentctlError } from "../../machines/domain/failure.ts";
-import { isVisible, overlay, type PathRule, type PathRules, ruleAbove } from "../../machines/domain/sandbox.ts";
+import {
+  covers,
+  isVisible,
+  overlay,
+  type PathRule,
+  type PathRules,
+  ruleAbove,
+  ruleFor,
+} from "../../machines/domain/sandbox.ts";
 import type { Program } from "../process/launch.ts";
 import { shellWords } from "../process/shell-words.ts";
+import type { Environment } from "../process/which.ts";
 import type { SandboxBackend, SandboxOrder } from "./backend.ts";
-import { environmentInside } from "./environment.ts";
-import { loopbackPortsIn } from "./loopback.ts";
+import { madeIn } from "./cache-layers.ts";
+import { environmentInside, proxyVariables } from "./environment.ts";
 
 const SANDBOX_EXEC = "/usr/bin/sandbox-exec";
 
@@ -51,19 +61,42 @@ function profileOf(rules: PathRules) {
   };
 }
 
+/** Nothing can be laid over the real home. So HOME names a folder of ours, with a link to all that shows of the real one. */
+function fillHome({ policy, files, layers }: SandboxOrder, real: string, own: string): void {
+  const inOwn = (path: string): string => {
+    const place = join(own, relative(real, path));
+    mkdirSync(dirname(place), { recursive: true });
+    return place;
+  };
+  const isFree = (path: string): boolean => covers(real, path) && !isVisible(ruleFor(policy.paths, dirname(path)));
+  for (const rule of policy.paths.filter((one) => (one.cache ?? isVisible(one)) && isFree(one.path)))
+    symlinkSync(rule.cache ? madeIn(layers.shared, rule.path) : rule.path, inOwn(rule.path));
+  for (const [path, text] of Object.entries(files))
+    if (isFree(path) && !isVisible(ruleFor(policy.paths, path))) writeFileSync(inOwn(path), text.replaceAll(real, own));
+}
+
 export function seatbeltProgram(program: Program, order: SandboxOrder, proxyPort: number): Program {
   const { policy, folder, socket } = order;
   const temporary = join(folder, "tmp");
-  const rules = overlay(withScratchWritable(policy.paths), [{ path: temporary, access: "write", why: "temporary" }]);
-  const env = environmentInside(program.env, rules, `http://127.0.0.1:${proxyPort}`, temporary);
+  const realHome = realpathSync.native(program.env.HOME ?? homedir());
+  // New for each process, since an earlier one may have left links there.
+  const home = mkdtempSync(join(folder, "home-"));
+  fillHome(order, realHome, home);
+  const own = [temporary, home, order.layers.shared].map((path): PathRule => ({ path, access: "write", why: "home" }));
+  const rules = overlay(withScratchWritable(policy.paths), own);
+  const env: Environment = { ...environmentInside(program.env, proxyPort, temporary), HOME: home };
+  // The wrapper sets a temporary folder of its own, and sends private addresses past the proxy.
+  const ours = Object.entries({ ...proxyVariables(program.env, proxyPort), TMPDIR: temporary }).filter(([name]) =>
+    /^(TMPDIR|no_proxy)$/i.test(name),
+  );
   const line = wrapCommandWithSandboxMacOS({
-    // The wrapper sets a temporary folder of its own.
-    command: `TMPDIR=${shellWords([temporary])} exec ${shellWords([program.command, ...program.args])}`,
+    command: `${ours.map(([name, value]) => `${name}=${shellWords([value!])}`).join(" ")} exec ${shellWords([program.command, ...program.args])}`,
     binShell: "/bin/sh",
     needsNetworkRestriction: true,
     httpProxyPort: proxyPort,
     allowUnixSockets: socket === undefined ? [] : [socket],
-    allowLocalPorts: loopbackPortsIn(policy.hosts).map(({ port }) => port),
+    // A Mac has one loopback, so a test's own server cannot be told from any other.
+    allowLocalBinding: true,
     allowPty: true,
     ...profileOf(rules),
   });
@@ -74,7 +107,8 @@ export function seatbeltProgram(program: Program, order: SandboxOrder, proxyPort
 
 export const seatbelt: SandboxBackend = {
   async probe() {
-    if (existsSync(SANDBOX_EXEC)) return `${SANDBOX_EXEC} (untested)`;
+    if (existsSync(SANDBOX_EXEC))
+      return { program: `${SANDBOX_EXEC} (untested)`, whyNoNesting: "Seatbelt does not nest.", hasOverlays: false };
     throw new AgentctlError("sandbox.unavailable", `This macOS has no ${SANDBOX_EXEC}, so nothing was started.`);
   },
   async open(order) {

@@ -6,6 +6,11 @@ export type Access = (typeof ACCESSES)[number];
 export const RULE_REASONS = [
   "system",
   "temporary",
+  "home",
+  "toolchain",
+  "cache",
+  "checkout",
+  "ignored",
   "directory",
   "mode",
   "git",
@@ -30,6 +35,12 @@ export interface PathRule {
   readonly scratch?: readonly string[];
   /** With `scratch`: the name of a JSON file in it that the agent may replace for good. */
   readonly signIn?: string;
+  /** The path is a link with this target, on the way to something that shows. */
+  readonly link?: string;
+  /** In a hidden folder: each entry of this other folder has a link of its name. */
+  readonly leadsTo?: string;
+  /** A private folder that starts with what the real one holds, and outlasts the sandbox. */
+  readonly cache?: true;
 }
 
 /** In the order of their depth, beginning with `/`. */
@@ -39,6 +50,12 @@ export interface SandboxPolicy {
   readonly paths: PathRules;
   /** Each is `name`, `*.name` or `name:port`. */
   readonly hosts: readonly string[];
+  /** The hosts of the project's packages, for a set-up and for an agent that may write. */
+  readonly registries?: readonly string[];
+  /** In place of `paths`, for a set-up that may read the checkout from which its worktree was made. */
+  readonly pathsOfSetUp?: PathRules;
+  /** Patterns of the variables that the user has added to the usual ones. */
+  readonly env?: readonly string[];
 }
 
 export const covers = (folder: string, path: string): boolean =>
@@ -64,6 +81,9 @@ export const isVisible = ({ access }: PathRule): boolean => access === "read" ||
 
 const rankOf = ({ access }: PathRule): number => ACCESSES.indexOf(access);
 
+/** The rule says more than its access does. */
+const isMore = ({ scratch, leadsTo, cache }: PathRule): boolean => (scratch ?? leadsTo ?? cache) !== undefined;
+
 /** Of two rules for one path the later counts. A rule that changes nothing is dropped, but for what the user hides: the folder above it may yet be shown. */
 function inOrder(rules: PathRules): PathRules {
   const sorted = [...new Map(rules.map((rule) => [rule.path, rule])).values()].toSorted(
@@ -71,7 +91,7 @@ function inOrder(rules: PathRules): PathRules {
   );
   return sorted.filter((rule) => {
     const above = ruleAbove(sorted, rule);
-    return above?.access !== rule.access || rule.why === "hide" || (rule.scratch ?? above.scratch) !== undefined;
+    return above?.access !== rule.access || rule.why === "hide" || isMore(rule) || above.scratch !== undefined;
   });
 }
 

@@ -187,8 +187,12 @@ export interface AgentConfig<Server extends McpServerConfig = McpProgramConfig> 
   readonly args?: readonly string[];
   readonly env?: Readonly<Record<string, string>>;
   readonly unsetEnv?: readonly string[];
-  /** In a sandbox: its model's hosts, and the paths of its own state, which it may write. */
-  readonly sandbox?: { readonly hosts?: readonly string[]; readonly state?: readonly string[] };
+  /** In a sandbox: its model's hosts, the paths of its own state, which it may write, and the variables of its sign-in. */
+  readonly sandbox?: {
+    readonly hosts?: readonly string[];
+    readonly state?: readonly string[];
+    readonly env?: readonly string[];
+  };
   readonly asks?: boolean;
   /** For ACP: the method that it is told to `authenticate` with, before each session. */
   readonly authMethod?: string;

@@ -243,6 +243,8 @@ export const Patch: Shape<Patch> = patchFields;
 export const sandboxPolicy = record({
   paths: list(record({ path: text, access: oneOf(ACCESSES), why: text })),
   hosts: list(text),
+  /** The names of the caller's variables that reach the agent. */
+  env: list(text),
 });
 
 const previewFields = record({
@@ -472,6 +474,8 @@ const removedFields = record({
   kept: list(text),
   /** By each of those paths, the reason. */
   keptBecause: optional(dictionary(text)),
+  /** About each teardown that has failed. */
+  notes: optional(list(text)),
 });
 /** What `remove` or `gc` deleted. */
 export interface Removed extends ValueOf<typeof removedFields> {}

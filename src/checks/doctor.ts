@@ -78,8 +78,17 @@ function agentChecks(config: Config): Check[] {
 /** Its absence is a failure only for a config that asks for it. */
 async function sandboxCheck(config: Config | undefined): Promise<Check> {
   try {
-    const found = await (await backendFor(process.platform)).probe(process.env.PATH ?? "");
-    return pass("sandbox", `${found}; ${config?.sandbox.enabled ? "every tree is confined" : "--sandbox turns it on"}`);
+    const backend = await backendFor(process.platform);
+    const { program, whyNoNesting, hasOverlays } = await backend.probe(process.env.PATH ?? "");
+    const [cause, fix] = whyNoNesting?.split("\n") ?? [];
+    if (fix)
+      return fail(
+        "sandbox",
+        `Codex's own sandbox cannot start inside ours, so it must ask for every command: ${cause}`,
+        fix,
+      );
+    const use = config?.sandbox.enabled ? "every tree is confined" : "--sandbox turns it on";
+    return pass("sandbox", `${program}; ${use}${hasOverlays ? "" : "; with no overlays, its caches start empty"}`);
   } catch (error) {
     const [cause, fix] = messageOf(error)
       .replace(/^The sandbox cannot be had, so nothing was started: /, "")

@@ -4,6 +4,7 @@ import type { ToolServer } from "../../adapters/agents/adapter.ts";
 import { HOST_MARKERS } from "../../adapters/agents/presets/index.ts";
 import type { Quirks } from "../../adapters/agents/presets/preset.ts";
 import { shellWords } from "../../adapters/process/shell-words.ts";
+import { withoutVariables } from "../../adapters/process/variable-patterns.ts";
 import { type Environment, pathVariable } from "../../adapters/process/which.ts";
 import { SOCKET_VARIABLE, TOKEN_VARIABLE, TOOL_NAMES } from "../api/delegation.ts";
 import { type Address, createAddress } from "../home.ts";
@@ -44,9 +45,7 @@ export function toolServer(endpoint: Endpoint, token: string, { toolWait }: Quir
 }
 
 export function agentEnvironment(root: Environment, agent: AgentSpec): Environment {
-  const without = (env: Environment, names: readonly string[]): Environment =>
-    Object.fromEntries(Object.entries(env).filter(([name]) => !names.includes(name)));
-  return without({ ...without(root, HOST_MARKERS), ...agent.env }, agent.unsetEnv);
+  return withoutVariables({ ...withoutVariables(root, HOST_MARKERS), ...agent.env }, agent.unsetEnv);
 }
 
 export function withDelegation(env: Environment, endpoint: Endpoint, token: string): Environment {

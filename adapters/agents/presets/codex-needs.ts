@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import { readBoundedFile } from "../../files/read-file.ts";
 import { askingHomeOf, codexHomeOf, ruleFilesFor } from "./codex-rules.ts";
-import type { Place, SandboxNeeds } from "./needs.ts";
+import { inHome, type Place, type SandboxNeeds } from "./needs.ts";
 
 /** SQLite needs a folder to write in. Codex fills its databases from the sessions, so the sandboxes can have their own. */
 const DATABASES = "agentctl-sandbox";
@@ -25,9 +25,22 @@ export const codexNeeds: SandboxNeeds = {
       keeps: ["sessions/", `${DATABASES}/`],
       signIn: "auth.json",
       scratch: CODEX_SCRATCH,
-      settings: ["config.toml", "AGENTS.md", "hooks.json", "rules/"],
+      settings: ["config.toml", "AGENTS.md", "hooks.json", "rules/", "prompts/"],
     },
   ],
+  reads: (place) => [inHome(place, ".agents/skills"), join(codexHomeOf(place), "skills")],
+  variables(place) {
+    const settings = `${codexSettingsOf(place)}\n${place.env.CODEX_CONFIG ?? ""}`;
+    const named = settings.matchAll(/^[^#\n]*?(?:env_key|bearer_token_env_var)"?\s*[=:]\s*["'](\w+)["']/gm);
+    return [
+      "CODEX_*",
+      "CODEX_API_KEY",
+      "CODEX_CONFIG",
+      "OPENAI_*",
+      "OPENAI_API_KEY",
+      ...[...named].map(([, name]) => name!),
+    ];
+  },
   hosts(place) {
     const settings = `${codexSettingsOf(place)}\n${place.env.CODEX_CONFIG ?? ""}`;
     const configured = [...settings.matchAll(/^[^#\n]*?base_url"?\s*[=:]\s*["'](.+?)["']/gm)].map(([, url]) => url);

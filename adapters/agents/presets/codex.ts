@@ -15,8 +15,8 @@ function mode(
   { sandbox }: Pick<Launch, "sandbox">,
 ): string {
   if (approve !== "all" || hasDenyRules) return "read-only";
-  // Seatbelt does not nest, so inside our sandbox its own would run no command.
-  return sandbox && process.platform === "darwin" ? "agent-full-access" : "workspace-write";
+  // Inside a sandbox that does not nest, its own would run no command.
+  return sandbox?.nests === false ? "agent-full-access" : "workspace-write";
 }
 
 /** Its own way with a key is to store that as the user's sign-in. A gateway is held in memory. */

@@ -29,6 +29,14 @@ export const copilot: Preset = {
   tested: "1.0.102",
   takes: ["model"],
   sandbox: {
+    variables: () => [
+      "COPILOT_*",
+      "COPILOT_GITHUB_TOKEN",
+      "COPILOT_PROVIDER_API_KEY",
+      "GH_TOKEN",
+      "GITHUB_TOKEN",
+      "GH_HOST",
+    ],
     homes: (place) => [
       {
         path: homeBy(place, "COPILOT_HOME", ".copilot"),

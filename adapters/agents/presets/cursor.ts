@@ -24,6 +24,7 @@ export const cursor: Preset = {
   args: ["acp"],
   asks: false,
   sandbox: {
+    variables: () => ["CURSOR_*", "CURSOR_API_KEY", "CURSOR_AUTH_TOKEN"],
     homes: (place) => [
       { path: inHome(place, ".cursor"), keeps: ["acp-sessions/"] },
       { path: join(homeBy(place, "XDG_CONFIG_HOME", ".config"), "cursor"), signIn: "auth.json" },

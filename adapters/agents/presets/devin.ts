@@ -32,6 +32,7 @@ export const devin: Preset = {
   args: ["acp"],
   asks: false,
   sandbox: {
+    variables: () => ["DEVIN_*", "WINDSURF_API_KEY"],
     homes: (place) => [{ path: join(homeBy(place, "XDG_CONFIG_HOME", ".config"), "devin") }, { path: dataOf(place) }],
     hosts: () => ["server.codeium.com:443", "api.devin.ai:443"],
     startupHosts: ["unleash.codeium.com:443", "static.devin.ai:443"],

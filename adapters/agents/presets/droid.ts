@@ -13,6 +13,7 @@ export const droid: Preset = {
   asks: false,
   takes: ["model"],
   sandbox: {
+    variables: () => ["FACTORY_*", "FACTORY_API_KEY"],
     homes: (place) => [
       {
         path: join(homeBy(place, "FACTORY_HOME_OVERRIDE", "."), ".factory"),

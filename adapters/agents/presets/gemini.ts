@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { z } from "zod";
 import type { Host } from "../adapter.ts";
-import { homeBy } from "./needs.ts";
+import { homeBy, inHome } from "./needs.ts";
 import type { Preset } from "./preset.ts";
 
 /** The admin tier outranks the user's own allow rules. */
@@ -27,6 +27,14 @@ export const gemini: Preset = {
   tested: "0.72.0",
   takes: ["model"],
   sandbox: {
+    variables: () => [
+      "GEMINI_*",
+      "GEMINI_API_KEY",
+      "GOOGLE_API_KEY",
+      "GOOGLE_GEMINI_BASE_URL",
+      "GOOGLE_GENAI_*",
+      "GOOGLE_CLOUD_*",
+    ],
     homes: (place) => [
       {
         path: join(homeBy(place, "GEMINI_CLI_HOME", "."), ".gemini"),
@@ -37,6 +45,7 @@ export const gemini: Preset = {
         settings: ["settings.json", "GEMINI.md", ".env", "policies/", "extensions/", "commands/", "tmp/bin/"],
       },
     ],
+    reads: (place) => [inHome(place, ".agents/skills")],
     hosts: ({ env }) => [
       env.GOOGLE_GEMINI_BASE_URL,
       ...["generativelanguage", "cloudcode-pa", "oauth2", "www"].map((name) => `${name}.googleapis.com:443`),

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { z } from "zod";
 import type { ToolKind } from "../../../machines/domain/approval.ts";
 import type { ToolCall } from "../acp/messages.ts";
-import { homeBy } from "./needs.ts";
+import { homeBy, KEYS_OF_MODELS } from "./needs.ts";
 import type { Preset } from "./preset.ts";
 
 const Meta = z.object({ goose: z.object({ toolCall: z.object({ toolName: z.string(), extensionName: z.string() }) }) });
@@ -41,6 +41,7 @@ export const goose: Preset = {
   tested: "1.50.0",
   takes: ["model"],
   sandbox: {
+    variables: () => ["GOOSE_*", ...KEYS_OF_MODELS],
     homes: (place) => [
       { path: join(homeBy(place, "XDG_CONFIG_HOME", ".config"), "goose") },
       { path: join(homeBy(place, "XDG_DATA_HOME", ".local/share"), "goose"), keeps: ["sessions/"] },

@@ -21,6 +21,7 @@ export const grok: Preset = {
   asks: false,
   takes: ["model"],
   sandbox: {
+    variables: () => ["GROK_*", "XAI_API_KEY"],
     homes: (place) => [
       {
         path: homeBy(place, "GROK_HOME", ".grok"),

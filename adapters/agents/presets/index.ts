@@ -11,7 +11,7 @@ import { grok } from "./grok.ts";
 import { junie } from "./junie.ts";
 import { kimi } from "./kimi.ts";
 import { kiro } from "./kiro.ts";
-import { onlyHomes } from "./needs.ts";
+import { inHome, KEYS_OF_MODELS } from "./needs.ts";
 import { openclaw } from "./openclaw.ts";
 import { opencode } from "./opencode.ts";
 import { pi } from "./pi.ts";
@@ -59,7 +59,7 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
     protocol: "scv",
     command: "scv",
     args: ["--approval-policy", "on-risk", "server", "--stdio"],
-    sandbox: onlyHomes(".scv"),
+    sandbox: { homes: (place) => [{ path: inHome(place, ".scv") }], variables: () => ["SCV_*", ...KEYS_OF_MODELS] },
   },
   cursor,
   kimi,

@@ -8,6 +8,7 @@ export const junie: Preset = {
   npmPackage: "@jetbrains/junie",
   asks: false,
   sandbox: {
+    variables: () => ["JUNIE_*", "JUNIE_API_KEY"],
     homes: (place) => [{ path: homeBy(place, "JUNIE_HOME", ".junie"), keeps: ["sessions/"], scratch: ["logs"] }],
     hosts: () => [
       "junie.jetbrains.com:443",

@@ -50,6 +50,7 @@ export const kimi: Preset = {
   asks: false,
   takes: ["model"],
   sandbox: {
+    variables: () => ["KIMI_*", "KIMI_API_KEY", "KIMI_MODEL_API_KEY", "MOONSHOT_API_KEY"],
     homes: (place) => [
       {
         path: homeOf(place),

@@ -12,6 +12,7 @@ export const kiro: Preset = {
   args: ["acp"],
   asks: false,
   sandbox: {
+    variables: () => ["KIRO_*", "KIRO_API_KEY"],
     homes: (place) => [
       { path: inHome(place, ".kiro"), keeps: ["sessions/"] },
       { path: join(homeBy(place, "XDG_DATA_HOME", ".local/share"), "kiro-cli") },

@@ -31,6 +31,10 @@ export interface SandboxNeeds {
   hosts?(place: Place): readonly (string | undefined)[];
   /** Those that it tries by itself as it starts, and can do without. Until its first tool call they are refused unasked. */
   readonly startupHosts?: readonly string[];
+  /** The variables of its sign-in and its settings. A key passes only by its full name, and never by a pattern. */
+  variables?(place: Place): readonly string[];
+  /** What it reads outside its homes and the project, such as skills which several agents share. */
+  reads?(place: Place): readonly string[];
   /** The names of its settings in a project. */
   readonly projectSettings?: readonly string[];
   env?(place: Place): Environment;
@@ -42,7 +46,13 @@ export const inHome = ({ env }: Place, name: string): string => join(env.HOME ||
 export const homeBy = (place: Place, variable: string, usual: string): string =>
   resolve(place.cwd, place.env[variable] || inHome(place, usual));
 
-/** For an agent of which only the folders are known. */
-export const onlyHomes = (...names: string[]): SandboxNeeds => ({
-  homes: (place) => names.map((name) => ({ path: inHome(place, name) })),
-});
+/** For an agent that serves any vendor's model. */
+export const KEYS_OF_MODELS = [
+  ..."ANTHROPIC OPENAI AZURE_OPENAI GEMINI GOOGLE GOOGLE_GENERATIVE_AI OPENROUTER XAI GROQ MISTRAL DEEPSEEK MOONSHOT CEREBRAS"
+    .split(" ")
+    .map((vendor) => `${vendor}_API_KEY`),
+  "ANTHROPIC_*",
+  "OPENAI_*",
+  "AZURE_OPENAI_*",
+  "OLLAMA_HOST",
+];

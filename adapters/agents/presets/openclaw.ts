@@ -19,7 +19,10 @@ export const openclaw: Preset = {
   tested: "2026.9.6",
   asks: false,
   // No hosts: to reach the gateway is to leave the sandbox.
-  sandbox: { homes: (place) => [{ path: homeBy(place, "OPENCLAW_STATE_DIR", ".openclaw") }] },
+  sandbox: {
+    variables: () => ["OPENCLAW_*", "OPENCLAW_GATEWAY_TOKEN"],
+    homes: (place) => [{ path: homeBy(place, "OPENCLAW_STATE_DIR", ".openclaw") }],
+  },
   quirks: {
     signIn: "run `openclaw onboard`",
     takesNoMcpServers: true,

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { isRecord } from "../../wire/message.ts";
 import type { Launch } from "../adapter.ts";
-import { homeBy } from "./needs.ts";
+import { homeBy, KEYS_OF_MODELS } from "./needs.ts";
 import { jsonVariable, type Preset, WHOLE_JOB } from "./preset.ts";
 
 /** An agent of our own, because its rules come after all of the user's, and the last rule that matches wins. */
@@ -29,6 +29,7 @@ export const opencode: Preset = {
   tested: "1.19.5",
   takes: ["model"],
   sandbox: {
+    variables: () => ["OPENCODE_*", "OPENCODE_API_KEY", "OPENCODE_CONFIG_CONTENT", ...KEYS_OF_MODELS],
     homes: (place) => [
       { path: join(homeBy(place, "XDG_DATA_HOME", ".local/share"), "opencode"), keeps: ["./"] },
       { path: join(homeBy(place, "XDG_STATE_HOME", ".local/state"), "opencode"), keeps: ["./"] },

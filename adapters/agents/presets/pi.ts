@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { z } from "zod";
-import { homeBy, inHome, type Place } from "./needs.ts";
+import { homeBy, inHome, type Place, KEYS_OF_MODELS } from "./needs.ts";
 import type { EndedTurn, Preset } from "./preset.ts";
 import { findLog, lastRecord } from "./session-log.ts";
 
@@ -32,6 +32,7 @@ export const pi: Preset = {
   asks: false,
   takes: ["model"],
   sandbox: {
+    variables: () => ["PI_*", ...KEYS_OF_MODELS],
     homes: (place) => [
       { path: inHome(place, ".pi") },
       { path: inHome(place, ".pi/pi-acp"), keeps: ["./"] },

@@ -13,6 +13,7 @@ export const qwen: Preset = {
   tested: "0.24.4",
   takes: ["model"],
   sandbox: {
+    variables: () => ["QWEN_*", "OPENAI_*", "OPENAI_API_KEY", "DASHSCOPE_API_KEY"],
     homes: (place) => [
       {
         path: inHome(place, ".qwen"),

@@ -1,5 +1,6 @@
 import type { Removed } from "../../api/records.ts";
 import { counted } from "../../text/changes.ts";
+import { revealed } from "../../text/safe.ts";
 import { type Command, type Result, usageError } from "../command.ts";
 
 const KEPT_WAYS =
@@ -7,11 +8,11 @@ const KEPT_WAYS =
 
 function report(data: Removed, dryRun = false): Result {
   const [verb, keepVerb] = dryRun ? ["Would remove", "Would keep"] : ["Removed", "Kept"];
-  const { conversations, jobs, kept, keptBecause = {} } = data;
+  const { conversations, jobs, kept, keptBecause = {}, notes = [] } = data;
   const removal = `${verb} ${conversations.join(", ")}, with ${counted(jobs, "job")}.`;
   const keeping = kept.map((path) => `${keepVerb} ${path}, since ${keptBecause[path]}.`);
   const way = kept.length > 0 ? [KEPT_WAYS] : [];
-  const text = [removal, ...keeping, ...way].join("\n");
+  const text = [removal, ...notes.map(revealed), ...keeping, ...way].join("\n");
   return { data, text: conversations.length > 0 ? text : "There is nothing to remove." };
 }
 

@@ -17,12 +17,14 @@ function linesOf(paths: readonly string[]): string[] {
 }
 
 /** Rows of a label and a value. */
-export function sandboxRows({ paths, hosts }: Policy): string[][] {
+export function sandboxRows({ paths, hosts, env }: Policy): string[][] {
   const groups = Object.entries(HEADINGS).map(
     ([wanted, heading]) =>
       [heading, linesOf(paths.flatMap(({ path, access }) => (access === wanted ? path : [])))] as const,
   );
-  return [...groups, ["reaches", [hosts.join(" ") || "no host unasked"]] as const].flatMap(([heading, lines]) =>
-    lines.map((line, index) => [index === 0 ? heading : "", line]),
-  );
+  return [
+    ...groups,
+    ["reaches", [hosts.join(" ") || "no host unasked"]] as const,
+    ["variables", [shownName(env.join(" "))]] as const,
+  ].flatMap(([heading, lines]) => lines.map((line, index) => [index === 0 ? heading : "", line]));
 }

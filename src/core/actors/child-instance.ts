@@ -17,7 +17,7 @@ import { admitSubagent } from "../admission/subagent.ts";
 import { estimate } from "../policy/model-prices.ts";
 import { remoteChild } from "../remote/child.ts";
 import type { ChildSandbox } from "../sandbox/open.ts";
-import { noteRefusedWrites, outputOf } from "../sandbox/refused-writes.ts";
+import { noteRefusals, outputOf } from "../sandbox/refusals.ts";
 import { StreamRedactor } from "../secrets/stream-redactor.ts";
 import type { Supervisor } from "../supervisor.ts";
 import { askGate, recordRefusal } from "./ask-gate.ts";
@@ -90,7 +90,7 @@ export class ChildInstance {
       // A price is due from here on. Charging it may stop the job, so the adapter must first have a turn to cancel.
       if (job.settings.cost && !job.remoteTurn) this.#step(() => job.usage.note({}, { turnGoesOn: true }));
       const ended = await outcome;
-      if (ended.error) noteRefusedWrites(job, ended.error.message);
+      if (ended.error) noteRefusals(job, ended.error.message);
       return ended;
     } finally {
       if (this.job === job) this.#redactor.end();
@@ -136,7 +136,7 @@ export class ChildInstance {
 
   #noteTool(update: ToolUpdate): void {
     this.#hasUsedTools = true;
-    if (this.job.settings.sandbox) noteRefusedWrites(this.job, outputOf(update));
+    if (this.job.settings.sandbox) noteRefusals(this.job, outputOf(update));
   }
 
   #noteSignsOfWork(update: Update): void {

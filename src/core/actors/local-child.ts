@@ -29,8 +29,7 @@ export function localChild({ options, journal, secrets }: Supervisor, instance: 
   const { cwd } = conversation;
   const ownEnv = agentEnvironment(environmentIn(journal.conversations, conversation.id, rootEnv), agent);
   const env = {
-    ...ownEnv,
-    ...(confined && agent.needs?.env?.({ cwd, env: ownEnv })),
+    ...(confined?.env ?? ownEnv),
     ...(as && { [as]: readCredential(agent, rootEnv, secrets) }),
     [DEPTH_VARIABLE]: String(row.depth),
   };
@@ -54,7 +53,7 @@ export function localChild({ options, journal, secrets }: Supervisor, instance: 
       format,
       depth: row.depth,
       systemPrompt: confined ? [systemPrompt, confined.instruction].filter(Boolean).join("\n\n") : systemPrompt,
-      sandbox,
+      sandbox: confined && { nests: confined.sandbox.nests },
       mcpServers: servers.filter(hasCommand),
       urlServers: servers.filter(hasUrl),
       runner: () => programPath("runner"),

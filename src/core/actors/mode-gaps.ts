@@ -11,7 +11,8 @@ const WAY_OUT = "Cancel the turn to stop it now.";
 function isSetFor({ abilities, quirks }: AgentSpec, job: LiveJob, began: ApproveMode, now: ApproveMode): boolean {
   if (abilities.elsewhere) return true;
   if (!abilities.relaysApprovals) return (began === "all") !== (now === "all");
-  const own = (approve: ApproveMode) => quirks.mode?.({ approve, hasDenyRules: job.hasDenyRules }, job.settings);
+  const own = (approve: ApproveMode) =>
+    quirks.mode?.({ approve, hasDenyRules: job.hasDenyRules }, { sandbox: undefined });
   return own(began) !== own(now);
 }
 

@@ -91,7 +91,7 @@ export async function withCheckout<Result>(
     if (!isConfinedHere(planned)) return apply(moved, prepared);
     const { requireSandbox, admitSandbox } = await sandboxes();
     if (!wasConfined) await requireSandbox(supervisor, planned);
-    const { policy, notices } = admitSandbox(supervisor, planned, prepared.checkout);
+    const { policy, notices } = await admitSandbox(supervisor, planned, prepared.checkout);
     return apply(moved, { ...prepared, sandbox: policy, notices: [...(prepared.notices ?? []), ...notices] });
   };
   if (source ?? resolved.request.worktree)

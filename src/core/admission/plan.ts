@@ -91,6 +91,9 @@ function noticesFor(
     sandboxed !== undefined &&
       request.sandbox === false &&
       "The sandbox stays on, since its conversation, its parent or the config has it.",
+    !sandboxed &&
+      (request.hosts ?? request.passEnv) !== undefined &&
+      "There is no sandbox, so every host can be reached and every variable is passed on. --sandbox makes one.",
     sandboxed === "reads" &&
       approve === "ask" &&
       `${name} never asks, so its sandbox lets it only read. It could write under "edits".`,
@@ -120,6 +123,17 @@ function checkImport(caller: Caller, { request, agent }: Resolved, existing: Con
     throw invalid("A session belongs to the directory in which it was begun, so import it there, with no worktree.");
 }
 
+function checkAdditions(caller: Caller, { request: { hosts = [], passEnv = [] }, agent }: Resolved): void {
+  if (hosts.length + passEnv.length === 0) return;
+  if (!isUser(caller))
+    throw new AgentctlError("access.denied", "Only the user can add a host or a variable to a sandbox.");
+  if (agent.abilities.elsewhere)
+    throw invalid(`${agent.name} works on another machine, so list hosts and variables in the config there.`);
+}
+
+const added = (before: readonly string[] | undefined, more: readonly string[] | undefined) =>
+  more ? [...new Set([...(before ?? []), ...more])] : before;
+
 /** Pure. Throws if the request does not fit its agent or its caller. */
 export function plan(caller: Caller, resolved: Resolved, existing: ConversationRow | undefined): Plan {
   const { request, parent, agent, config, root, configFile } = resolved;
@@ -133,6 +147,7 @@ export function plan(caller: Caller, resolved: Resolved, existing: ConversationR
   if (existing?.settings.subagent)
     throw invalid(`${existing.id} is a subagent, which only its own agent can prompt. Send to ${existing.parent}.`);
   if (request.import !== undefined) checkImport(caller, resolved, existing);
+  checkAdditions(caller, resolved);
   checkWorkplace(agent, request, existing);
   checkAbilities(agent, request, existing);
 
@@ -155,6 +170,8 @@ export function plan(caller: Caller, resolved: Resolved, existing: ConversationR
     ? sandboxUnder(approve.value, agent, parent !== undefined)
     : undefined;
   const mayWrite = mayWriteUnder(agent, approve.value) && sandboxed !== "reads";
+  const { conversations } = caller.supervisor.journal;
+  const former = (existing ?? conversations.get(request.takesOver?.conversation ?? ""))?.settings;
   const ownCheckout = existing?.settings.worktree ?? existing?.settings.clone;
   return {
     settings: {
@@ -204,6 +221,8 @@ export function plan(caller: Caller, resolved: Resolved, existing: ConversationR
       onLimit: onLimit.chosen,
       denials: undefined,
       sandboxed: sandboxed && true,
+      hosts: added(former?.hosts, request.hosts),
+      passEnv: added(former?.passEnv, request.passEnv),
     },
     notices: noticesFor(resolved, approve, sandboxed),
   };

@@ -1,6 +1,6 @@
 import type { FormatName } from "../../../adapters/agents/cli/format.ts";
 import { PRESETS } from "../../../adapters/agents/presets/index.ts";
-import { onlyHomes, type SandboxNeeds } from "../../../adapters/agents/presets/needs.ts";
+import type { SandboxNeeds } from "../../../adapters/agents/presets/needs.ts";
 import type { Preset, Quirks } from "../../../adapters/agents/presets/preset.ts";
 import { QUIRKS_OF_UNKNOWN_AGENTS } from "../../../adapters/agents/presets/unknown.ts";
 import { type Abilities, isRemote, type Protocol } from "../../../adapters/agents/protocol.ts";
@@ -73,7 +73,7 @@ function sourcesOf(
         protocol: DEFAULT_PROTOCOL,
         command: process.execPath,
         args: [programPath("demo-agent")],
-        sandbox: onlyHomes(),
+        sandbox: { homes: () => [] },
       },
     };
   const preset = entry ? entry.preset : name;

@@ -72,29 +72,34 @@ function guestIn({ conversations }: Supervisor, rows: readonly ConversationRow[]
     .find(({ id, cwd, working }) => working && isInside(checkouts, cwd) && !rows.some((row) => row.id === id));
 }
 
-function keeping(keptBecause: Readonly<Record<string, string>>): Pick<Removed, "kept" | "keptBecause"> {
+type Remarks = Pick<Removed, "kept" | "keptBecause" | "notes">;
+
+function remarksOf(keptBecause: Readonly<Record<string, string>>, notes: readonly string[]): Remarks {
   const kept = Object.keys(keptBecause);
-  return kept.length === 0 ? { kept } : { kept, keptBecause };
+  return { kept, ...(kept.length > 0 && { keptBecause }), ...(notes.length > 0 && { notes }) };
 }
 
 async function removeFolders(
   { supervisor, env }: Caller,
   rows: readonly ConversationRow[],
   dryRun = false,
-): Promise<Pick<Removed, "kept" | "keptBecause">> {
-  const [checkouts, { reasonToKeep, removeFiles }] = await Promise.all([
+): Promise<Remarks> {
+  const [checkouts, { reasonToKeep, removeFiles }, { tearDown }] = await Promise.all([
     supervisor.checkouts(),
     import("../work/removal.ts"),
+    import("../work/teardown.ts"),
   ]);
   const keptBecause: Record<string, string> = {};
+  const notes: string[] = [];
   // Deepest first, since one worktree may have been made from another.
   for (const row of rows.toReversed()) {
-    const reason = await (dryRun ? reasonToKeep : removeFiles)(checkouts, row, gitFor(row, env));
+    const last = async () => notes.push(...(await tearDown(supervisor, row, env)));
+    const reason = await (dryRun ? reasonToKeep : removeFiles)(checkouts, row, gitFor(row, env), last);
     const { worktree, clone } = row.settings;
     if (reason !== undefined)
       keptBecause[(worktree ?? clone)?.path ?? checkouts.recordsOf(row, { env }).folder] = reason;
   }
-  return keeping(keptBecause);
+  return remarksOf(keptBecause, notes);
 }
 
 function countsOf({ journal }: Supervisor, rows: readonly ConversationRow[]): Pick<Removed, "conversations" | "jobs"> {
@@ -194,6 +199,9 @@ export async function gc(caller: Caller, { olderThan, dryRun }: Checked<"gc">): 
   return {
     conversations: parts.flatMap((part) => part.conversations),
     jobs: parts.reduce((sum, part) => sum + part.jobs, 0),
-    ...keeping(Object.fromEntries(parts.flatMap((part) => Object.entries(part.keptBecause ?? {})))),
+    ...remarksOf(
+      Object.fromEntries(parts.flatMap((part) => Object.entries(part.keptBecause ?? {}))),
+      parts.flatMap((part) => part.notes ?? []),
+    ),
   };
 }

@@ -39,7 +39,7 @@ export async function preview(
   const setUp = origin === undefined ? undefined : setUpFor(caller, resolved, origin);
 
   const confined = confinedHere
-    ? (await import("../sandbox/describe.ts")).previewSandbox(caller.supervisor, resolved)
+    ? await (await import("../sandbox/describe.ts")).previewSandbox(caller.supervisor, resolved)
     : undefined;
   const { budget, limits } = settings;
   const servers = agent.mcpEntries.map(([name, entry]) => serverAsWritten(name, entry));

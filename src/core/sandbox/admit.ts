@@ -1,10 +1,12 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { findCheckout } from "../../../adapters/git/find-checkout.ts";
+import { findSettings } from "../../../adapters/registries/find-settings.ts";
+import { registryHostsOf } from "../../../adapters/registries/registries.ts";
 import { backendFor } from "../../../adapters/sandbox/backends.ts";
 import { environmentOutside } from "../../../adapters/sandbox/environment.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
-import { covers, isVisible, ruleFor, type SandboxPolicy } from "../../../machines/domain/sandbox.ts";
+import { covers, isVisible, type PathRules, ruleFor, type SandboxPolicy } from "../../../machines/domain/sandbox.ts";
 import { findHome } from "../../home.ts";
 import type { Admissible } from "../admission/check.ts";
 import { invalid } from "../admission/fitness.ts";
@@ -13,10 +15,13 @@ import { realPath } from "../policy/paths.ts";
 import type { Supervisor } from "../supervisor.ts";
 import { originOf } from "../work/origin.ts";
 import type { Checkout } from "../work/workplaces.ts";
+import { cachesOf } from "./caches.ts";
 import { gitFoldersAt } from "./git-rules.ts";
+import { ignoredToHide } from "./ignored-files.ts";
 import { policyInForce, writableAround } from "./in-force.ts";
-import { jobPolicyOf, type Workplace } from "./job-policy.ts";
-import { fromConfig, homeOf, listedPaths } from "./listed-paths.ts";
+import { jobPathsOf, type Workplace } from "./job-policy.ts";
+import { fromConfig, homeOf, type ListedPaths, listedPaths, projectAt } from "./listed-paths.ts";
+import { rulesAt } from "./path-rules.ts";
 
 function workplaceIn({ worktree, clone }: Checkout, cwd: string): Workplace {
   const folder = (worktree ?? clone)!.path;
@@ -96,20 +101,67 @@ export interface AdmittedSandbox {
   readonly notices: readonly string[];
 }
 
-export function admitSandbox(
+/** What the user's flags have added to the conversation, and the config. A child gets what its parent has, and no more. */
+function listsOf({ config, lasting, parent }: Resolved & Admissible): Pick<SandboxPolicy, "hosts" | "env"> {
+  const [hosts, env] = [
+    [...config.sandbox.hosts, ...(lasting.hosts ?? [])],
+    [...config.sandbox.env, ...(lasting.passEnv ?? [])],
+  ];
+  const { sandbox } = parent?.settings ?? {};
+  return { hosts: sandbox?.hosts ?? [...new Set(hosts)], env: sandbox ? sandbox.env : [...new Set(env)] };
+}
+
+function checkDirectory({ agent, env }: Resolved, { cwd, folder }: Workplace, paths: PathRules): void {
+  if (covers(folder, realPath(homeOf(env), "/")))
+    throw invalid(
+      `In ${folder} the sandbox would show ${agent.name} all of your home, with your keys. Work in a project's folder.`,
+    );
+  if (!isVisible(ruleFor(paths, cwd)))
+    throw invalid(
+      `The sandbox hides ${cwd}, where ${agent.name} is to work. Take it out of "sandbox.hide", or work elsewhere.`,
+    );
+}
+
+function noticesFor({ agent, env, parent }: Resolved, listed: ListedPaths): string[] {
+  const missing = agent.entry.sandbox?.state?.filter((path) => !existsSync(fromConfig(path, env, "/"))) ?? [];
+  return [
+    ...(parent ? [] : listed.notices),
+    ...missing.map(
+      (path) => `${path} is state of ${agent.name}, but does not exist, so it cannot be written. Create it first.`,
+    ),
+    ...(agent.entry.own
+      ? [`${agent.name} is code in the supervisor's own process, so only what it spawns is confined.`]
+      : []),
+  ];
+}
+
+export async function admitSandbox(
   supervisor: Supervisor,
   resolved: Resolved & Admissible,
   given?: Checkout | Workplace,
-): AdmittedSandbox {
-  const { options } = supervisor;
-  const { parent, agent, env, config, root, settings } = resolved;
+): Promise<AdmittedSandbox> {
+  const { options, journal } = supervisor;
+  const { request, parent, existing, agent, env, config, root, top } = resolved;
   const workplace = !given
     ? workplaceOf(supervisor, resolved)
     : "folder" in given
       ? given
       : workplaceIn(given, given.worktree?.cwd ?? given.clone!.path);
+  const { cwd, made } = workplace;
   const listed = listedPaths(config.sandbox, env, root);
-  const policy = jobPolicyOf({
+  const writable = [...writableAround(resolved), ...(existing?.settings.writable ?? [])];
+  const above = parent && policyInForce(parent.settings);
+  const earlier = journal.jobs.of(existing?.id ?? request.takesOver?.conversation ?? "");
+  const before = earlier.findLast(({ settings }) => settings.sandbox);
+  const inUsersCheckout = !made && !above && top !== undefined;
+  const shown = rulesAt([...listed.read, ...listed.write], "read", "read").map(({ path }) => path);
+  const [found, ignored] = await Promise.all([
+    findSettings(env, projectAt(root)),
+    inUsersCheckout
+      ? ignoredToHide({ top, cwd, listed: shown, before }, { env: environmentOutside(env, writable) })
+      : [],
+  ]);
+  const sources = {
     workplace,
     root,
     env,
@@ -119,29 +171,23 @@ export function admitSandbox(
       (one) => typeof one === "string",
     ),
     projectSettings: agent.needs?.projectSettings ?? [],
-    parent: parent && policyInForce(parent.settings),
-  });
-  const { cwd, folder } = workplace;
-  const home = realPath(homeOf(env), "/");
-  if (!isVisible(ruleFor(policy.paths, cwd)))
-    throw invalid(
-      `The sandbox hides ${cwd}, where ${agent.name} is to work. Take it out of "sandbox.hide", or work elsewhere.`,
-    );
-  const tooWide =
-    settings.sandboxed === "writes" && covers(folder, home) && ruleFor(policy.paths, home).why === "directory";
-  if (tooWide)
-    throw invalid(
-      `In ${folder} the sandbox would let ${agent.name} write all of your home. Work in a project's folder, or use --approve reads.`,
-    );
-  const missing = agent.entry.sandbox?.state?.filter((path) => !existsSync(fromConfig(path, env, "/"))) ?? [];
-  const notices = [
-    ...(parent ? [] : listed.notices),
-    ...missing.map(
-      (path) => `${path} is state of ${agent.name}, but does not exist, so it cannot be written. Create it first.`,
-    ),
-    ...(agent.entry.own
-      ? [`${agent.name} is code in the supervisor's own process, so only what it spawns is confined.`]
-      : []),
-  ];
-  return { policy, notices };
+    caches: cachesOf(env, found),
+    ignored,
+    writable,
+    parent: above?.paths,
+  };
+  const paths = jobPathsOf(sources);
+  checkDirectory(resolved, workplace, paths);
+  // An agent can edit the project's settings, so the registries stay those that its first turn had.
+  const inherited = parent?.settings.sandbox ?? (made?.origin ? undefined : before?.settings.sandbox);
+  const deniesFetches = config.rules.some(({ kind, action }) => kind === "fetch" && action === "deny");
+  const showsOrigin =
+    made?.origin && config.worktree.setup && (above || !earlier.some(({ settings }) => settings.prompted));
+  const policy = {
+    paths,
+    ...listsOf(resolved),
+    registries: deniesFetches ? [] : (inherited?.registries ?? registryHostsOf(found, env)),
+    pathsOfSetUp: showsOrigin ? jobPathsOf({ ...sources, showsOrigin: true }) : undefined,
+  };
+  return { policy, notices: noticesFor(resolved, listed) };
 }

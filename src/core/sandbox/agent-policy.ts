@@ -3,6 +3,7 @@ import { statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { AgentHome, Place } from "../../../adapters/agents/presets/needs.ts";
 import { which } from "../../../adapters/process/which.ts";
+import { hostAndPortOf } from "../../../adapters/registries/registries.ts";
 import { hasCommand, hasUrl } from "../../../machines/domain/mcp-server.ts";
 import {
   isVisible,
@@ -11,12 +12,17 @@ import {
   type PathRules,
   ruleFor,
   type SandboxPolicy,
+  writableIn,
 } from "../../../machines/domain/sandbox.ts";
 import type { AgentSpec } from "../config/agents.ts";
 import { configuredServers } from "../mcp-servers/for-agent.ts";
-import { realPathIfUsable } from "../policy/paths.ts";
-import { rulesAt, showing } from "./job-policy.ts";
-import { fromConfig } from "./listed-paths.ts";
+import { realPath, realPathIfUsable } from "../policy/paths.ts";
+import { fromConfig, homeOf } from "./listed-paths.ts";
+import { linksTo, rulesAt, showing, toRead } from "./path-rules.ts";
+import { homeRules } from "./system-rules.ts";
+import { besidePrograms, linksIn, toolchainsOf } from "./toolchains.ts";
+
+const SCRIPT = /\.([cm]?[jt]s|py|rb|sh)$/;
 
 const isFolder = (path: string): boolean => statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
 
@@ -38,30 +44,56 @@ function rulesOfHome({ path, keeps, signIn, scratch, settings = [] }: AgentHome)
 export function hostOf(named: string): string[] {
   if (!named.includes("://")) return [named];
   const url = URL.parse(named);
-  return url?.hostname ? [`${url.hostname}:${url.port || (url.protocol === "http:" ? 80 : 443)}`] : [];
+  return url?.hostname ? [hostAndPortOf(url)] : [];
 }
 
-/** A script may need what lies beside it. */
-function programsOf(
-  programs: readonly Pick<AgentSpec, "command" | "args">[],
-  { env, cwd }: Place,
-): (string | undefined)[] {
-  const named = programs.flatMap(({ command, args }) => [which(command, env, cwd), ...args]);
-  // An agent could make what lies in its directory a link to anywhere.
-  const words = named.filter((word) => !word?.startsWith(`${cwd}/`));
-  const files = words.flatMap((word) => (word?.startsWith("/") && realPathIfUsable(word, "/")) || []);
-  return files.flatMap((file) => (isFolder(file) ? [file] : [file, dirname(file)]));
+const foldersAbove = (path: string): string[] =>
+  path === dirname(path) ? [] : [dirname(path), ...foldersAbove(dirname(path))];
+
+/** A script needs what lies beside it, and the packages above it. Any other argument shows by itself. */
+function programFiles({ command, args }: Pick<AgentSpec, "command" | "args">, { env, cwd }: Place): string[] {
+  const scripts = [which(command, env, cwd), ...args.filter((arg) => SCRIPT.test(arg))].flatMap((path) => {
+    const real = path?.startsWith("/") && realPathIfUsable(path, "/");
+    if (!real) return [];
+    const packages = foldersAbove(real).flatMap((folder) => [
+      join(folder, "node_modules"),
+      join(folder, "package.json"),
+    ]);
+    return [path!, dirname(real), ...besidePrograms(dirname(real), homeOf(env)), ...packages];
+  });
+  return [...scripts, ...args];
 }
 
-export function agentPolicyOf({ paths, hosts }: SandboxPolicy, agent: AgentSpec, place: Place): SandboxPolicy {
-  const { needs, entry } = agent;
+/** Settings are often links into a folder of dotfiles. */
+function linkedFrom({ path, settings = [] }: AgentHome): string[] {
+  const folders = [path, ...settings.filter((name) => name.endsWith("/")).map((name) => join(path, name))];
+  return folders.flatMap(linksIn);
+}
+
+/** `place` has the agent's environment before the sandbox closes it. */
+export function agentPolicyOf(policy: SandboxPolicy, agent: AgentSpec, place: Place): SandboxPolicy {
+  const [{ paths, hosts }, { needs, entry }] = [policy, agent];
+  const checkouts = paths.filter(({ why }) => why === "checkout" || why === "directory").map(({ path }) => path);
+  const bounds = {
+    writable: [...writableIn(paths), ...checkouts],
+    closed: [realPath(homeOf(place.env), "/"), ...checkouts],
+  };
   const state = (entry.sandbox?.state ?? []).map((path) => fromConfig(path, place.env, "/"));
   const isAllowed = ({ path }: PathRule): boolean => ruleFor(paths, path).why !== "hide";
   const withHomes = (rules: PathRules, homes: readonly AgentHome[] = []): PathRules =>
     overlay(rules, homes.flatMap(rulesOfHome).filter(isAllowed));
   // An editor's servers are not among these, since an agent can pose as an editor.
   const { servers } = configuredServers(agent, { ...place, sandbox: { paths, hosts } });
-  const own = withHomes(showing(paths, programsOf([agent, ...servers.filter(hasCommand)], place)), needs?.homes(place));
+  const [homes, reads] = [needs?.homes(place) ?? [], needs?.reads?.(place) ?? []];
+  const programs = [agent, ...servers.filter(hasCommand)].flatMap((program) => programFiles(program, place));
+  const wanted = [
+    ...toRead([...programs, ...(agent.env.PATH ? toolchainsOf(place.env, bounds) : [])], "toolchain", bounds),
+    ...toRead([...homes.flatMap(linkedFrom), ...reads, ...reads.flatMap(linksIn)], "agent", bounds),
+    ...linksTo([...homes.map(({ path }) => path), ...state], "agent"),
+  ];
+  // Its entry may give it another home than the user's.
+  const ownHome = homeRules(place.env).filter(({ path }) => ruleFor(paths, path).why === "system");
+  const own = withHomes(showing(overlay(paths, ownHome), wanted), homes);
   const mayRead = (file: string): boolean => isVisible(ruleFor(own, realPathIfUsable(file, "/") ?? "/"));
   const written = rulesAt(state, "write", "agent").filter(
     (rule) => isAllowed(rule) && ruleFor(paths, rule.path).why !== "agentctl",
@@ -71,6 +103,7 @@ export function agentPolicyOf({ paths, hosts }: SandboxPolicy, agent: AgentSpec,
     named ? hostOf(named) : [],
   );
   return {
+    ...policy,
     paths: overlay(withHomes(own, needs?.madeHomes?.(place, mayRead)), written),
     hosts: [...new Set([...needed, ...hosts])],
   };

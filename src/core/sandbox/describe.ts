@@ -17,26 +17,35 @@ import { admitSandbox, TO_COME, workplaceToCome } from "./admit.ts";
 import { agentPolicyOf, hostOf } from "./agent-policy.ts";
 import { explainPath, explainUnlistedHost } from "./explain.ts";
 import { policyInForce } from "./in-force.ts";
+import { closedEnvironmentOfAgent } from "./variables.ts";
 
-const withAgent = (policy: SandboxPolicy, agent: AgentSpec, env: Environment, cwd: string): SandboxPolicy =>
-  agentPolicyOf(policy, agent, { cwd, env: agentEnvironment(env, agent) });
+/** With the names of the variables that pass, in place of their patterns. */
+function withAgent(policy: SandboxPolicy, agent: AgentSpec, users: Environment, cwd: string): SandboxPolicy {
+  const place = { cwd, env: agentEnvironment(users, agent) };
+  const passed = Object.entries(closedEnvironmentOfAgent(policy, agent, place)).filter(
+    ([name, value]) => value !== undefined && name in place.env,
+  );
+  const names = [...passed.map(([name]) => name), agent.credential?.as ?? []].flat();
+  return { ...agentPolicyOf(policy, agent, place), env: [...new Set(names)].sort() };
+}
 
-/** Only what exists or is reserved can be protected, but a key's place is out of sight even before it is made. */
+/** Only what exists or is reserved can be protected, but a hidden place is out of sight even before it is made. */
 const holds = ({ path, access, placeholder }: PathRule): boolean =>
   access !== "read" || placeholder !== undefined || existsSync(path);
 
 /** A rule about nothing would only make the list longer. */
-function shown({ paths, hosts }: SandboxPolicy) {
+function shown({ paths, hosts, env = [] }: SandboxPolicy) {
   const real = paths.filter(
-    ({ path, placeholder }) => path.endsWith(`/${TO_COME}`) || placeholder !== undefined || existsSync(path),
+    ({ path, placeholder, link }) =>
+      link === undefined && (path.endsWith(`/${TO_COME}`) || placeholder !== undefined || existsSync(path)),
   );
-  return { paths: real.map(({ path, access, why }) => ({ path, access, why })), hosts };
+  return { paths: real.map(({ path, access, why }) => ({ path, access, why })), hosts, env };
 }
 
-export function previewSandbox(supervisor: Supervisor, resolved: Resolved & Admissible) {
+export async function previewSandbox(supervisor: Supervisor, resolved: Resolved & Admissible) {
   const { request, agent, env, cwd, settings } = resolved;
   const workplace = request.worktree || request.repo !== undefined ? workplaceToCome(supervisor, resolved) : undefined;
-  const { policy, notices } = admitSandbox(supervisor, resolved, workplace);
+  const { policy, notices } = await admitSandbox(supervisor, resolved, workplace);
   const inForce = withAgent(policyInForce({ ...settings, sandbox: policy })!, agent, env, cwd);
   return { notices, policy: inForce, shown: shown(inForce) };
 }

@@ -4,6 +4,7 @@ import { homedir } from "node:os";
 import { dirname, join, relative } from "node:path";
 import type { JobSettings } from "../../../adapters/journal/jobs.ts";
 import {
+  type Access,
   covers,
   isLoopback,
   type PathRules,
@@ -27,16 +28,32 @@ function wayToWrite(path: string): string {
   return `Create ${entry}. Then, in the config, ${listing("write", entry)} would allow it`;
 }
 
-/** Each follows "cannot be written, " or "is hidden, ". */
-const REASONS: Readonly<Record<RuleReason, (path: string, ruled: string) => string>> = {
-  system: (path) => `since it is outside the agent's directory. ${wayToWrite(path)}`,
+const wayToRead = (path: string): string => `In the config, ${listing("read", path)} would show it`;
+
+/** What follows "cannot be written, " or "is hidden, ". `ruled` is the path of the rule that holds. */
+type Reason = (path: string, ruled: string, access: Access) => string;
+
+const outside: Reason = (path, _, access) =>
+  access === "hidden" && existsSync(path)
+    ? `since the sandbox shows only what the work needs. ${wayToRead(path)}`
+    : `since it is outside the agent's directory. ${wayToWrite(path)}`;
+
+const REASONS: Readonly<Record<RuleReason, Reason>> = {
+  system: outside,
+  toolchain: outside,
+  home: (path) => `since the sandbox has an empty home of its own. ${wayToRead(path)}`,
+  cache: (_, ruled) => `since the sandbox has its own copy of ${ruled}. ${wayToWrite(ruled)}`,
+  checkout: (path, ruled, access) =>
+    access === "hidden"
+      ? `since the agent works in a worktree of ${ruled}. In the config, "worktree": {"copy": [${JSON.stringify(relative(ruled, path))}]} would copy an ignored file there`
+      : outside(path, ruled, access),
+  ignored: (_, ruled) => `since git ignores ${ruled}, which may therefore be private. ${wayToRead(ruled)}`,
   read: (_, ruled) => `since it is listed only for reading. In the config, ${listing("write", ruled)} would allow it`,
-  temporary: (path) =>
-    `since the sandbox has a temporary folder of its own. In the config, ${listing("read", path)} would show it`,
+  temporary: (path) => `since the sandbox has a temporary folder of its own. ${wayToRead(path)}`,
   mode: () => "since the approval mode lets the agent only read. --approve edits or all would allow it",
   git: () => `since it is among git's own settings and hooks, ${RUNS_LATER}`,
   settings: () => `since it holds settings or hooks, ${RUNS_LATER}`,
-  keys: (_, ruled) => `since ${ruled} is a usual place of keys. In the config, ${listing("read", ruled)} would show it`,
+  keys: (_, ruled) => `since ${ruled} holds the keys of the system or of another agent. ${wayToRead(ruled)}`,
   agentctl: () => "since it is agentctl's own. No key allows that",
   agent: (_, ruled) =>
     `since ${ruled} is the agent's own, of which it writes only what it needs. In its entry, ${listing("state", ruled)} would allow more`,
@@ -55,12 +72,15 @@ export function explainPath(rules: PathRules, sandboxed: JobSettings["sandboxed"
   ];
   return {
     access,
-    text: access === "write" ? `${path} ${state}.` : `${path} ${state}, ${REASONS[why](path, rule.path)}.`,
+    text: access === "write" ? `${path} ${state}.` : `${path} ${state}, ${REASONS[why](path, rule.path, access)}.`,
   };
 }
 
+const wayToReach = (host: string): string =>
+  `--host ${host} would allow it, or in the config ${listing("hosts", host)}.`;
+
 export function hostRefusal(host: string): string {
-  return `The sandbox does not list ${host}, and nobody has allowed it. In the config, ${listing("hosts", host)} would allow it.`;
+  return `The sandbox does not list ${host}, and nobody has allowed it. ${wayToReach(host)}`;
 }
 
 export function localAddressRefusal(host: string, [address]: readonly string[]): string {
@@ -68,7 +88,7 @@ export function localAddressRefusal(host: string, [address]: readonly string[]):
 }
 
 export function explainUnlistedHost(host: string): string {
-  const way = `In the config, ${listing("hosts", host)} would allow it.`;
+  const way = wayToReach(host);
   return isLoopback(splitHost(host).host)
     ? `${host} is out of reach, since the sandbox has a loopback of its own. ${way}`
     : `${host} is not listed, so a connection is put to you as a request. ${way}`;
@@ -78,8 +98,9 @@ export function instructionFor({ paths, hosts }: SandboxPolicy): string {
   const writable = paths.filter(({ access, why }) => access === "write" && (why === "directory" || why === "write"));
   return [
     "[agentctl sandbox] You and all that you start run in a sandbox, which no approval lifts.",
-    `You can write only in ${[...writable.map(({ path }) => path), "a private $TMPDIR"].join(", ")}.`,
-    "The hooks and config of git and the settings of agents are read-only, and keys are hidden.",
+    `You can write only in ${[...writable.map(({ path }) => path), "and a private $HOME and $TMPDIR, which are not kept"].join(", ")}.`,
+    "The hooks and config of git and the settings of agents are read-only.",
+    "The user's other files and variables are hidden, and so are files that git ignores, but for dependencies and build products.",
     "Empty folders with the names of such settings are placeholders: leave them alone.",
     `The network is reached through HTTP_PROXY. ${hosts.length > 0 ? `It lists ${hosts.join(", ")}. ` : ""}A host that is not listed waits for the user to allow it, and localhost is your own.`,
     "If the task needs what is refused, say so instead of working around it.",

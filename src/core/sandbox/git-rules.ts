@@ -74,6 +74,12 @@ export function gitRules({ gitDir, common }: GitFolders, branch: string | undefi
   };
 }
 
+/** The folders of other repositories whose objects this one uses, as after `git clone --reference`. */
+export const borrowedObjectsOf = ({ common }: GitFolders): string[] =>
+  (textOf(join(common, "objects/info/alternates")).match(/^[^#\n].*\/objects$/gm) ?? []).map((path) =>
+    resolve(common, "objects", path),
+  );
+
 /** The `.git` of each submodule, and of each repository directly in the folder. */
 export function nestedRepositoriesIn(folder: string): PathRule[] {
   const submodules = [...textOf(join(folder, ".gitmodules")).matchAll(/^\s*path\s*=\s*(.*\S)/gm)].map(

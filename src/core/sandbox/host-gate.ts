@@ -35,7 +35,7 @@ export class HostGate {
   }
 
   /** Tells the user once. */
-  refuse(job: LiveJob, host: string, notice: string): void {
+  refuse(host: string, notice: string, job = this.#asker()): void {
     const refused = this.#refused.get(job) ?? new Set();
     if (!refused.has(host) && !this.#closed.signal.aborted) job.notice(notice);
     this.#refused.set(job, refused.add(host));
@@ -52,7 +52,7 @@ export class HostGate {
     const options = { signal: this.#closed.signal, forCommand: this.#forCommand };
     const { answer } = await askGate(this.#supervisor, job, request, options);
     if (answer === "allow") this.#allowed.add(host);
-    if (answer === "deny") this.refuse(job, host, hostRefusal(host));
+    if (answer === "deny") this.refuse(host, hostRefusal(host), job);
     return answer === "allow";
   }
 }

@@ -1,13 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { JobRow, JobSettings } from "../../../adapters/journal/jobs.ts";
-import {
-  type PathRule,
-  type PathRules,
-  readOnly,
-  ruleAbove,
-  type SandboxPolicy,
-  writableIn,
-} from "../../../machines/domain/sandbox.ts";
+import { type PathRule, readOnly, type SandboxPolicy, writableIn } from "../../../machines/domain/sandbox.ts";
 import type { Resolved } from "../admission/resolve.ts";
 import type { Supervisor } from "../supervisor.ts";
 
@@ -15,8 +8,18 @@ type Confined = Pick<JobSettings, "sandbox" | "sandboxed">;
 
 /** The job's policy under its mode. */
 export function policyInForce({ sandbox, sandboxed }: Confined): SandboxPolicy | undefined {
-  return sandbox && sandboxed === "reads" ? { ...sandbox, paths: readOnly(sandbox.paths) } : sandbox;
+  if (!sandbox) return undefined;
+  return sandboxed === "reads" ? { ...sandbox, paths: readOnly(sandbox.paths) } : withRegistries(sandbox);
 }
+
+const withRegistries = (policy: SandboxPolicy): SandboxPolicy => ({
+  ...policy,
+  hosts: [...new Set([...policy.hosts, ...(policy.registries ?? [])])],
+});
+
+/** A set-up writes its new checkout, whatever the mode. */
+export const policyOfSetUp = (policy: SandboxPolicy): SandboxPolicy =>
+  withRegistries({ ...policy, paths: policy.pathsOfSetUp ?? policy.paths });
 
 /** For the report of a job that had no sandbox, since a later turn may have given its conversation one. */
 export function laterSandboxOf(journal: Supervisor["journal"], { conversation, settings }: JobRow): Confined {
@@ -26,17 +29,16 @@ export function laterSandboxOf(journal: Supervisor["journal"], { conversation, s
   return { sandbox, sandboxed };
 }
 
-/** Such rules differ from turn to turn: for a repository that the agent has made, or another terminal's ssh-agent. */
-const isIncidental = (rules: PathRules, rule: PathRule): boolean =>
-  (rule.why === "git" && rule.access === "read") ||
-  (rule.why === "keys" && ruleAbove(rules, rule)?.access === "private");
+/** Such rules differ from turn to turn: for a repository that the agent has made, or another terminal's PATH. */
+const isIncidental = ({ why, access }: PathRule): boolean =>
+  (why === "git" && access === "read") || why === "toolchain" || why === "cache";
 
 /** One process can serve both jobs. */
 export function isConfinedAlike(a: Confined, b: Confined): boolean {
   const essentials = (settings: Confined): unknown => {
     const policy = policyInForce(settings);
-    const rules = policy?.paths.filter((rule) => !isIncidental(policy.paths, rule));
-    return [policy?.hosts, rules?.map(({ path, access }) => [path, access])];
+    const rules = policy?.paths.filter((rule) => !isIncidental(rule));
+    return [policy?.hosts, policy?.env, rules?.map(({ path, access }) => [path, access])];
   };
   return isDeepStrictEqual(essentials(a), essentials(b));
 }

@@ -1,10 +1,9 @@
-// The policy that a job has, and that bounds its children's. What its own agent needs comes on top, and is not inherited.
-import { delimiter, dirname, isAbsolute, join, relative } from "node:path";
+// The paths that a job has, and that bound its children's. What its own agent needs comes on top, and is not inherited.
+import { dirname, join, relative } from "node:path";
 import { PRESETS } from "../../../adapters/agents/presets/index.ts";
 import { findCheckout } from "../../../adapters/git/find-checkout.ts";
 import type { Environment } from "../../../adapters/process/which.ts";
 import {
-  type Access,
   covers,
   intersect,
   isVisible,
@@ -12,19 +11,20 @@ import {
   type PathRule,
   type PathRules,
   restrict,
-  type RuleReason,
   ruleFor,
-  type SandboxPolicy,
 } from "../../../machines/domain/sandbox.ts";
 import { findHome } from "../../home.ts";
 import { installation } from "../../programs.ts";
 import type { Config } from "../config/load.ts";
 import { locatePlugin } from "../config/plugins.ts";
 import { GOVERNING_NAMES } from "../policy/governing.ts";
-import { realPathIfUsable } from "../policy/paths.ts";
-import { type GitFolders, gitRules, nestedRepositoriesIn } from "./git-rules.ts";
+import { realPath } from "../policy/paths.ts";
+import { borrowedObjectsOf, type GitFolders, gitRules, nestedRepositoriesIn } from "./git-rules.ts";
+import { DEPENDENCY_FOLDERS } from "./ignored-files.ts";
 import { fromConfig, homeOf, type ListedPaths } from "./listed-paths.ts";
+import { type Bounds, linksTo, rulesAt, showing, toRead } from "./path-rules.ts";
 import * as places from "./places.ts";
+import { systemRules } from "./system-rules.ts";
 
 /** Where a job works. */
 export interface Workplace {
@@ -46,34 +46,18 @@ export interface PolicySources {
   readonly ownFolders: readonly string[];
   /** The names of the agent's settings in a project. */
   readonly projectSettings: readonly string[];
-  readonly parent: SandboxPolicy | undefined;
+  readonly caches: readonly string[];
+  /** In the user's own checkout: the files that git ignores, and that the work can do without. */
+  readonly ignored: readonly string[];
+  /** Where an agent of the tree may have put a link. */
+  readonly writable: readonly string[];
+  readonly parent: PathRules | undefined;
+  /** The checkout that a worktree was made from shows as it is, and does not lead to the worktree. */
+  readonly showsOrigin?: boolean;
 }
 
-export function rulesAt(paths: readonly (string | undefined)[], access: Access, why: RuleReason): PathRule[] {
-  return paths.flatMap((given) => {
-    const path = given !== undefined && isAbsolute(given) ? realPathIfUsable(given, "/") : undefined;
-    return path === undefined ? [] : [{ path, access, why }];
-  });
-}
-
-/** Shows again what lies in a private folder and is needed. A package brings those that are installed beside it. */
-export function showing(rules: PathRules, paths: readonly (string | undefined)[]): PathRules {
-  const needed = rulesAt(paths, "read", "system")
-    .map((rule) => ({ ...rule, path: rule.path.replace(/(?<=\/node_modules)\/.*/s, "") }))
-    .filter(({ path }) => ruleFor(rules, path).access === "private" && ruleFor(rules, path).path !== path);
-  return overlay(rules, needed);
-}
-
-function systemRules({ workplace, root, env }: PolicySources): PathRules {
-  const base = overlay(
-    [{ path: "/", access: "read", why: "system" }],
-    rulesAt(places.PRIVATE_FOLDERS, "private", "temporary"),
-  );
-  const programs = [installation, process.execPath, ...(env.PATH?.split(delimiter) ?? [])];
-  return showing(base, [homeOf(env), findCheckout(root) ?? root, workplace.git?.common, ...programs]);
-}
-
-function keyRules({ workplace, env, config }: PolicySources): PathRule[] {
+/** Agents' own folders and the config's credentials, wherever they would show for lying in something else. */
+function keyRules({ workplace, env, config }: PolicySources, rules: PathRules): PathRule[] {
   const homes = Object.values(PRESETS).flatMap(({ sandbox }) =>
     [env, { HOME: env.HOME }].flatMap((one) => sandbox.homes({ cwd: workplace.cwd, env: one }).map(({ path }) => path)),
   );
@@ -81,14 +65,11 @@ function keyRules({ workplace, env, config }: PolicySources): PathRule[] {
     credential?.file,
     ...(sandbox?.state ?? []),
   ]);
-  const paths = [
-    ...places.KEYS_IN_HOME.map((name) => join(homeOf(env), name)),
-    ...places.KEYS_OF_SYSTEM,
-    ...places.KEY_VARIABLES.flatMap((name) => env[name]?.replace(/^unix:\/\//, "").split(delimiter) ?? []),
-    ...ofAgents.map((path) => path && fromConfig(path, env, "/")),
-    ...homes,
-  ];
-  return rulesAt(paths, "hidden", "keys").filter(({ path }) => !covers(path, homeOf(env)));
+  const paths = new Set([...ofAgents.map((path) => path && fromConfig(path, env, "/")), ...homes]);
+  return rulesAt([...paths], "hidden", "keys").filter(({ path }) => {
+    const above = ruleFor(rules, path);
+    return isVisible(above) && above.path !== path;
+  });
 }
 
 function ownRules({ env, ownFolders }: PolicySources): PathRule[] {
@@ -121,7 +102,7 @@ function hiddenInCopy(rules: PathRules, { folder, made }: Workplace): PathRule[]
   const origin = made?.origin;
   if (origin === undefined) return [];
   return rules
-    .filter(({ path, access, why }) => access === "hidden" && why !== "agentctl" && covers(origin, path))
+    .filter(({ path, why }) => ["hide", "ignored", "keys"].includes(why) && path !== origin && covers(origin, path))
     .flatMap(({ path, why }) => guarding({ path: join(folder, relative(origin, path)), access: "hidden", why }));
 }
 
@@ -134,38 +115,68 @@ function ownCode({ config }: PolicySources): PathRule[] {
   return rulesAt([config.file ?? undefined, ...programs, ...plugins], "read", "agentctl");
 }
 
-/** What any job with this config may do, wherever it works. */
-function sharedRules(sources: PolicySources): PathRules {
-  const { read, write } = sources.listed;
-  const usual = restrict(systemRules(sources), keyRules(sources));
-  const shown = rulesAt(read, "read", "read").filter(({ path }) => !isVisible(ruleFor(usual, path)));
-  return restrict(overlay(usual, [...shown, ...rulesAt(write, "write", "write")]), ownRules(sources));
+/** A job in a worktree finds the worktree under the names of the checkouts that it comes from. Any other reads them. */
+function checkoutRules(sources: PolicySources, checkouts: readonly string[], bounds: Bounds): PathRule[] {
+  const { workplace, config, showsOrigin } = sources;
+  const { folder, git, made } = workplace;
+  const repository = rulesAt([git?.common], "read", "git");
+  if (made?.origin === undefined) return [...rulesAt(checkouts, "read", "checkout"), ...repository];
+  const { origin } = made;
+  const ruleOf = (path: string): PathRule =>
+    showsOrigin && path === origin
+      ? { path, access: "read", why: "checkout" }
+      : { path, access: "hidden", why: "checkout", leadsTo: folder };
+  // A set-up may link to the dependencies, in place of installing them.
+  const linkable = config.worktree.setup === undefined ? [] : DEPENDENCY_FOLDERS.map((name) => join(origin, name));
+  return [
+    ...checkouts.filter((path) => path !== folder).map(ruleOf),
+    ...toRead([...linkable, ...(git ? borrowedObjectsOf(git) : [])], "checkout", bounds),
+    ...repository,
+  ];
+}
+
+/** What the job may do if it has no parent. */
+function wantedRules(sources: PolicySources, own: PathRules): PathRules {
+  const { workplace, root, env, listed, caches } = sources;
+  const { folder, made } = workplace;
+  const home = realPath(homeOf(env), "/");
+  // A checkout that holds the home, as one of dotfiles does, shows no more than the home does.
+  const checkouts = [...new Set([findCheckout(root) ?? root, made?.origin, findCheckout(folder) ?? folder])].flatMap(
+    (path) => (path === undefined || covers(path, home) ? [] : path),
+  );
+  const written = rulesAt(listed.write, "write", "write");
+  const bounds = {
+    writable: [...checkouts, ...sources.writable, ...written.map(({ path }) => path)].filter(
+      (path) => !covers(path, home),
+    ),
+    closed: [home, ...checkouts.map((path) => dirname(path))],
+  };
+  const usual = overlay(systemRules(env, checkouts, caches, bounds), checkoutRules(sources, checkouts, bounds));
+  const read = rulesAt(listed.read, "read", "read").filter(({ path }) => !isVisible(ruleFor(usual, path)));
+  const listedOver = overlay(showing(usual, linksTo([...listed.read, ...listed.write], "read")), [...read, ...written]);
+  return overlay(restrict(listedOver, [...ownRules(sources), ...keyRules(sources, listedOver)]), own);
 }
 
 /** Reads files, so never call it within a step. The mode is yet to be applied. */
-export function jobPolicyOf(sources: PolicySources): SandboxPolicy {
-  const { workplace, env, config, listed, parent } = sources;
+export function jobPathsOf(sources: PolicySources): PathRules {
+  const { workplace, listed, ignored, parent } = sources;
   const { folder, git, made } = workplace;
   const { grants = [], limits = [] } = git ? gitRules(git, made?.branch) : {};
   const own: PathRule[] = [{ path: folder, access: "write", why: "directory" }, ...grants];
-  const shared = sharedRules(sources);
-  const repository = rulesAt([made?.origin, git?.common, findCheckout(folder)], "read", "system").filter(
-    ({ path }) => !isVisible(ruleFor(shared, path)),
-  );
   const guarded = [
     ...limits,
     ...(made ? [] : nestedRepositoriesIn(folder)),
-    ...settingsRules(sources, [homeOf(env), ...rulesAt(listed.write, "write", "write").map(({ path }) => path)]),
+    ...settingsRules(
+      sources,
+      rulesAt(listed.write, "write", "write").map(({ path }) => path),
+    ),
     ...ownCode(sources),
   ];
-  const wanted = restrict(overlay(shared, [...repository, ...own]), [
+  const wanted = restrict(wantedRules(sources, own), [
     ...guarded.flatMap(guarding),
+    ...ignored.map((path): PathRule => ({ path, access: "hidden", why: "ignored" })),
     ...rulesAt(listed.hide, "hidden", "hide"),
   ]);
-  const bound = parent && (made ? overlay(parent.paths, own) : parent.paths);
-  const paths = bound ? intersect(wanted, bound) : wanted;
-  return {
-    paths: restrict(paths, hiddenInCopy(paths, workplace)),
-    hosts: config.sandbox.hosts.filter((host) => parent?.hosts.includes(host) ?? true),
-  };
+  const paths = parent ? intersect(wanted, made ? overlay(parent, own) : parent) : wanted;
+  return restrict(paths, hiddenInCopy([...paths, ...(parent ?? [])], workplace));
 }

@@ -10,6 +10,8 @@ import { realPathIfUsable } from "../policy/paths.ts";
 
 export const homeOf = (env: Environment): string => env.HOME || homedir();
 
+export const projectAt = (cwd: string) => ({ top: findCheckout(cwd) ?? cwd, cwd });
+
 const isUnderHome = (path: string): boolean => /^~(\/|$)/.test(path);
 
 /** A path of the config is absolute, under `~`, or from the top of the project. */
@@ -44,17 +46,21 @@ export function listedPaths(config: SandboxConfig, env: Environment, root: strin
 
   function granted(key: "write" | "read"): string[] {
     return config[key].flatMap((entry) => {
-      if (!passesLinkIn(writable, at(entry))) return at(entry);
-      tell(key, entry, "is ignored, since it passes through a link that an agent can change. List where it leads.");
+      if (passesLinkIn(writable, at(entry)))
+        tell(key, entry, "is ignored, since it passes through a link that an agent can change. List where it leads.");
+      else if (covers(real(at(entry)), home))
+        tell(
+          key,
+          entry,
+          "is ignored, since it opens all of your home, with your keys. List the folders that are needed.",
+        );
+      else return at(entry);
       return [];
     });
   }
 
-  for (const entry of config.write) {
+  for (const entry of config.write)
     if (!existsSync(at(entry))) tell("write", entry, "does not exist, so it cannot be written. Create it first.");
-    else if (covers(real(at(entry)), home))
-      tell("write", entry, "opens all of your home, where an agent can leave programs that you will run unconfined.");
-  }
   // A relative entry is meant for whichever projects have such a file.
   for (const entry of config.hide)
     if ((isAbsolute(entry) || isUnderHome(entry)) && !existsSync(at(entry)))

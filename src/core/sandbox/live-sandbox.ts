@@ -2,24 +2,43 @@ import { mkdirSync, realpathSync, rmSync } from "node:fs";
 import type { Server } from "node:http";
 import { connect, type Socket } from "node:net";
 import { join } from "node:path";
+import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
 import type { Program } from "../../../adapters/process/launch.ts";
 import type { Environment } from "../../../adapters/process/which.ts";
+import { CERTIFICATE_VARIABLES } from "../../../adapters/registries/certificates.ts";
+import type { Found } from "../../../adapters/registries/find-settings.ts";
+import { hostAndPortOf } from "../../../adapters/registries/registries.ts";
+import { blanksFor, certificatesIn } from "../../../adapters/registries/settings-inside.ts";
+import { tokensOf } from "../../../adapters/registries/tokens.ts";
+import type { AddedTokens } from "../../../adapters/sandbox/add-tokens.ts";
 import type { Confinement } from "../../../adapters/sandbox/backend.ts";
 import { backendFor } from "../../../adapters/sandbox/backends.ts";
+import { mergeLayer } from "../../../adapters/sandbox/cache-layers.ts";
 import { environmentOutside } from "../../../adapters/sandbox/environment.ts";
 import { AgentctlError, type Failure, messageOf } from "../../../machines/domain/failure.ts";
 import { overlay, type SandboxPolicy } from "../../../machines/domain/sandbox.ts";
-import type { LiveJob } from "../actors/job.ts";
 import { createEndpoint, type Endpoint } from "../endpoint.ts";
 import type { Supervisor } from "../supervisor.ts";
 import { localAddressRefusal } from "./explain.ts";
-import { HostGate } from "./host-gate.ts";
+import { homeFilesFor } from "./home-files.ts";
+import type { HostGate } from "./host-gate.ts";
+import { layerOfProject, layersFor, type Role } from "./layer-folders.ts";
+import { projectAt } from "./listed-paths.ts";
+import { showing } from "./path-rules.ts";
+import { closedEnvironment } from "./variables.ts";
 
 export interface SandboxUse {
   readonly policy: SandboxPolicy;
+  /** The user's. */
   readonly env: Environment;
-  /** The job that answers for the sandbox's requests just now. */
-  readonly asker: () => LiveJob;
+  /** The directory of the tree's root, and the conversation that the sandbox is for. */
+  readonly root: string;
+  readonly conversation: ConversationRow;
+  readonly role: Role;
+  /** No agent has had a say in what runs. So the proxy adds the user's tokens, and what is fetched is kept for the project. */
+  readonly isUsersOwn?: boolean;
+  /** Without one, a host that is not listed is refused. */
+  readonly gate?: HostGate;
   /** A child's. Whoever calls on the sandbox's socket is that child, whatever it says. A command has no socket. */
   readonly token?: string;
   /** The host is refused with no question and no notice. */
@@ -56,14 +75,17 @@ function freeFolderIn(parent: string): string {
 export class LiveSandbox {
   readonly #supervisor: Supervisor;
   readonly #use: SandboxUse;
-  readonly #gate: HostGate;
   readonly #connections = new Set<Socket>();
   readonly #closers: (() => unknown)[] = [];
   #confinement!: Confinement;
   #proxy: Promise<Server> | undefined;
+  #addedTokens: AddedTokens | undefined;
+  #variables: Environment = {};
 
   readonly endpoint: Endpoint;
   readonly policy: SandboxPolicy;
+  /** An agent can start a sandbox of its own inside. */
+  nests = false;
 
   static async open(supervisor: Supervisor, use: SandboxUse): Promise<LiveSandbox> {
     const sandbox = new LiveSandbox(supervisor, use);
@@ -85,42 +107,69 @@ export class LiveSandbox {
     const folder = freeFolderIn(realpathSync.native(supervisor.options.endpoint.folder));
     [this.#supervisor, this.#use, this.endpoint] = [supervisor, use, createEndpoint(folder)];
     this.#closers.push(() => remove(folder));
-    this.#gate = new HostGate(supervisor, use.asker, use.token === undefined);
-    const shown = use.token === undefined ? [] : [{ path: folder, access: "read", why: "agentctl" } as const];
-    this.policy = { ...use.policy, paths: overlay(use.policy.paths, shown) };
+    this.policy = use.policy;
+  }
+
+  /** What a command gets of this environment. */
+  passed(env: Environment): Environment {
+    return closedEnvironment(env, this.policy.env);
   }
 
   confine(program: Program): Program {
-    return this.#confinement.confine(program);
+    return this.#confinement.confine({
+      ...program,
+      env: { ...this.#variables, ...program.env, ...this.#addedTokens?.variables },
+    });
   }
 
   /** Call once its processes are gone. */
   async close(): Promise<void> {
-    this.#gate.close();
+    this.#use.gate?.close();
     for (const socket of this.#connections) socket.destroy();
     for (const closer of this.#closers.splice(0).toReversed()) await closer();
   }
 
   async #open(): Promise<void> {
-    const { options, processes, journal } = this.#supervisor;
-    const [{ token, asker, onLifted }, { folder, socket }, { policy }] = [this.#use, this.endpoint, this];
+    const { options, processes } = this.#supervisor;
+    const [{ token, conversation, root, role, isUsersOwn, onLifted }, { folder, socket }] = [this.#use, this.endpoint];
+    const env = environmentOutside(this.#use.env, conversation.settings.writable ?? []);
+    const { found, files, links } = await homeFilesFor(env, root);
+    this.#variables = blanksFor(found);
+    if (isUsersOwn) await this.#addTokens(found);
+    const ownFolder = (token ?? this.#addedTokens) ? [{ path: folder, access: "read", why: "agentctl" } as const] : [];
+    const policy = { ...this.policy, paths: overlay(showing(this.policy.paths, links), ownFolder) };
     for (const { path, access, scratch, placeholder } of policy.paths)
       if (placeholder === "folder" && (access === "write" || scratch))
         mkdirSync(path, { recursive: true, mode: 0o700 });
     if (token !== undefined) this.#closers.push(await options.listenFor!(socket, token));
+    const [state, { top }] = [realpathSync.native(options.state ?? options.endpoint.folder), projectAt(root)];
+    const layers = layersFor(state, conversation, top, role);
+    // At worst, a later conversation fetches it again.
+    if (isUsersOwn) this.#closers.push(() => mergeLayer(layers.written, layerOfProject(state, top)).catch(() => {}));
     const order = {
       policy,
       folder,
+      files,
+      layers,
       socket: token === undefined ? undefined : socket,
       serveProxy: (client: Socket) => this.#serveProxy(this.#keep(client)),
       forward: (client: Socket, host: string, port: number) => this.#forward(this.#keep(client), host, port),
       onHolders: (holders: readonly string[]) => void this.#closers.push(processes.guardHolders(holders)),
       onLifted: (path: string) => onLifted(lifted(path)),
     };
-    const { writable = [] } = journal.conversations.get(asker().conversation.id)!.settings;
-    const { PATH = "/usr/bin:/bin" } = environmentOutside(asker().tree.env ?? {}, writable);
-    const confinement = (this.#confinement = await (await backendFor(process.platform)).open(order, PATH));
+    const [backend, searchPath] = [await backendFor(process.platform), env.PATH ?? "/usr/bin:/bin"];
+    this.nests = (await backend.probe(searchPath)).whyNoNesting === undefined;
+    const confinement = (this.#confinement = await backend.open(order, searchPath));
     this.#closers.push(() => confinement.close());
+  }
+
+  async #addTokens(found: readonly Found[]): Promise<void> {
+    const { env } = this.#use;
+    const tokens = tokensOf(found, env).filter(({ url }) => this.policy.hosts.includes(hostAndPortOf(new URL(url))));
+    if (tokens.length === 0) return;
+    const { addTokens } = await import("../../../adapters/sandbox/add-tokens.ts");
+    const trusted = [...CERTIFICATE_VARIABLES.map((name) => env[name]), ...certificatesIn(found)];
+    this.#addedTokens = addTokens(tokens, trusted, join(this.endpoint.folder, "authorities.pem"));
   }
 
   #keep(socket: Socket): Socket {
@@ -137,13 +186,14 @@ export class LiveSandbox {
 
   /** The proxy's code is loaded for the first connection, so that a start does not wait for it. */
   #serveProxy(client: Socket): void {
-    const { env, asker, isUnwanted } = this.#use;
+    const { env, gate, isUnwanted } = this.#use;
     this.#proxy ??= import("../../../adapters/sandbox/proxy.ts").then(({ createProxy }) =>
       createProxy({
         hosts: this.policy.hosts,
         env,
-        ask: async (host) => !isUnwanted?.(host) && this.#gate.ask(host),
-        onLocalAddress: (host, addresses) => this.#gate.refuse(asker(), host, localAddressRefusal(host, addresses)),
+        addedTokens: this.#addedTokens,
+        ask: async (host) => gate !== undefined && !isUnwanted?.(host) && gate.ask(host),
+        onLocalAddress: (host, addresses) => gate?.refuse(host, localAddressRefusal(host, addresses)),
       }),
     );
     this.#proxy.then(

@@ -6,7 +6,9 @@ import type { GitCaller } from "../../../adapters/git/git.ts";
 import { Snapshotter } from "../../../adapters/git/snapshotter.ts";
 import { removeFolder, Store } from "../../../adapters/git/store.ts";
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
+import { removeLayers } from "../../../adapters/sandbox/cache-layers.ts";
 import { isWithin } from "../policy/paths.ts";
+import { layersOfProjects } from "../sandbox/layer-folders.ts";
 import type { Supervisor } from "../supervisor.ts";
 
 const nameOf = (top: string): string => hash("sha256", top).slice(0, 24);
@@ -17,17 +19,17 @@ const nameOf = (top: string): string => hash("sha256", top).slice(0, 24);
  */
 export class Checkouts {
   readonly supervisor: Supervisor;
-  readonly #state: string;
+  readonly state: string;
   readonly #snapshotters = new Map<string, Snapshotter>();
 
   constructor(supervisor: Supervisor) {
     this.supervisor = supervisor;
     // Without a home, records last as long as the journal does.
-    this.#state = realpathSync.native(supervisor.options.state ?? supervisor.options.endpoint.folder);
+    this.state = realpathSync.native(supervisor.options.state ?? supervisor.options.endpoint.folder);
   }
 
   snapshotterOf(top: string): Snapshotter {
-    const own = isWithin(top, this.#state) ? relative(top, this.#state) : undefined;
+    const own = isWithin(top, this.state) ? relative(top, this.state) : undefined;
     if (!this.#snapshotters.has(top))
       this.#snapshotters.set(top, new Snapshotter(top, this.#path("checkouts", nameOf(top)), own));
     return this.#snapshotters.get(top)!;
@@ -40,7 +42,7 @@ export class Checkouts {
 
   /** Worktrees lie in our state, which may itself lie in a checkout. They are no part of that one. */
   contains(top: string, directory: string): boolean {
-    return isWithin(top, directory) && isWithin(this.#state, directory) === isWithin(this.#state, top);
+    return isWithin(top, directory) && isWithin(this.state, directory) === isWithin(this.state, top);
   }
 
   async forget(top: string): Promise<void> {
@@ -49,8 +51,10 @@ export class Checkouts {
     this.#snapshotters.delete(top);
   }
 
-  /** Deletes the store of each shared checkout in which no record is open. */
+  /** Deletes the store of each shared checkout in which no record is open, and the packages that set-ups have fetched. */
   async removeCaches(): Promise<void> {
+    const isNeeded = this.supervisor.jobs.values().some(({ settings }) => settings.sandbox);
+    if (!isNeeded) await removeLayers(layersOfProjects(this.state));
     const folder = this.#path("checkouts");
     for (const name of existsSync(folder) ? await readdir(folder) : []) {
       const inUse = this.supervisor.jobs.values().some(({ settings }) => nameOf(settings.recordsIn ?? "") === name);
@@ -63,6 +67,6 @@ export class Checkouts {
   }
 
   #path(...names: string[]): string {
-    return join(this.#state, "checkpoints", ...names);
+    return join(this.state, "checkpoints", ...names);
   }
 }

@@ -22,6 +22,7 @@ import { DISCARDED, type DiscardedRecord } from "./find-changes.ts";
 import { gitFor } from "./git-caller.ts";
 import { originOf, worktreeOf } from "./origin.ts";
 import { findResets, readOwnCheckout } from "./own-checkout.ts";
+import { tearDown } from "./teardown.ts";
 
 /** For what a record cannot hold. It goes when the conversation is removed. */
 export const remainsOf = ({ path }: Worktree): string => `${path}.discarded`;
@@ -82,7 +83,13 @@ export async function discard(
     : { files: [], unrecorded: [] };
   const notes = await keepCommits(worktree, git);
   refuseWhileAtWork(checkouts, caller, path);
-  notes.push(...(await moveAside(worktree, unrecorded)));
+  notes.push(...(await tearDown(caller.supervisor, row, caller.env)));
+  notes.push(
+    ...(await moveAside(
+      worktree,
+      unrecorded.filter((left) => existsSync(onDisk(path, left))),
+    )),
+  );
   await interpreter.request(() => {
     const { settings } = journal.conversations.get(id) ?? row;
     journal.conversations.update(id, { settings: { ...settings, discarded: true } });

@@ -7,8 +7,10 @@ import { removeFolder } from "../../../adapters/git/store.ts";
 import * as holdings from "../../../adapters/git/worktree-holdings.ts";
 import { entryOf, removeWorktree, type Worktree } from "../../../adapters/git/worktree.ts";
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
+import { removeLayers } from "../../../adapters/sandbox/cache-layers.ts";
 import { messageOf } from "../../../machines/domain/failure.ts";
 import { someOf } from "../../text/some-of.ts";
+import { layersOfConversation } from "../sandbox/layer-folders.ts";
 import type { Checkouts } from "./checkouts.ts";
 import { remainsOf } from "./discard.ts";
 import { originOf } from "./origin.ts";
@@ -64,10 +66,13 @@ export async function removeFiles(
   checkouts: Checkouts,
   row: ConversationRow,
   git: GitCaller,
+  beforeCheckoutGoes: () => Promise<unknown>,
 ): Promise<string | undefined> {
   const [{ worktree }, own] = [row.settings, ownCheckoutOf(row)];
   const reason = await reasonToKeep(checkouts, row, git);
   try {
+    if (reason === undefined) await beforeCheckoutGoes();
+    await removeLayers(layersOfConversation(checkouts.state, row));
     await removeFolder(checkouts.recordsOf(row, git).folder);
     if (own === undefined) return undefined;
     await checkouts.forget(own);

@@ -2,11 +2,14 @@ import { stripVTControlCharacters } from "node:util";
 import { OutputTail } from "../../../adapters/process/output-tail.ts";
 import { inShell } from "../../../adapters/process/shell-words.ts";
 import type { Program } from "../../../adapters/process/supervised.ts";
+import { withoutVariables } from "../../../adapters/process/variable-patterns.ts";
 import type { Environment } from "../../../adapters/process/which.ts";
 import type { Failure } from "../../../machines/domain/failure.ts";
 import { failed } from "../../../machines/domain/outcome.ts";
 import type { LiveJob } from "../actors/job.ts";
-import { noteRefusedWrites } from "../sandbox/refused-writes.ts";
+import { findAgent } from "../config/agents.ts";
+import type { LiveSandbox } from "../sandbox/live-sandbox.ts";
+import { noteRefusals } from "../sandbox/refusals.ts";
 import type { Supervisor } from "../supervisor.ts";
 import type { CommandRun } from "./workplaces.ts";
 import { environmentIn } from "./worktree-environment.ts";
@@ -44,24 +47,37 @@ export interface JobCommand {
   readonly variables?: Environment;
 }
 
-/** Runs a line in the shell, with no input, confined as the job is. When this resolves, nothing that the line started is left. */
-export async function runCommand(
+/** Runs a line in the shell, with no input. When this resolves, nothing that the line started is left, and its sandbox is closed. */
+export async function runLine(
   supervisor: Supervisor,
-  job: LiveJob,
-  { line, cwd, variables }: JobCommand,
+  { line, cwd, variables }: Omit<JobCommand, "purpose">,
+  env: Environment,
+  sandbox: LiveSandbox | undefined,
   signal: AbortSignal,
 ): Promise<CommandRun> {
   const [command, ...args] = inShell(ONE_STREAM + line);
-  const env = environmentIn(supervisor.journal.conversations, job.conversation.id, job.tree.env ?? {});
-  const program = { command, args, cwd, env: { ...env, ...variables } };
-  if (!job.settings.sandbox) return run(supervisor, program, signal);
-  const stop = (failure: Failure): void => job.actor.send({ type: "stop", outcome: failed(failure), force: true });
-  const sandbox = await (await import("../sandbox/open.ts")).openForCommand(supervisor, job, stop);
   try {
-    const result = await run(supervisor, sandbox.confine(program), signal);
-    noteRefusedWrites(job, result.output);
-    return result;
+    const program = { command, args, cwd, env: { ...(sandbox?.passed(env) ?? env), ...variables } };
+    return await run(supervisor, sandbox?.confine(program) ?? program, signal);
   } finally {
-    await sandbox.close();
+    await sandbox?.close();
   }
+}
+
+/** Confined as the job is, and without the variables that its agent is not to have. */
+export async function runCommand(
+  supervisor: Supervisor,
+  job: LiveJob,
+  command: JobCommand,
+  signal: AbortSignal,
+): Promise<CommandRun> {
+  const users = environmentIn(supervisor.journal.conversations, job.conversation.id, job.tree.env ?? {});
+  const env = withoutVariables(users, findAgent(job.config, job.row.agent).unsetEnv);
+  const stop = (failure: Failure): void => job.actor.send({ type: "stop", outcome: failed(failure), force: true });
+  const sandbox =
+    job.settings.sandbox &&
+    (await (await import("../sandbox/open.ts")).openForCommand(supervisor, job, command.purpose, stop));
+  const result = await runLine(supervisor, command, env, sandbox, signal);
+  noteRefusals(job, result.output);
+  return result;
 }

@@ -1,0 +1,52 @@
+// The registries that a project's settings name.
+import type { Environment } from "../process/which.ts";
+import { isRecord } from "../wire/message.ts";
+import type { Found, SettingsFile } from "./find-settings.ts";
+
+const NAMES_A_REGISTRY = /registr|index|source|mirror|find-links|^-i$|GOPROXY|GOSUMDB/i;
+/** In a pyproject.toml, these hold links for people, and repositories of single packages. */
+const NAMES_NO_REGISTRY = /^project$|^git$|^(metadata|urls)$/;
+export const VARIABLE = /\$\{(\w+)\??(?::?-([^}]*))?\}/g;
+
+/** Anyone who can commit can write a project's file, and would so choose which key is sent where. */
+const isForPackages = (name: string): boolean =>
+  /npm|node_auth|yarn|registry|index|pypi|packages|artifact|nexus/i.test(name);
+
+/** Fills in `${NAME}`, as package managers do. */
+export function filled(text: string, { ofUser }: Pick<SettingsFile, "ofUser">, env: Environment, host = ""): string {
+  const mayFill = (name: string): boolean =>
+    ofUser !== undefined || isForPackages(name) || (host === "npm.pkg.github.com" && /^(GH|GITHUB)_/.test(name));
+  return text.replace(VARIABLE, (_, name: string, fallback = "") => (mayFill(name) && env[name]) || String(fallback));
+}
+
+function textsIn(value: unknown, isNamed: boolean): string[] {
+  if (typeof value === "string") return isNamed ? [value] : [];
+  if (Array.isArray(value)) return value.flatMap((item) => textsIn(item, isNamed));
+  return Object.entries(isRecord(value) ? value : {}).flatMap(([name, inner]) =>
+    NAMES_NO_REGISTRY.test(name) ? [] : textsIn(inner, isNamed || NAMES_A_REGISTRY.test(name)),
+  );
+}
+
+/** With the user and the password, where the settings have them. */
+export function registriesIn({ ecosystem, files }: Found, env: Environment): URL[] {
+  const texts = [
+    ...files.flatMap((file) => textsIn(file.settings, false).map((text) => filled(text, file, env))),
+    ...Object.entries(env).flatMap(([name, value]) => (value && ecosystem.variables?.test(name) ? value : [])),
+  ];
+  return texts.flatMap((text) => text.match(/https?:\/\/[^\s,|<>"']+/g) ?? []).flatMap((url) => URL.parse(url) ?? []);
+}
+
+export const hostAndPortOf = ({ hostname, port, protocol }: URL): string =>
+  `${hostname}:${port || (protocol === "http:" ? 80 : 443)}`;
+
+/** Each is `name:port`. */
+export function registryHostsOf(found: readonly Found[], env: Environment): string[] {
+  const hosts = found
+    .filter(({ isUsed }) => isUsed)
+    .flatMap((one) => [
+      ...one.ecosystem.publicHosts.map((host) => `${host}:443`),
+      ...registriesIn(one, env).map(hostAndPortOf),
+    ]);
+  // In the sandbox's list, a star would stand for other hosts.
+  return [...new Set(hosts)].filter((host) => !host.includes("*"));
+}

@@ -1,0 +1,56 @@
+import { existsSync } from "node:fs";
+import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
+import { withoutVariables } from "../../../adapters/process/variable-patterns.ts";
+import type { Environment } from "../../../adapters/process/which.ts";
+import { formatDuration } from "../../../machines/domain/duration.ts";
+import { messageOf } from "../../../machines/domain/failure.ts";
+import { loadConfig } from "../config/load.ts";
+import type { Supervisor } from "../supervisor.ts";
+import { originOf } from "./origin.ts";
+import { ownCheckoutOf } from "./own-checkout.ts";
+import { runLine } from "./run-command.ts";
+import { environmentIn } from "./worktree-environment.ts";
+
+const TIME_LIMIT = 5 * 60_000;
+const QUOTED_OUTPUT = 1024;
+
+async function run(supervisor: Supervisor, row: ConversationRow, cwd: string, users: Environment): Promise<void> {
+  const { journal, options } = supervisor;
+  const { worktree, configFile } = row.settings;
+  const root = worktree?.origin ?? cwd;
+  const config = loadConfig(options.config, configFile, root);
+  const line = config.worktree.teardown;
+  if (line === undefined) return;
+  const stopped = new AbortController();
+  // It runs on files that agents have written, so it is confined as the last of them was.
+  const policy = journal.jobs.of(row.id).findLast(({ settings }) => settings.sandbox)?.settings.sandbox;
+  const use = { env: users, root, conversation: row, role: "teardown", onLifted: () => stopped.abort() } as const;
+  const sandbox =
+    policy && (await (await import("../sandbox/live-sandbox.ts")).LiveSandbox.open(supervisor, { ...use, policy }));
+  const env = withoutVariables(
+    environmentIn(journal.conversations, row.id, users),
+    config.agents[row.agent]?.unsetEnv ?? [],
+  );
+  const deadline = AbortSignal.timeout(TIME_LIMIT);
+  const command = { line, cwd, variables: { AGENTCTL_ORIGIN: worktree && originOf(worktree) } };
+  const { succeeded, ending, output } = await runLine(
+    supervisor,
+    command,
+    env,
+    sandbox,
+    AbortSignal.any([deadline, stopped.signal]),
+  );
+  const how = deadline.aborted ? `was stopped after ${formatDuration(TIME_LIMIT)}` : ending;
+  if (!succeeded) throw new Error(`\`${line}\` ${how}.\n${output.slice(-QUOTED_OUTPUT)}`.trim());
+}
+
+/** Runs `worktree.teardown` in a worktree or a clone that is about to go. A failure does not keep it, and is returned as a note. */
+export async function tearDown(supervisor: Supervisor, row: ConversationRow, env: Environment): Promise<string[]> {
+  const path = ownCheckoutOf(row);
+  try {
+    if (path !== undefined && existsSync(path)) await run(supervisor, row, path, env);
+    return [];
+  } catch (error) {
+    return [`The teardown of ${row.id} has failed: ${supervisor.secrets.hide(messageOf(error))}`];
+  }
+}
