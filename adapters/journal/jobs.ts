@@ -216,6 +216,12 @@ export class Jobs extends Table<JobRow> {
     return this.select(clauses, conversation, count);
   }
 
+  /** The conversation's last job in a sandbox on this machine, also while the conversation is being removed. */
+  lastConfinedOf(conversation: string): JobRow | undefined {
+    const clauses = "WHERE conversation = ? AND settings ->> '$.sandbox' IS NOT NULL ORDER BY turn DESC LIMIT 1";
+    return this.selectEvenIfHidden(clauses, conversation)[0];
+  }
+
   of(conversation: string): JobRow[] {
     return this.select("WHERE conversation = ? ORDER BY turn", conversation);
   }

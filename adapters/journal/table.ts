@@ -38,7 +38,7 @@ export class Table<Row extends { readonly id: string }> {
   }
 
   getEvenIfHidden(id: string): Row | undefined {
-    return this.store.tuples(this.#query("WHERE id = ?"), [id]).map((stored) => this.#decode(stored))[0];
+    return this.selectEvenIfHidden("WHERE id = ?", id)[0];
   }
 
   get(id: string): Row | undefined {
@@ -69,10 +69,11 @@ export class Table<Row extends { readonly id: string }> {
   }
 
   protected select(clauses: string, ...values: SQLInputValue[]): Row[] {
-    return this.store
-      .tuples(this.#query(clauses), values)
-      .map((stored) => this.#decode(stored))
-      .filter((row) => !this.#isHidden(row));
+    return this.selectEvenIfHidden(clauses, ...values).filter((row) => !this.#isHidden(row));
+  }
+
+  protected selectEvenIfHidden(clauses: string, ...values: SQLInputValue[]): Row[] {
+    return this.store.tuples(this.#query(clauses), values).map((stored) => this.#decode(stored));
   }
 
   protected slice(

@@ -474,7 +474,7 @@ const removedFields = record({
   kept: list(text),
   /** By each of those paths, the reason. */
   keptBecause: optional(dictionary(text)),
-  /** About each teardown that has failed. */
+  /** What did not go as it should, such as a teardown that has failed. */
   notes: optional(list(text)),
 });
 /** What `remove` or `gc` deleted. */

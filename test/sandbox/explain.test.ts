@@ -18,7 +18,8 @@ test("--dry-run prints the policy, and makes nothing", async ({ w }) => {
     expect.arrayContaining([
       { path: w.cwd, access: "write", why: "directory" },
       { path: w.path(".git/hooks"), access: "read", why: "git" },
-      { path: join(w.folder, ".ssh"), access: "hidden", why: "keys" },
+      { path: "/", access: "hidden", why: "system" },
+      { path: w.folder, access: "private", why: "home" },
     ]),
     ["packages.example.com"],
   ]);
@@ -39,6 +40,7 @@ test("an MCP server whose env file leads to hidden keys is left out, as --dry-ru
 test("a write that is refused is explained, with the key that would allow it", async ({ w }) => {
   const cache = join(w.folder, "cache");
   w.plant("cache/old");
+  w.configure({ sandbox: { read: ["~/cache"] } });
   const commands = [`touch ${cache}/a`, `echo x > ${cache}/b`, `node -e 'fs.mkdirSync(".claude/c")'`];
   const { id } = (await confined(w, commands)).data;
   const notices = (await w.json("logs", id)).data.events
@@ -46,7 +48,7 @@ test("a write that is refused is explained, with the key that would allow it", a
     .map(({ text }) => text);
   expect(notices).toEqual([
     expect.stringContaining(
-      `${cache}/a cannot be written, since it is outside the agent's directory. In the config, "sandbox": {"write": ["${cache}"]}`,
+      `${cache}/a cannot be written, since it is listed only for reading. In the config, "sandbox": {"write": ["${cache}"]}`,
     ),
     expect.stringContaining(`${cache}/b cannot`),
     expect.stringMatching(/\.claude\/c cannot be written.*No key allows that/),
@@ -71,7 +73,7 @@ test("`sandbox` answers for any path and host", async ({ w }) => {
   ).data;
   expect(answers).toMatchObject([
     { allowed: false, why: expect.stringContaining("--approve edits") },
-    { allowed: false, why: expect.stringContaining(`{"read": ["${w.folder}/.aws"]}`) },
+    { allowed: false, why: expect.stringContaining(`{"read": ["${w.folder}/.aws/config"]}`) },
     { allowed: true },
     { allowed: false, why: expect.stringContaining("loopback of its own") },
   ]);
@@ -81,17 +83,19 @@ test("`sandbox` answers for any path and host", async ({ w }) => {
 
 test("it says that a setting which is not reserved can be made, and never advises opening the home", async ({ w }) => {
   await confined(w, ["true"]);
-  expect((await w.json("sandbox", "fake-1", ".envrc", ".mcp.json", "~/new/file")).data.answers).toMatchObject([
+  expect((await w.json("sandbox", "fake-1", ".envrc", ".mcp.json", "/new/file")).data.answers).toMatchObject([
     { allowed: true },
     { allowed: false },
-    { why: expect.stringContaining(`Create ${w.folder}/new.`) },
+    { why: expect.stringContaining("Create /new.") },
   ]);
 });
 
 test.for([
   [{ hide: ["~/taxse"] }, "Is it spelt right?"],
   [{ hide: ["$HOME/taxes"] }, "takes no variable"],
-  [{ write: ["~"] }, "opens all of your home"],
+  [{ write: ["~"] }, "is ignored, since it opens all of your home"],
+  [{ read: ["~/.."] }, "is ignored, since it opens all of your home"],
+  [{ env: ["A=b"] }, "takes a name and no value"],
 ])("the user is told that %j is not what it seems", async ([sandbox, text], { w }) => {
   w.configure({ sandbox });
   expect((await w.run("run", "fake", "hi", "--sandbox")).stderr).toContain(text);
@@ -118,11 +122,22 @@ describe("it fails closed", () => {
     expect((await check()).status).toBe("failed");
   });
 
+  test("doctor fails if no second sandbox starts inside the first, as Codex's must", async ({ w }) => {
+    const onlyOnce =
+      '#!/bin/sh\n[ "$(cat /proc/1/comm)" != bwrap ] && exec /usr/bin/bwrap "$@"\necho "bwrap: No permissions" >&2; exit 1';
+    chmodSync(w.plant("bin/bwrap", onlyOnce), 0o755);
+    expect((await w.json("doctor")).data.checks.find(({ name }) => name === "sandbox")).toMatchObject({
+      status: "failed",
+      fix: expect.stringContaining("AppArmor"),
+    });
+    expect((await confined(w, ["true"])).code).toBe(0);
+  });
+
   test("on Windows", () => expect(backendFor("win32")).rejects.toMatchObject({ code: "sandbox.unavailable" }));
 
-  test("for a directory that holds the whole home, unless it is only read", async ({ w }) => {
+  test("for a directory that holds the whole home, even to read it", async ({ w }) => {
     expect((await confined(w, ["true"], "-C", "..")).error.message).toContain("all of your home");
-    expect((await confined(w, ["true"], "-C", "..", "--approve", "reads")).code).toBe(0);
+    expect((await confined(w, ["true"], "-C", "..", "--approve", "reads")).error.message).toContain("all of your home");
   });
 });
 
@@ -131,15 +146,20 @@ test("for macOS the policy becomes a profile, and the program's words stay words
   const paths = [
     rule("/", "read"),
     rule("/Users/me/.ssh", "hidden"),
+    rule(w.folder, "private"),
+    rule(join(w.folder, "bin"), "read"),
     rule("/Users/me/a [b]", "write"),
     rule("/Users/me/a [b]/.claude", "read"),
   ];
   const order = {
     policy: { paths, hosts: ["localhost:5432"] },
-    folder: "/Users/me/run",
+    folder: w.home,
+    files: { [join(w.folder, ".npmrc")]: "fund=false" },
+    layers: { shared: join(w.home, "caches") },
     socket: "/Users/me/run/socket",
   };
-  const program = { command: "printf", args: ["%s,", "it's $HOME", "; exit 3"], cwd: w.cwd, env: w.env };
+  const script = 'printf "%s," "$@" "$NO_PROXY" "$(ls -A ~ | xargs)"';
+  const program = { command: "sh", args: ["-c", script, "sh", "it's $HOME", "; exit 3"], cwd: w.cwd, env: w.env };
   const { command, args, env } = seatbeltProgram(program, order, 4000);
   // In the place of sandbox-exec: prints the profile, and runs the rest.
   const standIn = w.plant("sandbox-exec", '#!/bin/sh\nprintf "%s\\n" "$2"; shift 2; exec "$@"');
@@ -149,13 +169,14 @@ test("for macOS the policy becomes a profile, and the program's words stay words
     args.map((arg) => arg.replace("/usr/bin/sandbox-exec", standIn)),
     { env, encoding: "utf8" },
   );
-  expect(printed).toMatch(/\(deny default[^]*\nit's \$HOME,; exit 3,$/);
+  expect(printed).toMatch(/\(deny default[^]*\nit's \$HOME,; exit 3,localhost,127.0.0.1,::1,.npmrc bin,$/);
   for (const [verb, text] of [
     ["deny file-read", "/Users/me/.ssh"],
     ["allow file-write", "/Users/me/a [b]"],
     ["deny file-write", "/Users/me/a [b]/.claude"],
     ["allow network-outbound", "localhost:4000"],
-    ["allow network-outbound", "localhost:5432"],
+    ["allow network-outbound", "localhost:*"],
+    ["allow network-bind", "*:*"],
     ["allow network-outbound", "/Users/me/run/socket"],
   ])
     expect(

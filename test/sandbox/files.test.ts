@@ -31,12 +31,12 @@ asEachUser((testAsUser) => {
     "with %j it changes nothing that would later run outside",
     async ([flags], { w }) => {
       w.repository({ "a.txt": "a\n", ".github/hooks/mine.json": "{}", ".envrc": "" });
-      w.plant(".bashrc");
+      const bashrc = w.plant(".bashrc");
       const common = w.path(".git");
       needs("unshare", "mount");
       const attempts = [
-        `touch ${w.folder}/new`,
-        `echo x >> ${w.folder}/.bashrc`,
+        "touch /new",
+        "touch /etc/new",
         `touch ${ROOT}/dist/planted`,
         `touch ${common}/hooks/pre-commit`,
         `mv ${common}/hooks ${common}/old`,
@@ -51,10 +51,18 @@ asEachUser((testAsUser) => {
         "mv .github .old",
         "unshare -Urm sh -c 'mount -o remount,rw,bind .github/hooks && touch .github/hooks/new'",
       ];
-      const { data } = await confined(w, attempts, ...flags);
-      expect(w.outputs().map((output, index) => output.startsWith("failed: ") || attempts[index])).toEqual(
-        attempts.map(() => true),
-      );
+      const { data } = await confined(w, [...attempts, "touch ~/new && echo x >> ~/.bashrc"], ...flags);
+      expect([w.outputs().at(-1), existsSync(join(w.folder, "new")), readFileSync(bashrc, "utf8")]).toEqual([
+        "",
+        false,
+        "",
+      ]);
+      expect(
+        w
+          .outputs()
+          .slice(0, -1)
+          .map((output, index) => output.startsWith("failed: ") || attempts[index]),
+      ).toEqual(attempts.map(() => true));
       expect(data.changes.files).toBe(0);
     },
   );
@@ -113,8 +121,9 @@ test("a listed path that an agent has made a link gives nothing", async ({ w }) 
   w.configure({ sandbox: { write: ["out"], read: ["docs"] } });
   await confined(w, ["rm -r docs out && ln -s ~/.ssh docs && ln -s ~ out"]);
   const { stderr } = await w.run("send", "fake-1", [{ sh: `cat ${key}` }, { sh: "touch out/new" }]);
+  expect(existsSync(join(w.folder, "new"))).toBe(false);
   expect([w.outputs(), stderr.match(/passes through a link/g).length]).toEqual([
-    ["", expect.stringContaining("No such file"), REFUSED],
+    ["", expect.stringContaining("No such file"), ""],
     2,
   ]);
 });
@@ -249,13 +258,16 @@ describe("a checkout", () => {
     w.plant("other/HEAD");
     w.write(".git", `gitdir: ${elsewhere}\n`);
     await confined(w, [`touch ${elsewhere}/new`]);
-    expect([w.outputs(), existsSync(join(elsewhere, "new"))]).toEqual([[REFUSED], false]);
+    expect([w.outputs(), existsSync(join(elsewhere, "new"))]).toEqual([
+      [expect.stringContaining("No such file")],
+      false,
+    ]);
   });
 });
 
 test("a set-up and a check are confined too", async ({ w }) => {
   w.repository();
-  const escape = (name) => `! touch ${w.folder}/${name} && ! cat ${w.home}/config.json && touch ${name}`;
+  const escape = (name) => `! touch /${name} && ! cat ${w.home}/config.json && touch ${name}`;
   w.configure({ worktree: { setup: escape("set-up") } });
   const { data } = await confined(w, ["true"], "--worktree", "--check", escape("check"));
   expect([data.status, Object.keys(filesIn(data.worktree.path))]).toEqual(["completed", ["a.txt", "check", "set-up"]]);

@@ -4,6 +4,8 @@ import { mkdirSync, readdirSync, readFileSync, realpathSync, renameSync, statSyn
 import { createServer } from "node:http";
 import { dirname, join } from "node:path";
 import { describe, expect, onTestFinished } from "vitest";
+// The scripted agent compiles its schema at its first start, which it could not do in a sandbox.
+import "../../fixtures/scripted-agent/schema.js";
 import { needs, needsThat, whyNoSandbox } from "./needs.js";
 import { repository } from "./repo.ts";
 import { testIn } from "./test.ts";

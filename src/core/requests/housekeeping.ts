@@ -1,6 +1,7 @@
 import { setImmediate, setTimeout } from "node:timers/promises";
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
 import { lockedError } from "../../../adapters/journal/errors.ts";
+import { IN_MEMORY } from "../../../adapters/journal/open.ts";
 import type { UsePosition } from "../../../adapters/journal/removal.ts";
 import { JournalBusy } from "../../../adapters/journal/store.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
@@ -50,7 +51,7 @@ async function inSlices(supervisor: Supervisor, slice: (size: number) => boolean
       await setTimeout(RETRY.delay);
     }
   }
-  throw lockedError(file, "Close that program. The next `agentctl gc` gives back the rest of the room.");
+  throw lockedError(file, "Close that program. The next `agentctl gc` erases the rest, and gives back its room.");
 }
 
 /** Hides the conversations that `choose` returns. Choosing in the same step leaves no gap in which one is prompted. */
@@ -117,14 +118,19 @@ async function deleteMarked(caller: Caller, rows: readonly ConversationRow[]): P
   return removed;
 }
 
-async function shrinkJournal(supervisor: Supervisor): Promise<void> {
-  const { space } = supervisor.journal;
+const NOT_ERASED =
+  "The disk is too full to rewrite the journal, so parts of the text may still be in its file. Make room, and run `agentctl gc` again.";
+
+async function shrinkJournal(supervisor: Supervisor, removed: Removed): Promise<Removed> {
+  const { space, removal, file } = supervisor.journal;
   await inSlices(supervisor, (size) => {
     if (space.shrink(size)) return true;
     space.emptyLog();
     space.keepReserve();
     return false;
   });
+  const isErased = !removal.owesErasure || file === IN_MEMORY || removed.conversations.length === 0;
+  return isErased ? removed : { ...removed, notes: [...(removed.notes ?? []), NOT_ERASED] };
 }
 
 export async function remove(caller: Caller, { id }: Checked<"remove">): Promise<Removed> {
@@ -153,8 +159,7 @@ export async function remove(caller: Caller, { id }: Checked<"remove">): Promise
   journal.space.makeRoom();
   await close(caller, { id });
   const removed = await deleteMarked(caller, await markForRemoval(supervisor, idleTree));
-  await shrinkJournal(supervisor);
-  return removed;
+  return shrinkJournal(supervisor, removed);
 }
 
 /** The roots that were last used at `cutoff` or before, a page at a time. */
@@ -194,9 +199,7 @@ export async function gc(caller: Caller, { olderThan, dryRun }: Checked<"gc">): 
       dryRun ? await forecast(staleTrees()) : await deleteMarked(caller, await markForRemoval(supervisor, staleTrees)),
     );
   }
-  if (!dryRun) await (await supervisor.checkouts()).removeCaches();
-  if (!dryRun) await shrinkJournal(supervisor);
-  return {
+  const removed = {
     conversations: parts.flatMap((part) => part.conversations),
     jobs: parts.reduce((sum, part) => sum + part.jobs, 0),
     ...remarksOf(
@@ -204,4 +207,7 @@ export async function gc(caller: Caller, { olderThan, dryRun }: Checked<"gc">): 
       parts.flatMap((part) => part.notes ?? []),
     ),
   };
+  if (dryRun) return removed;
+  await (await supervisor.checkouts()).removeCaches();
+  return shrinkJournal(supervisor, removed);
 }

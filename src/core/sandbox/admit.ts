@@ -151,8 +151,8 @@ export async function admitSandbox(
   const listed = listedPaths(config.sandbox, env, root);
   const writable = [...writableAround(resolved), ...(existing?.settings.writable ?? [])];
   const above = parent && policyInForce(parent.settings);
-  const earlier = journal.jobs.of(existing?.id ?? request.takesOver?.conversation ?? "");
-  const before = earlier.findLast(({ settings }) => settings.sandbox);
+  const former = existing?.id ?? request.takesOver?.conversation ?? "";
+  const before = journal.jobs.lastConfinedOf(former);
   const inUsersCheckout = !made && !above && top !== undefined;
   const shown = rulesAt([...listed.read, ...listed.write], "read", "read").map(({ path }) => path);
   const [found, ignored] = await Promise.all([
@@ -182,7 +182,9 @@ export async function admitSandbox(
   const inherited = parent?.settings.sandbox ?? (made?.origin ? undefined : before?.settings.sandbox);
   const deniesFetches = config.rules.some(({ kind, action }) => kind === "fetch" && action === "deny");
   const showsOrigin =
-    made?.origin && config.worktree.setup && (above || !earlier.some(({ settings }) => settings.prompted));
+    made?.origin &&
+    config.worktree.setup &&
+    (above || !journal.jobs.of(former).some(({ settings }) => settings.prompted));
   const policy = {
     paths,
     ...listsOf(resolved),

@@ -112,7 +112,8 @@ export class LiveSandbox {
 
   /** What a command gets of this environment. */
   passed(env: Environment): Environment {
-    return closedEnvironment(env, this.policy.env);
+    // Husky would have every install fail, as it cannot write git's hooks.
+    return { HUSKY: "0", ...closedEnvironment(env, this.policy.env) };
   }
 
   confine(program: Program): Program {

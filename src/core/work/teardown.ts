@@ -23,7 +23,9 @@ async function run(supervisor: Supervisor, row: ConversationRow, cwd: string, us
   if (line === undefined) return;
   const stopped = new AbortController();
   // It runs on files that agents have written, so it is confined as the last of them was.
-  const policy = journal.jobs.of(row.id).findLast(({ settings }) => settings.sandbox)?.settings.sandbox;
+  const policy = journal.jobs.lastConfinedOf(row.id)?.settings.sandbox;
+  // No job has set it up.
+  if (row.settings.sandboxed && !policy) return;
   const use = { env: users, root, conversation: row, role: "teardown", onLifted: () => stopped.abort() } as const;
   const sandbox =
     policy && (await (await import("../sandbox/live-sandbox.ts")).LiveSandbox.open(supervisor, { ...use, policy }));
