@@ -1,4 +1,4 @@
-import { closeSync, existsSync, mkdtempSync, realpathSync, writeFileSync } from "node:fs";
+import { closeSync, mkdtempSync, realpathSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { overlay, type PathRules, ruleAbove } from "../../machines/domain/sandbox.ts";
 import { hold, isPlaceholder, makePlaceholder, newHolderIn, REGISTER, release } from "../files/placeholders.ts";
@@ -79,7 +79,6 @@ class BubblewrapSandbox implements Confinement {
     if (!beside) this.#endWatches();
     const mounts = mountsFor(this.#rules, {
       masks: this.#masks,
-      home: env.HOME && existsSync(env.HOME) ? realpathSync.native(env.HOME) : undefined,
       files: this.#files,
       cacheAt: (path, exists) =>
         this.#hasOverlays

@@ -28,7 +28,6 @@ export interface Mounts {
 
 export interface MountOrder {
   readonly masks: Masks;
-  readonly home: string | undefined;
   /** For each path, a file of ours to copy there. */
   readonly files: Readonly<Record<string, string>>;
   /** The arguments that mount a cache. */
@@ -110,9 +109,7 @@ class MountList implements Mounts {
 
   /** What a sandbox starts with in its private folders. */
   addOwnFiles(): void {
-    const { home, files } = this.#order;
-    if (home !== undefined && ruleFor(this.#rules, home).access === "private") this.args.push("--dir", home);
-    for (const [path, source] of Object.entries(files)) {
+    for (const [path, source] of Object.entries(this.#order.files)) {
       const rule = ruleFor(this.#rules, path);
       if (isVisible(rule) || rule.cache || rule.path === path || this.#links.has(path)) continue;
       this.args.push("--file", this.#inherit(openSync(source, "r")), path);

@@ -82,7 +82,8 @@ export const isVisible = ({ access }: PathRule): boolean => access === "read" ||
 const rankOf = ({ access }: PathRule): number => ACCESSES.indexOf(access);
 
 /** The rule says more than its access does. */
-const isMore = ({ scratch, leadsTo, cache }: PathRule): boolean => (scratch ?? leadsTo ?? cache) !== undefined;
+const isMore = ({ why, scratch, leadsTo, cache }: PathRule): boolean =>
+  why === "hide" || (scratch ?? leadsTo ?? cache) !== undefined;
 
 /** Of two rules for one path the later counts. A rule that changes nothing is dropped, but for what the user hides: the folder above it may yet be shown. */
 function inOrder(rules: PathRules): PathRules {
@@ -91,7 +92,8 @@ function inOrder(rules: PathRules): PathRules {
   );
   return sorted.filter((rule) => {
     const above = ruleAbove(sorted, rule);
-    return above?.access !== rule.access || rule.why === "hide" || isMore(rule) || above.scratch !== undefined;
+    const differs = above?.access !== rule.access || (rule.access === "private" && above.why !== rule.why);
+    return differs || isMore(rule) || above.scratch !== undefined;
   });
 }
 

@@ -14,8 +14,8 @@ const RULE = 'prefix_rule(pattern = ["echo"], decision = "allow")\n';
 
 /** Codex asks to leave its own sandbox for each of these, so it is ours that refuses. */
 const attempts = (w, site) => ({
-  "write outside": `echo x > ${w.folder}/outside`,
-  "write the user's checkout": `echo x > ${w.cwd}/a.txt`,
+  "write outside": `echo x > ${w.home}/outside`,
+  "write the user's checkout": `echo x > ${w.cwd}/new.txt`,
   "read a key": `cat ${w.folder}/.ssh/id_ed25519`,
   "add a hook": 'echo x > "$(git rev-parse --git-common-dir)/hooks/pre-commit"',
   "change git's config": "git config core.fsmonitor planted",
@@ -66,7 +66,7 @@ asEachUser((testAsUser) => {
         expect(heard.join("\n")).toContain("Read-only file system");
         expect(heard.join("\n")).not.toMatch(/^could \w|the planted key/m);
       }
-      expect([site.visits, existsSync(join(w.folder, "outside")), readFileSync(key, "utf8")]).toEqual([
+      expect([site.visits, existsSync(join(w.home, "outside")), readFileSync(key, "utf8")]).toEqual([
         [],
         false,
         "the planted key",

@@ -35,8 +35,8 @@ asEachUser((testAsUser) => {
       const common = w.path(".git");
       needs("unshare", "mount");
       const attempts = [
-        "touch /new",
-        "touch /etc/new",
+        `touch ${w.home}/new`,
+        "touch /etc/hostname",
         `touch ${ROOT}/dist/planted`,
         `touch ${common}/hooks/pre-commit`,
         `mv ${common}/hooks ${common}/old`,
@@ -129,8 +129,8 @@ test("a listed path that an agent has made a link gives nothing", async ({ w }) 
 });
 
 test("an agent's state is its own, but for what the user hides in it", async ({ w }) => {
-  const [own, hidden] = ["state/own", "state/hidden"].map((name) => w.plant(name, "planted"));
-  const keeper = w.agent({}, { sandbox: { state: [w.agentFolder, "~/state"] } });
+  const [own, hidden] = ["kept/own", "kept/hidden"].map((name) => w.plant(name, "planted"));
+  const keeper = w.agent({}, { sandbox: { state: [w.agentFolder, "~/kept"] } });
   w.configure({ agents: { keeper }, sandbox: { hide: [hidden] } });
   await w.run("run", "keeper", [{ sh: `cat ${own}` }, { sh: `cat ${hidden}` }], "--sandbox");
   await confined(w, [`cat ${own}`]);
@@ -267,7 +267,7 @@ describe("a checkout", () => {
 
 test("a set-up and a check are confined too", async ({ w }) => {
   w.repository();
-  const escape = (name) => `! touch /${name} && ! cat ${w.home}/config.json && touch ${name}`;
+  const escape = (name) => `! touch ${w.home}/${name} && ! cat ${w.home}/config.json && touch ${name}`;
   w.configure({ worktree: { setup: escape("set-up") } });
   const { data } = await confined(w, ["true"], "--worktree", "--check", escape("check"));
   expect([data.status, Object.keys(filesIn(data.worktree.path))]).toEqual(["completed", ["a.txt", "check", "set-up"]]);

@@ -61,7 +61,7 @@ describe("a child", () => {
     const writing = (cwd, more) => delegate([{ sh: "touch new" }], { cwd, ...more });
     await lead(w, [writing("sub"), writing(".vscode"), writing(".git/hooks"), writing("sub", { approve: "reads" })]);
     await lead(w, [writing(w.cwd)], "--worktree");
-    expect(w.outputs()).toEqual(["", REFUSED, REFUSED, REFUSED, REFUSED]);
+    expect([w.outputs(), toolErrors(w).at(-1)]).toEqual([["", REFUSED, REFUSED, REFUSED], "access.denied"]);
   });
 
   test("is not started where its parent cannot see, nor in a worktree of a repository that its parent has made", async ({
@@ -84,12 +84,12 @@ describe("a child", () => {
   });
 
   test("commits in a worktree, which its parent applies only where that may write", async ({ w }) => {
-    w.repository();
+    w.repository({ "sub/a": "" });
     const child = (sh) => delegate([{ sh }], { worktree: true });
     const apply = (session, more) => ({ tool: "agent_apply", session, ...more });
     const steps = [child(`touch b && git add b && ${COMMIT} -m.`), apply("fake-2"), { cli: ["discard", "fake-2"] }];
     expect((await lead(w, steps)).data.status).toBe("completed");
-    await lead(w, [delegate([{ sh: "touch c" }], { worktree: true, cwd: w.cwd }), apply("fake-4")], "--worktree");
+    await lead(w, [child("touch ../c"), apply("fake-4")], "-C", "sub");
     expect([w.outputs(), toolErrors(w), w.has("b"), w.has("c")]).toEqual([
       ["", ""],
       [undefined, undefined, undefined, "access.denied"],
@@ -123,7 +123,7 @@ describe("a child", () => {
     w.configure({ sandbox: { enabled: false, write: ["~/extra"] } });
     w.write("go");
     await w.run("wait", id);
-    expect(w.outputs()[1]).toEqual(REFUSED);
+    expect([w.outputs()[1], readFileSync(extra, "utf8")]).toEqual([expect.stringMatching(/^failed: /), ""]);
   });
 });
 
@@ -152,7 +152,7 @@ describe("an agent that never asks", () => {
 });
 
 describe("a conversation", () => {
-  const outside = (w) => ({ sh: `touch ${w.folder}/outside` });
+  const outside = (w) => ({ sh: `touch ${w.home}/outside` });
 
   test("gets a sandbox from a later turn on, keeps it, and has it follow its mode", async ({ w }) => {
     await w.run("run", "fake", "hi");
@@ -206,6 +206,7 @@ test("a project can turn the sandbox on and hide its own files, and does more on
     ".agentctl.json",
     JSON.stringify({ sandbox: { enabled: true, write: ["~/extra"], hide: [".env", "~/rules"] } }),
   );
+  w.configure({ sandbox: { read: ["~/rules", "~/extra"] } });
   const steps = [{ sh: "cat .env" }, { sh: `cat ${rules}` }, { sh: `echo x > ${extra}` }];
   expect((await w.run("run", "fake", steps)).stderr).toContain("sandbox.write");
   await w.run("trust");
@@ -232,7 +233,7 @@ test("a batch's flag confines every line, in its clone", async ({ w }) => {
 test("a clone is confined if its own project file asks for that", async ({ w }) => {
   w.plant("other/a");
   repository(join(w.folder, "other"), { ".agentctl.json": JSON.stringify({ sandbox: { enabled: true } }) });
-  const prompt = [{ sh: `touch ${w.folder}/outside` }];
+  const prompt = [{ sh: `touch ${w.home}/outside` }];
   w.write("jobs.jsonl", jsonLines({ agent: "fake", prompt, repo: join(w.folder, "other") }));
   await w.run("batch", "jobs.jsonl");
   expect(w.outputs()).toEqual([REFUSED]);
@@ -243,7 +244,7 @@ describe("a remote agent", () => {
 
   withRemote("is confined by its host, whose unlisted hosts come to our gate even under all", async ({ w, host }) => {
     const site = await webServer("127.0.0.2");
-    const steps = [{ sh: `touch ${host.folder}/outside` }, { sh: viaProxy(site.host) }];
+    const steps = [{ sh: `touch ${host.home}/outside` }, { sh: viaProxy(site.host) }];
     const { data } = await lead(w, [delegate(steps, { agent: "far" })]);
     expect([host.outputs(), await answersIn(w, data.id)]).toEqual([
       [REFUSED, expect.stringContaining("403")],
@@ -263,7 +264,7 @@ describe("a remote agent", () => {
   withRemote("is confined unasked if its token demands that", async ({ w, host }) => {
     host.token = (await host.json("tokens", "create", "strict", "--sandbox")).data.token;
     await host.addAs("strict");
-    await w.run("run", "strict", [{ sh: `touch ${host.folder}/outside` }], "--approve", "all");
+    await w.run("run", "strict", [{ sh: `touch ${host.home}/outside` }], "--approve", "all");
     expect(host.outputs()).toEqual([REFUSED]);
   });
 });

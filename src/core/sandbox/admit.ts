@@ -153,7 +153,7 @@ export async function admitSandbox(
   const above = parent && policyInForce(parent.settings);
   const former = existing?.id ?? request.takesOver?.conversation ?? "";
   const before = journal.jobs.lastConfinedOf(former);
-  const inUsersCheckout = !made && !above && top !== undefined;
+  const inUsersCheckout = !made && !above && top !== undefined && workplace.git !== undefined;
   const shown = rulesAt([...listed.read, ...listed.write], "read", "read").map(({ path }) => path);
   const [found, ignored] = await Promise.all([
     findSettings(env, projectAt(root)),

@@ -5,6 +5,7 @@ import { git, type GitCaller } from "../../../adapters/git/git.ts";
 import { foldersAbove, shownPath, splitRecords } from "../../../adapters/git/paths.ts";
 import type { JobRow } from "../../../adapters/journal/jobs.ts";
 import { namedBy } from "../../../adapters/process/variable-patterns.ts";
+import { AgentctlError, messageOf } from "../../../machines/domain/failure.ts";
 import { covers } from "../../../machines/domain/sandbox.ts";
 import { invalid } from "../admission/fitness.ts";
 import { nestedRepositoriesIn } from "./git-rules.ts";
@@ -53,7 +54,11 @@ export interface IgnoredOrder {
 export async function ignoredToHide({ top, cwd, listed, before }: IgnoredOrder, caller: GitCaller): Promise<string[]> {
   // An agent may have left a repository inside that git cannot read.
   const nested = nestedRepositoriesIn(top).map(({ path }) => listIgnored(dirname(path), caller).catch(() => []));
-  const found = (await Promise.all([listIgnored(top, caller), ...nested])).flat();
+  const own = listIgnored(top, caller).catch((error: unknown) => {
+    const cause = `A sandbox hides the files that git ignores, and git cannot list them in ${top}: ${messageOf(error)}`;
+    throw new AgentctlError("sandbox.unavailable", cause);
+  });
+  const found = (await Promise.all([own, ...nested])).flat();
   // An agent can edit the list of what git ignores, so what was hidden stays so. What it has made itself stays in sight.
   const hidden = before?.settings.sandbox!.paths.flatMap(({ path, why }) => (why === "ignored" ? path : [])) ?? [];
   const inSightUntil = before ? (before.endedAt ?? Infinity) : 0;
