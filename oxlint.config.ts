@@ -8,6 +8,8 @@ const LAYERS = [
   "adapters/registries",
   "adapters/sandbox",
   "adapters/git",
+  "adapters/relocation",
+  "adapters/dependencies",
   "adapters/receipts",
   "adapters/temporal",
   "adapters/journal",

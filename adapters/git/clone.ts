@@ -15,6 +15,8 @@ export interface Clone extends Source {
   readonly path: string;
   /** The commit that `ref` named. */
   readonly base: string;
+  /** The first of ten that are its own. */
+  readonly port?: number;
 }
 
 /**

@@ -39,6 +39,7 @@ export async function copyFiles(
   to: string,
   paths: readonly GitPath[],
   signal: AbortSignal | undefined,
+  onCopied?: (path: GitPath) => void,
 ): Promise<GitPath[]> {
   const entered = new Map<GitPath, Promise<boolean>>();
   async function enter(folder: GitPath): Promise<boolean> {
@@ -57,6 +58,7 @@ export async function copyFiles(
       if (stats.isSymbolicLink()) await symlink(await readlink(source, "buffer"), target);
       else await copyFile(source, target, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
       if (stats.isFile()) await utimes(target, stats.atime, stats.mtime);
+      onCopied?.(path);
     } catch (error) {
       // The user may be at work in the checkout, and have just deleted the file.
       if (!["EEXIST", "ENOENT"].includes((error as NodeJS.ErrnoException).code!)) throw error;

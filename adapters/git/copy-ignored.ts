@@ -3,14 +3,14 @@ import { git, type GitCaller } from "./git.ts";
 import { type GitPath, gitPathOf, splitRecords, within } from "./paths.ts";
 import { filesUnder } from "./present-files.ts";
 
-/** Copies the files that git ignores and that match these patterns, which are written as in `.gitignore`. */
+/** Copies the files that git ignores and that match these patterns, which are written as in `.gitignore`. Returns those that are new. */
 export async function copyIgnored(
   from: string,
   to: string,
   patterns: readonly string[],
   { state, ...caller }: GitCaller & { readonly state: string },
-): Promise<void> {
-  if (patterns.length === 0) return;
+): Promise<GitPath[]> {
+  if (patterns.length === 0) return [];
   const list = async (...args: string[]): Promise<GitPath[]> =>
     splitRecords(await git(from, caller, ["ls-files", "-z", "--others", ...args]));
   const [matching, notIgnored] = await Promise.all([
@@ -20,7 +20,9 @@ export async function copyIgnored(
   const ownFolder = state.startsWith(`${from}/`) ? [gitPathOf(state.slice(from.length + 1))] : [];
   const isLeftOut = within([...notIgnored, ...ownFolder]);
   const wanted = matching.filter((path) => !isLeftOut(path.replace(/\/$/, "")));
+  const made: GitPath[] = [];
+  const copy = (paths: readonly GitPath[]) => copyFiles(from, to, paths, caller.signal, (path) => made.push(path));
   // Git lists a repository inside an ignored folder as one entry.
-  for (const folder of await copyFiles(from, to, wanted, caller.signal))
-    await copyFiles(from, to, await filesUnder(from, folder), caller.signal);
+  for (const folder of await copy(wanted)) await copy(await filesUnder(from, folder));
+  return made;
 }

@@ -19,6 +19,8 @@ export interface Worktree {
   /** The repository's folder of git, and the worktree's own in that. Older versions stored neither. */
   readonly common?: string;
   readonly entry?: string;
+  /** The first of ten that are its own. */
+  readonly port?: number;
 }
 
 /** Git reads the entries of all worktrees while it adds one, and fails on one that is half written. */

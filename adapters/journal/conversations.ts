@@ -1,5 +1,6 @@
 import type { ApproveMode, Denial, TaskGrant } from "../../machines/domain/approval.ts";
 import type { Offer } from "../../machines/domain/content.ts";
+import type { SetUpTerms } from "../../machines/domain/work.ts";
 import type { Workplace } from "../../machines/domain/workplace.ts";
 import type { Clone } from "../git/clone.ts";
 import type { Worktree } from "../git/worktree.ts";
@@ -34,6 +35,7 @@ export interface ConversationRow {
     readonly clone?: Clone;
     /** The worktree or the clone is yet to be set up. */
     readonly needsSetUp?: boolean;
+    readonly setUpTerms?: SetUpTerms;
     /** The worktree was removed, and its changes are on record. */
     readonly discarded?: boolean;
     readonly workplace?: Workplace;

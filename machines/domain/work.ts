@@ -16,6 +16,29 @@ export interface CheckResult {
   readonly rounds: number;
   /** The end of what it printed last. */
   readonly output: string;
+  /** It failed for want of a program or a dependency. */
+  readonly couldNotStart?: boolean;
+}
+
+/** A package manager's run. */
+export interface Install {
+  /** From the top of the checkout, which is `.`. */
+  readonly folder: string;
+  readonly program: string;
+  readonly command: string;
+  readonly variables?: Readonly<Record<string, string>>;
+  /** It only fills a cache, so the work can do without it. */
+  readonly onlyFetches?: boolean;
+}
+
+/** What an install may do in a job, from the least to the most. */
+export const INSTALL_RIGHTS = ["none", "without scripts", "all"] as const;
+
+/** What a set-up was planned from. A later job that would plan it from more gets another. */
+export interface SetUpTerms {
+  /** A hash of the patterns to copy and the command. */
+  readonly configured: string;
+  readonly rights: (typeof INSTALL_RIGHTS)[number];
 }
 
 /** What a new worktree or clone gets before its first turn. */
@@ -25,6 +48,11 @@ export interface SetUp {
   /** Patterns of the ignored files to copy from there. */
   readonly copy: readonly string[];
   readonly command: string | undefined;
+  /** With no command: the folders and files of dependencies to copy, from the top, and then the installs to run. */
+  readonly dependencies?: readonly string[];
+  readonly installs?: readonly Install[];
+  /** An agent has worked there, so it may have written whatever the set-up runs. */
+  readonly afterWork?: boolean;
 }
 
 export const FILE_STATUSES = ["added", "modified", "deleted", "renamed"] as const;

@@ -35,7 +35,7 @@ function waitOf(job: LiveJob, now: number): string | null {
   if (approval) return `an answer: ${approval.record.summary.replace(/^\[.*?\] /, "")}`;
   if (question) return `an answer: ${gistOf(question.record)}`;
   if (snapshot.matches({ preparing: "settingUp" }))
-    return `its set-up: ${job.settings.setUp?.command ?? "copying ignored files"}`;
+    return `its set-up: ${job.settings.setUp?.command ?? job.settings.setUp?.installs?.[0]?.command ?? "copying ignored files"}`;
   if (snapshot.matches("checking")) return `its check: ${job.settings.check?.command}`;
   if (snapshot.matches("killingCommand")) return `its ${snapshot.context.started ? "check" : "set-up"} to stop`;
   if (snapshot.matches({ preparing: "openingRecord" }) || snapshot.matches("recording")) return "a checkpoint";

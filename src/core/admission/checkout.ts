@@ -13,7 +13,8 @@ import type { Checkout } from "../work/workplaces.ts";
 import { type Admissible, check } from "./check.ts";
 import type { Plan } from "./plan.ts";
 import { movedTo, type Resolved } from "./resolve.ts";
-import { setUpFor } from "./set-up.ts";
+import { laterSetUpFor, setUpFor } from "./set-up.ts";
+import { checkWhatIsLed } from "./what-is-led.ts";
 
 const LONGEST_TIMER = 2 ** 31 - 1;
 
@@ -24,6 +25,8 @@ export interface Prepared {
   readonly sandbox?: SandboxPolicy;
   readonly notices?: readonly string[];
 }
+
+type Made = Pick<Prepared, "checkout" | "notices">;
 
 /** What a local agent's request is to clone, if anything. */
 export function cloneSourceOf({ grant }: Caller, { request, agent, cwd }: Resolved): Source | undefined {
@@ -43,10 +46,9 @@ async function withNewCheckout<Result>(
   env: Environment,
   source: Source | undefined,
   signal: AbortSignal | undefined,
-  apply: (resolved: Resolved, prepared: Prepared) => Promise<Result>,
+  apply: (resolved: Resolved, made: Made) => Promise<Result>,
 ): Promise<Result> {
   const { settings, agent, cwd } = resolved;
-  const setUp = setUpFor(caller, resolved, source ?? cwd);
   const workplaces = await caller.supervisor.workplaces();
   const notices: string[] = [];
   const order = { source, cwd, agent: agent.name, env, notice: (text: string) => notices.push(text) };
@@ -57,15 +59,25 @@ async function withNewCheckout<Result>(
     throw signal?.aborted ? errorOf(NOT_STARTED) : error;
   });
   try {
-    return await apply(checkout.clone ? movedTo(caller, resolved, checkout.clone) : resolved, {
-      checkout,
-      setUp,
-      notices,
-    });
+    return await apply(checkout.clone ? movedTo(caller, resolved, checkout.clone) : resolved, { checkout, notices });
   } catch (error) {
     await workplaces.unmakeCheckout(checkout, env);
     throw error;
   }
+}
+
+async function withSetUp(caller: Caller, planned: Resolved & Admissible, made: Made): Promise<Prepared> {
+  const { checkout } = made;
+  const place = checkout?.worktree ?? checkout?.clone;
+  const { setUp, terms, notices } = place
+    ? await setUpFor(caller, planned, checkout?.clone ?? planned.cwd, place.path)
+    : await laterSetUpFor(caller, planned);
+  const warnings = checkWhatIsLed(caller.supervisor.journal.conversations, planned, checkout, setUp);
+  return {
+    checkout: checkout && { ...checkout, setUpTerms: terms },
+    setUp,
+    notices: [...(made.notices ?? []), ...notices, ...warnings],
+  };
 }
 
 const sandboxes = () => import("../sandbox/admit.ts");
@@ -84,10 +96,11 @@ export async function withCheckout<Result>(
   const { supervisor } = caller;
   const wasConfined = isConfinedHere(resolved);
   const env = wasConfined ? await (await sandboxes()).requireSandbox(supervisor, resolved) : resolved.env;
-  const confineAndApply: typeof apply = async (found, prepared) => {
+  const confineAndApply = async (found: Resolved, made: Made): Promise<Result> => {
     // A clone's own project file can turn the sandbox on, but not off.
     const moved = wasConfined && source ? { ...found, request: { ...found.request, sandbox: true } } : found;
     const planned = source ? { ...moved, ...check(caller, moved) } : resolved;
+    const prepared = await withSetUp(caller, planned, made);
     if (!isConfinedHere(planned)) return apply(moved, prepared);
     const { requireSandbox, admitSandbox } = await sandboxes();
     if (!wasConfined) await requireSandbox(supervisor, planned);
@@ -96,7 +109,5 @@ export async function withCheckout<Result>(
   };
   if (source ?? resolved.request.worktree)
     return withNewCheckout(caller, resolved, env, source, signal, confineAndApply);
-  const { needsSetUp, worktree, clone } = resolved.existing?.settings ?? {};
-  const setUp = needsSetUp ? setUpFor(caller, resolved, worktree?.origin ?? clone!) : undefined;
-  return confineAndApply(resolved, { setUp });
+  return confineAndApply(resolved, {});
 }

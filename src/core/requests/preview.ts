@@ -36,7 +36,7 @@ export async function preview(
     : resolved.env;
   if (request.worktree) await (await import("../../../adapters/git/worktree.ts")).locateCheckout(cwd, { env });
   const origin = cloneSourceOf(caller, resolved) ?? (request.worktree ? cwd : undefined);
-  const setUp = origin === undefined ? undefined : setUpFor(caller, resolved, origin);
+  const setUp = origin === undefined ? undefined : (await setUpFor(caller, resolved, origin)).setUp;
 
   const confined = confinedHere
     ? await (await import("../sandbox/describe.ts")).previewSandbox(caller.supervisor, resolved)

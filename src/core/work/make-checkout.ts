@@ -5,7 +5,10 @@ import type { Environment } from "../../../adapters/process/which.ts";
 import { AgentctlError, messageOf } from "../../../machines/domain/failure.ts";
 import { clonesFolder, findHome } from "../../home.ts";
 import type { Checkouts } from "./checkouts.ts";
+import { moveTo } from "./move.ts";
 import { takeBase } from "./own-checkout.ts";
+import { leadOwnFiles } from "./own-files.ts";
+import { claimPorts } from "./ports.ts";
 import type { Checkout, CheckoutOrder } from "./workplaces.ts";
 
 export async function unmakeCheckout(
@@ -20,7 +23,7 @@ export async function unmakeCheckout(
 }
 
 export async function makeCheckout(checkouts: Checkouts, order: CheckoutOrder): Promise<Checkout> {
-  const { options, processes } = checkouts.supervisor;
+  const { options, processes, journal } = checkouts.supervisor;
   const { source, cwd, agent, env, signal } = order;
   const state = options.state ?? findHome(env).state;
   const execute: Execute = (program) => processes.run(program, signal);
@@ -31,8 +34,12 @@ export async function makeCheckout(checkouts: Checkouts, order: CheckoutOrder): 
     : { worktree: await createWorktree(cwd, agent, { env, signal, state }) };
   const { path } = checkout.worktree ?? checkout.clone;
   try {
+    const move = moveTo(journal.conversations, checkout, env);
+    if (move) await leadOwnFiles(checkouts, move, { env, signal });
     await takeBase(checkouts, path, { env, signal });
-    return checkout;
+    const port = claimPorts(state, path);
+    if (port === undefined) order.notice("It has no $AGENTCTL_PORT, as all are taken. `agentctl gc` frees some.");
+    return checkout.worktree ? { worktree: { ...checkout.worktree, port } } : { clone: { ...checkout.clone, port } };
   } catch (error) {
     await unmakeCheckout(checkouts, checkout, env);
     throw new AgentctlError(source ? "repo.failed" : "worktree.failed", `Could not read ${path}: ${messageOf(error)}`);

@@ -10,6 +10,7 @@ import { inRepository } from "../../../adapters/git/worktree.ts";
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
 import { workBetween } from "./check-files.ts";
 import type { Checkouts } from "./checkouts.ts";
+import { asInOrigin } from "./own-files.ts";
 
 export interface OwnCheckout {
   readonly store: Store;
@@ -52,7 +53,8 @@ export async function readOwnCheckout(
   const stored = await store.load<Snapshot>("base");
   // Older versions took no snapshot of a new checkout.
   const base = stored ?? { tree: await firstCommit(row, caller), ignored: [], skipped: [], takenAt: row.createdAt };
-  return { store, base, now, difference: await workBetween(store, base, now), fromCommit: !stored };
+  const difference = await asInOrigin(store, await workBetween(store, base, now));
+  return { store, base, now, difference, fromCommit: !stored };
 }
 
 /** The files whose only change is that the user's uncommitted work is gone, as after `git stash` or `git clean`. */

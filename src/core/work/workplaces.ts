@@ -5,7 +5,7 @@ import type { ChangedFile } from "../../../machines/domain/work.ts";
 import type { LiveJob } from "../actors/job.ts";
 
 /** A directory that is made for one conversation. */
-export type Checkout = Pick<ConversationRow["settings"], "worktree" | "clone">;
+export type Checkout = Pick<ConversationRow["settings"], "worktree" | "clone" | "setUpTerms">;
 
 export interface CheckoutOrder {
   /** Without one, a worktree is made from `cwd`. */

@@ -1,0 +1,112 @@
+import { join } from "node:path";
+import { copyDependencies } from "../../../adapters/dependencies/copy-dependencies.ts";
+import { copyIgnored } from "../../../adapters/git/copy-ignored.ts";
+import type { GitCaller } from "../../../adapters/git/git.ts";
+import { onDisk } from "../../../adapters/git/paths.ts";
+import { NO_CAPS } from "../../../adapters/git/size-caps.ts";
+import type { Snapshot } from "../../../adapters/git/snapshot.ts";
+import { ignoredWrittenSince } from "../../../adapters/git/worktree-holdings.ts";
+import { leadCommandLine } from "../../../adapters/relocation/command-line.ts";
+import type { Move } from "../../../adapters/relocation/move.ts";
+import { isOnlyInOrigin } from "../../../adapters/relocation/paths-in-text.ts";
+import { planRelocation, relocate } from "../../../adapters/relocation/relocate.ts";
+import { AgentctlError, messageOf } from "../../../machines/domain/failure.ts";
+import type { SetUp } from "../../../machines/domain/work.ts";
+import type { LiveJob } from "../actors/job.ts";
+import { noteSetUpFiles } from "./check-files.ts";
+import type { Checkouts } from "./checkouts.ts";
+import { gitFor } from "./git-caller.ts";
+import { install, type InstallSite } from "./install.ts";
+import { checkoutOf, moveTo, placeOf } from "./move.ts";
+import { takeBase } from "./own-checkout.ts";
+import { runCommand } from "./run-command.ts";
+import { environmentIn } from "./worktree-environment.ts";
+
+const QUOTED_OUTPUT = 4096;
+const OWN_WAY = 'To get the dependencies in another way, set "worktree": {"setup": COMMAND} in the config.';
+
+/** Returns a sentence for each folder of dependencies that could not be copied. */
+async function copyFromOrigin(
+  checkouts: Checkouts,
+  move: Move,
+  { copy, dependencies = [] }: SetUp,
+  git: Required<GitCaller>,
+): Promise<string[]> {
+  const [{ origins, to, state }, { env, signal }] = [move, git];
+  const failures = await copyDependencies(dependencies, {
+    move,
+    scratch: join(checkouts.snapshotterOf(to).folder, "dependencies"),
+    runCp: (args, cwd) => checkouts.supervisor.processes.run({ command: "cp", args, cwd, env }, signal),
+    signal,
+  });
+  const copied = await copyIgnored(origins[0]!, to, copy, { ...git, state });
+  await relocate(to, await planRelocation(move, { files: copied, links: copied }, (path) => onDisk(to, path)));
+  return failures;
+}
+
+/** What a set-up has changed is no agent's work, however far it got. */
+async function asFirstState(checkouts: Checkouts, top: string, git: GitCaller, work: () => Promise<void>) {
+  try {
+    await work();
+  } finally {
+    await takeBase(checkouts, top, git);
+  }
+}
+
+/** The same once an agent has worked there, whose changes a new base would swallow. */
+async function besideWork(checkouts: Checkouts, top: string, git: GitCaller, work: () => Promise<void>) {
+  const snapshotter = checkouts.snapshotterOf(top);
+  const [before, store] = [await snapshotter.take(git, NO_CAPS), await snapshotter.store(git)];
+  const base = await store.load<Snapshot>("base");
+  if (!base) return work();
+  const holdsIgnoredWork = (await ignoredWrittenSince(top, before, base.takenAt)).length > 0;
+  try {
+    await work();
+  } finally {
+    const after = await snapshotter.take(git, NO_CAPS);
+    await noteSetUpFiles(store, base, before, after);
+    // Ignored files that are newer than the base keep a worktree from being removed.
+    if (!holdsIgnoredWork) await store.save("base", { ...base, takenAt: after.takenAt });
+  }
+}
+
+export async function setUp(checkouts: Checkouts, job: LiveJob, signal: AbortSignal): Promise<void> {
+  const [{ supervisor }, { settings, tree, conversation }] = [checkouts, job];
+  const [{ conversations }, { id }, planned] = [supervisor.journal, conversation, settings.setUp!];
+  const { from, command, installs = [], afterWork } = planned;
+  const [checkout, rootEnv] = [checkoutOf(conversations, id)!, tree.env ?? {}];
+  const [{ path: top }, move] = [placeOf(checkout)!, moveTo(conversations, checkout, rootEnv)];
+  const git = gitFor(conversations.get(id)!, rootEnv);
+  const notice = (text: string): void => supervisor.interpreter.step(() => job.notice(text));
+
+  const run: InstallSite["run"] = async (line, cwd, own) => {
+    const variables = { ...own, AGENTCTL_ORIGIN: from };
+    const { succeeded, ending, output } = await runCommand(
+      supervisor,
+      job,
+      { purpose: "set-up", line, cwd, variables },
+      signal,
+    );
+    if (!succeeded) throw new Error(`\`${line}\` ${ending}.\n${output.slice(-QUOTED_OUTPUT)}`.trim());
+  };
+  async function work(): Promise<void> {
+    if (move) for (const failure of await copyFromOrigin(checkouts, move, planned, { ...git, signal })) notice(failure);
+    const env = environmentIn(conversations, id, rootEnv);
+    // A set-up may well fetch from the user's checkout what only that has.
+    if (command !== undefined) await run(move ? leadCommandLine(move, command, env, isOnlyInOrigin) : command, top);
+    for (const one of installs) {
+      notice(`Installs${one.folder === "." ? "" : ` in ${one.folder}`}: ${one.command}`);
+      await install(one, { top, move, env, run }).catch((error: unknown) => {
+        signal.throwIfAborted();
+        if (settings.check && !one.onlyFetches) throw new Error(`${messageOf(error)}\n${OWN_WAY}`);
+        notice(`It goes on without these dependencies: ${messageOf(error)}`);
+      });
+    }
+  }
+  try {
+    await (afterWork ? besideWork : asFirstState)(checkouts, top, git, work);
+  } catch (error) {
+    const way = `Mend that, and \`agentctl resume ${id}\` or \`agentctl send ${id} PROMPT\` sets it up again.`;
+    throw new AgentctlError("worktree.failed", `Could not set up ${top}: ${messageOf(error)}\n${way}`);
+  }
+}
