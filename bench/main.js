@@ -7,8 +7,9 @@ import { Rig } from "./rig.js";
 import { sandbox } from "./sandbox.js";
 import { HEADING } from "./table.js";
 import { VERSUS } from "./versus.js";
+import { worktrees } from "./worktrees.js";
 
-const GROUPS = { ...VERSUS, ...GROWTH, checkpoints, sandbox, page };
+const GROUPS = { ...VERSUS, ...GROWTH, checkpoints, worktrees, sandbox, page };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(GROUPS);
 if (chosen.some((name) => !Object.hasOwn(GROUPS, name))) {
   console.error(`The groups are: ${Object.keys(GROUPS).join(", ")}.`);

@@ -1,6 +1,6 @@
 // A Python outside the checkout cannot be copied, and its editable install would import the user's code.
 import { globSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, isAbsolute, join } from "node:path";
 import { readBoundedFile } from "../files/read-file.ts";
 import { type Environment, which } from "../process/which.ts";
 import { lead, type Move, realPathOf } from "./move.ts";
@@ -41,14 +41,13 @@ function textOf(file: string): string {
 
 function foldersFor(move: Move, file: string): { readonly folders: string[]; readonly isWhole: boolean } {
   const text = textOf(file);
-  if (file.endsWith(".pth")) {
-    const lines = text.split(/\r?\n/).filter((line) => !/^(#|import\s)/.test(line));
-    return { folders: lines.flatMap((line) => mentionsIn(move, line).map(({ twin }) => twin)), isWhole: true };
-  }
+  const twinOf = (path: string): string | undefined => (isAbsolute(path) ? lead(move, path)?.twin : undefined);
+  if (file.endsWith(".pth"))
+    return { folders: text.split("\n").flatMap((line) => twinOf(line.trim()) ?? []), isWhole: true };
   // Meson's and scikit-build's finders put themselves before the one that reads PYTHONPATH.
   if (/meta_path\.insert\(\s*0/.test(text)) return { folders: [], isWhole: mentionsIn(move, text).length === 0 };
   const roots = [...text.matchAll(MAPPED)].flatMap(([, module, place]) => {
-    const twin = mentionsIn(move, place!)[0]?.twin.replace(/([\\/]__init__)?\.py$/, "");
+    const twin = twinOf(place!)?.replace(/([\\/]__init__)?\.py$/, "");
     const way = join("/", ...module!.split("."));
     return twin === undefined ? [] : [twin.endsWith(way) ? twin.slice(0, -way.length) : undefined];
   });
