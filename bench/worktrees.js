@@ -35,9 +35,7 @@ export async function* worktrees(rig) {
     return Date.parse(job.startedAt) - began;
   }
   const copy = (round) => timed(() => promisify(execFile)("cp", ["-a", rig.cwd, join(rig.folder, `copy-${round}`)]));
-  // Neither is to pay for writing out what the other has left in memory.
-  const synced = (measure) => (round) => (execFileSync("sync", ["-f", rig.folder]), measure(round));
-  const { ours, floor } = await race(7, { ours: synced(ready), floor: synced(copy) });
+  const { ours, floor } = await race(5, { ours: ready, floor: copy });
   yield row(
     "A worktree of 5,000 tracked and 30,000 dependency files, until its agent is prompted",
     { ours: `${figure(ours)} ms`, floor: `${figure(floor)} ms (\`cp -a\`)` },

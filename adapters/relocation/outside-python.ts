@@ -3,7 +3,7 @@ import { globSync } from "node:fs";
 import { basename, dirname, isAbsolute, join } from "node:path";
 import { readBoundedFile } from "../files/read-file.ts";
 import { type Environment, which } from "../process/which.ts";
-import { lead, type Move, realPathOf } from "./move.ts";
+import { lead, liesIn, type Move, realPathOf } from "./move.ts";
 import { existingPathsIn, mentionsIn } from "./paths-in-text.ts";
 
 const SITE = "{lib/python*,lib/pypy*,Lib,local/lib/python*}/{site,dist}-packages";
@@ -54,13 +54,15 @@ function foldersFor(move: Move, file: string): { readonly folders: string[]; rea
   return { folders: roots.filter((root) => root !== undefined), isWhole: !roots.includes(undefined) };
 }
 
-/** `line` is a command line, which may name a Python's program by its path. No Python is run to ask it. */
+/** `env` has been led to the new checkout. `line` is a command line, which may name a Python's program by its path. No Python is run to ask it. */
 export function findEditableInstalls(move: Move, env: Environment, line = ""): EditableInstalls {
   const programs = [
-    ...[...existingPathsIn(line)].map(({ path }) => path).filter((path) => basename(dirname(path)) === "bin"),
+    ...[...existingPathsIn(line)]
+      .map(({ path }) => path)
+      .filter((path) => basename(dirname(path)) === "bin" && !lead(move, path)),
     ...["python", "python3"].flatMap((name) => which(name, env, "/") ?? []),
   ];
-  const isOutside = (file: string): boolean => !lead(move, file) && !file.startsWith(move.to);
+  const isOutside = (file: string): boolean => !liesIn(move.to, file);
   const prefixes = new Set([env.VIRTUAL_ENV, env.CONDA_PREFIX, ...programs.map((one) => dirname(dirname(one)))]);
   const inUse = [...prefixes].flatMap((prefix) => filesIn(prefix, SITE));
   const others = [

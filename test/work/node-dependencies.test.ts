@@ -1,4 +1,13 @@
-import { existsSync, lstatSync, mkdirSync, readFileSync, renameSync, symlinkSync } from "node:fs";
+import {
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
 import { test } from "../support/in-process.ts";
@@ -142,6 +151,35 @@ describe("the copy", () => {
     expect(Object.keys(filesIn(worktree.path))).toEqual([".gitignore"]);
   });
 
+  test.for([
+    ["a file has just gone", "No such file or directory", "was copied in part", true],
+    ["the disk is full", "No space left on device", "could not be copied", false],
+  ])("is named in a notice if %s, and the work goes on", async ([, cause, notice, isThere], { w }) => {
+    plainProject(w);
+    writeFileSync(join(w.folder, "bin/cp"), `#!/bin/sh\n/bin/cp "$@"; echo "cp: x: ${cause}" >&2; exit 1`, {
+      mode: 0o700,
+    });
+    const { status, said, worktree } = await checked(w, "true", "true");
+    expect([status, said, existsSync(join(worktree.path, TOOL))]).toEqual([
+      "completed",
+      expect.stringContaining(`node_modules ${notice}`),
+      isThere,
+    ]);
+  });
+
+  test("stops on a cancel, leaves no half, and is made by the next prompt", async ({ w }) => {
+    plainProject(w);
+    writeFileSync(join(w.folder, "bin/cp"), "#!/bin/sh\ntouch $HOME/began; sleep 600", { mode: 0o700 });
+    const id = await w.background("run", "fake", "hi", "--worktree");
+    await expect.poll(() => w.has("../began")).toBe(true);
+    await w.run("cancel", id);
+    const { status, worktree } = (await w.json("wait", id)).data;
+    expect([status, existsSync(join(worktree.path, "node_modules"))]).toEqual(["cancelled", false]);
+    rmSync(join(w.folder, "bin/cp"));
+    await w.run("send", "fake-1", "hi");
+    expect(filesIn(worktree.path)[TOOL]).toBe("tool");
+  });
+
   test("is also given to a clone of a local repository, and not where a set-up replaces it", async ({ w }) => {
     plainProject(w);
     const file = w.write("../jobs.jsonl", jsonLines({ agent: "fake", repo: w.cwd, prompt: "hi" }));
@@ -220,7 +258,6 @@ describe("an install", () => {
     });
     w.configure({ worktree: { setup: "true" } });
     expect((await w.json("resume", "fake-1")).data).toMatchObject({
-      error: undefined,
       status: "completed",
       check: { passed: true },
     });

@@ -1,11 +1,13 @@
 // What names the user's checkout, and cannot be led to the worktree, would have a check pass on the user's code.
 import { statSync } from "node:fs";
 import { relative } from "node:path";
+import { isAmongDependencies } from "../../../adapters/dependencies/names.ts";
 import type { Conversations } from "../../../adapters/journal/conversations.ts";
 import { leadCommandLine } from "../../../adapters/relocation/command-line.ts";
 import { liesIn } from "../../../adapters/relocation/move.ts";
 import { findEditableInstalls } from "../../../adapters/relocation/outside-python.ts";
 import { isOnlyInOrigin, type Mention } from "../../../adapters/relocation/paths-in-text.ts";
+import { leadVariables } from "../../../adapters/relocation/variables.ts";
 import type { SetUp } from "../../../machines/domain/work.ts";
 import { checkoutAround, moveTo } from "../work/move.ts";
 import type { Checkout } from "../work/workplaces.ts";
@@ -34,7 +36,7 @@ export function checkWhatIsLed(
     );
   }
   if (check) leadCommandLine(move, check.command, env, refuseIfLacking);
-  const [file] = findEditableInstalls(move, env, check?.command).unmovable;
+  const [file] = findEditableInstalls(move, leadVariables(move, env, isAmongDependencies), check?.command).unmovable;
   if (file === undefined) return [];
   const cause = `Python would import your checkout's code, and not the agent's, because of the editable install in ${file}. Use a venv inside the project, which a worktree gets a copy of.`;
   if (check) throw invalid(cause);

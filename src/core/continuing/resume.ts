@@ -41,8 +41,10 @@ function requestToResume(caller: Caller, row: JobRow, why: string, asked: StartR
   const { limits, replySchema, schema = replySchema } = row.settings;
   const note = textOf(asked.prompt).trim();
   const heading = `[agentctl resume] Your last turn was cut off (${why}).`;
+  // A set-up begins only once the job's commands are approved, so for its check that counts as a start.
+  const startedAt = row.startedAt ?? (row.error?.code === "worktree.failed" ? row.endedAt : null);
   return {
-    ...carryOver(caller, row, asked),
+    ...carryOver(caller, { ...row, startedAt }, asked),
     conversation: row.conversation,
     prompt: goOnPrompt(supervisor.journal, row, heading, [...untoldResults(supervisor, row), ...(note ? [note] : [])]),
     timeout: asked.timeout ?? limits.timeout,

@@ -36,7 +36,8 @@ async function copyFromOrigin(
   const failures = await copyDependencies(dependencies, {
     move,
     scratch: join(checkouts.snapshotterOf(to).folder, "dependencies"),
-    runCp: (args, cwd) => checkouts.supervisor.processes.run({ command: "cp", args, cwd, env }, signal),
+    runCp: (args, cwd) =>
+      checkouts.supervisor.processes.run({ command: "cp", args, cwd, env: { ...env, LC_ALL: "C" } }, signal),
     signal,
   });
   const copied = await copyIgnored(origins[0]!, to, copy, { ...git, state });
