@@ -2,7 +2,12 @@ import type { Environment } from "./which.ts";
 
 /** In a pattern, `*` stands for any text. Windows ignores the case of a name. */
 export function namedBy(patterns: readonly string[]): (name: string) => boolean {
-  const sources = patterns.map((pattern) => pattern.split("*").map(RegExp.escape).join(".*"));
+  const sources = patterns.map((pattern) =>
+    pattern
+      .split("*")
+      .map((part) => RegExp.escape(part))
+      .join(".*"),
+  );
   const expression = new RegExp(`^(${sources.join("|")})$`, process.platform === "win32" ? "i" : "");
   return (name) => expression.test(name);
 }

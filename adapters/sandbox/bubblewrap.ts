@@ -75,7 +75,7 @@ class BubblewrapSandbox implements Confinement {
   }
 
   confine({ command, args, cwd, env, beside }: Program): Program {
-    const { policy, socket, layers, onLifted } = this.#order;
+    const { socket, layers, onLifted } = this.#order;
     if (!beside) this.#endWatches();
     const mounts = mountsFor(this.#rules, {
       masks: this.#masks,

@@ -9,7 +9,7 @@ export const VERSION: string = manifest.version;
  * says that it does not know the request. A daemon serves every earlier protocol, because programs outlive upgrades.
  * `hello` and the `daemon.*` requests never change, so any client can stop any daemon.
  */
-export const PROTOCOL = 4;
+export const PROTOCOL = 5;
 
 export const WITHDRAWAL = { method: "withdraw", answered: false } as const;
 

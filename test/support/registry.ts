@@ -34,7 +34,8 @@ function certificateFor(w, address) {
 
 /** A registry of npm that has version 1.0.0 of every package. With a `token`, it answers nobody else. */
 export async function npmRegistry(w, { token, tls = false, address = "127.0.0.2" } = {}) {
-  const [tarballs, requests] = [new Map(), []];
+  const tarballs = new Map();
+  const requests = [];
   function answer({ method, url: path, headers }, response) {
     const isAllowed = token === undefined || headers.authorization === `Bearer ${token}`;
     requests.push({ method, path, isAllowed });
