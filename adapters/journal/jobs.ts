@@ -68,6 +68,8 @@ export interface JobSettings extends TurnSettings {
   readonly sandbox?: SandboxPolicy;
   readonly setUp?: SetUp;
   readonly check?: Check;
+  /** Set if `check` is the config's, or if the request has asked for none. */
+  readonly defaultCheck?: "taken" | "declined";
   readonly checked?: CheckResult;
   /** What the reply of an agent on this machine must fit. */
   readonly replySchema?: Readonly<Record<string, unknown>>;

@@ -13,4 +13,6 @@ export interface FurtherTurn {
   readonly notice: string;
   /** How the job ends if the turns for this reason are used up. */
   readonly otherwise: Outcome;
+  /** The cause is none that the agent can mend, so the job ends as if they were. */
+  readonly futile?: boolean;
 }

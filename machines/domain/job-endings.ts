@@ -44,6 +44,13 @@ export function checkFailed(command: string, ending: string, rounds: number): Ou
   });
 }
 
+export function checkCannotStart(command: string, cause: string, conversation: string): Outcome {
+  return failed({
+    code: "check.failed",
+    message: `The check \`${command}\` could not start: ${cause}. The agent's changes are not the cause, so it got no further turn.\nInstall what is missing, or have "worktree.setup" in the config do that. \`agentctl init\` tries the check with no model. The work is kept: \`agentctl resume ${conversation}\` then goes on.`,
+  });
+}
+
 export function checkNotRun(agent: string): Outcome {
   const message = `${agent} ended its turn, but the machine that it works on ran no check. Upgrade the agentctl there.`;
   return failed({ code: "check.failed", message });

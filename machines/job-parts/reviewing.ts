@@ -19,9 +19,9 @@ import { abandonFor, commandStoppable, endWith, killCommandFor, stopBetweenTurns
 const furtherIn = (event: JobEvent): FurtherTurn => (event as { further: FurtherTurn }).further;
 
 function mayGoOn(context: JobContext, event: JobEvent): boolean {
-  const { reason } = furtherIn(event);
+  const { reason, futile } = furtherIn(event);
   const allowed = reason === "check" ? context.rounds! - 1 : FURTHER_TURNS[reason];
-  return !hasSpentAll(context) && (context.furtherTurns[reason] ?? 0) < allowed;
+  return !futile && !hasSpentAll(context) && (context.furtherTurns[reason] ?? 0) < allowed;
 }
 
 /** A review or a check costs nothing, so work that is complete still gets it, unless an agent goes on spending. */

@@ -40,7 +40,7 @@ export const FIELDS = {
   handle,
   period,
   price,
-  shellLine,
+  check: z.union([shellLine, z.literal(false)], "must be a command, or false for none"),
   text,
   env: z.record(z.string(), z.string().optional()),
   hosts: z.array(host, "must be a list of hosts"),

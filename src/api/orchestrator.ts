@@ -28,7 +28,12 @@ export type ApprovalGate = (approval: Approval, signal: AbortSignal) => Decision
  */
 export type QuestionGate = (question: Question, signal: AbortSignal, problem?: string) => Reply | Promise<Reply>;
 
-export interface TurnOptions extends TurnSettings, CheckSettings {
+export interface TurnOptions extends TurnSettings, Omit<CheckSettings, "check"> {
+  /**
+   * A shell command that must succeed after the turn. If it fails, the agent gets its output and another turn.
+   * Work in a worktree has the config's by default, and `false` leaves that out.
+   */
+  readonly check?: string | false;
   readonly prompt: string | readonly ContentBlock[];
   /** A JSON Schema. The reply must fit it, after one turn of repair at most, and becomes the Job's `output`. */
   readonly schema?: Readonly<Record<string, unknown>>;

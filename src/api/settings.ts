@@ -115,7 +115,7 @@ export const TREE_SETTINGS = {
 
 export const CHECK_SETTINGS = {
   check: {
-    field: "shellLine",
+    field: "check",
     overHttp: true,
     value: "COMMAND",
     help: "Must pass after the turn, or the agent goes on",

@@ -3,10 +3,11 @@ import { callerSide, orchestratorOver } from "../api/client.ts";
 import { type FollowedJob, startFollowed } from "../api/followed-job.ts";
 import type { Orchestrator, StartOptions, TurnOptions } from "../api/orchestrator.ts";
 import { startParams } from "../api/requests/jobs.ts";
-import { CHECK_SETTINGS, type CheckSettings, TURN_SETTINGS, type TurnSettings } from "../api/settings.ts";
+import { TURN_SETTINGS, type TurnSettings } from "../api/settings.ts";
 import { withdrawable } from "../api/withdrawable.ts";
 import { expandPath } from "../home.ts";
 import { enclosingSocket } from "../socket/reach.ts";
+import { CHECK_FLAGS, readCheck } from "./check-flags.ts";
 import { type Flag, type Result, usageError } from "./command.ts";
 import { agreeToCost, isUnconfirmed } from "./consent.ts";
 import type { Invocation } from "./invocation.ts";
@@ -21,7 +22,7 @@ import { describePreview } from "./terminal/preview.ts";
 export const FOLLOW_FLAGS: Readonly<Record<string, Flag>> = {
   background: { help: "Print the job's id and return at once" },
   ...flagsFor(TURN_SETTINGS),
-  ...flagsFor(CHECK_SETTINGS),
+  ...CHECK_FLAGS,
   ...WORK_FLAGS,
   "fail-on-denied": { help: "Exit 1 if any request in the tree was denied" },
   schema: { value: "FILE", help: "Print a reply that fits this JSON Schema" },
@@ -79,7 +80,7 @@ export async function runTurn(invocation: Invocation, turn: TurnCommand): Promis
   const { output } = invocation;
   const schema = await readSchema(invocation.value("schema"));
   const signal = invocation.interruption();
-  const settings = readSettings<TurnSettings & CheckSettings>(invocation, { ...TURN_SETTINGS, ...CHECK_SETTINGS });
+  const settings = { ...readSettings<TurnSettings>(invocation, TURN_SETTINGS), ...readCheck(invocation) };
   const needsDaemon = turn.continues === true || !invocation.has("dry-run");
   const backend = await invocation.openBackend({ needsDaemon, timeout: settings.timeout });
   const orchestrator = orchestratorOver(backend);

@@ -103,6 +103,8 @@ const RARE_STORIES = [
   ],
   ...[1, 2].map((rounds) => [...checkedLate(rounds), { do: "failPhase", on: "the check of A" }]),
   [run("A", { rounds: 2 }), { do: "finish", by: "A" }, { do: "failPhase", on: "the check of A" }],
+  [run("A", { rounds: 2 }), { do: "finish", by: "A" }, { do: "lackProgram", on: "the check of A" }],
+  [...checkedLate(2), { do: "lackProgram", on: "the check of A" }],
   [
     run("A", { worktree: true }),
     { do: "slowDown" },

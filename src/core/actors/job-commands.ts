@@ -9,6 +9,7 @@ import { type Task, task } from "../actor.ts";
 import type { JsonSchema } from "../schema/types.ts";
 import type { Supervisor } from "../supervisor.ts";
 import { turnForFailedCheck } from "../work/check-prompt.ts";
+import { lackOfSetUp } from "../work/missing-program.ts";
 import type { Workplaces } from "../work/workplaces.ts";
 import { askGate } from "./ask-gate.ts";
 import type { LiveJob } from "./job.ts";
@@ -84,12 +85,15 @@ export class JobCommands {
     return this.#run(async (workplaces, signal) => {
       const run = await workplaces.check(job, signal);
       const passed = run.succeeded && !signal.aborted;
+      const row = this.#supervisor.journal.conversations.get(job.conversation.id)!;
+      const lack = await lackOfSetUp(run, () => workplaces.patchSoFar(row, job.tree.env ?? {}, signal));
       this.#supervisor.interpreter.step(() => {
-        job.storeSettings({ checked: { command, passed, rounds: round, output: run.output } });
+        const checked = { command, passed, rounds: round, output: run.output };
+        job.storeSettings({ checked: { ...checked, ...(lack !== undefined && { couldNotStart: true }) } });
         if (passed) job.notice("The check has passed.");
       });
       if (passed) return { type: "accepted" };
-      return { type: "rejected", further: turnForFailedCheck(this.#supervisor, job, run, round, this.#schema) };
+      return { type: "rejected", further: turnForFailedCheck(this.#supervisor, job, run, round, this.#schema, lack) };
     });
   }
 

@@ -20,6 +20,7 @@ export function settingsForBelow(above: JobSettings): JobSettings {
     changedFiles: undefined,
     setUp: undefined,
     check: undefined,
+    defaultCheck: undefined,
     checked: undefined,
     replySchema: undefined,
     prompted: false,

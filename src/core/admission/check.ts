@@ -10,6 +10,7 @@ import { type Caller, refuseIfHeld } from "../requests/caller.ts";
 import { findConversation } from "../requests/lookup.ts";
 import { consult } from "../transition.ts";
 import { invalid, type StartRequest } from "./fitness.ts";
+import { withDefaultCheck } from "./job-check.ts";
 import { type Plan, plan } from "./plan.ts";
 import { resolve, type Resolved, resolveLaunch } from "./resolve.ts";
 
@@ -88,6 +89,9 @@ export function resolveAndCheck(
   request: StartRequest,
 ): Resolved & Admissible & { readonly command: string } {
   const parent = parentOf(caller);
-  const resolved = resolve(caller, request, askCharts(caller, request, parent), parent);
+  const { journal, options } = caller.supervisor;
+  const existing = askCharts(caller, request, parent);
+  const found = resolve(caller, request, existing, parent);
+  const resolved = withDefaultCheck(journal.conversations, options.config.file, found, existing);
   return { ...resolved, ...check(caller, resolved), command: resolveLaunch(caller, resolved) };
 }

@@ -11,7 +11,14 @@ import type { AgentSpec } from "../config/agents.ts";
 
 export type StartRequest = Checked<"start"> & {
   /** The core's own, of the job that the request goes on with. */
-  readonly carried?: Pick<JobSettings, "host"> & { readonly checkIsUnapproved: boolean };
+  readonly carried?: Pick<JobSettings, "host"> & {
+    readonly checkIsUnapproved: boolean;
+    readonly rounds: number | undefined;
+    /** Its check, if that was the config's. */
+    readonly defaultCheck: string | undefined;
+  };
+  /** The core's own: the config's check, if the work is in a worktree. */
+  readonly defaultCheck?: string;
   /** The core's own, for a hand-over. `note` is what the caller has said. */
   readonly takesOver?: { readonly conversation: string; readonly note: string | undefined };
 };
@@ -38,8 +45,6 @@ export function checkWorkplace(
 ): void {
   const [place, another] = (["worktree", "repo", "remoteCwd"] as const).filter((key) => request[key]);
   if (request.ref !== undefined && request.repo === undefined) throw invalid("A ref needs a repo.");
-  if (request.rounds !== undefined && request.check === undefined)
-    throw invalid("Rounds are the turns that a job gets to pass its check, so give a check too.");
   if (another) throw invalid(`Give a ${place} or a ${another}, not both.`);
   if (place === "worktree" && elsewhere) throw invalid(`${name} works on another machine, so it takes no worktree.`);
   if (place === "repo" && elsewhere === "host")

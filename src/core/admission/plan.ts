@@ -6,13 +6,13 @@ import { formatDuration } from "../../../machines/domain/duration.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Limits } from "../../../machines/domain/limits.ts";
 import { mapAgentOptions } from "../../../machines/domain/turn-settings.ts";
-import { DEFAULT_ROUNDS } from "../../../machines/domain/work.ts";
 import { tightest } from "../config/load.ts";
 import { vendorSessionOf } from "../continuing/vendor-session.ts";
 import { mayWriteUnder, reliesOnGate, sandboxUnder } from "../policy/mode.ts";
 import { type Ceiling, decideSettings, type Decisions, type Layer } from "../policy/settings.ts";
 import { type Caller, isUser } from "../requests/caller.ts";
 import { checkAbilities, checkWorkplace, invalid } from "./fitness.ts";
+import { checkSettingsOf } from "./job-check.ts";
 import type { Resolved } from "./resolve.ts";
 
 /** What a request comes to under the config, the project, its parent and its conversation. */
@@ -191,8 +191,7 @@ export function plan(caller: Caller, resolved: Resolved, existing: ConversationR
       takesOver: request.takesOver?.conversation,
       note: request.takesOver?.note,
       recordsIn: ownCheckout?.path ?? (config.checkpoints && mayWrite && !elsewhere ? resolved.top : undefined),
-      check:
-        request.check === undefined ? undefined : { command: request.check, rounds: request.rounds ?? DEFAULT_ROUNDS },
+      ...checkSettingsOf(request, mayWrite),
       limits: {
         ...others,
         maxDepth: maxDepth.value,

@@ -14,13 +14,19 @@ export function carryOver(
       "access.denied",
       `${id} was started by the ${owner}, which alone can go on with it. You can send its conversation a prompt.`,
     );
-  const { approve, check, host } = settings;
+  const { approve, check, defaultCheck, host } = settings;
+  const own =
+    defaultCheck === undefined ? check?.command : { taken: undefined, declined: false as const }[defaultCheck];
   return {
     ...asked,
     approve: asked.approve ?? approve,
-    check: asked.check ?? check?.command,
-    rounds: asked.rounds ?? check?.rounds,
-    // A job starts only once its commands are approved.
-    carried: { host, checkIsUnapproved: asked.check === undefined && startedAt === null },
+    check: asked.check ?? own,
+    carried: {
+      host,
+      // A job starts only once its commands are approved.
+      checkIsUnapproved: asked.check === undefined && Boolean(own) && startedAt === null,
+      rounds: check?.rounds,
+      defaultCheck: defaultCheck === "taken" ? check?.command : undefined,
+    },
   };
 }

@@ -14,7 +14,7 @@ function fits(caller: Caller, job: LiveJob, request: StartRequest): boolean {
   return (
     names.every((name) => request[name] === undefined || request[name] === job.settings[name]) &&
     !request.schema &&
-    request.check === undefined &&
+    (request.check === undefined || (request.check === false && !job.settings.check)) &&
     (job.settings.sandboxed !== undefined ||
       !(request.sandbox || sandboxed || parentOf(caller)?.settings.sandboxed || caller.grant?.sandbox)) &&
     seesJob(caller, job.row) &&

@@ -1,5 +1,5 @@
 import type { FurtherTurn } from "../../../machines/domain/further-turns.ts";
-import { checkFailed } from "../../../machines/domain/job-endings.ts";
+import { checkCannotStart, checkFailed } from "../../../machines/domain/job-endings.ts";
 import type { LiveJob } from "../actors/job.ts";
 import { promptOf } from "../continuing/chain.ts";
 import { schemaInstruction } from "../schema/prompts.ts";
@@ -13,6 +13,7 @@ export function turnForFailedCheck(
   { ending, output }: CommandRun,
   round: number,
   schema: JsonSchema | undefined,
+  lack: string | undefined,
 ): FurtherTurn {
   const { command, rounds } = job.settings.check!;
   const text = [
@@ -30,6 +31,8 @@ export function turnForFailedCheck(
     reason: "check",
     prompt,
     notice: `The check ${ending}, so the agent gets turn ${round + 1} of ${rounds} to mend that.`,
-    otherwise: checkFailed(command, ending, round),
+    otherwise:
+      lack === undefined ? checkFailed(command, ending, round) : checkCannotStart(command, lack, job.conversation.id),
+    futile: lack !== undefined,
   };
 }

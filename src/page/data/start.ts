@@ -47,7 +47,7 @@ async function once<Result>(place: string, request: object, start: (key: string)
 const startJob = (request: object, idempotencyKey: string, price?: Price): Promise<Job> =>
   withConsent(request, (confirmCost) => post("/jobs", { ...request, idempotencyKey, confirmCost }), price);
 
-export function send(conversation: string, prompt: string, check: string | undefined): Promise<Job> {
+export function send(conversation: string, prompt: string, check: string | false | undefined): Promise<Job> {
   return once(conversation, { prompt, check }, (key) => startJob({ conversation, prompt, check }, key));
 }
 

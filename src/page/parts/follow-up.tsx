@@ -33,7 +33,7 @@ export function FollowUp({ id, jobs, closed }: Props): ReactNode {
         verb="Send"
         rows={1}
         closed={closed}
-        onSend={(prompt) => send(id, prompt, checksAgain ? command : undefined)}
+        onSend={(prompt) => send(id, prompt, command !== undefined && !checksAgain ? false : command)}
       />
     </>
   );

@@ -17,6 +17,8 @@ export interface RunningPhase {
   readonly phase: Phase;
   readonly isCommand: boolean;
   readonly signal: AbortSignal;
+  /** Set for a check that lacks a program. */
+  cannotStart?: boolean;
   end(succeeded: boolean): void;
 }
 
@@ -53,8 +55,10 @@ export class FakeWorkplaces implements Workplaces {
   }
 
   async check(job: LiveJob, signal: AbortSignal): Promise<CommandRun> {
-    const succeeded = await this.#begin(job, "check", signal);
-    return { succeeded, exitCode: succeeded ? 0 : 1, ending: "has ended", output: "" };
+    const ended = this.#begin(job, "check", signal);
+    const phase = [...this.running].at(-1)!;
+    const succeeded = await ended;
+    return { succeeded, exitCode: succeeded ? 0 : phase.cannotStart ? 127 : 1, ending: "has ended", output: "" };
   }
 
   async openRecord(job: LiveJob, signal: AbortSignal): Promise<void> {

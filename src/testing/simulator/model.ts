@@ -30,7 +30,7 @@ export class ModelJob {
   /** For a job with a schema: what the latest check of its reply found. */
   review: "none needed" | "due" | "passed" | "failed" = "none needed";
   /** For a job with `--check`: what that found last, and how many turns the job has had to pass it. */
-  check: { readonly rounds: number; turns: number; result: "due" | "passed" | "failed" } | undefined;
+  check: { readonly rounds: number; turns: number; result: "due" | "passed" | "failed" | "not started" } | undefined;
   /** Of its set-up and its check, those that the user has allowed. */
   readonly approvedCommands = new Set<string>();
   /** Whether it, and the job above, had the mode `all` before a change. What that allowed at its admission stays allowed. */

@@ -42,11 +42,12 @@ export class WorkplaceOracle {
     this.#demand("truth", job.finished && !unfinished, `${name} was checked while ${unfinished?.name ?? name} worked`);
   }
 
-  ended({ job: id, phase, signal }: RunningPhase, succeeded: boolean): void {
+  ended({ job: id, phase, signal, cannotStart }: RunningPhase, succeeded: boolean): void {
     const job = this.#model.byId(id)!;
     if (phase === "set-up" && succeeded) this.#setUp.set(job.row!.conversation, this.#core.starts);
     if (phase === "opening record") job.onRecord = succeeded;
-    if (phase === "check" && !signal.aborted) job.check!.result = succeeded ? "passed" : "failed";
+    if (phase === "check" && !signal.aborted)
+      job.check!.result = succeeded ? "passed" : cannotStart ? "not started" : "failed";
   }
 
   prompted(job: ModelJob): void {
