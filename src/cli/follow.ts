@@ -9,7 +9,7 @@ import { askApproval, askQuestion } from "./terminal/dialogues.ts";
 import { type Keyboard, openKeyboard } from "./terminal/keyboard.ts";
 import { Progress } from "./terminal/progress.ts";
 
-function terminalGate(orchestrator: Orchestrator, { converse }: Keyboard): Gate {
+export function terminalGate(orchestrator: Orchestrator, { converse }: Keyboard): Gate {
   return bothGates(
     approvalGate(orchestrator, "terminal", (approval, signal) =>
       converse((dialogue) => askApproval(dialogue, approval), signal),

@@ -1,6 +1,7 @@
 import type { Approval, Denial } from "../../machines/domain/approval.ts";
 import { NOBODY, type Question } from "../../machines/domain/question.ts";
 import { isUsageLimit } from "../../machines/domain/usage-limit.ts";
+import type { CheckResult } from "../../machines/domain/work.ts";
 import type { Job } from "../api/records.ts";
 import { describeCheck, describeSize } from "../text/changes.ts";
 import { questionSummary } from "../text/question-details.ts";
@@ -26,20 +27,24 @@ export const leftRunningLine = (title: string, conversation: string): string =>
 
 const SHOWN_LINES = 20;
 
+export function checkLines(check: CheckResult): string {
+  const output = check.passed ? "" : check.output.split("\n").slice(-SHOWN_LINES).join("\n");
+  return `Check ${describeCheck(check)}: ${check.command}\n${output}`.trimEnd();
+}
+
 /** How the check went, what has changed, and the commands for that. */
 export function workLines(
   { id, conversation, turn, resumes, settled, check, changes, worktree, remote }: Job,
   withCommands = true,
 ): string[] {
   if (!settled) return [];
-  const output = check && !check.passed ? check.output.split("\n").slice(-SHOWN_LINES).join("\n") : "";
   const read = `agentctl diff ${worktree || turn === 1 || resumes ? conversation : id}`;
   const next =
     remote || !withCommands
       ? ""
       : `\nRead: ${read}\n${worktree ? `Apply: agentctl apply ${conversation}` : `Undo: agentctl undo ${id}`}`;
   return [
-    ...(check ? [`Check ${describeCheck(check)}: ${check.command}\n${output}`.trimEnd()] : []),
+    ...(check ? [checkLines(check)] : []),
     ...(changes?.files ? [`Changed: ${describeSize(changes)}${next}`] : []),
   ];
 }

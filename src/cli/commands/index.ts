@@ -14,6 +14,7 @@ import { daemonLogs } from "./daemon-logs.ts";
 import { daemonRestart, daemonStart, daemonStatus, daemonStop } from "./daemon.ts";
 import { demo } from "./demo.ts";
 import { gc, rm } from "./housekeeping.ts";
+import { init } from "./init.ts";
 import { logs } from "./logs.ts";
 import { open } from "./open.ts";
 import { ps } from "./ps.ts";
@@ -46,6 +47,7 @@ export const OTHER_COMMANDS: Readonly<Record<string, readonly Command[]>> = {
   "Clean up": [rm, gc],
   "Set up": [
     demo,
+    init,
     doctor,
     agentsList,
     agentsCatalog,
