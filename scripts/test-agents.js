@@ -3,7 +3,7 @@ import { spawnSync } from "node:child_process";
 
 const args = process.argv.slice(2);
 const all = args.includes("--all");
-const installs = ["real-agents", "acpx", ...(all ? ["more-agents"] : [])].flatMap((folder) => [
+const installs = ["real-agents", "acpx", "projects", ...(all ? ["more-agents"] : [])].flatMap((folder) => [
   "--install",
   `fixtures/${folder}`,
 ]);

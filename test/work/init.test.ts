@@ -7,6 +7,8 @@ import { filesIn } from "../support/repo.ts";
 import { test, viaProxy, webServer } from "../support/sandbox.ts";
 import { test as anywhere } from "../support/test.ts";
 
+/** A sandbox keeps 127.0.0.1 for itself. */
+const ELSEWHERE = "127.0.0.2";
 const FILE = ".agentctl.json";
 const textOf = (w) => readFileSync(w.path(FILE), "utf8");
 const isTrusted = async (w) => (await w.json("trust", "--dry-run")).data.trusted;
@@ -112,18 +114,20 @@ describe("init", () => {
 
   test("with no terminal refuses a host at once, and names it", async ({ w }) => {
     w.repository();
-    const { code, data, error } = await w.json("init", "--check", viaProxy("http://unlisted.invalid/"));
-    expect([code, data.refusedHosts]).toEqual([1, ["unlisted.invalid:80"]]);
-    expect(error.message).toContain("--host unlisted.invalid:80");
+    const site = await webServer(ELSEWHERE);
+    const { code, data, error } = await w.json("init", "--check", viaProxy(site.host));
+    expect([code, data.refusedHosts, site.visits]).toEqual([1, [site.host], []]);
+    expect(error.message).toContain(`--host ${site.host}`);
   });
 
   test("writes a host that the user allows at the terminal", async ({ w }) => {
     w.repository();
-    const run = w.start(["init", "--check", `${viaProxy("http://asked.invalid/")}; true`], { terminal: true });
-    await expect.poll(() => run.stdout).toMatch(/asked\.invalid:80 for its check[^]*\[y/);
+    const site = await webServer(ELSEWHERE);
+    const run = w.start(["init", "--check", viaProxy(site.host)], { terminal: true });
+    await expect.poll(() => run.stdout).toMatch(/connect to \S+ for its check[^]*\[y/);
     run.type("y\r");
     expect((await run.done).code).toBe(0);
-    expect(JSON.parse(textOf(w)).sandbox).toEqual({ hosts: ["asked.invalid:80"] });
+    expect(JSON.parse(textOf(w)).sandbox).toEqual({ hosts: [site.host] });
   });
 
   test("neither runs nor trusts what a stranger has put in the file", async ({ w }) => {
