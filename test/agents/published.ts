@@ -104,7 +104,7 @@ export const PROJECTS = {
     },
     install: "cargo build",
     check: "cargo test",
-    bug: { file: "src/eval.rs", right: "return ver.major > cmp.major;", wrong: "return ver.major < cmp.major;" },
+    bug: { file: "src/eval.rs", right: "return ver.major > cmp.major;", wrong: "return ver.major == cmp.major;" },
     failure: /test result: FAILED/,
     success: /test test_greater_than \.\.\. ok/,
   },
