@@ -105,6 +105,8 @@ const RARE_STORIES = [
   [run("A", { rounds: 2 }), { do: "finish", by: "A" }, { do: "failPhase", on: "the check of A" }],
   [run("A", { rounds: 2 }), { do: "finish", by: "A" }, { do: "lackProgram", on: "the check of A" }],
   [...checkedLate(2), { do: "lackProgram", on: "the check of A" }],
+  [run("A"), { ...delegate("A", "U"), agent: "unasking", rounds: 1 }, { do: "allow", on: "U" }],
+  [run("A", { onLimit: "wait", budget: 0 }), { do: "spendLast", by: "A" }, { do: "meetLimit", by: "A" }],
   [
     run("A", { worktree: true }),
     { do: "slowDown" },
