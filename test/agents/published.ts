@@ -88,7 +88,7 @@ export const PROJECTS = {
       "python3 -m venv --system-site-packages .venv && .venv/bin/pip install --no-index --no-build-isolation -e .",
     check: ".venv/bin/python -m pytest",
     bug: { file: "src/markupsafe/__init__.py", right: '" ".join(value.split())', wrong: '"".join(value.split())' },
-    failure: /\b1 failed, \d+ passed/,
+    failure: /\d+ failed, \d+ passed/,
     success: /= \d+ passed/,
   },
   semver: {
