@@ -41,6 +41,14 @@ describe("a check that cannot start", () => {
     expect(await w.json("resume", "fake-1")).toMatchObject({ code: 0, data: { check: { passed: true } } });
   });
 
+  test("passes on a resume, once the set-up brings the program", async ({ w }) => {
+    repository(w.cwd, { ".gitignore": "tools\n" });
+    await w.json("run", "fake", [shell("echo work > new")], "--worktree", "--check", "tools/lint");
+    w.configure({ worktree: { setup: "mkdir tools && ln -s /usr/bin/true tools/lint" } });
+    expect(await w.json("resume", "fake-1")).toMatchObject({ code: 0, data: { check: { passed: true } } });
+    expect((await w.json("diff", "fake-1")).data.files).toMatchObject([{ path: "new" }]);
+  });
+
   describe.for([[["--worktree"]], [[]]])("gets its round, with %s, if the agent", ([flags]) => {
     test.for([
       ["has deleted the program", "rm run.sh"],

@@ -66,12 +66,12 @@ describe("init", () => {
     await expectNoTrace(w, git);
   });
 
-  test("never shows in status, and leaves nothing after Ctrl-C", async ({ w }) => {
+  test.for(["SIGINT", "SIGHUP"])("never shows in status, and leaves nothing after %s", async (signal, { w }) => {
     const git = w.repository();
     const run = w.start(["init", "--check", "sleep 600"]);
     await expect.poll(() => run.stderr).toContain("Checks, round 1");
     expect((await w.json("status")).data.running).toEqual([]);
-    run.child.kill("SIGINT");
+    run.child.kill(signal);
     expect([(await run.done).code, w.has(FILE)]).toEqual([130, false]);
     await expectNoTrace(w, git);
   });

@@ -38,6 +38,8 @@ export const init: Command = {
     invocation.refuseInsideTree("write a project's config");
     const { output, destination } = invocation;
     const signal = invocation.interruption();
+    // No journal knows of the worktree, so a terminal that closes must not leave it behind.
+    process.once("SIGHUP", () => process.emit("SIGTERM", "SIGTERM"));
     const { initProject } = await import("../../checks/init/init.ts");
     const terminal = openKeyboard(output, false);
     const { data, error } = await initProject(
