@@ -211,6 +211,24 @@ describe("an install", () => {
     },
   );
 
+  test.for(["pnpm", "yarn 1"])(
+    "by %s with no lockfile and no scripts writes none, and runs none",
+    async (name, { w }) => {
+      await installedProject(w, name, { postinstall: "touch $HOME/ran" });
+      const named = `${MANAGERS[name].run}@${await asUser(w, `${MANAGERS[name].run} --version`)}`;
+      await asUser(w, `git clean -fdxq && rm $HOME/ran && git rm -q *lock*`);
+      if (name !== "pnpm")
+        writeFiles(w.cwd, { "package.json": { ...JSON.parse(filesIn(w.cwd)["package.json"]), packageManager: named } });
+      await asUser(w, `${COMMIT} -am.`);
+      const { data } = await w.json("run", "fake", "hi", "--worktree", "--approve", "edits");
+      expect([hasTool(data), w.has("../ran"), await asUser(w, "git status --short", data.worktree.path)]).toEqual([
+        true,
+        false,
+        "",
+      ]);
+    },
+  );
+
   test("without scripts is skipped if the project's settings could name a program or a registry", async ({ w }) => {
     await uninstalledProject(w);
     w.write(".npmrc", "git=./mine.sh\n");
