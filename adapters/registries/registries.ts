@@ -1,4 +1,5 @@
 // The registries that a project's settings name.
+import { isLoopback, type Registries } from "../../machines/domain/sandbox.ts";
 import type { Environment } from "../process/which.ts";
 import { isRecord } from "../wire/message.ts";
 import type { Found, SettingsFile } from "./find-settings.ts";
@@ -39,14 +40,22 @@ export function registriesIn({ ecosystem, files }: Found, env: Environment): URL
 export const hostAndPortOf = ({ hostname, port, protocol }: URL): string =>
   `${hostname}:${port || (protocol === "http:" ? 80 : 443)}`;
 
-/** Each is `name:port`. */
-export function registryHostsOf(found: readonly Found[], env: Environment): string[] {
-  const hosts = found
-    .filter(({ isUsed }) => isUsed)
-    .flatMap((one) => [
-      ...one.ecosystem.publicHosts.map((host) => `${host}:443`),
-      ...registriesIn(one, env).map(hostAndPortOf),
-    ]);
-  // In the sandbox's list, a star would stand for other hosts.
-  return [...new Set(hosts)].filter((host) => !host.includes("*"));
+/** A star would stand for other hosts, and a link-local address may be a cloud's service for keys. */
+const NO_REGISTRY = /\*|^(169\.254\.|\[fe80:|\[fd00:ec2:|\[::ffff:)/;
+
+/** A project's file could name any service of this machine, so its requests must be plain enough to look at. */
+const isReadableOnly = ({ hostname, protocol }: URL): boolean => protocol === "http:" && isLoopback(hostname);
+
+export function registryHostsOf(found: readonly Found[], env: Environment): Registries {
+  const used = found.filter(({ isUsed }) => isUsed);
+  const ofUser = used.flatMap((one) => registriesIn({ ...one, files: one.files.filter((file) => file.ofUser) }, env));
+  const named = used.flatMap((one) => registriesIn(one, env)).filter(({ hostname }) => !NO_REGISTRY.test(hostname));
+  const open = [...ofUser, ...named.filter(({ hostname }) => !isLoopback(hostname))].filter(
+    (url) => !isReadableOnly(url),
+  );
+  const usual = used.flatMap(({ ecosystem }) => ecosystem.publicHosts.map((host) => `${host}:443`));
+  return {
+    hosts: [...new Set([...usual, ...open.map(hostAndPortOf)])],
+    local: [...new Set(named.filter(isReadableOnly).map(hostAndPortOf))],
+  };
 }

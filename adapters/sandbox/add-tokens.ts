@@ -4,7 +4,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { getCACertificates } from "node:tls";
 import type { HttpProxyServerOptions } from "@anthropic-ai/sandbox-runtime/dist/sandbox/http-proxy.js";
 import { createMitmCA, disposeMitmCASync, generateCa } from "@anthropic-ai/sandbox-runtime/dist/sandbox/mitm-ca.js";
-import { isLoopback } from "../../machines/domain/sandbox.ts";
+import { isLoopback, splitHost } from "../../machines/domain/sandbox.ts";
 import type { Environment } from "../process/which.ts";
 import { CERTIFICATE_VARIABLES } from "../registries/certificates.ts";
 import { hostAndPortOf } from "../registries/registries.ts";
@@ -16,6 +16,7 @@ export interface AddedTokens {
   readonly opened: readonly string[];
   /** For the set-up. */
   readonly variables: Environment;
+  authorizationFor(url: string): string | undefined;
 }
 
 function certificatesIn(file: string | undefined): string[] {
@@ -49,12 +50,13 @@ export function addTokens(
   const named = CERTIFICATE_VARIABLES.filter((name) => !name.endsWith("_DIR")).map((name) => [name, bundle]);
   return {
     opened,
+    authorizationFor: (url) => tokenFor(tokens, url)?.authorization,
     variables: {
       ...Object.fromEntries([
         ...named,
         ...tokens.flatMap(({ variable }) => (variable ? [[variable, "added-by-the-proxy"]] : [])),
       ]),
-      ...(urls.some(({ hostname }) => isLoopback(hostname)) && { NO_PROXY: "" }),
+      ...(opened.some((host) => isLoopback(splitHost(host).host)) && { NO_PROXY: "" }),
     } as Environment,
     proxyOptions: {
       mitmCA,

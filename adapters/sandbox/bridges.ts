@@ -21,7 +21,7 @@ export interface Bridge {
 
 /** The first is the proxy's. */
 export function bridgesFor({ policy, folder, serveProxy, forward }: SandboxOrder): [Bridge, ...Bridge[]] {
-  const ports = loopbackPortsIn(policy.hosts);
+  const ports = loopbackPortsIn([...policy.hosts, ...(policy.registries?.local ?? [])]);
   let proxyPort = FIRST_PROXY_PORT;
   while (ports.some(({ port }) => port === proxyPort)) proxyPort++;
   const bridge = (index: number, address: string, port: number, serve: (socket: Socket) => void): Bridge => {

@@ -75,7 +75,7 @@ class BubblewrapSandbox implements Confinement {
   }
 
   confine({ command, args, cwd, env, beside }: Program): Program {
-    const { socket, layers, onLifted } = this.#order;
+    const { policy, socket, layers, onLifted } = this.#order;
     if (!beside) this.#endWatches();
     const mounts = mountsFor(this.#rules, {
       masks: this.#masks,
@@ -90,7 +90,7 @@ class BubblewrapSandbox implements Confinement {
     queueMicrotask(() => mounts.descriptors.forEach((descriptor) => closeSync(descriptor)));
     this.#watches.push(watchGuarded(mounts.guarded, onLifted));
 
-    const inside = Object.entries(environmentInside(env, this.#bridges[0].port, "/tmp"));
+    const inside = Object.entries(environmentInside(env, this.#bridges[0].port, policy, "/tmp"));
     const { loader = [], others = [] } = Object.groupBy(inside, ([name]) =>
       LOADER_VARIABLES.test(name) ? "loader" : "others",
     );

@@ -1,5 +1,5 @@
 import { realpathSync } from "node:fs";
-import { covers } from "../../machines/domain/sandbox.ts";
+import { covers, type SandboxPolicy, splitHost } from "../../machines/domain/sandbox.ts";
 import { withoutVariables } from "../process/variable-patterns.ts";
 import type { Environment } from "../process/which.ts";
 
@@ -13,9 +13,13 @@ const javaOptions = (port: number): string[] => [
 ];
 
 /** What leads every program to the proxy. With an empty `NO_PROXY`, that goes for the loopback too. */
-export function proxyVariables(env: Environment, port: number): Environment {
+export function proxyVariables(env: Environment, port: number, { registries }: SandboxPolicy): Environment {
   const proxy = `http://127.0.0.1:${port}`;
-  const usual = { HTTP_PROXY: proxy, HTTPS_PROXY: proxy, NO_PROXY: env.NO_PROXY === "" ? "" : OWN_LOOPBACK.join(",") };
+  const direct = [
+    ...(env.NO_PROXY === "" ? [] : OWN_LOOPBACK),
+    ...(registries?.local ?? []).map((one) => splitHost(one).host),
+  ];
+  const usual = { HTTP_PROXY: proxy, HTTPS_PROXY: proxy, NO_PROXY: [...new Set(direct)].join(",") };
   return {
     ...usual,
     ...Object.fromEntries(Object.entries(usual).map(([name, value]) => [name.toLowerCase(), value])),
@@ -25,10 +29,15 @@ export function proxyVariables(env: Environment, port: number): Environment {
   };
 }
 
-export function environmentInside(env: Environment, proxyPort: number, temporary: string): Environment {
+export function environmentInside(
+  env: Environment,
+  proxyPort: number,
+  policy: SandboxPolicy,
+  temporary: string,
+): Environment {
   return {
     ...withoutVariables(env, ["*_proxy", "*_PROXY"]),
-    ...proxyVariables(env, proxyPort),
+    ...proxyVariables(env, proxyPort, policy),
     TMPDIR: temporary,
     // Any npm command would otherwise ask the user for the registry.
     npm_config_update_notifier: "false",

@@ -84,10 +84,10 @@ export function seatbeltProgram(program: Program, order: SandboxOrder, proxyPort
   fillHome(order, realHome, home);
   const own = [temporary, home, order.layers.shared].map((path): PathRule => ({ path, access: "write", why: "home" }));
   const rules = overlay(withScratchWritable(policy.paths), own);
-  const env: Environment = { ...environmentInside(program.env, proxyPort, temporary), HOME: home };
+  const env: Environment = { ...environmentInside(program.env, proxyPort, policy, temporary), HOME: home };
   // The wrapper sets a temporary folder of its own, and sends private addresses past the proxy.
-  const ours = Object.entries({ ...proxyVariables(program.env, proxyPort), TMPDIR: temporary }).filter(([name]) =>
-    /^(TMPDIR|no_proxy)$/i.test(name),
+  const ours = Object.entries({ ...proxyVariables(program.env, proxyPort, policy), TMPDIR: temporary }).filter(
+    ([name]) => /^(TMPDIR|no_proxy)$/i.test(name),
   );
   const line = wrapCommandWithSandboxMacOS({
     command: `${ours.map(([name, value]) => `${name}=${shellWords([value!])}`).join(" ")} exec ${shellWords([program.command, ...program.args])}`,

@@ -46,12 +46,19 @@ export interface PathRule {
 /** In the order of their depth, beginning with `/`. */
 export type PathRules = readonly PathRule[];
 
+/** Each is `name:port`. */
+export interface Registries {
+  readonly hosts: readonly string[];
+  /** Those on this machine's loopback, to which only GET and HEAD are passed on. */
+  readonly local: readonly string[];
+}
+
 export interface SandboxPolicy {
   readonly paths: PathRules;
   /** Each is `name`, `*.name` or `name:port`. */
   readonly hosts: readonly string[];
   /** The hosts of the project's packages, for a set-up and for an agent that may write. */
-  readonly registries?: readonly string[];
+  readonly registries?: Registries;
   /** In place of `paths`, for a set-up that may read the checkout from which its worktree was made. */
   readonly pathsOfSetUp?: PathRules;
   /** Patterns of the variables that the user has added to the usual ones. */

@@ -265,7 +265,14 @@ const previewFields = record({
   /** What the turn changes would be on record. */
   recorded: optional(flag),
   /** For a new worktree or clone. */
-  setUp: optional(record({ copy: list(text), command: nullable(text) })),
+  setUp: optional(
+    record({
+      copy: list(text),
+      command: nullable(text),
+      dependencies: optional(list(text)),
+      installs: optional(list(record({ folder: text, command: text }))),
+    }),
+  ),
   check: optional(record({ command: text, rounds: count })),
   /** Null if the agent's host confines it, by a policy of its own. */
   sandbox: optional(nullable(sandboxPolicy)),

@@ -17,7 +17,7 @@ async function read(w, files, variables = {}, save = (text) => text) {
   const env = { HOME: w.folder, ...variables };
   const found = await findSettings(env, { top: w.cwd, cwd: w.cwd });
   const inside = Object.values(await settingsInside(found, env, "/store")).join("\n");
-  return { hosts: registryHostsOf(found, env), tokens: tokensOf(found, env), inside };
+  return { ...registryHostsOf(found, env), tokens: tokensOf(found, env), inside };
 }
 
 const CASES = [
@@ -108,6 +108,16 @@ test("a project reaches the registries of its own kind, and not its home page", 
     "pypi.org:443",
     "files.pythonhosted.org:443",
   ]);
+});
+
+test("a project's file opens no service of this machine or its cloud, but to plain reads", async ({ w }) => {
+  w.write("go.mod");
+  w.write(
+    "requirements.txt",
+    "-i http://169.254.169.254/\n--extra-index-url https://localhost:5432/\n--find-links http://localhost:81/",
+  );
+  const { hosts, local } = await read(w, { ".config/go/env": "GOPROXY=https://localhost:3000" });
+  expect([hosts.filter((host) => !host.endsWith(":443")), local]).toEqual([["localhost:3000"], ["localhost:81"]]);
 });
 
 test("a file of the user's that cannot be read is named, and not quoted", async ({ w }) => {

@@ -68,8 +68,11 @@ test("an agent that may write adds a dependency with no question, and cannot add
   const { data } = await confined(w, ["npm install a >/dev/null", `echo @b:registry=${other.url} >> .npmrc`]);
   await w.run("send", "fake-1", [{ sh: "npm view @b/b" }]);
   await confined(w, ["npm view c"], "--approve", "reads");
-  const forbidden = expect.stringMatching(/^failed: [^]*403/);
-  expect([w.outputs(), await answersIn(w, data.id), other.requests]).toEqual([["", "", forbidden, forbidden], [], []]);
+  expect([w.outputs(), await answersIn(w, data.id), other.requests]).toEqual([
+    ["", "", expect.stringContaining("ECONNREFUSED"), expect.stringMatching(/^failed: [^]*403/)],
+    [],
+    [],
+  ]);
 });
 
 describe("a private registry", () => {
@@ -122,11 +125,9 @@ describe("a private registry", () => {
     w.plant(".npmrc", `registry=${registry.url}\n${authorizing(registry)}`);
     w.configure({ worktree: { setup: `curl -s ${registry.url}a; curl -s -X PUT ${registry.url}a` } });
     await w.run("run", "fake", [{ tool: "agent", agent: "fake", prompt: "hi", worktree: true }], "--unattended");
-    expect(registry.requests.map(({ method, isAllowed }) => `${method} ${isAllowed}`)).toEqual([
-      "GET true",
-      "PUT false",
-      "GET false",
-      "PUT false",
+    expect(registry.requests).toMatchObject([
+      { method: "GET", isAllowed: true },
+      { method: "GET", isAllowed: false },
     ]);
   });
 });

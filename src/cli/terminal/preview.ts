@@ -2,7 +2,7 @@ import { shellWords } from "../../../adapters/process/shell-words.ts";
 import { describePrice } from "../../../machines/domain/money.ts";
 import type { Preview } from "../../api/records.ts";
 import { LASTING_SETTINGS, pickSettings } from "../../api/settings.ts";
-import { counted } from "../../text/changes.ts";
+import { counted, shownName } from "../../text/changes.ts";
 import { columns } from "./columns.ts";
 import { sandboxRows } from "./sandbox.ts";
 
@@ -14,8 +14,10 @@ export function describePreview(preview: Preview): string {
     conversation,
     command: shellWords([command, ...args]),
     directory: worktree ? `a new worktree of ${cwd}` : cwd,
-    copy: setUp?.copy.join(" ") || null,
+    copy: shownName([...(setUp?.copy ?? []), ...(setUp?.dependencies ?? [])].join(" ")) || null,
     setup: setUp?.command ?? null,
+    install:
+      shownName(setUp?.installs?.map(({ folder, command: line }) => `${line} (in ${folder})`).join(", ") ?? "") || null,
     check: check ? `${check.command} (up to ${counted(check.rounds, "turn")})` : null,
     ...pickSettings(LASTING_SETTINGS, preview),
     onLimit: preview.onLimit ?? null,

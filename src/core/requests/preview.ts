@@ -72,7 +72,14 @@ export async function preview(
     mayWrite: settings.mayWrite === true,
     recorded: settings.recordsIn !== undefined || origin !== undefined,
     ...(settings.onLimit !== "fail" && { onLimit: settings.onLimit }),
-    ...(setUp && { setUp: { copy: setUp.copy, command: setUp.command ?? null } }),
+    ...(setUp && {
+      setUp: {
+        copy: setUp.copy,
+        command: setUp.command ?? null,
+        dependencies: setUp.dependencies,
+        installs: setUp.installs?.map(({ folder, command: line }) => ({ folder, command: line })),
+      },
+    }),
     ...(settings.check && { check: settings.check }),
     ...(settings.sandboxed && { sandbox: confined?.shown ?? null }),
     budget,

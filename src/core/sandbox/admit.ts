@@ -188,7 +188,7 @@ export async function admitSandbox(
   const policy = {
     paths,
     ...listsOf(resolved),
-    registries: deniesFetches ? [] : (inherited?.registries ?? registryHostsOf(found, env)),
+    registries: deniesFetches ? { hosts: [], local: [] } : (inherited?.registries ?? registryHostsOf(found, env)),
     pathsOfSetUp: showsOrigin ? jobPathsOf({ ...sources, showsOrigin: true }) : undefined,
   };
   return { policy, notices: noticesFor(resolved, listed) };

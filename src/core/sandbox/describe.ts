@@ -34,12 +34,16 @@ const holds = ({ path, access, placeholder }: PathRule): boolean =>
   access !== "read" || placeholder !== undefined || existsSync(path);
 
 /** A rule about nothing would only make the list longer. */
-function shown({ paths, hosts, env = [] }: SandboxPolicy) {
+function shown({ paths, hosts, registries, env = [] }: SandboxPolicy) {
   const real = paths.filter(
     ({ path, placeholder, link }) =>
       link === undefined && (path.endsWith(`/${TO_COME}`) || placeholder !== undefined || existsSync(path)),
   );
-  return { paths: real.map(({ path, access, why }) => ({ path, access, why })), hosts, env };
+  return {
+    paths: real.map(({ path, access, why }) => ({ path, access, why })),
+    hosts: [...hosts, ...(registries?.local ?? [])],
+    env,
+  };
 }
 
 export async function previewSandbox(supervisor: Supervisor, resolved: Resolved & Admissible) {

@@ -9,12 +9,14 @@ type Confined = Pick<JobSettings, "sandbox" | "sandboxed">;
 /** The job's policy under its mode. */
 export function policyInForce({ sandbox, sandboxed }: Confined): SandboxPolicy | undefined {
   if (!sandbox) return undefined;
-  return sandboxed === "reads" ? { ...sandbox, paths: readOnly(sandbox.paths) } : withRegistries(sandbox);
+  return sandboxed === "reads"
+    ? { ...sandbox, paths: readOnly(sandbox.paths), registries: undefined }
+    : withRegistries(sandbox);
 }
 
 const withRegistries = (policy: SandboxPolicy): SandboxPolicy => ({
   ...policy,
-  hosts: [...new Set([...policy.hosts, ...(policy.registries ?? [])])],
+  hosts: [...new Set([...policy.hosts, ...(policy.registries?.hosts ?? [])])],
 });
 
 /** A set-up writes its new checkout, whatever the mode. */
@@ -38,7 +40,7 @@ export function isConfinedAlike(a: Confined, b: Confined): boolean {
   const essentials = (settings: Confined): unknown => {
     const policy = policyInForce(settings);
     const rules = policy?.paths.filter((rule) => !isIncidental(rule));
-    return [policy?.hosts, policy?.env, rules?.map(({ path, access }) => [path, access])];
+    return [policy?.hosts, policy?.registries?.local, policy?.env, rules?.map(({ path, access }) => [path, access])];
   };
   return isDeepStrictEqual(essentials(a), essentials(b));
 }

@@ -15,8 +15,9 @@ import type { Confinement } from "../../../adapters/sandbox/backend.ts";
 import { backendFor } from "../../../adapters/sandbox/backends.ts";
 import { mergeLayer } from "../../../adapters/sandbox/cache-layers.ts";
 import { environmentOutside } from "../../../adapters/sandbox/environment.ts";
+import { localRegistryAt } from "../../../adapters/sandbox/local-registry.ts";
 import { AgentctlError, type Failure, messageOf } from "../../../machines/domain/failure.ts";
-import { overlay, type SandboxPolicy } from "../../../machines/domain/sandbox.ts";
+import { isLoopback, overlay, type SandboxPolicy, splitHost } from "../../../machines/domain/sandbox.ts";
 import { createEndpoint, type Endpoint } from "../endpoint.ts";
 import type { Supervisor } from "../supervisor.ts";
 import { localAddressRefusal } from "./explain.ts";
@@ -166,7 +167,8 @@ export class LiveSandbox {
 
   async #addTokens(found: readonly Found[]): Promise<void> {
     const { env } = this.#use;
-    const tokens = tokensOf(found, env).filter(({ url }) => this.policy.hosts.includes(hostAndPortOf(new URL(url))));
+    const { hosts = [], local = [] } = this.policy.registries ?? {};
+    const tokens = tokensOf(found, env).filter(({ url }) => [...hosts, ...local].includes(hostAndPortOf(new URL(url))));
     if (tokens.length === 0) return;
     const { addTokens } = await import("../../../adapters/sandbox/add-tokens.ts");
     const trusted = [...CERTIFICATE_VARIABLES.map((name) => env[name]), ...certificatesIn(found)];
@@ -179,6 +181,17 @@ export class LiveSandbox {
   }
 
   #forward(client: Socket, host: string, port: number): void {
+    const { hosts, registries } = this.policy;
+    const registry = registries?.local.find((one) => splitHost(one).port === port);
+    if (
+      registry !== undefined &&
+      !hosts.some((one) => splitHost(one).port === port && isLoopback(splitHost(one).host))
+    ) {
+      const authorizationFor = (path: string) =>
+        this.#addedTokens?.authorizationFor(`http://${registry}${path.replace(/^\/?/, "/")}`);
+      localRegistryAt(host, port, authorizationFor).emit("connection", client);
+      return void client.resume();
+    }
     const server = this.#keep(connect({ host, port, allowHalfOpen: true, noDelay: true }));
     server.on("error", () => client.destroy());
     client.on("close", () => server.destroy());

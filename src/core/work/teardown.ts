@@ -9,7 +9,7 @@ import type { Supervisor } from "../supervisor.ts";
 import { originOf } from "./origin.ts";
 import { ownCheckoutOf } from "./own-checkout.ts";
 import { runLine } from "./run-command.ts";
-import { environmentIn } from "./worktree-environment.ts";
+import { environmentInCheckout } from "./worktree-environment.ts";
 
 const TIME_LIMIT = 5 * 60_000;
 const QUOTED_OUTPUT = 1024;
@@ -30,7 +30,7 @@ async function run(supervisor: Supervisor, row: ConversationRow, cwd: string, us
   const sandbox =
     policy && (await (await import("../sandbox/live-sandbox.ts")).LiveSandbox.open(supervisor, { ...use, policy }));
   const env = withoutVariables(
-    environmentIn(journal.conversations, row.id, users),
+    environmentInCheckout(journal.conversations, row.settings, users),
     config.agents[row.agent]?.unsetEnv ?? [],
   );
   const deadline = AbortSignal.timeout(TIME_LIMIT);

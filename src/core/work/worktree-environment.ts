@@ -6,6 +6,7 @@ import type { Move } from "../../../adapters/relocation/move.ts";
 import { findEditableInstalls } from "../../../adapters/relocation/outside-python.ts";
 import { leadVariables } from "../../../adapters/relocation/variables.ts";
 import { checkoutOf, moveTo, placeOf } from "./move.ts";
+import type { Checkout } from "./workplaces.ts";
 
 /** `line` is a command that is to run with these variables. */
 export function pythonPathFor(move: Move, env: Environment, line?: string): Environment {
@@ -17,7 +18,14 @@ export function pythonPathFor(move: Move, env: Environment, line?: string): Envi
 /** The user's environment, for a process that works in the conversation's directory. */
 export function environmentIn(conversations: Journal["conversations"], id: string, env: Environment): Environment {
   const checkout = checkoutOf(conversations, id);
-  if (!checkout) return env;
+  return checkout ? environmentInCheckout(conversations, checkout, env) : env;
+}
+
+export function environmentInCheckout(
+  conversations: Journal["conversations"],
+  checkout: Checkout,
+  env: Environment,
+): Environment {
   const move = moveTo(conversations, checkout, env);
   const led = move ? leadVariables(move, env, isAmongDependencies) : env;
   return { ...led, ...(move && pythonPathFor(move, led)), AGENTCTL_PORT: placeOf(checkout)!.port?.toString() };
