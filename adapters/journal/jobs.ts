@@ -39,7 +39,7 @@ export interface JobSettings extends TurnSettings {
   readonly leftRunning?: readonly string[];
   /** The latest, in this job and below it. */
   readonly denials?: readonly Denial[];
-  /** Whoever started the tree knows of questions. For any other, nobody is there to answer one. */
+  /** Somebody can answer its questions, which the holder of a token cannot. */
   readonly takesQuestions?: boolean;
   /** The MCP host whose model started the tree. */
   readonly host?: ProcessId;

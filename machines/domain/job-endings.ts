@@ -51,11 +51,6 @@ export function checkCannotStart(command: string, cause: string, conversation: s
   });
 }
 
-export function checkNotRun(agent: string): Outcome {
-  const message = `${agent} ended its turn, but the machine that it works on ran no check. Upgrade the agentctl there.`;
-  return failed({ code: "check.failed", message });
-}
-
 export function commandDenied(what: string, command: string, by: string, reason: string | undefined): Outcome {
   const why = reason === undefined ? "" : ` The user says: ${reason}`;
   return failed({

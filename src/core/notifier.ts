@@ -1,4 +1,4 @@
-import * as Effect from "effect/Effect";
+import { runHelper } from "../../adapters/process/run-helper.ts";
 import { inShell } from "../../adapters/process/shell-words.ts";
 import type { Approval } from "../../machines/domain/approval.ts";
 import { messageOf } from "../../machines/domain/failure.ts";
@@ -54,21 +54,11 @@ export class Notifier {
   }
 
   async #run({ tree, settings }: LiveJob, command: string | readonly string[], line: string): Promise<void> {
-    const { processes } = this.#supervisor;
     const [program, ...args] = typeof command === "string" ? inShell(command) : command;
     const path = program!.startsWith("~") ? expandPath(program!) : program!;
-    const child = processes.spawn({ command: path, args, cwd: settings.root, env: tree.env! });
-    child.stdin.end(line);
-    child.stdout.resume();
-    const overdue = Effect.as(Effect.sleep(TIME_LIMIT), "took too long");
-    const ending = await Effect.runPromise(
-      Effect.raceFirst(
-        Effect.promise(() => child.exited),
-        overdue,
-      ),
+    await runHelper(
+      { command: path, args, cwd: settings.root, env: tree.env! },
+      { input: line, timeLimit: TIME_LIMIT, hide: this.#supervisor.secrets.hide },
     );
-    await child.kill();
-    processes.forget(child.family.mark);
-    if (child.exitCode !== 0) throw new Error(`The command ${ending}. ${child.stderrTail}`);
   }
 }

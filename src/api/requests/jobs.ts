@@ -31,7 +31,6 @@ function startFields(fields: ParamFields) {
     repo: repo.optional(),
     ref: ref.optional(),
     remoteCwd: text.optional(),
-    takesQuestions: z.boolean().optional(),
     park: z.boolean().optional(),
     callerDepth: z.int().min(0).optional(),
     schema: z.record(z.string(), z.unknown(), "must be a JSON Schema object").optional(),
@@ -46,7 +45,6 @@ export function startParams(options: StartOptions, caller: CallerSide) {
     prompt: ("resume" in params ? (params.prompt ?? "") : params.prompt) as string,
     cwd: typeof cwd === "string" || !continues ? caller.path(cwd ?? ".") : undefined,
     env: caller.environment(),
-    takesQuestions: true,
   };
 }
 

@@ -202,7 +202,7 @@ export function plan(caller: Caller, resolved: Resolved, existing: ConversationR
       closeWhenSettled: request.close ?? false,
       takesReports: !forgetful,
       // Another supervisor, or a program with a token, would never see a question.
-      takesQuestions: inherited ? inherited.takesQuestions : request.takesQuestions && !grant,
+      takesQuestions: inherited ? inherited.takesQuestions : !grant,
       host: inherited?.host ?? caller.mcp?.host ?? request.carried?.host,
       grant,
       ...(elsewhere

@@ -3,7 +3,7 @@ import type { Host, Turn } from "../../../adapters/agents/adapter.ts";
 import { isRemote } from "../../../adapters/agents/protocol.ts";
 import type { Attempt, RemoteJob, Transport, TransportHost } from "../../../adapters/agents/transport.ts";
 import { AgentctlError, messageOf } from "../../../machines/domain/failure.ts";
-import { checkNotRun, removedFromConfig } from "../../../machines/domain/job-endings.ts";
+import { removedFromConfig } from "../../../machines/domain/job-endings.ts";
 import type { Outcome } from "../../../machines/domain/outcome.ts";
 import { type RemoteTurnCommand, type RemoteTurnEvent, remoteTurnMachine } from "../../../machines/remote-turn.ts";
 import { type Actor, type Task, task } from "../actor.ts";
@@ -21,7 +21,6 @@ export class LiveRemoteTurn {
   readonly #remoteJob: RemoteJob;
   readonly #endTurn: (outcome: Outcome) => void;
   #transport: Promise<Transport> | undefined;
-  #passedCheck = false;
   readonly actor: Actor<typeof remoteTurnMachine, RemoteTurnEvent>;
 
   /** Call within a step. */
@@ -94,10 +93,7 @@ export class LiveRemoteTurn {
     const access = protocol.access(agent.name, agent.entry, credentialReader(agent, tree.env ?? {}, secrets));
     const transport = await (this.#transport ??= protocol.transport(this.#remoteJob));
     attempt.signal.throwIfAborted();
-    const outcome = await transport.attempt({ ...attempt, access }).catch(asUnreachable);
-    // An older worker drops the check without a word.
-    const unchecked = outcome.status === "completed" && settings.check && !this.#passedCheck;
-    return { type: "concluded", outcome: unchecked ? checkNotRun(row.agent) : outcome };
+    return { type: "concluded", outcome: await transport.attempt({ ...attempt, access }).catch(asUnreachable) };
   }
 
   #transportHost(host: Host): TransportHost {
@@ -107,10 +103,7 @@ export class LiveRemoteTurn {
       ...host,
       checkpoint: (checkpoint) => interpreter.step(() => journal.jobs.update(id, { checkpoint })),
       output: (value) => interpreter.step(() => journal.jobs.update(id, { output: { value } })),
-      worked: ({ check, changes }) => {
-        this.#passedCheck = check?.passed ?? false;
-        interpreter.step(() => this.#job.storeSettings({ checked: check, changes }));
-      },
+      worked: ({ check, changes }) => interpreter.step(() => this.#job.storeSettings({ checked: check, changes })),
       sending: async (signal) => {
         await interpreter.request(() => signal.aborted || this.actor.send({ type: "delivery", delivery: "sending" }));
         signal.throwIfAborted();

@@ -14,7 +14,7 @@ const canGoOn = ({ model }: World, { row, open }: ModelJob): boolean =>
 
 function goOn(world: World, by: Move["by"], request: Partial<Params<"start">>): void {
   world.request(
-    () => callerOf(world, by).call("start", { ...request, prompt: "", env: {}, takesQuestions: true }),
+    () => callerOf(world, by).call("start", { ...request, prompt: "", env: {} }),
     ({ job }) => {
       world.read();
       if (by === undefined) world.follow(world.model.byId(job.id)!.root);

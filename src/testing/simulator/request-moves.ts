@@ -71,7 +71,6 @@ function start(world: World, move: Move): void {
         prompt: job.name,
         idempotencyKey: job.name,
         env: {},
-        takesQuestions: true,
         approve,
         onLimit: job.onLimit,
         budget: budget ?? 1000,
