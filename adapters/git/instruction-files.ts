@@ -7,10 +7,23 @@ import { filesUnder } from "./present-files.ts";
 
 /** Files and folders, at any depth. Settings are not among them, as those can grant rights and hold keys. */
 const INSTRUCTIONS = [
-  ...["CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", ".claude/CLAUDE.local.md", ".claude/rules"],
-  ...["AGENTS.md", "AGENTS.local.md", "AGENTS.override.md", "GEMINI.md", "QWEN.md", ".goosehints"],
-  ...[".cursorrules", ".cursor/rules", ".github/copilot-instructions.md", ".github/instructions"],
-  ...[".kiro/steering", ".junie/guidelines.md"],
+  "CLAUDE.md",
+  "CLAUDE.local.md",
+  ".claude/CLAUDE.md",
+  ".claude/CLAUDE.local.md",
+  ".claude/rules",
+  "AGENTS.md",
+  "AGENTS.local.md",
+  "AGENTS.override.md",
+  "GEMINI.md",
+  "QWEN.md",
+  ".goosehints",
+  ".cursorrules",
+  ".cursor/rules",
+  ".github/copilot-instructions.md",
+  ".github/instructions",
+  ".kiro/steering",
+  ".junie/guidelines.md",
 ];
 
 /** The instructions that an ignored file or folder is, lies in, or may hold. */

@@ -47,6 +47,11 @@ function piecesOf(line: string, env: Environment): Piece[] {
   return pieces;
 }
 
+const joined = (pieces: readonly Piece[]): string => pieces.map(({ value }) => value).join("");
+
+/** A line without its quotes, and with `~` and its variables filled in. */
+export const expanded = (line: string, env: Environment): string => joined(piecesOf(line, env));
+
 /** In place of a span that begins within one kind of quotes and ends within another. */
 function spell(path: string, first: Piece, last: Piece): string {
   const word = shellWords([path]);
@@ -68,7 +73,7 @@ export function leadCommandLine(
 ): string {
   if (process.platform === "win32") return leadText(move, line, (one) => (stays(one) ? undefined : one.start));
   const pieces = piecesOf(line, env);
-  return mentionsIn(move, pieces.map(({ value }) => value).join("")).reduceRight((result, mention) => {
+  return mentionsIn(move, joined(pieces)).reduceRight((result, mention) => {
     const { index, length, start } = mention;
     const span = pieces.filter(({ offset, value }) => offset + value.length > index && offset < index + length);
     const [first, last] = [span[0]!, span.at(-1)!];

@@ -3,6 +3,7 @@ import { globSync } from "node:fs";
 import { basename, dirname, isAbsolute, join } from "node:path";
 import { readBoundedFile } from "../files/read-file.ts";
 import { type Environment, which } from "../process/which.ts";
+import { expanded } from "./command-line.ts";
 import { lead, liesIn, type Move, realPathOf } from "./move.ts";
 import { existingPathsIn, mentionsIn } from "./paths-in-text.ts";
 
@@ -57,7 +58,7 @@ function foldersFor(move: Move, file: string): { readonly folders: string[]; rea
 /** `env` has been led to the new checkout. `line` is a command line, which may name a Python's program by its path. No Python is run to ask it. */
 export function findEditableInstalls(move: Move, env: Environment, line = ""): EditableInstalls {
   const programs = [
-    ...[...existingPathsIn(line)]
+    ...[...existingPathsIn(expanded(line, env))]
       .map(({ path }) => path)
       .filter((path) => basename(dirname(path)) === "bin" && !lead(move, path)),
     ...["python", "python3"].flatMap((name) => which(name, env, "/") ?? []),

@@ -192,6 +192,15 @@ describe("a set-up after the agent's turn", () => {
     expect([files.map(({ path }) => path), logged(w)]).toEqual([["new", "src/a.txt"], ["ran"]]);
   });
 
+  test("runs when the last check could not start, and brings what the checkout has got since", async ({ w }) => {
+    repository(w.cwd, PROJECT);
+    expect((await checked(w, "echo b > src/a.txt", "node_modules/tool")).status).toBe("failed");
+    await asUser(w, "mkdir node_modules && echo true > node_modules/tool && chmod +x node_modules/tool");
+    expect((await w.json("resume", "fake-1")).data).toMatchObject({ status: "completed", check: { passed: true } });
+    expect((await w.json("apply", "fake-1")).data).toMatchObject({ files: [{ path: "src/a.txt" }], notes: [] });
+    expect((await w.json("rm", "fake-1")).data.kept).toEqual([]);
+  });
+
   test("leaves a worktree with the agent's ignored files as one that rm keeps", async ({ w }) => {
     repository(w.cwd, PROJECT);
     const { worktree } = await work(w, "touch results.local", "--worktree");

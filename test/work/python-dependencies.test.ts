@@ -119,9 +119,9 @@ describe("a Python outside the checkout", () => {
   });
 
   test("does so too if only the check names it, and a finder maps the package", async ({ w }) => {
-    const venv = await outside(w, finder(w, "src/app"));
+    await outside(w, finder(w, "src/app"));
     w.configure({ worktree: { setup: "true" } });
-    expect((await checked(w, EDIT, `${venv}/bin/${SAY}`)).check.output).toBe("edited");
+    expect((await checked(w, EDIT, `~/outside/bin/${SAY}`)).check.output).toBe("edited");
   });
 
   test("is refused if no PYTHONPATH could lead it there", async ({ w }) => {
