@@ -1,6 +1,6 @@
 import { expect } from "vitest";
-import { needs } from "../support/needs.js";
 import { asUser, checked, packTool, writeFiles } from "../support/package-managers.ts";
+import { withNpm } from "../support/registry.ts";
 import { COMMIT, filesIn, repository } from "../support/repo.ts";
 import { test } from "../support/sandbox.ts";
 
@@ -8,7 +8,7 @@ test.for([
   ["copied", "true"],
   ["installed", "rm -r node_modules"],
 ])("in a sandbox too, dependencies are %s and lead to the worktree", async ([, arrange], { w }) => {
-  needs("npm");
+  withNpm(w);
   repository(w.cwd);
   await packTool(w, "1.0.0");
   writeFiles(w.cwd, {

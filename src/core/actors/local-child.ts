@@ -34,7 +34,8 @@ export function localChild({ options, journal, secrets }: Supervisor, instance: 
     [DEPTH_VARIABLE]: String(row.depth),
   };
   const program = {
-    command: locate(agent, env, cwd),
+    // By the user's own PATH, or an agent could leave a program of that name in its worktree.
+    command: locate(agent, agentEnvironment(rootEnv, agent), cwd),
     args: agent.args,
     cwd,
     env: withDelegation(env, endpoint, token),

@@ -36,7 +36,7 @@ export async function preview(
     : resolved.env;
   if (request.worktree) await (await import("../../../adapters/git/worktree.ts")).locateCheckout(cwd, { env });
   const origin = cloneSourceOf(caller, resolved) ?? (request.worktree ? cwd : undefined);
-  const setUp = origin === undefined ? undefined : (await setUpFor(caller, resolved, origin)).setUp;
+  const { setUp, notices: ofSetUp = [] } = origin === undefined ? {} : await setUpFor(caller, resolved, origin);
 
   const confined = confinedHere
     ? await (await import("../sandbox/describe.ts")).previewSandbox(caller.supervisor, resolved)
@@ -87,6 +87,7 @@ export async function preview(
     limits: Object.fromEntries(shown) as Record<string, string | number>,
     notices: [
       ...resolved.notices,
+      ...ofSetUp,
       ...(confined?.notices ?? []),
       ...configuredServers(agent, { cwd, env: agentEnvironment(resolved.env, agent), sandbox: confined?.policy })
         .notices,

@@ -1,6 +1,7 @@
 // What a sandbox in the user's own checkout hides of it. Git ignores a file because it is made from others, or because it is private.
 import { existsSync, lstatSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { DEPENDENCY_FOLDERS } from "../../../adapters/dependencies/names.ts";
 import { git, type GitCaller } from "../../../adapters/git/git.ts";
 import { foldersAbove, shownPath, splitRecords } from "../../../adapters/git/paths.ts";
 import type { JobRow } from "../../../adapters/journal/jobs.ts";
@@ -14,12 +15,10 @@ import { RESERVED_NAMES, words } from "./places.ts";
 /** Each is a mount, and each mount makes the next one slower. */
 const MAX_HIDDEN = 500;
 
-export const DEPENDENCY_FOLDERS = words("node_modules .venv venv vendor");
-
 const isNeeded = namedBy([
   ...DEPENDENCY_FOLDERS,
   ...words(
-    ".yarn .pnp.* package-lock.json *.lock *.egg-info .eggs .tox .nox .bundle _version.py",
+    ".pnp.* package-lock.json *.lock *.egg-info .eggs .tox .nox .bundle _version.py",
     "build dist out lib bin obj target _build cmake-build-* coverage htmlcov .coverage .nyc_output .tap .hypothesis",
     ".next .nuxt .svelte-kit .astro .turbo .gradle .cache .*_cache .*-cache .eslintcache __pycache__ *.tsbuildinfo",
     "*.pyc *.o *.a *.so *.dylib *.node *.class *.d *.d.ts *.map next-env.d.ts .DS_Store",

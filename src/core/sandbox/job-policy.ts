@@ -1,6 +1,7 @@
 // The paths that a job has, and that bound its children's. What its own agent needs comes on top, and is not inherited.
 import { dirname, join, relative } from "node:path";
 import { PRESETS } from "../../../adapters/agents/presets/index.ts";
+import { DEPENDENCY_FOLDERS } from "../../../adapters/dependencies/names.ts";
 import { findCheckout } from "../../../adapters/git/find-checkout.ts";
 import type { Environment } from "../../../adapters/process/which.ts";
 import {
@@ -20,7 +21,6 @@ import { locatePlugin } from "../config/plugins.ts";
 import { GOVERNING_NAMES } from "../policy/governing.ts";
 import { realPath } from "../policy/paths.ts";
 import { borrowedObjectsOf, type GitFolders, gitRules, nestedRepositoriesIn } from "./git-rules.ts";
-import { DEPENDENCY_FOLDERS } from "./ignored-files.ts";
 import { fromConfig, homeOf, type ListedPaths } from "./listed-paths.ts";
 import { type Bounds, linksTo, rulesAt, showing, toRead } from "./path-rules.ts";
 import * as places from "./places.ts";

@@ -41,20 +41,20 @@ export async function openForChild(
   const agent = findAgent(job.config, job.row.agent);
   const [place, inherited] = [placeOf(supervisor, job), policyInForce(job.settings)!];
   const { id, cwd } = place.conversation;
-  const env = agentEnvironment(environmentIn(supervisor.journal.conversations, id, place.env), agent);
+  const env = agentEnvironment(place.env, agent);
+  const inCheckout = agentEnvironment(environmentIn(supervisor.journal.conversations, id, place.env), agent);
   const isUnwanted = (host: string): boolean => !hasUsedTools() && (agent.needs?.startupHosts ?? []).includes(host);
   const [policy, gate] = [agentPolicyOf(inherited, agent, { cwd, env }), new HostGate(supervisor, asker, false)];
   return {
     sandbox: await LiveSandbox.open(supervisor, { ...use, ...place, env, role: "agent", policy, gate, isUnwanted }),
     instruction: instructionFor(inherited),
-    env: closedEnvironmentOfAgent(inherited, agent, { cwd, env }),
+    env: closedEnvironmentOfAgent(inherited, agent, { cwd, env: inCheckout }),
   };
 }
 
 /** No agent has had a turn in the job's checkout, or in the one that it was made from. */
-const isUntouched = ({ journal }: Supervisor, { above, conversation }: LiveJob): boolean =>
-  !above?.lineage.some(({ settings }) => settings.mayWrite) &&
-  !journal.jobs.of(conversation.id).some(({ settings }) => settings.prompted);
+const isUntouched = ({ above, settings: { setUp } }: LiveJob): boolean =>
+  !setUp?.afterWork && !above?.lineage.some(({ settings }) => settings.mayWrite);
 
 export function openForCommand(
   supervisor: Supervisor,
@@ -67,7 +67,7 @@ export function openForCommand(
     ...placeOf(supervisor, job),
     role,
     policy: role === "check" ? policyInForce(settings)! : policyOfSetUp(settings.sandbox!),
-    isUsersOwn: role === "set-up" && isUntouched(supervisor, job),
+    isUsersOwn: role === "set-up" && isUntouched(job),
     gate: new HostGate(supervisor, () => job, true),
     onLifted,
   });

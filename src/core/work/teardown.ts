@@ -2,10 +2,13 @@ import { existsSync } from "node:fs";
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
 import { withoutVariables } from "../../../adapters/process/variable-patterns.ts";
 import type { Environment } from "../../../adapters/process/which.ts";
+import { leadCommandLine } from "../../../adapters/relocation/command-line.ts";
+import { isOnlyInOrigin } from "../../../adapters/relocation/paths-in-text.ts";
 import { formatDuration } from "../../../machines/domain/duration.ts";
 import { messageOf } from "../../../machines/domain/failure.ts";
 import { loadConfig } from "../config/load.ts";
 import type { Supervisor } from "../supervisor.ts";
+import { moveTo } from "./move.ts";
 import { originOf } from "./origin.ts";
 import { ownCheckoutOf } from "./own-checkout.ts";
 import { runLine } from "./run-command.ts";
@@ -34,7 +37,9 @@ async function run(supervisor: Supervisor, row: ConversationRow, cwd: string, us
     config.agents[row.agent]?.unsetEnv ?? [],
   );
   const deadline = AbortSignal.timeout(TIME_LIMIT);
-  const command = { line, cwd, variables: { AGENTCTL_ORIGIN: worktree && originOf(worktree) } };
+  const move = moveTo(journal.conversations, row.settings, users);
+  const led = move ? leadCommandLine(move, line, env, isOnlyInOrigin) : line;
+  const command = { line: led, cwd, variables: { AGENTCTL_ORIGIN: worktree && originOf(worktree) } };
   const { succeeded, ending, output } = await runLine(
     supervisor,
     command,
