@@ -2,7 +2,7 @@ import { isRecord } from "../wire/message.ts";
 
 /** Also the settings that would lead past the sandbox's own proxy, or to a folder or a program that it does not have. */
 const NOT_FOR_A_SANDBOX =
-  /^(\/\/|_)|token|passw|secret|auth(?!or)|credential|keyring|^(user(name)?|otp|(client-?)?(key|cert)(file)?|env)$|^(no|https?)?-?proxy$|^(prefix|cache(-?(dir|folder))?|(store|target)-?dir|rustc-wrapper|GO(MOD)?CACHE|GOPATH)$/i;
+  /^(\/\/|_)|token|passw|secret|auth(?!or(?!iz))|credential|keyring|^(user(name)?|otp|(client-?)?(key|cert)(file)?|env)$|^(no|https?)?-?proxy$|^(prefix|cache(-?(dir|folder))?|(store|target)-?dir|rustc-wrapper|GO(MOD)?CACHE|GOPATH)$/i;
 
 export const withoutUserInUrls = (text: string): string => text.replace(/(?<=:\/\/)[^\s/]*@/g, "");
 

@@ -56,6 +56,7 @@ export function addTokens(
         ...named,
         ...tokens.flatMap(({ variable }) => (variable ? [[variable, "added-by-the-proxy"]] : [])),
       ]),
+      CARGO_REGISTRY_GLOBAL_CREDENTIAL_PROVIDERS: "cargo:token",
       ...(opened.some((host) => isLoopback(splitHost(host).host)) && { NO_PROXY: "" }),
     } as Environment,
     proxyOptions: {

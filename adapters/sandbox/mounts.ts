@@ -23,7 +23,7 @@ export interface Mounts {
   /** For bubblewrap to inherit. Close them once it has started. */
   readonly descriptors: readonly number[];
   /** The real files and folders that a mount protects, which is lost if one of them is replaced from outside. */
-  readonly guarded: readonly string[];
+  readonly guarded: PathRules;
 }
 
 export interface MountOrder {
@@ -82,7 +82,7 @@ class MountList implements Mounts {
   readonly #sealed: string[] = [];
   readonly args: string[];
   readonly descriptors: number[] = [];
-  readonly guarded: string[] = [];
+  readonly guarded: PathRule[] = [];
 
   constructor(rules: PathRules, order: MountOrder) {
     [this.#rules, this.#order] = [rules, order];
@@ -100,7 +100,7 @@ class MountList implements Mounts {
     const descriptor = openExactly(path, above.access === "write");
     const protects = access === "hidden" ? isVisible(above) : access === "read" && above.access === "write";
     // A link takes no mount, so the agent can replace it. That is at least noticed.
-    if (protects && !inRebuilt && (descriptor !== undefined || isLink(path))) this.guarded.push(path);
+    if (protects && !inRebuilt && (descriptor !== undefined || isLink(path))) this.guarded.push(rule);
     if (descriptor !== undefined) this.#mount(rule, descriptor);
     else if (inRebuilt && placeholder && !isLink(path)) this.#reserve(rule);
     else if (rule.cache && !isVisible(above)) this.args.push(...this.#order.cacheAt(path, false));
@@ -202,5 +202,5 @@ export function mountsFor(paths: PathRules, order: MountOrder): Mounts {
     throw error;
   }
   const { args, descriptors, guarded } = list.seal();
-  return { args, descriptors, guarded: guarded.filter((path) => !sockets.includes(path)) };
+  return { args, descriptors, guarded: guarded.filter(({ path }) => !sockets.includes(path)) };
 }

@@ -218,6 +218,28 @@ describe("the user's checkout", () => {
   });
 });
 
+test("the user may delete an ignored file while an agent works in the checkout, and the work stops if one is replaced", async ({
+  w,
+}) => {
+  w.repository({ ".gitignore": ".*\n!.gitignore\n" });
+  for (const name of [".env", ".a.swp"]) w.write(name, "planted");
+  const id = await w.background(
+    "run",
+    "fake",
+    [{ sh: "true" }, { until: "go" }, { sh: "true" }, { hang: true }],
+    "--sandbox",
+  );
+  await expect.poll(w.outputs).toHaveLength(1);
+  rmSync(w.path(".a.swp"));
+  w.write("go");
+  await expect.poll(w.outputs).toHaveLength(2);
+  w.replace("project/.env", "planted");
+  expect((await w.json("wait", id)).error).toMatchObject({
+    code: "sandbox.lifted",
+    message: expect.stringContaining(".env"),
+  });
+});
+
 describe("a server of the user's", () => {
   test("is named with the --host that reaches it, once a connection is refused", async ({ w }) => {
     const { port } = await webServer();

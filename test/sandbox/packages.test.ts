@@ -1,9 +1,11 @@
 import { existsSync, readdirSync } from "node:fs";
-import { join } from "node:path";
+import { homedir } from "node:os";
+import { dirname, join } from "node:path";
 import { describe, expect } from "vitest";
+import { which } from "../../adapters/process/which.ts";
 import { answersIn } from "../support/inbox.ts";
-import { needs } from "../support/needs.js";
-import { npmRegistry, withNpm } from "../support/registry.ts";
+import { needs, needsThat } from "../support/needs.js";
+import { cargoRegistry, npmRegistry, withNpm } from "../support/registry.ts";
 import { filesIn } from "../support/repo.ts";
 import { asEachUser, confined, test } from "../support/sandbox.ts";
 
@@ -114,6 +116,27 @@ describe("a private registry", () => {
       ["@corp/a", "0", "0", expect.stringContaining("401")],
       [],
     ]);
+  });
+
+  test("of Cargo serves the install, whose crates the check then finds in its cache", async ({ w }) => {
+    const cargo = which("cargo", process.env, "/");
+    needsThat(cargo !== undefined, "needs cargo");
+    Object.assign(w.env, {
+      PATH: `${w.env.PATH}:${dirname(cargo)}`,
+      RUSTUP_HOME: process.env.RUSTUP_HOME ?? join(homedir(), ".rustup"),
+    });
+    const { index, checksum } = await cargoRegistry(w, TOKEN);
+    w.plant(".cargo/config.toml", `[registries.corp]\nindex = "${index}"\n`);
+    w.plant(".cargo/credentials.toml", `[registries.corp]\ntoken = "${TOKEN}"\n`);
+    w.repository({
+      "Cargo.toml":
+        '[package]\nname = "it"\nversion = "0.1.0"\nedition = "2021"\n[dependencies]\nsecret = { version = "1", registry = "corp" }\n',
+      "Cargo.lock": `version = 3\n[[package]]\nname = "it"\nversion = "0.1.0"\ndependencies = ["secret"]\n[[package]]\nname = "secret"\nversion = "1.0.0"\nsource = "${index}"\nchecksum = "${checksum}"\n`,
+      "src/main.rs": 'fn main() { print!("{}", secret::ANSWER) }',
+      ".gitignore": "target\n",
+    });
+    const { data } = await confined(w, ["true"], "--worktree", "--check", "cargo run -q", "--rounds", "1");
+    expect([data.check.output, existsSync(join(w.folder, ".cargo/registry"))]).toEqual(["42", false]);
   });
 
   test("gets its token with no request that writes, and with none from a worktree that an agent has prepared", async ({

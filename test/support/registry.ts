@@ -32,6 +32,29 @@ function certificateFor(w, address) {
   return { key: readFileSync(key), cert: readFileSync(cert) };
 }
 
+/** A private registry of Cargo with one crate, `secret`, over TLS. */
+export async function cargoRegistry(w, token) {
+  const folder = mkdtempSync(join(w.home, "crate-"));
+  mkdirSync(join(folder, "secret-1.0.0"));
+  writeFileSync(
+    join(folder, "secret-1.0.0/Cargo.toml"),
+    '[package]\nname = "secret"\nversion = "1.0.0"\n[lib]\npath = "lib.rs"\n',
+  );
+  writeFileSync(join(folder, "secret-1.0.0/lib.rs"), "pub const ANSWER: u8 = 42;");
+  const crate = execFileSync("tar", ["-cz", "-C", folder, "secret-1.0.0"]);
+  const entry = { name: "secret", vers: "1.0.0", deps: [], features: {}, cksum: hash("sha256", crate) };
+  const server = createTlsServer(certificateFor(w, "localhost"), ({ url: path, headers }, response) => {
+    if (headers.authorization !== token) return response.writeHead(401).end();
+    if (path.endsWith("config.json"))
+      return response.end(JSON.stringify({ dl: `${url}crates`, "auth-required": true }));
+    return response.end(path.startsWith("/crates") ? crate : JSON.stringify(entry));
+  });
+  await once(server.listen(0, "localhost"), "listening");
+  onTestFinished(() => (server.closeAllConnections(), void server.close()));
+  const url = `https://localhost:${server.address().port}/`;
+  return { index: `sparse+${url}`, checksum: entry.cksum };
+}
+
 /** A registry of npm that has version 1.0.0 of every package. With a `token`, it answers nobody else. */
 export async function npmRegistry(w, { token, tls = false, address = "127.0.0.2" } = {}) {
   const tarballs = new Map();
