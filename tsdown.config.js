@@ -1,6 +1,12 @@
 import { execFileSync } from "node:child_process";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { defineConfig } from "tsdown";
 import { notices } from "./scripts/notices.js";
+import { versionOfSources } from "./scripts/source-version.js";
+
+// The bundles hold this version, and code that runs from the source reads it, so the two agree.
+mkdirSync("dist", { recursive: true });
+writeFileSync("dist/build.json", JSON.stringify({ version: versionOfSources(".") }));
 
 const shared = { platform: "node", target: "node24", fixedExtension: false, logLevel: "warn" };
 

@@ -6,7 +6,7 @@ const { pid, env } = process;
 const daemon = require("net").createConnection(path);
 const request = (id, method, params) => daemon.write(`${JSON.stringify({ jsonrpc: "2.0", id, method, params })}\n`);
 
-request(1, "hello", { protocol: 1, version: "0", pid, env });
+request(1, "hello", { version: require("../dist/build.json").version, pid, env });
 daemon.once("data", () => {
   request(2, "startAndFollow", { stream: 1, start: { conversation, prompt, env } });
   daemon.on("data", (bytes) => {

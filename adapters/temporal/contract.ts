@@ -2,8 +2,7 @@ import { gunzipSync, gzipSync } from "node:zlib";
 import { z } from "zod";
 import { Ending, Total, Work } from "../wire/remote-records.ts";
 
-// What a submitter and a worker tell each other. They may be of different versions, and a job may wait through an
-// upgrade of both, so a field is only ever added.
+// What a submitter and a worker tell each other. A worker takes only the orders of its own version.
 
 export const queuesOf = (pool: string) => ({
   /** Every worker serves it, even one that is full or draining. */
@@ -37,25 +36,15 @@ export const Order = z.object({
       close: z.unknown(),
       check: z.unknown(),
       rounds: z.unknown(),
+      sandbox: z.unknown(),
     })
     .partial(),
 });
 export type Order = z.output<typeof Order>;
 
-const Confined = z.object({ inSandbox: z.unknown() });
-
-/** An older worker would drop a new key without a word, and run the job unconfined. It refuses a mode in this form. */
-export function turnToSend<Turn extends Order["turn"]>({
-  sandbox,
-  ...turn
-}: Turn & { readonly sandbox?: true }): Order["turn"] {
-  return sandbox ? { ...turn, approve: { inSandbox: turn.approve } } : turn;
-}
-
-export function turnReceived(turn: Order["turn"]): object {
-  const confined = Confined.safeParse(turn.approve).data;
-  return confined ? { ...turn, approve: confined.inSandbox, sandbox: true } : turn;
-}
+/** How an order travels. This never changes, so that every worker can tell whether the order is of its version. */
+export const Envelope = z.object({ version: text, order: z.unknown() });
+export type Envelope = z.output<typeof Envelope>;
 
 /** A stretch of a tree's events: all whose `seq` is above `after`, up to and with `until`. */
 export const Stretch = z.object({ after: z.int(), until: z.int(), events: z.array(z.unknown()) });

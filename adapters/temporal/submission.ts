@@ -1,6 +1,7 @@
 import type { WorkflowStartOptions } from "@temporalio/client";
+import { VERSION } from "../wire/version.ts";
 import { decode, STATUS, statusOf } from "./connection.ts";
-import { type Order, Report, Result } from "./contract.ts";
+import { type Envelope, type Order, Report, Result } from "./contract.ts";
 import type { Pool } from "./pool.ts";
 import type { Dispatch } from "./workflows.ts";
 
@@ -46,7 +47,10 @@ export class Submission {
     this.#pool.connection.ask(request, { signal: this.signal, ...asking });
 
   submit(dispatch: Dispatch, order: Order): Promise<void> {
-    return this.#start({ taskQueue: this.#pool.queues.workflows, args: [dispatch, order] });
+    return this.#start({
+      taskQueue: this.#pool.queues.workflows,
+      args: [dispatch, { version: VERSION, order } satisfies Envelope],
+    });
   }
 
   /** Takes up the id with a workflow that nobody runs, in case a `submit` that went unanswered is still on its way. */

@@ -1,5 +1,5 @@
 import { proxyActivities } from "@temporalio/workflow";
-import type { Call, Order, Part } from "./contract.ts";
+import type { Call, Envelope, Part } from "./contract.ts";
 
 // These run in Temporal's sandbox, and decide nothing. A pool may have no worker left to run them, so the submitter
 // reads what became of the activity instead. A change must replay the histories of earlier versions.
@@ -11,8 +11,8 @@ export interface Dispatch {
   readonly startWithin?: number;
 }
 
-export async function agentctlJob({ queue, heartbeatTimeout, startWithin }: Dispatch, order: Order): Promise<void> {
-  const { job } = proxyActivities<{ job(order: Order): Promise<unknown> }>({
+export async function agentctlJob({ queue, heartbeatTimeout, startWithin }: Dispatch, order: Envelope): Promise<void> {
+  const { job } = proxyActivities<{ job(order: Envelope): Promise<unknown> }>({
     taskQueue: queue,
     heartbeatTimeout,
     scheduleToStartTimeout: startWithin,

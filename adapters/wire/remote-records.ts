@@ -3,7 +3,7 @@ import { TOOL_KINDS } from "../../machines/domain/approval.ts";
 import type { ErrorCode } from "../../machines/domain/failure.ts";
 import { JITLESS } from "./jitless.ts";
 
-// As much of a host's records as we use. It may be of a later version, with more fields and kinds.
+// As much of a host's records as we use. A host may be upgraded while it has a job of ours.
 const text = z.string();
 const id = text.regex(/^[\w.-]+$/);
 const kind = z.enum(TOOL_KINDS).catch("other");
@@ -25,21 +25,21 @@ export const Ending = z.object({
   error: z.object({ code: text.transform((code) => code as ErrorCode), message: text }).optional(),
 });
 
-/** What a job has done in its directory. An older version tells nothing of that. */
+/** What a job has done in its directory. */
 export const Work = z.object({
   check: z.object({ command: text, passed: z.boolean(), rounds: z.int(), output: text }).optional(),
   changes: z.object({ files: z.int(), added: z.int(), removed: z.int() }).optional(),
 });
 export type Work = z.output<typeof Work>;
 
-const Job = Ending.extend({
+const Job = z.object({
   ...Work.shape,
   id,
   conversation: id,
   depth: z.int(),
   settled: z.boolean(),
   output: z.unknown().optional(),
-  reports: z.array(Ending),
+  outcome: Ending.extend({ stopReason: text.optional() }).nullish(),
   usage: z.object({ total: Total }),
 });
 export type Job = z.output<typeof Job>;
@@ -54,7 +54,6 @@ const Approval = z.object({
   cwd: text,
   input: z.unknown(),
   content: z.array(z.unknown()),
-  expiresAt: text.optional(),
   answer: text.nullable(),
   answeredBy: text.nullable(),
 });
@@ -92,6 +91,7 @@ function reader<Value>(schema: z.ZodType<Value>): (value: unknown) => Value {
   };
 }
 
+export const readHealth = reader(z.object({ version: text }));
 export const readJob = reader(Job);
 export const readJobs = reader(z.object({ jobs: z.array(Job) }));
 export const readApprovals = reader(z.object({ approvals: z.array(Approval) }));

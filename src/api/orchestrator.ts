@@ -232,8 +232,6 @@ export interface Administration {
     entry: AgentConfig<Server>,
     options?: { readonly credential?: string },
   ): Promise<AgentConfig<Server>>;
-  // The Effect service takes its type from the last signature, and must go on returning this one's.
-  addAgent(name: string, entry: AgentConfig, options?: { readonly credential?: string }): Promise<AgentConfig>;
   removeAgent(name: string): Promise<void>;
   /** Holds a short conversation with the agent, which costs what it charges. `timeout` is for each turn. */
   testAgent(name: string, options?: Pick<TurnOptions, "timeout" | "signal" | "confirmCost">): AsyncIterable<Check>;

@@ -4,6 +4,7 @@ import { MIB } from "../../adapters/files/read-file.ts";
 import { inspectJournal } from "../../adapters/journal/open.ts";
 import { freeBytes, FULL_BELOW_BYTES } from "../../adapters/journal/reserve.ts";
 import { backendFor } from "../../adapters/sandbox/backends.ts";
+import { VERSION } from "../../adapters/wire/version.ts";
 import { failureOf, messageOf } from "../../machines/domain/failure.ts";
 import { type Check, fail, pass, skip } from "../api/check.ts";
 import { governanceOf } from "../api/governance.ts";
@@ -11,12 +12,11 @@ import { describeAgents } from "../core/config/agents.ts";
 import { type Config, loadConfig } from "../core/config/load.ts";
 import type { Home } from "../home.ts";
 import { storageOf } from "../host/storage.ts";
-import { VERSION } from "../socket/protocol.ts";
-import { type Destination, reachRunning } from "../socket/reach.ts";
+import { type Destination, reachAnyVersion } from "../socket/reach.ts";
 
 async function daemonCheck(destination: Destination): Promise<Check> {
   try {
-    const daemon = await reachRunning(destination);
+    const daemon = await reachAnyVersion(destination);
     await daemon?.close();
     if (!daemon) return pass("daemon", "not running; it starts on demand");
     const { pid, version } = daemon.welcome;

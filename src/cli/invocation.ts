@@ -6,7 +6,6 @@ import type { Administration, Duration, Orchestrator } from "../api/orchestrator
 import { sharedPath } from "../api/shared-path.ts";
 import type { FollowingBackend } from "../api/start-and-follow.ts";
 import { expandPath, findHome } from "../home.ts";
-import { VERSION } from "../socket/protocol.ts";
 import { type Destination, enclosingSocket, reach, reachRunning } from "../socket/reach.ts";
 import { usageError } from "./command.ts";
 import type { Output } from "./output.ts";
@@ -112,11 +111,6 @@ export class Invocation {
       const { embed } = await import("../host/embedded.ts");
       return (this.#backend = await embed({ userConfig: home.configFile, configFile }));
     }
-    const { version } = connection.welcome;
-    if (version !== VERSION)
-      this.output.remark(
-        `The daemon is agentctl ${version}. \`agentctl daemon restart --when-idle\` moves it to ${VERSION}.`,
-      );
     return (this.#backend = connection);
   }
 

@@ -1,5 +1,5 @@
+import { VERSION } from "../../adapters/wire/version.ts";
 import { type Failure, failureOf } from "../../machines/domain/failure.ts";
-import { VERSION } from "../socket/protocol.ts";
 import { type Result, usageError } from "./command.ts";
 import { COMPLETE } from "./commands/completion.ts";
 import { COMMANDS, DAILY_COMMANDS, OTHER_COMMANDS } from "./commands/index.ts";

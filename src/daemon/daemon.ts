@@ -2,6 +2,8 @@ import * as Clock from "effect/Clock";
 import * as Deferred from "effect/Deferred";
 import * as Effect from "effect/Effect";
 import type * as Scope from "effect/Scope";
+import { restingState } from "../../adapters/journal/conversations.ts";
+import { VERSION } from "../../adapters/wire/version.ts";
 import { type DaemonCommand, type DaemonEvent, daemonMachine } from "../../machines/daemon.ts";
 import { AgentctlError, failureOf } from "../../machines/domain/failure.ts";
 import { LOAD } from "../core/changes.ts";
@@ -14,7 +16,7 @@ import { acquireCore, type Core } from "../host/core.ts";
 import { tryAcquireLock } from "../host/lock.ts";
 import { storageOf } from "../host/storage.ts";
 import { toAgentctlError, tryAsync, trySync } from "../host/typed-failure.ts";
-import { VERSION, type WebRequest } from "../socket/protocol.ts";
+import type { WayMade, WebRequest } from "../socket/protocol.ts";
 import { dialDaemon } from "../socket/reach.ts";
 import type { Listener } from "../socket/server.ts";
 import { logFile } from "./log-file.ts";
@@ -23,6 +25,7 @@ import { onProcessEvent } from "./process-events.ts";
 import { watchRemoval } from "./removal.ts";
 import { acquireRunFolder } from "./run-folder.ts";
 import { WebListener } from "./web.ts";
+import { whyBusy } from "./why-busy.ts";
 
 const LINGER = 30 * 60_000;
 /** Long enough for the holder of the lock to finish starting, or to take its children down the stop ladder. */
@@ -72,6 +75,18 @@ const serveCallers = Effect.fnUntraced(function* (
     const { working, occupied } = supervisor.load;
     send({ type: "load", working, occupied: occupied || Boolean(listener?.callers) || web.listening });
   }
+  async function makeWay(): Promise<WayMade> {
+    const { conversations } = await serve(supervisor, { env: {} }).call("list", {});
+    const busy = whyBusy({
+      working: supervisor.load.working,
+      listening: web.listening,
+      clients: listener?.clients ?? 0,
+      conversations,
+      endsWithItsAgent: (id) => restingState(supervisor.journal.conversations.get(id)!) === "lost",
+    });
+    if (busy === null) send({ type: "stop" });
+    return { busy };
+  }
   listener = yield* core.listen({
     managed,
     request(request, params, caller) {
@@ -79,7 +94,7 @@ const serveCallers = Effect.fnUntraced(function* (
       if (request === "web.stop") return web.stop().finally(noteLoad);
       if (request === "web.status") return web.status;
       if (!managed && request !== "daemon.stay") throw notManaged();
-      return send({ type: EVENTS[request] });
+      return request === "daemon.makeWay" ? makeWay() : send({ type: EVENTS[request] });
     },
     greeted: ({ env }) => void (web.env ??= managed ? env : process.env),
     callersChanged: noteLoad,

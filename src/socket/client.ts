@@ -1,8 +1,9 @@
 import { once } from "node:events";
 import { fstatSync } from "node:fs";
 import { createConnection } from "node:net";
-import { RPC, RpcError } from "../../adapters/wire/message.ts";
+import { RpcError } from "../../adapters/wire/message.ts";
 import { Peer, PeerClosed, unknownMethod } from "../../adapters/wire/peer.ts";
+import { VERSION } from "../../adapters/wire/version.ts";
 import { AgentctlError, errorOf, type Failure } from "../../machines/domain/failure.ts";
 import { MAX_BYTES } from "../../machines/domain/limits.ts";
 import { paramsAsJson } from "../api/json.ts";
@@ -12,12 +13,9 @@ import {
   type Hello,
   PING,
   proofOf,
-  PROTOCOL,
   PROVE,
   REFUSED,
   START_AND_FOLLOW,
-  VERSION,
-  versionMismatch,
   type Welcome,
   WITHDRAWAL,
 } from "./protocol.ts";
@@ -86,11 +84,6 @@ export async function dial(
       return gaveUp ?? new AgentctlError("daemon.lost", "The connection to the daemon has ended.");
     if (!(error instanceof RpcError)) return error;
     if (error.code === REFUSED) return errorOf(error.data as Failure);
-    if (error.code === RPC.unknownMethod)
-      return new AgentctlError(
-        "daemon.version",
-        "The daemon is too old for this request. Run `agentctl daemon restart --when-idle`.",
-      );
     return new AgentctlError("internal.error", `The daemon could not answer: ${error.message}.`);
   }
 
@@ -115,7 +108,7 @@ export async function dial(
       onSilent: () => giveUp(new AgentctlError("daemon.unreachable", silence)),
     });
     const hello: Hello = {
-      protocol: PROTOCOL,
+      protocol: 1,
       version: VERSION,
       pid: process.pid,
       env: process.env,
@@ -144,23 +137,17 @@ export async function dial(
   const watch = timeout === undefined ? undefined : whenSilent(timeout, giveUp);
   void peer.closed.then(() => watch?.[Symbol.dispose]());
 
-  function checkRequest(params: object): void {
-    if (welcome.protocol < PROTOCOL)
-      throw new AgentctlError("daemon.version", versionMismatch(VERSION, welcome.version));
-    checkSendable(params);
-  }
-
   return {
     welcome,
     inside: welcome.inside,
     closed: peer.closed.then(() => gaveUp),
     whenSilent,
     async call(method, params, signal) {
-      checkRequest(params);
+      checkSendable(params);
       return (await request(method, params, signal)) as never;
     },
     startAndFollow(params, signal) {
-      checkRequest(params.start);
+      checkSendable(params.start);
       return streams.read((stream) => request(START_AND_FOLLOW, { ...params, stream }, signal));
     },
     control: (method, params = {}) => request(method, params),

@@ -1,19 +1,13 @@
 import type { Environment } from "../../adapters/process/which.ts";
 import type { ApproveMode } from "../../machines/domain/approval.ts";
-import manifest from "../../package.json" with { type: "json" };
+import { AgentctlError } from "../../machines/domain/failure.ts";
 
-export const VERSION: string = manifest.version;
-
-/**
- * Raise this with each field that a client may come to rely on. A new request needs no raise, since an older daemon
- * says that it does not know the request. A daemon serves every earlier protocol, because programs outlive upgrades.
- * `hello` and the `daemon.*` requests never change, so any client can stop any daemon.
- */
-export const PROTOCOL = 5;
+// A daemon serves only callers of its own version. `prove`, `hello`, `ping` and the `daemon.*` requests are open to all
+// and never change, so that any version can stop any daemon.
 
 export const WITHDRAWAL = { method: "withdraw", answered: false } as const;
 
-/** Any answer shows that the daemon is alive, even an older daemon's refusal. */
+/** Any answer shows that the daemon is alive. */
 export const PING = "ping";
 
 /** A streamed request. See api/start-and-follow.ts. */
@@ -23,7 +17,8 @@ export const START_AND_FOLLOW = "startAndFollow";
 export const REFUSED = 1;
 
 export interface Hello {
-  readonly protocol: number;
+  /** The first daemons greet nobody without it. */
+  readonly protocol: 1;
   readonly version: string;
   readonly pid: number;
   readonly env: Environment;
@@ -35,7 +30,6 @@ export interface Hello {
 }
 
 export interface Welcome {
-  readonly protocol: number;
   readonly version: string;
   readonly pid: number;
   /** agentctl started the daemon, and so may stop it. One in the foreground belongs to its service manager. */
@@ -44,6 +38,7 @@ export interface Welcome {
 }
 
 export const DAEMON_REQUESTS = [
+  "daemon.makeWay",
   "daemon.stay",
   "daemon.stop",
   "daemon.stopWhenIdle",
@@ -52,6 +47,11 @@ export const DAEMON_REQUESTS = [
   "web.stop",
 ] as const;
 export type DaemonRequest = (typeof DAEMON_REQUESTS)[number];
+
+/** The answer to `daemon.makeWay`: why the daemon stays, or null if it is stopping. */
+export interface WayMade {
+  readonly busy: string | null;
+}
 
 export interface WebRequest {
   readonly host?: string;
@@ -69,8 +69,12 @@ export interface WebStatus {
   readonly apiOnly: boolean;
 }
 
-export function versionMismatch(client: string, daemon: string): string {
-  return `This is agentctl ${client}, and the daemon is the older ${daemon}. Run \`agentctl daemon restart --when-idle\`.`;
+export function otherVersion(
+  client: string,
+  daemon: string,
+  way = "Start this program again with the daemon's version, or give each version its own AGENTCTL_HOME.",
+): AgentctlError {
+  return new AgentctlError("daemon.version", `This is agentctl ${client}, and the daemon is ${daemon}. ${way}`);
 }
 
 /** Comes before the hello, which has the caller's environment, where the socket's place does not show whose it is. */

@@ -1,9 +1,11 @@
 import { existsSync } from "node:fs";
 import { lineage, table } from "../../adapters/process/table.ts";
+import { VERSION } from "../../adapters/wire/version.ts";
 import { AgentctlError, messageOf } from "../../machines/domain/failure.ts";
 import { SOCKET_VARIABLE, TOKEN_VARIABLE } from "../api/delegation.ts";
 import { addressIn, type Home, runFolder } from "../home.ts";
 import { type Connection, dial, type DialOptions, FORCE_HINT } from "./client.ts";
+import { otherVersion } from "./protocol.ts";
 
 /** A daemon that we have just met may be on its way out. */
 const ATTEMPTS = 3;
@@ -59,8 +61,8 @@ export function enclosingSocket(): string | undefined {
   return process.env[SOCKET_VARIABLE] || socketOfAncestors();
 }
 
-/** Inside a tree, its supervisor. Otherwise the user's daemon, if one runs. */
-export async function reachRunning(destination: Destination): Promise<Connection | undefined> {
+/** Inside a tree, its supervisor. Otherwise the user's daemon, if one runs. Only the `daemon.*` requests are sure to work. */
+export async function reachAnyVersion(destination: Destination): Promise<Connection | undefined> {
   // Without /proc, a look at the ancestors is slow. A daemon knows its own descendants, so it is tried first there.
   const daemon =
     process.platform === "linux" || process.env[SOCKET_VARIABLE] ? undefined : await dialDaemon(destination);
@@ -69,17 +71,35 @@ export async function reachRunning(destination: Destination): Promise<Connection
   return socket ? dialSupervisor(socket, destination) : dialDaemon(destination);
 }
 
-/** The same, but starts the daemon if need be. Inside a tree that never happens. */
-export async function reach(destination: Destination): Promise<Connection> {
-  let connection = await reachRunning(destination);
-  for (let attempt = 0; !connection && attempt < ATTEMPTS; attempt++) {
-    const { launchDaemon } = await import("./launch-daemon.ts");
+export async function requireOwnVersion(connection: Connection): Promise<Connection> {
+  if (connection.welcome.version === VERSION) return connection;
+  await connection.close();
+  throw otherVersion(VERSION, connection.welcome.version);
+}
+
+/** If another version wins the race, that one stays. So two versions never take turns at replacing each other. */
+async function startAndDial(destination: Destination): Promise<Connection> {
+  const { launchDaemon } = await import("./launch-daemon.ts");
+  for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
     await launchDaemon(destination.home);
-    connection = await dialDaemon(destination);
+    const connection = await dialDaemon(destination);
+    if (connection) return requireOwnVersion(connection);
   }
-  if (connection) return connection;
   throw new AgentctlError(
     "daemon.unreachable",
     "The daemon started but cannot be reached. Nothing was changed. See `agentctl daemon logs`.",
   );
+}
+
+/** The tree's supervisor or the running daemon, of our version. An idle daemon of another is replaced. */
+export async function reachRunning(destination: Destination): Promise<Connection | undefined> {
+  const connection = await reachAnyVersion(destination);
+  if (!connection || connection.welcome.version === VERSION) return connection;
+  await (await import("./make-way.ts")).makeWay(connection);
+  return startAndDial(destination);
+}
+
+/** The same, but starts the daemon if need be. Inside a tree that never happens. */
+export async function reach(destination: Destination): Promise<Connection> {
+  return (await reachRunning(destination)) ?? startAndDial(destination);
 }

@@ -9,6 +9,7 @@ import { approveMode } from "../../adapters/wire/fields.ts";
 import { JITLESS } from "../../adapters/wire/jitless.ts";
 import { RPC, RpcError } from "../../adapters/wire/message.ts";
 import { Peer, unknownMethod } from "../../adapters/wire/peer.ts";
+import { VERSION } from "../../adapters/wire/version.ts";
 import { AgentctlError } from "../../machines/domain/failure.ts";
 import type { Backend } from "../api/backend.ts";
 import { type Credentials, notFromInside } from "../api/credentials.ts";
@@ -18,14 +19,12 @@ import { type FollowParams, startAndFollow } from "../api/start-and-follow.ts";
 import {
   DAEMON_REQUESTS,
   type DaemonRequest,
+  otherVersion,
   PING,
   proofOf,
-  PROTOCOL,
   PROVE,
   START_AND_FOLLOW,
   REFUSED,
-  VERSION,
-  versionMismatch,
   type Welcome,
   WITHDRAWAL,
 } from "./protocol.ts";
@@ -35,7 +34,6 @@ import { sendParts } from "./streams.ts";
 const DRAIN_TIME = 1000;
 
 const HelloSchema = z.object({
-  protocol: z.int(),
   version: z.string(),
   pid: z.int().positive(),
   env: z.record(z.string(), z.string()),
@@ -59,7 +57,7 @@ export interface ListenerHooks {
   readonly daemon?: {
     readonly managed: boolean;
     request(request: DaemonRequest, params: unknown, caller: Credentials): unknown;
-    /** A caller from outside every tree has said hello. */
+    /** A caller of our version from outside every tree has said hello. */
     greeted(caller: Credentials): void;
     callersChanged(): void;
   };
@@ -67,28 +65,32 @@ export interface ListenerHooks {
 
 export interface Listener {
   readonly callers: number;
+  /** The callers of our version from outside every tree. */
+  readonly clients: number;
   /** Takes no more callers, and gives those that it has a moment to finish. */
   drain(): Promise<void>;
   close(): Promise<void>;
 }
 
-function serveCaller(socket: Socket, hooks: ListenerHooks, onDaemonRequest: () => void): void {
+function serveCaller(socket: Socket, hooks: ListenerHooks, becomes: (role: "client" | "controller") => void): void {
   const { serve, looksAtProcesses, daemon, secret } = hooks;
-  let session: { backend: Backend; credentials: Credentials; protocol: number; version: string } | undefined;
+  let session: { backend: Backend; credentials: Credentials; version: string } | undefined;
 
   let greeting: Promise<Welcome> | undefined;
 
   async function greet(params: unknown): Promise<Welcome> {
-    const { protocol, version, ...said } = HelloSchema.parse(params, JITLESS);
+    const { version, ...said } = HelloSchema.parse(params, JITLESS);
     const credentials = looksAtProcesses?.(said) ? { ...said, processes: await table.view(MARKS_VARIABLE) } : said;
     if (socket.destroyed) throw new RpcError(RPC.invalidRequest, "The caller has gone");
     const backend = serve(credentials);
     if (!daemon && !backend.inside)
       throw new AgentctlError("access.denied", "This socket serves only the agents that its program started.");
-    session = { backend, credentials, protocol, version };
-    if (!backend.inside) daemon?.greeted(credentials);
+    session = { backend, credentials, version };
+    if (!backend.inside && version === VERSION) {
+      becomes("client");
+      daemon?.greeted(credentials);
+    }
     return {
-      protocol: PROTOCOL,
       version: VERSION,
       pid: process.pid,
       managed: daemon?.managed ?? false,
@@ -101,14 +103,13 @@ function serveCaller(socket: Socket, hooks: ListenerHooks, onDaemonRequest: () =
     if (method === "hello" && !session) return (greeting = greet(params));
     if (!session) throw new RpcError(RPC.invalidRequest, "Say hello first");
     if (method === PING) return {};
+    if (session.version !== VERSION && !method.startsWith("daemon.")) throw otherVersion(session.version, VERSION);
     if (DAEMON_REQUESTS.includes(method as DaemonRequest)) {
       if (session.backend.inside)
         throw notFromInside(method.startsWith("web.") ? "use the page or its API" : "start or stop the daemon");
-      onDaemonRequest();
+      becomes("controller");
       return daemon?.request(method as DaemonRequest, params, session.credentials);
     }
-    if (session.protocol > PROTOCOL)
-      throw new AgentctlError("daemon.version", versionMismatch(session.version, VERSION));
     if (method === START_AND_FOLLOW) {
       const { stream, ...request } = FollowSchema.parse(params, JITLESS);
       return sendParts(
@@ -148,6 +149,7 @@ export async function listen(path: string, hooks: ListenerHooks): Promise<Listen
   const sockets = new Set<Socket>();
   // Callers who stop the daemon wait for the socket to close as the sign that we have stopped, so draining must not wait for them.
   const controllers = new WeakSet<Socket>();
+  const clients = new WeakSet<Socket>();
   const server = createServer((socket) => {
     sockets.add(socket);
     socket.on("close", () => {
@@ -155,7 +157,7 @@ export async function listen(path: string, hooks: ListenerHooks): Promise<Listen
       hooks.daemon?.callersChanged();
     });
     hooks.daemon?.callersChanged();
-    serveCaller(socket, hooks, () => controllers.add(socket));
+    serveCaller(socket, hooks, (role) => (role === "client" ? clients : controllers).add(socket));
   });
   await once(server.listen(path), "listening");
   if (process.platform !== "win32") chmodSync(path, 0o600);
@@ -163,6 +165,9 @@ export async function listen(path: string, hooks: ListenerHooks): Promise<Listen
   return {
     get callers() {
       return sockets.size;
+    },
+    get clients() {
+      return [...sockets].filter((socket) => clients.has(socket)).length;
     },
     async drain() {
       server.close();

@@ -7,7 +7,7 @@ import { AgentctlError, failureOf } from "../../machines/domain/failure.ts";
 import type { Job } from "../api/records.ts";
 import { type DaemonRecord, daemonRecordIn, type Home, runFolder } from "../home.ts";
 import { FORCE_HINT } from "./client.ts";
-import { type Destination, dialDaemon, reachRunning } from "./reach.ts";
+import { type Destination, dialDaemon, reachAnyVersion } from "./reach.ts";
 
 /** In milliseconds. */
 const TIME_FOR = {
@@ -44,7 +44,7 @@ export async function stopDaemon(
   destination: Destination,
   { whenIdle, output, onJobs }: StopOptions = {},
 ): Promise<boolean> {
-  const daemon = await reachRunning({ ...destination, timeout: 0, patience: TIME_FOR.answer });
+  const daemon = await reachAnyVersion({ ...destination, timeout: 0, patience: TIME_FOR.answer });
   if (!daemon) return false;
   const { pid } = daemon.welcome;
   const running = table.get(pid);

@@ -4,15 +4,20 @@ import * as Fiber from "effect/Fiber";
 import * as FiberSet from "effect/FiberSet";
 import { workerLost } from "../../adapters/agents/temporal/endings.ts";
 import type { Attempt } from "../../adapters/temporal/attempt.ts";
-import { Order } from "../../adapters/temporal/contract.ts";
-import { failed } from "../../machines/domain/outcome.ts";
+import { Envelope, Order } from "../../adapters/temporal/contract.ts";
+import { VERSION } from "../../adapters/wire/version.ts";
+import { failed, type Outcome } from "../../machines/domain/outcome.ts";
 import { type WorkerCommand, type WorkerEvent, workerMachine } from "../../machines/worker.ts";
 import type { Actor, Task } from "../core/actor.ts";
 import { tryAsync } from "../host/typed-failure.ts";
 import type { WorkerContext } from "./context.ts";
 import { ending, LeasedJob } from "./leased-job.ts";
 
-const UNREADABLE = failed({ code: "usage.invalid", message: "The worker cannot read this job. Upgrade its agentctl." });
+const otherVersion = (worker: string, version = "an earlier version"): Outcome =>
+  failed({
+    code: "daemon.version",
+    message: `The worker ${worker} runs agentctl ${VERSION}, and the job came from ${version}. Nothing has run. Install one version on both machines, restart the worker and the daemon, and send the job again.`,
+  });
 
 type Verdict = "admit" | "handBack";
 
@@ -52,10 +57,15 @@ export class Admission {
 
   /** Temporal's slot is in use until this ends. */
   take(given: unknown, attempt: Attempt): Effect.Effect<void> {
-    const order = Order.safeParse(given).data;
+    const envelope = Envelope.safeParse(given).data;
+    const order = envelope?.version === VERSION ? Order.safeParse(envelope.order).data : undefined;
     if (order && !attempt.earlier) return this.#offer(order, attempt);
     const { report } = attempt.earlier ?? {};
-    const outcome = ending(attempt.earlier ? workerLost(report?.worker ?? "that had it") : UNREADABLE);
+    const outcome = ending(
+      attempt.earlier
+        ? workerLost(report?.worker ?? "that had it")
+        : otherVersion(this.#worker.name, envelope?.version),
+    );
     // If this result does not get through, the next attempt says the same.
     return Effect.ignore(tryAsync(() => attempt.complete({ outcome, report })));
   }

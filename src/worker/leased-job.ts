@@ -3,14 +3,7 @@ import * as Effect from "effect/Effect";
 import { cutOff } from "../../adapters/agents/temporal/endings.ts";
 import type { Attempt } from "../../adapters/temporal/attempt.ts";
 import { reasonOf } from "../../adapters/temporal/connection.ts";
-import {
-  type Order,
-  pack,
-  PART_LENGTH,
-  type Report,
-  type Result,
-  turnReceived,
-} from "../../adapters/temporal/contract.ts";
+import { type Order, pack, PART_LENGTH, type Report, type Result } from "../../adapters/temporal/contract.ts";
 import { AgentctlError } from "../../machines/domain/failure.ts";
 import { cancelled, failed, type Outcome } from "../../machines/domain/outcome.ts";
 import { type LeaseCommand, type LeaseEvent, leaseMachine } from "../../machines/lease.ts";
@@ -107,7 +100,7 @@ export class LeasedJob {
       const { agents, say } = this.#worker;
       const { key, agent, turn } = this.#order;
       // An idle agent would hold memory that the capacity does not count.
-      const options = { ...(turnReceived(turn) as RunOptions), idempotencyKey: key, inbox: true, park: true };
+      const options = { ...(turn as RunOptions), idempotencyKey: key, inbox: true, park: true };
       const begin = (): Promise<JobHandle> =>
         conversation === undefined
           ? agents.run({ ...options, agent, cwd: this.#cwd })

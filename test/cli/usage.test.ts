@@ -50,7 +50,7 @@ test("help and the version need no daemon", async ({ w }) => {
   expect((await w.run()).stdout).toMatch(/Every day:\n {2}run [^]*The supervisor +daemon/);
   expect((await w.run("daemon", "--help")).stdout).toContain("daemon status");
   expect((await w.run("help", "run")).stdout).toMatch(/--approve MODE[^]*Examples:\n {2}agentctl run claude/);
-  expect((await w.run("--version")).stdout).toMatch(/^\d+\.\d+\.\d+\n$/);
+  expect((await w.run("--version")).stdout).toMatch(/^\d+\.\d+\.\d+\+[\da-f]{10}\n$/);
   expect(await w.processes()).toEqual([]);
 });
 

@@ -1,10 +1,6 @@
-import { once } from "node:events";
-import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync } from "node:fs";
-import { createConnection, createServer } from "node:net";
+import { readdirSync, readFileSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, onTestFinished } from "vitest";
-import { connect } from "../../fixtures/scripted-agent/rpc.js";
-import { PROTOCOL } from "../../src/socket/protocol.ts";
+import { describe, expect } from "vitest";
 import { delegate, lines, test } from "../support/test.ts";
 
 describe("the daemon", () => {
@@ -133,39 +129,6 @@ describe("AGENTCTL_HOME", () => {
       code: 2,
       stderr: expect.stringContaining("Set AGENTCTL_HOME"),
     });
-  });
-});
-
-describe("versions", () => {
-  test("a daemon turns down a newer client's requests, but lets it ask for a stop", async ({ w }) => {
-    await w.run("daemon", "start");
-    const socket = createConnection(join(w.home, "run/socket"));
-    const peer = connect(socket, socket);
-    expect(await peer.request("hello", { protocol: 99, version: "9.0.0", pid: process.pid, env: {} })).toMatchObject({
-      protocol: PROTOCOL,
-    });
-    expect(await peer.request("list", {})).toMatchObject({ error: { data: { code: "daemon.version" } } });
-    expect(await peer.request("daemon.stop", {})).toEqual({});
-    await expect.poll(() => w.processes()).toEqual([]);
-  });
-
-  test("a client turns down an older daemon, and says how to replace it", async ({ w }) => {
-    mkdirSync(join(w.home, "run"));
-    const old = createServer((socket) =>
-      connect(
-        socket.on("error", () => {}),
-        socket,
-        () => ({ protocol: 0, version: "0.0.1", pid: 1, managed: true, inside: false }),
-      ),
-    );
-    await once(old.listen(join(w.home, "run/socket")), "listening");
-    onTestFinished(() => void old.close());
-    expect(await w.run("ps")).toMatchObject({
-      code: 75,
-      stderr: expect.stringMatching(/older 0\.0\.1.*daemon restart/),
-    });
-    expect((await w.json("daemon", "status")).data.version).toBe("0.0.1");
-    old.close();
   });
 });
 

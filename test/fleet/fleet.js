@@ -60,16 +60,8 @@ export class Machine extends Workspace {
 
   /** Resolves once it polls. */
   async serve(address, pool, capacity, ...flags) {
-    const run = (this.worker = this.start([
-      "worker",
-      "--temporal",
-      address,
-      "--pool",
-      pool,
-      "--capacity",
-      String(capacity),
-      ...flags,
-    ]));
+    const args = ["worker", "--temporal", address, "--pool", pool, "--capacity", String(capacity), ...flags];
+    const run = (this.worker = this.start(args, { program: this.program }));
     const ended = run.done.then(() => true);
     while (!run.stderr.includes("Directories"))
       if (await Promise.race([ended, once(run.child.stderr, "data").then(() => false)])) throw new Error(run.stderr);

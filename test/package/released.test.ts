@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, beforeEach, describe, expect } from "vitest";
+import { VERSION } from "../../adapters/wire/version.ts";
 import { needsThat } from "../support/needs.js";
 import { buildRelease, hasCommit, RELEASES } from "../support/release.js";
 import { filesIn, repository, shell } from "../support/repo.ts";
@@ -82,26 +83,9 @@ describe.for(Object.entries(RELEASES))("the release with journal format %s", ([,
     expect((await w.json("approvals")).data.approvals).toEqual([]);
   });
 
-  test("has a CLI and a library that work with today's daemon", async ({ w }) => {
-    const pid = (await w.json("daemon", "start")).data.pid;
-    expect(await old(w, "run", "fake", [delegate("inner")])).toMatchObject({ code: 0, stdout: "completed(inner);\n" });
-    const { id } = (await oldJson(w, "send", "fake-1", [{ ask: "make" }, { hang: true }], "--background")).data;
-    await expect.poll(async () => (await oldJson(w, "approvals")).data.approvals).toHaveLength(1);
-    expect((await old(w, "approve", (await oldJson(w, "approvals")).data.approvals[0].id)).code).toBe(0);
-    expect((await old(w, "cancel", id)).code).toBe(0);
-    expect((await oldJson(w, "wait", id)).data.status).toBe("cancelled");
-
-    const program = `
-      const { connect } = await import(${JSON.stringify(join(release, "dist/library/index.js"))});
-      await using agents = await connect({ onApproval: () => "allow" });
-      const job = await agents.run({ agent: "fake", prompt: '[{"ask": "make"}]', effort: undefined, timeout: "1m" });
-      const types = (await Array.fromAsync(job.events())).map(({ type }) => type);
-      const listed = (await agents.list({ all: true })).jobs.length;
-      console.log(JSON.stringify([(await job.wait()).reply, types.at(-1), listed]));`;
-    const { stdout } = await w.start(["--input-type=module", "-e", program], { program: [process.execPath] }).done;
-    expect(JSON.parse(stdout)).toEqual(["allow_once;", "job_ended", 4]);
-
-    expect(await w.daemonPid()).toBe(pid);
+  test("has a CLI that today's daemon refuses, and that can stop it", async ({ w }) => {
+    await w.run("daemon", "start");
+    expect(await oldJson(w, "run", "fake", "hi")).toMatchObject({ code: 75, error: { code: "daemon.version" } });
     expect((await old(w, "daemon", "stop")).code).toBe(0);
     expect(await w.processes()).toEqual([]);
   });
@@ -118,7 +102,8 @@ describe.for(Object.entries(RELEASES))("the release with journal format %s", ([,
       `import type * as NewEffect from ${library(ROOT, "effect")};`,
       ...given.map((type) => fits(type, "New", "Old")),
       ...taken.map((type) => fits(type, "Old", "New")),
-      fits('Agents["Service"]', "NewEffect", "OldEffect").replace('toAgents["Service"]', "toService"),
+      `type Kept<Service> = Omit<Service, "addAgent">;`,
+      `export const toService = (value: NewEffect.Agents["Service"]): Kept<OldEffect.Agents["Service"]> => value;`,
     ];
     const flags = [
       "--strict",
@@ -163,10 +148,35 @@ describe.for(Object.entries(RELEASES))("the release with journal format %s", ([,
     expect(before.filter((input) => !now.includes(input))).toEqual([]);
   });
 
-  test("has a daemon that today's CLI can stop, and says why it must", async ({ w }) => {
-    await old(w, "daemon", "start");
-    expect(await w.json("ps")).toMatchObject({ error: { code: "daemon.version" } });
-    expect((await w.run("daemon", "restart", "--when-idle")).code).toBe(0);
+  test("has a daemon that today's CLI replaces, but only once it is idle", async ({ w }) => {
+    const { id } = (await oldJson(w, "run", "fake", [{ until: "go" }], "--background")).data;
+    const refusal = async () => (await w.json("ps")).error.message;
+    expect(await refusal()).toMatch(/jobs are under way.*daemon restart/);
+    w.write("go");
+    await old(w, "wait", id);
+    expect(await refusal()).toContain("the agent of fake-1 still runs");
+    await old(w, "close", "fake-1");
+    await old(w, "web", "--port", "0");
+    expect(await refusal()).toContain("serves the page");
+    await old(w, "web", "stop");
     expect((await w.run("run", "fake", "hi")).stdout).toBe("hi\n");
+    expect((await w.json("daemon", "status")).data.version).toBe(VERSION);
+  });
+
+  test("has a busy daemon that today's CLI can restart", async ({ w }) => {
+    await old(w, "run", "fake", [{ hang: true }], "--background");
+    expect((await w.json("daemon", "restart")).data.version).toBe(VERSION);
+  });
+
+  test("is a host that gets no job", async ({ w }) => {
+    const host = new w.constructor();
+    const { url } = (await oldJson(host, "web", "--port", "0")).data;
+    const { token } = (await oldJson(host, "tokens", "create", "laptop")).data;
+    const entry = ["far", "--protocol", "remote", "--url", url, "--remote-agent", "fake", "--credential-stdin"];
+    await w.start(["agents", "add", ...entry], { input: token }).done;
+    const refused = await w.json("run", "far", "hi");
+    const { jobs } = (await oldJson(host, "ps", "--all")).data;
+    await host.dispose();
+    expect([refused.error.code, jobs]).toEqual(["daemon.version", []]);
   });
 });

@@ -4,8 +4,6 @@ import { join } from "node:path";
 import { describe, expect } from "vitest";
 import { backendFor } from "../../adapters/sandbox/backends.ts";
 import { seatbeltProgram } from "../../adapters/sandbox/seatbelt.ts";
-import { Order, turnReceived, turnToSend } from "../../adapters/temporal/contract.ts";
-import { approveMode } from "../../adapters/wire/fields.ts";
 import { confined, test } from "../support/sandbox.ts";
 
 test("--dry-run prints the policy, and makes nothing", async ({ w }) => {
@@ -183,17 +181,4 @@ test("for macOS the policy becomes a profile, and the program's words stay words
       printed.split(/\n(?=\()/).some((clause) => clause.startsWith(`(${verb}`) && clause.includes(`"${text}"`)),
       `${verb} ${text}`,
     ).toBe(true);
-});
-
-test("a worker from before the sandbox, which takes the mode as it comes, refuses a job that needs one", () => {
-  const { turn } = Order.parse({
-    key: "k",
-    agent: "a",
-    workplace: {},
-    turn: turnToSend({ approve: "all", sandbox: true }),
-  });
-  expect([approveMode.safeParse(turn.approve).success, turnReceived(turn)]).toEqual([
-    false,
-    { approve: "all", sandbox: true },
-  ]);
 });

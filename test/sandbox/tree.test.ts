@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
+import { VERSION } from "../../adapters/wire/version.ts";
 import { answersIn, nextIn } from "../support/inbox.ts";
 import { withHost } from "../support/pair.ts";
 import { COMMIT, jsonLines, repository } from "../support/repo.ts";
@@ -46,7 +47,7 @@ test("the daemon knows a caller by its socket, whatever that says of itself", as
   const asTheUser = `node -e '
     const socket = net.connect(process.env.AGENTCTL_SOCKET);
     const send = (id, method, params) => socket.write(JSON.stringify({ jsonrpc: "2.0", id, method, params }) + "\\n");
-    send(1, "hello", { protocol: 1, version: "0", pid: ${process.pid}, env: {} });
+    send(1, "hello", { version: "${VERSION}", pid: ${process.pid}, env: {} });
     send(2, "answer", { id: "${approval.id}", answer: "allow", by: "me" });
     socket.on("data", (data) => String(data).includes("error") && (console.log(String(data)), process.exit()))'`;
   await confined(w, [asTheUser, 'env -i "$(command -v agentctl)" run fake hi 2>/dev/null']);

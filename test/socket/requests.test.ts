@@ -5,6 +5,7 @@ import { createConnection, createServer } from "node:net";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { describe, expect, onTestFinished } from "vitest";
+import { VERSION } from "../../adapters/wire/version.ts";
 import { orchestratorOver } from "../../src/api/client.ts";
 import { serveHttp } from "../../src/fronts/http/server.ts";
 import { connect } from "../../src/index.ts";
@@ -132,7 +133,7 @@ describe("what cannot travel as JSON fails its own request", () => {
       socket.write(`{"jsonrpc": "2.0", "id": 1, "method": "${method}", "params": ${params}}\n`);
       return JSON.parse((await answers.next()).value);
     };
-    await ask("hello", JSON.stringify({ protocol: 2, version: "0.1.0", pid: process.pid, env: {} }));
+    await ask("hello", JSON.stringify({ version: VERSION, pid: process.pid, env: {} }));
     expect(await ask("start", `{${fields}, "env": {}}`)).toMatchObject({ error: { data: tooDeep } });
     socket.destroy();
 

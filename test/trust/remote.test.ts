@@ -306,7 +306,7 @@ describe("a token", () => {
       stderr: expect.stringContaining("no key"),
     });
     expect((await w.json("run", "far", "hi")).error.message).toContain("redirect");
-    expect(seen).toEqual(["/api/v1/identity", "/api/v1/jobs"]);
+    expect(seen).toEqual(["/api/v1/identity", "/api/v1/health"]);
   });
 
   test("goes over TLS only to a certificate that is trusted", async ({ w, host }) => {

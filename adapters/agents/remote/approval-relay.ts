@@ -27,10 +27,8 @@ export class ApprovalRelay {
     const withdrawal = new AbortController();
     this.#asked.set(approval.id, withdrawal);
     let reason: string | undefined;
-    // A host that gives no deadline is from before reasons, and would refuse an answer that has one.
-    const hearReason = (given: string): void => void (reason = approval.expiresAt && given);
     void this.#host
-      .ask(requestFor(approval, machine), withdrawal.signal, hearReason)
+      .ask(requestFor(approval, machine), withdrawal.signal, (given) => void (reason = given))
       .then((answer) => answer !== "withdrawn" && this.#deliver(approval.id, { answer, reason }));
   }
 

@@ -1,11 +1,15 @@
 import { cancelled, failed, type Outcome } from "../../../machines/domain/outcome.ts";
 import { flawIn } from "../../receipts/signature.ts";
-import { type Job, readApprovals, readEvent, readJob, readJobs } from "../../wire/remote-records.ts";
+import { type Job, readApprovals, readEvent, readHealth, readJob, readJobs } from "../../wire/remote-records.ts";
+import { VERSION } from "../../wire/version.ts";
 import { type Attempt, type RemoteJob, startParamsOf, type Transport } from "../transport.ts";
 import { ApprovalRelay } from "./approval-relay.ts";
 import { type Address, ask, type Asking, open, Refused, serverSent } from "./client.ts";
 import { interrupted } from "./endings.ts";
 import { updateFor } from "./updates.ts";
+
+const SAME_VERSION =
+  "Nothing has run. Install one version on both machines, and run `agentctl daemon restart` on each.";
 
 export interface HostAccess extends Address {
   readonly agent: string;
@@ -110,11 +114,15 @@ export class HostTransport implements Transport<HostAccess> {
       ...startParamsOf(this.#job),
       idempotencyKey: key,
     };
+    const { version } = readHealth(await askIn(attempt, "/health"));
     // To send the job again would start it, if it had not arrived.
-    const job = attempt.cancelling
-      ? readJobs(await askIn(attempt, `/jobs?key=${key}`)).jobs[0]
-      : readJob(await askIn(attempt, "/jobs", { body, beforeSending: () => host.sending(attempt.signal) }));
-    if (!job) return undefined;
+    const job =
+      attempt.cancelling || version !== VERSION
+        ? readJobs(await askIn(attempt, `/jobs?key=${key}`)).jobs[0]
+        : readJob(await askIn(attempt, "/jobs", { body, beforeSending: () => host.sending(attempt.signal) }));
+    if (!job && attempt.cancelling) return undefined;
+    if (!job)
+      throw new Refused(409, "daemon.version", `It runs agentctl ${version}, and this is ${VERSION}. ${SAME_VERSION}`);
     host.saveSession({ conversation: job.conversation });
     this.#save({ job: { id: job.id, depth: job.depth } });
     // A price is due from here on.
@@ -129,7 +137,7 @@ export class HostTransport implements Transport<HostAccess> {
   }
 
   async #conclude(attempt: OpenAttempt, job: Job): Promise<Outcome> {
-    if (!job.settled) throw new Error("its events ended early");
+    if (!job.outcome) throw new Error(job.settled ? "its agentctl must be upgraded" : "its events ended early");
     const { host, agent } = this.#job;
     const { publicKey } = attempt.access;
     if (publicKey === undefined) {
@@ -151,9 +159,7 @@ export class HostTransport implements Transport<HostAccess> {
     }
     if (job.output !== undefined) host.output(job.output);
     host.worked(job);
-    // An older host's jobs have no `outcome`.
-    const { status, stopReason, error } = job.reports.at(-1) ?? job;
-    return { status, stopReason: stopReason ?? undefined, error };
+    return job.outcome;
   }
 
   /** If the post does not get through, the attempt is given up, and the next one posts again. */

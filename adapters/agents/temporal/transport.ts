@@ -4,7 +4,7 @@ import { AgentctlError } from "../../../machines/domain/failure.ts";
 import { cancelled, failed, type Outcome } from "../../../machines/domain/outcome.ts";
 import type { Server } from "../../temporal/address.ts";
 import { reasonOf, STATUS, statusOf } from "../../temporal/connection.ts";
-import { Deliverables, type Report, type Result, turnToSend, unpack } from "../../temporal/contract.ts";
+import { Deliverables, type Report, type Result, unpack } from "../../temporal/contract.ts";
 import { Pool } from "../../temporal/pool.ts";
 import { type Standing, Submission } from "../../temporal/submission.ts";
 import type { RelayedAnswer } from "../remote/approval-relay.ts";
@@ -123,7 +123,7 @@ export class PoolTransport implements Transport<PoolAccess> {
       worker === undefined
         ? { queue: pool.queues.jobs, heartbeatTimeout }
         : { queue: pool.queues.own(worker), heartbeatTimeout, startWithin: heartbeatTimeout };
-    const turn = turnToSend({ ...startParamsOf(this.#job), close: closes });
+    const turn = { ...startParamsOf(this.#job), close: closes };
     this.#follower.save({ sentAt });
     await host.sending(signal);
     await submission.submit(dispatch, {

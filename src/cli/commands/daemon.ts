@@ -2,7 +2,7 @@ import { AgentctlError, failureOf } from "../../../machines/domain/failure.ts";
 import type { Job } from "../../api/records.ts";
 import type { Connection } from "../../socket/client.ts";
 import type { Welcome } from "../../socket/protocol.ts";
-import { reach, reachRunning } from "../../socket/reach.ts";
+import { reach, reachAnyVersion } from "../../socket/reach.ts";
 import type { Command, Result } from "../command.ts";
 import type { Invocation } from "../invocation.ts";
 
@@ -75,8 +75,10 @@ export const daemonStart: Command = {
   async run(invocation) {
     if (invocation.has("replace")) await stopDaemon(invocation);
     if (invocation.has("foreground")) return runInForeground(invocation);
-    const running = await reachRunning(invocation.destination);
-    return keep(running ?? (await reach(invocation.destination)), running !== undefined);
+    const before = await reachAnyVersion(invocation.destination);
+    await before?.close();
+    const daemon = await reach(invocation.destination);
+    return keep(daemon, daemon.welcome.pid === before?.welcome.pid);
   },
 };
 
@@ -118,7 +120,7 @@ export const daemonStatus: Command = {
   summary: "Say whether the daemon is running",
   examples: ["agentctl daemon status --output json"],
   async run({ destination }) {
-    const daemon = await reachRunning(destination);
+    const daemon = await reachAnyVersion(destination);
     await daemon?.close();
     return {
       data: statusOf(daemon?.welcome),

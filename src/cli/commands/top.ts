@@ -1,5 +1,5 @@
 import { orchestratorOver } from "../../api/client.ts";
-import { reach, reachRunning } from "../../socket/reach.ts";
+import { reach, reachAnyVersion, requireOwnVersion } from "../../socket/reach.ts";
 import { type Command, usageError } from "../command.ts";
 
 export const top: Command = {
@@ -13,7 +13,10 @@ export const top: Command = {
       throw usageError("top needs a terminal. `agentctl ps` prints the same once.");
     const { runTop } = await import("../top/terminal.ts");
     // It waits for a daemon that was stopped, where starting one would undo the stop.
-    const reconnect = () => reachRunning(destination).then((connection) => connection && orchestratorOver(connection));
+    const reconnect = async () => {
+      const daemon = await reachAnyVersion(destination);
+      return daemon && orchestratorOver(await requireOwnVersion(daemon));
+    };
     await runTop(orchestratorOver(await reach(destination)), reconnect, invocation.interruption());
     return {};
   },

@@ -1,17 +1,9 @@
 import { once } from "node:events";
 import { createServer } from "node:net";
-import { AgentctlError } from "../../../machines/domain/failure.ts";
 import { sharedPath } from "../../api/shared-path.ts";
 import { bind, DEFAULT_ADDRESS } from "../../daemon/port.ts";
 import type { Connection } from "../../socket/client.ts";
-import {
-  type DaemonRequest,
-  PROTOCOL,
-  VERSION,
-  versionMismatch,
-  type WebRequest,
-  type WebStatus,
-} from "../../socket/protocol.ts";
+import type { DaemonRequest, WebRequest, WebStatus } from "../../socket/protocol.ts";
 import { reach, reachRunning } from "../../socket/reach.ts";
 import { type Command, usageError } from "../command.ts";
 
@@ -19,8 +11,6 @@ const LOOPBACK = /^(localhost|127\.[\d.]+|::1)$/;
 
 async function ask<Answer>(daemon: Connection, request: DaemonRequest, params?: WebRequest): Promise<Answer> {
   try {
-    if (daemon.welcome.protocol < PROTOCOL)
-      throw new AgentctlError("daemon.version", versionMismatch(VERSION, daemon.welcome.version));
     return (await daemon.control(request, params)) as Answer;
   } finally {
     await daemon.close();

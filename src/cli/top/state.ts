@@ -27,7 +27,7 @@ export type Mode =
 
 const TREE: Mode = { name: "tree" };
 
-/** The oldest first. An agent inside a tree, and an older daemon, have no status. */
+/** The oldest first. An agent inside a tree has no status. */
 async function recentlySettled(agents: Orchestrator): Promise<Job[]> {
   const { failed, done } = await agents.status().catch(() => ({ failed: [], done: [] }));
   return [...failed, ...done].sort((a, b) => a.endedAt!.localeCompare(b.endedAt!)).slice(-SETTLED_TREES);

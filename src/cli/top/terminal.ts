@@ -45,7 +45,7 @@ export async function runTop(
   try {
     while (!done && !interrupted.aborted) {
       const pause = new Promise<void>((resolve) => (wake = resolve));
-      top.agents ??= await reconnect().catch(() => undefined);
+      top.agents ??= await reconnect().catch((error: unknown) => void (top.remark = failureOf(error).message));
       if (top.agents)
         await top.refresh(size().width).catch((error: unknown) => {
           const { code, message } = failureOf(error);

@@ -1,7 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 import { isRecord, RPC, RpcError } from "../../../adapters/wire/message.ts";
 import { Peer, unknownMethod } from "../../../adapters/wire/peer.ts";
-import { VERSION } from "../../socket/protocol.ts";
+import { VERSION } from "../../../adapters/wire/version.ts";
 import type { Stdio } from "../front.ts";
 import { invalid, translated } from "./errors.ts";
 import { checked, type Method, PARAMS, type Params } from "./params.ts";

@@ -1,7 +1,7 @@
 import { z } from "zod";
+import { VERSION } from "../../../adapters/wire/version.ts";
 import { failure } from "../../api/domain-shapes.ts";
 import { record } from "../../api/shape.ts";
-import { VERSION } from "../../socket/protocol.ts";
 import { API, type Route } from "./route.ts";
 
 function schemaOf(input: z.ZodType) {

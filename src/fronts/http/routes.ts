@@ -1,10 +1,10 @@
 import { z } from "zod";
+import { VERSION } from "../../../adapters/wire/version.ts";
 import type { Orchestrator, ResumeOptions, RunOptions, StartOptions } from "../../api/orchestrator.ts";
 import { Job, Preview } from "../../api/records.ts";
 import type { Params } from "../../api/requests.ts";
 import { openOverHttp, SETTINGS } from "../../api/settings.ts";
 import { count, flag, record, text } from "../../api/shape.ts";
-import { VERSION } from "../../socket/protocol.ts";
 import { EVENT_ROUTES } from "./events.ts";
 import { type Route, route } from "./route.ts";
 import { picked, TABLE_ROUTES } from "./table-routes.ts";

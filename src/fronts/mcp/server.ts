@@ -2,7 +2,7 @@ import type { Writable } from "node:stream";
 import { setImmediate } from "node:timers/promises";
 import { isRecord } from "../../../adapters/wire/message.ts";
 import { Peer, unknownMethod } from "../../../adapters/wire/peer.ts";
-import { VERSION } from "../../socket/protocol.ts";
+import { VERSION } from "../../../adapters/wire/version.ts";
 import type { Stdio } from "../front.ts";
 import { installedAgents } from "./calls.ts";
 import { INSTRUCTIONS, listTools } from "./definitions.ts";
