@@ -20,6 +20,7 @@ export function shortageIn(error: unknown): string | undefined {
   return SHORTAGES[codeOf(error)];
 }
 
+// Not Effect.retry: the watchdog runs this too, and Effect would add about 70 ms to its start.
 /** Repeats `read` for as long as it fails for a shortage. */
 export async function outlastShortage<Result>(read: () => Result | Promise<Result>): Promise<Result> {
   for (;;) {

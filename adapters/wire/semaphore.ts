@@ -1,3 +1,4 @@
+// Not Effect's: the CLI uses this too, and Effect takes longer to load (68 ms) than a whole `send`.
 /** Lets so many through at a time, in the order in which they came. */
 export class Semaphore {
   readonly #waiting = new Set<() => void>();

@@ -1,6 +1,7 @@
 import { AgentctlError } from "../../machines/domain/failure.ts";
 import type { AgentInfo } from "./records.ts";
 
+// Not leven, which counts "rnu" as two edits from "run", too many for so short a word.
 /** Edits from one word to the other, where swapping two neighbours is one edit. */
 function distance(a: string, b: string): number {
   const rows = [Array.from({ length: b.length + 1 }, (_, j) => j)];

@@ -1,6 +1,6 @@
-import * as Clock from "effect/Clock";
 import * as Deferred from "effect/Deferred";
 import * as Effect from "effect/Effect";
+import * as Schedule from "effect/Schedule";
 import type * as Scope from "effect/Scope";
 import { restingState } from "../../adapters/journal/conversations.ts";
 import { VERSION } from "../../adapters/wire/version.ts";
@@ -29,8 +29,7 @@ import { whyBusy } from "./why-busy.ts";
 
 const LINGER = 30 * 60_000;
 /** Long enough for the holder of the lock to finish starting, or to take its children down the stop ladder. */
-const LOCK_PATIENCE = 12_000;
-const LOCK_RETRY = 10;
+const LOCK_RETRIES = Schedule.spaced(10).pipe(Schedule.upTo({ duration: 12_000 }));
 const EVENTS = { "daemon.stay": "stay", "daemon.stop": "stop", "daemon.stopWhenIdle": "stopWhenIdle" } as const;
 
 export interface DaemonOptions {
@@ -45,22 +44,20 @@ export interface RunningDaemon {
 }
 
 /** False if another daemon has the lock and answers. */
-const winLock = Effect.fnUntraced(function* (home: Home, lock: string) {
-  const deadline = (yield* Clock.currentTimeMillis) + LOCK_PATIENCE;
-  while ((yield* Clock.currentTimeMillis) < deadline) {
+function winLock(home: Home, lock: string): Effect.Effect<boolean, AgentctlError, Scope.Scope> {
+  const way = "It may be a program that embeds agentctl. Close that, or use another AGENTCTL_HOME.";
+  const held = new AgentctlError(
+    "daemon.locked",
+    `Another supervisor holds ${home.state} and takes no callers. ${way}`,
+  );
+  return Effect.gen(function* () {
     if (yield* tryAcquireLock(lock)) return true;
     const rival = yield* tryAsync(() => dialDaemon({ home }));
-    if (rival)
-      return yield* Effect.as(
-        tryAsync(() => rival.close()),
-        false,
-      );
-    yield* Effect.sleep(LOCK_RETRY);
-  }
-  const way = "It may be a program that embeds agentctl. Close that, or use another AGENTCTL_HOME.";
-  const message = `Another supervisor holds ${home.state} and takes no callers. ${way}`;
-  return yield* Effect.fail(new AgentctlError("daemon.locked", message));
-});
+    if (!rival) return yield* Effect.fail(held);
+    yield* tryAsync(() => rival.close());
+    return false;
+  }).pipe(Effect.retry({ while: (error) => error === held, schedule: LOCK_RETRIES }));
+}
 
 /** Opens the socket, and keeps the daemon's chart told of requests and of the load. */
 const serveCallers = Effect.fnUntraced(function* (

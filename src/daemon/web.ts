@@ -5,6 +5,7 @@ import { dirname, join } from "node:path";
 import { z } from "zod";
 import { replaceFile } from "../../adapters/files/replace-file.ts";
 import type { Environment } from "../../adapters/process/which.ts";
+import { Semaphore } from "../../adapters/wire/semaphore.ts";
 import { AgentctlError, messageOf } from "../../machines/domain/failure.ts";
 import { orchestratorOver } from "../api/client.ts";
 import type { Credentials } from "../api/credentials.ts";
@@ -41,7 +42,7 @@ export class WebListener {
   readonly #file: string;
   readonly #serve: (credentials: Credentials) => Served;
   #open: { readonly server: Server; settings: Stored } | undefined;
-  #queue: Promise<unknown> = Promise.resolve();
+  readonly #queue = new Semaphore(1);
   #closed = false;
   /** For the agents that the listener starts. No environment is stored, so after a restart the first caller's serves. */
   env: Environment | undefined;
@@ -131,9 +132,7 @@ export class WebListener {
   }
 
   #inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
-    const result = this.#queue.then(work).catch((error: unknown) => Promise.reject(explainMissingInstallation(error)));
-    this.#queue = result.catch(() => {});
-    return result;
+    return this.#queue.pass(work).catch((error: unknown) => Promise.reject(explainMissingInstallation(error)));
   }
 
   async #listen(settings: Stored): Promise<Stored> {

@@ -1,6 +1,7 @@
-import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
-import { createState, type Home, xdgFolder } from "../home.ts";
+import { AgentctlError } from "../../machines/domain/failure.ts";
+import { createState, type Home } from "../home.ts";
 
 /** SQLite opens no path above 512 bytes, and resolves links before it counts. */
 const MAX_FOLDER_BYTES = 480;
@@ -10,22 +11,14 @@ export interface Storage {
   readonly lock: string;
 }
 
-/** A home too long for SQLite holds a link to a folder in the usual place for state. */
+/** For a home too long for SQLite, earlier versions put the journal elsewhere and left a link to it. */
 function linkedFolder(state: string): string {
   const link = join(state, "storage");
-  if (!existsSync(link)) {
-    const parent = join(xdgFolder(process.env.XDG_STATE_HOME, ".local/state"), "long-homes");
-    mkdirSync(parent, { recursive: true, mode: 0o700 });
-    const folder = mkdtempSync(join(parent, "home-"));
-    try {
-      symlinkSync(folder, link);
-    } catch (error) {
-      rmSync(folder, { recursive: true });
-      // Unless a racing start made the link first.
-      if (!existsSync(link)) throw error;
-    }
-  }
-  return realpathSync.native(link);
+  if (existsSync(link)) return realpathSync.native(link);
+  throw new AgentctlError(
+    "config.invalid",
+    `The state folder's path is longer than the ${MAX_FOLDER_BYTES} bytes that SQLite can open. Set AGENTCTL_HOME to a shorter one.`,
+  );
 }
 
 export function storageOf(home: Home): Storage {

@@ -20,6 +20,7 @@ function headingOf(path: unknown, line: number, place: Partial<DiffPlace>): stri
   return place.line === undefined ? String(path) : `${String(path)}:${line}${again}`;
 }
 
+// Not the diff package, which takes over a second for 5,000 reordered lines, and an agent chooses the text.
 /** The changed middle, with a few of the lines that both texts begin and end with. */
 function diffLines({ path, oldText, newText, place: given }: Record<string, unknown>): string[] {
   const place: Partial<DiffPlace> = isRecord(given) ? given : {};

@@ -27,6 +27,7 @@ export function safeJson(value: unknown): string {
   return JSON.stringify(value).replace(UNSAFE, escape);
 }
 
+// Not string-width, which takes 45 ms to load and first use.
 /** Never too little: a line that the terminal wrapped by itself would start outside its gutter. */
 export function widthOf(text: string): number {
   let width = 0;

@@ -108,7 +108,6 @@ describe("AGENTCTL_HOME", () => {
   test.for([
     ["with odd characters", `it's a "hōme": $HOME ?#%20`],
     ["too long for a socket", "x".repeat(150)],
-    ["too long for SQLite", join(...Array(4).fill("x".repeat(200)))],
   ])("%s works, under any spelling", async ([, name], { w }) => {
     const config = join(w.home, "config.json");
     w.env.AGENTCTL_HOME = join(w.folder, name);
@@ -122,6 +121,19 @@ describe("AGENTCTL_HOME", () => {
         `pid ${pid}`,
       );
     }
+  });
+
+  test("too long for SQLite is refused, unless it links to a journal elsewhere", async ({ w }) => {
+    const [elsewhere, config] = [w.home, ["--config", join(w.home, "config.json")]];
+    await w.run("run", "fake", "hi");
+    await w.run("daemon", "stop");
+    w.env.AGENTCTL_HOME = join(w.folder, ...Array(4).fill("x".repeat(200)));
+    expect(await w.run(...config, "run", "fake", "hi")).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining("Set AGENTCTL_HOME to a shorter"),
+    });
+    symlinkSync(elsewhere, join(w.env.AGENTCTL_HOME, "storage"));
+    expect((await w.run(...config, "send", "fake-1", [{ history: true }])).stdout).toBe("2 prompts\n");
   });
 
   test("that is a file is refused with the way out", async ({ w }) => {

@@ -34,7 +34,7 @@ function extendOpenLists(folder) {
 
 /**
  * Builds a released commit with today's packages, once for each install of them. Returns its folder.
- * A package that only a release imports, such as tree-kill, therefore stays a devDependency.
+ * A package that only a release imports therefore stays a devDependency.
  */
 export function buildRelease(commit) {
   const folder = join(ROOT, "node_modules/.cache/releases", commit);

@@ -425,7 +425,7 @@ test("at a terminal the patch is coloured, and a file's escapes are only shown",
   await work(w, String.raw`printf '\033[2Jx\n' > "$(printf 'a\033[2J\nb')" && printf '\0\2' > logo.bin`);
   const shown = async (...flags) => (await w.start(["diff", "fake-1", ...flags], { terminal: true }).done).stdout;
   const [patch, stat] = [await shown(), await shown("--stat")];
-  expect(patch).toContain("\x1b[32m+\\u001b[2Jx\x1b[0m");
+  expect(patch).toContain("\x1b[32m+\\u001b[2Jx\x1b[39m");
   expect(stat).toContain("A a\\u001b[2J\\nb ");
   expect([(patch + stat).includes("\x1b[2J"), patch.includes("literal")]).toEqual([false, false]);
   expect((await w.run("diff", "fake-1")).stdout).toContain("+\x1b[2Jx\n");

@@ -1,5 +1,6 @@
 import type { IncomingMessage } from "node:http";
 import { json } from "node:stream/consumers";
+import { createParser } from "eventsource-parser";
 import type { ErrorCode } from "../../../machines/domain/failure.ts";
 import { isRecord } from "../../wire/message.ts";
 import { flawInUrl } from "./url.ts";
@@ -90,11 +91,10 @@ export async function ask(address: Address, path: string, asking?: Asking): Prom
 
 /** The data of server-sent events, as many as each read has brought. */
 export async function* serverSent(response: IncomingMessage): AsyncGenerator<unknown[]> {
-  let rest = "";
+  const batch: unknown[] = [];
+  const parser = createParser({ onEvent: ({ data }) => batch.push(JSON.parse(data)) });
   for await (const text of response.setEncoding("utf8") as AsyncIterable<string>) {
-    const lines = text.split("\n");
-    lines[0] = rest + lines[0]!;
-    rest = lines.pop()!;
-    yield lines.filter((line) => line.startsWith("data: ")).map((line) => JSON.parse(line.slice(6)) as unknown);
+    parser.feed(text);
+    yield batch.splice(0);
   }
 }

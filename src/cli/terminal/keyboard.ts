@@ -1,6 +1,7 @@
 import { openSync } from "node:fs";
 import { setImmediate, setTimeout } from "node:timers/promises";
 import type { ReadStream } from "node:tty";
+import { Semaphore } from "../../../adapters/wire/semaphore.ts";
 import { harmless, widthOf } from "../../text/safe.ts";
 import type { Output } from "../output.ts";
 import type { Screen } from "./screen.ts";
@@ -38,13 +39,10 @@ export function openKeyboard({ screen }: Output, usedStdin: boolean): Keyboard |
   const keys = screen.isTerminal ? openKeys(usedStdin) : undefined;
   if (!keys) return undefined;
   const closing = new AbortController();
-  let queue: Promise<unknown> = Promise.resolve();
+  const queue = new Semaphore(1);
   return {
-    converse(talk, withdrawn) {
-      const result = queue.then(() => converse(screen, keys, talk, AbortSignal.any([withdrawn, closing.signal])));
-      queue = result.catch(() => {});
-      return result;
-    },
+    converse: (talk, withdrawn) =>
+      queue.pass(() => converse(screen, keys, talk, AbortSignal.any([withdrawn, closing.signal]))),
     close() {
       closing.abort();
       // Unlike stdin, a terminal that we opened goes on reading while paused, and would keep the process alive.
