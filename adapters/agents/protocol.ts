@@ -1,7 +1,8 @@
 import type { z } from "zod";
 import type { AgentOption } from "../../machines/domain/turn-settings.ts";
 import type { Adapter } from "./adapter.ts";
-import type { FormatName, Invocation } from "./cli/format.ts";
+import type { Invocation } from "./cli/format-contract.ts";
+import type { FormatName } from "./cli/format.ts";
 import type { CredentialReader, RemoteJob, Transport } from "./transport.ts";
 
 /** What is known of a kind of agent before it starts. `"first"` is for a conversation's first turn only. */

@@ -1,5 +1,4 @@
 import type { Approval, ApproveMode, Decision } from "../../machines/domain/approval.ts";
-import type { ContentBlock } from "../../machines/domain/content.ts";
 import type { Event } from "../../machines/domain/events.ts";
 import type { AnyMcpServer } from "../../machines/domain/mcp-server.ts";
 import type { Price } from "../../machines/domain/money.ts";
@@ -7,16 +6,11 @@ import type { Parting } from "../../machines/domain/parting.ts";
 import type { Question, Reply } from "../../machines/domain/question.ts";
 import type { Check } from "./check.ts";
 import type { Job, Snapshot, Trust, Verification } from "./records.ts";
+import type { ResumeOptions, RunOptions, SendOptions, TurnOptions } from "./request-options.ts";
 import type { PlainMethods } from "./requests.ts";
-import type {
-  AgentSettings,
-  CheckSettings,
-  Duration,
-  LastingSettings,
-  TreeSettings,
-  TurnSettings,
-} from "./settings.ts";
+import type { AgentSettings, Duration } from "./settings.ts";
 
+export type * from "./request-options.ts";
 export type { Duration };
 
 /** Decides one approval. The signal fires if it was answered elsewhere or withdrawn. A throw denies. */
@@ -27,86 +21,6 @@ export type ApprovalGate = (approval: Approval, signal: AbortSignal) => Decision
  * `problem`. After three such answers the question stays in the inbox.
  */
 export type QuestionGate = (question: Question, signal: AbortSignal, problem?: string) => Reply | Promise<Reply>;
-
-export interface TurnOptions extends TurnSettings, Omit<CheckSettings, "check"> {
-  /**
-   * A shell command that must succeed after the turn. If it fails, the agent gets its output and another turn.
-   * Work in a worktree has the config's by default, and `false` leaves that out.
-   */
-  readonly check?: string | false;
-  readonly prompt: string | readonly ContentBlock[];
-  /** A JSON Schema. The reply must fit it, after one turn of repair at most, and becomes the Job's `output`. */
-  readonly schema?: Readonly<Record<string, unknown>>;
-  /** Leaves the tree's approvals and questions in the inbox, instead of putting them to `onApproval` and `onQuestion`. */
-  readonly inbox?: boolean;
-  /** A second request with the same key returns the first one's job and starts nothing. */
-  readonly idempotencyKey?: string;
-  /** Agrees to the agent's price, or only to this one. Inside a tree it counts for nothing. */
-  readonly confirmCost?: boolean | Price;
-  /** Levels of delegation above this caller that agentctl cannot see. They count toward `maxDepth`. */
-  readonly callerDepth?: number;
-  /** Once the job has settled, stops those of its agents that can resume. The conversation stays open. */
-  readonly park?: boolean;
-  /** Cancels the job and all that it started. */
-  readonly signal?: AbortSignal;
-}
-
-export interface RunOptions extends TurnOptions, TreeSettings {
-  readonly agent: string;
-  /** Default: the current directory. */
-  readonly cwd?: string;
-  /** The conversation's handle, in place of `<agent>-<n>`. */
-  readonly name?: string;
-  /** Closes the conversation once the job has settled. */
-  readonly close?: boolean;
-  /** Works in a new git worktree, on a branch of its own, that starts with the uncommitted changes. */
-  readonly worktree?: boolean;
-  /** Goes on with a session that was begun in the vendor's own program, by its id there. */
-  readonly import?: string;
-  /** Works in a clone of this git repository, a URL or a path. See `patch`. */
-  readonly repo?: string;
-  /** Its branch, tag or commit. Default: `HEAD`. */
-  readonly ref?: string;
-  /** For an agent on another machine: the directory there, in place of its entry's `cwd`. */
-  readonly remoteCwd?: string;
-}
-
-export interface SendOptions extends TurnOptions, TreeSettings {
-  readonly onBusy?: "queue" | "fail" | "steer";
-  /** Hands over: this agent gets a new conversation in the same place, and is told the story so far. The prompt may be empty. */
-  readonly to?: string;
-  /** If given, these must be the conversation's own. */
-  readonly agent?: string;
-  readonly cwd?: string;
-}
-
-/** The job's check, schema and timeout hold unless others are given. */
-export interface ResumeOptions extends Omit<TurnOptions, "prompt" | "idempotencyKey">, TreeSettings {
-  /** Is added to what the agent is told. */
-  readonly prompt?: string;
-}
-
-/** With a `conversation`, its next turn. */
-export type StartOptions =
-  | RunOptions
-  | (SendOptions & { readonly conversation: string })
-  | (ResumeOptions & { readonly resume: string });
-
-export interface CreateOptions
-  extends LastingSettings, TreeSettings, Pick<RunOptions, "cwd" | "name" | "repo" | "ref"> {
-  /** Default: the first that is installed, and one from the config before a preset. */
-  readonly agent?: string;
-}
-
-/** Null leaves the choice to the agent's next process. */
-type AgentSettingChanges = { readonly [Name in keyof AgentSettings]?: AgentSettings[Name] | null };
-
-export interface ConversationChanges extends AgentSettingChanges {
-  readonly title?: string;
-  /** Only before the first turn. The handle stays. */
-  readonly agent?: string;
-  readonly approve?: ApproveMode;
-}
 
 export interface AttachOptions {
   /** For the conversation's agent. They are held in memory and never stored. */
@@ -121,14 +35,6 @@ export interface Attachment extends Snapshot {
   /** Resolves once whatever this stops has stopped. */
   detach(parting?: Parting): Promise<void>;
 }
-
-export type RuleChange =
-  /** With the rule's `proposal`, nothing is adopted but what that stood for. */
-  | { readonly type: "adopt"; readonly proposal?: string }
-  | { readonly type: "reopen" }
-  | { readonly type: "reject"; readonly reason: string }
-  /** Version 0 is none. */
-  | { readonly type: "rollback"; readonly version: number };
 
 export interface ReadOptions {
   /** Cuts replies to this many bytes. Default: they come whole. */

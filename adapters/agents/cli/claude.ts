@@ -6,7 +6,7 @@ import { outcomeOf } from "../failures.ts";
 import { readEvents } from "../json-lines.ts";
 import { claudeSignals, ClaudeUsage } from "../presets/claude-signals.ts";
 import { GOVERNED_TOOLS, SUBAGENT_TOOLS, UNSEEN_TOOLS } from "../presets/claude.ts";
-import { flag, type Format, refusedCall, variablesOf } from "./format.ts";
+import { flag, type Format, refusedCall, variablesOf } from "./format-contract.ts";
 
 const ALWAYS = [
   "-p",

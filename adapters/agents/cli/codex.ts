@@ -5,7 +5,7 @@ import { commandResult } from "../command-result.ts";
 import { outcomeOf } from "../failures.ts";
 import { readEvents } from "../json-lines.ts";
 import { WAITS_FOR_TOOLS } from "../presets/codex.ts";
-import { flag, type Format, refusedCall, variablesOf } from "./format.ts";
+import { flag, type Format, refusedCall, variablesOf } from "./format-contract.ts";
 
 const KINDS = new Map<string, ToolKind>([
   ["command_execution", "execute"],

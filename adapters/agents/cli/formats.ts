@@ -1,6 +1,7 @@
 import { claudeFormat } from "./claude.ts";
 import { codexFormat } from "./codex.ts";
-import type { Format, FormatName } from "./format.ts";
+import type { Format } from "./format-contract.ts";
+import type { FormatName } from "./format.ts";
 import { geminiFormat } from "./gemini.ts";
 
 /** Any command: the prompt on stdin, the reply on stdout. */

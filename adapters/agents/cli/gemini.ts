@@ -3,7 +3,7 @@ import { outcomeOf } from "../failures.ts";
 import { readEvents } from "../json-lines.ts";
 import { policyArgs } from "../presets/gemini.ts";
 import { tokensOf } from "../turn-usage.ts";
-import { flag, type Format, refusedCall } from "./format.ts";
+import { flag, type Format, refusedCall } from "./format-contract.ts";
 
 const count = z.int().min(0).optional().catch(undefined);
 const error = z.object({ type: z.string().default(""), message: z.string() }).nullish();

@@ -19,7 +19,7 @@ import type { OwnWorkTracker } from "../own-work-tracker.ts";
 import { retryNotice, type Signal } from "../signals.ts";
 import { tokensOf, TurnUsage } from "../turn-usage.ts";
 import type { UsageMeter, Totals } from "../usage-meter.ts";
-import { type Format, serverEnvironment, type Sink } from "./format.ts";
+import { type Format, serverEnvironment, type Sink } from "./format-contract.ts";
 
 /** It becomes an argument, so it must not be able to pass for a flag. */
 const SESSION_ID = /^\w[\w-]{0,127}$/;

@@ -1,6 +1,6 @@
 import { offer } from "../domain-shapes.ts";
-import type { ConversationChanges, CreateOptions } from "../orchestrator.ts";
 import { Conversation, Page, Patch, Removed, Snapshot, sandboxPolicy } from "../records.ts";
+import type { ConversationChanges, CreateOptions } from "../request-options.ts";
 import {
   AGENT_SETTINGS,
   type Duration,

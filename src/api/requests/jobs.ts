@@ -1,7 +1,7 @@
 import { event } from "../domain-shapes.ts";
 import type { ParamFields } from "../fields.ts";
-import type { StartOptions } from "../orchestrator.ts";
 import { Job, Listing, Page, Preview, Status } from "../records.ts";
+import type { StartOptions } from "../request-options.ts";
 import { type Duration, optionalParams, SETTINGS } from "../settings.ts";
 import { array, count, flag, list, record } from "../shape.ts";
 import { ANYONE, type CallerSide, methodsOf, onlyTheUserMay, request, USER_AND_AGENTS } from "./row.ts";

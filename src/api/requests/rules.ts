@@ -1,7 +1,7 @@
 import type { z } from "zod";
 import type { ParamFields } from "../fields.ts";
-import type { RuleChange } from "../orchestrator.ts";
 import { LearnedRule } from "../records.ts";
+import type { RuleChange } from "../request-options.ts";
 import { array } from "../shape.ts";
 import { methodsOf, onlyTheUserMay, request, type RouteRow } from "./row.ts";
 
