@@ -66,7 +66,11 @@ test("a job that asks for the sandbox is confined by its worker, and a worker ca
 }) => {
   const isConfined = async (...flags) => (await w.json("run", "far", "hi", "--approve", "all", ...flags)).data.reply;
   const agents = {
-    fake: { protocol: "cli", command: "sh", args: ["-c", "cat >/dev/null; touch ~/new && echo no || echo yes"] },
+    fake: {
+      protocol: "cli",
+      command: "sh",
+      args: ["-c", "cat >/dev/null; test -e ~/state/config.json && echo no || echo yes"],
+    },
   };
   const lenient = await fleet.worker();
   lenient.configure({ agents });
