@@ -13,7 +13,7 @@ import { ROOT } from "../support/workspace.js";
 /** What a restart changes: children stop, and with them what they last did. */
 const CHANGING = new Set(["state", "pid", "activity"]);
 
-describe.for(Object.entries(RELEASES))("the release with journal format %s", ([, commit]) => {
+describe.for(Object.entries(RELEASES))("the release with journal format %s", ([format, commit]) => {
   let release;
   beforeAll(() => void (release = hasCommit(commit) && buildRelease(commit)), 300_000);
   beforeEach(() => needsThat(release, `needs git's history, with the commit ${commit}`));
@@ -67,7 +67,8 @@ describe.for(Object.entries(RELEASES))("the release with journal format %s", ([,
       conversations: ["fake-1"],
       kept: [worktree.path],
     });
-    expect((await w.json("undo", id)).error.message).toContain("record");
+    // The first release kept no record of a turn.
+    if (format === "1") expect((await w.json("undo", id)).error.message).toContain("record");
     expect((await w.json("send", "fake-1", [{ touch: "b" }])).data.changedFiles).toMatchObject([{ path: "b" }]);
     expect((await w.json("apply", "fake-1")).data.files).toMatchObject([{ path: "a" }, { path: "b" }]);
     expect([(await w.json("rm", "fake-1")).data.kept, existsSync(worktree.path)]).toEqual([[], false]);

@@ -15,7 +15,10 @@ import { join } from "node:path";
 import { ROOT } from "./workspace.js";
 
 /** The last released commit for each format of the journal. */
-export const RELEASES = { 1: "df82cc57610577726d1ac30ba102869c2ec60b48" };
+export const RELEASES = {
+  1: "df82cc57610577726d1ac30ba102869c2ec60b48",
+  2: "513f8c0feb5ba5c5ad4a67f55410a0929eb617b3",
+};
 
 /** False in a shallow clone, or a copy without git's history. */
 export const hasCommit = (commit) => spawnSync("git", ["cat-file", "-e", commit], { cwd: ROOT }).status === 0;
