@@ -5,7 +5,11 @@ import { SkipReporter } from "./test/support/skip-reporter.js";
 
 // Generous, because a limit here only ends a test that has already failed.
 const patience = { testTimeout: 120_000, hookTimeout: 60_000, expect: { poll: { timeout: 30_000, interval: 20 } } };
-const shared = { ...patience, setupFiles: fileURLToPath(new URL("test/support/needs-setup.js", import.meta.url)) };
+const support = (name) => fileURLToPath(new URL(`test/support/${name}`, import.meta.url));
+const shared = { ...patience, setupFiles: [support("needs-setup.js"), support("patient-polls.js")] };
+
+/** Each takes minutes of CPU, and seldom fails for an ordinary change. So `npm test` leaves them to CI. */
+const SLOW = ["test/testing/explore.test.ts", "test/package/{install,released}.test.ts"];
 
 // On a clean checkout Vitest starts with the largest files. These small ones would then run last, with a core idle.
 const LONGEST = /\/(?:explore|install|simulator)\.test\.ts$/;
@@ -28,9 +32,10 @@ export default defineConfig({
           ...shared,
           name: "main",
           include: ["test/**/*.test.ts"],
-          exclude: ["test/{agents,browser,fleet,ssh}/**"],
+          exclude: ["test/{agents,browser,fleet,ssh}/**", ...SLOW],
         },
       },
+      { test: { ...shared, name: "slow", include: SLOW } },
       { test: { ...shared, name: "ssh", include: ["test/ssh/*.test.ts"] } },
       {
         test: {

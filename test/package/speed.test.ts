@@ -1,6 +1,6 @@
 // The causes of speed. The speed itself is for `npm run bench` to measure.
 import { isAscii } from "node:buffer";
-import { readFileSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
@@ -10,19 +10,13 @@ import { BIN, ROOT } from "../support/workspace.js";
 import { World } from "../support/world.ts";
 
 const bundle = (program) => join(ROOT, "dist/programs", program, "main.cjs");
-const packagesIn = (program) =>
-  new Set(
-    Array.from(
-      readFileSync(bundle(program), "utf8").matchAll(/^\/\/(?:#region)? node_modules\/([^/]+)/gm),
-      ([, name]) => name,
-    ),
-  );
 
-test("the CLI starts with no package, and the daemon without those that it seldom needs", () => {
-  expect(packagesIn("cli")).toEqual(new Set());
-  expect([...packagesIn("daemon")].filter((name) => ["effect", "pino", "ajv", "tinypool"].includes(name))).toEqual([
-    "effect",
-  ]);
+// A start reads all of this file. Each budget is about a third more than the file takes, so a heavy package breaks it.
+test.for([
+  ["cli", 410],
+  ["daemon", 1830],
+])("the start of the %s reads at most %i kB of code", ([program, budget]) => {
+  expect(statSync(bundle(program)).size / 1000).toBeLessThan(budget);
 });
 
 test.for(["cli", "daemon"])("the bytecode of the %s is taken", async (program, { w }) => {
