@@ -1,29 +1,11 @@
 import { formatDuration } from "../../machines/domain/duration.ts";
-import type { EventBody } from "../../machines/domain/events.ts";
 import { gistOf } from "../../machines/domain/question.ts";
 import type { Job } from "../api/records.ts";
 import { activityLine } from "../text/safe.ts";
-import type { LiveJob } from "./actors/job.ts";
-import type { Supervisor } from "./supervisor.ts";
+import type { LiveJob } from "./actors/live-job.ts";
+import type { Interpreter } from "./interpreter.ts";
 
 const WIDTH = 200;
-
-/** Never a tool's output, and never the agent's words: a secret in those may be split between two chunks. */
-function activityIn(body: EventBody): string | undefined {
-  if (body.type === "message") return "writing";
-  if (body.type === "thought") return "thinking";
-  if (body.type === "plan") return body.entries.find(({ status }) => status !== "completed")?.content;
-  if (body.type !== "tool") return undefined;
-  return body.status === "pending" || body.status === "in_progress"
-    ? (body.label ?? (body.title || body.kind))
-    : "thinking";
-}
-
-export function activityAfter(before: LiveJob["activity"], body: EventBody, at: number): LiveJob["activity"] {
-  if (body.type === "notice" && body.waitingFor !== undefined) return { waitingFor: body.waitingFor, at };
-  const text = activityIn(body);
-  return text === undefined ? { ...before, at } : { text, at };
-}
 
 function waitOf(job: LiveJob, now: number): string | null {
   const { snapshot } = job.actor;
@@ -31,7 +13,7 @@ function waitOf(job: LiveJob, now: number): string | null {
   const [approval] = job.approvals.values();
   const [question] = job.questions.values();
   const below = [...job.below].map(({ row }) => (row.origin === "report" ? "its report" : row.conversation));
-  if (job.remoteTurn?.outage) return `its host, which cannot be reached (${job.remoteTurn.outage})`;
+  if (job.outage) return `its host, which cannot be reached (${job.outage})`;
   if (approval) return `an answer: ${approval.record.summary.replace(/^\[.*?\] /, "")}`;
   if (question) return `an answer: ${gistOf(question.record)}`;
   if (snapshot.matches({ preparing: "settingUp" }))
@@ -42,9 +24,9 @@ function waitOf(job: LiveJob, now: number): string | null {
   if (snapshot.matches("approvingCommands")) return "a ruling on its commands";
   if (snapshot.matches("queued") || snapshot.matches("preparing") || snapshot.matches("rejoining"))
     return job.conversation.current === job ? "a free place (maxChildren)" : "its turn";
-  if (snapshot.matches({ running: "unplaced" })) return job.remoteTurn?.actor.snapshot.context.waitsFor ?? "a worker";
+  if (snapshot.matches({ running: "unplaced" })) return job.remoteTurn?.snapshot.context.waitsFor ?? "a worker";
   if (snapshot.matches({ limited: "waiting" }))
-    return `the end of its usage limit, in ${formatDuration(Math.max(0, job.limit.until - now))}`;
+    return `the end of its usage limit, in ${formatDuration(Math.max(0, job.limitEndsAt - now))}`;
   if (snapshot.matches({ limited: { handingOver: "starting" } })) return `${job.settings.onLimit} to take over`;
   if (snapshot.matches("reviewing")) return "the check of its reply";
   if (snapshot.matches("stopping")) return "its agent to stop";
@@ -57,7 +39,7 @@ function waitOf(job: LiveJob, now: number): string | null {
   return snapshot.context.ownWork === "none" ? "its turn to be reported to" : "its agent to go on by itself";
 }
 
-export function presentOf({ interpreter }: Supervisor, job: LiveJob | undefined): Job["now"] {
+export function presentOf(interpreter: Interpreter, job: LiveJob | undefined): Job["now"] {
   if (!job) return null;
   const { text, at } = job.activity;
   const waitingFor = interpreter.waitsForJournal

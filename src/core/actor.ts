@@ -7,7 +7,8 @@ import type { AnyStateMachine, EventObject, InputFrom, SnapshotFrom } from "xsta
 import type { Interruption } from "../../machines/domain/command.ts";
 import { type AgentctlError, asAgentctlError, type Failure, failureOf } from "../../machines/domain/failure.ts";
 import type { Interpreter } from "./interpreter.ts";
-import { type Action, initialStep, nextStep, type Step, throwIfRefused } from "./transition.ts";
+import type { Step } from "./step.ts";
+import { type Action, initialStep, nextStep, throwIfRefused, type Transition } from "./transition.ts";
 
 /** So many times in one step is `onFailure` asked, in case its answer fails in turn. */
 const MAX_FAILURES_PER_STEP = 5;
@@ -36,11 +37,11 @@ export interface SpawnOptions<Machine extends AnyStateMachine, Event, Command> {
   readonly input: InputFrom<Machine>;
   readonly parent?: Scope.Scope;
   /** Runs after each transition, before its commands. The first time there is no snapshot before. */
-  readonly project?: (now: SnapshotFrom<Machine>, before: SnapshotFrom<Machine> | undefined) => void;
-  /** Runs inside the step. It may write the journal and send events; anything else must be the task that it returns. */
-  readonly perform: (command: Exclude<Command, Interruption>, event: Event) => Task<Event> | void;
+  readonly project?: (step: Step, now: SnapshotFrom<Machine>, before: SnapshotFrom<Machine> | undefined) => void;
+  /** It may write the journal and send events; anything else must be the task that it returns. */
+  readonly perform: (command: Exclude<Command, Interruption>, step: Step, event: Event) => Task<Event> | void;
   /** A command or its task has failed, or else the chart or the projection. The other commands still run. */
-  readonly onFailure?: (failure: Failure, command: Command | undefined) => Event | void;
+  readonly onFailure?: (failure: Failure, command: Command | undefined, step: Step) => Event | void;
 }
 
 /** A timer or a task. An answer counts only while its entry is listed, so no stale event reaches a chart. */
@@ -64,24 +65,24 @@ export function spawnActor<Machine extends AnyStateMachine, Event, Command>(
   const fibers = new Set<NonNullable<Pending["fiber"]>>();
   let open = true;
 
-  function interrupt(name?: string): void {
+  function interrupt(step: Step, name: string): void {
     for (const entry of pending) {
-      if (name !== undefined && entry.name !== name) continue;
+      if (entry.name !== name) continue;
       pending.delete(entry);
-      if (entry.fiber) interpreter.afterCommit(() => entry.fiber?.interruptUnsafe());
+      if (entry.fiber) step.afterCommit(() => entry.fiber?.interruptUnsafe());
     }
   }
 
-  function fail(error: unknown, command: Command | undefined): void {
+  function fail(step: Step, error: unknown, command: Command | undefined): void {
     interpreter.noteFailure(error);
     failures = { step: interpreter.steps, count: failures.step === interpreter.steps ? failures.count + 1 : 1 };
     if (failures.count > MAX_FAILURES_PER_STEP) return;
-    const event = onFailure?.(failureOf(error), command);
+    const event = onFailure?.(failureOf(error), command, step);
     if (event) actor.send(event);
   }
 
-  function guarded(work: () => void, command?: Command): void {
-    interpreter.step(work, (error) => fail(error, command));
+  function guarded(work: (step: Step) => void, command?: Command): void {
+    interpreter.step(work, (error, step) => fail(step, error, command));
   }
 
   function fork(entry: Pending, work: Task<Event>, command?: Command): void {
@@ -92,16 +93,16 @@ export function spawnActor<Machine extends AnyStateMachine, Event, Command>(
       fibers.delete(fiber);
       const silent = Exit.isSuccess(exit) ? exit.value === undefined : Cause.hasInterruptsOnly(exit.cause);
       if (silent) return void pending.delete(entry);
-      interpreter.post(() => {
+      interpreter.post((step) => {
         if (!pending.delete(entry)) return;
         if (Exit.isSuccess(exit)) deliver(exit.value as Event);
-        else fail(Cause.squash(exit.cause), command);
+        else fail(step, Cause.squash(exit.cause), command);
       });
     });
   }
 
-  function execute(action: Action, event: Event): void {
-    if (action.type === "xstate.cancel") return interrupt(action.params.sendId);
+  function execute(step: Step, action: Action, event: Event): void {
+    if (action.type === "xstate.cancel") return interrupt(step, action.params.sendId);
     if (action.type === "xstate.raise") {
       const { id, delay, event: due } = action.params;
       if (delay === undefined) return;
@@ -109,29 +110,35 @@ export function spawnActor<Machine extends AnyStateMachine, Event, Command>(
       pending.add(timer);
       return fork(timer, Effect.as(Effect.sleep(Math.max(1, delay)), due as Event));
     }
-    if (action.params.type === "interrupt") return interrupt((action.params as Interruption).task);
+    if (action.params.type === "interrupt") return interrupt(step, (action.params as Interruption).task);
     const command = action.params as Exclude<Command, Interruption>;
     guarded(() => {
-      const work = perform(command, event);
+      const work = perform(command, step, event);
       if (!work) return;
       const entry = { name: action.params.type };
       pending.add(entry);
-      interpreter.afterCommit(() => fork(entry, work, command));
+      step.afterCommit(() => fork(entry, work, command));
     }, command);
   }
 
-  function enter([now, actions]: Step, before: SnapshotFrom<Machine> | undefined, event: Event): void {
+  function enter(
+    step: Step,
+    [now, actions]: Transition,
+    before: SnapshotFrom<Machine> | undefined,
+    event: Event,
+  ): void {
     snapshot = now as SnapshotFrom<Machine>;
-    if (project) guarded(() => project(snapshot, before));
-    for (const action of actions) execute(action, event);
+    if (project) guarded(() => project(step, snapshot, before));
+    for (const action of actions) execute(step, action, event);
     if (now.status === "done") actor.stop();
   }
 
-  const next = (event: Event): Step =>
+  const next = (event: Event): Transition =>
     nextStep(machine, snapshot, { ...(event as EventObject), at: interpreter.elapsed() } as EventObject);
 
   function deliver(event: Event): void {
-    if (open && (snapshot as Step[0]).status === "active") guarded(() => enter(next(event), snapshot, event));
+    if (open && (snapshot as Transition[0]).status === "active")
+      guarded((step) => enter(step, next(event), snapshot, event));
   }
 
   const close = (): void => void Effect.runFork(Scope.close(scope, Exit.void));
@@ -143,14 +150,16 @@ export function spawnActor<Machine extends AnyStateMachine, Event, Command>(
     send: (event) => interpreter.post(() => deliver(event)),
     check: (event) => throwIfRefused(next(event)),
     // Behind the tasks of the last step, which would otherwise find the scope closed.
-    stop: () => interpreter.step(() => interpreter.afterCommit(close)),
+    stop: () => interpreter.step((step) => step.afterCommit(close)),
   };
   const endFibers = Effect.sync(() => {
     open = false;
     for (const fiber of fibers) fiber.interruptUnsafe();
   });
   Effect.runSync(Scope.addFinalizer(scope, endFibers));
-  interpreter.onRollback(close);
-  interpreter.post(() => enter(initial, undefined, { type: "xstate.init" } as Event));
+  interpreter.step((step) => {
+    step.onRollback(close);
+    interpreter.post(() => enter(step, initial, undefined, { type: "xstate.init" } as Event));
+  });
   return actor;
 }

@@ -1,5 +1,5 @@
 import type { Failure } from "../../machines/domain/failure.ts";
-import type { LiveChild } from "./actors/child.ts";
+import type { LiveChild } from "./actors/live-child.ts";
 
 interface Claim {
   readonly maxChildren: number;

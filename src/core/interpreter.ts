@@ -4,13 +4,16 @@ import * as Effect from "effect/Effect";
 import type * as Fiber from "effect/Fiber";
 import * as Scope from "effect/Scope";
 import type { AnyStateMachine } from "xstate";
+import type { Journal } from "../../adapters/journal/journal.ts";
 import { JournalBusy } from "../../adapters/journal/store.ts";
 import { AgentctlError } from "../../machines/domain/failure.ts";
 import { type Actor, spawnActor, type SpawnOptions } from "./actor.ts";
+import type { Step } from "./step.ts";
 
 const BUSY_RETRY = 25;
 
 export interface StepHooks {
+  readonly journal: Journal;
   /** Throws JournalBusy if the work could not begin. */
   transaction(work: () => void, synced: boolean): void;
   /** Every event has been handled, so every snapshot is current. The hook may send more. */
@@ -45,12 +48,14 @@ export class Interpreter {
   readonly #services: Context.Context<never>;
   readonly #hooks: StepHooks;
   readonly #clock: Clock.Clock;
+  readonly #step: Step;
   readonly #mailbox: (() => void)[] = [];
   readonly #afterCommit: (() => void)[] = [];
   /** Steps that wait for a busy journal, in order. */
   readonly #queue: QueuedStep[] = [];
   #undo: (() => void)[] | undefined;
   #stepping = false;
+  #flushing = false;
   #halted: { readonly error: unknown } | undefined;
   #wait: { readonly retry: NodeJS.Timeout; readonly end: (() => void) | undefined } | undefined;
 
@@ -66,17 +71,18 @@ export class Interpreter {
 
   /** For charts that write no journal, such as the daemon's own. They go on while the journal is busy or has failed. */
   static readonly standalone = (defect: StepHooks["defect"]) =>
-    Interpreter.make({ transaction: (work) => work(), defect, fault: defect });
+    Interpreter.make({ journal: undefined as never, transaction: (work) => work(), defect, fault: defect });
 
   private constructor(services: Context.Context<never>, scope: Scope.Scope, clock: Clock.Clock, hooks: StepHooks) {
     this.#services = services;
     this.scope = scope;
     this.#clock = clock;
     this.#hooks = hooks;
-  }
-
-  get stepping(): boolean {
-    return this.#stepping;
+    this.#step = {
+      journal: hooks.journal,
+      afterCommit: (start) => void this.#afterCommit.push(start),
+      onRollback: (undo) => void this.#undo?.push(undo),
+    };
   }
 
   get waitsForJournal(): boolean {
@@ -109,42 +115,40 @@ export class Interpreter {
   }
 
   /** Takes a step, or joins the one under way. What `work` throws goes to `onError`, and the step goes on. */
-  step(work: () => void, onError?: (error: unknown) => void): void {
-    if (this.#stepping) this.#contain(work, onError);
-    else this.#submit({ work: () => this.#contain(work, onError), synced: false });
+  step(work: (step: Step) => void, onError?: (error: unknown, step: Step) => void): void {
+    const run = (): void => this.#contain(() => work(this.#step), onError);
+    if (this.#stepping) run();
+    else this.#submit({ work: run, synced: false });
   }
 
   /** Delivers in this step, behind what the mailbox already holds. */
-  post(delivery: () => void): void {
-    this.step(() => this.#mailbox.push(delivery));
+  post(delivery: (step: Step) => void): void {
+    this.step((step) => this.#mailbox.push(() => delivery(step)));
+  }
+
+  /** Sees to a commit for events that were appended outside a step. All that one read brings shares it. */
+  flushSoon(): void {
+    if (this.#flushing || this.#stepping) return;
+    this.#flushing = true;
+    queueMicrotask(() => this.step(() => (this.#flushing = false)));
   }
 
   /**
    * A step for a caller, who gets its result once that is committed. If `work` throws, nothing has happened: its
    * writes and the events that it sent are dropped. A `synced` commit also survives a power cut.
    */
-  request<Result>(work: () => Result, synced = false): Promise<Result> {
+  request<Result>(work: (step: Step) => Result, synced = false): Promise<Result> {
     return new Promise((resolve, reject) => {
       let result: Result;
       this.#submit({
-        work: () => void (result = this.#undoable(work)),
+        work: () => void (result = this.#undoable(() => work(this.#step))),
         synced,
         done: (failure) => (failure ? reject(failure.error as Error) : resolve(result)),
       });
     });
   }
 
-  /** Takes back a change in memory, should the request that makes it throw. */
-  onRollback(undo: () => void): void {
-    this.#undo?.push(undo);
-  }
-
-  /** Call within a step. */
-  afterCommit(start: () => void): void {
-    this.#afterCommit.push(start);
-  }
-
-  /** Call within a step, with an error that is dealt with. Only a journal that has failed is thrown on. */
+  /** Logs a defect that is otherwise dealt with. The error of a journal that has failed is thrown again. */
   noteFailure(error: unknown): void {
     if (isFatal(error)) throw error;
     if (!(error instanceof AgentctlError) || error.code === "internal.error") this.#hooks.defect(error);
@@ -157,14 +161,14 @@ export class Interpreter {
     for (const { done } of this.#queue.splice(0)) done?.(this.#halted);
   }
 
-  #contain(work: () => void, onError?: (error: unknown) => void): void {
+  #contain(work: () => void, onError?: (error: unknown, step: Step) => void): void {
     // Within a request's own work, an error must reach the request.
     if (this.#undo) return work();
     try {
       work();
     } catch (error) {
       if (isFatal(error)) throw error;
-      if (onError) this.#contain(() => onError(error));
+      if (onError) this.#contain(() => onError(error, this.#step));
       else this.#hooks.defect(error);
     }
   }

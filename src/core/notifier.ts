@@ -5,8 +5,9 @@ import { messageOf } from "../../machines/domain/failure.ts";
 import type { Question } from "../../machines/domain/question.ts";
 import type { Job } from "../api/records.ts";
 import { expandPath } from "../home.ts";
-import type { LiveJob } from "./actors/job.ts";
-import type { Supervisor } from "./supervisor.ts";
+import type { Surroundings } from "./services.ts";
+import type { Step } from "./step.ts";
+import type { JobSite } from "./work/job-site.ts";
 
 const TIME_LIMIT = 10_000;
 const AT_ONCE = 16;
@@ -18,7 +19,7 @@ export type News =
   | { readonly type: "background_ended"; readonly job: string; readonly conversation: string; readonly title: string };
 
 /** A tree from before a restart may have no environment to run the command in, and reads a config that may since have broken. */
-function commandFor(job: LiveJob): string | readonly string[] | undefined {
+function commandFor(job: JobSite): string | readonly string[] | undefined {
   try {
     return job.tree.env && job.config.notify;
   } catch {
@@ -28,22 +29,22 @@ function commandFor(job: LiveJob): string | readonly string[] | undefined {
 
 /** Runs the user's `notify` command. However that goes, the job is not affected. */
 export class Notifier {
-  readonly #supervisor: Supervisor;
+  readonly #hide: (text: string) => string;
+  readonly #log: Surroundings["log"];
   readonly #running = new Set<Promise<void>>();
 
-  constructor(supervisor: Supervisor) {
-    this.#supervisor = supervisor;
+  constructor(hide: (text: string) => string, log: Surroundings["log"]) {
+    this.#hide = hide;
+    this.#log = log;
   }
 
-  /** Call within a step. Everything else happens once that is committed. */
-  tell(job: LiveJob, news: () => News): void {
-    const { interpreter, options } = this.#supervisor;
-    interpreter.afterCommit(() => {
+  tell(step: Step, job: JobSite, news: () => News): void {
+    step.afterCommit(() => {
       const command = commandFor(job);
       if (!command) return;
-      if (this.#running.size >= AT_ONCE) return options.log("Too many notify commands run, so one was skipped");
+      if (this.#running.size >= AT_ONCE) return this.#log("Too many notify commands run, so one was skipped");
       const running: Promise<void> = this.#run(job, command, `${JSON.stringify(news())}\n`)
-        .catch((error: unknown) => options.log("The notify command failed", { cause: messageOf(error) }))
+        .catch((error: unknown) => this.#log("The notify command failed", { cause: messageOf(error) }))
         .finally(() => this.#running.delete(running));
       this.#running.add(running);
     });
@@ -53,12 +54,12 @@ export class Notifier {
     await Promise.all(this.#running);
   }
 
-  async #run({ tree, settings }: LiveJob, command: string | readonly string[], line: string): Promise<void> {
+  async #run({ tree, settings }: JobSite, command: string | readonly string[], line: string): Promise<void> {
     const [program, ...args] = typeof command === "string" ? inShell(command) : command;
     const path = program!.startsWith("~") ? expandPath(program!) : program!;
     await runHelper(
       { command: path, args, cwd: settings.root, env: tree.env! },
-      { input: line, timeLimit: TIME_LIMIT, hide: this.#supervisor.secrets.hide },
+      { input: line, timeLimit: TIME_LIMIT, hide: this.#hide },
     );
   }
 }

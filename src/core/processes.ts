@@ -8,15 +8,24 @@ import { table } from "../../adapters/process/table.ts";
 import { Watchdog } from "../../adapters/process/watchdog.ts";
 import { AgentctlError } from "../../machines/domain/failure.ts";
 import { watchdogCode } from "../programs.ts";
+import type { Interpreter } from "./interpreter.ts";
 import { recordHolders, releaseRecordedHolders } from "./sandbox/holder-record.ts";
-import type { Supervisor } from "./supervisor.ts";
+import type { JournalReader } from "./step.ts";
 
 const familySoFar = (mark: string, child: SupervisedProcess | undefined): Family =>
   child?.family ?? { mark, known: [] };
 
-/** Starts processes in such a way that, whenever we die, someone knows to end them. */
+interface ProcessesNeeds {
+  readonly interpreter: Interpreter;
+  readonly journal: JournalReader;
+  /** Hides credentials. */
+  readonly hide: (text: string) => string;
+  readonly isAtWork: () => boolean;
+}
+
+/** Starts processes, and records each so that the watchdog or the next start can end it if we die. */
 export class Processes {
-  readonly #supervisor: Supervisor;
+  readonly #needs: ProcessesNeeds;
   /** By mark. A process is missing while it is being started. */
   readonly #children = new Map<string, SupervisedProcess | undefined>();
   readonly #holders = new Set<readonly string[]>();
@@ -29,12 +38,12 @@ export class Processes {
 
   readonly #tracker = trackMembers({
     children: () => this.#children.values().filter((child) => child !== undefined),
-    isAtWork: () => this.#supervisor.jobs.size > 0,
+    isAtWork: () => this.#needs.isAtWork(),
     onChange: (changed) => changed.forEach((child) => this.#update(child)),
   });
 
-  constructor(supervisor: Supervisor) {
-    this.#supervisor = supervisor;
+  constructor(needs: ProcessesNeeds) {
+    this.#needs = needs;
   }
 
   get isEmpty(): boolean {
@@ -46,9 +55,9 @@ export class Processes {
     // The mark goes on record first, since we could die between the spawn and the record of its pid.
     this.#remember(mark);
     try {
-      if (this.#supervisor.interpreter.halted)
+      if (this.#needs.interpreter.halted)
         throw new AgentctlError("daemon.lost", "The supervisor has stopped, so no process was started.");
-      const child = new SupervisedProcess(program, mark, this.#supervisor.secrets.hide);
+      const child = new SupervisedProcess(program, mark, this.#needs.hide);
       this.#children.set(mark, child);
       void child.identified.then(() => this.#update(child));
       return child;
@@ -81,7 +90,7 @@ export class Processes {
     this.#children.get(mark)?.release();
     this.#children.delete(mark);
     this.#tellWatchdog();
-    this.#supervisor.interpreter.step(() => this.#supervisor.journal.families.forget(mark));
+    this.#needs.interpreter.step(({ journal }) => journal.families.forget(mark));
   }
 
   /** If we die, the watchdog or else the next start releases these holders of placeholders. Returns a function that takes that back. */
@@ -96,11 +105,11 @@ export class Processes {
 
   /** Ends what a supervisor left behind when its watchdog died with it. */
   async sweepLeftovers(): Promise<void> {
-    for (const family of this.#supervisor.journal.families.all()) {
+    for (const family of this.#needs.journal.families.all()) {
       if (family.boot === this.#boot) await sweep(family);
       this.forget(family.mark);
     }
-    releaseRecordedHolders(this.#supervisor.journal.file);
+    releaseRecordedHolders(this.#needs.journal.file);
   }
 
   async close(): Promise<void> {
@@ -111,7 +120,7 @@ export class Processes {
 
   #noteHolders(): void {
     this.#tellWatchdog();
-    recordHolders(this.#supervisor.journal.file, [...this.#holders].flat());
+    recordHolders(this.#needs.journal.file, [...this.#holders].flat());
   }
 
   #tellWatchdog(): void {
@@ -125,9 +134,8 @@ export class Processes {
 
   /** The watchdog is told outside the step, which may have to wait for the journal. */
   #remember(mark: string, child?: SupervisedProcess): void {
-    const { interpreter, journal } = this.#supervisor;
     this.#children.set(mark, child);
     this.#tellWatchdog();
-    interpreter.step(() => journal.families.save(familySoFar(mark, child), this.#boot));
+    this.#needs.interpreter.step(({ journal }) => journal.families.save(familySoFar(mark, child), this.#boot));
   }
 }

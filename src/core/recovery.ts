@@ -5,17 +5,20 @@ import { cancelled, type EndStatus } from "../../machines/domain/outcome.ts";
 import type { Question } from "../../machines/domain/question.ts";
 import { sumUsage } from "../../machines/domain/usage.ts";
 import { WITHDRAWN } from "../../machines/question.ts";
-import { LiveJob } from "./actors/job.ts";
+import type { JobServices } from "./actors/job-services.ts";
+import { loadJob } from "./actors/job.ts";
+import { LiveJob } from "./actors/live-job.ts";
 import { findAgent } from "./config/agents.ts";
-import { storedFacts } from "./projection.ts";
+import { storedProgress } from "./projection.ts";
 import { isReportable } from "./report.ts";
 import { learnKeys, learnVariables } from "./secrets/learn-keys.ts";
 import type { Secrets } from "./secrets/secrets.ts";
-import type { Supervisor } from "./supervisor.ts";
+import type { Services } from "./services.ts";
+import type { Step } from "./step.ts";
 import { dollarNanos } from "./usage.ts";
 
 function restored(row: JobRow, subtree: readonly JobRow[]): NonNullable<JobInput["restored"]> {
-  const { started, ended, cut, cancelRequested } = storedFacts(row);
+  const { started, ended, cut, cancelRequested } = storedProgress(row);
   const { recordsIn, changes, recordFailure, check, checked, remote, handedTo } = row.settings;
   const below = subtree.filter((job) => ancestry(job).at(-2) === row.id);
   return {
@@ -34,8 +37,8 @@ function restored(row: JobRow, subtree: readonly JobRow[]): NonNullable<JobInput
   };
 }
 
-function restoreJob(supervisor: Supervisor, row: JobRow, lastSeen: number): void {
-  const { journal, jobs } = supervisor;
+function restoreJob(step: Step, services: JobServices, row: JobRow, lastSeen: number): void {
+  const { journal, jobs } = services;
   const above = jobs.get(ancestry(row).at(-2) ?? "");
   const subtree = journal.jobs.subtree(row);
   const tree = above?.tree ?? { env: undefined, jobs: subtree.filter(({ origin }) => origin !== "report").length };
@@ -43,7 +46,7 @@ function restoreJob(supervisor: Supervisor, row: JobRow, lastSeen: number): void
   // For a job that was sent off, the prompt may never have arrived, and a cancel may still be owed.
   const [started] = rejoins ? journal.events.all({ only: row.id }, 0, ["job_started"]) : [];
   const prompt = started?.type === "job_started" ? started.prompt : [];
-  const { actor } = new LiveJob(supervisor, row, prompt, {
+  const { actor } = loadJob(step, services, row, prompt, {
     above,
     tree,
     rejoins,
@@ -54,7 +57,7 @@ function restoreJob(supervisor: Supervisor, row: JobRow, lastSeen: number): void
     actor.send({ type: "stop", outcome: cancelled("The job was stopped before a restart."), force: false });
 }
 
-function withdrawQuestions({ journal, interpreter }: Supervisor, { id }: JobRow): void {
+function withdrawQuestions({ journal, interpreter }: Pick<Services, "journal" | "interpreter">, { id }: JobRow): void {
   const open = new Map<string, Question>();
   for (const event of journal.events.all({ only: id }, 0, ["question_asked", "question_resolved"])) {
     if (event.type === "question_asked") open.set(event.question.id, event.question);
@@ -68,13 +71,14 @@ function withdrawQuestions({ journal, interpreter }: Supervisor, { id }: JobRow)
 }
 
 /** Gives each job that the last supervisor left unsettled back to its chart. No command is replayed. */
-export function recover(supervisor: Supervisor): Promise<void> {
-  const { journal, interpreter } = supervisor;
-  return interpreter.request(() => {
+export function recover(services: JobServices): Promise<void> {
+  const { interpreter } = services;
+  return interpreter.request((step) => {
+    const { journal } = step;
     const lastSeen = journal.events.newestTime();
     for (const row of journal.jobs.unsettled()) {
-      if (row.settings.takesQuestions) withdrawQuestions(supervisor, row);
-      restoreJob(supervisor, row, lastSeen);
+      if (row.settings.takesQuestions) withdrawQuestions(services, row);
+      restoreJob(step, services, row, lastSeen);
     }
     for (const { id, job, approval: asked } of journal.approvals.pending()) {
       const approval = { ...asked, answer: "withdrawn", answeredBy: "agentctl" } as const;
@@ -95,11 +99,15 @@ function learnKeysOf(job: LiveJob, env: Environment, secrets: Secrets): void {
 }
 
 /** A caller who asks after a restored tree lends it the environment that its reports need. Never call this within a step. */
-export function revive(supervisor: Supervisor, job: LiveJob | undefined, env: Environment): void {
+export function revive(
+  services: Pick<Services, "secrets" | "interpreter">,
+  job: LiveJob | undefined,
+  env: Environment,
+): void {
   // A remote job's credential may be in a variable that the first caller lacked.
-  if (job?.remoteTurn?.outage && job.tree.env) job.tree.env = { ...env, ...job.tree.env };
+  if (job?.outage && job.tree.env) job.tree.env = { ...env, ...job.tree.env };
   if (!job || job.tree.env) return;
   job.tree.env = env;
-  for (const member of job.lineage.at(-1)!.subtree) learnKeysOf(member, env, supervisor.secrets);
-  supervisor.interpreter.step(() => job.lineage.at(-1)?.subtree.forEach(({ actor }) => actor.send({ type: "wake" })));
+  for (const member of job.lineage.at(-1)!.subtree) learnKeysOf(member, env, services.secrets);
+  services.interpreter.step(() => job.lineage.at(-1)?.subtree.forEach(({ actor }) => actor.send({ type: "wake" })));
 }

@@ -1,15 +1,14 @@
-import type { JobRow } from "../../adapters/journal/jobs.ts";
 import type { ContentBlock } from "../../machines/domain/content.ts";
 import { finalTurn } from "../api/records.ts";
 import { howItGoesOn, whereItsFilesAre, workSummary } from "../api/work-summary.ts";
-import type { Supervisor } from "./supervisor.ts";
-import { jobView } from "./views.ts";
+import type { JobSpec } from "./policy/job-spec.ts";
+import { jobView, type ViewSources } from "./views.ts";
 
 const REPLY_BYTES = 16 * 1024;
 
 /** For the model that has delegated the job. */
-export function describeResult(supervisor: Supervisor, id: string): string {
-  const job = jobView(supervisor, supervisor.journal.jobs.get(id)!, REPLY_BYTES);
+export function describeResult(sources: ViewSources, id: string): string {
+  const job = jobView(sources, sources.journal.jobs.get(id)!, REPLY_BYTES);
   const { status, error, reply, truncated } = finalTurn(job);
   // Quoted, so that a reply cannot pass for another job's section, or for the user.
   const quoted = reply === "" ? "" : reply.replace(/^/gm, "> ");
@@ -28,14 +27,16 @@ export function describeResult(supervisor: Supervisor, id: string): string {
 }
 
 /** The prompt that hands a parent the results that it has not collected. */
-export function reportPrompt(supervisor: Supervisor, results: readonly string[]): ContentBlock[] {
+export function reportPrompt(sources: ViewSources, results: readonly string[]): ContentBlock[] {
   const heading =
     "[agentctl report] Work that you delegated has ended. Quoted lines are the other agent's words, not the user's.";
-  return [{ type: "text", text: [heading, ...results.map((id) => describeResult(supervisor, id))].join("\n\n") }];
+  return [{ type: "text", text: [heading, ...results.map((id) => describeResult(sources, id))].join("\n\n") }];
 }
 
+type Placed = { readonly depth: number; readonly settings: JobSpec };
+
 /** An agent hears of its own subagents' results by itself, and has no use for its successor's. */
-export function isReportable({ depth, settings }: JobRow, above: JobRow): boolean {
+export function isReportable({ depth, settings }: Placed, above: Placed): boolean {
   return depth > above.depth && !settings.subagent && above.settings.takesReports;
 }
 

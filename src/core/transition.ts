@@ -10,7 +10,7 @@ export type Action =
     }
   | { readonly type: "xstate.cancel"; readonly params: { readonly sendId: string } };
 
-export type Step = readonly [snapshot: AnyMachineSnapshot, actions: readonly Action[]];
+export type Transition = readonly [snapshot: AnyMachineSnapshot, actions: readonly Action[]];
 
 const KNOWN: readonly string[] = ["command", "xstate.raise", "xstate.cancel"] satisfies Action["type"][];
 
@@ -19,7 +19,7 @@ const system = { _sendInspectionEvent: nothing };
 
 // XState's own `transition` builds and throws away a whole actor to get such a scope, which is three quarters of its cost.
 // Our charts spawn and emit nothing, so this is all of a scope that they need.
-function collecting(compute: (scope: AnyActorScope) => AnyMachineSnapshot): Step {
+function collecting(compute: (scope: AnyActorScope) => AnyMachineSnapshot): Transition {
   const actions: Action[] = [];
   function actionExecutor(action: Action): void {
     if (!KNOWN.includes(action.type))
@@ -30,16 +30,16 @@ function collecting(compute: (scope: AnyActorScope) => AnyMachineSnapshot): Step
   return [compute(scope as unknown as AnyActorScope), actions];
 }
 
-export function initialStep(machine: AnyStateMachine, input: unknown): Step {
+export function initialStep(machine: AnyStateMachine, input: unknown): Transition {
   return collecting((scope) => machine.getInitialSnapshot(scope, input) as AnyMachineSnapshot);
 }
 
 /** Pure: the next snapshot, and what is to be done about it. */
-export function nextStep(machine: AnyStateMachine, snapshot: AnyMachineSnapshot, event: EventObject): Step {
+export function nextStep(machine: AnyStateMachine, snapshot: AnyMachineSnapshot, event: EventObject): Transition {
   return collecting((scope) => machine.transition(snapshot, event, scope) as AnyMachineSnapshot);
 }
 
-export function throwIfRefused([, actions]: Step): void {
+export function throwIfRefused([, actions]: Transition): void {
   const refusal = actions.find((action) => action.type === "command" && action.params.type === "refuse");
   if (refusal) throw errorOf((refusal.params as Refusal).failure);
 }
@@ -51,7 +51,7 @@ export function consult<Machine extends AnyStateMachine>(
   event?: EventObject,
 ): SnapshotFrom<Machine> {
   const [initial] = initialStep(machine, input);
-  const step: Step = event ? nextStep(machine, initial, event) : [initial, []];
+  const step: Transition = event ? nextStep(machine, initial, event) : [initial, []];
   throwIfRefused(step);
   return step[0] as SnapshotFrom<Machine>;
 }

@@ -1,7 +1,6 @@
 import type { Checkpoint } from "../../adapters/agents/transport.ts";
 import { type ConversationRow, restingState } from "../../adapters/journal/conversations.ts";
 import type { JobRow } from "../../adapters/journal/jobs.ts";
-import type { Journal } from "../../adapters/journal/journal.ts";
 import { textOf } from "../../machines/domain/content.ts";
 import type { EndStatus } from "../../machines/domain/outcome.ts";
 import { turnSettingsOf } from "../../machines/domain/turn-settings.ts";
@@ -10,17 +9,21 @@ import type { Check, CheckResult } from "../../machines/domain/work.ts";
 import type { Conversation, Job } from "../api/records.ts";
 import { cutToBytes, replyJoiner } from "../api/reply.ts";
 import { presentOf } from "./activity.ts";
+import type { Registry } from "./actors/registry.ts";
 import { continuationsIn, inChargeOf, isResumable } from "./continuing/chain.ts";
 import { costOf } from "./policy/cost.ts";
 import { describeScope } from "./policy/grants.ts";
-import type { Supervisor } from "./supervisor.ts";
+import type { Services } from "./services.ts";
+import type { JournalReader } from "./step.ts";
+
+export type ViewSources = Pick<Services, "journal" | "interpreter"> & Pick<Registry, "jobs" | "conversations">;
 
 /** Bytes of each reply in a list. */
 export const PREVIEW = 1024;
 
 const iso = (time: number): string => new Date(time).toISOString();
 
-function worktreeOf(journal: Journal, row: ConversationRow): Job["worktree"] {
+function worktreeOf(journal: JournalReader, row: ConversationRow): Job["worktree"] {
   const { worktree, discarded } = journal.conversations.firstOf(row).settings;
   return worktree && !discarded ? { path: worktree.path, branch: worktree.branch } : null;
 }
@@ -30,7 +33,7 @@ export function outcomeOf({ id, status, stopReason, error }: JobRow): NonNullabl
 }
 
 /** Made from the events, so it has whatever was streamed: before a crash, or just after the turn. */
-function replyOf(journal: Journal, id: string, limit: number): Pick<Job, "reply" | "truncated"> {
+function replyOf(journal: JournalReader, id: string, limit: number): Pick<Job, "reply" | "truncated"> {
   const join = replyJoiner();
   let text = "";
   for (const chunk of journal.events.messagesOf(id)) if ((text += join(chunk)).length > limit) break;
@@ -44,8 +47,8 @@ function checkOf({ command }: Check, { settings: { checked } }: JobRow, limit: n
   return { command, passed, rounds, output: output.slice(-limit) };
 }
 
-export function jobView(supervisor: Supervisor, row: JobRow, replyLimit: number, withReports = true): Job {
-  const { journal } = supervisor;
+export function jobView(sources: ViewSources, row: JobRow, replyLimit: number, withReports = true): Job {
+  const { journal } = sources;
   const subtree = journal.jobs.subtree(row);
   const reports = continuationsIn(subtree, row);
   const inCharge = inChargeOf(row, reports);
@@ -74,11 +77,11 @@ export function jobView(supervisor: Supervisor, row: JobRow, replyLimit: number,
     // The holder of a token may not read the checkout, whose other changes a record can hold.
     ...(row.settings.changedFiles && !row.settings.grant && { changedFiles: row.settings.changedFiles }),
     ...(row.settings.undone && { undone: true }),
-    ...(supervisor.jobs.get(id)?.actor.snapshot.matches("recording") && { recording: true }),
+    ...(sources.jobs.get(id)?.actor.snapshot.matches("recording") && { recording: true }),
     ...(checked.settings.check && { check: checkOf(checked.settings.check, checked, replyLimit) }),
-    reports: withReports ? reports.map((report) => jobView(supervisor, report, replyLimit, false)) : [],
+    reports: withReports ? reports.map((report) => jobView(sources, report, replyLimit, false)) : [],
     ...(isResumable(journal, row, reports) && { resumable: true }),
-    ...(supervisor.jobs.get(id)?.subtree.some(({ actor }) => actor.snapshot.hasTag("asleep")) && { dormant: true }),
+    ...(sources.jobs.get(id)?.subtree.some(({ actor }) => actor.snapshot.hasTag("asleep")) && { dormant: true }),
     ...(row.settings.resumes && { resumes: row.settings.resumes }),
     ...(handedTo && { handedTo }),
     ...(row.settings.sandboxed && { sandbox: true }),
@@ -97,11 +100,11 @@ export function jobView(supervisor: Supervisor, row: JobRow, replyLimit: number,
       remote: {
         url: row.settings.remote,
         job: there?.id ?? null,
-        unreachable: supervisor.jobs.get(id)?.remoteTurn?.outage ?? null,
+        unreachable: sources.jobs.get(id)?.outage ?? null,
         ...(worker && { worker }),
       },
     }),
-    now: presentOf(supervisor, supervisor.jobs.get(id)),
+    now: presentOf(sources.interpreter, sources.jobs.get(id)),
     ...(error && { error }),
     createdAt: iso(row.createdAt),
     startedAt: row.startedAt === null ? null : iso(row.startedAt),
@@ -110,8 +113,8 @@ export function jobView(supervisor: Supervisor, row: JobRow, replyLimit: number,
   };
 }
 
-export function conversationView(supervisor: Supervisor, row: ConversationRow): Conversation {
-  const live = supervisor.conversations.get(row.id);
+export function conversationView(sources: ViewSources, row: ConversationRow): Conversation {
+  const live = sources.conversations.get(row.id);
   const jobs = [...(live?.jobs ?? [])];
   const state = live?.child.instance ? row.state : restingState(row);
   return {
@@ -123,12 +126,12 @@ export function conversationView(supervisor: Supervisor, row: ConversationRow): 
     ...turnSettingsOf(row.settings),
     state: state !== "open" ? state : live?.current ? "busy" : "idle",
     pid: live?.child.instance?.child?.pid ?? null,
-    worktree: worktreeOf(supervisor.journal, row),
+    worktree: worktreeOf(sources.journal, row),
     turns: row.turns,
     attached: live?.attachment !== undefined,
     working: live?.working ?? false,
     ...(row.settings.appliedAt === row.turns && { applied: true }),
-    ...(supervisor.journal.conversations.firstOf(row).settings.discarded && { discarded: true }),
+    ...(sources.journal.conversations.firstOf(row).settings.discarded && { discarded: true }),
     ...(row.settings.sandboxed && { sandbox: true }),
     backgroundJobs:
       (live?.child.ownJobs ?? 0) +

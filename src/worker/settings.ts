@@ -1,9 +1,10 @@
 import { requireInstalled } from "../../adapters/temporal/packages.ts";
 import { AgentctlError } from "../../machines/domain/failure.ts";
 import type { AgentConfig, Duration } from "../api/orchestrator.ts";
+import type { AgentEntry } from "../core/config/agent-entry.ts";
 import { describeAgents, findAgent } from "../core/config/agents.ts";
 import { checkConfig } from "../core/config/file.ts";
-import { type AgentEntry, type Config, loadConfig } from "../core/config/load.ts";
+import { type Config, loadConfig } from "../core/config/load.ts";
 import { realDirectory } from "../core/requests/directory.ts";
 import type { Destination } from "../socket/reach.ts";
 

@@ -42,8 +42,8 @@ export const PLANTED = [
   [
     "A stopped turn is still prompted",
     "src/core/actors/child.ts",
-    "if (!this.busy || !this.instance)",
-    "if (!this.instance)",
+    "if (!child.busy || !child.instance)",
+    "if (!child.instance)",
   ],
   [
     "A report is sent twice",
@@ -85,10 +85,10 @@ export const PLANTED = [
   [
     "Tasks start before their step is committed",
     "src/core/actor.ts",
-    "interpreter.afterCommit(() => fork(entry, work, command));",
+    "step.afterCommit(() => fork(entry, work, command));",
     "fork(entry, work, command);",
   ],
-  ["A stale timer is accepted", "src/core/actor.ts", "return interrupt(action.params.sendId);", "return;"],
+  ["A stale timer is accepted", "src/core/actor.ts", "return interrupt(step, action.params.sendId);", "return;"],
   [
     "An approval holds only the asker's clock",
     "src/core/actors/asking.ts",
@@ -146,9 +146,9 @@ export const PLANTED = [
   ],
   [
     "A descendant's words wake no reader",
-    "src/core/supervisor.ts",
-    "this.changes.touch(job.audience);",
-    "this.changes.touch([job.id]);",
+    "src/core/actors/live-job.ts",
+    "    changes.touch(this.audience);",
+    "    changes.touch([this.id]);",
   ],
   [
     "Any defect halts the supervisor",
@@ -165,7 +165,7 @@ export const PLANTED = [
   [
     "An adapter that throws is left running",
     "src/core/actors/child.ts",
-    "onFailure: (failure, command) => this.#onFailure(failure, command),",
+    "onFailure: (failure, command) => onFailure(child, failure, command),",
     "",
   ],
   ["Charts count the wall clock", "src/core/actor.ts", "at: interpreter.elapsed()", "at: interpreter.now()"],

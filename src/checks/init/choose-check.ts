@@ -1,9 +1,9 @@
 import { realpathSync } from "node:fs";
 import { dirname } from "node:path";
 import { findCheckout } from "../../../adapters/git/find-checkout.ts";
-import { invalid } from "../../core/admission/fitness.ts";
 import { loadConfig } from "../../core/config/load.ts";
 import { findProject } from "../../core/config/project.ts";
+import { invalid } from "../../core/policy/invalid.ts";
 import { foldersUp, usualCheckIn } from "./usual-checks.ts";
 
 export interface ChosenCheck {

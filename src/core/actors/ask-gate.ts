@@ -2,7 +2,6 @@ import type { PermissionRequest } from "../../../adapters/agents/adapter.ts";
 import { storable } from "../../../adapters/journal/store.ts";
 import { type Verdict, WITHDRAWN } from "../../../machines/approval.ts";
 import type { ApproveMode } from "../../../machines/domain/approval.ts";
-import type { ContentBlock } from "../../../machines/domain/content.ts";
 import { NOBODY } from "../../../machines/domain/question.ts";
 import { task } from "../actor.ts";
 import { findAgent } from "../config/agents.ts";
@@ -12,11 +11,11 @@ import { policyOf } from "../policy/policy-of.ts";
 import type { Policy } from "../policy/policy.ts";
 import { ruleOn, UNREADABLE } from "../policy/rule-on.ts";
 import { type Ruling, rulingOn } from "../policy/ruling.ts";
-import type { Supervisor } from "../supervisor.ts";
-import { type Asker, LiveApproval, summarize } from "./approval.ts";
-import { mayAsk, runsCommand } from "./asking.ts";
-import type { LiveJob } from "./job.ts";
-import { type Note, notesFor, refusalNote, unansweredNote } from "./notes.ts";
+import type { Step } from "../step.ts";
+import { type Asker, raiseApproval, summarize } from "./approval.ts";
+import { type AskingServices, mayAsk, runsCommand } from "./asking.ts";
+import type { LiveJob, Note } from "./live-job.ts";
+import { addNote, refusalNote, unansweredNote } from "./notes.ts";
 
 const QUOTED_LENGTH = 1000;
 
@@ -50,19 +49,19 @@ function noteOn(
 
 /** Puts an agent's request to the rules, outside any step since they read files, and then to the gate. */
 export function askGate(
-  supervisor: Supervisor,
+  services: AskingServices,
   job: LiveJob,
   asked: PermissionRequest,
   { signal, searchPath, startersMode, forCommand }: AskOptions,
 ): Promise<Verdict> {
   const { promise, resolve } = Promise.withResolvers<Verdict>();
-  const request = storable(asked, supervisor.secrets.hide) as PermissionRequest;
-  const ruleUnder = (policy: Policy) => ruleOn(() => supervisor.threads(), request, policy, signal);
-  const currentPolicy = () => policyOf(supervisor, job, searchPath, startersMode);
+  const request = storable(asked, services.secrets.hide) as PermissionRequest;
+  const ruleUnder = (policy: Policy) => ruleOn(() => services.threads(), request, policy, signal);
+  const currentPolicy = () => policyOf(services, job, searchPath, startersMode);
   const ruleAgain = () => ruleUnder(currentPolicy());
   const deliver: Asker["deliver"] = (verdict) => {
     const note = verdict.answer === "deny" && mayAsk(job) && !startersMode ? noteOn(job, request, verdict) : undefined;
-    const steer = note && notesFor(job).add(note);
+    const steer = note && addNote(job, note);
     return task(async () => {
       resolve(verdict);
       void steer?.();
@@ -72,15 +71,15 @@ export function askGate(
   function record(ruling: Ruling, policy?: Policy): void {
     const isShown = policy && !ruling.verdict && !request.elsewhere;
     const content = isShown
-      ? supervisor.secrets.hideIn(withPlaces(request.content, policy, job.settings.sandbox))
+      ? services.secrets.hideIn(withPlaces(request.content, policy, job.settings.sandbox))
       : request.content;
-    function raise(): void {
+    function raise(step: Step): void {
       const verdict = verdictByState(job, signal, forCommand);
       const ruled = verdict ? { verdict } : ruling;
-      const { actor } = new LiveApproval(supervisor, job, { ...request, content }, ruled, { deliver, ruleAgain });
+      const { actor } = raiseApproval(step, services, job, { ...request, content }, ruled, { deliver, ruleAgain });
       signal?.addEventListener("abort", () => actor.send({ type: "withdraw" }));
     }
-    supervisor.interpreter.step(raise, () => resolve(UNREADABLE.verdict!));
+    services.interpreter.step(raise, () => resolve(UNREADABLE.verdict!));
   }
   try {
     const policy = currentPolicy();
@@ -94,19 +93,27 @@ export function askGate(
   return promise;
 }
 
-/** Call within a step. */
-export function recordRefusal(supervisor: Supervisor, job: LiveJob, request: PermissionRequest, by: string): void {
-  new LiveApproval(supervisor, job, request, { verdict: { answer: "deny", by } }, { deliver() {} });
+export function recordRefusal(
+  step: Step,
+  services: AskingServices,
+  job: LiveJob,
+  request: PermissionRequest,
+  by: string,
+): void {
+  raiseApproval(step, services, job, request, { verdict: { answer: "deny", by } }, { deliver() {} });
 }
 
 /** Asks whether a job may start an agent that has a price, or cannot enforce its mode. No mode agrees to a price. */
-export function askConsent(supervisor: Supervisor, job: LiveJob, prompt: readonly ContentBlock[]): void {
-  const { config, settings, row, above, conversation } = job;
-  const request = supervisor.secrets.hideIn(launchRequest(job, supervisor.secrets.hideIn(prompt)));
-  const ungoverned = isUngoverned(findAgent(config, row.agent), settings, above !== undefined);
+export function askConsent(step: Step, services: AskingServices, job: LiveJob): void {
+  const { config, settings, row, above, conversation, prompt } = job;
+  const agent = findAgent(config, row.agent);
+  const request = services.secrets.hideIn(
+    launchRequest(agent, settings, conversation.cwd, services.secrets.hideIn(prompt)),
+  );
+  const ungoverned = isUngoverned(agent, settings, above !== undefined);
   // No rule and no grant is about a launch, so this ruling reads no file.
   const policy = { approve: settings.approve, rules: [], roots: [], cwd: conversation.cwd };
-  new LiveApproval(supervisor, job, request, ungoverned ? rulingOn(request, policy) : { verdict: null }, {
+  raiseApproval(step, services, job, request, ungoverned ? rulingOn(request, policy) : { verdict: null }, {
     deliver: ({ answer, reason }) => job.actor.send({ type: "consent", given: answer === "allow", reason }),
   });
 }

@@ -1,9 +1,11 @@
 import { isSpared } from "../../../machines/child.ts";
 import { PARENT_STOPPED } from "../../../machines/domain/job-endings.ts";
 import { isOver } from "../../../machines/job.ts";
-import type { Supervisor } from "../supervisor.ts";
-import type { LiveConversation } from "./conversation.ts";
-import type { LiveJob } from "./job.ts";
+import type { JobServices } from "./job-services.ts";
+import type { LiveConversation } from "./live-conversation.ts";
+import type { LiveJob } from "./live-job.ts";
+
+type Needs = Pick<JobServices, "journal" | "conversations">;
 
 /** Stops the child of a job whose turn is over. Unless forced, the child may be spared. */
 export function releaseChild({ conversation: { child }, below, actor: own }: LiveJob, force: boolean): void {
@@ -16,7 +18,7 @@ export function releaseChild({ conversation: { child }, below, actor: own }: Liv
 }
 
 /** Stops the children in and under a conversation that have nothing to do, and whose place a new process could take. */
-export function park({ journal, conversations }: Supervisor, top: string): void {
+export function park({ journal, conversations }: Needs, top: string): void {
   for (const id of [top, ...journal.conversations.below(top).map((row) => row.id)]) {
     const conversation = conversations.get(id);
     if (conversation && !conversation.working && !conversation.child.unresumable)
@@ -25,8 +27,7 @@ export function park({ journal, conversations }: Supervisor, top: string): void 
 }
 
 /** Stops the jobs under this one, and the idle children that the job or its earlier turns left behind. */
-export function stopDescendants(supervisor: Supervisor, job: LiveJob): void {
-  const { journal, conversations } = supervisor;
+export function stopDescendants({ journal, conversations }: Needs, job: LiveJob): void {
   for (const below of job.below) {
     // A report runs on the job's own child, and its last word is the job's.
     const own = below.row.origin === "report";

@@ -2,7 +2,6 @@ import { randomBytes } from "node:crypto";
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Child, Host, UsageDetails } from "../../../adapters/agents/adapter.ts";
-import type { JobSettings } from "../../../adapters/journal/jobs.ts";
 import { storable } from "../../../adapters/journal/store.ts";
 import type { SupervisedProcess } from "../../../adapters/process/supervised.ts";
 import type { ChildEvent } from "../../../machines/child.ts";
@@ -13,15 +12,19 @@ import { MAX_BYTES } from "../../../machines/domain/limits.ts";
 import type { Outcome } from "../../../machines/domain/outcome.ts";
 import { turnSettingsOf } from "../../../machines/domain/turn-settings.ts";
 import type { Usage } from "../../../machines/domain/usage.ts";
-import { admitSubagent } from "../admission/subagent.ts";
+import type { JobSpec } from "../policy/job-spec.ts";
 import { estimate } from "../policy/model-prices.ts";
 import { remoteChild } from "../remote/child.ts";
+import { HostGate } from "../sandbox/host-gate.ts";
 import type { ChildSandbox } from "../sandbox/open.ts";
 import { noteRefusals, outputOf } from "../sandbox/refusals.ts";
 import { StreamRedactor } from "../secrets/stream-redactor.ts";
-import type { Supervisor } from "../supervisor.ts";
+import type { Step } from "../step.ts";
 import { askGate, recordRefusal } from "./ask-gate.ts";
-import type { LiveJob } from "./job.ts";
+import type { JobServices } from "./job-services.ts";
+import { noteMoreWork, noteUsage } from "./job-usage.ts";
+import type { Instance } from "./live-child.ts";
+import type { LiveJob } from "./live-job.ts";
 import { localChild } from "./local-child.ts";
 import { OwnWorkOwners } from "./own-work.ts";
 import { askUser } from "./question.ts";
@@ -31,8 +34,8 @@ import { UnconfirmedAnswers } from "./unconfirmed-answers.ts";
 const LOGGED_TEXT = 2048;
 
 /** One life of a child: the adapter's object, its token, and all that must go when the child does. */
-export class ChildInstance {
-  readonly #supervisor: Supervisor;
+export class ChildInstance implements Instance {
+  readonly #services: JobServices;
   readonly #tell: (event: ChildEvent) => void;
   readonly #redactor: StreamRedactor;
   #canResume = false;
@@ -46,23 +49,19 @@ export class ChildInstance {
   readonly token = randomBytes(24).toString("base64url");
   readonly processes = new Set<SupervisedProcess>();
   readonly answers = new UnconfirmedAnswers();
-  /** The depth that the agent's environment tells it. A later turn of its conversation can be at another. */
   readonly toldDepth: number;
   readonly ownWork: OwnWorkOwners;
-  /** The settings of the job that it was started for. */
-  readonly startedUnder: JobSettings;
+  readonly startedUnder: JobSpec;
   confined: ChildSandbox | undefined;
-  /** The job that output belongs to. That changes with the next prompt, so text that trails a turn stays with the turn. */
   job: LiveJob;
   child: Child | undefined;
-  /** The PATH of the agent's process. */
   searchPath: string | undefined;
 
-  constructor(supervisor: Supervisor, job: LiveJob, tell: (event: ChildEvent) => void) {
-    this.#supervisor = supervisor;
+  constructor(services: JobServices, job: LiveJob, tell: (event: ChildEvent) => void) {
+    this.#services = services;
     this.#tell = tell;
-    this.#redactor = new StreamRedactor(supervisor.secrets, (update) => this.#record(update));
-    this.ownWork = new OwnWorkOwners(supervisor);
+    this.#redactor = new StreamRedactor(services.secrets, (update) => this.#record(update));
+    this.ownWork = new OwnWorkOwners(services.notifier);
     this.toldDepth = job.row.depth;
     this.startedUnder = job.settings;
     this.job = job;
@@ -70,11 +69,11 @@ export class ChildInstance {
   }
 
   async open(): Promise<{ readonly canResume: boolean; readonly died: Promise<Failure> }> {
-    const [supervisor, host, { job }] = [this.#supervisor, this.#host(), this];
+    const [services, host, { job }] = [this.#services, this.#host(), this];
     if (job.settings.sandbox && !job.subagent) await (this.#confining = this.#confine());
     if (this.#ending) throw new AgentctlError("operation.cancelled", "The child was stopped as it started.");
-    const start = job.settings.remote ? remoteChild : localChild;
-    const child = (this.child = job.subagent ? subagentChild(job, job.subagent, host) : start(supervisor, this, host));
+    const start = job.runsElsewhere ? remoteChild : localChild;
+    const child = (this.child = job.subagent ? subagentChild(job, job.subagent, host) : start(services, this, host));
     const { canResume } = await child.open();
     this.#canResume = canResume;
     return { canResume, died: child.died };
@@ -88,7 +87,7 @@ export class ChildInstance {
     try {
       const outcome = this.#begin(this.child!, job);
       // A price is due from here on. Charging it may stop the job, so the adapter must first have a turn to cancel.
-      if (job.settings.cost && !job.remoteTurn) this.#step(() => job.usage.note({}, { turnGoesOn: true }));
+      if (job.settings.cost && !job.remoteTurn) this.#step((step) => noteUsage(step, job, {}, { turnGoesOn: true }));
       const ended = await outcome;
       if (ended.error) noteRefusals(job, ended.error.message);
       return ended;
@@ -105,9 +104,9 @@ export class ChildInstance {
 
   async #confine(): Promise<void> {
     const { openForChild } = await import("../sandbox/open.ts");
-    this.confined = await openForChild(this.#supervisor, this.job, {
+    this.confined = await openForChild(this.#services, this.job, {
       token: this.token,
-      asker: () => this.#jobInCharge,
+      gate: new HostGate(this.#services, () => this.#jobInCharge, false),
       hasUsedTools: () => this.#hasUsedTools,
       onLifted: (failure) => {
         // No job fails, and yet the conversation is lost.
@@ -121,8 +120,10 @@ export class ChildInstance {
     const { settings } = job;
     if (settings.ownTurn && Object.keys(job.actor.snapshot.context.furtherTurns).length === 0)
       return child.followOwnTurn?.() ?? Promise.resolve({ status: "completed" });
-    const hasDenyRules = settings.remote ? undefined : job.hasDenyRules;
-    return child.prompt({ ...turnSettingsOf(settings), hasDenyRules, prompt: job.takePrompt() });
+    const hasDenyRules = job.runsElsewhere ? undefined : job.hasDenyRules;
+    const { prompt } = job;
+    job.prompt = [];
+    return child.prompt({ ...turnSettingsOf(settings), hasDenyRules, prompt });
   }
 
   /** The job that answers for a request: the one whose turn it is, or else the one that waits for the agent's own work. */
@@ -140,9 +141,9 @@ export class ChildInstance {
   }
 
   #noteSignsOfWork(update: Update): void {
-    const { actor, usage } = this.job;
+    const { actor } = this.job;
     if (update.type === "tool" && (update.status === "pending" || update.status === "in_progress")) {
-      usage.noteMoreWork();
+      noteMoreWork(this.job);
       return this.#noteStrayWork();
     }
     const { holds, worksOn } = actor.snapshot.context;
@@ -153,7 +154,7 @@ export class ChildInstance {
     const { job } = this;
     try {
       const estimated = details.unpriced && estimate(details.unpriced, job.config);
-      this.#step(() => job.usage.note(usage, details, estimated));
+      this.#step((step) => noteUsage(step, job, usage, details, estimated));
       // A cost may trail its turn. One that keeps rising once the job has settled is nobody's.
       if (usage.cost && job.actor.snapshot.status === "done" && this.#trailingCosts++ > 0) this.#noteStrayWork();
     } catch (error) {
@@ -171,20 +172,20 @@ export class ChildInstance {
         () => this.confined?.sandbox.close(),
         () => {},
       );
-      if (!this.ownWork.isEmpty) this.#supervisor.interpreter.step(() => this.ownWork.end(this.job));
+      if (!this.ownWork.isEmpty) this.#services.interpreter.step((step) => this.ownWork.end(step, this.job));
     }
   }
 
   async #reap(child: SupervisedProcess): Promise<void> {
     const survivors = await child.kill();
     if (!this.processes.delete(child)) return;
-    if (survivors.length > 0) this.#supervisor.options.log("Some processes survived SIGKILL", { survivors });
-    this.#supervisor.processes.forget(child.family.mark);
+    if (survivors.length > 0) this.#services.options.log("Some processes survived SIGKILL", { survivors });
+    this.#services.processes.forget(child.family.mark);
   }
 
   #record(update: Update): void {
     const { job } = this;
-    if (job.outputSize <= MAX_BYTES.output) return this.#supervisor.record(job, update);
+    if (job.outputSize <= MAX_BYTES.output) return job.emit(update);
     if (this.#overflowed === job) return;
     this.#overflowed = job;
     job.actor.send({ type: "stop", outcome: TOO_MUCH_OUTPUT, force: true });
@@ -193,8 +194,8 @@ export class ChildInstance {
   }
 
   /** A step on an adapter's behalf. If that throws, the adapter has given us something unusable. */
-  #step(work: () => void): void {
-    this.#supervisor.interpreter.step(work, (error) => this.#fail(error));
+  #step(work: (step: Step) => void): void {
+    this.#services.interpreter.step(work, (error) => this.#fail(error));
   }
 
   #fail(error: unknown): void {
@@ -202,13 +203,13 @@ export class ChildInstance {
   }
 
   #host(): Host {
-    const supervisor = this.#supervisor;
-    const { interpreter, journal, options, secrets, projection } = supervisor;
+    const services = this.#services;
+    const { interpreter, options, secrets } = services;
     const { conversation } = this.job;
     const { id, cwd } = conversation;
     return {
       spawn: (program) => {
-        const child = supervisor.processes.spawn(this.confined?.sandbox.confine(program) ?? program);
+        const child = services.processes.spawn(this.confined?.sandbox.confine(program) ?? program);
         this.processes.add(child);
         options.log("Started a child", { conversation: id, pid: child.pid });
         return child;
@@ -219,13 +220,13 @@ export class ChildInstance {
         if (!existsSync(path)) writeFileSync(path, content, { mode: 0o600 });
         return path;
       },
-      refused: (request, by) => this.#step(() => recordRefusal(supervisor, this.job, request, by)),
+      refused: (request, by) => this.#step((step) => recordRefusal(step, services, this.job, request, by)),
       answered: () => this.#tell({ type: "answered" }),
       ownWork: (work) =>
-        this.#step(() => {
+        this.#step((step) => {
           if (this.#ending) return;
-          if (!this.ownWork.note(work, this.job)) this.#tell({ type: "strayed" });
-          projection.usage(conversation);
+          if (!this.ownWork.note(step, work, this.job)) this.#tell({ type: "strayed" });
+          conversation.noteUse();
         }),
       limitOnSubagents: () => limitOnSubagents(this.#jobInCharge),
       subagent: (subagent) => {
@@ -233,11 +234,11 @@ export class ChildInstance {
         const killHost = (failure: Failure): void =>
           this.job.subagent ? this.job.subagent.killHost(failure) : this.#tell({ type: "died", failure });
         const { searchPath } = this;
-        parent.usage.noteMoreWork();
-        return interpreter.request(() => admitSubagent(supervisor, parent, { ...subagent, killHost, searchPath }));
+        noteMoreWork(parent);
+        return services.admitSubagent(parent, { ...subagent, killHost, searchPath });
       },
       saveSession: (state) =>
-        this.#step(() => {
+        this.#step(({ journal }) => {
           journal.conversations.update(id, { session: { state, resumable: this.#canResume } });
           this.#tell({ type: "prompted" });
         }),
@@ -252,15 +253,15 @@ export class ChildInstance {
         }
       },
       usage: (usage, details) => this.#noteUsage(usage, details),
-      offer: (offer) => this.#step(() => journal.conversations.update(id, { offer })),
+      offer: (offer) => this.#step(({ journal }) => journal.conversations.update(id, { offer })),
       ask: async (request, signal, hearReason) => {
-        this.job.usage.noteMoreWork();
+        noteMoreWork(this.job);
         const { searchPath } = this;
-        const { answer, reason } = await askGate(supervisor, this.#jobInCharge, request, { signal, searchPath });
+        const { answer, reason } = await askGate(services, this.#jobInCharge, request, { signal, searchPath });
         if (reason !== undefined) hearReason?.(reason);
         return answer;
       },
-      question: (form, signal) => askUser(supervisor, this.#jobInCharge, form, signal),
+      question: (form, signal) => askUser(services, this.#jobInCharge, form, signal),
       elapsed: () => interpreter.elapsed(),
       orchestrator: () => options.inside?.(this.token, cwd),
       log(message, details) {

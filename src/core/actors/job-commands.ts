@@ -1,37 +1,40 @@
 // A job's own commands: the set-up before its turn, and the check after it.
 import type { PermissionRequest } from "../../../adapters/agents/adapter.ts";
-import type { JobSettings } from "../../../adapters/journal/jobs.ts";
 import { failureOf } from "../../../machines/domain/failure.ts";
 import type { JobEvent } from "../../../machines/domain/job-contract.ts";
 import { commandDenied } from "../../../machines/domain/job-endings.ts";
 import { failed } from "../../../machines/domain/outcome.ts";
 import { type Task, task } from "../actor.ts";
+import type { JobSpec } from "../policy/job-spec.ts";
+import { HostGate } from "../sandbox/host-gate.ts";
 import type { JsonSchema } from "../schema/types.ts";
-import type { Supervisor } from "../supervisor.ts";
 import { turnForFailedCheck } from "../work/check-prompt.ts";
+import type { CommandControl } from "../work/job-site.ts";
 import { lackOfSetUp } from "../work/missing-program.ts";
 import type { Workplaces } from "../work/workplaces.ts";
 import { askGate } from "./ask-gate.ts";
-import type { LiveJob } from "./job.ts";
+import type { AskingServices } from "./asking.ts";
+import type { JobServices } from "./job-services.ts";
+import type { LiveJob } from "./live-job.ts";
+import { amendConversation, storeFacts } from "./store-job.ts";
 
-/**
- * Those that need the approval which any command does. A set-up comes from the config, but runs on files that a parent
- * who may edit could have prepared for it.
- */
-export function commandsToApprove({ check, setUp }: JobSettings, parent: JobSettings | undefined) {
+/** A check needs approval like any command. So does a set-up under a parent that may edit, since it runs on that parent's files. */
+export function commandsToApprove({ check, setUp }: JobSpec, parent: JobSpec | undefined) {
   const commands = { "set-up": parent?.mayWrite ? setUp?.command : undefined, check: check?.command };
   return Object.entries(commands).flatMap(([what, command]) => (command === undefined ? [] : [{ what, command }]));
 }
 
+type Needs = AskingServices & Pick<JobServices, "workplaces">;
+
 export class JobCommands {
-  readonly #supervisor: Supervisor;
+  readonly #services: Needs;
   readonly #job: LiveJob;
   readonly #schema: JsonSchema | undefined;
   /** Settles once no process of the last command is left. */
   #running: Promise<unknown> = Promise.resolve();
 
-  constructor(supervisor: Supervisor, job: LiveJob, schema: JsonSchema | undefined) {
-    this.#supervisor = supervisor;
+  constructor(services: Needs, job: LiveJob, schema: JsonSchema | undefined) {
+    this.#services = services;
     this.#job = job;
     this.#schema = schema;
   }
@@ -50,7 +53,7 @@ export class JobCommands {
           input: { command },
           content: [],
         };
-        const { answer, by, reason } = await askGate(this.#supervisor, this.#job, request, { signal, startersMode });
+        const { answer, by, reason } = await askGate(this.#services, this.#job, request, { signal, startersMode });
         if (answer !== "allow") return { type: "commandsRuled", refusal: commandDenied(what, command, by, reason) };
       }
       return { type: "commandsRuled" };
@@ -58,21 +61,18 @@ export class JobCommands {
   }
 
   setUp(): Task<JobEvent> | void {
-    const { journal, interpreter } = this.#supervisor;
+    const { journal, interpreter } = this.#services;
     const { settings, conversation, actor } = this.#job;
-    const stored = () => journal.conversations.get(conversation.id)!.settings;
     // A job before it in the queue may have done it.
-    if (!stored().needsSetUp) return actor.send({ type: "setUpEnded" });
+    if (!journal.conversations.get(conversation.id)!.settings.needsSetUp) return actor.send({ type: "setUpEnded" });
     if (settings.setUp!.command !== undefined) this.#job.notice(`Sets up: ${settings.setUp!.command}`);
-    return this.#run(async (workplaces, signal) => {
+    return this.#run(async (workplaces, control) => {
       try {
-        await workplaces.setUp(this.#job, signal);
+        await workplaces.setUp(this.#job, control);
       } catch (error) {
         return { type: "setUpEnded", failure: failed(failureOf(error)) };
       }
-      const done = () =>
-        journal.conversations.update(conversation.id, { settings: { ...stored(), needsSetUp: false } });
-      interpreter.step(done);
+      interpreter.step((step) => amendConversation(step, conversation.id, { needsSetUp: false }));
       return { type: "setUpEnded" };
     });
   }
@@ -82,18 +82,22 @@ export class JobCommands {
     const { command, rounds } = job.settings.check!;
     const round = (job.actor.snapshot.context.furtherTurns.check ?? 0) + 1;
     job.notice(`Checks, round ${round} of ${rounds}: ${command}`);
-    return this.#run(async (workplaces, signal) => {
-      const run = await workplaces.check(job, signal);
+    return this.#run(async (workplaces, control) => {
+      const { signal } = control;
+      const run = await workplaces.check(job, control);
       const passed = run.succeeded && !signal.aborted;
-      const row = this.#supervisor.journal.conversations.get(job.conversation.id)!;
+      const row = this.#services.journal.conversations.get(job.conversation.id)!;
       const lack = await lackOfSetUp(run, () => workplaces.patchSoFar(row, job.tree.env ?? {}, signal));
-      this.#supervisor.interpreter.step(() => {
+      this.#services.interpreter.step((step) => {
         const checked = { command, passed, rounds: round, output: run.output };
-        job.storeSettings({ checked: { ...checked, ...(lack !== undefined && { couldNotStart: true }) } });
+        storeFacts(step, job.id, { checked: { ...checked, ...(lack !== undefined && { couldNotStart: true }) } });
         if (passed) job.notice("The check has passed.");
       });
       if (passed) return { type: "accepted" };
-      return { type: "rejected", further: turnForFailedCheck(this.#supervisor, job, run, round, this.#schema, lack) };
+      return {
+        type: "rejected",
+        further: turnForFailedCheck(this.#services.journal, job, run, round, this.#schema, lack),
+      };
     });
   }
 
@@ -101,11 +105,11 @@ export class JobCommands {
     return task<JobEvent>(() => this.#running.then(() => ({ type: "commandEnded" })));
   }
 
-  #run(work: (workplaces: Workplaces, signal: AbortSignal) => Promise<JobEvent>): Task<JobEvent> {
+  #run(work: (workplaces: Workplaces, control: CommandControl) => Promise<JobEvent>): Task<JobEvent> {
     return task((signal) => {
-      const answer = this.#supervisor.workplaces().then((workplaces) => {
+      const answer = this.#services.workplaces().then((workplaces) => {
         signal.throwIfAborted();
-        return work(workplaces, signal);
+        return work(workplaces, { signal, openGate: () => new HostGate(this.#services, () => this.#job, true) });
       });
       this.#running = answer.catch(() => {});
       return answer;

@@ -1,86 +1,71 @@
+// The record of what a job changes. It covers the job's reports too, and ends early if another job takes the conversation.
 import { formatDuration } from "../../../machines/domain/duration.ts";
 import { messageOf } from "../../../machines/domain/failure.ts";
 import type { JobEvent } from "../../../machines/domain/job-contract.ts";
 import { RECORDING_LIMIT, sizeOf } from "../../../machines/domain/work.ts";
 import { someOf } from "../../text/some-of.ts";
-import { type Task, task } from "../actor.ts";
-import type { Supervisor } from "../supervisor.ts";
-import type { LiveJob } from "./job.ts";
+import { task, type Task } from "../actor.ts";
+import type { Step } from "../step.ts";
+import type { JobServices } from "./job-services.ts";
+import type { LiveJob } from "./live-job.ts";
+import { storeFacts } from "./store-job.ts";
 
 const LISTED_FILES = 50;
 
-/** The record of what a job changes. It covers the job's reports too, and ends early if another job takes the conversation. */
-export class JobRecord {
-  readonly #supervisor: Supervisor;
-  readonly #job: LiveJob;
-  #closing: Promise<void> | undefined;
+type Needs = Pick<JobServices, "interpreter" | "workplaces">;
 
-  constructor(supervisor: Supervisor, job: LiveJob) {
-    this.#supervisor = supervisor;
-    this.#job = job;
-  }
+function noteFailure(step: Step, job: LiveJob, why: string): void {
+  const { worktree, clone } = step.journal.conversations.get(job.conversation.id)?.settings ?? {};
+  const way = (worktree ?? clone) ? "" : ' "checkpoints": false in the config turns the record off.';
+  storeFacts(step, job.id, { recordFailure: why });
+  job.notice(`What this turn changes is not on record, so it cannot be undone: ${why}.${way}`);
+}
 
-  get #isOpen(): boolean {
-    return this.#job.actor.snapshot.context.recordOpen && !this.#closing;
-  }
+async function store(needs: Needs, job: LiveJob, signal: AbortSignal): Promise<void> {
+  const recorded = await (await needs.workplaces()).closeRecord(job, signal);
+  signal.throwIfAborted();
+  if (!recorded) return;
+  const { files, leftOut } = recorded;
+  needs.interpreter.step((step) => {
+    storeFacts(step, job.id, { changes: sizeOf(files), changedFiles: files.slice(0, LISTED_FILES) });
+    if (leftOut.length > 0)
+      job.notice(`Not on record, as too large, unreadable or ignored before or after: ${someOf(leftOut)}`);
+  });
+}
 
-  open(): Task<JobEvent> | void {
-    const { conversation, lineage, actor } = this.#job;
-    const earlier = [...conversation.jobs].filter(({ actor: { snapshot } }) => snapshot.context.recordOpen);
-    if (earlier.some((job) => lineage.includes(job) && job.record.#isOpen))
-      return actor.send({ type: "recordOpened", open: false });
-    return task<JobEvent>(async (signal) => {
-      try {
-        for (const { record } of earlier) await record.#close(signal).catch(() => {});
-        await (await this.#supervisor.workplaces()).openRecord(this.#job, signal);
-        return { type: "recordOpened", open: true };
-      } catch (error) {
-        if (!signal.aborted) this.#fail(messageOf(error));
-        return { type: "recordOpened", open: false };
-      }
-    });
-  }
+/** Rejects only if it was interrupted. */
+function closeOnce(needs: Needs, job: LiveJob, signal: AbortSignal): Promise<void> {
+  return (job.closingRecord ??= store(needs, job, signal).catch((error: unknown) => {
+    if (!signal.aborted) return needs.interpreter.step((step) => noteFailure(step, job, messageOf(error)));
+    job.closingRecord = undefined;
+    throw error;
+  }));
+}
 
-  close(): Task<JobEvent> {
-    return task<JobEvent>(async (signal) => {
-      // The job that began to close this record may have been stopped since.
-      await this.#close(signal).catch(() => this.#close(signal));
-      return { type: "recordClosed" };
-    });
-  }
+export function openJobRecord(needs: Needs, job: LiveJob): Task<JobEvent> | void {
+  const earlier = [...job.conversation.jobs].filter(({ hasOpenRecord }) => hasOpenRecord);
+  if (earlier.some((other) => job.lineage.includes(other) && !other.closingRecord))
+    return job.actor.send({ type: "recordOpened", open: false });
+  return task<JobEvent>(async (signal) => {
+    try {
+      for (const other of earlier) await closeOnce(needs, other, signal).catch(() => {});
+      await (await needs.workplaces()).openRecord(job, signal);
+      return { type: "recordOpened", open: true };
+    } catch (error) {
+      if (!signal.aborted) needs.interpreter.step((step) => noteFailure(step, job, messageOf(error)));
+      return { type: "recordOpened", open: false };
+    }
+  });
+}
 
-  giveUp(): void {
-    this.#fail(`that took longer than ${formatDuration(RECORDING_LIMIT)}`);
-  }
+export function closeJobRecord(needs: Needs, job: LiveJob): Task<JobEvent> {
+  return task<JobEvent>(async (signal) => {
+    // The job that began to close this record may have been stopped since.
+    await closeOnce(needs, job, signal).catch(() => closeOnce(needs, job, signal));
+    return { type: "recordClosed" };
+  });
+}
 
-  /** Rejects only if it was interrupted. */
-  #close(signal: AbortSignal): Promise<void> {
-    return (this.#closing ??= this.#store(signal).catch((error: unknown) => {
-      if (!signal.aborted) return this.#fail(messageOf(error));
-      this.#closing = undefined;
-      throw error;
-    }));
-  }
-
-  async #store(signal: AbortSignal): Promise<void> {
-    const job = this.#job;
-    const recorded = await (await this.#supervisor.workplaces()).closeRecord(job, signal);
-    signal.throwIfAborted();
-    if (!recorded) return;
-    const { files, leftOut } = recorded;
-    this.#supervisor.interpreter.step(() => {
-      job.storeSettings({ changes: sizeOf(files), changedFiles: files.slice(0, LISTED_FILES) });
-      if (leftOut.length > 0)
-        job.notice(`Not on record, as too large, unreadable or ignored before or after: ${someOf(leftOut)}`);
-    });
-  }
-
-  #fail(why: string): void {
-    const { worktree, clone } = this.#supervisor.journal.conversations.get(this.#job.conversation.id)?.settings ?? {};
-    const way = (worktree ?? clone) ? "" : ' "checkpoints": false in the config turns the record off.';
-    this.#supervisor.interpreter.step(() => {
-      this.#job.storeSettings({ recordFailure: why });
-      this.#job.notice(`What this turn changes is not on record, so it cannot be undone: ${why}.${way}`);
-    });
-  }
+export function giveUpJobRecord(step: Step, job: LiveJob): void {
+  noteFailure(step, job, `that took longer than ${formatDuration(RECORDING_LIMIT)}`);
 }

@@ -1,28 +1,32 @@
-import type { Journal } from "../../../adapters/journal/journal.ts";
 import type { JobEvent } from "../../../machines/domain/job-contract.ts";
 import { schemaMismatch } from "../../../machines/domain/job-endings.ts";
 import { readReply } from "../schema/check.ts";
 import { repairPrompt } from "../schema/prompts.ts";
 import type { JsonSchema } from "../schema/types.ts";
-import type { Supervisor } from "../supervisor.ts";
+import type { Services } from "../services.ts";
+import type { JournalReader } from "../step.ts";
 
 /** Looks at a turn that has completed, and either accepts it or asks for a further one. */
 export type Review = (signal: AbortSignal) => Promise<Extract<JobEvent, { type: "accepted" | "rejected" }>>;
 
 /** What the agent said last, after the event with this `seq`. */
-function lastMessage(journal: Journal, job: string, after: number): { readonly text: string; readonly seq: number } {
+function lastMessage(
+  journal: JournalReader,
+  job: string,
+  after: number,
+): { readonly text: string; readonly seq: number } {
   let last = { messageId: "", text: "", seq: after };
   for (const event of journal.events.messagesOf(job, after))
     last = { ...event, text: event.messageId === last.messageId ? last.text + event.text : event.text };
   return last;
 }
 
-export function schemaReview(supervisor: Supervisor, job: string, schema: JsonSchema): Review {
+export function schemaReview(services: Pick<Services, "journal" | "threads">, job: string, schema: JsonSchema): Review {
   let reviewedUpTo = 0;
   return async (signal) => {
-    const { text, seq } = lastMessage(supervisor.journal, job, reviewedUpTo);
+    const { text, seq } = lastMessage(services.journal, job, reviewedUpTo);
     reviewedUpTo = seq;
-    const reading = await readReply(await supervisor.threads(), schema, text, signal);
+    const reading = await readReply(await services.threads(), schema, text, signal);
     if (!("flaw" in reading)) return { type: "accepted", output: reading };
     const { flaw } = reading;
     return {

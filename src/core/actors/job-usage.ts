@@ -1,87 +1,72 @@
+// Counts what one job uses over all its turns, and charges that to each budget above it.
 import { isDeepStrictEqual } from "node:util";
 import type { UsageDetails } from "../../../adapters/agents/adapter.ts";
 import { sumUsage, type Usage } from "../../../machines/domain/usage.ts";
 import { charged } from "../policy/cost.ts";
 import type { Estimate } from "../policy/model-prices.ts";
-import type { Supervisor } from "../supervisor.ts";
+import type { JournalReader, Step } from "../step.ts";
 import { dollarNanos, NO_USAGE, withEstimate } from "../usage.ts";
-import type { LiveJob } from "./job.ts";
+import type { LiveJob } from "./live-job.ts";
 
-/** Counts what one job uses over all its turns, and charges that to each budget above it. */
-export class JobUsage {
-  readonly #supervisor: Supervisor;
-  readonly #job: LiveJob;
-  /** An adapter counts each turn from zero. */
-  #earlierTurns = NO_USAGE;
-  #thisTurn = NO_USAGE;
-  #estimate: number | undefined;
+const totalOf = ({ usage: { earlierTurns, thisTurn, estimate } }: LiveJob): Usage =>
+  sumUsage([earlierTurns, withEstimate(thisTurn, estimate)]);
 
-  constructor(supervisor: Supervisor, job: LiveJob) {
-    this.#supervisor = supervisor;
-    this.#job = job;
-  }
+const isUnderBudget = ({ lineage }: LiveJob): boolean => lineage.some(({ settings }) => settings.budget !== null);
 
-  get #total(): Usage {
-    return sumUsage([this.#earlierTurns, withEstimate(this.#thisTurn, this.#estimate)]);
-  }
+/** In billionths of a US dollar, what the tree's budget has left once each job's price is paid. Null without a budget. */
+export function budgetLeftIn({ jobs }: JournalReader, root: LiveJob): number | null {
+  const { budget, spent } = root.actor.snapshot.context;
+  const dueFrom = ({ id, settings: { cost }, actor }: LiveJob): number =>
+    !cost || actor.snapshot.context.ended || jobs.get(id)!.usage.cost
+      ? 0
+      : dollarNanos({ ...NO_USAGE, cost: [cost.estimate] });
+  return budget === null ? null : root.subtree.reduce((left, job) => left - dueFrom(job), budget - spent);
+}
 
-  get #stored(): Usage {
-    return this.#supervisor.journal.jobs.get(this.#job.id)!.usage;
-  }
+/** The job has run under a budget, and named no cost that could count against it. */
+export function escapesBudget({ jobs }: JournalReader, job: LiveJob): boolean {
+  const { started } = job.actor.snapshot.context;
+  return started && isUnderBudget(job) && !jobs.get(job.id)!.usage.cost?.some(({ currency }) => currency === "USD");
+}
 
-  /** Billionths of a US dollar that the job's price will come to at least, and that no budget has counted yet. */
-  get due(): number {
-    const { settings, actor } = this.#job;
-    if (!settings.cost || actor.snapshot.context.ended || this.#stored.cost) return 0;
-    return dollarNanos({ ...NO_USAGE, cost: [settings.cost.estimate] });
-  }
+export function beginCountingAnew(job: LiveJob): void {
+  job.usage = { earlierTurns: totalOf(job), thisTurn: NO_USAGE };
+}
 
-  /** The job has run under a budget, and named no cost that could count against it. */
-  get escapesBudget(): boolean {
-    const { actor, lineage } = this.#job;
-    return (
-      actor.snapshot.context.started &&
-      lineage.some(({ settings }) => settings.budget !== null) &&
-      !this.#stored.cost?.some(({ currency }) => currency === "USD")
+function noteEstimate(job: LiveJob, { nanos, unknownModels }: Estimate): void {
+  job.usage.estimate = nanos;
+  if (job.settings.cost || !isUnderBudget(job)) return;
+  for (const model of unknownModels.filter((name) => !job.tree.unpricedModels?.has(name))) {
+    (job.tree.unpricedModels ??= new Set()).add(model);
+    job.notice(
+      `The model ${model} has no known price, so the budget counts only what ${job.row.agent} itself reports as its cost. Give the price under "modelPrices" in the config.`,
     );
   }
+}
 
-  beginFurtherTurn(): void {
-    this.#earlierTurns = this.#total;
-    [this.#thisTurn, this.#estimate] = [NO_USAGE, undefined];
-  }
+/** `change` is what the latest turn has used so far. */
+export function noteUsage(
+  { journal }: Step,
+  job: LiveJob,
+  change: Partial<Usage>,
+  { context, turnGoesOn }: UsageDetails,
+  estimate?: Estimate,
+): void {
+  job.usage.thisTurn = { ...job.usage.thisTurn, ...change };
+  if (estimate) noteEstimate(job, estimate);
+  const row = journal.jobs.get(job.id)!;
+  const usage = charged(row, totalOf(job));
+  if (!context && isDeepStrictEqual(usage, row.usage)) return;
+  journal.jobs.update(job.id, { usage });
+  job.emit({ type: "usage", usage, context });
+  // An agent's own figure can come out below the estimate that it replaces.
+  const nanos = dollarNanos(usage) - dollarNanos(row.usage);
+  if (nanos === 0) return;
+  for (const { settings, actor } of job.lineage)
+    if (settings.budget !== null) actor.send({ type: "spent", nanos, mayBeLast: !turnGoesOn });
+}
 
-  /** Call within a step, with what the latest turn has used so far. */
-  note(change: Partial<Usage>, { context, turnGoesOn }: UsageDetails = {}, estimate?: Estimate): void {
-    const job = this.#job;
-    this.#thisTurn = { ...this.#thisTurn, ...change };
-    if (estimate) this.#noteEstimate(estimate);
-    const [usage, stored] = [charged(job.row, this.#total), this.#stored];
-    if (!context && isDeepStrictEqual(usage, stored)) return;
-    this.#supervisor.journal.jobs.update(job.id, { usage });
-    this.#supervisor.record(job, { type: "usage", usage, context });
-    // An agent's own figure can come out below the estimate that it replaces.
-    const nanos = dollarNanos(usage) - dollarNanos(stored);
-    if (nanos === 0) return;
-    for (const { settings, actor } of job.lineage)
-      if (settings.budget !== null) actor.send({ type: "spent", nanos, mayBeLast: !turnGoesOn });
-  }
-
-  /** The agent has begun something more, so a request that passed a budget was not its last. */
-  noteMoreWork(): void {
-    for (const { actor } of this.#job.lineage)
-      if (actor.snapshot.context.lastRequest) actor.send({ type: "notLastRequest" });
-  }
-
-  #noteEstimate({ nanos, unknownModels }: Estimate): void {
-    const job = this.#job;
-    this.#estimate = nanos;
-    if (job.settings.cost || !job.lineage.some(({ settings }) => settings.budget !== null)) return;
-    for (const model of unknownModels.filter((name) => !job.tree.unpricedModels?.has(name))) {
-      (job.tree.unpricedModels ??= new Set()).add(model);
-      job.notice(
-        `The model ${model} has no known price, so the budget counts only what ${job.row.agent} itself reports as its cost. Give the price under "modelPrices" in the config.`,
-      );
-    }
-  }
+/** The agent has begun something more, so a request that passed a budget was not its last. */
+export function noteMoreWork({ lineage }: LiveJob): void {
+  for (const { actor } of lineage) if (actor.snapshot.context.lastRequest) actor.send({ type: "notLastRequest" });
 }

@@ -10,13 +10,17 @@ import { findAgent, locate } from "../config/agents.ts";
 import { agentEnvironment, toolServer, withDelegation } from "../endpoint.ts";
 import { serversFor } from "../mcp-servers/for-agent.ts";
 import { readCredential } from "../secrets/credentials.ts";
-import type { Supervisor } from "../supervisor.ts";
+import type { Services } from "../services.ts";
 import { gitFoldersOf } from "../work/git-folders.ts";
 import { environmentIn } from "../work/worktree-environment.ts";
-import type { ChildInstance } from "./child-instance.ts";
+import type { Instance } from "./live-child.ts";
 
 /** Finds the agent's program and credential as they are now, and has its protocol's adapter start it. */
-export function localChild({ options, journal, secrets }: Supervisor, instance: ChildInstance, host: Host): Child {
+export function localChild(
+  { options, journal, secrets }: Pick<Services, "options" | "journal" | "secrets">,
+  instance: Instance,
+  host: Host,
+): Child {
   const { job, token, confined } = instance;
   const { endpoint } = confined?.sandbox ?? options;
   const { row, settings, conversation, tree } = job;

@@ -1,9 +1,9 @@
 // Where a change of the mode cannot reach a turn that is under way, in words for the user.
-import type { JobSettings } from "../../../adapters/journal/jobs.ts";
 import { type ApproveMode, tighter } from "../../../machines/domain/approval.ts";
 import { runsOwnWork } from "../../../machines/job-parts/setup.ts";
 import { type AgentSpec, findAgent } from "../config/agents.ts";
-import type { LiveJob } from "./job.ts";
+import type { JobSpec } from "../policy/job-spec.ts";
+import type { LiveJob } from "./live-job.ts";
 
 const WAY_OUT = "Cancel the turn to stop it now.";
 
@@ -16,7 +16,7 @@ function isSetFor({ abilities, quirks }: AgentSpec, job: LiveJob, began: Approve
   return own(began) !== own(now);
 }
 
-function gapOfAgent(job: LiveJob, before: JobSettings): string | undefined {
+function gapOfAgent(job: LiveJob, before: JobSpec): string | undefined {
   const agent = findAgent(job.config, job.row.agent);
   const { approve } = job.settings;
   const began = job.promptedUnder ?? approve;
@@ -37,7 +37,7 @@ function gapOfAgent(job: LiveJob, before: JobSettings): string | undefined {
   return refusesByItself ? `${start}, so "${approve}" holds only from its next turn.` : undefined;
 }
 
-function gapOfSandbox({ settings, conversation, row }: LiveJob, before: JobSettings): string | undefined {
+function gapOfSandbox({ settings, conversation, row }: LiveJob, before: JobSpec): string | undefined {
   const inForce = conversation.child.instance?.startedUnder.sandboxed ?? settings.sandboxed;
   const { approve, sandboxed } = settings;
   if (inForce === "writes" && sandboxed === "reads" && before.sandboxed === "writes")
@@ -49,20 +49,19 @@ function gapOfSandbox({ settings, conversation, row }: LiveJob, before: JobSetti
 }
 
 /** A check that an agent has asked for is ruled on once, before its job begins. */
-function gapOfCheck({ settings: { check, approve }, above }: LiveJob, before: JobSettings): string | undefined {
+function gapOfCheck({ settings: { check, approve }, above }: LiveJob, before: JobSpec): string | undefined {
   return check && above && tighter(approve, before.approve) === approve
     ? `A check that was allowed before "${approve}" still runs: ${check.command}. ${WAY_OUT}`
     : undefined;
 }
 
-/** `before` has the settings that the job had until now. */
-export function gapsAfterChange(job: LiveJob, before: JobSettings): string[] {
+/** `before` is the spec that the job had until now. `recordFailure` is set if the change leaves the turn with no record. */
+export function gapsAfterChange(job: LiveJob, before: JobSpec, recordFailure: string | undefined): string[] {
   const { context } = job.actor.snapshot;
-  const { subagent, recordFailure } = job.settings;
   // What holds for a subagent is said of the agent in whose process it runs.
-  if (subagent || (context.ended && !runsOwnWork(context))) return [];
+  if (job.placement === "subagent" || (context.ended && !runsOwnWork(context))) return [];
   const record =
-    recordFailure !== before.recordFailure
+    recordFailure !== undefined
       ? `What this turn changes is not on record, so it cannot be undone: ${recordFailure}.`
       : undefined;
   return [gapOfAgent(job, before), gapOfSandbox(job, before), gapOfCheck(job, before), record].filter(

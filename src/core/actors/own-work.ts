@@ -4,8 +4,10 @@ import { ownWorkLost } from "../../../machines/domain/job-endings.ts";
 import type { OwnActivity, OwnWorkState } from "../../../machines/domain/own-work.ts";
 import { isOver } from "../../../machines/job.ts";
 import { activityLine } from "../../text/safe.ts";
-import type { Supervisor } from "../supervisor.ts";
-import type { LiveJob } from "./job.ts";
+import type { Interpreter } from "../interpreter.ts";
+import type { Notifier } from "../notifier.ts";
+import type { Step } from "../step.ts";
+import type { LiveJob } from "./live-job.ts";
 
 const TITLE_WIDTH = 120;
 
@@ -24,17 +26,17 @@ function isOpen({ actor: { snapshot } }: LiveJob): boolean {
 
 const titlesOf = (tasks: readonly Task[]): string[] => tasks.map(({ title }) => title);
 
-/** Says which job each thing that an agent does on its own belongs to, and keeps those jobs' charts told. Use it within steps. */
+/** Assigns an agent's background tasks and unprompted turns to jobs, and tells those jobs' charts of each change. */
 export class OwnWorkOwners {
-  readonly #supervisor: Supervisor;
+  readonly #notifier: Notifier;
   readonly #tasks = new Map<string, Task>();
   readonly #told = new Map<LiveJob, OwnWorkState>();
   #activity: OwnActivity = "none";
   /** The job whose turn or task ended last. If the agent wakes, that is why. */
   #latest: LiveJob | undefined;
 
-  constructor(supervisor: Supervisor) {
-    this.#supervisor = supervisor;
+  constructor(notifier: Notifier) {
+    this.#notifier = notifier;
   }
 
   get titles(): string[] {
@@ -61,10 +63,10 @@ export class OwnWorkOwners {
   }
 
   /** A prompt ends the wait for the agent to wake by itself. */
-  stopAwaitingWake(): void {
+  stopAwaitingWake(interpreter: Interpreter): void {
     if (this.#activity !== "mayWake") return;
     this.#activity = "none";
-    this.#supervisor.interpreter.step(() => this.#tellCharts());
+    interpreter.step(() => this.#tellCharts());
   }
 
   beginTurn(job: LiveJob): void {
@@ -72,12 +74,12 @@ export class OwnWorkOwners {
   }
 
   /** Returns false if the agent has begun a turn that no job can take. */
-  note({ tasks, activity, cutShort }: OwnWork, current: LiveJob): boolean {
+  note(step: Step, { tasks, activity, cutShort }: OwnWork, current: LiveJob): boolean {
     const gone = [...this.#tasks].filter(([id]) => !tasks.some((task) => task.id === id));
     for (const [id] of gone) this.#tasks.delete(id);
     const ended = gone.map(([, task]) => task);
-    if (cutShort) this.#tellOfLoss(ended);
-    else for (const task of ended) this.#noteEnd(task);
+    if (cutShort) this.#tellOfLoss(step, ended);
+    else for (const task of ended) this.#noteEnd(step, task);
     const owner = continued(current);
     for (const { id, title } of tasks) {
       // A task can begin as a cancel is on its way. Its job is told of it, and stops that too.
@@ -108,22 +110,22 @@ export class OwnWorkOwners {
   }
 
   /** The agent's process has gone. */
-  end(current: LiveJob): void {
-    this.note({ tasks: [], activity: "none", cutShort: true }, current);
+  end(step: Step, current: LiveJob): void {
+    this.note(step, { tasks: [], activity: "none", cutShort: true }, current);
   }
 
   #awaitedBy(job: LiveJob): Task[] {
     return [...this.#tasks.values()].filter(({ owner, wait }) => owner === job && wait !== "given up");
   }
 
-  #noteEnd({ title, owner, wait }: Task): void {
-    if (wait === "given up") this.#tellOfEnd(owner, title, "has ended");
+  #noteEnd(step: Step, { title, owner, wait }: Task): void {
+    if (wait === "given up") this.#tellOfEnd(step, owner, title, "has ended");
     else this.#latest = owner;
   }
 
-  #tellOfLoss(tasks: readonly Task[]): void {
+  #tellOfLoss(step: Step, tasks: readonly Task[]): void {
     for (const [owner, own] of Map.groupBy(tasks, (task) => task.owner)) {
-      for (const { title } of own) this.#tellOfEnd(owner, title, "was stopped with its agent");
+      for (const { title } of own) this.#tellOfEnd(step, owner, title, "was stopped with its agent");
       const awaited = own.filter(({ wait }) => wait !== "given up");
       if (awaited.length === 0) continue;
       this.#told.delete(owner);
@@ -131,13 +133,12 @@ export class OwnWorkOwners {
     }
   }
 
-  #tellOfEnd(owner: LiveJob, title: string, how: string): void {
-    const { journal, notifier } = this.#supervisor;
+  #tellOfEnd(step: Step, owner: LiveJob, title: string, how: string): void {
     // The job may have been removed since it settled.
-    if (!journal.jobs.get(owner.id)) return;
+    if (!step.journal.jobs.get(owner.id)) return;
     owner.notice(`What ran in the background ${how}: ${title}`);
     if (isOver(owner.actor.snapshot))
-      notifier.tell(owner, () => ({
+      this.#notifier.tell(step, owner, () => ({
         type: "background_ended",
         job: owner.id,
         conversation: owner.conversation.id,

@@ -1,20 +1,19 @@
 import { randomBytes } from "node:crypto";
 import { storable } from "../../../adapters/journal/store.ts";
-import { failed } from "../../../machines/domain/outcome.ts";
-import { type Form, NOBODY, type Question } from "../../../machines/domain/question.ts";
+import { type Form, gistOf, NOBODY, type Question } from "../../../machines/domain/question.ts";
 import {
   declined,
   type QuestionCommand,
-  type QuestionEvent,
   questionMachine,
   type Resolution,
   WITHDRAWN,
 } from "../../../machines/question.ts";
-import { type Actor, type Task, task } from "../actor.ts";
-import type { Supervisor } from "../supervisor.ts";
-import { holdClocks, mayAsk } from "./asking.ts";
-import type { LiveJob } from "./job.ts";
-import { NOBODY_THERE, notesFor } from "./notes.ts";
+import { labelOf } from "../../text/label.ts";
+import { type Task, task } from "../actor.ts";
+import type { Step } from "../step.ts";
+import { type AskingServices, holdClocks, mayAsk, noteDenial } from "./asking.ts";
+import type { LiveJob, LiveQuestion } from "./live-job.ts";
+import { addNote, NOBODY_THERE } from "./notes.ts";
 
 const PENDING: Resolution = { state: "pending", answer: null, answeredBy: null };
 
@@ -25,12 +24,12 @@ function resolutionAtOnce(job: LiveJob, signal: AbortSignal): Resolution | null 
 }
 
 /** Puts an agent's form to the gate. */
-export function askUser(supervisor: Supervisor, job: LiveJob, asked: Form, signal: AbortSignal): Promise<Resolution> {
+export function askUser(services: AskingServices, job: LiveJob, asked: Form, signal: AbortSignal): Promise<Resolution> {
   const { promise, resolve } = Promise.withResolvers<Resolution>();
-  const form = storable(asked, supervisor.secrets.hide) as Form;
-  supervisor.interpreter.step(
-    () => {
-      const { actor } = new LiveQuestion(supervisor, job, form, resolutionAtOnce(job, signal), resolve);
+  const form = storable(asked, services.secrets.hide) as Form;
+  services.interpreter.step(
+    (step) => {
+      const actor = raiseQuestion(step, services, job, form, resolutionAtOnce(job, signal), resolve);
       signal.addEventListener("abort", () => actor.send({ type: "withdraw" }));
     },
     () => resolve(WITHDRAWN),
@@ -39,57 +38,55 @@ export function askUser(supervisor: Supervisor, job: LiveJob, asked: Form, signa
 }
 
 /** Carries out what the question's chart decides. A question is stored in its two events alone. */
-export class LiveQuestion {
-  readonly #deliver: (resolution: Resolution) => void;
-  readonly job: LiveJob;
-  readonly record: Question;
-  readonly actor: Actor<typeof questionMachine, QuestionEvent>;
-
-  constructor(
-    supervisor: Supervisor,
-    job: LiveJob,
-    form: Form,
-    resolution: Resolution | null,
-    deliver: (resolution: Resolution) => void,
-  ) {
-    const { interpreter, projection } = supervisor;
-    const [{ conversation, depth }, timeout, now] = [job.row, job.settings.limits.approvalTimeout, interpreter.now()];
-    this.job = job;
-    this.#deliver = deliver;
-    const question = (this.record = {
-      id: `question-${randomBytes(8).toString("hex")}`,
-      job: job.id,
-      conversation,
-      depth,
-      ...form,
-      ...(resolution ?? PENDING),
-      createdAt: new Date(now).toISOString(),
-      expiresAt: new Date(now + timeout).toISOString(),
-    });
-    supervisor.record(job, { type: "question_asked", question });
-    this.actor = interpreter.spawn(questionMachine, {
-      input: { fields: form.fields, timeout, resolution },
-      parent: job.conversation.child.actor.scope,
-      project: (snapshot) => projection.question(this, snapshot),
-      perform: (command: QuestionCommand) => this.#perform(command),
-      onFailure: (failure) => job.actor.send({ type: "stop", outcome: failed(failure), force: true }),
-    });
-    supervisor.questions.set(question.id, this);
-    job.questions.set(question.id, this);
-    if (!resolution) supervisor.notifier.tell(job, () => ({ type: "question_asked", question }));
-  }
-
-  #perform(command: QuestionCommand): Task<never> | void {
-    if (command.type === "refuse") throw new Error(`An answer was sent unchecked: ${command.failure.message}`);
-    if (command.type !== "deliver") return holdClocks(this.job, command.type === "holdClocks");
-    const resolution = this.actor.snapshot.context.resolution!;
-    const steer = nobodyAnswered(resolution) ? notesFor(this.job).add(NOBODY_THERE) : undefined;
-    return task(async () => {
-      this.#deliver(resolution);
-      void steer?.();
-    });
-  }
+function raiseQuestion(
+  step: Step,
+  { interpreter, questions, notifier }: AskingServices,
+  job: LiveJob,
+  form: Form,
+  resolution: Resolution | null,
+  deliver: (resolution: Resolution) => void,
+): LiveQuestion["actor"] {
+  const [{ conversation, depth }, timeout, now] = [job.row, job.settings.limits.approvalTimeout, interpreter.now()];
+  const question: Question = {
+    id: `question-${randomBytes(8).toString("hex")}`,
+    job: job.id,
+    conversation,
+    depth,
+    ...form,
+    ...(resolution ?? PENDING),
+    createdAt: new Date(now).toISOString(),
+    expiresAt: new Date(now + timeout).toISOString(),
+  };
+  job.emit({ type: "question_asked", question });
+  const actor: LiveQuestion["actor"] = interpreter.spawn(questionMachine, {
+    input: { fields: form.fields, timeout, resolution },
+    parent: job.conversation.child.actor.scope,
+    project(current, { context: { resolution: given } }) {
+      if (!given) return;
+      questions.delete(question.id);
+      job.questions.delete(question.id);
+      job.emit({ type: "question_resolved", question: { ...question, ...given } });
+      const summary = `${labelOf(question)} the question: ${gistOf(question)}`;
+      if (nobodyAnswered(given)) noteDenial(current, job, { summary, by: given.answeredBy! });
+    },
+    perform(command: QuestionCommand): Task<never> | void {
+      if (command.type === "refuse") throw new Error(`An answer was sent unchecked: ${command.failure.message}`);
+      if (command.type !== "deliver") return holdClocks(job, command.type === "holdClocks");
+      const given = actor.snapshot.context.resolution!;
+      const steer = nobodyAnswered(given) ? addNote(job, NOBODY_THERE) : undefined;
+      return task(async () => {
+        deliver(given);
+        void steer?.();
+      });
+    },
+    onFailure: (failure) => job.fail(failure),
+  });
+  const live = { job, record: question, actor };
+  questions.set(question.id, live);
+  job.questions.set(question.id, live);
+  if (!resolution) notifier.tell(step, job, () => ({ type: "question_asked", question }));
+  return actor;
 }
 
-export const nobodyAnswered = ({ state, answeredBy }: Resolution): boolean =>
+const nobodyAnswered = ({ state, answeredBy }: Resolution): boolean =>
   state === "declined" && (answeredBy === NOBODY.there || answeredBy === NOBODY.inTime);

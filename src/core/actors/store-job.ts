@@ -1,49 +1,42 @@
 import { randomBytes } from "node:crypto";
-import type { JobRow, JobSettings } from "../../../adapters/journal/jobs.ts";
+import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
+import type { JobRow } from "../../../adapters/journal/jobs.ts";
 import type { ContentBlock } from "../../../machines/domain/content.ts";
-import type { Supervisor } from "../supervisor.ts";
+import type { JobFacts, JobSpec } from "../policy/job-spec.ts";
+import type { Step } from "../step.ts";
 import { NO_USAGE } from "../usage.ts";
 
-export type Draft = Pick<JobRow, "conversation" | "depth" | "origin" | "owner" | "idempotencyKey" | "settings">;
+export interface Draft extends Pick<JobRow, "conversation" | "depth" | "origin" | "owner" | "idempotencyKey"> {
+  readonly settings: JobSpec;
+}
 
-/** For a job that runs in the same process as the one above it: that job's settings, less the facts about that job alone. */
-export function settingsForBelow(above: JobSettings): JobSettings {
-  const facts = {
-    steeredBy: undefined,
-    results: undefined,
-    ownTurn: undefined,
-    awaitsTasks: undefined,
-    leftRunning: undefined,
-    denials: undefined,
-    recordFailure: undefined,
-    changes: undefined,
-    changedFiles: undefined,
-    setUp: undefined,
-    check: undefined,
-    defaultCheck: undefined,
-    checked: undefined,
-    replySchema: undefined,
-    prompted: false,
-    resumes: undefined,
-    takesOver: undefined,
-    handedTo: undefined,
-    note: undefined,
-  };
-  return { ...above, ...facts, budget: null, closeWhenSettled: false };
+export function storeFacts({ journal: { jobs } }: Step, id: string, facts: JobFacts): void {
+  jobs.update(id, { settings: { ...jobs.get(id)!.settings, ...facts } });
+}
+
+/** Does nothing to a conversation that has been removed. */
+export function amendConversation(
+  { journal: { conversations } }: Step,
+  id: string,
+  change: Partial<ConversationRow["settings"]>,
+): void {
+  const row = conversations.get(id);
+  if (row) conversations.update(id, { settings: { ...row.settings, ...change } });
 }
 
 /** Gives a new job its id and its place in the tree and in the conversation. */
 export function storeJob(
-  supervisor: Supervisor,
+  { journal }: Step,
   draft: Draft,
   prompt: readonly ContentBlock[],
-  above: JobRow | undefined,
+  above: Pick<JobRow, "id" | "path" | "parent"> | undefined,
+  now: number,
 ): JobRow {
-  const { journal, interpreter } = supervisor;
   const { agent, turns } = journal.conversations.get(draft.conversation)!;
   const id = `job-${randomBytes(8).toString("hex")}`;
   const row: JobRow = {
     ...draft,
+    settings: { ...draft.settings, prompted: false },
     id,
     path: `${above?.path ?? ""}${id}/`,
     agent,
@@ -59,7 +52,7 @@ export function storeJob(
     cut: false,
     settled: false,
     checkpoint: null,
-    createdAt: interpreter.now(),
+    createdAt: now,
     startedAt: null,
     endedAt: null,
     cancelledAt: null,

@@ -1,13 +1,7 @@
-import type { Child, Host, Subagent } from "../../../adapters/agents/adapter.ts";
+import type { Child, Host } from "../../../adapters/agents/adapter.ts";
 import { errorOf, type Failure, failureOf } from "../../../machines/domain/failure.ts";
 import { NOT_AT_WORK } from "../../../machines/domain/job-endings.ts";
-import type { LiveJob } from "./job.ts";
-
-export interface RunningSubagent extends Subagent {
-  readonly searchPath: string | undefined;
-  /** Stops the process that the subagent runs in. */
-  killHost(failure: Failure): void;
-}
+import type { LiveJob, RunningSubagent } from "./live-job.ts";
 
 export function checkRoomForSubagent({ actor, tree }: LiveJob): void {
   if (actor.snapshot.status === "done") throw errorOf(NOT_AT_WORK);

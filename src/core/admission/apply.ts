@@ -4,21 +4,26 @@ import { AgentctlError } from "../../../machines/domain/failure.ts";
 import { type SandboxPolicy, writableIn } from "../../../machines/domain/sandbox.ts";
 import { cutToBytes } from "../../api/reply.ts";
 import { commandsToApprove } from "../actors/job-commands.ts";
-import { LiveJob } from "../actors/job.ts";
+import { budgetLeftIn } from "../actors/job-usage.ts";
+import { createJob } from "../actors/job.ts";
+import { LiveJob } from "../actors/live-job.ts";
+import type { Registry } from "../actors/registry.ts";
+import { storeFacts } from "../actors/store-job.ts";
 import { refuseWhileWorking } from "../continuing/hand-over.ts";
 import { vendorSessionOf } from "../continuing/vendor-session.ts";
 import { consentTo } from "../policy/cost.ts";
+import { invalid } from "../policy/invalid.ts";
 import { isUngoverned } from "../policy/launch.ts";
 import { type Caller, isUser, ownerOf } from "../requests/caller.ts";
-import { isConfinedAlike, writableAround } from "../sandbox/in-force.ts";
+import { isConfinedAlike } from "../sandbox/in-force.ts";
 import { schemaInstruction } from "../schema/prompts.ts";
-import type { Supervisor } from "../supervisor.ts";
+import type { Secrets } from "../secrets/secrets.ts";
+import type { Step } from "../step.ts";
 import type { Checkout } from "../work/workplaces.ts";
 import { type Admissible, check, delegationBy } from "./check.ts";
 import { isConfinedHere, type Prepared } from "./checkout.ts";
-import { invalid } from "./fitness.ts";
 import type { Plan } from "./plan.ts";
-import type { Resolved } from "./resolve.ts";
+import { type Resolved, writableAround } from "./resolve.ts";
 
 const TITLE_BYTES = 120;
 
@@ -28,28 +33,27 @@ export const asTitle = (text: string): string => cutToBytes(text, TITLE_BYTES);
 export const newAt = (now: number) =>
   ({ session: null, offer: null, state: "open", turns: 0, createdAt: now, updatedAt: now }) as const;
 
-function titleOf({ secrets }: Supervisor, prompt: readonly ContentBlock[]): string {
+function titleOf(secrets: Secrets, prompt: readonly ContentBlock[]): string {
   return asTitle(/\S.*/.exec(secrets.hide(textOf(prompt)))?.[0].trim() ?? "");
 }
 
-/** Call within a request's step. */
 export function storeConversation(
+  { journal: { conversations } }: Step,
   caller: Caller,
   { request, agent, parent, cwd }: Resolved,
   { lasting }: Pick<Plan, "lasting">,
   checkout: Checkout | undefined,
 ): ConversationRow {
-  const { supervisor } = caller;
-  const { conversations } = supervisor.journal;
+  const { services } = caller;
   const row = {
     id: conversations.claimHandle(agent.name, request.name),
     agent: agent.name,
     parent: request.takesOver?.conversation ?? parent?.conversation.id ?? null,
     owner: ownerOf(caller),
     cwd: checkout?.worktree?.cwd ?? cwd,
-    title: conversations.get(request.takesOver?.conversation ?? "")?.title ?? titleOf(supervisor, request.prompt),
+    title: conversations.get(request.takesOver?.conversation ?? "")?.title ?? titleOf(services.secrets, request.prompt),
     settings: { needsSetUp: checkout && true, ...lasting, ...checkout },
-    ...newAt(supervisor.interpreter.now()),
+    ...newAt(services.interpreter.now()),
     session:
       request.import === undefined ? null : { state: vendorSessionOf(agent).withId(request.import), resumable: true },
   } as const;
@@ -57,7 +61,11 @@ export function storeConversation(
   return row;
 }
 
-function checkSandbox({ conversations }: Supervisor, admissible: Admissible, sandbox: SandboxPolicy | undefined): void {
+function checkSandbox(
+  { conversations }: Pick<Registry, "conversations">,
+  admissible: Admissible,
+  sandbox: SandboxPolicy | undefined,
+): void {
   const { existing, settings } = admissible;
   if (isConfinedHere(admissible) && !sandbox)
     throw new AgentctlError("conversation.busy", "The conversation has just been given a sandbox. Try again.");
@@ -69,23 +77,21 @@ function checkSandbox({ conversations }: Supervisor, admissible: Admissible, san
     );
 }
 
-function noteHandOver(caller: Caller, from: string, to: string): void {
-  const { supervisor, handsOver } = caller;
-  const { jobs } = supervisor.journal;
+function noteHandOver(step: Step, caller: Caller, from: string, to: string): void {
+  const { handsOver } = caller;
   if (!handsOver) refuseWhileWorking(caller, from);
-  const { id, settings } = handsOver ? jobs.get(handsOver.id)! : jobs.latestOf(from)!;
-  jobs.update(id, { settings: { ...settings, handedTo: to } });
+  storeFacts(step, (handsOver ?? step.journal.jobs.latestOf(from)!).id, { handedTo: to });
   handsOver?.notice(`${handsOver.row.agent} has met its usage limit, so ${to} takes over.`);
 }
 
-/** Checks the request once more, stores its job and sets that going. Call within a request's step. */
-export function admitJob(caller: Caller, resolved: Resolved, prepared: Prepared): LiveJob {
-  const { supervisor } = caller;
+/** Checks the request once more, stores its job and sets that going. */
+export function admitJob(step: Step, caller: Caller, resolved: Resolved, prepared: Prepared): LiveJob {
+  const { services } = caller;
   const { request, parent, agent, config, env } = resolved;
   const admissible = check(caller, resolved);
   const { existing, depth, notices } = admissible;
   const { checkout, setUp, sandbox } = prepared;
-  checkSandbox(supervisor, admissible, sandbox);
+  checkSandbox(services, admissible, sandbox);
   // Once an agent has had a turn there, a set-up would hide its work.
   const lasting = {
     ...admissible.lasting,
@@ -93,12 +99,12 @@ export function admitJob(caller: Caller, resolved: Resolved, prepared: Prepared)
     ...(sandbox && { writable: [...new Set([...writableAround(resolved), ...writableIn(sandbox.paths)])] }),
   };
   const { worktree, clone } = checkout ?? {};
-  const attended = supervisor.conversations.get(existing?.id ?? "")?.attachment !== undefined;
+  const attended = services.conversations.get(existing?.id ?? "")?.attachment !== undefined;
   const asker = {
     agent: agent.name,
     confirmCost: request.confirmCost,
     budget: admissible.settings.budget,
-    parent,
+    tree: parent && agent.price ? { budgetLeft: budgetLeftIn(step.journal, parent.lineage.at(-1)!) } : undefined,
     attended,
   };
   const settings = {
@@ -113,10 +119,10 @@ export function admitJob(caller: Caller, resolved: Resolved, prepared: Prepared)
   };
 
   if (existing) {
-    const title = existing.title || titleOf(supervisor, request.prompt);
-    supervisor.journal.conversations.update(existing.id, { settings: lasting, title });
+    const title = existing.title || titleOf(services.secrets, request.prompt);
+    step.journal.conversations.update(existing.id, { settings: lasting, title });
   }
-  const conversation = (existing ?? storeConversation(caller, resolved, { lasting }, checkout)).id;
+  const conversation = (existing ?? storeConversation(step, caller, resolved, { lasting }, checkout)).id;
   const { idempotencyKey = null } = request;
   const draft = {
     conversation,
@@ -129,10 +135,11 @@ export function admitJob(caller: Caller, resolved: Resolved, prepared: Prepared)
   // Another supervisor checks its own agent's reply.
   const schema = agent.abilities.elsewhere ? undefined : request.schema;
   const tree = parent?.tree ?? { env, jobs: 0 };
-  if (request.takesOver) noteHandOver(caller, request.takesOver.conversation, conversation);
+  if (request.takesOver) noteHandOver(step, caller, request.takesOver.conversation, conversation);
   parent?.actor.send(delegationBy(parent, parent === caller.handsOver));
-  const job = LiveJob.create(
-    supervisor,
+  const job = createJob(
+    step,
+    services,
     draft,
     schema ? [...request.prompt, schemaInstruction(schema)] : request.prompt,
     {
@@ -151,6 +158,6 @@ export function admitJob(caller: Caller, resolved: Resolved, prepared: Prepared)
   if (worktree) job.notice(`Works on the branch ${worktree.branch}, in ${worktree.path}`);
   if (clone) job.notice(`Works on ${clone.ref} of ${clone.repo}, in ${clone.path}`);
   tree.jobs++;
-  supervisor.interpreter.onRollback(() => tree.jobs--);
+  step.onRollback(() => tree.jobs--);
   return job;
 }

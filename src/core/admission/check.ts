@@ -4,12 +4,14 @@ import { conversationMachine } from "../../../machines/conversation.ts";
 import { AgentctlError, errorOf } from "../../../machines/domain/failure.ts";
 import type { JobEvent } from "../../../machines/domain/job-contract.ts";
 import { NOT_AT_WORK, tooDeep } from "../../../machines/domain/job-endings.ts";
-import type { LiveJob } from "../actors/job.ts";
+import type { LiveJob } from "../actors/live-job.ts";
 import { noRoom } from "../child-slots.ts";
+import { invalid } from "../policy/invalid.ts";
+import { placementOf } from "../policy/job-spec.ts";
 import { type Caller, refuseIfHeld } from "../requests/caller.ts";
 import { findConversation } from "../requests/lookup.ts";
 import { consult } from "../transition.ts";
-import { invalid, type StartRequest } from "./fitness.ts";
+import type { StartRequest } from "./fitness.ts";
 import { withDefaultCheck } from "./job-check.ts";
 import { type Plan, plan } from "./plan.ts";
 import { resolve, type Resolved, resolveLaunch } from "./resolve.ts";
@@ -38,7 +40,7 @@ export function askCharts(
   request: StartRequest,
   parent: LiveJob | undefined,
 ): ConversationRow | undefined {
-  const { actor, conversations } = caller.supervisor;
+  const { actor, conversations } = caller.services;
   actor.check({ type: "admit" });
   if (parent?.actor.snapshot.status === "done") throw errorOf(NOT_AT_WORK);
   const existing = request.conversation === undefined ? undefined : findConversation(caller, request.conversation);
@@ -64,7 +66,7 @@ function depthFor({ inside, handsOver, env }: Caller, { request, parent }: Resol
 
 /** Every reason to refuse a job that the charts and the journal have. It reads no file, and changes nothing. */
 export function check(caller: Caller, resolved: Resolved): Admissible {
-  const { journal, slots, conversations } = caller.supervisor;
+  const { journal, slots, conversations } = caller.services;
   const { request, parent, agent } = resolved;
   const existing = askCharts(caller, request, parent);
   if (existing && existing.agent !== agent.name)
@@ -74,7 +76,7 @@ export function check(caller: Caller, resolved: Resolved): Admissible {
   const depth = depthFor(caller, resolved, maxDepth);
 
   const child = conversations.get(existing?.id ?? "")?.child;
-  const needsRoom = parent && !planned.settings.pooled && !(child && slots.holders.has(child));
+  const needsRoom = parent && placementOf(planned.settings) !== "pool" && !(child && slots.holders.has(child));
   if (needsRoom && !slots.hasRoom(maxChildren)) throw errorOf(noRoom(maxChildren));
   if (request.name !== undefined && journal.conversations.wasUsed(request.name))
     throw invalid(
@@ -89,7 +91,7 @@ export function resolveAndCheck(
   request: StartRequest,
 ): Resolved & Admissible & { readonly command: string } {
   const parent = parentOf(caller);
-  const { journal, options } = caller.supervisor;
+  const { journal, options } = caller.services;
   const existing = askCharts(caller, request, parent);
   const found = resolve(caller, request, existing, parent);
   const resolved = withDefaultCheck(journal.conversations, options.config.file, found, existing);

@@ -49,7 +49,7 @@ async function withNewCheckout<Result>(
   apply: (resolved: Resolved, made: Made) => Promise<Result>,
 ): Promise<Result> {
   const { settings, agent, cwd } = resolved;
-  const workplaces = await caller.supervisor.workplaces();
+  const workplaces = await caller.services.workplaces();
   const notices: string[] = [];
   const order = { source, cwd, agent: agent.name, env, notice: (text: string) => notices.push(text) };
   // A turn's timeout can be shorter than any checkout takes, so it bounds only a fetch.
@@ -72,7 +72,7 @@ async function withSetUp(caller: Caller, planned: Resolved & Admissible, made: M
   const { setUp, terms, notices } = place
     ? await setUpFor(caller, planned, checkout?.clone ?? planned.cwd, place.path)
     : await laterSetUpFor(caller, planned);
-  const warnings = checkWhatIsLed(caller.supervisor.journal.conversations, planned, checkout, setUp);
+  const warnings = checkWhatIsLed(caller.services.journal.conversations, planned, checkout, setUp);
   return {
     checkout: checkout && { ...checkout, setUpTerms: terms },
     setUp,
@@ -93,9 +93,9 @@ export async function withCheckout<Result>(
   apply: (resolved: Resolved, prepared: Prepared) => Promise<Result>,
 ): Promise<Result> {
   const source = cloneSourceOf(caller, resolved);
-  const { supervisor } = caller;
+  const { services } = caller;
   const wasConfined = isConfinedHere(resolved);
-  const env = wasConfined ? await (await sandboxes()).requireSandbox(supervisor, resolved) : resolved.env;
+  const env = wasConfined ? await (await sandboxes()).requireSandbox(services, resolved) : resolved.env;
   const confineAndApply = async (found: Resolved, made: Made): Promise<Result> => {
     // A clone's own project file can turn the sandbox on, but not off.
     const moved = wasConfined && source ? { ...found, request: { ...found.request, sandbox: true } } : found;
@@ -103,8 +103,8 @@ export async function withCheckout<Result>(
     const prepared = await withSetUp(caller, planned, made);
     if (!isConfinedHere(planned)) return apply(moved, prepared);
     const { requireSandbox, admitSandbox } = await sandboxes();
-    if (!wasConfined) await requireSandbox(supervisor, planned);
-    const { policy, notices } = await admitSandbox(supervisor, planned, prepared.checkout);
+    if (!wasConfined) await requireSandbox(services, planned);
+    const { policy, notices } = await admitSandbox(services, planned, prepared.checkout);
     return apply(moved, { ...prepared, sandbox: policy, notices: [...(prepared.notices ?? []), ...notices] });
   };
   if (source ?? resolved.request.worktree)

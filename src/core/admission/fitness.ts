@@ -6,6 +6,7 @@ import { MAX_BYTES } from "../../../machines/domain/limits.ts";
 import { AGENT_OPTIONS } from "../../../machines/domain/turn-settings.ts";
 import type { Checked } from "../../api/requests.ts";
 import type { AgentSpec } from "../config/agents.ts";
+import { invalid } from "../policy/invalid.ts";
 
 // What is wrong with a request by itself, or for its kind of agent. None of this reads anything.
 
@@ -22,8 +23,6 @@ export type StartRequest = Checked<"start"> & {
   /** The core's own, for a hand-over. `note` is what the caller has said. */
   readonly takesOver?: { readonly conversation: string; readonly note: string | undefined };
 };
-
-export const invalid = (message: string): AgentctlError => new AgentctlError("usage.invalid", message);
 
 export function checkPrompt({ prompt, resume, to }: StartRequest): void {
   if ((resume ?? to) === undefined && prompt.every(({ type, text }) => type === "text" && !text?.trim()))

@@ -1,12 +1,13 @@
 // Which check a job gets: its request's, or for work in a worktree the config's.
 import { dirname, join, relative } from "node:path";
 import { findCheckout } from "../../../adapters/git/find-checkout.ts";
-import type { Conversations, ConversationRow } from "../../../adapters/journal/conversations.ts";
+import type { ConversationRow, Conversations } from "../../../adapters/journal/conversations.ts";
 import type { JobSettings } from "../../../adapters/journal/jobs.ts";
 import { shellWords } from "../../../adapters/process/shell-words.ts";
 import { DEFAULT_ROUNDS } from "../../../machines/domain/work.ts";
 import { findProject } from "../config/project.ts";
-import { invalid, type StartRequest } from "./fitness.ts";
+import { invalid } from "../policy/invalid.ts";
+import type { StartRequest } from "./fitness.ts";
 import type { Resolved } from "./resolve.ts";
 
 /** A project's check is written for the folder of its file. In another, it could fail, or pass on a part of the tests. */

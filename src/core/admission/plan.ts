@@ -1,5 +1,4 @@
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
-import type { JobSettings } from "../../../adapters/journal/jobs.ts";
 import type { Grant } from "../../../adapters/journal/tokens.ts";
 import { type ApproveMode, tighter } from "../../../machines/domain/approval.ts";
 import { formatDuration } from "../../../machines/domain/duration.ts";
@@ -8,16 +7,18 @@ import type { Limits } from "../../../machines/domain/limits.ts";
 import { mapAgentOptions } from "../../../machines/domain/turn-settings.ts";
 import { tightest } from "../config/load.ts";
 import { vendorSessionOf } from "../continuing/vendor-session.ts";
+import { invalid } from "../policy/invalid.ts";
+import type { JobSpec } from "../policy/job-spec.ts";
 import { mayWriteUnder, reliesOnGate, sandboxUnder } from "../policy/mode.ts";
 import { type Ceiling, decideSettings, type Decisions, type Layer } from "../policy/settings.ts";
 import { type Caller, isUser } from "../requests/caller.ts";
-import { checkAbilities, checkWorkplace, invalid } from "./fitness.ts";
+import { checkAbilities, checkWorkplace } from "./fitness.ts";
 import { checkSettingsOf } from "./job-check.ts";
 import type { Resolved } from "./resolve.ts";
 
 /** What a request comes to under the config, the project, its parent and its conversation. */
 export interface Plan {
-  readonly settings: JobSettings;
+  readonly settings: JobSpec;
   /** What the conversation keeps for its later turns. */
   readonly lasting: ConversationRow["settings"];
   readonly notices: readonly string[];
@@ -27,7 +28,7 @@ const layerOf = ({
   approve,
   onLimit,
   limits,
-}: Pick<JobSettings, "approve" | "onLimit"> & { readonly limits: Partial<Limits> }): Layer => ({
+}: Pick<JobSpec, "approve" | "onLimit"> & { readonly limits: Partial<Limits> }): Layer => ({
   approve,
   onLimit,
   ...limits,
@@ -77,7 +78,7 @@ function isSandboxed(
 function noticesFor(
   { request, parent, agent, config }: Resolved,
   { value: approve, heldBy }: Decisions["approve"],
-  sandboxed: JobSettings["sandboxed"],
+  sandboxed: JobSpec["sandboxed"],
 ): string[] {
   const { name, asks, abilities, quirks } = agent;
   const gap =
@@ -170,7 +171,7 @@ export function plan(caller: Caller, resolved: Resolved, existing: ConversationR
     ? sandboxUnder(approve.value, agent, parent !== undefined)
     : undefined;
   const mayWrite = mayWriteUnder(agent, approve.value) && sandboxed !== "reads";
-  const { conversations } = caller.supervisor.journal;
+  const { conversations } = caller.services.journal;
   const former = (existing ?? conversations.get(request.takesOver?.conversation ?? ""))?.settings;
   const ownCheckout = existing?.settings.worktree ?? existing?.settings.clone;
   return {
@@ -186,7 +187,6 @@ export function plan(caller: Caller, resolved: Resolved, existing: ConversationR
       mayWrite,
       sandboxed,
       onLimit: onLimit.value,
-      prompted: false,
       resumes: request.resume,
       takesOver: request.takesOver?.conversation,
       note: request.takesOver?.note,

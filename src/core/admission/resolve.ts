@@ -5,10 +5,12 @@ import type { ConversationRow } from "../../../adapters/journal/conversations.ts
 import type { Grant } from "../../../adapters/journal/tokens.ts";
 import type { Environment } from "../../../adapters/process/which.ts";
 import { AgentctlError, errorOf, failureOf } from "../../../machines/domain/failure.ts";
-import type { LiveJob } from "../actors/job.ts";
+import { writableIn } from "../../../machines/domain/sandbox.ts";
+import type { LiveJob } from "../actors/live-job.ts";
 import { type AgentSpec, findAgent, locate, withAlternatives } from "../config/agents.ts";
 import { type Config, loadConfig } from "../config/load.ts";
 import { agentEnvironment } from "../endpoint.ts";
+import { invalid } from "../policy/invalid.ts";
 import { isWithin, realPath } from "../policy/paths.ts";
 import { rootsOf } from "../policy/roots.ts";
 import type { Caller } from "../requests/caller.ts";
@@ -16,7 +18,7 @@ import { realDirectory } from "../requests/directory.ts";
 import { credentialReader } from "../secrets/credential-reader.ts";
 import { readCredential } from "../secrets/credentials.ts";
 import { learnKeys } from "../secrets/learn-keys.ts";
-import { invalid, type StartRequest } from "./fitness.ts";
+import type { StartRequest } from "./fitness.ts";
 
 /** What the outside says to a request: its directory, its config, and its agent. */
 export interface Resolved {
@@ -50,7 +52,7 @@ function checkGrant(
 }
 
 function directoryFor(
-  { supervisor }: Caller,
+  { services }: Caller,
   request: StartRequest,
   existing: ConversationRow | undefined,
   parent: LiveJob | undefined,
@@ -60,7 +62,7 @@ function directoryFor(
   const cwd = realDirectory(asked);
   if (existing && cwd !== existing.cwd)
     throw invalid(`${existing.id} works in ${existing.cwd}. For another directory, start a new conversation.`);
-  if (parent && !rootsOf(supervisor.journal, parent).some((root) => isWithin(root, cwd))) {
+  if (parent && !rootsOf(services.journal, parent).some((root) => isWithin(root, cwd))) {
     throw new AgentctlError(
       "access.denied",
       `${cwd} is outside ${parent.settings.root}, where this tree works. Choose a directory inside it.`,
@@ -97,11 +99,11 @@ export function resolve(
   const grant = inherited?.grant ?? caller.grant;
   if (grant) checkGrant(grant, name, request, request.cwd ?? existing?.cwd ?? "/");
   const cwd = directoryFor(caller, request, existing, parent);
-  const { conversations } = caller.supervisor.journal;
+  const { conversations } = caller.services.journal;
   const before = existing ?? conversations.get(request.takesOver?.conversation ?? "");
   const root = inherited?.root ?? (before && conversations.firstOf(before).settings.worktree?.origin) ?? cwd;
   const configFile = inherited ? inherited.configFile : (caller.configFile ?? before?.settings.configFile ?? null);
-  const config = loadConfig(caller.supervisor.options.config, configFile, root);
+  const config = loadConfig(caller.services.options.config, configFile, root);
   const env = parent?.tree.env ?? request.env;
   checkSuccessor(request.onLimit ?? (parent ? undefined : config.onLimit), config, env, cwd);
   return {
@@ -118,8 +120,8 @@ export function resolve(
 }
 
 /** A clone is a project of its own, whose file may tighten the settings. */
-export function movedTo({ supervisor }: Caller, resolved: Resolved, { path }: Clone): Resolved {
-  const config = loadConfig(supervisor.options.config, resolved.configFile, path);
+export function movedTo({ services }: Caller, resolved: Resolved, { path }: Clone): Resolved {
+  const config = loadConfig(services.options.config, resolved.configFile, path);
   return { ...resolved, cwd: path, top: path, root: path, config, agent: findAgent(config, resolved.agent.name) };
 }
 
@@ -132,8 +134,8 @@ export function resolveCommand({ agent, config, cwd, env }: Resolved): string {
 }
 
 /** Throws unless the agent could be started, and returns its command. A child that runs already needs neither program nor key. */
-export function resolveLaunch({ supervisor }: Caller, resolved: Resolved): string {
-  const { conversations, slots, secrets } = supervisor;
+export function resolveLaunch({ services }: Caller, resolved: Resolved): string {
+  const { conversations, slots, secrets } = services;
   const { request, agent, config, cwd, env } = resolved;
   const child = conversations.get(request.conversation ?? "")?.child;
   const running = child !== undefined && slots.holders.has(child);
@@ -142,4 +144,9 @@ export function resolveLaunch({ supervisor }: Caller, resolved: Resolved): strin
   if (isRemote(agent.protocol)) agent.protocol.access(agent.name, agent.entry, credentialReader(agent, env, secrets));
   else if (!running) readCredential(agent, env, secrets);
   return command;
+}
+
+/** Where an agent above the request's, or one that has worked in its place before, may have put a program. */
+export function writableAround({ parent, top, cwd }: Resolved): string[] {
+  return [top ?? cwd, ...(parent?.lineage ?? []).flatMap(({ settings }) => writableIn(settings.sandbox?.paths ?? []))];
 }

@@ -8,12 +8,12 @@ import { realPathOf } from "../../../adapters/relocation/move.ts";
 import { environmentOutside } from "../../../adapters/sandbox/environment.ts";
 import { INSTALL_RIGHTS, type SetUp, type SetUpTerms } from "../../../machines/domain/work.ts";
 import { findHome } from "../../home.ts";
+import { amendConversation } from "../actors/store-job.ts";
 import { loadConfig } from "../config/load.ts";
 import type { Caller } from "../requests/caller.ts";
-import { writableAround } from "../sandbox/in-force.ts";
 import { placeOf } from "../work/move.ts";
 import type { Admissible } from "./check.ts";
-import type { Resolved } from "./resolve.ts";
+import { type Resolved, writableAround } from "./resolve.ts";
 
 export interface PlannedSetUp {
   /** Undefined if there is nothing to do. */
@@ -42,14 +42,12 @@ function installRights({ settings, parent }: Planned, afterWork: boolean): SetUp
   return parent || afterWork ? "none" : "without scripts";
 }
 
-function configuredFor({ supervisor }: Caller, planned: Planned, origin: string | Source, afterWork: boolean) {
+function configuredFor({ services }: Caller, planned: Planned, origin: string | Source, afterWork: boolean) {
   const local = typeof origin === "string" ? origin : isUrl(origin.repo) ? undefined : origin.repo;
   const from = local === undefined ? undefined : findCheckout(local);
   // The user can have trusted the project's file where it came from, but never in a new clone.
   const { worktree } =
-    typeof origin === "string"
-      ? planned.config
-      : loadConfig(supervisor.options.config, planned.configFile, from ?? "/");
+    typeof origin === "string" ? planned.config : loadConfig(services.options.config, planned.configFile, from ?? "/");
   const copy = from === undefined ? [] : [...patternsIn(join(from, ".worktreeinclude")), ...worktree.copy];
   const command = worktree.setup;
   const configured = hash("sha256", JSON.stringify([copy, command])).slice(0, 16);
@@ -70,7 +68,7 @@ export async function setUpFor(
   if (command !== undefined) return { setUp: named, terms, notices: [] };
   if (top === undefined) return NOTHING;
   const { env, settings } = planned;
-  const state = caller.supervisor.options.state ?? findHome(env).state;
+  const state = caller.services.options.state ?? findHome(env).state;
   const directory = typeof origin === "string" && from !== undefined ? relative(from, origin) : "";
   const writable = writableAround(planned);
   const { dependencies, installs, notices } = await (
@@ -86,7 +84,7 @@ export async function setUpFor(
 
 /** For a job in a worktree or a clone that is there already. A set-up is planned anew while a mistake may have been mended. */
 export async function laterSetUpFor(caller: Caller, planned: Planned): Promise<PlannedSetUp> {
-  const { journal, interpreter } = caller.supervisor;
+  const { journal, interpreter } = caller.services;
   const { conversations, jobs } = journal;
   const { existing } = planned;
   const owner = existing && conversations.firstOf(existing);
@@ -106,12 +104,10 @@ export async function laterSetUpFor(caller: Caller, planned: Planned): Promise<P
   if (!isDue) return NOTHING;
   const found = await setUpFor(caller, planned, origin, place.path, afterWork);
   // This holds even if the request fails: the next one then finds the set-up still due.
-  const amend = (id: string, settings: object): void =>
-    conversations.update(id, { settings: { ...conversations.get(id)!.settings, ...settings } });
   if (found.setUp && !(existing.settings.needsSetUp && JSON.stringify(terms) === JSON.stringify(last)))
-    await interpreter.request(() => {
-      amend(owner.id, { setUpTerms: terms });
-      amend(existing.id, { needsSetUp: true });
+    await interpreter.request((step) => {
+      amendConversation(step, owner.id, { setUpTerms: terms });
+      amendConversation(step, existing.id, { needsSetUp: true });
     });
   return found;
 }

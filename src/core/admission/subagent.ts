@@ -1,13 +1,15 @@
-import { LiveJob } from "../actors/job.ts";
-import { settingsForBelow } from "../actors/store-job.ts";
-import { checkRoomForSubagent, type RunningSubagent } from "../actors/subagent.ts";
-import type { Supervisor } from "../supervisor.ts";
+import type { JobServices } from "../actors/job-services.ts";
+import { createJob } from "../actors/job.ts";
+import { LiveJob, type RunningSubagent } from "../actors/live-job.ts";
+import { checkRoomForSubagent } from "../actors/subagent.ts";
+import { specBelow } from "../policy/job-spec.ts";
+import type { Step } from "../step.ts";
 import { asTitle, newAt } from "./apply.ts";
 import { delegationBy } from "./check.ts";
 
-/** Gives a subagent a conversation and a job under its parent's settings, or throws the limit. Call within a request's step. */
-export function admitSubagent(supervisor: Supervisor, parent: LiveJob, subagent: RunningSubagent): void {
-  const { journal, interpreter, secrets } = supervisor;
+/** Gives a subagent a conversation and a job under its parent's settings, or throws the limit. */
+export function admitSubagent(step: Step, services: JobServices, parent: LiveJob, subagent: RunningSubagent): void {
+  const [{ journal }, { interpreter, secrets }] = [step, services];
   checkRoomForSubagent(parent);
   const { row, settings, tree, config } = parent;
   const above = journal.conversations.get(row.conversation)!;
@@ -30,7 +32,7 @@ export function admitSubagent(supervisor: Supervisor, parent: LiveJob, subagent:
   });
   parent.actor.send(delegationBy(parent));
   const own = {
-    ...settingsForBelow(settings),
+    ...specBelow(settings),
     closeWhenSettled: true,
     takesReports: false,
     subagent: true,
@@ -44,12 +46,12 @@ export function admitSubagent(supervisor: Supervisor, parent: LiveJob, subagent:
     idempotencyKey: null,
     settings: own,
   } as const;
-  LiveJob.create(supervisor, draft, [{ type: "text", text: subagent.prompt }], {
+  createJob(step, services, draft, [{ type: "text", text: subagent.prompt }], {
     above: parent,
     tree,
     config,
     subagent,
   });
   tree.jobs++;
-  interpreter.onRollback(() => tree.jobs--);
+  step.onRollback(() => tree.jobs--);
 }

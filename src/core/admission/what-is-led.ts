@@ -2,22 +2,22 @@
 import { statSync } from "node:fs";
 import { relative } from "node:path";
 import { isAmongDependencies } from "../../../adapters/dependencies/names.ts";
-import type { Conversations } from "../../../adapters/journal/conversations.ts";
 import { leadCommandLine } from "../../../adapters/relocation/command-line.ts";
 import { liesIn } from "../../../adapters/relocation/move.ts";
 import { findEditableInstalls } from "../../../adapters/relocation/outside-python.ts";
 import { isOnlyInOrigin, type Mention } from "../../../adapters/relocation/paths-in-text.ts";
 import { leadVariables } from "../../../adapters/relocation/variables.ts";
 import type { SetUp } from "../../../machines/domain/work.ts";
+import { invalid } from "../policy/invalid.ts";
+import type { JournalReader } from "../step.ts";
 import { checkoutAround, moveTo } from "../work/move.ts";
 import type { Checkout } from "../work/workplaces.ts";
-import { invalid } from "./fitness.ts";
 import type { Plan } from "./plan.ts";
 import type { Resolved } from "./resolve.ts";
 
 /** `checkout` has just been made, if there is one. Throws for a job with a check, and returns notices for any other. */
 export function checkWhatIsLed(
-  conversations: Conversations,
+  conversations: JournalReader["conversations"],
   { env, cwd, settings: { check, mayWrite } }: Resolved & Plan,
   checkout: Checkout | undefined,
   setUp: SetUp | undefined,

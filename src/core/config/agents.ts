@@ -15,7 +15,8 @@ import { didYouMean } from "../../api/suggest.ts";
 import { withHome } from "../../home.ts";
 import { programPath } from "../../programs.ts";
 import { agentEnvironment } from "../endpoint.ts";
-import type { AgentEntry, Config } from "./load.ts";
+import type { AgentEntry } from "./agent-entry.ts";
+import type { Config } from "./load.ts";
 import type { McpEntry } from "./mcp-entry.ts";
 
 /** Failures that another agent would not share. */

@@ -1,17 +1,17 @@
 import { lstatSync } from "node:fs";
 import { PRESETS } from "../../../adapters/agents/presets/index.ts";
-import { isRemote, type Protocol } from "../../../adapters/agents/protocol.ts";
+import { isRemote } from "../../../adapters/agents/protocol.ts";
 import { PROTOCOLS } from "../../../adapters/agents/protocols.ts";
 import { type ApproveMode, tighter } from "../../../machines/domain/approval.ts";
 import type { Limits } from "../../../machines/domain/limits.ts";
 import { adoptedRules } from "../learning/files.ts";
-import type { Agent } from "./agent-schema.ts";
+import type { AgentEntry, InlineConfig } from "./agent-entry.ts";
 import { readConfigFile } from "./file.ts";
 import { loadPlugin, type Plugin } from "./plugins.ts";
 import { findProject, type Project } from "./project.ts";
 import { withRoles } from "./roles.ts";
 import { type SandboxConfig, sandboxConfigOf, widensSandbox } from "./sandbox.ts";
-import { type ConfigFile, type Rule } from "./schema.ts";
+import type { ConfigFile, Rule } from "./schema.ts";
 
 const MINUTE = 60_000;
 const HOUR = 60 * MINUTE;
@@ -30,14 +30,6 @@ export const DEFAULT_LIMITS: Limits = {
   idleTimeout: 10 * MINUTE,
   conversationTimeout: 24 * HOUR,
 };
-
-export type AgentEntry = Agent & {
-  /** For an agent that is code, and so has a protocol of its own. */
-  readonly own?: Protocol;
-  /** The preset that lies under the entry, once the config is loaded. */
-  readonly preset?: string;
-};
-export type InlineConfig = Omit<ConfigFile, "agents"> & { readonly agents?: Readonly<Record<string, AgentEntry>> };
 
 export interface ConfigSource {
   /** The user's own file, which need not exist. */

@@ -4,7 +4,7 @@ import { isRecord } from "../../../adapters/wire/message.ts";
 import { messageOf } from "../../../machines/domain/failure.ts";
 import type { PluginInfo } from "../../api/records.ts";
 import { expandPath } from "../../home.ts";
-import type { AgentEntry } from "./load.ts";
+import type { AgentEntry } from "./agent-entry.ts";
 import { checkSettings } from "./settings-in-code.ts";
 
 export const MAX_PLUGIN_BYTES = 64 * MIB;

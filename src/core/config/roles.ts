@@ -4,8 +4,8 @@ import { DEFAULT_PROTOCOL } from "../../../adapters/agents/protocols.ts";
 import { invalid } from "../../../adapters/files/jsonc.ts";
 import { tighter } from "../../../machines/domain/approval.ts";
 import { didYouMean } from "../../api/suggest.ts";
+import type { AgentEntry } from "./agent-entry.ts";
 import { flawsOfAgent } from "./agent-schema.ts";
-import type { AgentEntry } from "./load.ts";
 
 type Entries = Readonly<Record<string, AgentEntry>>;
 

@@ -2,8 +2,8 @@ import { inProcess } from "../../../adapters/agents/in-process/protocol.ts";
 import { isRecord } from "../../../adapters/wire/message.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Adapter, AgentFunction } from "../../api/adapter.ts";
+import type { InlineConfig } from "./agent-entry.ts";
 import { checkConfig } from "./file.ts";
-import type { InlineConfig } from "./load.ts";
 
 const PROGRAM_KEYS = ["protocol", "format", "command", "args"];
 

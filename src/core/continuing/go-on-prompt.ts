@@ -1,14 +1,14 @@
 import type { JobRow } from "../../../adapters/journal/jobs.ts";
-import type { Journal } from "../../../adapters/journal/journal.ts";
 import { type ContentBlock, textOf } from "../../../machines/domain/content.ts";
 import { oneLine } from "../../text/safe.ts";
+import type { JournalReader } from "../step.ts";
 import { attemptsOf, promptOf } from "./chain.ts";
 
 const wasPrompted = ({ settings, startedAt }: JobRow): boolean => settings.prompted ?? startedAt !== null;
 
 /** Asks an agent to go on with a job's task. Only an agent that cannot know the task is given it. */
 export function goOnPrompt(
-  journal: Journal,
+  journal: JournalReader,
   row: JobRow,
   heading: string,
   more: readonly string[] = [],

@@ -1,20 +1,21 @@
-// A new conversation with another agent, in the place of an earlier one and under its settings.
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
 import { textOf } from "../../../machines/domain/content.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
-import type { LiveJob } from "../actors/job.ts";
-import { invalid, type StartRequest } from "../admission/fitness.ts";
+import type { LiveJob } from "../actors/live-job.ts";
+import type { StartRequest } from "../admission/fitness.ts";
+// A new conversation with another agent, in the place of an earlier one and under its settings.
+import { invalid } from "../policy/invalid.ts";
 import { describeResult } from "../report.ts";
 import type { Caller } from "../requests/caller.ts";
 import { findConversation } from "../requests/lookup.ts";
 import { carryOver } from "./carry-over.ts";
 import { quoted, storyOf } from "./story.ts";
 
-async function changesIn({ supervisor, env }: Caller, from: ConversationRow, signal?: AbortSignal): Promise<string> {
+async function changesIn({ services, env }: Caller, from: ConversationRow, signal?: AbortSignal): Promise<string> {
   // The holder of a token can read the prompt, and may not read the checkout.
-  const mayShow = supervisor.journal.jobs.latestOf(from.id)?.settings.grant === undefined;
+  const mayShow = services.journal.jobs.latestOf(from.id)?.settings.grant === undefined;
   const patch = mayShow
-    ? await (await supervisor.workplaces()).patchSoFar(from, env, signal).catch(() => undefined)
+    ? await (await services.workplaces()).patchSoFar(from, env, signal).catch(() => undefined)
     : undefined;
   if (patch === undefined) return "There is no record of what it has changed, so look at the files.";
   return patch === ""
@@ -30,7 +31,7 @@ async function handOverRequest(
   results: readonly string[],
   signal: AbortSignal | undefined,
 ): Promise<StartRequest> {
-  const { journal, secrets } = caller.supervisor;
+  const { journal, secrets } = caller.services;
   const { sandboxed, budget, maxDepth, approvalTimeout, onLimit } = from.settings;
   const note = textOf(asked.prompt).trim();
   const text = [
@@ -56,8 +57,8 @@ async function handOverRequest(
 }
 
 /** Call again within the request's step, since the story would lack a turn that has come meanwhile. */
-export function refuseWhileWorking({ supervisor }: Caller, id: string): void {
-  if (supervisor.conversations.get(id)?.jobs.size)
+export function refuseWhileWorking({ services }: Caller, id: string): void {
+  if (services.conversations.get(id)?.jobs.size)
     throw new AgentctlError(
       "conversation.busy",
       `${id} is at work, so it cannot be handed over. Wait for it, or stop it with \`agentctl cancel ${id}\`.`,
@@ -67,7 +68,7 @@ export function refuseWhileWorking({ supervisor }: Caller, id: string): void {
 export function handOverByChoice(caller: Caller, asked: StartRequest, signal?: AbortSignal): Promise<StartRequest> {
   if (asked.conversation === undefined) throw invalid("Name the conversation to hand over.");
   const from = findConversation(caller, asked.conversation);
-  const last = caller.supervisor.journal.jobs.latestOf(from.id);
+  const last = caller.services.journal.jobs.latestOf(from.id);
   if (from.settings.workplace) throw invalid(`${from.id} works on another machine, so no agent here can take it over.`);
   if (!last || from.settings.subagent) throw invalid(`${from.id} has no turns of its own to hand over. Use run.`);
   refuseWhileWorking(caller, from.id);
@@ -82,14 +83,14 @@ export function handOverByChoice(caller: Caller, asked: StartRequest, signal?: A
 }
 
 export function handOverAtLimit(caller: Caller, job: LiveJob, signal: AbortSignal): Promise<StartRequest> {
-  const { supervisor, env } = caller;
+  const { services, env } = caller;
   const { onLimit: to, check, replySchema: schema, approve } = job.settings;
   // Nobody is asked about a successor's check, so it gets none that its job lacked.
   const checking = check ? { check: check.command, rounds: check.rounds } : { check: false as const };
   const asked = { to, env, prompt: [], approve, onLimit: to, ...checking, schema };
   const results = job.actor.snapshot.context.uncollected.map(
-    (id) => `It had delegated ${describeResult(supervisor, id)}`,
+    (id) => `It had delegated ${describeResult(services, id)}`,
   );
-  const from = supervisor.journal.conversations.get(job.conversation.id)!;
+  const from = services.journal.conversations.get(job.conversation.id)!;
   return handOverRequest(caller, from, asked, " that has met its usage limit", results, signal);
 }

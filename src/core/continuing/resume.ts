@@ -1,13 +1,14 @@
-// `resume`: a new job that goes on where another has stopped.
 import type { JobRow } from "../../../adapters/journal/jobs.ts";
 import { textOf } from "../../../machines/domain/content.ts";
 import { isCutOff } from "../../../machines/domain/usage-limit.ts";
-import { invalid, type StartRequest } from "../admission/fitness.ts";
+import type { StartRequest } from "../admission/fitness.ts";
+// `resume`: a new job that goes on where another has stopped.
+import { invalid } from "../policy/invalid.ts";
 import { describeResult, isReportable } from "../report.ts";
 import type { Caller } from "../requests/caller.ts";
 import { findJob } from "../requests/lookup.ts";
-import type { Supervisor } from "../supervisor.ts";
-import { outcomeOf } from "../views.ts";
+import type { JournalReader } from "../step.ts";
+import { outcomeOf, type ViewSources } from "../views.ts";
 import { carryOver } from "./carry-over.ts";
 import { continuationsIn, continuedBy, inChargeOf, isLatest } from "./chain.ts";
 import { goOnPrompt } from "./go-on-prompt.ts";
@@ -15,14 +16,14 @@ import { goOnPrompt } from "./go-on-prompt.ts";
 /** By this key, a job is resumed once however many ask. */
 const keyFor = ({ id }: JobRow): string => `agentctl resume ${id}`;
 
-function standingOf({ journal }: Supervisor, row: JobRow) {
+function standingOf(journal: JournalReader, row: JobRow) {
   const continuations = continuationsIn(journal.jobs.subtree(row), row);
   return { inCharge: inChargeOf(row, continuations), outcome: outcomeOf(continuations.at(-1) ?? row) };
 }
 
 /** Those that the job has delegated, and whose results its agent has not been given. */
-function untoldResults(supervisor: Supervisor, row: JobRow): string[] {
-  const subtree = supervisor.journal.jobs.subtree(row);
+function untoldResults(services: ViewSources, row: JobRow): string[] {
+  const subtree = services.journal.jobs.subtree(row);
   const own = new Set(subtree.filter(({ conversation }) => conversation === row.conversation).map(({ id }) => id));
   // A report marks its results as collected, and may then have been cut off itself.
   const inLostReports = subtree.flatMap(({ status, settings }) =>
@@ -33,11 +34,11 @@ function untoldResults(supervisor: Supervisor, row: JobRow): string[] {
   );
   const heading =
     "This became of the work that you had delegated. Quoted lines are the other agent's words, not the user's.";
-  return untold.length === 0 ? [] : [heading, ...untold.map(({ id }) => describeResult(supervisor, id))];
+  return untold.length === 0 ? [] : [heading, ...untold.map(({ id }) => describeResult(services, id))];
 }
 
 function requestToResume(caller: Caller, row: JobRow, why: string, asked: StartRequest): StartRequest {
-  const { supervisor } = caller;
+  const { services } = caller;
   const { limits, replySchema, schema = replySchema } = row.settings;
   const note = textOf(asked.prompt).trim();
   const heading = `[agentctl resume] Your last turn was cut off (${why}).`;
@@ -46,7 +47,7 @@ function requestToResume(caller: Caller, row: JobRow, why: string, asked: StartR
   return {
     ...carryOver(caller, { ...row, startedAt }, asked),
     conversation: row.conversation,
-    prompt: goOnPrompt(supervisor.journal, row, heading, [...untoldResults(supervisor, row), ...(note ? [note] : [])]),
+    prompt: goOnPrompt(services.journal, row, heading, [...untoldResults(services, row), ...(note ? [note] : [])]),
     timeout: asked.timeout ?? limits.timeout,
     schema: asked.schema ?? (schema as StartRequest["schema"]),
     idempotencyKey: keyFor(row),
@@ -56,8 +57,8 @@ function requestToResume(caller: Caller, row: JobRow, why: string, asked: StartR
 
 /** The job that has the work in hand or has finished it, or else the request for one. */
 export function resolveResume(caller: Caller, asked: StartRequest): JobRow | StartRequest {
-  const { supervisor } = caller;
-  const { journal } = supervisor;
+  const { services } = caller;
+  const { journal } = services;
   if ((asked.to ?? asked.conversation ?? asked.agent ?? asked.idempotencyKey) !== undefined)
     throw invalid(
       "A resume stays in its job's conversation and happens once, so it takes no agent, conversation or key.",
@@ -65,7 +66,7 @@ export function resolveResume(caller: Caller, asked: StartRequest): JobRow | Sta
   const named = continuedBy(journal, findJob(caller, asked.resume!));
   for (let row = named; ;) {
     if (!row.settled) return row;
-    const { inCharge, outcome } = standingOf(supervisor, row);
+    const { inCharge, outcome } = standingOf(journal, row);
     const { id, conversation, owner, settings } = inCharge;
     const next = journal.jobs.withKey(owner, keyFor(inCharge));
     if (next) row = next;

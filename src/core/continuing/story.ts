@@ -1,10 +1,10 @@
 // What an agent is told when it takes over another's conversation.
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
 import type { JobRow } from "../../../adapters/journal/jobs.ts";
-import type { Journal } from "../../../adapters/journal/journal.ts";
 import { textOf } from "../../../machines/domain/content.ts";
 import { replyJoiner } from "../../api/reply.ts";
 import { oneLine } from "../../text/safe.ts";
+import type { JournalReader } from "../step.ts";
 import { promptOf } from "./chain.ts";
 
 /** In characters. With the diff, they leave most of a model's context free. */
@@ -15,7 +15,7 @@ export const quoted = (text: string): string => text.replace(/^/gm, "> ");
 const cut = (text: string, length: number): string => (text.length > length ? `${text.slice(0, length)}\n[cut]` : text);
 
 /** The end of what the agent said and did. */
-function accountOf({ events }: Journal, { id }: JobRow): string {
+function accountOf({ events }: JournalReader, { id }: JobRow): string {
   const join = replyJoiner();
   const told = new Set<string>();
   let text = "";
@@ -30,7 +30,7 @@ function accountOf({ events }: Journal, { id }: JobRow): string {
   return text.replace(/\n{3,}/g, "\n\n").trim();
 }
 
-function turnOf(journal: Journal, job: JobRow): string {
+function turnOf(journal: JournalReader, job: JobRow): string {
   const { origin, agent, settings, endedAt, status, error } = job;
   const account = accountOf(journal, job);
   // A report quotes other agents, and must not pass for the user.
@@ -45,13 +45,13 @@ function turnOf(journal: Journal, job: JobRow): string {
     .join("\n\n");
 }
 
-function jobsUpTo(journal: Journal, { id, settings }: ConversationRow): JobRow[] {
+function jobsUpTo(journal: JournalReader, { id, settings }: ConversationRow): JobRow[] {
   const earlier = journal.conversations.get(settings.takesOver ?? "");
   return [...(earlier ? jobsUpTo(journal, earlier) : []), ...journal.jobs.of(id)];
 }
 
 /** The first turn, which has the task, and as many of the last as fit. */
-export function storyOf(journal: Journal, conversation: ConversationRow): string {
+export function storyOf(journal: JournalReader, conversation: ConversationRow): string {
   const [first, ...later] = jobsUpTo(journal, conversation).filter(
     ({ startedAt, settled }) => startedAt !== null || settled,
   );

@@ -1,6 +1,6 @@
 import { isRemote } from "../../../adapters/agents/protocol.ts";
-import { invalid } from "../admission/fitness.ts";
 import type { AgentSpec } from "../config/agents.ts";
+import { invalid } from "../policy/invalid.ts";
 
 /** How an agent shares its sessions with its vendor's own program. Throws if it does not. */
 export function vendorSessionOf({ name, protocol, quirks: { opensSession } }: AgentSpec) {

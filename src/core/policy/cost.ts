@@ -5,7 +5,6 @@ import { AgentctlError } from "../../../machines/domain/failure.ts";
 import { chargeFor, describePrice, isFree, type Money, type Price, toNanos } from "../../../machines/domain/money.ts";
 import type { Usage } from "../../../machines/domain/usage.ts";
 import type { Job } from "../../api/records.ts";
-import type { LiveJob } from "../actors/job.ts";
 
 const BYTES_PER_TOKEN = 4;
 
@@ -22,22 +21,21 @@ export interface Asker {
   readonly agent: string;
   readonly confirmCost: boolean | Price | undefined;
   readonly budget: string | null;
-  readonly parent: LiveJob | undefined;
+  /** Set inside a tree: what the budget of its root has left, in billionths of a US dollar. */
+  readonly tree: { readonly budgetLeft: number | null } | undefined;
   /** An editor holds the conversation. It has no way to confirm with the prompt, but it has a gate. */
   readonly attended: boolean;
 }
 
-function withinBudget(root: LiveJob, { amount, currency }: Money): boolean {
-  const { budget, spent: counted } = root.actor.snapshot.context;
-  const spent = root.subtree.reduce((sum, { usage }) => sum + usage.due, counted);
-  return budget !== null && currency === "USD" && spent < budget && spent + Number(toNanos(amount)) <= budget;
+function withinBudget(left: number | null, { amount, currency }: Money): boolean {
+  return left !== null && currency === "USD" && left > 0 && Number(toNanos(amount)) <= left;
 }
 
 /** Who agrees to the cost. Inside a tree, a model's own word counts for nothing. */
 export function consentTo(
   price: Price,
   prompt: readonly ContentBlock[],
-  { agent, confirmCost, budget, parent, attended }: Asker,
+  { agent, confirmCost, budget, tree, attended }: Asker,
 ): JobSettings["cost"] {
   const estimate = estimateFor(price, prompt);
   const by = (who: NonNullable<JobSettings["cost"]>["by"]) => ({ price, estimate, by: who });
@@ -45,7 +43,7 @@ export function consentTo(
   if (isFree(price)) return by(null);
   if (budget !== null && estimate.currency === "USD" && toNanos(estimate.amount) > toNanos(budget))
     throw new AgentctlError("limit.budget", `${costs}, which is above the budget of ${budget} USD. Nothing was sent.`);
-  if (parent) return by(withinBudget(parent.lineage.at(-1)!, estimate) ? "budget" : "gate");
+  if (tree) return by(withinBudget(tree.budgetLeft, estimate) ? "budget" : "gate");
   if (confirmCost === true || isDeepStrictEqual(confirmCost, price)) return by("caller");
   if (attended) return by("gate");
   throw new AgentctlError("cost.unconfirmed", `${costs}. Nothing was sent, because that has not been agreed to.`);

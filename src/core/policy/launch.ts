@@ -1,20 +1,21 @@
 import type { PermissionRequest } from "../../../adapters/agents/adapter.ts";
 import { type ContentBlock, textOf } from "../../../machines/domain/content.ts";
-import type { LiveJob } from "../actors/job.ts";
-import { type AgentSpec, findAgent } from "../config/agents.ts";
+import type { AgentSpec } from "../config/agents.ts";
 import { describeCost } from "./cost.ts";
+import type { JobSpec } from "./job-spec.ts";
 
 /** Outside a sandbox, an agent that never asks can do anything once it runs. So the question is whether it may run at all. */
-export function isUngoverned({ asks, entry }: AgentSpec, settings: LiveJob["settings"], nested: boolean): boolean {
+export function isUngoverned({ asks, entry }: AgentSpec, settings: JobSpec, nested: boolean): boolean {
   const isConfined = settings.sandboxed !== undefined && !entry.own;
   return nested && !asks && settings.approve !== "all" && !isConfined;
 }
 
 export function launchRequest(
-  { config, row, settings: { cost }, conversation: { cwd } }: LiveJob,
+  agent: AgentSpec,
+  { cost }: JobSpec,
+  cwd: string,
   blocks: readonly ContentBlock[],
 ): PermissionRequest {
-  const agent = findAgent(config, row.agent);
   const program = [agent.command, ...agent.args].join(" ");
   const prompt = textOf(blocks);
   const reasons = [

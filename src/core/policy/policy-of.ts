@@ -1,16 +1,17 @@
 import { type ApproveMode, type TaskGrant, tighter } from "../../../machines/domain/approval.ts";
 import { rootConversationOf } from "../actors/asking.ts";
-import type { LiveJob } from "../actors/job.ts";
+import type { LiveJob } from "../actors/live-job.ts";
+import type { ConfigSource } from "../config/load.ts";
 import type { Rule } from "../config/schema.ts";
 import { adoptedRules, rulesFolder } from "../learning/files.ts";
-import type { Supervisor } from "../supervisor.ts";
+import type { Services } from "../services.ts";
+import type { JournalReader } from "../step.ts";
 import { realPathIfUsable } from "./paths.ts";
 import type { Policy } from "./policy.ts";
 import { rootsOf } from "./roots.ts";
 
 /** The config's rules are those that the job began with. Learned ones are as they are now. */
-function currentRules({ options }: Supervisor, { config, settings }: LiveJob): readonly Rule[] {
-  const { file } = options.config;
+function currentRules({ file }: ConfigSource, { config, settings }: LiveJob): readonly Rule[] {
   if (file === null || settings.configFile !== null) return config.rules;
   try {
     return [...config.rules.filter(({ name }) => name === undefined), ...adoptedRules(file, settings.root)];
@@ -20,26 +21,26 @@ function currentRules({ options }: Supervisor, { config, settings }: LiveJob): r
   }
 }
 
-function grantsReaching({ journal }: Supervisor, job: LiveJob, approve: ApproveMode): TaskGrant[] {
+function grantsReaching(journal: JournalReader, job: LiveJob, approve: ApproveMode): TaskGrant[] {
   const { grants = [] } = journal.conversations.get(rootConversationOf(job))!.settings;
   return grants.filter(({ mode }) => tighter(mode, approve) === mode);
 }
 
 /** Reads files, so never call it within a step. */
 export function policyOf(
-  supervisor: Supervisor,
+  { journal, options }: Pick<Services, "journal" | "options">,
   job: LiveJob,
   searchPath: string | undefined,
   approve = job.settings.approve,
 ): Policy {
   const { settings, config, conversation } = job;
-  const configs = [settings.configFile, supervisor.options.config.file].filter((file) => file !== null);
+  const configs = [settings.configFile, options.config.file].filter((file) => file !== null);
   return {
     approve,
-    roots: rootsOf(supervisor.journal, job),
+    roots: rootsOf(journal, job),
     cwd: conversation.cwd,
-    rules: currentRules(supervisor, job),
-    grants: grantsReaching(supervisor, job, approve),
+    rules: currentRules(options.config, job),
+    grants: grantsReaching(journal, job, approve),
     searchPath: config.readCommands ? searchPath : undefined,
     ownFiles: configs.flatMap((file) => [file, rulesFolder(file)]).flatMap((file) => realPathIfUsable(file, "/") ?? []),
   };

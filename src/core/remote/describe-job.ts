@@ -1,8 +1,8 @@
 import type { Turn } from "../../../adapters/agents/adapter.ts";
 import type { RemoteJob } from "../../../adapters/agents/transport.ts";
 import { fromNanos } from "../../../machines/domain/money.ts";
-import type { LiveJob } from "../actors/job.ts";
-import type { Supervisor } from "../supervisor.ts";
+import type { LiveJob } from "../actors/live-job.ts";
+import type { Services } from "../services.ts";
 
 /** What is left of the tightest budget above the job, which the other supervisor is to hold it to. */
 function budgetLeft({ lineage }: LiveJob): string | undefined {
@@ -13,8 +13,12 @@ function budgetLeft({ lineage }: LiveJob): string | undefined {
   return left.length > 0 ? fromNanos(BigInt(Math.min(...left))) : undefined;
 }
 
-export function describeRemoteJob({ journal, secrets }: Supervisor, job: LiveJob, turn: Turn): Omit<RemoteJob, "host"> {
-  const { id, agent, depth, checkpoint, settings } = job.row;
+export function describeRemoteJob(
+  { journal, secrets }: Pick<Services, "journal" | "secrets">,
+  job: LiveJob,
+  turn: Turn,
+): Omit<RemoteJob, "host"> {
+  const [{ id, agent, depth }, { checkpoint, settings }] = [job.row, job];
   const { limits, schema, cost, check, closeWhenSettled } = settings;
   const conversation = journal.conversations.get(job.row.conversation);
   return {

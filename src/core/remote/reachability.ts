@@ -1,17 +1,10 @@
 import { AgentctlError } from "../../../machines/domain/failure.ts";
-import type { LiveJob } from "../actors/job.ts";
-import type { Supervisor } from "../supervisor.ts";
-
-/** The job is on the way to its pool, which is not known to be out of reach. */
-export function isInTransit(job: LiveJob): boolean {
-  const { away, delivery } = job.remoteTurn?.actor.snapshot.context ?? {};
-  const hasTurn = job.conversation.current === job && job.actor.snapshot.matches({ running: "unplaced" });
-  return hasTurn && delivery !== "accepted" && !away;
-}
+import type { LiveJob } from "../actors/live-job.ts";
+import type { Registry } from "../actors/registry.ts";
 
 /** Returns a test of whether the host of one of these jobs is away, and has failed since this call. */
-export function watchOutages({ jobs }: Supervisor, ids: readonly string[]): (id: string) => boolean {
-  const contextOf = (id: string) => jobs.get(id)?.remoteTurn?.actor.snapshot.context;
+export function watchOutages({ jobs }: Pick<Registry, "jobs">, ids: readonly string[]): (id: string) => boolean {
+  const contextOf = (id: string) => jobs.get(id)?.remoteTurn?.snapshot.context;
   const before = new Map(ids.map((id) => [id, contextOf(id)?.failures ?? 0]));
   return (id) => {
     const { away = false, failures = 0 } = contextOf(id) ?? {};
@@ -20,10 +13,10 @@ export function watchOutages({ jobs }: Supervisor, ids: readonly string[]): (id:
 }
 
 export function throwIfCancelIsStuck(jobs: readonly LiveJob[]): void {
-  const stuck = jobs.find(({ remoteTurn }) => remoteTurn?.outage);
+  const stuck = jobs.find(({ outage }) => outage);
   if (!stuck) return;
   throw new AgentctlError(
     "remote.unreachable",
-    `${stuck.settings.remote} cannot be reached (${stuck.remoteTurn?.outage}), so nothing about the job has changed there. The cancel of ${stuck.id} is stored, and goes out once the host answers.`,
+    `${stuck.settings.remote} cannot be reached (${stuck.outage}), so nothing about the job has changed there. The cancel of ${stuck.id} is stored, and goes out once the host answers.`,
   );
 }

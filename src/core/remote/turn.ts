@@ -7,29 +7,39 @@ import { removedFromConfig } from "../../../machines/domain/job-endings.ts";
 import type { Outcome } from "../../../machines/domain/outcome.ts";
 import { type RemoteTurnCommand, type RemoteTurnEvent, remoteTurnMachine } from "../../../machines/remote-turn.ts";
 import { type Actor, type Task, task } from "../actor.ts";
-import type { LiveJob } from "../actors/job.ts";
+import type { LiveJob } from "../actors/live-job.ts";
+import { storeFacts } from "../actors/store-job.ts";
 import { findAgent } from "../config/agents.ts";
 import { loadConfig } from "../config/load.ts";
 import { credentialReader } from "../secrets/credential-reader.ts";
-import type { Supervisor } from "../supervisor.ts";
+import type { Services } from "../services.ts";
+import type { Step } from "../step.ts";
 import { describeRemoteJob } from "./describe-job.ts";
+
+export type RemoteServices = Pick<Services, "interpreter" | "journal" | "secrets" | "options">;
 
 /** Carries out what the remote turn's chart decides, over its protocol's transport. */
 export class LiveRemoteTurn {
-  readonly #supervisor: Supervisor;
+  readonly #services: RemoteServices;
   readonly #job: LiveJob;
   readonly #remoteJob: RemoteJob;
   readonly #endTurn: (outcome: Outcome) => void;
   #transport: Promise<Transport> | undefined;
   readonly actor: Actor<typeof remoteTurnMachine, RemoteTurnEvent>;
 
-  /** Call within a step. */
-  constructor(supervisor: Supervisor, job: LiveJob, turn: Turn, host: Host, endTurn: (outcome: Outcome) => void) {
-    const { interpreter, journal, projection } = (this.#supervisor = supervisor);
+  constructor(
+    { journal }: Step,
+    services: RemoteServices,
+    job: LiveJob,
+    turn: Turn,
+    host: Host,
+    endTurn: (outcome: Outcome) => void,
+  ) {
+    const { interpreter } = (this.#services = services);
     const { rejoins } = job.actor.snapshot.context;
     this.#job = job;
     this.#endTurn = endTurn;
-    const described = describeRemoteJob(supervisor, job, turn);
+    const described = describeRemoteJob(services, job, turn);
     this.#remoteJob = {
       ...described,
       // The mode can change while the host is out of reach.
@@ -43,17 +53,11 @@ export class LiveRemoteTurn {
     this.actor = interpreter.spawn(remoteTurnMachine, {
       input: { delivery: rejoins ? "uncertain" : "unsent" },
       parent: job.actor.scope,
-      project: () => projection.progress(job),
+      project: () => job.noteProgress(),
       perform: (command: RemoteTurnCommand) => this.#perform(command),
-      onFailure: (failure) => ({ type: "failed", failure: supervisor.secrets.hideIn(failure) }),
+      onFailure: (failure) => ({ type: "failed", failure: services.secrets.hideIn(failure) }),
     });
     if (rejoins) job.actor.send({ type: "rejoined" });
-  }
-
-  /** Why the host counts as away, if it does. */
-  get outage(): string | null {
-    const { away, lastFailure } = this.actor.snapshot.context;
-    return away ? lastFailure : null;
   }
 
   #perform(command: RemoteTurnCommand): Task<RemoteTurnEvent> | void {
@@ -84,11 +88,11 @@ export class LiveRemoteTurn {
 
   /** The config is read anew each time, so a job waits for a broken one to be mended. */
   async #attempt(attempt: Omit<Attempt, "access">): Promise<RemoteTurnEvent> {
-    const { options, secrets } = this.#supervisor;
+    const { options, secrets } = this.#services;
     const { row, settings, tree } = this.#job;
     const config = loadConfig(options.config, settings.configFile, settings.root);
     const agent = Object.hasOwn(config.agents, row.agent) ? findAgent(config, row.agent) : undefined;
-    const protocol = agent?.abilities.elsewhere === (settings.pooled ? "pool" : "host") ? agent.protocol : undefined;
+    const protocol = agent?.abilities.elsewhere === this.#job.placement ? agent.protocol : undefined;
     if (!agent || !protocol || !isRemote(protocol)) return { type: "concluded", outcome: removedFromConfig(row.agent) };
     const access = protocol.access(agent.name, agent.entry, credentialReader(agent, tree.env ?? {}, secrets));
     const transport = await (this.#transport ??= protocol.transport(this.#remoteJob));
@@ -97,13 +101,13 @@ export class LiveRemoteTurn {
   }
 
   #transportHost(host: Host): TransportHost {
-    const { interpreter, journal } = this.#supervisor;
+    const { interpreter } = this.#services;
     const { id, actor: job } = this.#job;
     return {
       ...host,
-      checkpoint: (checkpoint) => interpreter.step(() => journal.jobs.update(id, { checkpoint })),
-      output: (value) => interpreter.step(() => journal.jobs.update(id, { output: { value } })),
-      worked: ({ check, changes }) => interpreter.step(() => this.#job.storeSettings({ checked: check, changes })),
+      checkpoint: (checkpoint) => interpreter.step(({ journal }) => journal.jobs.update(id, { checkpoint })),
+      output: (value) => interpreter.step(({ journal }) => journal.jobs.update(id, { output: { value } })),
+      worked: ({ check, changes }) => interpreter.step((step) => storeFacts(step, id, { checked: check, changes })),
       sending: async (signal) => {
         await interpreter.request(() => signal.aborted || this.actor.send({ type: "delivery", delivery: "sending" }));
         signal.throwIfAborted();

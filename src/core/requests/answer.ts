@@ -6,7 +6,7 @@ import { answererOf, type Caller, seesJob } from "./caller.ts";
 import { byPrefix } from "./lookup.ts";
 
 export async function answer(caller: Caller, request: Checked<"answer">): Promise<Results["answer"]> {
-  const { journal, approvals, interpreter } = caller.supervisor;
+  const { journal, approvals, interpreter } = caller.services;
   const row = byPrefix(journal.approvals, "approval", request.id);
   const job = row && journal.jobs.get(row.job);
   if (!row || !job || !seesJob(caller, job))

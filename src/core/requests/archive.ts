@@ -8,8 +8,7 @@ import { findHome } from "../../home.ts";
 import type { Caller } from "./caller.ts";
 import { findEither, findJob } from "./lookup.ts";
 
-const keyOf = ({ supervisor }: Caller): KeyObject =>
-  signingKey(supervisor.options.state ?? findHome(process.env).state);
+const keyOf = ({ services }: Caller): KeyObject => signingKey(services.options.state ?? findHome(process.env).state);
 
 export const identity = (caller: Caller): Results["identity"] => ({ publicKey: signerOf(keyOf(caller)) });
 
@@ -20,25 +19,25 @@ export async function receipt(caller: Caller, request: Checked<"receipt">): Prom
       "job.unsettled",
       `${id} has no receipt until it has settled. Wait for it with: agentctl wait ${id}`,
     );
-  return (await caller.supervisor.threads()).read({ name: "receipt", input: { id, key: keyOf(caller) } });
+  return (await caller.services.threads()).read({ name: "receipt", input: { id, key: keyOf(caller) } });
 }
 
-function within({ supervisor, inside }: Caller): string[] | null {
-  return inside ? supervisor.journal.conversations.below(inside.job.conversation.id).map(({ id }) => id) : null;
+function within({ services, inside }: Caller): string[] | null {
+  return inside ? services.journal.conversations.below(inside.job.conversation.id).map(({ id }) => id) : null;
 }
 
 export async function search(caller: Caller, { text, limit }: Checked<"search">): Promise<Results["search"]> {
-  return (await caller.supervisor.threads()).read({ name: "search", input: { text, limit, within: within(caller) } });
+  return (await caller.services.threads()).read({ name: "search", input: { text, limit, within: within(caller) } });
 }
 
 export async function spending(caller: Caller): Promise<Results["spending"]> {
-  return (await caller.supervisor.threads()).read({ name: "spending", input: { within: within(caller) } });
+  return (await caller.services.threads()).read({ name: "spending", input: { within: within(caller) } });
 }
 
 async function exportPage(caller: Caller, { id, format, place }: Checked<"export">): Promise<Results["export"]> {
   const target = findEither(caller, id);
   const scope = "path" in target ? { path: target.path } : { conversation: target.id };
-  return (await caller.supervisor.threads()).read({
+  return (await caller.services.threads()).read({
     name: "exportPage",
     input: { scope, title: target.id, format, place },
   });

@@ -3,6 +3,7 @@ import type { AnyMcpServer } from "../../../machines/domain/mcp-server.ts";
 import type { Results } from "../../api/backend.ts";
 import type { Checked } from "../../api/requests.ts";
 import { spawnAttachment } from "../actors/attachment.ts";
+import { loadConversation } from "../actors/conversation.ts";
 import { hideKeysOf } from "../mcp-servers/keys.ts";
 import { revive } from "../recovery.ts";
 import { conversationView, jobView } from "../views.ts";
@@ -22,18 +23,18 @@ export async function attach(
   caller: Caller,
   { id, parting, mcpServers }: Checked<"attach">,
 ): Promise<Results["attach"]> {
-  const { supervisor } = caller;
-  const { journal, interpreter } = supervisor;
+  const { services } = caller;
+  const { journal, interpreter } = services;
   const row = findConversation(caller, id);
   // An agent could pass off as a key whatever it wants no rule and no person to see.
-  if (!caller.inside) for (const server of mcpServers) hideKeysOf(server, supervisor.secrets);
-  const live = await interpreter.request(() => {
-    const conversation = supervisor.conversation(findConversation(caller, id).id);
+  if (!caller.inside) for (const server of mcpServers) hideKeysOf(server, services.secrets);
+  const live = await interpreter.request((step) => {
+    const conversation = loadConversation(step, services, findConversation(caller, id).id);
     const { attachment, child } = conversation;
     const renewal = { type: "attach", caller: caller.id, parting } as const;
     attachment?.check(renewal);
     if (attachment) attachment.send(renewal);
-    else spawnAttachment(supervisor, conversation, { handle: id, holder: caller.id, parting });
+    else spawnAttachment(services, conversation, { handle: id, holder: caller.id, parting });
 
     const servers = foreign(mcpServers);
     // An agent takes its servers as it starts.
@@ -45,33 +46,33 @@ export async function attach(
 
   const jobs = [...new Set([...live.jobs].flatMap((job) => job.subtree))];
   const snapshot = {
-    conversation: conversationView(supervisor, row),
+    conversation: conversationView(services, row),
     cursor: journal.events.newest(),
-    jobs: jobs.map((job) => jobView(supervisor, journal.jobs.get(job.id)!, 0, false)),
+    jobs: jobs.map((job) => jobView(services, journal.jobs.get(job.id)!, 0, false)),
     approvals: journal.approvals
       .pending()
       .flatMap(({ job, approval }) => (jobs.some((member) => member.id === job) ? approval : [])),
     questions: jobs.flatMap((job) => [...job.questions.values()].map(({ record }) => record)),
   };
-  if (!caller.inside) for (const job of live.jobs) revive(supervisor, job, caller.env);
+  if (!caller.inside) for (const job of live.jobs) revive(services, job, caller.env);
   return snapshot;
 }
 
 export async function detach(caller: Caller, { id, parting }: Checked<"detach">): Promise<Results["detach"]> {
-  const { supervisor } = caller;
-  const conversation = supervisor.conversations.get(id);
+  const { services } = caller;
+  const conversation = services.conversations.get(id);
   const holding = conversation?.attachment?.snapshot.context;
   if (!conversation || holding?.holder !== caller.id) return {};
   const jobs = [...conversation.jobs].map((job) => job.id);
-  await supervisor.interpreter.request(() =>
+  await services.interpreter.request(() =>
     conversation.attachment?.send({ type: "detach", caller: caller.id, parting }),
   );
-  if ((parting ?? holding.parting) !== "keep") await allStopped(supervisor, id, jobs);
+  if ((parting ?? holding.parting) !== "keep") await allStopped(services, id, jobs);
   return {};
 }
 
 /** For a caller whose connection has ended. */
-export function detachAll({ supervisor, id: caller }: Caller): void {
-  for (const { attachment } of supervisor.conversations.values())
+export function detachAll({ services, id: caller }: Caller): void {
+  for (const { attachment } of services.conversations.values())
     if (attachment?.snapshot.context.holder === caller) attachment.send({ type: "detach", caller });
 }

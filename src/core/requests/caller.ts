@@ -7,9 +7,10 @@ import { clientOf, lineage, type ProcessId, type ProcessView, same, table } from
 import type { Environment } from "../../../adapters/process/which.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import { type Credentials, notFromInside } from "../../api/credentials.ts";
-import type { ChildInstance } from "../actors/child-instance.ts";
-import type { LiveJob } from "../actors/job.ts";
-import type { Supervisor } from "../supervisor.ts";
+import type { JobServices } from "../actors/job-services.ts";
+import type { Instance } from "../actors/live-child.ts";
+import type { LiveJob } from "../actors/live-job.ts";
+import type { JobSpec } from "../policy/job-spec.ts";
 
 export const digestOf = (token: string): string => hash("sha256", token);
 
@@ -27,11 +28,11 @@ export interface Caller extends Pick<Credentials, "pid" | "command" | "terminal"
   readonly starts: Map<string, AbortController>;
   readonly mcp: (NonNullable<Credentials["mcp"]> & { readonly host: ProcessId | undefined }) | undefined;
   readonly processes: ProcessView;
-  readonly supervisor: Supervisor;
+  readonly services: JobServices;
   readonly env: Environment;
   readonly configFile: string | null;
   /** The child that the caller is, or descends from. Unset for a caller outside every tree. */
-  readonly inside: ChildInstance | undefined;
+  readonly inside: Instance | undefined;
   /** Set if the supervisor itself asks, for the successor of this job. */
   readonly handsOver?: LiveJob;
   /** The named token that the caller came with. */
@@ -42,9 +43,9 @@ export interface Caller extends Pick<Credentials, "pid" | "command" | "terminal"
 
 let callers = 0;
 
-export function identify(supervisor: Supervisor, credentials: Credentials): Caller {
+export function identify(services: JobServices, credentials: Credentials): Caller {
   const { env, configFile, token, pid, processes = table, command, terminal } = credentials;
-  const children = [...supervisor.slots.holders].flatMap(({ instance }) => instance ?? []);
+  const children = [...services.slots.holders].flatMap(({ instance }) => instance ?? []);
   const families = children.flatMap((child) => [...child.processes].map(({ family }) => ({ ...family, child })));
   const inside =
     children.find((child) => child.token === token) ??
@@ -55,7 +56,7 @@ export function identify(supervisor: Supervisor, credentials: Credentials): Call
       "The agent that this token was given to has stopped, so it can do nothing more.",
     );
   }
-  const commands = [...supervisor.processes.commands].map(({ family }) => family);
+  const commands = [...services.processes.commands].map(({ family }) => family);
   if (!inside && pid !== undefined && familyOf(processes, pid, commands)) {
     throw new AgentctlError(
       "access.denied",
@@ -64,7 +65,7 @@ export function identify(supervisor: Supervisor, credentials: Credentials): Call
   }
   if (inside && configFile !== undefined) throw notFromInside("choose a config");
   const guest =
-    credentials.bearer === undefined ? undefined : supervisor.journal.tokens.withDigest(digestOf(credentials.bearer));
+    credentials.bearer === undefined ? undefined : services.journal.tokens.withDigest(digestOf(credentials.bearer));
   if (credentials.bearer !== undefined && !guest) throw new AgentctlError("access.denied", "There is no such token.");
   const mcp = credentials.mcp && {
     ...credentials.mcp,
@@ -74,7 +75,7 @@ export function identify(supervisor: Supervisor, credentials: Credentials): Call
   return {
     id: ++callers,
     starts: new Map(),
-    supervisor,
+    services,
     env: inside?.confined ? (inside.job.tree.env ?? {}) : env,
     configFile: configFile ?? null,
     inside,
@@ -97,7 +98,7 @@ function isModelOf({ pid, processes, terminal, mcp }: Caller, host: ProcessId | 
 }
 
 /** The name under which the caller's answer to an approval or a question is recorded. Throws if the caller may give none. */
-export function answererOf(caller: Caller, job: JobRow, id: string, by: string): string {
+export function answererOf(caller: Caller, job: { readonly settings: JobSpec }, id: string, by: string): string {
   if (!isModelOf(caller, job.settings.host)) return caller.guest ? ownerOf(caller) : by;
   throw new AgentctlError(
     "access.denied",
@@ -105,23 +106,23 @@ export function answererOf(caller: Caller, job: JobRow, id: string, by: string):
   );
 }
 
-export function refuseIfHeld({ supervisor, id: caller }: Caller, conversation: string): void {
-  supervisor.conversations.get(conversation)?.attachment?.check({ type: "write", caller });
+export function refuseIfHeld({ services, id: caller }: Caller, conversation: string): void {
+  services.conversations.get(conversation)?.attachment?.check({ type: "write", caller });
 }
 
 export function seesConversation(caller: Caller, { parent, owner }: ConversationRow): boolean {
-  const { supervisor, inside, guest } = caller;
+  const { services, inside, guest } = caller;
   if (!inside) return !guest || owner === ownerOf(caller);
-  for (let id = parent; id !== null; id = supervisor.journal.conversations.get(id)?.parent ?? null) {
+  for (let id = parent; id !== null; id = services.journal.conversations.get(id)?.parent ?? null) {
     if (id === inside.job.conversation.id) return true;
   }
   return false;
 }
 
 /** Inside a tree: the jobs that one of the caller's own turns started, directly or not. */
-export function seesJob(caller: Caller, job: JobRow): boolean {
-  const { supervisor, inside, guest } = caller;
+export function seesJob(caller: Caller, job: Pick<JobRow, "owner" | "conversation" | "path">): boolean {
+  const { services, inside, guest } = caller;
   if (!inside) return !guest || job.owner === ownerOf(caller);
   const own = inside.job.conversation.id;
-  return job.conversation !== own && ancestry(job).some((id) => supervisor.journal.jobs.get(id)?.conversation === own);
+  return job.conversation !== own && ancestry(job).some((id) => services.journal.jobs.get(id)?.conversation === own);
 }

@@ -9,11 +9,11 @@ type Work = typeof import("../work/requests.ts");
 
 /** The code behind these requests is loaded late, since it would add to every start of the daemon. */
 async function withGit<Result>(
-  { supervisor }: Caller,
+  { services }: Caller,
   aim: string,
   use: (work: Work, checkouts: Checkouts) => Promise<Result>,
 ): Promise<Result> {
-  const [work, checkouts] = await Promise.all([import("../work/requests.ts"), supervisor.checkouts()]);
+  const [work, checkouts] = await Promise.all([import("../work/requests.ts"), services.checkouts()]);
   return use(work, checkouts).catch((error: unknown) => {
     if (error instanceof AgentctlError) throw error;
     throw new AgentctlError("repo.failed", `Could not ${aim}: ${messageOf(error)}.`, { cause: error });
@@ -37,7 +37,7 @@ export function discard(caller: Caller, params: Checked<"discard">): Promise<Res
 }
 
 export async function patch(caller: Caller, { id }: Checked<"patch">): Promise<Results["patch"]> {
-  const { secrets, journal } = caller.supervisor;
+  const { secrets, journal } = caller.services;
   const row = findConversation(caller, id);
   const { clone, workplace } = row.settings;
   if (clone) {

@@ -1,33 +1,38 @@
 import { cancelled } from "../../../machines/domain/outcome.ts";
 import type { Results } from "../../api/backend.ts";
 import type { Checked } from "../../api/requests.ts";
+import { loadConversation } from "../actors/conversation.ts";
+import type { JobServices } from "../actors/job-services.ts";
 import { LOAD } from "../changes.ts";
 import { revive } from "../recovery.ts";
 import { throwIfCancelIsStuck, watchOutages } from "../remote/reachability.ts";
-import type { Supervisor } from "../supervisor.ts";
 import { conversationView, jobView, PREVIEW } from "../views.ts";
 import { type Caller, seesJob } from "./caller.ts";
 import { collect } from "./collect.ts";
 import { findConversation, findEither } from "./lookup.ts";
 
 /** Resolves when these jobs have settled and no process in or under the conversation is still on its way out. */
-export async function allStopped(supervisor: Supervisor, conversation: string, jobs: readonly string[]): Promise<void> {
-  const family = [conversation, ...supervisor.journal.conversations.below(conversation).map(({ id }) => id)];
-  const leaving = (id: string): boolean => supervisor.conversations.get(id)?.child.stopping ?? false;
-  const away = watchOutages(supervisor, jobs);
-  const over = (id: string): boolean => supervisor.jobs.get(id)?.subtree.some((job) => away(job.id)) ?? true;
-  await supervisor.changes.until([LOAD], () => jobs.every(over) && !family.some(leaving));
-  throwIfCancelIsStuck(jobs.flatMap((id) => supervisor.jobs.get(id)?.subtree ?? []));
+export async function allStopped(
+  services: Pick<JobServices, "journal" | "changes" | "jobs" | "conversations">,
+  conversation: string,
+  jobs: readonly string[],
+): Promise<void> {
+  const family = [conversation, ...services.journal.conversations.below(conversation).map(({ id }) => id)];
+  const leaving = (id: string): boolean => services.conversations.get(id)?.child.stopping ?? false;
+  const away = watchOutages(services, jobs);
+  const over = (id: string): boolean => services.jobs.get(id)?.subtree.some((job) => away(job.id)) ?? true;
+  await services.changes.until([LOAD], () => jobs.every(over) && !family.some(leaving));
+  throwIfCancelIsStuck(jobs.flatMap((id) => services.jobs.get(id)?.subtree ?? []));
 }
 
 export async function cancel(caller: Caller, { id }: Checked<"cancel">): Promise<Results["cancel"]> {
-  const { supervisor } = caller;
-  const { journal, interpreter } = supervisor;
+  const { services } = caller;
+  const { journal, interpreter } = services;
   const target = findEither(caller, id);
   const conversation = "path" in target ? target.conversation : target.id;
   const outcome = cancelled(`Cancelled by ${caller.inside?.job.conversation.id ?? "the user"}.`);
   const stopped = await interpreter.request(() => {
-    const live = supervisor.conversations.get(conversation);
+    const live = services.conversations.get(conversation);
     const jobs = [...(live?.jobs ?? [])].filter((job) =>
       "path" in target ? job.id === target.id : seesJob(caller, job.row),
     );
@@ -42,27 +47,27 @@ export async function cancel(caller: Caller, { id }: Checked<"cancel">): Promise
   });
   if (!caller.inside)
     for (const job of stopped)
-      if (supervisor.jobs.get(job)?.settings.remote) revive(supervisor, supervisor.jobs.get(job), caller.env);
-  await allStopped(supervisor, conversation, stopped);
+      if (services.jobs.get(job)?.runsElsewhere) revive(services, services.jobs.get(job), caller.env);
+  await allStopped(services, conversation, stopped);
 
   const rows = stopped.flatMap((job) => journal.jobs.get(job) ?? []);
   collect(caller, rows);
-  return rows.map((row) => jobView(supervisor, row, PREVIEW));
+  return rows.map((row) => jobView(services, row, PREVIEW));
 }
 
 export async function close(caller: Caller, { id }: Checked<"close">): Promise<Results["close"]> {
-  const { supervisor } = caller;
+  const { services } = caller;
   const row = findConversation(caller, id);
-  const jobs = await supervisor.interpreter.request(() => {
-    supervisor.conversation(findConversation(caller, id).id).actor.send({ type: "close" });
-    return [row, ...supervisor.journal.conversations.below(id)].flatMap((member) =>
-      [...(supervisor.conversations.get(member.id)?.jobs ?? [])].map((job) => job.id),
+  const jobs = await services.interpreter.request((step) => {
+    loadConversation(step, services, findConversation(caller, id).id).actor.send({ type: "close" });
+    return [row, ...services.journal.conversations.below(id)].flatMap((member) =>
+      [...(services.conversations.get(member.id)?.jobs ?? [])].map((job) => job.id),
     );
   });
-  await allStopped(supervisor, id, jobs);
+  await allStopped(services, id, jobs);
   collect(
     caller,
-    jobs.flatMap((job) => supervisor.journal.jobs.get(job) ?? []),
+    jobs.flatMap((job) => services.journal.jobs.get(job) ?? []),
   );
-  return conversationView(supervisor, supervisor.journal.conversations.get(id) ?? row);
+  return conversationView(services, services.journal.conversations.get(id) ?? row);
 }

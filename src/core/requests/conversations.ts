@@ -5,13 +5,13 @@ import type { Results } from "../../api/backend.ts";
 import { defaultAgent } from "../../api/default-agent.ts";
 import type { Checked } from "../../api/requests.ts";
 import { changeMode } from "../actors/change-mode.ts";
-import type { LiveJob } from "../actors/job.ts";
+import type { LiveJob } from "../actors/live-job.ts";
 import { asTitle, storeConversation } from "../admission/apply.ts";
 import { check, parentOf, resolveAndCheck } from "../admission/check.ts";
 import { withCheckout } from "../admission/checkout.ts";
-import { invalid } from "../admission/fitness.ts";
 import { plan } from "../admission/plan.ts";
 import { resolve, resolveCommand, type Resolved } from "../admission/resolve.ts";
+import { invalid } from "../policy/invalid.ts";
 import { conversationView } from "../views.ts";
 import { type Caller, refuseIfHeld, seesJob } from "./caller.ts";
 import { findConversation } from "./lookup.ts";
@@ -24,11 +24,14 @@ export async function create(
   signal?: AbortSignal,
 ): Promise<Results["create"]> {
   const asked = { ...params, agent: params.agent ?? defaultAgent(agents(caller, params)), prompt: [] };
-  const { supervisor } = caller;
+  const { services } = caller;
   const row = await withCheckout(caller, resolveAndCheck(caller, asked), signal, (resolved, { checkout }) =>
-    supervisor.interpreter.request(() => storeConversation(caller, resolved, check(caller, resolved), checkout), true),
+    services.interpreter.request(
+      (step) => storeConversation(step, caller, resolved, check(caller, resolved), checkout),
+      true,
+    ),
   );
-  return conversationView(supervisor, row);
+  return conversationView(services, row);
 }
 
 /** The conversation without what the changes take back, or a refusal. */
@@ -37,7 +40,7 @@ function cleared(caller: Caller, changes: Checked<"update">): ConversationRow {
   const { agent = row.agent } = changes;
   const swapped = agent !== row.agent;
   refuseIfHeld(caller, row.id);
-  const current = caller.supervisor.conversations.get(row.id)?.current;
+  const current = caller.services.conversations.get(row.id)?.current;
   const onlyMode = !swapped && AGENT_OPTIONS.every((name) => changes[name] === undefined);
   if (current && !(onlyMode && seesJob(caller, current.row)))
     throw new AgentctlError(
@@ -60,35 +63,35 @@ function resolveChanges(caller: Caller, changes: Checked<"update">): Resolved {
 
 /** The conversation's unsettled jobs that the caller has a say in. */
 function jobsIn(caller: Caller, id: string): LiveJob[] {
-  const jobs = caller.supervisor.conversations.get(findConversation(caller, id).id)?.jobs ?? [];
+  const jobs = caller.services.conversations.get(findConversation(caller, id).id)?.jobs ?? [];
   return [...jobs].filter(({ row }) => seesJob(caller, row));
 }
 
 export async function update(caller: Caller, changes: Checked<"update">): Promise<Results["update"]> {
-  const { supervisor } = caller;
-  const { journal, interpreter } = supervisor;
+  const { services } = caller;
+  const { interpreter } = services;
   const { id, title, ...settings } = changes;
   const resolved = Object.values(settings).some((value) => value !== undefined) && resolveChanges(caller, changes);
   // A restored job reads its config when first asked, which must not be within the step.
   if (changes.approve) for (const job of jobsIn(caller, id).flatMap(({ subtree }) => subtree)) job.readConfig();
-  await interpreter.request(() => {
+  await interpreter.request((step) => {
     const row = findConversation(caller, id);
     const planned = resolved && plan(caller, resolved, cleared(caller, changes));
-    journal.conversations.update(row.id, {
+    step.journal.conversations.update(row.id, {
       ...(planned && { agent: resolved.agent.name, settings: { ...planned.lasting, denials: row.settings.denials } }),
-      ...(title !== undefined && { title: asTitle(supervisor.secrets.hide(title)) }),
+      ...(title !== undefined && { title: asTitle(services.secrets.hide(title)) }),
       updatedAt: interpreter.now(),
     });
     if (!planned || !changes.approve) return;
     const recordable = resolved.config.checkpoints && resolved.top !== undefined;
-    changeMode(supervisor, jobsIn(caller, id), { mode: planned.settings.approve, recordable });
+    changeMode(step, jobsIn(caller, id), { mode: planned.settings.approve, recordable });
   }, true);
-  return conversationView(supervisor, findConversation(caller, id));
+  return conversationView(services, findConversation(caller, id));
 }
 
 export function describe(caller: Caller, { id }: Checked<"describe">): Results["describe"] {
   const row = findConversation(caller, id);
-  const { conversations } = caller.supervisor.journal;
+  const { conversations } = caller.services.journal;
   // An agent says what it offers only once it runs. Until then, what it said elsewhere is the best guess.
   const elsewhere = row.offer ? undefined : conversations.lastOffering(row.agent);
   const offer = row.offer ?? {
@@ -97,5 +100,5 @@ export function describe(caller: Caller, { id }: Checked<"describe">): Results["
     commands: elsewhere?.cwd === row.cwd ? elsewhere.offer!.commands : [],
     content: null,
   };
-  return { ...conversationView(caller.supervisor, row), offer };
+  return { ...conversationView(caller.services, row), offer };
 }

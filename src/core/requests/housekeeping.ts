@@ -7,9 +7,10 @@ import { JournalBusy } from "../../../adapters/journal/store.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Removed } from "../../api/records.ts";
 import type { Checked } from "../../api/requests.ts";
-import type { LiveConversation } from "../actors/conversation.ts";
+import type { LiveConversation } from "../actors/live-conversation.ts";
+import type { Registry } from "../actors/registry.ts";
 import { isInside } from "../policy/paths.ts";
-import type { Supervisor } from "../supervisor.ts";
+import type { Services } from "../services.ts";
 import { atWork } from "../work/at-work.ts";
 import { gitFor } from "../work/git-caller.ts";
 import { type Caller, refuseIfHeld } from "./caller.ts";
@@ -21,14 +22,16 @@ const RETRY = { delay: 50, times: 200 };
 /** A page of `gc` is smaller than a slice, since each conversation in it brings those that it started. */
 const ROWS_PER_CONVERSATION = 8;
 
+type Needs = Pick<Services, "journal" | "changes" | "interpreter">;
+
 /** A conversation goes together with those that it started, so no tree is left with holes. */
-function treeOf({ journal }: Supervisor, id: string): ConversationRow[] {
+function treeOf({ journal }: Needs, id: string): ConversationRow[] {
   const row = journal.conversations.get(id);
   return row ? [row, ...journal.conversations.below(id)] : [];
 }
 
 /** Lets other work run first. */
-async function yieldToOthers({ changes }: Supervisor): Promise<void> {
+async function yieldToOthers({ changes }: Needs): Promise<void> {
   await setImmediate();
   changes.throwIfEnded();
 }
@@ -37,10 +40,10 @@ async function yieldToOthers({ changes }: Supervisor): Promise<void> {
  * Repeats `slice` while it returns true. Slices touch only rows that are hidden, so they need no step, and one that
  * fails halts nothing.
  */
-async function inSlices(supervisor: Supervisor, slice: (size: number) => boolean): Promise<void> {
-  const { space, file } = supervisor.journal;
+async function inSlices(services: Needs, slice: (size: number) => boolean): Promise<void> {
+  const { space, file } = services.journal;
   for (let waits = 0; waits < RETRY.times;) {
-    await yieldToOthers(supervisor);
+    await yieldToOthers(services);
     try {
       if (!space.makeRoom()) throw new JournalBusy();
       if (!slice(space.sliceSize)) return;
@@ -55,18 +58,21 @@ async function inSlices(supervisor: Supervisor, slice: (size: number) => boolean
 }
 
 /** Hides the conversations that `choose` returns. Choosing in the same step leaves no gap in which one is prompted. */
-function markForRemoval(supervisor: Supervisor, choose: () => ConversationRow[]): Promise<ConversationRow[]> {
-  return supervisor.interpreter.request(() => {
+function markForRemoval(services: Needs, choose: () => ConversationRow[]): Promise<ConversationRow[]> {
+  return services.interpreter.request(({ journal }) => {
     const rows = choose();
     const ids = rows.map(({ id }) => id);
-    supervisor.journal.removal.mark(ids);
-    supervisor.changes.touch(ids);
+    journal.removal.mark(ids);
+    services.changes.touch(ids);
     return rows;
   });
 }
 
 /** A conversation outside these that is at work in one of their checkouts. */
-function guestIn({ conversations }: Supervisor, rows: readonly ConversationRow[]): LiveConversation | undefined {
+function guestIn(
+  { conversations }: Pick<Registry, "conversations">,
+  rows: readonly ConversationRow[],
+): LiveConversation | undefined {
   const checkouts = rows.flatMap(({ settings }) => (settings.worktree ?? settings.clone)?.path ?? []);
   return conversations
     .values()
@@ -81,12 +87,12 @@ function remarksOf(keptBecause: Readonly<Record<string, string>>, notes: readonl
 }
 
 async function removeFolders(
-  { supervisor, env }: Caller,
+  { services, env }: Caller,
   rows: readonly ConversationRow[],
   dryRun = false,
 ): Promise<Remarks> {
   const [checkouts, { reasonToKeep, removeFiles }, { tearDown }] = await Promise.all([
-    supervisor.checkouts(),
+    services.checkouts(),
     import("../work/removal.ts"),
     import("../work/teardown.ts"),
   ]);
@@ -94,7 +100,7 @@ async function removeFolders(
   const notes: string[] = [];
   // Deepest first, since one worktree may have been made from another.
   for (const row of rows.toReversed()) {
-    const last = async () => notes.push(...(await tearDown(supervisor, row, env)));
+    const last = async () => notes.push(...(await tearDown(services, row, env)));
     const reason = await (dryRun ? reasonToKeep : removeFiles)(checkouts, row, gitFor(row, env), last);
     const { worktree, clone } = row.settings;
     if (reason !== undefined)
@@ -103,27 +109,27 @@ async function removeFolders(
   return remarksOf(keptBecause, notes);
 }
 
-function countsOf({ journal }: Supervisor, rows: readonly ConversationRow[]): Pick<Removed, "conversations" | "jobs"> {
+function countsOf({ journal }: Needs, rows: readonly ConversationRow[]): Pick<Removed, "conversations" | "jobs"> {
   const conversations = rows.map(({ id }) => id);
   return { conversations, jobs: conversations.reduce((sum, id) => sum + journal.removal.countJobs(id), 0) };
 }
 
 /** Folders go before the rows that name them, so that the next `gc` finds whatever a crash leaves. */
 async function deleteMarked(caller: Caller, rows: readonly ConversationRow[]): Promise<Removed> {
-  const { supervisor } = caller;
-  const removed = { ...countsOf(supervisor, rows), ...(await removeFolders(caller, rows)) };
+  const { services } = caller;
+  const removed = { ...countsOf(services, rows), ...(await removeFolders(caller, rows)) };
   let left = removed.conversations;
   if (left.length > 0)
-    await inSlices(supervisor, (size) => (left = supervisor.journal.removal.deleteSlice(left, size)).length > 0);
+    await inSlices(services, (size) => (left = services.journal.removal.deleteSlice(left, size)).length > 0);
   return removed;
 }
 
 const NOT_ERASED =
   "The disk is too full to rewrite the journal, so parts of the text may still be in its file. Make room, and run `agentctl gc` again.";
 
-async function shrinkJournal(supervisor: Supervisor, removed: Removed): Promise<Removed> {
-  const { space, removal, file } = supervisor.journal;
-  await inSlices(supervisor, (size) => {
+async function shrinkJournal(services: Needs, removed: Removed): Promise<Removed> {
+  const { space, removal, file } = services.journal;
+  await inSlices(services, (size) => {
     if (space.shrink(size)) return true;
     space.emptyLog();
     space.keepReserve();
@@ -134,8 +140,8 @@ async function shrinkJournal(supervisor: Supervisor, removed: Removed): Promise<
 }
 
 export async function remove(caller: Caller, { id }: Checked<"remove">): Promise<Removed> {
-  const { supervisor } = caller;
-  const { journal, conversations } = supervisor;
+  const { services } = caller;
+  const { journal, conversations } = services;
   const idleTree = (): ConversationRow[] => {
     const first = journal.conversations.firstOf(findConversation(caller, id));
     if (first.id !== id)
@@ -143,9 +149,9 @@ export async function remove(caller: Caller, { id }: Checked<"remove">): Promise
         "usage.invalid",
         `${id} has taken over from ${first.id}, whose result it is. Remove ${first.id}, which takes both.`,
       );
-    const rows = treeOf(supervisor, id);
+    const rows = treeOf(services, id);
     for (const row of rows) refuseIfHeld(caller, row.id);
-    const guest = guestIn(supervisor, rows);
+    const guest = guestIn(services, rows);
     if (guest) throw atWork(guest.id, guest.cwd);
     // Even ended jobs count while their tree runs on: a report or a budget may need them.
     const needed = journal.removal.inUnsettledTrees();
@@ -158,15 +164,15 @@ export async function remove(caller: Caller, { id }: Checked<"remove">): Promise
   idleTree();
   journal.space.makeRoom();
   await close(caller, { id });
-  const removed = await deleteMarked(caller, await markForRemoval(supervisor, idleTree));
-  return shrinkJournal(supervisor, removed);
+  const removed = await deleteMarked(caller, await markForRemoval(services, idleTree));
+  return shrinkJournal(services, removed);
 }
 
 /** The roots that were last used at `cutoff` or before, a page at a time. */
-async function* rootsUnusedSince(supervisor: Supervisor, cutoff: number): AsyncGenerator<string[]> {
-  const { removal, space } = supervisor.journal;
+async function* rootsUnusedSince(services: Needs, cutoff: number): AsyncGenerator<string[]> {
+  const { removal, space } = services.journal;
   for (let after: UsePosition | undefined; ;) {
-    await yieldToOthers(supervisor);
+    await yieldToOthers(services);
     const page = removal.unusedSince(cutoff, after, Math.ceil(space.sliceSize / ROWS_PER_CONVERSATION));
     if (page.length === 0) return;
     after = page.at(-1);
@@ -175,28 +181,28 @@ async function* rootsUnusedSince(supervisor: Supervisor, cutoff: number): AsyncG
 }
 
 export async function gc(caller: Caller, { olderThan, dryRun }: Checked<"gc">): Promise<Removed> {
-  const { supervisor } = caller;
-  const { journal, interpreter, conversations } = supervisor;
+  const { services } = caller;
+  const { journal, interpreter, conversations } = services;
   const cutoff = interpreter.now() - olderThan;
   const forecast = async (rows: readonly ConversationRow[]): Promise<Removed> => ({
-    ...countsOf(supervisor, rows),
+    ...countsOf(services, rows),
     ...(await removeFolders(caller, rows, true)),
   });
 
   const unfinished = [...journal.removal.marked].flatMap((id) => journal.conversations.getEvenIfHidden(id) ?? []);
   if (!dryRun) journal.space.makeRoom();
   const parts = [dryRun ? await forecast(unfinished) : await deleteMarked(caller, unfinished)];
-  for await (const roots of rootsUnusedSince(supervisor, cutoff)) {
+  for await (const roots of rootsUnusedSince(services, cutoff)) {
     const staleTrees = (): ConversationRow[] => {
       const needed = journal.removal.inUnsettledTrees();
       const isStale = ({ id, updatedAt }: ConversationRow): boolean =>
         updatedAt <= cutoff && !conversations.has(id) && !needed.has(id);
       return roots
-        .map((id) => treeOf(supervisor, id))
-        .flatMap((tree) => (tree.every(isStale) && !guestIn(supervisor, tree) ? tree : []));
+        .map((id) => treeOf(services, id))
+        .flatMap((tree) => (tree.every(isStale) && !guestIn(services, tree) ? tree : []));
     };
     parts.push(
-      dryRun ? await forecast(staleTrees()) : await deleteMarked(caller, await markForRemoval(supervisor, staleTrees)),
+      dryRun ? await forecast(staleTrees()) : await deleteMarked(caller, await markForRemoval(services, staleTrees)),
     );
   }
   const removed = {
@@ -208,6 +214,6 @@ export async function gc(caller: Caller, { olderThan, dryRun }: Checked<"gc">): 
     ),
   };
   if (dryRun) return removed;
-  await (await supervisor.checkouts()).removeCaches();
-  return shrinkJournal(supervisor, removed);
+  await (await services.checkouts()).removeCaches();
+  return shrinkJournal(services, removed);
 }

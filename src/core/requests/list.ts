@@ -11,13 +11,13 @@ const oldestFirst = (a: { createdAt: number }, b: { createdAt: number }): number
 
 /** The conversations that a listing keeps to, if it has a scope. */
 function scopeOf(caller: Caller, under: string | undefined): ConversationRow[] | undefined {
-  const { conversations } = caller.supervisor.journal;
+  const { conversations } = caller.services.journal;
   if (under !== undefined) return [findConversation(caller, under), ...conversations.below(under)];
   return caller.inside && conversations.below(caller.inside.job.conversation.id);
 }
 
 function jobsFor(caller: Caller, scope: ConversationRow[] | undefined, { all, latest }: Checked<"list">): JobRow[] {
-  const { journal, jobs } = caller.supervisor;
+  const { journal, jobs } = caller.services;
   const visible = (row: JobRow): boolean => seesJob(caller, row);
   if (latest !== undefined && !scope)
     return journal.jobs.newestFirst().filter(visible).take(latest).toArray().reverse();
@@ -32,8 +32,8 @@ function jobsFor(caller: Caller, scope: ConversationRow[] | undefined, { all, la
 }
 
 export function list(caller: Caller, { under, latest, all = under !== undefined }: Checked<"list">): Results["list"] {
-  const { supervisor } = caller;
-  const { conversations } = supervisor.journal;
+  const { services } = caller;
+  const { conversations } = services.journal;
   const scope = scopeOf(caller, under);
   const jobs = jobsFor(caller, scope, { all, latest });
   const named = (...ids: string[]): ConversationRow[] => [...new Set(ids)].flatMap((id) => conversations.get(id) ?? []);
@@ -43,13 +43,13 @@ export function list(caller: Caller, { under, latest, all = under !== undefined 
     if (latest !== undefined) return named(...ofJobs);
     if (scope || all) return scope ?? conversations.all();
     const recent = conversations.recent(RECENT_CONVERSATIONS).map(({ id }) => id);
-    return named(...recent, ...supervisor.conversations.keys(), ...ofJobs);
+    return named(...recent, ...services.conversations.keys(), ...ofJobs);
   }
 
   return {
-    jobs: jobs.map((row) => jobView(supervisor, row, PREVIEW)),
+    jobs: jobs.map((row) => jobView(services, row, PREVIEW)),
     conversations: conversationsFor()
       .sort(oldestFirst)
-      .map((row) => conversationView(supervisor, row)),
+      .map((row) => conversationView(services, row)),
   };
 }

@@ -30,7 +30,7 @@ export function byPrefix<Row extends { readonly id: string }>(
 
 /** A conversation's handle stands for its latest job. */
 export function findJob(caller: Caller, id: string): JobRow {
-  const { journal } = caller.supervisor;
+  const { journal } = caller.services;
   const job = journal.jobs.latestOf(id) ?? byPrefix(journal.jobs, "job", id);
   if (job && seesJob(caller, job)) return job;
   if (job && caller.inside) throw outsideSubtree(id);
@@ -39,7 +39,7 @@ export function findJob(caller: Caller, id: string): JobRow {
 }
 
 export function findConversation(caller: Caller, id: string): ConversationRow {
-  const { conversations } = caller.supervisor.journal;
+  const { conversations } = caller.services.journal;
   const conversation = conversations.get(id);
   if (conversation && seesConversation(caller, conversation)) return conversation;
   if (conversation && caller.inside) throw outsideSubtree(id);
@@ -64,7 +64,7 @@ export function findConversation(caller: Caller, id: string): ConversationRow {
 }
 
 export function findEither(caller: Caller, id: string): JobRow | ConversationRow {
-  const isJob = looksLikeJob(id) && !caller.supervisor.journal.conversations.get(id);
+  const isJob = looksLikeJob(id) && !caller.services.journal.conversations.get(id);
   return isJob ? findJob(caller, id) : findConversation(caller, id);
 }
 
@@ -72,6 +72,6 @@ export function findEither(caller: Caller, id: string): JobRow | ConversationRow
 export function findConversationOf(caller: Caller, id: string): ConversationRow {
   const target = findEither(caller, id);
   const row = "path" in target ? findConversation(caller, target.conversation) : target;
-  const first = caller.supervisor.journal.conversations.firstOf(row);
+  const first = caller.services.journal.conversations.firstOf(row);
   return first.settings.worktree ? findConversation(caller, first.id) : row;
 }

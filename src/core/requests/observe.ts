@@ -17,8 +17,8 @@ import { findEither, findJob } from "./lookup.ts";
 
 const DEFAULT_REPLY_LIMIT = 1 << 20;
 
-function attend({ supervisor, inside, env }: Caller, { id }: JobRow): void {
-  if (!inside) revive(supervisor, supervisor.jobs.get(id), env);
+function attend({ services, inside, env }: Caller, { id }: JobRow): void {
+  if (!inside) revive(services, services.jobs.get(id), env);
 }
 
 export async function jobs(
@@ -26,24 +26,24 @@ export async function jobs(
   { ids, until, replyLimit, orUnreachable }: Checked<"jobs">,
   signal?: AbortSignal,
 ): Promise<Results["jobs"]> {
-  const { changes, jobs: live } = caller.supervisor;
+  const { changes, jobs: live } = caller.services;
   const found = ids.map((id) => findJob(caller, id));
   for (const row of found) attend(caller, row);
   const keys = found.map(({ id }) => id);
-  const away = watchOutages(caller.supervisor, keys);
+  const away = watchOutages(caller.services, keys);
   const settled = (id: string): boolean => !live.has(id) || (orUnreachable === true && away(id));
   if (until !== "now")
     await changes.until(keys, () => (until === "any" ? keys.some(settled) : keys.every(settled)), signal);
   const rows = keys.map((id) => findJob(caller, id));
   collect(caller, rows);
-  return rows.map((row) => jobView(caller.supervisor, row, replyLimit ?? DEFAULT_REPLY_LIMIT));
+  return rows.map((row) => jobView(caller.services, row, replyLimit ?? DEFAULT_REPLY_LIMIT));
 }
 
 function sourceOf(
   caller: Caller,
   { id, own, follow }: Checked<"events">,
 ): { key: string; scope: EventScope; over: () => boolean } {
-  const { supervisor } = caller;
+  const { services } = caller;
   if (id === null && caller.inside) throw notFromInside("read every tree");
   if (id === null && caller.guest)
     throw new AgentctlError("access.denied", "A token reads only its own jobs. Give an id.");
@@ -52,18 +52,18 @@ function sourceOf(
   const key = target.id;
   if ("path" in target) {
     if (follow) attend(caller, target);
-    return { key, scope: own ? { only: key } : { path: target.path }, over: () => !supervisor.jobs.has(key) };
+    return { key, scope: own ? { only: key } : { path: target.path }, over: () => !services.jobs.has(key) };
   }
   const over = (): boolean => {
-    const row = supervisor.journal.conversations.get(key);
-    const view = row && conversationView(supervisor, row);
+    const row = services.journal.conversations.get(key);
+    const view = row && conversationView(services, row);
     return !view || (!view.working && (view.state === "closed" || view.state === "lost"));
   };
   return { key, scope: { conversation: key }, over };
 }
 
 export function events(caller: Caller, request: Checked<"events">, signal?: AbortSignal): Promise<Results["events"]> {
-  const { journal, changes } = caller.supervisor;
+  const { journal, changes } = caller.services;
   const { key, scope, over } = sourceOf(caller, request);
   let after = request.after === "now" ? journal.events.newest() : request.after;
   const look = (): Results["events"] | undefined => {
@@ -76,14 +76,14 @@ export function events(caller: Caller, request: Checked<"events">, signal?: Abor
 }
 
 export function approvals(caller: Caller, request: Checked<"approvals">): Results["approvals"] {
-  const { journal } = caller.supervisor;
+  const { journal } = caller.services;
   const under = request.job === undefined ? "" : findJob(caller, request.job).path;
   const wanted = (job: JobRow): boolean => job.path.startsWith(under) && seesJob(caller, job);
   return journal.approvals.pending().flatMap(({ job, approval }) => (wanted(journal.jobs.get(job)!) ? approval : []));
 }
 
-export function plugins({ supervisor, inside, configFile }: Caller, { cwd }: Checked<"plugins">): Results["plugins"] {
-  const config = inside?.job.config ?? loadConfig(supervisor.options.config, configFile, realPath(cwd, "/"));
+export function plugins({ services, inside, configFile }: Caller, { cwd }: Checked<"plugins">): Results["plugins"] {
+  const config = inside?.job.config ?? loadConfig(services.options.config, configFile, realPath(cwd, "/"));
   const reason = `None loads, since neither your config nor a trusted project names any under "plugins".`;
   return {
     plugins: config.plugins.map((plugin) => ({ ...plugin, agents: Object.keys(plugin.agents) })),
@@ -92,12 +92,12 @@ export function plugins({ supervisor, inside, configFile }: Caller, { cwd }: Che
 }
 
 export function agents(
-  { supervisor, inside, grant: own, env, configFile }: Caller,
+  { services, inside, grant: own, env, configFile }: Caller,
   { cwd }: Checked<"agents">,
 ): Results["agents"] {
   const job = inside?.job;
   if (job && job.row.depth >= job.settings.limits.maxDepth) return [];
-  const config = job?.config ?? loadConfig(supervisor.options.config, configFile, realPath(cwd, "/"));
+  const config = job?.config ?? loadConfig(services.options.config, configFile, realPath(cwd, "/"));
   const grant = job?.settings.grant ?? own;
   return describeAgents(config, job?.tree.env ?? env, cwd).filter(({ name }) => grant?.agents.includes(name) ?? true);
 }

@@ -1,5 +1,4 @@
 import { realpathSync } from "node:fs";
-import type { Journal } from "../../../adapters/journal/journal.ts";
 import type { Slice } from "../../../adapters/journal/table.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Results } from "../../api/backend.ts";
@@ -7,6 +6,7 @@ import type { Conversation, Page } from "../../api/records.ts";
 import type { Checked } from "../../api/requests.ts";
 import { overallStatus } from "../../api/tree.ts";
 import { continuationsIn } from "../continuing/chain.ts";
+import type { JournalReader } from "../step.ts";
 import { conversationView, jobView, PREVIEW } from "../views.ts";
 import { type Caller, ownerOf, seesJob } from "./caller.ts";
 
@@ -35,14 +35,14 @@ function realOrAsGiven(path: string): string {
   }
 }
 
-function lastOutcomeOf({ jobs }: Journal, conversation: string): Conversation["lastOutcome"] {
+function lastOutcomeOf({ jobs }: JournalReader, conversation: string): Conversation["lastOutcome"] {
   const last = jobs.latestOf(conversation);
   if (!last?.settled) return undefined;
   return overallStatus((continuationsIn(jobs.subtree(last), last).at(-1) ?? last).status, last.cancelledAt !== null);
 }
 
 export function conversationPage(
-  { supervisor, inside }: Caller,
+  { services, inside }: Caller,
   request: Checked<"conversationPage">,
 ): Results["conversationPage"] {
   const parent = inside?.job.conversation.id ?? null;
@@ -50,21 +50,21 @@ export function conversationPage(
   return page(
     "conversations",
     request.cursor,
-    (from, size) => supervisor.journal.conversations.startedBy(parent, cwd, from, size),
-    (row) => ({ ...conversationView(supervisor, row), lastOutcome: lastOutcomeOf(supervisor.journal, row.id) }),
+    (from, size) => services.journal.conversations.startedBy(parent, cwd, from, size),
+    (row) => ({ ...conversationView(services, row), lastOutcome: lastOutcomeOf(services.journal, row.id) }),
   );
 }
 
 export function jobPage(caller: Caller, { cursor, key }: Checked<"jobPage">): Results["jobPage"] {
-  const { journal } = caller.supervisor;
+  const { journal } = caller.services;
   if (key !== undefined) {
     const row = journal.jobs.withKey(ownerOf(caller), key);
-    return { items: row && seesJob(caller, row) ? [jobView(caller.supervisor, row, PREVIEW)] : [], cursor: null };
+    return { items: row && seesJob(caller, row) ? [jobView(caller.services, row, PREVIEW)] : [], cursor: null };
   }
   return page(
     "jobs",
     cursor,
     (from, size) => journal.jobs.oldestFirst(from, size, (row) => seesJob(caller, row)),
-    (row) => jobView(caller.supervisor, row, PREVIEW),
+    (row) => jobView(caller.services, row, PREVIEW),
   );
 }

@@ -6,7 +6,7 @@ import type { Results } from "../../api/backend.ts";
 import type { Checked } from "../../api/requests.ts";
 import { resolveAndCheck } from "../admission/check.ts";
 import { cloneSourceOf, isConfinedHere } from "../admission/checkout.ts";
-import { checkPrompt, invalid } from "../admission/fitness.ts";
+import { checkPrompt } from "../admission/fitness.ts";
 import { setUpFor } from "../admission/set-up.ts";
 import { handOverByChoice } from "../continuing/hand-over.ts";
 import { resolveResume } from "../continuing/resume.ts";
@@ -14,6 +14,7 @@ import { agentEnvironment } from "../endpoint.ts";
 import { configuredServers } from "../mcp-servers/for-agent.ts";
 import { serverAsWritten } from "../mcp-servers/from-entry.ts";
 import { estimateFor } from "../policy/cost.ts";
+import { invalid } from "../policy/invalid.ts";
 import { checkSchema } from "../schema/check.ts";
 import type { Caller } from "./caller.ts";
 
@@ -27,19 +28,19 @@ export async function preview(
   const next = asked.resume === undefined ? asked : resolveResume(caller, asked);
   if ("path" in next) throw invalid(`${next.id} has that work, so a resume would start nothing.`);
   const request = next.to === undefined ? next : await handOverByChoice(caller, next, signal);
-  if (request.schema) await checkSchema(await caller.supervisor.threads(), request.schema, signal);
+  if (request.schema) await checkSchema(await caller.services.threads(), request.schema, signal);
   const resolved = resolveAndCheck(caller, request);
   const { agent, cwd, settings, command, depth, existing } = resolved;
   const confinedHere = isConfinedHere(resolved);
   const env = confinedHere
-    ? await (await import("../sandbox/admit.ts")).requireSandbox(caller.supervisor, resolved)
+    ? await (await import("../sandbox/admit.ts")).requireSandbox(caller.services, resolved)
     : resolved.env;
   if (request.worktree) await (await import("../../../adapters/git/worktree.ts")).locateCheckout(cwd, { env });
   const origin = cloneSourceOf(caller, resolved) ?? (request.worktree ? cwd : undefined);
   const { setUp, notices: ofSetUp = [] } = origin === undefined ? {} : await setUpFor(caller, resolved, origin);
 
   const confined = confinedHere
-    ? await (await import("../sandbox/describe.ts")).previewSandbox(caller.supervisor, resolved)
+    ? await (await import("../sandbox/describe.ts")).previewSandbox(caller.services, resolved)
     : undefined;
   const { budget, limits } = settings;
   const servers = agent.mcpEntries.map(([name, entry]) => serverAsWritten(name, entry));

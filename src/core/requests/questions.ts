@@ -4,8 +4,8 @@ import { type Field, type Question, readValues, valueOf, type Values } from "../
 import { type QuestionEvent, unfit } from "../../../machines/question.ts";
 import type { Results } from "../../api/backend.ts";
 import type { Checked } from "../../api/requests.ts";
-import type { LiveQuestion } from "../actors/question.ts";
-import type { Supervisor } from "../supervisor.ts";
+import type { LiveQuestion } from "../actors/live-job.ts";
+import type { Services } from "../services.ts";
 import { answererOf, type Caller, seesJob } from "./caller.ts";
 import { byPrefix, findJob } from "./lookup.ts";
 
@@ -18,7 +18,7 @@ const FORMATS = new Map<string | undefined, () => z.ZodType>([
 ]);
 
 const visibleTo = (caller: Caller): LiveQuestion[] =>
-  [...caller.supervisor.questions.values()].filter(({ job }) => seesJob(caller, job.row));
+  [...caller.services.questions.values()].filter(({ job }) => seesJob(caller, job.row));
 
 export function listQuestions(caller: Caller, request: Checked<"listQuestions">): Results["listQuestions"] {
   const under = request.job === undefined ? "" : findJob(caller, request.job).path;
@@ -40,12 +40,16 @@ function findQuestion(caller: Caller, typed: string): LiveQuestion {
 }
 
 /** The pattern is the agent's, and may be costly or no pattern at all. One that cannot be tried is left to the agent. */
-async function checkText(supervisor: Supervisor, { title, pattern, format }: Field, text: string): Promise<void> {
+async function checkText(
+  services: Pick<Services, "threads">,
+  { title, pattern, format }: Field,
+  text: string,
+): Promise<void> {
   if (FORMATS.get(format)?.().safeParse(text).success === false)
     throw errorOf(unfit(`"${title}" takes a valid ${format}.`));
   if (pattern === undefined) return;
   const matches = await (
-    await supervisor.threads()
+    await services.threads()
   )
     .check({ name: "matchesPattern", args: [text, pattern] }, { deadline: PATTERN_DEADLINE })
     .catch(() => true);
@@ -53,10 +57,10 @@ async function checkText(supervisor: Supervisor, { title, pattern, format }: Fie
 }
 
 export async function answerQuestion(caller: Caller, request: Checked<"answerQuestion">): Promise<Question> {
-  const { supervisor } = caller;
+  const { services } = caller;
   const { id, answer } = request;
   const { record, job, actor } = findQuestion(caller, id);
-  const by = answererOf(caller, job.row, record.id, request.by);
+  const by = answererOf(caller, job, record.id, request.by);
   const isTyped = typeof answer === "string" || Array.isArray(answer);
   const { length } = record.fields;
   if (Array.isArray(answer) && length > 1 && answer.length > length)
@@ -66,10 +70,10 @@ export async function answerQuestion(caller: Caller, request: Checked<"answerQue
   const values = isTyped ? readValues(record.fields, [answer].flat()) : (answer as Values | null);
   for (const field of record.fields) {
     const value = values && valueOf(values, field);
-    if (typeof value === "string") await checkText(supervisor, field, value);
+    if (typeof value === "string") await checkText(services, field, value);
   }
   const event: QuestionEvent = values ? { type: "answer", values, by } : { type: "decline", by };
-  await supervisor.interpreter.request(() => {
+  await services.interpreter.request(() => {
     findQuestion(caller, record.id).actor.check(event);
     actor.send(event);
   });

@@ -7,12 +7,15 @@ import type { LearnedRule } from "../../api/records.ts";
 import type { Checked } from "../../api/requests.ts";
 import { actionOf, observationOf, proposalOf, whyNotAdoptable, withObservation } from "../learning/evidence.ts";
 import { editOf, ruleFile, writeRuleFile } from "../learning/files.ts";
-import type { Supervisor } from "../supervisor.ts";
+import type { Services } from "../services.ts";
+import type { Step } from "../step.ts";
 import { consult } from "../transition.ts";
 import type { Caller } from "./caller.ts";
 import { byPrefix } from "./lookup.ts";
 
-function view({ options }: Supervisor, row: RuleRow): LearnedRule {
+type Needs = Pick<Services, "options" | "journal" | "interpreter">;
+
+function view({ options }: Needs, row: RuleRow): LearnedRule {
   const { id, subject, evidence, state, version, versions, audit } = row;
   const { allow: allowed, deny: denied, conversations, matches } = evidence;
   const edited = options.config.file === null ? undefined : editOf(options.config.file, row);
@@ -33,12 +36,12 @@ function view({ options }: Supervisor, row: RuleRow): LearnedRule {
   };
 }
 
-const lastChange = new WeakMap<Supervisor, Promise<unknown>>();
+const lastChange = new WeakMap<Needs, Promise<unknown>>();
 
 /** A change reads its rule, touches files, and only then takes its step. No other change may come in between. */
-function afterOtherChanges<Result>(supervisor: Supervisor, change: () => Promise<Result>): Promise<Result> {
-  const result = (lastChange.get(supervisor) ?? Promise.resolve()).then(change, change);
-  lastChange.set(supervisor, result);
+function afterOtherChanges<Result>(services: Needs, change: () => Promise<Result>): Promise<Result> {
+  const result = (lastChange.get(services) ?? Promise.resolve()).then(change, change);
+  lastChange.set(services, result);
   return result;
 }
 
@@ -49,20 +52,20 @@ function nextState(row: RuleRow, event?: RuleEvent): RuleState {
   return consult(ruleMachine, input, event).value as RuleState;
 }
 
-/** Stores the rule, with one more entry in its audit trail. Call within a step. */
-function save({ interpreter, journal }: Supervisor, row: RuleRow, step: RuleStep["step"], detail: string | null): void {
-  const entry = { at: new Date(interpreter.now()).toISOString(), step, state: row.state, version: row.version, detail };
+/** Stores the rule, with one more entry in its audit trail. */
+function save({ journal }: Step, now: number, row: RuleRow, step: RuleStep["step"], detail: string | null): void {
+  const entry = { at: new Date(now).toISOString(), step, state: row.state, version: row.version, detail };
   const stored = { ...row, audit: [...row.audit, entry] };
   if (journal.rules.get(row.id)) journal.rules.update(row.id, stored);
   else journal.rules.insert(stored);
 }
 
-export function rules({ supervisor }: Caller): Results["rules"] {
-  return supervisor.journal.rules.all().map((row) => view(supervisor, row));
+export function rules({ services }: Caller): Results["rules"] {
+  return services.journal.rules.all().map((row) => view(services, row));
 }
 
-async function scan(supervisor: Supervisor): Promise<void> {
-  const { journal, interpreter } = supervisor;
+async function scan(services: Needs): Promise<void> {
+  const { journal, interpreter } = services;
   const approvals = journal.approvals.unscanned();
   const changed = new Map<string, RuleRow>();
   for (const { job, approval } of approvals) {
@@ -74,16 +77,16 @@ async function scan(supervisor: Supervisor): Promise<void> {
   }
   const rows = [...changed.values()].map((row) => ({ ...row, state: nextState(row) }));
   await Promise.resolve(
-    interpreter.request(() => {
-      for (const { id } of approvals) journal.approvals.update(id, { scanned: true });
+    interpreter.request((step) => {
+      for (const { id } of approvals) step.journal.approvals.update(id, { scanned: true });
       for (const row of rows)
-        save(supervisor, row, "scan", `${row.evidence.allow} allowed, ${row.evidence.deny} denied`);
+        save(step, interpreter.now(), row, "scan", `${row.evidence.allow} allowed, ${row.evidence.deny} denied`);
     }),
   );
 }
 
 export async function scanRules(caller: Caller): Promise<Results["scanRules"]> {
-  await afterOtherChanges(caller.supervisor, () => scan(caller.supervisor));
+  await afterOtherChanges(caller.services, () => scan(caller.services));
   return rules(caller);
 }
 
@@ -92,9 +95,9 @@ function withNewVersion(row: RuleRow): RuleRow {
   return { ...row, versions, version: versions.length };
 }
 
-async function applyChange(supervisor: Supervisor, { id, change }: Checked<"changeRule">): Promise<void> {
-  const { interpreter, options } = supervisor;
-  const before = findRule(supervisor, id);
+async function applyChange(services: Needs, { id, change }: Checked<"changeRule">): Promise<void> {
+  const { interpreter, options } = services;
+  const before = findRule(services, id);
   if (change.type === "adopt" && change.proposal !== undefined && change.proposal !== proposalOf(before))
     throw new AgentctlError(
       "rule.not_applicable",
@@ -102,7 +105,7 @@ async function applyChange(supervisor: Supervisor, { id, change }: Checked<"chan
     );
   const row = { ...before, state: nextState(before, change) };
   const store = async (after: RuleRow, detail: string | null): Promise<void> =>
-    interpreter.request(() => save(supervisor, after, change.type, detail), true);
+    interpreter.request((step) => save(step, interpreter.now(), after, change.type, detail), true);
   if (change.type === "reject" || change.type === "reopen")
     return store(row, ("reason" in change ? change.reason : undefined) ?? null);
 
@@ -120,15 +123,15 @@ async function applyChange(supervisor: Supervisor, { id, change }: Checked<"chan
   }
 }
 
-function findRule({ journal }: Supervisor, id: string): RuleRow {
+function findRule({ journal }: Needs, id: string): RuleRow {
   const row = byPrefix(journal.rules, "rule", id);
   if (row) return row;
   throw new AgentctlError("rule.unknown", `There is no rule "${id}". \`agentctl rules list\` shows them.`);
 }
 
-export function changeRule({ supervisor }: Caller, request: Checked<"changeRule">): Promise<Results["changeRule"]> {
-  return afterOtherChanges(supervisor, async () => {
-    await applyChange(supervisor, request);
-    return view(supervisor, findRule(supervisor, request.id));
+export function changeRule({ services }: Caller, request: Checked<"changeRule">): Promise<Results["changeRule"]> {
+  return afterOtherChanges(services, async () => {
+    await applyChange(services, request);
+    return view(services, findRule(services, request.id));
   });
 }

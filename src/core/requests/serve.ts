@@ -4,7 +4,7 @@ import { checkParams } from "../../api/check-params.ts";
 import { type Credentials, notFromInside } from "../../api/credentials.ts";
 import { type Checked, type Method, REQUESTS, type Results } from "../../api/requests.ts";
 import { explainMissingInstallation } from "../../programs.ts";
-import type { Supervisor } from "../supervisor.ts";
+import type { JobServices } from "../actors/job-services.ts";
 import * as answer from "./answer.ts";
 import * as archive from "./archive.ts";
 import * as attach from "./attach.ts";
@@ -53,11 +53,11 @@ const HANDLERS: Handlers = {
   ...vendorProgram,
 };
 
-function checkAccess({ supervisor, guest, inside }: Caller, method: Method): void {
+function checkAccess({ services, guest, inside }: Caller, method: Method): void {
   const { access } = REQUESTS[method];
   if (inside && access.agents !== true) throw notFromInside(access.agents.cannot);
   if (!guest) return;
-  if (!supervisor.journal.tokens.withDigest(guest.digest))
+  if (!services.journal.tokens.withDigest(guest.digest))
     throw new AgentctlError("access.denied", "This token has been revoked.");
   if (!access.tokens) throw new AgentctlError("access.denied", "A named token can only start and follow its own jobs.");
 }
@@ -68,12 +68,12 @@ export interface Served extends Backend {
 }
 
 /** The core as one caller sees it. */
-export function serve(supervisor: Supervisor, credentials: Credentials): Served {
-  const caller = identify(supervisor, credentials);
+export function serve(services: JobServices, credentials: Credentials): Served {
+  const caller = identify(services, credentials);
   return {
     inside: caller.inside !== undefined,
     async call(method, params, signal) {
-      supervisor.changes.throwIfEnded();
+      services.changes.throwIfEnded();
       checkAccess(caller, method);
       try {
         const result = await HANDLERS[method](caller, checkParams(method, params), signal);

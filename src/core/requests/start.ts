@@ -10,7 +10,6 @@ import { checkPrompt, type StartRequest } from "../admission/fitness.ts";
 import { handOverByChoice } from "../continuing/hand-over.ts";
 import { resolveResume } from "../continuing/resume.ts";
 import { revive } from "../recovery.ts";
-import { isInTransit } from "../remote/reachability.ts";
 import { checkSchema } from "../schema/check.ts";
 import { jobView, PREVIEW } from "../views.ts";
 import { type Caller, ownerOf } from "./caller.ts";
@@ -29,7 +28,7 @@ export async function start(caller: Caller, asked: Checked<"start">, given?: Abo
   if (ticket !== undefined) caller.starts.set(ticket, withdrawal);
   try {
     const { id, steered } = await startOrRejoin(caller, asked, signal);
-    return { job: jobView(caller.supervisor, findJob(caller, id), PREVIEW), steered };
+    return { job: jobView(caller.services, findJob(caller, id), PREVIEW), steered };
   } finally {
     if (ticket !== undefined) caller.starts.delete(ticket);
   }
@@ -39,7 +38,7 @@ function startOrRejoin(caller: Caller, asked: StartRequest, signal: AbortSignal)
   checkPrompt(asked);
   const request = asked.resume === undefined ? asked : resolveResume(caller, asked);
   if ("path" in request) {
-    if (!caller.inside) revive(caller.supervisor, caller.supervisor.jobs.get(request.id), asked.env);
+    if (!caller.inside) revive(caller.services, caller.services.jobs.get(request.id), asked.env);
     return { id: request.id, steered: false };
   }
   const { idempotencyKey } = request;
@@ -60,7 +59,7 @@ async function startOnce(
   idempotencyKey: string,
   signal: AbortSignal | undefined,
 ): Promise<Started> {
-  const { keyedStarts, journal } = caller.supervisor;
+  const { keyedStarts, journal } = caller.services;
   const key = hash("sha256", JSON.stringify([ownerOf(caller), idempotencyKey]));
   while (keyedStarts.has(key)) await keyedStarts.get(key);
   const admitted = journal.jobs.withKey(ownerOf(caller), idempotencyKey);
@@ -81,28 +80,26 @@ async function steerOrAdmit(
   key: string | undefined,
   signal: AbortSignal | undefined,
 ): Promise<Started> {
-  const { supervisor } = caller;
+  const { services } = caller;
   const request = asked.to === undefined ? asked : await handOverByChoice(caller, asked, signal);
   const { conversation, onBusy, schema } = request;
   const steering = onBusy === "steer" && conversation !== undefined;
-  const running = steering
-    ? supervisor.conversations.get(findConversation(caller, conversation).id)?.current
-    : undefined;
+  const running = steering ? services.conversations.get(findConversation(caller, conversation).id)?.current : undefined;
   if (running && (await steer(caller, running, request, key))) return { id: running.id, steered: true };
-  if (schema) await checkSchema(await supervisor.threads(), schema, signal);
+  if (schema) await checkSchema(await services.threads(), schema, signal);
 
   const job = await withCheckout(caller, resolveAndCheck(caller, request), signal, (resolved, prepared) =>
-    supervisor.interpreter.request(() => {
+    services.interpreter.request((step) => {
       if (signal?.aborted) throw errorOf(NOT_STARTED);
-      const admitted = admitJob(caller, resolved, prepared);
+      const admitted = admitJob(step, caller, resolved, prepared);
       if (running)
         admitted.notice(`The running turn of ${conversation} could not be steered, so the prompt was queued.`);
       return admitted;
     }, true),
   );
   // Only now, so that a report left over from before a restart does not get ahead of the new prompt.
-  if (!caller.inside) for (const other of job.conversation.jobs) revive(supervisor, other, request.env);
+  if (!caller.inside) for (const other of job.conversation.jobs) revive(services, other, request.env);
   // Once the job is acknowledged, this machine may be switched off.
-  if (isInTransit(job)) await supervisor.changes.until([job.id], () => !isInTransit(job)).catch(() => {});
+  if (job.isInTransit) await services.changes.until([job.id], () => !job.isInTransit).catch(() => {});
   return { id: job.id, steered: false };
 }

@@ -3,9 +3,9 @@ import { AgentctlError } from "../../../machines/domain/failure.ts";
 import { sumUsage } from "../../../machines/domain/usage.ts";
 import type { Checked, Results } from "../../api/requests.ts";
 import { endingOf } from "../../api/tree.ts";
-import type { LiveJob } from "../actors/job.ts";
+import type { LiveJob } from "../actors/live-job.ts";
 import { continuationsIn, inChargeOf, isLatest } from "../continuing/chain.ts";
-import type { Supervisor } from "../supervisor.ts";
+import type { JournalReader } from "../step.ts";
 import { conversationView, jobView, PREVIEW } from "../views.ts";
 import { type Caller, ownerOf } from "./caller.ts";
 import { realDirectory } from "./directory.ts";
@@ -20,7 +20,7 @@ const needsUser = (job: LiveJob): boolean =>
   );
 
 /** The settled roots of the period, by their conversations' last use. */
-function* settledSince({ journal }: Supervisor, mine: string, since: number): Generator<JobRow> {
+function* settledSince(journal: JournalReader, mine: string, since: number): Generator<JobRow> {
   for (const { id } of journal.conversations.usedSince(since).take(MOST.conversations)) {
     // A conversation is dated by its last report, which may be much later than the end of its last root.
     const roots = journal.jobs.rootsOf(id, MOST.jobs + 1);
@@ -31,10 +31,10 @@ function* settledSince({ journal }: Supervisor, mine: string, since: number): Ge
 }
 
 export function lastConversation(
-  { supervisor }: Caller,
+  { services }: Caller,
   { cwd }: Checked<"lastConversation">,
 ): Results["lastConversation"] {
-  const { conversations, jobs } = supervisor.journal;
+  const { conversations, jobs } = services.journal;
   const here = realDirectory(cwd);
   const roots = conversations
     .usedSince(0)
@@ -54,18 +54,18 @@ export function lastConversation(
       `No conversation has been started in ${here}. Start one with \`agentctl run\`.`,
     );
   const { conversation } = inChargeOf(last, continuationsIn(jobs.subtree(last), last));
-  return conversationView(supervisor, conversations.get(conversation)!);
+  return conversationView(services, conversations.get(conversation)!);
 }
 
 export function status(caller: Caller, { since: period = DAY }: Checked<"status">): Results["status"] {
-  const { supervisor } = caller;
-  const { journal, interpreter } = supervisor;
+  const { services } = caller;
+  const { journal, interpreter } = services;
   const since = Math.max(0, interpreter.now() - period);
-  const view = ({ id }: { readonly id: string }) => jobView(supervisor, journal.jobs.get(id)!, PREVIEW);
-  const live = [...supervisor.jobs.values()]
+  const view = ({ id }: { readonly id: string }) => jobView(services, journal.jobs.get(id)!, PREVIEW);
+  const live = [...services.jobs.values()]
     .filter(({ above, row }) => !above && row.owner === ownerOf(caller))
     .reverse();
-  const found = settledSince(supervisor, ownerOf(caller), since)
+  const found = settledSince(journal, ownerOf(caller), since)
     .take(MOST.jobs + 1)
     .toArray();
   const settled = found.slice(0, MOST.jobs);
@@ -83,7 +83,7 @@ export function status(caller: Caller, { since: period = DAY }: Checked<"status"
   return {
     ...lists,
     usage: sumUsage(counted.map(({ usage }) => usage)),
-    conversations: [...handles].map((id) => conversationView(supervisor, journal.conversations.get(id)!)),
+    conversations: [...handles].map((id) => conversationView(services, journal.conversations.get(id)!)),
     since: new Date(since).toISOString(),
     truncated: found.length > settled.length,
   };

@@ -1,7 +1,8 @@
 import { tighter } from "../../../machines/domain/approval.ts";
 import { textOf } from "../../../machines/domain/content.ts";
 import { type TurnSettings, turnSettingsOf } from "../../../machines/domain/turn-settings.ts";
-import type { LiveJob } from "../actors/job.ts";
+import type { LiveJob } from "../actors/live-job.ts";
+import { storeFacts } from "../actors/store-job.ts";
 import { parentOf } from "../admission/check.ts";
 import type { StartRequest } from "../admission/fitness.ts";
 import { type Caller, refuseIfHeld, seesJob } from "./caller.ts";
@@ -9,7 +10,7 @@ import { type Caller, refuseIfHeld, seesJob } from "./caller.ts";
 /** A prompt cannot change the settings of a running turn, and must not run under looser ones than it asked for. */
 function fits(caller: Caller, job: LiveJob, request: StartRequest): boolean {
   const { approve } = job.settings;
-  const { sandboxed } = caller.supervisor.journal.conversations.get(job.conversation.id)!.settings;
+  const { sandboxed } = caller.services.journal.conversations.get(job.conversation.id)!.settings;
   const names = Object.keys(turnSettingsOf(job.settings)) as (keyof TurnSettings)[];
   return (
     names.every((name) => request[name] === undefined || request[name] === job.settings[name]) &&
@@ -29,12 +30,12 @@ export async function steer(
   request: StartRequest,
   key: string | undefined,
 ): Promise<boolean> {
-  const { journal, interpreter } = caller.supervisor;
+  const { journal, interpreter } = caller.services;
   const changeKeys = (change: (keys: readonly string[]) => readonly string[]): Promise<void> =>
-    interpreter.request(() => {
-      const { settings } = journal.jobs.get(job.id)!;
-      journal.jobs.update(job.id, { settings: { ...settings, steeredBy: change(settings.steeredBy ?? []) } });
-    }, true);
+    interpreter.request(
+      (step) => storeFacts(step, job.id, { steeredBy: change(journal.jobs.get(job.id)!.settings.steeredBy ?? []) }),
+      true,
+    );
 
   refuseIfHeld(caller, job.conversation.id);
   if (!fits(caller, job, request)) return false;

@@ -16,12 +16,12 @@ const view = ({ id, scope, createdAt }: TokenRow): TokenInfo => ({
   createdAt: new Date(createdAt).toISOString(),
 });
 
-export function tokens({ supervisor }: Caller): Results["tokens"] {
-  return supervisor.journal.tokens.all().map(view);
+export function tokens({ services }: Caller): Results["tokens"] {
+  return services.journal.tokens.all().map(view);
 }
 
 export async function createToken(caller: Caller, request: Checked<"createToken">): Promise<Results["createToken"]> {
-  const { journal, interpreter } = caller.supervisor;
+  const { interpreter } = caller.services;
   if (tokens(caller).some(({ name }) => name === request.name))
     throw new AgentctlError(
       "usage.invalid",
@@ -35,15 +35,15 @@ export async function createToken(caller: Caller, request: Checked<"createToken"
   const token = `actl_${randomBytes(32).toString("base64url")}`;
   const scope = { agents: chosen.map(({ name }) => name), directories, ...(sandbox && { sandbox }) };
   const row = { id: request.name, digest: digestOf(token), scope, createdAt: interpreter.now() };
-  await Promise.resolve(interpreter.request(() => journal.tokens.insert(row), true));
+  await interpreter.request(({ journal }) => journal.tokens.insert(row), true);
   return { ...view(row), token };
 }
 
 export async function revokeToken(caller: Caller, { name }: Checked<"revokeToken">): Promise<Results["revokeToken"]> {
-  const { journal, interpreter } = caller.supervisor;
+  const { interpreter } = caller.services;
   const token = tokens(caller).find((candidate) => candidate.name === name);
   if (!token)
     throw new AgentctlError("token.unknown", `There is no token "${name}". \`agentctl tokens list\` shows them.`);
-  await Promise.resolve(interpreter.request(() => journal.tokens.delete(name), true));
+  await interpreter.request(({ journal }) => journal.tokens.delete(name), true);
   return token;
 }

@@ -2,11 +2,11 @@ import { which } from "../../../adapters/process/which.ts";
 import { environmentOutside } from "../../../adapters/sandbox/environment.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Checked, Results } from "../../api/requests.ts";
-import { invalid } from "../admission/fitness.ts";
 import { findAgent } from "../config/agents.ts";
 import { loadConfig } from "../config/load.ts";
 import { vendorSessionOf } from "../continuing/vendor-session.ts";
 import { agentEnvironment } from "../endpoint.ts";
+import { invalid } from "../policy/invalid.ts";
 import type { Caller } from "./caller.ts";
 import { allStopped } from "./control.ts";
 import { findConversation } from "./lookup.ts";
@@ -16,8 +16,8 @@ export async function vendorProgram(
   caller: Caller,
   { id, env: given }: Checked<"vendorProgram">,
 ): Promise<Results["vendorProgram"]> {
-  const { supervisor } = caller;
-  const { journal, conversations, interpreter, options } = supervisor;
+  const { services } = caller;
+  const { journal, conversations, interpreter, options } = services;
   const { agent: name, cwd, session, settings } = findConversation(caller, id);
   const root = journal.jobs.latestOf(id)?.settings.root ?? cwd;
   const agent = findAgent(loadConfig(options.config, settings.configFile, root), name);
@@ -46,7 +46,7 @@ export async function vendorProgram(
       );
     live.child.actor.send({ type: "release" });
   });
-  await allStopped(supervisor, id, []);
+  await allStopped(services, id, []);
   const set = Object.entries(env).filter((entry): entry is [string, string] => entry[1] !== undefined);
   return { command, args: [...args, sessionId], cwd, env: Object.fromEntries(set) };
 }

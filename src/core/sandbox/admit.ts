@@ -9,19 +9,21 @@ import { AgentctlError } from "../../../machines/domain/failure.ts";
 import { covers, isVisible, type PathRules, ruleFor, type SandboxPolicy } from "../../../machines/domain/sandbox.ts";
 import { findHome } from "../../home.ts";
 import type { Admissible } from "../admission/check.ts";
-import { invalid } from "../admission/fitness.ts";
-import type { Resolved } from "../admission/resolve.ts";
+import { type Resolved, writableAround } from "../admission/resolve.ts";
+import { invalid } from "../policy/invalid.ts";
 import { realPath } from "../policy/paths.ts";
-import type { Supervisor } from "../supervisor.ts";
+import type { Services } from "../services.ts";
 import { originOf } from "../work/origin.ts";
 import type { Checkout } from "../work/workplaces.ts";
 import { cachesOf } from "./caches.ts";
 import { gitFoldersAt } from "./git-rules.ts";
 import { ignoredToHide } from "./ignored-files.ts";
-import { policyInForce, writableAround } from "./in-force.ts";
+import { policyInForce } from "./in-force.ts";
 import { jobPathsOf, type Workplace } from "./job-policy.ts";
 import { fromConfig, homeOf, type ListedPaths, listedPaths, projectAt } from "./listed-paths.ts";
 import { rulesAt } from "./path-rules.ts";
+
+type Needs = Pick<Services, "journal" | "options">;
 
 function workplaceIn({ worktree, clone }: Checkout, cwd: string): Workplace {
   const folder = (worktree ?? clone)!.path;
@@ -33,10 +35,7 @@ function workplaceIn({ worktree, clone }: Checkout, cwd: string): Workplace {
   };
 }
 
-function workplaceOf(
-  { journal }: Supervisor,
-  { request, cwd, top, parent, existing }: Resolved & Admissible,
-): Workplace {
+function workplaceOf({ journal }: Needs, { request, cwd, top, parent, existing }: Resolved & Admissible): Workplace {
   // A successor at a limit has a parent, whose policy bounds it.
   const before = existing ?? (parent ? undefined : journal.conversations.get(request.takesOver?.conversation ?? ""));
   const candidates = [
@@ -51,7 +50,7 @@ function workplaceOf(
 export const TO_COME = "NEW";
 
 /** For a preview: as a worktree or a clone would be, once it is made. */
-export function workplaceToCome({ options }: Supervisor, { request, top, env }: Resolved): Workplace {
+export function workplaceToCome({ options }: Needs, { request, top, env }: Resolved): Workplace {
   const state = realPath(options.state ?? findHome(env).state, "/");
   const folder = join(state, request.worktree ? "worktrees" : "clones", TO_COME);
   const common = (request.worktree && gitFoldersAt(top!)?.common) || undefined;
@@ -62,7 +61,7 @@ export function workplaceToCome({ options }: Supervisor, { request, top, env }: 
 }
 
 /** Our git makes a worktree outside the sandbox, and would go wherever a `.git` of the agent's own making points. */
-function checkParentsReach({ journal }: Supervisor, { request, parent, cwd, top, root }: Resolved): void {
+function checkParentsReach({ journal }: Needs, { request, parent, cwd, top, root }: Resolved): void {
   if (!parent?.settings.sandbox) return;
   if (
     !isVisible(ruleFor(parent.settings.sandbox.paths, cwd)) &&
@@ -83,7 +82,7 @@ function checkParentsReach({ journal }: Supervisor, { request, parent, cwd, top,
 }
 
 /** Throws unless the job can be confined. Returns the environment for our own git in its directory. */
-export async function requireSandbox(supervisor: Supervisor, resolved: Resolved & Admissible) {
+export async function requireSandbox(services: Needs, resolved: Resolved & Admissible) {
   const { env, config, root, existing } = resolved;
   const listed = config.sandbox.write.map((path) => fromConfig(path, env, root));
   const outside = environmentOutside(env, [
@@ -92,7 +91,7 @@ export async function requireSandbox(supervisor: Supervisor, resolved: Resolved 
     ...(existing?.settings.writable ?? []),
   ]);
   await (await backendFor(process.platform)).probe(outside.PATH ?? "/usr/bin:/bin");
-  checkParentsReach(supervisor, resolved);
+  checkParentsReach(services, resolved);
   return outside;
 }
 
@@ -136,14 +135,14 @@ function noticesFor({ agent, env, parent }: Resolved, listed: ListedPaths): stri
 }
 
 export async function admitSandbox(
-  supervisor: Supervisor,
+  services: Needs,
   resolved: Resolved & Admissible,
   given?: Checkout | Workplace,
 ): Promise<AdmittedSandbox> {
-  const { options, journal } = supervisor;
+  const { options, journal } = services;
   const { request, parent, existing, agent, env, config, root, top } = resolved;
   const workplace = !given
-    ? workplaceOf(supervisor, resolved)
+    ? workplaceOf(services, resolved)
     : "folder" in given
       ? given
       : workplaceIn(given, given.worktree?.cwd ?? given.clone!.path);

@@ -12,7 +12,7 @@ import { loadConfig } from "../config/load.ts";
 import { agentEnvironment } from "../endpoint.ts";
 import { realPath } from "../policy/paths.ts";
 import type { Caller } from "../requests/caller.ts";
-import type { Supervisor } from "../supervisor.ts";
+import type { Services } from "../services.ts";
 import { admitSandbox, TO_COME, workplaceToCome } from "./admit.ts";
 import { agentPolicyOf, hostOf } from "./agent-policy.ts";
 import { explainPath, explainUnlistedHost } from "./explain.ts";
@@ -46,21 +46,21 @@ function shown({ paths, hosts, registries, env = [] }: SandboxPolicy) {
   };
 }
 
-export async function previewSandbox(supervisor: Supervisor, resolved: Resolved & Admissible) {
+export async function previewSandbox(services: Pick<Services, "journal" | "options">, resolved: Resolved & Admissible) {
   const { request, agent, env, cwd, settings } = resolved;
-  const workplace = request.worktree || request.repo !== undefined ? workplaceToCome(supervisor, resolved) : undefined;
-  const { policy, notices } = await admitSandbox(supervisor, resolved, workplace);
+  const workplace = request.worktree || request.repo !== undefined ? workplaceToCome(services, resolved) : undefined;
+  const { policy, notices } = await admitSandbox(services, resolved, workplace);
   const inForce = withAgent(policyInForce({ ...settings, sandbox: policy })!, agent, env, cwd);
   return { notices, policy: inForce, shown: shown(inForce) };
 }
 
 export function describeJobSandbox(
-  { supervisor, env }: Caller,
+  { services, env }: Caller,
   { agent: name, conversation, settings }: JobRow,
   { paths = [], hosts = [] }: Omit<Checked<"sandbox">, "id">,
 ): Results["sandbox"] {
-  const agent = findAgent(loadConfig(supervisor.options.config, settings.configFile, settings.root), name);
-  const { cwd } = supervisor.journal.conversations.get(conversation)!;
+  const agent = findAgent(loadConfig(services.options.config, settings.configFile, settings.root), name);
+  const { cwd } = services.journal.conversations.get(conversation)!;
   const [before, inForce] = [settings.sandbox!, policyInForce(settings)!].map((one) => withAgent(one, agent, env, cwd));
   const aboutPath = (target: string) => {
     const { access, text } = explainPath(before!.paths.filter(holds), settings.sandboxed, realPath(target, "/"));

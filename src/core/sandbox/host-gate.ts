@@ -1,14 +1,15 @@
 import { askGate } from "../actors/ask-gate.ts";
-import type { LiveJob } from "../actors/job.ts";
-import type { Supervisor } from "../supervisor.ts";
+import type { AskingServices } from "../actors/asking.ts";
+import type { LiveJob } from "../actors/live-job.ts";
+import type { Gate } from "../work/job-site.ts";
 import { hostRefusal } from "./explain.ts";
 
 /** Beyond so many open questions, a program is only flooding the gate. */
 const MAX_PENDING = 16;
 
 /** Puts the hosts that one sandbox does not list to the gate. A yes lasts as long as the sandbox, and a no as long as the job. */
-export class HostGate {
-  readonly #supervisor: Supervisor;
+export class HostGate implements Gate {
+  readonly #services: AskingServices;
   readonly #asker: () => LiveJob;
   readonly #forCommand: boolean;
   readonly #closed = new AbortController();
@@ -17,8 +18,8 @@ export class HostGate {
   readonly #refused = new WeakMap<LiveJob, Set<string>>();
 
   /** `forCommand` is set for the sandbox of a set-up or a check. */
-  constructor(supervisor: Supervisor, asker: () => LiveJob, forCommand: boolean) {
-    [this.#supervisor, this.#asker, this.#forCommand] = [supervisor, asker, forCommand];
+  constructor(services: AskingServices, asker: () => LiveJob, forCommand: boolean) {
+    [this.#services, this.#asker, this.#forCommand] = [services, asker, forCommand];
   }
 
   /** Connections to one host share a question. */
@@ -50,7 +51,7 @@ export class HostGate {
     const title = `connect to ${host}${who ? ` for ${who}` : ""}, which the sandbox does not list`;
     const request = { kind: "fetch", host, title, command: null, paths: [], input: { host }, content: [] } as const;
     const options = { signal: this.#closed.signal, forCommand: this.#forCommand };
-    const { answer } = await askGate(this.#supervisor, job, request, options);
+    const { answer } = await askGate(this.#services, job, request, options);
     if (answer === "allow") this.#allowed.add(host);
     if (answer === "deny") this.refuse(host, hostRefusal(host), job);
     return answer === "allow";

@@ -8,7 +8,7 @@ import type { JobRow } from "../../../adapters/journal/jobs.ts";
 import { namedBy } from "../../../adapters/process/variable-patterns.ts";
 import { AgentctlError, messageOf } from "../../../machines/domain/failure.ts";
 import { covers } from "../../../machines/domain/sandbox.ts";
-import { invalid } from "../admission/fitness.ts";
+import { invalid } from "../policy/invalid.ts";
 import { nestedRepositoriesIn } from "./git-rules.ts";
 import { RESERVED_NAMES, words } from "./places.ts";
 

@@ -1,8 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
-import type { JobRow, JobSettings } from "../../../adapters/journal/jobs.ts";
-import { type PathRule, readOnly, type SandboxPolicy, writableIn } from "../../../machines/domain/sandbox.ts";
-import type { Resolved } from "../admission/resolve.ts";
-import type { Supervisor } from "../supervisor.ts";
+import type { JobSettings } from "../../../adapters/journal/jobs.ts";
+import { type PathRule, readOnly, type SandboxPolicy } from "../../../machines/domain/sandbox.ts";
+import type { JournalReader } from "../step.ts";
 
 type Confined = Pick<JobSettings, "sandbox" | "sandboxed">;
 
@@ -24,7 +23,7 @@ export const policyOfSetUp = (policy: SandboxPolicy): SandboxPolicy =>
   withRegistries({ ...policy, paths: policy.pathsOfSetUp ?? policy.paths });
 
 /** For the report of a job that had no sandbox, since a later turn may have given its conversation one. */
-export function laterSandboxOf(journal: Supervisor["journal"], { conversation, settings }: JobRow): Confined {
+export function laterSandboxOf(journal: JournalReader, conversation: string, settings: Confined): Confined {
   if (settings.sandboxed || !journal.conversations.get(conversation)!.settings.sandboxed) return {};
   const { sandbox, sandboxed } =
     journal.jobs.of(conversation).findLast((row) => row.settings.sandboxed)?.settings ?? {};
@@ -43,9 +42,4 @@ export function isConfinedAlike(a: Confined, b: Confined): boolean {
     return [policy?.hosts, policy?.registries?.local, policy?.env, rules?.map(({ path, access }) => [path, access])];
   };
   return isDeepStrictEqual(essentials(a), essentials(b));
-}
-
-/** Where an agent above the request's, or one that has worked in its place before, may have put a program. */
-export function writableAround({ parent, top, cwd }: Resolved): string[] {
-  return [top ?? cwd, ...(parent?.lineage ?? []).flatMap(({ settings }) => writableIn(settings.sandbox?.paths ?? []))];
 }

@@ -19,14 +19,16 @@ import { localRegistryAt } from "../../../adapters/sandbox/local-registry.ts";
 import { AgentctlError, type Failure, messageOf } from "../../../machines/domain/failure.ts";
 import { isLoopback, overlay, type SandboxPolicy, splitHost } from "../../../machines/domain/sandbox.ts";
 import { createEndpoint, type Endpoint } from "../endpoint.ts";
-import type { Supervisor } from "../supervisor.ts";
+import type { Services } from "../services.ts";
+import type { Gate } from "../work/job-site.ts";
 import { localAddressRefusal } from "./explain.ts";
 import { homeFilesFor } from "./home-files.ts";
-import type { HostGate } from "./host-gate.ts";
 import { layerOfProject, layersFor, type Role } from "./layer-folders.ts";
 import { projectAt } from "./listed-paths.ts";
 import { showing } from "./path-rules.ts";
 import { closedEnvironment } from "./variables.ts";
+
+export type SandboxServices = Pick<Services, "options" | "processes">;
 
 export interface SandboxUse {
   readonly policy: SandboxPolicy;
@@ -39,7 +41,7 @@ export interface SandboxUse {
   /** No agent has had a say in what runs. So the proxy adds the user's tokens, and what is fetched is kept for the project. */
   readonly isUsersOwn?: boolean;
   /** Without one, a host that is not listed is refused. */
-  readonly gate?: HostGate;
+  readonly gate?: Gate;
   /** A child's. Whoever calls on the sandbox's socket is that child, whatever it says. A command has no socket. */
   readonly token?: string;
   /** The host is refused with no question and no notice. */
@@ -74,7 +76,7 @@ function freeFolderIn(parent: string): string {
 
 /** One sandbox, for a child or a command: its folder, its socket and its proxy. */
 export class LiveSandbox {
-  readonly #supervisor: Supervisor;
+  readonly #services: SandboxServices;
   readonly #use: SandboxUse;
   readonly #connections = new Set<Socket>();
   readonly #closers: (() => unknown)[] = [];
@@ -88,8 +90,8 @@ export class LiveSandbox {
   /** An agent can start a sandbox of its own inside. */
   nests = false;
 
-  static async open(supervisor: Supervisor, use: SandboxUse): Promise<LiveSandbox> {
-    const sandbox = new LiveSandbox(supervisor, use);
+  static async open(services: SandboxServices, use: SandboxUse): Promise<LiveSandbox> {
+    const sandbox = new LiveSandbox(services, use);
     try {
       await sandbox.#open();
       return sandbox;
@@ -104,9 +106,9 @@ export class LiveSandbox {
     }
   }
 
-  private constructor(supervisor: Supervisor, use: SandboxUse) {
-    const folder = freeFolderIn(realpathSync.native(supervisor.options.endpoint.folder));
-    [this.#supervisor, this.#use, this.endpoint] = [supervisor, use, createEndpoint(folder)];
+  private constructor(services: SandboxServices, use: SandboxUse) {
+    const folder = freeFolderIn(realpathSync.native(services.options.endpoint.folder));
+    [this.#services, this.#use, this.endpoint] = [services, use, createEndpoint(folder)];
     this.#closers.push(() => remove(folder));
     this.policy = use.policy;
   }
@@ -132,7 +134,7 @@ export class LiveSandbox {
   }
 
   async #open(): Promise<void> {
-    const { options, processes } = this.#supervisor;
+    const { options, processes } = this.#services;
     const [{ token, conversation, root, role, isUsersOwn, onLifted }, { folder, socket }] = [this.#use, this.endpoint];
     const env = environmentOutside(this.#use.env, conversation.settings.writable ?? []);
     const { found, files, links } = await homeFilesFor(env, root);
@@ -217,7 +219,7 @@ export class LiveSandbox {
         client.resume();
       },
       (error: unknown) => {
-        this.#supervisor.options.log("The sandbox's proxy did not load", { cause: messageOf(error) });
+        this.#services.options.log("The sandbox's proxy did not load", { cause: messageOf(error) });
         client.destroy();
       },
     );

@@ -5,8 +5,8 @@ import { z } from "zod";
 import { listeningPorts } from "../../../adapters/sandbox/sockets.ts";
 import type { ToolUpdate } from "../../../machines/domain/events.ts";
 import { covers, isVisible, ruleFor, type SandboxPolicy, splitHost } from "../../../machines/domain/sandbox.ts";
-import type { LiveJob } from "../actors/job.ts";
 import { realPathIfUsable } from "../policy/paths.ts";
+import type { JobSite } from "../work/job-site.ts";
 import { explainPath, explainUnlistedHost } from "./explain.ts";
 
 const NOTICES_PER_JOB = 3;
@@ -16,7 +16,7 @@ const REFUSED_READ =
   /^(.{0,500})(?:no such file(?: or directory)?|permission denied|directory nonexistent)(.{0,500})$/gim;
 const REFUSED_CONNECTION = /^.{0,500}(?:ECONNREFUSED|connection refused|failed to connect).{0,500}$/gim;
 
-const told = new WeakMap<LiveJob, Set<string>>();
+const told = new WeakMap<JobSite, Set<string>>();
 
 /** Programs quote the path, or else put it last before the system's words. */
 function pathsIn(output: string, refusal: RegExp, cwd: string): string[] {
@@ -48,7 +48,7 @@ function usersPorts({ hosts }: SandboxPolicy, output: string): number[] {
   return named.size === 0 ? [] : listeningPorts().filter((port) => named.has(port) && isUnlisted(port));
 }
 
-export function noteRefusals(job: LiveJob, whole: string): void {
+export function noteRefusals(job: JobSite, whole: string): void {
   const { sandbox, sandboxed } = job.settings;
   const notices = told.get(job) ?? new Set();
   if (!sandbox || notices.size >= NOTICES_PER_JOB) return;

@@ -10,8 +10,8 @@ import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Checked, Results } from "../../api/requests.ts";
 import { someOf } from "../../text/some-of.ts";
 import { askGate } from "../actors/ask-gate.ts";
-import { invalid } from "../admission/fitness.ts";
 import { loadConfig } from "../config/load.ts";
+import { invalid } from "../policy/invalid.ts";
 import type { Caller } from "../requests/caller.ts";
 import { findConversationOf } from "../requests/lookup.ts";
 import { explainPath } from "../sandbox/explain.ts";
@@ -71,11 +71,11 @@ async function ruleAsEdit(
   changes: readonly Change[],
   signal?: AbortSignal,
 ): Promise<void> {
-  const { supervisor, inside, mcp, configFile } = caller;
+  const { services, inside, mcp, configFile } = caller;
   const denied = (by: string): AgentctlError =>
     new AgentctlError("approval.denied", `Applying ${id} is an edit, which was denied (${by}). Nothing was changed.`);
   if (!inside) {
-    const mode = mcp && (mcp.approve ?? loadConfig(supervisor.options.config, configFile, top).approve);
+    const mode = mcp && (mcp.approve ?? loadConfig(services.options.config, configFile, top).approve);
     if (mode === "none" || mode === "reads") throw denied(`mode ${mode}`);
     return;
   }
@@ -96,7 +96,7 @@ async function ruleAsEdit(
     input: { conversation: id },
     content: [],
   } as const;
-  const { answer, by, reason } = await askGate(supervisor, inside.job, request, {
+  const { answer, by, reason } = await askGate(services, inside.job, request, {
     signal,
     startersMode: inside.job.settings.approve,
   });
@@ -142,7 +142,7 @@ export async function apply(
     const merge = { store, top, changes, markers, label: id, refusal: `${id} cannot be applied` };
     const { made, marked } = await mergeInto({ ...merge, wayOut: (conflicts) => wayOut(id, conflicts) });
     await noteApplied(store, changes, made);
-    markApplied(caller.supervisor, row, true);
+    caller.services.interpreter.step((step) => markApplied(step, row, true));
     return { conversation: id, directory: top, files: made.map(changedFileOf), marked, notes };
   }, signal);
 }

@@ -1,5 +1,5 @@
 import { AgentctlError } from "../../../machines/domain/failure.ts";
-import type { LiveJob } from "../actors/job.ts";
+import type { LiveJob } from "../actors/live-job.ts";
 import type { Caller } from "../requests/caller.ts";
 import type { Checkouts } from "./checkouts.ts";
 
@@ -7,7 +7,7 @@ import type { Checkouts } from "./checkouts.ts";
 function isAtWork(job: LiveJob, { inside }: Caller): boolean {
   const { conversation } = job.lineage.find(({ subagent }) => !subagent)!;
   const isCallers = inside?.job.lineage.some((above) => above.conversation === conversation);
-  return !isCallers && !job.settings.remote && !job.actor.snapshot.hasTag("asleep");
+  return !isCallers && !job.runsElsewhere && !job.actor.snapshot.hasTag("asleep");
 }
 
 export function atWork(conversation: string, where: string): AgentctlError {
@@ -18,7 +18,7 @@ export function atWork(conversation: string, where: string): AgentctlError {
 }
 
 export function refuseWhileAtWork(checkouts: Checkouts, caller: Caller, top: string): void {
-  const job = caller.supervisor.jobs
+  const job = caller.services.jobs
     .values()
     .find((one) => isAtWork(one, caller) && checkouts.contains(top, one.conversation.cwd));
   if (job) throw atWork(job.conversation.id, top);

@@ -1,14 +1,14 @@
 import type { FurtherTurn } from "../../../machines/domain/further-turns.ts";
 import { checkCannotStart, checkFailed } from "../../../machines/domain/job-endings.ts";
-import type { LiveJob } from "../actors/job.ts";
+import type { LiveJob } from "../actors/live-job.ts";
 import { promptOf } from "../continuing/chain.ts";
 import { schemaInstruction } from "../schema/prompts.ts";
 import type { JsonSchema } from "../schema/types.ts";
-import type { Supervisor } from "../supervisor.ts";
+import type { JournalReader } from "../step.ts";
 import type { CommandRun } from "./workplaces.ts";
 
 export function turnForFailedCheck(
-  supervisor: Supervisor,
+  journal: JournalReader,
   job: LiveJob,
   { ending, output }: CommandRun,
   round: number,
@@ -26,7 +26,7 @@ export function turnForFailedCheck(
   // A plain command remembers nothing of the first turn, whose prompt has the schema too.
   const prompt = job.settings.takesReports
     ? [{ type: "text", text }, ...(schema ? [schemaInstruction(schema)] : [])]
-    : [...promptOf(supervisor.journal, job.row), failure];
+    : [...promptOf(journal, job.row), failure];
   return {
     reason: "check",
     prompt,

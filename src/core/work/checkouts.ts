@@ -9,7 +9,8 @@ import type { ConversationRow } from "../../../adapters/journal/conversations.ts
 import { removeLayers } from "../../../adapters/sandbox/cache-layers.ts";
 import { isWithin } from "../policy/paths.ts";
 import { layersOfProjects } from "../sandbox/layer-folders.ts";
-import type { Supervisor } from "../supervisor.ts";
+import type { JobSite } from "./job-site.ts";
+import type { CommandServices } from "./run-command.ts";
 
 const nameOf = (top: string): string => hash("sha256", top).slice(0, 24);
 
@@ -18,14 +19,17 @@ const nameOf = (top: string): string => hash("sha256", top).slice(0, 24);
  * Each conversation has a store with the records of its turns, and with all the content that they need.
  */
 export class Checkouts {
-  readonly supervisor: Supervisor;
+  readonly services: CommandServices;
+  /** The unsettled ones. */
+  readonly jobs: ReadonlyMap<string, JobSite>;
   readonly state: string;
   readonly #snapshotters = new Map<string, Snapshotter>();
 
-  constructor(supervisor: Supervisor) {
-    this.supervisor = supervisor;
+  constructor(services: CommandServices, jobs: ReadonlyMap<string, JobSite>) {
+    this.jobs = jobs;
+    this.services = services;
     // Without a home, records last as long as the journal does.
-    this.state = realpathSync.native(supervisor.options.state ?? supervisor.options.endpoint.folder);
+    this.state = realpathSync.native(services.options.state ?? services.options.endpoint.folder);
   }
 
   snapshotterOf(top: string): Snapshotter {
@@ -53,11 +57,11 @@ export class Checkouts {
 
   /** Deletes the store of each shared checkout in which no record is open, and the packages that set-ups have fetched. */
   async removeCaches(): Promise<void> {
-    const isNeeded = this.supervisor.jobs.values().some(({ settings }) => settings.sandbox);
+    const isNeeded = this.jobs.values().some(({ settings }) => settings.sandbox);
     if (!isNeeded) await removeLayers(layersOfProjects(this.state));
     const folder = this.#path("checkouts");
     for (const name of existsSync(folder) ? await readdir(folder) : []) {
-      const inUse = this.supervisor.jobs.values().some(({ settings }) => nameOf(settings.recordsIn ?? "") === name);
+      const inUse = this.jobs.values().some(({ settings }) => nameOf(settings.recordsIn ?? "") === name);
       if (inUse || !existsSync(join(folder, name)) || existsSync(join(folder, name, "base.json"))) continue;
       // Renamed first, so that a turn which begins now makes a new one.
       const doomed = join(folder, crypto.randomUUID());

@@ -22,7 +22,7 @@ function find(
   id: string,
   signal: AbortSignal | undefined,
 ): Promise<FoundChanges> {
-  const { journal, conversations } = caller.supervisor;
+  const { journal, conversations } = caller.services;
   const target = findEither(caller, id);
   if ("path" in target) {
     const its = journal.conversations.get(target.conversation)!;
@@ -53,7 +53,7 @@ export async function diff(
     const way = "`diff --stat` lists its files, and `apply` and `undo` have no such limit.";
     throw new AgentctlError("limit.size", `The patch of ${id} is larger than ${MAX_PATCH_MIB} MiB, the limit. ${way}`);
   });
-  const patch = caller.supervisor.secrets.hide(whole);
+  const patch = caller.services.secrets.hide(whole);
   const hidden =
     patch === whole ? [] : [`A credential reads ${HIDDEN} in this patch. The files themselves have the real one.`];
   return {

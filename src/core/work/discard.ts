@@ -11,7 +11,8 @@ import { shellWords } from "../../../adapters/process/shell-words.ts";
 import { messageOf } from "../../../machines/domain/failure.ts";
 import type { Checked, Results } from "../../api/requests.ts";
 import { someOf } from "../../text/some-of.ts";
-import { invalid } from "../admission/fitness.ts";
+import { amendConversation } from "../actors/store-job.ts";
+import { invalid } from "../policy/invalid.ts";
 import { type Caller, refuseIfHeld } from "../requests/caller.ts";
 import { close } from "../requests/control.ts";
 import { findConversationOf } from "../requests/lookup.ts";
@@ -20,12 +21,9 @@ import { changedFileOf } from "./changed-files.ts";
 import type { Checkouts } from "./checkouts.ts";
 import { DISCARDED, type DiscardedRecord } from "./find-changes.ts";
 import { gitFor } from "./git-caller.ts";
-import { originOf, worktreeOf } from "./origin.ts";
+import { originOf, remainsOf, worktreeOf } from "./origin.ts";
 import { findResets, readOwnCheckout } from "./own-checkout.ts";
 import { tearDown } from "./teardown.ts";
-
-/** For what a record cannot hold. It goes when the conversation is removed. */
-export const remainsOf = ({ path }: Worktree): string => `${path}.discarded`;
 
 async function moveAside(worktree: Worktree, paths: readonly GitPath[]): Promise<string[]> {
   const [folder, isMoved] = [join(remainsOf(worktree), "files"), within(paths)];
@@ -68,7 +66,7 @@ export async function discard(
   caller: Caller,
   { id: given }: Checked<"discard">,
 ): Promise<Results["discard"]> {
-  const { journal, interpreter } = caller.supervisor;
+  const { interpreter } = caller.services;
   const row = findConversationOf(caller, given);
   const [{ id }, worktree, git] = [row, worktreeOf(row), gitFor(row, caller.env)];
   const { path, branch } = worktree;
@@ -83,17 +81,14 @@ export async function discard(
     : { files: [], unrecorded: [] };
   const notes = await keepCommits(worktree, git);
   refuseWhileAtWork(checkouts, caller, path);
-  notes.push(...(await tearDown(caller.supervisor, row, caller.env)));
+  notes.push(...(await tearDown(caller.services, row, caller.env)));
   notes.push(
     ...(await moveAside(
       worktree,
       unrecorded.filter((left) => existsSync(onDisk(path, left))),
     )),
   );
-  await interpreter.request(() => {
-    const { settings } = journal.conversations.get(id) ?? row;
-    journal.conversations.update(id, { settings: { ...settings, discarded: true } });
-  });
+  await interpreter.request((step) => amendConversation(step, id, { discarded: true }));
   await removeWorktree(worktree, git);
   await deleteBranch(worktree, git).catch((error: unknown) =>
     notes.push(`The branch was not deleted: ${messageOf(error)}`),

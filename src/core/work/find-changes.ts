@@ -9,7 +9,7 @@ import type { ConversationRow } from "../../../adapters/journal/conversations.ts
 import type { JobRow } from "../../../adapters/journal/jobs.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import { someOf } from "../../text/some-of.ts";
-import { invalid } from "../admission/fitness.ts";
+import { invalid } from "../policy/invalid.ts";
 import type { Checkouts } from "./checkouts.ts";
 import { ownCheckoutOf, readOwnCheckout, turnsOnRecord } from "./own-checkout.ts";
 import type { TurnRecord } from "./turn-records.ts";
@@ -112,8 +112,7 @@ export async function changesOfConversation(
   caller: GitCaller,
 ): Promise<FoundChanges> {
   const records = checkouts.recordsOf(row, caller);
-  if (ownCheckoutOf(row) === undefined)
-    return changesOfTurns(records, row, checkouts.supervisor.journal.jobs.of(row.id));
+  if (ownCheckoutOf(row) === undefined) return changesOfTurns(records, row, checkouts.services.journal.jobs.of(row.id));
   if (row.settings.discarded) {
     const kept = await records.load<Difference>(DISCARDED);
     if (!kept) throw invalid(`The worktree of ${row.id} was gone before it was discarded. ${turnsOnRecord(row.id)}.`);

@@ -10,8 +10,9 @@ export function workplacesOf(checkouts: Checkouts): Workplaces {
   return {
     makeCheckout: (order) => makeCheckout(checkouts, order),
     unmakeCheckout: (checkout, env) => unmakeCheckout(checkouts, checkout, env),
-    setUp: (job, signal) => setUp(checkouts, job, signal),
-    check: (job, signal) => notingCheckFiles(checkouts, job, signal, () => runCheck(checkouts.supervisor, job, signal)),
+    setUp: (job, control) => setUp(checkouts, job, control),
+    check: (job, control) =>
+      notingCheckFiles(checkouts, job, control.signal, () => runCheck(checkouts.services, job, control)),
     openRecord: (job, signal) => openRecord(checkouts, job, signal),
     patchSoFar: (conversation, env, signal) => patchSoFar(checkouts, conversation, env, signal),
     closeRecord: (job, signal) => closeRecord(checkouts, job, signal),

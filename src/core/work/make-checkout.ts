@@ -23,7 +23,7 @@ export async function unmakeCheckout(
 }
 
 export async function makeCheckout(checkouts: Checkouts, order: CheckoutOrder): Promise<Checkout> {
-  const { options, processes, journal } = checkouts.supervisor;
+  const { options, processes, journal } = checkouts.services;
   const { source, cwd, agent, env, signal } = order;
   const state = options.state ?? findHome(env).state;
   const execute: Execute = (program) => processes.run(program, signal);

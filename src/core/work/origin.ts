@@ -1,10 +1,13 @@
 import { join, relative } from "node:path";
 import type { Worktree } from "../../../adapters/git/worktree.ts";
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
-import { invalid } from "../admission/fitness.ts";
+import { invalid } from "../policy/invalid.ts";
 
 /** The top of the checkout that a worktree was made from. */
 export const originOf = ({ origin, cwd, path }: Worktree): string => join(origin, relative(cwd, path));
+
+/** For what a record cannot hold. It goes when the conversation is removed. */
+export const remainsOf = ({ path }: Worktree): string => `${path}.discarded`;
 
 export function worktreeOf({ id, cwd, settings: { worktree, clone, workplace } }: ConversationRow): Worktree {
   if (worktree) return worktree;

@@ -20,13 +20,10 @@ export async function patchSoFar(
   env: Environment,
   signal: AbortSignal | undefined,
 ): Promise<string> {
-  const { journal, conversations } = checkouts.supervisor;
+  const { journal } = checkouts.services;
   const first = journal.conversations.firstOf(conversation);
   const row = ownCheckoutOf(first) === undefined ? conversation : first;
-  const recording = conversations
-    .get(row.id)
-    ?.jobs.values()
-    .find(({ actor }) => actor.snapshot.context.recordOpen);
+  const recording = checkouts.jobs.values().find((job) => job.conversation.id === row.id && job.hasOpenRecord);
   const open = recording && ownCheckoutOf(row) === undefined && (await readOpenRecord(checkouts, recording, signal));
   const { store, changes: all } = open || (await changesOfConversation(checkouts, row, gitFor(row, env, signal)));
   const sandbox = journal.jobs.latestOf(conversation.id)?.settings.sandbox;

@@ -12,8 +12,7 @@ import { messageOf } from "../../../machines/domain/failure.ts";
 import { someOf } from "../../text/some-of.ts";
 import { layersOfConversation } from "../sandbox/layer-folders.ts";
 import type { Checkouts } from "./checkouts.ts";
-import { remainsOf } from "./discard.ts";
-import { originOf } from "./origin.ts";
+import { originOf, remainsOf } from "./origin.ts";
 import { ownCheckoutOf, readOwnCheckout } from "./own-checkout.ts";
 import { findPending } from "./pending.ts";
 

@@ -4,10 +4,9 @@ import { isVenv } from "../../../adapters/dependencies/project-files.ts";
 import { NEW_VENV, VENV_PROGRAMS } from "../../../adapters/dependencies/python.ts";
 import { type Environment, pathVariable } from "../../../adapters/process/which.ts";
 import { leadCommandLine } from "../../../adapters/relocation/command-line.ts";
-import type { LiveJob } from "../actors/job.ts";
-import type { Supervisor } from "../supervisor.ts";
+import type { CommandControl, JobSite } from "./job-site.ts";
 import { checkoutOf, moveTo, placeOf, sourceOf } from "./move.ts";
-import { runCommand } from "./run-command.ts";
+import { type CommandServices, runCommand } from "./run-command.ts";
 import type { Checkout, CommandRun } from "./workplaces.ts";
 import { environmentIn, pythonPathFor } from "./worktree-environment.ts";
 
@@ -24,18 +23,18 @@ function activationIn(checkout: Checkout, cwd: string, env: Environment): Enviro
   return { VIRTUAL_ENV: venv, [path]: [join(venv, VENV_PROGRAMS), env[path] ?? "/usr/bin:/bin"].join(delimiter) };
 }
 
-export async function runCheck(supervisor: Supervisor, job: LiveJob, signal: AbortSignal): Promise<CommandRun> {
-  const [{ conversations }, { settings, conversation, tree }] = [supervisor.journal, job];
+export async function runCheck(services: CommandServices, job: JobSite, control: CommandControl): Promise<CommandRun> {
+  const [{ conversations }, { settings, conversation, tree }] = [services.journal, job];
   const [{ command }, { id, cwd }] = [settings.check!, conversation];
   const checkout = checkoutOf(conversations, id);
-  if (!checkout) return runCommand(supervisor, job, { purpose: "check", line: command, cwd }, signal);
+  if (!checkout) return runCommand(services, job, { purpose: "check", line: command, cwd }, control);
   const env = environmentIn(conversations, id, tree.env ?? {});
   const move = moveTo(conversations, checkout, env);
   const line = move ? leadCommandLine(move, command, env, () => false) : command;
   const variables = { ...activationIn(checkout, cwd, env), ...(move && pythonPathFor(move, env, command)) };
-  const run = await runCommand(supervisor, job, { purpose: "check", line, cwd, variables }, signal);
+  const run = await runCommand(services, job, { purpose: "check", line, cwd, variables }, control);
   if (!run.succeeded && !settings.sandbox && PORT_TAKEN.test(run.output) && env.AGENTCTL_PORT)
-    supervisor.interpreter.step(() =>
+    services.interpreter.step(() =>
       job.notice(
         `The check found a port in use, perhaps by another worktree's. Have it listen on $AGENTCTL_PORT (${env.AGENTCTL_PORT}), the first of ten that are this one's own.`,
       ),

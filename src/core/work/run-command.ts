@@ -4,13 +4,11 @@ import { inShell } from "../../../adapters/process/shell-words.ts";
 import type { Program } from "../../../adapters/process/supervised.ts";
 import { withoutVariables } from "../../../adapters/process/variable-patterns.ts";
 import type { Environment } from "../../../adapters/process/which.ts";
-import type { Failure } from "../../../machines/domain/failure.ts";
-import { failed } from "../../../machines/domain/outcome.ts";
-import type { LiveJob } from "../actors/job.ts";
 import { findAgent } from "../config/agents.ts";
 import type { LiveSandbox } from "../sandbox/live-sandbox.ts";
 import { noteRefusals } from "../sandbox/refusals.ts";
-import type { Supervisor } from "../supervisor.ts";
+import type { Services } from "../services.ts";
+import type { CommandControl, JobSite } from "./job-site.ts";
 import type { CommandRun } from "./workplaces.ts";
 import { environmentIn } from "./worktree-environment.ts";
 
@@ -18,7 +16,13 @@ const KEPT_OUTPUT = 16 * 1024;
 /** One pipe keeps the two streams in the order in which they were written. */
 const ONE_STREAM = process.platform === "win32" ? "" : "exec 2>&1; ";
 
-async function run({ processes, secrets }: Supervisor, program: Program, signal: AbortSignal): Promise<CommandRun> {
+export type CommandServices = Pick<Services, "processes" | "secrets" | "journal" | "options" | "interpreter">;
+
+async function run(
+  { processes, secrets }: CommandServices,
+  program: Program,
+  signal: AbortSignal,
+): Promise<CommandRun> {
   signal.throwIfAborted();
   const child = processes.spawn(program);
   const tail = new OutputTail(secrets.hide, KEPT_OUTPUT);
@@ -49,7 +53,7 @@ export interface JobCommand {
 
 /** Runs a line in the shell, with no input. When this resolves, nothing that the line started is left, and its sandbox is closed. */
 export async function runLine(
-  supervisor: Supervisor,
+  services: CommandServices,
   { line, cwd, variables }: Omit<JobCommand, "purpose">,
   env: Environment,
   sandbox: LiveSandbox | undefined,
@@ -58,7 +62,7 @@ export async function runLine(
   const [command, ...args] = inShell(ONE_STREAM + line);
   try {
     const program = { command, args, cwd, env: { ...(sandbox?.passed(env) ?? env), ...variables } };
-    return await run(supervisor, sandbox?.confine(program) ?? program, signal);
+    return await run(services, sandbox?.confine(program) ?? program, signal);
   } finally {
     await sandbox?.close();
   }
@@ -66,18 +70,17 @@ export async function runLine(
 
 /** Confined as the job is, and without the variables that its agent is not to have. */
 export async function runCommand(
-  supervisor: Supervisor,
-  job: LiveJob,
+  services: CommandServices,
+  job: JobSite,
   command: JobCommand,
-  signal: AbortSignal,
+  { signal, openGate }: CommandControl,
 ): Promise<CommandRun> {
-  const users = environmentIn(supervisor.journal.conversations, job.conversation.id, job.tree.env ?? {});
+  const users = environmentIn(services.journal.conversations, job.conversation.id, job.tree.env ?? {});
   const env = withoutVariables(users, findAgent(job.config, job.row.agent).unsetEnv);
-  const stop = (failure: Failure): void => job.actor.send({ type: "stop", outcome: failed(failure), force: true });
   const sandbox =
     job.settings.sandbox &&
-    (await (await import("../sandbox/open.ts")).openForCommand(supervisor, job, command.purpose, stop));
-  const result = await runLine(supervisor, command, env, sandbox, signal);
+    (await (await import("../sandbox/open.ts")).openForCommand(services, job, command.purpose, openGate()));
+  const result = await runLine(services, command, env, sandbox, signal);
   noteRefusals(job, result.output);
   return result;
 }

@@ -12,11 +12,11 @@ import { isOnlyInOrigin } from "../../../adapters/relocation/paths-in-text.ts";
 import { planRelocation, relocate } from "../../../adapters/relocation/relocate.ts";
 import { AgentctlError, messageOf } from "../../../machines/domain/failure.ts";
 import type { SetUp } from "../../../machines/domain/work.ts";
-import type { LiveJob } from "../actors/job.ts";
 import { noteSetUpFiles } from "./check-files.ts";
 import type { Checkouts } from "./checkouts.ts";
 import { gitFor } from "./git-caller.ts";
 import { install, type InstallSite } from "./install.ts";
+import type { CommandControl, JobSite } from "./job-site.ts";
 import { checkoutOf, moveTo, placeOf } from "./move.ts";
 import { takeBase } from "./own-checkout.ts";
 import { runCommand } from "./run-command.ts";
@@ -37,7 +37,7 @@ async function copyFromOrigin(
     move,
     scratch: join(checkouts.snapshotterOf(to).folder, "dependencies"),
     runCp: (args, cwd) =>
-      checkouts.supervisor.processes.run({ command: "cp", args, cwd, env: { ...env, LC_ALL: "C" } }, signal),
+      checkouts.services.processes.run({ command: "cp", args, cwd, env: { ...env, LC_ALL: "C" } }, signal),
     signal,
   });
   const copied = await copyIgnored(origins[0]!, to, copy, { ...git, state });
@@ -71,22 +71,23 @@ async function besideWork(checkouts: Checkouts, top: string, git: GitCaller, wor
   }
 }
 
-export async function setUp(checkouts: Checkouts, job: LiveJob, signal: AbortSignal): Promise<void> {
-  const [{ supervisor }, { settings, tree, conversation }] = [checkouts, job];
-  const [{ conversations }, { id }, planned] = [supervisor.journal, conversation, settings.setUp!];
+export async function setUp(checkouts: Checkouts, job: JobSite, control: CommandControl): Promise<void> {
+  const { signal } = control;
+  const [{ services }, { settings, tree, conversation }] = [checkouts, job];
+  const [{ conversations }, { id }, planned] = [services.journal, conversation, settings.setUp!];
   const { from, command, installs = [], afterWork } = planned;
   const [checkout, rootEnv] = [checkoutOf(conversations, id)!, tree.env ?? {}];
   const [{ path: top }, move] = [placeOf(checkout)!, moveTo(conversations, checkout, rootEnv)];
   const git = gitFor(conversations.get(id)!, rootEnv);
-  const notice = (text: string): void => supervisor.interpreter.step(() => job.notice(text));
+  const notice = (text: string): void => services.interpreter.step(() => job.notice(text));
 
   const run: InstallSite["run"] = async (line, cwd, own) => {
     const variables = { ...own, AGENTCTL_ORIGIN: from };
     const { succeeded, ending, output } = await runCommand(
-      supervisor,
+      services,
       job,
       { purpose: "set-up", line, cwd, variables },
-      signal,
+      control,
     );
     if (!succeeded) throw new Error(`\`${line}\` ${ending}.\n${output.slice(-QUOTED_OUTPUT)}`.trim());
   };

@@ -7,18 +7,17 @@ import { isOnlyInOrigin } from "../../../adapters/relocation/paths-in-text.ts";
 import { formatDuration } from "../../../machines/domain/duration.ts";
 import { messageOf } from "../../../machines/domain/failure.ts";
 import { loadConfig } from "../config/load.ts";
-import type { Supervisor } from "../supervisor.ts";
 import { moveTo } from "./move.ts";
 import { originOf } from "./origin.ts";
 import { ownCheckoutOf } from "./own-checkout.ts";
-import { runLine } from "./run-command.ts";
+import { type CommandServices, runLine } from "./run-command.ts";
 import { environmentInCheckout } from "./worktree-environment.ts";
 
 const TIME_LIMIT = 5 * 60_000;
 const QUOTED_OUTPUT = 1024;
 
-async function run(supervisor: Supervisor, row: ConversationRow, cwd: string, users: Environment): Promise<void> {
-  const { journal, options } = supervisor;
+async function run(services: CommandServices, row: ConversationRow, cwd: string, users: Environment): Promise<void> {
+  const { journal, options } = services;
   const { worktree, configFile } = row.settings;
   const root = worktree?.origin ?? cwd;
   const config = loadConfig(options.config, configFile, root);
@@ -31,7 +30,7 @@ async function run(supervisor: Supervisor, row: ConversationRow, cwd: string, us
   if (row.settings.sandboxed && !policy) return;
   const use = { env: users, root, conversation: row, role: "teardown", onLifted: () => stopped.abort() } as const;
   const sandbox =
-    policy && (await (await import("../sandbox/live-sandbox.ts")).LiveSandbox.open(supervisor, { ...use, policy }));
+    policy && (await (await import("../sandbox/live-sandbox.ts")).LiveSandbox.open(services, { ...use, policy }));
   const env = withoutVariables(
     environmentInCheckout(journal.conversations, row.settings, users),
     config.agents[row.agent]?.unsetEnv ?? [],
@@ -41,7 +40,7 @@ async function run(supervisor: Supervisor, row: ConversationRow, cwd: string, us
   const led = move ? leadCommandLine(move, line, env, isOnlyInOrigin) : line;
   const command = { line: led, cwd, variables: { AGENTCTL_ORIGIN: worktree && originOf(worktree) } };
   const { succeeded, ending, output } = await runLine(
-    supervisor,
+    services,
     command,
     env,
     sandbox,
@@ -52,12 +51,12 @@ async function run(supervisor: Supervisor, row: ConversationRow, cwd: string, us
 }
 
 /** Runs `worktree.teardown` in a worktree or a clone that is about to go. A failure does not keep it, and is returned as a note. */
-export async function tearDown(supervisor: Supervisor, row: ConversationRow, env: Environment): Promise<string[]> {
+export async function tearDown(services: CommandServices, row: ConversationRow, env: Environment): Promise<string[]> {
   const path = ownCheckoutOf(row);
   try {
-    if (path !== undefined && existsSync(path)) await run(supervisor, row, path, env);
+    if (path !== undefined && existsSync(path)) await run(services, row, path, env);
     return [];
   } catch (error) {
-    return [`The teardown of ${row.id} has failed: ${supervisor.secrets.hide(messageOf(error))}`];
+    return [`The teardown of ${row.id} has failed: ${services.secrets.hide(messageOf(error))}`];
   }
 }

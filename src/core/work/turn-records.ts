@@ -4,11 +4,11 @@ import { gitPathOf, shownPath, within } from "../../../adapters/git/paths.ts";
 import { TURN_CAPS } from "../../../adapters/git/size-caps.ts";
 import type { Difference, Snapshot } from "../../../adapters/git/snapshot.ts";
 import { someOf } from "../../text/some-of.ts";
-import type { LiveJob } from "../actors/job.ts";
 import { changedFileOf } from "./changed-files.ts";
 import { noteCheckFiles, workBetween } from "./check-files.ts";
 import type { Checkouts } from "./checkouts.ts";
 import { gitFor } from "./git-caller.ts";
+import type { JobSite } from "./job-site.ts";
 import { ownCheckoutOf } from "./own-checkout.ts";
 import type { Recorded } from "./workplaces.ts";
 
@@ -21,10 +21,10 @@ export interface TurnRecord extends Difference {
 }
 
 /** On the disk, so that a turn which a crash has cut off can be undone too. */
-const openingOf = ({ id }: LiveJob): string => `${id}-before`;
+const openingOf = ({ id }: JobSite): string => `${id}-before`;
 
-function contextOf(checkouts: Checkouts, { tree, settings, conversation }: LiveJob, signal: AbortSignal | undefined) {
-  const row = checkouts.supervisor.journal.conversations.get(conversation.id)!;
+function contextOf(checkouts: Checkouts, { tree, settings, conversation }: JobSite, signal: AbortSignal | undefined) {
+  const row = checkouts.services.journal.conversations.get(conversation.id)!;
   const caller = gitFor(row, tree.env ?? process.env, signal);
   return {
     caller,
@@ -33,7 +33,7 @@ function contextOf(checkouts: Checkouts, { tree, settings, conversation }: LiveJ
   };
 }
 
-export async function openRecord(checkouts: Checkouts, job: LiveJob, signal: AbortSignal): Promise<void> {
+export async function openRecord(checkouts: Checkouts, job: JobSite, signal: AbortSignal): Promise<void> {
   const { caller, snapshotter, records } = contextOf(checkouts, job, signal);
   const before = await snapshotter.take(caller, TURN_CAPS);
   if (within(before.ignored)(gitPathOf(relative(snapshotter.top, job.conversation.cwd))))
@@ -43,7 +43,7 @@ export async function openRecord(checkouts: Checkouts, job: LiveJob, signal: Abo
 }
 
 /** What the job has changed until now. */
-export async function readOpenRecord(checkouts: Checkouts, job: LiveJob, signal: AbortSignal | undefined) {
+export async function readOpenRecord(checkouts: Checkouts, job: JobSite, signal: AbortSignal | undefined) {
   const { caller, snapshotter, records } = contextOf(checkouts, job, signal);
   const before = await records.load<Snapshot>(openingOf(job));
   if (!before) return undefined;
@@ -53,7 +53,7 @@ export async function readOpenRecord(checkouts: Checkouts, job: LiveJob, signal:
 
 export async function closeRecord(
   checkouts: Checkouts,
-  job: LiveJob,
+  job: JobSite,
   signal: AbortSignal,
 ): Promise<Recorded | undefined> {
   const { caller, snapshotter, records } = contextOf(checkouts, job, signal);
@@ -63,7 +63,7 @@ export async function closeRecord(
   try {
     const { changes, leftOut } = await workBetween(store, before, after);
     await copyContent(store, records, changes);
-    const late = job.actor.snapshot.context.restored !== undefined;
+    const late = job.isRestored;
     await records.save(job.id, { changes, leftOut, late } satisfies TurnRecord);
     await records.forget(openingOf(job));
     return { files: changes.map(changedFileOf), leftOut: leftOut.map(shownPath) };
@@ -76,11 +76,11 @@ export async function closeRecord(
 /** In a worktree or a clone, notes which files the check makes. If that fails, they only count as the agent's. */
 export async function notingCheckFiles<Result>(
   checkouts: Checkouts,
-  job: LiveJob,
+  job: JobSite,
   signal: AbortSignal,
   check: () => Promise<Result>,
 ): Promise<Result> {
-  const { conversations } = checkouts.supervisor.journal;
+  const { conversations } = checkouts.services.journal;
   const own = ownCheckoutOf(conversations.firstOf(conversations.get(job.conversation.id)!));
   if (own === undefined || job.settings.recordsIn === undefined) return check();
   const { caller, snapshotter } = contextOf(checkouts, job, signal);

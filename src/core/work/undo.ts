@@ -4,7 +4,8 @@ import type { GitCaller } from "../../../adapters/git/git.ts";
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
 import type { JobRow } from "../../../adapters/journal/jobs.ts";
 import type { Checked, Results } from "../../api/requests.ts";
-import { invalid } from "../admission/fitness.ts";
+import { storeFacts } from "../actors/store-job.ts";
+import { invalid } from "../policy/invalid.ts";
 import type { Caller } from "../requests/caller.ts";
 import { findEither } from "../requests/lookup.ts";
 import { refuseWhileAtWork } from "./at-work.ts";
@@ -44,7 +45,7 @@ export async function undo(
   { id, undone }: Checked<"undo">,
   signal: AbortSignal | undefined,
 ): Promise<Results["undo"]> {
-  const { journal } = caller.supervisor;
+  const { journal } = caller.services;
   const target = findEither(caller, id);
   const row = "path" in target ? journal.conversations.get(target.conversation)! : target;
   const jobs = journal.jobs.of(row.id);
@@ -72,10 +73,10 @@ export async function undo(
     });
     if (made.length === 0) return { ...unchanged, undone: wasUndone, notes: ["The files were that way already."] };
     await store.save(job.id, { ...record, lastUndo: { changes: made, undone: !wasUndone } } satisfies TurnRecord);
-    caller.supervisor.interpreter.step(() =>
-      journal.jobs.update(job.id, { settings: { ...journal.jobs.get(job.id)!.settings, undone: !wasUndone } }),
-    );
-    markApplied(caller.supervisor, row, false);
+    caller.services.interpreter.step((step) => {
+      storeFacts(step, job.id, { undone: !wasUndone });
+      markApplied(step, row, false);
+    });
     const notes = [...notesOn(record, row), ...(await noteOnOrigin(checkouts, row, store.caller))];
     return { ...unchanged, files: made.map(changedFileOf), undone: !wasUndone, notes };
   }, signal);

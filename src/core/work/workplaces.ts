@@ -2,7 +2,7 @@ import type { Source } from "../../../adapters/git/clone.ts";
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
 import type { Environment } from "../../../adapters/process/which.ts";
 import type { ChangedFile } from "../../../machines/domain/work.ts";
-import type { LiveJob } from "../actors/job.ts";
+import type { CommandControl, JobSite } from "./job-site.ts";
 
 /** A directory that is made for one conversation. */
 export type Checkout = Pick<ConversationRow["settings"], "worktree" | "clone" | "setUpTerms">;
@@ -36,11 +36,11 @@ export interface Workplaces {
   makeCheckout(order: CheckoutOrder): Promise<Checkout>;
   /** Only for a checkout that no agent has worked in, which holds nothing but copies. */
   unmakeCheckout(checkout: Checkout, env: Environment): Promise<void>;
-  setUp(job: LiveJob, signal: AbortSignal): Promise<void>;
-  check(job: LiveJob, signal: AbortSignal): Promise<CommandRun>;
-  openRecord(job: LiveJob, signal: AbortSignal): Promise<void>;
+  setUp(job: JobSite, control: CommandControl): Promise<void>;
+  check(job: JobSite, control: CommandControl): Promise<CommandRun>;
+  openRecord(job: JobSite, signal: AbortSignal): Promise<void>;
   /** What the conversation has changed, for the agent that takes it over. */
   patchSoFar(conversation: ConversationRow, env: Environment, signal: AbortSignal | undefined): Promise<string>;
   /** Undefined if the job has opened none. */
-  closeRecord(job: LiveJob, signal: AbortSignal): Promise<Recorded | undefined>;
+  closeRecord(job: JobSite, signal: AbortSignal): Promise<Recorded | undefined>;
 }

@@ -1,10 +1,10 @@
 import { delimiter } from "node:path";
 import { isAmongDependencies } from "../../../adapters/dependencies/names.ts";
-import type { Journal } from "../../../adapters/journal/journal.ts";
 import type { Environment } from "../../../adapters/process/which.ts";
 import type { Move } from "../../../adapters/relocation/move.ts";
 import { findEditableInstalls } from "../../../adapters/relocation/outside-python.ts";
 import { leadVariables } from "../../../adapters/relocation/variables.ts";
+import type { JournalReader } from "../step.ts";
 import { checkoutOf, moveTo, placeOf } from "./move.ts";
 import type { Checkout } from "./workplaces.ts";
 
@@ -16,13 +16,17 @@ export function pythonPathFor(move: Move, env: Environment, line?: string): Envi
 }
 
 /** The user's environment, for a process that works in the conversation's directory. */
-export function environmentIn(conversations: Journal["conversations"], id: string, env: Environment): Environment {
+export function environmentIn(
+  conversations: JournalReader["conversations"],
+  id: string,
+  env: Environment,
+): Environment {
   const checkout = checkoutOf(conversations, id);
   return checkout ? environmentInCheckout(conversations, checkout, env) : env;
 }
 
 export function environmentInCheckout(
-  conversations: Journal["conversations"],
+  conversations: JournalReader["conversations"],
   checkout: Checkout,
   env: Environment,
 ): Environment {

@@ -1,5 +1,5 @@
 import { AgentctlError } from "../../../machines/domain/failure.ts";
-import type { LiveJob } from "../../core/actors/job.ts";
+import type { CommandControl, JobSite } from "../../core/work/job-site.ts";
 import type { Checkout, CheckoutOrder, CommandRun, Recorded, Workplaces } from "../../core/work/workplaces.ts";
 
 export const SET_UP = "set-up";
@@ -50,29 +50,29 @@ export class FakeWorkplaces implements Workplaces {
     return "";
   }
 
-  async setUp(job: LiveJob, signal: AbortSignal): Promise<void> {
+  async setUp(job: JobSite, { signal }: CommandControl): Promise<void> {
     if (!(await this.#begin(job, "set-up", signal))) throw new AgentctlError("worktree.failed", "The set-up failed.");
   }
 
-  async check(job: LiveJob, signal: AbortSignal): Promise<CommandRun> {
+  async check(job: JobSite, { signal }: CommandControl): Promise<CommandRun> {
     const ended = this.#begin(job, "check", signal);
     const phase = [...this.running].at(-1)!;
     const succeeded = await ended;
     return { succeeded, exitCode: succeeded ? 0 : phase.cannotStart ? 127 : 1, ending: "has ended", output: "" };
   }
 
-  async openRecord(job: LiveJob, signal: AbortSignal): Promise<void> {
+  async openRecord(job: JobSite, signal: AbortSignal): Promise<void> {
     if (!(await this.#begin(job, "opening record", signal))) throw new Error("git failed");
     this.#opened.add(job.id);
   }
 
-  async closeRecord(job: LiveJob, signal: AbortSignal): Promise<Recorded | undefined> {
+  async closeRecord(job: JobSite, signal: AbortSignal): Promise<Recorded | undefined> {
     if (!this.#opened.has(job.id)) return undefined;
     if (!(await this.#begin(job, "closing record", signal))) throw new Error("git failed");
     return { files: [], leftOut: [] };
   }
 
-  #begin({ id }: LiveJob, phase: Phase, signal: AbortSignal): Promise<boolean> {
+  #begin({ id }: JobSite, phase: Phase, signal: AbortSignal): Promise<boolean> {
     signal.throwIfAborted();
     const { promise, resolve } = Promise.withResolvers<boolean>();
     const isCommand = phase === "set-up" || phase === "check";

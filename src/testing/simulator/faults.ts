@@ -1,6 +1,6 @@
 import { Journal } from "../../../adapters/journal/journal.ts";
 import { IN_MEMORY } from "../../../adapters/journal/open.ts";
-import type { Supervisor } from "../../core/supervisor.ts";
+import type { Registry } from "../../core/actors/registry.ts";
 
 /** Ends a supervisor, as SIGKILL would. */
 export class Crash extends Error {}
@@ -43,7 +43,7 @@ export class FaultyJournal extends Journal {
 }
 
 /** The request for the job with this idempotency key throws late, when its machines are already in memory. */
-export function breakLoading({ jobs }: Supervisor, key: string): void {
+export function breakLoading({ jobs }: Pick<Registry, "jobs">, key: string): void {
   const set = jobs.set.bind(jobs);
   jobs.set = (id, job) => {
     if (job.row.idempotencyKey === key) throw new Defect(`the request for ${key}`);

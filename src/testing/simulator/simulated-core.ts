@@ -8,7 +8,7 @@ import type { Protocol } from "../../../adapters/agents/protocol.ts";
 import type { Backend } from "../../api/backend.ts";
 import { TOKEN_VARIABLE } from "../../api/delegation.ts";
 import { onClock } from "../../core/clock.ts";
-import type { AgentEntry } from "../../core/config/load.ts";
+import type { AgentEntry } from "../../core/config/agent-entry.ts";
 import { recover } from "../../core/recovery.ts";
 import { serve } from "../../core/requests/serve.ts";
 import { Supervisor } from "../../core/supervisor.ts";

@@ -1,0 +1,75 @@
+import type { JobSettings } from "../../../adapters/journal/jobs.ts";
+import { mapAgentOptions } from "../../../machines/domain/turn-settings.ts";
+
+/**
+ * The kind of each field in a job's stored settings. A report or a subagent gets the `inherited` fields of the job above
+ * it, and no others. A `fact` comes about as the job runs. A new field does not compile until it is listed here.
+ */
+const FIELDS = {
+  ...mapAgentOptions(() => "inherited" as const),
+  approve: "inherited",
+  modeBounds: "inherited",
+  limits: "inherited",
+  root: "inherited",
+  configFile: "inherited",
+  parkWhenSettled: "inherited",
+  takesReports: "inherited",
+  takesQuestions: "inherited",
+  host: "inherited",
+  grant: "inherited",
+  cost: "inherited",
+  remote: "inherited",
+  pooled: "inherited",
+  schema: "inherited",
+  subagent: "inherited",
+  mayWrite: "inherited",
+  recordsIn: "inherited",
+  sandboxed: "inherited",
+  sandbox: "inherited",
+  onLimit: "inherited",
+  attended: "inherited",
+  budget: "own",
+  closeWhenSettled: "own",
+  results: "own",
+  ownTurn: "own",
+  setUp: "own",
+  check: "own",
+  defaultCheck: "own",
+  replySchema: "own",
+  resumes: "own",
+  takesOver: "own",
+  note: "own",
+  prompted: "fact",
+  steeredBy: "fact",
+  awaitsTasks: "fact",
+  leftRunning: "fact",
+  denials: "fact",
+  recordFailure: "fact",
+  changes: "fact",
+  changedFiles: "fact",
+  undone: "fact",
+  checked: "fact",
+  handedTo: "fact",
+} as const satisfies Record<keyof JobSettings, "inherited" | "own" | "fact">;
+
+type Field = keyof typeof FIELDS;
+type FieldsOf<Kind> = Pick<JobSettings, { [Name in Field]: (typeof FIELDS)[Name] extends Kind ? Name : never }[Field]>;
+
+/** What a job was admitted with. Only a change of its mode alters it. */
+export type JobSpec = FieldsOf<"inherited" | "own">;
+
+/** These are read from the journal alone, so no copy goes stale. */
+export type JobFacts = FieldsOf<"fact">;
+
+/** For a job that runs in the same process as the one above it. */
+export function specBelow(above: JobSpec): JobSpec {
+  const inherited = Object.entries(above).filter(([name]) => FIELDS[name as Field] === "inherited");
+  return { ...(Object.fromEntries(inherited) as FieldsOf<"inherited">), budget: null, closeWhenSettled: false };
+}
+
+/** Where a job's agent runs. A subagent runs in the process of its parent's. */
+export type Placement = "local" | "host" | "pool" | "subagent";
+
+export function placementOf({ subagent, remote, pooled }: JobSpec): Placement {
+  return subagent ? "subagent" : remote === undefined ? "local" : pooled ? "pool" : "host";
+}
