@@ -9,11 +9,19 @@ export interface Refusal {
   readonly failure: Failure;
 }
 
-/** Ends the tasks that commands of this type began, and drops their answers. The interpreter performs this itself. */
+/** Ends the tasks that commands of this type began, and drops their answers. */
 export interface Interruption<Type extends string = string> {
   readonly type: "interrupt";
   readonly task: Type;
 }
+
+/** Is answered with one `interrupted` event, once all that the chart has interrupted has cleaned up. */
+export interface InterruptionWait {
+  readonly type: "awaitInterruptions";
+}
+
+/** The commands that the interpreter performs itself. */
+export type ForInterpreter = Interruption | InterruptionWait;
 
 /**
  * A chart has a single action, `command`, whose params say what the interpreter is to do.

@@ -1,4 +1,4 @@
-import type { Interruption, Refusal } from "./command.ts";
+import type { Interruption, InterruptionWait, Refusal } from "./command.ts";
 import type { FurtherTurn, FurtherTurnReason } from "./further-turns.ts";
 import type { Limits } from "./limits.ts";
 import type { Outcome } from "./outcome.ts";
@@ -100,7 +100,7 @@ export type JobEvent =
   | { readonly type: "consent"; readonly given: boolean; readonly reason?: string }
   /** Without a `refusal`, the job's check and set-up may run. */
   | { readonly type: "commandsRuled"; readonly refusal?: Outcome }
-  | { readonly type: "prepare" | "commandEnded" | "recordClosed" }
+  | { readonly type: "prepare" | "interrupted" | "recordClosed" }
   | { readonly type: "setUpEnded"; readonly failure?: Outcome }
   | { readonly type: "recordOpened"; readonly open: boolean }
   | { readonly type: "begin" | "rejoined" | "placed" | "conversationFree" | "shutdown" | "wake" | "cancelRequested" }
@@ -131,7 +131,7 @@ export type JobCommand =
   | { readonly type: "askConsent" | "enqueue" | "announce" | "measureQuiet" | "withdrawApprovals" }
   | { readonly type: "leaveConversation" | "stopDescendants" | "requestReport" | "settle" }
   | { readonly type: "followOwnTurn" | "tellOfOwnWork" | "leaveOwnWork" }
-  | { readonly type: JobTask | "takeChild" | "awaitCommandEnd" | "giveUpRecord" }
+  | { readonly type: JobTask | "takeChild" | "giveUpRecord" }
   | { readonly type: "measureLimit" | "holdAbove" | "releaseAbove" | "tellOfLongLimit" }
   | { readonly type: "tellOfLimitWait"; readonly millis: number }
   | { readonly type: "abortTurn" | "releaseChild"; readonly force: boolean }
@@ -140,4 +140,5 @@ export type JobCommand =
   | { readonly type: "keepOutput"; readonly output: { readonly value: unknown } }
   | { readonly type: "report"; readonly results: readonly string[] }
   | Interruption<JobTask>
+  | InterruptionWait
   | Refusal;

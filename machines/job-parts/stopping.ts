@@ -93,9 +93,9 @@ export const stopping = chart.createStateConfig({
 
 export const killingCommand = chart.createStateConfig({
   tags: "finishing",
-  entry: [order("withdrawApprovals"), stopDescendants, order("awaitCommandEnd")],
+  entry: [order("withdrawApprovals"), stopDescendants, order("awaitInterruptions")],
   on: {
-    commandEnded: [{ guard: ({ context }) => context.ended, target: "abandoning" }, { target: "ended" }],
+    interrupted: [{ guard: ({ context }) => context.ended, target: "abandoning" }, { target: "ended" }],
   },
 });
 

@@ -1,10 +1,10 @@
 import * as Cause from "effect/Cause";
 import * as Effect from "effect/Effect";
 import * as Exit from "effect/Exit";
-import type * as Fiber from "effect/Fiber";
+import * as Fiber from "effect/Fiber";
 import * as Scope from "effect/Scope";
 import type { AnyStateMachine, EventObject, InputFrom, SnapshotFrom } from "xstate";
-import type { Interruption } from "../../machines/domain/command.ts";
+import type { ForInterpreter, Interruption } from "../../machines/domain/command.ts";
 import { type AgentctlError, asAgentctlError, type Failure, failureOf } from "../../machines/domain/failure.ts";
 import type { Interpreter } from "./interpreter.ts";
 import type { Step } from "./step.ts";
@@ -16,10 +16,23 @@ const MAX_FAILURES_PER_STEP = 5;
 /** Work outside the process. A task starts once its step is committed, and may answer with an event. */
 export type Task<Event> = Effect.Effect<Event | void, AgentctlError>;
 
-/** A task from a promise. The signal fires when the task ends, however it ends, and must end all of its work. */
+/** A task from a promise. The signal fires when the task ends, however it ends. An interruption lasts until the promise settles. */
 export function task<Event>(work: (signal: AbortSignal) => Promise<Event | void>): Task<Event> {
-  const run = (signal: AbortSignal) => Effect.tryPromise({ try: () => work(signal), catch: asAgentctlError });
-  return Effect.scoped(Effect.flatMap(Effect.abortSignal, run));
+  return Effect.callback((resume) => {
+    const stop = new AbortController();
+    const finish = (result: Task<Event>): void => {
+      stop.abort();
+      resume(result);
+    };
+    const settled = work(stop.signal).then(
+      (event) => finish(Effect.succeed(event)),
+      (error: unknown) => finish(Effect.fail(asAgentctlError(error))),
+    );
+    return Effect.promise(() => {
+      stop.abort();
+      return settled;
+    });
+  });
 }
 
 /** A running chart. */
@@ -39,7 +52,7 @@ export interface SpawnOptions<Machine extends AnyStateMachine, Event, Command> {
   /** Runs after each transition, before its commands. The first time there is no snapshot before. */
   readonly project?: (step: Step, now: SnapshotFrom<Machine>, before: SnapshotFrom<Machine> | undefined) => void;
   /** It may write the journal and send events; anything else must be the task that it returns. */
-  readonly perform: (command: Exclude<Command, Interruption>, step: Step, event: Event) => Task<Event> | void;
+  readonly perform: (command: Exclude<Command, ForInterpreter>, step: Step, event: Event) => Task<Event> | void;
   /** A command or its task has failed, or else the chart or the projection. The other commands still run. */
   readonly onFailure?: (failure: Failure, command: Command | undefined, step: Step) => Event | void;
 }
@@ -61,8 +74,8 @@ export function spawnActor<Machine extends AnyStateMachine, Event, Command>(
   const pending = new Set<Pending>();
   let snapshot = initial[0] as SnapshotFrom<Machine>;
   let failures = { step: 0, count: 0 };
-  /** With those that a step has told to stop, since that step may never be committed. */
-  const fibers = new Set<NonNullable<Pending["fiber"]>>();
+  /** Each fiber that has not ended, with its entry. That is no longer pending if the fiber has been interrupted. */
+  const fibers = new Map<Fiber.Fiber<unknown, unknown>, Pending>();
   let open = true;
 
   function interrupt(step: Step, name: string): void {
@@ -72,6 +85,11 @@ export function spawnActor<Machine extends AnyStateMachine, Event, Command>(
       if (entry.fiber) step.afterCommit(() => entry.fiber?.interruptUnsafe());
     }
   }
+
+  const interruptionsOver = Effect.suspend(() => {
+    const interrupted = [...fibers].flatMap(([fiber, entry]) => (pending.has(entry) ? [] : [fiber]));
+    return Effect.as(Fiber.awaitAll(interrupted), { type: "interrupted" } as Event);
+  });
 
   function fail(step: Step, error: unknown, command: Command | undefined): void {
     interpreter.noteFailure(error);
@@ -88,7 +106,7 @@ export function spawnActor<Machine extends AnyStateMachine, Event, Command>(
   function fork(entry: Pending, work: Task<Event>, command?: Command): void {
     if (!open || !pending.has(entry)) return;
     const fiber = (entry.fiber = interpreter.fork(work));
-    fibers.add(fiber);
+    fibers.set(fiber, entry);
     fiber.addObserver((exit) => {
       fibers.delete(fiber);
       const silent = Exit.isSuccess(exit) ? exit.value === undefined : Cause.hasInterruptsOnly(exit.cause);
@@ -111,9 +129,9 @@ export function spawnActor<Machine extends AnyStateMachine, Event, Command>(
       return fork(timer, Effect.as(Effect.sleep(Math.max(1, delay)), due as Event));
     }
     if (action.params.type === "interrupt") return interrupt(step, (action.params as Interruption).task);
-    const command = action.params as Exclude<Command, Interruption>;
+    const command = action.params as Exclude<Command, ForInterpreter>;
     guarded(() => {
-      const work = perform(command, step, event);
+      const work = action.params.type === "awaitInterruptions" ? interruptionsOver : perform(command, step, event);
       if (!work) return;
       const entry = { name: action.params.type };
       pending.add(entry);
@@ -154,7 +172,7 @@ export function spawnActor<Machine extends AnyStateMachine, Event, Command>(
   };
   const endFibers = Effect.sync(() => {
     open = false;
-    for (const fiber of fibers) fiber.interruptUnsafe();
+    for (const fiber of fibers.keys()) fiber.interruptUnsafe();
   });
   Effect.runSync(Scope.addFinalizer(scope, endFibers));
   interpreter.step((step) => {

@@ -1,6 +1,9 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import * as Effect from "effect/Effect";
+import * as Exit from "effect/Exit";
+import * as Scope from "effect/Scope";
 import type { Child, Host, UsageDetails } from "../../../adapters/agents/adapter.ts";
 import { storable } from "../../../adapters/journal/store.ts";
 import type { SupervisedProcess } from "../../../adapters/process/supervised.ts";
@@ -38,16 +41,17 @@ export class ChildInstance implements Instance {
   readonly #services: JobServices;
   readonly #tell: (event: ChildEvent) => void;
   readonly #redactor: StreamRedactor;
+  /** Closing it kills the agent, sweeps its processes, closes its sandbox and ends its own work, in that order. */
+  readonly #scope = Scope.makeUnsafe();
   #canResume = false;
   #inTurn = false;
   #hasUsedTools = false;
   #trailingCosts = 0;
   #overflowed: LiveJob | undefined;
-  #ending: Promise<void> | undefined;
-  #confining: Promise<unknown> | undefined;
 
   readonly token = randomBytes(24).toString("base64url");
   readonly processes = new Set<SupervisedProcess>();
+  readonly end = Effect.uninterruptible(Effect.runSync(Effect.cached(Scope.close(this.#scope, Exit.void))));
   readonly answers = new UnconfirmedAnswers();
   readonly toldDepth: number;
   readonly ownWork: OwnWorkOwners;
@@ -66,12 +70,44 @@ export class ChildInstance implements Instance {
     this.startedUnder = job.settings;
     this.job = job;
     this.searchPath = job.subagent?.searchPath;
+    this.#onEnd(
+      Effect.sync(() => {
+        if (!this.ownWork.isEmpty) services.interpreter.step((step) => this.ownWork.end(step, this.job));
+      }),
+    );
+  }
+
+  get #isEnding(): boolean {
+    return this.#scope.state._tag === "Closed";
+  }
+
+  #onEnd(finalizer: Effect.Effect<unknown>): void {
+    Effect.runSync(Scope.addFinalizer(this.#scope, finalizer));
   }
 
   async open(): Promise<{ readonly canResume: boolean; readonly died: Promise<Failure> }> {
     const [services, host, { job }] = [this.#services, this.#host(), this];
-    if (job.settings.sandbox && !job.subagent) await (this.#confining = this.#confine());
-    if (this.#ending) throw new AgentctlError("operation.cancelled", "The child was stopped as it started.");
+    if (job.settings.sandbox && !job.subagent) {
+      const opening = this.#confine();
+      // A sandbox that is still being made is waited for, and then closed.
+      this.#onEnd(
+        Effect.promise(() =>
+          opening.then(
+            () => this.confined?.sandbox.close(),
+            () => {},
+          ),
+        ),
+      );
+      await opening;
+    }
+    if (this.#isEnding) throw new AgentctlError("operation.cancelled", "The child was stopped as it started.");
+    this.#onEnd(Effect.promise(() => Promise.all([...this.processes].map((child) => this.#reap(child)))));
+    this.#onEnd(
+      Effect.promise(async () => {
+        this.#redactor.end();
+        await this.child?.kill();
+      }),
+    );
     const start = job.runsElsewhere ? remoteChild : localChild;
     const child = (this.child = job.subagent ? subagentChild(job, job.subagent, host) : start(services, this, host));
     const { canResume } = await child.open();
@@ -96,10 +132,6 @@ export class ChildInstance implements Instance {
       this.#inTurn &&= this.job !== job;
       this.answers.endTurn();
     }
-  }
-
-  end(): Promise<void> {
-    return (this.#ending ??= this.#end());
   }
 
   async #confine(): Promise<void> {
@@ -162,20 +194,6 @@ export class ChildInstance implements Instance {
     }
   }
 
-  async #end(): Promise<void> {
-    try {
-      this.#redactor.end();
-      await this.child?.kill();
-    } finally {
-      await Promise.all([...this.processes].map((child) => this.#reap(child)));
-      await this.#confining?.then(
-        () => this.confined?.sandbox.close(),
-        () => {},
-      );
-      if (!this.ownWork.isEmpty) this.#services.interpreter.step((step) => this.ownWork.end(step, this.job));
-    }
-  }
-
   async #reap(child: SupervisedProcess): Promise<void> {
     const survivors = await child.kill();
     if (!this.processes.delete(child)) return;
@@ -224,7 +242,7 @@ export class ChildInstance implements Instance {
       answered: () => this.#tell({ type: "answered" }),
       ownWork: (work) =>
         this.#step((step) => {
-          if (this.#ending) return;
+          if (this.#isEnding) return;
           if (!this.ownWork.note(step, work, this.job)) this.#tell({ type: "strayed" });
           conversation.noteUse();
         }),

@@ -35,7 +35,7 @@ export function spawnChild(services: JobServices, conversation: LiveConversation
     perform: (command: ChildCommand, step) => perform(step, services, conversation, command),
     onFailure: (failure, command) => onFailure(child, failure, command),
   });
-  const killLeftover = Effect.ignore(task(async () => child.instance?.end()));
+  const killLeftover = Effect.exit(Effect.suspend(() => child.instance?.end ?? Effect.void));
   Effect.runSync(Scope.addFinalizer(child.actor.scope, killLeftover));
 }
 
@@ -82,7 +82,7 @@ function perform(
       options.log("Stopping a child", { conversation: conversation.id, rung: command.type });
       return task(() => stop(child.instance?.child, command.type as "hangUp" | "terminate"));
     case "sweep":
-      return task(() => sweep(child));
+      return sweep(child);
     case "loseSession":
       return conversation.actor.send({ type: "sessionLost" });
     case "endTurn":
@@ -132,13 +132,11 @@ async function stop(agent: Child | undefined, rung: "hangUp" | "terminate"): Pro
   return { type: "died", failure: (await agent?.died) ?? failureOf("The child never started.") };
 }
 
-async function sweep(child: LiveChild): Promise<ChildEvent> {
-  try {
-    await child.instance?.end();
-    return { type: "swept" };
-  } finally {
-    child.instance = undefined;
-  }
+function sweep(child: LiveChild): Task<ChildEvent> {
+  return Effect.suspend(() => child.instance?.end ?? Effect.void).pipe(
+    Effect.ensuring(Effect.sync(() => (child.instance = undefined))),
+    Effect.as({ type: "swept" } as const),
+  );
 }
 
 function overdue(child: LiveChild, { row, settings }: LiveJob): Outcome {

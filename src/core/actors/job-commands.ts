@@ -8,6 +8,7 @@ import { type Task, task } from "../actor.ts";
 import type { JobSpec } from "../policy/job-spec.ts";
 import { HostGate } from "../sandbox/host-gate.ts";
 import type { JsonSchema } from "../schema/types.ts";
+import type { Step } from "../step.ts";
 import { turnForFailedCheck } from "../work/check-prompt.ts";
 import type { CommandControl } from "../work/job-site.ts";
 import { lackOfSetUp } from "../work/missing-program.ts";
@@ -26,93 +27,74 @@ export function commandsToApprove({ check, setUp }: JobSpec, parent: JobSpec | u
 
 type Needs = AskingServices & Pick<JobServices, "workplaces">;
 
-export class JobCommands {
-  readonly #services: Needs;
-  readonly #job: LiveJob;
-  readonly #schema: JsonSchema | undefined;
-  /** Settles once no process of the last command is left. */
-  #running: Promise<unknown> = Promise.resolve();
+function commandTask(
+  services: Needs,
+  job: LiveJob,
+  run: (workplaces: Workplaces, control: CommandControl) => Promise<JobEvent>,
+): Task<JobEvent> {
+  return task(async (signal) => {
+    const workplaces = await services.workplaces();
+    signal.throwIfAborted();
+    return run(workplaces, { signal, openGate: () => new HostGate(services, () => job, true) });
+  });
+}
 
-  constructor(services: Needs, job: LiveJob, schema: JsonSchema | undefined) {
-    this.#services = services;
-    this.#job = job;
-    this.#schema = schema;
-  }
-
-  askForApproval(): Task<JobEvent> {
-    const { settings, above, conversation } = this.#job;
-    const startersMode = (above?.settings ?? settings).approve;
-    return task<JobEvent>(async (signal) => {
-      for (const { what, command } of commandsToApprove(settings, above?.settings)) {
-        const title = `the ${what} of ${conversation.id}`;
-        const request: PermissionRequest = {
-          kind: "execute",
-          title,
-          command,
-          paths: [],
-          input: { command },
-          content: [],
-        };
-        const { answer, by, reason } = await askGate(this.#services, this.#job, request, { signal, startersMode });
-        if (answer !== "allow") return { type: "commandsRuled", refusal: commandDenied(what, command, by, reason) };
-      }
-      return { type: "commandsRuled" };
-    });
-  }
-
-  setUp(): Task<JobEvent> | void {
-    const { journal, interpreter } = this.#services;
-    const { settings, conversation, actor } = this.#job;
-    // A job before it in the queue may have done it.
-    if (!journal.conversations.get(conversation.id)!.settings.needsSetUp) return actor.send({ type: "setUpEnded" });
-    if (settings.setUp!.command !== undefined) this.#job.notice(`Sets up: ${settings.setUp!.command}`);
-    return this.#run(async (workplaces, control) => {
-      try {
-        await workplaces.setUp(this.#job, control);
-      } catch (error) {
-        return { type: "setUpEnded", failure: failed(failureOf(error)) };
-      }
-      interpreter.step((step) => amendConversation(step, conversation.id, { needsSetUp: false }));
-      return { type: "setUpEnded" };
-    });
-  }
-
-  runCheck(): Task<JobEvent> {
-    const job = this.#job;
-    const { command, rounds } = job.settings.check!;
-    const round = (job.actor.snapshot.context.furtherTurns.check ?? 0) + 1;
-    job.notice(`Checks, round ${round} of ${rounds}: ${command}`);
-    return this.#run(async (workplaces, control) => {
-      const { signal } = control;
-      const run = await workplaces.check(job, control);
-      const passed = run.succeeded && !signal.aborted;
-      const row = this.#services.journal.conversations.get(job.conversation.id)!;
-      const lack = await lackOfSetUp(run, () => workplaces.patchSoFar(row, job.tree.env ?? {}, signal));
-      this.#services.interpreter.step((step) => {
-        const checked = { command, passed, rounds: round, output: run.output };
-        storeFacts(step, job.id, { checked: { ...checked, ...(lack !== undefined && { couldNotStart: true }) } });
-        if (passed) job.notice("The check has passed.");
-      });
-      if (passed) return { type: "accepted" };
-      return {
-        type: "rejected",
-        further: turnForFailedCheck(this.#services.journal, job, run, round, this.#schema, lack),
+export function askAboutCommands(services: AskingServices, job: LiveJob): Task<JobEvent> {
+  const { settings, above, conversation } = job;
+  const startersMode = (above?.settings ?? settings).approve;
+  return task<JobEvent>(async (signal) => {
+    for (const { what, command } of commandsToApprove(settings, above?.settings)) {
+      const title = `the ${what} of ${conversation.id}`;
+      const request: PermissionRequest = {
+        kind: "execute",
+        title,
+        command,
+        paths: [],
+        input: { command },
+        content: [],
       };
-    });
-  }
+      const { answer, by, reason } = await askGate(services, job, request, { signal, startersMode });
+      if (answer !== "allow") return { type: "commandsRuled", refusal: commandDenied(what, command, by, reason) };
+    }
+    return { type: "commandsRuled" };
+  });
+}
 
-  awaitEnd(): Task<JobEvent> {
-    return task<JobEvent>(() => this.#running.then(() => ({ type: "commandEnded" })));
-  }
+export function startSetUp({ journal }: Step, services: Needs, job: LiveJob): Task<JobEvent> | void {
+  const { settings, conversation, actor } = job;
+  // A job before it in the queue may have done it.
+  if (!journal.conversations.get(conversation.id)!.settings.needsSetUp) return actor.send({ type: "setUpEnded" });
+  if (settings.setUp!.command !== undefined) job.notice(`Sets up: ${settings.setUp!.command}`);
+  return commandTask(services, job, async (workplaces, control) => {
+    try {
+      await workplaces.setUp(job, control);
+    } catch (error) {
+      return { type: "setUpEnded", failure: failed(failureOf(error)) };
+    }
+    services.interpreter.step((step) => amendConversation(step, conversation.id, { needsSetUp: false }));
+    return { type: "setUpEnded" };
+  });
+}
 
-  #run(work: (workplaces: Workplaces, control: CommandControl) => Promise<JobEvent>): Task<JobEvent> {
-    return task((signal) => {
-      const answer = this.#services.workplaces().then((workplaces) => {
-        signal.throwIfAborted();
-        return work(workplaces, { signal, openGate: () => new HostGate(this.#services, () => this.#job, true) });
-      });
-      this.#running = answer.catch(() => {});
-      return answer;
+export function startCheck(services: Needs, job: LiveJob, schema: JsonSchema | undefined): Task<JobEvent> {
+  const { command, rounds } = job.settings.check!;
+  const round = (job.actor.snapshot.context.furtherTurns.check ?? 0) + 1;
+  job.notice(`Checks, round ${round} of ${rounds}: ${command}`);
+  return commandTask(services, job, async (workplaces, control) => {
+    const { signal } = control;
+    const run = await workplaces.check(job, control);
+    const passed = run.succeeded && !signal.aborted;
+    const row = services.journal.conversations.get(job.conversation.id)!;
+    const lack = await lackOfSetUp(run, () => workplaces.patchSoFar(row, job.tree.env ?? {}, signal));
+    services.interpreter.step((step) => {
+      const checked = { command, passed, rounds: round, output: run.output };
+      storeFacts(step, job.id, { checked: { ...checked, ...(lack !== undefined && { couldNotStart: true }) } });
+      if (passed) job.notice("The check has passed.");
     });
-  }
+    if (passed) return { type: "accepted" };
+    return {
+      type: "rejected",
+      further: turnForFailedCheck(services.journal, job, run, round, schema, lack),
+    };
+  });
 }

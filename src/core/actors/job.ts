@@ -1,6 +1,6 @@
 import type { JobRow } from "../../../adapters/journal/jobs.ts";
 import { IN_MEMORY } from "../../../adapters/journal/open.ts";
-import type { Interruption } from "../../../machines/domain/command.ts";
+import type { ForInterpreter } from "../../../machines/domain/command.ts";
 import type { ContentBlock } from "../../../machines/domain/content.ts";
 import type { Failure } from "../../../machines/domain/failure.ts";
 import type { JobCommand, JobEvent, JobInput } from "../../../machines/domain/job-contract.ts";
@@ -22,7 +22,7 @@ import { jobView, PREVIEW } from "../views.ts";
 import { askConsent } from "./ask-gate.ts";
 import { park, releaseChild, stopDescendants } from "./cascade.ts";
 import { loadConversation } from "./conversation.ts";
-import { JobCommands } from "./job-commands.ts";
+import { askAboutCommands, startCheck, startSetUp } from "./job-commands.ts";
 import {
   handOver,
   holdAbove,
@@ -109,7 +109,7 @@ export function loadJob(
       if (settled) unload();
       job.noteProgress();
     },
-    perform: (command: Exclude<JobCommand, Interruption>, current) => driver.perform(current, command),
+    perform: (command: Exclude<JobCommand, ForInterpreter>, current) => driver.perform(current, command),
     onFailure: (failure, command, current) => driver.onFailure(current, failure, command),
   });
   jobs.set(row.id, job);
@@ -134,29 +134,27 @@ class JobDriver {
   readonly #services: JobServices;
   readonly #job: LiveJob;
   readonly #review: Review | undefined;
-  readonly #commands: JobCommands;
+  readonly #schema: JsonSchema | undefined;
 
   constructor(services: JobServices, job: LiveJob, schema: JsonSchema | undefined) {
     this.#services = services;
     this.#job = job;
     this.#review = schema && schemaReview(services, job.id, schema);
-    this.#commands = new JobCommands(services, job, schema);
+    this.#schema = schema;
   }
 
-  perform(step: Step, command: Exclude<JobCommand, Interruption>): Task<JobEvent> | void {
+  perform(step: Step, command: Exclude<JobCommand, ForInterpreter>): Task<JobEvent> | void {
     const [services, job] = [this.#services, this.#job];
     const [{ journal }, { interpreter }, { id, conversation }] = [step, services, job];
     switch (command.type) {
       case "askConsent":
         return askConsent(step, services, job);
       case "askAboutCommands":
-        return this.#commands.askForApproval();
+        return askAboutCommands(services, job);
       case "setUp":
-        return this.#commands.setUp();
+        return startSetUp(step, services, job);
       case "runCheck":
-        return this.#commands.runCheck();
-      case "awaitCommandEnd":
-        return this.#commands.awaitEnd();
+        return startCheck(services, job, this.#schema);
       case "openRecord":
         return openJobRecord(services, job);
       case "closeRecord":

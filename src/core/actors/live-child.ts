@@ -1,3 +1,4 @@
+import * as Effect from "effect/Effect";
 import type { Child } from "../../../adapters/agents/adapter.ts";
 import type { SupervisedProcess } from "../../../adapters/process/supervised.ts";
 import type { ChildEvent, childMachine } from "../../../machines/child.ts";
@@ -27,7 +28,8 @@ export interface Instance {
   /** The PATH of the agent's process. */
   searchPath: string | undefined;
   prompt(job: LiveJob): Promise<Outcome>;
-  end(): Promise<void>;
+  /** Releases all that it holds. That happens once, and everyone who runs this waits for it. */
+  readonly end: Effect.Effect<void>;
 }
 
 /** What is in memory of a conversation's child. `child.ts` carries out its chart's commands. */
