@@ -59,15 +59,15 @@ export type ChildEvent =
   | { readonly type: "attend"; readonly attended: boolean }
   | { readonly type: "swept" };
 
-const PROCESS_TASKS = ["start", "prompt", "hangUp", "terminate"] as const;
-type ProcessTask = (typeof PROCESS_TASKS)[number];
+const PROCESS_OPERATIONS = ["start", "prompt", "hangUp", "terminate"] as const;
+type ProcessOperation = (typeof PROCESS_OPERATIONS)[number];
 
 export type ChildCommand =
   | { readonly type: "requestRoom" | "leaveRoom" | "begin" | "start" | "explainDelay" | "prompt" | "cancel" }
   | { readonly type: "dismiss" | "hangUp" | "terminate" | "sweep" | "loseSession" }
   | { readonly type: "cancelStrayWork" | "tellOfStrayWork" }
   | { readonly type: "endTurn"; readonly outcome: Outcome }
-  | Interruption<ProcessTask>;
+  | Interruption<ProcessOperation>;
 
 const ABORTED = cancelled("The turn was stopped.");
 
@@ -83,7 +83,8 @@ const chart = setup({
   },
 });
 
-const interrupt = (task: ProcessTask) => ({ type: "command", params: { type: "interrupt", task } }) as const;
+const interrupt = (operation: ProcessOperation) =>
+  ({ type: "command", params: { type: "interrupt", operation } }) as const;
 const order = (type: Exclude<ChildCommand["type"], "endTurn" | "interrupt">) =>
   ({ type: "command", params: { type } }) as const;
 
@@ -248,7 +249,7 @@ export const childMachine = chart.createMachine({
             terminating: { entry: order("terminate"), after: { stopGrace: "sweeping" }, on: { died: "sweeping" } },
             sweeping: {
               // Whatever this process still has to say must not reach the next one.
-              entry: [...PROCESS_TASKS.map(interrupt), order("sweep")],
+              entry: [...PROCESS_OPERATIONS.map(interrupt), order("sweep")],
               on: {
                 swept: [
                   {

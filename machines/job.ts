@@ -2,9 +2,9 @@ import { assign, type SnapshotFrom } from "xstate";
 import type { JobContext } from "./domain/job-contract.ts";
 import * as endings from "./domain/job-endings.ts";
 import type { JobStatus } from "./domain/outcome.ts";
+import { checking, inspecting } from "./job-parts/after-turn.ts";
 import { handedOver, limited } from "./job-parts/limited.ts";
 import { awaitsChild, begin, preparing } from "./job-parts/preparing.ts";
-import { checking, reviewing } from "./job-parts/reviewing.ts";
 import { running } from "./job-parts/running.ts";
 import { settling } from "./job-parts/settling.ts";
 import { chart, hasSpentAll, interrupt, order } from "./job-parts/setup.ts";
@@ -50,7 +50,7 @@ export function isOver(snapshot: SnapshotFrom<typeof jobMachine>): boolean {
   return snapshot.status === "done" || snapshot.matches("recording");
 }
 
-/** A prompt's turn in a prepared directory, any further turns that its review or its check calls for, and then the wait for all that they set in motion. */
+/** A prompt's turn in a prepared directory, any further turns that its inspection or its check calls for, and then the wait for all that they set in motion. */
 export const jobMachine = chart.createMachine({
   id: "job",
   context: ({ input }) => ({
@@ -176,7 +176,7 @@ export const jobMachine = chart.createMachine({
     },
     preparing,
     running,
-    reviewing,
+    inspecting,
     checking,
     limited,
     stopping,

@@ -94,7 +94,7 @@ export const remoteTurnMachine = chart.createMachine({
           states: {
             trying: {
               entry: attempt,
-              exit: order({ type: "interrupt", task: "attempt" }),
+              exit: order({ type: "interrupt", operation: "attempt" }),
               // A sending is left to finish, or the cancel could overtake the job and find nothing to stop.
               always: {
                 guard: ({ context }) =>

@@ -3,16 +3,16 @@ import type { Failure } from "./failure.ts";
 /** The interpreter stamps every event with monotonic milliseconds, which keeps the charts free of clocks. */
 export type Stamped<Event> = Event & { readonly at: number };
 
-/** Turns the event down. The interpreter's `check` finds this command before anything has changed. */
+/** Turns the event down. An actor's `throwIfRefused` finds this command before anything has changed. */
 export interface Refusal {
   readonly type: "refuse";
   readonly failure: Failure;
 }
 
-/** Ends the tasks that commands of this type began, and drops their answers. */
+/** Ends the operations that commands of this type began, and drops their answers. */
 export interface Interruption<Type extends string = string> {
   readonly type: "interrupt";
-  readonly task: Type;
+  readonly operation: Type;
 }
 
 /** Is answered with one `interrupted` event, once all that the chart has interrupted has cleaned up. */

@@ -5,7 +5,7 @@ import type { Outcome } from "./outcome.ts";
 export const FURTHER_TURNS = { repair: 1, refusal: 50, unanswered: 1, limit: Infinity } as const;
 export type FurtherTurnReason = keyof typeof FURTHER_TURNS | "check";
 
-/** What a review asks for when a turn has not finished the job. */
+/** What an inspection asks for when a turn has not finished the job. */
 export interface FurtherTurn {
   readonly reason: FurtherTurnReason;
   readonly prompt: readonly ContentBlock[];

@@ -23,8 +23,8 @@ export interface JobInput {
   readonly rounds?: number;
   /** What the job does at its agent's usage limit, in place of failing. */
   readonly onLimit?: "wait" | "handOver";
-  /** Each completed turn is reviewed, which may call for a further one. */
-  readonly needsReview?: boolean;
+  /** Each completed turn is inspected, which may call for a further one. */
+  readonly needsInspection?: boolean;
   /** The work goes on when the supervisor stops, and the next supervisor takes it up. */
   readonly outlivesSupervisor?: boolean;
   /** An earlier supervisor sent the job off. */
@@ -125,13 +125,20 @@ export type JobEvent =
   | { readonly type: "stop"; readonly outcome: Outcome; readonly force: boolean };
 
 /** The commands whose work ends when the chart leaves the state that began it. */
-export type JobTask = "askAboutCommands" | "setUp" | "openRecord" | "review" | "runCheck" | "closeRecord" | "handOver";
+export type JobOperation =
+  | "askAboutCommands"
+  | "setUp"
+  | "openRecord"
+  | "inspectTurn"
+  | "runCheck"
+  | "closeRecord"
+  | "handOver";
 
 export type JobCommand =
   | { readonly type: "askConsent" | "enqueue" | "announce" | "measureQuiet" | "withdrawApprovals" }
   | { readonly type: "leaveConversation" | "stopDescendants" | "requestReport" | "settle" }
   | { readonly type: "followOwnTurn" | "tellOfOwnWork" | "leaveOwnWork" }
-  | { readonly type: JobTask | "takeChild" | "giveUpRecord" }
+  | { readonly type: JobOperation | "takeChild" | "giveUpRecord" }
   | { readonly type: "measureLimit" | "holdAbove" | "releaseAbove" | "tellOfLongLimit" }
   | { readonly type: "tellOfLimitWait"; readonly millis: number }
   | { readonly type: "abortTurn" | "releaseChild"; readonly force: boolean }
@@ -139,6 +146,6 @@ export type JobCommand =
   | { readonly type: "takeFurtherTurn" | "reportFailedCheck"; readonly further: FurtherTurn }
   | { readonly type: "keepOutput"; readonly output: { readonly value: unknown } }
   | { readonly type: "report"; readonly results: readonly string[] }
-  | Interruption<JobTask>
+  | Interruption<JobOperation>
   | InterruptionWait
   | Refusal;

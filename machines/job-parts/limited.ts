@@ -32,7 +32,7 @@ const freeChild = chart.enqueueActions(({ context, enqueue }) => {
   if (!runsOwnWork(context)) enqueue({ type: "command", params: { type: "releaseChild", force: false } });
 });
 
-/** No clock runs, in the job or above it. The review then asks for the further turn. */
+/** No clock runs, in the job or above it. The inspection then asks for the further turn. */
 const waiting = chart.createStateConfig({
   entry: [order("holdAbove"), order("measureLimit")],
   exit: order("releaseAbove"),
@@ -52,13 +52,13 @@ const waiting = chart.createStateConfig({
       after: { limitWait: { actions: order("measureLimit") } },
       on: {
         limitMeasured: [
-          { guard: (args) => resetsIn(args) === 0, target: "#job.reviewing" },
+          { guard: (args) => resetsIn(args) === 0, target: "#job.inspecting" },
           giveUpIfTooLong,
           { target: "untilReset", reenter: true },
         ],
       },
     },
-    backingOff: { entry: beginStretch, after: { limitWait: "#job.reviewing" } },
+    backingOff: { entry: beginStretch, after: { limitWait: "#job.inspecting" } },
   },
 });
 

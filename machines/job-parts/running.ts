@@ -7,9 +7,9 @@ import { chart, delegate, order, overBudget, startClock, stopClock } from "./set
 import { endWith, outcomeIn, stoppable, stopWith } from "./stopping.ts";
 
 /** Some agents end their turn at a denial. With a note to bring, that is not the end of the job. */
-function isReviewed({ needsReview, checkOwed, owesNote }: JobContext, { status, error }: Outcome): boolean {
+function isInspected({ needsInspection, checkOwed, owesNote }: JobContext, { status, error }: Outcome): boolean {
   return status === "completed"
-    ? needsReview === true || checkOwed || owesNote
+    ? needsInspection === true || checkOwed || owesNote
     : owesNote && error?.code === "approval.denied";
 }
 
@@ -28,8 +28,8 @@ export const running = chart.createStateConfig({
         actions: assign({ outcome: ({ event }) => event.outcome }),
       },
       {
-        guard: ({ context, event }) => isReviewed(context, event.outcome),
-        target: "reviewing",
+        guard: ({ context, event }) => isInspected(context, event.outcome),
+        target: "inspecting",
         actions: assign({ outcome: ({ event }) => event.outcome, owesNote: false }),
       },
       endWith(outcomeIn),

@@ -1,7 +1,7 @@
 import { assign, setup } from "xstate";
 import { commandOf, type Stamped } from "../domain/command.ts";
 import type { Failure } from "../domain/failure.ts";
-import type { JobCommand, JobContext, JobEvent, JobInput, JobTask } from "../domain/job-contract.ts";
+import type { JobCommand, JobContext, JobEvent, JobInput, JobOperation } from "../domain/job-contract.ts";
 import * as endings from "../domain/job-endings.ts";
 import { SHORT_WAITS } from "../domain/own-work.ts";
 import { RECORDING_LIMIT } from "../domain/work.ts";
@@ -47,7 +47,8 @@ export const chart = setup({
 
 export const order = <Type extends JobCommand["type"]>(type: Type) => ({ type: "command", params: { type } }) as const;
 
-export const interrupt = (task: JobTask) => ({ type: "command", params: { type: "interrupt", task } }) as const;
+export const interrupt = (operation: JobOperation) =>
+  ({ type: "command", params: { type: "interrupt", operation } }) as const;
 
 export const startClock = chart.assign({ tickingSince: ({ event }) => event.at, quietFor: 0 });
 export const stopClock = chart.assign({

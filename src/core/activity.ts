@@ -28,7 +28,7 @@ function waitOf(job: LiveJob, now: number): string | null {
   if (snapshot.matches({ limited: "waiting" }))
     return `the end of its usage limit, in ${formatDuration(Math.max(0, job.limitEndsAt - now))}`;
   if (snapshot.matches({ limited: { handingOver: "starting" } })) return `${job.settings.onLimit} to take over`;
-  if (snapshot.matches("reviewing")) return "the check of its reply";
+  if (snapshot.matches("inspecting")) return "the check of its reply";
   if (snapshot.matches("stopping")) return "its agent to stop";
   if (snapshot.matches("running") && !child.matches({ placed: "busy" })) return "its agent to start";
   if (snapshot.hasTag("asleep")) return "a caller, since the restart";

@@ -8,19 +8,19 @@ import type { ForInterpreter, Interruption } from "../../machines/domain/command
 import { type AgentctlError, asAgentctlError, type Failure, failureOf } from "../../machines/domain/failure.ts";
 import type { Interpreter } from "./interpreter.ts";
 import type { Step } from "./step.ts";
-import { type Action, initialStep, nextStep, throwIfRefused, type Transition } from "./transition.ts";
+import { type Action, firstTransition, nextTransition, throwIfRefused, type Transition } from "./transition.ts";
 
 /** So many times in one step is `onFailure` asked, in case its answer fails in turn. */
 const MAX_FAILURES_PER_STEP = 5;
 
-/** Work outside the process. A task starts once its step is committed, and may answer with an event. */
-export type Task<Event> = Effect.Effect<Event | void, AgentctlError>;
+/** Work outside the process. An operation starts once its step is committed, and may answer with an event. */
+export type Operation<Event> = Effect.Effect<Event | void, AgentctlError>;
 
-/** A task from a promise. The signal fires when the task ends, however it ends. An interruption lasts until the promise settles. */
-export function task<Event>(work: (signal: AbortSignal) => Promise<Event | void>): Task<Event> {
+/** An operation from a promise. The signal fires when the operation ends, however it ends. An interruption lasts until the promise settles. */
+export function operation<Event>(work: (signal: AbortSignal) => Promise<Event | void>): Operation<Event> {
   return Effect.callback((resume) => {
     const stop = new AbortController();
-    const finish = (result: Task<Event>): void => {
+    const finish = (result: Operation<Event>): void => {
       stop.abort();
       resume(result);
     };
@@ -38,11 +38,11 @@ export function task<Event>(work: (signal: AbortSignal) => Promise<Event | void>
 /** A running chart. */
 export interface Actor<Machine extends AnyStateMachine, Event> {
   readonly snapshot: SnapshotFrom<Machine>;
-  /** Owns the actor's timers, its tasks, and the scopes of the actors under it. */
+  /** Owns the actor's timers, its operations, and the scopes of the actors under it. */
   readonly scope: Scope.Scope;
   send(event: Event): void;
   /** Throws if the chart would refuse the event. Changes nothing. */
-  check(event: Event): void;
+  throwIfRefused(event: Event): void;
   stop(): void;
 }
 
@@ -51,15 +51,15 @@ export interface SpawnOptions<Machine extends AnyStateMachine, Event, Command> {
   readonly parent?: Scope.Scope;
   /** Runs after each transition, before its commands. The first time there is no snapshot before. */
   readonly project?: (step: Step, now: SnapshotFrom<Machine>, before: SnapshotFrom<Machine> | undefined) => void;
-  /** It may write the journal and send events; anything else must be the task that it returns. */
-  readonly perform: (command: Exclude<Command, ForInterpreter>, step: Step, event: Event) => Task<Event> | void;
-  /** A command or its task has failed, or else the chart or the projection. The other commands still run. */
+  /** It may write the journal and send events; anything else must be the operation that it returns. */
+  readonly perform: (command: Exclude<Command, ForInterpreter>, step: Step, event: Event) => Operation<Event> | void;
+  /** A command or its operation has failed, or else the chart or the projection. The other commands still run. */
   readonly onFailure?: (failure: Failure, command: Command | undefined, step: Step) => Event | void;
 }
 
-/** A timer or a task. An answer counts only while its entry is listed, so no stale event reaches a chart. */
+/** A timer or an operation. An answer counts only while its entry is listed, so no stale event reaches a chart. */
 interface Pending {
-  /** A timer's id, or the type of a task's command. */
+  /** A timer's id, or the type of an operation's command. */
   readonly name: string;
   fiber?: Fiber.Fiber<unknown, unknown>;
 }
@@ -69,7 +69,7 @@ export function spawnActor<Machine extends AnyStateMachine, Event, Command>(
   machine: Machine,
   { input, parent = interpreter.scope, project, perform, onFailure }: SpawnOptions<Machine, Event, Command>,
 ): Actor<Machine, Event> {
-  const initial = initialStep(machine, input);
+  const initial = firstTransition(machine, input);
   const scope = Scope.forkUnsafe(parent);
   const pending = new Set<Pending>();
   let snapshot = initial[0] as SnapshotFrom<Machine>;
@@ -103,7 +103,7 @@ export function spawnActor<Machine extends AnyStateMachine, Event, Command>(
     interpreter.step(work, (error, step) => fail(step, error, command));
   }
 
-  function fork(entry: Pending, work: Task<Event>, command?: Command): void {
+  function fork(entry: Pending, work: Operation<Event>, command?: Command): void {
     if (!open || !pending.has(entry)) return;
     const fiber = (entry.fiber = interpreter.fork(work));
     fibers.set(fiber, entry);
@@ -128,7 +128,7 @@ export function spawnActor<Machine extends AnyStateMachine, Event, Command>(
       pending.add(timer);
       return fork(timer, Effect.as(Effect.sleep(Math.max(1, delay)), due as Event));
     }
-    if (action.params.type === "interrupt") return interrupt(step, (action.params as Interruption).task);
+    if (action.params.type === "interrupt") return interrupt(step, (action.params as Interruption).operation);
     const command = action.params as Exclude<Command, ForInterpreter>;
     guarded(() => {
       const work = action.params.type === "awaitInterruptions" ? interruptionsOver : perform(command, step, event);
@@ -152,7 +152,7 @@ export function spawnActor<Machine extends AnyStateMachine, Event, Command>(
   }
 
   const next = (event: Event): Transition =>
-    nextStep(machine, snapshot, { ...(event as EventObject), at: interpreter.elapsed() } as EventObject);
+    nextTransition(machine, snapshot, { ...(event as EventObject), at: interpreter.elapsed() } as EventObject);
 
   function deliver(event: Event): void {
     if (open && (snapshot as Transition[0]).status === "active")
@@ -166,8 +166,8 @@ export function spawnActor<Machine extends AnyStateMachine, Event, Command>(
       return snapshot;
     },
     send: (event) => interpreter.post(() => deliver(event)),
-    check: (event) => throwIfRefused(next(event)),
-    // Behind the tasks of the last step, which would otherwise find the scope closed.
+    throwIfRefused: (event) => throwIfRefused(next(event)),
+    // Behind the operations of the last step, which would otherwise find the scope closed.
     stop: () => interpreter.step((step) => step.afterCommit(close)),
   };
   const endFibers = Effect.sync(() => {

@@ -41,7 +41,7 @@ const isFatal = (error: unknown): boolean =>
 
 /**
  * Runs every machine. A step takes one event from outside and all the events that machines then send each other,
- * commits what they wrote in one transaction, and only then starts their tasks.
+ * commits what they wrote in one transaction, and only then starts their operations.
  * So a cancel crosses a whole tree at once: nothing can slip in between, and a crash cannot leave half of it.
  */
 export class Interpreter {
@@ -174,12 +174,12 @@ export class Interpreter {
   }
 
   #undoable<Result>(work: () => Result): Result {
-    const [undo, tasks] = [(this.#undo = [] as (() => void)[]), this.#afterCommit.length];
+    const [undo, operations] = [(this.#undo = [] as (() => void)[]), this.#afterCommit.length];
     try {
       return work();
     } catch (error) {
       this.#mailbox.length = 0;
-      this.#afterCommit.length = tasks;
+      this.#afterCommit.length = operations;
       for (const takeBack of undo.reverse()) takeBack();
       this.noteFailure(error);
       throw new Rollback("", { cause: error });
@@ -206,8 +206,8 @@ export class Interpreter {
       }
       this.#stopWaiting();
       this.#hooks.committed?.();
-      // A task may answer at once. That step then carries on with this list, which keeps the order.
-      for (let start; (start = this.#afterCommit.shift());) this.#startTask(start);
+      // An operation may answer at once. That step then carries on with this list, which keeps the order.
+      for (let start; (start = this.#afterCommit.shift());) this.#startOperation(start);
       if (this.#wait) return;
     }
   }
@@ -228,7 +228,7 @@ export class Interpreter {
     }
   }
 
-  #startTask(start: () => void): void {
+  #startOperation(start: () => void): void {
     try {
       start();
     } catch (error) {

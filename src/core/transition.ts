@@ -30,12 +30,12 @@ function collecting(compute: (scope: AnyActorScope) => AnyMachineSnapshot): Tran
   return [compute(scope as unknown as AnyActorScope), actions];
 }
 
-export function initialStep(machine: AnyStateMachine, input: unknown): Transition {
+export function firstTransition(machine: AnyStateMachine, input: unknown): Transition {
   return collecting((scope) => machine.getInitialSnapshot(scope, input) as AnyMachineSnapshot);
 }
 
 /** Pure: the next snapshot, and what is to be done about it. */
-export function nextStep(machine: AnyStateMachine, snapshot: AnyMachineSnapshot, event: EventObject): Transition {
+export function nextTransition(machine: AnyStateMachine, snapshot: AnyMachineSnapshot, event: EventObject): Transition {
   return collecting((scope) => machine.transition(snapshot, event, scope) as AnyMachineSnapshot);
 }
 
@@ -50,8 +50,8 @@ export function consult<Machine extends AnyStateMachine>(
   input: InputFrom<Machine>,
   event?: EventObject,
 ): SnapshotFrom<Machine> {
-  const [initial] = initialStep(machine, input);
-  const step: Transition = event ? nextStep(machine, initial, event) : [initial, []];
+  const [initial] = firstTransition(machine, input);
+  const step: Transition = event ? nextTransition(machine, initial, event) : [initial, []];
   throwIfRefused(step);
   return step[0] as SnapshotFrom<Machine>;
 }

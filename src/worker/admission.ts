@@ -8,7 +8,7 @@ import { Envelope, Order } from "../../adapters/temporal/contract.ts";
 import { VERSION } from "../../adapters/wire/version.ts";
 import { failed, type Outcome } from "../../machines/domain/outcome.ts";
 import { type WorkerCommand, type WorkerEvent, workerMachine } from "../../machines/worker.ts";
-import type { Actor, Task } from "../core/actor.ts";
+import type { Actor, Operation } from "../core/actor.ts";
 import { tryAsync } from "../host/typed-failure.ts";
 import type { WorkerContext } from "./context.ts";
 import { ending, LeasedJob } from "./leased-job.ts";
@@ -98,7 +98,7 @@ export class Admission {
     return Effect.flatMap(FiberSet.run(this.#fibers, work), Fiber.await);
   }
 
-  #perform(command: WorkerCommand): Task<never> {
+  #perform(command: WorkerCommand): Operation<never> {
     switch (command.type) {
       case "admit":
       case "handBack": {

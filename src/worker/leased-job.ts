@@ -8,7 +8,7 @@ import { AgentctlError } from "../../machines/domain/failure.ts";
 import { cancelled, failed, type Outcome } from "../../machines/domain/outcome.ts";
 import { type LeaseCommand, type LeaseEvent, leaseMachine } from "../../machines/lease.ts";
 import type { JobHandle, RunOptions } from "../api/orchestrator.ts";
-import type { Actor, Task } from "../core/actor.ts";
+import type { Actor, Operation } from "../core/actor.ts";
 import { expandPath } from "../home.ts";
 import { tryAsync, tryAsyncToTheEnd } from "../host/typed-failure.ts";
 import { deliverablesOf } from "./calls.ts";
@@ -169,7 +169,7 @@ export class LeasedJob {
     return { type: "renewed" };
   }
 
-  #perform({ type }: LeaseCommand): Task<LeaseEvent> {
+  #perform({ type }: LeaseCommand): Operation<LeaseEvent> {
     const { name, say } = this.#worker;
     if (type === "stopWork") return Effect.sync(() => this.#stop(cutOff(name)));
     if (type === "release") return Effect.asVoid(Deferred.succeed(this.#released, undefined));

@@ -30,10 +30,10 @@ const QUICK = validation({}, "1");
 const NEVER = { deadline: 3_600_000 };
 const nested = (levels) => "[".repeat(levels) + "]".repeat(levels);
 
-describe("a check in a thread", () => {
+describe("a computation in a thread", () => {
   test("ends at its deadline, and those that waited behind it still run", async () => {
-    const spinning = Array.from({ length: 5 }, () => threads.check(SPIN, { deadline: 100 }).catch((error) => error));
-    expect(await threads.check(QUICK, NEVER)).toEqual({ value: 1 });
+    const spinning = Array.from({ length: 5 }, () => threads.compute(SPIN, { deadline: 100 }).catch((error) => error));
+    expect(await threads.compute(QUICK, NEVER)).toEqual({ value: 1 });
     for (const error of await Promise.all(spinning)) expect(error).toEqual(new Overrun("takes longer than 0.1 s"));
   });
 
@@ -43,16 +43,16 @@ describe("a check in a thread", () => {
     onTestFinished(() => own.close().then(() => journal.close()));
     const stop = new AbortController();
     const spinning = Array.from({ length: 5 }, () =>
-      own.check(SPIN, { ...NEVER, signal: stop.signal }).catch((error) => error),
+      own.compute(SPIN, { ...NEVER, signal: stop.signal }).catch((error) => error),
     );
     expect(await own.read({ name: "search", input: { text: "x", limit: 1, within: null } })).toEqual([]);
     stop.abort("cancelled");
     expect(await Promise.all(spinning)).toEqual(Array(5).fill("cancelled"));
-    expect(await own.check(QUICK, NEVER)).toEqual({ value: 1 });
+    expect(await own.compute(QUICK, NEVER)).toEqual({ value: 1 });
   });
 
   test("that runs out of memory fails alone", async () => {
-    const group = new ThreadGroup({ entry: "check", size: 1, heapMegabytes: 32 });
+    const group = new ThreadGroup({ entry: "compute", size: 1, heapMegabytes: 32 });
     onTestFinished(() => group.close());
     const run = (call) => group.run({ ...call, working: new Int32Array(1) });
     const complaints = validation(
@@ -65,10 +65,10 @@ describe("a check in a thread", () => {
   });
 
   test("whose thread cannot start is rejected, and so is one that a close cuts short", async () => {
-    const broken = new ThreadGroup({ entry: "check", size: 1, heapMegabytes: 1 });
+    const broken = new ThreadGroup({ entry: "compute", size: 1, heapMegabytes: 1 });
     await expect(broken.run(QUICK)).rejects.toThrow(/memory/);
     const own = new Threads(new Journal(IN_MEMORY));
-    const cut = expect(own.check(SPIN, NEVER)).rejects.toThrow("has closed");
+    const cut = expect(own.compute(SPIN, NEVER)).rejects.toThrow("has closed");
     await own.close();
     await cut;
   });
@@ -89,7 +89,7 @@ describe("a check in a thread", () => {
   test("keeps the process alive while it runs, and its idle thread does not", async () => {
     const script = `
       const { Threads } = await import(${JSON.stringify(new URL("../../src/core/threads/threads.ts", import.meta.url))});
-      console.log(await new Threads({}).check(${JSON.stringify(QUICK)}, { deadline: 60000 }));
+      console.log(await new Threads({}).compute(${JSON.stringify(QUICK)}, { deadline: 60000 }));
       setTimeout(() => console.log("still alive"), 5000).unref();`;
     const { stdout } = await promisify(execFile)(process.execPath, ["--input-type=module", "-e", script], { env: {} });
     expect(stdout).toBe("{ value: 1 }\n");

@@ -1,6 +1,6 @@
 import { expect, test, vi } from "vitest";
 import { createMachine, emit, initialTransition, log, transition } from "xstate";
-import { initialStep, nextStep } from "../../src/core/transition.ts";
+import { firstTransition, nextTransition } from "../../src/core/transition.ts";
 import { playRandomStory } from "../../src/testing/simulator/simulate.ts";
 
 vi.mock("../../src/core/transition.ts", { spy: true });
@@ -13,8 +13,8 @@ const essenceOf = ([{ value, context, status }, actions]) => ({
 test("every step of 25 random stories is the one that XState's own functions give", async () => {
   for (let seed = 1; seed <= 25; seed++) await playRandomStory(seed);
   for (const [ours, theirs] of [
-    [initialStep, initialTransition],
-    [nextStep, transition],
+    [firstTransition, initialTransition],
+    [nextTransition, transition],
   ]) {
     const { calls, results } = ours.mock;
     expect(calls.length).toBeGreaterThan(200);
@@ -28,10 +28,10 @@ test.each([
   ["xstate.emit", emit({ type: "news" })],
   ["misspelt", "misspelt"],
 ])("an action that the interpreter would drop is an error: %s", (name, entry) => {
-  expect(() => nextStepOf(entry)).toThrow(name);
+  expect(() => nextTransitionOf(entry)).toThrow(name);
 });
 
-function nextStepOf(actions) {
+function nextTransitionOf(actions) {
   const machine = createMachine({ on: { go: { actions } } });
-  return nextStep(machine, initialStep(machine)[0], { type: "go" });
+  return nextTransition(machine, firstTransition(machine)[0], { type: "go" });
 }

@@ -182,7 +182,7 @@ export const PLANTED = [
     "if (rejoins && row.cut)",
     "if (false)",
   ],
-  ["A reply is repaired without end", "machines/job-parts/reviewing.ts", ": FURTHER_TURNS[reason]", ": Infinity"],
+  ["A reply is repaired without end", "machines/job-parts/after-turn.ts", ": FURTHER_TURNS[reason]", ": Infinity"],
   ["A job settles before its background work", "machines/job-parts/setup.ts", ' && ownWork === "none"', ""],
   [
     "A cancel spares background work",
@@ -219,8 +219,8 @@ export const PLANTED = [
     "flawInValues(context.fields, event.values) === undefined",
     "true",
   ],
-  ["A check gets a round too many", "machines/job-parts/reviewing.ts", "context.rounds! - 1", "context.rounds!"],
-  ["A check runs while others still work", "machines/job-parts/reviewing.ts", " && hasNothingOpen(context),", ","],
+  ["A check gets a round too many", "machines/job-parts/after-turn.ts", "context.rounds! - 1", "context.rounds!"],
+  ["A check runs while others still work", "machines/job-parts/after-turn.ts", " && hasNothingOpen(context),", ","],
   [
     "A job that is stopped before its check counts as done",
     "machines/job-parts/stopping.ts",

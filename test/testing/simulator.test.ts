@@ -19,7 +19,7 @@ async function holds(...moves) {
   expect(await play(replaying(moves))).toEqual({ story: moves, breach: undefined });
 }
 
-const OVER_BUDGET_IN_REVIEW = [
+const OVER_BUDGET_IN_INSPECTION = [
   run("A", { schema: true, budget: 0 }),
   { do: "finish", by: "A" },
   delegate("A", "B"),
@@ -59,7 +59,7 @@ const READY_WITH_NO_PLACE_FOR_A_CHILD = [
 
 /** Stories that a slice of this size seldom tells. */
 const RARE_STORIES = [
-  OVER_BUDGET_IN_REVIEW,
+  OVER_BUDGET_IN_INSPECTION,
   overBudgetAndAwake({ rounds: 1 }),
   [...checkedLate(1), { do: "cancel", on: "A" }],
   TASK_AFTER_STOP,
@@ -125,7 +125,7 @@ const RARE_STORIES = [
     run("A", { schema: true, budget: 0 }),
     { do: "spendLast", by: "A" },
     { do: "finish", by: "A" },
-    { do: "failReview", on: "A" },
+    { do: "failInspection", on: "A" },
   ],
   [
     { do: "disconnect" },
@@ -238,7 +238,7 @@ describe("what the simulator has found", () => {
   test("a job whose conversation was closed before a restart is still stopped on its host", () =>
     holds(run("A", { agent: "remote" }), { do: "disconnect" }, { do: "close", on: "A" }, { do: "crash", steps: 0 }));
 
-  test("a budget holds while a reply is being checked", () => holds(...OVER_BUDGET_IN_REVIEW));
+  test("a budget holds while a reply is being checked", () => holds(...OVER_BUDGET_IN_INSPECTION));
 
   test("a job that is over its budget cannot delegate while its reply is being checked", () =>
     holds(

@@ -3,7 +3,7 @@ import type { PermissionRequest } from "../../../adapters/agents/adapter.ts";
 import { type ApprovalCommand, approvalMachine, type Verdict } from "../../../machines/approval.ts";
 import type { Approval, GrantScope } from "../../../machines/domain/approval.ts";
 import { labelOf } from "../../text/label.ts";
-import type { Task } from "../actor.ts";
+import type { Operation } from "../actor.ts";
 import { describeScopes } from "../policy/grants.ts";
 import type { Ruling } from "../policy/ruling.ts";
 import type { Step } from "../step.ts";
@@ -13,7 +13,7 @@ import { amendConversation } from "./store-job.ts";
 
 export interface Asker {
   /** Is called in the step that gives the verdict. */
-  readonly deliver: (verdict: Verdict) => Task<never> | void;
+  readonly deliver: (verdict: Verdict) => Operation<never> | void;
   /** Rules on the request again, as things are now. Never call it within a step. */
   readonly ruleAgain?: () => Promise<Ruling> | Ruling;
 }

@@ -3,7 +3,7 @@ import { storable } from "../../../adapters/journal/store.ts";
 import { type Verdict, WITHDRAWN } from "../../../machines/approval.ts";
 import type { ApproveMode } from "../../../machines/domain/approval.ts";
 import { NOBODY } from "../../../machines/domain/question.ts";
-import { task } from "../actor.ts";
+import { operation } from "../actor.ts";
 import { findAgent } from "../config/agents.ts";
 import { withPlaces } from "../policy/diff-places.ts";
 import { isUngoverned, launchRequest } from "../policy/launch.ts";
@@ -62,7 +62,7 @@ export function askGate(
   const deliver: Asker["deliver"] = (verdict) => {
     const note = verdict.answer === "deny" && mayAsk(job) && !startersMode ? noteOn(job, request, verdict) : undefined;
     const steer = note && addNote(job, note);
-    return task(async () => {
+    return operation(async () => {
       resolve(verdict);
       void steer?.();
     });

@@ -6,7 +6,7 @@ import { type ChildCommand, type ChildEvent, childMachine } from "../../../machi
 import { formatDuration } from "../../../machines/domain/duration.ts";
 import { AgentctlError, type ErrorCode, errorOf, type Failure, failureOf } from "../../../machines/domain/failure.ts";
 import { cancelled, failed, type Outcome } from "../../../machines/domain/outcome.ts";
-import { type Task, task } from "../actor.ts";
+import { type Operation, operation } from "../actor.ts";
 import { withAlternatives } from "../config/agents.ts";
 import type { Interpreter } from "../interpreter.ts";
 import type { Step } from "../step.ts";
@@ -44,7 +44,7 @@ function perform(
   services: JobServices,
   conversation: LiveConversation,
   command: ChildCommand,
-): Task<ChildEvent> | void {
+): Operation<ChildEvent> | void {
   const [{ slots, interpreter, options }, { child }] = [services, conversation];
   const { job } = child;
   switch (command.type) {
@@ -59,28 +59,28 @@ function perform(
     case "begin":
       return job.actor.send({ type: "begin" });
     case "start":
-      return task(() => start(services, child, job));
+      return operation(() => start(services, child, job));
     case "explainDelay":
       return child.actor.send({ type: "startFailed", outcome: overdue(child, job), retry: false });
     case "prompt":
       storeFacts(step, job.id, { prompted: true });
       job.promptedUnder = job.settings.approve;
-      return task(() => prompt(interpreter, child, job));
+      return operation(() => prompt(interpreter, child, job));
     case "cancel":
     case "dismiss":
-      return task(async () => child.instance?.child?.[command.type as "cancel" | "dismiss"]?.());
+      return operation(async () => child.instance?.child?.[command.type as "cancel" | "dismiss"]?.());
     case "cancelStrayWork":
       if (child.actor.snapshot.context.strays === 1)
         job.notice(
           `${job.row.agent} began more work with no job open, and was told to stop. Send it a prompt to go on.`,
         );
-      return task(async () => child.instance?.child?.cancel());
+      return operation(async () => child.instance?.child?.cancel());
     case "tellOfStrayWork":
       return job.notice(`${job.row.agent} kept working with no job open, so it was stopped.`);
     case "hangUp":
     case "terminate":
       options.log("Stopping a child", { conversation: conversation.id, rung: command.type });
-      return task(() => stop(child.instance?.child, command.type as "hangUp" | "terminate"));
+      return operation(() => stop(child.instance?.child, command.type as "hangUp" | "terminate"));
     case "sweep":
       return sweep(child);
     case "loseSession":
@@ -132,7 +132,7 @@ async function stop(agent: Child | undefined, rung: "hangUp" | "terminate"): Pro
   return { type: "died", failure: (await agent?.died) ?? failureOf("The child never started.") };
 }
 
-function sweep(child: LiveChild): Task<ChildEvent> {
+function sweep(child: LiveChild): Operation<ChildEvent> {
   return Effect.suspend(() => child.instance?.end ?? Effect.void).pipe(
     Effect.ensuring(Effect.sync(() => (child.instance = undefined))),
     Effect.as({ type: "swept" } as const),

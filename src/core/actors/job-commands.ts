@@ -4,7 +4,7 @@ import { failureOf } from "../../../machines/domain/failure.ts";
 import type { JobEvent } from "../../../machines/domain/job-contract.ts";
 import { commandDenied } from "../../../machines/domain/job-endings.ts";
 import { failed } from "../../../machines/domain/outcome.ts";
-import { type Task, task } from "../actor.ts";
+import { type Operation, operation } from "../actor.ts";
 import type { JobSpec } from "../policy/job-spec.ts";
 import { HostGate } from "../sandbox/host-gate.ts";
 import type { JsonSchema } from "../schema/types.ts";
@@ -27,22 +27,22 @@ export function commandsToApprove({ check, setUp }: JobSpec, parent: JobSpec | u
 
 type Needs = AskingServices & Pick<JobServices, "workplaces">;
 
-function commandTask(
+function commandOperation(
   services: Needs,
   job: LiveJob,
   run: (workplaces: Workplaces, control: CommandControl) => Promise<JobEvent>,
-): Task<JobEvent> {
-  return task(async (signal) => {
+): Operation<JobEvent> {
+  return operation(async (signal) => {
     const workplaces = await services.workplaces();
     signal.throwIfAborted();
     return run(workplaces, { signal, openGate: () => new HostGate(services, () => job, true) });
   });
 }
 
-export function askAboutCommands(services: AskingServices, job: LiveJob): Task<JobEvent> {
+export function askAboutCommands(services: AskingServices, job: LiveJob): Operation<JobEvent> {
   const { settings, above, conversation } = job;
   const startersMode = (above?.settings ?? settings).approve;
-  return task<JobEvent>(async (signal) => {
+  return operation<JobEvent>(async (signal) => {
     for (const { what, command } of commandsToApprove(settings, above?.settings)) {
       const title = `the ${what} of ${conversation.id}`;
       const request: PermissionRequest = {
@@ -60,12 +60,12 @@ export function askAboutCommands(services: AskingServices, job: LiveJob): Task<J
   });
 }
 
-export function startSetUp({ journal }: Step, services: Needs, job: LiveJob): Task<JobEvent> | void {
+export function startSetUp({ journal }: Step, services: Needs, job: LiveJob): Operation<JobEvent> | void {
   const { settings, conversation, actor } = job;
   // A job before it in the queue may have done it.
   if (!journal.conversations.get(conversation.id)!.settings.needsSetUp) return actor.send({ type: "setUpEnded" });
   if (settings.setUp!.command !== undefined) job.notice(`Sets up: ${settings.setUp!.command}`);
-  return commandTask(services, job, async (workplaces, control) => {
+  return commandOperation(services, job, async (workplaces, control) => {
     try {
       await workplaces.setUp(job, control);
     } catch (error) {
@@ -76,11 +76,11 @@ export function startSetUp({ journal }: Step, services: Needs, job: LiveJob): Ta
   });
 }
 
-export function startCheck(services: Needs, job: LiveJob, schema: JsonSchema | undefined): Task<JobEvent> {
+export function startCheck(services: Needs, job: LiveJob, schema: JsonSchema | undefined): Operation<JobEvent> {
   const { command, rounds } = job.settings.check!;
   const round = (job.actor.snapshot.context.furtherTurns.check ?? 0) + 1;
   job.notice(`Checks, round ${round} of ${rounds}: ${command}`);
-  return commandTask(services, job, async (workplaces, control) => {
+  return commandOperation(services, job, async (workplaces, control) => {
     const { signal } = control;
     const run = await workplaces.check(job, control);
     const passed = run.succeeded && !signal.aborted;

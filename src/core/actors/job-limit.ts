@@ -3,7 +3,7 @@ import { formatDuration } from "../../../machines/domain/duration.ts";
 import { messageOf } from "../../../machines/domain/failure.ts";
 import type { FurtherTurn } from "../../../machines/domain/further-turns.ts";
 import type { JobEvent, JobInput } from "../../../machines/domain/job-contract.ts";
-import { task, type Task } from "../actor.ts";
+import { operation, type Operation } from "../actor.ts";
 import { goOnPrompt } from "../continuing/go-on-prompt.ts";
 import type { JournalReader } from "../step.ts";
 import type { JobServices } from "./job-services.ts";
@@ -47,8 +47,8 @@ export function turnAfterLimit(journal: JournalReader, { id, row, actor }: LiveJ
 }
 
 /** If it works, the chart hears of that from the successor's admission. */
-export function handOver(admission: Pick<JobServices, "startSuccessor">, job: LiveJob): Task<JobEvent> {
-  return task<JobEvent>(async (signal) => {
+export function handOver(admission: Pick<JobServices, "startSuccessor">, job: LiveJob): Operation<JobEvent> {
+  return operation<JobEvent>(async (signal) => {
     try {
       await admission.startSuccessor(job, signal);
     } catch (error) {

@@ -4,7 +4,7 @@ import { messageOf } from "../../../machines/domain/failure.ts";
 import type { JobEvent } from "../../../machines/domain/job-contract.ts";
 import { RECORDING_LIMIT, sizeOf } from "../../../machines/domain/work.ts";
 import { someOf } from "../../text/some-of.ts";
-import { task, type Task } from "../actor.ts";
+import { operation, type Operation } from "../actor.ts";
 import type { Step } from "../step.ts";
 import type { JobServices } from "./job-services.ts";
 import type { LiveJob } from "./live-job.ts";
@@ -42,11 +42,11 @@ function closeOnce(needs: Needs, job: LiveJob, signal: AbortSignal): Promise<voi
   }));
 }
 
-export function openJobRecord(needs: Needs, job: LiveJob): Task<JobEvent> | void {
+export function openJobRecord(needs: Needs, job: LiveJob): Operation<JobEvent> | void {
   const earlier = [...job.conversation.jobs].filter(({ hasOpenRecord }) => hasOpenRecord);
   if (earlier.some((other) => job.lineage.includes(other) && !other.closingRecord))
     return job.actor.send({ type: "recordOpened", open: false });
-  return task<JobEvent>(async (signal) => {
+  return operation<JobEvent>(async (signal) => {
     try {
       for (const other of earlier) await closeOnce(needs, other, signal).catch(() => {});
       await (await needs.workplaces()).openRecord(job, signal);
@@ -58,8 +58,8 @@ export function openJobRecord(needs: Needs, job: LiveJob): Task<JobEvent> | void
   });
 }
 
-export function closeJobRecord(needs: Needs, job: LiveJob): Task<JobEvent> {
-  return task<JobEvent>(async (signal) => {
+export function closeJobRecord(needs: Needs, job: LiveJob): Operation<JobEvent> {
+  return operation<JobEvent>(async (signal) => {
     // The job that began to close this record may have been stopped since.
     await closeOnce(needs, job, signal).catch(() => closeOnce(needs, job, signal));
     return { type: "recordClosed" };

@@ -10,7 +10,7 @@ import { mapAgentOptions } from "../../../machines/domain/turn-settings.ts";
 import { isUsageLimit } from "../../../machines/domain/usage-limit.ts";
 import { hasSpentAll } from "../../../machines/job-parts/setup.ts";
 import { jobMachine } from "../../../machines/job.ts";
-import { type Task, task } from "../actor.ts";
+import { type Operation, operation } from "../actor.ts";
 import { DEFAULT_LIMITS } from "../config/load.ts";
 import { type JobSpec, specBelow } from "../policy/job-spec.ts";
 import { projectJob } from "../projection.ts";
@@ -23,6 +23,7 @@ import { askConsent } from "./ask-gate.ts";
 import { park, releaseChild, stopDescendants } from "./cascade.ts";
 import { loadConversation } from "./conversation.ts";
 import { askAboutCommands, startCheck, startSetUp } from "./job-commands.ts";
+import { type Inspection, schemaInspection } from "./job-inspection.ts";
 import {
   handOver,
   holdAbove,
@@ -33,7 +34,6 @@ import {
   turnAfterLimit,
 } from "./job-limit.ts";
 import { closeJobRecord, giveUpJobRecord, openJobRecord } from "./job-record.ts";
-import { type Review, schemaReview } from "./job-review.ts";
 import type { JobServices } from "./job-services.ts";
 import { beginCountingAnew, escapesBudget } from "./job-usage.ts";
 import { type JobLinks, LiveJob } from "./live-job.ts";
@@ -89,7 +89,7 @@ export function loadJob(
       budget: budget === null ? null : Number(toNanos(budget)),
       needsConsent,
       onLimit: limitPolicyOf(job),
-      needsReview: schema !== undefined,
+      needsInspection: schema !== undefined,
       setsUp: setUp !== undefined,
       // A turn that the agent began by itself is under way already.
       records: recordsIn !== undefined && !ownTurn,
@@ -133,17 +133,17 @@ function takeBackRefusedOptions(step: Step, id: string): void {
 class JobDriver {
   readonly #services: JobServices;
   readonly #job: LiveJob;
-  readonly #review: Review | undefined;
+  readonly #inspection: Inspection | undefined;
   readonly #schema: JsonSchema | undefined;
 
   constructor(services: JobServices, job: LiveJob, schema: JsonSchema | undefined) {
     this.#services = services;
     this.#job = job;
-    this.#review = schema && schemaReview(services, job.id, schema);
+    this.#inspection = schema && schemaInspection(services, job.id, schema);
     this.#schema = schema;
   }
 
-  perform(step: Step, command: Exclude<JobCommand, ForInterpreter>): Task<JobEvent> | void {
+  perform(step: Step, command: Exclude<JobCommand, ForInterpreter>): Operation<JobEvent> | void {
     const [services, job] = [this.#services, this.#job];
     const [{ journal }, { interpreter }, { id, conversation }] = [step, services, job];
     switch (command.type) {
@@ -188,8 +188,8 @@ class JobDriver {
         const quietFor = Math.min(conversation.child.busy?.quietFor() ?? 0, sinceDescendant);
         return job.actor.send({ type: "quiet", quietFor });
       }
-      case "review":
-        return this.#reviewTurn();
+      case "inspectTurn":
+        return this.#inspectTurn();
       case "keepOutput":
         return journal.jobs.update(id, { output: command.output });
       case "takeFurtherTurn":
@@ -250,13 +250,13 @@ class JobDriver {
     return { type: "stop", outcome: failed(failure), force: true };
   }
 
-  #reviewTurn(): Task<JobEvent> | void {
+  #inspectTurn(): Operation<JobEvent> | void {
     const job = this.#job;
     const outcome = job.actor.snapshot.context.outcome!;
     const further = isUsageLimit(outcome) ? turnAfterLimit(this.#services.journal, job) : turnForNotes(job);
     if (further) return job.actor.send({ type: "rejected", further });
     const completed = outcome.status === "completed";
-    return this.#review && completed ? task(this.#review) : job.actor.send({ type: "accepted" });
+    return this.#inspection && completed ? operation(this.#inspection) : job.actor.send({ type: "accepted" });
   }
 
   /** Every job has one `job_started`, even a job that never got its turn. */

@@ -11,7 +11,7 @@ import type { LiveJob } from "./live-job.ts";
 
 const TITLE_WIDTH = 120;
 
-interface Task {
+interface BackgroundTask {
   readonly title: string;
   /** The job whose turn began the task, or one of whose reports did. */
   readonly owner: LiveJob;
@@ -24,12 +24,12 @@ function isOpen({ actor: { snapshot } }: LiveJob): boolean {
   return !isOver(snapshot) && !snapshot.context.cut;
 }
 
-const titlesOf = (tasks: readonly Task[]): string[] => tasks.map(({ title }) => title);
+const titlesOf = (tasks: readonly BackgroundTask[]): string[] => tasks.map(({ title }) => title);
 
 /** Assigns an agent's background tasks and unprompted turns to jobs, and tells those jobs' charts of each change. */
 export class OwnWorkOwners {
   readonly #notifier: Notifier;
-  readonly #tasks = new Map<string, Task>();
+  readonly #tasks = new Map<string, BackgroundTask>();
   readonly #told = new Map<LiveJob, OwnWorkState>();
   #activity: OwnActivity = "none";
   /** The job whose turn or task ended last. If the agent wakes, that is why. */
@@ -114,16 +114,16 @@ export class OwnWorkOwners {
     this.note(step, { tasks: [], activity: "none", cutShort: true }, current);
   }
 
-  #awaitedBy(job: LiveJob): Task[] {
+  #awaitedBy(job: LiveJob): BackgroundTask[] {
     return [...this.#tasks.values()].filter(({ owner, wait }) => owner === job && wait !== "given up");
   }
 
-  #noteEnd(step: Step, { title, owner, wait }: Task): void {
+  #noteEnd(step: Step, { title, owner, wait }: BackgroundTask): void {
     if (wait === "given up") this.#tellOfEnd(step, owner, title, "has ended");
     else this.#latest = owner;
   }
 
-  #tellOfLoss(step: Step, tasks: readonly Task[]): void {
+  #tellOfLoss(step: Step, tasks: readonly BackgroundTask[]): void {
     for (const [owner, own] of Map.groupBy(tasks, (task) => task.owner)) {
       for (const { title } of own) this.#tellOfEnd(step, owner, title, "was stopped with its agent");
       const awaited = own.filter(({ wait }) => wait !== "given up");

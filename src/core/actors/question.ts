@@ -9,7 +9,7 @@ import {
   WITHDRAWN,
 } from "../../../machines/question.ts";
 import { labelOf } from "../../text/label.ts";
-import { type Task, task } from "../actor.ts";
+import { type Operation, operation } from "../actor.ts";
 import type { Step } from "../step.ts";
 import { type AskingServices, holdClocks, mayAsk, noteDenial } from "./asking.ts";
 import type { LiveJob, LiveQuestion } from "./live-job.ts";
@@ -69,12 +69,12 @@ function raiseQuestion(
       const summary = `${labelOf(question)} the question: ${gistOf(question)}`;
       if (nobodyAnswered(given)) noteDenial(current, job, { summary, by: given.answeredBy! });
     },
-    perform(command: QuestionCommand): Task<never> | void {
+    perform(command: QuestionCommand): Operation<never> | void {
       if (command.type === "refuse") throw new Error(`An answer was sent unchecked: ${command.failure.message}`);
       if (command.type !== "deliver") return holdClocks(job, command.type === "holdClocks");
       const given = actor.snapshot.context.resolution!;
       const steer = nobodyAnswered(given) ? addNote(job, NOBODY_THERE) : undefined;
-      return task(async () => {
+      return operation(async () => {
         deliver(given);
         void steer?.();
       });

@@ -5,7 +5,7 @@ import type { LiveJob, RunningSubagent } from "./live-job.ts";
 
 export function checkRoomForSubagent({ actor, tree }: LiveJob): void {
   if (actor.snapshot.status === "done") throw errorOf(NOT_AT_WORK);
-  actor.check({ type: "delegate", jobsInTree: tree.jobs });
+  actor.throwIfRefused({ type: "delegate", jobsInTree: tree.jobs });
 }
 
 export function limitOnSubagents(parent: LiveJob): Failure | undefined {

@@ -20,7 +20,7 @@ import { schemaInstruction } from "../schema/prompts.ts";
 import type { Secrets } from "../secrets/secrets.ts";
 import type { Step } from "../step.ts";
 import type { Checkout } from "../work/workplaces.ts";
-import { type Admissible, check, delegationBy } from "./check.ts";
+import { type Admissible, assess, delegationBy } from "./check.ts";
 import { isConfinedHere, type Prepared } from "./checkout.ts";
 import type { Plan } from "./plan.ts";
 import { type Resolved, writableAround } from "./resolve.ts";
@@ -88,7 +88,7 @@ function noteHandOver(step: Step, caller: Caller, from: string, to: string): voi
 export function admitJob(step: Step, caller: Caller, resolved: Resolved, prepared: Prepared): LiveJob {
   const { services } = caller;
   const { request, parent, agent, config, env } = resolved;
-  const admissible = check(caller, resolved);
+  const admissible = assess(caller, resolved);
   const { existing, depth, notices } = admissible;
   const { checkout, setUp, sandbox } = prepared;
   checkSandbox(services, admissible, sandbox);

@@ -41,15 +41,15 @@ export function askCharts(
   parent: LiveJob | undefined,
 ): ConversationRow | undefined {
   const { actor, conversations } = caller.services;
-  actor.check({ type: "admit" });
+  actor.throwIfRefused({ type: "admit" });
   if (parent?.actor.snapshot.status === "done") throw errorOf(NOT_AT_WORK);
   const existing = request.conversation === undefined ? undefined : findConversation(caller, request.conversation);
   if (existing) refuseIfHeld(caller, existing.id);
-  parent?.actor.check(delegationBy(parent, parent === caller.handsOver));
+  parent?.actor.throwIfRefused(delegationBy(parent, parent === caller.handsOver));
   if (!existing) return undefined;
   const enqueue = { type: "enqueue", job: "", mayWait: request.onBusy !== "fail" } as const;
   const live = conversations.get(existing.id);
-  if (live) live.actor.check(enqueue);
+  if (live) live.actor.throwIfRefused(enqueue);
   else consult(conversationMachine, { handle: existing.id, stored: restingState(existing) }, enqueue);
   return existing;
 }
@@ -65,7 +65,7 @@ function depthFor({ inside, handsOver, env }: Caller, { request, parent }: Resol
 }
 
 /** Every reason to refuse a job that the charts and the journal have. It reads no file, and changes nothing. */
-export function check(caller: Caller, resolved: Resolved): Admissible {
+export function assess(caller: Caller, resolved: Resolved): Admissible {
   const { journal, slots, conversations } = caller.services;
   const { request, parent, agent } = resolved;
   const existing = askCharts(caller, request, parent);
@@ -86,7 +86,7 @@ export function check(caller: Caller, resolved: Resolved): Admissible {
 }
 
 /** All that comes before a request's step. A refusal here saves making a worktree or a clone in vain. */
-export function resolveAndCheck(
+export function resolveAndAssess(
   caller: Caller,
   request: StartRequest,
 ): Resolved & Admissible & { readonly command: string } {
@@ -95,5 +95,5 @@ export function resolveAndCheck(
   const existing = askCharts(caller, request, parent);
   const found = resolve(caller, request, existing, parent);
   const resolved = withDefaultCheck(journal.conversations, options.config.file, found, existing);
-  return { ...resolved, ...check(caller, resolved), command: resolveLaunch(caller, resolved) };
+  return { ...resolved, ...assess(caller, resolved), command: resolveLaunch(caller, resolved) };
 }

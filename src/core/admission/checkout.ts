@@ -10,7 +10,7 @@ import { isWithin } from "../policy/paths.ts";
 import type { Caller } from "../requests/caller.ts";
 import { realDirectory } from "../requests/directory.ts";
 import type { Checkout } from "../work/workplaces.ts";
-import { type Admissible, check } from "./check.ts";
+import { type Admissible, assess } from "./check.ts";
 import type { Plan } from "./plan.ts";
 import { movedTo, type Resolved } from "./resolve.ts";
 import { laterSetUpFor, setUpFor } from "./set-up.ts";
@@ -99,7 +99,7 @@ export async function withCheckout<Result>(
   const confineAndApply = async (found: Resolved, made: Made): Promise<Result> => {
     // A clone's own project file can turn the sandbox on, but not off.
     const moved = wasConfined && source ? { ...found, request: { ...found.request, sandbox: true } } : found;
-    const planned = source ? { ...moved, ...check(caller, moved) } : resolved;
+    const planned = source ? { ...moved, ...assess(caller, moved) } : resolved;
     const prepared = await withSetUp(caller, planned, made);
     if (!isConfinedHere(planned)) return apply(moved, prepared);
     const { requireSandbox, admitSandbox } = await sandboxes();

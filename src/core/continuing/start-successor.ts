@@ -3,7 +3,7 @@ import { tooManyJobs } from "../../../machines/domain/job-endings.ts";
 import type { JobServices } from "../actors/job-services.ts";
 import type { LiveJob } from "../actors/live-job.ts";
 import { admitJob } from "../admission/apply.ts";
-import { resolveAndCheck } from "../admission/check.ts";
+import { resolveAndAssess } from "../admission/check.ts";
 import { withCheckout } from "../admission/checkout.ts";
 import { identify } from "../requests/caller.ts";
 import { handOverAtLimit } from "./hand-over.ts";
@@ -13,7 +13,7 @@ export async function startSuccessor(services: JobServices, job: LiveJob, signal
   const { tree, settings } = job;
   const caller = { ...identify(services, { env: tree.env ?? {} }), handsOver: job };
   const request = await handOverAtLimit(caller, job, signal);
-  await withCheckout(caller, resolveAndCheck(caller, request), signal, (resolved, prepared) =>
+  await withCheckout(caller, resolveAndAssess(caller, request), signal, (resolved, prepared) =>
     services.interpreter.request((step) => {
       if (tree.jobs >= settings.limits.maxJobsPerTree) throw errorOf(tooManyJobs(settings.limits.maxJobsPerTree));
       for (const id of job.actor.snapshot.context.uncollected) step.journal.jobs.update(id, { collected: true });

@@ -37,7 +37,7 @@ async function ruleInThread(
   try {
     return await (
       await threads()
-    ).check({ name: "ruling", args: [essentials, policy] }, { deadline: DEADLINE, signal });
+    ).compute({ name: "ruling", args: [essentials, policy] }, { deadline: DEADLINE, signal });
   } catch {
     return signal?.aborted ? WITHDRAWN : UNREADABLE;
   }

@@ -6,7 +6,7 @@ import { AgentctlError, messageOf } from "../../../machines/domain/failure.ts";
 import { removedFromConfig } from "../../../machines/domain/job-endings.ts";
 import type { Outcome } from "../../../machines/domain/outcome.ts";
 import { type RemoteTurnCommand, type RemoteTurnEvent, remoteTurnMachine } from "../../../machines/remote-turn.ts";
-import { type Actor, type Task, task } from "../actor.ts";
+import { type Actor, type Operation, operation } from "../actor.ts";
 import type { LiveJob } from "../actors/live-job.ts";
 import { storeFacts } from "../actors/store-job.ts";
 import { findAgent } from "../config/agents.ts";
@@ -60,11 +60,11 @@ export class LiveRemoteTurn {
     if (rejoins) job.actor.send({ type: "rejoined" });
   }
 
-  #perform(command: RemoteTurnCommand): Task<RemoteTurnEvent> | void {
+  #perform(command: RemoteTurnCommand): Operation<RemoteTurnEvent> | void {
     const job = this.#job;
     switch (command.type) {
       case "attempt":
-        return task((signal) => this.#attempt({ ...command, signal }));
+        return operation((signal) => this.#attempt({ ...command, signal }));
       case "holdClocks":
       case "releaseClocks":
         return job.lineage.forEach(({ actor }) =>

@@ -22,7 +22,7 @@ export async function answer(caller: Caller, request: Checked<"answer">): Promis
   const stored = (): Approval => (journal.approvals.get(row.id) ?? row).approval;
   await interpreter.request(() => {
     const pending = approvals.get(row.id);
-    pending?.actor.check(event);
+    pending?.actor.throwIfRefused(event);
     if (pending) return pending.actor.send(event);
     const { answer: given, answeredBy } = stored();
     const how = given === "withdrawn" ? "it was withdrawn" : `the answer was ${given} (${answeredBy})`;

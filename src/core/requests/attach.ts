@@ -32,7 +32,7 @@ export async function attach(
     const conversation = loadConversation(step, services, findConversation(caller, id).id);
     const { attachment, child } = conversation;
     const renewal = { type: "attach", caller: caller.id, parting } as const;
-    attachment?.check(renewal);
+    attachment?.throwIfRefused(renewal);
     if (attachment) attachment.send(renewal);
     else spawnAttachment(services, conversation, { handle: id, holder: caller.id, parting });
 

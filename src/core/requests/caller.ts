@@ -107,7 +107,7 @@ export function answererOf(caller: Caller, job: { readonly settings: JobSpec }, 
 }
 
 export function refuseIfHeld({ services, id: caller }: Caller, conversation: string): void {
-  services.conversations.get(conversation)?.attachment?.check({ type: "write", caller });
+  services.conversations.get(conversation)?.attachment?.throwIfRefused({ type: "write", caller });
 }
 
 export function seesConversation(caller: Caller, { parent, owner }: ConversationRow): boolean {

@@ -7,7 +7,7 @@ import type { Checked } from "../../api/requests.ts";
 import { changeMode } from "../actors/change-mode.ts";
 import type { LiveJob } from "../actors/live-job.ts";
 import { asTitle, storeConversation } from "../admission/apply.ts";
-import { check, parentOf, resolveAndCheck } from "../admission/check.ts";
+import { assess, parentOf, resolveAndAssess } from "../admission/check.ts";
 import { withCheckout } from "../admission/checkout.ts";
 import { plan } from "../admission/plan.ts";
 import { resolve, resolveCommand, type Resolved } from "../admission/resolve.ts";
@@ -25,9 +25,9 @@ export async function create(
 ): Promise<Results["create"]> {
   const asked = { ...params, agent: params.agent ?? defaultAgent(agents(caller, params)), prompt: [] };
   const { services } = caller;
-  const row = await withCheckout(caller, resolveAndCheck(caller, asked), signal, (resolved, { checkout }) =>
+  const row = await withCheckout(caller, resolveAndAssess(caller, asked), signal, (resolved, { checkout }) =>
     services.interpreter.request(
-      (step) => storeConversation(step, caller, resolved, check(caller, resolved), checkout),
+      (step) => storeConversation(step, caller, resolved, assess(caller, resolved), checkout),
       true,
     ),
   );

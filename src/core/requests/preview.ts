@@ -4,7 +4,7 @@ import { hasCommand, hasUrl } from "../../../machines/domain/mcp-server.ts";
 import { turnSettingsOf } from "../../../machines/domain/turn-settings.ts";
 import type { Results } from "../../api/backend.ts";
 import type { Checked } from "../../api/requests.ts";
-import { resolveAndCheck } from "../admission/check.ts";
+import { resolveAndAssess } from "../admission/check.ts";
 import { cloneSourceOf, isConfinedHere } from "../admission/checkout.ts";
 import { checkPrompt } from "../admission/fitness.ts";
 import { setUpFor } from "../admission/set-up.ts";
@@ -29,7 +29,7 @@ export async function preview(
   if ("path" in next) throw invalid(`${next.id} has that work, so a resume would start nothing.`);
   const request = next.to === undefined ? next : await handOverByChoice(caller, next, signal);
   if (request.schema) await checkSchema(await caller.services.threads(), request.schema, signal);
-  const resolved = resolveAndCheck(caller, request);
+  const resolved = resolveAndAssess(caller, request);
   const { agent, cwd, settings, command, depth, existing } = resolved;
   const confinedHere = isConfinedHere(resolved);
   const env = confinedHere

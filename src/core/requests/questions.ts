@@ -51,7 +51,7 @@ async function checkText(
   const matches = await (
     await services.threads()
   )
-    .check({ name: "matchesPattern", args: [text, pattern] }, { deadline: PATTERN_DEADLINE })
+    .compute({ name: "matchesPattern", args: [text, pattern] }, { deadline: PATTERN_DEADLINE })
     .catch(() => true);
   if (!matches) throw errorOf(unfit(`"${title}" must match ${pattern}.`));
 }
@@ -74,7 +74,7 @@ export async function answerQuestion(caller: Caller, request: Checked<"answerQue
   }
   const event: QuestionEvent = values ? { type: "answer", values, by } : { type: "decline", by };
   await services.interpreter.request(() => {
-    findQuestion(caller, record.id).actor.check(event);
+    findQuestion(caller, record.id).actor.throwIfRefused(event);
     actor.send(event);
   });
   return { ...record, ...actor.snapshot.context.resolution };

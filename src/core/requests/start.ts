@@ -4,7 +4,7 @@ import { NOT_STARTED } from "../../../machines/domain/job-endings.ts";
 import type { Results } from "../../api/backend.ts";
 import type { Checked } from "../../api/requests.ts";
 import { admitJob } from "../admission/apply.ts";
-import { resolveAndCheck } from "../admission/check.ts";
+import { resolveAndAssess } from "../admission/check.ts";
 import { withCheckout } from "../admission/checkout.ts";
 import { checkPrompt, type StartRequest } from "../admission/fitness.ts";
 import { handOverByChoice } from "../continuing/hand-over.ts";
@@ -88,7 +88,7 @@ async function steerOrAdmit(
   if (running && (await steer(caller, running, request, key))) return { id: running.id, steered: true };
   if (schema) await checkSchema(await services.threads(), schema, signal);
 
-  const job = await withCheckout(caller, resolveAndCheck(caller, request), signal, (resolved, prepared) =>
+  const job = await withCheckout(caller, resolveAndAssess(caller, request), signal, (resolved, prepared) =>
     services.interpreter.request((step) => {
       if (signal?.aborted) throw errorOf(NOT_STARTED);
       const admitted = admitJob(step, caller, resolved, prepared);

@@ -32,7 +32,7 @@ async function flawOf(threads: Threads, schema: JsonSchema, signal?: AbortSignal
   const text = JSON.stringify(schema);
   if (text.length > MAX_LENGTH) return `it is longer than ${MAX_LENGTH} characters`;
   try {
-    return await threads.check({ name: "schemaFlaw", args: [text] }, { deadline: COMPILE_DEADLINE, signal });
+    return await threads.compute({ name: "schemaFlaw", args: [text] }, { deadline: COMPILE_DEADLINE, signal });
   } catch (error) {
     if (error instanceof Overrun) return `compiling it ${error.message}, so make it smaller`;
     throw error;
@@ -54,7 +54,7 @@ export async function readReply(
 ): Promise<Reading> {
   if (reply.length > MAX_LENGTH) return { flaw: `it is longer than ${MAX_LENGTH} characters` };
   try {
-    return await threads.check(
+    return await threads.compute(
       { name: "validateReply", args: [JSON.stringify(schema), reply] },
       { deadline: REPLY_DEADLINE, signal },
     );

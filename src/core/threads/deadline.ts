@@ -2,12 +2,12 @@ import { Overrun } from "./overrun.ts";
 
 const TICK = 50;
 
-/** A flag in shared memory, which a thread raises while a task's own work runs. */
+/** A flag in shared memory, which a thread raises while a call's own work runs. */
 export type WorkingFlag = Int32Array<SharedArrayBuffer>;
 
 /**
  * Aborts once a thread has worked for so many milliseconds. The time is counted in ticks and not read from a clock, so
- * a pause of the whole process costs a task one tick, however long the pause was.
+ * a pause of the whole process costs a call one tick, however long the pause was.
  */
 export class Deadline {
   readonly working: WorkingFlag = new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT));

@@ -8,16 +8,16 @@ const YOUNG_MEGABYTES = 12;
 
 export interface ThreadGroupOptions {
   /** The function of worker.ts that the threads call. */
-  readonly entry: "read" | "check";
+  readonly entry: "read" | "compute";
   readonly size: number;
   readonly heapMegabytes: number;
 }
 
 /**
- * Runs tasks in order of arrival on a few threads, which start on demand.
+ * Runs calls in order of arrival on a few threads, which start on demand.
  *
- * Each thread has a Tinypool to itself, which goes when a task is aborted or fails. A shared Tinypool would start no
- * thread for the tasks in its queue after losing one, and could hand a task to the very thread that it is ending.
+ * Each thread has a Tinypool to itself, which goes when a call is aborted or fails. A shared Tinypool would start no
+ * thread for the calls in its queue after losing one, and could hand a call to the very thread that it is ending.
  */
 export class ThreadGroup {
   readonly #options: ThreadGroupOptions;
@@ -33,10 +33,10 @@ export class ThreadGroup {
   }
 
   /** An abort rejects with the signal's reason, once the thread has ended. */
-  async run(task: unknown, signals: readonly AbortSignal[] = []): Promise<unknown> {
+  async run(call: unknown, signals: readonly AbortSignal[] = []): Promise<unknown> {
     const signal = AbortSignal.any([this.#closing.signal, ...signals]);
     await this.#takePlace(signal);
-    const running = this.#runOnThread(task, signal);
+    const running = this.#runOnThread(call, signal);
     this.#running.add(running);
     try {
       return await running;
@@ -75,16 +75,16 @@ export class ThreadGroup {
     } else this.#freePlaces++;
   }
 
-  async #runOnThread(task: unknown, signal: AbortSignal): Promise<unknown> {
+  async #runOnThread(call: unknown, signal: AbortSignal): Promise<unknown> {
     signal.throwIfAborted();
     const thread = this.#idle.pop() ?? this.#newThread();
     const { promise: cutShort, reject } = Promise.withResolvers<never>();
     const abort = (): void => reject(signal.reason);
     signal.addEventListener("abort", abort);
-    // A thread that cannot start says so here, and leaves its task in the queue.
+    // A thread that cannot start says so here, and leaves its call in the queue.
     thread.on("error", reject);
     try {
-      const result: unknown = await Promise.race([cutShort, thread.run(task)]);
+      const result: unknown = await Promise.race([cutShort, thread.run(call)]);
       this.#idle.push(thread);
       return result;
     } catch (error) {
@@ -110,7 +110,7 @@ export class ThreadGroup {
         maxYoungGenerationSizeMb: YOUNG_MEGABYTES,
       },
     });
-    // The death of a thread that has no task harms nobody: the next task starts another.
+    // The death of a thread that has no call harms nobody: the next call starts another.
     thread.on("error", () => {});
     return thread;
   }

@@ -1,4 +1,4 @@
-import { type CheckCall, CHECKS } from "./checks.ts";
+import { type ComputationCall, COMPUTATIONS } from "./computations.ts";
 import type { WorkingFlag } from "./deadline.ts";
 import type { Query } from "./queries.ts";
 
@@ -13,8 +13,12 @@ export async function read({ file, query }: { readonly file: string; readonly qu
   }
 }
 
-export async function check({ name, args, working }: CheckCall & { readonly working: WorkingFlag }): Promise<unknown> {
-  const run = (await CHECKS[name]()) as (...args: unknown[]) => unknown;
+export async function compute({
+  name,
+  args,
+  working,
+}: ComputationCall & { readonly working: WorkingFlag }): Promise<unknown> {
+  const run = (await COMPUTATIONS[name]()) as (...args: unknown[]) => unknown;
   Atomics.store(working, 0, 1);
   try {
     return run(...args);

@@ -30,9 +30,9 @@ function spend(world: World, by: string, turnGoesOn: boolean): void {
 
 const verdict = (weight: number, text: string, reading: Reading): MoveKind => ({
   weight,
-  targets: ({ core }) => [...core.fakeThreads.checks.keys()].map((on) => ({ on })),
+  targets: ({ core }) => [...core.fakeThreads.computations.keys()].map((on) => ({ on })),
   tell: ({ on }) => `the reply of ${on} ${text}`,
-  make: (world, { on }) => world.endReview(world.model.jobs.get(on!)!, reading),
+  make: (world, { on }) => world.endInspection(world.model.jobs.get(on!)!, reading),
 });
 
 /** What an agent does by itself, and what becomes of that. */
@@ -83,8 +83,8 @@ export const AGENT_MOVES: Readonly<Record<string, MoveKind>> = {
     tell: ({ by }) => `${by} prints its result, and does not exit`,
     make: (world, { by }) => agentOf(world, by).host.answered(),
   },
-  passReview: verdict(5, "fits its schema", { value: {} }),
-  failReview: verdict(4, "does not fit its schema", { flaw: "it is wrong" }),
+  passInspection: verdict(5, "fits its schema", { value: {} }),
+  failInspection: verdict(4, "does not fit its schema", { flaw: "it is wrong" }),
   breakAdapter: {
     weight: 1.5,
     targets: (world) => children(world, "alive"),

@@ -28,7 +28,7 @@ export class ModelJob {
   prompts = 0;
   repairs = 0;
   /** For a job with a schema: what the latest check of its reply found. */
-  review: "none needed" | "due" | "passed" | "failed" = "none needed";
+  inspection: "none needed" | "due" | "passed" | "failed" = "none needed";
   /** For a job with `--check`: what that found last, and how many turns the job has had to pass it. */
   check: { readonly rounds: number; turns: number; result: "due" | "passed" | "failed" | "not started" } | undefined;
   /** Of its set-up and its check, those that the user has allowed. */
@@ -97,7 +97,7 @@ export class ModelJob {
 
   beginFurtherTurn(): void {
     [this.finished, this.spentInEarlierTurns] = [false, this.spent];
-    if (this.review !== "none needed") this.review = "due";
+    if (this.inspection !== "none needed") this.inspection = "due";
   }
 
   /** Or is that job itself. */

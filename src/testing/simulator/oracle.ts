@@ -78,8 +78,8 @@ export class Oracle {
   }
 
   askedToRepair(job: ModelJob): void {
-    const { name, review, mustStop } = job;
-    this.demand("truth", review === "failed", `${name} was asked to repair a reply that had not failed its check`);
+    const { name, inspection, mustStop } = job;
+    this.demand("truth", inspection === "failed", `${name} was asked to repair a reply that had not failed its check`);
     this.demand("limits", ++job.repairs === 1, `${name} got a second turn to repair its reply`);
     this.demand("stop", !mustStop, `${name} got a further turn although ${mustStop}`);
     job.beginFurtherTurn();
@@ -153,7 +153,7 @@ export class Oracle {
     this.demand("stop", !working, `${name} is ${status}, but its agent is still at work`);
     const hosted = this.#core.host.jobs.get(job.row!.id);
     this.demand("stop", !hosted || hosted.outcome, `${name} is ${status}, but its host still runs it`);
-    const checked = job.review === "none needed" || job.review === "passed";
+    const checked = job.inspection === "none needed" || job.inspection === "passed";
     this.demand("truth", status !== "completed" || checked, `${name} is completed with a reply that passed no check`);
     const untold = this.#model.requests.find(({ reason }) => reason?.isFor === job && reason.isOwed && !reason.told);
     const spentAll = job.budget !== undefined && job.graceUntil !== undefined;

@@ -59,7 +59,7 @@ function start(world: World, move: Move): void {
   job.chosenMode = approve;
   world.model.jobs.set(job.name, job);
   // Another machine checks its own agent's reply.
-  if (schema && !isRemoteAgent(agent)) job.review = "due";
+  if (schema && !isRemoteAgent(agent)) job.inspection = "due";
   // A schema names its job, so it cannot pass to another.
   const onLimit = move.onLimit ?? above?.onLimit ?? "fail";
   job.onLimit = schema && onLimit !== "wait" ? "fail" : onLimit;

@@ -123,8 +123,8 @@ export class World {
       if (command?.signal.aborted) continue;
       if (command?.phase === "set-up") job.prepared += millis;
       if (this.oracle.limit.isAtLimit(job)) continue;
-      const isInReview = this.core.fakeThreads.checks.has(job.name);
-      const isHeld = !command && (isInReview || (this.#clockIsHeld(job) && clock.now() >= job.worksUntil));
+      const isInInspection = this.core.fakeThreads.computations.has(job.name);
+      const isHeld = !command && (isInInspection || (this.#clockIsHeld(job) && clock.now() >= job.worksUntil));
       if (startedAt === null || cut || isHeld) continue;
       if (endedAt !== null) {
         if (command ?? this.#awaitsOwnWork(job)) job.ranInBackground += millis;
@@ -161,12 +161,12 @@ export class World {
           ({ row }) => core.host.jobs.has(row.id) && !core.host.jobs.get(row.id)!.outcome,
         );
         for (const job of hosted) this.endOnHost(job, COMPLETED);
-        const inReview = [...core.fakeThreads.checks.keys()];
-        for (const name of inReview) this.endReview(model.jobs.get(name)!, { value: {} });
+        const inInspection = [...core.fakeThreads.computations.keys()];
+        for (const name of inInspection) this.endInspection(model.jobs.get(name)!, { value: {} });
         const phases = [...core.workplaces.running];
         for (const phase of phases) phase.end(true);
         more =
-          [busy, slow, unattended, hosted, inReview, phases].some(({ length }) => length > 0) ||
+          [busy, slow, unattended, hosted, inInspection, phases].some(({ length }) => length > 0) ||
           this.pass() ||
           this.#endTasks();
       });
@@ -197,11 +197,11 @@ export class World {
     host.change(() => Object.assign(host.jobs.get(job.row!.id)!, { placed: true, outcome }));
   }
 
-  endReview(job: ModelJob, reading: Reading): void {
-    const { checks } = this.core.fakeThreads;
-    job.review = "flaw" in reading ? "failed" : "passed";
-    checks.get(job.name)!(reading);
-    checks.delete(job.name);
+  endInspection(job: ModelJob, reading: Reading): void {
+    const { computations } = this.core.fakeThreads;
+    job.inspection = "flaw" in reading ? "failed" : "passed";
+    computations.get(job.name)!(reading);
+    computations.delete(job.name);
   }
 
   /** A job that goes on elsewhere gets its time afresh, and its host holds it to the first limit. So does a check that runs again. */

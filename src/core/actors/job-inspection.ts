@@ -7,7 +7,7 @@ import type { Services } from "../services.ts";
 import type { JournalReader } from "../step.ts";
 
 /** Looks at a turn that has completed, and either accepts it or asks for a further one. */
-export type Review = (signal: AbortSignal) => Promise<Extract<JobEvent, { type: "accepted" | "rejected" }>>;
+export type Inspection = (signal: AbortSignal) => Promise<Extract<JobEvent, { type: "accepted" | "rejected" }>>;
 
 /** What the agent said last, after the event with this `seq`. */
 function lastMessage(
@@ -21,11 +21,15 @@ function lastMessage(
   return last;
 }
 
-export function schemaReview(services: Pick<Services, "journal" | "threads">, job: string, schema: JsonSchema): Review {
-  let reviewedUpTo = 0;
+export function schemaInspection(
+  services: Pick<Services, "journal" | "threads">,
+  job: string,
+  schema: JsonSchema,
+): Inspection {
+  let inspectedUpTo = 0;
   return async (signal) => {
-    const { text, seq } = lastMessage(services.journal, job, reviewedUpTo);
-    reviewedUpTo = seq;
+    const { text, seq } = lastMessage(services.journal, job, inspectedUpTo);
+    inspectedUpTo = seq;
     const reading = await readReply(await services.threads(), schema, text, signal);
     if (!("flaw" in reading)) return { type: "accepted", output: reading };
     const { flaw } = reading;

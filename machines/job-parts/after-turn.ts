@@ -24,7 +24,7 @@ function mayGoOn(context: JobContext, event: JobEvent): boolean {
   return !futile && !hasSpentAll(context) && (context.furtherTurns[reason] ?? 0) < allowed;
 }
 
-/** A review or a check costs nothing, so work that is complete still gets it, unless an agent goes on spending. */
+/** An inspection or a check costs nothing, so work that is complete still gets it, unless an agent goes on spending. */
 const spendsOverBudget = (context: JobContext): boolean =>
   hasSpentAll(context) && !context.lastRequest && (context.descendants > 0 || runsOwnWork(context));
 
@@ -53,10 +53,10 @@ const keepOutput = chart.enqueueActions(({ event, enqueue }) => {
     enqueue({ type: "command", params: { type: "keepOutput", output: event.output } });
 });
 
-/** The agent is idle, and no clock runs: a review brings its own deadline. */
-export const reviewing = chart.createStateConfig({
-  entry: [order("withdrawApprovals"), order("review")],
-  exit: interrupt("review"),
+/** The agent is idle, and no clock runs: an inspection brings its own deadline. */
+export const inspecting = chart.createStateConfig({
+  entry: [order("withdrawApprovals"), order("inspectTurn")],
+  exit: interrupt("inspectTurn"),
   always: {
     guard: ({ context }) => spendsOverBudget(context),
     target: "ended",
