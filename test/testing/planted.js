@@ -235,6 +235,7 @@ export const PLANTED = [
     "() => false",
   ],
   ["A cancel spares a set-up", "machines/job-parts/preparing.ts", 'exit: interrupt("setUp"),', ""],
+  ["A job ends before its command has", "src/core/actor.ts", "Fiber.awaitAll(interrupted)", "Effect.void"],
   ["A record is never closed", "machines/job-parts/preparing.ts", "({ event }) => event.open", "false"],
   ["A job goes on before its limit has ended", "machines/job-parts/limited.ts", "resetsIn(args) === 0,", "true,"],
   [

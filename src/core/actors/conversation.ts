@@ -12,28 +12,30 @@ import { LiveConversation } from "./live-conversation.ts";
 
 /** Loads the conversation's charts if need be. Use them within this step: between steps, unused ones are unloaded. */
 export function loadConversation(step: Step, services: JobServices, id: string): LiveConversation {
-  const { interpreter, conversations } = services;
-  let conversation = conversations.get(id);
-  if (!conversation) {
-    const row = step.journal.conversations.get(id)!;
-    const loaded = (conversation = new LiveConversation(row, services.jobs, () => services.noteUse(loaded)));
-    loaded.actor = interpreter.spawn(conversationMachine, {
-      input: { handle: id, stored: restingState(row) },
-      project({ journal }, { value }, before) {
-        if (before && value !== before.value) {
-          if (value === "lost") journal.conversations.update(id, { state: "lost" });
-          if (value === "closed") journal.conversations.update(id, { state: "closed", updatedAt: interpreter.now() });
-        }
-        loaded.noteUse();
-      },
-      perform: (command: ConversationCommand, now, event: ConversationEvent) =>
-        perform(now, services, loaded, command, event),
-    });
-    spawnChild(services, loaded, row);
-    conversations.set(id, loaded);
-    step.onRollback(() => conversations.delete(id));
-  }
+  const conversation = services.conversations.get(id) ?? spawnConversation(step, services, id);
   conversation.noteUse();
+  return conversation;
+}
+
+function spawnConversation(step: Step, services: JobServices, id: string): LiveConversation {
+  const { interpreter, conversations, jobs } = services;
+  const row = step.journal.conversations.get(id)!;
+  const conversation: LiveConversation = new LiveConversation(row, jobs, () => services.noteUse(conversation));
+  conversation.actor = interpreter.spawn(conversationMachine, {
+    input: { handle: id, stored: restingState(row) },
+    project({ journal }, { value }, before) {
+      if (before && value !== before.value) {
+        if (value === "lost") journal.conversations.update(id, { state: "lost" });
+        if (value === "closed") journal.conversations.update(id, { state: "closed", updatedAt: interpreter.now() });
+      }
+      conversation.noteUse();
+    },
+    perform: (command: ConversationCommand, current, event: ConversationEvent) =>
+      perform(current, services, conversation, command, event),
+  });
+  spawnChild(services, conversation, row);
+  conversations.set(id, conversation);
+  step.onRollback(() => conversations.delete(id));
   return conversation;
 }
 

@@ -63,7 +63,7 @@ export class LiveChild {
     return snapshot.matches({ placed: "busy" }) && this.job.remoteTurn !== undefined && !this.job.isInTransit;
   }
 
-  /** How many tasks the agent runs in the background. */
+  /** How many background tasks the agent has. */
   get ownJobs(): number {
     return this.instance?.ownWork.titles.length ?? 0;
   }
