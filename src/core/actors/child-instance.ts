@@ -93,7 +93,7 @@ export class ChildInstance implements Instance {
       this.#onEnd(
         Effect.promise(() =>
           opening.then(
-            () => this.confined?.sandbox.close(),
+            () => this.confined?.sandbox[Symbol.asyncDispose](),
             () => {},
           ),
         ),

@@ -79,7 +79,7 @@ export class LiveSandbox {
   readonly #services: SandboxServices;
   readonly #use: SandboxUse;
   readonly #connections = new Set<Socket>();
-  readonly #closers: (() => unknown)[] = [];
+  readonly #held = new AsyncDisposableStack();
   #confinement!: Confinement;
   #proxy: Promise<Server> | undefined;
   #addedTokens: AddedTokens | undefined;
@@ -96,7 +96,7 @@ export class LiveSandbox {
       await sandbox.#open();
       return sandbox;
     } catch (error) {
-      await sandbox.close();
+      await sandbox[Symbol.asyncDispose]();
       if (error instanceof AgentctlError) throw error;
       throw new AgentctlError(
         "sandbox.unavailable",
@@ -109,7 +109,7 @@ export class LiveSandbox {
   private constructor(services: SandboxServices, use: SandboxUse) {
     const folder = freeFolderIn(realpathSync.native(services.options.endpoint.folder));
     [this.#services, this.#use, this.endpoint] = [services, use, createEndpoint(folder)];
-    this.#closers.push(() => remove(folder));
+    this.#held.defer(() => void remove(folder));
     this.policy = use.policy;
   }
 
@@ -127,10 +127,10 @@ export class LiveSandbox {
   }
 
   /** Call once its processes are gone. */
-  async close(): Promise<void> {
+  async [Symbol.asyncDispose](): Promise<void> {
     this.#use.gate?.close();
     for (const socket of this.#connections) socket.destroy();
-    for (const closer of this.#closers.splice(0).toReversed()) await closer();
+    await this.#held.disposeAsync();
   }
 
   async #open(): Promise<void> {
@@ -145,11 +145,11 @@ export class LiveSandbox {
     for (const { path, access, scratch, placeholder } of policy.paths)
       if (placeholder === "folder" && (access === "write" || scratch))
         mkdirSync(path, { recursive: true, mode: 0o700 });
-    if (token !== undefined) this.#closers.push(await options.listenFor!(socket, token));
+    if (token !== undefined) this.#held.defer(await options.listenFor!(socket, token));
     const [state, { top }] = [realpathSync.native(options.state ?? options.endpoint.folder), projectAt(root)];
     const layers = layersFor(state, conversation, top, role);
     // At worst, a later conversation fetches it again.
-    if (isUsersOwn) this.#closers.push(() => mergeLayer(layers.written, layerOfProject(state, top)).catch(() => {}));
+    if (isUsersOwn) this.#held.defer(() => mergeLayer(layers.written, layerOfProject(state, top)).catch(() => {}));
     const order = {
       policy,
       folder,
@@ -158,13 +158,13 @@ export class LiveSandbox {
       socket: token === undefined ? undefined : socket,
       serveProxy: (client: Socket) => this.#serveProxy(this.#keep(client)),
       forward: (client: Socket, host: string, port: number) => this.#forward(this.#keep(client), host, port),
-      onHolders: (holders: readonly string[]) => void this.#closers.push(processes.guardHolders(holders)),
+      onHolders: (holders: readonly string[]) => this.#held.defer(processes.guardHolders(holders)),
       onLifted: (path: string) => onLifted(lifted(path)),
     };
     const [backend, searchPath] = [await backendFor(process.platform), env.PATH ?? "/usr/bin:/bin"];
     this.nests = (await backend.probe(searchPath)).whyNoNesting === undefined;
     const confinement = (this.#confinement = await backend.open(order, searchPath));
-    this.#closers.push(() => confinement.close());
+    this.#held.defer(() => confinement.close());
   }
 
   async #addTokens(found: readonly Found[]): Promise<void> {

@@ -51,8 +51,8 @@ export interface JobCommand {
   readonly variables?: Environment;
 }
 
-/** Runs a line in the shell, with no input. When this resolves, nothing that the line started is left, and its sandbox is closed. */
-export async function runLine(
+/** Runs a line in the shell, with no input. When this resolves, nothing that the line started is left. */
+export function runLine(
   services: CommandServices,
   { line, cwd, variables }: Omit<JobCommand, "purpose">,
   env: Environment,
@@ -60,12 +60,8 @@ export async function runLine(
   signal: AbortSignal,
 ): Promise<CommandRun> {
   const [command, ...args] = inShell(ONE_STREAM + line);
-  try {
-    const program = { command, args, cwd, env: { ...(sandbox?.passed(env) ?? env), ...variables } };
-    return await run(services, sandbox?.confine(program) ?? program, signal);
-  } finally {
-    await sandbox?.close();
-  }
+  const program = { command, args, cwd, env: { ...(sandbox?.passed(env) ?? env), ...variables } };
+  return run(services, sandbox?.confine(program) ?? program, signal);
 }
 
 /** Confined as the job is, and without the variables that its agent is not to have. */
@@ -77,7 +73,7 @@ export async function runCommand(
 ): Promise<CommandRun> {
   const users = environmentIn(services.journal.conversations, job.conversation.id, job.tree.env ?? {});
   const env = withoutVariables(users, findAgent(job.config, job.row.agent).unsetEnv);
-  const sandbox =
+  await using sandbox =
     job.settings.sandbox &&
     (await (await import("../sandbox/open.ts")).openForCommand(services, job, command.purpose, openGate()));
   const result = await runLine(services, command, env, sandbox, signal);

@@ -29,7 +29,7 @@ async function run(services: CommandServices, row: ConversationRow, cwd: string,
   // No job has set it up.
   if (row.settings.sandboxed && !policy) return;
   const use = { env: users, root, conversation: row, role: "teardown", onLifted: () => stopped.abort() } as const;
-  const sandbox =
+  await using sandbox =
     policy && (await (await import("../sandbox/live-sandbox.ts")).LiveSandbox.open(services, { ...use, policy }));
   const env = withoutVariables(
     environmentInCheckout(journal.conversations, row.settings, users),
