@@ -22,11 +22,22 @@ const LAYERS = [
   "src/fronts",
   "src/core",
   "src/host",
-  "src/checks",
+  "src/diagnosis",
   "src/daemon",
   "src/worker",
   "src/testing",
   "src/cli",
+];
+
+/** The same within src/core. Those in one row may import one another. */
+const CORE_LAYERS = [
+  ["runtime/**"],
+  ["policy/**", "config/**", "secrets/**", "schema/**", "learning/**", "mcp-servers/**", "archive/**", "threads/**"],
+  ["services.ts"],
+  ["workspaces/**"],
+  ["jobs/**"],
+  ["requests/**"],
+  ["supervisor.ts"],
 ];
 
 /** Folders that are lower, and still none of a folder's business. */
@@ -37,13 +48,26 @@ const forbid = (group, message) => ({ "no-restricted-imports": ["error", { patte
 /** How an import from inside `folder` spells `other`. */
 function spellings(folder, other) {
   const [top, name] = other.split("/");
-  return folder.startsWith(top) ? ["..", "../..", "../../.."].map((up) => `${up}/${name}/**`) : [`**/${top}/**`];
+  return folder.startsWith(top)
+    ? ["..", "../..", "../../..", "../../../.."].map((up) => `${up}/${name}/**`)
+    : [`**/${top}/**`];
 }
 
-function layer(folder, index) {
-  const others = [...LAYERS.slice(index + 1), ...(HIDDEN[folder] ?? [])];
-  const group = [...new Set(others.flatMap((other) => spellings(folder, other)))];
-  return { files: [`${folder}/**`], rules: forbid(group, "Imports run downward. See LAYERS in oxlint.config.ts.") };
+function forbiddenIn(folder) {
+  const others = [...LAYERS.slice(LAYERS.indexOf(folder) + 1), ...(HIDDEN[folder] ?? [])];
+  return [...new Set(others.flatMap((other) => spellings(folder, other)))];
+}
+
+const DOWNWARD = "Imports run downward. See LAYERS and CORE_LAYERS in oxlint.config.ts.";
+
+const layer = (folder) => ({ files: [`${folder}/**`], rules: forbid(forbiddenIn(folder), DOWNWARD) });
+
+/** An override replaces the rule of an earlier one, so this repeats what all of the core may not import. */
+function coreLayer(members, index) {
+  const higher = CORE_LAYERS.slice(index + 1).flat();
+  const ups = members[0].endsWith(".ts") ? ["."] : ["..", "../.."];
+  const group = [...forbiddenIn("src/core"), ...higher.flatMap((other) => ups.map((up) => `${up}/${other}`))];
+  return { files: members.map((member) => `src/core/${member}`), rules: forbid(group, DOWNWARD) };
 }
 
 export default defineConfig({
@@ -68,5 +92,6 @@ export default defineConfig({
       },
     },
     ...LAYERS.slice(0, -1).map(layer),
+    ...CORE_LAYERS.map(coreLayer),
   ],
 });

@@ -27,10 +27,10 @@ export function administration(home: Home, sources: ConfigSources): Administrati
       return changeTrust(needed(sources.userConfig, "Give `config: true`."), expandPath(cwd), change);
     },
     async *testAgent(name, options = {}) {
-      yield* (await import("./checks/conformance.ts")).conformance(name, sources, options);
+      yield* (await import("./diagnosis/conformance.ts")).conformance(name, sources, options);
     },
     async *doctor() {
-      yield* (await import("./checks/doctor.ts")).examine({ home, configFile: sources.configFile });
+      yield* (await import("./diagnosis/doctor.ts")).examine({ home, configFile: sources.configFile });
     },
   };
 }

@@ -1,11 +1,11 @@
 import type { Orchestrator } from "../api/orchestrator.ts";
-import type { Changes } from "./changes.ts";
+import type { Endpoint } from "./config/endpoint.ts";
 import type { ConfigSource } from "./config/load.ts";
-import type { Endpoint } from "./endpoint.ts";
-import type { Interpreter } from "./interpreter.ts";
-import type { Processes } from "./processes.ts";
+import type { Changes } from "./runtime/changes.ts";
+import type { Interpreter } from "./runtime/interpreter.ts";
+import type { Processes } from "./runtime/processes.ts";
+import type { JournalReader } from "./runtime/step.ts";
 import type { Secrets } from "./secrets/secrets.ts";
-import type { JournalReader } from "./step.ts";
 import type { Threads } from "./threads/threads.ts";
 
 /** What the core's owner has given it. */

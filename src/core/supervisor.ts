@@ -3,23 +3,23 @@ import type { Journal } from "../../adapters/journal/journal.ts";
 import type { Load } from "../../machines/daemon.ts";
 import { messageOf } from "../../machines/domain/failure.ts";
 import { type SupervisorCommand, type SupervisorEvent, supervisorMachine } from "../../machines/supervisor.ts";
-import type { Actor } from "./actor.ts";
-import type { JobServices } from "./actors/job-services.ts";
-import type { LiveJob, RunningSubagent } from "./actors/live-job.ts";
-import { Registry } from "./actors/registry.ts";
-import { admitSubagent } from "./admission/subagent.ts";
-import { LOAD } from "./changes.ts";
-import { HoldClock } from "./clock.ts";
-import { startSuccessor } from "./continuing/start-successor.ts";
-import { Interpreter, type StepHooks } from "./interpreter.ts";
-import { Notifier } from "./notifier.ts";
-import { Processes } from "./processes.ts";
+import { admitSubagent } from "./jobs/admission/subagent.ts";
+import { startSuccessor } from "./jobs/continuing/start-successor.ts";
+import type { JobServices } from "./jobs/job-services.ts";
+import type { LiveJob, RunningSubagent } from "./jobs/live/live-job.ts";
+import { Registry } from "./jobs/live/registry.ts";
+import { Notifier } from "./jobs/notifier.ts";
+import type { Actor } from "./runtime/actor.ts";
+import { LOAD } from "./runtime/changes.ts";
+import { HoldClock } from "./runtime/clock.ts";
+import { Interpreter, type StepHooks } from "./runtime/interpreter.ts";
+import { Processes } from "./runtime/processes.ts";
+import type { JournalReader } from "./runtime/step.ts";
 import { Secrets } from "./secrets/secrets.ts";
 import type { Surroundings } from "./services.ts";
-import type { JournalReader } from "./step.ts";
 import type { Threads } from "./threads/threads.ts";
-import type { Checkouts } from "./work/checkouts.ts";
-import type { Workplaces } from "./work/workplaces.ts";
+import type { Checkouts } from "./workspaces/checkouts.ts";
+import type { Workplaces } from "./workspaces/workplaces.ts";
 
 export interface SupervisorOptions extends Surroundings {
   readonly journal: Journal;
@@ -82,11 +82,15 @@ export class Supervisor extends Registry implements JobServices {
 
   /** Loaded late, like the threads, since it would add to every start of the daemon. */
   checkouts(): Promise<Checkouts> {
-    return (this.#checkouts ??= import("./work/checkouts.ts").then(({ Checkouts }) => new Checkouts(this, this.jobs)));
+    return (this.#checkouts ??= import("./workspaces/checkouts.ts").then(
+      ({ Checkouts }) => new Checkouts(this, this.jobs),
+    ));
   }
 
   async workplaces(): Promise<Workplaces> {
-    return this.options.workplaces ?? (await import("./work/local-workplaces.ts")).workplacesOf(await this.checkouts());
+    return (
+      this.options.workplaces ?? (await import("./workspaces/local-workplaces.ts")).workplacesOf(await this.checkouts())
+    );
   }
 
   startSuccessor(job: LiveJob, signal: AbortSignal): Promise<void> {

@@ -8,7 +8,7 @@ import { Envelope, Order } from "../../adapters/temporal/contract.ts";
 import { VERSION } from "../../adapters/wire/version.ts";
 import { failed, type Outcome } from "../../machines/domain/outcome.ts";
 import { type WorkerCommand, type WorkerEvent, workerMachine } from "../../machines/worker.ts";
-import type { Actor, Operation } from "../core/actor.ts";
+import type { Actor, Operation } from "../core/runtime/actor.ts";
 import { tryAsync } from "../host/typed-failure.ts";
 import type { WorkerContext } from "./context.ts";
 import { ending, LeasedJob } from "./leased-job.ts";

@@ -1,7 +1,7 @@
 import type { Backend } from "../api/backend.ts";
 import type { Orchestrator } from "../api/orchestrator.ts";
 import type { Params } from "../api/requests.ts";
-import type { Interpreter } from "../core/interpreter.ts";
+import type { Interpreter } from "../core/runtime/interpreter.ts";
 
 /** What all of a worker's jobs share. */
 export interface WorkerContext {

@@ -8,7 +8,7 @@ import { AgentctlError } from "../../machines/domain/failure.ts";
 import { cancelled, failed, type Outcome } from "../../machines/domain/outcome.ts";
 import { type LeaseCommand, type LeaseEvent, leaseMachine } from "../../machines/lease.ts";
 import type { JobHandle, RunOptions } from "../api/orchestrator.ts";
-import type { Actor, Operation } from "../core/actor.ts";
+import type { Actor, Operation } from "../core/runtime/actor.ts";
 import { expandPath } from "../home.ts";
 import { tryAsync, tryAsyncToTheEnd } from "../host/typed-failure.ts";
 import { deliverablesOf } from "./calls.ts";

@@ -5,7 +5,7 @@ import type { AgentEntry } from "../core/config/agent-entry.ts";
 import { describeAgents, findAgent } from "../core/config/agents.ts";
 import { checkConfig } from "../core/config/file.ts";
 import { type Config, loadConfig } from "../core/config/load.ts";
-import { realDirectory } from "../core/requests/directory.ts";
+import { realDirectory } from "../core/policy/directory.ts";
 import type { Destination } from "../socket/reach.ts";
 
 export interface WorkerOptions extends Destination {

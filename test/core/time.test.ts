@@ -1,5 +1,5 @@
 import { describe, expect, onTestFinished, vi } from "vitest";
-import { RunningClock } from "../../src/core/running-clock.ts";
+import { RunningClock } from "../../src/core/runtime/running-clock.ts";
 import { createOrchestrator } from "../../src/index.ts";
 import { test } from "../support/test.ts";
 

@@ -1,9 +1,9 @@
 import { expect, test, vi } from "vitest";
 import { createMachine, emit, initialTransition, log, transition } from "xstate";
-import { firstTransition, nextTransition } from "../../src/core/transition.ts";
+import { firstTransition, nextTransition } from "../../src/core/runtime/transition.ts";
 import { playRandomStory } from "../../src/testing/simulator/simulate.ts";
 
-vi.mock("../../src/core/transition.ts", { spy: true });
+vi.mock("../../src/core/runtime/transition.ts", { spy: true });
 
 const essenceOf = ([{ value, context, status }, actions]) => ({
   snapshot: { value, context, status },

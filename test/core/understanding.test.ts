@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { describe, expect } from "vitest";
 import { describeRequest } from "../../adapters/agents/acp/permission.ts";
 import { codexRights } from "../../adapters/agents/presets/codex-rights.ts";
-import { summarize } from "../../src/core/actors/approval.ts";
+import { summarize } from "../../src/core/jobs/asking/approval.ts";
 import { test } from "../support/in-process.ts";
 import { nextIn } from "../support/inbox.ts";
 import { judge } from "../support/ruling.ts";

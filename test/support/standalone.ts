@@ -3,7 +3,7 @@ import * as Exit from "effect/Exit";
 import * as ManagedRuntime from "effect/ManagedRuntime";
 import * as Scope from "effect/Scope";
 import * as TestClock from "effect/testing/TestClock";
-import { Interpreter } from "../../src/core/interpreter.ts";
+import { Interpreter } from "../../src/core/runtime/interpreter.ts";
 
 /** An interpreter without a journal, as the daemon and the worker have, on a clock that moves only when told. */
 export async function standalone() {

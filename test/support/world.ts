@@ -10,7 +10,7 @@ import { acp } from "../../adapters/agents/acp/protocol.ts";
 import { Journal } from "../../adapters/journal/journal.ts";
 import { AgentctlError } from "../../machines/domain/failure.ts";
 import { orchestratorOver } from "../../src/api/client.ts";
-import { recover } from "../../src/core/recovery.ts";
+import { recover } from "../../src/core/jobs/recovery.ts";
 import { serve } from "../../src/core/requests/serve.ts";
 import { Supervisor } from "../../src/core/supervisor.ts";
 

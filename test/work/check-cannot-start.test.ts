@@ -1,6 +1,6 @@
 import { chmodSync } from "node:fs";
 import { describe, expect } from "vitest";
-import { lackOfSetUp } from "../../src/core/work/missing-program.ts";
+import { lackOfSetUp } from "../../src/core/workspaces/missing-program.ts";
 import { test } from "../support/in-process.ts";
 import { needs } from "../support/needs.js";
 import { repository, shell } from "../support/repo.ts";

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
-import { usualCheckIn } from "../../src/checks/init/usual-checks.ts";
+import { usualCheckIn } from "../../src/diagnosis/init/usual-checks.ts";
 import { needs } from "../support/needs.js";
 import { filesIn } from "../support/repo.ts";
 import { test, viaProxy, webServer } from "../support/sandbox.ts";

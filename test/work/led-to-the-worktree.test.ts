@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { describe, expect } from "vitest";
 import { leadCommandLine } from "../../adapters/relocation/command-line.ts";
 import { leadVariables } from "../../adapters/relocation/variables.ts";
-import { claimPorts } from "../../src/core/work/ports.ts";
+import { claimPorts } from "../../src/core/workspaces/ports.ts";
 import { test } from "../support/in-process.ts";
 import { asUser, checked, writeFiles } from "../support/package-managers.ts";
 import { COMMIT, filesIn, jsonLines, repository, shell, work } from "../support/repo.ts";

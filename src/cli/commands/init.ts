@@ -1,7 +1,7 @@
 import { NOBODY } from "../../../machines/domain/question.ts";
 import { approvalGate } from "../../api/gate.ts";
 import { TREE_SETTINGS, type TreeSettings } from "../../api/settings.ts";
-import type { Initialised } from "../../checks/init/init.ts";
+import type { Initialised } from "../../diagnosis/init/init.ts";
 import { revealed } from "../../text/safe.ts";
 import type { Command } from "../command.ts";
 import { terminalGate } from "../follow.ts";
@@ -40,7 +40,7 @@ export const init: Command = {
     const signal = invocation.interruption();
     // No journal knows of the worktree, so a terminal that closes must not leave it behind.
     process.once("SIGHUP", () => process.emit("SIGTERM", "SIGTERM"));
-    const { initProject } = await import("../../checks/init/init.ts");
+    const { initProject } = await import("../../diagnosis/init/init.ts");
     const terminal = openKeyboard(output, false);
     const { data, error } = await initProject(
       { userConfig: destination.home.configFile, configFile: destination.configFile },

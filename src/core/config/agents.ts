@@ -14,8 +14,8 @@ import type { AgentInfo } from "../../api/records.ts";
 import { didYouMean } from "../../api/suggest.ts";
 import { withHome } from "../../home.ts";
 import { programPath } from "../../programs.ts";
-import { agentEnvironment } from "../endpoint.ts";
 import type { AgentEntry } from "./agent-entry.ts";
+import { agentEnvironment } from "./endpoint.ts";
 import type { Config } from "./load.ts";
 import type { McpEntry } from "./mcp-entry.ts";
 

@@ -2,8 +2,8 @@ import type { Approval } from "../../../machines/domain/approval.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Results } from "../../api/backend.ts";
 import type { Checked } from "../../api/requests.ts";
-import { answererOf, type Caller, seesJob } from "./caller.ts";
-import { byPrefix } from "./lookup.ts";
+import { answererOf, type Caller, seesJob } from "../jobs/caller.ts";
+import { byPrefix } from "../jobs/lookup.ts";
 
 export async function answer(caller: Caller, request: Checked<"answer">): Promise<Results["answer"]> {
   const { journal, approvals, interpreter } = caller.services;

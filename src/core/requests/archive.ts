@@ -5,8 +5,8 @@ import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Results } from "../../api/backend.ts";
 import type { Checked } from "../../api/requests.ts";
 import { findHome } from "../../home.ts";
-import type { Caller } from "./caller.ts";
-import { findEither, findJob } from "./lookup.ts";
+import type { Caller } from "../jobs/caller.ts";
+import { findEither, findJob } from "../jobs/lookup.ts";
 
 const keyOf = ({ services }: Caller): KeyObject => signingKey(services.options.state ?? findHome(process.env).state);
 

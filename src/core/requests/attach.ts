@@ -2,14 +2,14 @@ import { isDeepStrictEqual } from "node:util";
 import type { AnyMcpServer } from "../../../machines/domain/mcp-server.ts";
 import type { Results } from "../../api/backend.ts";
 import type { Checked } from "../../api/requests.ts";
-import { spawnAttachment } from "../actors/attachment.ts";
-import { loadConversation } from "../actors/conversation.ts";
+import { spawnAttachment } from "../jobs/attachment.ts";
+import type { Caller } from "../jobs/caller.ts";
+import { loadConversation } from "../jobs/conversation.ts";
+import { findConversation } from "../jobs/lookup.ts";
+import { revive } from "../jobs/recovery.ts";
+import { conversationView, jobView } from "../jobs/views.ts";
 import { hideKeysOf } from "../mcp-servers/keys.ts";
-import { revive } from "../recovery.ts";
-import { conversationView, jobView } from "../views.ts";
-import type { Caller } from "./caller.ts";
 import { allStopped } from "./control.ts";
-import { findConversation } from "./lookup.ts";
 
 /** Every child gets our own server with its own token. One whose name began like ours could pass for it. */
 function foreign(servers: readonly AnyMcpServer[]): AnyMcpServer[] {

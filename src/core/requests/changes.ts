@@ -1,11 +1,11 @@
 import type { Checkpoint } from "../../../adapters/agents/transport.ts";
 import { AgentctlError, messageOf } from "../../../machines/domain/failure.ts";
 import type { Checked, Results } from "../../api/requests.ts";
-import type { Checkouts } from "../work/checkouts.ts";
-import type { Caller } from "./caller.ts";
-import { findConversation } from "./lookup.ts";
+import type { Caller } from "../jobs/caller.ts";
+import { findConversation } from "../jobs/lookup.ts";
+import type { Checkouts } from "../workspaces/checkouts.ts";
 
-type Work = typeof import("../work/requests.ts");
+type Work = typeof import("./workspace/handlers.ts");
 
 /** The code behind these requests is loaded late, since it would add to every start of the daemon. */
 async function withGit<Result>(
@@ -13,7 +13,7 @@ async function withGit<Result>(
   aim: string,
   use: (work: Work, checkouts: Checkouts) => Promise<Result>,
 ): Promise<Result> {
-  const [work, checkouts] = await Promise.all([import("../work/requests.ts"), services.checkouts()]);
+  const [work, checkouts] = await Promise.all([import("./workspace/handlers.ts"), services.checkouts()]);
   return use(work, checkouts).catch((error: unknown) => {
     if (error instanceof AgentctlError) throw error;
     throw new AgentctlError("repo.failed", `Could not ${aim}: ${messageOf(error)}.`, { cause: error });

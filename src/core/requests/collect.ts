@@ -1,5 +1,5 @@
 import type { JobRow } from "../../../adapters/journal/jobs.ts";
-import type { Caller } from "./caller.ts";
+import type { Caller } from "../jobs/caller.ts";
 
 /** A result that its parent has seen needs no report. Call with the rows that an answer is about to carry. */
 export function collect({ services, inside, command, mcp }: Caller, rows: readonly JobRow[]): void {

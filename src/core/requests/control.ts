@@ -1,15 +1,15 @@
 import { cancelled } from "../../../machines/domain/outcome.ts";
 import type { Results } from "../../api/backend.ts";
 import type { Checked } from "../../api/requests.ts";
-import { loadConversation } from "../actors/conversation.ts";
-import type { JobServices } from "../actors/job-services.ts";
-import { LOAD } from "../changes.ts";
-import { revive } from "../recovery.ts";
-import { throwIfCancelIsStuck, watchOutages } from "../remote/reachability.ts";
-import { conversationView, jobView, PREVIEW } from "../views.ts";
-import { type Caller, seesJob } from "./caller.ts";
+import { type Caller, seesJob } from "../jobs/caller.ts";
+import { loadConversation } from "../jobs/conversation.ts";
+import type { JobServices } from "../jobs/job-services.ts";
+import { findConversation, findEither } from "../jobs/lookup.ts";
+import { revive } from "../jobs/recovery.ts";
+import { throwIfCancelIsStuck, watchOutages } from "../jobs/remote/reachability.ts";
+import { conversationView, jobView, PREVIEW } from "../jobs/views.ts";
+import { LOAD } from "../runtime/changes.ts";
 import { collect } from "./collect.ts";
-import { findConversation, findEither } from "./lookup.ts";
 
 /** Resolves when these jobs have settled and no process in or under the conversation is still on its way out. */
 export async function allStopped(

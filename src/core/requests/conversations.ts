@@ -4,17 +4,17 @@ import { AGENT_OPTIONS, mapAgentOptions } from "../../../machines/domain/turn-se
 import type { Results } from "../../api/backend.ts";
 import { defaultAgent } from "../../api/default-agent.ts";
 import type { Checked } from "../../api/requests.ts";
-import { changeMode } from "../actors/change-mode.ts";
-import type { LiveJob } from "../actors/live-job.ts";
-import { asTitle, storeConversation } from "../admission/apply.ts";
-import { assess, parentOf, resolveAndAssess } from "../admission/check.ts";
-import { withCheckout } from "../admission/checkout.ts";
-import { plan } from "../admission/plan.ts";
-import { resolve, resolveCommand, type Resolved } from "../admission/resolve.ts";
+import { asTitle, storeConversation } from "../jobs/admission/apply.ts";
+import { assess, parentOf, resolveAndAssess } from "../jobs/admission/assess.ts";
+import { withCheckout } from "../jobs/admission/checkout.ts";
+import { plan } from "../jobs/admission/plan.ts";
+import { resolve, resolveCommand, type Resolved } from "../jobs/admission/resolve.ts";
+import { type Caller, refuseIfHeld, seesJob } from "../jobs/caller.ts";
+import { changeMode } from "../jobs/change-mode.ts";
+import type { LiveJob } from "../jobs/live/live-job.ts";
+import { findConversation } from "../jobs/lookup.ts";
+import { conversationView } from "../jobs/views.ts";
 import { invalid } from "../policy/invalid.ts";
-import { conversationView } from "../views.ts";
-import { type Caller, refuseIfHeld, seesJob } from "./caller.ts";
-import { findConversation } from "./lookup.ts";
 import { agents } from "./observe.ts";
 
 /** A conversation with no job and no child. The request is refused for whatever its first turn would be. */

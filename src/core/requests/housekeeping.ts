@@ -7,15 +7,15 @@ import { JournalBusy } from "../../../adapters/journal/store.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Removed } from "../../api/records.ts";
 import type { Checked } from "../../api/requests.ts";
-import type { LiveConversation } from "../actors/live-conversation.ts";
-import type { Registry } from "../actors/registry.ts";
+import { type Caller, refuseIfHeld } from "../jobs/caller.ts";
+import type { LiveConversation } from "../jobs/live/live-conversation.ts";
+import type { Registry } from "../jobs/live/registry.ts";
+import { findConversation } from "../jobs/lookup.ts";
 import { isInside } from "../policy/paths.ts";
 import type { Services } from "../services.ts";
-import { atWork } from "../work/at-work.ts";
-import { gitFor } from "../work/git-caller.ts";
-import { type Caller, refuseIfHeld } from "./caller.ts";
+import { gitFor } from "../workspaces/git-caller.ts";
 import { close } from "./control.ts";
-import { findConversation } from "./lookup.ts";
+import { atWork } from "./workspace/at-work.ts";
 
 /** While another program has the journal locked, a slice is tried this often, and this many times. */
 const RETRY = { delay: 50, times: 200 };
@@ -93,8 +93,8 @@ async function removeFolders(
 ): Promise<Remarks> {
   const [checkouts, { reasonToKeep, removeFiles }, { tearDown }] = await Promise.all([
     services.checkouts(),
-    import("../work/removal.ts"),
-    import("../work/teardown.ts"),
+    import("../workspaces/removal.ts"),
+    import("../workspaces/teardown.ts"),
   ]);
   const keptBecause: Record<string, string> = {};
   const notes: string[] = [];

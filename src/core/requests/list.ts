@@ -1,9 +1,9 @@
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
 import type { JobRow } from "../../../adapters/journal/jobs.ts";
 import type { Checked, Results } from "../../api/requests.ts";
-import { conversationView, jobView, PREVIEW } from "../views.ts";
-import { type Caller, seesJob } from "./caller.ts";
-import { findConversation } from "./lookup.ts";
+import { type Caller, seesJob } from "../jobs/caller.ts";
+import { findConversation } from "../jobs/lookup.ts";
+import { conversationView, jobView, PREVIEW } from "../jobs/views.ts";
 
 const RECENT_CONVERSATIONS = 20;
 

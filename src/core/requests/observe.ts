@@ -4,16 +4,16 @@ import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Results } from "../../api/backend.ts";
 import { notFromInside } from "../../api/credentials.ts";
 import type { Checked } from "../../api/requests.ts";
-import { EVERYTHING } from "../changes.ts";
 import { describeAgents } from "../config/agents.ts";
 import { loadConfig } from "../config/load.ts";
+import { type Caller, seesJob } from "../jobs/caller.ts";
+import { findEither, findJob } from "../jobs/lookup.ts";
+import { revive } from "../jobs/recovery.ts";
+import { watchOutages } from "../jobs/remote/reachability.ts";
+import { conversationView, jobView } from "../jobs/views.ts";
 import { realPath } from "../policy/paths.ts";
-import { revive } from "../recovery.ts";
-import { watchOutages } from "../remote/reachability.ts";
-import { conversationView, jobView } from "../views.ts";
-import { type Caller, seesJob } from "./caller.ts";
+import { EVERYTHING } from "../runtime/changes.ts";
 import { collect } from "./collect.ts";
-import { findEither, findJob } from "./lookup.ts";
 
 const DEFAULT_REPLY_LIMIT = 1 << 20;
 

@@ -5,10 +5,10 @@ import type { Results } from "../../api/backend.ts";
 import type { Conversation, Page } from "../../api/records.ts";
 import type { Checked } from "../../api/requests.ts";
 import { overallStatus } from "../../api/tree.ts";
-import { continuationsIn } from "../continuing/chain.ts";
-import type { JournalReader } from "../step.ts";
-import { conversationView, jobView, PREVIEW } from "../views.ts";
-import { type Caller, ownerOf, seesJob } from "./caller.ts";
+import { type Caller, ownerOf, seesJob } from "../jobs/caller.ts";
+import { continuationsIn } from "../jobs/continuing/chain.ts";
+import { conversationView, jobView, PREVIEW } from "../jobs/views.ts";
+import type { JournalReader } from "../runtime/step.ts";
 
 const PAGE_SIZE = 50;
 

@@ -4,19 +4,19 @@ import { hasCommand, hasUrl } from "../../../machines/domain/mcp-server.ts";
 import { turnSettingsOf } from "../../../machines/domain/turn-settings.ts";
 import type { Results } from "../../api/backend.ts";
 import type { Checked } from "../../api/requests.ts";
-import { resolveAndAssess } from "../admission/check.ts";
-import { cloneSourceOf, isConfinedHere } from "../admission/checkout.ts";
-import { checkPrompt } from "../admission/fitness.ts";
-import { setUpFor } from "../admission/set-up.ts";
-import { handOverByChoice } from "../continuing/hand-over.ts";
-import { resolveResume } from "../continuing/resume.ts";
-import { agentEnvironment } from "../endpoint.ts";
+import { agentEnvironment } from "../config/endpoint.ts";
+import { resolveAndAssess } from "../jobs/admission/assess.ts";
+import { cloneSourceOf, isConfinedHere } from "../jobs/admission/checkout.ts";
+import { checkPrompt } from "../jobs/admission/fitness.ts";
+import { setUpFor } from "../jobs/admission/set-up.ts";
+import type { Caller } from "../jobs/caller.ts";
+import { handOverByChoice } from "../jobs/continuing/hand-over.ts";
+import { resolveResume } from "../jobs/continuing/resume.ts";
 import { configuredServers } from "../mcp-servers/for-agent.ts";
 import { serverAsWritten } from "../mcp-servers/from-entry.ts";
 import { estimateFor } from "../policy/cost.ts";
 import { invalid } from "../policy/invalid.ts";
 import { checkSchema } from "../schema/check.ts";
-import type { Caller } from "./caller.ts";
 
 /** Every check of `start` but that of consent to a price, and none of its changes. */
 export async function preview(
@@ -33,14 +33,14 @@ export async function preview(
   const { agent, cwd, settings, command, depth, existing } = resolved;
   const confinedHere = isConfinedHere(resolved);
   const env = confinedHere
-    ? await (await import("../sandbox/admit.ts")).requireSandbox(caller.services, resolved)
+    ? await (await import("../jobs/admission/sandbox.ts")).requireSandbox(caller.services, resolved)
     : resolved.env;
   if (request.worktree) await (await import("../../../adapters/git/worktree.ts")).locateCheckout(cwd, { env });
   const origin = cloneSourceOf(caller, resolved) ?? (request.worktree ? cwd : undefined);
   const { setUp, notices: ofSetUp = [] } = origin === undefined ? {} : await setUpFor(caller, resolved, origin);
 
   const confined = confinedHere
-    ? await (await import("../sandbox/describe.ts")).previewSandbox(caller.services, resolved)
+    ? await (await import("./describe-sandbox.ts")).previewSandbox(caller.services, resolved)
     : undefined;
   const { budget, limits } = settings;
   const servers = agent.mcpEntries.map(([name, entry]) => serverAsWritten(name, entry));

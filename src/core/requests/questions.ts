@@ -4,10 +4,10 @@ import { type Field, type Question, readValues, valueOf, type Values } from "../
 import { type QuestionEvent, unfit } from "../../../machines/question.ts";
 import type { Results } from "../../api/backend.ts";
 import type { Checked } from "../../api/requests.ts";
-import type { LiveQuestion } from "../actors/live-job.ts";
+import { answererOf, type Caller, seesJob } from "../jobs/caller.ts";
+import type { LiveQuestion } from "../jobs/live/live-job.ts";
+import { byPrefix, findJob } from "../jobs/lookup.ts";
 import type { Services } from "../services.ts";
-import { answererOf, type Caller, seesJob } from "./caller.ts";
-import { byPrefix, findJob } from "./lookup.ts";
 
 const PATTERN_DEADLINE = 3000;
 const FORMATS = new Map<string | undefined, () => z.ZodType>([

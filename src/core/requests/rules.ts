@@ -5,13 +5,13 @@ import { type RuleEvent, ruleMachine } from "../../../machines/rule.ts";
 import type { Results } from "../../api/backend.ts";
 import type { LearnedRule } from "../../api/records.ts";
 import type { Checked } from "../../api/requests.ts";
+import type { Caller } from "../jobs/caller.ts";
+import { byPrefix } from "../jobs/lookup.ts";
 import { actionOf, observationOf, proposalOf, whyNotAdoptable, withObservation } from "../learning/evidence.ts";
 import { editOf, ruleFile, writeRuleFile } from "../learning/files.ts";
+import type { Step } from "../runtime/step.ts";
+import { consult } from "../runtime/transition.ts";
 import type { Services } from "../services.ts";
-import type { Step } from "../step.ts";
-import { consult } from "../transition.ts";
-import type { Caller } from "./caller.ts";
-import { byPrefix } from "./lookup.ts";
 
 type Needs = Pick<Services, "options" | "journal" | "interpreter">;
 

@@ -1,12 +1,12 @@
 import type { Checked, Results } from "../../api/requests.ts";
+import type { Caller } from "../jobs/caller.ts";
+import { findEither } from "../jobs/lookup.ts";
 import { invalid } from "../policy/invalid.ts";
-import type { Caller } from "./caller.ts";
-import { findEither } from "./lookup.ts";
 
 export async function sandbox(caller: Caller, { id, ...about }: Checked<"sandbox">): Promise<Results["sandbox"]> {
   const target = findEither(caller, id);
   const job = "path" in target ? target : caller.services.journal.jobs.of(target.id).at(-1);
-  if (job?.settings.sandbox) return (await import("../sandbox/describe.ts")).describeJobSandbox(caller, job, about);
+  if (job?.settings.sandbox) return (await import("./describe-sandbox.ts")).describeJobSandbox(caller, job, about);
   throw invalid(
     job?.settings.sandboxed
       ? `${id} is confined by its host, which has the policy.`

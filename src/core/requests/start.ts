@@ -3,17 +3,17 @@ import { errorOf } from "../../../machines/domain/failure.ts";
 import { NOT_STARTED } from "../../../machines/domain/job-endings.ts";
 import type { Results } from "../../api/backend.ts";
 import type { Checked } from "../../api/requests.ts";
-import { admitJob } from "../admission/apply.ts";
-import { resolveAndAssess } from "../admission/check.ts";
-import { withCheckout } from "../admission/checkout.ts";
-import { checkPrompt, type StartRequest } from "../admission/fitness.ts";
-import { handOverByChoice } from "../continuing/hand-over.ts";
-import { resolveResume } from "../continuing/resume.ts";
-import { revive } from "../recovery.ts";
+import { admitJob } from "../jobs/admission/apply.ts";
+import { resolveAndAssess } from "../jobs/admission/assess.ts";
+import { withCheckout } from "../jobs/admission/checkout.ts";
+import { checkPrompt, type StartRequest } from "../jobs/admission/fitness.ts";
+import { type Caller, ownerOf } from "../jobs/caller.ts";
+import { handOverByChoice } from "../jobs/continuing/hand-over.ts";
+import { resolveResume } from "../jobs/continuing/resume.ts";
+import { findConversation, findJob } from "../jobs/lookup.ts";
+import { revive } from "../jobs/recovery.ts";
+import { jobView, PREVIEW } from "../jobs/views.ts";
 import { checkSchema } from "../schema/check.ts";
-import { jobView, PREVIEW } from "../views.ts";
-import { type Caller, ownerOf } from "./caller.ts";
-import { findConversation, findJob } from "./lookup.ts";
 import { steer } from "./steer.ts";
 
 interface Started {

@@ -3,12 +3,12 @@ import { AgentctlError } from "../../../machines/domain/failure.ts";
 import { sumUsage } from "../../../machines/domain/usage.ts";
 import type { Checked, Results } from "../../api/requests.ts";
 import { endingOf } from "../../api/tree.ts";
-import type { LiveJob } from "../actors/live-job.ts";
-import { continuationsIn, inChargeOf, isLatest } from "../continuing/chain.ts";
-import type { JournalReader } from "../step.ts";
-import { conversationView, jobView, PREVIEW } from "../views.ts";
-import { type Caller, ownerOf } from "./caller.ts";
-import { realDirectory } from "./directory.ts";
+import { type Caller, ownerOf } from "../jobs/caller.ts";
+import { continuationsIn, inChargeOf, isLatest } from "../jobs/continuing/chain.ts";
+import type { LiveJob } from "../jobs/live/live-job.ts";
+import { conversationView, jobView, PREVIEW } from "../jobs/views.ts";
+import { realDirectory } from "../policy/directory.ts";
+import type { JournalReader } from "../runtime/step.ts";
 
 const DAY = 24 * 3_600_000;
 /** These bound the work, however much the journal holds. */

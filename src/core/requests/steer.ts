@@ -1,11 +1,11 @@
 import { tighter } from "../../../machines/domain/approval.ts";
 import { textOf } from "../../../machines/domain/content.ts";
 import { type TurnSettings, turnSettingsOf } from "../../../machines/domain/turn-settings.ts";
-import type { LiveJob } from "../actors/live-job.ts";
-import { storeFacts } from "../actors/store-job.ts";
-import { parentOf } from "../admission/check.ts";
-import type { StartRequest } from "../admission/fitness.ts";
-import { type Caller, refuseIfHeld, seesJob } from "./caller.ts";
+import { parentOf } from "../jobs/admission/assess.ts";
+import type { StartRequest } from "../jobs/admission/fitness.ts";
+import { type Caller, refuseIfHeld, seesJob } from "../jobs/caller.ts";
+import type { LiveJob } from "../jobs/live/live-job.ts";
+import { storeFacts } from "../jobs/store-job.ts";
 
 /** A prompt cannot change the settings of a running turn, and must not run under looser ones than it asked for. */
 function fits(caller: Caller, job: LiveJob, request: StartRequest): boolean {

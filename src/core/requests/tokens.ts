@@ -6,8 +6,8 @@ import type { Results } from "../../api/backend.ts";
 import type { TokenInfo } from "../../api/records.ts";
 import type { Checked } from "../../api/requests.ts";
 import { agentNamed } from "../../api/suggest.ts";
-import { type Caller, digestOf } from "./caller.ts";
-import { realDirectory } from "./directory.ts";
+import { type Caller, digestOf } from "../jobs/caller.ts";
+import { realDirectory } from "../policy/directory.ts";
 import { agents } from "./observe.ts";
 
 const view = ({ id, scope, createdAt }: TokenRow): TokenInfo => ({

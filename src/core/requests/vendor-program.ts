@@ -3,13 +3,13 @@ import { environmentOutside } from "../../../adapters/sandbox/environment.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Checked, Results } from "../../api/requests.ts";
 import { findAgent } from "../config/agents.ts";
+import { agentEnvironment } from "../config/endpoint.ts";
 import { loadConfig } from "../config/load.ts";
-import { vendorSessionOf } from "../continuing/vendor-session.ts";
-import { agentEnvironment } from "../endpoint.ts";
+import type { Caller } from "../jobs/caller.ts";
+import { vendorSessionOf } from "../jobs/continuing/vendor-session.ts";
+import { findConversation } from "../jobs/lookup.ts";
 import { invalid } from "../policy/invalid.ts";
-import type { Caller } from "./caller.ts";
 import { allStopped } from "./control.ts";
-import { findConversation } from "./lookup.ts";
 
 /** Two processes in one session would each miss the other's turns, so the conversation's child is stopped. */
 export async function vendorProgram(

@@ -4,8 +4,8 @@ import { readBoundedFile } from "../../../adapters/files/read-file.ts";
 import type { Environment } from "../../../adapters/process/which.ts";
 import { keysIn } from "../../text/secrets.ts";
 import type { AgentSpec } from "../config/agents.ts";
+import { agentEnvironment } from "../config/endpoint.ts";
 import type { Config } from "../config/load.ts";
-import { agentEnvironment } from "../endpoint.ts";
 import { readIfThere } from "./credentials.ts";
 import type { Secrets } from "./secrets.ts";
 

@@ -4,7 +4,7 @@ import type { Spending } from "../../api/records.ts";
 import { exportPage } from "../archive/export.ts";
 import { receipt } from "../archive/receipt.ts";
 import { search } from "../archive/search.ts";
-import { NO_USAGE } from "../usage.ts";
+import { NO_USAGE } from "../policy/usage.ts";
 
 function spending(journal: Journal, { within }: { within: readonly string[] | null }): Spending[] {
   const agents = new Map<string, Spending>();

@@ -1,6 +1,6 @@
 import { AgentctlError } from "../../../machines/domain/failure.ts";
-import type { CommandControl, JobSite } from "../../core/work/job-site.ts";
-import type { Checkout, CheckoutOrder, CommandRun, Recorded, Workplaces } from "../../core/work/workplaces.ts";
+import type { CommandControl, JobSite } from "../../core/workspaces/job-site.ts";
+import type { Checkout, CheckoutOrder, CommandRun, Recorded, Workplaces } from "../../core/workspaces/workplaces.ts";
 
 export const SET_UP = "set-up";
 

@@ -1,6 +1,6 @@
 import { Journal } from "../../../adapters/journal/journal.ts";
 import { IN_MEMORY } from "../../../adapters/journal/open.ts";
-import type { Registry } from "../../core/actors/registry.ts";
+import type { Registry } from "../../core/jobs/live/registry.ts";
 
 /** Ends a supervisor, as SIGKILL would. */
 export class Crash extends Error {}

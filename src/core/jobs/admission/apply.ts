@@ -1,0 +1,163 @@
+import type { ConversationRow } from "../../../../adapters/journal/conversations.ts";
+import { type ContentBlock, textOf } from "../../../../machines/domain/content.ts";
+import { AgentctlError } from "../../../../machines/domain/failure.ts";
+import { type SandboxPolicy, writableIn } from "../../../../machines/domain/sandbox.ts";
+import { cutToBytes } from "../../../api/reply.ts";
+import { consentTo } from "../../policy/cost.ts";
+import { invalid } from "../../policy/invalid.ts";
+import { isUngoverned } from "../../policy/launch.ts";
+import type { Step } from "../../runtime/step.ts";
+import { schemaInstruction } from "../../schema/prompts.ts";
+import type { Secrets } from "../../secrets/secrets.ts";
+import { isConfinedAlike } from "../../workspaces/sandbox/in-force.ts";
+import type { Checkout } from "../../workspaces/workplaces.ts";
+import { type Caller, isUser, ownerOf } from "../caller.ts";
+import { refuseWhileWorking } from "../continuing/hand-over.ts";
+import { vendorSessionOf } from "../continuing/vendor-session.ts";
+import { commandsToApprove } from "../job-commands.ts";
+import { budgetLeftIn } from "../job-usage.ts";
+import { createJob } from "../job.ts";
+import { LiveJob } from "../live/live-job.ts";
+import type { Registry } from "../live/registry.ts";
+import { storeFacts } from "../store-job.ts";
+import { type Admissible, assess, delegationBy } from "./assess.ts";
+import { isConfinedHere, type Prepared } from "./checkout.ts";
+import type { Plan } from "./plan.ts";
+import { type Resolved, writableAround } from "./resolve.ts";
+
+const TITLE_BYTES = 120;
+
+export const asTitle = (text: string): string => cutToBytes(text, TITLE_BYTES);
+
+/** The fields of a conversation that has had no turn yet. */
+export const newAt = (now: number) =>
+  ({ session: null, offer: null, state: "open", turns: 0, createdAt: now, updatedAt: now }) as const;
+
+function titleOf(secrets: Secrets, prompt: readonly ContentBlock[]): string {
+  return asTitle(/\S.*/.exec(secrets.hide(textOf(prompt)))?.[0].trim() ?? "");
+}
+
+export function storeConversation(
+  { journal: { conversations } }: Step,
+  caller: Caller,
+  { request, agent, parent, cwd }: Resolved,
+  { lasting }: Pick<Plan, "lasting">,
+  checkout: Checkout | undefined,
+): ConversationRow {
+  const { services } = caller;
+  const row = {
+    id: conversations.claimHandle(agent.name, request.name),
+    agent: agent.name,
+    parent: request.takesOver?.conversation ?? parent?.conversation.id ?? null,
+    owner: ownerOf(caller),
+    cwd: checkout?.worktree?.cwd ?? cwd,
+    title: conversations.get(request.takesOver?.conversation ?? "")?.title ?? titleOf(services.secrets, request.prompt),
+    settings: { needsSetUp: checkout && true, ...lasting, ...checkout },
+    ...newAt(services.interpreter.now()),
+    session:
+      request.import === undefined ? null : { state: vendorSessionOf(agent).withId(request.import), resumable: true },
+  } as const;
+  conversations.insert(row);
+  return row;
+}
+
+function checkSandbox(
+  { conversations }: Pick<Registry, "conversations">,
+  admissible: Admissible,
+  sandbox: SandboxPolicy | undefined,
+): void {
+  const { existing, settings } = admissible;
+  if (isConfinedHere(admissible) && !sandbox)
+    throw new AgentctlError("conversation.busy", "The conversation has just been given a sandbox. Try again.");
+  if (!existing) return;
+  const child = conversations.get(existing.id)?.child;
+  if (child?.unresumable && child.instance && !isConfinedAlike(child.instance.startedUnder, { ...settings, sandbox }))
+    throw invalid(
+      `${existing.id} would need a new process for another sandbox, and ${existing.agent} cannot resume. Keep its mode and the config as they were, or start a new conversation.`,
+    );
+}
+
+function noteHandOver(step: Step, caller: Caller, from: string, to: string): void {
+  const { handsOver } = caller;
+  if (!handsOver) refuseWhileWorking(caller, from);
+  storeFacts(step, (handsOver ?? step.journal.jobs.latestOf(from)!).id, { handedTo: to });
+  handsOver?.notice(`${handsOver.row.agent} has met its usage limit, so ${to} takes over.`);
+}
+
+/** Checks the request once more, stores its job and sets that going. */
+export function admitJob(step: Step, caller: Caller, resolved: Resolved, prepared: Prepared): LiveJob {
+  const { services } = caller;
+  const { request, parent, agent, config, env } = resolved;
+  const admissible = assess(caller, resolved);
+  const { existing, depth, notices } = admissible;
+  const { checkout, setUp, sandbox } = prepared;
+  checkSandbox(services, admissible, sandbox);
+  // Once an agent has had a turn there, a set-up would hide its work.
+  const lasting = {
+    ...admissible.lasting,
+    ...(!setUp && { needsSetUp: undefined }),
+    ...(sandbox && { writable: [...new Set([...writableAround(resolved), ...writableIn(sandbox.paths)])] }),
+  };
+  const { worktree, clone } = checkout ?? {};
+  const attended = services.conversations.get(existing?.id ?? "")?.attachment !== undefined;
+  const asker = {
+    agent: agent.name,
+    confirmCost: request.confirmCost,
+    budget: admissible.settings.budget,
+    tree: parent && agent.price ? { budgetLeft: budgetLeftIn(step.journal, parent.lineage.at(-1)!) } : undefined,
+    attended,
+  };
+  const settings = {
+    ...admissible.settings,
+    recordsIn: (worktree ?? clone)?.path ?? admissible.settings.recordsIn,
+    setUp,
+    sandbox,
+    attended: attended || undefined,
+    // A sandbox that has nothing to do should leave no process and no placeholder in the user's checkout.
+    parkWhenSettled: request.park ?? (sandbox && !parent?.settings.sandbox && !attended),
+    cost: agent.price ? consentTo(agent.price, request.prompt, asker) : undefined,
+  };
+
+  if (existing) {
+    const title = existing.title || titleOf(services.secrets, request.prompt);
+    step.journal.conversations.update(existing.id, { settings: lasting, title });
+  }
+  const conversation = (existing ?? storeConversation(step, caller, resolved, { lasting }, checkout)).id;
+  const { idempotencyKey = null } = request;
+  const draft = {
+    conversation,
+    depth,
+    origin: parent ? "agent" : "user",
+    owner: ownerOf(caller),
+    idempotencyKey,
+    settings,
+  } as const;
+  // Another supervisor checks its own agent's reply.
+  const schema = agent.abilities.elsewhere ? undefined : request.schema;
+  const tree = parent?.tree ?? { env, jobs: 0 };
+  if (request.takesOver) noteHandOver(step, caller, request.takesOver.conversation, conversation);
+  parent?.actor.send(delegationBy(parent, parent === caller.handsOver));
+  const job = createJob(
+    step,
+    services,
+    draft,
+    schema ? [...request.prompt, schemaInstruction(schema)] : request.prompt,
+    {
+      above: parent,
+      tree,
+      config,
+      schema,
+      needsConsent: settings.cost?.by === "gate" || isUngoverned(agent, settings, parent !== undefined),
+      needsApproval:
+        (!isUser(caller) || request.carried?.checkIsUnapproved === true) &&
+        commandsToApprove(settings, parent?.settings).length > 0,
+    },
+  );
+  for (const notice of [...notices, ...(prepared.notices ?? [])]) job.notice(notice);
+  if (request.takesOver) job.notice(`Takes over from ${request.takesOver.conversation}, in the same directory.`);
+  if (worktree) job.notice(`Works on the branch ${worktree.branch}, in ${worktree.path}`);
+  if (clone) job.notice(`Works on ${clone.ref} of ${clone.repo}, in ${clone.path}`);
+  tree.jobs++;
+  step.onRollback(() => tree.jobs--);
+  return job;
+}

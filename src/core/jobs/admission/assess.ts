@@ -1,0 +1,99 @@
+import { inheritedDepth } from "../../../../adapters/agents/inherited-depth.ts";
+import { type ConversationRow, restingState } from "../../../../adapters/journal/conversations.ts";
+import { conversationMachine } from "../../../../machines/conversation.ts";
+import { AgentctlError, errorOf } from "../../../../machines/domain/failure.ts";
+import type { JobEvent } from "../../../../machines/domain/job-contract.ts";
+import { NOT_AT_WORK, tooDeep } from "../../../../machines/domain/job-endings.ts";
+import { invalid } from "../../policy/invalid.ts";
+import { placementOf } from "../../policy/job-spec.ts";
+import { consult } from "../../runtime/transition.ts";
+import { type Caller, refuseIfHeld } from "../caller.ts";
+import { noRoom } from "../live/child-slots.ts";
+import type { LiveJob } from "../live/live-job.ts";
+import { findConversation } from "../lookup.ts";
+import type { StartRequest } from "./fitness.ts";
+import { withDefaultCheck } from "./job-check.ts";
+import { type Plan, plan } from "./plan.ts";
+import { resolve, type Resolved, resolveLaunch } from "./resolve.ts";
+
+/** A request that nothing speaks against. That holds for the step in which it was checked. */
+export interface Admissible extends Plan {
+  readonly existing: ConversationRow | undefined;
+  readonly depth: number;
+}
+
+/** The job that a child's call counts under: its turn, or the last one while that waits for background work. */
+export function parentOf({ inside, handsOver }: Caller): LiveJob | undefined {
+  if (inside?.job.actor.snapshot.status === "done") throw errorOf(NOT_AT_WORK);
+  return inside?.job ?? handsOver;
+}
+
+export const delegationBy = ({ tree }: LiveJob, takesOver = false): JobEvent => ({
+  type: "delegate",
+  jobsInTree: tree.jobs,
+  takesOver,
+});
+
+/** Asks each chart that has a say, and returns the conversation that the request continues. */
+export function askCharts(
+  caller: Caller,
+  request: StartRequest,
+  parent: LiveJob | undefined,
+): ConversationRow | undefined {
+  const { actor, conversations } = caller.services;
+  actor.throwIfRefused({ type: "admit" });
+  if (parent?.actor.snapshot.status === "done") throw errorOf(NOT_AT_WORK);
+  const existing = request.conversation === undefined ? undefined : findConversation(caller, request.conversation);
+  if (existing) refuseIfHeld(caller, existing.id);
+  parent?.actor.throwIfRefused(delegationBy(parent, parent === caller.handsOver));
+  if (!existing) return undefined;
+  const enqueue = { type: "enqueue", job: "", mayWait: request.onBusy !== "fail" } as const;
+  const live = conversations.get(existing.id);
+  if (live) live.actor.throwIfRefused(enqueue);
+  else consult(conversationMachine, { handle: existing.id, stored: restingState(existing) }, enqueue);
+  return existing;
+}
+
+function depthFor({ inside, handsOver, env }: Caller, { request, parent }: Resolved, maxDepth: number): number {
+  if (handsOver) return handsOver.row.depth;
+  // Levels of delegation that we have not seen. A caller can claim to be deeper than we know, never shallower.
+  const claimed = Math.max(request.callerDepth ?? 0, inheritedDepth(inside ? env : request.env));
+  const unseen = Math.max(0, claimed - (inside?.toldDepth ?? 0));
+  const callerDepth = (parent?.row.depth ?? 0) + unseen;
+  if (unseen > 0 && callerDepth >= maxDepth) throw errorOf(tooDeep(maxDepth));
+  return callerDepth + 1;
+}
+
+/** Every reason to refuse a job that the charts and the journal have. It reads no file, and changes nothing. */
+export function assess(caller: Caller, resolved: Resolved): Admissible {
+  const { journal, slots, conversations } = caller.services;
+  const { request, parent, agent } = resolved;
+  const existing = askCharts(caller, request, parent);
+  if (existing && existing.agent !== agent.name)
+    throw new AgentctlError("conversation.busy", `${existing.id} has just been given another agent. Try again.`);
+  const planned = plan(caller, resolved, existing);
+  const { maxDepth, maxChildren } = planned.settings.limits;
+  const depth = depthFor(caller, resolved, maxDepth);
+
+  const child = conversations.get(existing?.id ?? "")?.child;
+  const needsRoom = parent && placementOf(planned.settings) !== "pool" && !(child && slots.holders.has(child));
+  if (needsRoom && !slots.hasRoom(maxChildren)) throw errorOf(noRoom(maxChildren));
+  if (request.name !== undefined && journal.conversations.wasUsed(request.name))
+    throw invalid(
+      `The name "${request.name}" has been used, and no handle is used twice. Choose another, or send to it.`,
+    );
+  return { ...planned, existing, depth };
+}
+
+/** All that comes before a request's step. A refusal here saves making a worktree or a clone in vain. */
+export function resolveAndAssess(
+  caller: Caller,
+  request: StartRequest,
+): Resolved & Admissible & { readonly command: string } {
+  const parent = parentOf(caller);
+  const { journal, options } = caller.services;
+  const existing = askCharts(caller, request, parent);
+  const found = resolve(caller, request, existing, parent);
+  const resolved = withDefaultCheck(journal.conversations, options.config.file, found, existing);
+  return { ...resolved, ...assess(caller, resolved), command: resolveLaunch(caller, resolved) };
+}

@@ -1,0 +1,42 @@
+import { restingState } from "../../../../adapters/journal/conversations.ts";
+import { ancestry, type JobRow } from "../../../../adapters/journal/jobs.ts";
+import type { JournalReader } from "../../runtime/step.ts";
+// Which job a piece of work has come to, after resumes and hand-overs.
+
+/** The job's reports, and its successors at a limit with theirs. Below a job, only these share its depth. */
+export const continuationsIn = (subtree: readonly JobRow[], { id, depth }: JobRow): JobRow[] =>
+  subtree.filter((row) => row.id !== id && row.depth === depth);
+
+/** The job itself, or the one that has taken over from it. */
+export const inChargeOf = (row: JobRow, continuations: readonly JobRow[]): JobRow =>
+  continuations.findLast(({ origin }) => origin !== "report") ?? row;
+
+/** For a report, the job that it continues. */
+export function continuedBy(journal: JournalReader, row: JobRow): JobRow {
+  return row.origin === "report" ? continuedBy(journal, journal.jobs.get(ancestry(row).at(-2)!)!) : row;
+}
+
+/** No later job has gone on from where this one stopped. */
+export function isLatest(journal: JournalReader, { id, conversation, settings }: JobRow): boolean {
+  return settings.handedTo === undefined && journal.jobs.latestOf(conversation)?.id === id;
+}
+
+export function isResumable(journal: JournalReader, row: JobRow, continuations: readonly JobRow[]): boolean {
+  const { status, error } = continuations.at(-1) ?? row;
+  // A request that its agent cannot take would only be refused again.
+  if (!row.settled || status === "completed" || error?.code === "usage.invalid") return false;
+  const inCharge = inChargeOf(row, continuations);
+  return restingState(journal.conversations.get(inCharge.conversation)!) === "open" && isLatest(journal, inCharge);
+}
+
+/** What the job was asked, even if it never had its turn. */
+export function promptOf({ events }: JournalReader, { id }: Pick<JobRow, "id">) {
+  const [started] = events.all({ only: id }, 0, ["job_started"]);
+  return started?.type === "job_started" ? started.prompt : [];
+}
+
+/** The job and those that it has resumed, the first first. */
+export function attemptsOf(journal: JournalReader, row: JobRow): JobRow[] {
+  const earlier = journal.jobs.get(row.settings.resumes ?? "");
+  return [...(earlier ? attemptsOf(journal, earlier) : []), row];
+}

@@ -1,0 +1,84 @@
+import type { JobRow } from "../../../../adapters/journal/jobs.ts";
+import { textOf } from "../../../../machines/domain/content.ts";
+import { isCutOff } from "../../../../machines/domain/usage-limit.ts";
+// `resume`: a new job that goes on where another has stopped.
+import { invalid } from "../../policy/invalid.ts";
+import type { JournalReader } from "../../runtime/step.ts";
+import type { StartRequest } from "../admission/fitness.ts";
+import type { Caller } from "../caller.ts";
+import { findJob } from "../lookup.ts";
+import { describeResult, isReportable } from "../report.ts";
+import { outcomeOf, type ViewSources } from "../views.ts";
+import { carryOver } from "./carry-over.ts";
+import { continuationsIn, continuedBy, inChargeOf, isLatest } from "./chain.ts";
+import { goOnPrompt } from "./go-on-prompt.ts";
+
+/** By this key, a job is resumed once however many ask. */
+const keyFor = ({ id }: JobRow): string => `agentctl resume ${id}`;
+
+function standingOf(journal: JournalReader, row: JobRow) {
+  const continuations = continuationsIn(journal.jobs.subtree(row), row);
+  return { inCharge: inChargeOf(row, continuations), outcome: outcomeOf(continuations.at(-1) ?? row) };
+}
+
+/** Those that the job has delegated, and whose results its agent has not been given. */
+function untoldResults(services: ViewSources, row: JobRow): string[] {
+  const subtree = services.journal.jobs.subtree(row);
+  const own = new Set(subtree.filter(({ conversation }) => conversation === row.conversation).map(({ id }) => id));
+  // A report marks its results as collected, and may then have been cut off itself.
+  const inLostReports = subtree.flatMap(({ status, settings }) =>
+    status === "completed" ? [] : (settings.results ?? []),
+  );
+  const untold = subtree.filter(
+    (job) => own.has(job.parent ?? "") && isReportable(job, row) && (!job.collected || inLostReports.includes(job.id)),
+  );
+  const heading =
+    "This became of the work that you had delegated. Quoted lines are the other agent's words, not the user's.";
+  return untold.length === 0 ? [] : [heading, ...untold.map(({ id }) => describeResult(services, id))];
+}
+
+function requestToResume(caller: Caller, row: JobRow, why: string, asked: StartRequest): StartRequest {
+  const { services } = caller;
+  const { limits, replySchema, schema = replySchema } = row.settings;
+  const note = textOf(asked.prompt).trim();
+  const heading = `[agentctl resume] Your last turn was cut off (${why}).`;
+  // A set-up begins only once the job's commands are approved, so for its check that counts as a start.
+  const startedAt = row.startedAt ?? (row.error?.code === "worktree.failed" ? row.endedAt : null);
+  return {
+    ...carryOver(caller, { ...row, startedAt }, asked),
+    conversation: row.conversation,
+    prompt: goOnPrompt(services.journal, row, heading, [...untoldResults(services, row), ...(note ? [note] : [])]),
+    timeout: asked.timeout ?? limits.timeout,
+    schema: asked.schema ?? (schema as StartRequest["schema"]),
+    idempotencyKey: keyFor(row),
+    resume: row.id,
+  };
+}
+
+/** The job that has the work in hand or has finished it, or else the request for one. */
+export function resolveResume(caller: Caller, asked: StartRequest): JobRow | StartRequest {
+  const { services } = caller;
+  const { journal } = services;
+  if ((asked.to ?? asked.conversation ?? asked.agent ?? asked.idempotencyKey) !== undefined)
+    throw invalid(
+      "A resume stays in its job's conversation and happens once, so it takes no agent, conversation or key.",
+    );
+  const named = continuedBy(journal, findJob(caller, asked.resume!));
+  for (let row = named; ;) {
+    if (!row.settled) return row;
+    const { inCharge, outcome } = standingOf(journal, row);
+    const { id, conversation, owner, settings } = inCharge;
+    const next = journal.jobs.withKey(owner, keyFor(inCharge));
+    if (next) row = next;
+    else if (row !== named && !isCutOff(outcome)) return row;
+    else if (outcome.status === "completed")
+      throw invalid(
+        `${id} has completed, so there is nothing to resume. Go on with: agentctl send ${conversation} PROMPT`,
+      );
+    else if (!isLatest(journal, inCharge))
+      throw invalid(
+        `The work has gone on since ${id}, in ${settings.handedTo ?? `a later turn of ${conversation}`}. Resume that one, or send it a prompt.`,
+      );
+    else return requestToResume(caller, inCharge, outcome.error?.code ?? outcome.status, asked);
+  }
+}

@@ -1,0 +1,113 @@
+import { ancestry, type JobRow } from "../../../adapters/journal/jobs.ts";
+import type { Environment } from "../../../adapters/process/which.ts";
+import type { JobInput } from "../../../machines/domain/job-contract.ts";
+import { cancelled, type EndStatus } from "../../../machines/domain/outcome.ts";
+import type { Question } from "../../../machines/domain/question.ts";
+import { sumUsage } from "../../../machines/domain/usage.ts";
+import { WITHDRAWN } from "../../../machines/question.ts";
+import { findAgent } from "../config/agents.ts";
+import { dollarNanos } from "../policy/usage.ts";
+import type { Step } from "../runtime/step.ts";
+import { learnKeys, learnVariables } from "../secrets/learn-keys.ts";
+import type { Secrets } from "../secrets/secrets.ts";
+import type { Services } from "../services.ts";
+import type { JobServices } from "./job-services.ts";
+import { loadJob } from "./job.ts";
+import { LiveJob } from "./live/live-job.ts";
+import { storedProgress } from "./projection.ts";
+import { isReportable } from "./report.ts";
+
+function restored(row: JobRow, subtree: readonly JobRow[]): NonNullable<JobInput["restored"]> {
+  const { started, ended, cut, cancelRequested } = storedProgress(row);
+  const { recordsIn, changes, recordFailure, check, checked, remote, handedTo } = row.settings;
+  const below = subtree.filter((job) => ancestry(job).at(-2) === row.id);
+  return {
+    started,
+    ended,
+    cut,
+    cancelRequested,
+    ownWork: row.settings.awaitsTasks ? "tasks" : "none",
+    outcome: ended ? { status: row.status as EndStatus } : null,
+    recordOpen: recordsIn !== undefined && started && changes === undefined && recordFailure === undefined,
+    checkOwed: check !== undefined && remote === undefined && handedTo === undefined && !checked?.passed,
+    furtherTurns: checked ? { check: checked.rounds } : {},
+    descendants: below.filter(({ settled }) => !settled).length,
+    uncollected: below.filter((job) => job.settled && !job.collected && isReportable(job, row)).map(({ id }) => id),
+    spent: dollarNanos(sumUsage(subtree.map(({ usage }) => usage))),
+  };
+}
+
+function restoreJob(step: Step, services: JobServices, row: JobRow, lastSeen: number): void {
+  const { journal, jobs } = services;
+  const above = jobs.get(ancestry(row).at(-2) ?? "");
+  const subtree = journal.jobs.subtree(row);
+  const tree = above?.tree ?? { env: undefined, jobs: subtree.filter(({ origin }) => origin !== "report").length };
+  const rejoins = row.checkpoint !== null && row.endedAt === null;
+  // For a job that was sent off, the prompt may never have arrived, and a cancel may still be owed.
+  const [started] = rejoins ? journal.events.all({ only: row.id }, 0, ["job_started"]) : [];
+  const prompt = started?.type === "job_started" ? started.prompt : [];
+  const { actor } = loadJob(step, services, row, prompt, {
+    above,
+    tree,
+    rejoins,
+    lastSeen,
+    restored: restored(row, subtree),
+  });
+  if (rejoins && row.cut)
+    actor.send({ type: "stop", outcome: cancelled("The job was stopped before a restart."), force: false });
+}
+
+function withdrawQuestions({ journal, interpreter }: Pick<Services, "journal" | "interpreter">, { id }: JobRow): void {
+  const open = new Map<string, Question>();
+  for (const event of journal.events.all({ only: id }, 0, ["question_asked", "question_resolved"])) {
+    if (event.type === "question_asked") open.set(event.question.id, event.question);
+    else if (event.type === "question_resolved") open.delete(event.question.id);
+  }
+  for (const question of open.values())
+    journal.events.append(id, interpreter.now(), {
+      type: "question_resolved",
+      question: { ...question, ...WITHDRAWN },
+    });
+}
+
+/** Gives each job that the last supervisor left unsettled back to its chart. No command is replayed. */
+export function recover(services: JobServices): Promise<void> {
+  const { interpreter } = services;
+  return interpreter.request((step) => {
+    const { journal } = step;
+    const lastSeen = journal.events.newestTime();
+    for (const row of journal.jobs.unsettled()) {
+      if (row.settings.takesQuestions) withdrawQuestions(services, row);
+      restoreJob(step, services, row, lastSeen);
+    }
+    for (const { id, job, approval: asked } of journal.approvals.pending()) {
+      const approval = { ...asked, answer: "withdrawn", answeredBy: "agentctl" } as const;
+      journal.approvals.update(id, { pending: false, approval });
+      journal.events.append(job, interpreter.now(), { type: "approval_resolved", approval });
+    }
+  });
+}
+
+function learnKeysOf(job: LiveJob, env: Environment, secrets: Secrets): void {
+  const place = { cwd: job.conversation.cwd, env };
+  try {
+    learnKeys(findAgent(job.config, job.row.agent), job.config, place, secrets);
+  } catch {
+    // A config that has broken meanwhile fails the report that needs it, but a check can still run.
+    learnVariables(env, place, secrets);
+  }
+}
+
+/** A caller who asks after a restored tree lends it the environment that its reports need. Never call this within a step. */
+export function revive(
+  services: Pick<Services, "secrets" | "interpreter">,
+  job: LiveJob | undefined,
+  env: Environment,
+): void {
+  // A remote job's credential may be in a variable that the first caller lacked.
+  if (job?.outage && job.tree.env) job.tree.env = { ...env, ...job.tree.env };
+  if (!job || job.tree.env) return;
+  job.tree.env = env;
+  for (const member of job.lineage.at(-1)!.subtree) learnKeysOf(member, env, services.secrets);
+  services.interpreter.step(() => job.lineage.at(-1)?.subtree.forEach(({ actor }) => actor.send({ type: "wake" })));
+}

@@ -1,0 +1,145 @@
+import type { Checkpoint } from "../../../adapters/agents/transport.ts";
+import { type ConversationRow, restingState } from "../../../adapters/journal/conversations.ts";
+import type { JobRow } from "../../../adapters/journal/jobs.ts";
+import { textOf } from "../../../machines/domain/content.ts";
+import type { EndStatus } from "../../../machines/domain/outcome.ts";
+import { turnSettingsOf } from "../../../machines/domain/turn-settings.ts";
+import { sumUsage } from "../../../machines/domain/usage.ts";
+import type { Check, CheckResult } from "../../../machines/domain/work.ts";
+import type { Conversation, Job } from "../../api/records.ts";
+import { cutToBytes, replyJoiner } from "../../api/reply.ts";
+import { costOf } from "../policy/cost.ts";
+import { describeScope } from "../policy/grants.ts";
+import type { JournalReader } from "../runtime/step.ts";
+import type { Services } from "../services.ts";
+import { presentOf } from "./activity.ts";
+import { continuationsIn, inChargeOf, isResumable } from "./continuing/chain.ts";
+import type { Registry } from "./live/registry.ts";
+
+export type ViewSources = Pick<Services, "journal" | "interpreter"> & Pick<Registry, "jobs" | "conversations">;
+
+/** Bytes of each reply in a list. */
+export const PREVIEW = 1024;
+
+const iso = (time: number): string => new Date(time).toISOString();
+
+function worktreeOf(journal: JournalReader, row: ConversationRow): Job["worktree"] {
+  const { worktree, discarded } = journal.conversations.firstOf(row).settings;
+  return worktree && !discarded ? { path: worktree.path, branch: worktree.branch } : null;
+}
+
+export function outcomeOf({ id, status, stopReason, error }: JobRow): NonNullable<Job["outcome"]> {
+  return { job: id, status: status as EndStatus, ...(stopReason !== null && { stopReason }), ...(error && { error }) };
+}
+
+/** Made from the events, so it has whatever was streamed: before a crash, or just after the turn. */
+function replyOf(journal: JournalReader, id: string, limit: number): Pick<Job, "reply" | "truncated"> {
+  const join = replyJoiner();
+  let text = "";
+  for (const chunk of journal.events.messagesOf(id)) if ((text += join(chunk)).length > limit) break;
+  const reply = cutToBytes(text, limit);
+  return { reply, truncated: reply.length < text.length };
+}
+
+/** The output is cut as the reply is, but to its end. A caller who wants no reply gets all of it. */
+function checkOf({ command }: Check, { settings: { checked } }: JobRow, limit: number): CheckResult {
+  const { passed = false, rounds = 0, output = "" } = checked ?? {};
+  return { command, passed, rounds, output: output.slice(-limit) };
+}
+
+export function jobView(sources: ViewSources, row: JobRow, replyLimit: number, withReports = true): Job {
+  const { journal } = sources;
+  const subtree = journal.jobs.subtree(row);
+  const reports = continuationsIn(subtree, row);
+  const inCharge = inChargeOf(row, reports);
+  const handedTo = inCharge === row ? row.settings.handedTo : inCharge.conversation;
+  const checked = inCharge.settings.check ? inCharge : row;
+  const { id, conversation, agent, parent, depth, turn, origin, status, stopReason, settled, error } = row;
+  const { job: there, worker } = (row.checkpoint ?? {}) as Checkpoint;
+  const queued = status === "queued" && journal.jobs.storedPrompt(id);
+  return {
+    id,
+    conversation,
+    agent,
+    parent,
+    depth,
+    turn,
+    origin,
+    status,
+    stopReason,
+    settled,
+    outcome: settled ? outcomeOf(reports.at(-1) ?? row) : null,
+    ...replyOf(journal, id, replyLimit),
+    ...(queued && { queuedPrompt: cutToBytes(textOf(queued), PREVIEW) }),
+    ...(inCharge.output && { output: inCharge.output.value }),
+    worktree: worktreeOf(journal, journal.conversations.get(conversation)!),
+    ...(row.settings.changes && { changes: row.settings.changes }),
+    // The holder of a token may not read the checkout, whose other changes a record can hold.
+    ...(row.settings.changedFiles && !row.settings.grant && { changedFiles: row.settings.changedFiles }),
+    ...(row.settings.undone && { undone: true }),
+    ...(sources.jobs.get(id)?.actor.snapshot.matches("recording") && { recording: true }),
+    ...(checked.settings.check && { check: checkOf(checked.settings.check, checked, replyLimit) }),
+    reports: withReports ? reports.map((report) => jobView(sources, report, replyLimit, false)) : [],
+    ...(isResumable(journal, row, reports) && { resumable: true }),
+    ...(sources.jobs.get(id)?.subtree.some(({ actor }) => actor.snapshot.hasTag("asleep")) && { dormant: true }),
+    ...(row.settings.resumes && { resumes: row.settings.resumes }),
+    ...(handedTo && { handedTo }),
+    ...(row.settings.sandboxed && { sandbox: true }),
+    ...(row.settings.subagent && { subagent: true }),
+    ...(row.settings.leftRunning && { leftRunning: row.settings.leftRunning }),
+    denied: subtree.reduce((sum, { denied }) => sum + denied, 0),
+    ...(row.settings.denials && { denials: row.settings.denials }),
+    approvalTimeout: row.settings.limits.approvalTimeout,
+    usage: {
+      own: row.usage,
+      total: sumUsage(subtree.map(({ usage }) => usage)),
+      unpriced: subtree.filter(({ startedAt, usage }) => startedAt !== null && usage.cost === null).length,
+    },
+    ...(row.settings.cost && { cost: costOf(row) }),
+    ...(row.settings.remote && {
+      remote: {
+        url: row.settings.remote,
+        job: there?.id ?? null,
+        unreachable: sources.jobs.get(id)?.outage ?? null,
+        ...(worker && { worker }),
+      },
+    }),
+    now: presentOf(sources.interpreter, sources.jobs.get(id)),
+    ...(error && { error }),
+    createdAt: iso(row.createdAt),
+    startedAt: row.startedAt === null ? null : iso(row.startedAt),
+    endedAt: row.endedAt === null ? null : iso(row.endedAt),
+    cancelledAt: row.cancelledAt === null ? null : iso(row.cancelledAt),
+  };
+}
+
+export function conversationView(sources: ViewSources, row: ConversationRow): Conversation {
+  const live = sources.conversations.get(row.id);
+  const jobs = [...(live?.jobs ?? [])];
+  const state = live?.child.instance ? row.state : restingState(row);
+  return {
+    id: row.id,
+    agent: row.agent,
+    parent: row.parent,
+    title: row.title,
+    cwd: row.cwd,
+    ...turnSettingsOf(row.settings),
+    state: state !== "open" ? state : live?.current ? "busy" : "idle",
+    pid: live?.child.instance?.child?.pid ?? null,
+    worktree: worktreeOf(sources.journal, row),
+    turns: row.turns,
+    attached: live?.attachment !== undefined,
+    working: live?.working ?? false,
+    ...(row.settings.appliedAt === row.turns && { applied: true }),
+    ...(sources.journal.conversations.firstOf(row).settings.discarded && { discarded: true }),
+    ...(row.settings.sandboxed && { sandbox: true }),
+    backgroundJobs:
+      (live?.child.ownJobs ?? 0) +
+      jobs.flatMap((job) => [...job.below]).filter((job) => job.row.origin !== "report").length,
+    background: live?.child.instance?.ownWork.titles ?? [],
+    grants: [...new Set(row.settings.grants?.map(({ scope }) => describeScope(scope)))],
+    denials: row.settings.denials ?? [],
+    createdAt: iso(row.createdAt),
+    updatedAt: iso(row.updatedAt),
+  };
+}

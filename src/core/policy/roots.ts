@@ -1,9 +1,0 @@
-import type { LiveJob } from "../actors/live-job.ts";
-import type { JournalReader } from "../step.ts";
-
-/** The directories that count as inside a job's tree: the root's own, and the worktrees of its conversations. */
-export function rootsOf({ conversations }: JournalReader, job: LiveJob): string[] {
-  const top = conversations.firstOf(conversations.get(job.lineage.at(-1)!.row.conversation)!);
-  const family = [top, ...conversations.below(top.id)];
-  return [job.settings.root, ...family.flatMap(({ settings }) => settings.worktree?.cwd ?? [])];
-}
