@@ -12,6 +12,8 @@ export interface SandboxOrder {
   readonly socket: string | undefined;
   /** The text of files that it starts with, where the policy shows none. By their real paths. */
   readonly files: Readonly<Record<string, string>>;
+  /** The text that shows in place of that of real files. Only Linux can do that. */
+  readonly replaced: Readonly<Record<string, string>>;
   readonly layers: CacheLayers;
   /** Takes each connection to the proxy. */
   readonly serveProxy: (socket: Socket) => void;

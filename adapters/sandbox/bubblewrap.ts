@@ -9,7 +9,7 @@ import { findPrograms, ISOLATION, probeBubblewrap, type Programs, takesOverlayWr
 import { madeIn, overlayArgs } from "./cache-layers.ts";
 import { environmentInside } from "./environment.ts";
 import { makeMasks, type Masks } from "./masks.ts";
-import { mountsFor } from "./mounts.ts";
+import { type MountOrder, mountsFor } from "./mounts.ts";
 import { keepSignInCopy } from "./sign-in-copy.ts";
 import { watchGuarded } from "./watch-guarded.ts";
 
@@ -32,7 +32,7 @@ class BubblewrapSandbox implements Confinement {
   readonly #holders: string[] = [];
   /** What ends the watches for its latest processes. */
   readonly #watches: (() => void)[] = [];
-  readonly #files: Record<string, string> = {};
+  #own: Pick<MountOrder, "files" | "replaced"> = { files: [], replaced: [] };
   #hasOverlays = false;
   #rules: PathRules;
 
@@ -43,11 +43,15 @@ class BubblewrapSandbox implements Confinement {
   }
 
   async open({ program, hasOverlays }: SandboxSupport): Promise<void> {
-    const { policy, layers, files, folder } = this.#order;
+    const { policy, layers, files, replaced, folder } = this.#order;
     const hasCaches = policy.paths.some(({ cache }) => cache);
     this.#hasOverlays = hasCaches && hasOverlays && (await takesOverlayWrites(program, dirname(layers.written)));
-    for (const [index, [path, text]] of Object.entries(files).entries())
-      writeFileSync((this.#files[path] = join(folder, `file-${index}`)), text);
+    const stored = (texts: SandboxOrder["files"], name: string) =>
+      Object.entries(texts).map(([path, text], index) => {
+        writeFileSync(join(folder, `${name}-${index}`), text);
+        return [path, join(folder, `${name}-${index}`)] as const;
+      });
+    this.#own = { files: stored(files, "file"), replaced: stored(replaced, "replaced") };
     for (const bridge of this.#bridges) await listenOn(bridge);
     this.#reserveNames();
   }
@@ -79,7 +83,7 @@ class BubblewrapSandbox implements Confinement {
     if (!beside) this.#endWatches();
     const mounts = mountsFor(this.#rules, {
       masks: this.#masks,
-      files: this.#files,
+      ...this.#own,
       cacheAt: (path, exists) =>
         this.#hasOverlays
           ? overlayArgs({ ...layers, written: beside ? `${layers.written}-beside` : layers.written }, path, exists)

@@ -28,8 +28,9 @@ export interface Mounts {
 
 export interface MountOrder {
   readonly masks: Masks;
-  /** For each path, a file of ours to copy there. */
-  readonly files: Readonly<Record<string, string>>;
+  /** Each path with a file of ours: to copy there, or to show in place of the real one. */
+  readonly files: readonly (readonly [path: string, source: string])[];
+  readonly replaced: MountOrder["files"];
   /** The arguments that mount a cache. */
   readonly cacheAt: (path: string, exists: boolean) => string[];
   readonly ownSocket: string | undefined;
@@ -109,10 +110,16 @@ class MountList implements Mounts {
 
   /** What a sandbox starts with in its private folders. */
   addOwnFiles(): void {
-    for (const [path, source] of Object.entries(this.#order.files)) {
+    for (const [path, source] of this.#order.files) {
       const rule = ruleFor(this.#rules, path);
-      if (isVisible(rule) || rule.cache || rule.path === path || this.#links.has(path)) continue;
+      const isLeftOut = rule.path === dirname(path) && rule.scratch?.some((one) => matchesGlob(basename(path), one));
+      if ((isVisible(rule) && !isLeftOut) || rule.cache || rule.path === path || this.#links.has(path)) continue;
       this.args.push("--file", this.#inherit(openSync(source, "r")), path);
+    }
+    for (const [path, source] of this.#order.replaced) {
+      if (!isVisible(ruleFor(this.#rules, path))) continue;
+      this.args.push("--ro-bind", source, path);
+      this.guarded.push({ path, access: "hidden", why: "keys" });
     }
   }
 

@@ -44,6 +44,7 @@ export const host = z
     error: 'must be "name", "*.name" or "name:port", with no scheme or path',
     abort: true,
   })
+  .refine((entry) => !/^\d+$/.test(entry), 'is only a port. Give its host too, as in "localhost:5432"')
   .refine((entry) => (splitHost(entry).port ?? 0) < 2 ** 16, "has a port above 65535")
   .refine(
     (entry) => !isLoopback(splitHost(entry).host) || splitHost(entry).port !== undefined,

@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
 import { createServer as createTlsServer } from "node:https";
 import { join } from "node:path";
@@ -127,6 +127,34 @@ asEachUser((testAsUser) => {
     expect([data.status, await answersIn(w, data.id), w.has("one")]).toEqual(["completed", [], true]);
   });
 });
+
+test.for([".claude", "elsewhere"])(
+  "Claude, with its settings in %s, has its linked skills and instructions, and nothing of another project",
+  async (folder, { w }) => {
+    const heard = [];
+    const model = await withRealAgents(w, {
+      "look around": [
+        { shell: "grep -Rhos 'plante[d]-[a-z]*' ~ | sort -u" },
+        (result) => (heard.push(result), { say: "Looked." }),
+      ],
+    });
+    if (folder !== ".claude") w.env.CLAUDE_CONFIG_DIR = join(w.folder, folder);
+    w.repository();
+    w.plant(`${folder}/projects/-other/session.jsonl`, "planted-session");
+    const projects = { "/other": { note: "planted-other" }, [w.cwd]: { note: "planted-own" } };
+    w.plant(folder === ".claude" ? ".claude.json" : `${folder}/.claude.json`, JSON.stringify({ projects }));
+    w.plant("dotfiles/.zshrc", "planted-key");
+    w.plant("dotfiles/style.md", "Write in limericks.");
+    w.plant("dotfiles/skill/SKILL.md", "---\nname: juggling\ndescription: Juggles three balls\n---\nJuggle.");
+    w.plant(`${folder}/skills/.keep`);
+    symlinkSync(w.plant("dotfiles/CLAUDE.md", "@~/dotfiles/style.md\n"), join(w.folder, folder, "CLAUDE.md"));
+    symlinkSync(join(w.folder, "dotfiles/skill"), join(w.folder, folder, "skills/juggling"));
+    expect((await w.json("run", "claude", "look around", "--unattended")).data.reply).toBe("Looked.");
+    expect(heard[0].match(/planted-\w+/g)).toEqual(["planted-own"]);
+    for (const text of ["Write in limericks.", "Juggles three balls"])
+      expect(JSON.stringify(model.requests)).toContain(text);
+  },
+);
 
 /** The user's own proxy. Behind it, one name has a server that renews any sign-in. */
 async function renewalBehindProxy(w, name, answer) {

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { chmodSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { describe, expect, onTestFinished } from "vitest";
 import { needs, needsThat } from "../support/needs.js";
 import { repository } from "../support/repo.ts";
@@ -92,7 +92,9 @@ describe("variables", () => {
       ["ANTHROPIC_API_KEY", ...usual],
       [...usual, "OPENAI_API_KEY"].sort(),
     ]);
-    expect((await w.run("run", "fake", "hi", "--sandbox", "--dry-run")).stdout).toMatch(/variables +HOME LANG PATH/);
+    expect((await w.run("run", "fake", "hi", "--sandbox", "--dry-run", "--env", "TYPO")).stdout).toMatch(
+      /variables +HOME LANG PATH[^]*TYPO is not set/,
+    );
   });
 
   test("of an agent's sign-in reach neither its check nor another agent", async ({ w }) => {
@@ -165,6 +167,17 @@ describe("the home", () => {
     ]);
   });
 
+  test("shows the Python that the project's venv was made from, and no other folder that a venv names", async ({
+    w,
+  }) => {
+    program(w, "pythons/3/bin/python", "echo ran");
+    w.plant("pythons/3/lib/python3.12/os.py");
+    w.write(".venv/pyvenv.cfg", `home = ${w.folder}/pythons/3/bin\n`);
+    w.write("venv/pyvenv.cfg", `home = ${dirname(w.plant("other/bin/key", "planted"))}\n`);
+    await confined(w, ["~/pythons/3/bin/python", "cat ~/other/bin/key"]);
+    expect(w.outputs()).toEqual(["ran", MISSING]);
+  });
+
   test("stays closed if it is a repository of dotfiles, with the work in a folder of it", async ({ w }) => {
     execFileSync("git", ["init", "-q", w.folder]);
     const key = w.plant(".ssh/key", "planted");
@@ -189,6 +202,15 @@ describe("the user's checkout", () => {
     w.repository({ "src/a": "old\n" });
     const { data } = await confined(w, [`echo new > ${w.cwd}/src/a && cat src/a`], "--worktree");
     expect([w.outputs(), readFileSync(w.path("src/a"), "utf8"), data.changes.files]).toEqual([["new"], "old\n", 1]);
+  });
+
+  test.for([[[]], [["--worktree"]]])("has no password in its remotes, with %j", async ([flags], { w }) => {
+    const git = w.repository();
+    git(["remote", "add", "origin", "https://me:planted@git.test/a"]);
+    git(["remote", "add", "other", "ssh://git@git.test/a"]);
+    git(["config", "http.https://git.test/.extraheader", "AUTHORIZATION: basic planted"]);
+    await confined(w, ["git config --local --list | grep -E 'url|plante[d]'"], ...flags);
+    expect(w.outputs()).toEqual(["remote.origin.url=https://git.test/a\nremote.other.url=ssh://git@git.test/a"]);
   });
 
   test("can be read by the user's own set-up, and by no agent", async ({ w }) => {

@@ -117,6 +117,7 @@ test.for([
   ["localhost", "give its port"],
   ["https://example.com/", "no scheme or path"],
   ["*", '"*.name"'],
+  ["5432", "only a port"],
   ["example.com:99999", "above 65535"],
 ])("the host %j is refused with the way to write it", async ([host, words], { w }) => {
   w.configure({ sandbox: { hosts: [host] } });

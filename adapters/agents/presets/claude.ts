@@ -1,7 +1,6 @@
-import { dirname, join } from "node:path";
 import { isRecord } from "../../wire/message.ts";
+import { claudeNeeds } from "./claude-needs.ts";
 import { claudeCause, claudeSignals, WANTED_MESSAGES } from "./claude-signals.ts";
-import { homeBy, inHome, type Place } from "./needs.ts";
 import { type Preset, WHOLE_JOB } from "./preset.ts";
 
 /** The tools that run, write or fetch. An `ask` rule for them beats any `allow` rule of the user or the project. */
@@ -27,67 +26,13 @@ const WAITS_FOR_TOOLS = { CLAUDE_CODE_MCP_AUTO_BACKGROUND_MS: "0", CLAUDE_CODE_D
 /** Left alone its shell stays where a `cd` took it, and a request does not say where that is. */
 const RETURNS_TO_DIRECTORY = { CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR: "1" };
 
-/** A Claude outside runs what is in `shell-snapshots` and `session-env`, so a confined one must have its own. */
-const SCRATCH = [
-  "{backups,cache,debug,file-history,ide,logs,paste-cache,plans,projects,session-env,sessions,shell-snapshots}",
-  "{state,statsig,tasks,teams,telemetry,todos,history.jsonl}",
-  "{,.}*.lock{,.*}",
-];
-
-const OWN_VARIABLES = [
-  "ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_CUSTOM_HEADERS ANTHROPIC_BASE_URL ANTHROPIC_FOUNDRY_API_KEY CLAUDE_CODE_OAUTH_TOKEN",
-  "ANTHROPIC_* CLAUDE_* DISABLE_* MAX_THINKING_TOKENS MAX_MCP_OUTPUT_TOKENS MCP_*TIMEOUT BASH_*_MS API_TIMEOUT_MS",
-].flatMap((names) => names.split(" "));
-
-const BEDROCK_VARIABLES = [
-  "ACCESS_KEY_ID",
-  "SECRET_ACCESS_KEY",
-  "SESSION_TOKEN",
-  "BEARER_TOKEN_BEDROCK",
-  "REGION",
-  "PROFILE",
-].map((name) => `AWS_${name}`);
-
-/** Claude shortens a longer name by a hash of its own. */
-const LONGEST_PROJECT_NAME = 200;
-
-/** The folder of the sessions that were held in this directory. Those of other projects stay out of sight. */
-function sessionsOf({ cwd }: Place): string {
-  const name = cwd.normalize("NFC").replace(/[^a-z\d]/gi, "-");
-  return name.length > LONGEST_PROJECT_NAME ? "projects/" : `projects/${name}/`;
-}
-
-const instructionsAbove = (folder: string): string[] =>
-  folder === dirname(folder) ? [] : [join(dirname(folder), "CLAUDE.md"), ...instructionsAbove(dirname(folder))];
-
 export const claude: Preset = {
   protocol: "acp",
   command: "claude-agent-acp",
   npmPackage: "@agentclientprotocol/claude-agent-acp",
   tested: "0.101.0",
   takes: ["model", "effort"],
-  sandbox: {
-    variables: ({ env }) => [
-      ...OWN_VARIABLES,
-      ...(env.CLAUDE_CODE_USE_BEDROCK ? BEDROCK_VARIABLES : []),
-      ...(env.CLAUDE_CODE_USE_VERTEX ? ["CLOUD_ML_REGION", "VERTEX_REGION_*", "GOOGLE_APPLICATION_CREDENTIALS"] : []),
-    ],
-    homes: (place) => [
-      {
-        path: homeBy(place, "CLAUDE_CONFIG_DIR", ".claude"),
-        keeps: [sessionsOf(place)],
-        signIn: ".credentials.json",
-        scratch: SCRATCH,
-        settings: ["settings.json", "settings.local.json", "CLAUDE.md", "hooks/", "agents/", "commands/", "skills/"],
-      },
-      { path: inHome(place, ".claude.json") },
-    ],
-    // On a Mac its sign-in is in the keychain.
-    reads: (place) => [...instructionsAbove(place.cwd), inHome(place, "Library/Keychains")],
-    hosts: ({ env }) => [env.ANTHROPIC_BASE_URL, "api.anthropic.com:443", "platform.claude.com:443"],
-    // Each host of its updates and telemetry would be a question.
-    env: () => ({ CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1", CLAUDE_CODE_TMPDIR: undefined }),
-  },
+  sandbox: claudeNeeds,
   quirks: {
     exitsBeforeItsProgram: true,
     opensSession: ["claude", "--resume"],

@@ -18,6 +18,8 @@ export interface AgentHome {
   readonly signIn?: string;
   /** Patterns of what it must be able to write, and can do without. It starts without these. */
   readonly scratch?: readonly string[];
+  /** For a JSON file that also tells of other projects: what the sandbox's own copy has of it. */
+  readonly copy?: (content: Record<string, unknown>, isOwnProject: (path: string) => boolean) => object;
   /** What it may not even add. */
   readonly settings?: readonly string[];
 }

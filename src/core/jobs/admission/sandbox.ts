@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { findCheckout } from "../../../../adapters/git/find-checkout.ts";
+import { namedBy } from "../../../../adapters/process/variable-patterns.ts";
 import { findSettings } from "../../../../adapters/registries/find-settings.ts";
 import { registryHostsOf } from "../../../../adapters/registries/registries.ts";
 import { backendFor } from "../../../../adapters/sandbox/backends.ts";
@@ -121,10 +122,13 @@ function checkDirectory({ agent, env }: Resolved, { cwd, folder }: Workplace, pa
     );
 }
 
-function noticesFor({ agent, env, parent }: Resolved, listed: ListedPaths): string[] {
+function noticesFor({ request, agent, env, parent }: Resolved, listed: ListedPaths): string[] {
   const missing = agent.entry.sandbox?.state?.filter((path) => !existsSync(fromConfig(path, env, "/"))) ?? [];
   return [
     ...(parent ? [] : listed.notices),
+    ...(request.passEnv ?? [])
+      .filter((pattern) => !Object.keys(env).some(namedBy([pattern])))
+      .map((pattern) => `${pattern} is not set, so the sandbox does not get it. Is it exported?`),
     ...missing.map(
       (path) => `${path} is state of ${agent.name}, but does not exist, so it cannot be written. Create it first.`,
     ),

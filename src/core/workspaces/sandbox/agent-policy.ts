@@ -1,11 +1,16 @@
 // A job's policy with what its agent needs: its own state, its program, its model and its MCP servers.
-import { statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { parse } from "jsonc-parser";
 import type { AgentHome, Place } from "../../../../adapters/agents/presets/needs.ts";
+import { readText } from "../../../../adapters/files/jsonc.ts";
+import { MIB } from "../../../../adapters/files/read-file.ts";
 import { which } from "../../../../adapters/process/which.ts";
 import { hostAndPortOf } from "../../../../adapters/registries/registries.ts";
+import { isRecord } from "../../../../adapters/wire/message.ts";
 import { hasCommand, hasUrl } from "../../../../machines/domain/mcp-server.ts";
 import {
+  covers,
   isVisible,
   overlay,
   type PathRule,
@@ -70,21 +75,39 @@ function linkedFrom({ path, settings = [] }: AgentHome): string[] {
   return folders.flatMap(linksIn);
 }
 
+const checkoutsIn = (paths: PathRules): string[] =>
+  paths.filter(({ why }) => why === "checkout" || why === "directory").map(({ path }) => path);
+
+const MAX_COPIED_BYTES = 64 * MIB;
+
+/** The text of the agent's files of which a sandbox has a copy, by their paths. */
+export function copiesFor({ paths }: SandboxPolicy, { needs }: AgentSpec, place: Place): Record<string, string> {
+  const isOwnProject = (path: string): boolean => checkoutsIn(paths).some((top) => covers(top, path));
+  const copies = (needs?.homes(place) ?? []).flatMap(({ path, copy }) => {
+    if (!copy || !existsSync(path)) return [];
+    const content: unknown = parse(readText(path, { maxBytes: MAX_COPIED_BYTES }));
+    return [[path, JSON.stringify(copy(isRecord(content) ? content : {}, isOwnProject))] as const];
+  });
+  return Object.fromEntries(copies);
+}
+
 /** `place` has the agent's environment before the sandbox closes it. */
 export function agentPolicyOf(policy: SandboxPolicy, agent: AgentSpec, place: Place): SandboxPolicy {
   const [{ paths, hosts }, { needs, entry }] = [policy, agent];
-  const checkouts = paths.filter(({ why }) => why === "checkout" || why === "directory").map(({ path }) => path);
+  const checkouts = checkoutsIn(paths);
+  const homes = needs?.homes(place).filter(({ copy }) => !copy) ?? [];
+  const state = (entry.sandbox?.state ?? []).map((path) => fromConfig(path, place.env, "/"));
+  const ownWritable = writableIn([...homes.flatMap(rulesOfHome), ...rulesAt(state, "write", "agent")]);
   const bounds = {
-    writable: [...writableIn(paths), ...checkouts],
+    writable: [...writableIn(paths), ...ownWritable, ...checkouts],
     closed: [realPath(homeOf(place.env), "/"), ...checkouts],
   };
-  const state = (entry.sandbox?.state ?? []).map((path) => fromConfig(path, place.env, "/"));
   const isAllowed = ({ path }: PathRule): boolean => ruleFor(paths, path).why !== "hide";
   const withHomes = (rules: PathRules, homes: readonly AgentHome[] = []): PathRules =>
     overlay(rules, homes.flatMap(rulesOfHome).filter(isAllowed));
   // An editor's servers are not among these, since an agent can pose as an editor.
   const { servers } = configuredServers(agent, { ...place, sandbox: { paths, hosts } });
-  const [homes, reads] = [needs?.homes(place) ?? [], needs?.reads?.(place) ?? []];
+  const reads = needs?.reads?.(place) ?? [];
   const programs = [agent, ...servers.filter(hasCommand)].flatMap((program) => programFiles(program, place));
   const wanted = [
     ...toRead([...programs, ...(agent.env.PATH ? toolchainsOf(place.env, bounds) : [])], "toolchain", bounds),

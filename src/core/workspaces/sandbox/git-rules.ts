@@ -74,6 +74,14 @@ export function gitRules({ gitDir, common }: GitFolders, branch: string | undefi
   };
 }
 
+/** The repository's config by its path, if that has a password in a URL, or a header such as a CI's checkout leaves. */
+export function gitConfigWithoutKeys(top: string): Record<string, string> {
+  const common = gitFoldersAt(top)?.common;
+  const text = common === undefined ? "" : textOf(join(common, "config"));
+  const cleaned = text.replace(/(?<=https?:\/\/)[^\s/]*@|^\s*extraheader\s*=.*$/gim, "");
+  return cleaned === text ? {} : { [join(common!, "config")]: cleaned };
+}
+
 /** The folders of other repositories whose objects this one uses, as after `git clone --reference`. */
 export const borrowedObjectsOf = ({ common }: GitFolders): string[] =>
   (textOf(join(common, "objects/info/alternates")).match(/^[^#\n].*\/objects$/gm) ?? []).map((path) =>

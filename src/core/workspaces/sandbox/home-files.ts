@@ -21,13 +21,18 @@ export interface HomeFiles {
 }
 
 /** `env` is the user's, and safe for running git outside. `root` is the directory of the tree's root. */
-export async function homeFilesFor(env: Environment, root: string): Promise<HomeFiles> {
+export async function homeFilesFor(
+  env: Environment,
+  root: string,
+  copies: Readonly<Record<string, string>> = {},
+): Promise<HomeFiles> {
   const [found, identity] = await Promise.all([findSettings(env, projectAt(root)), identityIn(root, { env })]);
   const copied = [...identity.files, ...certificatesIn(found)].filter(existsSync);
   const texts = Object.entries({
     ...Object.fromEntries(copied.map((path) => [path, readBoundedFile(path).toString()])),
     ...(await settingsInside(found, env, pnpmStoreOf(env, found))),
     [join(homeOf(env), ".gitconfig")]: identity.text,
+    ...copies,
   });
   const placed = texts.map(([path, text]) => [join(realPath(dirname(path), "/"), basename(path)), text] as const);
   return {

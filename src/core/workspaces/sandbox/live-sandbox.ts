@@ -22,6 +22,7 @@ import { createEndpoint, type Endpoint } from "../../config/endpoint.ts";
 import type { Services } from "../../services.ts";
 import type { Gate } from "../job-site.ts";
 import { localAddressRefusal } from "./explain.ts";
+import { gitConfigWithoutKeys } from "./git-rules.ts";
 import { homeFilesFor } from "./home-files.ts";
 import { layerOfProject, layersFor, type Role } from "./layer-folders.ts";
 import { projectAt } from "./listed-paths.ts";
@@ -38,6 +39,8 @@ export interface SandboxUse {
   readonly root: string;
   readonly conversation: ConversationRow;
   readonly role: Role;
+  /** The text of further files that it starts with, by their paths. */
+  readonly copies?: Readonly<Record<string, string>>;
   /** No agent has had a say in what runs. So the proxy adds the user's tokens, and what is fetched is kept for the project. */
   readonly isUsersOwn?: boolean;
   /** Without one, a host that is not listed is refused. */
@@ -137,7 +140,7 @@ export class LiveSandbox {
     const { options, processes } = this.#services;
     const [{ token, conversation, root, role, isUsersOwn, onLifted }, { folder, socket }] = [this.#use, this.endpoint];
     const env = environmentOutside(this.#use.env, conversation.settings.writable ?? []);
-    const { found, files, links } = await homeFilesFor(env, root);
+    const { found, files, links } = await homeFilesFor(env, root, this.#use.copies);
     this.#variables = blanksFor(found);
     if (isUsersOwn) await this.#addTokens(found);
     const ownFolder = (token ?? this.#addedTokens) ? [{ path: folder, access: "read", why: "agentctl" } as const] : [];
@@ -154,6 +157,7 @@ export class LiveSandbox {
       policy,
       folder,
       files,
+      replaced: gitConfigWithoutKeys(top),
       layers,
       socket: token === undefined ? undefined : socket,
       serveProxy: (client: Socket) => this.#serveProxy(this.#keep(client)),

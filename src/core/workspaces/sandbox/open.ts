@@ -5,7 +5,7 @@ import { agentEnvironment } from "../../config/endpoint.ts";
 import type { Services } from "../../services.ts";
 import type { Gate, JobSite } from "../job-site.ts";
 import { environmentIn } from "../worktree-environment.ts";
-import { agentPolicyOf } from "./agent-policy.ts";
+import { agentPolicyOf, copiesFor } from "./agent-policy.ts";
 import { instructionFor } from "./explain.ts";
 import { policyInForce, policyOfSetUp } from "./in-force.ts";
 import { LiveSandbox, type SandboxServices, type SandboxUse } from "./live-sandbox.ts";
@@ -43,8 +43,9 @@ export async function openForChild(
   const inCheckout = agentEnvironment(environmentIn(services.journal.conversations, id, place.env), agent);
   const isUnwanted = (host: string): boolean => !hasUsedTools() && (agent.needs?.startupHosts ?? []).includes(host);
   const policy = agentPolicyOf(inherited, agent, { cwd, env });
+  const copies = copiesFor(inherited, agent, { cwd, env });
   return {
-    sandbox: await LiveSandbox.open(services, { ...use, ...place, env, role: "agent", policy, isUnwanted }),
+    sandbox: await LiveSandbox.open(services, { ...use, ...place, env, role: "agent", policy, copies, isUnwanted }),
     instruction: instructionFor(inherited),
     env: closedEnvironmentOfAgent(inherited, agent, { cwd, env: inCheckout }),
   };

@@ -61,7 +61,7 @@ export function systemRules(
   ]);
   const certificates = CERTIFICATE_VARIABLES.flatMap((name) => env[name]?.split(":") ?? []);
   const shown = showing(closed, [
-    ...toRead([...toolchainsOf(env, bounds), ...certificates], "toolchain", bounds),
+    ...toRead([...toolchainsOf(env, bounds, projects), ...certificates], "toolchain", bounds),
     ...toRead(ownPrograms(env), "toolchain", { ...bounds, writable: [] }),
     ...linksTo(caches, "cache"),
   ]);

@@ -1,7 +1,8 @@
 // What the programs that a user can run need of the disk.
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, globSync, lstatSync, readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { wayTo } from "../../../../adapters/files/links-on-the-way.ts";
+import { readBoundedFile } from "../../../../adapters/files/read-file.ts";
 import type { Environment } from "../../../../adapters/process/which.ts";
 import { covers } from "../../../../machines/domain/sandbox.ts";
 import { homeOf } from "./listed-paths.ts";
@@ -51,9 +52,22 @@ export function linksIn(folder: string): string[] {
   }
 }
 
-export function toolchainsOf(env: Environment, { writable }: Bounds): string[] {
+/** The Python that a venv was made from. An agent can write the file that names it, so it must look like one. */
+function pythonOf(venv: string): string[] {
+  const file = join(venv, "pyvenv.cfg");
+  const text = lstatSync(file, { throwIfNoEntry: false })?.isFile() ? readBoundedFile(file).toString() : "";
+  const [, folder] = /^home *= *(\/.*\/bin)\s*$/m.exec(text) ?? [];
+  return folder !== undefined && globSync("../lib/python3*/os.py", { cwd: folder }).length > 0 ? [folder] : [];
+}
+
+/** `projects` are the checkouts whose venvs are to work. */
+export function toolchainsOf(env: Environment, { writable }: Bounds, projects: readonly string[] = []): string[] {
   const home = wayTo(homeOf(env))?.real ?? homeOf(env);
-  const onPath = (env.PATH ?? "").split(":").filter((folder) => folder.startsWith("/"));
+  const venvs = [env.VIRTUAL_ENV ?? [], ...projects.flatMap((top) => [join(top, ".venv"), join(top, "venv")])].flat();
+  const onPath = [
+    ...(env.PATH ?? "").split(":"),
+    ...venvs.filter((venv) => existsSync(join(venv, "pyvenv.cfg"))).flatMap(pythonOf),
+  ].filter((folder) => folder.startsWith("/"));
   const found = [
     ...VERSION_MANAGERS.map((name) => join(home, name)),
     ...TOOLCHAIN_VARIABLES.flatMap((name) => env[name] ?? []),
