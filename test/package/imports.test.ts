@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { ROOT } from "../support/workspace.js";
 
 // The linter finds a circle of values. These also count imports of types, and late ones.
-const files = globSync("{src,machines}/**/*.ts", { cwd: ROOT });
+const files = globSync("{src,adapters,machines}/**/*.{ts,tsx}", { cwd: ROOT });
 const imports = new Map(
   files.map((file) => {
     const found = readFileSync(join(ROOT, file), "utf8").matchAll(/(?:from |import\()"(\.[^"]+)"/g);
@@ -18,11 +18,9 @@ function reachedFrom(file) {
   return reached;
 }
 
-test("no circle of imports in the core, its host, the simulator or the charts has more than four files", () => {
+test("no circle of imports has more than four files", () => {
   const reach = new Map(files.map((file) => [file, reachedFrom(file)]));
-  const circles = files
-    .filter((file) => /^(machines|src.(core|host|testing))\b/.test(file))
-    .map((file) => [...reach.get(file)].filter((other) => reach.get(other)?.has(file)));
+  const circles = files.map((file) => [...reach.get(file)].filter((other) => reach.get(other)?.has(file)));
   expect(circles.find(({ length }) => length > 4)).toBeUndefined();
 });
 
