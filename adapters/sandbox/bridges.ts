@@ -51,12 +51,12 @@ function startOf({ address, port, socketInside }: Bridge): string {
 /** The words to put before a command, inside the sandbox. The command starts once every bridge listens. */
 export function bridgingFirst(socat: string, bridges: readonly Bridge[]): string[] {
   const script = `socat=$1; shift
-listening() { n=0; for table in /proc/net/tcp /proc/net/tcp6; do [ -r $table ] && while read -r _ _ _ state _; do [ "$state" = 0A ] && n=$((n + 1)); done <$table; done; }
 bridge() {
-  listening; before=$n
-  "$socat" -t ${HALF_CLOSED_TIME} "$1" UNIX-CONNECT:"$2" </dev/null >/dev/null 2>&1 &
-  until listening; [ $n -gt $before ]; do [ -r /proc/$!/exe ] || { echo "socat could not listen: $1" >&2; exit 1; }; done
+  ("$socat" -d -d -t ${HALF_CLOSED_TIME} "$1" UNIX-CONNECT:"$2" </dev/null 2>&1 >/dev/null &) | (
+    while read -r line; do case $line in *" listening on "*) exit 0;; esac; done
+    echo "socat could not listen: $1" >&2; exit 1
+  )
 }
-(${bridges.map(startOf).join("; ")}) && exec "$@"`;
+(${bridges.map(startOf).join(" && ")}) && exec "$@"`;
   return ["/bin/sh", "-c", script, "agentctl-sandbox", socat];
 }
