@@ -21,6 +21,8 @@ export interface Found {
   readonly files: readonly SettingsFile[];
 }
 
+export const ofUserAlone = (found: Found): Found => ({ ...found, files: found.files.filter(({ ofUser }) => ofUser) });
+
 export interface ProjectPlace {
   readonly top: string;
   readonly cwd: string;

@@ -2,7 +2,7 @@
 import { isLoopback, type Registries } from "../../machines/domain/sandbox.ts";
 import type { Environment } from "../process/which.ts";
 import { isRecord } from "../wire/message.ts";
-import type { Found, SettingsFile } from "./find-settings.ts";
+import { type Found, ofUserAlone, type SettingsFile } from "./find-settings.ts";
 
 const NAMES_A_REGISTRY = /registr|index|source|mirror|find-links|^-i$|GOPROXY|GOSUMDB/i;
 /** In a pyproject.toml, these hold links for people, and repositories of single packages. */
@@ -20,6 +20,17 @@ export function filled(text: string, { ofUser }: Pick<SettingsFile, "ofUser">, e
   return text.replace(VARIABLE, (_, name: string, fallback = "") => (mayFill(name) && env[name]) || String(fallback));
 }
 
+export const NAMES_A_TOKEN = /token|auth|pass|secret|key|_pat$/i;
+
+/** In an address, a token is filled in only before the `@`, since the rest shows in the sandbox. */
+export function filledAddress(text: string, file: Pick<SettingsFile, "ofUser">, env: Environment): string {
+  const harmless = Object.fromEntries(Object.entries(env).filter(([name]) => !NAMES_A_TOKEN.test(name)));
+  const withUser = text.replace(/(?<=:\/\/)[^\s/]*(?=@)/g, (user) =>
+    user.replace(VARIABLE, (variable) => encodeURIComponent(filled(variable, file, env))),
+  );
+  return filled(withUser, file, harmless);
+}
+
 function textsIn(value: unknown, isNamed: boolean): string[] {
   if (typeof value === "string") return isNamed ? [value] : [];
   if (Array.isArray(value)) return value.flatMap((item) => textsIn(item, isNamed));
@@ -31,7 +42,7 @@ function textsIn(value: unknown, isNamed: boolean): string[] {
 /** With the user and the password, where the settings have them. */
 export function registriesIn({ ecosystem, files }: Found, env: Environment): URL[] {
   const texts = [
-    ...files.flatMap((file) => textsIn(file.settings, false).map((text) => filled(text, file, env))),
+    ...files.flatMap((file) => textsIn(file.settings, false).map((text) => filledAddress(text, file, env))),
     ...Object.entries(env).flatMap(([name, value]) => (value && ecosystem.variables?.test(name) ? value : [])),
   ];
   return texts.flatMap((text) => text.match(/https?:\/\/[^\s,|<>"']+/g) ?? []).flatMap((url) => URL.parse(url) ?? []);
@@ -48,7 +59,7 @@ const isReadableOnly = ({ hostname, protocol }: URL): boolean => protocol === "h
 
 export function registryHostsOf(found: readonly Found[], env: Environment): Registries {
   const used = found.filter(({ isUsed }) => isUsed);
-  const ofUser = used.flatMap((one) => registriesIn({ ...one, files: one.files.filter((file) => file.ofUser) }, env));
+  const ofUser = used.flatMap((one) => registriesIn(ofUserAlone(one), env));
   const named = used.flatMap((one) => registriesIn(one, env)).filter(({ hostname }) => !NO_REGISTRY.test(hostname));
   const open = [...ofUser, ...named.filter(({ hostname }) => !isLoopback(hostname))].filter(
     (url) => !isReadableOnly(url),

@@ -3,7 +3,7 @@ import { dirname, resolve } from "node:path";
 import type { Environment } from "../process/which.ts";
 import { inConfig, npmrcOf } from "./ecosystems.ts";
 import type { Found, SettingsFile } from "./find-settings.ts";
-import { filled, VARIABLE } from "./registries.ts";
+import { filledAddress, NAMES_A_TOKEN, VARIABLE } from "./registries.ts";
 import { withoutKeys, withoutUserInUrls } from "./without-keys.ts";
 
 const filesIn = (found: readonly Found[]): SettingsFile[] => found.flatMap(({ files }) => files);
@@ -26,7 +26,7 @@ export function blanksFor(found: readonly Found[]): Environment {
   const texts = filesIn(found).flatMap(({ ofUser, settings }) => (ofUser ? [] : JSON.stringify(settings)));
   const names = texts.flatMap((text) => [...text.matchAll(VARIABLE)].filter(([whole]) => !whole.includes("-")));
   return Object.fromEntries(
-    names.flatMap(([, name]) => (/token|auth|pass|key|_pat$/i.test(name!) ? [[name, ""]] : [])),
+    names.flatMap(([, name]) => (NAMES_A_TOKEN.test(name!) ? [[name, ""]] : [])),
   ) as Environment;
 }
 
@@ -50,7 +50,7 @@ export async function settingsInside(
     const { FORMATS } = await import("./formats.ts");
     const kept = Object.entries(withoutKeys(settings)).filter(([name]) => !isBorrowed || /(^|:)registry$/.test(name));
     const known = (text: string): string =>
-      /registry/i.test(text) ? withoutUserInUrls(filled(text, file, env)) : text;
+      /registry/i.test(text) ? withoutUserInUrls(filledAddress(text, file, env)) : text;
     const text = kept.length > 0 ? FORMATS[format].write(Object.fromEntries(kept)).replace(/^.*$/gm, known) : "";
     const place = isBorrowed ? npmrcOf(env).path : path;
     texts.set(place, (texts.get(place) ?? "") + text);

@@ -5,7 +5,7 @@ import { readText } from "../files/jsonc.ts";
 import type { Environment } from "../process/which.ts";
 import { isRecord } from "../wire/message.ts";
 import { netrcOf } from "./ecosystems.ts";
-import type { Found, SettingsFile } from "./find-settings.ts";
+import { type Found, ofUserAlone, type SettingsFile } from "./find-settings.ts";
 import type { Settings } from "./formats.ts";
 import { filled, registriesIn } from "./registries.ts";
 
@@ -99,7 +99,7 @@ export function tokensOf(found: readonly Found[], env: Environment): Token[] {
       const { files } = one;
       const registries = registriesIn(one, env);
       return [
-        ...ofNetrc(registriesIn({ ...one, files: files.filter(({ ofUser }) => ofUser) }, env), env),
+        ...ofNetrc(registriesIn(ofUserAlone(one), env), env),
         ...registries.map((url) => ({
           url: bare(url),
           authorization: basic(unescape(url.username), unescape(url.password)),

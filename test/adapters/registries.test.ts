@@ -92,11 +92,20 @@ test.for(CASES.flatMap((one) => Object.keys(SAVED).map((saved) => [one[0], saved
   },
 );
 
-test("a project's file cannot have just any variable sent to its registry", async ({ w }) => {
+test("a project's file cannot have just any variable sent to its registry, nor a token shown in an address", async ({
+  w,
+}) => {
   w.write("package.json");
-  w.write(".npmrc", "registry=https://r.test/${AWS_SECRET}\n//r.test/:_authToken=${GITHUB_TOKEN}\n");
-  const { tokens, inside } = await read(w, {}, { GITHUB_TOKEN: "planted", AWS_SECRET: "planted" });
-  expect([tokens, inside]).toEqual([[], expect.not.stringContaining("planted")]);
+  w.write(
+    ".npmrc",
+    "@a:registry=https://${NPM_TOKEN}a.test/${NPM_TOKEN}\nregistry=https://r.test/${AWS_SECRET}\n//r.test/:_authToken=${GITHUB_TOKEN}\n",
+  );
+  const { tokens, inside, hosts } = await read(
+    w,
+    {},
+    { NPM_TOKEN: "planted", GITHUB_TOKEN: "planted", AWS_SECRET: "planted" },
+  );
+  expect([tokens, inside + hosts.join()]).toEqual([[], expect.not.stringContaining("planted")]);
 });
 
 test("a project reaches the registries of its own kind, and not its home page", async ({ w }) => {

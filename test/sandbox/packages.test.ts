@@ -6,7 +6,7 @@ import { which } from "../../adapters/process/which.ts";
 import { answersIn } from "../support/inbox.ts";
 import { needs, needsThat } from "../support/needs.js";
 import { cargoRegistry, npmRegistry, withNpm } from "../support/registry.ts";
-import { filesIn } from "../support/repo.ts";
+import { filesIn, jsonLines } from "../support/repo.ts";
 import { asEachUser, confined, test } from "../support/sandbox.ts";
 
 const TOKEN = "a-token-for-the-registry";
@@ -137,6 +137,17 @@ describe("a private registry", () => {
     });
     const { data } = await confined(w, ["true"], "--worktree", "--check", "cargo run -q", "--rounds", "1");
     expect([data.check.output, existsSync(join(w.folder, ".cargo/registry"))]).toEqual(["42", false]);
+  });
+
+  test("that only a clone's own file names gets no token from a variable", async ({ w }) => {
+    needs("curl");
+    const registry = await npmRegistry(w, { token: TOKEN });
+    w.env.NPM_TOKEN = TOKEN;
+    w.repository({ ...project(), ".npmrc": `registry=${registry.url}\n${authorizing(registry, "${NPM_TOKEN}")}` });
+    w.configure({ worktree: { setup: `curl -s ${registry.url}a` } });
+    w.write("../jobs.jsonl", jsonLines({ agent: "fake", prompt: "hi", repo: w.cwd }));
+    await w.run("batch", "../jobs.jsonl", "--sandbox");
+    expect(registry.requests).toMatchObject([{ isAllowed: false }]);
   });
 
   test("gets its token with no request that writes, and with none from a worktree that an agent has prepared", async ({

@@ -6,7 +6,7 @@ import type { ConversationRow } from "../../../../adapters/journal/conversations
 import type { Program } from "../../../../adapters/process/launch.ts";
 import type { Environment } from "../../../../adapters/process/which.ts";
 import { CERTIFICATE_VARIABLES } from "../../../../adapters/registries/certificates.ts";
-import type { Found } from "../../../../adapters/registries/find-settings.ts";
+import { type Found, ofUserAlone } from "../../../../adapters/registries/find-settings.ts";
 import { hostAndPortOf } from "../../../../adapters/registries/registries.ts";
 import { blanksFor, certificatesIn } from "../../../../adapters/registries/settings-inside.ts";
 import { tokensOf } from "../../../../adapters/registries/tokens.ts";
@@ -172,9 +172,13 @@ export class LiveSandbox {
   }
 
   async #addTokens(found: readonly Found[]): Promise<void> {
-    const { env } = this.#use;
+    const { env, conversation } = this.#use;
+    // A clone may be anyone's, so its files do not get to say where a token goes.
+    const heeded = conversation.settings.clone ? found.map(ofUserAlone) : found;
     const { hosts = [], local = [] } = this.policy.registries ?? {};
-    const tokens = tokensOf(found, env).filter(({ url }) => [...hosts, ...local].includes(hostAndPortOf(new URL(url))));
+    const tokens = tokensOf(heeded, env).filter(({ url }) =>
+      [...hosts, ...local].includes(hostAndPortOf(new URL(url))),
+    );
     if (tokens.length === 0) return;
     const { addTokens } = await import("../../../../adapters/sandbox/add-tokens.ts");
     const trusted = [...CERTIFICATE_VARIABLES.map((name) => env[name]), ...certificatesIn(found)];
