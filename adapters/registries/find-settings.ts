@@ -34,8 +34,8 @@ async function readSettings(path: string, format: FormatName): Promise<Settings>
     return FORMATS[format].read(readText(path).replace(/\r\n?/g, "\n"));
   } catch (error) {
     // Further lines quote the file, which may hold a token.
-    const [cause] = messageOf(error).replace(`${path}: `, "").split("\n");
-    throw invalid(path, `${cause} A sandbox takes its registries from this file, so correct it.`);
+    const [cause = ""] = messageOf(error).replace(`${path}: `, "").split("\n");
+    throw invalid(path, `${cause.replace(/[.:]$/, "")}. A sandbox takes its registries from this file, so correct it.`);
   }
 }
 
