@@ -53,8 +53,9 @@ function importsOf(file: string, place: Place, depth = 5): string[] {
 }
 
 /** Each project's entry has its MCP servers, with their keys. */
-const withoutOtherProjects: AgentHome["copy"] = ({ projects, githubRepoPaths: _, ...rest }, isOwnProject) => ({
+const withoutOtherProjects: AgentHome["copy"] = ({ projects, ...rest }, isOwnProject) => ({
   ...rest,
+  githubRepoPaths: undefined,
   projects: Object.fromEntries(
     Object.entries(isRecord(projects) ? projects : {}).filter(([path]) => isOwnProject(path)),
   ),
