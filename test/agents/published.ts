@@ -4,14 +4,14 @@ import { cpSync, existsSync, mkdirSync, symlinkSync, writeFileSync } from "node:
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { which } from "../../adapters/process/which.ts";
+import { ECOSYSTEMS } from "../../adapters/registries/ecosystems.ts";
 import { needs, needsThat } from "../support/needs.js";
 import { ROOT } from "../support/workspace.js";
 
 const FIXTURES = join(ROOT, "fixtures/projects");
 const DOWNLOADS = join(FIXTURES, "node_modules/.debian");
 const DEBIAN_CRATES = "/usr/share/cargo/registry";
-const SOURCES =
-  "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] http://deb.debian.org/debian bookworm main\n";
+const KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg";
 
 /** Unpacks the authors' own archive from a source package of Debian 12. It is downloaded once, and needs no root. */
 async function unpackDebianSource(archive, folder) {
@@ -19,7 +19,10 @@ async function unpackDebianSource(archive, folder) {
   const run = (program, ...args) => promisify(execFile)(program, args, { cwd: DOWNLOADS });
   if (!existsSync(join(DOWNLOADS, archive))) {
     mkdirSync(join(DOWNLOADS, "lists/partial"), { recursive: true });
-    writeFileSync(join(DOWNLOADS, "sources.list"), SOURCES);
+    const { stdout } = await run("apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)");
+    const mirror = stdout.split("\n").find((address) => address.endsWith("/debian/"));
+    needsThat(mirror !== undefined, "needs a mirror of Debian in apt's sources");
+    writeFileSync(join(DOWNLOADS, "sources.list"), `deb-src [signed-by=${KEYRING}] ${mirror} bookworm main\n`);
     const places = {
       "Etc::SourceList": "sources.list",
       "Etc::SourceParts": "none",
@@ -38,7 +41,7 @@ function withNpm(w) {
   const { NODE_EXTRA_CA_CERTS } = process.env;
   Object.assign(w.env, NODE_EXTRA_CA_CERTS && { NODE_EXTRA_CA_CERTS }, {
     PATH: w.env.PATH.replace("/usr/bin", `${dirname(process.execPath)}:/usr/bin`),
-    NO_PROXY: `${w.env.NO_PROXY},registry.npmjs.org`,
+    NO_PROXY: `${w.env.NO_PROXY},${ECOSYSTEMS[0].publicHosts[0]}`,
   });
   w.plant(".npmrc", "update-notifier=false\n");
 }
