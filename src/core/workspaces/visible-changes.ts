@@ -11,7 +11,9 @@ export function visibleIn(
   { cwd, settings }: ConversationRow,
   changes: readonly Change[],
 ): Change[] {
-  const top = findCheckout(settings.worktree?.origin ?? cwd) ?? cwd;
+  const checkout = findCheckout(settings.worktree?.origin ?? cwd) ?? cwd;
+  // From a worktree, the checkout is hidden as a whole, and what the user hides in it is hidden in the worktree.
+  const top = ruleFor(paths, checkout).leadsTo ?? checkout;
   return changes.filter((change) =>
     editsOf([change]).every(({ path }) => isVisible(ruleFor(paths, join(top, shownPath(path))))),
   );
