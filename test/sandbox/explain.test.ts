@@ -35,6 +35,15 @@ test("an MCP server whose env file leads to hidden keys is left out, as --dry-ru
   expect(JSON.stringify(w.received("session/new"))).not.toContain("planted");
 });
 
+test("an MCP server gets the env file and the variable that its entry names, and the agent does not", async ({ w }) => {
+  w.env.DB_TOKEN = "from the variable";
+  const db = { command: "true", envFile: w.plant("db.env", "A=from the file\n"), env: { B: "${DB_TOKEN}" } };
+  w.configure({ agents: { fake: w.agent({}, { mcpServers: { db } }) } });
+  await confined(w, ["echo $DB_TOKEN", "cat ~/db.env"]);
+  expect(JSON.stringify(w.received("session/new"))).toMatch(/from the file.*from the variable/);
+  expect(w.outputs()).toEqual(["", expect.stringContaining("No such file")]);
+});
+
 test("a write that is refused is explained, with the key that would allow it", async ({ w }) => {
   const cache = join(w.folder, "cache");
   w.plant("cache/old");

@@ -1,8 +1,9 @@
 import { parseEnv } from "node:util";
 import type { Place } from "../../../adapters/agents/presets/needs.ts";
 import { readText } from "../../../adapters/files/jsonc.ts";
+import { wayTo } from "../../../adapters/files/links-on-the-way.ts";
 import type { AnyMcpServer, McpServer, UrlMcpServer } from "../../../machines/domain/mcp-server.ts";
-import { isVisible, ruleFor, type SandboxPolicy } from "../../../machines/domain/sandbox.ts";
+import { covers, isVisible, ruleFor, type SandboxPolicy } from "../../../machines/domain/sandbox.ts";
 import { expandPath, withHome } from "../../home.ts";
 import type { McpEntry } from "../config/mcp-entry.ts";
 import { realPath } from "../policy/paths.ts";
@@ -17,8 +18,14 @@ export const toolPrefixOf = (name: string): string => name.replace(/[^\w-]+/g, "
 
 function readEnvFile(file: string, { cwd, sandbox }: ServerPlace): Record<string, string> {
   const real = realPath(file, cwd);
-  // An agent could have made it a link to a file of keys.
-  if (sandbox && !isVisible(ruleFor(sandbox.paths, real))) throw new Error(`the sandbox hides ${real}`);
+  // The user has named the file, but an agent could have made it a link to any other.
+  const isRefused = ({ paths }: SandboxPolicy): boolean => {
+    const links = wayTo(expandPath(file, cwd))?.links ?? [];
+    const mayBeRedirected = links.some(([place]) => covers(cwd, place) || ruleFor(paths, place).access === "write");
+    const rule = ruleFor(paths, real);
+    return !isVisible(rule) && (mayBeRedirected || rule.why === "hide" || rule.why === "agentctl");
+  };
+  if (sandbox && isRefused(sandbox)) throw new Error(`the sandbox hides ${real}`);
   return parseEnv(readText(real).replace(/\r\n?/g, "\n")) as Record<string, string>;
 }
 
