@@ -7,7 +7,7 @@ import type { Approval, Decision } from "../machines/domain/approval.ts";
 import type { Event } from "../machines/domain/events.ts";
 import { AgentctlError, messageOf } from "../machines/domain/failure.ts";
 import type { Question, Reply } from "../machines/domain/question.ts";
-import type { Check } from "./api/check.ts";
+import type { Diagnostic } from "./api/diagnostic.ts";
 import type { ConnectOptions, OrchestratorOptions } from "./api/options.ts";
 import type {
   Attachment,
@@ -47,8 +47,11 @@ interface Adapted {
     conversation: string,
     options?: AttachOptions,
   ): Result<Snapshot & { readonly lost: Result<never> }, Scope.Scope>;
-  testAgent(name: string, options?: Pick<RunOptions, "timeout" | "confirmCost">): Stream.Stream<Check, AgentctlError>;
-  doctor(): Stream.Stream<Check, AgentctlError>;
+  testAgent(
+    name: string,
+    options?: Pick<RunOptions, "timeout" | "confirmCost">,
+  ): Stream.Stream<Diagnostic, AgentctlError>;
+  doctor(): Stream.Stream<Diagnostic, AgentctlError>;
 }
 
 /** Every other method only returns an Effect in place of its promise. The layer does the closing. */

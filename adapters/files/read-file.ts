@@ -69,6 +69,6 @@ export function readBoundedFile(
 }
 
 /** Throws as `readBoundedFile` would, for a file that other code is about to read. */
-export function checkBoundedFile(file: string, maxBytes: number): void {
+export function validateBoundedFile(file: string, maxBytes: number): void {
   withFile(file, { maxBytes, allowStreams: false }, () => {});
 }

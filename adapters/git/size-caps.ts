@@ -19,7 +19,7 @@ export class OverCaps extends Error {
   }
 }
 
-export function checkCount(files: number, caps: SizeCaps): void {
+export function validateCount(files: number, caps: SizeCaps): void {
   if (files > caps.files) throw new OverCaps(`${caps.files.toLocaleString("en")} files`);
 }
 

@@ -6,7 +6,7 @@ import { git, type GitCaller } from "./git.ts";
 import { type GitPath, inBatches, isStorable, joinRecords, onDisk, splitRecords, statsOf } from "./paths.ts";
 import { describeRepository, type Repository } from "./repository.ts";
 import { removalOf, seedIndex } from "./seed-index.ts";
-import { checkCount, largestStored, OverCaps, type SizeCaps } from "./size-caps.ts";
+import { validateCount, largestStored, OverCaps, type SizeCaps } from "./size-caps.ts";
 import type { Snapshot } from "./snapshot.ts";
 import { Store } from "./store.ts";
 
@@ -146,7 +146,7 @@ export class Snapshotter {
   }
 
   async #weigh(paths: readonly GitPath[], caps: SizeCaps, signal: AbortSignal | undefined) {
-    checkCount(paths.length, caps);
+    validateCount(paths.length, caps);
     const look = async (path: GitPath) => {
       const stats = await statsOf(this.top, path);
       const readable = stats?.isFile() ? await this.#isReadable(path) : true;

@@ -58,7 +58,7 @@ function explainRefusal(error: unknown, { address }: Server): AgentctlError {
 }
 
 /** Finds out what is wrong before the SDK does, whose words for a refusal are a Rust error's. */
-export const checkAccess = Effect.fnUntraced(function* (server: Server, pool: string) {
+export const validateAccess = Effect.fnUntraced(function* (server: Server, pool: string) {
   const connection = yield* acquireConnection(() => new Connection(server));
   const request = { namespace: server.namespace, taskQueue: { name: queuesOf(pool).workflows } };
   yield* Effect.tryPromise({

@@ -4,7 +4,7 @@ import type { AnyMcpServer } from "../../machines/domain/mcp-server.ts";
 import type { Price } from "../../machines/domain/money.ts";
 import type { Parting } from "../../machines/domain/parting.ts";
 import type { Question, Reply } from "../../machines/domain/question.ts";
-import type { Check } from "./check.ts";
+import type { Diagnostic } from "./diagnostic.ts";
 import type { Job, Snapshot, Trust, Verification } from "./records.ts";
 import type { ResumeOptions, RunOptions, SendOptions, TurnOptions } from "./request-options.ts";
 import type { PlainMethods } from "./requests.ts";
@@ -140,11 +140,11 @@ export interface Administration {
   ): Promise<AgentConfig<Server>>;
   removeAgent(name: string): Promise<void>;
   /** Holds a short conversation with the agent, which costs what it charges. `timeout` is for each turn. */
-  testAgent(name: string, options?: Pick<TurnOptions, "timeout" | "signal" | "confirmCost">): AsyncIterable<Check>;
+  testAgent(name: string, options?: Pick<TurnOptions, "timeout" | "signal" | "confirmCost">): AsyncIterable<Diagnostic>;
   /** Lets a project's `.agentctl.json` grant rights for as long as it stays as it is. */
   trust(change: "show" | "pin" | "revoke", options?: { readonly cwd?: string }): Promise<Trust>;
   /** Checks the user's config, daemon, journal and agents. */
-  doctor(): AsyncIterable<Check>;
+  doctor(): AsyncIterable<Diagnostic>;
 }
 
 /** All that a front end may know. Any unique prefix serves as an id, and a handle stands for its latest job. Refusals throw an AgentctlError. */

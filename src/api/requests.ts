@@ -31,7 +31,7 @@ export type ParamsSchema<M extends Method> = {
 /** As they travel. */
 export type Params<M extends Method> = z.input<ParamsSchema<M>>;
 /** As the handler gets them. */
-export type Checked<M extends Method> = z.output<ParamsSchema<M>>;
+export type Validated<M extends Method> = z.output<ParamsSchema<M>>;
 export type Results = { [M in Method]: ValueOf<(typeof REQUESTS)[M]["result"]> };
 
 /** The methods that make one request and return its result. */

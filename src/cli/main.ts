@@ -7,7 +7,7 @@ import { collectHint, exitCode } from "./exit.ts";
 import { commandHelp, groupHelp, overview } from "./help.ts";
 import { Invocation } from "./invocation.ts";
 import { type Format, FORMATS, Output } from "./output.ts";
-import { checkArgs, parse, unknownCommand } from "./parse.ts";
+import { validateArgs, parse, unknownCommand } from "./parse.ts";
 
 const BROKEN_PIPE = 141;
 
@@ -35,7 +35,7 @@ async function execute(): Promise<Result> {
   if (!command && words.length > 0) throw unknownCommand(words, COMMANDS);
   if (!command || parsed.problem) throw usageError(parsed.problem!);
   if (format !== output.format) throw usageError(`--output takes text, json or jsonl, not "${format}".`);
-  checkArgs(command, parsed.args);
+  validateArgs(command, parsed.args);
   return command.run((invocation = new Invocation(parsed, output)));
 }
 

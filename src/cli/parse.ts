@@ -63,7 +63,7 @@ function usageOfSole(flags: NonNullable<Command["flags"]>): string {
   return sole?.[1].value && others.length === 0 ? ` [--${sole[0]} ${sole[1].value}]` : "";
 }
 
-export function checkArgs({ name, args: expected, flags = {} }: Command, given: readonly string[]): void {
+export function validateArgs({ name, args: expected, flags = {} }: Command, given: readonly string[]): void {
   const usage = `Usage: agentctl ${[name, ...expected].join(" ")}`;
   const missing = expected[given.length];
   if (missing !== undefined && !missing.startsWith("["))

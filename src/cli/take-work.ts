@@ -19,7 +19,7 @@ export interface Taken {
   readonly error?: Failure;
 }
 
-function checkWritable(given: string): void {
+function validateWritable(given: string): void {
   if (given === "-") throw usageError("--patch takes a file. `agentctl diff` prints the patch afterwards.");
   const file = expandPath(given);
   try {
@@ -32,7 +32,7 @@ function checkWritable(given: string): void {
   }
 }
 
-async function checkApplicable(orchestrator: Orchestrator, request: StartOptions): Promise<void> {
+async function validateApplicable(orchestrator: Orchestrator, request: StartOptions): Promise<void> {
   const refuse = (id: string, { worktree }: Pick<Job, "worktree">): void => {
     if (!worktree) throw usageError(`${id} has no worktree, so there is nothing for --apply to merge. Leave it out.`);
   };
@@ -42,15 +42,15 @@ async function checkApplicable(orchestrator: Orchestrator, request: StartOptions
 }
 
 /** Whatever would keep the work from being taken comes out before an agent is paid for it. */
-export async function checkTakeable(
+export async function validateTakeable(
   invocation: Invocation,
   orchestrator: Orchestrator,
   requests: readonly StartOptions[],
 ): Promise<void> {
   const file = invocation.value("patch");
-  if (file !== undefined) checkWritable(file);
+  if (file !== undefined) validateWritable(file);
   for (const request of requests) {
-    if (invocation.has("apply")) await checkApplicable(orchestrator, request);
+    if (invocation.has("apply")) await validateApplicable(orchestrator, request);
     if (file === undefined) continue;
     const { recorded, remote, mayWrite, cwd, agent } = await orchestrator.preview(request);
     const why = remote

@@ -15,7 +15,7 @@ import { readPrompt, stdinIsRedirected } from "./prompt-input.ts";
 import { seeThrough, type Sequel } from "./see-through.ts";
 import { flagsFor, readSettings } from "./setting-flags.ts";
 import { startAll, startEach } from "./start-jobs.ts";
-import { checkTakeable, WORK_FLAGS } from "./take-work.ts";
+import { validateTakeable, WORK_FLAGS } from "./take-work.ts";
 import { describePreview } from "./terminal/preview.ts";
 
 /** For a command that starts jobs and follows them. */
@@ -45,7 +45,7 @@ export interface TurnCommand extends Sequel {
   requests(options: TurnOptions, orchestrator: Orchestrator): StartOptions[] | Promise<StartOptions[]>;
 }
 
-export function checkBackground(invocation: Invocation): void {
+export function validateBackground(invocation: Invocation): void {
   const clash = ["no-daemon", "fail-on-denied", ...Object.keys(WORK_FLAGS)].find((flag) => invocation.has(flag));
   if (invocation.has("background") && clash)
     throw usageError(`--${clash} needs the command to stay, so it cannot go with --background.`);
@@ -55,7 +55,7 @@ export async function promptOf(
   invocation: Invocation,
   { words = invocation.args.slice(1), optional = false } = {},
 ): Promise<Pick<TurnCommand, "prompt" | "usedStdin">> {
-  checkBackground(invocation);
+  validateBackground(invocation);
   const file = invocation.value("file");
   const isLeftOut = optional && words.length === 0 && file === undefined;
   const { prompt, usedStdin } = isLeftOut ? { prompt: "", usedStdin: false } : await readPrompt(words, file);
@@ -92,7 +92,7 @@ export async function runTurn(invocation: Invocation, turn: TurnCommand): Promis
     return { data: single ? plans[0] : { plans }, text: plans.map(describePreview).join("\n\n") };
   }
 
-  await checkTakeable(invocation, orchestrator, requests);
+  await validateTakeable(invocation, orchestrator, requests);
   signal.throwIfAborted();
   signal.addEventListener("abort", () => output.remark("Stopping…"));
   const streamReply = single && !schema;

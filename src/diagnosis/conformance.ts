@@ -3,8 +3,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { describePrice, isFree } from "../../machines/domain/money.ts";
-import { type Check, fail, pass, skip } from "../api/check.ts";
 import { orchestratorOver } from "../api/client.ts";
+import { type Diagnostic, fail, pass, skip } from "../api/diagnostic.ts";
 import type { Orchestrator, TurnOptions } from "../api/orchestrator.ts";
 import type { AgentInfo, Job } from "../api/records.ts";
 import { agentNamed } from "../api/suggest.ts";
@@ -46,12 +46,12 @@ interface Trial {
 
 const HANDLE = "trial";
 
-const judge = (name: string, job: Job, detail: string): Check =>
+const judge = (name: string, job: Job, detail: string): Diagnostic =>
   job.error ? fail(name, job.error.message) : pass(name, detail);
 const turn = async ({ agents, options }: Trial, prompt: string): Promise<Job> =>
   (await agents.send(HANDLE, { prompt, ...options })).wait();
 
-async function* opening({ agent, agents, cwd, options }: Trial): AsyncGenerator<Check, boolean> {
+async function* opening({ agent, agents, cwd, options }: Trial): AsyncGenerator<Diagnostic, boolean> {
   const handle = await agents.run({
     agent: agent.name,
     name: HANDLE,
@@ -83,7 +83,7 @@ async function* opening({ agent, agents, cwd, options }: Trial): AsyncGenerator<
   return true;
 }
 
-async function approval(trial: Trial): Promise<Check> {
+async function approval(trial: Trial): Promise<Diagnostic> {
   if (!trial.agent.asks) return skip("approval", "it is not held to any mode");
   if (["remote", "temporal"].includes(trial.agent.protocol))
     return skip("approval", "its files are out of sight, so test that at its host");
@@ -95,7 +95,7 @@ async function approval(trial: Trial): Promise<Check> {
     : skip("approval", "it wrote nothing, but did not ask to either");
 }
 
-async function cancel({ agents, options, rungs }: Trial): Promise<Check> {
+async function cancel({ agents, options, rungs }: Trial): Promise<Diagnostic> {
   const handle = await agents.send(HANDLE, { prompt: PROMPTS.long, ...options });
   const firstWords = handle
     .events({ types: ["message", "thought", "tool"] })
@@ -113,7 +113,7 @@ async function cancel({ agents, options, rungs }: Trial): Promise<Check> {
     : pass("cancel", "it ended its turn");
 }
 
-async function* resumeAndExit(trial: Trial, stopChild: () => Promise<void>): AsyncGenerator<Check> {
+async function* resumeAndExit(trial: Trial, stopChild: () => Promise<void>): AsyncGenerator<Diagnostic> {
   const { agent, agents, rungs } = trial;
   await stopChild();
   const ended = [...rungs];
@@ -133,7 +133,7 @@ export async function* conformance(
   name: string,
   sources: ConfigSources,
   { timeout = "2m", signal, confirmCost }: Options,
-): AsyncGenerator<Check> {
+): AsyncGenerator<Diagnostic> {
   const rungs: string[] = [];
   const note = (details: object): unknown => "rung" in details && rungs.push(String(details.rung));
   const settings = { agents: sources.settings?.agents, limits: { stopGrace: GRACE } };
@@ -148,7 +148,7 @@ export async function* conformance(
     options: { timeout, signal, confirmCost },
   };
 
-  async function* run(): AsyncGenerator<Check> {
+  async function* run(): AsyncGenerator<Diagnostic> {
     if (agent.path === null)
       return yield fail("installed", `there is no program "${agent.command}"`, agent.install ?? undefined);
     yield pass("installed", agent.path);

@@ -6,7 +6,7 @@ import { freeBytes, FULL_BELOW_BYTES } from "../../adapters/journal/reserve.ts";
 import { backendFor } from "../../adapters/sandbox/backends.ts";
 import { VERSION } from "../../adapters/wire/version.ts";
 import { failureOf, messageOf } from "../../machines/domain/failure.ts";
-import { type Check, fail, pass, skip } from "../api/check.ts";
+import { type Diagnostic, fail, pass, skip } from "../api/diagnostic.ts";
 import { governanceOf } from "../api/governance.ts";
 import { describeAgents } from "../core/config/agents.ts";
 import { type Config, loadConfig } from "../core/config/load.ts";
@@ -14,7 +14,7 @@ import type { Home } from "../home.ts";
 import { storageOf } from "../host/storage.ts";
 import { type Destination, reachAnyVersion } from "../socket/reach.ts";
 
-async function daemonCheck(destination: Destination): Promise<Check> {
+async function daemonCheck(destination: Destination): Promise<Diagnostic> {
   try {
     const daemon = await reachAnyVersion(destination);
     await daemon?.close();
@@ -27,7 +27,7 @@ async function daemonCheck(destination: Destination): Promise<Check> {
   }
 }
 
-function journalCheck(home: Home): Check {
+function journalCheck(home: Home): Diagnostic {
   try {
     const file = existsSync(home.state) ? storageOf(home).journal : undefined;
     // Before the inspection, which needs some room itself.
@@ -51,7 +51,7 @@ function journalCheck(home: Home): Check {
   }
 }
 
-function agentChecks(config: Config): Check[] {
+function agentChecks(config: Config): Diagnostic[] {
   const agents = describeAgents(config, process.env, process.cwd()).filter(
     ({ installed, configured }) => installed || configured,
   );
@@ -76,7 +76,7 @@ function agentChecks(config: Config): Check[] {
 }
 
 /** Its absence is a failure only for a config that asks for it. */
-async function sandboxCheck(config: Config | undefined): Promise<Check> {
+async function sandboxCheck(config: Config | undefined): Promise<Diagnostic> {
   try {
     const backend = await backendFor(process.platform);
     const { program, whyNoNesting, hasOverlays } = await backend.probe(process.env.PATH ?? "");
@@ -100,7 +100,7 @@ async function sandboxCheck(config: Config | undefined): Promise<Check> {
 }
 
 /** `doctor` starts no agent, so it cannot tell whether one is signed in. `agents test` can. */
-export async function* examine(destination: Destination): AsyncGenerator<Check> {
+export async function* examine(destination: Destination): AsyncGenerator<Diagnostic> {
   const { home, configFile } = destination;
   // An older Node would not have got this far: the launcher says what it needs.
   yield pass("node", `${process.version}, ${process.execPath}`);

@@ -8,7 +8,7 @@ import { IN_MEMORY } from "../../adapters/journal/open.ts";
 import { AgentctlError } from "../../machines/domain/failure.ts";
 import type { Backend } from "../api/backend.ts";
 import type { OrchestratorOptions } from "../api/options.ts";
-import { checkSettings } from "../core/config/settings-in-code.ts";
+import { validateSettings } from "../core/config/settings-in-code.ts";
 import { serve } from "../core/requests/serve.ts";
 import { Secrets } from "../core/secrets/secrets.ts";
 import { type Home, suitsSocket } from "../home.ts";
@@ -49,7 +49,7 @@ const privateFolder = Effect.acquireRelease(
 
 const acquireEmbedded = Effect.fnUntraced(function* (options: EmbeddedOptions) {
   const { home, userConfig, configFile, settings = {}, logger, clock } = options;
-  const checked = yield* trySync(() => checkSettings(settings));
+  const checked = yield* trySync(() => validateSettings(settings));
   // A test's clock does not wait for git.
   const inline = clock ? { ...checked, checkpoints: checked.checkpoints ?? false } : checked;
   const core = yield* acquireCore({

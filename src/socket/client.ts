@@ -46,7 +46,7 @@ export interface DialOptions extends Pick<Hello, "token" | "configFile" | "comma
   readonly secret?: string;
 }
 
-function checkSendable(params: object): void {
+function validateSendable(params: object): void {
   // The daemon would drop the connection for a line this long, and the caller would never learn why.
   if (Buffer.byteLength(paramsAsJson(params)) <= MAX_BYTES.line - 1024) return;
   throw new AgentctlError(
@@ -143,11 +143,11 @@ export async function dial(
     closed: peer.closed.then(() => gaveUp),
     whenSilent,
     async call(method, params, signal) {
-      checkSendable(params);
+      validateSendable(params);
       return (await request(method, params, signal)) as never;
     },
     startAndFollow(params, signal) {
-      checkSendable(params.start);
+      validateSendable(params.start);
       return streams.read((stream) => request(START_AND_FOLLOW, { ...params, stream }, signal));
     },
     control: (method, params = {}) => request(method, params),

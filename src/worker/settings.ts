@@ -3,7 +3,7 @@ import { AgentctlError } from "../../machines/domain/failure.ts";
 import type { AgentConfig, Duration } from "../api/orchestrator.ts";
 import type { AgentEntry } from "../core/config/agent-entry.ts";
 import { describeAgents, findAgent } from "../core/config/agents.ts";
-import { checkConfig } from "../core/config/file.ts";
+import { validateConfig } from "../core/config/file.ts";
 import { type Config, loadConfig } from "../core/config/load.ts";
 import { realDirectory } from "../core/policy/directory.ts";
 import type { Destination } from "../socket/reach.ts";
@@ -35,7 +35,7 @@ export interface WorkerSettings {
 
 function entryFor({ address, pool, access }: WorkerOptions, config: Config): AgentEntry {
   const worker = { protocol: "temporal", address, pool, ...access };
-  const flagged = checkConfig({ agents: { worker } }, () => "Check the flags").agents?.worker as AgentEntry;
+  const flagged = validateConfig({ agents: { worker } }, () => "Check the flags").agents?.worker as AgentEntry;
   if (Object.values(access).some((value) => value !== undefined)) return flagged;
   return Object.values(config.agents).find((entry) => entry.address === address && entry.pool === pool) ?? flagged;
 }

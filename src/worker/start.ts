@@ -4,7 +4,7 @@ import * as Effect from "effect/Effect";
 import * as Scope from "effect/Scope";
 import { serverOf } from "../../adapters/agents/temporal/protocol.ts";
 import { backendFor } from "../../adapters/sandbox/backends.ts";
-import { acquirePollers, checkAccess, type Pollers } from "../../adapters/temporal/pollers.ts";
+import { acquirePollers, validateAccess, type Pollers } from "../../adapters/temporal/pollers.ts";
 import { AgentctlError } from "../../machines/domain/failure.ts";
 import { orchestratorOver } from "../api/client.ts";
 import { serve } from "../core/requests/serve.ts";
@@ -57,7 +57,7 @@ const runWorker = Effect.fnUntraced(function* (options: WorkerOptions) {
         credentialReader({ name: "The worker", credential: settings.entry.credential }, process.env, secrets),
       ),
     );
-  yield* checkAccess(yield* serverWith(new Secrets()), pool);
+  yield* validateAccess(yield* serverWith(new Secrets()), pool);
 
   const ownHome = yield* acquireOwnHome(home, pool);
   const { daemon, state, name } = ownHome;

@@ -8,7 +8,7 @@ import { Journal } from "../../adapters/journal/journal.ts";
 import { IN_MEMORY } from "../../adapters/journal/open.ts";
 import { realPath } from "../../src/core/policy/paths.ts";
 import { ruleOn } from "../../src/core/policy/rule-on.ts";
-import { checkSchema, readReply } from "../../src/core/schema/check.ts";
+import { validateSchema, readReply } from "../../src/core/schema/replies.ts";
 import { schemaFlaw, validateReply } from "../../src/core/schema/validate.ts";
 import { Deadline } from "../../src/core/threads/deadline.ts";
 import { Overrun } from "../../src/core/threads/overrun.ts";
@@ -102,7 +102,7 @@ describe("a schema", () => {
     [{ pattern: "(" }, /Invalid regular expression/],
     [{ const: JSON.parse(nested(10_000)) }, /nested more than 255 levels/],
   ])("that is unusable is refused (%#)", async ([schema, message]) => {
-    await expect(checkSchema(threads, schema)).rejects.toMatchObject({
+    await expect(validateSchema(threads, schema)).rejects.toMatchObject({
       code: "usage.invalid",
       message: expect.stringMatching(message),
     });
@@ -110,13 +110,13 @@ describe("a schema", () => {
 
   test("or a reply that is too long to parse safely is refused", async () => {
     const long = "a".repeat(8_000_000);
-    await expect(checkSchema(threads, { const: long })).rejects.toThrow("longer than 8000000 characters");
+    await expect(validateSchema(threads, { const: long })).rejects.toThrow("longer than 8000000 characters");
     expect(await readReply(threads, {}, `"${long}"`)).toEqual({ flaw: "it is longer than 8000000 characters" });
   });
 
   test("of either dialect is usable", async () => {
     const draft7 = { $schema: "http://json-schema.org/draft-07/schema#", items: [{ type: "string" }] };
-    await checkSchema(threads, draft7);
+    await validateSchema(threads, draft7);
     expect(await readReply(threads, draft7, "[1]")).toEqual({ flaw: "reply/0 must be string" });
     expect(await readReply(threads, { prefixItems: draft7.items }, "[1]")).toEqual({ flaw: "reply/0 must be string" });
   });

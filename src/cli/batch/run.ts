@@ -11,16 +11,16 @@ import { type Result, usageError } from "../command.ts";
 import type { Invocation } from "../invocation.ts";
 import { readSettings } from "../setting-flags.ts";
 import { progressBar } from "../terminal/progress-bar.ts";
-import { checkAll, refuseIfPriced, type Task } from "./check.ts";
 import { type Line, readLines } from "./lines.ts";
 import { type LineResult, ResultFile } from "./results.ts";
+import { validateAll, refuseIfPriced, type LineToRun } from "./validate.ts";
 import { tellWhatHoldsUp } from "./watch.ts";
 import { cancelAll, workThrough } from "./work.ts";
 
 /** Well below `maxChildren`, since the jobs need places to delegate. */
 const PARALLEL = 8;
 
-type Draft = Omit<Task, "preview">;
+type Draft = Omit<LineToRun, "preview">;
 
 /** The lines without a result that stands. Each attempt at a line has a key under which the core starts only one job. */
 function missing(invocation: Invocation, lines: readonly Line[], results: ResultFile): Draft[] {
@@ -87,12 +87,12 @@ export async function runBatch(invocation: Invocation): Promise<Result> {
     else drafts.push(draft);
   }
   const cancelling = invocation.has("cancel");
-  const tasks = cancelling ? [] : await checkAll(orchestrator, file, drafts, flaws);
+  const toRun = cancelling ? [] : await validateAll(orchestrator, file, drafts, flaws);
   if (invocation.has("dry-run")) {
-    const text = `Of ${lines.length} lines, ${tasks.length} would start, and ${earlier.length} have a job to collect.`;
-    return { data: { lines: lines.length, wouldStart: tasks.length, toCollect: earlier.length }, text };
+    const text = `Of ${lines.length} lines, ${toRun.length} would start, and ${earlier.length} have a job to collect.`;
+    return { data: { lines: lines.length, wouldStart: toRun.length, toCollect: earlier.length }, text };
   }
-  if (!invocation.has("yes") && !orchestrator.inside) refuseIfPriced(tasks);
+  if (!invocation.has("yes") && !orchestrator.inside) refuseIfPriced(toRun);
   results.tidy(lines);
   if (cancelling)
     await cancelAll(
@@ -100,7 +100,7 @@ export async function runBatch(invocation: Invocation): Promise<Result> {
       earlier.map(({ job }) => job),
     );
 
-  const pending = new Set([...earlier, ...tasks].map(({ line }) => line));
+  const pending = new Set([...earlier, ...toRun].map(({ line }) => line));
   for (const result of lines.flatMap((line) => (pending.has(line) ? [] : (results.of(line) ?? []))))
     show(invocation, result, false);
   const open = new Set(earlier.map(({ job }) => job.id));
@@ -119,7 +119,7 @@ export async function runBatch(invocation: Invocation): Promise<Result> {
     };
     bar.show(done);
     tellWhatHoldsUp(orchestrator, open, output, signal).catch(() => {});
-    await workThrough({ orchestrator, signal, started: ({ id }) => open.add(id), ended }, earlier, tasks, parallel);
+    await workThrough({ orchestrator, signal, started: ({ id }) => open.add(id), ended }, earlier, toRun, parallel);
   } catch (error) {
     if (!interruption.aborted) throw error;
     const way = "Run this again to collect them and do the rest, or with --cancel to stop them.";
@@ -131,5 +131,5 @@ export async function runBatch(invocation: Invocation): Promise<Result> {
     over.abort();
     results.tidy(lines);
   }
-  return summary(invocation, lines, results, tasks.length);
+  return summary(invocation, lines, results, toRun.length);
 }

@@ -4,13 +4,13 @@ import { failureOf } from "../../../machines/domain/failure.ts";
 import type { Orchestrator } from "../../api/orchestrator.ts";
 import type { Job } from "../../api/records.ts";
 import { repliesOf } from "../exit.ts";
-import type { Task } from "./check.ts";
 import type { LineResult } from "./results.ts";
+import type { LineToRun } from "./validate.ts";
 
 /** A job for another machine is only handed over, and waits its turn there. */
 const HANDED_OVER_AT_ONCE = 8;
 
-type Draft = Omit<Task, "preview">;
+type Draft = Omit<LineToRun, "preview">;
 
 export interface Work {
   readonly orchestrator: Orchestrator;
@@ -53,15 +53,15 @@ async function resultOf({ orchestrator, signal }: Work, draft: Draft, id: string
   }
 }
 
-async function start(work: Work, task: Task): Promise<Job | undefined> {
+async function start(work: Work, one: LineToRun): Promise<Job | undefined> {
   try {
-    const job = await work.orchestrator.run(task.request);
+    const job = await work.orchestrator.run(one.request);
     work.started(job);
     return job;
   } catch (cause) {
     if (endsTheBatch(cause)) throw cause;
     const error = failureOf(cause);
-    work.ended(labelled(task, { status: "failed", began: false, job: null, conversation: null, reply: "", error }));
+    work.ended(labelled(one, { status: "failed", began: false, job: null, conversation: null, reply: "", error }));
     return undefined;
   }
 }
@@ -84,7 +84,7 @@ export async function cancelAll(orchestrator: Orchestrator, jobs: readonly Job[]
 export async function workThrough(
   work: Work,
   earlier: readonly (Draft & { readonly job: Job })[],
-  tasks: readonly Task[],
+  toRun: readonly LineToRun[],
   parallel: number,
 ): Promise<void> {
   const { signal } = work;
@@ -93,10 +93,10 @@ export async function workThrough(
     ...earlier.map(({ job, ...draft }) =>
       job.remote || job.settled ? collect(work, draft, job) : here.pass(() => collect(work, draft, job), signal),
     ),
-    ...tasks.map(async (task) =>
-      task.preview.remote
-        ? collect(work, task, await away.pass(() => start(work, task), signal))
-        : here.pass(async () => collect(work, task, await start(work, task)), signal),
+    ...toRun.map(async (one) =>
+      one.preview.remote
+        ? collect(work, one, await away.pass(() => start(work, one), signal))
+        : here.pass(async () => collect(work, one, await start(work, one)), signal),
     ),
   ]);
   // A clone under way ends with our connection, and is not waited for.

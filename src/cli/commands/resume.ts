@@ -5,7 +5,7 @@ import type { Job } from "../../api/records.ts";
 import { TREE_SETTINGS, type TreeSettings } from "../../api/settings.ts";
 import { type Command, usageError } from "../command.ts";
 import { flagsFor, readSettings } from "../setting-flags.ts";
-import { checkBackground, FOLLOW_FLAGS, runTurn } from "../turn.ts";
+import { validateBackground, FOLLOW_FLAGS, runTurn } from "../turn.ts";
 import { SINCE_FLAG } from "./status.ts";
 
 async function cutOffJobs(orchestrator: Orchestrator, since: string | undefined): Promise<string[]> {
@@ -45,7 +45,7 @@ export const resume: Command = {
       throw usageError(
         `Name what to resume or give --all${all ? ", not both" : ""}. \`agentctl status\` lists the work.`,
       );
-    checkBackground(invocation);
+    validateBackground(invocation);
     const ids = all ? await cutOffJobs(await invocation.connect(), invocation.value("since")) : [...new Set(args)];
     if (ids.length === 0) return { data: { jobs: [] }, text: "Nothing has been cut off." };
     if ((all || ids.length > 1) && (invocation.has("apply") || invocation.has("patch")))

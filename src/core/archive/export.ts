@@ -4,11 +4,11 @@ import { isRecord } from "../../../adapters/wire/message.ts";
 import { textOf } from "../../../machines/domain/content.ts";
 import type { Event } from "../../../machines/domain/events.ts";
 import type { Results } from "../../api/backend.ts";
-import type { Checked } from "../../api/requests.ts";
+import type { Validated } from "../../api/requests.ts";
 import { answerInWords } from "../../text/question-details.ts";
 import { harmless, safeJson } from "../../text/safe.ts";
 
-type Place = NonNullable<Checked<"export">["place"]>;
+type Place = NonNullable<Validated<"export">["place"]>;
 
 /** Four spaces make a code block, which no text can end, and which can go on from one page to the next. */
 const indented = (text: string): string => harmless(text).replaceAll("\n", "\n    ");

@@ -4,7 +4,7 @@ import { applyEdits, createScanner, findNodeAtLocation, modify, parse, parseTree
 import { readText } from "../../../adapters/files/jsonc.ts";
 import { replaceFile } from "../../../adapters/files/replace-file.ts";
 import { AgentctlError, messageOf } from "../../../machines/domain/failure.ts";
-import { checkConfig, readConfigFile } from "./file.ts";
+import { validateConfig, readConfigFile } from "./file.ts";
 
 function formattingOf(text: string) {
   const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
@@ -52,7 +52,7 @@ export function editAgent(file: string, name: string, entry: object | undefined)
   // First in the list, where the comma that it needs cannot come between another entry and its comment.
   const options = { formattingOptions: formattingOf(text), getInsertionIndex: () => 0 };
   const edited = entry ? applyEdits(text, modify(text, ["agents", name], entry, options)) : without(text, name);
-  checkConfig(parse(edited, [], { allowTrailingComma: true }), () => "Nothing was changed");
+  validateConfig(parse(edited, [], { allowTrailingComma: true }), () => "Nothing was changed");
   try {
     // The real file, so that a link into a repository of dotfiles stays a link.
     const target = exists ? realpathSync(file) : file;

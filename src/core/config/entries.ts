@@ -8,10 +8,10 @@ import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { AgentConfig, McpServerConfig } from "../../api/orchestrator.ts";
 import { masked } from "../../text/secrets.ts";
 import { credentialReader } from "../secrets/credential-reader.ts";
-import { checkCredential, credentialFolder, readIfThere, storeCredential } from "../secrets/credentials.ts";
+import { validateCredential, credentialFolder, readIfThere, storeCredential } from "../secrets/credentials.ts";
 import { Secrets } from "../secrets/secrets.ts";
 import { editAgent } from "./edit.ts";
-import { checkConfig, readConfigFile } from "./file.ts";
+import { validateConfig, readConfigFile } from "./file.ts";
 import { loadConfig } from "./load.ts";
 
 export interface Places {
@@ -52,11 +52,11 @@ export async function addAgent<Server extends McpServerConfig>(
   given: AgentConfig<Server>,
   secret?: string,
 ): Promise<AgentConfig<Server>> {
-  const value = secret === undefined ? undefined : checkCredential(secret, "The input");
+  const value = secret === undefined ? undefined : validateCredential(secret, "The input");
   // Another config may have an agent of the same name.
   const store = join(credentialFolder(state), `${name}-${randomBytes(4).toString("hex")}`);
   const draft = value === undefined ? given : { ...given, credential: { ...given.credential, file: store } };
-  const added = checkConfig({ agents: { [name]: draft } }, () => "Nothing was changed");
+  const added = validateConfig({ agents: { [name]: draft } }, () => "Nothing was changed");
   refusePlainSecrets(draft);
   // Throws unless what a role extends is there.
   if (draft.extends !== undefined) loadConfig({ file, inline: added }, null, state);

@@ -27,7 +27,7 @@ function check<Value>(schema: z.ZodType<Value>, value: unknown, where: (path: Pa
   throw invalid(where(path), `${path.join(".") || "the config"}: ${message.replace("Invalid input: ", "")}.`);
 }
 
-export const checkConfig = (value: unknown, where: (path: Path) => string): ConfigFile =>
+export const validateConfig = (value: unknown, where: (path: Path) => string): ConfigFile =>
   check(ConfigFile, value, where);
 
 /** By content, since a file can be edited twice within one tick of its clock. */

@@ -1,11 +1,11 @@
 import { createRequire } from "node:module";
-import { checkBoundedFile, MIB } from "../../../adapters/files/read-file.ts";
+import { validateBoundedFile, MIB } from "../../../adapters/files/read-file.ts";
 import { isRecord } from "../../../adapters/wire/message.ts";
 import { messageOf } from "../../../machines/domain/failure.ts";
 import type { PluginInfo } from "../../api/records.ts";
 import { expandPath } from "../../home.ts";
 import type { AgentEntry } from "./agent-entry.ts";
-import { checkSettings } from "./settings-in-code.ts";
+import { validateSettings } from "./settings-in-code.ts";
 
 export const MAX_PLUGIN_BYTES = 64 * MIB;
 
@@ -22,7 +22,7 @@ export function locatePlugin(name: string, from: string): string {
 export function loadPlugin(name: string, from: string): Plugin {
   try {
     const file = locatePlugin(name, from);
-    checkBoundedFile(file, MAX_PLUGIN_BYTES);
+    validateBoundedFile(file, MAX_PLUGIN_BYTES);
     const exported = createRequire(from)(file) as { default?: unknown } | null;
     const plugin = exported?.default ?? exported;
     if (!isRecord(plugin) || !isRecord(plugin.agents)) throw new Error("Its default export must be { agents }.");
@@ -31,7 +31,7 @@ export function loadPlugin(name: string, from: string): Plugin {
       from,
       state: "loaded",
       reason: null,
-      agents: checkSettings({ agents: plugin.agents }, name).agents!,
+      agents: validateSettings({ agents: plugin.agents }, name).agents!,
     };
   } catch (error) {
     return { name, from, state: "failed", reason: messageOf(error).split("\n")[0]!, agents: {} };

@@ -3,7 +3,7 @@ import { isRecord } from "../../../adapters/wire/message.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Adapter, AgentFunction } from "../../api/adapter.ts";
 import type { InlineConfig } from "./agent-entry.ts";
-import { checkConfig } from "./file.ts";
+import { validateConfig } from "./file.ts";
 
 const PROGRAM_KEYS = ["protocol", "format", "command", "args"];
 
@@ -17,8 +17,11 @@ function adapterOf(where: string, name: string, { adapter, ...rest }: Record<str
 }
 
 /** Checks an embedder's or a plugin's settings. They are a config's, except that an agent may be code. */
-export function checkSettings(settings: Readonly<Record<string, unknown>>, where = "createOrchestrator"): InlineConfig {
-  if (!isRecord(settings.agents)) return checkConfig(settings, () => where);
+export function validateSettings(
+  settings: Readonly<Record<string, unknown>>,
+  where = "createOrchestrator",
+): InlineConfig {
+  if (!isRecord(settings.agents)) return validateConfig(settings, () => where);
   const adapters = new Map<string, Adapter>();
   const agents = Object.entries(settings.agents).map(([name, given]) => {
     const entry =
@@ -31,7 +34,7 @@ export function checkSettings(settings: Readonly<Record<string, unknown>>, where
     // The agent runs in this very program.
     return [name, { ...rest, command: process.execPath }];
   });
-  const checked = checkConfig({ ...settings, agents: Object.fromEntries(agents) as unknown }, () => where);
+  const checked = validateConfig({ ...settings, agents: Object.fromEntries(agents) as unknown }, () => where);
   const own = [...adapters].map(
     ([name, adapter]) => [name, { ...checked.agents![name], own: inProcess(adapter) }] as const,
   );

@@ -1,8 +1,8 @@
 import type { JobEvent } from "../../../machines/domain/job-contract.ts";
 import { schemaMismatch } from "../../../machines/domain/job-endings.ts";
 import type { JournalReader } from "../runtime/step.ts";
-import { readReply } from "../schema/check.ts";
 import { repairPrompt } from "../schema/prompts.ts";
+import { readReply } from "../schema/replies.ts";
 import type { JsonSchema } from "../schema/types.ts";
 import type { Services } from "../services.ts";
 

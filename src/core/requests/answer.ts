@@ -1,11 +1,11 @@
 import type { Approval } from "../../../machines/domain/approval.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Results } from "../../api/backend.ts";
-import type { Checked } from "../../api/requests.ts";
+import type { Validated } from "../../api/requests.ts";
 import { answererOf, type Caller, seesJob } from "../jobs/caller.ts";
 import { byPrefix } from "../jobs/lookup.ts";
 
-export async function answer(caller: Caller, request: Checked<"answer">): Promise<Results["answer"]> {
+export async function answer(caller: Caller, request: Validated<"answer">): Promise<Results["answer"]> {
   const { journal, approvals, interpreter } = caller.services;
   const row = byPrefix(journal.approvals, "approval", request.id);
   const job = row && journal.jobs.get(row.job);

@@ -3,7 +3,7 @@ import { signingKey } from "../../../adapters/receipts/key.ts";
 import { signerOf } from "../../../adapters/receipts/signature.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Results } from "../../api/backend.ts";
-import type { Checked } from "../../api/requests.ts";
+import type { Validated } from "../../api/requests.ts";
 import { findHome } from "../../home.ts";
 import type { Caller } from "../jobs/caller.ts";
 import { findEither, findJob } from "../jobs/lookup.ts";
@@ -12,7 +12,7 @@ const keyOf = ({ services }: Caller): KeyObject => signingKey(services.options.s
 
 export const identity = (caller: Caller): Results["identity"] => ({ publicKey: signerOf(keyOf(caller)) });
 
-export async function receipt(caller: Caller, request: Checked<"receipt">): Promise<Results["receipt"]> {
+export async function receipt(caller: Caller, request: Validated<"receipt">): Promise<Results["receipt"]> {
   const { id, settled } = findJob(caller, request.id);
   if (!settled)
     throw new AgentctlError(
@@ -26,7 +26,7 @@ function within({ services, inside }: Caller): string[] | null {
   return inside ? services.journal.conversations.below(inside.job.conversation.id).map(({ id }) => id) : null;
 }
 
-export async function search(caller: Caller, { text, limit }: Checked<"search">): Promise<Results["search"]> {
+export async function search(caller: Caller, { text, limit }: Validated<"search">): Promise<Results["search"]> {
   return (await caller.services.threads()).read({ name: "search", input: { text, limit, within: within(caller) } });
 }
 
@@ -34,7 +34,7 @@ export async function spending(caller: Caller): Promise<Results["spending"]> {
   return (await caller.services.threads()).read({ name: "spending", input: { within: within(caller) } });
 }
 
-async function exportPage(caller: Caller, { id, format, place }: Checked<"export">): Promise<Results["export"]> {
+async function exportPage(caller: Caller, { id, format, place }: Validated<"export">): Promise<Results["export"]> {
   const target = findEither(caller, id);
   const scope = "path" in target ? { path: target.path } : { conversation: target.id };
   return (await caller.services.threads()).read({

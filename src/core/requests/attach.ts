@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { AnyMcpServer } from "../../../machines/domain/mcp-server.ts";
 import type { Results } from "../../api/backend.ts";
-import type { Checked } from "../../api/requests.ts";
+import type { Validated } from "../../api/requests.ts";
 import { spawnAttachment } from "../jobs/attachment.ts";
 import type { Caller } from "../jobs/caller.ts";
 import { loadConversation } from "../jobs/conversation.ts";
@@ -21,7 +21,7 @@ function foreign(servers: readonly AnyMcpServer[]): AnyMcpServer[] {
 /** Takes the conversation, or renews the caller's lease on it. */
 export async function attach(
   caller: Caller,
-  { id, parting, mcpServers }: Checked<"attach">,
+  { id, parting, mcpServers }: Validated<"attach">,
 ): Promise<Results["attach"]> {
   const { services } = caller;
   const { journal, interpreter } = services;
@@ -58,7 +58,7 @@ export async function attach(
   return snapshot;
 }
 
-export async function detach(caller: Caller, { id, parting }: Checked<"detach">): Promise<Results["detach"]> {
+export async function detach(caller: Caller, { id, parting }: Validated<"detach">): Promise<Results["detach"]> {
   const { services } = caller;
   const conversation = services.conversations.get(id);
   const holding = conversation?.attachment?.snapshot.context;

@@ -1,6 +1,6 @@
 import type { Checkpoint } from "../../../adapters/agents/transport.ts";
 import { AgentctlError, messageOf } from "../../../machines/domain/failure.ts";
-import type { Checked, Results } from "../../api/requests.ts";
+import type { Validated, Results } from "../../api/requests.ts";
 import type { Caller } from "../jobs/caller.ts";
 import { findConversation } from "../jobs/lookup.ts";
 import type { Checkouts } from "../workspaces/checkouts.ts";
@@ -20,23 +20,23 @@ async function withGit<Result>(
   });
 }
 
-export function diff(caller: Caller, params: Checked<"diff">, signal?: AbortSignal): Promise<Results["diff"]> {
+export function diff(caller: Caller, params: Validated<"diff">, signal?: AbortSignal): Promise<Results["diff"]> {
   return withGit(caller, `read the changes of ${params.id}`, (work, all) => work.diff(all, caller, params, signal));
 }
 
-export function apply(caller: Caller, params: Checked<"apply">, signal?: AbortSignal): Promise<Results["apply"]> {
+export function apply(caller: Caller, params: Validated<"apply">, signal?: AbortSignal): Promise<Results["apply"]> {
   return withGit(caller, `apply ${params.id}`, (work, all) => work.apply(all, caller, params, signal));
 }
 
-export function undo(caller: Caller, params: Checked<"undo">, signal?: AbortSignal): Promise<Results["undo"]> {
+export function undo(caller: Caller, params: Validated<"undo">, signal?: AbortSignal): Promise<Results["undo"]> {
   return withGit(caller, `undo ${params.id}`, (work, all) => work.undo(all, caller, params, signal));
 }
 
-export function discard(caller: Caller, params: Checked<"discard">): Promise<Results["discard"]> {
+export function discard(caller: Caller, params: Validated<"discard">): Promise<Results["discard"]> {
   return withGit(caller, `discard ${params.id}`, (work, all) => work.discard(all, caller, params));
 }
 
-export async function patch(caller: Caller, { id }: Checked<"patch">): Promise<Results["patch"]> {
+export async function patch(caller: Caller, { id }: Validated<"patch">): Promise<Results["patch"]> {
   const { secrets, journal } = caller.services;
   const row = findConversation(caller, id);
   const { clone, workplace } = row.settings;

@@ -1,6 +1,6 @@
 import { cancelled } from "../../../machines/domain/outcome.ts";
 import type { Results } from "../../api/backend.ts";
-import type { Checked } from "../../api/requests.ts";
+import type { Validated } from "../../api/requests.ts";
 import { type Caller, seesJob } from "../jobs/caller.ts";
 import { loadConversation } from "../jobs/conversation.ts";
 import type { JobServices } from "../jobs/job-services.ts";
@@ -25,7 +25,7 @@ export async function allStopped(
   throwIfCancelIsStuck(jobs.flatMap((id) => services.jobs.get(id)?.subtree ?? []));
 }
 
-export async function cancel(caller: Caller, { id }: Checked<"cancel">): Promise<Results["cancel"]> {
+export async function cancel(caller: Caller, { id }: Validated<"cancel">): Promise<Results["cancel"]> {
   const { services } = caller;
   const { journal, interpreter } = services;
   const target = findEither(caller, id);
@@ -55,7 +55,7 @@ export async function cancel(caller: Caller, { id }: Checked<"cancel">): Promise
   return rows.map((row) => jobView(services, row, PREVIEW));
 }
 
-export async function close(caller: Caller, { id }: Checked<"close">): Promise<Results["close"]> {
+export async function close(caller: Caller, { id }: Validated<"close">): Promise<Results["close"]> {
   const { services } = caller;
   const row = findConversation(caller, id);
   const jobs = await services.interpreter.request((step) => {

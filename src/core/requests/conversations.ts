@@ -3,7 +3,7 @@ import { AgentctlError } from "../../../machines/domain/failure.ts";
 import { AGENT_OPTIONS, mapAgentOptions } from "../../../machines/domain/turn-settings.ts";
 import type { Results } from "../../api/backend.ts";
 import { defaultAgent } from "../../api/default-agent.ts";
-import type { Checked } from "../../api/requests.ts";
+import type { Validated } from "../../api/requests.ts";
 import { asTitle, storeConversation } from "../jobs/admission/apply.ts";
 import { assess, parentOf, resolveAndAssess } from "../jobs/admission/assess.ts";
 import { withCheckout } from "../jobs/admission/checkout.ts";
@@ -20,7 +20,7 @@ import { agents } from "./observe.ts";
 /** A conversation with no job and no child. The request is refused for whatever its first turn would be. */
 export async function create(
   caller: Caller,
-  params: Checked<"create">,
+  params: Validated<"create">,
   signal?: AbortSignal,
 ): Promise<Results["create"]> {
   const asked = { ...params, agent: params.agent ?? defaultAgent(agents(caller, params)), prompt: [] };
@@ -35,7 +35,7 @@ export async function create(
 }
 
 /** The conversation without what the changes take back, or a refusal. */
-function cleared(caller: Caller, changes: Checked<"update">): ConversationRow {
+function cleared(caller: Caller, changes: Validated<"update">): ConversationRow {
   const row = findConversation(caller, changes.id);
   const { agent = row.agent } = changes;
   const swapped = agent !== row.agent;
@@ -53,7 +53,7 @@ function cleared(caller: Caller, changes: Checked<"update">): ConversationRow {
 }
 
 /** New settings are refused for whatever the next turn would be. */
-function resolveChanges(caller: Caller, changes: Checked<"update">): Resolved {
+function resolveChanges(caller: Caller, changes: Validated<"update">): Resolved {
   const options = mapAgentOptions((name) => changes[name] ?? undefined);
   const request = { ...options, approve: changes.approve, prompt: [], env: caller.env };
   const resolved = resolve(caller, request, cleared(caller, changes), parentOf(caller));
@@ -67,7 +67,7 @@ function jobsIn(caller: Caller, id: string): LiveJob[] {
   return [...jobs].filter(({ row }) => seesJob(caller, row));
 }
 
-export async function update(caller: Caller, changes: Checked<"update">): Promise<Results["update"]> {
+export async function update(caller: Caller, changes: Validated<"update">): Promise<Results["update"]> {
   const { services } = caller;
   const { interpreter } = services;
   const { id, title, ...settings } = changes;
@@ -89,7 +89,7 @@ export async function update(caller: Caller, changes: Checked<"update">): Promis
   return conversationView(services, findConversation(caller, id));
 }
 
-export function describe(caller: Caller, { id }: Checked<"describe">): Results["describe"] {
+export function describe(caller: Caller, { id }: Validated<"describe">): Results["describe"] {
   const row = findConversation(caller, id);
   const { conversations } = caller.services.journal;
   // An agent says what it offers only once it runs. Until then, what it said elsewhere is the best guess.

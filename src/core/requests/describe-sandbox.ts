@@ -4,7 +4,7 @@ import type { JobRow } from "../../../adapters/journal/jobs.ts";
 import type { Environment } from "../../../adapters/process/which.ts";
 import { isListed } from "../../../adapters/sandbox/hosts.ts";
 import type { PathRule, SandboxPolicy } from "../../../machines/domain/sandbox.ts";
-import type { Checked, Results } from "../../api/requests.ts";
+import type { Validated, Results } from "../../api/requests.ts";
 import { type AgentSpec, findAgent } from "../config/agents.ts";
 import { agentEnvironment } from "../config/endpoint.ts";
 import { loadConfig } from "../config/load.ts";
@@ -57,7 +57,7 @@ export async function previewSandbox(services: Pick<Services, "journal" | "optio
 export function describeJobSandbox(
   { services, env }: Caller,
   { agent: name, conversation, settings }: JobRow,
-  { paths = [], hosts = [] }: Omit<Checked<"sandbox">, "id">,
+  { paths = [], hosts = [] }: Omit<Validated<"sandbox">, "id">,
 ): Results["sandbox"] {
   const agent = findAgent(loadConfig(services.options.config, settings.configFile, settings.root), name);
   const { cwd } = services.journal.conversations.get(conversation)!;

@@ -6,7 +6,7 @@ import type { UsePosition } from "../../../adapters/journal/removal.ts";
 import { JournalBusy } from "../../../adapters/journal/store.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Removed } from "../../api/records.ts";
-import type { Checked } from "../../api/requests.ts";
+import type { Validated } from "../../api/requests.ts";
 import { type Caller, refuseIfHeld } from "../jobs/caller.ts";
 import type { LiveConversation } from "../jobs/live/live-conversation.ts";
 import type { Registry } from "../jobs/live/registry.ts";
@@ -139,7 +139,7 @@ async function shrinkJournal(services: Needs, removed: Removed): Promise<Removed
   return isErased ? removed : { ...removed, notes: [...(removed.notes ?? []), NOT_ERASED] };
 }
 
-export async function remove(caller: Caller, { id }: Checked<"remove">): Promise<Removed> {
+export async function remove(caller: Caller, { id }: Validated<"remove">): Promise<Removed> {
   const { services } = caller;
   const { journal, conversations } = services;
   const idleTree = (): ConversationRow[] => {
@@ -180,7 +180,7 @@ async function* rootsUnusedSince(services: Needs, cutoff: number): AsyncGenerato
   }
 }
 
-export async function gc(caller: Caller, { olderThan, dryRun }: Checked<"gc">): Promise<Removed> {
+export async function gc(caller: Caller, { olderThan, dryRun }: Validated<"gc">): Promise<Removed> {
   const { services } = caller;
   const { journal, interpreter, conversations } = services;
   const cutoff = interpreter.now() - olderThan;

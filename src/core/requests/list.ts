@@ -1,6 +1,6 @@
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
 import type { JobRow } from "../../../adapters/journal/jobs.ts";
-import type { Checked, Results } from "../../api/requests.ts";
+import type { Validated, Results } from "../../api/requests.ts";
 import { type Caller, seesJob } from "../jobs/caller.ts";
 import { findConversation } from "../jobs/lookup.ts";
 import { conversationView, jobView, PREVIEW } from "../jobs/views.ts";
@@ -16,7 +16,7 @@ function scopeOf(caller: Caller, under: string | undefined): ConversationRow[] |
   return caller.inside && conversations.below(caller.inside.job.conversation.id);
 }
 
-function jobsFor(caller: Caller, scope: ConversationRow[] | undefined, { all, latest }: Checked<"list">): JobRow[] {
+function jobsFor(caller: Caller, scope: ConversationRow[] | undefined, { all, latest }: Validated<"list">): JobRow[] {
   const { journal, jobs } = caller.services;
   const visible = (row: JobRow): boolean => seesJob(caller, row);
   if (latest !== undefined && !scope)
@@ -31,7 +31,7 @@ function jobsFor(caller: Caller, scope: ConversationRow[] | undefined, { all, la
     .slice(-(latest ?? 0));
 }
 
-export function list(caller: Caller, { under, latest, all = under !== undefined }: Checked<"list">): Results["list"] {
+export function list(caller: Caller, { under, latest, all = under !== undefined }: Validated<"list">): Results["list"] {
   const { services } = caller;
   const { conversations } = services.journal;
   const scope = scopeOf(caller, under);

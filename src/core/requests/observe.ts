@@ -3,7 +3,7 @@ import type { JobRow } from "../../../adapters/journal/jobs.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Results } from "../../api/backend.ts";
 import { notFromInside } from "../../api/credentials.ts";
-import type { Checked } from "../../api/requests.ts";
+import type { Validated } from "../../api/requests.ts";
 import { describeAgents } from "../config/agents.ts";
 import { loadConfig } from "../config/load.ts";
 import { type Caller, seesJob } from "../jobs/caller.ts";
@@ -23,7 +23,7 @@ function attend({ services, inside, env }: Caller, { id }: JobRow): void {
 
 export async function jobs(
   caller: Caller,
-  { ids, until, replyLimit, orUnreachable }: Checked<"jobs">,
+  { ids, until, replyLimit, orUnreachable }: Validated<"jobs">,
   signal?: AbortSignal,
 ): Promise<Results["jobs"]> {
   const { changes, jobs: live } = caller.services;
@@ -41,7 +41,7 @@ export async function jobs(
 
 function sourceOf(
   caller: Caller,
-  { id, own, follow }: Checked<"events">,
+  { id, own, follow }: Validated<"events">,
 ): { key: string; scope: EventScope; over: () => boolean } {
   const { services } = caller;
   if (id === null && caller.inside) throw notFromInside("read every tree");
@@ -62,7 +62,7 @@ function sourceOf(
   return { key, scope: { conversation: key }, over };
 }
 
-export function events(caller: Caller, request: Checked<"events">, signal?: AbortSignal): Promise<Results["events"]> {
+export function events(caller: Caller, request: Validated<"events">, signal?: AbortSignal): Promise<Results["events"]> {
   const { journal, changes } = caller.services;
   const { key, scope, over } = sourceOf(caller, request);
   let after = request.after === "now" ? journal.events.newest() : request.after;
@@ -75,14 +75,14 @@ export function events(caller: Caller, request: Checked<"events">, signal?: Abor
   return changes.until([key], look, signal);
 }
 
-export function approvals(caller: Caller, request: Checked<"approvals">): Results["approvals"] {
+export function approvals(caller: Caller, request: Validated<"approvals">): Results["approvals"] {
   const { journal } = caller.services;
   const under = request.job === undefined ? "" : findJob(caller, request.job).path;
   const wanted = (job: JobRow): boolean => job.path.startsWith(under) && seesJob(caller, job);
   return journal.approvals.pending().flatMap(({ job, approval }) => (wanted(journal.jobs.get(job)!) ? approval : []));
 }
 
-export function plugins({ services, inside, configFile }: Caller, { cwd }: Checked<"plugins">): Results["plugins"] {
+export function plugins({ services, inside, configFile }: Caller, { cwd }: Validated<"plugins">): Results["plugins"] {
   const config = inside?.job.config ?? loadConfig(services.options.config, configFile, realPath(cwd, "/"));
   const reason = `None loads, since neither your config nor a trusted project names any under "plugins".`;
   return {
@@ -93,7 +93,7 @@ export function plugins({ services, inside, configFile }: Caller, { cwd }: Check
 
 export function agents(
   { services, inside, grant: own, env, configFile }: Caller,
-  { cwd }: Checked<"agents">,
+  { cwd }: Validated<"agents">,
 ): Results["agents"] {
   const job = inside?.job;
   if (job && job.row.depth >= job.settings.limits.maxDepth) return [];

@@ -3,7 +3,7 @@ import type { Slice } from "../../../adapters/journal/table.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Results } from "../../api/backend.ts";
 import type { Conversation, Page } from "../../api/records.ts";
-import type { Checked } from "../../api/requests.ts";
+import type { Validated } from "../../api/requests.ts";
 import { overallStatus } from "../../api/tree.ts";
 import { type Caller, ownerOf, seesJob } from "../jobs/caller.ts";
 import { continuationsIn } from "../jobs/continuing/chain.ts";
@@ -43,7 +43,7 @@ function lastOutcomeOf({ jobs }: JournalReader, conversation: string): Conversat
 
 export function conversationPage(
   { services, inside }: Caller,
-  request: Checked<"conversationPage">,
+  request: Validated<"conversationPage">,
 ): Results["conversationPage"] {
   const parent = inside?.job.conversation.id ?? null;
   const cwd = request.cwd === undefined ? null : realOrAsGiven(request.cwd);
@@ -55,7 +55,7 @@ export function conversationPage(
   );
 }
 
-export function jobPage(caller: Caller, { cursor, key }: Checked<"jobPage">): Results["jobPage"] {
+export function jobPage(caller: Caller, { cursor, key }: Validated<"jobPage">): Results["jobPage"] {
   const { journal } = caller.services;
   if (key !== undefined) {
     const row = journal.jobs.withKey(ownerOf(caller), key);

@@ -3,11 +3,11 @@ import { formatDuration } from "../../../machines/domain/duration.ts";
 import { hasCommand, hasUrl } from "../../../machines/domain/mcp-server.ts";
 import { turnSettingsOf } from "../../../machines/domain/turn-settings.ts";
 import type { Results } from "../../api/backend.ts";
-import type { Checked } from "../../api/requests.ts";
+import type { Validated } from "../../api/requests.ts";
 import { agentEnvironment } from "../config/endpoint.ts";
 import { resolveAndAssess } from "../jobs/admission/assess.ts";
 import { cloneSourceOf, isConfinedHere } from "../jobs/admission/checkout.ts";
-import { checkPrompt } from "../jobs/admission/fitness.ts";
+import { validatePrompt } from "../jobs/admission/fitness.ts";
 import { setUpFor } from "../jobs/admission/set-up.ts";
 import type { Caller } from "../jobs/caller.ts";
 import { handOverByChoice } from "../jobs/continuing/hand-over.ts";
@@ -16,19 +16,19 @@ import { configuredServers } from "../mcp-servers/for-agent.ts";
 import { serverAsWritten } from "../mcp-servers/from-entry.ts";
 import { estimateFor } from "../policy/cost.ts";
 import { invalid } from "../policy/invalid.ts";
-import { checkSchema } from "../schema/check.ts";
+import { validateSchema } from "../schema/replies.ts";
 
 /** Every check of `start` but that of consent to a price, and none of its changes. */
 export async function preview(
   caller: Caller,
-  asked: Checked<"preview">,
+  asked: Validated<"preview">,
   signal?: AbortSignal,
 ): Promise<Results["preview"]> {
-  checkPrompt(asked);
+  validatePrompt(asked);
   const next = asked.resume === undefined ? asked : resolveResume(caller, asked);
   if ("path" in next) throw invalid(`${next.id} has that work, so a resume would start nothing.`);
   const request = next.to === undefined ? next : await handOverByChoice(caller, next, signal);
-  if (request.schema) await checkSchema(await caller.services.threads(), request.schema, signal);
+  if (request.schema) await validateSchema(await caller.services.threads(), request.schema, signal);
   const resolved = resolveAndAssess(caller, request);
   const { agent, cwd, settings, command, depth, existing } = resolved;
   const confinedHere = isConfinedHere(resolved);

@@ -3,7 +3,7 @@ import { AgentctlError, errorOf } from "../../../machines/domain/failure.ts";
 import { type Field, type Question, readValues, valueOf, type Values } from "../../../machines/domain/question.ts";
 import { type QuestionEvent, unfit } from "../../../machines/question.ts";
 import type { Results } from "../../api/backend.ts";
-import type { Checked } from "../../api/requests.ts";
+import type { Validated } from "../../api/requests.ts";
 import { answererOf, type Caller, seesJob } from "../jobs/caller.ts";
 import type { LiveQuestion } from "../jobs/live/live-job.ts";
 import { byPrefix, findJob } from "../jobs/lookup.ts";
@@ -20,7 +20,7 @@ const FORMATS = new Map<string | undefined, () => z.ZodType>([
 const visibleTo = (caller: Caller): LiveQuestion[] =>
   [...caller.services.questions.values()].filter(({ job }) => seesJob(caller, job.row));
 
-export function listQuestions(caller: Caller, request: Checked<"listQuestions">): Results["listQuestions"] {
+export function listQuestions(caller: Caller, request: Validated<"listQuestions">): Results["listQuestions"] {
   const under = request.job === undefined ? "" : findJob(caller, request.job).path;
   return visibleTo(caller).flatMap(({ job, record }) => (job.row.path.startsWith(under) ? record : []));
 }
@@ -40,7 +40,7 @@ function findQuestion(caller: Caller, typed: string): LiveQuestion {
 }
 
 /** The pattern is the agent's, and may be costly or no pattern at all. One that cannot be tried is left to the agent. */
-async function checkText(
+async function validateText(
   services: Pick<Services, "threads">,
   { title, pattern, format }: Field,
   text: string,
@@ -56,7 +56,7 @@ async function checkText(
   if (!matches) throw errorOf(unfit(`"${title}" must match ${pattern}.`));
 }
 
-export async function answerQuestion(caller: Caller, request: Checked<"answerQuestion">): Promise<Question> {
+export async function answerQuestion(caller: Caller, request: Validated<"answerQuestion">): Promise<Question> {
   const { services } = caller;
   const { id, answer } = request;
   const { record, job, actor } = findQuestion(caller, id);
@@ -70,7 +70,7 @@ export async function answerQuestion(caller: Caller, request: Checked<"answerQue
   const values = isTyped ? readValues(record.fields, [answer].flat()) : (answer as Values | null);
   for (const field of record.fields) {
     const value = values && valueOf(values, field);
-    if (typeof value === "string") await checkText(services, field, value);
+    if (typeof value === "string") await validateText(services, field, value);
   }
   const event: QuestionEvent = values ? { type: "answer", values, by } : { type: "decline", by };
   await services.interpreter.request(() => {

@@ -4,7 +4,7 @@ import type { RuleState, RuleStep } from "../../../machines/domain/rule-state.ts
 import { type RuleEvent, ruleMachine } from "../../../machines/rule.ts";
 import type { Results } from "../../api/backend.ts";
 import type { LearnedRule } from "../../api/records.ts";
-import type { Checked } from "../../api/requests.ts";
+import type { Validated } from "../../api/requests.ts";
 import type { Caller } from "../jobs/caller.ts";
 import { byPrefix } from "../jobs/lookup.ts";
 import { actionOf, observationOf, proposalOf, whyNotAdoptable, withObservation } from "../learning/evidence.ts";
@@ -95,7 +95,7 @@ function withNewVersion(row: RuleRow): RuleRow {
   return { ...row, versions, version: versions.length };
 }
 
-async function applyChange(services: Needs, { id, change }: Checked<"changeRule">): Promise<void> {
+async function applyChange(services: Needs, { id, change }: Validated<"changeRule">): Promise<void> {
   const { interpreter, options } = services;
   const before = findRule(services, id);
   if (change.type === "adopt" && change.proposal !== undefined && change.proposal !== proposalOf(before))
@@ -129,7 +129,7 @@ function findRule({ journal }: Needs, id: string): RuleRow {
   throw new AgentctlError("rule.unknown", `There is no rule "${id}". \`agentctl rules list\` shows them.`);
 }
 
-export function changeRule({ services }: Caller, request: Checked<"changeRule">): Promise<Results["changeRule"]> {
+export function changeRule({ services }: Caller, request: Validated<"changeRule">): Promise<Results["changeRule"]> {
   return afterOtherChanges(services, async () => {
     await applyChange(services, request);
     return view(services, findRule(services, request.id));

@@ -1,8 +1,8 @@
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Backend } from "../../api/backend.ts";
-import { checkParams } from "../../api/check-params.ts";
 import { type Credentials, notFromInside } from "../../api/credentials.ts";
-import { type Checked, type Method, REQUESTS, type Results } from "../../api/requests.ts";
+import { type Validated, type Method, REQUESTS, type Results } from "../../api/requests.ts";
+import { validateParams } from "../../api/validate-params.ts";
 import { explainMissingInstallation } from "../../programs.ts";
 import { type Caller, identify } from "../jobs/caller.ts";
 import type { JobServices } from "../jobs/job-services.ts";
@@ -27,7 +27,7 @@ import * as tokens from "./tokens.ts";
 import * as vendorProgram from "./vendor-program.ts";
 
 type Handlers = {
-  [M in Method]: (caller: Caller, params: Checked<M>, signal?: AbortSignal) => Results[M] | Promise<Results[M]>;
+  [M in Method]: (caller: Caller, params: Validated<M>, signal?: AbortSignal) => Results[M] | Promise<Results[M]>;
 };
 
 /** A request's handler is what one of these modules exports under the request's name. */
@@ -53,7 +53,7 @@ const HANDLERS: Handlers = {
   ...vendorProgram,
 };
 
-function checkAccess({ services, guest, inside }: Caller, method: Method): void {
+function validateAccess({ services, guest, inside }: Caller, method: Method): void {
   const { access } = REQUESTS[method];
   if (inside && access.agents !== true) throw notFromInside(access.agents.cannot);
   if (!guest) return;
@@ -74,11 +74,11 @@ export function serve(services: JobServices, credentials: Credentials): Served {
     inside: caller.inside !== undefined,
     async call(method, params, signal) {
       services.changes.throwIfEnded();
-      checkAccess(caller, method);
+      validateAccess(caller, method);
       try {
-        const result = await HANDLERS[method](caller, checkParams(method, params), signal);
+        const result = await HANDLERS[method](caller, validateParams(method, params), signal);
         // A token may have been revoked during a long wait.
-        checkAccess(caller, method);
+        validateAccess(caller, method);
         return result;
       } catch (error) {
         throw explainMissingInstallation(error);

@@ -2,18 +2,18 @@ import { hash } from "node:crypto";
 import { errorOf } from "../../../machines/domain/failure.ts";
 import { NOT_STARTED } from "../../../machines/domain/job-endings.ts";
 import type { Results } from "../../api/backend.ts";
-import type { Checked } from "../../api/requests.ts";
+import type { Validated } from "../../api/requests.ts";
 import { admitJob } from "../jobs/admission/apply.ts";
 import { resolveAndAssess } from "../jobs/admission/assess.ts";
 import { withCheckout } from "../jobs/admission/checkout.ts";
-import { checkPrompt, type StartRequest } from "../jobs/admission/fitness.ts";
+import { validatePrompt, type StartRequest } from "../jobs/admission/fitness.ts";
 import { type Caller, ownerOf } from "../jobs/caller.ts";
 import { handOverByChoice } from "../jobs/continuing/hand-over.ts";
 import { resolveResume } from "../jobs/continuing/resume.ts";
 import { findConversation, findJob } from "../jobs/lookup.ts";
 import { revive } from "../jobs/recovery.ts";
 import { jobView, PREVIEW } from "../jobs/views.ts";
-import { checkSchema } from "../schema/check.ts";
+import { validateSchema } from "../schema/replies.ts";
 import { steer } from "./steer.ts";
 
 interface Started {
@@ -21,7 +21,7 @@ interface Started {
   readonly steered: boolean;
 }
 
-export async function start(caller: Caller, asked: Checked<"start">, given?: AbortSignal): Promise<Results["start"]> {
+export async function start(caller: Caller, asked: Validated<"start">, given?: AbortSignal): Promise<Results["start"]> {
   const { ticket } = asked;
   const withdrawal = new AbortController();
   const signal = given ? AbortSignal.any([given, withdrawal.signal]) : withdrawal.signal;
@@ -35,7 +35,7 @@ export async function start(caller: Caller, asked: Checked<"start">, given?: Abo
 }
 
 function startOrRejoin(caller: Caller, asked: StartRequest, signal: AbortSignal): Started | Promise<Started> {
-  checkPrompt(asked);
+  validatePrompt(asked);
   const request = asked.resume === undefined ? asked : resolveResume(caller, asked);
   if ("path" in request) {
     if (!caller.inside) revive(caller.services, caller.services.jobs.get(request.id), asked.env);
@@ -47,7 +47,7 @@ function startOrRejoin(caller: Caller, asked: StartRequest, signal: AbortSignal)
     : startOnce(caller, request, idempotencyKey, signal);
 }
 
-export function withdrawStart({ starts }: Caller, { ticket }: Checked<"withdrawStart">): Results["withdrawStart"] {
+export function withdrawStart({ starts }: Caller, { ticket }: Validated<"withdrawStart">): Results["withdrawStart"] {
   starts.get(ticket)?.abort();
   return {};
 }
@@ -86,7 +86,7 @@ async function steerOrAdmit(
   const steering = onBusy === "steer" && conversation !== undefined;
   const running = steering ? services.conversations.get(findConversation(caller, conversation).id)?.current : undefined;
   if (running && (await steer(caller, running, request, key))) return { id: running.id, steered: true };
-  if (schema) await checkSchema(await services.threads(), schema, signal);
+  if (schema) await validateSchema(await services.threads(), schema, signal);
 
   const job = await withCheckout(caller, resolveAndAssess(caller, request), signal, (resolved, prepared) =>
     services.interpreter.request((step) => {

@@ -1,7 +1,7 @@
 import type { JobRow } from "../../../adapters/journal/jobs.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import { sumUsage } from "../../../machines/domain/usage.ts";
-import type { Checked, Results } from "../../api/requests.ts";
+import type { Validated, Results } from "../../api/requests.ts";
 import { endingOf } from "../../api/tree.ts";
 import { type Caller, ownerOf } from "../jobs/caller.ts";
 import { continuationsIn, inChargeOf, isLatest } from "../jobs/continuing/chain.ts";
@@ -32,7 +32,7 @@ function* settledSince(journal: JournalReader, mine: string, since: number): Gen
 
 export function lastConversation(
   { services }: Caller,
-  { cwd }: Checked<"lastConversation">,
+  { cwd }: Validated<"lastConversation">,
 ): Results["lastConversation"] {
   const { conversations, jobs } = services.journal;
   const here = realDirectory(cwd);
@@ -57,7 +57,7 @@ export function lastConversation(
   return conversationView(services, conversations.get(conversation)!);
 }
 
-export function status(caller: Caller, { since: period = DAY }: Checked<"status">): Results["status"] {
+export function status(caller: Caller, { since: period = DAY }: Validated<"status">): Results["status"] {
   const { services } = caller;
   const { journal, interpreter } = services;
   const since = Math.max(0, interpreter.now() - period);

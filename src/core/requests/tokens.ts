@@ -4,7 +4,7 @@ import { backendFor } from "../../../adapters/sandbox/backends.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Results } from "../../api/backend.ts";
 import type { TokenInfo } from "../../api/records.ts";
-import type { Checked } from "../../api/requests.ts";
+import type { Validated } from "../../api/requests.ts";
 import { agentNamed } from "../../api/suggest.ts";
 import { type Caller, digestOf } from "../jobs/caller.ts";
 import { realDirectory } from "../policy/directory.ts";
@@ -20,7 +20,7 @@ export function tokens({ services }: Caller): Results["tokens"] {
   return services.journal.tokens.all().map(view);
 }
 
-export async function createToken(caller: Caller, request: Checked<"createToken">): Promise<Results["createToken"]> {
+export async function createToken(caller: Caller, request: Validated<"createToken">): Promise<Results["createToken"]> {
   const { interpreter } = caller.services;
   if (tokens(caller).some(({ name }) => name === request.name))
     throw new AgentctlError(
@@ -39,7 +39,7 @@ export async function createToken(caller: Caller, request: Checked<"createToken"
   return { ...view(row), token };
 }
 
-export async function revokeToken(caller: Caller, { name }: Checked<"revokeToken">): Promise<Results["revokeToken"]> {
+export async function revokeToken(caller: Caller, { name }: Validated<"revokeToken">): Promise<Results["revokeToken"]> {
   const { interpreter } = caller.services;
   const token = tokens(caller).find((candidate) => candidate.name === name);
   if (!token)

@@ -1,7 +1,7 @@
 import { which } from "../../../adapters/process/which.ts";
 import { environmentOutside } from "../../../adapters/sandbox/environment.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
-import type { Checked, Results } from "../../api/requests.ts";
+import type { Validated, Results } from "../../api/requests.ts";
 import { findAgent } from "../config/agents.ts";
 import { agentEnvironment } from "../config/endpoint.ts";
 import { loadConfig } from "../config/load.ts";
@@ -14,7 +14,7 @@ import { allStopped } from "./control.ts";
 /** Two processes in one session would each miss the other's turns, so the conversation's child is stopped. */
 export async function vendorProgram(
   caller: Caller,
-  { id, env: given }: Checked<"vendorProgram">,
+  { id, env: given }: Validated<"vendorProgram">,
 ): Promise<Results["vendorProgram"]> {
   const { services } = caller;
   const { journal, conversations, interpreter, options } = services;

@@ -13,7 +13,7 @@ type Holder = Pick<AgentSpec, "name" | "credential">;
 /** A system's whole bundle of authorities can pass 1 MiB. */
 const MAX_CERTIFICATE_BYTES = 8 * MIB;
 
-export function checkCredential(text: string, source: string): string {
+export function validateCredential(text: string, source: string): string {
   const value = text.trim();
   if (value.length >= MIN_KEY_LENGTH && !/\p{Cc}/u.test(value)) return value;
   throw new AgentctlError(
@@ -45,7 +45,7 @@ export function readCredential({ name, credential }: Holder, env: Environment, s
       "config.invalid",
       `${name} takes its credential from ${credential.env}, which is not set. Set it, and run the command again.`,
     );
-  const value = checkCredential(text, credential.env ?? credential.file!);
+  const value = validateCredential(text, credential.env ?? credential.file!);
   secrets.add(value);
   return value;
 }

@@ -46,7 +46,7 @@ export function notesOn(record: TurnRecord, row: ConversationRow): string[] {
 }
 
 /** Throws if no turn of the conversation can have a record. */
-function checkRecordable({ id, cwd, parent, settings }: ConversationRow, jobs: readonly JobRow[]): void {
+function validateRecordable({ id, cwd, parent, settings }: ConversationRow, jobs: readonly JobRow[]): void {
   if (settings.subagent) throw invalid(`${id} is a subagent, whose changes are part of those of ${parent}.`);
   if (settings.workplace) throw invalid(`${id} works on another machine, so its changes are on record there.`);
   if (jobs.every((job) => job.settings.recordsIn === undefined) && findCheckout(cwd) === undefined)
@@ -67,7 +67,7 @@ function gapOf({ startedAt, origin, settings }: JobRow): string | undefined {
 
 /** Undefined for a job that can have changed nothing. */
 export async function recordOf(records: Store, row: ConversationRow, job: JobRow): Promise<TurnRecord | undefined> {
-  checkRecordable(row, [job]);
+  validateRecordable(row, [job]);
   if (!job.settled)
     throw new AgentctlError(
       "conversation.busy",
@@ -88,7 +88,7 @@ export async function changesOfJob(records: Store, row: ConversationRow, job: Jo
 }
 
 async function changesOfTurns(records: Store, row: ConversationRow, jobs: readonly JobRow[]): Promise<FoundChanges> {
-  checkRecordable(row, jobs);
+  validateRecordable(row, jobs);
   const { lacking = [], others = [] } = Object.groupBy(jobs, (job) => (gapOf(job) ? "lacking" : "others"));
   const anyRecorded = others.some(({ settings }) => settings.changes);
   const turns: TurnRecord[] = [];

@@ -5,7 +5,7 @@ import { invalid, type Path } from "../../../adapters/files/jsonc.ts";
 import { isPlaceholder } from "../../../adapters/files/placeholders.ts";
 import { replaceFile } from "../../../adapters/files/replace-file.ts";
 import { messageOf } from "../../../machines/domain/failure.ts";
-import { checkConfig } from "../../core/config/file.ts";
+import { validateConfig } from "../../core/config/file.ts";
 import { changeTrust, findProject, type Project } from "../../core/config/project.ts";
 
 export interface Needs {
@@ -56,7 +56,7 @@ function withNeeds(stored: string, { check: before, sandbox = {} }: Project["set
 export function writeProject(userConfig: string, folder: string, needs: Needs): { file: string; trusted: boolean } {
   const { file, project } = writableProject(userConfig, folder);
   const text = withNeeds(project?.text ?? "", project?.settings ?? {}, needs);
-  checkConfig(parse(text, [], { allowTrailingComma: true }), () => "Nothing was written");
+  validateConfig(parse(text, [], { allowTrailingComma: true }), () => "Nothing was written");
   try {
     if (!project) replaceFile(file, text, 0o666);
     else if (text !== project.text) replaceFile(realpathSync(file), text, statSync(file).mode);

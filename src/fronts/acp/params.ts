@@ -1,6 +1,6 @@
 import { isAbsolute } from "node:path";
 import { z } from "zod";
-import { checkedParams } from "../../../adapters/wire/checked-params.ts";
+import { validatedParams } from "../../../adapters/wire/validated-params.ts";
 import { URL_TRANSPORTS } from "../../../machines/domain/mcp-server.ts";
 import { Block } from "./content.ts";
 import { usableUri } from "./file-uri.ts";
@@ -94,5 +94,5 @@ export type Method = keyof typeof PARAMS;
 export type Params<M extends Method> = z.output<(typeof PARAMS)[M]>;
 
 export function checked<M extends Method>(method: M, params: unknown): Params<M> {
-  return checkedParams<unknown>(PARAMS[method], params ?? {}, { reason: "usage.invalid" }) as Params<M>;
+  return validatedParams<unknown>(PARAMS[method], params ?? {}, { reason: "usage.invalid" }) as Params<M>;
 }

@@ -39,7 +39,7 @@ export function httpError(error: unknown): HttpError {
 }
 
 /** A page elsewhere can make its own name resolve to this machine, but it cannot make that name an address or ours. */
-export function checkOrigin({ headers: { host = "", origin }, socket }: IncomingMessage, bound: string): void {
+export function validateOrigin({ headers: { host = "", origin }, socket }: IncomingMessage, bound: string): void {
   const name = /^(?:\[([\da-f:.]+)\]|([\w.-]+))(?::\d+)?$/i.exec(host)?.slice(1).find(Boolean)?.toLowerCase() ?? "";
   const everywhere = bound === "0.0.0.0" || bound === "::";
   // Under TLS, the certificate has already told a browser whether the name is ours.

@@ -3,7 +3,7 @@ import { readFile } from "node:fs/promises";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { join } from "node:path";
 import { record } from "../../api/shape.ts";
-import { authorize, checkOrigin, HttpError, httpError, type Keys, readBody } from "./guard.ts";
+import { authorize, validateOrigin, HttpError, httpError, type Keys, readBody } from "./guard.ts";
 import { openApi } from "./openapi.ts";
 import { API, type Route, route } from "./route.ts";
 import { ROUTES } from "./routes.ts";
@@ -73,7 +73,7 @@ async function stream(
 }
 
 async function answer(site: Site, request: IncomingMessage, response: ServerResponse): Promise<void> {
-  checkOrigin(request, site.host);
+  validateOrigin(request, site.host);
   const { pathname, searchParams } = URL.parse(`http://site${request.url}`) ?? new URL("http://site/-");
   if (!pathname.startsWith(`${API}/`)) {
     const [file, type] = (Object.hasOwn(PAGE, pathname) && request.method === "GET" && PAGE[pathname]) || [];

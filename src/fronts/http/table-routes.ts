@@ -1,10 +1,10 @@
 import { z } from "zod";
-import { schemaOf } from "../../api/check-params.ts";
 import { FIELDS } from "../../api/fields.ts";
 import type { Page } from "../../api/records.ts";
 import { type Method, REQUESTS } from "../../api/requests.ts";
 import type { AnyRow, RouteRow } from "../../api/requests/row.ts";
 import { record, type Shape } from "../../api/shape.ts";
+import { schemaOf } from "../../api/validate-params.ts";
 import { type Route, route } from "./route.ts";
 
 /** HTTP picks what its callers may set, so a new parameter is closed to them until a route names it. */

@@ -37,7 +37,7 @@ function fits(value: unknown, { type, minimum = 0 }: Property): boolean {
   return type === "integer" ? Number.isSafeInteger(value) && (value as number) >= minimum : typeof value === type;
 }
 
-export function checkArguments(tool: ToolName, given: unknown = {}): Arguments {
+export function validateArguments(tool: ToolName, given: unknown = {}): Arguments {
   if (!isRecord(given)) throw invalid("The arguments must be an object.");
   const { properties, required } = TOOLS[tool];
   const checked: Record<string, unknown> = {};

@@ -1,7 +1,7 @@
 import { isRecord, RPC, RpcError } from "../../../adapters/wire/message.ts";
 import { AgentctlError, failureOf } from "../../../machines/domain/failure.ts";
 import type { Orchestrator } from "../../api/orchestrator.ts";
-import { type Arguments, checkArguments } from "./arguments.ts";
+import { type Arguments, validateArguments } from "./arguments.ts";
 import { CALLS, startJob, Unconfirmed, type Wait } from "./calls.ts";
 import type { ToolName } from "./definitions.ts";
 import { inputRequests, type Pending, takeResponses } from "./questions.ts";
@@ -40,7 +40,7 @@ export class Tools {
     const suspended = this.#resumed(request);
     const since = performance.now();
     try {
-      const args = { ...checkArguments(name, params.arguments ?? undefined), ...this.#imposed };
+      const args = { ...validateArguments(name, params.arguments ?? undefined), ...this.#imposed };
       if (askedForTask && args.dry_run)
         throw new AgentctlError("usage.invalid", "A dry run makes no task. Call it without one.");
       await using orchestrator = await connect();

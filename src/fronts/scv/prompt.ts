@@ -14,7 +14,7 @@ export interface ClientPrompt {
   readonly attachments: readonly AttachedFile[];
 }
 
-export function checkPrompt(prompt: string, attachments: readonly AttachedFile[]): void {
+export function validatePrompt(prompt: string, attachments: readonly AttachedFile[]): void {
   const flaw =
     (prompt.trim() === "" && attachments.length === 0 && "The prompt is blank.") ||
     (Buffer.byteLength(prompt) > LIMITS.prompt &&
@@ -25,7 +25,7 @@ export function checkPrompt(prompt: string, attachments: readonly AttachedFile[]
 }
 
 export function checkedPrompt({ prompt, attachments, request_id }: MessageOf<"turn.start">): ClientPrompt {
-  checkPrompt(prompt, attachments);
+  validatePrompt(prompt, attachments);
   return { queue_id: randomUUID(), revision: 1, prompt, submitter: request_id, attachments };
 }
 

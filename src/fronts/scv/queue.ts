@@ -1,5 +1,5 @@
 import { type Emit, LIMITS, type MessageOf, Refused } from "./messages.ts";
-import { checkPrompt, type ClientPrompt } from "./prompt.ts";
+import { validatePrompt, type ClientPrompt } from "./prompt.ts";
 
 /** Prompts that the client may still edit, move or take back, and that are therefore no jobs yet. */
 export class PromptQueue {
@@ -13,7 +13,7 @@ export class PromptQueue {
 
   add(entry: ClientPrompt): void {
     if (this.#entries.length >= LIMITS.queue) throw new Refused("queue_limit", `${LIMITS.queue} prompts already wait.`);
-    this.#checkRoom(entry.prompt, "");
+    this.#validateRoom(entry.prompt, "");
     this.#emit("queue.enqueued", { request_id: entry.submitter, entry, position: this.#entries.push(entry) - 1 });
   }
 
@@ -39,8 +39,8 @@ export class PromptQueue {
       throw new Refused("queue_conflict", `That entry is at revision ${entry.revision}.`);
     const entries = this.#entries;
     if (message.type === "queue.update") {
-      checkPrompt(message.prompt, entry.attachments);
-      this.#checkRoom(message.prompt, entry.prompt);
+      validatePrompt(message.prompt, entry.attachments);
+      this.#validateRoom(message.prompt, entry.prompt);
       Object.assign(entry, { prompt: message.prompt, revision: revision + 1 });
       return this.#emit("queue.updated", { request_id, entry });
     }
@@ -63,7 +63,7 @@ export class PromptQueue {
     throw new Refused("queue_not_found", "No such prompt waits. It may have started.");
   }
 
-  #checkRoom(added: string, removed: string): void {
+  #validateRoom(added: string, removed: string): void {
     const bytes = this.#entries.reduce((sum, { prompt }) => sum + Buffer.byteLength(prompt), 0);
     if (bytes + Buffer.byteLength(added) - Buffer.byteLength(removed) > LIMITS.queueBytes)
       throw new Refused("queue_limit", "The prompts that wait would pass 4 MiB.");

@@ -134,7 +134,7 @@ export interface ModelGrant {
 }
 
 /** What an agent runs in the background. */
-export interface Task {
+export interface BackgroundTask {
   readonly name: string;
   readonly agent: FakeAgent;
   /** Unset if its job was being stopped as it began. */
@@ -145,7 +145,7 @@ export interface Task {
 }
 
 /** Its job has stopped waiting for it, and says so. */
-export function isNamed({ name, owner }: Task): boolean {
+export function isNamed({ name, owner }: BackgroundTask): boolean {
   return owner?.row!.settings.leftRunning?.includes(name) ?? false;
 }
 
@@ -156,7 +156,7 @@ export class Model {
   readonly requests: ModelRequest[] = [];
   readonly questions: ModelQuestion[] = [];
   readonly grants: ModelGrant[] = [];
-  readonly tasks: Task[] = [];
+  readonly tasks: BackgroundTask[] = [];
 
   constructor(journal: Journal) {
     this.#journal = journal;
@@ -166,7 +166,7 @@ export class Model {
     return [...this.jobs.values()].filter((job) => job.row) as (ModelJob & { row: JobRow })[];
   }
 
-  get runningTasks(): Task[] {
+  get runningTasks(): BackgroundTask[] {
     return this.tasks.filter(({ ended, agent }) => !ended && agent.alive);
   }
 

@@ -4,7 +4,14 @@ import { textOf } from "../../../machines/domain/content.ts";
 import type { Event } from "../../../machines/domain/events.ts";
 import type { FakeAgent } from "./fake-agent.ts";
 import { LimitOracle } from "./limit-oracle.ts";
-import { isNamed, type Model, type ModelJob, type ModelQuestion, type ModelRequest, type Task } from "./model.ts";
+import {
+  isNamed,
+  type Model,
+  type ModelJob,
+  type ModelQuestion,
+  type ModelRequest,
+  type BackgroundTask,
+} from "./model.ts";
 import { LIMITS, type SimulatedCore } from "./simulated-core.ts";
 import { WorkplaceOracle } from "./workplace-oracle.ts";
 
@@ -216,7 +223,7 @@ export class Oracle {
   }
 
   /** A task is waited for, stopped or named, and its loss is never a success. */
-  #accountedFor(task: Task, { name, row, mustStop, waited }: ModelJob): void {
+  #accountedFor(task: BackgroundTask, { name, row, mustStop, waited }: ModelJob): void {
     const { alive, toldToStop } = task.agent;
     if (isNamed(task))
       return this.demand(

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { schemaOf } from "../../../src/api/check-params.ts";
 import { REQUESTS } from "../../../src/api/requests.ts";
+import { schemaOf } from "../../../src/api/validate-params.ts";
 import { ROUTES } from "../../../src/fronts/http/routes.ts";
 
 const SETTINGS = "approve budget effort maxDepth model onLimit sandbox";

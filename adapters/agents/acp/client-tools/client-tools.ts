@@ -1,7 +1,7 @@
 import type { OwnTask } from "../../../../machines/domain/own-work.ts";
-import { checkedParams } from "../../../wire/checked-params.ts";
 import { RPC, RpcError } from "../../../wire/message.ts";
 import { unknownMethod } from "../../../wire/peer.ts";
+import { validatedParams } from "../../../wire/validated-params.ts";
 import type { Launch, PermissionRequest } from "../../adapter.ts";
 import type { ClientTool, TerminalExited } from "./contract.ts";
 import * as requests from "./requests.ts";
@@ -94,13 +94,13 @@ export class ClientTools {
   }
 
   async #read(params: unknown, signal: AbortSignal): Promise<unknown> {
-    const { sessionId, ...read } = checkedParams(requests.ReadAsked, params);
+    const { sessionId, ...read } = validatedParams(requests.ReadAsked, params);
     await this.#rule(sessionId, requests.readRequest(read.path), signal);
     return this.#run("fs/read_text_file", read);
   }
 
   async #write(params: unknown, signal: AbortSignal): Promise<unknown> {
-    const { sessionId, ...write } = checkedParams(requests.WriteAsked, params);
+    const { sessionId, ...write } = validatedParams(requests.WriteAsked, params);
     const before = await this.#run("fs/read_text_file", { path: write.path }).then(
       (read) => String((read as { content: unknown }).content),
       () => null,
@@ -110,7 +110,7 @@ export class ClientTools {
   }
 
   async #create(params: unknown, signal: AbortSignal): Promise<unknown> {
-    const asked = checkedParams(requests.TerminalAsked, params);
+    const asked = validatedParams(requests.TerminalAsked, params);
     const order = requests.orderOf(asked, this.#options.launch.program, `terminal-${++this.#created}`);
     const [{ terminalId }, request] = [order, requests.commandRequest(order)];
     await this.#rule(asked.sessionId, request, signal);
@@ -138,7 +138,7 @@ export class ClientTools {
   }
 
   #terminalIn(params: unknown): { readonly terminalId: string } {
-    const named = checkedParams(requests.TerminalNamed, params);
+    const named = validatedParams(requests.TerminalNamed, params);
     if (this.#unreleased.has(named.terminalId)) return named;
     throw new RpcError(RPC.notFound, `There is no terminal "${named.terminalId}".`);
   }

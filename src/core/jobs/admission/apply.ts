@@ -61,7 +61,7 @@ export function storeConversation(
   return row;
 }
 
-function checkSandbox(
+function validateSandbox(
   { conversations }: Pick<Registry, "conversations">,
   admissible: Admissible,
   sandbox: SandboxPolicy | undefined,
@@ -91,7 +91,7 @@ export function admitJob(step: Step, caller: Caller, resolved: Resolved, prepare
   const admissible = assess(caller, resolved);
   const { existing, depth, notices } = admissible;
   const { checkout, setUp, sandbox } = prepared;
-  checkSandbox(services, admissible, sandbox);
+  validateSandbox(services, admissible, sandbox);
   // Once an agent has had a turn there, a set-up would hide its work.
   const lasting = {
     ...admissible.lasting,

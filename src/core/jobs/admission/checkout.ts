@@ -14,7 +14,7 @@ import { type Admissible, assess } from "./assess.ts";
 import type { Plan } from "./plan.ts";
 import { movedTo, type Resolved } from "./resolve.ts";
 import { laterSetUpFor, setUpFor } from "./set-up.ts";
-import { checkWhatIsLed } from "./what-is-led.ts";
+import { validateWhatIsLed } from "./what-is-led.ts";
 
 const LONGEST_TIMER = 2 ** 31 - 1;
 
@@ -72,7 +72,7 @@ async function withSetUp(caller: Caller, planned: Resolved & Admissible, made: M
   const { setUp, terms, notices } = place
     ? await setUpFor(caller, planned, checkout?.clone ?? planned.cwd, place.path)
     : await laterSetUpFor(caller, planned);
-  const warnings = checkWhatIsLed(caller.services.journal.conversations, planned, checkout, setUp);
+  const warnings = validateWhatIsLed(caller.services.journal.conversations, planned, checkout, setUp);
   return {
     checkout: checkout && { ...checkout, setUpTerms: terms },
     setUp,

@@ -4,13 +4,13 @@ import { contentRefusal, inFormsTaken, PLAIN_CONTENT, textOf } from "../../../..
 import { AgentctlError, errorOf } from "../../../../machines/domain/failure.ts";
 import { MAX_BYTES } from "../../../../machines/domain/limits.ts";
 import { AGENT_OPTIONS } from "../../../../machines/domain/turn-settings.ts";
-import type { Checked } from "../../../api/requests.ts";
+import type { Validated } from "../../../api/requests.ts";
 import type { AgentSpec } from "../../config/agents.ts";
 import { invalid } from "../../policy/invalid.ts";
 
 // What is wrong with a request by itself, or for its kind of agent. None of this reads anything.
 
-export type StartRequest = Checked<"start"> & {
+export type StartRequest = Validated<"start"> & {
   /** The core's own, of the job that the request goes on with. */
   readonly carried?: Pick<JobSettings, "host"> & {
     readonly checkIsUnapproved: boolean;
@@ -24,7 +24,7 @@ export type StartRequest = Checked<"start"> & {
   readonly takesOver?: { readonly conversation: string; readonly note: string | undefined };
 };
 
-export function checkPrompt({ prompt, resume, to }: StartRequest): void {
+export function validatePrompt({ prompt, resume, to }: StartRequest): void {
   if ((resume ?? to) === undefined && prompt.every(({ type, text }) => type === "text" && !text?.trim()))
     throw invalid("The prompt is empty. Say what the agent should do.");
   const bytes = prompt.reduce((sum, block) => sum + Buffer.byteLength(block.text ?? JSON.stringify(block)), 0);
@@ -37,7 +37,7 @@ export function checkPrompt({ prompt, resume, to }: StartRequest): void {
 }
 
 /** A conversation works in one place, chosen at its start. */
-export function checkWorkplace(
+export function validateWorkplace(
   { name, abilities: { elsewhere } }: AgentSpec,
   request: StartRequest,
   existing: ConversationRow | undefined,
@@ -56,7 +56,7 @@ export function checkWorkplace(
   if (place && existing) throw invalid(`${existing.id} keeps its directory. For a ${place}, start a new conversation.`);
 }
 
-export function checkAbilities(
+export function validateAbilities(
   { name, abilities }: AgentSpec,
   request: StartRequest,
   existing: ConversationRow | undefined,

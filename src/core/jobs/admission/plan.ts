@@ -12,7 +12,7 @@ import { mayWriteUnder, reliesOnGate, sandboxUnder } from "../../policy/mode.ts"
 import { type Ceiling, decideSettings, type Decisions, type Layer } from "../../policy/settings.ts";
 import { type Caller, isUser } from "../caller.ts";
 import { vendorSessionOf } from "../continuing/vendor-session.ts";
-import { checkAbilities, checkWorkplace } from "./fitness.ts";
+import { validateAbilities, validateWorkplace } from "./fitness.ts";
 import { checkSettingsOf } from "./job-check.ts";
 import type { Resolved } from "./resolve.ts";
 
@@ -116,7 +116,7 @@ function noticesFor(
 }
 
 /** A session may hold anything that the user has ever told the agent. */
-function checkImport(caller: Caller, { request, agent }: Resolved, existing: ConversationRow | undefined): void {
+function validateImport(caller: Caller, { request, agent }: Resolved, existing: ConversationRow | undefined): void {
   if (!isUser(caller)) throw new AgentctlError("access.denied", "Only the user can import a session.");
   vendorSessionOf(agent);
   if (existing ?? request.takesOver) throw invalid("An imported session starts a new conversation.");
@@ -124,7 +124,7 @@ function checkImport(caller: Caller, { request, agent }: Resolved, existing: Con
     throw invalid("A session belongs to the directory in which it was begun, so import it there, with no worktree.");
 }
 
-function checkAdditions(caller: Caller, { request: { hosts = [], passEnv = [] }, agent }: Resolved): void {
+function validateAdditions(caller: Caller, { request: { hosts = [], passEnv = [] }, agent }: Resolved): void {
   if (hosts.length + passEnv.length === 0) return;
   if (!isUser(caller))
     throw new AgentctlError("access.denied", "Only the user can add a host or a variable to a sandbox.");
@@ -147,10 +147,10 @@ export function plan(caller: Caller, resolved: Resolved, existing: ConversationR
     );
   if (existing?.settings.subagent)
     throw invalid(`${existing.id} is a subagent, which only its own agent can prompt. Send to ${existing.parent}.`);
-  if (request.import !== undefined) checkImport(caller, resolved, existing);
-  checkAdditions(caller, resolved);
-  checkWorkplace(agent, request, existing);
-  checkAbilities(agent, request, existing);
+  if (request.import !== undefined) validateImport(caller, resolved, existing);
+  validateAdditions(caller, resolved);
+  validateWorkplace(agent, request, existing);
+  validateAbilities(agent, request, existing);
 
   const decided = decisionsFor(caller, resolved, existing?.settings);
   const { approve, budget, maxDepth, timeout, approvalTimeout, onLimit } = decided;

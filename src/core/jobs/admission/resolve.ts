@@ -37,7 +37,7 @@ export interface Resolved {
 }
 
 /** Before anything is looked up, so that a refusal tells nothing of what lies outside. */
-function checkGrant(
+function validateGrant(
   { agents, directories, worker }: Grant,
   agent: string,
   { worktree }: StartRequest,
@@ -72,7 +72,7 @@ function directoryFor(
 }
 
 /** Nobody may be there when a limit comes, so whatever is wrong with its agent comes out now. */
-function checkSuccessor(onLimit: string | undefined, config: Config, env: Environment, cwd: string): void {
+function validateSuccessor(onLimit: string | undefined, config: Config, env: Environment, cwd: string): void {
   if (onLimit === undefined || onLimit === "fail" || onLimit === "wait") return;
   try {
     const agent = findAgent(config, onLimit);
@@ -97,7 +97,7 @@ export function resolve(
     throw invalid(`${existing.id} is a conversation with ${name}, not ${request.agent}.`);
   const inherited = parent?.settings;
   const grant = inherited?.grant ?? caller.grant;
-  if (grant) checkGrant(grant, name, request, request.cwd ?? existing?.cwd ?? "/");
+  if (grant) validateGrant(grant, name, request, request.cwd ?? existing?.cwd ?? "/");
   const cwd = directoryFor(caller, request, existing, parent);
   const { conversations } = caller.services.journal;
   const before = existing ?? conversations.get(request.takesOver?.conversation ?? "");
@@ -105,7 +105,7 @@ export function resolve(
   const configFile = inherited ? inherited.configFile : (caller.configFile ?? before?.settings.configFile ?? null);
   const config = loadConfig(caller.services.options.config, configFile, root);
   const env = parent?.tree.env ?? request.env;
-  checkSuccessor(request.onLimit ?? (parent ? undefined : config.onLimit), config, env, cwd);
+  validateSuccessor(request.onLimit ?? (parent ? undefined : config.onLimit), config, env, cwd);
   return {
     request,
     parent,

@@ -62,7 +62,7 @@ export function workplaceToCome({ options }: Needs, { request, top, env }: Resol
 }
 
 /** Our git makes a worktree outside the sandbox, and would go wherever a `.git` of the agent's own making points. */
-function checkParentsReach({ journal }: Needs, { request, parent, cwd, top, root }: Resolved): void {
+function validateParentsReach({ journal }: Needs, { request, parent, cwd, top, root }: Resolved): void {
   if (!parent?.settings.sandbox) return;
   if (
     !isVisible(ruleFor(parent.settings.sandbox.paths, cwd)) &&
@@ -92,7 +92,7 @@ export async function requireSandbox(services: Needs, resolved: Resolved & Admis
     ...(existing?.settings.writable ?? []),
   ]);
   await (await backendFor(process.platform)).probe(outside.PATH ?? "/usr/bin:/bin");
-  checkParentsReach(services, resolved);
+  validateParentsReach(services, resolved);
   return outside;
 }
 
@@ -111,7 +111,7 @@ function listsOf({ config, lasting, parent }: Resolved & Admissible): Pick<Sandb
   return { hosts: sandbox?.hosts ?? [...new Set(hosts)], env: sandbox ? sandbox.env : [...new Set(env)] };
 }
 
-function checkDirectory({ agent, env }: Resolved, { cwd, folder }: Workplace, paths: PathRules): void {
+function validateDirectory({ agent, env }: Resolved, { cwd, folder }: Workplace, paths: PathRules): void {
   if (covers(folder, realPath(homeOf(env), "/")))
     throw invalid(
       `In ${folder} the sandbox would show ${agent.name} all of your home, with your keys. Work in a project's folder.`,
@@ -180,7 +180,7 @@ export async function admitSandbox(
     parent: above?.paths,
   };
   const paths = jobPathsOf(sources);
-  checkDirectory(resolved, workplace, paths);
+  validateDirectory(resolved, workplace, paths);
   // An agent can edit the project's settings, so the registries stay those that its first turn had.
   const inherited = parent?.settings.sandbox ?? (made?.origin ? undefined : before?.settings.sandbox);
   const deniesFetches = config.rules.some(({ kind, action }) => kind === "fetch" && action === "deny");

@@ -1,6 +1,6 @@
 import { specBelow } from "../../policy/job-spec.ts";
 import type { Step } from "../../runtime/step.ts";
-import { checkRoomForSubagent } from "../children/subagent.ts";
+import { validateRoomForSubagent } from "../children/subagent.ts";
 import type { JobServices } from "../job-services.ts";
 import { createJob } from "../job.ts";
 import { LiveJob, type RunningSubagent } from "../live/live-job.ts";
@@ -10,7 +10,7 @@ import { delegationBy } from "./assess.ts";
 /** Gives a subagent a conversation and a job under its parent's settings, or throws the limit. */
 export function admitSubagent(step: Step, services: JobServices, parent: LiveJob, subagent: RunningSubagent): void {
   const [{ journal }, { interpreter, secrets }] = [step, services];
-  checkRoomForSubagent(parent);
+  validateRoomForSubagent(parent);
   const { row, settings, tree, config } = parent;
   const above = journal.conversations.get(row.conversation)!;
   const {

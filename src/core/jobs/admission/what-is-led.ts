@@ -16,7 +16,7 @@ import type { Plan } from "./plan.ts";
 import type { Resolved } from "./resolve.ts";
 
 /** `checkout` has just been made, if there is one. Throws for a job with a check, and returns notices for any other. */
-export function checkWhatIsLed(
+export function validateWhatIsLed(
   conversations: JournalReader["conversations"],
   { env, cwd, settings: { check, mayWrite } }: Resolved & Plan,
   checkout: Checkout | undefined,

@@ -3,14 +3,14 @@ import { errorOf, type Failure, failureOf } from "../../../../machines/domain/fa
 import { NOT_AT_WORK } from "../../../../machines/domain/job-endings.ts";
 import type { LiveJob, RunningSubagent } from "../live/live-job.ts";
 
-export function checkRoomForSubagent({ actor, tree }: LiveJob): void {
+export function validateRoomForSubagent({ actor, tree }: LiveJob): void {
   if (actor.snapshot.status === "done") throw errorOf(NOT_AT_WORK);
   actor.throwIfRefused({ type: "delegate", jobsInTree: tree.jobs });
 }
 
 export function limitOnSubagents(parent: LiveJob): Failure | undefined {
   try {
-    checkRoomForSubagent(parent);
+    validateRoomForSubagent(parent);
     return undefined;
   } catch (error) {
     return failureOf(error);

@@ -7,7 +7,7 @@ import { type GitPath, shownPath, within } from "../../../../adapters/git/paths.
 import { ignoredWrittenSince } from "../../../../adapters/git/worktree-holdings.ts";
 import type { ConversationRow } from "../../../../adapters/journal/conversations.ts";
 import { AgentctlError } from "../../../../machines/domain/failure.ts";
-import type { Checked, Results } from "../../../api/requests.ts";
+import type { Validated, Results } from "../../../api/requests.ts";
 import { someOf } from "../../../text/some-of.ts";
 import { loadConfig } from "../../config/load.ts";
 import { askGate } from "../../jobs/asking/ask-gate.ts";
@@ -112,7 +112,7 @@ function wayOut(id: string, conflicts: readonly Conflict[]): string {
 export async function apply(
   checkouts: Checkouts,
   caller: Caller,
-  { id: given, markers, version }: Checked<"apply">,
+  { id: given, markers, version }: Validated<"apply">,
   signal: AbortSignal | undefined,
 ): Promise<Results["apply"]> {
   const row = findConversationOf(caller, given);

@@ -1,7 +1,7 @@
 import { OutputTooLarge } from "../../../../adapters/git/git.ts";
 import { patchOf } from "../../../../adapters/git/patch.ts";
 import { AgentctlError } from "../../../../machines/domain/failure.ts";
-import type { Checked, Results } from "../../../api/requests.ts";
+import type { Validated, Results } from "../../../api/requests.ts";
 import type { Caller } from "../../jobs/caller.ts";
 import { findConversationOf, findEither } from "../../jobs/lookup.ts";
 import { HIDDEN } from "../../secrets/secrets.ts";
@@ -43,7 +43,7 @@ function visibleTo(caller: Caller, id: string, changes: FoundChanges["changes"])
 export async function diff(
   checkouts: Checkouts,
   caller: Caller,
-  { id, stat }: Checked<"diff">,
+  { id, stat }: Validated<"diff">,
   signal: AbortSignal | undefined,
 ): Promise<Results["diff"]> {
   const { store, changes: all, notes, undone } = await find(checkouts, caller, id, signal);

@@ -9,7 +9,7 @@ import { deleteBranch, inRepository, removeWorktree, type Worktree } from "../..
 import type { ConversationRow } from "../../../../adapters/journal/conversations.ts";
 import { shellWords } from "../../../../adapters/process/shell-words.ts";
 import { messageOf } from "../../../../machines/domain/failure.ts";
-import type { Checked, Results } from "../../../api/requests.ts";
+import type { Validated, Results } from "../../../api/requests.ts";
 import { someOf } from "../../../text/some-of.ts";
 import { type Caller, refuseIfHeld } from "../../jobs/caller.ts";
 import { findConversationOf } from "../../jobs/lookup.ts";
@@ -64,7 +64,7 @@ async function keepFiles(checkouts: Checkouts, row: ConversationRow, worktree: W
 export async function discard(
   checkouts: Checkouts,
   caller: Caller,
-  { id: given }: Checked<"discard">,
+  { id: given }: Validated<"discard">,
 ): Promise<Results["discard"]> {
   const { interpreter } = caller.services;
   const row = findConversationOf(caller, given);

@@ -3,7 +3,7 @@ import { reversed } from "../../../../adapters/git/changes.ts";
 import type { GitCaller } from "../../../../adapters/git/git.ts";
 import type { ConversationRow } from "../../../../adapters/journal/conversations.ts";
 import type { JobRow } from "../../../../adapters/journal/jobs.ts";
-import type { Checked, Results } from "../../../api/requests.ts";
+import type { Validated, Results } from "../../../api/requests.ts";
 import type { Caller } from "../../jobs/caller.ts";
 import { findEither } from "../../jobs/lookup.ts";
 import { storeFacts } from "../../jobs/store-job.ts";
@@ -42,7 +42,7 @@ async function noteOnOrigin(checkouts: Checkouts, { id, settings }: Conversation
 export async function undo(
   checkouts: Checkouts,
   caller: Caller,
-  { id, undone }: Checked<"undo">,
+  { id, undone }: Validated<"undo">,
   signal: AbortSignal | undefined,
 ): Promise<Results["undo"]> {
   const { journal } = caller.services;

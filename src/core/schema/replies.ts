@@ -40,7 +40,7 @@ async function flawOf(threads: Threads, schema: JsonSchema, signal?: AbortSignal
 }
 
 /** Rejects with `usage.invalid` unless replies can be checked against the schema. */
-export async function checkSchema(threads: Threads, schema: JsonSchema, signal?: AbortSignal): Promise<void> {
+export async function validateSchema(threads: Threads, schema: JsonSchema, signal?: AbortSignal): Promise<void> {
   const flaw = await flawOf(threads, schema, signal);
   if (flaw !== undefined) throw new AgentctlError("usage.invalid", `The schema is not a usable JSON Schema: ${flaw}.`);
 }

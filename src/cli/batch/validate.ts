@@ -8,7 +8,7 @@ import type { Flaw, Line } from "./lines.ts";
 const NAMED = 20;
 
 /** A line that is to run. */
-export interface Task {
+export interface LineToRun {
   readonly line: Line;
   readonly attempt: number;
   readonly request: RunOptions;
@@ -16,7 +16,7 @@ export interface Task {
 }
 
 /** A line's `cwd` is a directory of the machine that its agent works on. */
-async function vetted(orchestrator: Orchestrator, asked: RunOptions): Promise<Pick<Task, "request" | "preview">> {
+async function vetted(orchestrator: Orchestrator, asked: RunOptions): Promise<Pick<LineToRun, "request" | "preview">> {
   const { cwd, ...anywhere } = asked;
   const preview = await orchestrator.preview(anywhere);
   if (cwd === undefined) return { request: asked, preview };
@@ -25,32 +25,32 @@ async function vetted(orchestrator: Orchestrator, asked: RunOptions): Promise<Pi
 }
 
 /** Asks the core about every line that is to run, and names all that are bad. */
-export async function checkAll(
+export async function validateAll(
   orchestrator: Orchestrator,
   file: string,
-  drafts: readonly Omit<Task, "preview">[],
+  drafts: readonly Omit<LineToRun, "preview">[],
   known: readonly Flaw[],
-): Promise<Task[]> {
+): Promise<LineToRun[]> {
   const flaws = [...known];
-  const tasks: Task[] = [];
+  const toRun: LineToRun[] = [];
   for (const draft of drafts) {
     try {
-      tasks.push({ ...draft, ...(await vetted(orchestrator, draft.request)) });
+      toRun.push({ ...draft, ...(await vetted(orchestrator, draft.request)) });
     } catch (error) {
       const { code, message } = failureOf(error);
       if (/^(daemon|journal)\./.test(code)) throw error;
       flaws.push({ number: draft.line.number, message });
     }
   }
-  if (flaws.length === 0) return tasks;
+  if (flaws.length === 0) return toRun;
   const named = flaws.sort((a, b) => a.number - b.number).slice(0, NAMED);
   const more = flaws.length > NAMED ? [`…and ${flaws.length - NAMED} more.`] : [];
   const list = [...named.map(({ number, message }) => `line ${number}: ${message}`), ...more];
   throw usageError(`Nothing was started, because ${file} needs mending.\n${list.join("\n")}`);
 }
 
-export function refuseIfPriced(tasks: readonly Task[]): void {
-  const priced = tasks.flatMap(({ preview: { agent, cost } }) =>
+export function refuseIfPriced(toRun: readonly LineToRun[]): void {
+  const priced = toRun.flatMap(({ preview: { agent, cost } }) =>
     cost && !isFree(cost.price) ? `${agent} at ${describePrice(cost.price)}` : [],
   );
   if (priced.length === 0) return;

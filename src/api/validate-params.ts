@@ -3,7 +3,7 @@ import { JITLESS } from "../../adapters/wire/jitless.ts";
 import { AgentctlError } from "../../machines/domain/failure.ts";
 import { FIELDS } from "./fields.ts";
 import { refuseIfTooDeep } from "./json.ts";
-import { type Checked, type Method, REQUESTS } from "./requests.ts";
+import { type Validated, type Method, REQUESTS } from "./requests.ts";
 import { didYouMean } from "./suggest.ts";
 
 const schemas = new Map<Method, z.ZodObject>();
@@ -15,12 +15,12 @@ export function schemaOf(method: Method): z.ZodObject {
   return schema;
 }
 
-export function checkParams<M extends Method>(method: M, params: unknown): Checked<M> {
+export function validateParams<M extends Method>(method: M, params: unknown): Validated<M> {
   refuseIfTooDeep(params);
   const schema = schemaOf(method);
   const { data, error } = schema.safeParse(params, JITLESS);
   const issue = error?.issues[0];
-  if (!issue) return data as Checked<M>;
+  if (!issue) return data as Validated<M>;
   if (issue.code !== "unrecognized_keys")
     throw new AgentctlError(
       "usage.invalid",

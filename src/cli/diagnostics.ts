@@ -1,4 +1,4 @@
-import type { Check } from "../api/check.ts";
+import type { Diagnostic } from "../api/diagnostic.ts";
 import { harmless } from "../text/safe.ts";
 import type { Result } from "./command.ts";
 import type { Output } from "./output.ts";
@@ -6,8 +6,8 @@ import type { Output } from "./output.ts";
 const LABELS = { passed: "pass", failed: "FAIL", skipped: "skip" } as const;
 
 /** Prints each check as it is made, and then the tally. */
-export async function showChecks(output: Output, source: AsyncIterable<Check>): Promise<Result> {
-  const checks: Check[] = [];
+export async function showDiagnostics(output: Output, source: AsyncIterable<Diagnostic>): Promise<Result> {
+  const checks: Diagnostic[] = [];
   for await (const check of source) {
     const { status, name, detail, fix } = check;
     checks.push(check);
@@ -15,7 +15,7 @@ export async function showChecks(output: Output, source: AsyncIterable<Check>): 
     const line = `${LABELS[status]}  ${name}: ${detail}${fix ? `\nfix: ${fix}` : ""}`.replaceAll("\n", "\n      ");
     if (output.format === "text") process.stdout.write(`${harmless(line)}\n`);
   }
-  const having = (status: Check["status"]): Check[] => checks.filter((check) => check.status === status);
+  const having = (status: Diagnostic["status"]): Diagnostic[] => checks.filter((check) => check.status === status);
   const [passed, failed, skipped] = [having("passed").length, having("failed").length, having("skipped").length];
   const message = `These checks failed: ${having("failed")
     .map(({ name }) => name)

@@ -1,5 +1,5 @@
-import { showChecks } from "../checklist.ts";
 import type { Command } from "../command.ts";
+import { showDiagnostics } from "../diagnostics.ts";
 
 export const agentsTest: Command = {
   name: "agents test",
@@ -17,7 +17,7 @@ export const agentsTest: Command = {
       confirmCost: invocation.has("yes"),
       signal: invocation.interruption(),
     };
-    return showChecks(invocation.output, invocation.administration.testAgent(invocation.args[0]!, options));
+    return showDiagnostics(invocation.output, invocation.administration.testAgent(invocation.args[0]!, options));
   },
 };
 
@@ -26,5 +26,5 @@ export const doctor: Command = {
   args: [],
   summary: "Check the set-up and say how to mend it",
   examples: ["agentctl doctor"],
-  run: ({ output, administration }) => showChecks(output, administration.doctor()),
+  run: ({ output, administration }) => showDiagnostics(output, administration.doctor()),
 };
