@@ -1,6 +1,6 @@
 // Projects that others have written, as their users have them. None of their code is in this repository.
 import { execFile, execFileSync } from "node:child_process";
-import { cpSync, existsSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, globSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { which } from "../../adapters/process/which.ts";
@@ -97,7 +97,8 @@ export const PROJECTS = {
   semver: {
     unpack(w) {
       const [source, rustc] = [join(DEBIAN_CRATES, "semver-1.0.14"), which("rustc", process.env, "/")];
-      needsThat(existsSync(source) && rustc, "needs cargo and Debian 12's librust-semver-dev");
+      const hasCrates = existsSync(source) && globSync(join(DEBIAN_CRATES, "serde-1*")).length > 0;
+      needsThat(hasCrates && rustc, "needs cargo, and Debian 12's librust-semver-dev and librust-serde-dev");
       cpSync(source, w.cwd, { recursive: true });
       w.env.PATH += `:${execFileSync(rustc, ["--print", "sysroot"], { encoding: "utf8" }).trim()}/bin`;
       w.plant(
