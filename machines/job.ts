@@ -11,6 +11,7 @@ import { chart, hasSpentAll, interrupt, order } from "./job-parts/setup.ts";
 import {
   abandonFor,
   abandoning,
+  afterRecord,
   endWith,
   killingCommand,
   outcomeIn,
@@ -45,9 +46,9 @@ export function statusOf({ ended, outcome, asking, started }: JobContext): JobSt
   return asking > 0 ? "awaiting_approval" : started ? "running" : "queued";
 }
 
-/** The job answers for nothing more. At most, its record is still to be closed. */
+/** The job answers for nothing more. At most, its record is still to be closed or its work applied. */
 export function isOver(snapshot: SnapshotFrom<typeof jobMachine>): boolean {
-  return snapshot.status === "done" || snapshot.matches("recording");
+  return snapshot.status === "done" || snapshot.matches("recording") || snapshot.matches("applying");
 }
 
 /** A prompt's turn in a prepared directory, any further turns that its inspection or its check calls for, and then the wait for all that they set in motion. */
@@ -202,13 +203,14 @@ export const jobMachine = chart.createMachine({
       tags: "finishing",
       entry: [order("withdrawApprovals"), order("closeRecord")],
       exit: interrupt("closeRecord"),
-      after: { recordingLimit: { target: "settled", actions: order("giveUpRecord") } },
+      after: { recordingLimit: afterRecord.map((way) => ({ ...way, actions: order("giveUpRecord") })) },
       // The work is over, but a cancel still ends the idle children below.
       on: {
-        recordClosed: "settled",
+        recordClosed: afterRecord,
         stop: { guard: ({ context }) => context.started && !context.cut, actions: order("stopDescendants") },
       },
     },
+    applying: { tags: "finishing", entry: order("apply"), on: { applyEnded: "settled" } },
     settled: { type: "final", entry: [order("withdrawApprovals"), order("settle")] },
   },
 });

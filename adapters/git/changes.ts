@@ -1,7 +1,8 @@
+import { join } from "node:path";
 import { type GitPath, joinRecords, splitRecords } from "./paths.ts";
 import type { Store } from "./store.ts";
 
-const SUBMODULE = "160000";
+export const SUBMODULE = "160000";
 
 /** A file's mode and content. Null is no file. */
 export type Version = { readonly mode: string; readonly oid: string } | null;
@@ -34,6 +35,8 @@ export function editsOf(changes: readonly (Edit & Pick<Change, "from">)[]): Edit
   );
 }
 
+export const differs = ({ before, after }: Edit): boolean => !isSame(before, after);
+
 export function reversed({ path, from, before, after, added, removed }: Change): Change {
   return { path: from ?? path, from: from && path, before: after, after: before, added: removed, removed: added };
 }
@@ -42,14 +45,41 @@ function versionOf(mode: string, oid: string): Version {
   return Number(mode) === 0 || mode === SUBMODULE ? null : { mode, oid };
 }
 
-export async function compareTrees(store: Store, from: string, to: string): Promise<Change[]> {
+export const isSubmodule = ({ before, after }: Edit): boolean =>
+  before?.mode === SUBMODULE || after?.mode === SUBMODULE;
+
+/** With submodules, and without renames. It reads no file's content, which a partial clone may lack. */
+export async function editsBetween(store: Store, from: string | undefined, to: string): Promise<Edit[]> {
   if (from === to) return [];
-  const records = splitRecords(await store.read(["diff-tree", "-r", "-z", "-M", "--raw", "--numstat", from, to]));
+  const first = from ?? (await store.text(["hash-object", "-t", "tree", "--stdin"]));
+  const listed = await store.read(["diff-tree", "-r", "-z", "--raw", "--no-renames", first, to]);
+  const sideOf = (mode: string, oid: string): Version => (Number(mode) === 0 ? null : { mode, oid });
+  return [...listed.toString("latin1").matchAll(/:(\d+) (\d+) (\w+) (\w+) \w\0([^\0]+)\0/g)].map(
+    ([, oldMode, newMode, oldOid, newOid, path]) => ({
+      path: path!,
+      before: sideOf(oldMode!, oldOid!),
+      after: sideOf(newMode!, newOid!),
+    }),
+  );
+}
+
+/** What a tree has at these paths. */
+export async function versionsIn(store: Store, tree: string, paths: Iterable<GitPath>): Promise<Map<GitPath, Version>> {
+  const versions = new Map<GitPath, Version>([...paths].map((path) => [path, null]));
+  const listed = versions.size === 0 ? "" : (await store.read(["ls-tree", "-r", "-z", tree])).toString("latin1");
+  for (const [, mode, oid, path] of listed.matchAll(/(\d+) \w+ (\w+)\t([^\0]+)\0/g))
+    if (versions.has(path!)) versions.set(path!, { mode: mode!, oid: oid! });
+  return versions;
+}
+
+export async function compareTrees(store: Store, from: string, to: string, finding = ["-M"]): Promise<Change[]> {
+  if (from === to) return [];
+  const records = splitRecords(await store.read(["diff-tree", "-r", "-z", ...finding, "--raw", "--numstat", from, to]));
   const edits: Omit<Change, "added" | "removed">[] = [];
   let next = 0;
   while (records[next]?.startsWith(":")) {
     const [oldMode, newMode, oldOid, newOid, status] = records[next++]!.slice(1).split(" ");
-    const origin = status!.startsWith("R") && { from: records[next++]! };
+    const origin = /^[RC]/.test(status!) && { from: records[next++]! };
     const [before, after] = [versionOf(oldMode!, oldOid!), versionOf(newMode!, newOid!)];
     edits.push({ ...origin, path: records[next++]!, before, after });
   }
@@ -90,9 +120,9 @@ export async function changesOf(store: Store, edits: readonly Edit[]): Promise<C
   return edits.length === 0 ? [] : compareTrees(store, ...(await treesOf(store, edits)));
 }
 
-/** Copies the content on both sides, so that the other store needs no lender to show or to make these changes. */
-export async function copyContent(from: Store, to: Store, changes: readonly Edit[]): Promise<void> {
+/** Copies the content on both sides, so that the other folder of git needs no lender to show or to make these changes. */
+export async function copyContent(from: Store, to: string, changes: readonly Edit[]): Promise<void> {
   const oids = new Set(changes.flatMap(({ before, after }) => [before?.oid ?? [], after?.oid ?? []].flat()));
   const input = Buffer.from([...oids].map((oid) => `${oid}\n`).join(""));
-  if (oids.size > 0) await from.read(["pack-objects", "-q", "--window=0", to.path("objects/pack/pack")], { input });
+  if (oids.size > 0) await from.read(["pack-objects", "-q", "--window=0", join(to, "objects/pack/pack")], { input });
 }

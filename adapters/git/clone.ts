@@ -1,6 +1,5 @@
-import { existsSync, mkdirSync, mkdtempSync, realpathSync } from "node:fs";
-import { basename, join } from "node:path";
-import { AgentctlError, messageOf } from "../../machines/domain/failure.ts";
+import { existsSync, mkdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import type { Environment } from "../process/which.ts";
 import { type Execute, gitProgram } from "./git.ts";
 
@@ -8,15 +7,6 @@ export interface Source {
   /** A URL, or an absolute path. */
   readonly repo: string;
   readonly ref: string;
-}
-
-/** A copy of a repository that belongs to one conversation. */
-export interface Clone extends Source {
-  readonly path: string;
-  /** The commit that `ref` named. */
-  readonly base: string;
-  /** The first of ten that are its own. */
-  readonly port?: number;
 }
 
 /**
@@ -31,43 +21,31 @@ function fetching(repo: string, command: string | undefined): Environment {
 /** As git tells them apart: a colon before any slash makes a URL, be it `https://…` or `host:path`. */
 export const isUrl = (repo: string): boolean => /^[^/\\]{2,}:/.test(repo);
 
-export async function removeClone({ path }: Pick<Clone, "path">): Promise<void> {
-  // Loaded here, since it would add to every start of the daemon.
-  const { rm } = await import("node:fs/promises");
-  await rm(path, { recursive: true, force: true, maxRetries: 3 });
-}
+/** For a repository that we have just made, whose config nobody else has written. */
+const runnerIn =
+  (cwd: string, repo: string, env: Environment, execute: Execute) =>
+  (...args: string[]): Promise<string> =>
+    execute(gitProgram(cwd, { ...env, ...fetching(repo, args[0]), LC_ALL: "C" }, args));
 
-export async function createClone(
-  source: Source,
-  env: Environment,
-  parent: string,
-  execute: Execute,
-  onSubmoduleFailure: (error: unknown) => void,
-): Promise<Clone> {
-  const { repo, ref } = source;
-  mkdirSync(parent, { recursive: true, mode: 0o700 });
-  const name = basename(repo, ".git").replace(/\W+/g, "-").slice(-40);
-  const path = realpathSync.native(mkdtempSync(join(parent, `${name}-`)));
-  const run = async (...args: string[]): Promise<string> =>
-    (await execute(gitProgram(path, { ...env, ...fetching(repo, args[0]) }, args))).trim();
-  try {
-    await run("init", "--quiet");
-    await run("remote", "add", "origin", "--", repo);
-    const fetched = await run("fetch", "--quiet", "--depth", "1", "--", "origin", ref).then(
+/** Makes a bare repository with the commit. Returns the name that the commit has there. */
+export async function fetchInto(folder: string, { repo, ref }: Source, env: Environment, execute: Execute) {
+  const run = runnerIn(folder, repo, env, execute);
+  async function fetchAs(format: string): Promise<string> {
+    rmSync(folder, { recursive: true, force: true });
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    await run("init", "--quiet", "--bare", "--template=", `--object-format=${format}`);
+    return run("fetch", "--quiet", "--depth", "1", "--", repo, ref).then(
       () => "FETCH_HEAD",
       // A server knows no short hash or `main~2`. Those need the history.
-      () =>
-        run("fetch", "--quiet", "--tags", "--update-head-ok", "origin", "+refs/heads/*:refs/heads/*").then(() => ref),
+      () => run("fetch", "--quiet", "--tags", "--", repo, "+refs/heads/*:refs/heads/*").then(() => ref),
     );
-    const base = await run("rev-parse", "--verify", "--end-of-options", `${fetched}^{commit}`).catch(() =>
-      Promise.reject(new Error("it has no such branch, tag or commit")),
-    );
-    await run("checkout", "--quiet", "--force", "--detach", base);
-    if (existsSync(join(path, ".gitmodules")))
-      await run("submodule", "--quiet", "update", "--init", "--recursive").catch(onSubmoduleFailure);
-    return { repo, ref, path, base };
-  } catch (error) {
-    await removeClone({ path });
-    throw new AgentctlError("repo.failed", `Could not clone ${ref} of ${repo}: ${messageOf(error)}`);
   }
+  return fetchAs("sha1").catch((error: unknown) =>
+    /mismatched algorithms|object format/.test(String(error)) ? fetchAs("sha256") : Promise.reject(error as Error),
+  );
+}
+
+export async function fetchSubmodules(top: string, repo: string, env: Environment, execute: Execute): Promise<void> {
+  if (existsSync(join(top, ".gitmodules")))
+    await runnerIn(top, repo, env, execute)("submodule", "--quiet", "update", "--init", "--recursive");
 }

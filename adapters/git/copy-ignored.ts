@@ -1,4 +1,4 @@
-import { copyFiles } from "./copy-checkout.ts";
+import { copyFiles } from "./copy-files.ts";
 import { git, type GitCaller } from "./git.ts";
 import { type GitPath, gitPathOf, splitRecords, within } from "./paths.ts";
 import { filesUnder } from "./present-files.ts";

@@ -1,4 +1,5 @@
 import { execFile } from "node:child_process";
+import { Readable } from "node:stream";
 import type { Program } from "../process/supervised.ts";
 import type { Environment } from "../process/which.ts";
 
@@ -15,7 +16,7 @@ export interface GitCaller {
 }
 
 export interface GitOptions {
-  readonly input?: Buffer;
+  readonly input?: Buffer | Readable;
   /** Variables that the caller's own could not set. */
   readonly env?: Environment;
   /** More output than this is an `OutputTooLarge`. */
@@ -25,7 +26,7 @@ export interface GitOptions {
 }
 
 /** Runs a program that may hang, such as a fetch, under supervision. It resolves with the output. */
-export type Execute = (program: Program) => Promise<string>;
+export type Execute = (program: Program, input?: Buffer) => Promise<string>;
 
 export class OutputTooLarge extends Error {}
 
@@ -40,7 +41,7 @@ export function gitProgram(cwd: string, env: Environment, args: readonly string[
 }
 
 /** For a command that works on local files alone. Rejects with what it said on stderr, once it has exited. */
-export function git(
+export function runGit(
   cwd: string,
   { env, signal }: GitCaller,
   words: readonly string[],
@@ -66,9 +67,22 @@ export function git(
     });
     const kill = (): void => void child.kill();
     signal?.addEventListener("abort", kill);
-    child.stdin?.on("error", () => {}).end(input);
+    const stdin = child.stdin?.on("error", () => {});
+    if (input instanceof Readable && stdin) input.on("error", kill).pipe(stdin);
+    else stdin?.end(input);
   });
 }
+
+/** These write nothing, so no hook, filter or driver runs for them. Any other command needs a `Store` or an `OwnConfig`. */
+type ReadingCommand = "config" | "rev-parse" | "ls-files" | "diff-index" | "for-each-ref" | "rev-list" | "cat-file";
+
+/** Reads a repository under its own config, which an agent may have written. */
+export const git: (
+  cwd: string,
+  caller: GitCaller,
+  words: readonly [ReadingCommand, ...string[]],
+  options?: GitOptions,
+) => Promise<Buffer> = runGit;
 
 /** The output without its last line break. */
 export async function gitText(...args: Parameters<typeof git>): Promise<string> {

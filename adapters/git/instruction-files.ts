@@ -1,5 +1,5 @@
 // Agents' instructions are often kept out of git, and an agent needs them in a worktree as much as anywhere.
-import { copyFiles } from "./copy-checkout.ts";
+import { copyFiles } from "./copy-files.ts";
 import type { GitCaller } from "./git.ts";
 import { listIgnored } from "./list-ignored.ts";
 import { type GitPath, statsOf } from "./paths.ts";

@@ -1,8 +1,11 @@
-import { type Change, type Edit, editsOf, isSame, type Version } from "./changes.ts";
-import { mergeFile, type Sides } from "./merge-file.ts";
-import { type GitPath, shownPath } from "./paths.ts";
+import { type Change, differs, type Edit, editsOf, type Version } from "./changes.ts";
+import { type Labels, mergeFavouring, mergeFile, type Sides } from "./merge-file.ts";
+import { type GitPath, inBatches, shownPath } from "./paths.ts";
 import { type Present, readPresent } from "./present-files.ts";
 import type { Store } from "./store.ts";
+
+/** Each may take several processes of git. */
+export const MERGES_AT_ONCE = 8;
 
 export interface Conflict {
   readonly path: GitPath;
@@ -18,8 +21,16 @@ export interface MergePlan {
   readonly present: ReadonlyMap<GitPath, Present>;
 }
 
+export interface MergeOptions {
+  readonly labels?: Labels;
+  /** Text that conflicts gets both sides. */
+  readonly markers?: boolean;
+  /** The side that wins each other conflict. */
+  readonly favour?: "ours" | "theirs";
+}
+
 /** A renamed file takes with it what has changed in it meanwhile. */
-function mergesFor(change: Change, versionAt: (path: GitPath) => Version): [GitPath, Sides][] {
+function mergesFor(change: Edit & Pick<Change, "from">, versionAt: (path: GitPath) => Version): [GitPath, Sides][] {
   const { path, from, before, after } = change;
   const moved = from !== undefined && !versionAt(path) ? versionAt(from) : null;
   if (!moved)
@@ -37,26 +48,38 @@ function mergesFor(change: Change, versionAt: (path: GitPath) => Version): [GitP
 export async function planMerge(
   store: Store,
   top: string,
-  changes: readonly Change[],
-  label: string,
+  changes: readonly (Edit & Pick<Change, "from">)[],
+  { labels, markers, favour }: MergeOptions = {},
 ): Promise<MergePlan> {
   const present = await readPresent(store, top, editsOf(changes));
   const versionAt = (path: GitPath): Version => present.get(path)!.version;
-  const edits: Edit[] = [];
   const conflicts: Conflict[] = [];
-  for (const [path, sides] of changes.flatMap((change) => mergesFor(change, versionAt))) {
-    const merged = await mergeFile(store, sides, label);
-    const after = merged.conflict === undefined ? merged.version : merged.marked;
-    if (merged.conflict !== undefined) conflicts.push({ path, why: merged.conflict, marked: after !== undefined });
-    if (after !== undefined && !isSame(after, versionAt(path))) edits.push({ path, before: versionAt(path), after });
+  async function editFor([path, sides]: [GitPath, Sides]): Promise<Edit> {
+    const [before, merged] = [versionAt(path), await mergeFile(store, sides, labels)];
+    if (merged.conflict === undefined) return { path, before, after: merged.version };
+    const marked = merged.marked !== undefined;
+    if (favour && !(marked && markers)) return { path, before, after: await mergeFavouring(store, sides, favour) };
+    conflicts.push({ path, why: merged.conflict, marked });
+    return { path, before, after: marked ? merged.marked! : before };
   }
+  const merges = changes.flatMap((change) => mergesFor(change, versionAt));
+  const edits = (await inBatches(merges, editFor, store.caller.signal, MERGES_AT_ONCE)).filter(differs);
 
   const deleted = new Set(edits.filter(({ after }) => !after).map(({ path }) => path));
-  for (const { path } of edits.filter(({ after }) => after)) {
-    const obstacle = present.get(path)!.inTheWay.find((other) => !deleted.has(other));
-    if (obstacle !== undefined) conflicts.push({ path, why: `${shownPath(obstacle)} is in the way`, marked: false });
+  const obstaclesTo = ({ path, after }: Edit): GitPath[] =>
+    after ? present.get(path)!.inTheWay.filter((other) => !deleted.has(other)) : [];
+  const { blocked = [], free = [] } = Object.groupBy(edits, (edit) =>
+    obstaclesTo(edit).length > 0 ? "blocked" : "free",
+  );
+  if (favour === "theirs" && blocked.length > 0) {
+    const obstacles = [...new Set(blocked.flatMap(obstaclesTo))].map((path) => ({ path, before: null, after: null }));
+    const found = await readPresent(store, top, obstacles);
+    const removals = obstacles.map((edit) => ({ ...edit, before: found.get(edit.path)!.version })).filter(differs);
+    return { edits: [...removals, ...edits], conflicts, present: new Map([...found, ...present]) };
   }
-  return { edits, conflicts, present };
+  for (const edit of favour ? [] : blocked)
+    conflicts.push({ path: edit.path, why: `${shownPath(obstaclesTo(edit)[0]!)} is in the way`, marked: false });
+  return { edits: free, conflicts: conflicts.sort((a, b) => (a.path < b.path ? -1 : 1)), present };
 }
 
 /** The changes of several turns as one. What changed in a file between two turns is not theirs, and is taken out. */
@@ -64,8 +87,8 @@ export async function foldEdits(store: Store, turns: readonly (readonly Change[]
   const folded = new Map<GitPath, Edit>();
   for (const edit of turns.flatMap(editsOf)) {
     const earlier = folded.get(edit.path) ?? { before: edit.before, after: edit.before };
-    const without = await mergeFile(store, { base: earlier.after, ours: edit.before, theirs: earlier.before }, "turn");
+    const without = await mergeFile(store, { base: earlier.after, ours: edit.before, theirs: earlier.before });
     folded.set(edit.path, { ...edit, before: without.conflict === undefined ? without.version : earlier.before });
   }
-  return [...folded.values()].filter(({ before, after }) => !isSame(before, after));
+  return [...folded.values()].filter(differs);
 }

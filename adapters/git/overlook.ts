@@ -1,15 +1,16 @@
-import { dirname, join, relative } from "node:path";
-import { findCheckout } from "./find-checkout.ts";
-import { git, type GitCaller } from "./git.ts";
-import { type GitPath, gitPathOf, joinRecords, shownPath, splitRecords } from "./paths.ts";
+import { markSkipped, readIndex } from "./index-entries.ts";
+import { OwnConfig } from "./own-config.ts";
+import { type OwnRepository, prefixOf, repositoryIn } from "./own-repository.ts";
+import type { GitPath } from "./paths.ts";
+import type { Store } from "./store.ts";
 
 /** Has git leave these files as they are: `status` and `add` pass them over, and `checkout .` does not restore them. */
-export async function overlook(top: string, paths: readonly GitPath[], caller: GitCaller): Promise<void> {
-  const byRepository = Map.groupBy(paths, (path) => findCheckout(dirname(join(top, shownPath(path)))) ?? top);
-  for (const [repository, own] of byRepository) {
-    const prefix = repository === top ? "" : `${gitPathOf(relative(top, repository))}/`;
-    const tracked = new Set(splitRecords(await git(repository, caller, ["ls-files", "-z"])));
-    const input = joinRecords(own.map((path) => path.slice(prefix.length)).filter((path) => tracked.has(path)));
-    await git(repository, caller, ["update-index", "--skip-worktree", "-z", "--stdin"], { input });
-  }
+export async function overlook(store: Store, top: string, own: OwnRepository, paths: readonly GitPath[]) {
+  using git = new OwnConfig(store, repositoryIn(top, own));
+  const [index, prefix] = [await readIndex(git), prefixOf(own)];
+  const inside = paths.filter((path) => path.startsWith(prefix)).map((path) => path.slice(prefix.length));
+  await markSkipped(
+    git,
+    inside.filter((path) => index.has(path)),
+  );
 }

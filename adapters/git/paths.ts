@@ -47,11 +47,12 @@ export async function inBatches<Item, Result>(
   items: readonly Item[],
   work: (item: Item) => Promise<Result>,
   signal?: AbortSignal,
+  size = BATCH,
 ): Promise<Result[]> {
   const results: Result[] = [];
-  for (let start = 0; start < items.length; start += BATCH) {
+  for (let start = 0; start < items.length; start += size) {
     signal?.throwIfAborted();
-    for (const settled of await Promise.allSettled(items.slice(start, start + BATCH).map(work))) {
+    for (const settled of await Promise.allSettled(items.slice(start, start + size).map(work))) {
       if (settled.status === "rejected") throw settled.reason;
       results.push(settled.value);
     }

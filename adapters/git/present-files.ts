@@ -31,6 +31,24 @@ export async function filesUnder(top: string, folder: GitPath): Promise<GitPath[
   return files.flat();
 }
 
+/** The files at or under a path, unless they are more or larger than this. It follows no link. */
+export async function smallFilesAt(
+  top: string,
+  path: GitPath,
+  most: { readonly files: number; readonly bytesEach: number },
+): Promise<GitPath[] | undefined> {
+  for (const folder of foldersAbove(path)) if (!(await statsOf(top, folder))?.isDirectory()) return [];
+  const [paths, files] = [[path], [] as GitPath[]];
+  for (const one of paths) {
+    const stats = await statsOf(top, one);
+    if (stats?.isDirectory())
+      for (const name of await readdir(onDisk(top, one), "latin1")) paths.push(`${one}/${name}`);
+    else if (stats && isStorable(stats)) files.push(one);
+    if (paths.length > most.files || (stats?.isFile() && stats.size > most.bytesEach)) return undefined;
+  }
+  return files;
+}
+
 /** Follows no link, so nothing outside the checkout is ever read or written. */
 async function lookAt(top: string, path: GitPath): Promise<Omit<Present, "version">> {
   for (const folder of foldersAbove(path)) {

@@ -1,8 +1,12 @@
-import { resolve } from "node:path";
-import { git, type GitCaller, gitText } from "./git.ts";
+import { existsSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { listConfig, named, type ScopedSetting, type Setting, valueOf } from "./config.ts";
+import { type GitCaller, gitText } from "./git.ts";
 
 /** The settings that decide what git sees in a checkout. */
-const MIRRORED = /^core\.(filemode|symlinks|ignorecase|precomposeunicode|excludesfile)$/;
+export const SEEING = /^core\.(filemode|symlinks|ignorecase|precomposeunicode|excludesfile)$/;
+/** With these, git also converts and writes files as it does for the user. None names a program. */
+const CONVERTING = /^core\.(autocrlf|eol|attributesfile|sparsecheckout|sparsecheckoutcone|sharedrepository|longpaths)$/;
 
 export type ObjectFormat = "sha1" | "sha256";
 
@@ -12,35 +16,44 @@ export interface Repository {
   readonly gitDir: string;
   readonly common: string;
   readonly format: ObjectFormat;
-  /** As options of git. */
-  readonly settings: readonly string[];
-  readonly convertsLineEnds: boolean;
+  /** Those that our git takes over. */
+  readonly settings: readonly Setting[];
 }
 
-export async function describeRepository(top: string, caller: GitCaller): Promise<Repository> {
-  const [places, config] = await Promise.all([
-    gitText(top, caller, [
-      "rev-parse",
-      "--absolute-git-dir",
-      "--git-common-dir",
-      "--show-object-format",
-      "--show-cdup",
-    ]),
-    git(top, caller, ["config", "--list", "-z"]),
-  ]);
+export interface DescribedRepository extends Repository {
+  readonly config: readonly ScopedSetting[];
+}
+
+export const convertsLineEnds = ({ settings }: Pick<Repository, "settings">): boolean =>
+  (valueOf(settings, "core.autocrlf") ?? "false") !== "false";
+
+export const noObjectIn = ({ format }: Pick<Repository, "format">): string => "0".repeat(format === "sha1" ? 40 : 64);
+
+/** For the top of a checkout, or a bare repository. */
+export async function describeRepository(top: string, caller: GitCaller): Promise<DescribedRepository> {
+  const asked = ["--absolute-git-dir", "--git-common-dir", "--show-object-format", "--show-cdup"];
+  const [places, config] = await Promise.all([gitText(top, caller, ["rev-parse", ...asked]), listConfig(top, caller)]);
   const [gitDir, common, format, wayUp] = places.split("\n");
-  if (wayUp !== "") throw new Error(`${top} is no longer the top of a checkout`);
-  const entries = config
-    .toString()
-    .split("\0")
-    .map((entry) => entry.split("\n"));
-  const autocrlf = entries.findLast(([key]) => key === "core.autocrlf");
+  if (wayUp) throw new Error(`${top} is no longer the top of a checkout`);
+  const all = config.map(({ setting }) => setting);
   return {
     top,
     gitDir: gitDir!,
     common: resolve(top, common!),
     format: format as ObjectFormat,
-    settings: entries.filter(([key]) => MIRRORED.test(key!)).flatMap((entry) => ["-c", entry.join("=")]),
-    convertsLineEnds: autocrlf !== undefined && autocrlf[1] !== "false",
+    settings: [...named(all, SEEING), ...named(all, CONVERTING)],
+    config,
   };
 }
+
+const UNFINISHED = {
+  "rebase-merge": "a rebase",
+  "rebase-apply": "a rebase",
+  MERGE_HEAD: "a merge",
+  CHERRY_PICK_HEAD: "a cherry-pick",
+  REVERT_HEAD: "a revert",
+};
+
+/** What the checkout is in the middle of, whose `--abort` would throw its changes away. */
+export const unfinishedIn = ({ gitDir }: Pick<Repository, "gitDir">): string | undefined =>
+  Object.entries(UNFINISHED).find(([name]) => existsSync(join(gitDir, name)))?.[1];

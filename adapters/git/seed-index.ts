@@ -1,25 +1,17 @@
 import { copyFile, rename, rm, stat, utimes } from "node:fs/promises";
 import { join } from "node:path";
 import { git, type GitCaller } from "./git.ts";
-import { type GitPath, joinRecords, splitRecords } from "./paths.ts";
-import type { Repository } from "./repository.ts";
+import { CONVERTED, entriesIn, FILTERED, indexInfoOf } from "./index-entries.ts";
+import { joinRecords, splitRecords } from "./paths.ts";
+import { convertsLineEnds, type Repository } from "./repository.ts";
 import type { Store } from "./store.ts";
-
-/** In `ls-files --stage -v`: a submodule, a conflict, or a file whose changes git has been told to overlook. */
-const UNUSUAL = /(?<=^|\0)(?!H 1[02]0\d{3} \w+ 0\t)[^\t\0]+\t([^\0]+)/g;
-const FILTERED = [".", ":(exclude,attr:!filter)"];
-const CONVERTED = [".", ":(exclude,attr:!text !eol !crlf !ident !working-tree-encoding)"];
-
-/** As `update-index --index-info` reads it. */
-export const removalOf = ({ format }: Repository, path: GitPath): string =>
-  `0 ${"0".repeat(format === "sha1" ? 40 : 64)}\t${path}`;
 
 /**
  * Starts a store's index from the checkout's, so that a file which git has already is neither read nor copied.
  * An entry that may not stand for the bytes on the disk loses its times, which makes git compare it, or is left out.
  */
 export async function seedIndex(store: Store, repository: Repository, caller: GitCaller): Promise<void> {
-  const { top, gitDir, convertsLineEnds } = repository;
+  const { top, gitDir } = repository;
   const list = (...args: string[]): Promise<Buffer> => git(top, caller, ["ls-files", "-z", ...args]);
   const [all, filtered, staged] = await Promise.all([
     list("--stage", "-v"),
@@ -27,9 +19,9 @@ export async function seedIndex(store: Store, repository: Repository, caller: Gi
     // Git may prune what was staged and never committed. Before the first commit, that is everything.
     git(top, caller, ["diff-index", "--cached", "--name-only", "-z", "HEAD", "--"]).catch(() => list()),
   ]);
-  const unusual = [...all.toString("latin1").matchAll(UNUSUAL)].map(([, path]) => path!);
+  const unusual = entriesIn(all, "unusual").map(({ path }) => path);
   const leftOut = [...unusual, ...splitRecords(filtered), ...splitRecords(staged)];
-  const removals = joinRecords(leftOut.map((path) => removalOf(repository, path)));
+  const removals = joinRecords(leftOut.map((path) => indexInfoOf(repository, path, null)));
 
   await store.withScratch(async (index) => {
     async function enterWithoutTimes(pathspec: readonly string[]): Promise<void> {
@@ -39,7 +31,7 @@ export async function seedIndex(store: Store, repository: Repository, caller: Gi
     try {
       const { mtime } = await stat(join(gitDir, "index"));
       await copyFile(join(gitDir, "index"), index);
-      await enterWithoutTimes(convertsLineEnds ? ["."] : CONVERTED);
+      await enterWithoutTimes(convertsLineEnds(repository) ? ["."] : CONVERTED);
       // Git distrusts an entry that is as new as its index, so the copy gets that time back once it is written.
       await utimes(index, mtime, mtime);
     } catch {

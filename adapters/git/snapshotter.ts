@@ -1,17 +1,20 @@
-import { type BigIntStats, constants, existsSync, statSync } from "node:fs";
-import { access, readFile, rm, writeFile } from "node:fs/promises";
+import { constants, existsSync, statSync } from "node:fs";
+import { access, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { Semaphore } from "../wire/semaphore.ts";
+import { named } from "./config.ts";
 import { git, type GitCaller } from "./git.ts";
+import { indexInfoOf } from "./index-entries.ts";
+import { contentOf } from "./own-config.ts";
 import { type GitPath, inBatches, isStorable, joinRecords, onDisk, splitRecords, statsOf } from "./paths.ts";
-import { describeRepository, type Repository } from "./repository.ts";
-import { removalOf, seedIndex } from "./seed-index.ts";
-import { validateCount, largestStored, OverCaps, type SizeCaps } from "./size-caps.ts";
+import { describeRepository, type Repository, SEEING } from "./repository.ts";
+import { seedIndex } from "./seed-index.ts";
+import { DiskTooFull, requireRoom, type SizeCaps, withinCaps } from "./size-caps.ts";
 import type { Snapshot } from "./snapshot.ts";
 import { Store } from "./store.ts";
 
 const STATUS = ["status", "--porcelain", "-z", "--untracked-files=all", "--ignored=matching", "--no-renames"];
-const TRACKED_BUT_IGNORED = ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"];
+const TRACKED_BUT_IGNORED = ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"] as const;
 /** A store has no commit, so a file that is as its index says counts as added. */
 const NOT_AS_INDEXED = /(?<=^|\0)(?!A )(..) ([^\0]+)/g;
 const MAX_STATUS_BYTES = 128 * 1024 * 1024;
@@ -21,6 +24,7 @@ type OnFiles = (args: readonly string[], records?: readonly string[]) => Promise
 
 interface Survey {
   readonly changed: GitPath[];
+  readonly untracked: Set<GitPath>;
   readonly gone: GitPath[];
   readonly ignored: GitPath[];
 }
@@ -30,13 +34,18 @@ export class Snapshotter {
   readonly top: string;
   readonly folder: string;
   readonly #pathspec: readonly string[];
+  readonly #mirror: () => string | undefined;
   readonly #queue = new Semaphore(1);
   #repository: Promise<Repository> | undefined;
   /** As they were at the last snapshot. */
   #last: { readonly tree: string; readonly excludes: string; readonly indexStamp: string } | undefined;
 
-  /** `own` is the folder of agentctl's state, if that lies in the checkout. */
-  constructor(top: string, folder: string, own?: string) {
+  /**
+   * `own` is the folder of agentctl's state, if that lies in the checkout. The store of a workspace borrows only from its `mirror`,
+   * since its agent can delete any other object.
+   */
+  constructor(top: string, folder: string, own?: string, mirror: () => string | undefined = () => undefined) {
+    this.#mirror = mirror;
     this.top = top;
     this.folder = folder;
     this.#pathspec = own === undefined ? [] : ["--", ".", `:(exclude,literal)${own}`];
@@ -51,7 +60,7 @@ export class Snapshotter {
 
   async store(caller: GitCaller): Promise<Store> {
     const { common, format } = await this.repository(caller);
-    return new Store(this.folder, caller, [common]).create(format);
+    return new Store(this.folder, caller, [this.#mirror() ?? common]).create(format);
   }
 
   /** No snapshot is taken while `work` runs. */
@@ -64,7 +73,7 @@ export class Snapshotter {
       try {
         return await this.#take(caller, caps);
       } catch (error) {
-        if (caller.signal?.aborted || error instanceof OverCaps) this.#last = undefined;
+        if (caller.signal?.aborted || error instanceof DiskTooFull) this.#last = undefined;
         else await this.#reset();
         throw error;
       }
@@ -84,7 +93,7 @@ export class Snapshotter {
   async #take(caller: GitCaller, caps: SizeCaps): Promise<Snapshot> {
     const [repository, store] = [await this.repository(caller), await this.store(caller)];
     const onFiles: OnFiles = (args, records) =>
-      store.write([...repository.settings, ...args], {
+      store.write([...named(repository.settings, SEEING).flatMap((setting) => ["-c", setting.join("=")]), ...args], {
         workTree: this.top,
         input: records && joinRecords(records),
         maxBytes: MAX_STATUS_BYTES,
@@ -93,8 +102,9 @@ export class Snapshotter {
     const last = this.#last;
     // Only this object writes the index, so a lock is what a killed git has left.
     if (!last) await rm(store.path("index.lock"), { force: true });
-    if (!existsSync(store.path("index"))) await seedIndex(store, repository, caller);
-    const excludes = await readFile(join(repository.common, "info/exclude"), "latin1").catch(() => "");
+    const isAgents = this.#mirror() !== undefined && existsSync(store.path("base.json"));
+    if (!existsSync(store.path("index")) && !isAgents) await seedIndex(store, repository, caller);
+    const excludes = contentOf(join(repository.common, "info/exclude")).toString("latin1");
     if (excludes !== last?.excludes) await writeFile(store.path("info/exclude"), excludes, "latin1");
     const { ino, mtimeMs } = statSync(join(repository.gitDir, "index"), { throwIfNoEntry: false }) ?? {};
     const indexStamp = `${ino} ${mtimeMs}`;
@@ -103,12 +113,12 @@ export class Snapshotter {
     const survey = await this.#survey(onFiles, repository);
     const rulesChanged = excludes !== last?.excludes || survey.changed.some((path) => path.endsWith(".gitignore"));
     if (rulesChanged || indexStamp !== last?.indexStamp) await this.#followIgnoreRules(onFiles, caller, survey);
-    const { stored, skipped, unstorable } = await this.#weigh(survey.changed, caps, caller.signal);
+    const { stored, skipped, unstorable } = await this.#weigh(survey, caps, caller.signal);
     const removals = [...survey.gone, ...unstorable, ...skipped.map(([path]) => path)];
     if (removals.length > 0)
       await onFiles(
         ["update-index", "-z", "--index-info"],
-        removals.map((path) => removalOf(repository, path)),
+        removals.map((path) => indexInfoOf(repository, path, null)),
       );
     if (stored.length > 0) await onFiles(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], stored);
     const tree = last && removals.length + stored.length === 0 ? last.tree : await store.writeTree();
@@ -120,10 +130,12 @@ export class Snapshotter {
   async #survey(onFiles: OnFiles, { format }: Repository): Promise<Survey> {
     const anyObject = "1".repeat(format === "sha1" ? 40 : 64);
     for (const entered = new Set<GitPath>(); ;) {
-      const survey: Survey = { changed: [], gone: [], ignored: [] };
+      const survey: Survey = { changed: [], untracked: new Set(), gone: [], ignored: [] };
       const status = (await onFiles([...STATUS, ...this.#pathspec])).toString("latin1");
-      for (const [, state, path] of status.matchAll(NOT_AS_INDEXED))
+      for (const [, state, path] of status.matchAll(NOT_AS_INDEXED)) {
         survey[state === "!!" ? "ignored" : state!.endsWith("D") ? "gone" : "changed"].push(path!);
+        if (state === "??") survey.untracked.add(path!);
+      }
       const nested = survey.changed.filter((path) => path.endsWith("/") && !entered.has(path));
       if (nested.length === 0) return survey;
       for (const path of nested) entered.add(path);
@@ -145,24 +157,27 @@ export class Snapshotter {
     });
   }
 
-  async #weigh(paths: readonly GitPath[], caps: SizeCaps, signal: AbortSignal | undefined) {
-    validateCount(paths.length, caps);
+  async #weigh({ changed, untracked }: Survey, caps: SizeCaps, signal: AbortSignal | undefined) {
     const look = async (path: GitPath) => {
       const stats = await statsOf(this.top, path);
       const readable = stats?.isFile() ? await this.#isReadable(path) : true;
-      return { path, stats: stats && isStorable(stats) ? stats : undefined, readable };
+      const [size, changedAt] = [Number(stats?.size), Number(stats?.ctimeMs)];
+      return { path, size, changedAt, isNew: untracked.has(path), storable: stats && isStorable(stats), readable };
     };
-    const all = await inBatches(paths, look, signal);
-    const files = all.filter((file): file is typeof file & { stats: BigIntStats } => file.stats !== undefined);
-    const sizes = files.map(({ stats }) => stats);
-    const limit = largestStored(sizes, caps);
-    const { stored = [], skipped = [] } = Object.groupBy(files, ({ stats, readable }) =>
-      readable && stats.size <= limit ? "stored" : "skipped",
+    const all = await inBatches(changed, look, signal);
+    const stored = new Set(
+      withinCaps(
+        all.filter(({ storable, readable }) => storable && readable),
+        caps,
+      ),
     );
+    requireRoom(this.folder, [...stored]);
     return {
-      stored: stored.map(({ path }) => path),
-      skipped: skipped.map(({ path, stats }) => [path, Number(stats.ctimeMs)] as const),
-      unstorable: all.filter(({ stats }) => !stats).map(({ path }) => path),
+      stored: [...stored].map(({ path }) => path),
+      skipped: all
+        .filter((file) => file.storable && !stored.has(file))
+        .map(({ path, changedAt }) => [path, changedAt] as const),
+      unstorable: all.filter(({ storable }) => !storable).map(({ path }) => path),
     };
   }
 

@@ -1,13 +1,14 @@
 import { randomBytes } from "node:crypto";
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { devNull } from "node:os";
 import { delimiter, join } from "node:path";
-import { git, type GitCaller, type GitOptions } from "./git.ts";
+import type { Environment } from "../process/which.ts";
+import { type GitCaller, type GitOptions, runGit } from "./git.ts";
 import type { ObjectFormat } from "./repository.ts";
 
 /** A store keeps the bytes that are on the disk. No project can make it convert them, or run a program on them. */
-const ATTRIBUTES = "* -text -filter -ident -working-tree-encoding !diff\n";
+export const AS_ON_THE_DISK = "* -text -filter -ident -working-tree-encoding !diff\n";
 const CORE = ["bare = true", "repositoryFormatVersion = 1", "compression = 1", "bigFileThreshold = 32m"];
 
 export interface StoreOptions extends GitOptions {
@@ -22,14 +23,14 @@ export const removeFolder = (path: string | Buffer): Promise<void> =>
 export class Store {
   readonly folder: string;
   readonly caller: GitCaller;
-  readonly #lenders: readonly string[];
+  readonly lenders: readonly string[];
 
   /** `lenders` are other folders of git, whose objects this store may read. */
   constructor(folder: string, { env, signal }: GitCaller, lenders: readonly string[] = []) {
     const foreign = Object.entries(env).filter(([name]) => !name.startsWith("GIT_"));
     this.folder = folder;
     this.caller = { env: Object.fromEntries(foreign), signal };
-    this.#lenders = lenders;
+    this.lenders = lenders;
   }
 
   /** By hand, since `git init` would cost each first turn a process. */
@@ -38,9 +39,16 @@ export class Store {
     const folders = ["objects/pack", "refs", "info"];
     await Promise.all(folders.map((name) => mkdir(this.path(name), { recursive: true, mode: 0o700 })));
     const config = ["[core]", ...CORE, "[extensions]", `objectFormat = ${format}`, ""].join("\n");
-    await Promise.all([writeFile(this.path("config"), config), writeFile(this.path("info/attributes"), ATTRIBUTES)]);
+    await Promise.all([
+      writeFile(this.path("config"), config),
+      writeFile(this.path("info/attributes"), AS_ON_THE_DISK),
+    ]);
     await writeFile(this.path("HEAD"), "ref: refs/heads/unused\n");
     return this;
+  }
+
+  format(): ObjectFormat {
+    return /objectformat = "?sha256/i.test(readFileSync(this.path("config"), "utf8")) ? "sha256" : "sha1";
   }
 
   path(name: string): string {
@@ -48,24 +56,41 @@ export class Store {
   }
 
   /** Sees no lender. Given an object that a lender has, git would touch that one's file and store no copy. */
-  write(args: readonly string[], { workTree, index, env, ...options }: StoreOptions = {}): Promise<Buffer> {
+  write(args: readonly string[], options: StoreOptions = {}): Promise<Buffer> {
+    const env = this.variablesFor(options);
+    return runGit(env.GIT_WORK_TREE ?? this.folder, this.caller, args, { ...options, env });
+  }
+
+  protected variablesFor({ workTree, index, env }: StoreOptions): Environment {
     const place = { GIT_DIR: this.folder, GIT_WORK_TREE: workTree, GIT_INDEX_FILE: index };
-    const own = { ...env, ...place, GIT_CONFIG_GLOBAL: devNull, GIT_CONFIG_NOSYSTEM: "1" };
-    return git(workTree ?? this.folder, this.caller, args, { ...options, env: own });
+    return { GIT_CONFIG_GLOBAL: devNull, GIT_CONFIG_NOSYSTEM: "1", ...env, ...place };
   }
 
   read(args: readonly string[], options?: StoreOptions): Promise<Buffer> {
-    const borrowed = this.#lenders.map((lender) => JSON.stringify(join(lender, "objects"))).join(delimiter);
-    return this.write(args, { ...options, env: { GIT_ALTERNATE_OBJECT_DIRECTORIES: borrowed } });
+    const borrowed = this.lenders.map((lender) => JSON.stringify(join(lender, "objects"))).join(delimiter);
+    return this.write(args, { ...options, env: { ...options?.env, GIT_ALTERNATE_OBJECT_DIRECTORIES: borrowed } });
+  }
+
+  /** What `read` gives, without its last line break. */
+  async text(args: readonly string[], options?: StoreOptions): Promise<string> {
+    return (await this.read(args, options)).toString().trimEnd();
+  }
+
+  async lines(args: readonly string[], options?: StoreOptions): Promise<string[]> {
+    return (await this.text(args, options)).split("\n").filter(Boolean);
   }
 
   async writeTree(index?: string): Promise<string> {
     return (await this.write(["write-tree", "--missing-ok"], { index })).toString().trim();
   }
 
+  newScratch(): string {
+    return this.path(`scratch-${randomBytes(6).toString("hex")}`);
+  }
+
   /** Lends `use` a path for a file or a folder, and removes what is there afterwards. */
   async withScratch<Result>(use: (path: string) => Promise<Result>): Promise<Result> {
-    const path = this.path(`scratch-${randomBytes(6).toString("hex")}`);
+    const path = this.newScratch();
     try {
       return await use(path);
     } finally {

@@ -1,11 +1,21 @@
-import { type BigIntStats, chmodSync, lstatSync, mkdirSync, readdirSync, renameSync, rmdirSync } from "node:fs";
-import { mkdir, mkdtemp, writeFile } from "node:fs/promises";
+import {
+  type BigIntStats,
+  chmodSync,
+  linkSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  renameSync,
+  rmdirSync,
+} from "node:fs";
+import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { messageOf } from "../../machines/domain/failure.ts";
 import { type Edit, withIndexOf } from "./changes.ts";
 import type { MergePlan } from "./merge.ts";
 import { foldersAbove, type GitPath, onDisk, shownPath } from "./paths.ts";
+import { type Permissions, permissionsLike } from "./permissions.ts";
 import { removeFolder, type Store } from "./store.ts";
 
 /** Other work gets its turn after so many files. */
@@ -34,20 +44,37 @@ class Moves {
     this.#staging = staging;
   }
 
-  make({ path, after }: Edit, old: BigIntStats | undefined): void {
-    const target = onDisk(this.#top, path);
-    if (old) {
-      const aside = onDisk(this.#staging, `old-${this.#waysBack.length}`);
-      if (look(target)) this.#rename(target, aside);
-      if (stampOf(look(aside)) !== stampOf(old)) throw new ChangedMeanwhile(path);
+  make({ path, after }: Edit, old: BigIntStats | undefined, bits: number | undefined): void {
+    const [target, draft] = [onDisk(this.#top, path), onDisk(this.#staging, `new/${path}`)];
+    const aside = onDisk(this.#staging, `old-${this.#waysBack.length}`);
+    const isAsRead = (file: Buffer): boolean => stampOf(look(file)) === stampOf(old);
+    const like = old?.isFile() ? Number(old.mode) : bits;
+    if (after && like !== undefined && look(draft)!.isFile()) chmodSync(draft, permissionsLike(like, after.mode));
+    if (old && !isAsRead(target)) throw new ChangedMeanwhile(path);
+    if (old && after && this.#replace(draft, target, aside)) {
+      if (!isAsRead(aside)) throw new ChangedMeanwhile(path);
+      return;
     }
+    if (old) this.#rename(target, aside);
+    if (old && !isAsRead(aside)) throw new ChangedMeanwhile(path);
     if (!after) return;
     for (const folder of foldersAbove(path)) this.#makeFolder(folder);
     if (look(target)?.isDirectory()) this.#removeEmptyTree(path);
     if (look(target)) throw new ChangedMeanwhile(path);
-    const draft = onDisk(this.#staging, `new/${path}`);
-    if (old?.isFile() && look(draft)!.isFile()) chmodSync(draft, permissionsLike(Number(old.mode), after.mode));
     this.#rename(draft, target);
+  }
+
+  /** At no moment is the file missing. False where the file system has no hard links. */
+  #replace(draft: Buffer, target: Buffer, aside: Buffer): boolean {
+    if (!look(target)?.isFile()) return false;
+    try {
+      linkSync(target, aside);
+    } catch {
+      return false;
+    }
+    renameSync(draft, target);
+    this.#waysBack.push(() => renameSync(aside, target));
+    return true;
   }
 
   takeBack(): void {
@@ -76,13 +103,7 @@ class Moves {
   }
 }
 
-/** Git knows only whether a file can be run. A private file stays private. */
-function permissionsLike(old: number, mode: string): number {
-  if (mode !== "100755") return old & 0o666;
-  return old & 0o100 ? old & 0o777 : (old & 0o777) | ((old & 0o444) >> 2);
-}
-
-function removeEmptiedFolders(top: string, path: GitPath): void {
+export function removeEmptiedFolders(top: string, path: GitPath): void {
   try {
     for (const folder of foldersAbove(path).toReversed()) rmdirSync(onDisk(top, folder));
   } catch {
@@ -90,11 +111,19 @@ function removeEmptiedFolders(top: string, path: GitPath): void {
   }
 }
 
+export interface WriteOrder {
+  readonly top: string;
+  /** A folder to make and to remove. It lies in the checkout, since a rename cannot cross file systems. */
+  readonly staging: string;
+  /** For the files that are not there yet. */
+  readonly permissions: Permissions;
+}
+
 /** Makes all of a plan's edits or none. The new files are written in full before the first one takes its place. */
-export async function writeMerge(store: Store, top: string, { edits, present }: MergePlan): Promise<void> {
+export async function writeMerge(store: Store, order: WriteOrder, { edits, present }: MergePlan): Promise<void> {
   if (edits.length === 0) return;
-  // In the checkout, since a rename cannot cross file systems.
-  const staging = await mkdtemp(join(top, ".agentctl-"));
+  const [{ top, staging }, permissions] = [order, new Map(order.permissions)];
+  await mkdir(staging, { mode: 0o700 });
   const moves = new Moves(top, staging);
   const { deletions = [], writes = [] } = Object.groupBy(edits, ({ after }) => (after ? "writes" : "deletions"));
   try {
@@ -104,7 +133,7 @@ export async function writeMerge(store: Store, top: string, { edits, present }: 
     await withIndexOf(store, writes, "after", (index) => store.read(["checkout-index", "--all"], { workTree, index }));
     for (const [count, edit] of [...deletions, ...writes].entries()) {
       if (count % FILES_PER_SLICE === FILES_PER_SLICE - 1) await setImmediate();
-      moves.make(edit, present.get(edit.path)!.stats);
+      moves.make(edit, present.get(edit.path)!.stats, permissions.get(edit.path));
     }
   } catch (error) {
     try {

@@ -1,9 +1,6 @@
 import type { ApproveMode, Denial, TaskGrant } from "../../machines/domain/approval.ts";
 import type { Offer } from "../../machines/domain/content.ts";
-import type { SetUpTerms } from "../../machines/domain/work.ts";
 import type { Workplace } from "../../machines/domain/workplace.ts";
-import type { Clone } from "../git/clone.ts";
-import type { Worktree } from "../git/worktree.ts";
 import { MARKED } from "./removal.ts";
 import type { Store } from "./store.ts";
 import { type Slice, Table } from "./table.ts";
@@ -31,13 +28,8 @@ export interface ConversationRow {
     readonly denials?: readonly Denial[];
     readonly configFile: string | null;
     readonly subagent?: boolean;
-    readonly worktree?: Worktree;
-    readonly clone?: Clone;
     /** The worktree or the clone is yet to be set up. */
     readonly needsSetUp?: boolean;
-    readonly setUpTerms?: SetUpTerms;
-    /** The worktree was removed, and its changes are on record. */
-    readonly discarded?: boolean;
     readonly workplace?: Workplace;
     /** Once it is, it stays so. */
     readonly sandboxed?: boolean;
@@ -49,8 +41,6 @@ export interface ConversationRow {
     readonly onLimit?: string;
     /** The conversation whose work this one has taken over, in the same place. */
     readonly takesOver?: string;
-    /** Its worktree's changes were applied after this turn. */
-    readonly appliedAt?: number;
   };
   /** The adapter's own state, such as the vendor's session id. Null until the agent has been prompted. */
   readonly session: { readonly state: unknown; readonly resumable: boolean } | null;

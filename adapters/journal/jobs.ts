@@ -8,7 +8,7 @@ import type { JobStatus } from "../../machines/domain/outcome.ts";
 import type { SandboxPolicy } from "../../machines/domain/sandbox.ts";
 import type { TurnSettings } from "../../machines/domain/turn-settings.ts";
 import type { Usage } from "../../machines/domain/usage.ts";
-import type { ChangedFile, ChangeSize, Check, CheckResult, SetUp } from "../../machines/domain/work.ts";
+import type { Applied, ChangedFile, ChangeSize, Check, CheckResult, SetUp } from "../../machines/domain/work.ts";
 import type { ProcessId } from "../process/table.ts";
 import type { Store } from "./store.ts";
 import { type Slice, Table } from "./table.ts";
@@ -71,6 +71,10 @@ export interface JobSettings extends TurnSettings {
   /** Set if `check` is the config's, or if the request has asked for none. */
   readonly defaultCheck?: "taken" | "declined";
   readonly checked?: CheckResult;
+  /** Its worktree is to be applied if it completes, and what came of that. */
+  readonly apply?: boolean;
+  readonly applied?: Applied;
+  readonly applyError?: Failure;
   /** What the reply of an agent on this machine must fit. */
   readonly replySchema?: Readonly<Record<string, unknown>>;
   /** Its prompt has gone to its agent. Older versions did not store this. */

@@ -9,6 +9,8 @@ import { Rules } from "./rules.ts";
 import { Space } from "./space.ts";
 import { Store, type StoreOptions } from "./store.ts";
 import { Tokens } from "./tokens.ts";
+import { Workspaces } from "./workspaces.ts";
+import { Writes } from "./writes.ts";
 
 /** How much text is stored between two looks at the reserve. */
 const CHARS_PER_RESERVE_CHECK = 128 * 1024;
@@ -23,6 +25,8 @@ export class Journal {
   readonly families: ProcessFamilies;
   readonly rules: Rules;
   readonly tokens: Tokens;
+  readonly workspaces: Workspaces;
+  readonly writes: Writes;
   readonly removal: Removal;
   readonly space: Space;
   readonly file: string;
@@ -35,6 +39,8 @@ export class Journal {
     this.space = new Space(store, file, removal);
     this.rules = new Rules(store);
     this.tokens = new Tokens(store);
+    this.workspaces = new Workspaces(store);
+    this.writes = new Writes(store);
     this.conversations = new Conversations(store).hiding(({ id }) => removal.marked.has(id));
     this.jobs = new JobsBesideRemoval(store, removal);
     this.approvals = new Approvals(store).hiding(({ approval }) => removal.marked.has(approval.conversation));

@@ -110,4 +110,53 @@ export const MIGRATIONS: readonly string[] = [
   -- Children that may be alive, for the next start to sweep.
   CREATE TABLE families (mark TEXT PRIMARY KEY, boot TEXT NOT NULL, known TEXT NOT NULL) STRICT;
   `,
+  `
+  -- Worktrees and clones. One that holds work outlives its conversation.
+  CREATE TABLE workspaces (
+    id TEXT NOT NULL UNIQUE,
+    path TEXT NOT NULL,
+    cwd TEXT NOT NULL,
+    conversation TEXT UNIQUE,
+    worktree TEXT NOT NULL,
+    clone TEXT NOT NULL,
+    discarded INTEGER NOT NULL,
+    settings TEXT NOT NULL,
+    createdAt INTEGER NOT NULL
+  ) STRICT;
+  CREATE INDEX workspaces_by_path ON workspaces (path);
+
+  -- Changes to a checkout's files that are under way, for the next start to finish or to take back.
+  CREATE TABLE writes (id TEXT NOT NULL UNIQUE, top TEXT NOT NULL, store TEXT NOT NULL, made INTEGER NOT NULL) STRICT;
+
+  INSERT INTO workspaces
+  SELECT
+    id,
+    place ->> 'path',
+    cwd,
+    id,
+    iif(place ->> 'branch' IS NULL, 'null', json_object('branch', place ->> 'branch', 'origin', place ->> 'origin')),
+    iif(place ->> 'repo' IS NULL, 'null', json_remove(place, '$.path', '$.port')),
+    coalesce(settings ->> 'discarded', 0),
+    json_patch('{}', json_object(
+      'agent', agent,
+      'configFile', settings ->> 'configFile',
+      'port', place ->> 'port',
+      'setUpTerms', settings -> 'setUpTerms',
+      'sandboxed', settings -> 'sandboxed',
+      'writable', settings -> 'writable',
+      'sandbox', json((
+        SELECT jobs.settings -> 'sandbox' FROM jobs
+        WHERE conversation = owners.id AND jobs.settings ->> 'sandbox' IS NOT NULL ORDER BY turn DESC LIMIT 1
+      )),
+      'inCheckout', json(iif(settings ->> 'appliedAt' IS NULL, NULL, json_object(
+        'applied', 1, 'takenOut', 0, 'pending', settings ->> 'appliedAt' != turns
+      )))
+    )),
+    createdAt
+  FROM (SELECT *, coalesce(settings -> 'worktree', settings -> 'clone') AS place FROM conversations) AS owners
+  WHERE place ->> 'path' IS NOT NULL;
+
+  UPDATE conversations SET settings = json_remove(settings, '$.worktree', '$.clone', '$.setUpTerms', '$.discarded', '$.appliedAt')
+  WHERE id IN (SELECT id FROM workspaces) OR settings ->> 'appliedAt' IS NOT NULL;
+  `,
 ];

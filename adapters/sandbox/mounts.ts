@@ -157,7 +157,7 @@ class MountList implements Mounts {
     }
   }
 
-  /** Links and not one mount, since a checkout's `.git` must stay the repository that the worktree's leads to. */
+  /** Links and not one mount, since some of what lies there may show as it is. Git would take the links for changed files. */
   #leadTo(path: string, folder: string): void {
     this.#emptyFolder(path);
     const isTaken = (name: string): boolean =>

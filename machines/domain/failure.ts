@@ -17,6 +17,8 @@ export type ErrorCode =
   | "approval.unknown"
   | "batch.incomplete"
   | "changes.conflict"
+  | "changes.moved"
+  | "changes.unsure"
   | "check.failed"
   | "config.invalid"
   | "conversation.attached"

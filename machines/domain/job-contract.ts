@@ -19,6 +19,8 @@ export interface JobInput {
   readonly setsUp?: boolean;
   /** What the job changes is recorded. */
   readonly records?: boolean;
+  /** Its worktree is yet to be applied, if it completes. */
+  readonly applies?: boolean;
   /** For a job with a check: how many turns it gets to pass. */
   readonly rounds?: number;
   /** What the job does at its agent's usage limit, in place of failing. */
@@ -100,7 +102,7 @@ export type JobEvent =
   | { readonly type: "consent"; readonly given: boolean; readonly reason?: string }
   /** Without a `refusal`, the job's check and set-up may run. */
   | { readonly type: "commandsRuled"; readonly refusal?: Outcome }
-  | { readonly type: "prepare" | "interrupted" | "recordClosed" }
+  | { readonly type: "prepare" | "interrupted" | "recordClosed" | "applyEnded" }
   | { readonly type: "setUpEnded"; readonly failure?: Outcome }
   | { readonly type: "recordOpened"; readonly open: boolean }
   | { readonly type: "begin" | "rejoined" | "placed" | "conversationFree" | "shutdown" | "wake" | "cancelRequested" }
@@ -138,7 +140,7 @@ export type JobCommand =
   | { readonly type: "askConsent" | "enqueue" | "announce" | "measureQuiet" | "withdrawApprovals" }
   | { readonly type: "leaveConversation" | "stopDescendants" | "requestReport" | "settle" }
   | { readonly type: "followOwnTurn" | "tellOfOwnWork" | "leaveOwnWork" }
-  | { readonly type: JobOperation | "takeChild" | "giveUpRecord" }
+  | { readonly type: JobOperation | "takeChild" | "giveUpRecord" | "apply" }
   | { readonly type: "measureLimit" | "holdAbove" | "releaseAbove" | "tellOfLongLimit" }
   | { readonly type: "tellOfLimitWait"; readonly millis: number }
   | { readonly type: "abortTurn" | "releaseChild"; readonly force: boolean }

@@ -68,6 +68,23 @@ export interface ChangedFile {
   readonly from?: string;
 }
 
+/** What an apply has changed in the checkout at `directory`. */
+export interface Applied {
+  readonly conversation: string;
+  readonly directory: string;
+  readonly files: readonly ChangedFile[];
+  /** The files that now have conflict markers. */
+  readonly marked: readonly string[];
+  readonly notes: readonly string[];
+}
+
+/** Of a worktree's changed files, how many the user's checkout has, has lost again since an apply, and has yet to get. */
+export interface InCheckout {
+  readonly applied: number;
+  readonly takenOut: number;
+  readonly pending: number;
+}
+
 export interface ChangeSize {
   readonly files: number;
   readonly added: number;

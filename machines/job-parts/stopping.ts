@@ -99,12 +99,17 @@ export const killingCommand = chart.createStateConfig({
   },
 });
 
+const applies = ({ context }: { context: JobContext }): boolean => context.applies === true;
+
+export const afterRecord = [{ guard: applies, target: "#job.applying" }, { target: "#job.settled" }];
+
 /** Once nothing is left of the job's work, its record is closed, and then it settles. */
 export function finishIf(isOver: (context: JobContext) => boolean) {
   const guard = (recordOpen: boolean) => (args: { context: JobContext }) =>
     args.context.recordOpen === recordOpen && isOver(args.context);
   return [
     { guard: guard(true), target: "#job.recording" },
+    { guard: (args: { context: JobContext }) => guard(false)(args) && applies(args), target: "#job.applying" },
     { guard: guard(false), target: "#job.settled" },
   ];
 }

@@ -9,7 +9,14 @@ import type { EndStatus, JobStatus, Outcome } from "../../machines/domain/outcom
 import { type Field, FIELD_TYPES, type Question, type Value } from "../../machines/domain/question.ts";
 import type { RuleState, RuleStep } from "../../machines/domain/rule-state.ts";
 import type { Usage } from "../../machines/domain/usage.ts";
-import { type ChangedFile, type ChangeSize, type CheckResult, FILE_STATUSES } from "../../machines/domain/work.ts";
+import {
+  type Applied,
+  type ChangedFile,
+  type ChangeSize,
+  type CheckResult,
+  FILE_STATUSES,
+  type InCheckout,
+} from "../../machines/domain/work.ts";
 import {
   anything,
   both,
@@ -156,4 +163,15 @@ export const changedFile: Shape<ChangedFile> = record({
   binary: optional(flag),
   from: optional(text),
 });
+/** `marked` are the files that now have conflict markers. */
+export const applied: Shape<Applied> = record({
+  conversation: text,
+  directory: text,
+  files: list(changedFile),
+  notes: list(text),
+  marked: list(text),
+});
+
+export const inCheckout: Shape<InCheckout> = record({ applied: count, takenOut: count, pending: count });
+
 export const checkResult: Shape<CheckResult> = record({ command: text, passed: flag, rounds: count, output: text });

@@ -62,3 +62,9 @@ export async function startFollowed(
     },
   };
 }
+
+/** For a job that a request has started by itself. */
+export async function followStarted(orchestrator: Orchestrator, id: string): Promise<FollowedJob> {
+  const handle = handleOf(orchestrator, { job: await orchestrator.result(id), steered: false });
+  return { handle, events: () => handle.events(), result: () => handle.wait() };
+}

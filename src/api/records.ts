@@ -8,7 +8,9 @@ import {
   approvalAnswer,
   approvalKind,
   approveMode,
+  applied,
   changedFile,
+  inCheckout,
   changeSize,
   checkResult,
   contentBlock,
@@ -90,6 +92,9 @@ const jobFields = record({
   /** What it has changed, once it has settled, if that is on record. `changedFiles` has the first 50 files. */
   changes: optional(changeSize),
   changedFiles: optional(list(changedFile)),
+  /** For a job that was to be applied as it ended: what that changed, with the first 50 files, or why it was not. */
+  applied: optional(applied),
+  applyError: optional(failure),
   /** Its changes have been taken back. */
   undone: optional(flag),
   /** Only its record is still to be closed, so it is about to settle. */
@@ -176,8 +181,10 @@ const conversationFields = record({
   attached: flag,
   /** It has a job that has not settled, or its agent has work of its own. */
   working: flag,
-  /** Its worktree's changes have been applied, and it has had no turn or undo since. */
+  /** The user's checkout has all of its worktree's changes. */
   applied: optional(flag),
+  /** Once it has been applied: how many of its files the checkout has, has lost again, and has yet to get. */
+  inCheckout: optional(inCheckout),
   /** It had a worktree, whose changes can still be read and applied. */
   discarded: optional(flag),
   /** In a page of conversations: how its last job went, once that has settled. */

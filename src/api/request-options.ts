@@ -22,6 +22,8 @@ export interface TurnOptions extends TurnSettings, Omit<CheckSettings, "check"> 
   readonly callerDepth?: number;
   /** Once the job has settled, stops those of its agents that can resume. The conversation stays open. */
   readonly park?: boolean;
+  /** Applies its worktree if it completes, before it settles. The Job then has `applied`, or else `applyError`. */
+  readonly apply?: boolean;
   /** Cancels the job and all that it started. */
   readonly signal?: AbortSignal;
 }
@@ -30,12 +32,14 @@ export interface RunOptions extends TurnOptions, TreeSettings {
   readonly agent: string;
   /** Default: the current directory. */
   readonly cwd?: string;
-  /** The conversation's handle, in place of `<agent>-<n>`. */
+  /** The conversation's handle, in place of `<agent>-<n>`. It also names a worktree's branch. */
   readonly name?: string;
   /** Closes the conversation once the job has settled. */
   readonly close?: boolean;
   /** Works in a new git worktree, on a branch of its own, that starts with the uncommitted changes. */
   readonly worktree?: boolean;
+  /** Starts the worktree from this branch, tag or commit, without the uncommitted changes. */
+  readonly base?: string;
   /** Goes on with a session that was begun in the vendor's own program, by its id there. */
   readonly import?: string;
   /** Works in a clone of this git repository, a URL or a path. See `patch`. */

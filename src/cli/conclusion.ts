@@ -2,12 +2,12 @@ import type { Orchestrator } from "../api/orchestrator.ts";
 import { ranked } from "../api/ranking.ts";
 import type { Job } from "../api/records.ts";
 import type { Result } from "./command.ts";
-import { describeApplied } from "./commands/changes.ts";
 import { describeComparison } from "./comparison.ts";
 import { repliesOf, worstOf } from "./exit.ts";
 import type { Invocation } from "./invocation.ts";
 import { resumeLines, workLines } from "./remarks.ts";
 import { takeWork } from "./take-work.ts";
+import { describeApplied } from "./terminal/changes.ts";
 
 export interface Ending {
   readonly interrupted: boolean;
@@ -71,5 +71,9 @@ export async function concludeAll(
   if (lasting && !last && !verdict.error)
     output.remark(`Go on with: agentctl send ${best.handedTo ?? best.conversation} "…"`);
   if (lasting && !interrupted) for (const line of resumeLines(best)) output.remark(line);
-  return { data: { ...best, applied }, text: "output" in best ? repliesOf(best) : undefined, ...verdict };
+  return {
+    data: { ...best, applied: applied ?? best.applied },
+    text: "output" in best ? repliesOf(best) : undefined,
+    ...verdict,
+  };
 }

@@ -33,7 +33,7 @@ export function verdictOn(job: Job): Pick<Result, "error" | "exit"> {
     return { exit: 4, error: { code: "job.unsettled", message: `${job.id} ${state}. ${collectHint([job.id])}` } };
   }
   const { status, error } = job.outcome;
-  if (status === "completed") return { exit: 0 };
+  if (status === "completed") return job.applyError ? { error: job.applyError, exit: 1 } : { exit: 0 };
   return {
     error,
     exit:

@@ -46,7 +46,7 @@ export interface TurnCommand extends Sequel {
 }
 
 export function validateBackground(invocation: Invocation): void {
-  const clash = ["no-daemon", "fail-on-denied", ...Object.keys(WORK_FLAGS)].find((flag) => invocation.has(flag));
+  const clash = ["no-daemon", "fail-on-denied", "patch"].find((flag) => invocation.has(flag));
   if (invocation.has("background") && clash)
     throw usageError(`--${clash} needs the command to stay, so it cannot go with --background.`);
 }
@@ -84,7 +84,9 @@ export async function runTurn(invocation: Invocation, turn: TurnCommand): Promis
   const needsDaemon = turn.continues === true || !invocation.has("dry-run");
   const backend = await invocation.openBackend({ needsDaemon, timeout: settings.timeout });
   const orchestrator = orchestratorOver(backend);
-  const options = { prompt: turn.prompt, ...settings, schema, confirmCost: invocation.has("yes") };
+  // In the foreground the command applies, since it may have rivals to rank first.
+  const apply = (invocation.has("apply") && invocation.has("background")) || undefined;
+  const options = { prompt: turn.prompt, ...settings, schema, confirmCost: invocation.has("yes"), apply };
   const requests = await turn.requests(options, orchestrator);
   const single = requests.length === 1 && !turn.unrelated;
   if (invocation.has("dry-run")) {

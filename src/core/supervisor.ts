@@ -19,6 +19,7 @@ import { Secrets } from "./secrets/secrets.ts";
 import type { Surroundings } from "./services.ts";
 import type { Threads } from "./threads/threads.ts";
 import type { Checkouts } from "./workspaces/checkouts.ts";
+import { LiveWorkspaces } from "./workspaces/live-workspaces.ts";
 import type { Workplaces } from "./workspaces/workplaces.ts";
 
 export interface SupervisorOptions extends Surroundings {
@@ -40,6 +41,7 @@ export class Supervisor extends Registry implements JobServices {
   readonly secrets: Secrets;
   processes!: Processes;
   readonly notifier: Notifier;
+  readonly workspaces: LiveWorkspaces = new LiveWorkspaces(this);
   interpreter!: Interpreter;
   actor!: Actor<typeof supervisorMachine, SupervisorEvent>;
   #threads: Promise<Threads> | undefined;

@@ -1,11 +1,40 @@
 import type { z } from "zod";
-import { changedFile } from "../domain-shapes.ts";
+import { applied, changedFile } from "../domain-shapes.ts";
+import type { ParamFields } from "../fields.ts";
 import { WorktreeInfo } from "../records.ts";
 import { flag, list, optional, record, text } from "../shape.ts";
 import { methodsOf, onlyTheUserMay, request, type RouteRow, USER_AND_AGENTS } from "./row.ts";
 
 /** Paths are from the top of the checkout. A note is a sentence for whoever reads the result. */
 const changed = { files: list(changedFile), notes: list(text) };
+
+interface NamedPaths {
+  /** Only these files or folders: from `cwd`, or from the top of the checkout. */
+  readonly paths?: readonly string[];
+  readonly cwd?: string;
+}
+
+export interface ApplyOptions extends NamedPaths {
+  /** Text that conflicts is written with both sides. */
+  readonly markers?: boolean;
+  /** The side that wins each other conflict. */
+  readonly conflicts?: "mine" | "theirs";
+  /** Takes the last apply out again. */
+  readonly revert?: boolean;
+  /** Also work whose check has failed, also on another branch, and also in the middle of a rebase or a merge. */
+  readonly force?: boolean;
+  /** That of a diff. Nothing else is applied. */
+  readonly version?: string;
+}
+
+export interface UndoOptions extends NamedPaths {
+  /** How the turn is to stand. Default: the other way than now. */
+  readonly undone?: boolean;
+  /** For changes in the user's checkout that are not known to be the agent's. Default: throw `changes.unsure`. */
+  readonly others?: "undo" | "keep";
+}
+
+const namedPaths = ({ z, text }: ParamFields) => ({ paths: z.array(text).readonly().optional(), cwd: text.optional() });
 
 type DiffRoute = RouteRow<z.ZodRawShape, { diff(id: string, options: { stat: boolean }): Promise<unknown> }>;
 
@@ -32,24 +61,52 @@ export const CHANGE_REQUESTS = {
   }),
 
   apply: request({
-    params: ({ z, text }) => ({ id: text, markers: z.boolean().optional(), version: text.optional() }),
-    /** `marked` are the files that now have conflict markers. */
-    result: record({ conversation: text, directory: text, ...changed, marked: list(text) }),
+    params: (fields) => ({
+      id: fields.text,
+      ...namedPaths(fields),
+      markers: fields.z.boolean().optional(),
+      conflicts: fields.z.enum(["mine", "theirs"], "must be mine or theirs").optional(),
+      revert: fields.z.boolean().optional(),
+      force: fields.z.boolean().optional(),
+      version: fields.text.optional(),
+    }),
+    result: applied,
     access: USER_AND_AGENTS,
     client: (call) => ({
-      /**
-       * Merges a worktree's changes into the checkout that it came from, all or nothing, or throws `changes.conflict`.
-       * With `markers`, text that conflicts is written with both sides. With the `version` of a diff, nothing else is applied.
-       */
-      apply: (conversation: string, options?: { readonly markers?: boolean; readonly version?: string }) =>
-        call({ ...options, id: conversation }),
+      /** Merges a worktree's changes into the checkout that it came from, all or nothing, or throws `changes.conflict`. */
+      apply: (conversation: string, options?: ApplyOptions) => call({ ...options, id: conversation }),
     }),
     routes: [
       {
         at: "POST /conversations/{id}/apply",
         summary: "Merge its worktree's changes into the checkout that it came from",
-        takes: ["markers", "version"],
+        takes: ["markers", "version", "paths", "conflicts", "revert", "force"],
         serve: (client, { id, input }) => client.apply(id, input),
+      },
+    ],
+  }),
+
+  updateWorktree: request({
+    params: ({ text, env }) => ({ id: text, env }),
+    /** `job` has been started to resolve the `conflicts`. */
+    result: record({
+      conversation: text,
+      branch: text,
+      commit: text,
+      ...changed,
+      conflicts: list(text),
+      job: optional(text),
+    }),
+    access: onlyTheUserMay("update a worktree"),
+    client: (call, caller) => ({
+      /** Brings a worktree up to the branch that it began on. Its agent is asked to resolve any conflict. */
+      updateWorktree: (conversation: string) => call({ id: conversation, env: caller.environment() }),
+    }),
+    routes: [
+      {
+        at: "POST /conversations/{id}/update",
+        summary: "Bring its worktree up to the branch that it began on",
+        serve: (client, { id }) => client.updateWorktree(id),
       },
     ],
   }),
@@ -72,25 +129,30 @@ export const CHANGE_REQUESTS = {
   }),
 
   undo: request({
-    params: ({ z, text }) => ({ id: text, undone: z.boolean().optional() }),
+    params: (fields) => ({
+      id: fields.text,
+      ...namedPaths(fields),
+      undone: fields.z.boolean().optional(),
+      others: fields.z.enum(["undo", "keep"], "must be undo or keep").optional(),
+    }),
     /** `undone` says how the turn stands now. */
     result: record({ job: text, directory: text, undone: flag, ...changed }),
     access: onlyTheUserMay("undo a turn"),
     client: (call) => ({
-      /** Takes back what a job, or a conversation's last turn, has changed. A second call takes back the first, unless `undone` says how the turn is to stand. */
-      undo: (id: string, options?: { readonly undone?: boolean }) => call({ ...options, id }),
+      /** Takes back what a job, or a conversation's last turn, has changed. A second call takes back the first. */
+      undo: (id: string, options?: UndoOptions) => call({ ...options, id }),
     }),
     routes: [
       {
         at: "POST /conversations/{id}/undo",
         summary: "Take back its last turn, or that undo",
-        takes: ["undone"],
+        takes: ["undone", "paths", "others"],
         serve: (client, { id, input }) => client.undo(id, input),
       },
       {
         at: "POST /jobs/{id}/undo",
         summary: "Take back its changes, or that undo",
-        takes: ["undone"],
+        takes: ["undone", "paths", "others"],
         serve: (client, { id, input }) => client.undo(id, input),
       },
     ],

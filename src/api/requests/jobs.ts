@@ -28,6 +28,8 @@ function startFields(fields: ParamFields) {
     idempotencyKey: text.optional(),
     confirmCost: z.union([z.boolean(), price], "must be true, false or a price").optional(),
     worktree: z.boolean().optional(),
+    base: text.optional(),
+    apply: z.boolean().optional(),
     repo: repo.optional(),
     ref: ref.optional(),
     remoteCwd: text.optional(),

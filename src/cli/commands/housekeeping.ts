@@ -3,17 +3,13 @@ import { counted } from "../../text/changes.ts";
 import { revealed } from "../../text/safe.ts";
 import { type Command, type Result, usageError } from "../command.ts";
 
-const KEPT_WAYS =
-  "To have that work, commit it there and merge the branch. `git worktree remove --force PATH` deletes it all.";
-
 function report(data: Removed, dryRun = false): Result {
   const [verb, keepVerb] = dryRun ? ["Would remove", "Would keep"] : ["Removed", "Kept"];
   const { conversations, jobs, kept, keptBecause = {}, notes = [] } = data;
   const removal = `${verb} ${conversations.join(", ")}, with ${counted(jobs, "job")}.`;
   const keeping = kept.map((path) => `${keepVerb} ${path}, since ${keptBecause[path]}.`);
-  const way = kept.length > 0 ? [KEPT_WAYS] : [];
-  const text = [removal, ...notes.map(revealed), ...keeping, ...way].join("\n");
-  return { data, text: conversations.length > 0 ? text : "There is nothing to remove." };
+  const lines = [...(conversations.length > 0 ? [removal] : []), ...keeping, ...notes.map(revealed)];
+  return { data, text: lines.join("\n") || "There is nothing to remove." };
 }
 
 export const rm: Command = {

@@ -5,7 +5,7 @@ import { answer, approvals, approve, deny } from "./approvals.ts";
 import { exportTree, search } from "./archive.ts";
 import { batch } from "./batch.ts";
 import { cancel } from "./cancel.ts";
-import { apply, diff, discard, undo } from "./changes.ts";
+import { apply, diff, discard, undo, update } from "./changes.ts";
 import { chat } from "./chat.ts";
 import { close } from "./close.ts";
 import { completion } from "./completion.ts";
@@ -42,7 +42,7 @@ export const DAILY_COMMANDS: readonly Command[] = [run, send, chat, status, diff
 export const OTHER_COMMANDS: Readonly<Record<string, readonly Command[]>> = {
   "Watch work": [wait, result, ps, top, logs, web, webStatus, webStop],
   "Answer agents": [approvals, approve, deny, answer],
-  "Steer work": [undo, discard, open, close, batch],
+  "Steer work": [undo, update, discard, open, close, batch],
   "Look back": [search, exportTree, receipt, verify],
   "Clean up": [rm, gc],
   "Set up": [

@@ -11,10 +11,11 @@ export const run: Command = {
   summary: "Start a conversation and follow it",
   flags: {
     ...TURN_FLAGS,
-    name: { value: "HANDLE", help: "Name the conversation" },
+    name: { value: "HANDLE", help: "Name the conversation, and a worktree's branch" },
     close: { help: "Close the conversation when the job has settled" },
     ...flagsFor(TREE_SETTINGS),
     worktree: { help: "Work in a git worktree, on a branch of its own" },
+    base: { value: "REF", help: "A worktree from this commit, without your uncommitted work" },
     ...UNATTENDED_FLAGS,
     import: { value: "SESSION", help: "Go on with a session of the vendor's own program" },
     "no-daemon": { help: "Supervise here, so the tree ends with the command" },
@@ -31,12 +32,17 @@ export const run: Command = {
     const forOne = ["name", "import"].find((flag) => invocation.has(flag));
     if (agents.length > 1 && forOne)
       throw usageError(`--${forOne} is for one conversation, so it cannot go with several agents.`);
+    if (agents.length > 1 && invocation.has("apply") && invocation.has("background"))
+      throw usageError(
+        "With several agents, --apply needs the command to stay and rank them, so it cannot go with --background.",
+      );
     const shared = {
       name,
       close,
       import: invocation.value("import"),
       ...readSettings<TreeSettings>(invocation, TREE_SETTINGS),
-      worktree: invocation.has("worktree") || invocation.has("apply"),
+      worktree: ["worktree", "apply", "base"].some((flag) => invocation.has(flag)),
+      base: invocation.value("base"),
     };
     return runTurn(invocation, {
       ...(await promptOf(invocation)),

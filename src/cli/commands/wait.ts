@@ -4,6 +4,7 @@ import { type Command, type Result, usageError } from "../command.ts";
 import { repliesOf, verdictOn, worstOf } from "../exit.ts";
 import type { Output } from "../output.ts";
 import { caveatsOf, waitingLine } from "../remarks.ts";
+import { describeApplied } from "../terminal/changes.ts";
 
 /** `wait` is no gate, but it should not sit in silence while a question holds everything up. */
 async function pointToInbox(
@@ -66,6 +67,7 @@ export const wait: Command = {
     });
     invocation.unfinished = [];
     for (const caveat of jobs.flatMap(caveatsOf)) output.remark(caveat);
+    for (const { applied } of jobs) if (applied) output.remark(describeApplied(applied));
     return all || jobs.length > 1
       ? several(jobs, any)
       : { data: jobs[0], text: repliesOf(jobs[0]!), ...verdictOn(jobs[0]!) };

@@ -23,11 +23,17 @@ const promptFor = ({ screen }: Dialogue, words: string): string => oneLine(words
 const isYes = (line: string): boolean => /^\s*y(es)?\s*$/i.test(line);
 const isNo = (line: string): boolean => /^\s*(no?)?\s*$/i.test(line);
 
-export async function askYesOrNo(dialogue: Dialogue, summary: string, details: string): Promise<boolean> {
+export async function askYesOrNo(
+  dialogue: Dialogue,
+  summary: string,
+  details: string,
+  question?: string,
+): Promise<boolean> {
   dialogue.screen.tell(HEADING, revealed(summary));
   dialogue.screen.tell(DETAILS, details);
   for (;;) {
-    const line = (await dialogue.readLine(`? Allow ${promptFor(dialogue, revealed(summary))}? [y/N] `)) ?? "";
+    const line =
+      (await dialogue.readLine(`? ${question ?? `Allow ${promptFor(dialogue, revealed(summary))}`}? [y/N] `)) ?? "";
     if (isYes(line) || isNo(line)) return isYes(line);
   }
 }

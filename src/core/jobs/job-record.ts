@@ -15,8 +15,9 @@ const LISTED_FILES = 50;
 type Needs = Pick<JobServices, "interpreter" | "workplaces">;
 
 function noteFailure(step: Step, job: LiveJob, why: string): void {
-  const { worktree, clone } = step.journal.conversations.get(job.conversation.id)?.settings ?? {};
-  const way = (worktree ?? clone) ? "" : ' "checkpoints": false in the config turns the record off.';
+  const way = step.journal.workspaces.of(job.conversation.id)
+    ? ""
+    : ' "checkpoints": false in the config turns the record off.';
   storeFacts(step, job.id, { recordFailure: why });
   job.notice(`What this turn changes is not on record, so it cannot be undone: ${why}.${way}`);
 }

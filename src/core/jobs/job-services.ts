@@ -2,6 +2,7 @@ import type { SupervisorEvent, supervisorMachine } from "../../../machines/super
 import type { Actor } from "../runtime/actor.ts";
 import type { Services } from "../services.ts";
 import type { Checkouts } from "../workspaces/checkouts.ts";
+import type { LiveWorkspaces } from "../workspaces/live-workspaces.ts";
 import type { Workplaces } from "../workspaces/workplaces.ts";
 import type { LiveJob, RunningSubagent } from "./live/live-job.ts";
 import type { Registry } from "./live/registry.ts";
@@ -12,6 +13,7 @@ export interface JobServices extends Services, Registry {
   /** Decides whether new work is taken. */
   readonly actor: Actor<typeof supervisorMachine, SupervisorEvent>;
   readonly notifier: Notifier;
+  readonly workspaces: LiveWorkspaces;
   checkouts(): Promise<Checkouts>;
   workplaces(): Promise<Workplaces>;
   /** Admission makes jobs, so a job's own files reach it through these two and never import it. */

@@ -15,7 +15,9 @@ import { type JobSpec, specBelow } from "../policy/job-spec.ts";
 import { type Operation, operation } from "../runtime/actor.ts";
 import type { Step } from "../runtime/step.ts";
 import type { JsonSchema } from "../schema/types.ts";
+import { workspaceAt } from "../workspaces/find-workspace.ts";
 import { laterSandboxOf } from "../workspaces/sandbox/in-force.ts";
+import { applyAtEnd } from "./apply-work.ts";
 import { askConsent } from "./asking/ask-gate.ts";
 import { turnForNotes } from "./asking/notes.ts";
 import { park, releaseChild, stopDescendants } from "./cascade.ts";
@@ -35,6 +37,7 @@ import { closeJobRecord, giveUpJobRecord, openJobRecord } from "./job-record.ts"
 import type { JobServices } from "./job-services.ts";
 import { beginCountingAnew, escapesBudget } from "./job-usage.ts";
 import { type JobLinks, LiveJob } from "./live/live-job.ts";
+import { occupancyOf } from "./occupancy.ts";
 import { projectJob } from "./projection.ts";
 import { isReportable, OWN_TURN, reportPrompt } from "./report.ts";
 import { amendConversation, type Draft, storeFacts, storeJob } from "./store-job.ts";
@@ -44,6 +47,8 @@ export interface JobOptions
   extends JobLinks, Partial<Pick<JobInput, "needsConsent" | "needsApproval" | "restored" | "rejoins" | "endsAtOnce">> {
   /** What the reply must fit. */
   readonly schema?: JsonSchema;
+  /** The id of the one that has just been made for it. */
+  readonly workspace?: string;
   /** For a restored job: the last sign of life of the supervisor before this one. */
   readonly lastSeen?: number;
 }
@@ -68,12 +73,13 @@ export function loadJob(
   prompt: readonly ContentBlock[],
   options: JobOptions,
 ): LiveJob {
-  const { above, tree, config, schema, subagent, lastSeen, needsConsent = false, ...input } = options;
-  const { limits, budget, setUp, recordsIn, ownTurn, check } = row.settings;
+  const { above, tree, config, schema, subagent, lastSeen, workspace, needsConsent = false, ...input } = options;
+  const { limits, budget, setUp, recordsIn, ownTurn, check, apply, applied, applyError } = row.settings;
   const { interpreter, journal, jobs } = services;
   const conversation = loadConversation(step, services, row.conversation);
   const job = new LiveJob(services, row, conversation, { above, tree, config, subagent });
   const driver = new JobDriver(services, job, schema);
+  const noteOccupancy = occupancyOf(services, job, workspace ?? workspaceAt(journal, row.conversation)?.id);
   function unload(): void {
     jobs.delete(job.id);
     above?.below.delete(job);
@@ -93,6 +99,7 @@ export function loadJob(
       setsUp: setUp !== undefined,
       // A turn that the agent began by itself is under way already.
       records: recordsIn !== undefined && !ownTurn,
+      applies: apply && !applied && !applyError,
       // Another supervisor runs the check of its own agent.
       rounds: job.runsElsewhere ? undefined : check?.rounds,
       // With no journal on disk, nobody could ever take the job up again.
@@ -106,6 +113,7 @@ export function loadJob(
       const time = before || lastSeen === undefined ? now : Math.max(lastSeen, row.startedAt ?? row.createdAt);
       const { endedAt, settled } = projectJob(current, row, snapshot, before, time);
       if (endedAt != null) current.journal.conversations.update(conversation.id, { updatedAt: now });
+      noteOccupancy(current, snapshot.status !== "done" && !snapshot.hasTag("asleep"));
       if (settled) unload();
       job.noteProgress();
     },
@@ -159,6 +167,8 @@ class JobDriver {
         return openJobRecord(services, job);
       case "closeRecord":
         return closeJobRecord(services, job);
+      case "apply":
+        return applyAtEnd(services, job);
       case "giveUpRecord":
         return giveUpJobRecord(step, job);
       case "measureLimit":
@@ -243,6 +253,7 @@ class JobDriver {
     if (command?.type === "report") return this.#startReport(step, [], { results: command.results }, failed(failure));
     if (command?.type === "reportFailedCheck") return this.#startReport(step, [], { results: [] }, failed(failure));
     if (command?.type === "closeRecord") return { type: "recordClosed" };
+    if (command?.type === "apply") return { type: "applyEnded" };
     if (command?.type === "failLate" || command?.type === "followOwnTurn")
       return { type: "descendantSettled", result: null };
     if (job.actor.snapshot.context.ended && command?.type !== "runCheck")

@@ -1,7 +1,10 @@
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
 import type { JobRow } from "../../../adapters/journal/jobs.ts";
+import type { WorkspaceRow } from "../../../adapters/journal/workspaces.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import { didYouMean } from "../../api/suggest.ts";
+import { invalid } from "../policy/invalid.ts";
+import { ownWorkspaceOf } from "../workspaces/find-workspace.ts";
 import { type Caller, seesConversation, seesJob } from "./caller.ts";
 
 const looksLikeJob = (id: string): boolean => /^(job-|[\da-f]+$)/i.test(id);
@@ -68,10 +71,22 @@ export function findEither(caller: Caller, id: string): JobRow | ConversationRow
   return isJob ? findJob(caller, id) : findConversation(caller, id);
 }
 
-/** For the work in a worktree: a job stands for its conversation, and a successor for the conversation that has the worktree. */
-export function findConversationOf(caller: Caller, id: string): ConversationRow {
+/** A job stands for its conversation, and a successor for the conversation that has the workspace. One that was kept outlives that. */
+export function findWorkspace(caller: Caller, id: string): WorkspaceRow {
+  const kept = keptWorkspace(caller, id);
+  if (kept) return kept;
   const target = findEither(caller, id);
   const row = "path" in target ? findConversation(caller, target.conversation) : target;
-  const first = caller.services.journal.conversations.firstOf(row);
-  return first.settings.worktree ? findConversation(caller, first.id) : row;
+  const workspace = ownWorkspaceOf(caller.services.journal, row);
+  if (workspace) return findConversation(caller, workspace.conversation!) && workspace;
+  if (row.settings.workplace) throw invalid(`${row.id} works on another machine, so it has no worktree here.`);
+  throw invalid(
+    `${row.id} has no worktree: it works in ${row.cwd} itself, where its changes are already. \`agentctl undo ${row.id}\` takes back its last turn.`,
+  );
+}
+
+/** The workspace that stayed when this conversation was removed. */
+export function keptWorkspace(caller: Caller, handle: string): WorkspaceRow | undefined {
+  const { conversations, workspaces } = caller.services.journal;
+  return caller.inside || caller.guest || conversations.getEvenIfHidden(handle) ? undefined : workspaces.of(handle);
 }

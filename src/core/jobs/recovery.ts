@@ -71,10 +71,12 @@ function withdrawQuestions({ journal, interpreter }: Pick<Services, "journal" | 
 }
 
 /** Gives each job that the last supervisor left unsettled back to its chart. No command is replayed. */
-export function recover(services: JobServices): Promise<void> {
-  const { interpreter } = services;
+export async function recover(services: JobServices): Promise<void> {
+  const { interpreter, workspaces } = services;
+  if (services.journal.writes.all().length > 0) await (await services.workplaces()).recoverWrites();
   return interpreter.request((step) => {
     const { journal } = step;
+    for (const { id } of journal.workspaces.beingMade()) workspaces.send(step, id, { type: "abandoned" });
     const lastSeen = journal.events.newestTime();
     for (const row of journal.jobs.unsettled()) {
       if (row.settings.takesQuestions) withdrawQuestions(services, row);

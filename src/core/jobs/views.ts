@@ -1,6 +1,7 @@
 import type { Checkpoint } from "../../../adapters/agents/transport.ts";
 import { type ConversationRow, restingState } from "../../../adapters/journal/conversations.ts";
 import type { JobRow } from "../../../adapters/journal/jobs.ts";
+import type { WorkspaceRow } from "../../../adapters/journal/workspaces.ts";
 import { textOf } from "../../../machines/domain/content.ts";
 import type { EndStatus } from "../../../machines/domain/outcome.ts";
 import { turnSettingsOf } from "../../../machines/domain/turn-settings.ts";
@@ -12,6 +13,7 @@ import { costOf } from "../policy/cost.ts";
 import { describeScope } from "../policy/grants.ts";
 import type { JournalReader } from "../runtime/step.ts";
 import type { Services } from "../services.ts";
+import { ownWorkspaceOf } from "../workspaces/find-workspace.ts";
 import { presentOf } from "./activity.ts";
 import { continuationsIn, inChargeOf, isResumable } from "./continuing/chain.ts";
 import type { Registry } from "./live/registry.ts";
@@ -23,9 +25,21 @@ export const PREVIEW = 1024;
 
 const iso = (time: number): string => new Date(time).toISOString();
 
-function worktreeOf(journal: JournalReader, row: ConversationRow): Job["worktree"] {
-  const { worktree, discarded } = journal.conversations.firstOf(row).settings;
-  return worktree && !discarded ? { path: worktree.path, branch: worktree.branch } : null;
+function worktreeOf(workspace: WorkspaceRow | undefined): Job["worktree"] {
+  return workspace?.worktree && !workspace.discarded
+    ? { path: workspace.path, branch: workspace.worktree.branch }
+    : null;
+}
+
+/** What the user's checkout has of it. A turn that is under way may change more. */
+function standingOf(
+  workspace: WorkspaceRow | undefined,
+  working: boolean,
+): Pick<Conversation, "applied" | "inCheckout"> {
+  if (!workspace?.settings.inCheckout) return {};
+  const { applied, takenOut, pending } = workspace.settings.inCheckout;
+  const isWhole = applied > 0 && takenOut + pending === 0 && !working;
+  return { inCheckout: { applied, takenOut, pending }, ...(isWhole && { applied: true }) };
 }
 
 export function outcomeOf({ id, status, stopReason, error }: JobRow): NonNullable<Job["outcome"]> {
@@ -72,7 +86,9 @@ export function jobView(sources: ViewSources, row: JobRow, replyLimit: number, w
     ...replyOf(journal, id, replyLimit),
     ...(queued && { queuedPrompt: cutToBytes(textOf(queued), PREVIEW) }),
     ...(inCharge.output && { output: inCharge.output.value }),
-    worktree: worktreeOf(journal, journal.conversations.get(conversation)!),
+    worktree: worktreeOf(ownWorkspaceOf(journal, journal.conversations.get(conversation))),
+    ...(row.settings.applied && { applied: row.settings.applied }),
+    ...(row.settings.applyError && { applyError: row.settings.applyError }),
     ...(row.settings.changes && { changes: row.settings.changes }),
     // The holder of a token may not read the checkout, whose other changes a record can hold.
     ...(row.settings.changedFiles && !row.settings.grant && { changedFiles: row.settings.changedFiles }),
@@ -116,6 +132,7 @@ export function jobView(sources: ViewSources, row: JobRow, replyLimit: number, w
 export function conversationView(sources: ViewSources, row: ConversationRow): Conversation {
   const live = sources.conversations.get(row.id);
   const jobs = [...(live?.jobs ?? [])];
+  const workspace = ownWorkspaceOf(sources.journal, row);
   const state = live?.child.instance ? row.state : restingState(row);
   return {
     id: row.id,
@@ -126,12 +143,12 @@ export function conversationView(sources: ViewSources, row: ConversationRow): Co
     ...turnSettingsOf(row.settings),
     state: state !== "open" ? state : live?.current ? "busy" : "idle",
     pid: live?.child.instance?.child?.pid ?? null,
-    worktree: worktreeOf(sources.journal, row),
+    worktree: worktreeOf(workspace),
     turns: row.turns,
     attached: live?.attachment !== undefined,
     working: live?.working ?? false,
-    ...(row.settings.appliedAt === row.turns && { applied: true }),
-    ...(sources.journal.conversations.firstOf(row).settings.discarded && { discarded: true }),
+    ...standingOf(workspace, jobs.length > 0),
+    ...(workspace?.discarded && { discarded: true }),
     ...(row.settings.sandboxed && { sandbox: true }),
     backgroundJobs:
       (live?.child.ownJobs ?? 0) +

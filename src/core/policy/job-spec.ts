@@ -34,6 +34,7 @@ const FIELDS = {
   ownTurn: "own",
   setUp: "own",
   check: "own",
+  apply: "own",
   defaultCheck: "own",
   replySchema: "own",
   resumes: "own",
@@ -49,6 +50,8 @@ const FIELDS = {
   changedFiles: "fact",
   undone: "fact",
   checked: "fact",
+  applied: "fact",
+  applyError: "fact",
   handedTo: "fact",
 } as const satisfies Record<keyof JobSettings, "inherited" | "own" | "fact">;
 

@@ -1,9 +1,13 @@
 import type { Checkpoint } from "../../../adapters/agents/transport.ts";
-import { AgentctlError, messageOf } from "../../../machines/domain/failure.ts";
-import type { Validated, Results } from "../../api/requests.ts";
-import type { Caller } from "../jobs/caller.ts";
-import { findConversation } from "../jobs/lookup.ts";
+import { AgentctlError } from "../../../machines/domain/failure.ts";
+import type { Results, Validated } from "../../api/requests.ts";
+import { applyWork, explained } from "../jobs/apply-work.ts";
+import { type Caller, isUser, refuseIfHeld } from "../jobs/caller.ts";
+import { findConversation, findWorkspace } from "../jobs/lookup.ts";
+import { conversationsOf } from "../jobs/occupancy.ts";
+import { invalid } from "../policy/invalid.ts";
 import type { Checkouts } from "../workspaces/checkouts.ts";
+import { close } from "./control.ts";
 
 type Work = typeof import("./workspace/handlers.ts");
 
@@ -14,37 +18,79 @@ async function withGit<Result>(
   use: (work: Work, checkouts: Checkouts) => Promise<Result>,
 ): Promise<Result> {
   const [work, checkouts] = await Promise.all([import("./workspace/handlers.ts"), services.checkouts()]);
-  return use(work, checkouts).catch((error: unknown) => {
-    if (error instanceof AgentctlError) throw error;
-    throw new AgentctlError("repo.failed", `Could not ${aim}: ${messageOf(error)}.`, { cause: error });
-  });
+  return use(work, checkouts).catch(explained(aim));
 }
 
 export function diff(caller: Caller, params: Validated<"diff">, signal?: AbortSignal): Promise<Results["diff"]> {
   return withGit(caller, `read the changes of ${params.id}`, (work, all) => work.diff(all, caller, params, signal));
 }
 
-export function apply(caller: Caller, params: Validated<"apply">, signal?: AbortSignal): Promise<Results["apply"]> {
-  return withGit(caller, `apply ${params.id}`, (work, all) => work.apply(all, caller, params, signal));
+export function apply(
+  caller: Caller,
+  { id, ...options }: Validated<"apply">,
+  signal?: AbortSignal,
+): Promise<Results["apply"]> {
+  if (options.revert && options.paths?.length)
+    throw invalid("A revert takes out all of the last apply, so it takes no paths.");
+  const workspace = findWorkspace(caller, id);
+  return applyWork(caller.services, workspace, conversationsOf(caller.inside?.job), {
+    ...options,
+    env: caller.env,
+    signal,
+    async approve(top, edits) {
+      if (!isUser(caller))
+        await (
+          await import("./workspace/approve-apply.ts")
+        ).approveApply(caller, workspace.conversation!, top, edits, signal);
+    },
+  });
+}
+
+export function updateWorktree(
+  caller: Caller,
+  params: Validated<"updateWorktree">,
+): Promise<Results["updateWorktree"]> {
+  return withGit(caller, `update ${params.id}`, (work, all) => work.updateWorktree(all, caller, params));
 }
 
 export function undo(caller: Caller, params: Validated<"undo">, signal?: AbortSignal): Promise<Results["undo"]> {
   return withGit(caller, `undo ${params.id}`, (work, all) => work.undo(all, caller, params, signal));
 }
 
-export function discard(caller: Caller, params: Validated<"discard">): Promise<Results["discard"]> {
-  return withGit(caller, `discard ${params.id}`, (work, all) => work.discard(all, caller, params));
+export async function discard(caller: Caller, { id: given }: Validated<"discard">): Promise<Results["discard"]> {
+  const [{ services, env }, workspace] = [caller, findWorkspace(caller, given)];
+  const { id, path, conversation, worktree, discarded } = workspace;
+  if (discarded)
+    throw invalid(
+      `${conversation} is discarded already. \`agentctl apply ${conversation}\` still brings its work back.`,
+    );
+  refuseIfHeld(caller, conversation!);
+  const onDiscarded = () =>
+    services.interpreter.request((step) => services.workspaces.send(step, id, { type: "discarded" }));
+  const result = await services.workspaces.during(
+    workspace,
+    "discard",
+    conversationsOf(caller.inside?.job),
+    async () => {
+      // First, so that no process that its agent has left writes on.
+      if (services.journal.conversations.get(conversation!)) await close(caller, { id: conversation! });
+      return (await services.workplaces())
+        .discard(workspace, { env, onDiscarded })
+        .catch(explained(`discard ${conversation}`));
+    },
+  );
+  return { conversation: conversation!, worktree: { path, branch: worktree?.branch ?? "" }, ...result };
 }
 
 export async function patch(caller: Caller, { id }: Validated<"patch">): Promise<Results["patch"]> {
   const { secrets, journal } = caller.services;
   const row = findConversation(caller, id);
-  const { clone, workplace } = row.settings;
-  if (clone) {
-    const made = await withGit(caller, `make a patch of ${clone.path}`, (work, all) =>
-      work.patchOfClone(all, caller, row),
+  const [{ workplace }, workspace] = [row.settings, journal.workspaces.of(row.id)];
+  if (workspace?.clone) {
+    const made = await withGit(caller, `make a patch of ${workspace.path}`, (work, all) =>
+      work.patchOfClone(all, workspace, caller.env),
     );
-    return { base: clone.base, patch: secrets.hide(made) };
+    return { base: workspace.clone.base, patch: secrets.hide(made) };
   }
   if (workplace?.repo === undefined)
     throw new AgentctlError("usage.invalid", `${id} works on no repo, so it has no patch.`);

@@ -16,6 +16,7 @@ import { findConversation } from "../jobs/lookup.ts";
 import { conversationView } from "../jobs/views.ts";
 import { invalid } from "../policy/invalid.ts";
 import { agents } from "./observe.ts";
+import { lookAtCheckouts } from "./workspace/look-at-checkouts.ts";
 
 /** A conversation with no job and no child. The request is refused for whatever its first turn would be. */
 export async function create(
@@ -25,9 +26,9 @@ export async function create(
 ): Promise<Results["create"]> {
   const asked = { ...params, agent: params.agent ?? defaultAgent(agents(caller, params)), prompt: [] };
   const { services } = caller;
-  const row = await withCheckout(caller, resolveAndAssess(caller, asked), signal, (resolved, { checkout }) =>
+  const row = await withCheckout(caller, resolveAndAssess(caller, asked), signal, (resolved, prepared) =>
     services.interpreter.request(
-      (step) => storeConversation(step, caller, resolved, assess(caller, resolved), checkout),
+      (step) => storeConversation(step, caller, resolved, assess(caller, resolved), prepared),
       true,
     ),
   );
@@ -89,7 +90,8 @@ export async function update(caller: Caller, changes: Validated<"update">): Prom
   return conversationView(services, findConversation(caller, id));
 }
 
-export function describe(caller: Caller, { id }: Validated<"describe">): Results["describe"] {
+export async function describe(caller: Caller, { id }: Validated<"describe">): Promise<Results["describe"]> {
+  await lookAtCheckouts(caller, [findConversation(caller, id)]);
   const row = findConversation(caller, id);
   const { conversations } = caller.services.journal;
   // An agent says what it offers only once it runs. Until then, what it said elsewhere is the best guess.

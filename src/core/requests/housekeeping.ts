@@ -4,23 +4,25 @@ import { lockedError } from "../../../adapters/journal/errors.ts";
 import { IN_MEMORY } from "../../../adapters/journal/open.ts";
 import type { UsePosition } from "../../../adapters/journal/removal.ts";
 import { JournalBusy } from "../../../adapters/journal/store.ts";
-import { AgentctlError } from "../../../machines/domain/failure.ts";
+import type { WorkspaceRow } from "../../../adapters/journal/workspaces.ts";
+import { AgentctlError, errorOf, messageOf } from "../../../machines/domain/failure.ts";
+import { atWork } from "../../../machines/workspace.ts";
 import type { Removed } from "../../api/records.ts";
 import type { Validated } from "../../api/requests.ts";
 import { type Caller, refuseIfHeld } from "../jobs/caller.ts";
 import type { LiveConversation } from "../jobs/live/live-conversation.ts";
 import type { Registry } from "../jobs/live/registry.ts";
-import { findConversation } from "../jobs/lookup.ts";
+import { findConversation, keptWorkspace } from "../jobs/lookup.ts";
 import { isInside } from "../policy/paths.ts";
 import type { Services } from "../services.ts";
-import { gitFor } from "../workspaces/git-caller.ts";
 import { close } from "./control.ts";
-import { atWork } from "./workspace/at-work.ts";
 
 /** While another program has the journal locked, a slice is tried this often, and this many times. */
 const RETRY = { delay: 50, times: 200 };
 /** A page of `gc` is smaller than a slice, since each conversation in it brings those that it started. */
 const ROWS_PER_CONVERSATION = 8;
+
+const workspaceRemoval = () => import("../workspaces/removal.ts");
 
 type Needs = Pick<Services, "journal" | "changes" | "interpreter">;
 
@@ -70,10 +72,10 @@ function markForRemoval(services: Needs, choose: () => ConversationRow[]): Promi
 
 /** A conversation outside these that is at work in one of their checkouts. */
 function guestIn(
-  { conversations }: Pick<Registry, "conversations">,
+  { conversations, journal }: Needs & Pick<Registry, "conversations">,
   rows: readonly ConversationRow[],
 ): LiveConversation | undefined {
-  const checkouts = rows.flatMap(({ settings }) => (settings.worktree ?? settings.clone)?.path ?? []);
+  const checkouts = rows.flatMap(({ id }) => journal.workspaces.of(id)?.path ?? []);
   return conversations
     .values()
     .find(({ id, cwd, working }) => working && isInside(checkouts, cwd) && !rows.some((row) => row.id === id));
@@ -86,27 +88,48 @@ function remarksOf(keptBecause: Readonly<Record<string, string>>, notes: readonl
   return { kept, ...(kept.length > 0 && { keptBecause }), ...(notes.length > 0 && { notes }) };
 }
 
-async function removeFolders(
+/** One that holds work stays, and its handle still leads to it. */
+async function removeWorkspaces(
   { services, env }: Caller,
-  rows: readonly ConversationRow[],
-  dryRun = false,
+  rows: readonly WorkspaceRow[],
+  dryRun: boolean,
 ): Promise<Remarks> {
-  const [checkouts, { reasonToKeep, removeFiles }, { tearDown }] = await Promise.all([
-    services.checkouts(),
-    import("../workspaces/removal.ts"),
-    import("../workspaces/teardown.ts"),
-  ]);
-  const keptBecause: Record<string, string> = {};
-  const notes: string[] = [];
-  // Deepest first, since one worktree may have been made from another.
-  for (const row of rows.toReversed()) {
-    const last = async () => notes.push(...(await tearDown(services, row, env)));
-    const reason = await (dryRun ? reasonToKeep : removeFiles)(checkouts, row, gitFor(row, env), last);
-    const { worktree, clone } = row.settings;
-    if (reason !== undefined)
-      keptBecause[(worktree ?? clone)?.path ?? checkouts.recordsOf(row, { env }).folder] = reason;
+  const [checkouts, { reasonToKeep, removeWorkspace }] = await Promise.all([services.checkouts(), workspaceRemoval()]);
+  const [keptBecause, notes] = [{} as Record<string, string>, [] as string[]];
+  async function removeUnlessNeeded(row: WorkspaceRow): Promise<string | undefined> {
+    const reason = await reasonToKeep(checkouts, row, env);
+    if (reason !== undefined) return reason;
+    notes.push(...(await removeWorkspace(checkouts, row, env)));
+    await services.interpreter.request((step) => services.workspaces.send(step, row.id, { type: "removed" }));
+    return undefined;
+  }
+  for (const row of rows) {
+    const reason = await (dryRun
+      ? reasonToKeep(checkouts, row, env)
+      : services.workspaces
+          .during(row, "discard", [], () => removeUnlessNeeded(row))
+          .catch((error: unknown) => `it could not be removed (${messageOf(error)})`));
+    if (reason !== undefined) keptBecause[row.path] = reason;
+    if (reason !== undefined) notes.push(waysFor(row));
   }
   return remarksOf(keptBecause, notes);
+}
+
+const waysFor = ({ conversation: handle }: WorkspaceRow): string =>
+  `The work of ${handle} can still be had with \`agentctl diff ${handle}\` and \`agentctl apply ${handle}\`. \`agentctl discard ${handle}\` gives it up.`;
+
+async function removeFolders(caller: Caller, rows: readonly ConversationRow[], dryRun = false): Promise<Remarks> {
+  const { services } = caller;
+  const [checkouts, { removeRecords }] = await Promise.all([services.checkouts(), workspaceRemoval()]);
+  // Deepest first, since one worktree may have been made from another.
+  const workspaces = rows.flatMap(({ id }) => services.journal.workspaces.of(id) ?? []).reverse();
+  const { keptBecause = {}, notes = [] } = await removeWorkspaces(caller, workspaces, dryRun);
+  const stayed = { ...keptBecause };
+  for (const row of dryRun ? [] : rows)
+    await removeRecords(checkouts, row).catch((error: unknown) => {
+      stayed[checkouts.recordsOf(row, caller).folder] = `it could not be removed (${messageOf(error)})`;
+    });
+  return remarksOf(stayed, notes);
 }
 
 function countsOf({ journal }: Needs, rows: readonly ConversationRow[]): Pick<Removed, "conversations" | "jobs"> {
@@ -142,6 +165,11 @@ async function shrinkJournal(services: Needs, removed: Removed): Promise<Removed
 export async function remove(caller: Caller, { id }: Validated<"remove">): Promise<Removed> {
   const { services } = caller;
   const { journal, conversations } = services;
+  const kept = keptWorkspace(caller, id);
+  if (kept) {
+    const remarks = await removeWorkspaces(caller, [kept], false);
+    return { conversations: remarks.kept.length > 0 ? [] : [id], jobs: 0, ...remarks };
+  }
   const idleTree = (): ConversationRow[] => {
     const first = journal.conversations.firstOf(findConversation(caller, id));
     if (first.id !== id)
@@ -152,7 +180,7 @@ export async function remove(caller: Caller, { id }: Validated<"remove">): Promi
     const rows = treeOf(services, id);
     for (const row of rows) refuseIfHeld(caller, row.id);
     const guest = guestIn(services, rows);
-    if (guest) throw atWork(guest.id, guest.cwd);
+    if (guest) throw errorOf(atWork(guest.id, guest.cwd));
     // Even ended jobs count while their tree runs on: a report or a budget may need them.
     const needed = journal.removal.inUnsettledTrees();
     if (!rows.some((row) => needed.has(row.id) || conversations.get(row.id)?.working)) return rows;
@@ -191,7 +219,11 @@ export async function gc(caller: Caller, { olderThan, dryRun }: Validated<"gc">)
 
   const unfinished = [...journal.removal.marked].flatMap((id) => journal.conversations.getEvenIfHidden(id) ?? []);
   if (!dryRun) journal.space.makeRoom();
-  const parts = [dryRun ? await forecast(unfinished) : await deleteMarked(caller, unfinished)];
+  const keptBefore = journal.workspaces.kept().filter(({ createdAt }) => createdAt <= cutoff);
+  const parts: Removed[] = [
+    { conversations: [], jobs: 0, ...(await removeWorkspaces(caller, keptBefore, dryRun === true)) },
+    dryRun ? await forecast(unfinished) : await deleteMarked(caller, unfinished),
+  ];
   for await (const roots of rootsUnusedSince(services, cutoff)) {
     const staleTrees = (): ConversationRow[] => {
       const needed = journal.removal.inUnsettledTrees();

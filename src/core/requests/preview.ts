@@ -35,7 +35,8 @@ export async function preview(
   const env = confinedHere
     ? await (await import("../jobs/admission/sandbox.ts")).requireSandbox(caller.services, resolved)
     : resolved.env;
-  if (request.worktree) await (await import("../../../adapters/git/worktree.ts")).locateCheckout(cwd, { env });
+  if (request.worktree)
+    await (await import("../../../adapters/git/locate-checkout.ts")).locateCheckout(cwd, request.base, { env });
   const origin = cloneSourceOf(caller, resolved) ?? (request.worktree ? cwd : undefined);
   const { setUp, notices: ofSetUp = [] } = origin === undefined ? {} : await setUpFor(caller, resolved, origin);
 

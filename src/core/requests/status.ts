@@ -9,6 +9,7 @@ import type { LiveJob } from "../jobs/live/live-job.ts";
 import { conversationView, jobView, PREVIEW } from "../jobs/views.ts";
 import { realDirectory } from "../policy/directory.ts";
 import type { JournalReader } from "../runtime/step.ts";
+import { lookAtCheckouts } from "./workspace/look-at-checkouts.ts";
 
 const DAY = 24 * 3_600_000;
 /** These bound the work, however much the journal holds. */
@@ -57,7 +58,7 @@ export function lastConversation(
   return conversationView(services, conversations.get(conversation)!);
 }
 
-export function status(caller: Caller, { since: period = DAY }: Validated<"status">): Results["status"] {
+export async function status(caller: Caller, { since: period = DAY }: Validated<"status">): Promise<Results["status"]> {
   const { services } = caller;
   const { journal, interpreter } = services;
   const since = Math.max(0, interpreter.now() - period);
@@ -80,10 +81,12 @@ export function status(caller: Caller, { since: period = DAY }: Validated<"statu
   };
   const counted = [...live.map(({ row }) => row), ...settled].flatMap((row) => journal.jobs.subtree(row));
   const handles = new Set(Object.values(lists).flatMap((jobs) => jobs.map(({ conversation }) => conversation)));
+  const rows = [...handles].map((id) => journal.conversations.get(id)!);
+  await lookAtCheckouts(caller, rows);
   return {
     ...lists,
     usage: sumUsage(counted.map(({ usage }) => usage)),
-    conversations: [...handles].map((id) => conversationView(services, journal.conversations.get(id)!)),
+    conversations: rows.map((row) => conversationView(services, row)),
     since: new Date(since).toISOString(),
     truncated: found.length > settled.length,
   };

@@ -68,12 +68,12 @@ export class Processes {
   }
 
   /** For a program of our own that ends by itself. What the program leaves then, such as a shared ssh connection, may stay. */
-  async run(program: Program, signal: AbortSignal): Promise<string> {
+  async run(program: Program, signal: AbortSignal, input?: Buffer): Promise<string> {
     signal.throwIfAborted();
     const child = this.spawn(program);
     const kill = (): void => void child.kill();
     let output = "";
-    child.stdin.end();
+    child.stdin.end(input);
     child.stdout.setEncoding("utf8").on("data", (text: string) => (output += text));
     signal.addEventListener("abort", kill);
     const ending = await child.exited;

@@ -1,7 +1,16 @@
 import type { Journal } from "../../../adapters/journal/journal.ts";
 
 type Write = "insert" | "update" | "delete" | "add" | "takePrompt" | "claimHandle" | "save" | "forget" | "mark";
-type Tables = "conversations" | "jobs" | "approvals" | "families" | "rules" | "tokens" | "removal";
+type Tables =
+  | "conversations"
+  | "workspaces"
+  | "writes"
+  | "jobs"
+  | "approvals"
+  | "families"
+  | "rules"
+  | "tokens"
+  | "removal";
 
 /** The journal without the methods that write rows. Events can still be appended: they wait for the next commit. */
 export type JournalReader = Pick<Journal, "events" | "space" | "file"> & {

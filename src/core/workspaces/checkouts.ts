@@ -6,7 +6,9 @@ import type { GitCaller } from "../../../adapters/git/git.ts";
 import { Snapshotter } from "../../../adapters/git/snapshotter.ts";
 import { removeFolder, Store } from "../../../adapters/git/store.ts";
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
+import type { WorkspaceRow } from "../../../adapters/journal/workspaces.ts";
 import { removeLayers } from "../../../adapters/sandbox/cache-layers.ts";
+import { Semaphore } from "../../../adapters/wire/semaphore.ts";
 import { isWithin } from "../policy/paths.ts";
 import type { JobSite } from "./job-site.ts";
 import type { CommandServices } from "./run-command.ts";
@@ -24,6 +26,7 @@ export class Checkouts {
   readonly jobs: ReadonlyMap<string, JobSite>;
   readonly state: string;
   readonly #snapshotters = new Map<string, Snapshotter>();
+  readonly #queues = new Map<string, Semaphore>();
 
   constructor(services: CommandServices, jobs: ReadonlyMap<string, JobSite>) {
     this.jobs = jobs;
@@ -34,25 +37,33 @@ export class Checkouts {
 
   snapshotterOf(top: string): Snapshotter {
     const own = isWithin(top, this.state) ? relative(top, this.state) : undefined;
+    const mirror = (): string | undefined => this.workspaceWithTop(top)?.settings.mirrors?.[0];
     if (!this.#snapshotters.has(top))
-      this.#snapshotters.set(top, new Snapshotter(top, this.#path("checkouts", nameOf(top)), own));
+      this.#snapshotters.set(top, new Snapshotter(top, this.#path("checkouts", nameOf(top)), own, mirror));
     return this.#snapshotters.get(top)!;
   }
 
-  /** A new journal hands out the same handles again. */
-  recordsOf({ id, createdAt }: ConversationRow, caller: GitCaller): Store {
-    return new Store(this.#path("conversations", `${id}-${createdAt}`), caller);
+  workspaceWithTop(top: string): WorkspaceRow | undefined {
+    const workspace = this.services.journal.workspaces.around(top);
+    return workspace?.path === top ? workspace : undefined;
   }
 
-  /** Worktrees lie in our state, which may itself lie in a checkout. They are no part of that one. */
-  contains(top: string, directory: string): boolean {
-    return isWithin(top, directory) && isWithin(this.state, directory) === isWithin(this.state, top);
+  /** What we do to one workspace takes turns. */
+  queueOf(top: string): Semaphore {
+    if (!this.#queues.has(top)) this.#queues.set(top, new Semaphore(1));
+    return this.#queues.get(top)!;
+  }
+
+  /** A new journal hands out the same handles again. */
+  recordsOf({ id, createdAt }: Pick<ConversationRow, "id" | "createdAt">, caller: GitCaller): Store {
+    return new Store(this.#path("conversations", `${id}-${createdAt}`), caller);
   }
 
   async forget(top: string): Promise<void> {
     const snapshotter = this.snapshotterOf(top);
     await snapshotter.exclusively(() => removeFolder(snapshotter.folder));
     this.#snapshotters.delete(top);
+    this.#queues.delete(top);
   }
 
   /** Deletes the store of each shared checkout in which no record is open, and the packages that set-ups have fetched. */
@@ -61,8 +72,13 @@ export class Checkouts {
     if (!isNeeded) await removeLayers(layersOfProjects(this.state));
     const folder = this.#path("checkouts");
     for (const name of existsSync(folder) ? await readdir(folder) : []) {
-      const inUse = this.jobs.values().some(({ settings }) => nameOf(settings.recordsIn ?? "") === name);
-      if (inUse || !existsSync(join(folder, name)) || existsSync(join(folder, name, "base.json"))) continue;
+      const { workspaces } = this.services.journal;
+      const tops = [
+        ...this.jobs.values().map(({ settings }) => settings.recordsIn),
+        ...workspaces.beingMade().map(({ path }) => path),
+      ];
+      const isWorkspaces = ["base.json", "workspace.json"].some((file) => existsSync(join(folder, name, file)));
+      if (isWorkspaces || !existsSync(join(folder, name)) || tops.some((top) => nameOf(top ?? "") === name)) continue;
       // Renamed first, so that a turn which begins now makes a new one.
       const doomed = join(folder, crypto.randomUUID());
       renameSync(join(folder, name), doomed);

@@ -1,18 +1,20 @@
 import { changesOf } from "../../../adapters/git/changes.ts";
 import { findCheckout } from "../../../adapters/git/find-checkout.ts";
-import type { GitCaller } from "../../../adapters/git/git.ts";
 import { foldEdits } from "../../../adapters/git/merge.ts";
-import { type GitPath, shownPath } from "../../../adapters/git/paths.ts";
+import { shownPath } from "../../../adapters/git/paths.ts";
 import type { Difference } from "../../../adapters/git/snapshot.ts";
 import type { Store } from "../../../adapters/git/store.ts";
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
 import type { JobRow } from "../../../adapters/journal/jobs.ts";
+import type { WorkspaceRow } from "../../../adapters/journal/workspaces.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import { someOf } from "../../text/some-of.ts";
 import { invalid } from "../policy/invalid.ts";
 import type { Checkouts } from "./checkouts.ts";
-import { ownCheckoutOf, readOwnCheckout, turnsOnRecord } from "./own-checkout.ts";
-import type { TurnRecord } from "./turn-records.ts";
+import { type Opener, withWorkspace } from "./open-workspace.ts";
+import type { TurnRecord } from "./turn-record.ts";
+import { readWork } from "./work.ts";
+import type { OpenWorkspace } from "./workspace-record.ts";
 
 /** Changes, with a store that has their content and what a reader should know of them. */
 export interface FoundChanges extends Pick<Difference, "changes"> {
@@ -22,17 +24,10 @@ export interface FoundChanges extends Pick<Difference, "changes"> {
   readonly undone?: boolean;
 }
 
-export interface DiscardedRecord extends Difference {
-  readonly resets: readonly GitPath[];
-}
-
-/** The name of a discarded worktree's record. */
-export const DISCARDED = "discarded";
-
 const SHARED =
   "The checkout was shared, so whatever you or another agent changed there during the turn is in this too.";
 const LATE = "The record was closed after a restart, so it may also hold what was changed between the turn and then.";
-export const FROM_COMMIT =
+const FROM_COMMIT =
   "An earlier version made this checkout, so the changes that you had not committed then count as the agent's.";
 
 export const noteOnLeftOut = ({ leftOut }: Difference): string[] =>
@@ -40,10 +35,15 @@ export const noteOnLeftOut = ({ leftOut }: Difference): string[] =>
     ? [`Left out, as too large, unreadable or ignored before or after: ${someOf(leftOut.map(shownPath))}`]
     : [];
 
-export function notesOn(record: TurnRecord, row: ConversationRow): string[] {
-  const shared = record.changes.length > 0 && ownCheckoutOf(row) === undefined;
+function notesOn(record: TurnRecord, isShared: boolean): string[] {
+  const shared = record.changes.length > 0 && isShared;
   return [...(shared ? [SHARED] : []), ...(record.late ? [LATE] : []), ...noteOnLeftOut(record)];
 }
+
+export const notesOnWork = ({ record }: OpenWorkspace, work: Difference): string[] => [
+  ...(record.fromCommit ? [FROM_COMMIT] : []),
+  ...noteOnLeftOut(work),
+];
 
 /** Throws if no turn of the conversation can have a record. */
 function validateRecordable({ id, cwd, parent, settings }: ConversationRow, jobs: readonly JobRow[]): void {
@@ -79,15 +79,25 @@ export async function recordOf(records: Store, row: ConversationRow, job: JobRow
   return record;
 }
 
-export async function changesOfJob(records: Store, row: ConversationRow, job: JobRow): Promise<FoundChanges> {
+export async function changesOfJob(
+  records: Store,
+  row: ConversationRow,
+  job: JobRow,
+  isShared: boolean,
+): Promise<FoundChanges> {
   const record = await recordOf(records, row, job);
   if (!record) return { store: records, changes: [], notes: [] };
   const undone = record.lastUndo?.undone;
-  const notes = [...notesOn(record, row), ...(undone ? ["This turn has been undone."] : [])];
+  const notes = [...notesOn(record, isShared), ...(undone ? ["This turn has been undone."] : [])];
   return { store: records, changes: record.changes, notes, undone };
 }
 
-async function changesOfTurns(records: Store, row: ConversationRow, jobs: readonly JobRow[]): Promise<FoundChanges> {
+/** For a conversation that has no workspace of its own. */
+export async function changesOfTurns(
+  records: Store,
+  row: ConversationRow,
+  jobs: readonly JobRow[],
+): Promise<FoundChanges> {
   validateRecordable(row, jobs);
   const { lacking = [], others = [] } = Object.groupBy(jobs, (job) => (gapOf(job) ? "lacking" : "others"));
   const anyRecorded = others.some(({ settings }) => settings.changes);
@@ -99,29 +109,16 @@ async function changesOfTurns(records: Store, row: ConversationRow, jobs: readon
   }
   const edits = await foldEdits(
     records,
-    turns.map(({ changes }) => changes),
+    turns.map(({ changes, lastUndo }) => changes.filter(({ path }) => !lastUndo?.paths?.includes(path))),
   );
   const gaps = lacking.map((job) => `Turn ${job.turn} is not on record: ${gapOf(job)}.`);
-  const notes = [...new Set(turns.flatMap((record) => notesOn(record, row))), ...gaps];
+  const notes = [...new Set(turns.flatMap((record) => notesOn(record, true))), ...gaps];
   return { store: records, changes: await changesOf(records, edits), notes };
 }
 
-export async function changesOfConversation(
-  checkouts: Checkouts,
-  row: ConversationRow,
-  caller: GitCaller,
-): Promise<FoundChanges> {
-  const records = checkouts.recordsOf(row, caller);
-  if (ownCheckoutOf(row) === undefined) return changesOfTurns(records, row, checkouts.services.journal.jobs.of(row.id));
-  if (row.settings.discarded) {
-    const kept = await records.load<Difference>(DISCARDED);
-    if (!kept) throw invalid(`The worktree of ${row.id} was gone before it was discarded. ${turnsOnRecord(row.id)}.`);
-    return { store: records, changes: kept.changes, notes: noteOnLeftOut(kept) };
-  }
-  const { store, difference, fromCommit } = await readOwnCheckout(checkouts, row, caller);
-  return {
-    store,
-    changes: difference.changes,
-    notes: [...(fromCommit ? [FROM_COMMIT] : []), ...noteOnLeftOut(difference)],
-  };
+export function changesOfWorkspace(checkouts: Checkouts, row: WorkspaceRow, opener: Opener): Promise<FoundChanges> {
+  return withWorkspace(checkouts, row, opener, async (workspace) => {
+    const work = await readWork(workspace);
+    return { store: workspace.store, changes: work.changes, notes: notesOnWork(workspace, work) };
+  });
 }

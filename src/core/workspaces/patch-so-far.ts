@@ -5,9 +5,9 @@ import type { Environment } from "../../../adapters/process/which.ts";
 import { describeFile } from "../../text/changes.ts";
 import { changedFileOf } from "./changed-files.ts";
 import type { Checkouts } from "./checkouts.ts";
-import { changesOfConversation } from "./find-changes.ts";
+import { changesOfTurns, changesOfWorkspace } from "./find-changes.ts";
+import { ownWorkspaceOf } from "./find-workspace.ts";
 import { gitFor } from "./git-caller.ts";
-import { ownCheckoutOf } from "./own-checkout.ts";
 import { readOpenRecord } from "./turn-records.ts";
 import { visibleIn } from "./visible-changes.ts";
 
@@ -21,13 +21,18 @@ export async function patchSoFar(
   signal: AbortSignal | undefined,
 ): Promise<string> {
   const { journal } = checkouts.services;
-  const first = journal.conversations.firstOf(conversation);
-  const row = ownCheckoutOf(first) === undefined ? conversation : first;
-  const recording = checkouts.jobs.values().find((job) => job.conversation.id === row.id && job.hasOpenRecord);
-  const open = recording && ownCheckoutOf(row) === undefined && (await readOpenRecord(checkouts, recording, signal));
-  const { store, changes: all } = open || (await changesOfConversation(checkouts, row, gitFor(row, env, signal)));
-  const sandbox = journal.jobs.latestOf(conversation.id)?.settings.sandbox;
-  const changes = sandbox ? visibleIn(sandbox, row, all) : all;
+  const [{ id }, workspace] = [conversation, ownWorkspaceOf(journal, conversation)];
+  const recording = checkouts.jobs.values().find((job) => job.conversation.id === id && job.hasOpenRecord);
+  const { store, changes: all } = workspace
+    ? await changesOfWorkspace(checkouts, workspace, { env, signal })
+    : ((recording && (await readOpenRecord(checkouts, recording, signal))) ??
+      (await changesOfTurns(
+        checkouts.recordsOf(conversation, gitFor(conversation, env, signal)),
+        conversation,
+        journal.jobs.of(id),
+      )));
+  const sandbox = journal.jobs.latestOf(id)?.settings.sandbox;
+  const changes = sandbox ? visibleIn(sandbox, workspace?.worktree?.origin ?? conversation.cwd, all) : all;
   return patchOf(store, changes, MAX.bytes).catch((error: unknown) => {
     if (!(error instanceof OutputTooLarge)) throw error;
     const files = changes.slice(0, MAX.files).map((change) => describeFile(changedFileOf(change)).join(" "));

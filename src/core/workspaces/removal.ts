@@ -1,85 +1,68 @@
 import { existsSync } from "node:fs";
-import { join } from "node:path";
-import { editsOf } from "../../../adapters/git/changes.ts";
-import type { GitCaller } from "../../../adapters/git/git.ts";
-import { type GitPath, shownPath } from "../../../adapters/git/paths.ts";
+import { dirname } from "node:path";
+import { removeUnusedMirrors } from "../../../adapters/git/mirror.ts";
 import { removeFolder } from "../../../adapters/git/store.ts";
-import * as holdings from "../../../adapters/git/worktree-holdings.ts";
-import { entryOf, removeWorktree, type Worktree } from "../../../adapters/git/worktree.ts";
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
+import type { WorkspaceRow } from "../../../adapters/journal/workspaces.ts";
+import type { Environment } from "../../../adapters/process/which.ts";
 import { removeLayers } from "../../../adapters/sandbox/cache-layers.ts";
 import { messageOf } from "../../../machines/domain/failure.ts";
-import { someOf } from "../../text/some-of.ts";
 import type { Checkouts } from "./checkouts.ts";
-import { originOf, remainsOf } from "./origin.ts";
-import { ownCheckoutOf, readOwnCheckout } from "./own-checkout.ts";
-import { findPending } from "./pending.ts";
+import { originOf, remainsOf } from "./find-workspace.ts";
+import { lossesOf } from "./losses.ts";
+import { opened, withWorkspace } from "./open-workspace.ts";
 import { layersOfConversation } from "./sandbox/layer-folders.ts";
+import { tearDown } from "./teardown.ts";
+import { deleteBranch } from "./users-branch.ts";
 
-/** What would be lost with the worktree, in words. Work is safe once it is applied, or committed to a branch. */
-async function lossesOf(
-  checkouts: Checkouts,
-  row: ConversationRow,
-  worktree: Worktree,
-  git: GitCaller,
-): Promise<string[]> {
-  const { path } = worktree;
-  const { store, base, now, difference } = await readOwnCheckout(checkouts, row, git);
-  const { changes } = await findPending(store, originOf(worktree), difference.changes);
-  const unapplied = [...editsOf(changes).map((edit) => edit.path), ...difference.leftOut];
-  const { files, staged } = await holdings.findUncommitted(path, unapplied, git);
-  const entry = await entryOf(worktree, git);
-  const named = (what: string, paths: readonly GitPath[]) =>
-    paths.length > 0 && `${what} (${someOf(paths.map(shownPath))})`;
-  return [
-    named("changes that are neither applied nor committed", files),
-    named("versions that are only staged", staged),
-    named("ignored files that were written there", await holdings.ignoredWrittenSince(path, now, base.takenAt)),
-    named(
-      "repositories with commits of their own",
-      await holdings.repositoriesWithOwnCommits(path, originOf(worktree), git),
-    ),
-    (await holdings.hasDetachedCommits(path, git)) && "commits on no branch",
-    entry !== undefined && existsSync(join(entry, "locked")) && "a lock from `git worktree lock`",
-  ].filter((loss) => loss !== false);
-}
-
-/** Why the conversation's worktree must stay, if it must. */
+/** Why the workspace must stay, if it must. */
 export async function reasonToKeep(
   checkouts: Checkouts,
-  row: ConversationRow,
-  git: GitCaller,
+  row: WorkspaceRow,
+  env: Environment,
 ): Promise<string | undefined> {
-  const { worktree, discarded } = row.settings;
-  if (!worktree || discarded || !existsSync(worktree.path)) return undefined;
+  if (row.discarded || row.settings.expendable || !existsSync(row.path)) return undefined;
   try {
-    const losses = await lossesOf(checkouts, row, worktree, git);
+    const losses = await withWorkspace(checkouts, row, { env }, lossesOf);
     return losses.length > 0 ? `it has ${losses.join(", and ")}` : undefined;
   } catch (error) {
     return `what it holds is not known (${messageOf(error)})`;
   }
 }
 
-/** Deletes all that the conversation has on the disk. Returns why its own checkout had to stay, if it had to. */
-export async function removeFiles(
-  checkouts: Checkouts,
-  row: ConversationRow,
-  git: GitCaller,
-  beforeCheckoutGoes: () => Promise<unknown>,
-): Promise<string | undefined> {
-  const [{ worktree }, own] = [row.settings, ownCheckoutOf(row)];
-  const reason = await reasonToKeep(checkouts, row, git);
-  try {
-    if (reason === undefined) await beforeCheckoutGoes();
-    await removeLayers(layersOfConversation(checkouts.state, row));
-    await removeFolder(checkouts.recordsOf(row, git).folder);
-    if (own === undefined) return undefined;
-    await checkouts.forget(own);
-    if (reason !== undefined) return reason;
-    if (worktree) await removeFolder(remainsOf(worktree));
-    await (worktree ? removeWorktree(worktree, git) : removeFolder(own));
-    return undefined;
-  } catch (error) {
-    return `it could not be removed (${messageOf(error)})`;
-  }
+async function removeFiles(checkouts: Checkouts, row: WorkspaceRow): Promise<void> {
+  const { id, conversation, path, createdAt } = row;
+  // The checkout goes first. Without its store, nobody could tell what is left of it.
+  for (const folder of [path, remainsOf(row)]) await removeFolder(folder);
+  for (const name of [id, conversation ?? id])
+    await removeLayers(layersOfConversation(checkouts.state, { id: name, createdAt }));
+  await checkouts.forget(path);
+  await removeUnusedMirrors(dirname(dirname(path)), (one) => existsSync(one) || existsSync(remainsOf({ path: one })));
+}
+
+const deleteOwnBranch = (checkouts: Checkouts, { id }: WorkspaceRow, env: Environment): Promise<void> =>
+  opened(checkouts, id, { env })
+    .then(deleteBranch)
+    .catch(() => {});
+
+/** For one that no agent has worked in. */
+export async function unmake(checkouts: Checkouts, row: WorkspaceRow, env: Environment): Promise<void> {
+  if (row.worktree && row.settings.mirrors) await deleteOwnBranch(checkouts, row, env);
+  await removeFiles(checkouts, row);
+}
+
+/** Returns notes. The branch stays, but for a child's that a lead has applied: that would keep the lead's own worktree for good. */
+export async function removeWorkspace(checkouts: Checkouts, row: WorkspaceRow, env: Environment): Promise<string[]> {
+  const notes = await tearDown(checkouts.services, row, env);
+  const { pending, takenOut } = row.settings.inCheckout ?? {};
+  if (row.worktree && pending === 0 && takenOut === 0 && checkouts.workspaceWithTop(originOf(row)!))
+    await deleteOwnBranch(checkouts, row, env);
+  await removeFiles(checkouts, row);
+  return notes;
+}
+
+/** The records of its turns, and its sandboxes' caches. */
+export async function removeRecords(checkouts: Checkouts, row: ConversationRow): Promise<void> {
+  await removeLayers(layersOfConversation(checkouts.state, row));
+  await removeFolder(checkouts.recordsOf(row, { env: {} }).folder);
 }

@@ -71,7 +71,7 @@ export async function runCommand(
   command: JobCommand,
   { signal, openGate }: CommandControl,
 ): Promise<CommandRun> {
-  const users = environmentIn(services.journal.conversations, job.conversation.id, job.tree.env ?? {});
+  const users = environmentIn(services.journal, job.conversation.id, job.tree.env ?? {});
   const env = withoutVariables(users, findAgent(job.config, job.row.agent).unsetEnv);
   await using sandbox =
     job.settings.sandbox &&

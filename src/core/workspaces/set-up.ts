@@ -3,9 +3,6 @@ import { copyDependencies } from "../../../adapters/dependencies/copy-dependenci
 import { copyIgnored } from "../../../adapters/git/copy-ignored.ts";
 import type { GitCaller } from "../../../adapters/git/git.ts";
 import { onDisk } from "../../../adapters/git/paths.ts";
-import { NO_CAPS } from "../../../adapters/git/size-caps.ts";
-import type { Snapshot } from "../../../adapters/git/snapshot.ts";
-import { ignoredWrittenSince } from "../../../adapters/git/worktree-holdings.ts";
 import { leadCommandLine } from "../../../adapters/relocation/command-line.ts";
 import type { Move } from "../../../adapters/relocation/move.ts";
 import { isOnlyInOrigin } from "../../../adapters/relocation/paths-in-text.ts";
@@ -14,12 +11,15 @@ import { AgentctlError, messageOf } from "../../../machines/domain/failure.ts";
 import type { SetUp } from "../../../machines/domain/work.ts";
 import { noteSetUpFiles } from "./check-files.ts";
 import type { Checkouts } from "./checkouts.ts";
+import { workspaceAt } from "./find-workspace.ts";
 import { gitFor } from "./git-caller.ts";
 import { install, type InstallSite } from "./install.ts";
 import type { CommandControl, JobSite } from "./job-site.ts";
-import { checkoutOf, moveTo, placeOf } from "./move.ts";
-import { takeBase } from "./own-checkout.ts";
+import { moveTo } from "./move.ts";
+import { withWorkspace } from "./open-workspace.ts";
 import { runCommand } from "./run-command.ts";
+import { firstSnapshotOf, snapshotOf, takeBase } from "./work.ts";
+import type { OpenWorkspace } from "./workspace-record.ts";
 import { environmentIn } from "./worktree-environment.ts";
 
 const QUOTED_OUTPUT = 4096;
@@ -45,40 +45,39 @@ async function copyFromOrigin(
   return failures;
 }
 
+type InWorkspace = <Result>(use: (workspace: OpenWorkspace) => Promise<Result>) => Promise<Result>;
+
 /** What a set-up has changed is no agent's work, however far it got. */
-async function asFirstState(checkouts: Checkouts, top: string, git: GitCaller, work: () => Promise<void>) {
+async function asFirstState(inWorkspace: InWorkspace, work: () => Promise<void>): Promise<void> {
   try {
     await work();
   } finally {
-    await takeBase(checkouts, top, git);
+    await inWorkspace(takeBase);
   }
 }
 
 /** The same once an agent has worked there, whose changes a new base would swallow. */
-async function besideWork(checkouts: Checkouts, top: string, git: GitCaller, work: () => Promise<void>) {
-  const snapshotter = checkouts.snapshotterOf(top);
-  const [before, store] = [await snapshotter.take(git, NO_CAPS), await snapshotter.store(git)];
-  const base = await store.load<Snapshot>("base");
-  if (!base) return work();
-  const holdsIgnoredWork = (await ignoredWrittenSince(top, before, base.takenAt)).length > 0;
+async function besideWork(inWorkspace: InWorkspace, work: () => Promise<void>): Promise<void> {
+  const before = await inWorkspace(snapshotOf);
   try {
     await work();
   } finally {
-    const after = await snapshotter.take(git, NO_CAPS);
-    await noteSetUpFiles(store, base, before, after);
-    // Ignored files that are newer than the base keep a worktree from being removed.
-    if (!holdsIgnoredWork) await store.save("base", { ...base, takenAt: after.takenAt });
+    await inWorkspace(async (workspace) => {
+      const after = await snapshotOf(workspace);
+      await noteSetUpFiles(workspace.store, await firstSnapshotOf(workspace), before, after);
+      await workspace.amend({ commandTimes: [...workspace.record.commandTimes, [before.takenAt, after.takenAt]] });
+    });
   }
 }
 
 export async function setUp(checkouts: Checkouts, job: JobSite, control: CommandControl): Promise<void> {
   const { signal } = control;
   const [{ services }, { settings, tree, conversation }] = [checkouts, job];
-  const [{ conversations }, { id }, planned] = [services.journal, conversation, settings.setUp!];
+  const [{ journal }, { id }, planned] = [services, conversation, settings.setUp!];
   const { from, command, installs = [], afterWork } = planned;
-  const [checkout, rootEnv] = [checkoutOf(conversations, id)!, tree.env ?? {}];
-  const [{ path: top }, move] = [placeOf(checkout)!, moveTo(conversations, checkout, rootEnv)];
-  const git = gitFor(conversations.get(id)!, rootEnv);
+  const [workspace, rootEnv] = [workspaceAt(journal, id)!, tree.env ?? {}];
+  const [{ path: top }, move] = [workspace, moveTo(journal, workspace, rootEnv)];
+  const git = gitFor(journal.conversations.get(id)!, rootEnv);
   const notice = (text: string): void => services.interpreter.step(() => job.notice(text));
 
   const run: InstallSite["run"] = async (line, cwd, own) => {
@@ -93,7 +92,7 @@ export async function setUp(checkouts: Checkouts, job: JobSite, control: Command
   };
   async function work(): Promise<void> {
     if (move) for (const failure of await copyFromOrigin(checkouts, move, planned, { ...git, signal })) notice(failure);
-    const env = environmentIn(conversations, id, rootEnv);
+    const env = environmentIn(journal, id, rootEnv);
     // A set-up may well fetch from the user's checkout what only that has.
     if (command !== undefined) await run(move ? leadCommandLine(move, command, env, isOnlyInOrigin) : command, top);
     for (const one of installs) {
@@ -106,7 +105,7 @@ export async function setUp(checkouts: Checkouts, job: JobSite, control: Command
     }
   }
   try {
-    await (afterWork ? besideWork : asFirstState)(checkouts, top, git, work);
+    await (afterWork ? besideWork : asFirstState)((use) => withWorkspace(checkouts, workspace, git, use), work);
   } catch (error) {
     const way = `Mend that, and \`agentctl resume ${id}\` or \`agentctl send ${id} PROMPT\` sets it up again.`;
     throw new AgentctlError("worktree.failed", `Could not set up ${top}: ${messageOf(error)}\n${way}`);

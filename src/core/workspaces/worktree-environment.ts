@@ -1,12 +1,12 @@
 import { delimiter } from "node:path";
 import { isAmongDependencies } from "../../../adapters/dependencies/names.ts";
+import type { WorkspaceRow } from "../../../adapters/journal/workspaces.ts";
 import type { Environment } from "../../../adapters/process/which.ts";
 import type { Move } from "../../../adapters/relocation/move.ts";
 import { findEditableInstalls } from "../../../adapters/relocation/outside-python.ts";
 import { leadVariables } from "../../../adapters/relocation/variables.ts";
-import type { JournalReader } from "../runtime/step.ts";
-import { checkoutOf, moveTo, placeOf } from "./move.ts";
-import type { Checkout } from "./workplaces.ts";
+import { workspaceAt, type WorkspaceRows } from "./find-workspace.ts";
+import { moveTo } from "./move.ts";
 
 /** `line` is a command that is to run with these variables. */
 export function pythonPathFor(move: Move, env: Environment, line?: string): Environment {
@@ -16,21 +16,13 @@ export function pythonPathFor(move: Move, env: Environment, line?: string): Envi
 }
 
 /** The user's environment, for a process that works in the conversation's directory. */
-export function environmentIn(
-  conversations: JournalReader["conversations"],
-  id: string,
-  env: Environment,
-): Environment {
-  const checkout = checkoutOf(conversations, id);
-  return checkout ? environmentInCheckout(conversations, checkout, env) : env;
+export function environmentIn(journal: WorkspaceRows, conversation: string, env: Environment): Environment {
+  const workspace = workspaceAt(journal, conversation);
+  return workspace ? environmentInWorkspace(journal, workspace, env) : env;
 }
 
-export function environmentInCheckout(
-  conversations: JournalReader["conversations"],
-  checkout: Checkout,
-  env: Environment,
-): Environment {
-  const move = moveTo(conversations, checkout, env);
+export function environmentInWorkspace(journal: WorkspaceRows, workspace: WorkspaceRow, env: Environment): Environment {
+  const move = moveTo(journal, workspace, env);
   const led = move ? leadVariables(move, env, isAmongDependencies) : env;
-  return { ...led, ...(move && pythonPathFor(move, led)), AGENTCTL_PORT: placeOf(checkout)!.port?.toString() };
+  return { ...led, ...(move && pythonPathFor(move, led)), AGENTCTL_PORT: workspace.settings.port?.toString() };
 }

@@ -21,6 +21,8 @@ const START_OPTIONS: readonly (keyof Params<"start">)[] = [
   "idempotencyKey",
   "confirmCost",
   "worktree",
+  "base",
+  "apply",
   "callerDepth",
   "schema",
 ];

@@ -3,6 +3,7 @@ import { skipToken, useQuery } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { sizeOf } from "../../../machines/domain/work.ts";
 import type { Conversation, Job } from "../../api/records.ts";
+import { describeInCheckout } from "../../api/status-facts.ts";
 import { describeSize } from "../../text/changes.ts";
 import { diffQuery } from "../data/queries.ts";
 import { type Action, useAction } from "../parts/action.tsx";
@@ -58,7 +59,7 @@ function SettledChanges({ conversation, jobs, favoured = true, action }: Props &
             <Quiet>
               {[
                 files.length === 0 ? "No file has changed." : `${describeSize(sizeOf(files))}.`,
-                conversation.applied && "It has been applied.",
+                conversation.applied ? "It has been applied." : describeInCheckout(conversation)?.concat("."),
                 conversation.worktree &&
                   !conversation.applied &&
                   ofTurn.data?.undone &&

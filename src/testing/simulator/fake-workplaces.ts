@@ -1,6 +1,18 @@
+import type { WorkspaceRow } from "../../../adapters/journal/workspaces.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
+import type { Applied } from "../../../machines/domain/work.ts";
+import type { Interpreter } from "../../core/runtime/interpreter.ts";
 import type { CommandControl, JobSite } from "../../core/workspaces/job-site.ts";
-import type { Checkout, CheckoutOrder, CommandRun, Recorded, Workplaces } from "../../core/workspaces/workplaces.ts";
+import type {
+  ApplyOrder,
+  CommandRun,
+  Discarded,
+  DiscardOrder,
+  NewWorkspace,
+  Recorded,
+  Workplaces,
+  WorkspaceOrder,
+} from "../../core/workspaces/workplaces.ts";
 
 export const SET_UP = "set-up";
 
@@ -22,7 +34,15 @@ export interface RunningPhase {
   end(succeeded: boolean): void;
 }
 
+/** An apply or a discard that has begun. */
+export interface RunningAct {
+  readonly workspace: WorkspaceRow;
+  readonly act: "apply" | "discard";
+  end(succeeded: boolean): void;
+}
+
 export interface PhaseListeners {
+  readonly onActBegun: (act: RunningAct) => void;
   readonly onPhaseBegun: (phase: RunningPhase) => void;
   /** A phase that was told to stop has never succeeded. */
   readonly onPhaseEnded: (phase: RunningPhase, succeeded: boolean) => void;
@@ -33,18 +53,67 @@ export class FakeWorkplaces implements Workplaces {
   readonly #listeners: PhaseListeners;
   readonly #opened = new Set<string>();
   readonly running = new Set<RunningPhase>();
+  readonly acts = new Set<RunningAct>();
+  /** The ids of the workspaces that have files. */
+  readonly filled = new Set<string>();
+  readonly #interpreter: () => Interpreter;
+  #planned = 0;
   /** A record needs a move of its own too, and so does the end of a command that was told to stop. */
   slow = false;
 
-  constructor(listeners: PhaseListeners) {
+  constructor(listeners: PhaseListeners, interpreter: () => Interpreter) {
+    this.#interpreter = interpreter;
     this.#listeners = listeners;
   }
 
-  async makeCheckout({ cwd }: CheckoutOrder): Promise<Checkout> {
-    return { worktree: { path: cwd, cwd, origin: cwd, branch: "simulated" } };
+  async plan({ cwd, settings }: WorkspaceOrder): Promise<NewWorkspace> {
+    const id = `workspace-${++this.#planned}`;
+    const place = { path: cwd, cwd, worktree: { branch: "simulated", origin: cwd }, clone: null };
+    const row = { id, ...place, conversation: null, discarded: false, settings, createdAt: 0 };
+    return { row, fill: async () => void this.filled.add(id), commitBase: async () => {} };
   }
 
-  async unmakeCheckout(): Promise<void> {}
+  async unmake({ id }: WorkspaceRow): Promise<void> {
+    this.filled.delete(id);
+  }
+
+  async migrate(): Promise<void> {}
+
+  async recoverWrites(): Promise<void> {}
+
+  async apply(workspace: WorkspaceRow, { onMade }: ApplyOrder): Promise<Applied> {
+    const interpreter = this.#interpreter();
+    await this.#act(workspace, "apply");
+    const applied = {
+      conversation: workspace.conversation!,
+      directory: workspace.cwd,
+      files: [],
+      marked: [],
+      notes: [],
+    };
+    await interpreter.request((step) => onMade?.(step, applied));
+    return applied;
+  }
+
+  async discard(workspace: WorkspaceRow, { onDiscarded }: DiscardOrder): Promise<Discarded> {
+    await this.#act(workspace, "discard");
+    await onDiscarded();
+    this.filled.delete(workspace.id);
+    return { files: [], notes: [] };
+  }
+
+  #act(workspace: WorkspaceRow, act: RunningAct["act"]): Promise<void> {
+    const { promise, resolve, reject } = Promise.withResolvers<void>();
+    const end = (succeeded: boolean): void => {
+      this.acts.delete(running);
+      if (succeeded) resolve();
+      else reject(new AgentctlError("changes.conflict", "It has failed."));
+    };
+    const running = { workspace, act, end };
+    this.#listeners.onActBegun(running);
+    this.acts.add(running);
+    return promise;
+  }
 
   async patchSoFar(): Promise<string> {
     return "";

@@ -21,6 +21,8 @@ export interface Move {
   /** The job has a check, and so many turns to pass it. */
   readonly rounds?: number;
   readonly worktree?: boolean;
+  /** Its worktree is to be applied as it ends. */
+  readonly apply?: boolean;
   readonly onLimit?: "wait" | Behaviour;
   /** In milliseconds, if the agent says when its usage limit ends. */
   readonly resetsIn?: number;

@@ -54,7 +54,10 @@ function start(world: World, move: Move): void {
   const approve = move.approve ?? (on === undefined ? undefined : "ask");
   const mode = tighter(approve ?? above?.mode ?? "ask", above?.mode ?? "all");
   const job = new ModelJob(as!, above, mode, { budget });
-  const place = on === undefined ? { agent, cwd: CWD, worktree } : { conversation: named(world, on).row!.conversation };
+  const place =
+    on === undefined
+      ? { agent, cwd: CWD, worktree, apply: worktree && move.apply }
+      : { conversation: named(world, on).row!.conversation };
   const mustStop = above?.mustStop;
   job.chosenMode = approve;
   world.model.jobs.set(job.name, job);
@@ -104,10 +107,10 @@ async function startAndThrow(world: World, move: Move): Promise<void> {
     oracle.demand("isolation", state() === before, `the request for ${move.as} threw, and changed a job`);
 }
 
-function describeJob({ as, agent, approve, schema, rounds, worktree, onLimit }: Move): string {
+function describeJob({ as, agent, approve, schema, rounds, worktree, apply, onLimit }: Move): string {
   const extras = [
     schema && "a schema",
-    worktree && "a worktree",
+    worktree && (apply ? "a worktree to apply" : "a worktree"),
     rounds && `a check of ${rounds} rounds`,
     onLimit && `"${onLimit}" at a limit`,
   ].filter(Boolean);
@@ -142,6 +145,7 @@ export const REQUEST_MOVES: Readonly<Record<string, MoveKind>> = {
       ...anyAgent(pick),
       budget: pick([undefined, undefined, 0, 1]),
       close: pick([false, false, false, true]),
+      apply: pick([false, true]),
     }),
     tell: (move) =>
       `the user runs ${describeJob(move)}${move.budget === undefined ? "" : ` with $${move.budget}`}${move.close ? ", to be closed" : ""}`,

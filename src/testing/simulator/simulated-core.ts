@@ -70,7 +70,7 @@ export class SimulatedCore {
   constructor(listeners: Listeners) {
     this.#listeners = listeners;
     this.host = new FakeHost(this.clock, listeners.onSending);
-    this.workplaces = new FakeWorkplaces(listeners);
+    this.workplaces = new FakeWorkplaces(listeners, () => this.supervisor.interpreter);
     this.#boot();
   }
 
@@ -194,6 +194,7 @@ export class SimulatedCore {
     while (!closed) {
       for (const agent of this.agents) if (!agent.alive) agent.pending.shift()?.();
       for (const phase of this.workplaces.running) phase.end(false);
+      for (const act of this.workplaces.acts) act.end(false);
       await rest();
     }
     this.journal.plannedCrash = { steps: 1, committed: false };

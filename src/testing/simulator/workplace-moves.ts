@@ -1,5 +1,6 @@
-import type { RunningPhase } from "./fake-workplaces.ts";
+import type { RunningAct, RunningPhase } from "./fake-workplaces.ts";
 import type { MoveKind } from "./move.ts";
+import { jobsThat } from "./request-moves.ts";
 import type { World } from "./world.ts";
 
 const nameOf = ({ model }: World, { job, phase }: RunningPhase): string => `the ${phase} of ${model.byId(job)!.name}`;
@@ -14,10 +15,31 @@ const ending = (weight: number, succeeds: boolean): MoveKind => ({
   make: (world, { on }) => named(world, on).end(succeeds),
 });
 
-/** What becomes of a set-up, a check and a record. */
+const nameOfAct = ({ act, workspace }: RunningAct): string => `the ${act} of ${workspace.conversation}`;
+
+const endingAct = (weight: number, succeeds: boolean): MoveKind => ({
+  weight,
+  targets: ({ core }) => [...core.workplaces.acts].map((act) => ({ on: nameOfAct(act) })),
+  tell: ({ on }) => `${on} ${succeeds ? "ends" : "fails"}`,
+  make: ({ core }, { on }) => [...core.workplaces.acts].find((act) => nameOfAct(act) === on)!.end(succeeds),
+});
+
+const asking = (weight: number, method: "apply" | "discard"): MoveKind => ({
+  weight,
+  targets: (world) => jobsThat(world, ({ row }) => world.core.journal.workspaces.of(row!.conversation) !== undefined),
+  tell: ({ on }) => `the user asks to ${method} the worktree of ${on}`,
+  make: (world, { on }) =>
+    world.request(() => world.core.client().call(method, { id: world.model.jobs.get(on!)!.row!.conversation })),
+});
+
+/** What becomes of a set-up, a check, a record and a worktree. */
 export const WORKPLACE_MOVES: Readonly<Record<string, MoveKind>> = {
   endPhase: ending(9, true),
   failPhase: ending(4, false),
+  apply: asking(3, "apply"),
+  discard: asking(1, "discard"),
+  endAct: endingAct(3, true),
+  failAct: endingAct(1, false),
   lackProgram: {
     weight: 1,
     targets: (world) =>

@@ -1,4 +1,5 @@
-import type { RunningPhase } from "./fake-workplaces.ts";
+import type { WorkspaceRow } from "../../../adapters/journal/workspaces.ts";
+import type { RunningAct, RunningPhase } from "./fake-workplaces.ts";
 import { SET_UP } from "./fake-workplaces.ts";
 import type { Model, ModelJob } from "./model.ts";
 import type { Oracle } from "./oracle.ts";
@@ -52,10 +53,36 @@ export class WorkplaceOracle {
 
   prompted(job: ModelJob): void {
     const { conversation, settings } = job.row!;
-    if (!this.#core.journal.conversations.get(conversation)!.settings.worktree) return;
+    const workspace = this.#workspaceOf(job);
+    const act = this.#core.workplaces.acts.values().find((one) => one.workspace.id === workspace?.id)?.act;
+    this.#demand(
+      "truth",
+      !act && !workspace?.discarded,
+      `${job.name} was prompted in a worktree during its ${act ?? "discard"}`,
+    );
+    if (workspace?.conversation !== conversation) return;
     this.#demand("truth", this.#setUp.has(conversation), `${job.name} was prompted before its set-up had succeeded`);
     const covered = job.onRecord || settings.recordFailure !== undefined || job.isReport;
     this.#demand("truth", covered, `${job.name} was prompted with no record of its files, and no word of that`);
+  }
+
+  #workspaceOf({ row }: ModelJob): WorkspaceRow | undefined {
+    const { conversations, workspaces } = this.#core.journal;
+    return workspaces.of(conversations.firstOf(conversations.get(row!.conversation)!).id);
+  }
+
+  actBegun({ workspace: { id, conversation }, act }: RunningAct): void {
+    const { agents, workplaces } = this.#core;
+    const isThere = (job: ModelJob | undefined): boolean => job?.open === true && this.#workspaceOf(job)?.id === id;
+    const inTurn = agents.find(({ alive, inTurn: busy, job }) => alive && busy && isThere(job))?.job;
+    const inCommand = [...workplaces.running].map(({ job }) => this.#model.byId(job)).find(isThere);
+    this.#demand(
+      "truth",
+      !(inTurn ?? inCommand),
+      `the ${act} of ${conversation} began while ${(inTurn ?? inCommand)?.name} worked`,
+    );
+    const other = workplaces.acts.values().find(({ workspace }) => workspace.id === id);
+    this.#demand("truth", !other, `the ${act} of ${conversation} began during its ${other?.act}`);
   }
 
   askedToMend({ name, check, mustStop }: ModelJob): void {
@@ -66,6 +93,13 @@ export class WorkplaceOracle {
   }
 
   atRest(): void {
+    const { journal, workplaces } = this.#core;
+    for (const id of workplaces.filled)
+      this.#demand(
+        "truth",
+        journal.workspaces.get(id)?.conversation,
+        `${id} is left over, and belongs to no conversation`,
+      );
     for (const { job: id, phase, isCommand, signal } of this.#core.workplaces.running) {
       const { name, mustStop, open } = this.#model.byId(id)!;
       this.#demand("stop", open, `${name} has settled, but its ${phase} goes on`);
@@ -82,6 +116,14 @@ export class WorkplaceOracle {
     const { name, check, onRecord, row } = job;
     const { changes, recordFailure } = row!.settings;
     const last = this.#model.stored.findLast((other) => other.continued === job) ?? job;
+    const { apply, applied, applyError } = row!.settings;
+    const hasCompleted = last.row!.status === "completed" && row!.cancelledAt === null;
+    if (apply && !row!.settings.handedTo)
+      this.#demand(
+        "truth",
+        hasCompleted ? (applied ?? applyError) : !applied || row!.cancelledAt,
+        `${name} was applied against its outcome`,
+      );
     const unchecked = check && check.result !== "passed";
     this.#demand("truth", !unchecked || last.row!.status !== "completed", `${name} ends well, and has passed no check`);
     this.#demand(

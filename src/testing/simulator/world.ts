@@ -35,6 +35,10 @@ export class World {
       this.read();
       this.oracle.workplace.begun(phase);
     },
+    onActBegun: (act): void => {
+      this.read();
+      this.oracle.workplace.actBegun(act);
+    },
     onPhaseEnded: (phase, succeeded): void => this.oracle.workplace.ended(phase, succeeded),
   });
   readonly model = new Model(this.core.journal);
@@ -163,7 +167,7 @@ export class World {
         for (const job of hosted) this.endOnHost(job, COMPLETED);
         const inInspection = [...core.fakeThreads.computations.keys()];
         for (const name of inInspection) this.endInspection(model.jobs.get(name)!, { value: {} });
-        const phases = [...core.workplaces.running];
+        const phases = [...core.workplaces.running, ...core.workplaces.acts];
         for (const phase of phases) phase.end(true);
         more =
           [busy, slow, unattended, hosted, inInspection, phases].some(({ length }) => length > 0) ||

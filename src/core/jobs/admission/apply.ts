@@ -9,8 +9,9 @@ import { isUngoverned } from "../../policy/launch.ts";
 import type { Step } from "../../runtime/step.ts";
 import { schemaInstruction } from "../../schema/prompts.ts";
 import type { Secrets } from "../../secrets/secrets.ts";
+import { ownWorkspaceOf } from "../../workspaces/find-workspace.ts";
+import { amendWorkspace } from "../../workspaces/live-workspaces.ts";
 import { isConfinedAlike } from "../../workspaces/sandbox/in-force.ts";
-import type { Checkout } from "../../workspaces/workplaces.ts";
 import { type Caller, isUser, ownerOf } from "../caller.ts";
 import { refuseWhileWorking } from "../continuing/hand-over.ts";
 import { vendorSessionOf } from "../continuing/vendor-session.ts";
@@ -38,26 +39,30 @@ function titleOf(secrets: Secrets, prompt: readonly ContentBlock[]): string {
 }
 
 export function storeConversation(
-  { journal: { conversations } }: Step,
+  step: Step,
   caller: Caller,
   { request, agent, parent, cwd }: Resolved,
   { lasting }: Pick<Plan, "lasting">,
-  checkout: Checkout | undefined,
+  { workspace, setUpTerms }: Pick<Prepared, "workspace" | "setUpTerms">,
 ): ConversationRow {
-  const { services } = caller;
+  const [{ services }, { conversations, workspaces }] = [caller, step.journal];
   const row = {
     id: conversations.claimHandle(agent.name, request.name),
     agent: agent.name,
     parent: request.takesOver?.conversation ?? parent?.conversation.id ?? null,
     owner: ownerOf(caller),
-    cwd: checkout?.worktree?.cwd ?? cwd,
+    cwd: workspace?.cwd ?? cwd,
     title: conversations.get(request.takesOver?.conversation ?? "")?.title ?? titleOf(services.secrets, request.prompt),
-    settings: { needsSetUp: checkout && true, ...lasting, ...checkout },
+    settings: { needsSetUp: workspace && true, ...lasting },
     ...newAt(services.interpreter.now()),
     session:
       request.import === undefined ? null : { state: vendorSessionOf(agent).withId(request.import), resumable: true },
   } as const;
   conversations.insert(row);
+  if (!workspace) return row;
+  workspaces.update(workspace.id, { createdAt: row.createdAt });
+  amendWorkspace(step, workspace.id, { setUpTerms, sandboxed: lasting.sandboxed });
+  services.workspaces.send(step, workspace.id, { type: "made", handle: row.id });
   return row;
 }
 
@@ -90,7 +95,7 @@ export function admitJob(step: Step, caller: Caller, resolved: Resolved, prepare
   const { request, parent, agent, config, env } = resolved;
   const admissible = assess(caller, resolved);
   const { existing, depth, notices } = admissible;
-  const { checkout, setUp, sandbox } = prepared;
+  const { workspace, setUp, sandbox } = prepared;
   validateSandbox(services, admissible, sandbox);
   // Once an agent has had a turn there, a set-up would hide its work.
   const lasting = {
@@ -98,7 +103,6 @@ export function admitJob(step: Step, caller: Caller, resolved: Resolved, prepare
     ...(!setUp && { needsSetUp: undefined }),
     ...(sandbox && { writable: [...new Set([...writableAround(resolved), ...writableIn(sandbox.paths)])] }),
   };
-  const { worktree, clone } = checkout ?? {};
   const attended = services.conversations.get(existing?.id ?? "")?.attachment !== undefined;
   const asker = {
     agent: agent.name,
@@ -109,7 +113,7 @@ export function admitJob(step: Step, caller: Caller, resolved: Resolved, prepare
   };
   const settings = {
     ...admissible.settings,
-    recordsIn: (worktree ?? clone)?.path ?? admissible.settings.recordsIn,
+    recordsIn: workspace?.path ?? admissible.settings.recordsIn,
     setUp,
     sandbox,
     attended: attended || undefined,
@@ -122,7 +126,9 @@ export function admitJob(step: Step, caller: Caller, resolved: Resolved, prepare
     const title = existing.title || titleOf(services.secrets, request.prompt);
     step.journal.conversations.update(existing.id, { settings: lasting, title });
   }
-  const conversation = (existing ?? storeConversation(step, caller, resolved, { lasting }, checkout)).id;
+  const conversation = (existing ?? storeConversation(step, caller, resolved, { lasting }, prepared)).id;
+  const own = workspace ?? ownWorkspaceOf(step.journal, step.journal.conversations.get(conversation));
+  if (own && sandbox) amendWorkspace(step, own.id, { sandbox, sandboxed: true, writable: lasting.writable });
   const { idempotencyKey = null } = request;
   const draft = {
     conversation,
@@ -147,6 +153,7 @@ export function admitJob(step: Step, caller: Caller, resolved: Resolved, prepare
       tree,
       config,
       schema,
+      workspace: workspace?.id,
       needsConsent: settings.cost?.by === "gate" || isUngoverned(agent, settings, parent !== undefined),
       needsApproval:
         (!isUser(caller) || request.carried?.checkIsUnapproved === true) &&
@@ -155,8 +162,9 @@ export function admitJob(step: Step, caller: Caller, resolved: Resolved, prepare
   );
   for (const notice of [...notices, ...(prepared.notices ?? [])]) job.notice(notice);
   if (request.takesOver) job.notice(`Takes over from ${request.takesOver.conversation}, in the same directory.`);
-  if (worktree) job.notice(`Works on the branch ${worktree.branch}, in ${worktree.path}`);
-  if (clone) job.notice(`Works on ${clone.ref} of ${clone.repo}, in ${clone.path}`);
+  const { worktree, clone, path } = workspace ?? {};
+  if (worktree) job.notice(`Works on the branch ${worktree.branch}, in ${path}`);
+  if (clone) job.notice(`Works on ${clone.ref} of ${clone.repo}, in ${path}`);
   tree.jobs++;
   step.onRollback(() => tree.jobs--);
   return job;

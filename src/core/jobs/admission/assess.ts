@@ -7,6 +7,7 @@ import { NOT_AT_WORK, tooDeep } from "../../../../machines/domain/job-endings.ts
 import { invalid } from "../../policy/invalid.ts";
 import { placementOf } from "../../policy/job-spec.ts";
 import { consult } from "../../runtime/transition.ts";
+import { ownWorkspaceOf } from "../../workspaces/find-workspace.ts";
 import { type Caller, refuseIfHeld } from "../caller.ts";
 import { noRoom } from "../live/child-slots.ts";
 import type { LiveJob } from "../live/live-job.ts";
@@ -66,7 +67,7 @@ function depthFor({ inside, handsOver, env }: Caller, { request, parent }: Resol
 
 /** Every reason to refuse a job that the charts and the journal have. It reads no file, and changes nothing. */
 export function assess(caller: Caller, resolved: Resolved): Admissible {
-  const { journal, slots, conversations } = caller.services;
+  const { journal, slots, conversations, workspaces } = caller.services;
   const { request, parent, agent } = resolved;
   const existing = askCharts(caller, request, parent);
   if (existing && existing.agent !== agent.name)
@@ -74,6 +75,20 @@ export function assess(caller: Caller, resolved: Resolved): Admissible {
   const planned = plan(caller, resolved, existing);
   const { maxDepth, maxChildren } = planned.settings.limits;
   const depth = depthFor(caller, resolved, maxDepth);
+
+  const former = existing ?? journal.conversations.get(request.takesOver?.conversation ?? "");
+  const makesOne = request.worktree === true || request.repo !== undefined;
+  const workspace = makesOne ? undefined : (ownWorkspaceOf(journal, former) ?? journal.workspaces.around(resolved.cwd));
+  if (request.apply && !request.worktree && !ownWorkspaceOf(journal, former)?.worktree)
+    throw invalid(
+      `${former?.id ?? "The job"} has no worktree, so there is nothing to apply. Ask for one, or leave that out.`,
+    );
+  const by = [
+    ...(existing ? [existing.id] : []),
+    ...(parent?.lineage.map(({ conversation }) => conversation.id) ?? []),
+  ];
+  if (workspace)
+    workspaces.throwIfRefused(workspace, { type: "admit", by, writes: planned.settings.mayWrite === true });
 
   const child = conversations.get(existing?.id ?? "")?.child;
   const needsRoom = parent && placementOf(planned.settings) !== "pool" && !(child && slots.holders.has(child));
@@ -94,6 +109,6 @@ export function resolveAndAssess(
   const { journal, options } = caller.services;
   const existing = askCharts(caller, request, parent);
   const found = resolve(caller, request, existing, parent);
-  const resolved = withDefaultCheck(journal.conversations, options.config.file, found, existing);
+  const resolved = withDefaultCheck(journal, options.config.file, found, existing);
   return { ...resolved, ...assess(caller, resolved), command: resolveLaunch(caller, resolved) };
 }

@@ -1,14 +1,16 @@
 import { unescape } from "node:querystring";
 import { isUrl, type Source } from "../../../../adapters/git/clone.ts";
+import type { WorkspaceRow } from "../../../../adapters/journal/workspaces.ts";
 import type { Environment } from "../../../../adapters/process/which.ts";
 import { AgentctlError, errorOf } from "../../../../machines/domain/failure.ts";
 import { NOT_STARTED } from "../../../../machines/domain/job-endings.ts";
 import type { SandboxPolicy } from "../../../../machines/domain/sandbox.ts";
-import type { SetUp } from "../../../../machines/domain/work.ts";
+import type { SetUp, SetUpTerms } from "../../../../machines/domain/work.ts";
 import { expandPath } from "../../../home.ts";
 import { realDirectory } from "../../policy/directory.ts";
 import { isWithin } from "../../policy/paths.ts";
-import type { Checkout } from "../../workspaces/workplaces.ts";
+import { amendWorkspace } from "../../workspaces/live-workspaces.ts";
+import type { NewWorkspace } from "../../workspaces/workplaces.ts";
 import type { Caller } from "../caller.ts";
 import { type Admissible, assess } from "./assess.ts";
 import type { Plan } from "./plan.ts";
@@ -20,13 +22,16 @@ const LONGEST_TIMER = 2 ** 31 - 1;
 
 /** What was made for a request, and what is left for its job to do there. */
 export interface Prepared {
-  readonly checkout?: Checkout;
+  readonly workspace?: WorkspaceRow;
   readonly setUp: SetUp | undefined;
+  readonly setUpTerms?: SetUpTerms;
   readonly sandbox?: SandboxPolicy;
   readonly notices?: readonly string[];
 }
 
-type Made = Pick<Prepared, "checkout" | "notices">;
+interface Made extends Pick<Prepared, "workspace" | "notices"> {
+  readonly commitBase?: NewWorkspace["commitBase"];
+}
 
 /** What a local agent's request is to clone, if anything. */
 export function cloneSourceOf({ grant }: Caller, { request, agent, cwd }: Resolved): Source | undefined {
@@ -40,7 +45,7 @@ export function cloneSourceOf({ grant }: Caller, { request, agent, cwd }: Resolv
   return { repo: path, ref };
 }
 
-async function withNewCheckout<Result>(
+async function withNewWorkspace<Result>(
   caller: Caller,
   resolved: Resolved & Plan,
   env: Environment,
@@ -48,36 +53,45 @@ async function withNewCheckout<Result>(
   signal: AbortSignal | undefined,
   apply: (resolved: Resolved, made: Made) => Promise<Result>,
 ): Promise<Result> {
-  const { settings, agent, cwd } = resolved;
-  const workplaces = await caller.services.workplaces();
+  const [{ settings, agent, cwd, request, configFile }, { services, grant }] = [resolved, caller];
   const notices: string[] = [];
-  const order = { source, cwd, agent: agent.name, env, notice: (text: string) => notices.push(text) };
   // A turn's timeout can be shorter than any checkout takes, so it bounds only a fetch.
   const deadline = source && AbortSignal.timeout(Math.min(settings.limits.timeout, LONGEST_TIMER));
-  const stop = AbortSignal.any([deadline, signal].filter((one) => one !== undefined));
-  const checkout = await workplaces.makeCheckout({ ...order, signal: stop }).catch((error: unknown) => {
-    throw signal?.aborted ? errorOf(NOT_STARTED) : error;
-  });
+  const unlessStopped = <Value>(work: Promise<Value>): Promise<Value> =>
+    work.catch((error: unknown) => Promise.reject(signal?.aborted ? errorOf(NOT_STARTED) : (error as Error)));
+  const planned = await unlessStopped(
+    (await services.workplaces()).plan({
+      source,
+      cwd,
+      env,
+      base: request.base,
+      name: request.name,
+      settings: { agent: agent.name, configFile, ...(grant?.worker && { expendable: true }) },
+      isConfined: isConfinedHere(resolved),
+      signal: AbortSignal.any([deadline, signal].filter((one) => one !== undefined)),
+      notice: (text) => notices.push(text),
+    }),
+  );
+  const { id, path } = planned.row;
+  await services.interpreter.request(({ journal }) => journal.workspaces.insert(planned.row));
   try {
-    return await apply(checkout.clone ? movedTo(caller, resolved, checkout.clone) : resolved, { checkout, notices });
+    await unlessStopped(planned.fill());
+    const commitBase: Made["commitBase"] = (sandbox) => unlessStopped(planned.commitBase(sandbox));
+    const made = { workspace: services.journal.workspaces.get(id)!, notices, commitBase };
+    return await apply(source ? movedTo(caller, resolved, path) : resolved, made);
   } catch (error) {
-    await workplaces.unmakeCheckout(checkout, env);
+    await services.workspaces.abandon(id, env);
     throw error;
   }
 }
 
 async function withSetUp(caller: Caller, planned: Resolved & Admissible, made: Made): Promise<Prepared> {
-  const { checkout } = made;
-  const place = checkout?.worktree ?? checkout?.clone;
-  const { setUp, terms, notices } = place
-    ? await setUpFor(caller, planned, checkout?.clone ?? planned.cwd, place.path)
+  const { workspace } = made;
+  const { setUp, terms, notices } = workspace
+    ? await setUpFor(caller, planned, workspace.clone ?? planned.cwd, workspace.path)
     : await laterSetUpFor(caller, planned);
-  const warnings = validateWhatIsLed(caller.services.journal.conversations, planned, checkout, setUp);
-  return {
-    checkout: checkout && { ...checkout, setUpTerms: terms },
-    setUp,
-    notices: [...(made.notices ?? []), ...notices, ...warnings],
-  };
+  const warnings = validateWhatIsLed(caller.services.journal, planned, workspace, setUp);
+  return { workspace, setUp, setUpTerms: terms, notices: [...(made.notices ?? []), ...notices, ...warnings] };
 }
 
 const sandboxes = () => import("./sandbox.ts");
@@ -101,13 +115,19 @@ export async function withCheckout<Result>(
     const moved = wasConfined && source ? { ...found, request: { ...found.request, sandbox: true } } : found;
     const planned = source ? { ...moved, ...assess(caller, moved) } : resolved;
     const prepared = await withSetUp(caller, planned, made);
-    if (!isConfinedHere(planned)) return apply(moved, prepared);
-    const { requireSandbox, admitSandbox } = await sandboxes();
-    if (!wasConfined) await requireSandbox(services, planned);
-    const { policy, notices } = await admitSandbox(services, planned, prepared.checkout);
+    if (!wasConfined && isConfinedHere(planned)) await (await sandboxes()).requireSandbox(services, planned);
+    const { policy, notices = [] } = isConfinedHere(planned)
+      ? await (await sandboxes()).admitSandbox(services, planned, made.workspace)
+      : {};
+    // The user's filters may run for the commit, and are confined as the job will be.
+    if (made.workspace && policy)
+      await services.interpreter.request((step) => amendWorkspace(step, made.workspace!.id, { sandbox: policy }));
+    await made.commitBase?.(policy);
     return apply(moved, { ...prepared, sandbox: policy, notices: [...(prepared.notices ?? []), ...notices] });
   };
   if (source ?? resolved.request.worktree)
-    return withNewCheckout(caller, resolved, env, source, signal, confineAndApply);
+    return withNewWorkspace(caller, resolved, env, source, signal, confineAndApply);
+  const around = services.journal.workspaces.around(resolved.cwd);
+  if (around && !around.settings.mirrors) await (await services.workplaces()).migrate(around, env);
   return confineAndApply(resolved, {});
 }

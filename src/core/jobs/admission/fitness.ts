@@ -44,6 +44,8 @@ export function validateWorkplace(
 ): void {
   const [place, another] = (["worktree", "repo", "remoteCwd"] as const).filter((key) => request[key]);
   if (request.ref !== undefined && request.repo === undefined) throw invalid("A ref needs a repo.");
+  if (request.base !== undefined && !request.worktree)
+    throw invalid("A base is where a new worktree starts, so ask for one too.");
   if (another) throw invalid(`Give a ${place} or a ${another}, not both.`);
   if (place === "worktree" && elsewhere) throw invalid(`${name} works on another machine, so it takes no worktree.`);
   if (place === "repo" && elsewhere === "host")

@@ -1,12 +1,13 @@
 // Which check a job gets: its request's, or for work in a worktree the config's.
 import { dirname, join, relative } from "node:path";
 import { findCheckout } from "../../../../adapters/git/find-checkout.ts";
-import type { ConversationRow, Conversations } from "../../../../adapters/journal/conversations.ts";
+import type { ConversationRow } from "../../../../adapters/journal/conversations.ts";
 import type { JobSettings } from "../../../../adapters/journal/jobs.ts";
 import { shellWords } from "../../../../adapters/process/shell-words.ts";
 import { DEFAULT_ROUNDS } from "../../../../machines/domain/work.ts";
 import { findProject } from "../../config/project.ts";
 import { invalid } from "../../policy/invalid.ts";
+import { ownWorkspaceOf, type WorkspaceRows } from "../../workspaces/find-workspace.ts";
 import type { StartRequest } from "./fitness.ts";
 import type { Resolved } from "./resolve.ts";
 
@@ -22,14 +23,14 @@ function configuredCheck(userConfig: string | null, { config, root, cwd, top }: 
 
 /** Reads files, so never call this within a step. */
 export function withDefaultCheck(
-  conversations: Pick<Conversations, "get" | "firstOf">,
+  journal: WorkspaceRows,
   userConfig: string | null,
   resolved: Resolved,
   existing: ConversationRow | undefined,
 ): Resolved {
   const { request } = resolved;
-  const before = existing ?? conversations.get(request.takesOver?.conversation ?? "");
-  if (!request.worktree && !(before && conversations.firstOf(before).settings.worktree)) return resolved;
+  const before = existing ?? journal.conversations.get(request.takesOver?.conversation ?? "");
+  if (!request.worktree && !ownWorkspaceOf(journal, before)?.worktree) return resolved;
   return { ...resolved, request: { ...request, defaultCheck: configuredCheck(userConfig, resolved) } };
 }
 

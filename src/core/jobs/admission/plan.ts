@@ -10,6 +10,7 @@ import { invalid } from "../../policy/invalid.ts";
 import type { JobSpec } from "../../policy/job-spec.ts";
 import { mayWriteUnder, reliesOnGate, sandboxUnder } from "../../policy/mode.ts";
 import { type Ceiling, decideSettings, type Decisions, type Layer } from "../../policy/settings.ts";
+import { ownWorkspaceOf } from "../../workspaces/find-workspace.ts";
 import { type Caller, isUser } from "../caller.ts";
 import { vendorSessionOf } from "../continuing/vendor-session.ts";
 import { validateAbilities, validateWorkplace } from "./fitness.ts";
@@ -149,6 +150,12 @@ export function plan(caller: Caller, resolved: Resolved, existing: ConversationR
     throw invalid(`${existing.id} is a subagent, which only its own agent can prompt. Send to ${existing.parent}.`);
   if (request.import !== undefined) validateImport(caller, resolved, existing);
   validateAdditions(caller, resolved);
+  // A base has the user's filters run outside any sandbox, and a model's apply needs approval as an edit does.
+  if ((request.base !== undefined || request.apply) && !isUser(caller))
+    throw new AgentctlError(
+      "access.denied",
+      `Only the user can ${request.apply ? "have a job applied as it ends" : "choose a worktree's base"}.`,
+    );
   validateWorkplace(agent, request, existing);
   validateAbilities(agent, request, existing);
 
@@ -173,7 +180,7 @@ export function plan(caller: Caller, resolved: Resolved, existing: ConversationR
   const mayWrite = mayWriteUnder(agent, approve.value) && sandboxed !== "reads";
   const { conversations } = caller.services.journal;
   const former = (existing ?? conversations.get(request.takesOver?.conversation ?? ""))?.settings;
-  const ownCheckout = existing?.settings.worktree ?? existing?.settings.clone;
+  const ownCheckout = ownWorkspaceOf(caller.services.journal, existing);
   return {
     settings: {
       ...kept,
@@ -192,6 +199,7 @@ export function plan(caller: Caller, resolved: Resolved, existing: ConversationR
       note: request.takesOver?.note,
       recordsIn: ownCheckout?.path ?? (config.checkpoints && mayWrite && !elsewhere ? resolved.top : undefined),
       ...checkSettingsOf(request, mayWrite),
+      apply: request.apply || undefined,
       limits: {
         ...others,
         maxDepth: maxDepth.value,

@@ -1,5 +1,4 @@
 import { isRemote } from "../../../../adapters/agents/protocol.ts";
-import type { Clone } from "../../../../adapters/git/clone.ts";
 import { findCheckout } from "../../../../adapters/git/find-checkout.ts";
 import type { ConversationRow } from "../../../../adapters/journal/conversations.ts";
 import type { Grant } from "../../../../adapters/journal/tokens.ts";
@@ -15,6 +14,7 @@ import { isWithin, realPath } from "../../policy/paths.ts";
 import { credentialReader } from "../../secrets/credential-reader.ts";
 import { readCredential } from "../../secrets/credentials.ts";
 import { learnKeys } from "../../secrets/learn-keys.ts";
+import { ownWorkspaceOf } from "../../workspaces/find-workspace.ts";
 import { rootsOf } from "../asking/roots.ts";
 import type { Caller } from "../caller.ts";
 import type { LiveJob } from "../live/live-job.ts";
@@ -101,7 +101,7 @@ export function resolve(
   const cwd = directoryFor(caller, request, existing, parent);
   const { conversations } = caller.services.journal;
   const before = existing ?? conversations.get(request.takesOver?.conversation ?? "");
-  const root = inherited?.root ?? (before && conversations.firstOf(before).settings.worktree?.origin) ?? cwd;
+  const root = inherited?.root ?? ownWorkspaceOf(caller.services.journal, before)?.worktree?.origin ?? cwd;
   const configFile = inherited ? inherited.configFile : (caller.configFile ?? before?.settings.configFile ?? null);
   const config = loadConfig(caller.services.options.config, configFile, root);
   const env = parent?.tree.env ?? request.env;
@@ -120,7 +120,7 @@ export function resolve(
 }
 
 /** A clone is a project of its own, whose file may tighten the settings. */
-export function movedTo({ services }: Caller, resolved: Resolved, { path }: Clone): Resolved {
+export function movedTo({ services }: Caller, resolved: Resolved, path: string): Resolved {
   const config = loadConfig(services.options.config, resolved.configFile, path);
   return { ...resolved, cwd: path, top: path, root: path, config, agent: findAgent(config, resolved.agent.name) };
 }

@@ -1,6 +1,8 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { findCheckout } from "../../../../adapters/git/find-checkout.ts";
+import type { ConversationRow } from "../../../../adapters/journal/conversations.ts";
+import type { WorkspaceRow } from "../../../../adapters/journal/workspaces.ts";
 import { namedBy } from "../../../../adapters/process/variable-patterns.ts";
 import { findSettings } from "../../../../adapters/registries/find-settings.ts";
 import { registryHostsOf } from "../../../../adapters/registries/registries.ts";
@@ -12,7 +14,7 @@ import { findHome } from "../../../home.ts";
 import { invalid } from "../../policy/invalid.ts";
 import { realPath } from "../../policy/paths.ts";
 import type { Services } from "../../services.ts";
-import { originOf } from "../../workspaces/origin.ts";
+import { originOf } from "../../workspaces/find-workspace.ts";
 import { cachesOf } from "../../workspaces/sandbox/caches.ts";
 import { gitFoldersAt } from "../../workspaces/sandbox/git-rules.ts";
 import { ignoredToHide } from "../../workspaces/sandbox/ignored-files.ts";
@@ -20,31 +22,35 @@ import { policyInForce } from "../../workspaces/sandbox/in-force.ts";
 import { jobPathsOf, type Workplace } from "../../workspaces/sandbox/job-policy.ts";
 import { fromConfig, homeOf, type ListedPaths, listedPaths, projectAt } from "../../workspaces/sandbox/listed-paths.ts";
 import { rulesAt } from "../../workspaces/sandbox/path-rules.ts";
-import type { Checkout } from "../../workspaces/workplaces.ts";
 import type { Admissible } from "./assess.ts";
 import { type Resolved, writableAround } from "./resolve.ts";
 
 type Needs = Pick<Services, "journal" | "options">;
 
-function workplaceIn({ worktree, clone }: Checkout, cwd: string): Workplace {
-  const folder = (worktree ?? clone)!.path;
+function workplaceIn(workspace: WorkspaceRow, cwd: string): Workplace {
   return {
-    folder,
+    folder: workspace.path,
     cwd,
-    git: gitFoldersAt(folder),
-    made: { origin: worktree && originOf(worktree), branch: worktree?.branch },
+    workspace,
+    made: { origin: workspace.worktree ? originOf(workspace) : undefined },
   };
 }
 
-function workplaceOf({ journal }: Needs, { request, cwd, top, parent, existing }: Resolved & Admissible): Workplace {
+const workspacesOf = ({ journal }: Needs, rows: readonly ConversationRow[]): WorkspaceRow[] =>
+  rows.flatMap(({ id }) => journal.workspaces.of(id) ?? []);
+
+function workplaceOf(needs: Needs, { request, cwd, top, parent, existing }: Resolved & Admissible): Workplace {
+  const { conversations, workspaces } = needs.journal;
   // A successor at a limit has a parent, whose policy bounds it.
-  const before = existing ?? (parent ? undefined : journal.conversations.get(request.takesOver?.conversation ?? ""));
+  const before = existing ?? (parent ? undefined : conversations.get(request.takesOver?.conversation ?? ""));
   const candidates = [
-    ...(before ? [parent ? before : journal.conversations.firstOf(before)] : []),
-    ...(parent ? journal.conversations.below(parent.conversation.id) : []),
+    ...(before ? [parent ? before : conversations.firstOf(before)] : []),
+    ...(parent ? conversations.below(parent.conversation.id) : []),
   ];
-  const made = candidates.find(({ settings }) => (settings.worktree ?? settings.clone)?.path === (top ?? ""))?.settings;
-  return made ? workplaceIn(made, cwd) : { folder: cwd, cwd, git: top === undefined ? undefined : gitFoldersAt(top) };
+  const workspace = workspaces.around(cwd);
+  if (workspace && workspacesOf(needs, candidates).some(({ id }) => id === workspace.id))
+    return workplaceIn(workspace, cwd);
+  return { folder: cwd, cwd, workspace, git: workspace || top === undefined ? undefined : gitFoldersAt(top) };
 }
 
 /** Stands for a name that is not chosen yet. */
@@ -54,19 +60,17 @@ export const TO_COME = "NEW";
 export function workplaceToCome({ options }: Needs, { request, top, env }: Resolved): Workplace {
   const state = realPath(options.state ?? findHome(env).state, "/");
   const folder = join(state, request.worktree ? "worktrees" : "clones", TO_COME);
-  const common = (request.worktree && gitFoldersAt(top!)?.common) || undefined;
-  const git = common
-    ? { gitDir: join(common, "worktrees", TO_COME), common }
-    : { gitDir: join(folder, ".git"), common: join(folder, ".git") };
-  return { folder, cwd: folder, git, made: { origin: common && top, branch: `agentctl/${TO_COME}` } };
+  const made = { origin: request.worktree ? top : undefined };
+  return { folder, cwd: folder, workspace: { path: folder, settings: {} }, made };
 }
 
 /** Our git makes a worktree outside the sandbox, and would go wherever a `.git` of the agent's own making points. */
-function validateParentsReach({ journal }: Needs, { request, parent, cwd, top, root }: Resolved): void {
+function validateParentsReach(needs: Needs, { request, parent, cwd, top, root }: Resolved): void {
+  const { journal } = needs;
   if (!parent?.settings.sandbox) return;
   if (
     !isVisible(ruleFor(parent.settings.sandbox.paths, cwd)) &&
-    !journal.conversations.below(parent.conversation.id).some(({ settings }) => settings.worktree?.path === top)
+    !workspacesOf(needs, journal.conversations.below(parent.conversation.id)).some(({ path }) => path === top)
   )
     throw new AgentctlError(
       "access.denied",
@@ -74,7 +78,7 @@ function validateParentsReach({ journal }: Needs, { request, parent, cwd, top, r
     );
   const first = journal.conversations.firstOf(journal.conversations.get(parent.lineage.at(-1)!.conversation.id)!);
   const family = [first, ...journal.conversations.below(first.id)];
-  const known = [findCheckout(root), ...family.map(({ settings }) => settings.worktree?.path)];
+  const known = [findCheckout(root), ...workspacesOf(needs, family).map(({ path }) => path)];
   if (request.worktree && top !== undefined && !known.includes(top))
     throw new AgentctlError(
       "access.denied",
@@ -141,7 +145,7 @@ function noticesFor({ request, agent, env, parent }: Resolved, listed: ListedPat
 export async function admitSandbox(
   services: Needs,
   resolved: Resolved & Admissible,
-  given?: Checkout | Workplace,
+  given?: WorkspaceRow | Workplace,
 ): Promise<AdmittedSandbox> {
   const { options, journal } = services;
   const { request, parent, existing, agent, env, config, root, top } = resolved;
@@ -149,14 +153,14 @@ export async function admitSandbox(
     ? workplaceOf(services, resolved)
     : "folder" in given
       ? given
-      : workplaceIn(given, given.worktree?.cwd ?? given.clone!.path);
+      : workplaceIn(given, given.cwd);
   const { cwd, made } = workplace;
   const listed = listedPaths(config.sandbox, env, root);
   const writable = [...writableAround(resolved), ...(existing?.settings.writable ?? [])];
   const above = parent && policyInForce(parent.settings);
   const former = existing?.id ?? request.takesOver?.conversation ?? "";
   const before = journal.jobs.lastConfinedOf(former);
-  const inUsersCheckout = !made && !above && top !== undefined && workplace.git !== undefined;
+  const inUsersCheckout = !made && !above && top !== undefined && (workplace.git ?? workplace.workspace) !== undefined;
   const shown = rulesAt([...listed.read, ...listed.write], "read", "read").map(({ path }) => path);
   const [found, ignored] = await Promise.all([
     findSettings(env, projectAt(root)),

@@ -9,7 +9,8 @@ import { environmentOutside } from "../../../../adapters/sandbox/environment.ts"
 import { INSTALL_RIGHTS, type SetUp, type SetUpTerms } from "../../../../machines/domain/work.ts";
 import { findHome } from "../../../home.ts";
 import { loadConfig } from "../../config/load.ts";
-import { placeOf } from "../../workspaces/move.ts";
+import { ownWorkspaceOf } from "../../workspaces/find-workspace.ts";
+import { amendWorkspace } from "../../workspaces/live-workspaces.ts";
 import type { Caller } from "../caller.ts";
 import { amendConversation } from "../store-job.ts";
 import type { Admissible } from "./assess.ts";
@@ -85,16 +86,14 @@ export async function setUpFor(
 /** For a job in a worktree or a clone that is there already. A set-up is planned anew while a mistake may have been mended. */
 export async function laterSetUpFor(caller: Caller, planned: Planned): Promise<PlannedSetUp> {
   const { journal, interpreter } = caller.services;
-  const { conversations, jobs } = journal;
   const { existing } = planned;
-  const owner = existing && conversations.firstOf(existing);
-  const place = owner && placeOf(owner.settings);
-  if (!place || owner.settings.discarded) return NOTHING;
-  const { worktree, clone, setUpTerms: last } = owner.settings;
+  const place = ownWorkspaceOf(journal, existing);
+  if (!existing || !place || place.discarded) return NOTHING;
+  const [{ worktree, clone }, last] = [place, place.settings.setUpTerms];
   const origin = worktree?.origin ?? clone!;
   // A job that is under way may prompt its agent before this one's turn comes.
-  const before = jobs.latestOf(existing.id);
-  const afterWork = owner !== existing || existing.session !== null || before?.settled === false;
+  const before = journal.jobs.latestOf(existing.id);
+  const afterWork = place.conversation !== existing.id || existing.session !== null || before?.settled === false;
   const { terms } = configuredFor(caller, planned, origin, afterWork);
   const isDue =
     existing.settings.needsSetUp ||
@@ -106,7 +105,7 @@ export async function laterSetUpFor(caller: Caller, planned: Planned): Promise<P
   // This holds even if the request fails: the next one then finds the set-up still due.
   if (found.setUp && !(existing.settings.needsSetUp && JSON.stringify(terms) === JSON.stringify(last)))
     await interpreter.request((step) => {
-      amendConversation(step, owner.id, { setUpTerms: terms });
+      amendWorkspace(step, place.id, { setUpTerms: terms });
       amendConversation(step, existing.id, { needsSetUp: true });
     });
   return found;

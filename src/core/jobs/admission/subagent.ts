@@ -13,14 +13,7 @@ export function admitSubagent(step: Step, services: JobServices, parent: LiveJob
   validateRoomForSubagent(parent);
   const { row, settings, tree, config } = parent;
   const above = journal.conversations.get(row.conversation)!;
-  const {
-    worktree: _,
-    clone: _clone,
-    grants: _grants,
-    denials: _denials,
-    takesOver: _from,
-    ...lasting
-  } = above.settings;
+  const { grants: _grants, denials: _denials, takesOver: _from, ...lasting } = above.settings;
   const conversation = journal.conversations.claimHandle(`${row.agent}-subagent`);
   journal.conversations.insert({
     ...above,

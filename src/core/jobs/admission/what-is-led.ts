@@ -2,6 +2,7 @@
 import { statSync } from "node:fs";
 import { relative } from "node:path";
 import { isAmongDependencies } from "../../../../adapters/dependencies/names.ts";
+import type { WorkspaceRow } from "../../../../adapters/journal/workspaces.ts";
 import { leadCommandLine } from "../../../../adapters/relocation/command-line.ts";
 import { liesIn } from "../../../../adapters/relocation/move.ts";
 import { findEditableInstalls } from "../../../../adapters/relocation/outside-python.ts";
@@ -9,21 +10,20 @@ import { isOnlyInOrigin, type Mention } from "../../../../adapters/relocation/pa
 import { leadVariables } from "../../../../adapters/relocation/variables.ts";
 import type { SetUp } from "../../../../machines/domain/work.ts";
 import { invalid } from "../../policy/invalid.ts";
-import type { JournalReader } from "../../runtime/step.ts";
-import { checkoutAround, moveTo } from "../../workspaces/move.ts";
-import type { Checkout } from "../../workspaces/workplaces.ts";
+import type { WorkspaceRows } from "../../workspaces/find-workspace.ts";
+import { moveTo } from "../../workspaces/move.ts";
 import type { Plan } from "./plan.ts";
 import type { Resolved } from "./resolve.ts";
 
 /** `checkout` has just been made, if there is one. Throws for a job with a check, and returns notices for any other. */
 export function validateWhatIsLed(
-  conversations: JournalReader["conversations"],
+  journal: WorkspaceRows,
   { env, cwd, settings: { check, mayWrite } }: Resolved & Plan,
-  checkout: Checkout | undefined,
+  checkout: WorkspaceRow | undefined,
   setUp: SetUp | undefined,
 ): string[] {
-  const around = checkout ?? (check && checkoutAround(conversations, cwd));
-  const move = moveTo(conversations, around, env);
+  const around = checkout ?? (check && journal.workspaces.around(cwd));
+  const move = moveTo(journal, around, env);
   if (!move || !(check ?? mayWrite)) return [];
   const { copy = [], command, dependencies = [], installs = [] } = setUp ?? {};
   function refuseIfLacking(mention: Mention): boolean {

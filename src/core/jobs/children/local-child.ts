@@ -11,7 +11,8 @@ import { agentEnvironment, toolServer, withDelegation } from "../../config/endpo
 import { serversFor } from "../../mcp-servers/for-agent.ts";
 import { readCredential } from "../../secrets/credentials.ts";
 import type { Services } from "../../services.ts";
-import { gitFoldersOf } from "../../workspaces/git-folders.ts";
+import { workspaceAt } from "../../workspaces/find-workspace.ts";
+import { gitFoldersOf, instructionOn } from "../../workspaces/for-agent.ts";
 import { environmentIn } from "../../workspaces/worktree-environment.ts";
 import type { Instance } from "../live/live-child.ts";
 
@@ -31,7 +32,7 @@ export function localChild(
   const rootEnv = tree.env ?? {};
   const { as } = agent.credential ?? {};
   const { cwd } = conversation;
-  const ownEnv = agentEnvironment(environmentIn(journal.conversations, conversation.id, rootEnv), agent);
+  const ownEnv = agentEnvironment(environmentIn(journal, conversation.id, rootEnv), agent);
   const env = {
     ...(confined?.env ?? ownEnv),
     ...(as && { [as]: readCredential(agent, rootEnv, secrets) }),
@@ -48,6 +49,7 @@ export function localChild(
   const sandbox = confined?.sandbox.policy;
   const { servers, notices } = serversFor(agent, conversation.mcpServers, { cwd, env: ownEnv, sandbox }, secrets);
   for (const notice of notices) job.notice(notice);
+  const workspace = workspaceAt(journal, conversation.id);
   try {
     return protocol.start({
       ...turnSettingsOf(settings),
@@ -57,13 +59,14 @@ export function localChild(
       quirks,
       format,
       depth: row.depth,
-      systemPrompt: confined ? [systemPrompt, confined.instruction].filter(Boolean).join("\n\n") : systemPrompt,
+      systemPrompt:
+        [systemPrompt, confined?.instruction, instructionOn(workspace)].filter(Boolean).join("\n\n") || null,
       sandbox: confined && { nests: confined.sandbox.nests },
       mcpServers: servers.filter(hasCommand),
       urlServers: servers.filter(hasUrl),
       runner: () => programPath("runner"),
       hasDenyRules: job.hasDenyRules,
-      gitFolders: gitFoldersOf(journal, job),
+      gitFolders: gitFoldersOf(workspace),
       session: journal.conversations.get(conversation.id)?.session?.state ?? null,
       tools: row.depth < settings.limits.maxDepth ? toolServer(endpoint, token, quirks) : null,
       host,

@@ -1,7 +1,7 @@
 import type { JobRow } from "../../../../adapters/journal/jobs.ts";
 import { AgentctlError } from "../../../../machines/domain/failure.ts";
 import type { StartRequest } from "../admission/fitness.ts";
-import { type Caller, ownerOf } from "../caller.ts";
+import { type Caller, isUser, ownerOf } from "../caller.ts";
 
 /** What a request that goes on with a job keeps of that job. The caller's rights must not pass to what a model or a token has asked for. */
 export function carryOver(
@@ -21,6 +21,8 @@ export function carryOver(
     ...asked,
     approve: asked.approve ?? approve,
     check: asked.check ?? own,
+    // A successor at a limit hangs under the job, which applies for both.
+    apply: asked.apply ?? (isUser(caller) && !caller.handsOver ? settings.apply : undefined),
     carried: {
       host,
       // A job starts only once its commands are approved.

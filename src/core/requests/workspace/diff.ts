@@ -1,17 +1,18 @@
 import { OutputTooLarge } from "../../../../adapters/git/git.ts";
 import { patchOf } from "../../../../adapters/git/patch.ts";
-import { AgentctlError } from "../../../../machines/domain/failure.ts";
+import { AgentctlError, errorOf } from "../../../../machines/domain/failure.ts";
+import { atWork } from "../../../../machines/workspace.ts";
 import type { Validated, Results } from "../../../api/requests.ts";
 import type { Caller } from "../../jobs/caller.ts";
-import { findConversationOf, findEither } from "../../jobs/lookup.ts";
+import { findEither, findWorkspace, keptWorkspace } from "../../jobs/lookup.ts";
+import { conversationsOf } from "../../jobs/occupancy.ts";
 import { HIDDEN } from "../../secrets/secrets.ts";
 import { changedFileOf, versionOf } from "../../workspaces/changed-files.ts";
 import type { Checkouts } from "../../workspaces/checkouts.ts";
-import { changesOfConversation, changesOfJob, type FoundChanges } from "../../workspaces/find-changes.ts";
+import { changesOfJob, changesOfTurns, changesOfWorkspace, type FoundChanges } from "../../workspaces/find-changes.ts";
+import { ownWorkspaceOf } from "../../workspaces/find-workspace.ts";
 import { gitFor } from "../../workspaces/git-caller.ts";
-import { ownCheckoutOf } from "../../workspaces/own-checkout.ts";
 import { visibleIn } from "../../workspaces/visible-changes.ts";
-import { atWork, refuseWhileAtWork } from "./at-work.ts";
 
 /** Half of the longest line that a client reads, which leaves room for JSON's escapes. */
 const MAX_PATCH_MIB = 32;
@@ -22,22 +23,28 @@ function find(
   id: string,
   signal: AbortSignal | undefined,
 ): Promise<FoundChanges> {
-  const { journal, conversations } = caller.services;
-  const target = findEither(caller, id);
-  if ("path" in target) {
+  const [{ journal, conversations, workspaces }, { env }] = [caller.services, caller];
+  const target = keptWorkspace(caller, id) ? undefined : findEither(caller, id);
+  if (target && "path" in target) {
     const its = journal.conversations.get(target.conversation)!;
-    return changesOfJob(checkouts.recordsOf(its, gitFor(its, caller.env, signal)), its, target);
+    const isShared = !checkouts.workspaceWithTop(target.settings.recordsIn ?? "") || !ownWorkspaceOf(journal, its);
+    return changesOfJob(checkouts.recordsOf(its, gitFor(its, env, signal)), its, target, isShared);
   }
-  const row = findConversationOf(caller, id);
-  const own = ownCheckoutOf(row);
-  if (own !== undefined) refuseWhileAtWork(checkouts, caller, own);
-  else if (conversations.get(id)?.jobs.size) throw atWork(id, target.cwd);
-  return changesOfConversation(checkouts, row, gitFor(row, caller.env, signal));
+  if (target && !ownWorkspaceOf(journal, target)) {
+    if (conversations.get(id)?.jobs.size) throw errorOf(atWork(id, target.cwd));
+    return changesOfTurns(checkouts.recordsOf(target, gitFor(target, env, signal)), target, journal.jobs.of(id));
+  }
+  const workspace = findWorkspace(caller, id);
+  workspaces.throwIfRefused(workspace, { type: "read", by: conversationsOf(caller.inside?.job) });
+  return changesOfWorkspace(checkouts, workspace, { env, signal });
 }
 
 function visibleTo(caller: Caller, id: string, changes: FoundChanges["changes"]): FoundChanges["changes"] {
-  const sandbox = caller.inside?.job.settings.sandbox;
-  return sandbox ? visibleIn(sandbox, findConversationOf(caller, id), changes) : changes;
+  const [{ journal }, sandbox] = [caller.services, caller.inside?.job.settings.sandbox];
+  if (!sandbox) return changes;
+  const target = findEither(caller, id);
+  const row = "path" in target ? journal.conversations.get(target.conversation)! : target;
+  return visibleIn(sandbox, ownWorkspaceOf(journal, row)?.worktree?.origin ?? row.cwd, changes);
 }
 
 export async function diff(

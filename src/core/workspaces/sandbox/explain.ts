@@ -51,7 +51,8 @@ const REASONS: Readonly<Record<RuleReason, Reason>> = {
   read: (_, ruled) => `since it is listed only for reading. In the config, ${listing("write", ruled)} would allow it`,
   temporary: (path) => `since the sandbox has a temporary folder of its own. ${wayToRead(path)}`,
   mode: () => "since the approval mode lets the agent only read. --approve edits or all would allow it",
-  git: () => `since it is among git's own settings and hooks, ${RUNS_LATER}`,
+  git: () =>
+    "since no sandbox writes the repository of your own checkout. With --worktree, the agent has one of its own",
   settings: () => `since it holds settings or hooks, ${RUNS_LATER}`,
   keys: (_, ruled) => `since ${ruled} holds the keys of the system or of another agent. ${wayToRead(ruled)}`,
   agentctl: () => "since it is agentctl's own. No key allows that",
@@ -94,12 +95,16 @@ export function explainUnlistedHost(host: string): string {
     : `${host} is not listed, so a connection is put to you as a request. ${way}`;
 }
 
-export function instructionFor({ paths, hosts }: SandboxPolicy): string {
+const NO_COMMITS =
+  "So is `.git`: git can read, but not stage, stash or commit. Leave your changes in the files. Commits need a worktree, which the user gets with --worktree.";
+
+export function instructionFor({ paths, hosts }: SandboxPolicy, inWorkspace: boolean): string {
   const writable = paths.filter(({ access, why }) => access === "write" && (why === "directory" || why === "write"));
   return [
     "[agentctl sandbox] You and all that you start run in a sandbox, which no approval lifts.",
     `You can write only in ${[...writable.map(({ path }) => path), "and a private $HOME and $TMPDIR, which are not kept"].join(", ")}.`,
-    "The hooks and config of git and the settings of agents are read-only.",
+    "The settings of agents are read-only.",
+    ...(inWorkspace ? [] : [NO_COMMITS]),
     "The user's other files and variables are hidden, and so are files that git ignores, but for dependencies and build products.",
     "Empty folders with the names of such settings are placeholders: leave them alone.",
     `The network is reached through HTTP_PROXY. ${hosts.length > 0 ? `It lists ${hosts.join(", ")}. ` : ""}A host that is not listed waits for the user to allow it, and localhost is your own.`,

@@ -1,8 +1,10 @@
-// What a commit needs, less what git would later run. An agent may have written any `.git`, so each is checked from both ends.
+// What a sandbox has of git's own files. An agent may have written any `.git`, so each is checked from both ends.
 import { existsSync, lstatSync, readdirSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { isPlaceholder } from "../../../../adapters/files/placeholders.ts";
 import { readBoundedFile } from "../../../../adapters/files/read-file.ts";
+import { withoutKeys } from "../../../../adapters/git/config.ts";
+import type { WorkspaceSettings } from "../../../../adapters/journal/workspaces.ts";
 import type { PathRule } from "../../../../machines/domain/sandbox.ts";
 import { realPathIfUsable } from "../../policy/paths.ts";
 
@@ -12,9 +14,9 @@ export interface GitFolders {
   readonly common: string;
 }
 
-export interface GitRules {
-  readonly grants: readonly PathRule[];
-  readonly limits: readonly PathRule[];
+export interface GitOfWorkspace {
+  readonly path: string;
+  readonly settings: Pick<WorkspaceSettings, "mirrors" | "lfs">;
 }
 
 const textOf = (file: string): string =>
@@ -33,53 +35,22 @@ export function gitFoldersAt(top: string): GitFolders | undefined {
   return isSubmodule ? { gitDir, common: gitDir } : undefined;
 }
 
-const writable = (path: string, placeholder?: "folder"): PathRule => ({
-  path,
-  access: "write",
-  why: "git",
-  placeholder,
-});
-const guarded = (path: string, placeholder?: PathRule["placeholder"]): PathRule => ({
-  path,
-  access: "read",
-  why: "git",
-  placeholder,
-});
+const guarded = (path: string): PathRule => ({ path, access: "read", why: "git" });
 
-/** `branch` is that of a worktree of ours, which may move only the branches in the same folder. */
-export function gitRules({ gitDir, common }: GitFolders, branch: string | undefined): GitRules {
-  const ownSettings = guarded(join(gitDir, "config.worktree"), { text: "" });
-  if (gitDir === common) {
-    const limits = [
-      ownSettings,
-      guarded(join(gitDir, "config"), { text: "" }),
-      // This file would make git take its config and hooks from another folder.
-      guarded(join(gitDir, "commondir"), { text: "./\n" }),
-      ...["hooks", "worktrees"].map((name) => guarded(join(gitDir, name), "folder")),
-      guarded(join(gitDir, "modules")),
-    ];
-    return { grants: [writable(gitDir)], limits };
-  }
-  const branches = dirname(join("refs/heads", branch ?? "any"));
-  const refs = existsSync(join(common, "reftable"))
-    ? [writable(join(common, "reftable"))]
-    : [branches, join("logs", branches)].map((name) => writable(join(common, name), "folder"));
-  return {
-    grants: [writable(gitDir), ...["objects", "lfs"].map((name) => writable(join(common, name))), ...refs],
-    limits: [
-      ownSettings,
-      ...["commondir", "gitdir"].map((name) => guarded(join(gitDir, name))),
-      ...["objects/pack", "objects/info"].map((name) => guarded(join(common, name))),
-    ],
-  };
+/** The user's repository is never written in a sandbox. */
+export const usersGitRules = ({ gitDir, common }: GitFolders): PathRule[] => [gitDir, common].map(guarded);
+
+/** A workspace's own repository is, and it reads the objects that it borrows. */
+export function workspaceGitRules({ path, settings: { mirrors = [], lfs = [] } }: GitOfWorkspace): PathRule[] {
+  const borrowed = [...mirrors, ...lfs.map((folder) => join(folder, "objects"))];
+  return [{ path: join(path, ".git"), access: "write", why: "git" }, ...borrowed.map(guarded)];
 }
 
-/** The repository's config by its path, if that has a password in a URL, or a header such as a CI's checkout leaves. */
+/** The repository's config by its path, if that has a password or a token. */
 export function gitConfigWithoutKeys(top: string): Record<string, string> {
   const common = gitFoldersAt(top)?.common;
   const text = common === undefined ? "" : textOf(join(common, "config"));
-  const cleaned = text.replace(/(?<=https?:\/\/)[^\s/]*@|^\s*extraheader\s*=.*$/gim, "");
-  return cleaned === text ? {} : { [join(common!, "config")]: cleaned };
+  return withoutKeys(text) === text ? {} : { [join(common!, "config")]: withoutKeys(text) };
 }
 
 /** The folders of other repositories whose objects this one uses, as after `git clone --reference`. */
@@ -99,5 +70,5 @@ export function nestedRepositoriesIn(folder: string): PathRule[] {
   return [...submodules, ...children]
     .map((name) => join(folder, name, ".git"))
     .filter((marker) => existsSync(marker) && !isPlaceholder(marker))
-    .map((marker) => guarded(marker));
+    .map(guarded);
 }

@@ -1,7 +1,7 @@
 // What a sandbox in the user's own checkout hides of it. Git ignores a file because it is made from others, or because it is private.
 import { existsSync, lstatSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { DEPENDENCY_FOLDERS } from "../../../../adapters/dependencies/names.ts";
+import { GENERATED_NAMES } from "../../../../adapters/dependencies/names.ts";
 import { git, type GitCaller } from "../../../../adapters/git/git.ts";
 import { foldersAbove, shownPath, splitRecords } from "../../../../adapters/git/paths.ts";
 import type { JobRow } from "../../../../adapters/journal/jobs.ts";
@@ -16,20 +16,14 @@ import { RESERVED_NAMES, words } from "./places.ts";
 const MAX_HIDDEN = 500;
 
 const isNeeded = namedBy([
-  ...DEPENDENCY_FOLDERS,
-  ...words(
-    ".pnp.* package-lock.json *.lock *.egg-info .eggs .tox .nox .bundle _version.py",
-    "build dist out lib bin obj target _build cmake-build-* coverage htmlcov .coverage .nyc_output .tap .hypothesis",
-    ".next .nuxt .svelte-kit .astro .turbo .gradle .cache .*_cache .*-cache .eslintcache __pycache__ *.tsbuildinfo",
-    "*.pyc *.o *.a *.so *.dylib *.node *.class *.d *.d.ts *.map next-env.d.ts .DS_Store",
-  ),
+  ...Object.values(GENERATED_NAMES).flat(),
   // Hooks, and agents' settings and instructions.
   ...RESERVED_NAMES,
   ...words(".husky .agentctl-sandbox CLAUDE*.md AGENTS*.md GEMINI.md"),
 ]);
 
 async function listIgnored(top: string, caller: GitCaller): Promise<string[]> {
-  const args = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
+  const args = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"] as const;
   const listed = splitRecords(await git(top, caller, args)).map(shownPath);
   // Git also lists a folder that is not ignored itself, if all its files are.
   const holdingOthers = new Set(listed.flatMap(foldersAbove));

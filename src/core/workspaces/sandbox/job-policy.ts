@@ -20,20 +20,32 @@ import type { Config } from "../../config/load.ts";
 import { locatePlugin } from "../../config/plugins.ts";
 import { GOVERNING_NAMES } from "../../policy/governing.ts";
 import { realPath } from "../../policy/paths.ts";
-import { borrowedObjectsOf, type GitFolders, gitRules, nestedRepositoriesIn } from "./git-rules.ts";
+import {
+  borrowedObjectsOf,
+  type GitFolders,
+  type GitOfWorkspace,
+  nestedRepositoriesIn,
+  usersGitRules,
+  workspaceGitRules,
+} from "./git-rules.ts";
 import { fromConfig, homeOf, type ListedPaths } from "./listed-paths.ts";
 import { type Bounds, linksTo, rulesAt, showing, toRead } from "./path-rules.ts";
 import * as places from "./places.ts";
 import { systemRules } from "./system-rules.ts";
+
+/** In a workspace these are the agent's own, as the repository is. */
+const OF_GIT = [".git", ".githooks", ".husky"];
 
 /** Where a job works. */
 export interface Workplace {
   /** What it may write: its directory, or all of its worktree or clone. */
   readonly folder: string;
   readonly cwd: string;
-  readonly git: GitFolders | undefined;
+  /** It has one of these two if it lies in a checkout: the user's, or one of ours. */
+  readonly git?: GitFolders;
+  readonly workspace?: GitOfWorkspace;
   /** Set if agentctl has made the checkout for this job's conversation, or for another that its parent has started. */
-  readonly made?: { readonly origin: string | undefined; readonly branch: string | undefined };
+  readonly made?: { readonly origin: string | undefined };
 }
 
 export interface PolicySources {
@@ -85,16 +97,15 @@ function guarding(limit: PathRule): PathRule[] {
 }
 
 function settingsRules({ workplace, projectSettings }: PolicySources, others: readonly string[]): PathRule[] {
-  const { folder, cwd, git } = workplace;
+  const { folder, cwd, workspace } = workplace;
+  const names = workspace ? GOVERNING_NAMES.filter((name) => !OF_GIT.includes(name)) : GOVERNING_NAMES;
   const reserved = [...places.RESERVED_NAMES, ...projectSettings];
-  return [...new Set([folder, cwd, ...others])]
-    .flatMap((place) =>
-      GOVERNING_NAMES.map((name): PathRule => {
-        const placeholder = (place === folder || place === cwd) && reserved.includes(name) ? "folder" : undefined;
-        return { path: join(place, name), access: "read", why: name === ".git" ? "git" : "settings", placeholder };
-      }),
-    )
-    .filter(({ path }) => path !== git?.gitDir);
+  return [...new Set([folder, cwd, ...others])].flatMap((place) =>
+    (covers(folder, place) ? names : GOVERNING_NAMES).map((name): PathRule => {
+      const placeholder = (place === folder || place === cwd) && reserved.includes(name) ? "folder" : undefined;
+      return { path: join(place, name), access: "read", why: name === ".git" ? "git" : "settings", placeholder };
+    }),
+  );
 }
 
 /** What is hidden in a checkout is hidden in its worktrees too. */
@@ -119,7 +130,9 @@ function ownCode({ config }: PolicySources): PathRule[] {
 function checkoutRules(sources: PolicySources, checkouts: readonly string[], bounds: Bounds): PathRule[] {
   const { workplace, config, showsOrigin } = sources;
   const { folder, git, made } = workplace;
-  const repository = rulesAt([git?.common], "read", "git");
+  const repository = git
+    ? [...rulesAt([git.common], "read", "git"), ...toRead(borrowedObjectsOf(git), "git", bounds)]
+    : [];
   if (made?.origin === undefined) return [...rulesAt(checkouts, "read", "checkout"), ...repository];
   const { origin } = made;
   const ruleOf = (path: string): PathRule =>
@@ -128,11 +141,7 @@ function checkoutRules(sources: PolicySources, checkouts: readonly string[], bou
       : { path, access: "hidden", why: "checkout", leadsTo: folder };
   // A set-up may link to the dependencies, in place of installing them.
   const linkable = config.worktree.setup === undefined ? [] : DEPENDENCY_FOLDERS.map((name) => join(origin, name));
-  return [
-    ...checkouts.filter((path) => path !== folder).map(ruleOf),
-    ...toRead([...linkable, ...(git ? borrowedObjectsOf(git) : [])], "checkout", bounds),
-    ...repository,
-  ];
+  return [...checkouts.filter((path) => path !== folder).map(ruleOf), ...toRead(linkable, "checkout", bounds)];
 }
 
 /** What the job may do if it has no parent. */
@@ -160,12 +169,12 @@ function wantedRules(sources: PolicySources, own: PathRules): PathRules {
 /** Reads files, so never call it within a step. The mode is yet to be applied. */
 export function jobPathsOf(sources: PolicySources): PathRules {
   const { workplace, listed, ignored, parent } = sources;
-  const { folder, git, made } = workplace;
-  const { grants = [], limits = [] } = git ? gitRules(git, made?.branch) : {};
+  const { folder, git, workspace, made } = workplace;
+  const grants = workspace ? workspaceGitRules(workspace) : [];
   const own: PathRule[] = [{ path: folder, access: "write", why: "directory" }, ...grants];
   const guarded = [
-    ...limits,
-    ...(made ? [] : nestedRepositoriesIn(folder)),
+    ...(git ? usersGitRules(git) : []),
+    ...(workspace ? [] : nestedRepositoriesIn(folder)),
     ...settingsRules(
       sources,
       rulesAt(listed.write, "write", "write").map(({ path }) => path),

@@ -6,8 +6,10 @@ import type { CacheLayers } from "../../../../adapters/sandbox/cache-layers.ts";
 
 export type Role = "set-up" | "agent" | "check" | "teardown";
 
+export type LayerOwner = Pick<ConversationRow, "id" | "createdAt">;
+
 /** A new journal hands out the same handles again. */
-export const layersOfConversation = (state: string, { id, createdAt }: ConversationRow): string =>
+export const layersOfConversation = (state: string, { id, createdAt }: LayerOwner): string =>
   join(state, "caches", "conversations", `${id}-${createdAt}`);
 
 /** What set-ups have fetched before any agent had a say in it, for later conversations in the same project. */
@@ -16,7 +18,7 @@ export const layerOfProject = (state: string, top: string): string =>
   join(layersOfProjects(state), hash("sha256", top).slice(0, 24));
 
 /** A check reads nothing that an agent has put in a cache. */
-export function layersFor(state: string, conversation: ConversationRow, top: string, role: Role): CacheLayers {
+export function layersFor(state: string, conversation: LayerOwner, top: string, role: Role): CacheLayers {
   const own = (name: string): string => join(layersOfConversation(state, conversation), name);
   const read = [layerOfProject(state, top), ...(role === "set-up" ? [] : [own("set-up")])];
   return { written: own(role), read, shared: own("shared") };

@@ -3,6 +3,7 @@ import type { Server } from "node:http";
 import { connect, type Socket } from "node:net";
 import { join } from "node:path";
 import type { ConversationRow } from "../../../../adapters/journal/conversations.ts";
+import type { WorkspaceRow } from "../../../../adapters/journal/workspaces.ts";
 import type { Program } from "../../../../adapters/process/launch.ts";
 import type { Environment } from "../../../../adapters/process/which.ts";
 import { CERTIFICATE_VARIABLES } from "../../../../adapters/registries/certificates.ts";
@@ -24,7 +25,7 @@ import type { Gate } from "../job-site.ts";
 import { localAddressRefusal } from "./explain.ts";
 import { gitConfigWithoutKeys } from "./git-rules.ts";
 import { homeFilesFor } from "./home-files.ts";
-import { layerOfProject, layersFor, type Role } from "./layer-folders.ts";
+import { layerOfProject, type LayerOwner, layersFor, type Role } from "./layer-folders.ts";
 import { projectAt } from "./listed-paths.ts";
 import { showing } from "./path-rules.ts";
 import { closedEnvironment } from "./variables.ts";
@@ -37,7 +38,8 @@ export interface SandboxUse {
   readonly env: Environment;
   /** The directory of the tree's root, and the conversation that the sandbox is for. */
   readonly root: string;
-  readonly conversation: ConversationRow;
+  readonly conversation: LayerOwner & { readonly settings: Pick<ConversationRow["settings"], "writable"> };
+  readonly workspace: WorkspaceRow | undefined;
   readonly role: Role;
   /** The text of further files that it starts with, by their paths. */
   readonly copies?: Readonly<Record<string, string>>;
@@ -118,8 +120,8 @@ export class LiveSandbox {
 
   /** What a command gets of this environment. */
   passed(env: Environment): Environment {
-    // Husky would have every install fail, as it cannot write git's hooks.
-    return { HUSKY: "0", ...closedEnvironment(env, this.policy.env) };
+    // In the user's checkout, husky would have every install fail, as it cannot write git's config.
+    return { ...(!this.#use.workspace && { HUSKY: "0" }), ...closedEnvironment(env, this.policy.env) };
   }
 
   confine(program: Program): Program {
@@ -157,7 +159,7 @@ export class LiveSandbox {
       policy,
       folder,
       files,
-      replaced: gitConfigWithoutKeys(top),
+      replaced: { ...gitConfigWithoutKeys(top), ...gitConfigWithoutKeys(this.#use.workspace?.path ?? top) },
       layers,
       socket: token === undefined ? undefined : socket,
       serveProxy: (client: Socket) => this.#serveProxy(this.#keep(client)),
@@ -172,9 +174,9 @@ export class LiveSandbox {
   }
 
   async #addTokens(found: readonly Found[]): Promise<void> {
-    const { env, conversation } = this.#use;
+    const { env, workspace } = this.#use;
     // A clone may be anyone's, so its files do not get to say where a token goes.
-    const heeded = conversation.settings.clone ? found.map(ofUserAlone) : found;
+    const heeded = workspace?.clone ? found.map(ofUserAlone) : found;
     const { hosts = [], local = [] } = this.policy.registries ?? {};
     const tokens = tokensOf(heeded, env).filter(({ url }) =>
       [...hosts, ...local].includes(hostAndPortOf(new URL(url))),

@@ -3,6 +3,7 @@ import type { Environment } from "../../../../adapters/process/which.ts";
 import { findAgent } from "../../config/agents.ts";
 import { agentEnvironment } from "../../config/endpoint.ts";
 import type { Services } from "../../services.ts";
+import { workspaceAt } from "../find-workspace.ts";
 import type { Gate, JobSite } from "../job-site.ts";
 import { environmentIn } from "../worktree-environment.ts";
 import { agentPolicyOf, copiesFor } from "./agent-policy.ts";
@@ -29,6 +30,7 @@ const placeOf = ({ journal }: Needs, { tree, settings, conversation }: JobSite) 
   env: tree.env ?? {},
   root: settings.root,
   conversation: journal.conversations.get(conversation.id)!,
+  workspace: workspaceAt(journal, conversation.id),
 });
 
 export async function openForChild(
@@ -40,13 +42,13 @@ export async function openForChild(
   const [place, inherited] = [placeOf(services, job), policyInForce(job.settings)!];
   const { id, cwd } = place.conversation;
   const env = agentEnvironment(place.env, agent);
-  const inCheckout = agentEnvironment(environmentIn(services.journal.conversations, id, place.env), agent);
+  const inCheckout = agentEnvironment(environmentIn(services.journal, id, place.env), agent);
   const isUnwanted = (host: string): boolean => !hasUsedTools() && (agent.needs?.startupHosts ?? []).includes(host);
   const policy = agentPolicyOf(inherited, agent, { cwd, env });
   const copies = copiesFor(inherited, agent, { cwd, env });
   return {
     sandbox: await LiveSandbox.open(services, { ...use, ...place, env, role: "agent", policy, copies, isUnwanted }),
-    instruction: instructionFor(inherited),
+    instruction: instructionFor(inherited, place.workspace !== undefined),
     env: closedEnvironmentOfAgent(inherited, agent, { cwd, env: inCheckout }),
   };
 }

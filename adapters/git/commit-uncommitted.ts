@@ -1,0 +1,40 @@
+import { join } from "node:path";
+import { editsBetween } from "./changes.ts";
+import { type FilterSite, runOnFiles } from "./filters.ts";
+import { OwnConfig } from "./own-config.ts";
+import { type OwnRepository, repositoryIn } from "./own-repository.ts";
+import type { GitPath } from "./paths.ts";
+
+/** A rebase, a squash and an amend all keep a commit's author, so that is how the commit is known afterwards. */
+export const BASE_AUTHOR = { name: "Uncommitted work", email: "uncommitted@agentctl.invalid" };
+export const BASE_SUBJECT = "The user's uncommitted work";
+
+const MESSAGE = `${BASE_SUBJECT}
+
+agentctl has made this commit, and leaves it out of the user's branch.
+Commit on top of it. Do not amend, drop or push it.
+`;
+
+export function commitAsBase(git: OwnConfig, tree: string, parent: string | undefined): Promise<string> {
+  const env = { GIT_AUTHOR_NAME: BASE_AUTHOR.name, GIT_AUTHOR_EMAIL: BASE_AUTHOR.email };
+  return git.text(["commit-tree", tree, ...(parent ? ["-p", parent] : [])], { input: Buffer.from(MESSAGE), env });
+}
+
+/** Commits these files as they are, if any differs. A folder stands for the repository in it. */
+export async function commitUncommitted(
+  site: FilterSite,
+  own: OwnRepository,
+  paths: readonly GitPath[],
+): Promise<OwnRepository> {
+  if (paths.length === 0) return own;
+  const repository = repositoryIn(site.path, own);
+  const add = ["update-index", "--add", "--remove", "--replace", "--ignore-skip-worktree-entries"];
+  await runOnFiles(site, own, paths, (_, run) => run(add), join(repository.gitDir, "lfs"));
+  using git = new OwnConfig(site.store, repository);
+  const tree = await git.writeTree();
+  const uncommitted = await editsBetween(git, own.start, tree);
+  if (uncommitted.length === 0) return own;
+  const base = await commitAsBase(git, tree, own.start);
+  await git.read(["update-ref", "-m", BASE_SUBJECT, "HEAD", base]);
+  return { ...own, base, uncommitted };
+}

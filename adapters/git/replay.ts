@@ -1,0 +1,101 @@
+// The agent's commits without the user's uncommitted work. That is taken out of each commit's files, and not just left out of the
+// history, since an amend or a soft reset puts it into the agent's own commits.
+import { compareTrees, differs, type Edit, editsBetween, isSubmodule, treesOf, type Version } from "./changes.ts";
+import { type Commit, commitsOf, rewritten, treeWith, upstreamOf } from "./history.ts";
+import { mergeFavouring, mergeFile } from "./merge-file.ts";
+import type { OwnConfig } from "./own-config.ts";
+import type { OwnRepository } from "./own-repository.ts";
+import { type GitPath, shownPath } from "./paths.ts";
+
+const COPIES = ["-C", "--find-copies-harder", "--no-rename-empty"];
+
+export class BuildsOnUncommitted extends Error {
+  constructor(path: GitPath) {
+    super(`they build on your uncommitted work in ${shownPath(path)}`);
+  }
+}
+
+const byPath = (edits: readonly Edit[]): Map<GitPath, Edit> => new Map(edits.map((edit) => [edit.path, edit]));
+
+/** What is still uncommitted on top of a later commit of the user's. A line in doubt counts as uncommitted. */
+async function uncommittedAt(git: OwnConfig, { start, uncommitted }: OwnRepository, upstream: string | undefined) {
+  const moved = byPath(upstream === undefined ? [] : await editsBetween(git, start, upstream));
+  const edits: Edit[] = [];
+  for (const edit of uncommitted) {
+    const { path, before: base, after: ours } = edit;
+    const theirs = moved.get(path)?.after;
+    if (theirs === undefined) edits.push(edit);
+    else edits.push({ path, before: theirs, after: await mergeFavouring(git, { base, ours, theirs }, "ours") });
+  }
+  return edits.filter(differs);
+}
+
+/** The new files that are an uncommitted one, renamed or copied, each with that one's edit. */
+async function copiesAmong(git: OwnConfig, uncommitted: readonly Edit[], own: readonly Edit[]) {
+  const known = byPath(uncommitted);
+  const added = own.filter((edit) => !edit.before && !known.has(edit.path) && !isSubmodule(edit));
+  const sources = uncommitted.filter((edit) => edit.after && !isSubmodule(edit));
+  if (added.length === 0 || sources.length === 0) return [];
+  const trees = await treesOf(git, [
+    ...sources.map(({ path, after }) => ({ path, before: after, after: null })),
+    ...added,
+  ]);
+  const changes = await compareTrees(git, ...trees, COPIES);
+  return changes.flatMap(({ path, from }) => (from === undefined ? [] : [[path, known.get(from)!] as const]));
+}
+
+async function treeWithout(git: OwnConfig, own: OwnRepository, commit: Commit, upstream: string | undefined) {
+  const [uncommitted, changed] = await Promise.all([
+    uncommittedAt(git, own, upstream),
+    editsBetween(git, upstream, commit.oid),
+  ]);
+  const inCommit = byPath(changed);
+  const holders = [...byPath(uncommitted), ...(await copiesAmong(git, uncommitted, changed))];
+  const edits: { path: GitPath; after: Version }[] = [];
+  for (const [path, edit] of holders.filter(([one]) => inCommit.has(one))) {
+    const theirs = inCommit.get(path)!.after;
+    const merged = await mergeFile(git, { base: edit.after, ours: edit.before, theirs });
+    if (merged.conflict === undefined) edits.push({ path, after: merged.version });
+    else if (!isSubmodule(edit)) throw new BuildsOnUncommitted(edit.path);
+  }
+  return treeWith(git, commit.tree, edits);
+}
+
+/** `tips` are the user's commits on the branch that the work began on, and `known` all of theirs. Returns the new head. */
+export async function replay(
+  git: OwnConfig,
+  own: OwnRepository,
+  head: string,
+  { tips, known }: { readonly tips: readonly string[]; readonly known: readonly string[] },
+): Promise<string | undefined> {
+  const { start, base, uncommitted } = own;
+  if (head === base) return start;
+  if (uncommitted.length === 0) return head;
+  const replayed = new Map<string, string | undefined>();
+  const twinOf = (oid: string): string | undefined => (replayed.has(oid) ? replayed.get(oid) : oid);
+  for (const commit of await commitsOf(git, [head], [...(start ? [start] : []), ...tips, ...known])) {
+    const upstream = start && (await upstreamOf(git, commit.oid, start, tips));
+    const tree = commit.oid === base ? undefined : await treeWithout(git, own, commit, upstream);
+    const parents = [...new Set(commit.parents.flatMap((parent) => twinOf(parent) ?? []))];
+    const isEmpty = !tree || (commit.isBase && (await editsBetween(git, parents[0], tree)).length === 0);
+    replayed.set(commit.oid, isEmpty ? parents[0] : await rewritten(git, commit, tree, parents, true));
+  }
+  return twinOf(head);
+}
+
+/** Puts the commits on top of `tip`, which wins each conflict. Returns the new head. */
+export async function rebase(git: OwnConfig, start: string, head: string, tips: readonly string[], tip: string) {
+  let parent = tip;
+  for (const commit of await commitsOf(git, ["--first-parent", head], [start, ...tips])) {
+    const upstream = await upstreamOf(git, commit.oid, start, tips);
+    const [own, users] = await Promise.all([commit.oid, tip].map((to) => editsBetween(git, upstream, to)));
+    const [inCommit, edits] = [byPath(own!), [] as Edit[]];
+    for (const { path, before: base, after: theirs } of users!) {
+      const ours = inCommit.has(path) ? inCommit.get(path)!.after : base;
+      edits.push({ path, before: ours, after: await mergeFavouring(git, { base, ours, theirs }, "theirs") });
+    }
+    const tree = await treeWith(git, commit.tree, edits);
+    if ((await editsBetween(git, parent, tree)).length > 0) parent = await rewritten(git, commit, tree, [parent]);
+  }
+  return parent;
+}

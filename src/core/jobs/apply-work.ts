@@ -1,0 +1,70 @@
+import type { WorkspaceRow } from "../../../adapters/journal/workspaces.ts";
+import { AgentctlError, failureOf, messageOf } from "../../../machines/domain/failure.ts";
+import type { JobEvent } from "../../../machines/domain/job-contract.ts";
+import type { Applied } from "../../../machines/domain/work.ts";
+import { type Operation, operation } from "../runtime/actor.ts";
+import type { JournalReader, Step } from "../runtime/step.ts";
+import { ownWorkspaceOf } from "../workspaces/find-workspace.ts";
+import type { ApplyOrder } from "../workspaces/workplaces.ts";
+import { continuationsIn, inChargeOf } from "./continuing/chain.ts";
+import type { JobServices } from "./job-services.ts";
+import type { LiveJob } from "./live/live-job.ts";
+import { conversationsOf, refuseWhileAtWork } from "./occupancy.ts";
+import { storeFacts } from "./store-job.ts";
+
+const LISTED_FILES = 50;
+
+type Needs = Pick<JobServices, "journal" | "interpreter" | "jobs" | "workspaces" | "workplaces">;
+
+/** What git or the disk has thrown, as a failure that says what could not be done. */
+export function explained(aim: string): (error: unknown) => never {
+  return (error) => {
+    if (error instanceof AgentctlError) throw error;
+    throw new AgentctlError("repo.failed", `Could not ${aim}: ${messageOf(error)}.`, { cause: error });
+  };
+}
+
+function refuseIfCheckFailed({ jobs }: JournalReader, { conversation: handle }: WorkspaceRow): void {
+  const last = jobs.latestOf(handle!);
+  const checked = last && inChargeOf(last, continuationsIn(jobs.subtree(last), last)).settings.checked;
+  if (checked?.passed === false)
+    throw new AgentctlError(
+      "check.failed",
+      `The check \`${checked.command}\` has failed for ${handle}, so nothing was applied. Have that mended with \`agentctl send\`, or apply it all the same with --force.`,
+    );
+}
+
+/** `by` are the conversations of whoever asks and of those above. */
+export function applyWork(
+  services: Needs,
+  workspace: WorkspaceRow,
+  by: readonly string[],
+  order: Omit<ApplyOrder, "refuseWhileAtWork">,
+): Promise<Applied> {
+  const refuse = (top: string): void => refuseWhileAtWork(services, by, top);
+  return services.workspaces.during(workspace, "apply", by, async () => {
+    if (!order.force && !order.revert) refuseIfCheckFailed(services.journal, workspace);
+    const applied = (await services.workplaces()).apply(workspace, { ...order, refuseWhileAtWork: refuse });
+    return applied.catch(explained(`apply ${workspace.conversation}`));
+  });
+}
+
+/** For a job that was to be applied if it completes. What comes of that is stored in the step that makes it so. */
+export function applyAtEnd(services: Needs, job: LiveJob): Operation<JobEvent> {
+  const { journal, interpreter } = services;
+  return operation<JobEvent>(async () => {
+    const row = journal.jobs.get(job.id)!;
+    const { status } = continuationsIn(journal.jobs.subtree(row), row).at(-1) ?? row;
+    if (status !== "completed" || row.cancelledAt !== null) return { type: "applyEnded" };
+    const workspace = ownWorkspaceOf(journal, journal.conversations.get(row.conversation))!;
+    const onMade = (step: Step, applied: Applied): void =>
+      storeFacts(step, job.id, { applied: { ...applied, files: applied.files.slice(0, LISTED_FILES) } });
+    const order = { env: job.tree.env ?? process.env, approve: async () => {}, onMade };
+    // A later prompt of the same conversation is not waiting for this job.
+    const by = job.conversation.jobs.size > 1 ? [] : conversationsOf(job);
+    await applyWork(services, workspace, by, order).catch((error: unknown) =>
+      interpreter.step((step) => storeFacts(step, job.id, { applyError: failureOf(error) })),
+    );
+    return { type: "applyEnded" };
+  });
+}

@@ -1,0 +1,53 @@
+import type { Results, Validated } from "../../../api/requests.ts";
+import { shownName } from "../../../text/changes.ts";
+import type { Caller } from "../../jobs/caller.ts";
+import { continuationsIn, inChargeOf } from "../../jobs/continuing/chain.ts";
+import { findWorkspace } from "../../jobs/lookup.ts";
+import { invalid } from "../../policy/invalid.ts";
+import type { Checkouts } from "../../workspaces/checkouts.ts";
+import { withWorkspace } from "../../workspaces/open-workspace.ts";
+import { update } from "../../workspaces/update.ts";
+import type { Updated } from "../../workspaces/workplaces.ts";
+import { start } from "../start.ts";
+
+function promptFor({ branch, commit, conflicts }: Updated): string {
+  const lines = conflicts.map(({ path, why, marked }) =>
+    marked
+      ? `${shownName(path)}: has both sides between conflict markers`
+      : `${shownName(path)}: is still your version, and theirs is ${why}`,
+  );
+  return [
+    `[agentctl update] Your worktree now builds on the user's branch ${branch}, at ${commit}. Your work conflicts with theirs in these files:`,
+    ...lines,
+    "Resolve each so that both their change and yours are kept, and leave no marker. No merge or rebase is under way: just edit the files.",
+  ].join("\n");
+}
+
+export async function updateWorktree(
+  checkouts: Checkouts,
+  caller: Caller,
+  { id, env }: Validated<"updateWorktree">,
+): Promise<Results["updateWorktree"]> {
+  const { journal, workspaces } = caller.services;
+  const workspace = findWorkspace(caller, id);
+  if (!workspace.worktree) throw invalid(`${id} works in a clone, which began on no branch of yours.`);
+  const updated = await workspaces.during(workspace, "change", [], () =>
+    withWorkspace(checkouts, workspace, { env }, update),
+  );
+  const result = { ...updated, conflicts: updated.conflicts.map(({ path }) => path) };
+  if (updated.conflicts.length === 0) return result;
+  const last = journal.jobs.latestOf(updated.conversation);
+  const { conversation, settings } = last ? inChargeOf(last, continuationsIn(journal.jobs.subtree(last), last)) : {};
+  const check = settings?.defaultCheck ? undefined : settings?.check?.command;
+  const prompt = [{ type: "text", text: promptFor(updated) }];
+  return start(caller, { conversation: conversation ?? updated.conversation, prompt, check, env }).then(
+    ({ job }) => ({ ...result, job: job.id }),
+    (error: Error) => ({
+      ...result,
+      notes: [
+        ...result.notes,
+        `Resolve them in ${workspace.path}, since its agent could not be asked: ${error.message}`,
+      ],
+    }),
+  );
+}

@@ -1,0 +1,159 @@
+// The base is what a workspace's files would be without the agent's own work. At first that is a snapshot of the new workspace.
+// It moves when the agent takes in commits of the user's, or drops the commit with their uncommitted work.
+import { existsSync } from "node:fs";
+import { missingAmong } from "../../../adapters/git/blobs.ts";
+import {
+  type Edit,
+  editsBetween,
+  isSame,
+  isSubmodule,
+  type Version,
+  versionsIn,
+} from "../../../adapters/git/changes.ts";
+import { asCheckedOut } from "../../../adapters/git/filters.ts";
+import { commitsOf, upstreamOf } from "../../../adapters/git/history.ts";
+import { readIndex } from "../../../adapters/git/index-entries.ts";
+import { hasChange, mergeFavouring, mergeFile } from "../../../adapters/git/merge-file.ts";
+import type { OwnConfig } from "../../../adapters/git/own-config.ts";
+import { makeSafeToUse, type OwnRepository, prefixOf, repositoryIn } from "../../../adapters/git/own-repository.ts";
+import type { GitPath } from "../../../adapters/git/paths.ts";
+import { unfinishedIn } from "../../../adapters/git/repository.ts";
+import { ownGit } from "./users-branch.ts";
+import type { OpenWorkspace } from "./workspace-record.ts";
+
+/** The files of the base that are no longer as in the first snapshot. */
+export type Shift = ReadonlyMap<GitPath, Version>;
+
+/** Where one of the workspace's repositories stands. */
+export interface Position {
+  readonly own: OwnRepository;
+  readonly head: string | undefined;
+  /** The newest commit of the user's that it builds on. */
+  readonly upstream: string | undefined;
+  readonly keepsUncommitted: boolean;
+}
+
+/** The snapshots of the new workspace, and of the present one. */
+export interface Trees {
+  readonly first: string;
+  readonly now: string;
+}
+
+async function positionOf(git: OwnConfig, own: OwnRepository, tips: readonly string[], ownCommits: readonly string[]) {
+  const { start, base, uncommitted } = own;
+  const isUsable = own.folder === "" || (await makeSafeToUse(git.repository, own));
+  if (!isUsable) return { own, head: undefined, upstream: start, keepsUncommitted: false };
+  const head = await git.commitAt("HEAD");
+  const merging = unfinishedIn(git.repository) === "a merge" ? await git.commitAt("MERGE_HEAD") : undefined;
+  if (head === (base ?? start) && !merging) return { own, head, upstream: start, keepsUncommitted: true };
+  let upstream = start;
+  for (const commit of start ? [head, merging].filter((one) => one !== undefined) : []) {
+    const found = await upstreamOf(git, commit, start!, tips);
+    if (found !== start) upstream = found;
+  }
+  // The user has merged the agent's commits, which does not make them theirs.
+  while (upstream && ownCommits.includes(upstream)) upstream = await upstreamOf(git, `${upstream}^`, start!, tips);
+  const commits =
+    head && uncommitted.length > 0 ? await commitsOf(git, [head], [...(start ? [start] : []), ...tips]) : [];
+  return { own, head, upstream, keepsUncommitted: uncommitted.length === 0 || commits.some(({ isBase }) => isBase) };
+}
+
+/** A submodule follows the commit that the user's commits name for it. */
+export async function positionsOf(workspace: OpenWorkspace): Promise<Position[]> {
+  const { repositories, tips, ownCommits } = workspace.record;
+  const [positions, named] = [[] as Position[], new Map<GitPath, string>()];
+  for (const own of repositories) {
+    using git = ownGit(workspace, own);
+    const followed = own.folder === "" ? tips : [named.get(own.folder) ?? []].flat();
+    const position = await positionOf(git, own, followed, ownCommits).catch((error: unknown) => {
+      if (own.folder === "") throw error;
+      return { own, head: undefined, upstream: own.start, keepsUncommitted: false };
+    });
+    positions.push(position);
+    if (repositories.length === 1 || position.upstream === undefined) continue;
+    for (const edit of (await editsBetween(git, own.start, position.upstream)).filter(isSubmodule))
+      if (edit.after) named.set(prefixOf(own) + edit.path, edit.after.oid);
+  }
+  return positions;
+}
+
+/** How files differ between two of the user's commits, but for those that a sparse checkout or a partial clone lacks. */
+export async function usersEdits(git: OwnConfig, from: string | undefined, to: string | undefined): Promise<Edit[]> {
+  if (to === undefined || from === to) return [];
+  const [edits, unusual] = await Promise.all([editsBetween(git, from, to), readIndex(git, "unusual")]);
+  const files = edits.filter((edit) => !isSubmodule(edit) && !unusual.get(edit.path)?.isSkipped);
+  const oidsOf = ({ before, after }: Edit): string[] => [before?.oid ?? [], after?.oid ?? []].flat();
+  const missing = await missingAmong(git, files.flatMap(oidsOf));
+  return files.filter((edit) => !oidsOf(edit).some((oid) => missing.has(oid)));
+}
+
+/** Committed versions as they are on a disk. One that a snapshot has byte for byte needs no checkout. */
+export async function asOnDisk(
+  workspace: OpenWorkspace,
+  own: OwnRepository,
+  files: readonly (readonly [GitPath, Version])[],
+  known: readonly Shift[],
+): Promise<Map<GitPath, Version>> {
+  const prefix = prefixOf(own);
+  const isKnown = ([path, version]: (typeof files)[number]): boolean =>
+    known.some((versions) => versions.get(prefix + path)?.oid === version?.oid);
+  const others = files.filter((file) => !isKnown(file)).map(([path, after]) => ({ path, after }));
+  return new Map([...files, ...(await asCheckedOut(workspace, own, others))]);
+}
+
+async function shiftOf(workspace: OpenWorkspace, { own, upstream, keepsUncommitted }: Position, trees: Trees) {
+  const [{ store }, prefix] = [workspace, prefixOf(own)];
+  const shift = new Map<GitPath, Version>();
+  if (upstream === own.start && keepsUncommitted) return shift;
+  const isGone = own.folder !== "" && !existsSync(repositoryIn(workspace.path, own).gitDir);
+  if (isGone) return shift;
+  using git = ownGit(workspace, own);
+  const moved = await usersEdits(git, own.start, upstream);
+  const uncommitted = keepsUncommitted ? [] : own.uncommitted.filter((edit) => !isSubmodule(edit));
+  const atStart = new Map([...uncommitted, ...moved].map(({ path, before }) => [path, before]));
+  const paths = [...atStart.keys()].map((path) => prefix + path);
+  const [first, now] = await Promise.all([versionsIn(store, trees.first, paths), versionsIn(store, trees.now, paths)]);
+  const started = await asOnDisk(workspace, own, [...atStart], [first, now]);
+  const committed = await asOnDisk(
+    workspace,
+    own,
+    moved.map(({ path, after }) => [path, after]),
+    [first, now],
+  );
+  const mayBeGone = new Set(uncommitted.map(({ path }) => path));
+  for (const [path, base] of started) {
+    const [ours, theirs] = [first.get(prefix + path)!, committed.has(path) ? committed.get(path)! : base];
+    const withAll = await mergeFavouring(store, { base, ours, theirs }, "theirs");
+    // A soft reset or an amend drops the commit, and leaves what it had in the files.
+    const isKept =
+      !mayBeGone.has(path) || (await hasAllOf(store, now.get(prefix + path)!, { before: theirs, after: withAll }));
+    shift.set(prefix + path, isKept ? withAll : theirs);
+  }
+  return shift;
+}
+
+/** For a change that may be none. */
+const hasAllOf = async (...[store, file, change]: Parameters<typeof hasChange>): Promise<boolean> =>
+  isSame(change.before, change.after) || hasChange(store, file, change);
+
+export async function shiftAt(workspace: OpenWorkspace, positions: readonly Position[], trees: Trees): Promise<Shift> {
+  const { store, record } = workspace;
+  const shift = new Map<GitPath, Version>();
+  for (const position of positions)
+    for (const [path, version] of await shiftOf(workspace, position, trees)) shift.set(path, version);
+  const paths = record.takenIn.map(({ path }) => path);
+  const [first, now] = await Promise.all([versionsIn(store, trees.first, paths), versionsIn(store, trees.now, paths)]);
+  for (const edit of record.takenIn) {
+    const { path, before: base, after: theirs } = edit;
+    if (!(await hasChange(store, now.get(path)!, edit))) continue;
+    const merged = await mergeFile(store, {
+      base,
+      ours: shift.has(path) ? shift.get(path)! : first.get(path)!,
+      theirs,
+    });
+    // A file that is just the user's newer one has been checked out, so it has lost their uncommitted lines by no edit.
+    if (isSame(now.get(path)!, theirs)) shift.set(path, theirs);
+    else if (merged.conflict === undefined) shift.set(path, merged.version);
+  }
+  return shift;
+}
