@@ -31,6 +31,8 @@ export default defineConfig({
         test: {
           ...shared,
           name: "main",
+          isolate: false,
+          setupFiles: [support("shared-worker.js"), ...shared.setupFiles],
           include: ["test/**/*.test.ts"],
           exclude: ["test/{agents,browser,fleet,ssh}/**", ...SLOW],
         },

@@ -12,6 +12,7 @@ import { signal, sweep } from "../../adapters/process/sweep.ts";
 import { linuxTable } from "../../adapters/process/table-linux.ts";
 import { psTable } from "../../adapters/process/table-ps.ts";
 import { needs, needsLinux } from "../support/needs.js";
+import { NODE_FLAGS } from "../support/snapshot.js";
 import { test } from "../support/test.ts";
 import { ROOT } from "../support/workspace.js";
 
@@ -32,7 +33,7 @@ const isAlive = (pid) => linuxTable.get(pid) !== undefined;
 
 /** Has processes read as on macOS. Returns a function that lists the flags of each `ps` so far. */
 function useApplePs(w) {
-  const standIn = [process.execPath, join(ROOT, "test/support/apple-ps.js"), w.write("ps.log", "")];
+  const standIn = [process.execPath, ...NODE_FLAGS, join(ROOT, "test/support/apple-ps.js"), w.write("ps.log", "")];
   const program = w.write("ps", `#!/bin/sh\nexec ${shellWords(standIn)} "$@"\n`);
   chmodSync(program, 0o755);
   chosen.table = psTable(program);

@@ -1,6 +1,7 @@
 import { cpSync, globSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { VERSION } from "../../adapters/wire/version.ts";
+import { NODE_FLAGS } from "./snapshot.js";
 import { ROOT } from "./workspace.js";
 
 export const OTHER = "0.0.1+other";
@@ -13,6 +14,6 @@ export function installOtherVersion(w) {
   symlinkSync(join(ROOT, "node_modules"), join(folder, "node_modules"));
   for (const file of globSync(join(folder, "dist/{build.json,programs/**/*.cjs}")))
     writeFileSync(file, readFileSync(file, "utf8").replaceAll(VERSION, OTHER));
-  const program = [process.execPath, join(folder, "bin/agentctl.cjs")];
+  const program = [process.execPath, ...NODE_FLAGS, join(folder, "bin/agentctl.cjs")];
   return { folder, program, run: (...args) => w.start(args, { program }).done };
 }

@@ -21,5 +21,6 @@ function backingOff(look) {
   };
 }
 
-const { poll } = expect;
+// This runs again for each file of a worker.
+const poll = (expect.steadyPoll ??= expect.poll);
 expect.poll = (look, options) => poll(backingOff(look), options);

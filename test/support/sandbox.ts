@@ -8,6 +8,7 @@ import { describe, expect, onTestFinished } from "vitest";
 import "../../fixtures/scripted-agent/schema.js";
 import { needs, needsThat, whyNoSandbox } from "./needs.js";
 import { repository } from "./repo.ts";
+import { NODE_FLAGS } from "./snapshot.js";
 import { testIn } from "./test.ts";
 import { BIN, ROOT, Workspace } from "./workspace.js";
 
@@ -48,7 +49,7 @@ export class SandboxWorkspace extends Workspace {
   agent(options = {}, entry = {}) {
     const base = super.agent(options, entry);
     const sandbox = { state: [this.agentFolder], ...entry.sandbox };
-    return { ...base, args: base.args.slice(-1), sandbox, env: { ...base.env, SCRIPTED_DIR: this.agentFolder } };
+    return { ...base, sandbox, env: { ...base.env, SCRIPTED_DIR: this.agentFolder } };
   }
 
   /** A file in the user's home. */
@@ -80,7 +81,8 @@ class OrdinaryUsersWorkspace extends SandboxWorkspace {
     spawnSync("chown", ["-hR", `${NOBODY}:${NOBODY}`, this.folder]);
     const needed = [dirname(dirname(process.execPath)), realpathSync(ROOT)];
     const user = [`--reuid=${NOBODY}`, `--regid=${NOBODY}`, "--clear-groups", "--inh-caps=-all"];
-    const program = ["bwrap", "--dev-bind", "/", "/", ...wayInto(needed), "setpriv", ...user, process.execPath, BIN];
+    const cli = [process.execPath, ...NODE_FLAGS, BIN];
+    const program = ["bwrap", "--dev-bind", "/", "/", ...wayInto(needed), "setpriv", ...user, ...cli];
     return super.start(args, { program, ...options });
   }
 }

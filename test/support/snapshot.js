@@ -1,6 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { chmodSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
 /** Empty outside a test run, so a benchmark starts Node as a user does. */
@@ -12,7 +11,11 @@ export const NODE_FLAGS = process.env.TEST_NODE_SNAPSHOT ? ["--snapshot-blob", p
  */
 export function setup() {
   if (process.config.variables.node_use_node_snapshot) return undefined;
-  const folder = mkdtempSync(join(tmpdir(), "agentctl-snapshot-"));
+  // Here a sandbox shows it, and the tests' other user may read it.
+  const cache = join(import.meta.dirname, "../../node_modules/.cache");
+  mkdirSync(cache, { recursive: true });
+  const folder = mkdtempSync(join(cache, "node-snapshot-"));
+  chmodSync(folder, 0o755);
   const [empty, blob] = [join(folder, "empty.cjs"), join(folder, "node.blob")];
   writeFileSync(empty, "");
   execFileSync(process.execPath, ["--snapshot-blob", blob, "--build-snapshot", empty], { env: {} });

@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { describe, expect } from "vitest";
 import { checkAdapter, script, scriptedAgent } from "../../src/testing/index.ts";
+import { NODE_FLAGS } from "../support/snapshot.js";
 import { test } from "../support/test.ts";
 import { ROOT } from "../support/workspace.js";
 
@@ -20,7 +21,7 @@ describe("our own adapters pass", () => {
   });
 
   test("scv", async ({ w }) => {
-    const agent = { ...w.agent(), protocol: "scv", args: [`${ROOT}fixtures/fake-scv/server.js`] };
+    const agent = { ...w.agent(), protocol: "scv", args: [...NODE_FLAGS, `${ROOT}fixtures/fake-scv/server.js`] };
     const fail = steps({ end: "turn.failed", code: "provider_error", message: "No" });
     const prompts = { reply: "hi", hang: steps(said, { hang: true }), ask: steps({ ask: "make", tell: true }), fail };
     expect(await checkAdapter(agent, { prompts, timeout: "1m" })).toContain("ask → deny → reply");
@@ -42,7 +43,7 @@ describe("our own adapters pass", () => {
     text: ["hi"],
   };
   test.for(Object.entries(OUTPUT))("cli, as %s", async ([format, print], { w }) => {
-    const agent = { ...w.agent(), protocol: "cli", format, args: [`${ROOT}fixtures/fake-cli/cli.js`] };
+    const agent = { ...w.agent(), protocol: "cli", format, args: [...NODE_FLAGS, `${ROOT}fixtures/fake-cli/cli.js`] };
     const prompts = {
       reply: steps({ print }),
       hang: steps({ print: print.slice(0, 1), stay: true }),
