@@ -1,6 +1,6 @@
 // npm run planted-bugs. Shows that the simulator can fail: each bug goes into a copy of the source, and must be caught.
 import { spawnSync } from "node:child_process";
-import { cpSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { PLANTED } from "../test/testing/planted.js";
@@ -10,6 +10,18 @@ const PROGRAM = `import { simulate } from "./src/testing/simulator/simulate.ts";
   console.log(JSON.stringify(await simulate({ seed: 1, runs: ${RUNS} })));`;
 
 const root = join(import.meta.dirname, "..");
+const read = (file) => (existsSync(join(root, file)) ? readFileSync(join(root, file), "utf8") : "");
+const chosen = PLANTED.filter(([bug]) => bug.includes(process.argv[2] ?? ""));
+
+const misfits = chosen.flatMap(([bug, file, right]) => {
+  const places = read(file).split(right).length - 1;
+  return places === 1 ? [] : `"${bug}" has ${places} places in ${file}, and needs one.`;
+});
+if (misfits.length > 0) {
+  console.error([...misfits, "Fit each to today's source in test/testing/planted.js."].join("\n"));
+  process.exit(1);
+}
+
 const copy = mkdtempSync(join(tmpdir(), "agentctl-planted-"));
 for (const name of ["machines", "adapters", "src", "dist", "package.json"])
   cpSync(join(root, name), join(copy, name), { recursive: true });
@@ -28,11 +40,9 @@ function simulateCopy() {
 const { violation: unplanted } = simulateCopy();
 if (unplanted) throw new Error(`Run ${unplanted.seed} fails with no bug planted: ${unplanted.message}`);
 
-const chosen = PLANTED.filter(([bug]) => bug.includes(process.argv[2] ?? ""));
 let caught = 0;
 for (const [bug, file, right, wrong] of chosen) {
-  const source = readFileSync(join(root, file), "utf8");
-  if (!source.includes(right)) throw new Error(`"${bug}" no longer fits ${file}.`);
+  const source = read(file);
   writeFileSync(
     join(copy, file),
     source.replace(right, () => wrong),

@@ -5,7 +5,6 @@ import { createOrchestrator } from "../../src/index.ts";
 import { script, scriptedAgent, VirtualClock } from "../../src/testing/index.ts";
 import { test } from "../support/test.ts";
 import { ROOT } from "../support/workspace.js";
-import { PLANTED } from "./planted.js";
 
 const read = (file) => readFileSync(join(ROOT, file), "utf8");
 
@@ -55,8 +54,4 @@ test("docs/machines.md is what `npm run draw` prints", async ({ w }) => {
   expect((await w.start([], { program: [process.execPath, join(ROOT, "scripts/draw-machines.js")] }).done).stdout).toBe(
     read("docs/machines.md"),
   );
-});
-
-test("each planted bug still has its one place in the source", () => {
-  expect(PLANTED.filter(([, file, right]) => read(file).split(right).length !== 2).map(([bug]) => bug)).toEqual([]);
 });
