@@ -8,11 +8,28 @@ const patience = { testTimeout: 120_000, hookTimeout: 60_000, expect: { poll: { 
 const support = (name) => fileURLToPath(new URL(`test/support/${name}`, import.meta.url));
 const shared = { ...patience, setupFiles: [support("needs-setup.js"), support("patient-polls.js")] };
 
-/** Each takes minutes of CPU, and seldom fails for an ordinary change. So `npm test` leaves them to CI. */
-const SLOW = ["test/testing/explore.test.ts", "test/package/{install,released}.test.ts"];
+/** These are costly, and seldom fail for an ordinary change. So `npm test` leaves them to CI. */
+const SLOW = [
+  // The exploration, and long random runs.
+  "test/testing/{explore,simulator-slice}.test.ts",
+  "test/core/transition.test.ts",
+  "test/chaos/chaos.test.ts",
+  "test/sandbox/never-widens.test.ts",
+  "test/work/never-loses-a-byte.test.ts",
+  // Installs by real package managers, and old releases.
+  "test/package/{install,released}.test.ts",
+  "test/sandbox/packages.test.ts",
+  "test/work/{node,python,fetched}-dependencies.test.ts",
+  "test/work/dependencies-in-a-sandbox.test.ts",
+  // Tens or hundreds of megabytes.
+  "test/core/large-output.test.ts",
+  "test/daemon/full-disk.test.ts",
+  // Each test starts Vitest anew.
+  "test/testing/needs.test.ts",
+];
 
 // On a clean checkout Vitest starts with the largest files. These small ones would then run last, with a core idle.
-const LONGEST = /\/(?:explore|install|simulator)\.test\.ts$/;
+const LONGEST = /\/(?:explore|install|simulator-slice|never-loses-a-byte|never-widens)\.test\.ts$/;
 
 class LongestFirst extends BaseSequencer {
   async sort(files) {

@@ -2,6 +2,7 @@ import { execFile } from "node:child_process";
 import { cpSync, existsSync, mkdirSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
+import { publint } from "publint";
 import { describe, expect } from "vitest";
 import { needs, needsThat } from "../support/needs.js";
 import { test } from "../support/test.ts";
@@ -116,4 +117,8 @@ describe("started by an older Node", () => {
     );
     expect((await underOldNode(w, { AGENTCTL_NODE: "/bin/true" })).stderr).toContain("/bin/true, which is not Node 24");
   });
+});
+
+test("publint finds no fault in the package", async () => {
+  expect((await publint({ pkgDir: ROOT, pack: "npm", level: "warning" })).messages).toEqual([]);
 });

@@ -1,6 +1,5 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { publint } from "publint";
 import { expect, test } from "vitest";
 import { ROOT } from "../support/workspace.js";
 
@@ -15,8 +14,4 @@ test("the public surface is the one that was reviewed", async () => {
     return withoutHashes(`// ${name}\n${code}`);
   });
   await expect(declarations.toSorted((a, b) => a.localeCompare(b)).join("\n")).toMatchFileSnapshot("surface.txt");
-});
-
-test("publint finds no fault in the package", async () => {
-  expect((await publint({ pkgDir: ROOT, pack: "npm", level: "warning" })).messages).toEqual([]);
 });

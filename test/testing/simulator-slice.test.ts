@@ -1,0 +1,179 @@
+import { expect, test } from "vitest";
+import { approvalMachine } from "../../machines/approval.ts";
+import { attachmentMachine } from "../../machines/attachment.ts";
+import { childMachine } from "../../machines/child.ts";
+import { conversationMachine } from "../../machines/conversation.ts";
+import { jobMachine } from "../../machines/job.ts";
+import { questionMachine } from "../../machines/question.ts";
+import { remoteTurnMachine } from "../../machines/remote-turn.ts";
+import { supervisorMachine } from "../../machines/supervisor.ts";
+import { simulate } from "../../src/testing/simulator/simulate.ts";
+import { watchTransitions } from "../support/coverage.ts";
+import { World } from "../support/world.ts";
+import {
+  checkedLate,
+  delegate,
+  holds,
+  OVER_BUDGET_IN_INSPECTION,
+  overBudgetAndAwake,
+  run,
+  TASK_AFTER_STOP,
+} from "./stories.ts";
+
+const READY_WITH_NO_PLACE_FOR_A_CHILD = [
+  run("B"),
+  ...["C", "D", "E"].map((name) => delegate("B", name)),
+  run("A", { worktree: true }),
+  { do: "endPhase", on: "the set-up of A" },
+];
+
+/** Stories that a slice of this size seldom tells. */
+const RARE_STORIES = [
+  OVER_BUDGET_IN_INSPECTION,
+  overBudgetAndAwake({ rounds: 1 }),
+  [...checkedLate(1), { do: "cancel", on: "A" }],
+  TASK_AFTER_STOP,
+  [
+    run("A"),
+    { ...delegate("A", "U"), agent: "unasking" },
+    { do: "followUp", by: "A", as: "V", on: "U" },
+    { do: "allow", on: "V" },
+    { do: "finish", by: "V" },
+    { do: "cancel", on: "A" },
+  ],
+  [
+    run("A", { worktree: true }),
+    { do: "slowDown" },
+    { do: "endPhase", on: "the set-up of A" },
+    { do: "endPhase", on: "the opening record of A" },
+    delegate("A", "B"),
+    ...["B", "A", "A.report1"].map((by) => ({ do: "finish", by })),
+    { do: "cancel", on: "A" },
+  ],
+  ...[{ do: "cancel", on: "A" }, { do: "tick" }].map((move) => [
+    { do: "slowDown" },
+    run("A", { worktree: true }),
+    { do: "endPhase", on: "the set-up of A" },
+    move,
+  ]),
+  [
+    run("A", { onLimit: "slow", worktree: true }),
+    { do: "endPhase", on: "the set-up of A" },
+    { do: "meetLimit", by: "A" },
+  ],
+  [run("A", { onLimit: "wait" }), { do: "meetLimit", by: "A", resetsIn: 350_000 }, { do: "moveWallClock", hours: -2 }],
+  [...READY_WITH_NO_PLACE_FOR_A_CHILD, { do: "cancel", on: "A" }],
+  [...READY_WITH_NO_PLACE_FOR_A_CHILD, { do: "restart" }],
+  [
+    run("A", { approve: "all" }),
+    ...["B", "C"].map((name) => delegate("A", name)),
+    { ...delegate("A", "D"), worktree: true },
+    run("E"),
+    { do: "endPhase", on: "the set-up of D" },
+  ],
+  ...[1, 2].map((rounds) => [...checkedLate(rounds), { do: "failPhase", on: "the check of A" }]),
+  [run("A", { rounds: 2 }), { do: "finish", by: "A" }, { do: "failPhase", on: "the check of A" }],
+  [run("A", { rounds: 2 }), { do: "finish", by: "A" }, { do: "lackProgram", on: "the check of A" }],
+  [...checkedLate(2), { do: "lackProgram", on: "the check of A" }],
+  [run("A"), { ...delegate("A", "U"), agent: "unasking", rounds: 1 }, { do: "allow", on: "U" }],
+  [run("A", { onLimit: "wait", budget: 0 }), { do: "spendLast", by: "A" }, { do: "meetLimit", by: "A" }],
+  [
+    run("A", { worktree: true }),
+    { do: "slowDown" },
+    { do: "endPhase", on: "the set-up of A" },
+    { do: "send", as: "B", on: "A", by: "the user" },
+    { do: "restart" },
+  ],
+  [
+    run("A", { worktree: true }),
+    { do: "endPhase", on: "the set-up of A" },
+    { do: "slowDown" },
+    { do: "finish", by: "A" },
+    { do: "tick" },
+  ],
+  [
+    run("A", { schema: true, budget: 0 }),
+    { do: "spendLast", by: "A" },
+    { do: "finish", by: "A" },
+    { do: "failInspection", on: "A" },
+  ],
+  [
+    { do: "disconnect" },
+    run("A", { agent: "remote" }),
+    { do: "wait" },
+    ...Array(16).fill({ do: "tick" }),
+    { do: "reconnect" },
+    { do: "tick" },
+  ],
+  [
+    run("A", { onLimit: "slow", budget: 0 }),
+    { do: "meetLimit", by: "A" },
+    { do: "proceed", on: "2" },
+    { do: "spend", by: "A.successor1" },
+  ],
+  [
+    run("A", { onLimit: "wait" }),
+    { do: "startTask", by: "A", as: "t" },
+    { do: "meetLimit", by: "A" },
+    { do: "die", on: "1" },
+  ],
+  [run("A"), { ...delegate("A", "U"), agent: "unasking" }, { do: "restart" }],
+  [run("A"), delegate("A", "B"), { do: "finish", by: "A" }, { do: "crash", steps: 0 }, { do: "restart" }],
+  [run("A", { agent: "slow" }), { do: "die", on: "1" }, { do: "proceed", on: "1" }, { do: "cancel", on: "A" }],
+  [
+    run("A", { agent: "unresumable" }),
+    delegate("A", "B"),
+    { do: "finish", by: "A" },
+    { do: "die", on: "1" },
+    { do: "finish", by: "B" },
+  ],
+  [
+    run("A"),
+    { ...delegate("A", "U"), agent: "unasking" },
+    ...["B", "C", "D"].map((name) => delegate("A", name)),
+    { do: "allow", on: "U" },
+  ],
+];
+
+/** Transitions that need an option or a race that the simulator's moves lack. */
+async function walkTheRest() {
+  await using world = await World.open();
+  const job = await world.run();
+  await expect(world.send("fake-1", { onBusy: "fail" })).rejects.toMatchObject({ code: "conversation.busy" });
+
+  // A result can arrive in the very step that closes its parent's conversation.
+  const conversation = world.supervisor.conversations.get("fake-1").actor;
+  world.supervisor.interpreter.step(() => [{ type: "close" }, { type: "owe", job: job.id }].forEach(conversation.send));
+  await world.advance(10_000);
+  expect(await world.user.result(job.id)).toMatchObject({ status: "cancelled", reports: [] });
+
+  // A defect can end the turn of a job that was about to rejoin its host.
+  const input = { depth: 1, limits: { timeout: 1000 }, budget: null, rejoins: true };
+  const rejoining = world.supervisor.interpreter.spawn(jobMachine, { input, perform() {} });
+  rejoining.send({ type: "turnEnded", outcome: { status: "failed" } });
+  expect(rejoining.snapshot).toMatchObject({ value: "settled", context: { outcome: { status: "failed" } } });
+
+  // A sandbox can be lifted while its child starts.
+  const child = world.supervisor.interpreter.spawn(childMachine, { input: { session: "none" }, perform() {} });
+  const failure = { code: "sandbox.lifted" };
+  const clocks = { startTimeout: 1000, stopGrace: 1000 };
+  [{ type: "turn", clocks }, { type: "room" }, { type: "died", failure }].forEach((event) => child.send(event));
+  expect(child.snapshot).toMatchObject({
+    value: { placed: { stopping: "terminating" } },
+    context: { outcome: { error: failure }, retry: false },
+  });
+}
+
+test(
+  "a seeded slice keeps the promises, and walks every transition of the core's machines",
+  { timeout: 600_000 },
+  async () => {
+    const machines = [jobMachine, childMachine, conversationMachine, approvalMachine, attachmentMachine];
+    const unwalked = watchTransitions(...machines, questionMachine, remoteTurnMachine, supervisorMachine);
+    expect(unwalked().length).toBeGreaterThan(100);
+    expect(await simulate({ seed: 1, runs: 600 })).toMatchObject({ runs: 600, violations: [] });
+    for (const story of RARE_STORIES) await holds(...story);
+    await walkTheRest();
+    expect(unwalked()).toEqual([]);
+  },
+);
