@@ -7,8 +7,9 @@ import { createOrchestrator } from "../../src/index.ts";
 import { script, scriptedAgent } from "../../src/testing/index.ts";
 import { widthOf } from "../../src/text/safe.ts";
 import { masked } from "../../src/text/secrets.ts";
+import { test } from "../support/in-process.ts";
 import { WHICH_DATABASE } from "../support/inbox.ts";
-import { delegate, lines, test } from "../support/test.ts";
+import { delegate, lines } from "../support/test.ts";
 
 const call = (title, more) => ({
   update: { sessionUpdate: "tool_call", toolCallId: "1", title, status: "in_progress", ...more },
@@ -143,6 +144,7 @@ test("export writes a whole tree, and keeps an agent's text in its block", async
 test("notify gets a line for a waiting approval and for a root's end, and never from a project's file", async ({
   w,
 }) => {
+  w.useRealProcesses();
   w.configure({ notify: "cat >> heard; exit 1" });
   w.write(".agentctl.json", '{"notify": "touch planted"}');
   await w.run(
