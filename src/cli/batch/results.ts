@@ -5,7 +5,7 @@ import { type Failure, messageOf } from "../../../machines/domain/failure.ts";
 import type { JobStatus } from "../../../machines/domain/outcome.ts";
 import type { Usage } from "../../../machines/domain/usage.ts";
 import type { ChangeSize, CheckResult } from "../../../machines/domain/work.ts";
-import type { Patch } from "../../api/records.ts";
+import type { Job, Patch } from "../../api/records.ts";
 import { safeJson } from "../../text/safe.ts";
 import { usageError } from "../command.ts";
 import type { Line } from "./lines.ts";
@@ -20,6 +20,7 @@ export interface LineResult extends Partial<Patch> {
   readonly job: string | null;
   readonly conversation: string | null;
   readonly worker?: string;
+  readonly worktree?: NonNullable<Job["worktree"]>;
   readonly reply: string;
   readonly output?: unknown;
   readonly check?: CheckResult;

@@ -2,6 +2,7 @@ import { hash } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import type { ApproveMode } from "../../../machines/domain/approval.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
+import type { RunOptions } from "../../api/orchestrator.ts";
 import type { Job } from "../../api/records.ts";
 import { CHECK_SETTINGS, type CheckSettings } from "../../api/settings.ts";
 import { realPath } from "../../core/policy/paths.ts";
@@ -11,11 +12,13 @@ import { type Result, usageError } from "../command.ts";
 import type { Invocation } from "../invocation.ts";
 import { readSettings } from "../setting-flags.ts";
 import { progressBar } from "../terminal/progress-bar.ts";
+import { withUnattended } from "../unattended.ts";
 import { type Line, readLines } from "./lines.ts";
 import { type LineResult, ResultFile } from "./results.ts";
 import { validateAll, refuseIfPriced, type LineToRun } from "./validate.ts";
 import { tellWhatHoldsUp } from "./watch.ts";
 import { cancelAll, workThrough } from "./work.ts";
+import { linesToKeepApart, worksInPlace } from "./worktrees.ts";
 
 /** Well below `maxChildren`, since the jobs need places to delegate. */
 const PARALLEL = 8;
@@ -25,12 +28,18 @@ type Draft = Omit<LineToRun, "preview">;
 /** The lines without a result that stands. Each attempt at a line has a key under which the core starts only one job. */
 function missing(invocation: Invocation, lines: readonly Line[], results: ResultFile): Draft[] {
   const batch = hash("sha256", results.path).slice(0, 16);
-  const defaults = {
+  // Whether a line takes a worktree depends on where it works, which only its preview shows.
+  const {
+    worktree: _,
+    sandbox,
+    ...defaults
+  } = withUnattended<Omit<RunOptions, "agent" | "prompt">>(invocation, {
+    sandbox: invocation.has("sandbox"),
     approve: invocation.value("approve") as ApproveMode | undefined,
     timeout: invocation.value("timeout"),
     budget: invocation.value("budget"),
     ...readSettings<CheckSettings>(invocation, CHECK_SETTINGS),
-  };
+  });
   const again = invocation.has("retry") || invocation.has("cancel");
   return lines.flatMap((line) => {
     const before = results.of(line);
@@ -42,7 +51,7 @@ function missing(invocation: Invocation, lines: readonly Line[], results: Result
       inbox: true,
       park: true,
       confirmCost: invocation.has("yes"),
-      ...(invocation.has("sandbox") && { sandbox: true }),
+      ...(sandbox && { sandbox }),
     };
     return { line, attempt, request: { ...defaults, ...line.options, ...fixed } };
   });
@@ -87,13 +96,22 @@ export async function runBatch(invocation: Invocation): Promise<Result> {
     else drafts.push(draft);
   }
   const cancelling = invocation.has("cancel");
-  const toRun = cancelling ? [] : await validateAll(orchestrator, file, drafts, flaws);
+  const needWorktrees = async (vetted: readonly LineToRun[]): Promise<LineToRun[]> => {
+    if (invocation.has("no-worktree")) return [];
+    if (invocation.has("unattended")) return vetted.filter(worksInPlace);
+    return linesToKeepApart(orchestrator, vetted, { lines, results, toCollect: earlier }, parallel);
+  };
+  const toRun = cancelling ? [] : await validateAll(orchestrator, file, drafts, flaws, needWorktrees);
   if (invocation.has("dry-run")) {
     const text = `Of ${lines.length} lines, ${toRun.length} would start, and ${earlier.length} have a job to collect.`;
     return { data: { lines: lines.length, wouldStart: toRun.length, toCollect: earlier.length }, text };
   }
   if (!invocation.has("yes") && !orchestrator.inside) refuseIfPriced(toRun);
   results.tidy(lines);
+  if (toRun.some(({ request }) => request.worktree))
+    output.remark(
+      "A line whose result has a `worktree` leaves its work there. `agentctl apply CONVERSATION` brings it here.",
+    );
   if (cancelling)
     await cancelAll(
       orchestrator,

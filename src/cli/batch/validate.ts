@@ -16,33 +16,40 @@ export interface LineToRun {
 }
 
 /** A line's `cwd` is a directory of the machine that its agent works on. */
-async function vetted(orchestrator: Orchestrator, asked: RunOptions): Promise<Pick<LineToRun, "request" | "preview">> {
-  const { cwd, ...anywhere } = asked;
+export async function vet(orchestrator: Orchestrator, draft: Omit<LineToRun, "preview">): Promise<LineToRun> {
+  const { cwd, ...anywhere } = draft.request;
   const preview = await orchestrator.preview(anywhere);
-  if (cwd === undefined) return { request: asked, preview };
-  const request = preview.remote ? { ...anywhere, remoteCwd: cwd } : asked;
-  return { request, preview: await orchestrator.preview(request) };
+  if (cwd === undefined) return { ...draft, preview };
+  const request = preview.remote ? { ...anywhere, remoteCwd: cwd } : draft.request;
+  return { ...draft, request, preview: await orchestrator.preview(request) };
 }
 
-/** Asks the core about every line that is to run, and names all that are bad. */
+/** Asks the core about every line that is to run, also with the worktree that `needWorktrees` gives it, and names all that are bad. */
 export async function validateAll(
   orchestrator: Orchestrator,
   file: string,
   drafts: readonly Omit<LineToRun, "preview">[],
   known: readonly Flaw[],
+  needWorktrees: (toRun: readonly LineToRun[]) => Promise<LineToRun[]>,
 ): Promise<LineToRun[]> {
   const flaws = [...known];
-  const toRun: LineToRun[] = [];
-  for (const draft of drafts) {
+  const toRun = new Map<Line, LineToRun>();
+  async function validate(line: Line, vetting: Promise<LineToRun>, advice = ""): Promise<void> {
     try {
-      toRun.push({ ...draft, ...(await vetted(orchestrator, draft.request)) });
+      toRun.set(line, await vetting);
     } catch (error) {
       const { code, message } = failureOf(error);
       if (/^(daemon|journal)\./.test(code)) throw error;
-      flaws.push({ number: draft.line.number, message });
+      flaws.push({ number: line.number, message: message + advice });
     }
   }
-  if (flaws.length === 0) return toRun;
+  for (const draft of drafts) await validate(draft.line, vet(orchestrator, draft));
+  for (const one of await needWorktrees([...toRun.values()])) {
+    const request = { ...one.request, worktree: true };
+    const vetting = orchestrator.preview(request).then((preview) => ({ ...one, request, preview }));
+    await validate(one.line, vetting, " With --no-worktree, the line works in place.");
+  }
+  if (flaws.length === 0) return [...toRun.values()];
   const named = flaws.sort((a, b) => a.number - b.number).slice(0, NAMED);
   const more = flaws.length > NAMED ? [`…and ${flaws.length - NAMED} more.`] : [];
   const list = [...named.map(({ number, message }) => `line ${number}: ${message}`), ...more];

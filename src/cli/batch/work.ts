@@ -35,6 +35,7 @@ async function resultOf({ orchestrator, signal }: Work, draft: Draft, id: string
     job: job.id,
     conversation: job.conversation,
     worker: job.remote?.worker,
+    worktree: job.worktree ?? undefined,
     reply: repliesOf(job),
     output: job.output,
     check: job.check,
