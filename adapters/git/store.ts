@@ -3,6 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { devNull } from "node:os";
 import { delimiter, join } from "node:path";
+import { removeFolder } from "../files/remove-folder.ts";
 import type { Environment } from "../process/which.ts";
 import { type GitCaller, type GitOptions, runGit } from "./git.ts";
 import type { ObjectFormat } from "./repository.ts";
@@ -16,8 +17,7 @@ export interface StoreOptions extends GitOptions {
   readonly index?: string;
 }
 
-export const removeFolder = (path: string | Buffer): Promise<void> =>
-  rm(path, { recursive: true, force: true, maxRetries: 3 });
+export { removeFolder };
 
 /** A bare repository of our own, which neither the user's settings nor a project's reach. */
 export class Store {

@@ -1,8 +1,9 @@
 // A sandbox's cache is the user's, with folders of ours laid over it. Only the topmost is written.
 import { hash } from "node:crypto";
 import { existsSync, mkdirSync } from "node:fs";
-import { chmod, lstat, mkdir, readdir, rename, rm } from "node:fs/promises";
+import { chmod, lstat, mkdir, readdir, rename } from "node:fs/promises";
 import { basename, join } from "node:path";
+import { removeFolder } from "../files/remove-folder.ts";
 
 /** Each layer is a folder with an entry for each cache. */
 export interface CacheLayers {
@@ -61,7 +62,7 @@ async function unlock(folder: string): Promise<void> {
 export async function removeLayers(folder: string): Promise<void> {
   if (!existsSync(folder)) return;
   await unlock(folder);
-  await rm(folder, { recursive: true, force: true, maxRetries: 3 });
+  await removeFolder(folder);
 }
 
 /** Call once the processes that wrote the layer are gone. */
