@@ -1,21 +1,38 @@
-import { isUtf8 } from "node:buffer";
+import { stat } from "node:fs/promises";
 import { type Change, editsOf, treesOf } from "./changes.ts";
-import { bytesOf } from "./paths.ts";
+import { OutputTooLarge } from "./git.ts";
+import { PatchFile } from "./patch-file.ts";
 import type { Store } from "./store.ts";
 
-const sectionsOf = (patch: Buffer): string[] => patch.toString("latin1").split(/(?<=\n)(?=diff --git )/);
-
-/** What `git apply` takes. It is UTF-8 throughout, since JSON can carry no other bytes. */
-export async function patchOf(store: Store, changes: readonly Change[], maxBytes: number): Promise<string> {
-  if (changes.length === 0) return "";
+/** What `git apply` takes, in small pieces. It is UTF-8 throughout, since JSON can carry no other bytes. */
+export async function* piecesOfPatch(
+  store: Store,
+  changes: readonly Change[],
+  maxBytes = Infinity,
+): AsyncGenerator<string> {
+  if (changes.length === 0) return;
   const trees = await treesOf(store, editsOf(changes));
-  const diff = (setting: string): Promise<Buffer> =>
-    store.read(["-c", setting, "diff-tree", "-r", "-M", "--patch", "--binary", ...trees], { maxBytes });
-  const patch = await diff("core.quotePath=false");
-  if (isUtf8(patch)) return patch.toString();
+  const diff = (setting: string): Promise<PatchFile> =>
+    store.withScratch(async (path) => {
+      await store.read(["-c", setting, "diff-tree", "-r", "-M", "--patch", "--binary", `--output=${path}`, ...trees]);
+      if ((await stat(path)).size > maxBytes) throw new OutputTooLarge();
+      return PatchFile.open(path);
+    });
+  await using text = await diff("core.quotePath=false");
+  const sections = await text.sections();
+  if (sections.every(({ isUtf8 }) => isUtf8)) {
+    for await (const chunk of text.chunks(0, Infinity)) yield chunk.toString();
+    return;
+  }
   // A binary file's part of a patch is ASCII.
-  const ascii = sectionsOf(await diff("diff.default.binary=true"));
-  return sectionsOf(patch)
-    .map((section, index) => (isUtf8(bytesOf(section)) ? bytesOf(section).toString() : ascii[index]!))
-    .join("");
+  await using ascii = await diff("diff.default.binary=true");
+  const asciiSections = await ascii.sections();
+  for (const [index, section] of sections.entries()) {
+    const [file, { start, end }] = section.isUtf8 ? [text, section] : [ascii, asciiSections[index]!];
+    for await (const chunk of file.chunks(start, end)) yield chunk.toString();
+  }
+}
+
+export async function patchOf(store: Store, changes: readonly Change[], maxBytes: number): Promise<string> {
+  return (await Array.fromAsync(piecesOfPatch(store, changes, maxBytes))).join("");
 }

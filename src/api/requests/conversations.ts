@@ -10,7 +10,7 @@ import {
   optionalParams,
   TREE_SETTINGS,
 } from "../settings.ts";
-import { both, dictionary, flag, list, record, text } from "../shape.ts";
+import { both, count, dictionary, flag, list, optional, record, text } from "../shape.ts";
 import { ANYONE, methodsOf, onlyTheUserMay, request, USER_AND_AGENTS } from "./row.ts";
 
 const OPENING_SETTINGS = { ...TREE_SETTINGS, ...LASTING_SETTINGS };
@@ -188,12 +188,20 @@ export const CONVERSATION_REQUESTS = {
   }),
 
   patch: request({
-    params: ({ text }) => ({ id: text }),
-    result: Patch,
+    params: ({ z, text }) => ({ id: text, rest: z.int().optional() }),
+    // A long one comes in parts. Each but the last has the `rest` by which to ask for the next.
+    result: both(Patch, record({ rest: optional(count) })),
     access: USER_AND_AGENTS,
     client: (call) => ({
       /** What a conversation that was started with a `repo` has changed in it, over all its turns. */
-      patch: (conversation: string) => call({ id: conversation }),
+      async patch(conversation: string): Promise<Patch> {
+        let { base, patch, rest } = await call({ id: conversation });
+        while (rest !== undefined) {
+          const part = await call({ id: conversation, rest });
+          [patch, rest] = [patch + part.patch, part.rest];
+        }
+        return { base, patch };
+      },
     }),
   }),
 

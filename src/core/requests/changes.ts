@@ -6,8 +6,10 @@ import { type Caller, isUser, refuseIfHeld } from "../jobs/caller.ts";
 import { findConversation, findWorkspace } from "../jobs/lookup.ts";
 import { conversationsOf } from "../jobs/occupancy.ts";
 import { invalid } from "../policy/invalid.ts";
+import { hideInPieces } from "../secrets/hide-in-pieces.ts";
 import type { Checkouts } from "../workspaces/checkouts.ts";
 import { close } from "./control.ts";
+import { openPatchesOf } from "./open-patches.ts";
 
 type Work = typeof import("./workspace/handlers.ts");
 
@@ -82,15 +84,16 @@ export async function discard(caller: Caller, { id: given }: Validated<"discard"
   return { conversation: conversation!, worktree: { path, branch: worktree?.branch ?? "" }, ...result };
 }
 
-export async function patch(caller: Caller, { id }: Validated<"patch">): Promise<Results["patch"]> {
+export async function patch(caller: Caller, { id, rest }: Validated<"patch">): Promise<Results["patch"]> {
   const { secrets, journal } = caller.services;
   const row = findConversation(caller, id);
   const [{ workplace }, workspace] = [row.settings, journal.workspaces.of(row.id)];
   if (workspace?.clone) {
-    const made = await withGit(caller, `make a patch of ${workspace.path}`, (work, all) =>
-      work.patchOfClone(all, workspace, caller.env),
+    const open = openPatchesOf(caller);
+    const part = await withGit(caller, `make a patch of ${workspace.path}`, (work, all) =>
+      open.nextPart(rest ?? open.add(hideInPieces(secrets, work.patchOfClone(all, workspace, caller.env)))),
     );
-    return { base: workspace.clone.base, patch: secrets.hide(made) };
+    return { base: workspace.clone.base, ...part };
   }
   if (workplace?.repo === undefined)
     throw new AgentctlError("usage.invalid", `${id} works on no repo, so it has no patch.`);

@@ -16,6 +16,7 @@ import * as conversations from "./conversations.ts";
 import * as housekeeping from "./housekeeping.ts";
 import * as list from "./list.ts";
 import * as observe from "./observe.ts";
+import { openPatchesOf } from "./open-patches.ts";
 import * as pages from "./pages.ts";
 import * as preview from "./preview.ts";
 import * as questions from "./questions.ts";
@@ -85,6 +86,9 @@ export function serve(services: JobServices, credentials: Credentials): Served {
       }
     },
     base: caller.guest?.scope.directories[0],
-    close: async () => attach.detachAll(caller),
+    async close() {
+      attach.detachAll(caller);
+      await openPatchesOf(caller).close();
+    },
   };
 }

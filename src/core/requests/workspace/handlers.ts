@@ -1,4 +1,4 @@
-import { patchOf } from "../../../../adapters/git/patch.ts";
+import { piecesOfPatch } from "../../../../adapters/git/patch.ts";
 import type { WorkspaceRow } from "../../../../adapters/journal/workspaces.ts";
 import type { Environment } from "../../../../adapters/process/which.ts";
 import { appliesIn, noteStanding, stampOf } from "../../workspaces/applies.ts";
@@ -14,13 +14,12 @@ export { diff } from "./diff.ts";
 export { undo } from "./undo.ts";
 export { updateWorktree } from "./update.ts";
 
-export async function patchOfClone(checkouts: Checkouts, row: WorkspaceRow, env: Environment): Promise<string> {
+export async function* patchOfClone(checkouts: Checkouts, row: WorkspaceRow, env: Environment): AsyncGenerator<string> {
   const { store, changes } = await changesOfWorkspace(checkouts, row, { env });
-  const patch = await patchOf(store, changes, Infinity);
+  yield* piecesOfPatch(store, changes);
   await checkouts.services.interpreter.request((step) =>
     amendWorkspace(step, row.id, { delivered: versionOf(changes) }),
   );
-  return patch;
 }
 
 /** This starts no process unless a file that was applied has changed. If the checkout cannot be read, nothing is said of it. */
