@@ -3,6 +3,7 @@ import { EventsBesideRemoval, JobsBesideRemoval } from "./beside-removal.ts";
 import { Conversations } from "./conversations.ts";
 import type { Events } from "./events.ts";
 import type { Jobs } from "./jobs.ts";
+import { Listing } from "./listing.ts";
 import { ProcessFamilies } from "./process-families.ts";
 import { Removal } from "./removal.ts";
 import { Rules } from "./rules.ts";
@@ -29,6 +30,7 @@ export class Journal {
   readonly writes: Writes;
   readonly removal: Removal;
   readonly space: Space;
+  readonly listing: Listing;
   readonly file: string;
   #nextReserveCheck = CHARS_PER_RESERVE_CHECK;
 
@@ -37,6 +39,7 @@ export class Journal {
     const removal = (this.removal = new Removal(store));
     this.file = file;
     this.space = new Space(store, file, removal);
+    this.listing = new Listing(store);
     this.rules = new Rules(store);
     this.tokens = new Tokens(store);
     this.workspaces = new Workspaces(store);
@@ -71,6 +74,7 @@ export class Journal {
   close(): void {
     this.#tendSpace(() => this.space.prepareToClose());
     this.#store.close();
+    this.space.close();
   }
 
   #tendSpace(chore: () => void): void {

@@ -3,8 +3,11 @@ import type { ParamFields } from "../fields.ts";
 import { Job, Listing, Page, Preview, Status } from "../records.ts";
 import type { StartOptions } from "../request-options.ts";
 import { type Duration, optionalParams, SETTINGS } from "../settings.ts";
-import { array, count, flag, list, record } from "../shape.ts";
+import { array, both, count, flag, list, oneOf, optional, record } from "../shape.ts";
+import { wholeListing } from "../whole-listing.ts";
 import { ANYONE, type CallerSide, methodsOf, onlyTheUserMay, request, USER_AND_AGENTS } from "./row.ts";
+
+const LISTED = ["jobs", "conversations"] as const;
 
 function startFields(fields: ParamFields) {
   const { z, text, handle, price, env, repo, ref } = fields;
@@ -129,19 +132,22 @@ export const JOB_REQUESTS = {
       all: z.boolean().optional(),
       under: text.optional(),
       latest: z.int().min(1).optional(),
+      place: z.strictObject({ table: z.enum(LISTED), before: z.int() }).optional(),
     }),
-    result: Listing,
+    // A result without a `place` is the last page.
+    result: both(Listing, record({ place: optional(record({ table: oneOf(LISTED), before: count })) })),
     access: USER_AND_AGENTS,
     client: (call) => ({
       /** Work under way and recent conversations; or `all`; or all in and `under` one conversation; or the `latest` so many jobs. */
       list: (options: { readonly all?: boolean; readonly under?: string; readonly latest?: number } = {}) =>
-        call(options),
+        wholeListing(call, options),
     }),
     routes: [
       {
         at: "GET /tree",
         summary: "Work under way and recent conversations, or all in and `under` one conversation",
         takes: ["under"],
+        answers: Listing,
         serve: (client, { input }) => client.list(input),
       },
     ],

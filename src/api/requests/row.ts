@@ -35,6 +35,8 @@ export interface RouteRow<Params extends z.ZodRawShape, Methods> {
   readonly alsoTakes?: (fields: ParamFields) => z.ZodRawShape;
   /** The key under which the answer holds a result that is a list, or the items of a page. */
   readonly listAs?: string;
+  /** In place of the request's result, where the method puts several of those together. */
+  readonly answers?: Shape<unknown>;
   readonly status?: number;
   /** `input` has been checked, and is as it was sent. */
   serve(client: Methods, call: { readonly id: string; readonly input: Input<Params> }): Promise<unknown>;

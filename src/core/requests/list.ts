@@ -1,55 +1,86 @@
-import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
+import { setImmediate } from "node:timers/promises";
 import type { JobRow } from "../../../adapters/journal/jobs.ts";
+import type { Scope } from "../../../adapters/journal/listing.ts";
+import type { Conversation, Job, Listing } from "../../api/records.ts";
 import type { Validated, Results } from "../../api/requests.ts";
 import { type Caller, seesJob } from "../jobs/caller.ts";
 import { findConversation } from "../jobs/lookup.ts";
 import { conversationView, jobView, PREVIEW } from "../jobs/views.ts";
 
 const RECENT_CONVERSATIONS = 20;
+/** A page ends at whichever comes first. */
+const PAGE = { rows: 200, milliseconds: 15 };
+const NEWEST = Number.MAX_SAFE_INTEGER;
 
 const oldestFirst = (a: { createdAt: number }, b: { createdAt: number }): number => a.createdAt - b.createdAt;
 
-/** The conversations that a listing keeps to, if it has a scope. */
-function scopeOf(caller: Caller, under: string | undefined): ConversationRow[] | undefined {
-  const { conversations } = caller.services.journal;
-  if (under !== undefined) return [findConversation(caller, under), ...conversations.below(under)];
-  return caller.inside && conversations.below(caller.inside.job.conversation.id);
+function scopeOf(caller: Caller, under: string | undefined): Scope | undefined {
+  if (under !== undefined) return { below: findConversation(caller, under).id, withItself: true };
+  return caller.inside && { below: caller.inside.job.conversation.id, withItself: false };
 }
 
-function jobsFor(caller: Caller, scope: ConversationRow[] | undefined, { all, latest }: Validated<"list">): JobRow[] {
-  const { journal, jobs } = caller.services;
-  const visible = (row: JobRow): boolean => seesJob(caller, row);
-  if (latest !== undefined && !scope)
-    return journal.jobs.newestFirst().filter(visible).take(latest).toArray().reverse();
-  const rows =
-    all || latest !== undefined
-      ? (scope?.flatMap(({ id }) => journal.jobs.of(id)) ?? journal.jobs.all())
-      : [...jobs.values()].flatMap(({ above, row }) => (above ? [] : journal.jobs.subtree(row)));
-  return rows
-    .filter(visible)
-    .sort(oldestFirst)
-    .slice(-(latest ?? 0));
-}
-
-export function list(caller: Caller, { under, latest, all = under !== undefined }: Validated<"list">): Results["list"] {
+function underWay(caller: Caller, scope: Scope | undefined): Listing {
   const { services } = caller;
-  const { conversations } = services.journal;
-  const scope = scopeOf(caller, under);
-  const jobs = jobsFor(caller, scope, { all, latest });
-  const named = (...ids: string[]): ConversationRow[] => [...new Set(ids)].flatMap((id) => conversations.get(id) ?? []);
-
-  function conversationsFor(): ConversationRow[] {
-    const ofJobs = jobs.map(({ conversation }) => conversation);
-    if (latest !== undefined) return named(...ofJobs);
-    if (scope || all) return scope ?? conversations.all();
-    const recent = conversations.recent(RECENT_CONVERSATIONS).map(({ id }) => id);
-    return named(...recent, ...services.conversations.keys(), ...ofJobs);
-  }
-
+  const { journal } = services;
+  const jobs = [...services.jobs.values()]
+    .flatMap(({ above, row }): JobRow[] => (above ? [] : journal.jobs.subtree(row)))
+    .filter((row) => seesJob(caller, row));
+  const ids = scope
+    ? journal.listing
+        .newestFirst("conversations", scope, NEWEST, NEWEST)
+        .map(({ id }) => id)
+        .reverse()
+    : [
+        ...journal.conversations.recent(RECENT_CONVERSATIONS).map(({ id }) => id),
+        ...services.conversations.keys(),
+        ...jobs.map(({ conversation }) => conversation),
+      ];
+  const conversations = [...new Set(ids)].flatMap((id) => journal.conversations.get(id) ?? []);
   return {
-    jobs: jobs.map((row) => jobView(services, row, PREVIEW)),
-    conversations: conversationsFor()
-      .sort(oldestFirst)
-      .map((row) => conversationView(services, row)),
+    jobs: jobs.sort(oldestFirst).map((row) => jobView(services, row, PREVIEW)),
+    conversations: conversations.sort(oldestFirst).map((row) => conversationView(services, row)),
   };
+}
+
+/** Goes back through the jobs, and then through the conversations. `latest` takes only the conversations of its jobs. */
+function storedPage(caller: Caller, scope: Scope | undefined, { latest, place }: Validated<"list">): Results["list"] {
+  const { services } = caller;
+  const { journal, interpreter } = services;
+  const [jobs, conversations] = [[] as Job[], new Map<string, Conversation>()];
+  const add = {
+    conversations(id: string): void {
+      const row = journal.conversations.get(id);
+      if (row && !conversations.has(id)) conversations.set(id, conversationView(services, row));
+    },
+    jobs(id: string): void {
+      const row = journal.jobs.get(id);
+      if (!row || !seesJob(caller, row)) return;
+      jobs.push(jobView(services, row, PREVIEW));
+      if (latest !== undefined) add.conversations(row.conversation);
+    },
+  };
+  const page = (next?: Results["list"]["place"]) => ({
+    jobs: jobs.reverse(),
+    conversations: [...conversations.values()].reverse(),
+    place: next,
+  });
+
+  const deadline = interpreter.elapsed() + PAGE.milliseconds;
+  let [{ table, before }, room] = [place ?? ({ table: "jobs", before: NEWEST } as const), PAGE.rows];
+  for (; ; [table, before] = ["conversations", NEWEST]) {
+    for (const { id, rowid } of journal.listing.newestFirst(table, scope, before, room)) {
+      add[table](id);
+      if (jobs.length === latest) return page();
+      if (--room === 0 || interpreter.elapsed() > deadline) return page({ table, before: rowid });
+    }
+    if (table === "conversations" || latest !== undefined) return page();
+  }
+}
+
+export async function list(caller: Caller, request: Validated<"list">): Promise<Results["list"]> {
+  const { under, latest, place, all = under !== undefined } = request;
+  // A client in this process would ask for page after page before any other had its turn.
+  if (place) await setImmediate().then(() => caller.services.changes.throwIfEnded());
+  const scope = scopeOf(caller, under);
+  return all || latest !== undefined ? storedPage(caller, scope, request) : underWay(caller, scope);
 }

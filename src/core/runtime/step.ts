@@ -13,7 +13,7 @@ type Tables =
   | "removal";
 
 /** The journal without the methods that write rows. Events can still be appended: they wait for the next commit. */
-export type JournalReader = Pick<Journal, "events" | "space" | "file"> & {
+export type JournalReader = Pick<Journal, "events" | "space" | "listing" | "file"> & {
   readonly [Name in Tables]: Omit<Journal[Name], Write>;
 };
 

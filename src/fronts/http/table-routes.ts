@@ -26,11 +26,11 @@ function shapeListedAs(key: string, result: Shape<unknown>): Shape<unknown> {
 }
 
 function routeOf(method: Method, result: Shape<unknown>, row: RouteRow<z.ZodRawShape, unknown>): Route {
-  const { at, summary, takes, alsoTakes, listAs, status } = row;
+  const { at, summary, takes, alsoTakes, listAs, status, answers = result } = row;
   const hasInput = takes !== undefined || alsoTakes !== undefined;
   return route(at, summary, {
     input: hasInput ? picked(method, takes ?? []).extend(alsoTakes?.(FIELDS) ?? {}) : undefined,
-    output: listAs === undefined ? result : shapeListedAs(listAs, result),
+    output: listAs === undefined ? answers : shapeListedAs(listAs, answers),
     status,
     async serve({ agents, id, body }) {
       const answer = await row.serve(agents, { id, input: hasInput ? (body as Record<string, unknown>) : {} });
