@@ -1,7 +1,7 @@
 // The agent that every contender drives. It does as little as an ACP agent can, so that the figures are theirs.
 // Prompts: `flood N` sends N chunks of 64 bytes, `ticks N` N timestamps 5 ms apart, and `hang` waits for a cancel.
 // `below PROMPT` delegates the rest, and `write FILE TEXT` writes. `fetch URL` hangs after a request.
-// `messages N` sends N short messages. Any other is answered with one chunk.
+// `messages N` sends N short messages. `copy FOLDER` copies its files here. Any other is answered with one chunk.
 "use strict";
 
 const send = (message) => process.stdout.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
@@ -37,6 +37,7 @@ async function prompt({ sessionId, prompt: blocks }) {
     await new Promise((resolve) => child.on("exit", resolve));
   } else {
     if (verb === "write") require("fs").writeFileSync(rest[0], rest[1]);
+    if (verb === "copy") require("fs").cpSync(rest[0], ".", { recursive: true });
     if (verb === "fetch") await fetch(rest[0]).catch(() => {});
     say("pong");
     if (verb === "hang" || verb === "fetch") await stopped;
