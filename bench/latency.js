@@ -66,6 +66,11 @@ const CASES = {
     yield await waitDuring("`ps --all` of 5,000 conversations", rig, ["ps", "--all"], { expected: "old-5000" });
   },
 
+  async *collection(rig) {
+    await withOld(rig, { conversations: 5000, size: 1000 });
+    yield await waitDuring("`gc` of 5,000 conversations", rig, ["gc", "--older-than", "30d"], { writes: true });
+  },
+
   async *erasure(rig) {
     await withOld(rig, { conversations: 20, events: 10_000, size: 900 });
     yield await waitDuring("`rm` that erases 10 MB from a journal of 200 MB", rig, ["rm", "old-7"], { writes: true });

@@ -18,7 +18,9 @@ test("only a few of its files are worked on at once", async ({ w }) => {
   const open = new Set();
   let most = 0;
   const hook = createHook({
-    init: (id, type) => void (type.startsWith("FSREQ") && (most = Math.max(most, open.add(id).size))),
+    init(id, type) {
+      if (type.startsWith("FSREQ")) most = Math.max(most, open.add(id).size);
+    },
     before: (id) => void open.delete(id),
   }).enable();
   await removeFolder(w.path("big")).finally(() => hook.disable());

@@ -2,6 +2,7 @@ import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { test } from "../support/in-process.ts";
+import { test as testWithHost } from "../support/pair.ts";
 import { jsonLines, repository } from "../support/repo.ts";
 import { lines } from "../support/test.ts";
 
@@ -67,4 +68,11 @@ test("a line that cannot have its worktree is named before any starts", async ({
     error: { message: expect.stringMatching(/mending.\nline 2: .*--no-worktree/) },
   });
   expect(w.received("session/prompt")).toEqual([]);
+});
+
+testWithHost("a line for another machine takes no worktree", async ({ w, host }) => {
+  repository(w.cwd, { file: "" });
+  batchOf(w, { agent: "far", prompt: "hi" }, { agent: "far", prompt: "ho" });
+  expect((await run(w, "--unattended", "--no-sandbox")).error).toBeUndefined();
+  expect([apart(w), host.received("session/prompt").length]).toEqual([[false, false], 2]);
 });

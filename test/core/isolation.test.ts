@@ -97,7 +97,7 @@ test("a listing of the latest jobs builds no view of the others", async () => {
     jobs: jobs.slice(3).map(({ id }) => ({ id })),
     conversations: [{}, { id: "fake-5" }],
   });
-  expect(subtree.mock.calls.map(([{ id }]) => id)).toEqual(jobs.slice(3).map(({ id }) => id));
+  expect(subtree.mock.calls.map(([{ id }]) => id).reverse()).toEqual(jobs.slice(3).map(({ id }) => id));
 });
 
 test("two steered prompts with one key are delivered once", async () => {

@@ -194,7 +194,7 @@ export const CONVERSATION_REQUESTS = {
     access: USER_AND_AGENTS,
     client: (call) => ({
       /** What a conversation that was started with a `repo` has changed in it, over all its turns. */
-      async patch(conversation: string): Promise<Patch> {
+      patch: async (conversation: string): Promise<Patch> => {
         let { base, patch, rest } = await call({ id: conversation });
         while (rest !== undefined) {
           const part = await call({ id: conversation, rest });
