@@ -74,7 +74,6 @@ export class Journal {
   close(): void {
     this.#tendSpace(() => this.space.prepareToClose());
     this.#store.close();
-    this.space.close();
   }
 
   #tendSpace(chore: () => void): void {

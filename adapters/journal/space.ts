@@ -1,8 +1,6 @@
 import { dirname } from "node:path";
 import { MIB } from "../files/read-file.ts";
-import { Erasure } from "./erasure.ts";
 import { IN_MEMORY } from "./open.ts";
-import { PageFile, pagesInLog } from "./page-file.ts";
 import type { Removal } from "./removal.ts";
 import {
   freeBytes,
@@ -21,8 +19,6 @@ const MAX_LOG_BYTES = 16 * MIB;
 const MAX_SLICE = 512;
 /** Several times what deleting a row or moving a page adds to the log. */
 const ROOM_PER_ROW = 64 * 1024;
-/** Erasing mostly reads, so its slices need no room on the disk. */
-const PAGES_PER_ERASURE_SLICE = 512;
 const RESERVE_STEP_BYTES = 256 * 1024;
 
 /** The journal's room on its disk: the reserve, the write-ahead log and the free pages. Use it between transactions. */
@@ -33,10 +29,8 @@ export class Space {
   readonly #folder: string | undefined;
   #wasFull = false;
   #checkpointsOff = false;
-  #erasure: Erasure | undefined;
-  #pages: PageFile | undefined;
   /** Erases the copies that deleted text has outside the journal. */
-  onErase: () => Promise<void> = async () => {};
+  onErase: () => void = () => {};
 
   constructor(store: Store, file: string, removal: Pick<Removal, "owesErasure">) {
     this.#store = store;
@@ -75,9 +69,7 @@ export class Space {
     const fits = this.#logFits();
     this.#checkpointsOff = !fits;
     // A checkpoint that fails keeps the room that it took, which would leave none in which to delete anything.
-    // An erasure has to learn of every page that is written, so it allows no checkpoint but this one.
-    this.#store.all(`PRAGMA wal_autocheckpoint = ${fits && !this.#erasure ? CHECKPOINT_PAGES : 0}`);
-    this.#erasure?.noteWritten(pagesInLog(this.#file, this.#number("page_size")));
+    this.#store.all(`PRAGMA wal_autocheckpoint = ${fits ? CHECKPOINT_PAGES : 0}`);
     return !fits || this.#store.all<{ busy: number }>("PRAGMA wal_checkpoint(TRUNCATE)")[0]?.busy === 0;
   }
 
@@ -87,14 +79,8 @@ export class Space {
     if (before > 0) this.#store.transaction(() => this.#store.all(`PRAGMA incremental_vacuum(${pages})`));
     const after = this.#number("freelist_count");
     if (after > 0 && after < before) return true;
-    return this.#folder !== undefined && this.#removal.owesErasure && this.#eraseSlice();
-  }
-
-  /** Call when `shrink` has failed, and will not be tried again. The next erasure starts from the beginning. */
-  abandonErasure(): void {
-    this.#erasure = undefined;
-    // The next look at the reserve turns them on again.
-    this.#checkpointsOff = true;
+    if (this.#folder !== undefined && this.#removal.owesErasure) this.#erase();
+    return false;
   }
 
   /** Closing runs a checkpoint, which must not take the room that the next start needs. */
@@ -108,40 +94,16 @@ export class Space {
     }
   }
 
-  /** After the store has closed. */
-  close(): void {
-    this.#pages?.close();
-    this.#pages = undefined;
-  }
-
-  /** Returns whether there is more to erase. If the disk has no room for the log, the erasure stays owed, so that `gc` works. */
-  #eraseSlice(): boolean {
-    const erasure = (this.#erasure ??= new Erasure());
+  /** Only rewriting the file will do: even with `secure_delete`, a page keeps copies of the rows that SQLite has moved off it. */
+  #erase(): void {
+    this.onErase();
+    // Before the rewrite too, which would otherwise be repeated for as long as a reader is in the way.
     if (!this.emptyLog()) throw new JournalBusy();
-    if (!this.#checkpointsOff) {
-      if (this.#number("auto_vacuum") === 0) return this.#restorePointerMap();
-      if (this.#store.transaction(() => this.#advance(erasure))) return true;
-      this.#removal.owesErasure = false;
-    }
-    this.#erasure = undefined;
-    this.emptyLog();
-    return false;
-  }
-
-  #advance(erasure: Erasure): boolean {
-    // Another program has written since the log was emptied.
-    if (sizeOf(`${this.#file}-wal`) > 0) throw new JournalBusy();
-    this.#pages ??= new PageFile(this.#file, this.#number("page_size"));
-    // With its next change, a page in SQLite's cache would bring back what is blanked.
-    this.#store.all("PRAGMA shrink_memory");
-    return erasure.advance(this.#pages, this.#number("page_count"), PAGES_PER_ERASURE_SLICE);
-  }
-
-  /** Every journal is made with one, but a dump that is loaded into a new file has none. */
-  #restorePointerMap(): true {
-    this.#store.all("PRAGMA auto_vacuum = INCREMENTAL");
+    // The rewrite needs a copy in the log and one in a temporary file. On a full disk it stays owed, so that `gc` works.
+    if (2 * this.#pageBytes() > this.#free()) return;
     this.#store.rewrite();
-    return true;
+    if (!this.emptyLog()) throw new JournalBusy();
+    this.#removal.owesErasure = false;
   }
 
   #logFits(): boolean {

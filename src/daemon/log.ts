@@ -1,5 +1,5 @@
 import { appendFileSync, existsSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
-import { setImmediate, setTimeout } from "node:timers/promises";
+import { setTimeout } from "node:timers/promises";
 import * as Effect from "effect/Effect";
 import type * as Scope from "effect/Scope";
 import type { Logger } from "pino";
@@ -8,7 +8,6 @@ import { withSpareDescriptor } from "../../adapters/process/shortage.ts";
 const MAX_BYTES = 5 << 20;
 /** Loading pino takes about 20 ms. By then, the command that started the daemon is waiting for its agent instead. */
 const LOAD_DELAY = 80;
-const CONVERSATION = /"conversation":"([^"]+)"/;
 const OPTIONS = {
   base: undefined,
   timestamp: false,
@@ -29,22 +28,15 @@ function append(file: string, line: string): void {
 }
 
 /** Takes out the lines about conversations that are gone, since those can quote an agent. */
-export async function dropFromLog(file: string, isGone: (conversation: string) => boolean): Promise<void> {
-  const parts = [file, `${file}.1`];
-  const namedIn = (text: string): string[] => Array.from(text.matchAll(new RegExp(CONVERSATION, "g")), ([, id]) => id!);
-  const read = (part: string): string => (existsSync(part) ? readFileSync(part, "latin1") : "");
-  const gone = new Set<string>();
-  // Each look takes little time, but a log can name thousands.
-  for (const id of new Set(parts.flatMap((part) => namedIn(read(part))))) {
-    await setImmediate();
-    if (isGone(id)) gone.add(id);
-  }
-  for (const part of gone.size > 0 ? parts : []) {
-    await setImmediate();
-    const lines = read(part).split("\n");
-    const kept = lines.filter((line) => !gone.has(CONVERSATION.exec(line)?.[1] ?? ""));
+export function dropFromLog(file: string, isGone: (conversation: string) => boolean): void {
+  for (const part of [file, `${file}.1`].filter((path) => existsSync(path))) {
+    const lines = readFileSync(part, "utf8").split("\n");
+    const kept = lines.filter((line) => {
+      const conversation = /"conversation":"([^"]+)"/.exec(line)?.[1];
+      return conversation === undefined || !isGone(conversation);
+    });
     // In place, since the daemon's own stderr may be open on the file.
-    if (kept.length < lines.length) writeFileSync(part, kept.join("\n"), "latin1");
+    if (kept.length < lines.length) writeFileSync(part, kept.join("\n"));
   }
 }
 

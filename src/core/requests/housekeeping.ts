@@ -148,19 +148,15 @@ async function deleteMarked(caller: Caller, rows: readonly ConversationRow[]): P
 }
 
 const NOT_ERASED =
-  "The disk is too full to erase the text, so parts of it may still be in the journal's files. Make room, and run `agentctl gc` again.";
+  "The disk is too full to rewrite the journal, so parts of the text may still be in its file. Make room, and run `agentctl gc` again.";
 
 async function shrinkJournal(services: Needs, removed: Removed): Promise<Removed> {
   const { space, removal, file } = services.journal;
-  if (removal.owesErasure || removed.conversations.length > 0) await space.onErase();
   await inSlices(services, (size) => {
     if (space.shrink(size)) return true;
     space.emptyLog();
     space.keepReserve();
     return false;
-  }).catch((error: unknown) => {
-    space.abandonErasure();
-    throw error;
   });
   const isErased = !removal.owesErasure || file === IN_MEMORY || removed.conversations.length === 0;
   return isErased ? removed : { ...removed, notes: [...(removed.notes ?? []), NOT_ERASED] };
