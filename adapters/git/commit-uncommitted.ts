@@ -1,9 +1,11 @@
 import { join } from "node:path";
 import { editsBetween } from "./changes.ts";
 import { type FilterSite, runOnFiles } from "./filters.ts";
+import { putInIndex } from "./index-entries.ts";
 import { OwnConfig } from "./own-config.ts";
 import { type OwnRepository, repositoryIn } from "./own-repository.ts";
-import type { GitPath } from "./paths.ts";
+import { type GitPath, inBatches } from "./paths.ts";
+import { obstacleAbove } from "./present-files.ts";
 
 /** A rebase, a squash and an amend all keep a commit's author, so that is how the commit is known afterwards. */
 export const BASE_AUTHOR = { name: "Uncommitted work", email: "uncommitted@agentctl.invalid" };
@@ -29,8 +31,22 @@ export async function commitUncommitted(
   if (paths.length === 0) return own;
   const repository = repositoryIn(site.path, own);
   const add = ["update-index", "--add", "--remove", "--replace", "--ignore-skip-worktree-entries"];
-  await runOnFiles(site, own, paths, (_, run) => run(add), join(repository.gitDir, "lfs"));
   using git = new OwnConfig(site.store, repository);
+  // Git refuses a path whose folder has become a link.
+  const isBehindLink = async (path: GitPath) =>
+    (await obstacleAbove(repository.top, path)) === undefined ? [] : [path];
+  const gone = new Set((await inBatches(paths, isBehindLink)).flat());
+  await putInIndex(
+    git,
+    [...gone].map((path) => ({ path, after: null })),
+  );
+  await runOnFiles(
+    site,
+    own,
+    paths.filter((path) => !gone.has(path)),
+    (_, run) => run(add),
+    join(repository.gitDir, "lfs"),
+  );
   const tree = await git.writeTree();
   const uncommitted = await editsBetween(git, own.start, tree);
   if (uncommitted.length === 0) return own;

@@ -69,9 +69,9 @@ export function trustedIn(from: DescribedRepository, known: OwnRepository | unde
 }
 
 /** Returns the mirror. Git LFS looks for its objects beside those that a repository borrows. */
-export async function borrow(state: string, workspace: string, { sources, lfs }: Trusted, signal?: AbortSignal) {
-  const mirror = claimMirror(state, sources[0] ?? workspace, workspace);
-  await fillMirror(mirror, sources, signal);
+export async function borrow(state: string, workspace: string, store: Store, { sources, lfs }: Trusted) {
+  const mirror = claimMirror(state, sources[0] ?? workspace, [workspace, store.folder]);
+  await fillMirror(mirror, sources, store.caller.signal);
   if (lfs !== undefined) await symlink(lfs, join(mirror, "lfs"), "junction").catch(() => {});
   return mirror;
 }
@@ -101,7 +101,7 @@ async function make(order: MakingOrder, start: Start, folder: GitPath, outermost
     config ? { refs: {}, symbolic: {} } : readRefs(users),
     branch ?? (fresh ? undefined : users.branch()),
   ]);
-  const mirror = await borrow(state, workspace, trusted, caller.signal);
+  const mirror = await borrow(state, workspace, store, trusted);
   const { filters, sources, lfs, isUsers } = trusted;
   const [{ format }, settings] = [from, config ? [] : from.settings];
   const own = { folder, isSubmodule, format, settings, filters, mirror, sources, lfs, start: commit };

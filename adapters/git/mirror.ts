@@ -34,11 +34,14 @@ function largestPackIn(objects: string): string | undefined {
   return packs.sort((a, b) => sizeOf(b) - sizeOf(a))[0];
 }
 
-/** Checkouts of one repository share a mirror until it is repacked, so that no mirror collects one large pack after another. */
-export function claimMirror(state: string, objects: string, checkout: string): string {
+/**
+ * Checkouts of one repository share a mirror until it is repacked, so that no mirror collects one large pack after another.
+ * The claim lapses when all of its `holders`, which are folders, are gone.
+ */
+export function claimMirror(state: string, objects: string, holders: readonly string[]): string {
   const mirror = join(mirrorsIn(state), hash("sha256", `${objects} ${largestPackIn(objects)}`).slice(0, 24));
   for (const name of ["objects/pack", "claims"]) mkdirSync(join(mirror, name), { recursive: true, mode: 0o700 });
-  writeFileSync(join(mirror, "claims", hash("sha256", checkout).slice(0, 24)), checkout);
+  writeFileSync(join(mirror, "claims", hash("sha256", holders[0]!).slice(0, 24)), holders.join("\0"));
   return mirror;
 }
 
@@ -86,12 +89,12 @@ export async function fillMirror(mirror: string, sources: readonly string[], sig
 }
 
 /** Deletes the mirrors whose claims have all lapsed. */
-export async function removeUnusedMirrors(state: string, isThere: (checkout: string) => boolean): Promise<void> {
+export async function removeUnusedMirrors(state: string): Promise<void> {
   for (const { name } of await entriesOf(mirrorsIn(state))) {
     const [mirror, claims] = [join(mirrorsIn(state), name), join(mirrorsIn(state), name, "claims")];
     if (!existsSync(mirror)) continue;
     const all = existsSync(claims) ? readdirSync(claims).map((claim) => join(claims, claim)) : [];
-    const lapsed = all.filter((claim) => !isThere(readFileSync(claim, "utf8")));
+    const lapsed = all.filter((claim) => !readFileSync(claim, "utf8").split("\0").some(existsSync));
     for (const claim of lapsed) rmSync(claim);
     if (lapsed.length < all.length) continue;
     // Renamed first, so that a checkout which is made now gets a new one.

@@ -31,13 +31,19 @@ export async function filesUnder(top: string, folder: GitPath): Promise<GitPath[
   return files.flat();
 }
 
+/** The first of the folders above a path that is none: it is missing, a file or a link. */
+export async function obstacleAbove(top: string, path: GitPath): Promise<GitPath | undefined> {
+  for (const folder of foldersAbove(path)) if (!(await statsOf(top, folder))?.isDirectory()) return folder;
+  return undefined;
+}
+
 /** The files at or under a path, unless they are more or larger than this. It follows no link. */
 export async function smallFilesAt(
   top: string,
   path: GitPath,
   most: { readonly files: number; readonly bytesEach: number },
 ): Promise<GitPath[] | undefined> {
-  for (const folder of foldersAbove(path)) if (!(await statsOf(top, folder))?.isDirectory()) return [];
+  if ((await obstacleAbove(top, path)) !== undefined) return [];
   const [paths, files] = [[path], [] as GitPath[]];
   for (const one of paths) {
     const stats = await statsOf(top, one);
@@ -51,10 +57,8 @@ export async function smallFilesAt(
 
 /** Follows no link, so nothing outside the checkout is ever read or written. */
 async function lookAt(top: string, path: GitPath): Promise<Omit<Present, "version">> {
-  for (const folder of foldersAbove(path)) {
-    const stats = await statsOf(top, folder);
-    if (!stats?.isDirectory()) return { inTheWay: stats ? [folder] : [] };
-  }
+  const obstacle = await obstacleAbove(top, path);
+  if (obstacle !== undefined) return { inTheWay: (await statsOf(top, obstacle)) ? [obstacle] : [] };
   const stats = await statsOf(top, path);
   if (stats?.isDirectory()) return { inTheWay: await filesUnder(top, path) };
   return !stats || isStorable(stats) ? { stats, inTheWay: [] } : { inTheWay: [path] };

@@ -12,7 +12,7 @@ export function judge({ jobs, events, consents, printed, agentLog }) {
   ].filter((job) => job?.id);
   const prompts = agentLog
     .filter(({ method }) => method === "session/prompt")
-    .map(({ params }) => params.prompt.find(({ text }) => !text.startsWith("[agentctl sandbox]")).text);
+    .map(({ params }) => params.prompt.find(({ text }) => !/^\[agentctl (sandbox|worktree)\]/.test(text)).text);
   const reported = prompts.flatMap((text) => (text.startsWith("[agentctl report]") ? text.match(/^job-\w+/gm) : []));
   const endings = Map.groupBy(
     events.filter(({ type }) => type === "job_ended"),

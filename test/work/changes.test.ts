@@ -49,7 +49,7 @@ describe("a turn in the user's checkout", () => {
     }
     utimesSync(w.path(".git/index"), 1000, 1000);
     await w.run("run", "fake", [shell("echo agent > a")], "--approve", "all");
-    await w.run("undo", "fake-1");
+    await w.run("undo", "fake-1", "--yes");
     expect(read(w, "a")).toBe("2\n");
   });
 
@@ -77,13 +77,13 @@ describe("a turn in the user's checkout", () => {
     const { stdout: patch, stderr } = await w.run("diff", job.id);
     expect([patch, stderr]).toEqual([data.patch, expect.stringContaining("The checkout was shared")]);
 
-    expect((await w.run("undo", "fake-1")).stdout).toContain(`To take this back: agentctl undo ${job.id}`);
+    expect((await w.run("undo", "fake-1", "--yes")).stdout).toContain(`To take this back: agentctl undo ${job.id}`);
     expect([filesIn(w.cwd), (await w.json("diff", "fake-1")).data.files]).toEqual([before, []]);
     expect((await w.run("status")).stdout).toContain(", undone");
-    expect((await w.json("undo", job.id)).data.undone).toBe(false);
+    expect((await w.json("undo", job.id, "--yes")).data.undone).toBe(false);
     expect((await w.run("status")).stdout).not.toContain("undone");
     expect(filesIn(w.cwd)).toEqual(after);
-    await w.run("undo", job.id);
+    await w.run("undo", job.id, "--yes");
     execFileSync("git", ["apply"], { cwd: w.cwd, env: w.env, input: patch, stdio: "pipe" });
     expect(filesIn(w.cwd)).toEqual(after);
   });
@@ -106,7 +106,7 @@ describe("a turn in the user's checkout", () => {
     const before = stateOf();
     await work(w, "cp list.txt copy.txt && echo more >> staged");
     expect(brief((await w.json("diff", "fake-1")).data)).toEqual(["added copy.txt", "modified staged"]);
-    await w.run("undo", "fake-1");
+    await w.run("undo", "fake-1", "--yes");
     expect([stateOf(), existsSync(join(w.folder, "ran")), read(w, "staged")]).toEqual([before, false, "s"]);
   });
 
@@ -120,12 +120,12 @@ describe("a turn in the user's checkout", () => {
 
     w.write("list.txt", numbered({ 1: "first, and mine", 6: "mine", 12: "second" }));
     const before = filesIn(w.cwd);
-    expect(await w.json("undo", first.id)).toMatchObject({
+    expect(await w.json("undo", first.id, "--yes")).toMatchObject({
       code: 1,
       error: { code: "changes.conflict", message: expect.stringContaining("list.txt: the same lines") },
     });
     expect(filesIn(w.cwd)).toEqual(before);
-    expect((await w.json("undo", "fake-1")).data.job).toBe(second.id);
+    expect((await w.json("undo", "fake-1", "--yes")).data.job).toBe(second.id);
     expect(read(w, "list.txt")).toBe(numbered({ 1: "first, and mine", 6: "mine" }));
   });
 
@@ -144,7 +144,7 @@ describe("a turn in the user's checkout", () => {
     w.write("notes", "mine");
     await work(w, "echo notes > .gitignore");
     expect(brief((await w.json("diff", "fake-1")).data)).toEqual(["modified .gitignore"]);
-    await w.run("undo", "fake-1");
+    await w.run("undo", "fake-1", "--yes");
     expect([read(w, ".env"), read(w, "notes")]).toEqual(["KEY=1", "mine"]);
   });
 
@@ -161,7 +161,7 @@ describe("a turn in the user's checkout", () => {
     execFileSync("touch", ["-d", "2020-01-01", w.path("file.txt")]);
     git(["commit", "--all", "--allow-empty", "-m", "More"]);
     await work(w, "echo c > file.txt");
-    await w.run("undo", "fake-1");
+    await w.run("undo", "fake-1", "--yes");
     expect(read(w, "file.txt")).toBe("a\r\nb\r\n");
   });
 
@@ -172,7 +172,7 @@ describe("a turn in the user's checkout", () => {
       execFileSync("git", ["init", "-q", ...flags], { cwd: w.cwd, env: w.env });
       w.write("a", "old");
       await work(w, "echo new > a");
-      await w.run("undo", "fake-1");
+      await w.run("undo", "fake-1", "--yes");
       expect(read(w, "a")).toBe("old");
     },
   );
@@ -182,7 +182,7 @@ describe("a turn in the user's checkout", () => {
     truncateSync(w.write("huge"), 40 * 2 ** 20);
     const { stderr } = await w.run("run", "fake", [shell("echo a >> huge && echo a > small")]);
     expect(stderr).toMatch(/Not on record, as too large.*: huge\n/);
-    await w.run("undo", "fake-1");
+    await w.run("undo", "fake-1", "--yes");
     expect([w.has("huge"), w.has("small")]).toEqual([true, false]);
   });
 
@@ -190,7 +190,7 @@ describe("a turn in the user's checkout", () => {
     repository(w.cwd, PROJECT);
     const { code, stderr } = await w.run("run", "fake", [shell("echo new > list.txt && mv .git/objects .git/away")]);
     expect([code, stderr]).toEqual([0, expect.stringContaining("is not on record")]);
-    expect((await w.json("undo", "fake-1")).error.message).toContain("is not on record");
+    expect((await w.json("undo", "fake-1", "--yes")).error.message).toContain("is not on record");
     execFileSync("mv", [w.path(".git/away"), w.path(".git/objects")]);
     expect((await w.json("send", "fake-1", [shell("touch a")])).data.changes.files).toBe(1);
     expect((await w.json("diff", "fake-1")).data.notes.at(-1)).toContain("Turn 1 is not on record");
@@ -204,7 +204,7 @@ describe("a turn in the user's checkout", () => {
     process.kill(await w.daemonPid(), "SIGKILL");
     await expect.poll(() => w.processes()).toEqual([]);
     expect((await w.json("wait", id)).data).toMatchObject({ status: "interrupted", changes: { files: 1 } });
-    expect((await w.run("undo", id)).stdout).toContain("closed after a restart");
+    expect((await w.run("undo", id, "--yes")).stdout).toContain("closed after a restart");
     expect(read(w, "list.txt")).toBe(numbered());
   });
 
@@ -220,7 +220,7 @@ describe("a turn in the user's checkout", () => {
     const stores = () =>
       ["checkouts", "conversations"].map((kind) => readdirSync(join(w.home, "checkpoints", kind)).length);
     await w.run("gc", "--older-than", "1d");
-    expect([stores(), brief((await w.json("undo", "fake-1")).data)]).toEqual([[0, 1], ["deleted a"]]);
+    expect([stores(), brief((await w.json("undo", "fake-1", "--yes")).data)]).toEqual([[0, 1], ["deleted a"]]);
     await w.run("gc", "--older-than", "0");
     expect(stores()).toEqual([0, 0]);
   });
@@ -284,20 +284,24 @@ describe("a worktree's changes", () => {
     expect(read(w, "list.txt")).toBe(numbered({ 2: "both", 9: "nine" }));
 
     w.write("list.txt", numbered());
-    await w.run("apply", "fake-1");
+    await w.run("apply", "fake-1", "--", "list.txt");
     expect(read(w, "list.txt"), "after the user has thrown it all away").toBe(numbered({ 2: "theirs", 9: "nine" }));
   });
 
   test.for([
     ["all of it", "git checkout -q . && rm new"],
     ["one file", "git checkout -q list.txt"],
-  ])("are kept by rm, and applied again, once the user has put back %s", async ([, putBack], { w }) => {
+  ])("are kept by rm, and applied again only by name, once the user has put back %s", async ([, putBack], { w }) => {
     repository(w.cwd, PROJECT);
     const { worktree } = await work(w, "echo x >> list.txt && echo x > new", "--apply", "--close");
     execFileSync("sh", ["-c", putBack], { cwd: w.cwd, env: w.env });
     const kept = async () => (await w.json("gc", "--older-than", "0", "--dry-run")).data.kept;
     expect(await kept()).toEqual([worktree.path]);
-    await w.run("apply", "fake-1");
+    expect((await w.json("apply", "fake-1")).data).toMatchObject({
+      files: [],
+      notes: [expect.stringMatching(/^Left out.*: list.txt/)],
+    });
+    await w.run("apply", "fake-1", "--", ".");
     expect([filesIn(w.cwd), await kept()]).toEqual([filesIn(worktree.path), []]);
   });
 
@@ -306,7 +310,7 @@ describe("a worktree's changes", () => {
     await work(w, "sed -i s/^2$/theirs/ list.txt", "--worktree");
     for (let attempt = 0; attempt < 2; attempt++) {
       w.write("list.txt", numbered({ 2: "mine" }));
-      expect((await w.json("apply", "fake-1", "--markers")).data.marked).toEqual(["list.txt"]);
+      expect((await w.json("apply", "fake-1", "--markers", "list.txt")).data.marked).toEqual(["list.txt"]);
     }
   });
 
@@ -325,9 +329,9 @@ describe("a worktree's changes", () => {
       repository(w.cwd, PROJECT);
       for (const name of ["untracked", "list.txt"]) w.write(name, "mine\n");
       const before = filesIn(w.cwd);
-      await work(w, "git checkout -q . && git clean -fdq && echo a > a", "--worktree");
+      await work(w, "git reset -q --hard main && git clean -fdq && echo a > a", "--worktree");
       for (const command of first) await w.run(command, "fake-1");
-      expect((await w.json("apply", "fake-1")).data.notes).toEqual([expect.stringMatching(/: list.txt, untracked$/)]);
+      expect((await w.json("apply", "fake-1")).data.files).toMatchObject([{ path: "a" }]);
       expect(filesIn(w.cwd)).toEqual({ ...before, a: "a\n" });
     },
   );

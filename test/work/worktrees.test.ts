@@ -53,20 +53,33 @@ describe("a worktree is as the user's checkout is", () => {
     sh(w, arrange);
     const { worktree, changes } = await work(w, "true", "--worktree");
     expect([filesIn(worktree.path), changes.files]).toEqual([filesIn(w.cwd), 0]);
-    expect(sh(w, "git status --short", worktree.path)).toBe(sh(w, "git status --short"));
+    expect(sh(w, "git status --short", worktree.path)).toBe("");
+    const uncommitted = sh(w, "git status --short --no-renames").replace(/^...|\/$/gm, "");
+    expect(sh(w, "git diff --no-renames --name-only main", worktree.path).split("\n").sort()).toEqual(
+      uncommitted.replace("elsewhere", "elsewhere/b.txt").split("\n").sort(),
+    );
 
     await w.run("send", "fake-1", [shell(`echo more >> secret && git add secret && ${COMMIT} -m.`)], "--apply");
     expect(filesIn(w.cwd)).toEqual({ ...filesIn(worktree.path), secret: expect.stringMatching(/more\n$/) });
     expect((await w.json("rm", "fake-1")).data.kept).toEqual([]);
   });
 
-  test("with a submodule, whose changes are applied as files", async ({ w }) => {
+  test("with a submodule, which an apply moves to the agent's commit", async ({ w }) => {
     withSubmodule(w);
     w.write("lib/mine", "mine");
     const { worktree } = await work(w, `cd lib && echo more >> lib.txt && ${COMMIT} -am.`, "--worktree");
     expect(filesIn(join(worktree.path, "lib"))).toEqual({ "lib.txt": "lib\nmore\n", mine: "mine" });
     expect((await w.json("apply", "fake-1")).data.files).toMatchObject([{ path: "lib/lib.txt", added: 1 }]);
-    expect(sh(w, "git -C lib status --short")).toBe(" M lib.txt\n?? mine\n");
+    expect(sh(w, "git -C lib status --short")).toBe("?? mine\n");
+    expect([sh(w, "git status --short"), sh(w, "git -C lib ls-tree --name-only HEAD")]).toEqual([
+      " M lib\n",
+      "lib.txt\n",
+    ]);
+    await w.run("apply", "fake-1", "--revert");
+    expect([sh(w, "git diff --ignore-submodules=untracked"), filesIn(w.path("lib"))]).toEqual([
+      "",
+      { "lib.txt": "lib\n", mine: "mine" },
+    ]);
   });
 
   test("from a subfolder, where the agent and its check run", async ({ w }) => {
@@ -83,7 +96,7 @@ describe("a worktree is as the user's checkout is", () => {
     expect(jobs.map(({ changedFiles }) => changedFiles.map(({ path }) => Number(path)))).toEqual(
       jobs.map((_, index) => [index]),
     );
-    expect(git(["worktree", "list"]).split("\n")).toHaveLength(21);
+    expect(git(["branch"]).split("\n")).toHaveLength(21);
   });
 });
 
@@ -104,17 +117,13 @@ test("Ctrl-C during a slow checkout starts nothing and leaves nothing", async ({
     code: 130,
     stderr: expect.stringMatching(/Stopping…[^]*before anything was started/),
   });
-  expect([
-    worktreesOf(w),
-    git(["branch"]),
-    w.has(".git/worktrees") && readdirSync(w.path(".git/worktrees")).length,
-  ]).toEqual([[], "* main", 0]);
+  expect([worktreesOf(w), git(["branch"]), readdirSync(join(w.home, "objects"))]).toEqual([[], "* main", []]);
   expect([w.log(), await w.agentProcesses(), (await w.json("ps", "--all")).data.conversations]).toEqual([[], [], []]);
 });
 
 test("side by side, a checkout that fails takes the earlier ones with it", async ({ w }) => {
   const git = repository(w.cwd, PROJECT);
-  gitThatFirst(w, "worktree add", `mkdir ${w.folder}/added || exit 1`);
+  gitThatFirst(w, "read-tree -m -u", `mkdir ${w.folder}/added || exit 1`);
   const { error } = await w.json("run", "fake,fake", [{ hang: true }], "--timeout", "30s");
   expect(error.code).toBe("worktree.failed");
   expect((await w.json("ps", "--all")).data.jobs).toMatchObject([{ status: "cancelled" }]);
@@ -215,16 +224,20 @@ describe("set-up", () => {
 
 describe("rm", () => {
   test.for([
-    ["an edit", "echo x >> a.txt", "neither applied nor committed (a.txt)"],
+    ["an edit", "echo x >> a.txt", "neither applied nor committed to a branch of yours (a.txt)"],
     ["an ignored file", "echo x > results.log", "ignored files that were written there (results.log)"],
     ["a file in an ignored folder", "mkdir -p node_modules/a && echo x > node_modules/a/b", "(node_modules/)"],
     ["an edit that git is told to overlook", "git update-index --skip-worktree a.txt && echo x >> a.txt", "(a.txt)"],
     ["a version that is only staged", "echo x >> a.txt && git add a.txt && echo a > a.txt", "only staged (a.txt)"],
-    ["a commit on no branch", `git checkout -q --detach && echo x >> a.txt && ${COMMIT} -am.`, "commits on no branch"],
+    [
+      "a commit on another branch",
+      `git switch -qc try && ${COMMIT} --allow-empty -m. && git switch -q -`,
+      "commits on no branch",
+    ],
+    ["a stash", "echo x >> a.txt && git -c user.name=a -c user.email=a@b stash -q", "a stash"],
     ["a commit in a submodule", `cd lib && ${COMMIT} --allow-empty -m.`, "commits of their own (lib)"],
     ["an edit in a submodule", "echo x >> lib/lib.txt", "(lib/lib.txt)"],
-    ["a lock", "git worktree lock .", "a lock"],
-    ["no link to its repository", "echo x >> a.txt && rm .git", "not known"],
+    ["an edit and no repository", "echo x >> a.txt && rm -rf .git", "(a.txt)"],
   ])("keeps a worktree with %s, and says so", async ([, command, reason], { w }) => {
     withSubmodule(w);
     const { worktree } = await work(w, command, "--worktree", "--close");
@@ -237,6 +250,12 @@ describe("rm", () => {
   test.for([
     ["only the user's own changes", "true"],
     ["committed work", `echo x > new && git add new && ${COMMIT} -m.`],
+    [
+      "a commit on no branch, which the user's branch has",
+      `git checkout -q --detach && echo x > new && git add new && ${COMMIT} -m.`,
+    ],
+    ["what the agent's tests have cached", "mkdir node_modules node_modules/.cache && echo x > node_modules/.cache/a"],
+    ["an ignored file that the check has written", "true", "--check", "echo x > report.log"],
     ["applied work", "echo x >> a.txt && echo x > new", "--apply"],
   ])("removes one with %s", async ([, command, ...flags], { w }) => {
     const git = withSubmodule(w);

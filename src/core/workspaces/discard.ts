@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { mkdir, rename } from "node:fs/promises";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { foldersAbove, type GitPath, onDisk, shownPath, within } from "../../../adapters/git/paths.ts";
 import { removeFolder } from "../../../adapters/git/store.ts";
 import { shellWords } from "../../../adapters/process/shell-words.ts";
@@ -33,6 +33,7 @@ async function bundleBranch(workspace: OpenWorkspace): Promise<string[]> {
   using users = await usersGit(workspace);
   if ((await users.text(["rev-list", "-1", "--ignore-missing", ...onlyHere])) === "") return [];
   const bundle = join(remainsOf(workspace.row), "commits.bundle");
+  await mkdir(dirname(bundle), { recursive: true });
   await users.read(["bundle", "create", "--quiet", bundle, ...onlyHere]);
   return [`For its commits: git fetch ${shellWords([bundle])} ${branch}:${branch}`];
 }
@@ -54,8 +55,6 @@ export async function discard(workspace: OpenWorkspace, { env, onDiscarded }: Di
   const { row, path, store, checkouts } = workspace;
   if (!existsSync(path)) await store.forget(LATEST);
   const { files, unrecorded } = existsSync(path) ? await holdingsOf(workspace) : { files: [], unrecorded: [] };
-  // The folder also keeps the claim on the mirror, whose objects the record needs.
-  await mkdir(remainsOf(row), { recursive: true });
   const notes = await tearDown(checkouts.services, row, env);
   notes.push(
     ...(await moveAside(

@@ -26,7 +26,8 @@ export interface FoundChanges extends Pick<Difference, "changes"> {
 
 const SHARED =
   "The checkout was shared, so whatever you or another agent changed there during the turn is in this too.";
-const LATE = "The record was closed after a restart, so it may also hold what was changed between the turn and then.";
+export const LATE =
+  "The record was closed after a restart, so it may also hold what was changed between the turn and then.";
 const FROM_COMMIT =
   "An earlier version made this checkout, so the changes that you had not committed then count as the agent's.";
 

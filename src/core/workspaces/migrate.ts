@@ -111,7 +111,7 @@ async function ofWorktree(site: Site): Promise<WorkspaceRecord> {
   ]);
   const start = (await users.lines(["rev-list", "--walk-reflogs", ref, "--"]).catch(() => [])).at(-1) ?? head!;
   const trusted = trustedIn(from, undefined, true);
-  const mirror = await borrow(dirname(dirname(path)), path, trusted);
+  const mirror = await borrow(dirname(dirname(path)), path, store, trusted);
   const [gitDir, { format, settings }, { filters, sources, lfs }] = [join(path, ".git"), from, trusted];
   await removeFolder(gitDir);
   const config = settingsLike(from, path, caller);
@@ -158,7 +158,7 @@ async function ofClone(site: Site): Promise<WorkspaceRecord> {
   if (from.common !== join(row.path, ".git")) throw new Error(`${row.path} has no repository of its own any more`);
   await store.create(from.format);
   const trusted = trustedIn(from, undefined, false);
-  const mirror = await borrow(dirname(dirname(row.path)), row.path, trusted);
+  const mirror = await borrow(dirname(dirname(row.path)), row.path, store, trusted);
   const [start, { filters, sources, lfs }] = [row.clone!.base, trusted];
   const { fromCommit } = await firstSnapshot(site, start);
   const own = { folder: "", isSubmodule: false, format: from.format, settings: [], converts: true, uncommitted: [] };

@@ -37,7 +37,7 @@ async function removeFiles(checkouts: Checkouts, row: WorkspaceRow): Promise<voi
   for (const name of [id, conversation ?? id])
     await removeLayers(layersOfConversation(checkouts.state, { id: name, createdAt }));
   await checkouts.forget(path);
-  await removeUnusedMirrors(dirname(dirname(path)), (one) => existsSync(one) || existsSync(remainsOf({ path: one })));
+  await removeUnusedMirrors(dirname(dirname(path)));
 }
 
 const deleteOwnBranch = (checkouts: Checkouts, { id }: WorkspaceRow, env: Environment): Promise<void> =>

@@ -11,7 +11,7 @@ import { someOf } from "../../text/some-of.ts";
 import type { Step } from "../runtime/step.ts";
 import { changedFileOf } from "./changed-files.ts";
 import type { Checkouts } from "./checkouts.ts";
-import { noteOnLeftOut } from "./find-changes.ts";
+import { LATE, noteOnLeftOut } from "./find-changes.ts";
 import { chosenAmong, type NamedPaths } from "./named-paths.ts";
 import { splitByTools, toolEditsOf } from "./tool-edits.ts";
 import { conflictError, permissionsBefore, permissionsOfRenamed, transact } from "./transaction.ts";
@@ -106,6 +106,7 @@ export async function undo(checkouts: Checkouts, order: UndoOrder): Promise<Undo
     ...(record.lost?.length && !wasUndone
       ? [`Not brought back, as git ignores them and they are large or generated: ${someOf(record.lost.map(shownPath))}`]
       : []),
+    ...(record.late && !wasUndone && order.others === "undo" ? [LATE] : []),
     ...noteOnLeftOut(record),
   ];
   const { edits } = write.plan;
