@@ -3,7 +3,8 @@ import { which } from "../../adapters/process/which.ts";
 import { probeBubblewrap } from "../../adapters/sandbox/bubblewrap-probe.ts";
 
 /** Where the commands of a test find their programs. */
-const SYSTEM_PATH = "/usr/bin:/bin";
+/** `TEST_GIT` is the folder of another git to test with. */
+export const SYSTEM_PATH = [process.env.TEST_GIT ?? [], "/usr/bin", "/bin"].flat().join(":");
 
 /** Set by needs-setup.js. This file does not import Vitest, since the benchmark and the chaos rounds load it too. */
 export const running = { skip: undefined };

@@ -4,14 +4,14 @@ import { lstatSync, mkdirSync, readdirSync, readFileSync, readlinkSync, writeFil
 import { createServer } from "node:net";
 import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
-import { needs } from "./needs.js";
+import { needs, SYSTEM_PATH } from "./needs.js";
 
 const WHO = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"];
 
 /** A repository with one commit for each set of files. Returns a function that runs git in it. */
 export function repository(folder, ...commits) {
   needs("git");
-  const env = { PATH: "/usr/bin:/bin", HOME: folder };
+  const env = { PATH: SYSTEM_PATH, HOME: folder };
   const git = (args, input) =>
     execFileSync("git", [...WHO, ...args], { cwd: folder, env, input, stdio: "pipe" })
       .toString()

@@ -27,7 +27,7 @@ export class Workspace {
   env = {
     HOME: this.folder,
     AGENTCTL_HOME: this.home,
-    PATH: `${join(this.folder, "bin")}:/usr/bin:/bin`,
+    PATH: `${join(this.folder, "bin")}:${process.env.TEST_GIT ? `${process.env.TEST_GIT}:` : ""}/usr/bin:/bin`,
     TERM: "xterm",
   };
 

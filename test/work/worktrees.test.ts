@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { describe, expect } from "vitest";
 import { test } from "../support/in-process.ts";
 import { nextIn } from "../support/inbox.ts";
-import { needs } from "../support/needs.js";
+import { needs, SYSTEM_PATH } from "../support/needs.js";
 import { COMMIT, filesIn, jsonLines, repository, shell, work } from "../support/repo.ts";
 import { delegate } from "../support/test.ts";
 
@@ -102,7 +102,7 @@ describe("a worktree is as the user's checkout is", () => {
 
 /** Puts a git on the PATH that runs these shell commands before the one with these words. */
 function gitThatFirst(w, words, commands) {
-  const script = `#!/bin/sh\ncase "$*" in *"${words}"*) ${commands};; esac; exec /usr/bin/git "$@"`;
+  const script = `#!/bin/sh\ncase "$*" in *"${words}"*) ${commands};; esac; PATH=${SYSTEM_PATH} exec git "$@"`;
   chmodSync(w.write("../bin/git", script), 0o755);
 }
 
