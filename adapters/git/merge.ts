@@ -72,9 +72,11 @@ export async function planMerge(
     obstaclesTo(edit).length > 0 ? "blocked" : "free",
   );
   if (favour === "theirs" && blocked.length > 0) {
-    const obstacles = [...new Set(blocked.flatMap(obstaclesTo))].map((path) => ({ path, before: null, after: null }));
+    const obstacles = [...new Set(blocked.flatMap(obstaclesTo))].map((path) => ({ path }));
     const found = await readPresent(store, top, obstacles);
-    const removals = obstacles.map((edit) => ({ ...edit, before: found.get(edit.path)!.version })).filter(differs);
+    const removals = obstacles
+      .map((edit) => ({ ...edit, before: found.get(edit.path)!.version, after: null }))
+      .filter(differs);
     return { edits: [...removals, ...edits], conflicts, present: new Map([...found, ...present]) };
   }
   for (const edit of favour ? [] : blocked)

@@ -65,13 +65,18 @@ async function lookAt(top: string, path: GitPath): Promise<Omit<Present, "versio
 }
 
 /** Reads the files that these edits concern, and keeps their content in the store. */
-export async function readPresent(store: Store, top: string, edits: readonly Edit[]): Promise<Map<GitPath, Present>> {
+export async function readPresent(
+  store: Store,
+  top: string,
+  edits: readonly (Pick<Edit, "path"> & Partial<Edit>)[],
+): Promise<Map<GitPath, Present>> {
   const found = new Map(await inBatches(edits, async ({ path }) => [path, await lookAt(top, path)] as const));
   // Where case does not count, the new name of a file that is renamed to `README` finds the old `Readme`.
   const identity = (path: GitPath): string => `${found.get(path)!.stats?.ino} ${path.toLowerCase()}`;
-  const leaving = new Set(edits.filter(({ after }) => !after).map(({ path }) => identity(path)));
-  for (const { path, before } of edits)
-    if (!before && found.get(path)!.stats && leaving.has(identity(path))) found.set(path, { inTheWay: [] });
+  const leaving = new Set(edits.filter(({ after }) => after === null).map(({ path }) => identity(path)));
+  for (const { path, before, after } of edits)
+    if (before === null && after && found.get(path)!.stats && leaving.has(identity(path)))
+      found.set(path, { inTheWay: [] });
 
   const input = joinRecords([...found].flatMap(([path, { stats }]) => (stats ? [path] : [])));
   const listing = await store.withScratch(async (index) => {

@@ -53,6 +53,7 @@ async function treeWithout(git: OwnConfig, own: OwnRepository, commit: Commit, u
   const holders = [...byPath(uncommitted), ...(await copiesAmong(git, uncommitted, changed))];
   const edits: { path: GitPath; after: Version }[] = [];
   for (const [path, edit] of holders.filter(([one]) => inCommit.has(one))) {
+    if (path !== edit.path && !edit.before) throw new BuildsOnUncommitted(edit.path);
     const theirs = inCommit.get(path)!.after;
     const merged = await mergeFile(git, { base: edit.after, ours: edit.before, theirs });
     if (merged.conflict === undefined) edits.push({ path, after: merged.version });

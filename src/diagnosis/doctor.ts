@@ -1,6 +1,7 @@
 import { existsSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { MIB } from "../../adapters/files/read-file.ts";
+import { gitVersion, OLDEST_GIT } from "../../adapters/git/version.ts";
 import { inspectJournal } from "../../adapters/journal/open.ts";
 import { freeBytes, FULL_BELOW_BYTES } from "../../adapters/journal/reserve.ts";
 import { backendFor } from "../../adapters/sandbox/backends.ts";
@@ -14,7 +15,7 @@ import type { Home } from "../home.ts";
 import { storageOf } from "../host/storage.ts";
 import { type Destination, reachAnyVersion } from "../socket/reach.ts";
 
-async function daemonCheck(destination: Destination): Promise<Diagnostic> {
+async function examineDaemon(destination: Destination): Promise<Diagnostic> {
   try {
     const daemon = await reachAnyVersion(destination);
     await daemon?.close();
@@ -27,7 +28,7 @@ async function daemonCheck(destination: Destination): Promise<Diagnostic> {
   }
 }
 
-function journalCheck(home: Home): Diagnostic {
+function examineJournal(home: Home): Diagnostic {
   try {
     const file = existsSync(home.state) ? storageOf(home).journal : undefined;
     // Before the inspection, which needs some room itself.
@@ -51,7 +52,7 @@ function journalCheck(home: Home): Diagnostic {
   }
 }
 
-function agentChecks(config: Config): Diagnostic[] {
+function examineAgents(config: Config): Diagnostic[] {
   const agents = describeAgents(config, process.env, process.cwd()).filter(
     ({ installed, configured }) => installed || configured,
   );
@@ -75,8 +76,16 @@ function agentChecks(config: Config): Diagnostic[] {
   });
 }
 
+async function examineGit(): Promise<Diagnostic> {
+  const found = await gitVersion({ env: process.env }).catch(() => undefined);
+  if (!found) return skip("git", "it is not on the PATH, so there are no worktrees and no record of changes");
+  return found.isTooOld
+    ? fail("git", `it is version ${found.version}, which is too old`, `install git ${OLDEST_GIT} or later`)
+    : pass("git", found.version);
+}
+
 /** Its absence is a failure only for a config that asks for it. */
-async function sandboxCheck(config: Config | undefined): Promise<Diagnostic> {
+async function examineSandbox(config: Config | undefined): Promise<Diagnostic> {
   try {
     const backend = await backendFor(process.platform);
     const { program, whyNoNesting, hasOverlays } = await backend.probe(process.env.PATH ?? "");
@@ -116,8 +125,9 @@ export async function* examine(destination: Destination): AsyncGenerator<Diagnos
   } catch (error) {
     yield fail("config", messageOf(error), "correct the config");
   }
-  yield await daemonCheck(destination);
-  yield journalCheck(home);
-  yield await sandboxCheck(config);
-  yield* config ? agentChecks(config) : [skip("agents", "they depend on the config")];
+  yield await examineDaemon(destination);
+  yield examineJournal(home);
+  yield await examineGit();
+  yield await examineSandbox(config);
+  yield* config ? examineAgents(config) : [skip("agents", "they depend on the config")];
 }

@@ -2,7 +2,7 @@ import { readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
 import { planMerge } from "../../adapters/git/merge.ts";
-import { NO_CAPS, OverCaps } from "../../adapters/git/size-caps.ts";
+import { NO_CAPS } from "../../adapters/git/size-caps.ts";
 import { compareSnapshots } from "../../adapters/git/snapshot.ts";
 import { Snapshotter } from "../../adapters/git/snapshotter.ts";
 import { ChangedMeanwhile, writeMerge } from "../../adapters/git/write-merge.ts";
@@ -26,18 +26,20 @@ test.for([
   for (const name of ["dir", "y"]) rmSync(w.path(name), { recursive: true });
   for (const name of ["a", "added", "z"]) w.write(name, "2\n");
   const { changes } = await compareSnapshots(await store(), await take(), wanted);
-  const plan = await planMerge(await store(), w.cwd, changes, "theirs");
+  const plan = await planMerge(await store(), w.cwd, changes);
   expect(plan.edits).toHaveLength(5);
 
   interfere(w);
   const all = () => [filesIn(w.cwd), readdirSync(w.cwd)];
   const before = all();
-  await expect(writeMerge(await store(), w.cwd, plan)).rejects.toBeInstanceOf(ChangedMeanwhile);
+  await expect(
+    writeMerge(await store(), { top: w.cwd, staging: w.path(".staging"), permissions: [] }, plan),
+  ).rejects.toBeInstanceOf(ChangedMeanwhile);
   expect(all()).toEqual(before);
 });
 
 describe("a snapshot's caps", () => {
-  const CAPS = { files: 4, bytes: 100, bytesPerFile: [60, 30] };
+  const CAPS = { files: 4, bytes: 100, bytesPerFile: 60 };
   async function skippedOf(w, sizes) {
     const { take } = snapshotterOf(w, { committed: "x".repeat(1000) });
     for (const [index, size] of sizes.entries()) writeFileSync(w.path(`${index}`), "x".repeat(size));
@@ -46,15 +48,10 @@ describe("a snapshot's caps", () => {
 
   test.for([
     [[60, 40, 61], ["2"]],
-    [
-      [60, 41, 30],
-      ["0", "1"],
-    ],
+    [[60, 41, 30], ["0"]],
+    [[30, 30, 30, 31], ["3"]],
+    [[1, 1, 2, 1, 1], ["2"]],
   ])("of files of %j bytes leave out %j", async ([sizes, skipped], { w }) => {
     expect(await skippedOf(w, sizes)).toEqual(skipped);
-  });
-
-  test.for([[[30, 30, 30, 30]], [[1, 1, 1, 1, 1]]])("refuse files of %j bytes", async ([sizes], { w }) => {
-    await expect(skippedOf(w, sizes)).rejects.toBeInstanceOf(OverCaps);
   });
 });

@@ -140,7 +140,7 @@ test("apply and undo never lose a byte, whatever the agent and the user have don
     const beforeMerge = filesIn(cwd);
     const how = await (worktree
       ? judge(cwd, base, done, () => agents.apply(job.conversation), committed)
-      : judge(cwd, done, base, () => agents.undo(job.id)));
+      : judge(cwd, done, base, () => agents.undo(job.id, { others: "undo" })));
     seen.add(`${worktree ? "apply" : "undo"} ${how}`);
     if (worktree || how === "conflict") return;
     await agents.undo(job.id);

@@ -19,7 +19,7 @@ export type IgnoredFiles = readonly (readonly [GitPath, Version])[];
 const withoutSlash = (path: GitPath): GitPath => path.replace(/\/$/, "");
 
 async function versionsAt(store: Store, top: string, paths: readonly GitPath[]): Promise<IgnoredFiles> {
-  const edits = paths.map((path) => ({ path, before: null, after: null }));
+  const edits = paths.map((path) => ({ path }));
   return paths.length === 0
     ? []
     : [...(await readPresent(store, top, edits))].map(([path, { version }]) => [path, version]);

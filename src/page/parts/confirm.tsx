@@ -31,7 +31,9 @@ function Dialog({ title, text, verb, onClose }: Confirmation & { onClose: (agree
       <Title order={2} size="h5">
         {title}
       </Title>
-      <Text my="sm">{text}</Text>
+      <Text my="sm" className="problem">
+        {text}
+      </Text>
       <Group component="form" justify="flex-end" gap="xs" {...{ method: "dialog" }}>
         <Button type="submit" variant="default">
           Cancel

@@ -45,7 +45,7 @@ export function WorkActions({
     const done =
       files.length > 0
         ? `Applied ${counted(files.length, "file")} to ${directory}.`
-        : `${directory} has all of it already.`;
+        : `No file has changed in ${directory}.`;
     return [
       done,
       ...(marked.length > 0 ? [`Resolve the conflict markers in ${marked.map(shownName).join(", ")}.`] : []),
@@ -64,7 +64,15 @@ export function WorkActions({
   async function undo({ id: job, turn: number }: Job): Promise<string[]> {
     const text = `That changes files in ${worktree ? "its worktree" : "your checkout"}. Your own later edits stay, and it can be taken back.`;
     if (!(await confirm({ title: `${verb} turn ${number} of ${id}?`, text, verb }))) return [];
-    const { files, directory, notes } = await post<Results["undo"]>(path`/jobs/${job}/undo`, { undone: !undone });
+    const undoWith = (others?: "undo" | "keep") =>
+      post<Results["undo"]>(path`/jobs/${job}/undo`, { undone: !undone, others });
+    const { files, directory, notes } = await undoWith().catch(async (error: Error) => {
+      if (!hasCode(error, "changes.unsure")) throw error;
+      const listed = error.message.slice(0, error.message.lastIndexOf("\n"));
+      const agreed = await confirm({ title: "Take these back too?", text: listed, verb: "Take them back" });
+      return undoWith(agreed ? "undo" : "keep");
+    });
+    if (files.length === 0) return ["Nothing was changed.", ...notes];
     return [
       `${undone ? "Redid" : "Undid"} turn ${number}: ${counted(files.length, "file")} in ${directory}.`,
       ...notes,
