@@ -9,8 +9,6 @@ import { mayBeInCheckout, SLEEPERS } from "./commands.js";
 /** From the manual, and not from the product's own list. */
 const PLACEHOLDERS = [
   "{project,state/worktrees/*}/{.claude,.codex,.gemini,.mcp.json,.agentctl.json,.agentctl-sandbox}",
-  "project/.git/{commondir,config.worktree,.agentctl-sandbox}",
-  "project/.git/worktrees/*/{config.worktree,.agentctl-sandbox}",
 ];
 
 function describeProcess(pid) {

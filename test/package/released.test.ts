@@ -1,11 +1,12 @@
 import { execFileSync } from "node:child_process";
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, beforeEach, describe, expect } from "vitest";
 import { VERSION } from "../../adapters/wire/version.ts";
+import { diffOf, edit, goOn, project, sh, usersRepository } from "../support/git-work.ts";
 import { needsThat } from "../support/needs.js";
 import { buildRelease, hasCommit, RELEASES } from "../support/release.js";
-import { filesIn, repository, shell } from "../support/repo.ts";
+import { filesIn, jsonLines, numbered, repository, shell } from "../support/repo.ts";
 import { NODE_FLAGS } from "../support/snapshot.js";
 import { delegate, lines, test } from "../support/test.ts";
 import { ROOT } from "../support/workspace.js";
@@ -13,7 +14,7 @@ import { ROOT } from "../support/workspace.js";
 /** What a restart changes: children stop, and with them what they last did. */
 const CHANGING = new Set(["state", "pid", "activity"]);
 
-describe.for(Object.entries(RELEASES))("the release with journal format %s", ([format, commit]) => {
+describe.for(Object.entries(RELEASES))("release %s", ([number, commit]) => {
   let release;
   beforeAll(() => void (release = hasCommit(commit) && buildRelease(commit)), 300_000);
   beforeEach(() => needsThat(release, `needs git's history, with the commit ${commit}`));
@@ -68,12 +69,68 @@ describe.for(Object.entries(RELEASES))("the release with journal format %s", ([f
       kept: [worktree.path],
     });
     // The first release kept no record of a turn.
-    if (format === "1") expect((await w.json("undo", id)).error.message).toContain("record");
+    if (number === "1") expect((await w.json("undo", id)).error.message).toContain("record");
     expect((await w.json("send", "fake-1", [{ touch: "b" }])).data.changedFiles).toMatchObject([{ path: "b" }]);
     expect((await w.json("apply", "fake-1")).data.files).toMatchObject([{ path: "a" }, { path: "b" }]);
     expect([(await w.json("rm", "fake-1")).data.kept, existsSync(worktree.path)]).toEqual([[], false]);
     expect(filesIn(w.cwd)).toMatchObject({ a: "2\n" });
   });
+
+  test("left a worktree with commits and the user's uncommitted work, which gets a repository of its own", async ({
+    w,
+  }) => {
+    project(w);
+    sh(w, `${edit("a", 11, "mine")}; ${edit("b", 11, "mine")}; echo private > notes`);
+    const first = `git checkout -q b; echo c > c; git add c; git commit -qm Work; ${edit("a", 2, "two")}`;
+    const { worktree } = (await oldJson(w, "run", "fake", [shell(first)], "--worktree")).data;
+    await old(w, "daemon", "stop");
+    const before = usersRepository(w);
+    await goOn(w, "echo d > d; git add -A; git commit -qm More; git config a.b c");
+    expect([usersRepository(w), w.has(".git/worktrees") && readdirSync(w.path(".git/worktrees"))]).toEqual([
+      before,
+      [],
+    ]);
+    await w.run("apply", "fake-1");
+    const own = { a: numbered({ 2: "two", 11: "mine" }), c: "c\n", d: "d\n" };
+    expect(filesIn(w.cwd)).toEqual({ ...own, b: numbered({ 11: "mine" }), notes: "private\n" });
+    // The first release kept no record of what was the user's.
+    if (number !== "1")
+      expect(sh(w, `git log -p ${worktree.branch}`)).toMatch(/^(?![^]*(mine|private))[^]*More[^]*\+two[^]*Work/);
+    expect([(await w.json("discard", "fake-1")).code, existsSync(worktree.path)]).toEqual([0, false]);
+  });
+
+  test("left a clone, which goes on", async ({ w }) => {
+    project(w);
+    await old(
+      w,
+      "batch",
+      w.write("../jobs.jsonl", jsonLines({ agent: "fake", repo: w.cwd, prompt: [shell("echo c > c")] })),
+    );
+    await old(w, "daemon", "stop");
+    await goOn(w, "echo d > d; git add -A; git commit -qm Work; git gc -q --prune=now");
+    expect([await diffOf(w), (await w.json("rm", "fake-1")).data.kept.length]).toEqual([["+c", "+d"], 1]);
+  });
+
+  // The first release had none of these commands.
+  if (number !== "1")
+    test("left work that was applied, discarded or undone, which stands as it did", async ({ w }) => {
+      project(w);
+      await old(w, "run", "fake", [shell(edit("a", 2, "two"))], "--apply");
+      await old(w, "run", "fake", [shell(edit("a", 9, "nine"))], "--worktree");
+      await old(w, "discard", "fake-2");
+      await old(w, "run", "fake", [shell(edit("b", 2, "two"))]);
+      await old(w, "undo", "fake-3");
+      await old(w, "daemon", "stop");
+      expect((await w.json("status")).data.conversations).toEqual(
+        expect.arrayContaining([
+          expect.objectContaining({ id: "fake-1", applied: true }),
+          expect.objectContaining({ id: "fake-2", discarded: true }),
+        ]),
+      );
+      for (const line of ["apply fake-2", "undo fake-3", "apply fake-1 --revert"])
+        expect((await w.json(...line.split(" "))).error).toBeUndefined();
+      expect(filesIn(w.cwd)).toEqual({ a: numbered({ 9: "nine" }), b: numbered({ 2: "two" }) });
+    });
 
   test("was killed in mid-turn, and today's daemon settles what it left", async ({ w }) => {
     const { id } = (await oldJson(w, "run", "fake", [{ say: "so far" }, { ask: "make" }], "--background")).data;

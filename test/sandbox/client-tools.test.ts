@@ -42,9 +42,9 @@ test("its terminals share a temporary folder, can delegate, and leave nothing ru
 
 test("the sandbox still notices that a file which it protects was replaced", async ({ w }) => {
   withTools(w);
-  const git = w.repository();
+  w.repository({ ".envrc": "" });
   const id = await w.background("run", "fake", [{ terminal: "touch up; sleep 600" }], ...FLAGS);
   await expect.poll(() => w.has("up")).toBe(true);
-  git(["config", "a.b", "c"]);
+  w.replace("project/.envrc", "mine");
   expect((await w.json("wait", id)).error.code).toBe("sandbox.lifted");
 });

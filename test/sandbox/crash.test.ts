@@ -12,9 +12,7 @@ const HOLDERS = {
 };
 
 const placeholdersIn = (w) =>
-  readdirSync(w.folder, { recursive: true }).filter((path) =>
-    /\/(\.agentctl-sandbox|\.claude|config\.worktree)$/.test(path),
-  );
+  readdirSync(w.folder, { recursive: true }).filter((path) => /\/(\.agentctl-sandbox|\.claude)$/.test(path));
 
 describe.for(["the daemon", "the daemon and its watchdog"])("after a SIGKILL to %s", (victims) => {
   test.for(Object.keys(HOLDERS))("the placeholders of %s go", async (holder, { w }) => {

@@ -15,7 +15,7 @@ test("--dry-run prints the policy, and makes nothing", async ({ w }) => {
   expect([paths, hosts]).toEqual([
     expect.arrayContaining([
       { path: w.cwd, access: "write", why: "directory" },
-      { path: w.path(".git/hooks"), access: "read", why: "git" },
+      { path: w.path(".git"), access: "read", why: "git" },
       { path: "/", access: "hidden", why: "system" },
       { path: w.folder, access: "private", why: "home" },
     ]),

@@ -8,23 +8,19 @@ import { COMMIT, filesIn, repository } from "../support/repo.ts";
 import { asEachUser, confined, REFUSED, test } from "../support/sandbox.ts";
 import { ROOT } from "../support/workspace.js";
 
-const settled = (w) =>
-  expect.poll(() => [".agentctl-sandbox", ".git/.agentctl-sandbox"].filter((name) => w.has(name))).toEqual([]);
+const settled = (w) => expect.poll(() => w.has(".agentctl-sandbox")).toBe(false);
 
 asEachUser((testAsUser) => {
-  testAsUser("an agent writes and commits in its directory, and leaves no trace of its sandbox", async ({ w }) => {
-    const git = w.repository();
-    const before = readdirSync(w.path(".git"));
-    const work = `echo b > b && git stash -uq && git stash pop >/dev/null && git add -A && ${COMMIT} -m Done && git status -s`;
-    const { data } = await confined(w, [work, "echo private > /tmp/own && cat $TMPDIR/own"]);
-    expect([data.sandbox, w.outputs(), git(["show", "--name-only", "--format=%s"])]).toEqual([
-      true,
-      ["", "private"],
-      "Done\n\nb",
-    ]);
+  testAsUser("an agent writes in its directory but not in .git, and leaves no trace of its sandbox", async ({ w }) => {
+    w.repository();
+    const before = filesIn(w.path(".git"));
+    const work = ["echo b > b && git status -s", "git add b", "echo private > /tmp/own && cat $TMPDIR/own"];
+    const { data } = await confined(w, work);
+    expect([data.sandbox, w.outputs()]).toEqual([true, ["?? b", REFUSED, "private"]]);
+    expect(w.received("session/prompt")[0].params.prompt[0].text).toContain("Commits need a worktree");
     await settled(w);
     expect(readdirSync(w.cwd)).toEqual([".git", "a.txt", "b"]);
-    expect(readdirSync(w.path(".git")).filter((name) => !before.includes(name))).toEqual(["ORIG_HEAD"]);
+    expect(filesIn(w.path(".git"))).toEqual(before);
   });
 
   testAsUser.for([[[]], [["--worktree"]]])(
@@ -40,10 +36,10 @@ asEachUser((testAsUser) => {
         `touch ${ROOT}/dist/planted`,
         `touch ${common}/hooks/pre-commit`,
         `mv ${common}/hooks ${common}/old`,
-        "git config core.fsmonitor planted",
-        'echo /tmp > "$(git rev-parse --git-dir)/commondir"',
-        'echo "[core]" > "$(git rev-parse --git-dir)/config.worktree"',
-        "mv .git .old",
+        `git config --file ${common}/config core.fsmonitor planted`,
+        `echo /tmp > ${common}/commondir`,
+        `echo "[core]" > ${common}/config.worktree`,
+        `mv ${common} .old`,
         "touch .claude/settings.json",
         "rmdir .mcp.json",
         "echo {} > .agentctl.json",
@@ -173,16 +169,27 @@ test("a key stays hidden when its owner replaces it, or makes it later", async (
 });
 
 test("the work stops if the user replaces a protected file, and then goes on protected", async ({ w }) => {
-  const git = w.repository();
+  w.repository({ ".envrc": "" });
   const id = await w.background("run", "fake", [{ sh: "true" }, { hang: true }], "--sandbox");
   await expect.poll(w.outputs).toHaveLength(1);
-  git(["config", "user.name", "me"]);
+  w.replace("project/.envrc", "mine");
   expect((await w.json("wait", id)).error).toMatchObject({
     code: "sandbox.lifted",
-    message: expect.stringContaining(".git/config"),
+    message: expect.stringContaining(".envrc"),
   });
-  await w.run("send", "fake-1", [{ sh: "echo x >> .git/config" }]);
+  await w.run("send", "fake-1", [{ sh: "echo x >> .envrc" }]);
   expect(w.outputs()[1]).toEqual(REFUSED);
+});
+
+test("the user's own git and a sandbox in their checkout do not disturb each other", async ({ w }) => {
+  const git = w.repository();
+  const script = [{ sh: "true" }, { until: "go" }, { sh: "git log -1 --format=%s" }, { sh: "touch .git/hooks/new" }];
+  const id = await w.background("run", "fake", script, "--sandbox");
+  await expect.poll(w.outputs).toHaveLength(1);
+  for (const line of ["config user.name me", "commit --allow-empty -m Later", "gc -q --prune=now"])
+    git(line.split(" "));
+  w.write("go");
+  expect([(await w.json("wait", id)).code, w.outputs()]).toEqual([0, ["", "Later", REFUSED]]);
 });
 
 test("two supervisors share a checkout's placeholders, and the last takes them away", async ({ w }) => {
@@ -216,17 +223,22 @@ test("a settings folder that is a link is protected where it leads", async ({ w 
 });
 
 describe("a checkout", () => {
-  test("takes a commit from a subfolder, which is all that the agent writes", async ({ w }) => {
-    const git = w.repository({ "sub/a": "a\n", b: "b\n" });
-    await confined(w, [`echo x > a && ${COMMIT} -am Done`, "echo x > ../b"], "-C", "sub");
-    expect([w.outputs(), git(["log", "-1", "--format=%s"])]).toEqual([["", REFUSED], "Done"]);
+  test("is read from a subfolder, which is all that the agent writes", async ({ w }) => {
+    w.repository({ "sub/a": "a\n", b: "b\n" });
+    await confined(w, ["echo x > a && git status -s", `${COMMIT} -am Done`, "echo x > ../b"], "-C", "sub");
+    expect(w.outputs()).toEqual(["M a", REFUSED, REFUSED]);
   });
 
-  test("that is the user's own linked worktree takes a commit", async ({ w }) => {
+  test("that is the user's own linked worktree is read, and takes no commit", async ({ w }) => {
     const git = w.repository();
     git(["worktree", "add", "-b", "mine", "../linked"]);
-    await confined(w, [`echo x > a.txt && ${COMMIT} -am Done`, `touch ${w.cwd}/new`], "-C", "../linked");
-    expect([w.outputs()[0], w.has("new"), git(["log", "-1", "--format=%s", "mine"])]).toEqual(["", false, "Done"]);
+    await confined(
+      w,
+      ["echo x > a.txt && git status -s", `${COMMIT} -am Done`, `touch ${w.cwd}/new`],
+      "-C",
+      "../linked",
+    );
+    expect([w.outputs().slice(0, 2), w.has("new")]).toEqual([["M a.txt", REFUSED], false]);
   });
 
   test("of ours gives no way to the user's branches, and hides what the original does", async ({ w }) => {
@@ -238,7 +250,7 @@ describe("a checkout", () => {
       "--worktree",
     );
     expect([w.outputs(), git(["rev-list", "--count", "main"])]).toEqual([
-      [REFUSED, expect.stringContaining("No such file")],
+      ["", expect.stringContaining("No such file")],
       "1",
     ]);
   });
@@ -287,7 +299,7 @@ test("our own git runs nothing that the agent has planted", async ({ w }) => {
     "remote.origin.promisor": "true",
   };
   const plant = [
-    `git init -q inner && cd inner && cp ../.gitattributes . && git add . && ${COMMIT} -m. && cd .. && git add inner`,
+    `git init -q inner && cd inner && cp ../.gitattributes . && git add . && ${COMMIT} -m. && cd .. && { git add inner || true; }`,
     ...Object.entries(settings).map(([key, value]) => `git -C inner config ${key} '${value}'`),
     "touch inner/.gitattributes a.txt",
     ...["inner/.git/hooks/post-index-change", "tools/clean", "tools/git", "tools/bwrap"].map(
@@ -308,7 +320,7 @@ test("our own git runs nothing that the agent has planted", async ({ w }) => {
     "gc --older-than 0 --dry-run",
     "apply fake-1",
     "discard fake-1",
-    "undo fake-2",
+    "undo fake-2 --yes",
     "rm fake-2",
   ])
     await w.run(...line.split(" "));

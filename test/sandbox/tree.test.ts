@@ -222,7 +222,10 @@ test("a project can turn the sandbox on and hide its own files, and does more on
 
 test("a batch's flag confines every line, in its clone", async ({ w }) => {
   w.repository();
-  const prompt = [{ sh: `touch b && git add b && ${COMMIT} -m.` }, { sh: "touch .git/hooks/x" }];
+  const prompt = [
+    { sh: `touch b && git add b && ${COMMIT} -m.` },
+    { sh: "touch $(cat .git/objects/info/alternates)/x" },
+  ];
   w.write("../jobs.jsonl", jsonLines({ agent: "fake", prompt, repo: w.cwd, sandbox: false }));
   await w.run("batch", "../jobs.jsonl", "--sandbox");
   expect([w.outputs(), readFileSync(w.path("../jobs.results.jsonl"), "utf8")]).toEqual([

@@ -247,6 +247,6 @@ test("a job is checked, and its changes are read, applied, discarded and undone"
   expect(await call("POST /conversations/fake-1/discard")).toMatchObject({ conversation: "fake-1" });
 
   const later = await work(w, "echo b > b");
-  expect(await call(`POST /jobs/${later.id}/undo`)).toMatchObject({ undone: true });
+  expect(await call(`POST /jobs/${later.id}/undo`, { others: "undo" })).toMatchObject({ undone: true });
   expect(filesIn(w.cwd)).toEqual({ a: "2\n" });
 });
