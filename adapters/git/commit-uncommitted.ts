@@ -1,11 +1,14 @@
 import { join } from "node:path";
+import { replaceFile } from "../files/replace-file.ts";
 import { editsBetween } from "./changes.ts";
+import { configText } from "./config.ts";
 import { type FilterSite, runOnFiles } from "./filters.ts";
 import { putInIndex } from "./index-entries.ts";
-import { OwnConfig } from "./own-config.ts";
+import { contentOf, OwnConfig } from "./own-config.ts";
 import { type OwnRepository, repositoryIn } from "./own-repository.ts";
 import { type GitPath, inBatches } from "./paths.ts";
 import { obstacleAbove } from "./present-files.ts";
+import type { Repository } from "./repository.ts";
 
 /** A rebase, a squash and an amend all keep a commit's author, so that is how the commit is known afterwards. */
 export const BASE_AUTHOR = { name: "Uncommitted work", email: "uncommitted@agentctl.invalid" };
@@ -14,12 +17,24 @@ export const BASE_SUBJECT = "The user's uncommitted work";
 const MESSAGE = `${BASE_SUBJECT}
 
 agentctl has made this commit, and leaves it out of the user's branch.
-Commit on top of it. Do not amend, drop or push it.
+Commit on top of it. Do not amend or drop it.
 `;
 
 export function commitAsBase(git: OwnConfig, tree: string, parent: string | undefined): Promise<string> {
   const env = { GIT_AUTHOR_NAME: BASE_AUTHOR.name, GIT_AUTHOR_EMAIL: BASE_AUTHOR.email };
   return git.text(["commit-tree", tree, ...(parent ? ["-p", parent] : [])], { input: Buffer.from(MESSAGE), env });
+}
+
+/** A push would publish the commit. Git shows this address in its refusal, so it is worded for the reader. */
+const NOWHERE =
+  "/agentctl: this worktree has the user's uncommitted work, so only they can push its branch. Not pushed to: ";
+
+export function refusePushes({ gitDir }: Repository): void {
+  const file = join(gitDir, "config");
+  const others = contentOf(file)
+    .toString()
+    .replace(/^\s*push(url|insteadof)\s*=.*\n/gim, "");
+  replaceFile(file, others + configText([[`url.${NOWHERE}.pushinsteadof`, ""]]));
 }
 
 /** Commits these files as they are, if any differs. A folder stands for the repository in it. */
@@ -50,6 +65,7 @@ export async function commitUncommitted(
   const tree = await git.writeTree();
   const uncommitted = await editsBetween(git, own.start, tree);
   if (uncommitted.length === 0) return own;
+  refusePushes(repository);
   const base = await commitAsBase(git, tree, own.start);
   await git.read(["update-ref", "-m", BASE_SUBJECT, "HEAD", base]);
   return { ...own, base, uncommitted };

@@ -14,7 +14,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { ROOT } from "./workspace.js";
 
-/** The last released commit for each format of the journal. */
+/** The released commits that first stored each format, in their order. */
 export const RELEASES = {
   1: "df82cc57610577726d1ac30ba102869c2ec60b48",
   2: "513f8c0feb5ba5c5ad4a67f55410a0929eb617b3",

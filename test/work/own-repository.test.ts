@@ -163,6 +163,23 @@ describe("the user's branch", () => {
     expect((await w.json("apply", "x")).data.files).toHaveLength(1);
   });
 
+  test.for([
+    ["refuses a push, which would publish the user's uncommitted work", "echo private > notes", ""],
+    ["can be pushed by the agent if nothing was uncommitted", "true", "Work"],
+  ])("%s", async ([, arrange, pushed], { w }) => {
+    project(w);
+    sh(
+      w,
+      `git init -q --bare ../remote; git remote add origin ../unused; git config remote.origin.pushUrl ${w.folder}/remote; ${arrange}`,
+    );
+    await work(
+      w,
+      "git commit -q --allow-empty -m Work; git push -q origin HEAD || git push -q $HOME/remote HEAD || true",
+      "--worktree",
+    );
+    expect(sh(w, "git -C ../remote for-each-ref --format='%(subject)'")).toBe(pushed);
+  });
+
   test("is left alone once the user has moved it or checked it out", async ({ w }) => {
     project(w);
     await work(w, "git commit -q --allow-empty -m First", "--worktree", "--name", "x");

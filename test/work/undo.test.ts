@@ -46,15 +46,15 @@ test("with no terminal, other changes are listed and nothing is undone", async (
 });
 
 test.for([
-  ["n", { a: numbered({ 11: "mine" }), b: numbered(), notes: "mine\n" }],
-  ["y", { a: numbered(), b: numbered() }],
-])("at a terminal, the answer %s decides on them", async ([answer, expected], { w }) => {
+  ["n\r", { a: numbered({ 11: "mine" }), b: numbered(), notes: "mine\n" }],
+  ["y\r", { a: numbered(), b: numbered() }],
+])("at a terminal, the answer %j decides on them", async ([answer, expected], { w }) => {
   project(w);
   await shared(w);
   const before = filesIn(w.cwd);
   const undo = w.start(["undo", "fake-1"], { terminal: true });
   await expect.poll(() => undo.stdout).toContain("Take these back too? [y/N]");
-  undo.type(`${answer}\r`);
+  undo.type(answer);
   expect([(await undo.done).code, filesIn(w.cwd)]).toEqual([0, expected]);
   await w.run("undo", "fake-1");
   expect(filesIn(w.cwd)).toEqual(before);

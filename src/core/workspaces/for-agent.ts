@@ -7,7 +7,7 @@ export const gitFoldersOf = (workspace: WorkspaceRow | undefined): string[] =>
 
 const UNCOMMITTED = [
   `[agentctl worktree] You work in a copy of the user's checkout. What they had not committed is in a commit there, by the author "Uncommitted work".`,
-  "That is theirs and private: commit on top of it, and do not amend, drop or push it. agentctl gives the user your commits without it.",
+  "That is theirs and private: commit on top of it, and do not amend or drop it. You cannot push from here. agentctl gives the user your commits without it, on a branch that they can push.",
 ].join(" ");
 
 /** For the system prompt of an agent that works there. */

@@ -2,7 +2,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { copyContent, type Edit, editsBetween, isSame } from "../../../adapters/git/changes.ts";
-import { commitAsBase } from "../../../adapters/git/commit-uncommitted.ts";
+import { commitAsBase, refusePushes } from "../../../adapters/git/commit-uncommitted.ts";
 import { copyFiles } from "../../../adapters/git/copy-files.ts";
 import { asCheckedOut } from "../../../adapters/git/filters.ts";
 import type { GitCaller } from "../../../adapters/git/git.ts";
@@ -90,6 +90,7 @@ async function commitCopiedWork(site: Site, own: OwnRepository, first: Snapshot)
   );
   if (uncommitted.length === 0) return own;
   await store.save("base", { ...first, tree: await treeWith(store, first.tree, resets) });
+  refusePushes(git.repository);
   const base = await commitAsBase(git, tree, head);
   await moveHead(store, { repository: git.repository, from: head, to: base, detaches: false });
   return { ...own, base: head === own.start ? base : undefined, uncommitted };
