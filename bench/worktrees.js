@@ -1,19 +1,19 @@
-// The row for a worktree that is ready to work in, against a plain copy of the checkout.
+// The rows for making a worktree: against `git worktree add`, and with its dependencies against a plain copy of the checkout.
 import { execFile, execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { race, timed } from "./rig.js";
+import { race, Rig, timed } from "./rig.js";
 import { figure, row } from "./table.js";
 
 const [TRACKED, PACKAGES, FILES_EACH] = [5000, 1000, 30];
 
-function fill(rig) {
+function fill(rig, tracked, packages) {
   const text = (count) => `line ${count}\n`.repeat(200);
-  for (let count = 0; count < TRACKED; count++)
+  for (let count = 0; count < tracked; count++)
     rig.write(`src/${count % 50}/${Math.floor(count / 1000)}/${count}.txt`, text(count));
-  mkdirSync(rig.path("node_modules/.bin"), { recursive: true });
-  for (let one = 0; one < PACKAGES; one++) {
+  if (packages > 0) mkdirSync(rig.path("node_modules/.bin"), { recursive: true });
+  for (let one = 0; one < packages; one++) {
     for (let count = 0; count < FILES_EACH; count++)
       rig.write(`node_modules/p${one}/${count % 3}/${count}.js`, text(count));
     if (one % 10 === 0) symlinkSync(`../p${one}/0/0.js`, rig.path(`node_modules/.bin/p${one}`));
@@ -25,8 +25,31 @@ function fill(rig) {
     execFileSync("git", args.split(" "), { cwd: rig.cwd, env: rig.env });
 }
 
+async function bare(tracked) {
+  await using rig = new Rig();
+  fill(rig, tracked, 0);
+  await using agents = await rig.connect();
+  async function made() {
+    const began = performance.now();
+    const handle = await agents.run({ agent: "bench", prompt: "ping", cwd: rig.cwd, worktree: true });
+    const time = performance.now() - began;
+    await handle.wait();
+    return time;
+  }
+  const add = (round) => ["worktree", "add", "-q", "-b", `b${round}`, join(rig.folder, `added-${round}`)];
+  const added = (round) => timed(() => promisify(execFile)("git", add(round), { cwd: rig.cwd, env: rig.env }));
+  const { ours, floor } = await race(5, { ours: made, floor: added });
+  return row(
+    `A worktree of ${tracked.toLocaleString("en")} files, until its job is admitted`,
+    { ours: `${figure(ours)} ms, ${figure(ours / floor)} ×`, floor: `${figure(floor)} ms (\`git worktree add\`)` },
+    "1.2 ×",
+    ours <= 1.2 * floor,
+  );
+}
+
 export async function* worktrees(rig) {
-  fill(rig);
+  for (const tracked of [TRACKED, 10 * TRACKED]) yield await bare(tracked);
+  fill(rig, TRACKED, PACKAGES);
   await using agents = await rig.connect();
   async function ready() {
     const began = Date.now();

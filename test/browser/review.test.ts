@@ -97,7 +97,7 @@ test("an undo that another has made meanwhile is not taken back, and can be redo
   await work(w, "echo new > notes");
   const page = await open(w, "#/c/fake-1?tab=changes");
   await page.button("Undo turn 1").click();
-  await w.run("undo", "fake-1");
+  await w.run("undo", "fake-1", "--yes");
   await page.button("Undo", page.dialog).click();
   await page.shows(/done already/);
   expect(filesIn(w.cwd)).toEqual({ notes: "old\n" });
@@ -105,6 +105,19 @@ test("an undo that another has made meanwhile is not taken back, and can be redo
   await page.button("Redo", page.dialog).click();
   await page.shows(/Redid turn 1: 1 file/);
   expect(filesIn(w.cwd)).toEqual({ notes: "new\n" });
+});
+
+test("an undo asks again about what may not be the agent's", async ({ w }) => {
+  repository(w.cwd, { notes: "old\n" });
+  await work(w, "echo new > notes");
+  const page = await open(w, "#/c/fake-1?tab=changes");
+  await page.button("Undo turn 1").click();
+  await page.button("Undo", page.dialog).click();
+  await page.shows(/not by the agent's own tools[^]*notes/, page.dialog);
+  expect(filesIn(w.cwd)).toEqual({ notes: "new\n" });
+  await page.button("Take them back", page.dialog).click();
+  await page.shows(/Undid turn 1/);
+  expect(filesIn(w.cwd)).toEqual({ notes: "old\n" });
 });
 
 test("outside a repository the page says why there are no changes", async ({ w }) => {

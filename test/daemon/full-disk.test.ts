@@ -8,6 +8,7 @@ import { MIB } from "../../adapters/files/read-file.ts";
 import { freeBytes, sizeOf } from "../../adapters/journal/reserve.ts";
 import { addOldConversations } from "../support/filled-journal.js";
 import { needs, needsThat } from "../support/needs.js";
+import { repository, shell } from "../support/repo.ts";
 import { NODE_FLAGS } from "../support/snapshot.js";
 import { test as base } from "../support/test.ts";
 import { BIN } from "../support/workspace.js";
@@ -116,4 +117,19 @@ test("a message that fits the log but never the journal can be removed", async (
   }
   expect(await disk.json("rm", conversation)).toMatchObject({ data: { jobs: 2 } });
   expect(disk.free()).toBeGreaterThan(30);
+});
+
+test("a turn whose record would fill the disk goes on without it", async ({ w }) => {
+  await using disk = await smallDisk(w, { size: 64, old: { conversations: 0 } });
+  repository(w.cwd, { a: "a\n" });
+  const { data } = await disk.json(
+    "run",
+    "fake",
+    JSON.stringify([shell("for n in 1 2 3; do head -c 30M /dev/urandom > $n; done")]),
+  );
+  expect([data.status, (await disk.json("undo", data.id)).error.message]).toEqual([
+    "completed",
+    expect.stringContaining("too little room"),
+  ]);
+  expect([(await disk.json("run", "fake", "again")).data.reply, disk.free() > 32]).toEqual(["again", true]);
 });

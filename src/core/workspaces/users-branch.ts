@@ -1,6 +1,7 @@
 // What passes between a worktree's repository and the user's: their refs come in, and the agent's commits go out.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { valueOf } from "../../../adapters/git/config.ts";
 import { gitText } from "../../../adapters/git/git.ts";
 import { commitsOf } from "../../../adapters/git/history.ts";
@@ -53,7 +54,7 @@ export async function takeUsersRefs(workspace: OpenWorkspace): Promise<void> {
   using users = await usersGit(workspace);
   const { [branchRefOf(workspace)]: _ours, ...refs } = (await readRefs(users)).refs;
   const tips = [...new Set([...tipsIn(refs, record.follows).reverse(), ...record.tips.toReversed()])].reverse();
-  if (JSON.stringify([refs, tips]) === JSON.stringify([record.given, record.tips])) return;
+  if (isDeepStrictEqual([refs, tips], [record.given, record.tips])) return;
   for (const { mirror, sources } of record.repositories) await fillMirror(mirror, sources, store.caller.signal);
   using own = ownGit(workspace);
   await workspace.amend({ tips });
