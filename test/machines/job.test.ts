@@ -106,7 +106,7 @@ describe.each([2, 1])("a job (maxDepth %i)", (maxDepth) => {
   const paths = edgePaths(jobMachine, { input, offer, note });
 
   test("has paths through every state that it can rest in", () => {
-    // Consent, set-ups, records, inspections, checks, usage limits, own work, shutdown, recovery and pools have tests of their own.
+    // Consent, set-ups, records, applies, inspections, checks, usage limits, own work, shutdown, recovery and pools have tests of their own.
     // `admitted` and `ended` only decide where to go next.
     const elsewhere = [
       "job.admitted",
@@ -115,6 +115,7 @@ describe.each([2, 1])("a job (maxDepth %i)", (maxDepth) => {
       "job.checking",
       "job.killingCommand",
       "job.recording",
+      "job.applying",
       "job.ended",
       "job.settling.dormant",
       "job.settling.suspended",
