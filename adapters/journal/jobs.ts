@@ -5,6 +5,7 @@ import type { Failure } from "../../machines/domain/failure.ts";
 import type { Limits } from "../../machines/domain/limits.ts";
 import type { Money, Price } from "../../machines/domain/money.ts";
 import type { JobStatus } from "../../machines/domain/outcome.ts";
+import type { Placement } from "../../machines/domain/placement.ts";
 import type { SandboxPolicy } from "../../machines/domain/sandbox.ts";
 import type { TurnSettings } from "../../machines/domain/turn-settings.ts";
 import type { Usage } from "../../machines/domain/usage.ts";
@@ -18,6 +19,7 @@ import type { Grant } from "./tokens.ts";
 export interface JobSettings extends TurnSettings {
   /** What binds its mode beside its parent's, should that change: the tightest ceiling, and what was asked for. Older versions did not store this. */
   readonly modeBounds?: { readonly ceiling: ApproveMode; readonly chosen?: ApproveMode };
+  readonly placement: Placement;
   readonly limits: Limits;
   /** US dollars for this job's subtree. */
   readonly budget: string | null;
@@ -33,7 +35,6 @@ export interface JobSettings extends TurnSettings {
   readonly results?: readonly string[];
   /** For a report: its agent began the turn by itself, so it has no prompt to send. */
   readonly ownTurn?: boolean;
-  readonly subagent?: boolean;
   /** The turn is over, and what it began in the background is not. */
   readonly awaitsTasks?: boolean;
   readonly leftRunning?: readonly string[];
@@ -47,11 +48,6 @@ export interface JobSettings extends TurnSettings {
   readonly grant?: Grant;
   /** For an agent with a price. `by` is who agrees to it, or null if it is free. */
   readonly cost?: { readonly price: Price; readonly estimate: Money; readonly by: "caller" | "gate" | "budget" | null };
-  /** For a remote agent: its URL, and the schema that its host is to check. */
-  readonly remote?: string;
-  readonly schema?: object;
-  /** The remote host is whichever worker of a pool takes it. */
-  readonly pooled?: boolean;
   /** The agent could change files. Older versions did not store this. */
   readonly mayWrite?: boolean;
   /** The top of the checkout whose changes the job records. */
@@ -75,7 +71,7 @@ export interface JobSettings extends TurnSettings {
   readonly apply?: boolean;
   readonly applied?: Applied;
   readonly applyError?: Failure;
-  /** What the reply of an agent on this machine must fit. */
+  /** What its reply must fit. */
   readonly replySchema?: Readonly<Record<string, unknown>>;
   /** Its prompt has gone to its agent. Older versions did not store this. */
   readonly prompted?: boolean;

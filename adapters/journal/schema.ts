@@ -158,5 +158,16 @@ export const MIGRATIONS: readonly string[] = [
 
   UPDATE conversations SET settings = json_remove(settings, '$.worktree', '$.clone', '$.setUpTerms', '$.discarded', '$.appliedAt')
   WHERE id IN (SELECT id FROM workspaces) OR settings ->> 'appliedAt' IS NOT NULL;
+
+  UPDATE jobs SET settings = json_set(settings, '$.replySchema', settings -> 'schema') WHERE settings ->> 'schema' IS NOT NULL;
+  UPDATE jobs SET settings = json_set(
+    json_remove(settings, '$.subagent', '$.remote', '$.pooled', '$.schema'),
+    '$.placement',
+    json(iif(
+      settings ->> 'remote' IS NULL,
+      json_object('kind', iif(settings ->> 'subagent', 'subagent', 'local')),
+      json_object('kind', iif(settings ->> 'pooled', 'pool', 'host'), 'url', settings -> 'remote')
+    ))
+  );
   `,
 ];

@@ -29,6 +29,25 @@ describe("a stored journal", () => {
     }
     expect((await w.json("run", "fake", "hi")).data.conversation).toBe(expected.nextHandle);
   });
+
+  const [url, schema] = ["https://host.example/é", { type: "object", title: "\0 \ud800" }];
+  test.for([
+    [{ replySchema: schema }, { placement: { kind: "local" }, replySchema: schema }],
+    [{ subagent: true }, { placement: { kind: "subagent" } }],
+    [{ remote: url, pooled: false }, { placement: { kind: "host", url } }],
+    [
+      { remote: url, pooled: true, schema },
+      { placement: { kind: "pool", url }, replySchema: schema },
+    ],
+  ])("of format 1 keeps where the job %j ran", ([before, after], { w }) => {
+    copyFileSync(join(FIXTURES, "format-1.db"), w.path("db"));
+    {
+      using old = new DatabaseSync(w.path("db"));
+      old.prepare("UPDATE jobs SET settings = ?").run(JSON.stringify({ root: "/", ...before }));
+    }
+    using database = openDatabase(w.path("db"));
+    expect(JSON.parse(database.prepare("SELECT settings FROM jobs").get().settings)).toEqual({ root: "/", ...after });
+  });
 });
 
 describe("a migration", () => {

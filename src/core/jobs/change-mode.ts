@@ -25,13 +25,13 @@ function settingsAfter(
   const agent = findAgent(config, row.agent);
   const bounds = settings.modeBounds ?? { ceiling: settings.approve };
   // A subagent has a copy of its parent's settings, and has chosen nothing itself.
-  const modeBounds = { ...bounds, chosen: chosen ?? (settings.subagent ? undefined : bounds.chosen) };
+  const modeBounds = { ...bounds, chosen: chosen ?? (job.placement === "subagent" ? undefined : bounds.chosen) };
   const approve = [modeBounds.chosen ?? "all", above?.settings.approve ?? "all"].reduce(tighter, bounds.ceiling);
   // A sandbox never grows beyond what its job was admitted with.
   const admitted = job.admittedAs;
   const sandboxed = admitted === "writes" ? sandboxUnder(approve, agent, row.parent !== null) : admitted;
   const beginsToWrite = settings.mayWrite === false && mayWriteUnder(agent, approve) && sandboxed !== "reads";
-  const lacksRecord = beginsToWrite && recordable && settings.recordsIn === undefined && !settings.subagent;
+  const lacksRecord = beginsToWrite && recordable && settings.recordsIn === undefined && job.placement !== "subagent";
   return {
     approve,
     modeBounds,

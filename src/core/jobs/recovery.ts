@@ -19,7 +19,7 @@ import { isReportable } from "./report.ts";
 
 function restored(row: JobRow, subtree: readonly JobRow[]): NonNullable<JobInput["restored"]> {
   const { started, ended, cut, cancelRequested } = storedProgress(row);
-  const { recordsIn, changes, recordFailure, check, checked, remote, handedTo } = row.settings;
+  const { recordsIn, changes, recordFailure, check, checked, placement, handedTo } = row.settings;
   const below = subtree.filter((job) => ancestry(job).at(-2) === row.id);
   return {
     started,
@@ -29,7 +29,7 @@ function restored(row: JobRow, subtree: readonly JobRow[]): NonNullable<JobInput
     ownWork: row.settings.awaitsTasks ? "tasks" : "none",
     outcome: ended ? { status: row.status as EndStatus } : null,
     recordOpen: recordsIn !== undefined && started && changes === undefined && recordFailure === undefined,
-    checkOwed: check !== undefined && remote === undefined && handedTo === undefined && !checked?.passed,
+    checkOwed: check !== undefined && !placement.url && handedTo === undefined && !checked?.passed,
     furtherTurns: checked ? { check: checked.rounds } : {},
     descendants: below.filter(({ settled }) => !settled).length,
     uncollected: below.filter((job) => job.settled && !job.collected && isReportable(job, row)).map(({ id }) => id),

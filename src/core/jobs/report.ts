@@ -37,7 +37,7 @@ type Placed = { readonly depth: number; readonly settings: JobSpec };
 
 /** An agent hears of its own subagents' results by itself, and has no use for its successor's. */
 export function isReportable({ depth, settings }: Placed, above: Placed): boolean {
-  return depth > above.depth && !settings.subagent && above.settings.takesReports;
+  return depth > above.depth && settings.placement.kind !== "subagent" && above.settings.takesReports;
 }
 
 /** Stands where a report has its prompt, and is never sent. */

@@ -66,6 +66,7 @@ export function jobView(sources: ViewSources, row: JobRow, replyLimit: number, w
   const subtree = journal.jobs.subtree(row);
   const reports = continuationsIn(subtree, row);
   const inCharge = inChargeOf(row, reports);
+  const { placement } = row.settings;
   const handedTo = inCharge === row ? row.settings.handedTo : inCharge.conversation;
   const checked = inCharge.settings.check ? inCharge : row;
   const { id, conversation, agent, parent, depth, turn, origin, status, stopReason, settled, error } = row;
@@ -101,7 +102,7 @@ export function jobView(sources: ViewSources, row: JobRow, replyLimit: number, w
     ...(row.settings.resumes && { resumes: row.settings.resumes }),
     ...(handedTo && { handedTo }),
     ...(row.settings.sandboxed && { sandbox: true }),
-    ...(row.settings.subagent && { subagent: true }),
+    ...(placement.kind === "subagent" && { subagent: true }),
     ...(row.settings.leftRunning && { leftRunning: row.settings.leftRunning }),
     denied: subtree.reduce((sum, { denied }) => sum + denied, 0),
     ...(row.settings.denials && { denials: row.settings.denials }),
@@ -112,9 +113,9 @@ export function jobView(sources: ViewSources, row: JobRow, replyLimit: number, w
       unpriced: subtree.filter(({ startedAt, usage }) => startedAt !== null && usage.cost === null).length,
     },
     ...(row.settings.cost && { cost: costOf(row) }),
-    ...(row.settings.remote && {
+    ...(placement.url && {
       remote: {
-        url: row.settings.remote,
+        url: placement.url,
         job: there?.id ?? null,
         unreachable: sources.jobs.get(id)?.outage ?? null,
         ...(worker && { worker }),

@@ -50,12 +50,12 @@ export function consentTo(
 }
 
 /** A price takes the place of the cost that an agent reports. A report or a subagent is part of the job that it hangs under. */
-export function charged({ settings: { cost, subagent }, origin }: JobRow, reported: Usage): Usage {
+export function charged({ settings: { cost, placement }, origin }: JobRow, reported: Usage): Usage {
   if (!cost) return reported;
   const { estimated: _, ...usage } = reported;
   const { price } = cost;
   const { inputTokens, outputTokens } = usage;
-  if (isFree(price) || (price.per === "job" && (origin === "report" || subagent)))
+  if (isFree(price) || (price.per === "job" && (origin === "report" || placement.kind === "subagent")))
     return { ...usage, cost: [{ amount: "0", currency: price.currency }] };
   if (price.per === "mtok" && inputTokens === null && outputTokens === null) return { ...usage, cost: null };
   return { ...usage, cost: [chargeFor(price, (inputTokens ?? 0) + (outputTokens ?? 0))] };

@@ -18,10 +18,7 @@ const FIELDS = {
   host: "inherited",
   grant: "inherited",
   cost: "inherited",
-  remote: "inherited",
-  pooled: "inherited",
-  schema: "inherited",
-  subagent: "inherited",
+  placement: "inherited",
   mayWrite: "inherited",
   recordsIn: "inherited",
   sandboxed: "inherited",
@@ -68,11 +65,4 @@ export type JobFacts = FieldsOf<"fact">;
 export function specBelow(above: JobSpec): JobSpec {
   const inherited = Object.entries(above).filter(([name]) => FIELDS[name as Field] === "inherited");
   return { ...(Object.fromEntries(inherited) as FieldsOf<"inherited">), budget: null, closeWhenSettled: false };
-}
-
-/** Where a job's agent runs. A subagent runs in the process of its parent's. */
-export type Placement = "local" | "host" | "pool" | "subagent";
-
-export function placementOf({ subagent, remote, pooled }: JobSpec): Placement {
-  return subagent ? "subagent" : remote === undefined ? "local" : pooled ? "pool" : "host";
 }

@@ -35,7 +35,8 @@ function ask(world: World, by: string, name: string, command: string): void {
   });
 }
 
-const promptedFor = (job: ModelJob): ModelJob => (job.row!.settings.subagent ? promptedFor(job.above!) : job);
+const promptedFor = (job: ModelJob): ModelJob =>
+  job.row!.settings.placement.kind === "subagent" ? promptedFor(job.above!) : job;
 
 function answering(weight: number, words: string, decide: (name: string) => Exclude<Decision, string>): MoveKind {
   return {

@@ -7,10 +7,7 @@ import type { World } from "./world.ts";
 
 /** A schema names its job, so it cannot pass to another. */
 const canGoOn = ({ model }: World, { row, open }: ModelJob): boolean =>
-  !open &&
-  !model.stored.some(
-    (job) => job.row.conversation === row!.conversation && (job.row.settings.replySchema ?? job.row.settings.schema),
-  );
+  !open && !model.stored.some((job) => job.row.conversation === row!.conversation && job.row.settings.replySchema);
 
 function goOn(world: World, by: Move["by"], request: Partial<Params<"start">>): void {
   world.request(

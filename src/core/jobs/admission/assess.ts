@@ -5,7 +5,6 @@ import { AgentctlError, errorOf } from "../../../../machines/domain/failure.ts";
 import type { JobEvent } from "../../../../machines/domain/job-contract.ts";
 import { NOT_AT_WORK, tooDeep } from "../../../../machines/domain/job-endings.ts";
 import { invalid } from "../../policy/invalid.ts";
-import { placementOf } from "../../policy/job-spec.ts";
 import { consult } from "../../runtime/transition.ts";
 import { ownWorkspaceOf } from "../../workspaces/find-workspace.ts";
 import { type Caller, refuseIfHeld } from "../caller.ts";
@@ -91,7 +90,7 @@ export function assess(caller: Caller, resolved: Resolved): Admissible {
     workspaces.throwIfRefused(workspace, { type: "admit", by, writes: planned.settings.mayWrite === true });
 
   const child = conversations.get(existing?.id ?? "")?.child;
-  const needsRoom = parent && placementOf(planned.settings) !== "pool" && !(child && slots.holders.has(child));
+  const needsRoom = parent && planned.settings.placement.kind !== "pool" && !(child && slots.holders.has(child));
   if (needsRoom && !slots.hasRoom(maxChildren)) throw errorOf(noRoom(maxChildren));
   if (request.name !== undefined && journal.conversations.wasUsed(request.name))
     throw invalid(

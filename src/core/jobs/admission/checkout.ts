@@ -97,7 +97,8 @@ async function withSetUp(caller: Caller, planned: Resolved & Admissible, made: M
 const sandboxes = () => import("./sandbox.ts");
 
 /** A host confines its own agents. */
-export const isConfinedHere = ({ settings }: Plan): boolean => settings.sandboxed !== undefined && !settings.remote;
+export const isConfinedHere = ({ settings }: Plan): boolean =>
+  settings.sandboxed !== undefined && !settings.placement.url;
 
 /** Makes the worktree or the clone that the request asks for, if any, and takes it away again if `apply` fails. */
 export async function withCheckout<Result>(

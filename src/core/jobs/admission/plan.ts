@@ -213,9 +213,8 @@ export function plan(caller: Caller, resolved: Resolved, existing: ConversationR
       takesQuestions: inherited ? inherited.takesQuestions : !grant,
       host: inherited?.host ?? caller.mcp?.host ?? request.carried?.host,
       grant,
-      ...(elsewhere
-        ? { remote: agent.command, schema: request.schema, pooled: elsewhere === "pool" }
-        : { replySchema: request.schema }),
+      placement: elsewhere ? { kind: elsewhere, url: agent.command } : { kind: "local" },
+      replySchema: request.schema,
     },
     lasting: {
       ...(elsewhere && { workplace: { cwd: request.remoteCwd, repo: request.repo, ref: request.ref } }),

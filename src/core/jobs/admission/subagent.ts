@@ -28,9 +28,9 @@ export function admitSubagent(step: Step, services: JobServices, parent: LiveJob
     ...specBelow(settings),
     closeWhenSettled: true,
     takesReports: false,
-    subagent: true,
+    placement: { kind: "subagent" },
     recordsIn: undefined,
-  };
+  } as const;
   const draft = {
     conversation,
     depth: row.depth + 1,

@@ -39,7 +39,7 @@ function untoldResults(services: ViewSources, row: JobRow): string[] {
 
 function requestToResume(caller: Caller, row: JobRow, why: string, asked: StartRequest): StartRequest {
   const { services } = caller;
-  const { limits, replySchema, schema = replySchema } = row.settings;
+  const { limits, replySchema: schema } = row.settings;
   const note = textOf(asked.prompt).trim();
   const heading = `[agentctl resume] Your last turn was cut off (${why}).`;
   // A set-up begins only once the job's commands are approved, so for its check that counts as a start.

@@ -14,7 +14,7 @@ import type { jobMachine } from "../../../../machines/job.ts";
 import type { QuestionEvent, questionMachine } from "../../../../machines/question.ts";
 import type { RemoteTurnEvent, remoteTurnMachine } from "../../../../machines/remote-turn.ts";
 import { type Config, loadConfig } from "../../config/load.ts";
-import { type JobSpec, type Placement, placementOf } from "../../policy/job-spec.ts";
+import type { JobSpec } from "../../policy/job-spec.ts";
 import { NO_USAGE } from "../../policy/usage.ts";
 import type { Actor } from "../../runtime/actor.ts";
 import { EVERYTHING } from "../../runtime/changes.ts";
@@ -84,7 +84,7 @@ export class LiveJob implements JobSite {
   readonly admittedAs: JobSpec["sandboxed"];
   /** What an earlier supervisor knew of the job's turn on another machine. */
   readonly checkpoint: unknown;
-  readonly placement: Placement;
+  readonly placement: JobSpec["placement"]["kind"];
   knownConfig: Config | undefined;
   readonly tree: Tree;
   readonly above: LiveJob | undefined;
@@ -130,7 +130,7 @@ export class LiveJob implements JobSite {
     this.settings = row.settings;
     this.admittedAs = row.settings.sandboxed;
     this.checkpoint = row.checkpoint;
-    this.placement = placementOf(row.settings);
+    this.placement = row.settings.placement.kind;
     this.promptedUnder = row.settings.prompted ? row.settings.approve : undefined;
     this.tree = tree;
     this.above = above;

@@ -19,7 +19,7 @@ export function describeRemoteJob(
   turn: Turn,
 ): Omit<RemoteJob, "host"> {
   const [{ id, agent, depth }, { checkpoint, settings }] = [job.row, job];
-  const { limits, schema, cost, check, closeWhenSettled } = settings;
+  const { limits, replySchema: schema, cost, check, closeWhenSettled } = settings;
   const conversation = journal.conversations.get(job.row.conversation);
   return {
     agent,

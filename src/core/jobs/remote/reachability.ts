@@ -17,6 +17,6 @@ export function throwIfCancelIsStuck(jobs: readonly LiveJob[]): void {
   if (!stuck) return;
   throw new AgentctlError(
     "remote.unreachable",
-    `${stuck.settings.remote} cannot be reached (${stuck.outage}), so nothing about the job has changed there. The cancel of ${stuck.id} is stored, and goes out once the host answers.`,
+    `${stuck.settings.placement.url} cannot be reached (${stuck.outage}), so nothing about the job has changed there. The cancel of ${stuck.id} is stored, and goes out once the host answers.`,
   );
 }

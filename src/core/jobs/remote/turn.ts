@@ -72,9 +72,9 @@ export class LiveRemoteTurn {
         );
       case "notice": {
         const { lastFailure, waitsFor } = this.actor.snapshot.context;
-        const away = `${job.settings.remote} cannot be reached (${lastFailure}). agentctl keeps trying.`;
+        const away = `${job.settings.placement.url} cannot be reached (${lastFailure}). agentctl keeps trying.`;
         return job.notice(
-          { away, back: `${job.settings.remote} answers again.`, waiting: `Waits for ${waitsFor}.` }[command.of],
+          { away, back: `${job.settings.placement.url} answers again.`, waiting: `Waits for ${waitsFor}.` }[command.of],
         );
       }
       case "endTurn":
