@@ -165,6 +165,10 @@ describe("a repo", () => {
     git(["tag", "later"]);
     expect((await w.json("batch", "jobs.jsonl")).data.counts).toEqual({ completed: 4, failed: 1 });
     for (const { conversation } of results(w).slice(0, 4)) await w.run("rm", conversation);
+    // Only the first has a commit, which no patch holds.
+    expect(readdirSync(join(w.home, "clones"))).toHaveLength(1);
+    await w.run("discard", results(w)[0].conversation);
+    await w.run("rm", results(w)[0].conversation);
     expect(readdirSync(join(w.home, "clones"))).toEqual([]);
   });
 
