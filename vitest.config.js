@@ -16,6 +16,7 @@ const SLOW = [
   "test/chaos/chaos.test.ts",
   "test/sandbox/never-widens.test.ts",
   "test/work/never-loses-a-byte.test.ts",
+  "test/work/model/model.test.ts",
   // Installs by real package managers, and old releases.
   "test/package/{install,released}.test.ts",
   "test/sandbox/packages.test.ts",

@@ -1,0 +1,71 @@
+import { isDeepStrictEqual } from "node:util";
+import { expect } from "vitest";
+import { keepBothSides, textFiles } from "./acts.ts";
+import { tokensIn } from "./checkout.ts";
+import { checkWrite, none, without } from "./rules.ts";
+import { branchOf } from "./turns.ts";
+
+function judgeApply({ project }, work, before, { paths, marked = [] }) {
+  const [after, source, standing] = [project.files(), work.checkout.files(), work.standing()];
+  const [had, has] = [tokensIn(before), tokensIn(after)];
+  const takenOut = work.arrived.difference(had);
+  const named = tokensIn((paths ?? []).map((name) => source[name]));
+  const withdrawn = work.written.union(work.arrived).difference(work.discarded ?? tokensIn(source));
+  const offered = work.written.union(work.adopted).union(work.displaced);
+  checkWrite(before, after, {
+    mayLose: work.removed.union(withdrawn),
+    mayGain: paths ? offered : offered.difference(takenOut.difference(work.reverted)),
+    marked,
+    source,
+  });
+  const due = paths ? standing.intersection(named) : standing.difference(takenOut);
+  none(due.difference(has), "lines of the agent's that an apply did not bring");
+  work.arrived = without(work.arrived, had.difference(has)).union(has.difference(had));
+  work.reverted = work.reverted.difference(has);
+  work.displaced = work.displaced.union(had.difference(has));
+}
+
+export async function apply(run, work) {
+  const { project, random, story } = run;
+  const path = random.oneIn(4) && random.pick(textFiles(work.checkout));
+  const options = { ...(path && { paths: [path] }), markers: random.oneIn(3), force: random.oneIn(3) };
+  const flags = `${options.markers ? " --markers" : ""}${options.force ? " --force" : ""}${path ? ` -- ${path}` : ""}`;
+  const before = project.files();
+  const result = await run.request(`apply ${work.author}${flags}`, (agents) => agents.apply(work.id, options));
+  if (!result) return;
+  const hasMoved = project.isRebasing() || (work.beganOn && branchOf(project) !== work.beganOn);
+  if (hasMoved && !options.force) expect(project.files(), "an apply on another branch or in a rebase").toEqual(before);
+  else judgeApply(run, work, before, { ...options, marked: result.marked });
+  if (result.marked.length === 0) return;
+  story.push(`  user: keeps both sides of ${result.marked.join()}`);
+  keepBothSides(project, result.marked);
+}
+
+export async function revert(run, work) {
+  const before = run.project.files();
+  const options = { revert: true, force: run.random.oneIn(3) };
+  const title = `apply ${work.author} --revert${options.force ? " --force" : ""}`;
+  if (!(await run.request(title, (agents) => agents.apply(work.id, options)))) return;
+  checkWrite(before, run.project.files(), { mayLose: work.arrived, mayGain: work.displaced });
+  const has = run.project.tokens();
+  work.reverted = work.reverted.union(tokensIn(before).difference(has));
+  work.arrived = work.arrived.union(has.difference(tokensIn(before)).intersection(work.written));
+}
+
+/** After the next start, the checkout has all of the apply or none of it. */
+export async function killDuringApply(run, work) {
+  const { project, random, story, supervisor } = run;
+  if (work.discarded) return;
+  const names = Array.from({ length: 60 }, () => `many${run.next()}.txt`);
+  for (const name of names) {
+    const token = `<${work.author}${run.next()}>`;
+    work.write(token);
+    work.checkout.write(name, token + (run.variant.endings === "lf" ? "\n" : "\r\n"));
+  }
+  const [before, changes] = [project.files(), 1 + random.below(60)];
+  story.push(`${work.author} has 60 new files; apply --force, and SIGKILL after ${changes} changes`);
+  const request = () => supervisor.agents.apply(work.id, { force: true });
+  await supervisor.kill({ request, folder: project.top, changes });
+  if (isDeepStrictEqual(project.files(), before)) story.push("  none is applied");
+  else judgeApply(run, work, before, {});
+}

@@ -1,0 +1,59 @@
+import { expect } from "vitest";
+import { keepBothSides, textFiles } from "./acts.ts";
+import { checkDiff, everythingIn, none, without } from "./rules.ts";
+
+/** For a command that leaves the user's files as they are. */
+async function requestApart(run, title, call) {
+  const before = run.project.files();
+  const result = await run.request(title, call);
+  expect(run.project.files(), `the checkout after ${title}`).toEqual(before);
+  return result;
+}
+
+export async function diff(run, work) {
+  const result = await requestApart(run, `diff ${work.author}`, (agents) => agents.diff(work.id));
+  if (result) checkDiff(work, result.patch);
+}
+
+export const undo = (run, work) => requestApart(run, `undo ${work.author}`, (agents) => agents.undo(work.id));
+
+export async function update(run, work) {
+  const { checkout } = work;
+  const before = work.standing();
+  const result = await requestApart(run, `update ${work.author}`, async (agents) => {
+    let updated;
+    const start = async () => {
+      updated = await agents.updateWorktree(work.id);
+      return updated.job && { wait: () => agents.wait(updated.job) };
+    };
+    await run.supervisor.turn(start, () => {
+      const marked = textFiles(checkout).filter((name) => checkout.read(name).includes("<<<<<<<"));
+      run.story.push(`  ${work.author}: keeps both sides of ${marked.join()}`);
+      work.adopt(keepBothSides(checkout, marked));
+      checkout.git("add", "-A");
+      checkout.tries("merge", "--continue");
+    });
+    return updated;
+  });
+  // The user's branch may have had a line of the agent's, and dropped it since.
+  if (result) none(without(before, work.standing(), run.committed), "lines of the agent's lost in an update");
+}
+
+export async function discard(run, work) {
+  const standing = work.standing();
+  if (await requestApart(run, `discard ${work.author}`, (agents) => agents.discard(work.id))) work.discarded = standing;
+}
+
+async function removing(run, title, call) {
+  const ownIn = ({ checkout, written }) => everythingIn(checkout).intersection(written);
+  const held = new Map(run.living().map((work) => [work, work.discarded ? new Set() : ownIn(work)]));
+  const result = await requestApart(run, title, call);
+  for (const [work, tokens] of held) {
+    work.isRemoved = result?.conversations.includes(work.id);
+    const kept = work.checkout.has(".git") ? ownIn(work) : everythingIn(run.project);
+    none(tokens.difference(kept), "lines of the agent's that exist nowhere after a removal");
+  }
+}
+
+export const remove = (run, work) => removing(run, `rm ${work.author}`, (agents) => agents.remove(work.id));
+export const gc = (run) => removing(run, "gc", (agents) => agents.gc({ olderThan: "1ms" }));

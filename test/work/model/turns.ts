@@ -1,0 +1,59 @@
+import { expect } from "vitest";
+import { actsIn, agentActs, EDITS } from "./acts.ts";
+import { Checkout } from "./checkout.ts";
+import { checkWrite } from "./rules.ts";
+import { Work } from "./work.ts";
+
+/** The branch that the user is on, if any. */
+export const branchOf = (project) => project.git("branch", "--show-current") || undefined;
+
+function newWork(run) {
+  const work = new Work(`agent${String.fromCodePoint(65 + run.works.length)}`, branchOf(run.project));
+  run.works.push(work);
+  return work;
+}
+
+async function takeTurn(run, work, start, act) {
+  const job = await run.supervisor.turn(start, (cwd) => {
+    work.checkout = new Checkout(cwd, run.project.env);
+    for (let count = 1 + run.random.below(4); count > 0; count--) act();
+  });
+  expect([job.status, job.error?.message], "the turn").toEqual(["completed", undefined]);
+  return job;
+}
+
+/** A turn in a worktree leaves the user's files as they are. */
+async function turnApart(run, work, start) {
+  const before = run.project.files();
+  const job = await takeTurn(run, work, start, () => agentActs(run, work));
+  expect(run.project.files(), "the checkout after a turn").toEqual(before);
+  return job;
+}
+
+export async function runInWorktree(run) {
+  const work = newWork(run);
+  run.story.push(`run --worktree: ${work.author}, on ${work.beganOn}`);
+  const options = { agent: "fake", cwd: run.project.top, worktree: true };
+  work.id = (await turnApart(run, work, (prompt) => run.supervisor.agents.run({ ...options, prompt }))).conversation;
+}
+
+export async function send(run, work) {
+  if (work.discarded) return;
+  run.story.push(`send ${work.author}`);
+  await turnApart(run, work, (prompt) => run.supervisor.agents.send(work.id, { prompt }));
+}
+
+/** An agent edits the user's own checkout, the user edits it afterwards, and the turn is undone. */
+export async function runAndUndo(run) {
+  const { project, random, story, supervisor } = run;
+  const work = new Work("direct");
+  story.push("run, in the checkout");
+  const acts = actsIn(project, run, work.author, work);
+  const start = (prompt) => supervisor.agents.run({ agent: "fake", cwd: project.top, prompt, close: true });
+  const job = await takeTurn(run, work, start, () => acts[random.weighted(EDITS)]());
+  actsIn(project, run, "user")[random.weighted(EDITS)]();
+  const before = project.files();
+  if (!(await run.request("undo --yes", (agents) => agents.undo(job.id, { others: "undo" })))) return;
+  checkWrite(before, project.files(), { mayLose: work.written, mayGain: work.removed });
+  expect([...project.tokens().intersection(work.written)], "lines left by an undo").toEqual([]);
+}

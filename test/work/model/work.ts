@@ -1,0 +1,40 @@
+import { tokenList } from "./checkout.ts";
+
+/** What the model knows of one conversation. All of its sets hold tokens. */
+export class Work {
+  /** Written by its agent. */
+  written = new Set();
+  /** Removed by its agent on purpose. */
+  removed = new Set();
+  /** Written by others, and put in by its agent on purpose. */
+  adopted = new Set();
+  /** Brought to the user's checkout by an apply. */
+  arrived = new Set();
+  /** Taken from the user's checkout by an apply or an undo. */
+  displaced = new Set();
+  /** Taken from it by `--revert`. The contract leaves open whether a plain apply brings these again. */
+  reverted = new Set();
+  /** What the worktree had when it was discarded. */
+  discarded;
+
+  constructor(author, beganOn) {
+    Object.assign(this, { author, beganOn });
+  }
+
+  write = (token) => void this.written.add(token);
+  remove = (tokens) => void (this.removed = this.removed.union(new Set(tokens)));
+  adopt = (tokens) => void (this.adopted = this.adopted.union(new Set(tokens)));
+
+  /** The agent makes the changes of this patch its own. */
+  copy(patch, largeFiles) {
+    const ofSide = (sign) => {
+      const lines = patch.split("\n").filter((line) => line.startsWith(sign));
+      return tokenList(largeFiles(lines.join("\n")));
+    };
+    this.adopt(ofSide("+"));
+    this.remove(ofSide("-"));
+  }
+
+  /** Its agent's lines that the worktree has now. */
+  standing = () => this.discarded ?? this.checkout.tokens().intersection(this.written);
+}
