@@ -10,7 +10,7 @@ export function keepBothSides(checkout, names) {
   return names
     .filter((name) => name.endsWith(".txt") && checkout.has(name))
     .flatMap((name) => {
-      const text = checkout.read(name);
+      const text = checkout.withLargeFiles(checkout.read(name));
       const tokens = [...new Set(tokenList(text))];
       checkout.write(name, tokens.map((token) => token + (text.includes("\r") ? "\r\n" : "\n")).join(""));
       return tokens;
@@ -128,6 +128,7 @@ export function agentActs(run, work) {
     if (command === "cherry-pick") work.copy(checkout.git("show", "--format=", branch), run.project.withLargeFiles);
     else if (!isUsers(branch))
       work.copy(checkout.git("log", "-p", "--format=", `HEAD..${branch}`), run.project.withLargeFiles);
+    work.share(run.committed);
     if (!acts.git(command, branch)) acts.finish(command);
     acts.followSubmodule();
   };

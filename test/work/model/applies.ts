@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { expect } from "vitest";
-import { keepBothSides, textFiles } from "./acts.ts";
+import { actsIn, keepBothSides, textFiles } from "./acts.ts";
 import { tokensIn } from "./checkout.ts";
 import { checkWrite, none, without } from "./rules.ts";
 import { branchOf } from "./turns.ts";
@@ -56,13 +56,14 @@ export async function revert(run, work) {
 export async function killDuringApply(run, work) {
   const { project, random, story, supervisor } = run;
   if (work.discarded) return;
-  const names = Array.from({ length: 60 }, () => `many${run.next()}.txt`);
-  for (const name of names) {
-    const token = `<${work.author}${run.next()}>`;
-    work.write(token);
-    work.checkout.write(name, token + (run.variant.endings === "lf" ? "\n" : "\r\n"));
-  }
-  const [before, changes] = [project.files(), 1 + random.below(60)];
+  const acts = actsIn(work.checkout, { ...run, story: [] }, work.author, work);
+  await supervisor.turn(
+    (prompt) => supervisor.agents.send(work.id, { prompt }),
+    () => {
+      for (let count = 0; count < 60; count++) acts.create();
+    },
+  );
+  const [before, changes] = [project.files(), 1 + random.below(40)];
   story.push(`${work.author} has 60 new files; apply --force, and SIGKILL after ${changes} changes`);
   const request = () => supervisor.agents.apply(work.id, { force: true });
   await supervisor.kill({ request, folder: project.top, changes });

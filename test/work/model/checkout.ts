@@ -9,8 +9,8 @@ export const tokensIn = (files) => new Set(tokenList(Object.values(files).join()
 
 /** A folder with a repository, as its user or its agent handles it. */
 export class Checkout {
-  constructor(top, env) {
-    Object.assign(this, { top, env });
+  constructor(top, env, origin) {
+    Object.assign(this, { top, env, origin });
   }
 
   #run = (args) => spawnSync("git", args, { cwd: this.top, env: this.env, encoding: "utf8" });
@@ -41,7 +41,7 @@ export class Checkout {
     const names = [...text.matchAll(/oid sha256:((..)(..)\w+)/g)].map(
       ([, id, first, second]) => `.git/lfs/objects/${first}/${second}/${id}`,
     );
-    return [text, ...names.filter(this.has).map(this.read)].join();
+    return [this.origin?.withLargeFiles(text) ?? text, ...names.filter(this.has).map(this.read)].join();
   };
 
   /** The tokens in these commits and their ancestors. */

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
-import { keepBothSides, textFiles } from "./acts.ts";
-import { checkDiff, everythingIn, none, without } from "./rules.ts";
+import { keepBothSides } from "./acts.ts";
+import { checkDiff, everythingIn, none } from "./rules.ts";
 
 /** For a command that leaves the user's files as they are. */
 async function requestApart(run, title, call) {
@@ -19,15 +19,19 @@ export const undo = (run, work) => requestApart(run, `undo ${work.author}`, (age
 
 export async function update(run, work) {
   const { checkout } = work;
+  work.share(run.committed);
   const before = work.standing();
   const result = await requestApart(run, `update ${work.author}`, async (agents) => {
     let updated;
+    const answered = Promise.withResolvers();
     const start = async () => {
       updated = await agents.updateWorktree(work.id);
+      answered.resolve();
       return updated.job && { wait: () => agents.wait(updated.job) };
     };
-    await run.supervisor.turn(start, () => {
-      const marked = textFiles(checkout).filter((name) => checkout.read(name).includes("<<<<<<<"));
+    await run.supervisor.turn(start, async () => {
+      await answered.promise;
+      const marked = updated.conflicts;
       run.story.push(`  ${work.author}: keeps both sides of ${marked.join()}`);
       work.adopt(keepBothSides(checkout, marked));
       checkout.git("add", "-A");
@@ -35,8 +39,7 @@ export async function update(run, work) {
     });
     return updated;
   });
-  // The user's branch may have had a line of the agent's, and dropped it since.
-  if (result) none(without(before, work.standing(), run.committed), "lines of the agent's lost in an update");
+  if (result) none(before.difference(work.standing()), "lines of the agent's lost in an update");
 }
 
 export async function discard(run, work) {

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { userActs } from "./acts.ts";
+import { actsIn, userActs } from "./acts.ts";
 import { apply, killDuringApply, revert } from "./applies.ts";
 import { diff, discard, gc, remove, undo, update } from "./commands.ts";
 import { checkBranches, checkStatus, repositoryState } from "./rules.ts";
@@ -74,7 +74,14 @@ export class Run {
     }
   }
 
+  /** Most faults need a commit to go back from, and uncommitted work. */
+  #prepare() {
+    const { insert, commit, replace, create } = actsIn(this.project, this, "user");
+    for (const act of [insert, commit, insert, replace, create]) if (!this.random.oneIn(4)) act();
+  }
+
   async play() {
+    this.#prepare();
     const rest = this.supervisor.kill ? { kill: 3, killDuringApply: 6 } : { update: 3 };
     for (let step = 0; step < STEPS; step++) {
       if (step === 0 || this.random.oneIn(3)) this.#usersStep();

@@ -15,7 +15,7 @@ function newWork(run) {
 
 async function takeTurn(run, work, start, act) {
   const job = await run.supervisor.turn(start, (cwd) => {
-    work.checkout = new Checkout(cwd, run.project.env);
+    work.checkout = new Checkout(cwd, run.project.env, run.project);
     for (let count = 1 + run.random.below(4); count > 0; count--) act();
   });
   expect([job.status, job.error?.message], "the turn").toEqual(["completed", undefined]);

@@ -14,6 +14,8 @@ export class Work {
   displaced = new Set();
   /** Taken from it by `--revert`. The contract leaves open whether a plain apply brings these again. */
   reverted = new Set();
+  /** The user had committed them when the worktree took in commits, so they may be there as the user's. */
+  shared = new Set();
   /** What the worktree had when it was discarded. */
   discarded;
 
@@ -24,6 +26,8 @@ export class Work {
   write = (token) => void this.written.add(token);
   remove = (tokens) => void (this.removed = this.removed.union(new Set(tokens)));
   adopt = (tokens) => void (this.adopted = this.adopted.union(new Set(tokens)));
+
+  share = (committed) => void (this.shared = this.written.intersection(committed));
 
   /** The agent makes the changes of this patch its own. */
   copy(patch, largeFiles) {
@@ -36,5 +40,5 @@ export class Work {
   }
 
   /** Its agent's lines that the worktree has now. */
-  standing = () => this.discarded ?? this.checkout.tokens().intersection(this.written);
+  standing = () => this.discarded ?? this.checkout.tokens().intersection(this.written).difference(this.shared);
 }
