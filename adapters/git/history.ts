@@ -40,6 +40,16 @@ export async function upstreamOf(git: OwnConfig, commit: string, start: string, 
   return newest === undefined || (await isAncestor(git, newest, start)) ? start : newest;
 }
 
+/** Where `head` has left the history of `start`, as by a reset. An amend or a rebase keeps a commit's author and date, and drops nothing. */
+export async function fallenBackTo(git: OwnConfig, head: string, start: string): Promise<string | undefined> {
+  const [shared] = await git.lines(["merge-base", head, start], { tolerates: 1 });
+  if (shared === undefined || shared === start) return undefined;
+  const authorships = async (...revisions: string[]) =>
+    (await git.lines(["rev-list", "--format=by %ae %at", ...revisions])).filter((line) => line.startsWith("by "));
+  const [[ofStart], others] = await Promise.all([authorships("-1", start), authorships(head, `^${start}`)]);
+  return others.includes(ofStart!) ? undefined : shared;
+}
+
 export function treeWith(git: Store, tree: string, edits: readonly Pick<Edit, "path" | "after">[]): Promise<string> {
   if (edits.length === 0) return Promise.resolve(tree);
   return git.withScratch(async (index) => {

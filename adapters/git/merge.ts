@@ -27,6 +27,8 @@ export interface MergeOptions {
   readonly markers?: boolean;
   /** The side that wins each other conflict. */
   readonly favour?: "ours" | "theirs";
+  /** A file that is to be renamed and is missing is a conflict. Otherwise it comes back under its new name. */
+  readonly renamesNeedTheirFile?: boolean;
 }
 
 /** A renamed file takes with it what has changed in it meanwhile. */
@@ -49,7 +51,7 @@ export async function planMerge(
   store: Store,
   top: string,
   changes: readonly (Edit & Pick<Change, "from">)[],
-  { labels, markers, favour }: MergeOptions = {},
+  { labels, markers, favour, renamesNeedTheirFile }: MergeOptions = {},
 ): Promise<MergePlan> {
   const present = await readPresent(store, top, editsOf(changes));
   const versionAt = (path: GitPath): Version => present.get(path)!.version;
@@ -62,7 +64,11 @@ export async function planMerge(
     conflicts.push({ path, why: merged.conflict, marked });
     return { path, before, after: marked ? merged.marked! : before };
   }
-  const merges = changes.flatMap((change) => mergesFor(change, versionAt));
+  const lacksItsFile = ({ from, path }: (typeof changes)[number]): boolean =>
+    renamesNeedTheirFile === true && favour !== "theirs" && from !== undefined && !versionAt(from) && !versionAt(path);
+  for (const { from } of favour ? [] : changes.filter(lacksItsFile))
+    conflicts.push({ path: from!, why: "to be renamed, but missing here", marked: false });
+  const merges = changes.flatMap((change) => (lacksItsFile(change) ? [] : mergesFor(change, versionAt)));
   const edits = (await inBatches(merges, editFor, store.caller.signal, MERGES_AT_ONCE)).filter(differs);
 
   const deleted = new Set(edits.filter(({ after }) => !after).map(({ path }) => path));

@@ -76,15 +76,20 @@ async function planFor(
   const favour = order.conflicts && ({ mine: "ours", theirs: "theirs" } as const)[order.conflicts];
   async function planOf(wanted: readonly FileStanding[], options = { markers: order.markers, favour }) {
     const changes = await changesOf(store, wanted.map(editFor).filter(differs));
-    return { changes, plan: await planMerge(store, top, changes, { ...options, labels: ["yours", handle] }) };
+    const all = { ...options, labels: ["yours", handle], renamesNeedTheirFile: !isNamed } as const;
+    return { changes, plan: await planMerge(store, top, changes, all) };
   }
   const wanted = files.filter((file) => differs(editFor(file)));
   const rejected = isNamed ? [] : wanted.filter(({ putBack }) => putBack);
   const { plan } =
     rejected.length > 0 ? await planOf(rejected, { markers: false, favour: undefined }) : { plan: undefined };
   const staysOut = new Set(plan?.conflicts.map(({ path }) => path));
+  const gone = new Set(rejected.filter(({ before, after }) => !before && !after).map(({ path }) => path));
+  // A new file that the user has deleted stays out under another name too.
+  for (const { from, path } of gone.size > 0 ? await changesOf(store, wanted.map(editFor)) : [])
+    if (gone.has(from!)) staysOut.add(from!).add(path);
   const brought = wanted.filter(({ path }) => !staysOut.has(path));
-  return { brought, ...(await planOf(brought)) };
+  return { brought, staysOut, ...(await planOf(brought)) };
 }
 
 async function resultOf(
@@ -170,7 +175,7 @@ export async function apply(workspace: OpenWorkspace, order: ApplyOrder): Promis
 
   return exclusively(async () => {
     order.refuseWhileAtWork(top);
-    const { brought, changes, plan } = await planFor(workspace, top, files, chosen !== undefined, order);
+    const { brought, staysOut, changes, plan } = await planFor(workspace, top, files, chosen !== undefined, order);
     const refusal = `${handle} cannot be applied`;
     if (plan.conflicts.some(({ marked }) => !(marked && order.markers)))
       throw conflictError(top, refusal, plan.conflicts, wayOut(workspace, plan.conflicts));
@@ -182,7 +187,9 @@ export async function apply(workspace: OpenWorkspace, order: ApplyOrder): Promis
     );
     const edits = brought.map(({ path: file, before, after }) => ({ path: file, before, after }));
     const entry: Apply = { brought: edits, made: plan.edits, permissions: permissionsBefore(plan), heads };
-    const leftOut = chosen ? [] : files.filter((file) => file.takenOut && differs(file)).map((file) => file.path);
+    const leftOut = chosen
+      ? []
+      : files.filter((file) => (file.takenOut || staysOut.has(file.path)) && differs(file)).map((file) => file.path);
     const notes = [
       ...naming(
         `Left out, as your checkout no longer has what was applied there. \`agentctl apply ${handle} -- PATH\` brings it back`,

@@ -1,8 +1,9 @@
 // The base is what a workspace's files would be without the agent's own work. At first that is a snapshot of the new workspace.
-// It moves when the agent takes in commits of the user's, or drops the commit with their uncommitted work.
+// It moves when the agent takes in commits of the user's, or drops them or the commit with their uncommitted work.
 import { existsSync } from "node:fs";
 import { missingAmong } from "../../../adapters/git/blobs.ts";
 import {
+  compareTrees,
   type Edit,
   editsBetween,
   isSame,
@@ -11,8 +12,9 @@ import {
   versionsIn,
 } from "../../../adapters/git/changes.ts";
 import { asCheckedOut } from "../../../adapters/git/filters.ts";
-import { commitsOf, upstreamOf } from "../../../adapters/git/history.ts";
+import { commitsOf, fallenBackTo, upstreamOf } from "../../../adapters/git/history.ts";
 import { readIndex } from "../../../adapters/git/index-entries.ts";
+import { hasSomeOf, keptPartOf } from "../../../adapters/git/kept-part.ts";
 import { hasChange, mergeFavouring, mergeFile } from "../../../adapters/git/merge-file.ts";
 import type { OwnConfig } from "../../../adapters/git/own-config.ts";
 import { makeSafeToUse, type OwnRepository, prefixOf, repositoryIn } from "../../../adapters/git/own-repository.ts";
@@ -30,6 +32,8 @@ export interface Position {
   readonly head: string | undefined;
   /** The newest commit of the user's that it builds on. */
   readonly upstream: string | undefined;
+  /** An older one, if it has dropped the commit that it began at. */
+  readonly behind?: string;
   readonly keepsUncommitted: boolean;
 }
 
@@ -55,7 +59,16 @@ async function positionOf(git: OwnConfig, own: OwnRepository, tips: readonly str
   while (upstream && ownCommits.includes(upstream)) upstream = await upstreamOf(git, `${upstream}^`, start!, tips);
   const commits =
     head && uncommitted.length > 0 ? await commitsOf(git, [head], [...(start ? [start] : []), ...tips]) : [];
-  return { own, head, upstream, keepsUncommitted: uncommitted.length === 0 || commits.some(({ isBase }) => isBase) };
+  const keepsUncommitted = uncommitted.length === 0 || commits.some(({ isBase }) => isBase);
+  // To take a submodule to an older commit is work.
+  const mayBeBehind = own.folder === "" && head !== undefined && start !== undefined && upstream === start;
+  return {
+    own,
+    head,
+    upstream,
+    behind: mayBeBehind ? await fallenBackTo(git, head, start) : undefined,
+    keepsUncommitted,
+  };
 }
 
 /** A submodule follows the commit that the user's commits name for it. */
@@ -101,18 +114,30 @@ export async function asOnDisk(
   return new Map([...files, ...(await asCheckedOut(workspace, own, others))]);
 }
 
-async function shiftOf(workspace: OpenWorkspace, { own, upstream, keepsUncommitted }: Position, trees: Trees) {
+/** What has become of these files of the first snapshot, under whichever name. */
+async function laterVersionsOf({ store }: OpenWorkspace, trees: Trees, paths: readonly GitPath[]) {
+  const versions = await versionsIn(store, trees.now, paths);
+  if (![...versions.values()].includes(null)) return versions;
+  for (const { from, after } of await compareTrees(store, trees.first, trees.now))
+    if (from !== undefined && versions.has(from)) versions.set(from, after);
+  return versions;
+}
+
+async function shiftOf(workspace: OpenWorkspace, { own, upstream, behind, keepsUncommitted }: Position, trees: Trees) {
   const [{ store }, prefix] = [workspace, prefixOf(own)];
   const shift = new Map<GitPath, Version>();
-  if (upstream === own.start && keepsUncommitted) return shift;
+  if ((behind ?? upstream) === own.start && keepsUncommitted) return shift;
   const isGone = own.folder !== "" && !existsSync(repositoryIn(workspace.path, own).gitDir);
   if (isGone) return shift;
   using git = ownGit(workspace, own);
-  const moved = await usersEdits(git, own.start, upstream);
+  const moved = await usersEdits(git, own.start, behind ?? upstream);
   const uncommitted = keepsUncommitted ? [] : own.uncommitted.filter((edit) => !isSubmodule(edit));
   const atStart = new Map([...uncommitted, ...moved].map(({ path, before }) => [path, before]));
   const paths = [...atStart.keys()].map((path) => prefix + path);
-  const [first, now] = await Promise.all([versionsIn(store, trees.first, paths), versionsIn(store, trees.now, paths)]);
+  const [first, now] = await Promise.all([
+    versionsIn(store, trees.first, paths),
+    laterVersionsOf(workspace, trees, paths),
+  ]);
   const started = await asOnDisk(workspace, own, [...atStart], [first, now]);
   const committed = await asOnDisk(
     workspace,
@@ -122,19 +147,20 @@ async function shiftOf(workspace: OpenWorkspace, { own, upstream, keepsUncommitt
   );
   const mayBeGone = new Set(uncommitted.map(({ path }) => path));
   for (const [path, base] of started) {
-    const [ours, theirs] = [first.get(prefix + path)!, committed.has(path) ? committed.get(path)! : base];
+    const [ours, file] = [first.get(prefix + path)!, now.get(prefix + path)!];
+    const other = committed.has(path) ? committed.get(path)! : base;
+    // A soft reset drops a commit, and leaves what it had in the files.
+    const isLeft =
+      behind !== undefined && other !== base && (await hasSomeOf(store, file, { before: other, after: base }));
+    const theirs = isLeft ? base : other;
     const withAll = await mergeFavouring(store, { base, ours, theirs }, "theirs");
-    // A soft reset or an amend drops the commit, and leaves what it had in the files.
-    const isKept =
-      !mayBeGone.has(path) || (await hasAllOf(store, now.get(prefix + path)!, { before: theirs, after: withAll }));
-    shift.set(prefix + path, isKept ? withAll : theirs);
+    shift.set(
+      prefix + path,
+      mayBeGone.has(path) ? await keptPartOf(store, file, { before: theirs, after: withAll }) : withAll,
+    );
   }
   return shift;
 }
-
-/** For a change that may be none. */
-const hasAllOf = async (...[store, file, change]: Parameters<typeof hasChange>): Promise<boolean> =>
-  isSame(change.before, change.after) || hasChange(store, file, change);
 
 export async function shiftAt(workspace: OpenWorkspace, positions: readonly Position[], trees: Trees): Promise<Shift> {
   const { store, record } = workspace;

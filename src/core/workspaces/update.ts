@@ -30,18 +30,22 @@ export async function update(workspace: OpenWorkspace): Promise<Updated> {
   if (unfinished)
     throw invalid(`The worktree of ${handle} is in the middle of ${unfinished}. Have its agent finish that first.`);
   const { first, now, positions, shift } = await readPresentWork(workspace);
-  const [{ own, head }, result] = [positions[0]!, { conversation: handle, branch, commit: tip }];
+  const [{ own, head, behind }, result] = [positions[0]!, { conversation: handle, branch, commit: tip }];
   if (head === undefined) throw invalid(`The worktree of ${handle} is on a branch with no commit.`);
   if (await isAncestor(git, tip, head)) return { ...result, files: [], conflicts: [], notes: [] };
 
   const trees = { first: first.tree, now: now.tree };
-  const wanted = await shiftAt(workspace, positions.with(0, { ...positions[0]!, upstream: tip }), trees);
+  const wanted = await shiftAt(
+    workspace,
+    positions.with(0, { ...positions[0]!, upstream: tip, behind: undefined }),
+    trees,
+  );
   const atFirst = await versionsIn(store, first.tree, new Set([...shift.keys(), ...wanted.keys()]));
   const at = (base: Shift, file: GitPath): Version => (base.has(file) ? base : atFirst).get(file)!;
   const edits = [...atFirst.keys()].map((file) => ({ path: file, before: at(shift, file), after: at(wanted, file) }));
   const changes = await changesOf(store, edits.filter(differs));
   const plan = await planMerge(store, path, changes, { labels: [handle, branch] });
-  const to = await rebase(git, own.start!, head, workspace.record.tips, tip);
+  const to = await rebase(git, behind ?? own.start!, head, workspace.record.tips, tip);
   const notes = await transact(checkouts.services, {
     store,
     top: path,

@@ -7,13 +7,20 @@ import { filesIn } from "../../support/repo.ts";
 export const tokenList = (text) => text.match(/<[a-zA-Z]+\d+>/g) ?? [];
 export const tokensIn = (files) => new Set(tokenList(Object.values(files).join()));
 
+let seconds = 1_700_000_000;
+
 /** A folder with a repository, as its user or its agent handles it. */
 export class Checkout {
   constructor(top, env, origin) {
     Object.assign(this, { top, env, origin });
   }
 
-  #run = (args) => spawnSync("git", args, { cwd: this.top, env: this.env, encoding: "utf8" });
+  #run(args) {
+    // No two commits are written in the same second, as in life.
+    const env = { ...this.env, GIT_AUTHOR_DATE: `${++seconds} +0000` };
+    return spawnSync("git", args, { cwd: this.top, env, encoding: "utf8" });
+  }
+
   tries = (...args) => this.#run(args).status === 0;
 
   git(...args) {

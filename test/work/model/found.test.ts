@@ -1,0 +1,82 @@
+// Each kind of fault that the model has found, in its smallest form.
+import { describe, expect } from "vitest";
+import { diffOf, edit, goOn, project, read, sh } from "../../support/git-work.ts";
+import { test } from "../../support/in-process.ts";
+import { filesIn, numbered, work } from "../../support/repo.ts";
+
+describe("when the agent drops the user's last commit", () => {
+  function committed(w) {
+    project(w);
+    sh(
+      w,
+      `${edit("a", 9, "nine")}; ${edit("a", 11, "eleven")}; echo c > c; git add .; git commit -qm Mine --date 2020-01-01`,
+    );
+  }
+
+  test.for([
+    "git reset -q --hard HEAD~",
+    "git reset -q --soft HEAD~",
+    "git reset -q HEAD~; git stash -u",
+    "git checkout -q HEAD~",
+  ])("by %s, that is no work", async (command, { w }) => {
+    committed(w);
+    await work(w, `${command}; ${edit("a", 2, "two")}; git commit -qam Work`, "--apply");
+    expect(await diffOf(w)).toEqual(["-2", "+two"]);
+    expect([read(w, "a"), w.has("c")]).toEqual([numbered({ 2: "two", 9: "nine", 11: "eleven" }), true]);
+  });
+
+  test("an update brings it back", async ({ w }) => {
+    committed(w);
+    const { worktree } = await work(
+      w,
+      `git reset -q --hard HEAD~; ${edit("a", 2, "two")}; git commit -qam Work`,
+      "--worktree",
+    );
+    await w.run("update", "fake-1");
+    expect([await diffOf(w), sh(w, "git status --short; cat c", worktree.path)]).toEqual([["-2", "+two"], "c"]);
+  });
+
+  test("what it changes by amending that commit is work", async ({ w }) => {
+    committed(w);
+    await work(w, "git rm -q c; git commit -q --amend -m Better", "--apply");
+    expect(w.has("c")).toBe(false);
+  });
+});
+
+describe("after a soft reset of the user's uncommitted work", () => {
+  test("a file of theirs that is renamed is not doubled", async ({ w }) => {
+    project(w);
+    sh(w, "echo mine > notes");
+    await work(w, "git reset -q --soft HEAD~; git mv notes moved", "--apply");
+    expect([await diffOf(w), w.has("notes"), w.has("moved")]).toEqual([[], false, true]);
+  });
+
+  test("the loss of one of their lines does not make the others the agent's", async ({ w }) => {
+    project(w);
+    sh(w, `${edit("a", 2, "two")}; ${edit("a", 11, "mine")}`);
+    await work(w, `git reset -q --soft HEAD~; ${edit("a", "two", "2")}; ${edit("a", 6, "six")}`, "--worktree");
+    expect(await diffOf(w)).toEqual(["-6", "+six"]);
+  });
+});
+
+describe("a rename does not bring back", () => {
+  test("a file that the user has deleted or renamed", async ({ w }) => {
+    project(w);
+    await work(w, "git mv a theirs", "--worktree");
+    sh(w, "git mv a mine");
+    expect((await w.json("apply", "fake-1")).error.message).toContain("a: to be renamed, but missing here");
+    await w.run("apply", "fake-1", "--theirs");
+    expect(Object.keys(filesIn(w.cwd))).toEqual(["b", "mine", "theirs"]);
+  });
+
+  test("a new file that the user has taken out", async ({ w }) => {
+    project(w);
+    await work(w, "echo one > new", "--apply");
+    sh(w, "rm new");
+    const { applied } = await goOn(w, `mv new newer; ${edit("a", 2, "two")}`, "--apply");
+    expect([w.has("newer"), read(w, "a")]).toEqual([false, numbered({ 2: "two" })]);
+    expect(applied.notes).toEqual([expect.stringMatching(/^Left out.*: newer$/)]);
+    await w.run("apply", "fake-1", "newer");
+    expect(read(w, "newer")).toBe("one\n");
+  });
+});
