@@ -40,14 +40,34 @@ export async function upstreamOf(git: OwnConfig, commit: string, start: string, 
   return newest === undefined || (await isAncestor(git, newest, start)) ? start : newest;
 }
 
-/** Where `head` has left the history of `start`, as by a reset. An amend or a rebase keeps a commit's author and date, and drops nothing. */
+/** An amend and a rebase keep a commit's author and date. The newest comes first. */
+async function authorshipsOf(git: OwnConfig, revisions: readonly string[], known: readonly string[]) {
+  const input = bytesOf([...revisions, ...known.map((oid) => `^${oid}`)].map((line) => `${line}\n`).join(""));
+  const lines = await git.lines(["rev-list", "--ignore-missing", "--format=%H|%P|%at %ae", "--stdin"], { input });
+  return lines.flatMap((line) => {
+    const [oid, parents, authorship] = line.split("|") as [string, string?, string?];
+    return authorship === undefined ? [] : { oid, parents, authorship };
+  });
+}
+
+/** Where `head` has left the history of `start`, as by a reset. An amend or a rebase drops nothing. */
 export async function fallenBackTo(git: OwnConfig, head: string, start: string): Promise<string | undefined> {
   const [shared] = await git.lines(["merge-base", head, start], { tolerates: 1 });
   if (shared === undefined || shared === start) return undefined;
-  const authorships = async (...revisions: string[]) =>
-    (await git.lines(["rev-list", "--format=by %ae %at", ...revisions])).filter((line) => line.startsWith("by "));
-  const [[ofStart], others] = await Promise.all([authorships("-1", start), authorships(head, `^${start}`)]);
-  return others.includes(ofStart!) ? undefined : shared;
+  const [[ofStart], others] = await Promise.all([
+    authorshipsOf(git, [start], [head]),
+    authorshipsOf(git, [head], [start]),
+  ]);
+  return others.some(({ authorship }) => authorship === ofStart!.authorship) ? undefined : shared;
+}
+
+/** The commits that `tips` reach, and that `head` seems to have in an amended form. The newest comes first. */
+export async function amendedIn(git: OwnConfig, head: string, start: string, tips: readonly string[]) {
+  const users = tips.some((tip) => tip !== start) ? await authorshipsOf(git, tips, [head, start]) : [];
+  const own = users.length > 0 ? await authorshipsOf(git, [head], [start, ...tips]) : [];
+  const keyOf = ({ parents, authorship }: (typeof own)[number]): string => `${parents} ${authorship}`;
+  const keys = new Set(own.map(keyOf));
+  return users.filter((commit) => keys.has(keyOf(commit))).map(({ oid }) => oid);
 }
 
 export function treeWith(git: Store, tree: string, edits: readonly Pick<Edit, "path" | "after">[]): Promise<string> {

@@ -12,7 +12,7 @@ import {
   versionsIn,
 } from "../../../adapters/git/changes.ts";
 import { asCheckedOut } from "../../../adapters/git/filters.ts";
-import { commitsOf, fallenBackTo, upstreamOf } from "../../../adapters/git/history.ts";
+import { amendedIn, commitsOf, fallenBackTo, upstreamOf } from "../../../adapters/git/history.ts";
 import { readIndex } from "../../../adapters/git/index-entries.ts";
 import { hasSomeOf, keptPartOf } from "../../../adapters/git/kept-part.ts";
 import { hasChange, mergeFavouring, mergeFile } from "../../../adapters/git/merge-file.ts";
@@ -32,7 +32,7 @@ export interface Position {
   readonly head: string | undefined;
   /** The newest commit of the user's that it builds on. */
   readonly upstream: string | undefined;
-  /** An older one, if it has dropped the commit that it began at. */
+  /** An older one, if it has dropped or amended that. Only its files tell what is left of the commits between. */
   readonly behind?: string;
   readonly keepsUncommitted: boolean;
 }
@@ -43,7 +43,12 @@ export interface Trees {
   readonly now: string;
 }
 
-async function positionOf(git: OwnConfig, own: OwnRepository, tips: readonly string[], ownCommits: readonly string[]) {
+async function positionOf(
+  git: OwnConfig,
+  own: OwnRepository,
+  tips: readonly string[],
+  ownCommits: readonly string[],
+): Promise<Position> {
   const { start, base, uncommitted } = own;
   const isUsable = own.folder === "" || (await makeSafeToUse(git.repository, own));
   if (!isUsable) return { own, head: undefined, upstream: start, keepsUncommitted: false };
@@ -60,15 +65,12 @@ async function positionOf(git: OwnConfig, own: OwnRepository, tips: readonly str
   const commits =
     head && uncommitted.length > 0 ? await commitsOf(git, [head], [...(start ? [start] : []), ...tips]) : [];
   const keepsUncommitted = uncommitted.length === 0 || commits.some(({ isBase }) => isBase);
+  const position = { own, head, upstream, keepsUncommitted };
   // To take a submodule to an older commit is work.
-  const mayBeBehind = own.folder === "" && head !== undefined && start !== undefined && upstream === start;
-  return {
-    own,
-    head,
-    upstream,
-    behind: mayBeBehind ? await fallenBackTo(git, head, start) : undefined,
-    keepsUncommitted,
-  };
+  if (own.folder !== "" || head === undefined || start === undefined) return position;
+  const amended = (await amendedIn(git, head, start, tips)).find((commit) => !ownCommits.includes(commit));
+  if (amended) return { ...position, upstream: amended, behind: upstream };
+  return upstream === start ? { ...position, behind: await fallenBackTo(git, head, start) } : position;
 }
 
 /** A submodule follows the commit that the user's commits name for it. */
@@ -114,45 +116,45 @@ export async function asOnDisk(
   return new Map([...files, ...(await asCheckedOut(workspace, own, others))]);
 }
 
-/** What has become of these files of the first snapshot, under whichever name. */
+/** What has become of these files of the first snapshot, also under a name that is not among them. */
 async function laterVersionsOf({ store }: OpenWorkspace, trees: Trees, paths: readonly GitPath[]) {
   const versions = await versionsIn(store, trees.now, paths);
   if (![...versions.values()].includes(null)) return versions;
-  for (const { from, after } of await compareTrees(store, trees.first, trees.now))
-    if (from !== undefined && versions.has(from)) versions.set(from, after);
+  for (const { from, path, after } of await compareTrees(store, trees.first, trees.now))
+    if (from !== undefined && versions.has(from) && !versions.has(path)) versions.set(from, after);
   return versions;
 }
 
 async function shiftOf(workspace: OpenWorkspace, { own, upstream, behind, keepsUncommitted }: Position, trees: Trees) {
   const [{ store }, prefix] = [workspace, prefixOf(own)];
   const shift = new Map<GitPath, Version>();
-  if ((behind ?? upstream) === own.start && keepsUncommitted) return shift;
+  if (upstream === own.start && behind === undefined && keepsUncommitted) return shift;
   const isGone = own.folder !== "" && !existsSync(repositoryIn(workspace.path, own).gitDir);
   if (isGone) return shift;
   using git = ownGit(workspace, own);
-  const moved = await usersEdits(git, own.start, behind ?? upstream);
+  const [moved, movedLess] = [await usersEdits(git, own.start, upstream), await usersEdits(git, own.start, behind)];
   const uncommitted = keepsUncommitted ? [] : own.uncommitted.filter((edit) => !isSubmodule(edit));
-  const atStart = new Map([...uncommitted, ...moved].map(({ path, before }) => [path, before]));
+  const atStart = new Map([...uncommitted, ...moved, ...movedLess].map(({ path, before }) => [path, before]));
   const paths = [...atStart.keys()].map((path) => prefix + path);
   const [first, now] = await Promise.all([
     versionsIn(store, trees.first, paths),
-    laterVersionsOf(workspace, trees, paths),
+    behind === undefined && keepsUncommitted
+      ? versionsIn(store, trees.now, paths)
+      : laterVersionsOf(workspace, trees, paths),
   ]);
   const started = await asOnDisk(workspace, own, [...atStart], [first, now]);
-  const committed = await asOnDisk(
-    workspace,
-    own,
-    moved.map(({ path, after }) => [path, after]),
-    [first, now],
-  );
+  async function startedWith(edits: readonly Edit[]): Promise<Shift> {
+    const files = edits.map(({ path, after }) => [path, after] as const);
+    return new Map([...started, ...(await asOnDisk(workspace, own, files, [first, now]))]);
+  }
+  const committed = await startedWith(moved);
+  const certain = behind === undefined ? committed : await startedWith(movedLess);
   const mayBeGone = new Set(uncommitted.map(({ path }) => path));
   for (const [path, base] of started) {
     const [ours, file] = [first.get(prefix + path)!, now.get(prefix + path)!];
-    const other = committed.has(path) ? committed.get(path)! : base;
-    // A soft reset drops a commit, and leaves what it had in the files.
-    const isLeft =
-      behind !== undefined && other !== base && (await hasSomeOf(store, file, { before: other, after: base }));
-    const theirs = isLeft ? base : other;
+    const [before, after] = [certain.get(path)!, committed.get(path)!];
+    // A soft reset or an amend drops a commit, and leaves what it had in the files.
+    const theirs = isSame(before, after) || (await hasSomeOf(store, file, { before, after })) ? after : before;
     const withAll = await mergeFavouring(store, { base, ours, theirs }, "theirs");
     shift.set(
       prefix + path,

@@ -46,7 +46,7 @@ export async function revert(run, work) {
   const options = { revert: true, force: run.random.oneIn(3) };
   const title = `apply ${work.author} --revert${options.force ? " --force" : ""}`;
   if (!(await run.request(title, (agents) => agents.apply(work.id, options)))) return;
-  checkWrite(before, run.project.files(), { mayLose: work.arrived, mayGain: work.displaced });
+  checkWrite(before, run.project.files(), { mayLose: work.arrived, mayGain: work.displaced, mayRepeat: work.removed });
   const has = run.project.tokens();
   work.reverted = work.reverted.union(tokensIn(before).difference(has));
   work.arrived = work.arrived.union(has.difference(tokensIn(before)).intersection(work.written));

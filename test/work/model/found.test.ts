@@ -43,6 +43,15 @@ describe("when the agent drops the user's last commit", () => {
   });
 });
 
+test("a commit of the user's that the agent has taken in and amended stays theirs", async ({ w }) => {
+  project(w);
+  await work(w, "true", "--worktree");
+  sh(w, `${edit("a", 9, "nine")}; git mv b moved; git commit -qam Later`);
+  await w.run("update", "fake-1");
+  await goOn(w, `${edit("moved", 2, "two")}; git commit -qa --amend -m Better`);
+  expect(await diffOf(w)).toEqual(["-2", "+two"]);
+});
+
 describe("after a soft reset of the user's uncommitted work", () => {
   test("a file of theirs that is renamed is not doubled", async ({ w }) => {
     project(w);

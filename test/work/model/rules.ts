@@ -36,11 +36,14 @@ const repeatedIn = (files) =>
   new Set(tokenList(Object.values(files).join()).filter((token, index, all) => all.indexOf(token) !== index));
 
 /** What one of our commands may do to the user's files. A file with markers shows lines of both sides. */
-export function checkWrite(before, after, { mayLose, mayGain, marked = [], source = {} }) {
+export function checkWrite(before, after, { mayLose, mayGain, mayRepeat = new Set(), marked = [], source = {} }) {
   const unmarked = Object.fromEntries(Object.entries(after).filter(([name]) => !marked.includes(name)));
   none(without(tokensIn(before), tokensIn(after), mayLose), "lines lost from the checkout");
   none(without(tokensIn(unmarked), tokensIn(before), mayGain), "lines that nobody asked for in the checkout");
-  none(without(repeatedIn(unmarked), repeatedIn(before), repeatedIn(source)), "lines doubled in the checkout");
+  none(
+    without(repeatedIn(unmarked), repeatedIn(before), repeatedIn(source), mayRepeat),
+    "lines doubled in the checkout",
+  );
   const spoilt = Object.keys(unmarked).filter((name) => after[name] !== before[name] && !isWellFormed(after[name]));
   const hasMarkers = [before, source].some((files) => Object.values(files).join().includes("<<<<<<<"));
   if (!hasMarkers) none(spoilt, "files with mixed endings, markers or a filter's form");

@@ -54,6 +54,6 @@ export async function runAndUndo(run) {
   actsIn(project, run, "user")[random.weighted(EDITS)]();
   const before = project.files();
   if (!(await run.request("undo --yes", (agents) => agents.undo(job.id, { others: "undo" })))) return;
-  checkWrite(before, project.files(), { mayLose: work.written, mayGain: work.removed });
+  checkWrite(before, project.files(), { mayLose: work.written, mayGain: work.removed, mayRepeat: work.removed });
   expect([...project.tokens().intersection(work.written)], "lines left by an undo").toEqual([]);
 }
