@@ -120,6 +120,16 @@ export async function changesOf(store: Store, edits: readonly Edit[]): Promise<C
   return edits.length === 0 ? [] : compareTrees(store, ...(await treesOf(store, edits)));
 }
 
+/** The new names that these edits give to any of `paths`. A partial clone may lack the content that would tell. */
+export async function newNamesOf(store: Store, edits: readonly Edit[], paths: readonly GitPath[]) {
+  const wanted = new Set(paths);
+  const files = edits.filter((edit) => !isSubmodule(edit));
+  const deleted = files.filter(({ path, after }) => !after && wanted.has(path));
+  const candidates = deleted.length > 0 ? [...deleted, ...files.filter(({ before }) => !before)] : [];
+  const changes = await changesOf(store, candidates).catch(() => []);
+  return new Map(changes.flatMap(({ from, path }) => (from === undefined ? [] : [[from, path] as const])));
+}
+
 /** Copies the content on both sides, so that the other folder of git needs no lender to show or to make these changes. */
 export async function copyContent(from: Store, to: string, changes: readonly Edit[]): Promise<void> {
   const oids = new Set(changes.flatMap(({ before, after }) => [before?.oid ?? [], after?.oid ?? []].flat()));

@@ -27,19 +27,20 @@ async function hunksOf(store: Store, before: Version, after: Version): Promise<{
   }));
 }
 
+/** Without those that any text may have, such as a bracket. */
+export const tellingLinesOf = (text: string): Set<string> =>
+  new Set(
+    withPlainLineEnds(text)
+      .split("\n")
+      .filter((line) => /[\w\x80-\xff]/.test(line)),
+  );
+
 /** Whether a text has a line that only this change brings. If it brings none, whether the text lacks one that it removes. */
 async function hasTraceOf(store: Store, file: Version, { before, after }: FileChange): Promise<boolean> {
   if (!file || !after || ![file, before ?? file, after].every(({ mode }) => mode.startsWith("100"))) return false;
   const texts = await contentsOf(store, [file, before, after]);
   if (texts.some((text) => text.includes("\0"))) return false;
-  const [now, old, changed] = texts.map(
-    (text) =>
-      new Set(
-        withPlainLineEnds(text)
-          .split("\n")
-          .filter((line) => /[\w\x80-\xff]/.test(line)),
-      ),
-  ) as [Set<string>, Set<string>, Set<string>];
+  const [now, old, changed] = texts.map(tellingLinesOf) as [Set<string>, Set<string>, Set<string>];
   const added = changed.difference(old);
   return added.size > 0 ? !added.isDisjointFrom(now) : !old.difference(changed).isSubsetOf(now);
 }

@@ -1,7 +1,18 @@
 // The agent's commits without the user's uncommitted work. That is taken out of each commit's files, and not just left out of the
 // history, since an amend or a soft reset puts it into the agent's own commits.
-import { compareTrees, differs, type Edit, editsBetween, isSubmodule, treesOf, type Version } from "./changes.ts";
+import { contentsOf } from "./blobs.ts";
+import {
+  compareTrees,
+  differs,
+  type Edit,
+  editsBetween,
+  isSubmodule,
+  newNamesOf,
+  treesOf,
+  type Version,
+} from "./changes.ts";
 import { type Commit, commitsOf, rewritten, treeWith, upstreamOf } from "./history.ts";
+import { tellingLinesOf } from "./kept-part.ts";
 import { mergeFavouring, mergeFile } from "./merge-file.ts";
 import type { OwnConfig } from "./own-config.ts";
 import type { OwnRepository } from "./own-repository.ts";
@@ -20,9 +31,14 @@ const byPath = (edits: readonly Edit[]): Map<GitPath, Edit> => new Map(edits.map
 /** What is still uncommitted on top of a later commit of the user's. A line in doubt counts as uncommitted. */
 async function uncommittedAt(git: OwnConfig, { start, uncommitted }: OwnRepository, upstream: string | undefined) {
   const moved = byPath(upstream === undefined ? [] : await editsBetween(git, start, upstream));
+  const renamed = await newNamesOf(
+    git,
+    [...moved.values()],
+    uncommitted.flatMap(({ path, after }) => (after ? path : [])),
+  );
   const edits: Edit[] = [];
   for (const edit of uncommitted) {
-    const { path, before: base, after: ours } = edit;
+    const [{ before: base, after: ours }, path] = [edit, renamed.get(edit.path) ?? edit.path];
     const theirs = moved.get(path)?.after;
     if (theirs === undefined) edits.push(edit);
     else edits.push({ path, before: theirs, after: await mergeFavouring(git, { base, ours, theirs }, "ours") });
@@ -44,6 +60,21 @@ async function copiesAmong(git: OwnConfig, uncommitted: readonly Edit[], own: re
   return changes.flatMap(({ path, from }) => (from === undefined ? [] : [[path, known.get(from)!] as const]));
 }
 
+/** Git sees no rename in a file that has grown or changed much. So the uncommitted lines of a file that is gone are looked for. */
+async function refuseMovedLines(git: OwnConfig, gone: readonly Edit[], others: readonly Edit[]): Promise<void> {
+  async function addedBy({ before, after }: Edit): Promise<Set<string>> {
+    const [old, now] = (await contentsOf(git, [before, after])).map(tellingLinesOf);
+    return now!.difference(old!);
+  }
+  const sources: [GitPath, Set<string>][] = [];
+  for (const edit of others.length > 0 ? gone : []) sources.push([edit.path, await addedBy(edit)]);
+  for (const edit of sources.length > 0 ? others : []) {
+    const added = await addedBy(edit);
+    const source = sources.find(([, lines]) => lines.size > 0 && 2 * lines.intersection(added).size >= lines.size);
+    if (source) throw new BuildsOnUncommitted(source[0]);
+  }
+}
+
 async function treeWithout(git: OwnConfig, own: OwnRepository, commit: Commit, upstream: string | undefined) {
   const [uncommitted, changed] = await Promise.all([
     uncommittedAt(git, own, upstream),
@@ -51,6 +82,16 @@ async function treeWithout(git: OwnConfig, own: OwnRepository, commit: Commit, u
   ]);
   const inCommit = byPath(changed);
   const holders = [...byPath(uncommitted), ...(await copiesAmong(git, uncommitted, changed))];
+  const [held, holding] = [
+    new Set(holders.flatMap(([path, edit]) => (inCommit.get(path)?.after ? edit : []))),
+    new Map(holders),
+  ];
+  const isMissing = ({ path, before }: Edit): boolean => !before || inCommit.has(path);
+  await refuseMovedLines(
+    git,
+    uncommitted.filter((edit) => edit.after && !isSubmodule(edit) && !held.has(edit) && isMissing(edit)),
+    changed.filter((edit) => edit.after && !edit.before && !isSubmodule(edit) && !holding.has(edit.path)),
+  );
   const edits: { path: GitPath; after: Version }[] = [];
   for (const [path, edit] of holders.filter(([one]) => inCommit.has(one))) {
     if (path !== edit.path && !edit.before) throw new BuildsOnUncommitted(edit.path);

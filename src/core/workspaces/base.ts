@@ -8,6 +8,7 @@ import {
   editsBetween,
   isSame,
   isSubmodule,
+  newNamesOf,
   type Version,
   versionsIn,
 } from "../../../adapters/git/changes.ts";
@@ -149,9 +150,17 @@ async function shiftOf(workspace: OpenWorkspace, { own, upstream, behind, keepsU
   }
   const committed = await startedWith(moved);
   const certain = behind === undefined ? committed : await startedWith(movedLess);
-  const mayBeGone = new Set(uncommitted.map(({ path }) => path));
-  for (const [path, base] of started) {
-    const [ours, file] = [first.get(prefix + path)!, now.get(prefix + path)!];
+  const renamed = await newNamesOf(
+    git,
+    moved,
+    own.uncommitted.flatMap(({ path, after }) => (after ? path : [])),
+  );
+  // A rebase takes uncommitted lines along to the file's new name, and an update does not.
+  const oldNames = new Map([...renamed].map(([from, to]) => [to, from]));
+  const mayBeGone = new Set([...uncommitted.map(({ path }) => path), ...oldNames.keys()]);
+  for (const path of started.keys()) {
+    const oldName = (first.get(prefix + path) ? undefined : oldNames.get(path)) ?? path;
+    const [base, ours, file] = [started.get(oldName)!, first.get(prefix + oldName)!, now.get(prefix + path)!];
     const [before, after] = [certain.get(path)!, committed.get(path)!];
     // A soft reset or an amend drops a commit, and leaves what it had in the files.
     const theirs = isSame(before, after) || (await hasSomeOf(store, file, { before, after })) ? after : before;

@@ -68,6 +68,25 @@ describe("after a soft reset of the user's uncommitted work", () => {
   });
 });
 
+describe("the user's uncommitted lines stay off the branch", () => {
+  test("when they have renamed the file, and the agent rebases", async ({ w }) => {
+    project(w);
+    sh(w, edit("a", 11, "mine"));
+    const { worktree } = await work(w, `${edit("a", 2, "two")}; git commit -qam Work`, "--worktree");
+    sh(w, "git mv a moved; git commit -qm Rename");
+    await goOn(w, "git rebase -q main");
+    expect(`${sh(w, `git show ${worktree.branch}:moved`)}\n`).toBe(numbered({ 2: "two" }));
+    expect(await diffOf(w)).toEqual(["-2", "+two"]);
+  });
+
+  test("when the agent renames the file, and adds more than it had", async ({ w }) => {
+    project(w);
+    sh(w, "echo private > notes");
+    const { worktree } = await work(w, "git mv notes moved; seq 50 >> moved; git commit -qam Work", "--worktree");
+    expect(sh(w, `git log -p ${worktree.branch}`)).not.toContain("private");
+  });
+});
+
 describe("a rename does not bring back", () => {
   test("a file that the user has deleted or renamed", async ({ w }) => {
     project(w);

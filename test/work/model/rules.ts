@@ -53,7 +53,8 @@ export function checkDiff(work, patch) {
   const ofSide = (sign) => tokensIn(patch.split("\n").filter((line) => line.startsWith(sign)));
   const [added, removed] = [ofSide("+"), ofSide("-")];
   none(without(added, removed, work.written, work.adopted), "lines of others that the diff adds");
-  none(without(removed, added, work.removed, work.written), "lines of others that the diff removes");
+  const stay = work.discarded ? added : work.checkout.tokens();
+  none(without(removed, added, stay, work.removed, work.written), "lines of others that the diff removes");
 }
 
 export function checkStatus(work, { applied, inCheckout }, present) {

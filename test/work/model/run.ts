@@ -5,7 +5,7 @@ import { diff, discard, gc, remove, undo, update } from "./commands.ts";
 import { checkBranches, checkStatus, repositoryState } from "./rules.ts";
 import { runAndUndo, runInWorktree, send } from "./turns.ts";
 
-const STEPS = 18;
+const STEPS = 14;
 const REFUSALS = /^(changes\.|usage\.|request\.|conversation\.)/;
 
 function kill({ story, supervisor }) {
@@ -15,7 +15,7 @@ function kill({ story, supervisor }) {
 
 const OURS = { runInWorktree, send, diff, apply, revert, undo, update, discard, remove, gc, runAndUndo };
 const KILLS = { kill, killDuringApply };
-const WEIGHTS = { runInWorktree: 1, send: 10, diff: 4, apply: 12, revert: 2, undo: 1, discard: 1, runAndUndo: 1 };
+const WEIGHTS = { runInWorktree: 1, send: 10, diff: 2, apply: 12, revert: 2, undo: 1, discard: 1, runAndUndo: 1 };
 
 /** One story: a project, a supervisor, and what the model knows of them. */
 export class Run {
@@ -88,7 +88,7 @@ export class Run {
       else await this.#ourStep(this.random.weighted({ ...WEIGHTS, ...rest, remove: 1, gc: 1 }));
       await this.#checkStatus();
     }
-    if (this.living().length > 0) await this.#ourStep("diff");
+    if (this.living().length > 0) await this.#ourStep("apply");
     if (this.living().length > 0) await this.#ourStep("remove");
     this.project.git("fsck", "--connectivity-only");
   }

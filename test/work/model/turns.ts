@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { actsIn, agentActs, EDITS } from "./acts.ts";
 import { Checkout } from "./checkout.ts";
-import { checkWrite } from "./rules.ts";
+import { checkDiff, checkWrite } from "./rules.ts";
 import { Work } from "./work.ts";
 
 /** The branch that the user is on, if any. */
@@ -16,7 +16,7 @@ function newWork(run) {
 async function takeTurn(run, work, start, act) {
   const job = await run.supervisor.turn(start, (cwd) => {
     work.checkout = new Checkout(cwd, run.project.env, run.project);
-    for (let count = 1 + run.random.below(4); count > 0; count--) act();
+    for (let count = 1 + run.random.below(6); count > 0; count--) act();
   });
   expect([job.status, job.error?.message], "the turn").toEqual(["completed", undefined]);
   return job;
@@ -27,6 +27,7 @@ async function turnApart(run, work, start) {
   const before = run.project.files();
   const job = await takeTurn(run, work, start, () => agentActs(run, work));
   expect(run.project.files(), "the checkout after a turn").toEqual(before);
+  checkDiff(work, (await run.supervisor.agents.diff(job.conversation)).patch);
   return job;
 }
 
