@@ -76,8 +76,8 @@ export class Run {
 
   /** Most faults need a commit to go back from, and uncommitted work. */
   #prepare() {
-    const { insert, commit, replace, create } = actsIn(this.project, this, "user");
-    for (const act of [insert, commit, insert, replace, create]) if (!this.random.oneIn(4)) act();
+    const acts = actsIn(this.project, this, "user");
+    for (const name of ["insert", "commit", "insert", "replace", "create"]) if (!this.random.oneIn(4)) acts[name]();
   }
 
   async play() {

@@ -8,7 +8,7 @@ import { shell } from "../../support/repo.ts";
 
 export async function inProcess(w) {
   let next;
-  const fake = async ({ cwd }) => void (await next(cwd));
+  const fake = ({ cwd }) => next(cwd);
   const agents = await createOrchestrator({ home: w.home, agents: { fake }, approve: "all" });
   return {
     agents,
