@@ -74,19 +74,41 @@ async function positionOf(
   return upstream === start ? { ...position, behind: await fallenBackTo(git, head, start) } : position;
 }
 
+/** The commits that the user's own name for submodules, where a commit that moved those has been dropped. */
+async function movesDropped(git: OwnConfig, { own, behind, keepsUncommitted }: Position) {
+  const uncommitted = keepsUncommitted ? [] : own.uncommitted.filter(isSubmodule);
+  const committed = behind === undefined ? [] : (await editsBetween(git, behind, own.start!)).filter(isSubmodule);
+  return [...uncommitted, ...committed].flatMap(({ path, before }) =>
+    before ? [[prefixOf(own) + path, before.oid] as const] : [],
+  );
+}
+
+/** After a reset, `git submodule update` takes a submodule back to `older`. That is part of the reset. */
+async function afterDroppedMove(git: OwnConfig, position: Position, older: string | undefined): Promise<Position> {
+  const { own, head, upstream } = position;
+  if (!older || !head || !upstream || upstream !== own.start) return position;
+  const [behind, expected] = await Promise.all(
+    [head, older].map((commit) => fallenBackTo(git, commit, upstream).catch(() => undefined)),
+  );
+  return behind === expected ? { ...position, behind } : position;
+}
+
 /** A submodule follows the commit that the user's commits name for it. */
 export async function positionsOf(workspace: OpenWorkspace): Promise<Position[]> {
   const { repositories, tips, ownCommits } = workspace.record;
   const [positions, named] = [[] as Position[], new Map<GitPath, string>()];
+  const dropped = new Map<GitPath, string>();
   for (const own of repositories) {
     using git = ownGit(workspace, own);
-    const followed = own.folder === "" ? tips : [named.get(own.folder) ?? []].flat();
-    const position = await positionOf(git, own, followed, ownCommits).catch((error: unknown) => {
+    const followed = own.folder === "" ? tips : [named.get(own.folder) ?? dropped.get(own.folder) ?? []].flat();
+    const found = await positionOf(git, own, followed, ownCommits).catch((error: unknown) => {
       if (own.folder === "") throw error;
       return { own, head: undefined, upstream: own.start, keepsUncommitted: false };
     });
+    const position = await afterDroppedMove(git, found, dropped.get(own.folder));
     positions.push(position);
     if (repositories.length === 1 || position.upstream === undefined) continue;
+    for (const [folder, commit] of await movesDropped(git, position)) dropped.set(folder, commit);
     for (const edit of (await editsBetween(git, own.start, position.upstream)).filter(isSubmodule))
       if (edit.after) named.set(prefixOf(own) + edit.path, edit.after.oid);
   }

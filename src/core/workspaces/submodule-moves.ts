@@ -9,8 +9,9 @@ import type { Position } from "./base.ts";
 import { ownGit, usersGit } from "./users-branch.ts";
 import type { OpenWorkspace } from "./workspace-record.ts";
 
-async function moveFor(workspace: OpenWorkspace, { own, head, upstream }: Position, applies: readonly Apply[]) {
-  if (head === undefined || upstream === undefined) return [];
+async function moveFor(workspace: OpenWorkspace, { own, head, upstream, behind }: Position, applies: readonly Apply[]) {
+  if (head === undefined || upstream === undefined || head === behind) return [];
+  if (behind !== undefined) throw new Error("the agent's commits lack some of yours");
   using git = ownGit(workspace, own);
   using users = await usersGit(workspace, own);
   const { repository } = users;

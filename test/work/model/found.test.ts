@@ -2,7 +2,7 @@
 import { describe, expect } from "vitest";
 import { diffOf, edit, goOn, project, read, sh } from "../../support/git-work.ts";
 import { test } from "../../support/in-process.ts";
-import { filesIn, numbered, work } from "../../support/repo.ts";
+import { filesIn, numbered, repository, work } from "../../support/repo.ts";
 
 describe("when the agent drops the user's last commit", () => {
   function committed(w) {
@@ -51,6 +51,22 @@ test("a commit of the user's that the agent has taken in and amended stays their
   await goOn(w, `${edit("moved", 2, "two")}; git commit -qa --amend -m Better`);
   expect(await diffOf(w)).toEqual(["-2", "+two"]);
 });
+
+test.for(["true", "git commit -qam Move --date 2020-01-01"])(
+  "a reset does not take back the user's move of a submodule, after %s",
+  async (commit, { w }) => {
+    repository(`${w.folder}/library`, { l: numbered() });
+    project(w);
+    sh(w, "git -c protocol.file.allow=always submodule -q add ../library lib; git commit -qm Library");
+    sh(w, `${edit("lib/l", 11, "mine")}; git -C lib commit -qam Mine; ${commit}`);
+    await work(w, `git reset -q --hard HEAD~ && git submodule update && ${edit("a", 2, "two")}`, "--apply");
+    expect([read(w, "a"), read(w, "lib/l"), sh(w, "git -C lib log -1 --format=%s")]).toEqual([
+      numbered({ 2: "two" }),
+      numbered({ 11: "mine" }),
+      "Mine",
+    ]);
+  },
+);
 
 describe("after a soft reset of the user's uncommitted work", () => {
   test("a file of theirs that is renamed is not doubled", async ({ w }) => {
