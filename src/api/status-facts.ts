@@ -9,7 +9,7 @@ export function describeInCheckout({ applied, inCheckout }: Conversation): strin
   if (!inCheckout) return undefined;
   const parts = [
     inCheckout.applied > 0 && `${counted(inCheckout.applied, "file")} in your checkout`,
-    inCheckout.takenOut > 0 && `${counted(inCheckout.takenOut, "file")} taken out again`,
+    inCheckout.takenOut > 0 && `${counted(inCheckout.takenOut, "file")} left out`,
     inCheckout.pending > 0 && `${counted(inCheckout.pending, "file")} still to apply`,
   ];
   return parts.filter(Boolean).join(", ") || undefined;

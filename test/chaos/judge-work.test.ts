@@ -76,9 +76,9 @@ describe("a round's workspace sees", () => {
     expect(await w.agentProcesses()).toEqual([bridge.pid]);
   });
 
-  test("placeholders in the checkout, in its .git and in a worktree", () => {
+  test("placeholders in the checkout and in a worktree", () => {
     const w = workspace();
-    const paths = ["project/.claude", "project/.git/.agentctl-sandbox", "state/worktrees/one/.mcp.json"];
+    const paths = ["project/.claude", "state/worktrees/one/.mcp.json"];
     for (const path of paths) mkdirSync(`${w.folder}/${path}`, { recursive: true });
     expect(w.placeholders()).toEqual(paths);
   });

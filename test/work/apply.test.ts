@@ -12,7 +12,7 @@ test("what the user has taken out is named, kept, and stays out of later applies
   const { worktree } = await work(w, BOTH, "--apply");
   expect(await inCheckout(w)).toEqual({ applied: 2, takenOut: 0, pending: 0 });
   sh(w, `git checkout a; ${edit("a", 3, "mine")}`);
-  expect((await w.run("status")).stdout).toContain("1 file in your checkout, 1 file taken out again");
+  expect((await w.run("status")).stdout).toContain("1 file in your checkout, 1 file left out");
   const { applied } = await goOn(w, `${edit("a", 9, "nine")}; ${edit("b", 9, "nine")}`, "--apply");
   expect([read(w, "a"), read(w, "b")]).toEqual([numbered({ 3: "mine", 9: "nine" }), numbered({ 2: "two", 9: "nine" })]);
   expect(applied.notes).toEqual([expect.stringMatching(/^Left out.*: a$/)]);
@@ -157,4 +157,61 @@ describe("a daemon that dies in the middle of an apply", () => {
     expect((await w.json("wait", "fake-1")).code).toBe(0);
     expect(filesIn(w.cwd)).toEqual(whole);
   });
+});
+
+test("a job tells of its apply as that stands now", async ({ w }) => {
+  project(w);
+  await work(w, "true", "--worktree");
+  sh(w, "git switch -qc other");
+  await goOn(w, BOTH, "--apply");
+  expect((await w.json("result", "fake-1")).error.code).toBe("changes.moved");
+  await w.run("apply", "fake-1", "--force");
+  expect(await w.json("result", "fake-1")).toMatchObject({ code: 0, data: { applied: { files: [{}, {}] } } });
+  await w.run("apply", "fake-1", "--revert");
+  expect((await w.json("result", "fake-1")).data).not.toHaveProperty("applied");
+});
+
+test("a token can neither have its job applied nor choose a base", async ({ w }) => {
+  w.useRealProcesses();
+  project(w);
+  const { url } = (await w.json("web", "--port", "0")).data;
+  const headers = { authorization: `Bearer ${(await w.json("tokens", "create", "t")).data.token}` };
+  for (const option of [{ apply: true }, { base: "HEAD" }]) {
+    const body = JSON.stringify({ agent: "fake", prompt: "hi", worktree: true, ...option });
+    const answer = await fetch(`${url}/api/v1/jobs`, { method: "POST", headers, body });
+    expect([answer.status, await answer.text()]).toEqual([403, expect.stringContaining("Only the user can")]);
+  }
+});
+
+describe("a file that the user has never committed, and that the agent", () => {
+  test("deletes is named by the apply, and outlasts rm", async ({ w }) => {
+    project(w);
+    w.write("notes", "mine\n");
+    const { applied, worktree } = await work(w, "rm notes b", "--apply");
+    expect(applied.notes).toEqual([expect.stringMatching(/^Deleted with your uncommitted work.*: notes$/)]);
+    expect((await w.json("rm", "fake-1")).data.keptBecause[worktree.path]).toMatch(/the last copy .* \(notes\)$/);
+    await w.run("apply", "fake-1", "--revert");
+    expect(read(w, "notes")).toBe("mine\n");
+  });
+
+  test("renames keeps no worktree", async ({ w }) => {
+    project(w);
+    w.write("notes", "mine\n");
+    await work(w, "mv notes moved", "--apply");
+    expect((await w.json("rm", "fake-1")).data.kept).toEqual([]);
+  });
+});
+
+test.for([
+  ["an update", (w) => w.run("update", "fake-1")],
+  ["the agent's merge", (w) => goOn(w, "git merge main || true")],
+])("conflict markers from %s are applied only with --markers", async ([, conflict], { w }) => {
+  project(w);
+  await work(w, `${edit("a", 2, "theirs")}; git commit -qam Work`, "--worktree");
+  sh(w, `${edit("a", 2, "mine")}; git commit -qam Later`);
+  await conflict(w);
+  expect((await w.json("apply", "fake-1")).error.message).toContain("a: its agent has left conflict markers");
+  expect(read(w, "a")).toBe(numbered({ 2: "mine" }));
+  await w.run("apply", "fake-1", "--markers");
+  expect(read(w, "a")).toContain("<<<<<<<");
 });

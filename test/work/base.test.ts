@@ -140,6 +140,34 @@ describe("update", () => {
     expect((await w.run("update", "fake-1")).stdout).toContain("is up to date with main");
   });
 
+  test("leaves the branch whole until a conflict's resolution is committed", async ({ w }) => {
+    project(w);
+    const commits = `${edit("a", 2, "theirs")}; git commit -qam First; ${edit("b", 2, "two")}; git commit -qam Second`;
+    const { worktree } = await work(w, commits, "--worktree");
+    const lineOnBranch = () => sh(w, `git show ${worktree.branch}:a | sed -n 2p`);
+    sh(w, `${edit("a", 2, "mine")}; git commit -qam Later`);
+    expect((await w.json("update", "fake-1")).data.notes).toEqual([expect.stringContaining("the conflict in a")]);
+    await goOn(w, "git commit -qam Careless");
+    expect(lineOnBranch()).toBe("theirs");
+    await goOn(w, `git checkout main a; ${edit("a", "mine", "both")}`);
+    expect(lineOnBranch()).toBe("theirs");
+    await goOn(w, "git commit -qam Resolved");
+    expect(lineOnBranch()).toBe("both");
+  });
+
+  test("takes out a commit that the user has dropped", async ({ w }) => {
+    project(w);
+    sh(w, "echo key > secret; git add .; git commit -qm Mistake --date 2020-01-01");
+    const { worktree } = await work(w, `${edit("a", 2, "two")}; git commit -qam Work`, "--worktree");
+    sh(w, "git reset -q --hard HEAD~");
+    await w.run("update", "fake-1");
+    expect(sh(w, `git log --format=%s ${worktree.branch}; git ls-tree --name-only ${worktree.branch}`)).toBe(
+      "Work\nA step\na\nb",
+    );
+    expect(await diffOf(w)).toEqual(["-2", "+two"]);
+    expect((await w.run("update", "fake-1")).stdout).toContain("is up to date with main");
+  });
+
   test("gives a conflict to the agent", async ({ w }) => {
     project(w);
     const { worktree } = await work(w, `${edit("a", 2, "theirs")}; git commit -qam Work`, "--worktree");

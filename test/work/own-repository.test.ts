@@ -189,7 +189,21 @@ describe("the user's branch", () => {
     sh(w, "git commit -q --allow-empty -m Mine; git switch -q main");
     expect((await next()).stderr).toContain("someone else has moved it");
     expect(sh(w, "git log -2 --format=%s agentctl/x")).toBe("Mine\nFirst");
+    expect((await w.run("discard", "x")).stdout).toMatch(/removed its worktree\.[^]*Its branch stays/);
+    expect(sh(w, "git log -1 --format=%s agentctl/x")).toBe("Mine");
   });
+
+  test.for(["git add -f .env", ": > .gitignore; git add -A", "cp .env sample; git add sample"])(
+    "gets no ignored file of the user's by %s",
+    async (command, { w }) => {
+      project(w, { ".gitignore": ".env\nbuilt\n", ".worktreeinclude": ".env\n" });
+      w.write(".env", "KEY=private\n");
+      await work(w, "echo new > built; git add -f built; git commit -qm Built", "--worktree", "--name", "x");
+      const { stderr } = await w.run("send", "x", [shell(`${command}; git commit -qm Careless`)]);
+      expect(stderr).toContain("they hold .env, which git ignores");
+      expect(sh(w, "git log -1 --format=%s agentctl/x")).toBe("Built");
+    },
+  );
 
   test("gets the objects of Git LFS that its commits need", async ({ w }) => {
     needs("git-lfs");

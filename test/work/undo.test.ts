@@ -40,7 +40,10 @@ test("with no terminal, other changes are listed and nothing is undone", async (
   await shared(w);
   const before = filesIn(w.cwd);
   expect([await w.json("undo", "fake-1"), filesIn(w.cwd)]).toMatchObject([
-    { code: 1, error: { code: "changes.unsure", message: expect.stringContaining("\n  a\n  notes\n") } },
+    {
+      code: 1,
+      error: { code: "changes.unsure", message: expect.stringContaining("\n  a\n  notes (would be deleted)\n") },
+    },
     before,
   ]);
 });
@@ -56,6 +59,19 @@ test.for([
   await expect.poll(() => undo.stdout).toContain("Take these back too? [y/N]");
   undo.type(answer);
   expect([(await undo.done).code, filesIn(w.cwd)]).toEqual([0, expected]);
+  await w.run("undo", "fake-1");
+  expect(filesIn(w.cwd)).toEqual(before);
+});
+
+test("after a no, --yes takes back the rest, and one more undo brings back all", async ({ w }) => {
+  project(w);
+  await shared(w);
+  const [before, undo] = [filesIn(w.cwd), w.start(["undo", "fake-1"], { terminal: true })];
+  await expect.poll(() => undo.stdout).toContain("[y/N]");
+  undo.type("n\r");
+  await undo.done;
+  await w.run("undo", "fake-1", "--yes");
+  expect(filesIn(w.cwd)).toEqual({ a: numbered(), b: numbered() });
   await w.run("undo", "fake-1");
   expect(filesIn(w.cwd)).toEqual(before);
 });

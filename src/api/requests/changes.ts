@@ -113,7 +113,7 @@ export const CHANGE_REQUESTS = {
 
   discard: request({
     params: ({ text }) => ({ id: text }),
-    result: record({ conversation: text, worktree: WorktreeInfo, ...changed }),
+    result: record({ conversation: text, worktree: WorktreeInfo, keptBranch: optional(flag), ...changed }),
     access: USER_AND_AGENTS,
     client: (call) => ({
       /** Closes a conversation and removes its worktree and branch. `diff` and `apply` work until it is removed. */

@@ -41,8 +41,8 @@ export const apply: Command = {
   summary: "Merge a worktree's changes into yours",
   flags: {
     markers: { help: "Where lines conflict, keep both between markers" },
-    mine: { help: "In any other conflict, keep your side" },
-    theirs: { help: "In any other conflict, take the agent's side" },
+    mine: { help: "Settle conflicts with your side" },
+    theirs: { help: "Settle conflicts with the agent's side" },
     revert: { help: "Take the last apply out again" },
     force: { help: "Even if its check failed, or you have switched branch" },
   },
@@ -100,7 +100,8 @@ export const discard: Command = {
   examples: ["agentctl discard codex-1"],
   async run(invocation) {
     const data = await (await invocation.connect()).discard(invocation.args[0]!);
-    const { conversation, worktree, files, notes } = data;
+    const { conversation, worktree, keptBranch, files, notes } = data;
+    const removed = worktree.branch ? `worktree${keptBranch ? "" : ` and the branch ${worktree.branch}`}` : "clone";
     const ways = [...(files.length > 0 ? [`For its changes: agentctl apply ${conversation}`] : []), ...notes];
     const back =
       ways.length > 0
@@ -108,10 +109,7 @@ export const discard: Command = {
         : [];
     return {
       data,
-      text: [
-        `Closed ${conversation}, and removed its ${worktree.branch ? `worktree and the branch ${worktree.branch}` : "clone"}.`,
-        ...back,
-      ].join("\n"),
+      text: [`Closed ${conversation}, and removed its ${removed}.`, ...back].join("\n"),
     };
   },
 };
@@ -142,7 +140,7 @@ export const undo: Command = {
     const data = await undoAsking(invocation);
     const [{ job, directory, files, undone, notes }, paths] = [data, invocation.args.slice(1)];
     if (files.length === 0) return { data, text: ["Nothing was changed.", ...notes].join(" ") };
-    const done = `${paths.length > 0 ? "Changed, for" : undone ? "Undid" : "Brought back"} ${job} in ${directory}:`;
+    const done = `${paths.length > 0 ? "Changed these files of" : undone ? "Undid" : "Brought back"} ${job} in ${directory}:`;
     const again = shellWords(["agentctl", "undo", job, ...(paths.length > 0 ? ["--", ...paths] : [])]);
     return { data, text: [done, fileList(files), ...notes, `To take this back: ${again}`].join("\n") };
   },

@@ -15,7 +15,7 @@ export const run: Command = {
     close: { help: "Close the conversation when the job has settled" },
     ...flagsFor(TREE_SETTINGS),
     worktree: { help: "Work in a git worktree, on a branch of its own" },
-    base: { value: "REF", help: "A worktree from this commit, without your uncommitted work" },
+    base: { value: "REF", help: "A worktree from this commit, not your files" },
     ...UNATTENDED_FLAGS,
     import: { value: "SESSION", help: "Go on with a session of the vendor's own program" },
     "no-daemon": { help: "Supervise here, so the tree ends with the command" },

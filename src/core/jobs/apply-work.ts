@@ -34,6 +34,17 @@ function refuseIfCheckFailed({ jobs }: JournalReader, { conversation: handle }: 
     );
 }
 
+const listed = (applied: Applied): Applied => ({ ...applied, files: applied.files.slice(0, LISTED_FILES) });
+
+/** What a job says of its own apply is outdated by a revert, and its failure by an apply that succeeds. */
+function restateApply({ jobs }: JournalReader, { conversation }: WorkspaceRow, reverts: boolean | undefined) {
+  return (step: Step, applied: Applied): void => {
+    const { id, settings } = jobs.latestOf(conversation!) ?? {};
+    if (reverts && settings?.applied) storeFacts(step, id!, { applied: undefined });
+    if (!reverts && settings?.applyError) storeFacts(step, id!, { applied: listed(applied), applyError: undefined });
+  };
+}
+
 /** `by` are the conversations of whoever asks and of those above. */
 export function applyWork(
   services: Needs,
@@ -44,7 +55,8 @@ export function applyWork(
   const refuse = (top: string): void => refuseWhileAtWork(services, by, top);
   return services.workspaces.during(workspace, "apply", by, async () => {
     if (!order.force && !order.revert) refuseIfCheckFailed(services.journal, workspace);
-    const applied = (await services.workplaces()).apply(workspace, { ...order, refuseWhileAtWork: refuse });
+    const onMade = order.onMade ?? restateApply(services.journal, workspace, order.revert);
+    const applied = (await services.workplaces()).apply(workspace, { ...order, onMade, refuseWhileAtWork: refuse });
     return applied.catch(explained(`apply ${workspace.conversation}`));
   });
 }
@@ -57,8 +69,7 @@ export function applyAtEnd(services: Needs, job: LiveJob): Operation<JobEvent> {
     const { status } = continuationsIn(journal.jobs.subtree(row), row).at(-1) ?? row;
     if (status !== "completed" || row.cancelledAt !== null) return { type: "applyEnded" };
     const workspace = ownWorkspaceOf(journal, journal.conversations.get(row.conversation))!;
-    const onMade = (step: Step, applied: Applied): void =>
-      storeFacts(step, job.id, { applied: { ...applied, files: applied.files.slice(0, LISTED_FILES) } });
+    const onMade = (step: Step, applied: Applied): void => storeFacts(step, job.id, { applied: listed(applied) });
     const order = { env: job.tree.env ?? process.env, approve: async () => {}, onMade };
     // A later prompt of the same conversation is not waiting for this job.
     const by = job.conversation.jobs.size > 1 ? [] : conversationsOf(job);

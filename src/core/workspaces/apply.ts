@@ -10,12 +10,14 @@ import { invalid } from "../policy/invalid.ts";
 import type { Step } from "../runtime/step.ts";
 import { type Apply, APPLIES, appliesIn, type FileStanding, isPending, noteStanding, standingOf } from "./applies.ts";
 import { changedFileOf, versionOf } from "./changed-files.ts";
+import { deletedUncommitted } from "./deleted-uncommitted.ts";
 import { notesOnWork } from "./find-changes.ts";
 import { originOf } from "./find-workspace.ts";
 import { ignoredWorkIn } from "./ignored-work.ts";
 import { chosenAmong } from "./named-paths.ts";
 import { submoduleMoves } from "./submodule-moves.ts";
 import { conflictError, permissionsBefore, permissionsOfRenamed, transact } from "./transaction.ts";
+import { withMarkersAmong } from "./unresolved.ts";
 import { usersGit } from "./users-branch.ts";
 import { readWork } from "./work.ts";
 import type { ApplyOrder } from "./workplaces.ts";
@@ -46,7 +48,10 @@ async function refuseIfMoved(workspace: OpenWorkspace, top: string): Promise<voi
   if (unfinished)
     throw moved(`${top} is in the middle of ${unfinished}, whose --abort would lose the work`, "Finish that");
   if (row.worktree && record.beganOn !== undefined && branch !== record.beganOn)
-    throw moved(`${handle} began on ${shown(record.beganOn)}, and ${top} is on ${shown(branch)}`, "Switch back");
+    throw moved(
+      `${handle} began on ${shown(record.beganOn)}, and ${top} is on ${shown(branch)}`,
+      `Switch to ${shown(record.beganOn)}`,
+    );
 }
 
 function wayOut({ handle, row }: OpenWorkspace, conflicts: readonly Conflict[]): string {
@@ -134,19 +139,13 @@ async function revert(workspace: OpenWorkspace, top: string, order: ApplyOrder):
     );
   const heads = last.heads.map((move) => ({ ...move, from: move.to, to: move.from }));
   const records = { [APPLIES]: applies };
-  const notes = await transact(checkouts.services, {
-    store,
-    top,
-    plan,
-    permissions: last.permissions,
-    heads,
-    records,
-    refusal,
-  });
+  const [{ permissions }, result] = [last, await resultOf(workspace, top, plan, [])];
+  const onMade = (step: Step): void => order.onMade?.(step, result);
+  const notes = await transact(checkouts.services, { store, top, plan, permissions, heads, records, refusal, onMade });
   await readWork(workspace)
     .then((work) => noteStanding(workspace, work))
     .catch(() => {});
-  return resultOf(workspace, top, plan, notes);
+  return { ...result, notes };
 }
 
 export async function apply(workspace: OpenWorkspace, order: ApplyOrder): Promise<Applied> {
@@ -177,6 +176,14 @@ export async function apply(workspace: OpenWorkspace, order: ApplyOrder): Promis
     order.refuseWhileAtWork(top);
     const { brought, staysOut, changes, plan } = await planFor(workspace, top, files, chosen !== undefined, order);
     const refusal = `${handle} cannot be applied`;
+    const unresolved = order.markers ? [] : await withMarkersAmong(workspace, brought);
+    if (unresolved.length > 0)
+      throw conflictError(
+        top,
+        refusal,
+        unresolved.map((file) => ({ path: file, why: "its agent has left conflict markers there", marked: true })),
+        `Have it resolve them with \`agentctl send ${handle}\`, or take them as they are with --markers.`,
+      );
     if (plan.conflicts.some(({ marked }) => !(marked && order.markers)))
       throw conflictError(top, refusal, plan.conflicts, wayOut(workspace, plan.conflicts));
     const { heads, notes: ofSubmodules } = await submoduleMoves(
@@ -192,8 +199,12 @@ export async function apply(workspace: OpenWorkspace, order: ApplyOrder): Promis
       : files.filter((file) => (file.takenOut || staysOut.has(file.path)) && differs(file)).map((file) => file.path);
     const notes = [
       ...naming(
-        `Left out, as your checkout no longer has what was applied there. \`agentctl apply ${handle} -- PATH\` brings it back`,
+        `Left out, as you have declined it or taken it out again. \`agentctl apply ${handle} -- PATH\` brings it back`,
         leftOut,
+      ),
+      ...naming(
+        `Deleted with your uncommitted work in it, which \`agentctl apply ${handle} --revert\` brings back`,
+        await deletedUncommitted(workspace, plan.edits),
       ),
       ...heads.map(({ repository, to }) => `${repository.top} is now at ${to.slice(0, 12)}.`),
       ...ofSubmodules,

@@ -65,10 +65,10 @@ export async function discard(workspace: OpenWorkspace, { env, onDiscarded }: Di
   await onDiscarded();
   await removeFolder(path);
   try {
-    if (row.worktree) notes.unshift(...(await bundleBranch(workspace)));
+    const bundled = row.worktree ? await bundleBranch(workspace) : [];
     if (row.worktree) await deleteBranch(workspace);
+    return { files, notes: [...bundled, ...notes] };
   } catch (error) {
-    notes.push(`The branch was not deleted: ${messageOf(error)}`);
+    return { files, keptBranch: true, notes: [...notes, `Its branch stays, as ${messageOf(error)}.`] };
   }
-  return { files, notes };
 }

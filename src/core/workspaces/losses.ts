@@ -11,11 +11,12 @@ import { readIndex } from "../../../adapters/git/index-entries.ts";
 import { hasChange } from "../../../adapters/git/merge-file.ts";
 import { MERGES_AT_ONCE } from "../../../adapters/git/merge.ts";
 import { fillMirror } from "../../../adapters/git/mirror.ts";
-import { type GitPath, inBatches, shownPath, splitRecords, within } from "../../../adapters/git/paths.ts";
+import { type GitPath, inBatches, shownPath, splitRecords, statsOf, within } from "../../../adapters/git/paths.ts";
 import { readPresent } from "../../../adapters/git/present-files.ts";
 import { someOf } from "../../text/some-of.ts";
 import { appliesIn, isPending, standingOf } from "./applies.ts";
 import { versionOf } from "./changed-files.ts";
+import { deletedUncommitted } from "./deleted-uncommitted.ts";
 import { originOf } from "./find-workspace.ts";
 import { ignoredWorkIn } from "./ignored-work.ts";
 import { ownGit, publish, usersCommitsIn, usersGit } from "./users-branch.ts";
@@ -109,6 +110,14 @@ export async function hasOtherCommits(
   return (await commitsOf(own, ["--all"], [...known, ...pushed])).length > 0;
 }
 
+/** Only `apply --revert` can bring these back. */
+async function deletedByApplies(workspace: OpenWorkspace): Promise<GitPath[]> {
+  const [origin, gone] = [originOf(workspace.row), [] as GitPath[]];
+  for (const { made } of origin !== undefined && existsSync(origin) ? await appliesIn(workspace.store) : [])
+    for (const path of await deletedUncommitted(workspace, made)) if (!(await statsOf(origin!, path))) gone.push(path);
+  return gone;
+}
+
 /** In words. Work is safe once the user's checkout or one of their branches has it. */
 export async function lossesOf(workspace: OpenWorkspace): Promise<string[]> {
   const work = await readPresentWork(workspace);
@@ -132,6 +141,7 @@ export async function lossesOf(workspace: OpenWorkspace): Promise<string[]> {
   const staged = status.filter((entry) => /^[AMT][MDT]/.test(entry)).map((entry) => entry.slice(3));
   return [
     named("changes that are neither applied nor committed to a branch of yours", files),
+    named("the last copy of files of yours that an apply has deleted", await deletedByApplies(workspace)),
     named("versions that are only staged", staged),
     named("ignored files that were written there", await ignoredWorkIn(workspace, work)),
     named("repositories with commits of their own", await repositoriesWithOwnCommits(workspace)),

@@ -18,8 +18,8 @@ import type { CommandControl, JobSite } from "./job-site.ts";
 import { moveTo } from "./move.ts";
 import { withWorkspace } from "./open-workspace.ts";
 import { runCommand } from "./run-command.ts";
-import { firstSnapshotOf, snapshotOf, takeBase } from "./work.ts";
-import type { OpenWorkspace } from "./workspace-record.ts";
+import { snapshotOf, takeBase } from "./work.ts";
+import { firstSnapshotOf, type OpenWorkspace } from "./workspace-record.ts";
 import { environmentIn } from "./worktree-environment.ts";
 
 const QUOTED_OUTPUT = 4096;

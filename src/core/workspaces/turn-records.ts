@@ -18,9 +18,9 @@ import { type IgnoredFiles, ignoredSince, readSmallIgnored } from "./small-ignor
 import { noteTakenIn } from "./taken-in.ts";
 import type { TurnRecord } from "./turn-record.ts";
 import { publish, takeUsersRefs } from "./users-branch.ts";
-import { firstSnapshotOf, ownWorkBetween, readPresentWork } from "./work.ts";
+import { ownWorkBetween, readPresentWork } from "./work.ts";
 import type { Recorded } from "./workplaces.ts";
-import type { OpenWorkspace } from "./workspace-record.ts";
+import { firstSnapshotOf, type OpenWorkspace } from "./workspace-record.ts";
 
 /** The checkout before a turn. It is on the disk, so that a turn which a crash has cut off can be undone too. */
 interface Opening extends Snapshot {

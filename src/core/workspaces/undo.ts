@@ -37,8 +37,10 @@ export interface Undone {
   readonly notes: readonly string[];
 }
 
-function unsureError({ id }: JobRow, top: string, unsure: readonly GitPath[]): AgentctlError {
-  const listed = unsure.slice(0, LISTED).map((path) => `  ${shownName(shownPath(path))}`);
+function unsureError({ id }: JobRow, top: string, unsure: readonly Edit[]): AgentctlError {
+  const fateOf = ({ before, after }: Edit): string =>
+    before ? (after ? "" : " (would come back)") : " (would be deleted)";
+  const listed = unsure.slice(0, LISTED).map((edit) => `  ${shownName(shownPath(edit.path))}${fateOf(edit)}`);
   const rest = unsure.length > LISTED ? [`  and ${unsure.length - LISTED} more`] : [];
   const lines = [
     `These changed in ${top} during the turn, but not by the agent's own tools. A command of its may have done that, or you, or another agent:`,
@@ -54,7 +56,13 @@ async function toTakeBack(checkouts: Checkouts, order: UndoOrder, edits: readonl
   const { job, store, top, others } = order;
   if (isNamed || others === "undo" || checkouts.workspaceWithTop(top)) return { own: edits, unsure: [] as GitPath[] };
   const split = await splitByTools(store, edits, toolEditsOf(checkouts.services.journal, job, top));
-  if (split.unsure.length > 0 && others !== "keep") throw unsureError(job, top, split.unsure);
+  const unsure = new Set(split.unsure);
+  if (unsure.size > 0 && others !== "keep")
+    throw unsureError(
+      job,
+      top,
+      edits.filter(({ path }) => unsure.has(path)),
+    );
   return split;
 }
 
@@ -88,11 +96,13 @@ export async function undo(checkouts: Checkouts, order: UndoOrder): Promise<Undo
   const isUndone = (path: GitPath): boolean => taken?.has(path) ?? earlier.undone;
   const chosen = chosenAmong(all, order, [top], job.id);
   const isChosen = ({ path }: Edit): boolean => chosen?.has(path) ?? true;
-  const wasUndone = chosen ? [...chosen].every(isUndone) : earlier.undone;
+  const paths = editsOf(all).map(({ path }) => path);
+  const takesTheRest = order.others === "undo" && order.undone !== false && !paths.every(isUndone);
+  const wasUndone = chosen ? [...chosen].every(isUndone) : earlier.undone && !takesTheRest;
   const nothing = { files: [], undone: earlier.undone };
   if (order.undone === wasUndone) return { ...nothing, notes: ["That has been done already."] };
 
-  const [stay, paths] = [editsOf(earlier.changes), editsOf(all).map(({ path }) => path)];
+  const stay = editsOf(earlier.changes);
   const open = editsOf(all).filter((edit) => isChosen(edit) && !isUndone(edit.path));
   const { own, unsure } = wasUndone
     ? { own: stay.filter(isChosen), unsure: [] as GitPath[] }
@@ -101,7 +111,7 @@ export async function undo(checkouts: Checkouts, order: UndoOrder): Promise<Undo
   const write = await planReversal(order, own, refusal, (wasUndone ? earlier : record).permissions ?? []);
   const notes = [
     ...(unsure.length > 0
-      ? [`Left as it is, since it may not be the agent's: what else changed in ${someOf(unsure.map(shownPath))}`]
+      ? [`Left in place, as they may not be the agent's: the other changes to ${someOf(unsure.map(shownPath))}`]
       : []),
     ...(record.lost?.length && !wasUndone
       ? [`Not brought back, as git ignores them and they are large or generated: ${someOf(record.lost.map(shownPath))}`]

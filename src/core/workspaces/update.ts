@@ -1,4 +1,4 @@
-import { changesOf, differs, type Version, versionsIn } from "../../../adapters/git/changes.ts";
+import { changesOf, differs, editsBetween, type Version, versionsIn } from "../../../adapters/git/changes.ts";
 import { isAncestor } from "../../../adapters/git/history.ts";
 import { planMerge } from "../../../adapters/git/merge.ts";
 import { type GitPath, shownPath } from "../../../adapters/git/paths.ts";
@@ -10,7 +10,7 @@ import { noteStanding } from "./applies.ts";
 import { type Shift, shiftAt } from "./base.ts";
 import { changedFileOf } from "./changed-files.ts";
 import { permissionsOfRenamed, transact } from "./transaction.ts";
-import { ownGit, publish, takeUsersRefs, usersGit } from "./users-branch.ts";
+import { ownGit, publish, takeUsersRefs, tipsIn, usersGit } from "./users-branch.ts";
 import { readPresentWork } from "./work.ts";
 import type { Updated } from "./workplaces.ts";
 import type { OpenWorkspace } from "./workspace-record.ts";
@@ -30,9 +30,15 @@ export async function update(workspace: OpenWorkspace): Promise<Updated> {
   if (unfinished)
     throw invalid(`The worktree of ${handle} is in the middle of ${unfinished}. Have its agent finish that first.`);
   const { first, now, positions, shift } = await readPresentWork(workspace);
-  const [{ own, head, behind }, result] = [positions[0]!, { conversation: handle, branch, commit: tip }];
+  const [{ own, head, upstream, behind }, result] = [positions[0]!, { conversation: handle, branch, commit: tip }];
   if (head === undefined) throw invalid(`The worktree of ${handle} is on a branch with no commit.`);
-  if (await isAncestor(git, tip, head)) return { ...result, files: [], conflicts: [], notes: [] };
+  const { given, follows, marked = [], cutFromCommits = [] } = workspace.record;
+  // The user may have dropped the commit that it builds on.
+  const isStillUsers = await Promise.all(
+    tipsIn(given, follows).map((one) => isAncestor(git, behind ?? upstream!, one)),
+  );
+  if (isStillUsers.includes(true) && (await isAncestor(git, tip, head)))
+    return { ...result, files: [], conflicts: [], notes: [] };
 
   const trees = { first: first.tree, now: now.tree };
   const wanted = await shiftAt(
@@ -46,6 +52,12 @@ export async function update(workspace: OpenWorkspace): Promise<Updated> {
   const changes = await changesOf(store, edits.filter(differs));
   const plan = await planMerge(store, path, changes, { labels: [handle, branch] });
   const to = await rebase(git, behind ?? own.start!, head, workspace.record.tips, tip);
+  const inConflict = plan.conflicts.map((conflict) => conflict.path);
+  const committed = (await editsBetween(git, own.base ?? upstream, head)).map((edit) => edit.path);
+  await workspace.amend({
+    marked: [...new Set([...marked, ...inConflict])],
+    cutFromCommits: [...new Set([...cutFromCommits, ...inConflict.filter((file) => committed.includes(file))])],
+  });
   const notes = await transact(checkouts.services, {
     store,
     top: path,

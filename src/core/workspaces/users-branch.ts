@@ -15,6 +15,8 @@ import { type DescribedRepository, describeRepository, unfinishedIn } from "../.
 import { Store } from "../../../adapters/git/store.ts";
 import { transferCommit } from "../../../adapters/git/transfer.ts";
 import { originOf } from "./find-workspace.ts";
+import { refusePrivateFiles } from "./private-files.ts";
+import { refuseUnresolved } from "./unresolved.ts";
 import { type OpenWorkspace, RECORD, type WorkspaceRecord } from "./workspace-record.ts";
 
 /** A ref, and the remote's branch that it tracks. */
@@ -76,11 +78,8 @@ async function moveBranch(workspace: OpenWorkspace, users: OwnConfig, to: string
   const [, at, checkout] = /^(\w+) (.*)/.exec(listed) ?? [];
   if (at === to) return;
   if (checkout) throw new Error(`it is checked out in ${checkout}`);
-  if (
-    to !== undefined &&
-    at !== undefined &&
-    ![workspace.record.published?.commit, ...workspace.record.ownCommits].includes(at)
-  )
+  const { published, ownCommits, repositories } = workspace.record;
+  if (at !== undefined && ![repositories[0]!.start, published?.commit, ...ownCommits].includes(at))
     throw new Error("someone else has moved it");
   await moveRef(users, ref, at, to);
 }
@@ -113,10 +112,12 @@ export async function publish(workspace: OpenWorkspace): Promise<void> {
   using git = ownGit(workspace);
   const head = await headToPublish(workspace, git);
   if (head === undefined || head === published?.from || (head === own.base && published?.commit === own.start)) return;
+  await refuseUnresolved(workspace, git, head);
   const known = usersCommitsIn(record);
   const commit = (await replay(git, own, head, { tips, known }))!;
-  const fresh = (await commitsOf(git, [commit], known)).map(({ oid }) => oid);
-  await workspace.amend({ ownCommits: [...new Set([...record.ownCommits, ...fresh])] });
+  const fresh = (await commitsOf(git, [commit], known)).filter(({ oid }) => !record.ownCommits.includes(oid));
+  await refusePrivateFiles(workspace, git, fresh);
+  await workspace.amend({ ownCommits: [...record.ownCommits, ...fresh.map(({ oid }) => oid)] });
   using users = await usersGit(workspace);
   await transferCommit(git, users, commit, [own.start!, ...tips, ...(published ? [published.commit] : [])]);
   await publishAt(workspace, commit, head);

@@ -24,7 +24,7 @@ import { type Position, positionsOf, type Shift, shiftAt } from "./base.ts";
 import { workBetween } from "./check-files.ts";
 import { asInOrigin } from "./own-files.ts";
 import { ownGit } from "./users-branch.ts";
-import type { OpenWorkspace } from "./workspace-record.ts";
+import { firstSnapshotOf, type OpenWorkspace } from "./workspace-record.ts";
 
 /** The name under which a store has the work as it was last read. That is all there is of a discarded workspace. */
 export const LATEST = "latest";
@@ -51,9 +51,6 @@ export const snapshotOf = ({ checkouts, path, store }: OpenWorkspace): Promise<S
 export async function takeBase(workspace: OpenWorkspace): Promise<void> {
   await workspace.store.save("base", await snapshotOf(workspace));
 }
-
-export const firstSnapshotOf = async ({ store }: OpenWorkspace): Promise<Snapshot> =>
-  (await store.load<Snapshot>("base"))!;
 
 /** Git writes a file anew, as for a reset, with the line ends that it is told to give it. That is not the agent's doing. */
 async function withOwnLineEnds(workspace: OpenWorkspace, edits: readonly Edit[]): Promise<Edit[]> {

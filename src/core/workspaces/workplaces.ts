@@ -52,7 +52,7 @@ export interface DiscardOrder {
   readonly onDiscarded: () => Promise<void>;
 }
 
-export type Discarded = Pick<Applied, "files" | "notes">;
+export type Discarded = Pick<Applied, "files" | "notes"> & { readonly keptBranch?: boolean };
 
 export interface Updated extends Pick<Applied, "conversation" | "files" | "notes"> {
   readonly branch: string;

@@ -1,7 +1,9 @@
 import type { Edit } from "../../../adapters/git/changes.ts";
 import type { FilterSite } from "../../../adapters/git/filters.ts";
 import type { OwnRepository } from "../../../adapters/git/own-repository.ts";
+import type { GitPath } from "../../../adapters/git/paths.ts";
 import type { Refs } from "../../../adapters/git/refs.ts";
+import type { Snapshot } from "../../../adapters/git/snapshot.ts";
 import type { WorkspaceRow } from "../../../adapters/journal/workspaces.ts";
 import type { Checkouts } from "./checkouts.ts";
 
@@ -25,6 +27,9 @@ export interface WorkspaceRecord {
   readonly ownCommits: readonly string[];
   /** The user's committed changes that the agent has taken in without their commits, as by a cherry-pick. */
   readonly takenIn: readonly Edit[];
+  /** The files in which an update has met a conflict, and those of them that the agent had committed and has yet to commit again. */
+  readonly marked?: readonly GitPath[];
+  readonly cutFromCommits?: readonly GitPath[];
   /** When set-ups and checks have run. */
   readonly commandTimes: readonly (readonly [from: number, to: number])[];
   /** The first release made it, which kept no record of the user's uncommitted work. */
@@ -44,6 +49,9 @@ export interface OpenWorkspace extends FilterSite {
   readonly record: WorkspaceRecord;
   amend(change: Partial<WorkspaceRecord>): Promise<void>;
 }
+
+export const firstSnapshotOf = async ({ store }: OpenWorkspace): Promise<Snapshot> =>
+  (await store.load<Snapshot>("base"))!;
 
 /** What a sandbox must show for git to work there. */
 export function borrowedBy({ repositories }: Pick<WorkspaceRecord, "repositories">) {

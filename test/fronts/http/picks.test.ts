@@ -4,11 +4,12 @@ import { schemaOf } from "../../../src/api/validate-params.ts";
 import { ROUTES } from "../../../src/fronts/http/routes.ts";
 
 const SETTINGS = "approve budget effort maxDepth model onLimit sandbox";
-const START = `${SETTINGS} agent approvalTimeout callerDepth check close confirmCost cwd idempotencyKey name onBusy prompt rounds schema timeout worktree`;
+const START = `${SETTINGS} agent apply approvalTimeout base callerDepth check close confirmCost cwd idempotencyKey name onBusy prompt rounds schema timeout worktree`;
 const words = (text) => text.split(" ").toSorted();
 const routeAt = (line) => ROUTES.find(({ method, path }) => `${method} ${path}` === line);
 
 // A new option belongs in these lists only once someone has decided that the holder of a token may set it.
+// `apply` and `base` are for the user's page. The core refuses them to a token.
 test.for([
   ["POST /jobs", "start", `${START} conversation`],
   ["POST /conversations/{id}/jobs", "start", START],

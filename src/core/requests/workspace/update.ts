@@ -19,7 +19,7 @@ function promptFor({ branch, commit, conflicts }: Updated): string {
   return [
     `[agentctl update] Your worktree now builds on the user's branch ${branch}, at ${commit}. Your work conflicts with theirs in these files:`,
     ...lines,
-    "Resolve each so that both their change and yours are kept, and leave no marker. No merge or rebase is under way: just edit the files.",
+    "Resolve each so that both their change and yours are kept, and leave no marker. No merge or rebase is under way: just edit the files. If you had committed your change to one, commit it again.",
   ].join("\n");
 }
 
