@@ -70,7 +70,7 @@ export async function standingOf({ store, row }: OpenWorkspace, work: Work, appl
     const brought = last.has(path) ? await restated(store, last.get(path)!, before) : before;
     const file = present?.get(path)?.version ?? null;
     const takenOut = !isSame(before, brought) && !(await hasChange(store, file, { before, after: brought }));
-    const earlier = [null, before, ...(replaced.get(path) ?? []).map((one) => one.before)];
+    const earlier = [before, ...(replaced.get(path) ?? []).map((one) => one.before)];
     return { ...edit, brought, takenOut, putBack: takenOut && earlier.some((version) => isSame(version, file)) };
   }
   const files = await inBatches(

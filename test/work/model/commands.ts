@@ -48,7 +48,8 @@ export async function discard(run, work) {
 }
 
 async function removing(run, title, call) {
-  const ownIn = ({ checkout, written }) => everythingIn(checkout).intersection(written);
+  // A line that its agent has deleted again is no work any more.
+  const ownIn = ({ checkout, written, removed }) => everythingIn(checkout).intersection(written).difference(removed);
   const held = new Map(run.living().map((work) => [work, work.discarded ? new Set() : ownIn(work)]));
   const result = await requestApart(run, title, call);
   for (const [work, tokens] of held) {

@@ -103,6 +103,14 @@ describe("the user's uncommitted lines stay off the branch", () => {
   });
 });
 
+test("a file that the user has renamed after an apply is a conflict, and does not count as rejected", async ({ w }) => {
+  project(w);
+  await work(w, edit("a", 2, "two"), "--apply");
+  sh(w, "git mv a moved");
+  await goOn(w, edit("a", 9, "nine"));
+  expect((await w.json("apply", "fake-1")).error.message).toContain("a: to be changed, but missing here");
+});
+
 describe("a rename does not bring back", () => {
   test("a file that the user has deleted or renamed", async ({ w }) => {
     project(w);
