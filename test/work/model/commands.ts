@@ -15,7 +15,11 @@ export async function diff(run, work) {
   if (result) checkDiff(work, result.patch);
 }
 
-export const undo = (run, work) => requestApart(run, `undo ${work.author}`, (agents) => agents.undo(work.id));
+export async function undo(run, work) {
+  const before = work.standing();
+  await requestApart(run, `undo ${work.author}`, (agents) => agents.undo(work.id));
+  work.remove(before.difference(work.standing()));
+}
 
 export async function update(run, work) {
   const { checkout } = work;
@@ -48,7 +52,7 @@ export async function discard(run, work) {
 }
 
 async function removing(run, title, call) {
-  // A line that its agent has deleted again is no work any more.
+  // A line that its agent has deleted again, or that the user has undone, is no work any more.
   const ownIn = ({ checkout, written, removed }) => everythingIn(checkout).intersection(written).difference(removed);
   const held = new Map(run.living().map((work) => [work, work.discarded ? new Set() : ownIn(work)]));
   const result = await requestApart(run, title, call);

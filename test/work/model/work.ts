@@ -4,7 +4,7 @@ import { tokenList } from "./checkout.ts";
 export class Work {
   /** Written by its agent. */
   written = new Set();
-  /** Removed by its agent on purpose. */
+  /** Removed on purpose, by its agent or by an undo. */
   removed = new Set();
   /** Written by others, and put in by its agent on purpose. */
   adopted = new Set();
