@@ -64,7 +64,10 @@ describe("a round's workspace sees", () => {
     const w = workspace();
     const sleeper = spawn("sleep", [w.env[SLEEPERS[kind]]], { env: {} });
     await once(sleeper, "spawn");
-    expect([w.sleepersOf(kind), await w.agentProcesses()]).toEqual([[sleeper.pid], [sleeper.pid]]);
+    // Linux shows a program's arguments only a moment after it has started.
+    await expect
+      .poll(async () => [w.sleepersOf(kind), await w.agentProcesses()])
+      .toEqual([[sleeper.pid], [sleeper.pid]]);
   });
 
   test("a sandbox's bridge that has no mark", async () => {
@@ -73,7 +76,7 @@ describe("a round's workspace sees", () => {
     const w = workspace();
     const bridge = spawn("socat", ["-", "PIPE"], { cwd: w.cwd, env: {} });
     await once(bridge, "spawn");
-    expect(await w.agentProcesses()).toEqual([bridge.pid]);
+    await expect.poll(() => w.agentProcesses()).toEqual([bridge.pid]);
   });
 
   test("placeholders in the checkout and in a worktree", () => {

@@ -163,8 +163,8 @@ test("a job tells of its apply as that stands now", async ({ w }) => {
   project(w);
   await work(w, "true", "--worktree");
   sh(w, "git switch -qc other");
-  await goOn(w, BOTH, "--apply");
-  expect((await w.json("result", "fake-1")).error.code).toBe("changes.moved");
+  await goOn(w, BOTH, "--apply", "--background");
+  expect((await w.json("wait", "fake-1")).error.code).toBe("changes.moved");
   await w.run("apply", "fake-1", "--force");
   expect(await w.json("result", "fake-1")).toMatchObject({ code: 0, data: { applied: { files: [{}, {}] } } });
   await w.run("apply", "fake-1", "--revert");
@@ -177,9 +177,9 @@ test("a token can neither have its job applied nor choose a base", async ({ w })
   const { url } = (await w.json("web", "--port", "0")).data;
   const headers = { authorization: `Bearer ${(await w.json("tokens", "create", "t")).data.token}` };
   for (const option of [{ apply: true }, { base: "HEAD" }]) {
-    const body = JSON.stringify({ agent: "fake", prompt: "hi", worktree: true, ...option });
+    const body = JSON.stringify({ agent: "fake", prompt: "hi", ...option });
     const answer = await fetch(`${url}/api/v1/jobs`, { method: "POST", headers, body });
-    expect([answer.status, await answer.text()]).toEqual([403, expect.stringContaining("Only the user can")]);
+    expect([answer.status, (await answer.json()).error.code]).toEqual([403, "access.denied"]);
   }
 });
 
