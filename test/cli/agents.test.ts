@@ -199,11 +199,11 @@ describe("doctor", () => {
     w.useRealProcesses();
     expect(await w.run("doctor")).toMatchObject({
       code: 0,
-      stdout: expect.stringContaining(`${hasBubblewrap ? 6 : 5} passed, 0 failed`),
+      stdout: expect.stringContaining(`${hasBubblewrap ? 7 : 6} passed, 0 failed`),
     });
     expect(await w.processes()).toEqual([]);
     await w.run("run", "fake", "hi");
-    expect((await w.run("doctor")).stdout).toMatch(/daemon: running, pid[^]*journal: .*format 1/);
+    expect((await w.run("doctor")).stdout).toMatch(/daemon: running, pid[^]*journal: .*format 2/);
   });
 
   test("gives the fix for each fault", async ({ w }) => {
