@@ -32,5 +32,7 @@ export async function runHelper(program: Program, { input, timeLimit, hide }: He
   }, timeLimit);
   const ending = await exited;
   for (const stream of [stdin, stdout, stderr]) stream.destroy();
-  if (child?.exitCode !== 0) throw new Error(`The command ${late ? "took too long" : ending}. ${complaint.text}`);
+  // Its children are killed first, and a shell that has waited for them may exit with 0.
+  if (late || child?.exitCode !== 0)
+    throw new Error(`The command ${late ? "took too long" : ending}. ${complaint.text}`);
 }
