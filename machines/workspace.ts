@@ -130,7 +130,11 @@ export const workspaceMachine = chart.createMachine({
     discarded: {
       on: {
         admit: { actions: refuseAsDiscarded },
-        begin: [{ guard: isAct("change"), actions: refuseAsDiscarded }, ...acts],
+        begin: [
+          { guard: isAct("change"), actions: refuseAsDiscarded },
+          { guard: isAct("apply"), target: "applying" },
+          { target: "discarding" },
+        ],
       },
     },
     removed: { type: "final", entry: { type: "command", params: { type: "forget" } } },

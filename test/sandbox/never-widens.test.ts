@@ -1,5 +1,5 @@
 import { mkdirSync, symlinkSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import * as fc from "fast-check";
 import { expect, onTestFinished, vi } from "vitest";
 import { ACCESSES, covers, ruleFor } from "../../machines/domain/sandbox.ts";
@@ -84,19 +84,15 @@ test("no chain of requests and configs gives a child what its parent lacks", { t
     const policies = await Promise.all(jobs.map(({ id }) => person.sandbox(id)));
     for (const [index, { worktree }] of [...jobs.entries()].slice(1)) {
       const [parent, child] = policies.slice(index - 1);
-      // A worktree is made for the child, with what a commit there writes.
-      const made = worktree
-        ? [
-            worktree.path,
-            ...["worktrees", "objects", "refs/heads/agentctl", "logs/refs/heads/agentctl"].map((name) =>
-              w.path(`.git/${name}`),
-            ),
-          ]
-        : [];
+      // A worktree is made for the child, with the mirror of the objects that it borrows.
+      const isMade = (path) =>
+        worktree &&
+        (covers(worktree.path, path) ||
+          (dirname(path) === join(w.home, "objects") && ruleFor(child.paths, path).access === "read"));
       const gained = [...parent.paths, ...child.paths]
         .map(({ path }) => path)
         .filter((path) => rank(child.paths, path) > rank(parent.paths, path));
-      expect(gained.filter((path) => !made.some((folder) => covers(folder, path)))).toEqual([]);
+      expect(gained.filter((path) => !isMade(path))).toEqual([]);
       expect(parent.hosts).toEqual(expect.arrayContaining(child.hosts));
       const writes = ({ paths: rules }) => rules.some(({ access }) => access === "write");
       if (given[index - 1].request.approve === "reads") expect(writes(child)).toBe(false);

@@ -7,6 +7,8 @@ import { jobMachine } from "../../machines/job.ts";
 import { questionMachine } from "../../machines/question.ts";
 import { remoteTurnMachine } from "../../machines/remote-turn.ts";
 import { supervisorMachine } from "../../machines/supervisor.ts";
+import { workspaceMachine } from "../../machines/workspace.ts";
+import { firstTransition, nextTransition } from "../../src/core/runtime/transition.ts";
 import { simulate } from "../../src/testing/simulator/simulate.ts";
 import { watchTransitions } from "../support/coverage.ts";
 import { World } from "../support/world.ts";
@@ -33,6 +35,21 @@ const RARE_STORIES = [
   overBudgetAndAwake({ rounds: 1 }),
   [...checkedLate(1), { do: "cancel", on: "A" }],
   TASK_AFTER_STOP,
+  [run("A", { rounds: 1 }), { do: "finish", by: "A" }, { do: "restart" }],
+  [
+    run("A", { worktree: true, apply: true }),
+    { do: "endPhase", on: "the set-up of A" },
+    { do: "slowDown" },
+    { do: "finish", by: "A" },
+    { do: "tick" },
+  ],
+  [
+    { do: "slowDown" },
+    run("A", { onLimit: "slow", worktree: true, apply: true }),
+    { do: "endPhase", on: "the set-up of A" },
+    { do: "failPhase", on: "the opening record of A" },
+    { do: "meetLimit", by: "A" },
+  ],
   [
     run("A"),
     { ...delegate("A", "U"), agent: "unasking" },
@@ -164,16 +181,51 @@ async function walkTheRest() {
   });
 }
 
+const [ADMIT, READ] = [
+  { type: "admit", by: [], writes: true },
+  { type: "read", by: [] },
+];
+const ENTERED = { type: "entered", occupant: { job: "job", lineage: ["a-1"], writes: true } };
+const begin = (act, by = []) => ({ type: "begin", act, by });
+
+/** The simulator makes no update, undo or removal, and a workspace at once. Each row ends with a state and the commands on the way. */
+const WORKSPACE_STORIES = [
+  [{ handle: null }, [ADMIT, begin("apply")], "making", "refuse refuse"],
+  [{ handle: null }, [{ type: "abandoned" }, ADMIT, begin("apply")], "abandoned", "removeFiles refuse refuse"],
+  [{}, [ENTERED, READ, ADMIT], "inUse", "refuse refuse"],
+  [{}, [ENTERED, begin("change", ["a-1"]), { type: "ended" }, begin("discard", ["a-1"])], "discarding", ""],
+  [{}, [begin("change"), ADMIT, begin("apply")], "changing", "refuse refuse"],
+  [{ discarded: true }, [ADMIT, begin("change")], "discarded", "refuse refuse"],
+  [{ discarded: true }, [begin("discard"), ADMIT, { type: "removed" }], "removed", "refuse forget"],
+];
+
+function walkWorkspaces() {
+  for (const [input, events, state, commands] of WORKSPACE_STORIES) {
+    const steps = [firstTransition(workspaceMachine, { path: "/w", handle: "a-1", discarded: false, ...input })];
+    for (const event of events) steps.push(nextTransition(workspaceMachine, steps.at(-1)[0], event));
+    const ordered = steps.flatMap(([, all]) => all.map((command) => command.params?.type ?? command.type));
+    expect([steps.at(-1)[0].value, ordered.join(" ")]).toEqual([state, commands]);
+  }
+}
+
 test(
   "a seeded slice keeps the promises, and walks every transition of the core's machines",
   { timeout: 600_000 },
   async () => {
-    const machines = [jobMachine, childMachine, conversationMachine, approvalMachine, attachmentMachine];
+    const machines = [
+      jobMachine,
+      childMachine,
+      conversationMachine,
+      approvalMachine,
+      attachmentMachine,
+      workspaceMachine,
+    ];
     const unwalked = watchTransitions(...machines, questionMachine, remoteTurnMachine, supervisorMachine);
     expect(unwalked().length).toBeGreaterThan(100);
     expect(await simulate({ seed: 1, runs: 600 })).toMatchObject({ runs: 600, violations: [] });
     for (const story of RARE_STORIES) await holds(...story);
     await walkTheRest();
+    walkWorkspaces();
     expect(unwalked()).toEqual([]);
   },
 );

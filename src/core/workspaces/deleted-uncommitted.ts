@@ -7,7 +7,7 @@ import type { OpenWorkspace } from "./workspace-record.ts";
 /** The files that these edits of the user's checkout delete, and whose last version is not in the user's git. */
 export async function deletedUncommitted(workspace: OpenWorkspace, made: readonly Edit[]): Promise<GitPath[]> {
   const deleted = new Set(made.flatMap(({ path, after }) => (after ? [] : path)));
-  const lost = workspace.record.repositories[0]!.uncommitted.filter(
+  const lost = (workspace.record.repositories[0]?.uncommitted ?? []).filter(
     (edit) => edit.after && !isSubmodule(edit) && deleted.has(edit.path),
   );
   if (lost.length === 0) return [];

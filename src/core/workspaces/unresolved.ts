@@ -13,7 +13,7 @@ const countMarkers = (text: string): number => text.match(/^<{7} /gm)?.length ??
 
 /** Only files that an update or the agent's own git may have marked are read, since a test of a merge tool has markers by right. */
 export async function withMarkersAmong({ store, path, record }: OpenWorkspace, edits: readonly Edit[]) {
-  const isMerging = unfinishedIn(repositoryIn(path, record.repositories[0]!)) !== undefined;
+  const isMerging = record.repositories.some((own) => unfinishedIn(repositoryIn(path, own)));
   const marked: GitPath[] = [];
   for (const edit of edits.filter((one) => isMerging || record.marked?.includes(one.path))) {
     const [before, after] = (await contentsOf(store, [edit.before, edit.after])).map(countMarkers);
