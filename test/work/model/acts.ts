@@ -77,7 +77,9 @@ export function actsIn(checkout, { random, story, variant, next }, author, inten
       tell(`creates ${name} with ${line.trim()}`);
     },
     removeFile: withFile((name) => {
-      const tokens = tokenList(checkout.read(name));
+      // After a reset, the diff may show the file as it was committed.
+      const versions = checkout.read(name) + checkout.git("log", "-p", "--format=", "--", name);
+      const tokens = tokenList(checkout.withLargeFiles(versions));
       if (git("rm", "-f", name)) intent.remove(tokens);
     }),
     rename: withFile((name) => git("mv", name, name.replace(basename(name), `${basename(name)[0]}moved${next()}.txt`))),

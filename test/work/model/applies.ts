@@ -10,11 +10,13 @@ function judgeApply({ project }, work, before, { paths, marked = [] }) {
   const [had, has] = [tokensIn(before), tokensIn(after)];
   const takenOut = work.arrived.difference(had);
   const named = tokensIn((paths ?? []).map((name) => source[name]));
+  // A named file that the checkout lacks comes whole, with any line of the user's that it has.
+  const whole = tokensIn((paths ?? []).map((name) => (name in before ? "" : source[name])));
   const withdrawn = work.written.union(work.arrived).difference(work.discarded ?? tokensIn(source));
   const offered = work.written.union(work.adopted).union(work.displaced);
   checkWrite(before, after, {
     mayLose: work.removed.union(withdrawn),
-    mayGain: paths ? offered : offered.difference(takenOut.difference(work.reverted)),
+    mayGain: paths ? offered.union(whole) : offered.difference(takenOut.difference(work.reverted)),
     marked,
     source,
   });
