@@ -59,7 +59,7 @@ test("a turn that was applied and then undone can be taken out of the checkout",
   await page.button("Undo", page.dialog).click();
   await page.shows(/Undid turn 1/);
   await page.reload();
-  await page.shows(/No file has changed. Turn 1 is undone in the worktree/);
+  await page.shows(/No file has changed. 1 file still to apply. Turn 1 is undone in the worktree/);
   await page.button("Apply fake-1").click();
   await page.shows(/Applied 1 file/);
   expect(filesIn(w.cwd)).toEqual({ notes: "old\n" });

@@ -1,6 +1,6 @@
 // A cherry-pick, a squash or `git checkout BRANCH -- FILE` brings the user's changes without their commits. Only the files show it.
 import type { Edit } from "../../../adapters/git/changes.ts";
-import { commitsOf } from "../../../adapters/git/history.ts";
+import { commitsOf, isAncestor } from "../../../adapters/git/history.ts";
 import { hasChange } from "../../../adapters/git/merge-file.ts";
 import { asOnDisk, type Position, usersEdits } from "./base.ts";
 import { ownGit } from "./users-branch.ts";
@@ -8,6 +8,20 @@ import type { OpenWorkspace } from "./workspace-record.ts";
 
 /** Of the user's commits, the newest so many are looked for one by one. */
 const MOST_COMMITS = 50;
+
+/** The versions in `seen` need no checkout. */
+async function editsOnDisk(
+  workspace: OpenWorkspace,
+  own: Position["own"],
+  edits: readonly Edit[],
+  seen: readonly Edit[],
+) {
+  const side = (all: readonly Edit[], name: "before" | "after") => all.map((edit) => [edit.path, edit[name]] as const);
+  const known = [new Map(side(seen, "before")), new Map(side(seen, "after"))];
+  const olds = await asOnDisk(workspace, own, side(edits, "before"), known);
+  const news = await asOnDisk(workspace, own, side(edits, "after"), known);
+  return edits.map(({ path }): Edit => ({ path, before: olds.get(path)!, after: news.get(path)! }));
+}
 
 /** Notes each change in the user's newer commits that a file has after this turn, and lacked before it. */
 export async function noteTakenIn(workspace: OpenWorkspace, { own, upstream }: Position, turn: readonly Edit[]) {
@@ -23,24 +37,20 @@ export async function noteTakenIn(workspace: OpenWorkspace, { own, upstream }: P
   const spans = whole.length === 0 ? [] : [whole];
   if (whole.length > 0 && commits.length > 1)
     for (const { oid, parents } of commits) spans.push(await ofTurn(parents[0], oid));
-  const known = (["before", "after"] as const).map((side) => new Map(turn.map((edit) => [edit.path, edit[side]])));
   const takenIn: Edit[] = [];
-  for (const edits of spans) {
-    const sideOf = (side: "before" | "after") =>
-      asOnDisk(
-        workspace,
-        own,
-        edits.map((edit) => [edit.path, edit[side]]),
-        known,
-      );
-    const [olds, news] = [await sideOf("before"), await sideOf("after")];
-    for (const { path } of edits) {
-      const [change, { before, after }] = [
-        { path, before: olds.get(path)!, after: news.get(path)! },
-        inTurn.get(path)!,
-      ];
+  for (const edits of spans)
+    for (const change of await editsOnDisk(workspace, own, edits, turn)) {
+      const { before, after } = inTurn.get(change.path)!;
       if ((await hasChange(store, after, change)) && !(await hasChange(store, before, change))) takenIn.push(change);
     }
-  }
   if (takenIn.length > 0) await workspace.amend({ takenIn: [...record.takenIn, ...takenIn] });
+}
+
+/** A soft reset drops commits that had been taken in, and leaves their changes in the files. `earlier` was the newest of them. */
+export async function noteDropped(workspace: OpenWorkspace, { own, upstream }: Position, earlier: string | undefined) {
+  if (earlier === undefined || upstream === undefined || earlier === upstream) return;
+  using git = ownGit(workspace);
+  if (!(await isAncestor(git, upstream, earlier))) return;
+  const dropped = await editsOnDisk(workspace, own, await usersEdits(git, upstream, earlier), []);
+  await workspace.amend({ takenIn: [...workspace.record.takenIn, ...dropped] });
 }

@@ -7,7 +7,7 @@ import type { Difference, Snapshot } from "../../../adapters/git/snapshot.ts";
 import { messageOf } from "../../../machines/domain/failure.ts";
 import { someOf } from "../../text/some-of.ts";
 import { noteStanding } from "./applies.ts";
-import { positionsOf, shiftAt } from "./base.ts";
+import { type Position, positionsOf, shiftAt } from "./base.ts";
 import { changedFileOf } from "./changed-files.ts";
 import { noteCheckFiles, workBetween } from "./check-files.ts";
 import type { Checkouts } from "./checkouts.ts";
@@ -15,7 +15,7 @@ import { gitFor } from "./git-caller.ts";
 import type { JobSite } from "./job-site.ts";
 import { withWorkspace } from "./open-workspace.ts";
 import { type IgnoredFiles, ignoredSince, readSmallIgnored } from "./small-ignored.ts";
-import { noteTakenIn } from "./taken-in.ts";
+import { noteDropped, noteTakenIn } from "./taken-in.ts";
 import type { TurnRecord } from "./turn-record.ts";
 import { publish, takeUsersRefs } from "./users-branch.ts";
 import { ownWorkBetween, readPresentWork } from "./work.ts";
@@ -28,6 +28,7 @@ interface Opening extends Snapshot {
   readonly small?: IgnoredFiles;
   /** Of a workspace's base. */
   readonly shift?: readonly (readonly [GitPath, Version])[];
+  readonly upstream?: string;
 }
 
 const openingOf = ({ id }: JobSite): string => `${id}-before`;
@@ -50,9 +51,13 @@ function contextOf(checkouts: Checkouts, job: JobSite, signal: AbortSignal | und
   };
 }
 
-async function shiftIn(workspace: OpenWorkspace, now: Snapshot, positions = positionsOf(workspace)) {
-  const [first, all] = await Promise.all([firstSnapshotOf(workspace), positions]);
-  return shiftAt(workspace, all, { first: first.tree, now: now.tree });
+async function shiftIn(workspace: OpenWorkspace, now: Snapshot, positions: readonly Position[]) {
+  return shiftAt(workspace, positions, { first: (await firstSnapshotOf(workspace)).tree, now: now.tree });
+}
+
+async function baseOf(workspace: OpenWorkspace, now: Snapshot): Promise<Pick<Opening, "shift" | "upstream">> {
+  const positions = await positionsOf(workspace);
+  return { shift: [...(await shiftIn(workspace, now, positions))], upstream: positions[0]!.upstream };
 }
 
 export function openRecord(checkouts: Checkouts, job: JobSite, signal: AbortSignal): Promise<void> {
@@ -67,14 +72,14 @@ export function openRecord(checkouts: Checkouts, job: JobSite, signal: AbortSign
     const [before, store] = [await snapshotter.take(caller, TURN_CAPS), await snapshotter.store(caller)];
     if (within(before.ignored)(gitPathOf(relative(top, job.conversation.cwd))))
       throw new Error(`git ignores ${job.conversation.cwd}`);
-    const [small, files, shift] = await Promise.all([
+    const [small, files, base] = await Promise.all([
       readSmallIgnored(store, top, before),
       store.read(["ls-files", "-z"]).then(splitRecords),
-      workspace && shiftIn(workspace, before),
+      workspace && baseOf(workspace, before),
     ]);
     const permissions = await permissionsOf(top, [...files, ...small.map(([path]) => path)]);
     await records.create(store.format());
-    await records.save(openingOf(job), { ...before, small, permissions, shift: shift && [...shift] } satisfies Opening);
+    await records.save(openingOf(job), { ...before, small, permissions, ...base } satisfies Opening);
   });
 }
 
@@ -88,8 +93,9 @@ export async function readOpenRecord(checkouts: Checkouts, job: JobSite, signal:
 }
 
 async function turnIn(workspace: OpenWorkspace, before: Opening, after: Snapshot): Promise<Difference> {
-  const positions = positionsOf(workspace);
-  const [outermost] = await positions;
+  const positions = await positionsOf(workspace);
+  const [outermost] = positions;
+  await noteDropped(workspace, outermost!, before.upstream);
   if (workspace.record.tips.at(-1) !== outermost!.upstream)
     await noteTakenIn(workspace, outermost!, editsOf((await workBetween(workspace.store, before, after)).changes));
   return ownWorkBetween(

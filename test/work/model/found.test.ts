@@ -43,6 +43,18 @@ describe("when the agent drops the user's last commit", () => {
   });
 });
 
+test.for(["--soft", "--hard"])(
+  "a commit of the user's that the agent takes in and drops by %s is no work",
+  async (mode, { w }) => {
+    project(w);
+    await work(w, "true", "--worktree");
+    sh(w, `${edit("a", 9, "nine")}; echo c > c; git add .; git commit -qm Later`);
+    await w.run("update", "fake-1");
+    await goOn(w, `git reset -q ${mode} HEAD~; ${edit("a", 2, "two")}`);
+    expect(await diffOf(w)).toEqual(["-2", "+two"]);
+  },
+);
+
 test("a commit of the user's that the agent has taken in and amended stays theirs", async ({ w }) => {
   project(w);
   await work(w, "true", "--worktree");
