@@ -35,7 +35,7 @@ describe("a worktree is as the user's checkout is", () => {
       `git lfs install --local && git lfs track secret && echo plain > secret && git add . && ${COMMIT} -m.`,
       "git-lfs",
     ],
-    "a sparse checkout": ["git sparse-checkout set --sparse-index other"],
+    "a sparse checkout": ["git sparse-checkout init --cone --sparse-index && git sparse-checkout set other"],
     "a branch named agentctl": ["git branch agentctl"],
     "a file named HEAD": [`echo h > HEAD && git add . && ${COMMIT} -m. && echo more >> HEAD`],
     "Latin-1 names": [
