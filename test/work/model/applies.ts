@@ -17,6 +17,8 @@ function judgeApply({ project }, work, before, { paths, marked = [] }) {
   checkWrite(before, after, {
     mayLose: work.removed.union(withdrawn),
     mayGain: paths ? offered.union(whole) : offered.difference(takenOut.difference(work.reverted)),
+    // Both sides may have kept a line in resolving one conflict, each in another place.
+    mayRepeat: work.adopted.intersection(had),
     marked,
     source,
   });
