@@ -1,4 +1,12 @@
-import { changesOf, differs, editsBetween, type Version, versionsIn } from "../../../adapters/git/changes.ts";
+import {
+  changesOf,
+  differs,
+  type Edit,
+  editsBetween,
+  isSame,
+  type Version,
+  versionsIn,
+} from "../../../adapters/git/changes.ts";
 import { isAncestor } from "../../../adapters/git/history.ts";
 import { planMerge } from "../../../adapters/git/merge.ts";
 import { type GitPath, shownPath } from "../../../adapters/git/paths.ts";
@@ -53,7 +61,9 @@ export async function update(workspace: OpenWorkspace): Promise<Updated> {
   const plan = await planMerge(store, path, changes, { labels: [handle, branch] });
   const to = await rebase(git, behind ?? own.start!, head, workspace.record.tips, tip);
   const inConflict = plan.conflicts.map((conflict) => conflict.path);
-  const committed = (await editsBetween(git, own.base ?? upstream, head)).map((edit) => edit.path);
+  const isUsers = (edit: Edit): boolean =>
+    own.uncommitted.some((one) => one.path === edit.path && isSame(one.after, edit.after));
+  const committed = (await editsBetween(git, upstream, head)).flatMap((edit) => (isUsers(edit) ? [] : edit.path));
   await workspace.amend({
     marked: [...new Set([...marked, ...inConflict])],
     cutFromCommits: [...new Set([...cutFromCommits, ...inConflict.filter((file) => committed.includes(file))])],

@@ -80,6 +80,15 @@ test.for(["true", "git commit -qam Move --date 2020-01-01"])(
   },
 );
 
+test("an update works after the agent has pruned the commit with the user's uncommitted work", async ({ w }) => {
+  project(w);
+  sh(w, "echo mine > notes");
+  const prune = "git reflog expire --expire-unreachable=now --all; git gc -q --prune=now";
+  await work(w, `${edit("a", 2, "two")}; git commit -qa --amend -m Work; ${prune}`, "--worktree");
+  sh(w, `${edit("b", 9, "nine")}; git commit -qam Later`);
+  expect([(await w.json("update", "fake-1")).code, await diffOf(w)]).toEqual([0, ["-2", "+two"]]);
+});
+
 describe("after a soft reset of the user's uncommitted work", () => {
   test("a file of theirs that is renamed is not doubled", async ({ w }) => {
     project(w);
