@@ -21,6 +21,9 @@ export interface Change extends Edit {
   readonly removed: number | null;
 }
 
+/** It is there, and is no link or submodule. */
+export const isPlainFile = (version: Version): boolean => version?.mode.startsWith("100") === true;
+
 export const isSame = (a: Version, b: Version): boolean => a?.oid === b?.oid && a?.mode === b?.mode;
 
 /** A rename is two edits. */

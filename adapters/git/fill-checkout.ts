@@ -9,7 +9,10 @@ import { convertsLineEnds, type Repository } from "./repository.ts";
 import { AS_ON_THE_DISK, type Store } from "./store.ts";
 
 /** In a submodule, git would go by a config that an agent may have written. */
-export const STATUS = ["status", "--porcelain", "-z", "-uall", "--no-renames", "--ignore-submodules=all"];
+const STATUS = ["status", "--porcelain", "-z", "-uall", "--no-renames", "--ignore-submodules=all"];
+
+export const statusOf = async (git: OwnConfig): Promise<string[]> =>
+  splitRecords(await git.read(["--no-optional-locks", ...STATUS]));
 
 export interface Filled {
   /** The files that may differ from the commit. */
@@ -23,7 +26,7 @@ export interface Filled {
 async function survey(users: OwnConfig) {
   const list = async (...args: string[]) => splitRecords(await users.read(args));
   const [status, unusual, filtered, converted] = await Promise.all([
-    list("--no-optional-locks", ...STATUS),
+    statusOf(users),
     readIndex(users, "unusual"),
     list("ls-files", "-z", "--", ...FILTERED),
     list("ls-files", "-z", "--", ...(convertsLineEnds(users.repository) ? ["."] : CONVERTED)),

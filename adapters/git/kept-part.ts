@@ -1,6 +1,6 @@
 // A commit that has been dropped may leave all of its change in a file, or a part, or none.
 import { contentsOf, storeContent } from "./blobs.ts";
-import { type Edit, isSame, type Version } from "./changes.ts";
+import { type Edit, isPlainFile, isSame, type Version } from "./changes.ts";
 import { withPlainLineEnds } from "./line-ends.ts";
 import { hasChange } from "./merge-file.ts";
 import type { Store } from "./store.ts";
@@ -37,7 +37,7 @@ export const tellingLinesOf = (text: string): Set<string> =>
 
 /** Whether a text has a line that only this change brings. If it brings none, whether the text lacks one that it removes. */
 async function hasTraceOf(store: Store, file: Version, { before, after }: FileChange): Promise<boolean> {
-  if (!file || !after || ![file, before ?? file, after].every(({ mode }) => mode.startsWith("100"))) return false;
+  if (![file, before ?? file, after].every(isPlainFile)) return false;
   const texts = await contentsOf(store, [file, before, after]);
   if (texts.some((text) => text.includes("\0"))) return false;
   const [now, old, changed] = texts.map(tellingLinesOf) as [Set<string>, Set<string>, Set<string>];

@@ -1,7 +1,7 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { contentsOf, storeContent } from "./blobs.ts";
-import { type Edit, isSame, type Version } from "./changes.ts";
+import { type Edit, isPlainFile, isSame, type Version } from "./changes.ts";
 import { usualLineEndOf, withLineEndsOf, withPlainLineEnds } from "./line-ends.ts";
 import type { Store } from "./store.ts";
 
@@ -23,8 +23,6 @@ export type Merged =
 export type Labels = readonly [ours: string, theirs: string];
 
 type Texts = readonly [ours: string, base: string, theirs: string];
-
-const isRegular = (version: Version): boolean => version === null || version.mode.startsWith("100");
 
 function mergeLines(store: Store, texts: Texts, options: readonly string[]) {
   return store.withScratch(async (folder) => {
@@ -52,7 +50,8 @@ async function merge(store: Store, { base, ours, theirs }: Sides, options: reado
   if (isSame(ours, base)) return { version: theirs };
   if (isSame(ours, theirs) || isSame(base, theirs)) return { version: ours };
   if (!ours) return { conflict: "to be changed, but missing here" };
-  if (![base, ours, theirs].every(isRegular)) return { conflict: "a link, changed on both sides" };
+  if (![base, ours, theirs].every((version) => !version || isPlainFile(version)))
+    return { conflict: "a link, changed on both sides" };
   const mode = theirs && ours.mode === base?.mode ? theirs.mode : ours.mode;
   if (ours.oid === base?.oid) return { version: theirs && { mode, oid: theirs.oid } };
   if (theirs && (theirs.oid === base?.oid || theirs.oid === ours.oid)) return { version: { mode, oid: ours.oid } };

@@ -47,7 +47,7 @@ export const PLANTED = [
   ],
   [
     "A report is sent twice",
-    "src/core/jobs/job.ts",
+    "src/core/jobs/job-driver.ts",
     "for (const result of command.results) journal.jobs.update(result, { collected: true });",
     "",
   ],

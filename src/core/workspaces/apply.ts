@@ -26,6 +26,14 @@ import type { OpenWorkspace } from "./workspace-record.ts";
 const naming = (what: string, paths: readonly GitPath[]): string[] =>
   paths.length > 0 ? [`${what}: ${someOf(paths.map(shownPath))}`] : [];
 
+const settlingOf = ({ markers, conflicts }: ApplyOrder) => ({
+  markers,
+  favour: conflicts && ({ mine: "ours", theirs: "theirs" } as const)[conflicts],
+});
+
+const hasOpenConflict = ({ conflicts }: MergePlan, { markers }: ApplyOrder): boolean =>
+  conflicts.some(({ marked }) => !(marked && markers));
+
 function checkoutFor({ row, handle }: OpenWorkspace): string {
   const top = originOf(row);
   if (top !== undefined && findCheckout(top) === top) return top;
@@ -78,8 +86,7 @@ async function planFor(
     before: isNamed && takenOut ? before : brought,
     after,
   });
-  const favour = order.conflicts && ({ mine: "ours", theirs: "theirs" } as const)[order.conflicts];
-  async function planOf(wanted: readonly FileStanding[], options = { markers: order.markers, favour }) {
+  async function planOf(wanted: readonly FileStanding[], options = settlingOf(order)) {
     const changes = await changesOf(store, wanted.map(editFor).filter(differs));
     const all = { ...options, labels: ["yours", handle], renamesNeedTheirFile: !isNamed } as const;
     return { changes, plan: await planMerge(store, top, changes, all) };
@@ -124,13 +131,8 @@ async function revert(workspace: OpenWorkspace, top: string, order: ApplyOrder):
   );
   await order.approve(top, editsOf(changes));
   const refusal = `The last apply of ${handle} cannot be taken out`;
-  const favour = order.conflicts && ({ mine: "ours", theirs: "theirs" } as const)[order.conflicts];
-  const plan = await planMerge(store, top, changes, {
-    labels: ["yours", `before ${handle}`],
-    markers: order.markers,
-    favour,
-  });
-  if (plan.conflicts.some(({ marked }) => !(marked && order.markers)))
+  const plan = await planMerge(store, top, changes, { ...settlingOf(order), labels: ["yours", `before ${handle}`] });
+  if (hasOpenConflict(plan, order))
     throw conflictError(
       top,
       refusal,
@@ -184,7 +186,7 @@ export async function apply(workspace: OpenWorkspace, order: ApplyOrder): Promis
         unresolved.map((file) => ({ path: file, why: "its agent has left conflict markers there", marked: true })),
         `Have it resolve them with \`agentctl send ${handle}\`, or take them as they are with --markers.`,
       );
-    if (plan.conflicts.some(({ marked }) => !(marked && order.markers)))
+    if (hasOpenConflict(plan, order))
       throw conflictError(top, refusal, plan.conflicts, wayOut(workspace, plan.conflicts));
     const { heads, notes: ofSubmodules } = await submoduleMoves(
       workspace,

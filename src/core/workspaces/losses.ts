@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { missingAmong } from "../../../adapters/git/blobs.ts";
 import { differs, type Edit, editsBetween } from "../../../adapters/git/changes.ts";
-import { STATUS } from "../../../adapters/git/fill-checkout.ts";
+import { statusOf } from "../../../adapters/git/fill-checkout.ts";
 import { asCheckedOut } from "../../../adapters/git/filters.ts";
 import { git, type GitCaller } from "../../../adapters/git/git.ts";
 import { commitsOf } from "../../../adapters/git/history.ts";
@@ -124,10 +124,7 @@ export async function lossesOf(workspace: OpenWorkspace): Promise<string[]> {
   const { head } = work.positions[0]!;
   const [lacking, safe] = [await notInCheckout(workspace, work), await safeCommitOf(workspace)];
   using own = ownGit(workspace);
-  const [status, unusual] = await Promise.all([
-    own.read(["--no-optional-locks", ...STATUS]).then(splitRecords),
-    readIndex(own, "unusual"),
-  ]);
+  const [status, unusual] = await Promise.all([statusOf(own), readIndex(own, "unusual")]);
   // `status` is silent on files that git was told to overlook, and a commit holds nothing of a submodule's content.
   const isUncommitted = within([...status.map((entry) => entry.slice(3)), ...unusual.keys()]);
   const unsaved = lacking.filter(({ path }) => isUncommitted(path) || head !== safe);

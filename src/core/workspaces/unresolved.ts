@@ -1,10 +1,10 @@
 // A conflict that an agent has left open goes neither into the user's files nor onto their branch.
 import { contentsOf } from "../../../adapters/git/blobs.ts";
 import { type Edit, versionsIn } from "../../../adapters/git/changes.ts";
-import { STATUS } from "../../../adapters/git/fill-checkout.ts";
+import { statusOf } from "../../../adapters/git/fill-checkout.ts";
 import type { OwnConfig } from "../../../adapters/git/own-config.ts";
 import { repositoryIn } from "../../../adapters/git/own-repository.ts";
-import { type GitPath, shownPath, splitRecords } from "../../../adapters/git/paths.ts";
+import { type GitPath, shownPath } from "../../../adapters/git/paths.ts";
 import { unfinishedIn } from "../../../adapters/git/repository.ts";
 import { someOf } from "../../text/some-of.ts";
 import type { OpenWorkspace } from "./workspace-record.ts";
@@ -26,7 +26,7 @@ export async function withMarkersAmong({ store, path, record }: OpenWorkspace, e
 export async function refuseUnresolved(workspace: OpenWorkspace, git: OwnConfig, head: string): Promise<void> {
   const { cutFromCommits = [] } = workspace.record;
   if (cutFromCommits.length === 0) return;
-  const uncommitted = splitRecords(await git.read(["--no-optional-locks", ...STATUS])).map((entry) => entry.slice(3));
+  const uncommitted = (await statusOf(git)).map((entry) => entry.slice(3));
   const versions = await versionsIn(git, head, cutFromCommits);
   const texts = await contentsOf(
     git,

@@ -6,6 +6,7 @@ import {
   differs,
   type Edit,
   editsOf,
+  isPlainFile,
   isSame,
   type Version,
   versionsIn,
@@ -56,7 +57,7 @@ export async function takeBase(workspace: OpenWorkspace): Promise<void> {
 async function withOwnLineEnds(workspace: OpenWorkspace, edits: readonly Edit[]): Promise<Edit[]> {
   const { store, record } = workspace;
   const converted = new Set<GitPath>();
-  const modified = edits.filter(({ before, after }) => before?.mode.startsWith("100") && after?.mode.startsWith("100"));
+  const modified = edits.filter(({ before, after }) => isPlainFile(before) && isPlainFile(after));
   for (const own of modified.length > 0 ? record.repositories.filter(({ converts }) => converts) : []) {
     const prefix = prefixOf(own);
     const paths = modified.flatMap(({ path }) => (path.startsWith(prefix) ? path.slice(prefix.length) : []));
