@@ -10,6 +10,7 @@ const LAYERS = [
   "adapters/git",
   "adapters/relocation",
   "adapters/dependencies",
+  "adapters/checks",
   "adapters/receipts",
   "adapters/temporal",
   "adapters/journal",
@@ -36,6 +37,7 @@ const CORE_LAYERS = [
   ["services.ts"],
   ["workspaces/**"],
   ["jobs/**"],
+  ["tasks/**"],
   ["requests/**"],
   ["supervisor.ts"],
 ];

@@ -2,7 +2,7 @@ import { assign, type SnapshotFrom } from "xstate";
 import type { JobContext } from "./domain/job-contract.ts";
 import * as endings from "./domain/job-endings.ts";
 import type { JobStatus } from "./domain/outcome.ts";
-import { checking, inspecting } from "./job-parts/after-turn.ts";
+import { awaitingVerdict, inspecting } from "./job-parts/after-turn.ts";
 import { handedOver, limited } from "./job-parts/limited.ts";
 import { awaitsChild, begin, preparing } from "./job-parts/preparing.ts";
 import { running } from "./job-parts/running.ts";
@@ -51,7 +51,7 @@ export function isOver(snapshot: SnapshotFrom<typeof jobMachine>): boolean {
   return snapshot.status === "done" || snapshot.matches("recording") || snapshot.matches("applying");
 }
 
-/** A prompt's turn in a prepared directory, any further turns that its inspection or its check calls for, and then the wait for all that they set in motion. */
+/** A prompt's turn in a prepared directory, any further turns that its inspection or its verdict calls for, and then the wait for all that they set in motion. */
 export const jobMachine = chart.createMachine({
   id: "job",
   context: ({ input }) => ({
@@ -71,7 +71,7 @@ export const jobMachine = chart.createMachine({
     followsOwnTurn: false,
     owesNote: false,
     recordOpen: false,
-    checkOwed: input?.rounds !== undefined,
+    verdictOwed: input?.needsVerdict === true,
     limitWait: 0,
     waitedAtLimits: 0,
     handedOver: false,
@@ -178,7 +178,7 @@ export const jobMachine = chart.createMachine({
     preparing,
     running,
     inspecting,
-    checking,
+    awaitingVerdict,
     limited,
     stopping,
     killingCommand,

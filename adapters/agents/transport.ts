@@ -40,8 +40,12 @@ export interface RemoteJob {
     readonly budget: string | undefined;
     readonly schema: object | undefined;
     readonly confirmCost: Price | undefined;
-    readonly check: string | undefined;
+    readonly check: string | false | undefined;
     readonly rounds: number | undefined;
+    readonly protect: readonly string[] | undefined;
+    readonly allowTestChanges: boolean | undefined;
+    readonly review: string | false | undefined;
+    readonly reviewRounds: number | undefined;
     /** A host that does not know this key refuses the job. */
     readonly sandbox: true | undefined;
   };

@@ -11,6 +11,12 @@ import { PYTHON_PROJECTS } from "./python.ts";
 
 const ECOSYSTEMS: readonly Ecosystem[] = [NODE, PYTHON_PROJECTS, CARGO, GO];
 
+/** The names of the files that decide what is installed, also for managers that only a set-up of the user's runs. */
+export const DEPENDENCY_LISTS: readonly string[] = [
+  ...ECOSYSTEMS.flatMap(({ manifests, lockfiles }) => [...manifests, ...lockfiles]),
+  ..."setup.cfg Pipfile .npmrc .yarnrc .yarnrc.yml Gemfile Gemfile.lock composer.json composer.lock".split(" "),
+];
+
 /** A manifest in one of these is not what the repository's tests need. */
 const ASIDE = /^(\..*|docs?|examples?|samples?|fixtures?|tests?|testdata|templates?|bench(marks?)?|third.party)$/i;
 

@@ -26,6 +26,8 @@ const INSTRUCTIONS = [
   ".junie/guidelines.md",
 ];
 
+export const isInstruction = (path: GitPath): boolean => INSTRUCTIONS.some((name) => `/${path}/`.includes(`/${name}/`));
+
 /** The instructions that an ignored file or folder is, lies in, or may hold. */
 function instructionsAt(entry: GitPath): GitPath[] {
   const path = entry.replace(/\/$/, "");

@@ -28,6 +28,10 @@ export interface ConversationRow {
     readonly denials?: readonly Denial[];
     readonly configFile: string | null;
     readonly subagent?: boolean;
+    /** It is a reviewer's, which no agent may reach. */
+    readonly reviewer?: boolean;
+    /** Those that were given one task side by side share this. */
+    readonly contest?: string;
     /** The worktree or the clone is yet to be set up. */
     readonly needsSetUp?: boolean;
     readonly workplace?: Workplace;

@@ -9,7 +9,8 @@ import type { Placement } from "../../machines/domain/placement.ts";
 import type { SandboxPolicy } from "../../machines/domain/sandbox.ts";
 import type { TurnSettings } from "../../machines/domain/turn-settings.ts";
 import type { Usage } from "../../machines/domain/usage.ts";
-import type { Applied, ChangedFile, ChangeSize, Check, CheckResult, SetUp } from "../../machines/domain/work.ts";
+import type { Check, Review, StoredCheck, StoredReview } from "../../machines/domain/verdict.ts";
+import type { Applied, ChangedFile, ChangeSize, SetUp } from "../../machines/domain/work.ts";
 import type { ProcessId } from "../process/table.ts";
 import type { Store } from "./store.ts";
 import { type Slice, Table } from "./table.ts";
@@ -56,6 +57,8 @@ export interface JobSettings extends TurnSettings {
   readonly recordFailure?: string;
   readonly undone?: boolean;
   readonly changes?: ChangeSize;
+  /** After a later turn in a worktree: all that has changed there. */
+  readonly allChanges?: ChangeSize;
   /** The first few. */
   readonly changedFiles?: readonly ChangedFile[];
   /** The job is confined, here or by its host, and this is what its mode lets it do to files. */
@@ -66,7 +69,16 @@ export interface JobSettings extends TurnSettings {
   readonly check?: Check;
   /** Set if `check` is the config's, or if the request has asked for none. */
   readonly defaultCheck?: "taken" | "declined";
-  readonly checked?: CheckResult;
+  readonly checked?: StoredCheck;
+  readonly review?: Review;
+  readonly defaultReview?: "taken" | "declined";
+  readonly reviewed?: StoredReview;
+  /** The latest snapshot of its directory that has been compared with those of its verdicts. */
+  readonly lastSnapshot?: string;
+  /** An earlier job has done the work, and only its review is to be repeated. */
+  readonly onlyVerdict?: boolean;
+  /** For a reviewer: the job whose work it reads, if any, and the copy of that in which it runs. */
+  readonly reviews?: { readonly job?: string; readonly snapshot?: string; readonly copy?: string };
   /** Its worktree is to be applied if it completes, and what came of that. */
   readonly apply?: boolean;
   readonly applied?: Applied;

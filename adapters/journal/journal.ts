@@ -10,6 +10,7 @@ import { Rules } from "./rules.ts";
 import { Space } from "./space.ts";
 import { Store, type StoreOptions } from "./store.ts";
 import { Tokens } from "./tokens.ts";
+import { Verdicts } from "./verdicts.ts";
 import { Workspaces } from "./workspaces.ts";
 import { Writes } from "./writes.ts";
 
@@ -26,6 +27,7 @@ export class Journal {
   readonly families: ProcessFamilies;
   readonly rules: Rules;
   readonly tokens: Tokens;
+  readonly verdicts: Verdicts;
   readonly workspaces: Workspaces;
   readonly writes: Writes;
   readonly removal: Removal;
@@ -42,6 +44,7 @@ export class Journal {
     this.listing = new Listing(store);
     this.rules = new Rules(store);
     this.tokens = new Tokens(store);
+    this.verdicts = new Verdicts(store);
     this.workspaces = new Workspaces(store);
     this.writes = new Writes(store);
     this.conversations = new Conversations(store).hiding(({ id }) => removal.marked.has(id));

@@ -170,4 +170,14 @@ export const MIGRATIONS: readonly string[] = [
     ))
   );
   `,
+  `
+  CREATE TABLE verdicts (
+    id TEXT NOT NULL UNIQUE,
+    job TEXT NOT NULL REFERENCES jobs (id) ON DELETE CASCADE,
+    snapshot TEXT NOT NULL,
+    command TEXT NOT NULL,
+    run TEXT NOT NULL
+  ) STRICT;
+  CREATE INDEX verdicts_by_job ON verdicts (job);
+  `,
 ];

@@ -36,6 +36,10 @@ export const Order = z.object({
       close: z.unknown(),
       check: z.unknown(),
       rounds: z.unknown(),
+      protect: z.unknown(),
+      allowTestChanges: z.unknown(),
+      review: z.unknown(),
+      reviewRounds: z.unknown(),
       sandbox: z.unknown(),
     })
     .partial(),

@@ -1,6 +1,7 @@
 import { z } from "zod";
-import { TOOL_KINDS } from "../../machines/domain/approval.ts";
+import { APPROVAL_KINDS, TOOL_KINDS } from "../../machines/domain/approval.ts";
 import type { ErrorCode } from "../../machines/domain/failure.ts";
+import { SEVERITIES } from "../../machines/domain/verdict.ts";
 import { JITLESS } from "./jitless.ts";
 
 // As much of a host's records as we use. A host may be upgraded while it has a job of ours.
@@ -25,9 +26,34 @@ export const Ending = z.object({
   error: z.object({ code: text.transform((code) => code as ErrorCode), message: text }).optional(),
 });
 
+const flag = z.boolean().optional();
+const Finding = z.object({ severity: z.enum(SEVERITIES), path: text.optional(), line: z.int().optional(), text });
+
 /** What a job has done in its directory. */
 export const Work = z.object({
-  check: z.object({ command: text, passed: z.boolean(), rounds: z.int(), output: text }).optional(),
+  check: z
+    .object({
+      command: text,
+      passed: z.boolean(),
+      rounds: z.int(),
+      output: text,
+      before: z.enum(["passed", "failed"]).optional(),
+      changedTests: z.array(text).readonly().optional(),
+      weakened: flag,
+      flaky: flag,
+      outdated: flag,
+    })
+    .optional(),
+  review: z
+    .object({
+      agent: text,
+      approved: z.boolean(),
+      rounds: z.int(),
+      findings: z.array(Finding).readonly(),
+      failed: flag,
+      outdated: flag,
+    })
+    .optional(),
   changes: z.object({ files: z.int(), added: z.int(), removed: z.int() }).optional(),
 });
 export type Work = z.output<typeof Work>;
@@ -46,7 +72,7 @@ export type Job = z.output<typeof Job>;
 
 const Approval = z.object({
   id,
-  kind: z.enum([...TOOL_KINDS, "launch"]).catch("other"),
+  kind: z.enum(APPROVAL_KINDS).catch("other"),
   summary: text,
   command: text.nullable(),
   paths: z.array(text),

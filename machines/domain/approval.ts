@@ -20,8 +20,12 @@ export const TOOL_KINDS = [
 ] as const;
 export type ToolKind = (typeof TOOL_KINDS)[number];
 
-/** A tool's kind, or `launch` for the start of an agent that has a price or cannot enforce the approval mode. */
-export type ApprovalKind = ToolKind | "launch";
+/**
+ * A tool's kind; `launch` for the start of an agent that has a price or cannot enforce the approval mode; or `tests` for
+ * changed tests without which a check does not pass.
+ */
+export const APPROVAL_KINDS = [...TOOL_KINDS, "launch", "tests"] as const;
+export type ApprovalKind = (typeof APPROVAL_KINDS)[number];
 export type Answer = "allow" | "deny";
 
 /** An answer, with what a person can add to it. */

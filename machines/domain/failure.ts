@@ -52,6 +52,8 @@ export type ErrorCode =
   | "receipt.invalid"
   | "remote.unreachable"
   | "repo.failed"
+  | "review.failed"
+  | "review.rejected"
   | "rule.not_applicable"
   | "rule.unknown"
   | "sandbox.lifted"

@@ -21,8 +21,9 @@ export interface JobInput {
   readonly records?: boolean;
   /** Its worktree is yet to be applied, if it completes. */
   readonly applies?: boolean;
-  /** For a job with a check: how many turns it gets to pass. */
-  readonly rounds?: number;
+  /** It has a check or a reviewer. With `onlyVerdict`, an earlier job has done the work. */
+  readonly needsVerdict?: boolean;
+  readonly onlyVerdict?: boolean;
   /** What the job does at its agent's usage limit, in place of failing. */
   readonly onLimit?: "wait" | "handOver";
   /** Each completed turn is inspected, which may call for a further one. */
@@ -48,8 +49,7 @@ export interface JobInput {
     | "spent"
     | "ownWork"
     | "recordOpen"
-    | "checkOwed"
-    | "furtherTurns"
+    | "verdictOwed"
   >;
 }
 
@@ -88,8 +88,8 @@ export interface JobContext extends JobInput {
   readonly owesNote: boolean;
   /** The files as they were before the turn are on record, and what became of them is not. */
   readonly recordOpen: boolean;
-  /** The job has a check, and has not passed it. */
-  readonly checkOwed: boolean;
+  /** No verdict has accepted the work yet. */
+  readonly verdictOwed: boolean;
   /** The present stretch of the wait at a usage limit, and all such stretches together. */
   readonly limitWait: number;
   readonly waitedAtLimits: number;
@@ -109,7 +109,7 @@ export type JobEvent =
   /** `asking` is set if the reason is an approval of this very job. */
   | { readonly type: "hold" | "release"; readonly asking?: boolean }
   | { readonly type: "quiet"; readonly quietFor: number }
-  | { readonly type: "delegate"; readonly jobsInTree: number; readonly takesOver?: boolean }
+  | { readonly type: "delegate"; readonly jobsInTree: number; readonly as?: "successor" | "reviewer" }
   /** `resetsIn` is 0 if the limit's end is past or not known. */
   | { readonly type: "limitMeasured"; readonly resetsIn: number }
   | { readonly type: "notHandedOver" }
@@ -122,30 +122,24 @@ export type JobEvent =
   | { readonly type: "ownWork"; readonly state: OwnWorkState }
   | { readonly type: "ownWorkLost"; readonly outcome: Outcome }
   | { readonly type: "turnEnded"; readonly outcome: Outcome }
+  /** `took` is how much of the job's time a verdict has used. */
   | { readonly type: "accepted"; readonly output?: { readonly value: unknown } }
-  | { readonly type: "rejected"; readonly further: FurtherTurn }
+  | { readonly type: "rejected"; readonly further: FurtherTurn; readonly took?: number }
   | { readonly type: "stop"; readonly outcome: Outcome; readonly force: boolean };
 
 /** The commands whose work ends when the chart leaves the state that began it. */
-export type JobOperation =
-  | "askAboutCommands"
-  | "setUp"
-  | "openRecord"
-  | "inspectTurn"
-  | "runCheck"
-  | "closeRecord"
-  | "handOver";
+export type JobOperation = "askAboutCommands" | "setUp" | "openRecord" | "inspectTurn" | "closeRecord" | "handOver";
 
 export type JobCommand =
   | { readonly type: "askConsent" | "enqueue" | "announce" | "measureQuiet" | "withdrawApprovals" }
   | { readonly type: "leaveConversation" | "stopDescendants" | "requestReport" | "settle" }
   | { readonly type: "followOwnTurn" | "tellOfOwnWork" | "leaveOwnWork" }
-  | { readonly type: JobOperation | "takeChild" | "giveUpRecord" | "apply" }
+  | { readonly type: JobOperation | "takeChild" | "giveUpRecord" | "apply" | "seekVerdict" | "stopVerdict" }
   | { readonly type: "measureLimit" | "holdAbove" | "releaseAbove" | "tellOfLongLimit" }
   | { readonly type: "tellOfLimitWait"; readonly millis: number }
   | { readonly type: "abortTurn" | "releaseChild"; readonly force: boolean }
   | { readonly type: "end" | "failLate"; readonly outcome: Outcome }
-  | { readonly type: "takeFurtherTurn" | "reportFailedCheck"; readonly further: FurtherTurn }
+  | { readonly type: "takeFurtherTurn" | "reportVerdict"; readonly further: FurtherTurn }
   | { readonly type: "keepOutput"; readonly output: { readonly value: unknown } }
   | { readonly type: "report"; readonly results: readonly string[] }
   | Interruption<JobOperation>

@@ -36,21 +36,6 @@ export function checkTimedOut(timeout: number): Outcome {
   return { status: "timeout", error: { code: "job.timeout", message } };
 }
 
-export function checkFailed(command: string, ending: string, rounds: number): Outcome {
-  const turns = rounds === 1 ? "1 turn" : `${rounds} turns`;
-  return failed({
-    code: "check.failed",
-    message: `The check \`${command}\` ${ending} after ${turns}. The work is kept: read it, or send the agent a hint with --check again.`,
-  });
-}
-
-export function checkCannotStart(command: string, cause: string, conversation: string): Outcome {
-  return failed({
-    code: "check.failed",
-    message: `The check \`${command}\` could not start: ${cause}. The agent's changes are not the cause, so it got no further turn.\nInstall what is missing, or have "worktree.setup" in the config do that. \`agentctl init\` tries the check with no model. The work is kept: \`agentctl resume ${conversation}\` then goes on.`,
-  });
-}
-
 export function commandDenied(what: string, command: string, by: string, reason: string | undefined): Outcome {
   const why = reason === undefined ? "" : ` The user says: ${reason}`;
   return failed({

@@ -1,24 +1,5 @@
-/** So many turns in all does a job get to pass its check, unless it is told otherwise. */
-export const DEFAULT_ROUNDS = 3;
-
 /** The longest that a snapshot may hold up a job, before its turn and again after it. */
 export const RECORDING_LIMIT = 30_000;
-
-export interface Check {
-  readonly command: string;
-  readonly rounds: number;
-}
-
-export interface CheckResult {
-  readonly command: string;
-  readonly passed: boolean;
-  /** How often the command has run. */
-  readonly rounds: number;
-  /** The end of what it printed last. */
-  readonly output: string;
-  /** It failed for want of a program or a dependency. */
-  readonly couldNotStart?: boolean;
-}
 
 /** A package manager's run. */
 export interface Install {

@@ -2,26 +2,14 @@ import { assign } from "xstate";
 import { FURTHER_TURNS, type FurtherTurn } from "../domain/further-turns.ts";
 import type { JobContext, JobEvent } from "../domain/job-contract.ts";
 import * as endings from "../domain/job-endings.ts";
-import {
-  chart,
-  delegate,
-  hasNothingOpen,
-  hasSpentAll,
-  interrupt,
-  order,
-  overBudget,
-  runsOwnWork,
-  startClock,
-  stopClock,
-} from "./setup.ts";
+import { chart, delegate, hasNothingOpen, hasSpentAll, interrupt, order, overBudget, runsOwnWork } from "./setup.ts";
 import { abandonFor, commandStoppable, endWith, killCommandFor, stopBetweenTurns } from "./stopping.ts";
 
 const furtherIn = (event: JobEvent): FurtherTurn => (event as { further: FurtherTurn }).further;
 
 function mayGoOn(context: JobContext, event: JobEvent): boolean {
   const { reason, futile } = furtherIn(event);
-  const allowed = reason === "check" ? context.rounds! - 1 : FURTHER_TURNS[reason];
-  return !futile && !hasSpentAll(context) && (context.furtherTurns[reason] ?? 0) < allowed;
+  return !futile && !hasSpentAll(context) && (context.furtherTurns[reason] ?? 0) < FURTHER_TURNS[reason];
 }
 
 /** An inspection or a check costs nothing, so work that is complete still gets it, unless an agent goes on spending. */
@@ -35,8 +23,13 @@ const whyNot = (context: JobContext, event: JobEvent) =>
 const takeFurtherTurn = chart.enqueueActions(({ context, event, enqueue }) => {
   const further = furtherIn(event);
   const furtherTurns = { ...context.furtherTurns, [further.reason]: (context.furtherTurns[further.reason] ?? 0) + 1 };
-  enqueue.assign({ furtherTurns, ...(context.ended ? { descendants: context.descendants + 1 } : { outcome: null }) });
-  enqueue({ type: "command", params: { type: context.ended ? "reportFailedCheck" : "takeFurtherTurn", further } });
+  const remaining = context.remaining - ((event.type === "rejected" && event.took) || 0);
+  enqueue.assign({
+    furtherTurns,
+    remaining,
+    ...(context.ended ? { descendants: context.descendants + 1 } : { outcome: null }),
+  });
+  enqueue({ type: "command", params: { type: context.ended ? "reportVerdict" : "takeFurtherTurn", further } });
 });
 
 const rejected = chart.createStateConfig({
@@ -69,8 +62,9 @@ export const inspecting = chart.createStateConfig({
     ...delegate,
     accepted: [
       {
-        guard: ({ context }) => context.outcome!.status === "completed" && context.checkOwed && hasNothingOpen(context),
-        target: "checking",
+        guard: ({ context }) =>
+          context.outcome!.status === "completed" && context.verdictOwed && hasNothingOpen(context),
+        target: "awaitingVerdict",
         actions: keepOutput,
       },
       { target: "ended", actions: keepOutput },
@@ -82,19 +76,24 @@ export const inspecting = chart.createStateConfig({
 });
 
 /**
- * The check runs on the job's clock, once nothing that the job set in motion can change the files. So a job that has left
- * work in the background comes here only after it has ended.
+ * A verdict is sought once nothing that the job set in motion can change the files. So a job that has left work in the
+ * background comes here only after it has ended.
  */
-export const checking = chart.createStateConfig({
-  entry: [order("withdrawApprovals"), startClock, order("runCheck")],
-  exit: [stopClock, interrupt("runCheck")],
+export const awaitingVerdict = chart.createStateConfig({
+  entry: [order("withdrawApprovals"), order("seekVerdict")],
   always: { guard: ({ context }) => spendsOverBudget(context), ...killCommandFor(overBudget) },
-  after: { timeout: killCommandFor(({ limits }) => endings.checkTimedOut(limits.timeout)) },
   on: {
     ...commandStoppable,
+    delegate: [
+      {
+        guard: ({ event }) => event.as !== "reviewer",
+        actions: { type: "command", params: { type: "refuse", failure: endings.NOT_AT_WORK } },
+      },
+      ...delegate.delegate,
+    ],
     accepted: [
-      { guard: ({ context }) => context.ended, target: "settling", actions: assign({ checkOwed: false }) },
-      { target: "ended", actions: assign({ checkOwed: false }) },
+      { guard: ({ context }) => context.ended, target: "settling", actions: assign({ verdictOwed: false }) },
+      { target: "ended", actions: assign({ verdictOwed: false }) },
     ],
     rejected: [
       {

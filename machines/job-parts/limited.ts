@@ -72,11 +72,11 @@ const handingOver = chart.createStateConfig({
       exit: interrupt("handOver"),
       on: {
         delegate: {
-          guard: ({ event }) => event.takesOver === true,
+          guard: ({ event }) => event.as === "successor",
           target: "#job.ended",
           actions: [
             order("leaveOwnWork"),
-            assign({ handedOver: true, descendants: 1, uncollected: [], checkOwed: false, ownWork: "none" }),
+            assign({ handedOver: true, descendants: 1, uncollected: [], verdictOwed: false, ownWork: "none" }),
           ],
         },
         notHandedOver: "#job.ended",

@@ -38,12 +38,22 @@ export const preparing = chart.createStateConfig({
     openingRecord: {
       entry: order("openRecord"),
       exit: interrupt("openRecord"),
-      after: { recordingLimit: { target: "ready", actions: order("giveUpRecord") } },
+      after: { recordingLimit: { target: "prepared", actions: order("giveUpRecord") } },
       on: {
         stop: endWith(outcomeIn),
         shutdown: endWith(() => endings.INTERRUPTED),
-        recordOpened: { target: "ready", actions: assign({ recordOpen: ({ event }) => event.open }) },
+        recordOpened: { target: "prepared", actions: assign({ recordOpen: ({ event }) => event.open }) },
       },
+    },
+    prepared: {
+      always: [
+        {
+          guard: ({ context }) => context.onlyVerdict === true,
+          target: "#job.awaitingVerdict",
+          actions: [begin, assign({ outcome: { status: "completed" } })],
+        },
+        { target: "ready" },
+      ],
     },
     ready: { entry: order("takeChild"), on: awaitsChild },
   },

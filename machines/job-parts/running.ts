@@ -7,9 +7,9 @@ import { chart, delegate, order, overBudget, startClock, stopClock } from "./set
 import { endWith, outcomeIn, stoppable, stopWith } from "./stopping.ts";
 
 /** Some agents end their turn at a denial. With a note to bring, that is not the end of the job. */
-function isInspected({ needsInspection, checkOwed, owesNote }: JobContext, { status, error }: Outcome): boolean {
+function isInspected({ needsInspection, verdictOwed, owesNote }: JobContext, { status, error }: Outcome): boolean {
   return status === "completed"
-    ? needsInspection === true || checkOwed || owesNote
+    ? needsInspection === true || verdictOwed || owesNote
     : owesNote && error?.code === "approval.denied";
 }
 

@@ -88,7 +88,7 @@ export const settling = chart.createStateConfig({
       guard: ({ context }) => context.lostWork !== null,
       ...abandonFor(({ lostWork }) => lostWork!, { failsLate: true }),
     },
-    ...finishIf((context) => hasNothingOpen(context) && !context.checkOwed),
+    ...finishIf((context) => hasNothingOpen(context) && !context.verdictOwed),
     {
       guard: ({ context }) =>
         hasSpentAll(context) &&
@@ -101,7 +101,7 @@ export const settling = chart.createStateConfig({
   states: {
     awake: {
       type: "parallel",
-      always: { guard: "checkDue", target: "#job.checking" },
+      always: { guard: "verdictDue", target: "#job.awaitingVerdict" },
       on: {
         ...delegate,
         shutdown: [{ guard: "runsOwnWork", ...abandonFor(() => endings.INTERRUPTED) }, { target: "suspended" }],

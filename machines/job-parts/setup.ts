@@ -30,7 +30,7 @@ export const chart = setup({
   },
   guards: {
     overBudget: ({ context }) => hasSpentAll(context) && !context.lastRequest,
-    checkDue: ({ context }) => context.checkOwed && hasNothingOpen(context) && context.lostWork === null,
+    verdictDue: ({ context }) => context.verdictOwed && hasNothingOpen(context) && context.lostWork === null,
     held: ({ context }) => context.holds > 0 && !context.worksOn,
     runsOwnWork: ({ context }) => runsOwnWork(context),
   },
@@ -58,7 +58,8 @@ export const stopClock = chart.assign({
 function limitOnDelegating(context: JobContext, event: JobEvent): Failure | undefined {
   const { depth, limits, lastRequest } = context;
   if (hasSpentAll(context) && !lastRequest) return overBudget(context).error;
-  if (depth >= limits.maxDepth) return endings.tooDeep(limits.maxDepth);
+  const isReviewer = event.type === "delegate" && event.as === "reviewer";
+  if (depth >= limits.maxDepth && !isReviewer) return endings.tooDeep(limits.maxDepth);
   const full = event.type === "delegate" && event.jobsInTree >= limits.maxJobsPerTree;
   return full ? endings.tooManyJobs(limits.maxJobsPerTree) : undefined;
 }

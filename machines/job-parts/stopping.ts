@@ -34,7 +34,7 @@ export const stopBetweenTurns = {
   }),
 };
 
-/** Ends a set-up or a check. The job ends when no process of that command is left. */
+/** Ends a set-up or a verdict. The job ends when no process of that command is left. */
 export function killCommandFor(reason: Reason) {
   const actions = chart.enqueueActions(({ context, event, enqueue }) => {
     if (context.ended) return enqueue(abandonFor(reason).actions);
@@ -58,7 +58,7 @@ export function abandonFor(reason: Reason, { failsLate = false } = {}) {
   const actions = chart.enqueueActions(({ context, event, enqueue }) => {
     const outcome = reason(context, event);
     enqueue.assign({ abandonedFor: outcome });
-    if (failsLate || context.ownWork === "tasks" || context.checkOwed) {
+    if (failsLate || context.ownWork === "tasks" || context.verdictOwed) {
       enqueue.assign({ descendants: context.descendants + 1 });
       enqueue({ type: "command", params: { type: "failLate", outcome } });
     }
@@ -93,7 +93,11 @@ export const stopping = chart.createStateConfig({
 
 export const killingCommand = chart.createStateConfig({
   tags: "finishing",
-  entry: [order("withdrawApprovals"), stopDescendants, order("awaitInterruptions")],
+  entry: chart.enqueueActions(({ context, enqueue }) => {
+    enqueue(order(context.started ? "stopVerdict" : "awaitInterruptions"));
+    enqueue(order("withdrawApprovals"));
+    enqueue(stopDescendants);
+  }),
   on: {
     interrupted: [{ guard: ({ context }) => context.ended, target: "abandoning" }, { target: "ended" }],
   },

@@ -1,6 +1,13 @@
 // The charts may import nothing, so the types that they share with results get their shapes here.
 // The compiler holds each shape to its type.
-import { type Answer, type Approval, APPROVE_MODES, type Denial, TOOL_KINDS } from "../../machines/domain/approval.ts";
+import {
+  type Answer,
+  type Approval,
+  APPROVAL_KINDS,
+  APPROVE_MODES,
+  type Denial,
+  TOOL_KINDS,
+} from "../../machines/domain/approval.ts";
 import type { ContentBlock, Offer } from "../../machines/domain/content.ts";
 import type { Event, Origin } from "../../machines/domain/events.ts";
 import type { ErrorCode, Failure } from "../../machines/domain/failure.ts";
@@ -9,11 +16,11 @@ import type { EndStatus, JobStatus, Outcome } from "../../machines/domain/outcom
 import { type Field, FIELD_TYPES, type Question, type Value } from "../../machines/domain/question.ts";
 import type { RuleState, RuleStep } from "../../machines/domain/rule-state.ts";
 import type { Usage } from "../../machines/domain/usage.ts";
+import { type CheckResult, type ReviewResult, SEVERITIES } from "../../machines/domain/verdict.ts";
 import {
   type Applied,
   type ChangedFile,
   type ChangeSize,
-  type CheckResult,
   FILE_STATUSES,
   type InCheckout,
 } from "../../machines/domain/work.ts";
@@ -75,7 +82,7 @@ export const offer: Shape<Offer> = record({
   content: nullable(list(text)),
 });
 
-export const approvalKind: Shape<Approval["kind"]> = oneOf([...TOOL_KINDS, "launch"]);
+export const approvalKind: Shape<Approval["kind"]> = oneOf(APPROVAL_KINDS);
 export const approvalAnswer: Shape<Approval["answer"]> = nullable(oneOf(["allow", "deny", "withdrawn"]));
 export const approval: Shape<Approval> = record({
   id: text,
@@ -174,4 +181,24 @@ export const applied: Shape<Applied> = record({
 
 export const inCheckout: Shape<InCheckout> = record({ applied: count, takenOut: count, pending: count });
 
-export const checkResult: Shape<CheckResult> = record({ command: text, passed: flag, rounds: count, output: text });
+export const checkResult: Shape<CheckResult> = record({
+  command: text,
+  passed: flag,
+  rounds: count,
+  output: text,
+  outputFile: optional(text),
+  before: optional(oneOf(["passed", "failed"])),
+  changedTests: optional(list(text)),
+  weakened: optional(flag),
+  flaky: optional(flag),
+  outdated: optional(flag),
+});
+
+export const reviewResult: Shape<ReviewResult> = record({
+  agent: text,
+  approved: flag,
+  rounds: count,
+  findings: list(record({ severity: oneOf(SEVERITIES), path: optional(text), line: optional(count), text })),
+  failed: optional(flag),
+  outdated: optional(flag),
+});

@@ -41,6 +41,8 @@ export const FIELDS = {
   period,
   price,
   check: z.union([shellLine, z.literal(false)], "must be a command, or false for none"),
+  reviewer: z.union([text, z.literal(false)], "must be an agent, or false for none"),
+  patterns: z.array(text.regex(/^[^\n\0]+$/, "must be one line"), "must be a list of patterns"),
   text,
   env: z.record(z.string(), z.string().optional()),
   hosts: z.array(host, "must be a list of hosts"),

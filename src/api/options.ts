@@ -27,6 +27,8 @@ export interface OrchestratorOptions {
   readonly checkpoints?: boolean;
   /** For work in a worktree that names no check of its own. */
   readonly check?: string;
+  /** The same for its reviewer. */
+  readonly review?: string;
   /** For each worktree and clone: ignored files to copy, as in `.gitignore`, and commands to run in it first and last. */
   readonly worktree?: { readonly copy?: readonly string[]; readonly setup?: string; readonly teardown?: string };
   /** With `enabled`, every tree is confined. The lists add paths, hosts and variables to what a sandbox allows or hides. */

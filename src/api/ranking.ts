@@ -2,18 +2,30 @@ import { toNanos } from "../../machines/domain/money.ts";
 import { finalTurn, type Job } from "./records.ts";
 import { endingOf } from "./tree.ts";
 
-export const RANKING = "completed, changed something, fewest rounds of the check, fewest lines, cheapest, fastest";
+export const RANKING =
+  "completed, changed something, approved, passed with the tests as they were, fewest lines, cheapest, fastest";
 
-/** A job with a check completes only by passing it. */
-export const hasPassed = (job: Job): boolean => endingOf(job) === "completed";
+/** It has completed, and no verdict since then speaks against its files. */
+export function hasPassed(job: Job): boolean {
+  const { check, review } = job;
+  return endingOf(job) === "completed" && !check?.outdated && (!review || (review.approved && !review.outdated));
+}
+
+/** With those of the earlier turns in its worktree. */
+export const allChangesOf = ({ allWork, changes }: Job): Job["changes"] => allWork?.changes ?? changes;
 
 function measuresOf(job: Job): number[] {
-  const { check, changes, usage, startedAt } = job;
-  const dollars = usage.total.cost?.find(({ currency }) => currency === "USD")?.amount;
+  const [{ check, review, allWork, usage, startedAt }, changes] = [job, allChangesOf(job)];
+  const dollars = (allWork?.usage ?? usage.total).cost?.find(({ currency }) => currency === "USD")?.amount;
+  const merits = [
+    hasPassed(job),
+    changes?.files,
+    review?.approved && !review.outdated,
+    check?.passed && !check.outdated,
+    check?.passed && !check.weakened && !check.flaky,
+  ];
   return [
-    hasPassed(job) ? 0 : 1,
-    changes?.files ? 0 : 1,
-    check?.rounds || Infinity,
+    ...merits.map((has) => (has ? 0 : 1)),
     changes ? changes.added + changes.removed : Infinity,
     dollars === undefined ? Infinity : Number(toNanos(dollars)),
     Date.parse(finalTurn(job).endedAt ?? "") - Date.parse(startedAt ?? "") || Infinity,

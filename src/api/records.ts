@@ -13,6 +13,7 @@ import {
   inCheckout,
   changeSize,
   checkResult,
+  reviewResult,
   contentBlock,
   failure,
   jobStatus,
@@ -99,8 +100,15 @@ const jobFields = record({
   undone: optional(flag),
   /** Only its record is still to be closed, so it is about to settle. */
   recording: optional(flag),
-  /** If it was given one. `rounds` is how often the command has run, and `output` the end of what it printed last. */
+  /** After a later turn in a worktree: what all the turns there have changed and used. */
+  allWork: optional(record({ changes: changeSize, usage })),
+  /** If it has one. */
   check: optional(checkResult),
+  review: optional(reviewResult),
+  /** It reviews the work of the job above it, or the user's. */
+  reviewer: optional(flag),
+  /** The first ten conversations below it whose last job has failed, whatever its own agent says of them. */
+  failedChildren: optional(list(record({ job: text, conversation: text, code: text }))),
   /** The turns in which it was handed results that it had not collected or went on by itself, and those of its successor at a limit. */
   reports: list(nested<Job>("A job")),
   /** It did not complete, and `resume` would have it go on. */
@@ -176,6 +184,8 @@ const conversationFields = record({
   state: oneOf(["idle", "busy", "lost", "closed"]),
   pid: nullable(count),
   worktree: nullable(WorktreeInfo),
+  /** It shares this with those that were given the same task side by side. */
+  contest: optional(text),
   turns: count,
   /** An editor holds it, and nobody else can prompt it. */
   attached: flag,
@@ -281,6 +291,7 @@ const previewFields = record({
     }),
   ),
   check: optional(record({ command: text, rounds: count })),
+  review: optional(record({ agent: text, rounds: count })),
   /** Null if the agent's host confines it, by a policy of its own. */
   sandbox: optional(nullable(sandboxPolicy)),
   ...agentSettings,
@@ -409,6 +420,10 @@ const receiptFields = record({
   /** Its own. */
   usage,
   cost: nullable(agreedCost),
+  /** Its verdicts, and the git tree of the files that they are about. */
+  check: optional(checkResult),
+  review: optional(reviewResult),
+  snapshot: optional(text),
   endedAt: time,
   approvals: list(
     record({

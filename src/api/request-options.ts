@@ -3,12 +3,14 @@ import type { ContentBlock } from "../../machines/domain/content.ts";
 import type { Price } from "../../machines/domain/money.ts";
 import type { AgentSettings, CheckSettings, LastingSettings, TreeSettings, TurnSettings } from "./settings.ts";
 
-export interface TurnOptions extends TurnSettings, Omit<CheckSettings, "check"> {
+export interface TurnOptions extends TurnSettings, Omit<CheckSettings, "check" | "review"> {
   /**
    * A shell command that must succeed after the turn. If it fails, the agent gets its output and another turn.
-   * Work in a worktree has the config's by default, and `false` leaves that out.
+   * The default is the conversation's, or for work in a worktree the config's. `false` ends that.
    */
   readonly check?: string | false;
+  /** The agent that reviews the work once the check has passed, with the same defaults. */
+  readonly review?: string | false;
   readonly prompt: string | readonly ContentBlock[];
   /** A JSON Schema. The reply must fit it, after one turn of repair at most, and becomes the Job's `output`. */
   readonly schema?: Readonly<Record<string, unknown>>;
@@ -40,6 +42,13 @@ export interface RunOptions extends TurnOptions, TreeSettings {
   readonly worktree?: boolean;
   /** Starts the worktree from this branch, tag or commit, without the uncommitted changes. */
   readonly base?: string;
+  /** Marks conversations that are given one task side by side: any text that they share, and no others. */
+  readonly contest?: string;
+  /**
+   * Has this agent review a conversation's worktree, or else your own changes: those that are not committed, or all since
+   * a `base`. The prompt may be empty, or say what the changes are for. The job fails with `review.rejected` if it blocks.
+   */
+  readonly reviews?: { readonly conversation?: string; readonly base?: string };
   /** Goes on with a session that was begun in the vendor's own program, by its id there. */
   readonly import?: string;
   /** Works in a clone of this git repository, a URL or a path. See `patch`. */
@@ -59,7 +68,7 @@ export interface SendOptions extends TurnOptions, TreeSettings {
   readonly cwd?: string;
 }
 
-/** The job's check, schema and timeout hold unless others are given. */
+/** The job's schema and timeout hold unless others are given. */
 export interface ResumeOptions extends Omit<TurnOptions, "prompt" | "idempotencyKey">, TreeSettings {
   /** Is added to what the agent is told. */
   readonly prompt?: string;

@@ -24,12 +24,20 @@ export interface TurnSettings extends LastingSettings {
   readonly approvalTimeout?: Duration;
 }
 
-/** For one job only. */
+/** Each but `allowTestChanges` also holds for the conversation's later turns. */
 export interface CheckSettings {
   /** A shell command that must succeed after the turn. If it fails, the agent gets its output and another turn. */
   readonly check?: string;
   /** How many turns in all the agent gets to pass the check. Default: 3. */
   readonly rounds?: number;
+  /** Patterns, as in `.gitignore`, of files that count as tests beside the usual ones. */
+  readonly protect?: string[];
+  /** Agrees beforehand to changed tests without which the check would fail. No agent can. */
+  readonly allowTestChanges?: boolean;
+  /** The agent that reviews the work once the check has passed. Its blocking findings go back to the author. */
+  readonly review?: string;
+  /** How many reviews the work gets at most. Default: 3. */
+  readonly reviewRounds?: number;
 }
 
 /** Each also holds for the conversation's later turns. */
@@ -121,6 +129,16 @@ export const CHECK_SETTINGS = {
     help: "Must pass after the turn, or the agent goes on",
   },
   rounds: { field: "count", overHttp: true, value: "N", help: "Turns in all to pass the check; default 3" },
+  protect: {
+    field: "patterns",
+    overHttp: true,
+    itemFlag: "protect",
+    value: "GLOB",
+    help: "Count these files as tests too",
+  },
+  allowTestChanges: { field: "flag", overHttp: true, help: "Accept a check that needs changed tests" },
+  review: { field: "reviewer", overHttp: true, value: "AGENT", help: "Must approve the work, or the author goes on" },
+  reviewRounds: { field: "count", overHttp: true, value: "N", help: "Reviews at most; default 3" },
 } as const satisfies Table<CheckSettings>;
 
 export const SETTINGS = { ...TURN_SETTINGS, ...TREE_SETTINGS, ...CHECK_SETTINGS };

@@ -1,7 +1,10 @@
 // What the command line and the page both say of the work in a `status`.
-import { counted, describeCheck, describeSize } from "../text/changes.ts";
-import type { Conversation, Job, Status } from "./records.ts";
-import { totalCostOf } from "./tree.ts";
+import { counted, describeCheck, describeReview, describeSize } from "../text/changes.ts";
+import { oneLine } from "../text/safe.ts";
+import { allChangesOf } from "./ranking.ts";
+import { type Conversation, finalTurn, type Job, type Status } from "./records.ts";
+import { endingOf, totalCostOf } from "./tree.ts";
+import { changedTestsOf, failedChildrenOf } from "./work-summary.ts";
 
 /** What the user's checkout has of a worktree's changes, once it has had any. */
 export function describeInCheckout({ applied, inCheckout }: Conversation): string | undefined {
@@ -15,20 +18,40 @@ export function describeInCheckout({ applied, inCheckout }: Conversation): strin
   return parts.filter(Boolean).join(", ") || undefined;
 }
 
-export function factsOf(
-  { settled, turn, changes, check, denied, usage, handedTo, undone, applyError }: Job,
-  conversation: Conversation,
-): string {
+/** For a job that has completed with nothing to show for it: how its agent's last words begin. */
+export function wordsInPlaceOfWork(job: Job): string | undefined {
+  const [words, isIdle] = [
+    finalTurn(job).reply.trim(),
+    endingOf(job) === "completed" && allChangesOf(job)?.files === 0,
+  ];
+  return isIdle && words !== "" && !job.resumes ? oneLine(words, 300) : undefined;
+}
+
+/** A line, and one more for each thing that must not be missed at the end of a long one. */
+export function factsOf(job: Job, conversation: Conversation): string[] {
+  const { settled, turn, changes, allWork, check, review, denied, usage, handedTo, undone, applyError } = job;
+  const [tests, children] = [changedTestsOf(job), failedChildrenOf(job)];
+  const size = allChangesOf(job);
+  // That the check passes with no work says nothing of the task.
+  const isIdle = size?.files === 0 && !job.resumes && check?.passed && (turn === 1 || job.worktree !== null);
   const facts = [
     handedTo !== undefined && `handed to ${handedTo}`,
-    changes && (changes.files === 0 ? "no changes" : describeSize(changes)) + (turn > 1 ? " in the last turn" : ""),
+    size &&
+      (isIdle ? "nothing was done" : size.files === 0 ? "no changes" : describeSize(size)) +
+        (turn > 1 && changes && !allWork && !isIdle ? " in the last turn" : ""),
     undone && "undone",
     describeInCheckout(conversation) ?? (applyError && `not applied (${applyError.code})`),
-    settled && !undone && check && `check ${describeCheck(check)}`,
+    settled && !undone && !isIdle && check && `check ${describeCheck(check)}`,
+    settled && !undone && review && `review ${describeReview(review)}`,
     denied > 0 && `${denied} denied`,
     usage.total.cost && totalCostOf(usage.total, usage.unpriced),
   ];
-  return facts.filter(Boolean).join(", ");
+  const lines = [
+    facts.filter(Boolean).join(", "),
+    tests && `changed tests: ${tests}`,
+    children && `failed below it: ${children}`,
+  ];
+  return lines.flatMap((line) => line || []);
 }
 
 export function describeTotal(status: Status, period: string): string {

@@ -1,14 +1,32 @@
-import { describeCheck, describeFile, describeSize } from "../text/changes.ts";
+import { describeCheck, describeFile, describeFinding, describeReview, describeSize } from "../text/changes.ts";
+import { someOf } from "../text/some-of.ts";
 import type { Job } from "./records.ts";
 
-/** For the model that has delegated the job: its check, and what it has changed. */
-export function workSummary({ settled, check, changes, changedFiles = [] }: Job): string[] {
+const quoted = (text: string): string => text.replace(/^/gm, "> ");
+
+export const changedTestsOf = ({ check }: Pick<Job, "check">): string | undefined =>
+  check?.changedTests?.length ? someOf(check.changedTests) : undefined;
+
+export const failedChildrenOf = ({ failedChildren }: Job): string | undefined =>
+  failedChildren?.map(({ conversation, code }) => `${conversation} (${code})`).join(", ");
+
+/** For the model that has delegated the job: its verdicts, and what it has changed. */
+export function workSummary(job: Job): string[] {
+  const [{ settled, check, review, changes, changedFiles = [] }, tests, children] = [
+    job,
+    changedTestsOf(job),
+    failedChildrenOf(job),
+  ];
   const files = changedFiles.map((file) => describeFile(file).join(" "));
   const unlisted = (changes?.files ?? 0) > files.length && files.length > 0 ? ["…"] : [];
-  const output = check && !check.passed && check.output !== "" && check.output.replace(/^/gm, "> ");
   return [
     settled && check && `Its check: ${describeCheck(check)}.`,
-    output && `The end of the check's output:\n${output}`,
+    check && !check.passed && check.output !== "" && `From the check's output:\n${quoted(check.output)}`,
+    tests && `Changed tests: ${tests}`,
+    settled &&
+      review &&
+      [`Its review: ${describeReview(review)}.`, ...review.findings.map(describeFinding).map(quoted)].join("\n"),
+    children && `Failed below it: ${children}`,
     changes && [`Its changes: ${describeSize(changes)}.`, ...files, ...unlisted].join("\n"),
   ].filter((line) => typeof line === "string");
 }

@@ -1,7 +1,7 @@
-import { hasPassed, RANKING } from "../api/ranking.ts";
+import { allChangesOf, hasPassed, RANKING } from "../api/ranking.ts";
 import type { Job } from "../api/records.ts";
 import { costOf, endingOf, stateOf, timeOf } from "../api/tree.ts";
-import { describeCheck, describeSize } from "../text/changes.ts";
+import { describeCheck, describeReview, describeSize } from "../text/changes.ts";
 import { repliesOf } from "./exit.ts";
 import { columns } from "./terminal/columns.ts";
 
@@ -10,7 +10,9 @@ function table(ranking: readonly Job[]): string {
     CONVERSATION: ({ conversation }) => conversation,
     STATUS: (job) => endingOf(job) ?? stateOf(job),
     CHECK: ({ check }) => check && describeCheck(check),
-    CHANGES: ({ changes }) => changes && describeSize(changes),
+    REVIEW: ({ review }) => review && describeReview(review),
+    CHANGES: (job) => allChangesOf(job) && describeSize(allChangesOf(job)!),
+    "CHANGED TESTS": ({ check }) => (check?.changedTests?.length ? String(check.changedTests.length) : undefined),
     TIME: (job) => timeOf(job, Date.now()),
     COST: ({ usage }) => costOf(usage.total),
   };
@@ -20,13 +22,14 @@ function table(ranking: readonly Job[]): string {
 
 function nextCommands(ranking: readonly Job[], applied: string | undefined): string[] {
   const apart = ranking.filter(({ worktree }) => worktree);
-  const best = applied === undefined ? apart.find((job) => hasPassed(job) && job.changes?.files !== 0) : undefined;
+  const best =
+    applied === undefined ? apart.find((job) => hasPassed(job) && allChangesOf(job)?.files !== 0) : undefined;
   const each = (verb: string, jobs: readonly Job[]) =>
     jobs.map(({ conversation }) => `agentctl ${verb} ${conversation}`);
   const commands = {
     Read: each(
       "diff",
-      apart.filter(({ changes }) => changes?.files !== 0),
+      apart.filter((job) => allChangesOf(job)?.files !== 0),
     ),
     Apply: each("apply", best ? [best] : []),
     Discard: each(

@@ -73,7 +73,7 @@ export async function concludeAll(
   if (lasting && !interrupted) for (const line of resumeLines(best)) output.remark(line);
   return {
     data: { ...best, applied: applied ?? best.applied },
-    text: "output" in best ? repliesOf(best) : undefined,
+    text: "output" in best || best.reviewer ? repliesOf(best) : undefined,
     ...verdict,
   };
 }

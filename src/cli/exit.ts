@@ -2,6 +2,7 @@ import type { Failure } from "../../machines/domain/failure.ts";
 import type { Job } from "../api/records.ts";
 import { safeJson } from "../text/safe.ts";
 import type { Result } from "./command.ts";
+import { reviewLines } from "./remarks.ts";
 
 const BY_CODE: readonly (readonly [RegExp, number])[] = [
   [/^(usage\.|config\.|agent\.not_installed|approval\.not_pending|rule\.|conversation\.closed)|\.unknown$/, 2],
@@ -55,8 +56,9 @@ export function worstOf(jobs: readonly Job[]): Pick<Result, "error" | "exit"> {
   return verdicts.find(({ exit }) => exit === 4 || exit === 75) ?? verdicts[0]!;
 }
 
-/** A job's checked output, or else its reply followed by those of its reports. */
+/** A reviewer's findings, a job's checked output, or else its reply followed by those of its reports. */
 export function repliesOf(job: Job): string {
+  if (job.reviewer && job.review) return reviewLines(job.review);
   if ("output" in job) return safeJson(job.output);
   return [job, ...job.reports].flatMap(({ reply }) => reply || []).join("\n\n");
 }

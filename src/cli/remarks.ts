@@ -1,9 +1,11 @@
 import type { Approval, Denial } from "../../machines/domain/approval.ts";
 import { NOBODY, type Question } from "../../machines/domain/question.ts";
 import { isUsageLimit } from "../../machines/domain/usage-limit.ts";
-import type { CheckResult } from "../../machines/domain/work.ts";
+import type { CheckResult, ReviewResult } from "../../machines/domain/verdict.ts";
+import { allChangesOf, hasPassed } from "../api/ranking.ts";
 import type { Job } from "../api/records.ts";
-import { describeCheck, describeSize } from "../text/changes.ts";
+import { changedTestsOf, failedChildrenOf } from "../api/work-summary.ts";
+import { describeCheck, describeFinding, describeReview, describeSize } from "../text/changes.ts";
 import { questionSummary } from "../text/question-details.ts";
 import { oneLine, revealed } from "../text/safe.ts";
 
@@ -25,27 +27,50 @@ export function denialLine({ summary, by, reason }: Denial): string {
 export const leftRunningLine = (title: string, conversation: string): string =>
   `It left running: ${title}. \`agentctl cancel ${conversation}\` stops that.`;
 
-const SHOWN_LINES = 20;
+const SHOWN_LINES = 30;
 
 export function checkLines(check: CheckResult): string {
-  const output = check.passed ? "" : check.output.split("\n").slice(-SHOWN_LINES).join("\n");
-  return `Check ${describeCheck(check)}: ${check.command}\n${output}`.trimEnd();
+  const { passed, output, outputFile, command } = check;
+  const lines = passed || output === "" ? [] : output.split("\n");
+  // A long output begins with its first failure, and ends with the totals.
+  const shown =
+    lines.length > SHOWN_LINES ? [...lines.slice(0, SHOWN_LINES / 2), "[…]", ...lines.slice(-SHOWN_LINES / 2)] : lines;
+  const [tests, file] = [changedTestsOf({ check }), lines.length > SHOWN_LINES && outputFile];
+  return [
+    `Check ${describeCheck(check)}: ${command}`,
+    ...shown,
+    ...(file ? [`All of its output: ${file}`] : []),
+    ...(tests ? [`Changed tests: ${tests}`] : []),
+  ].join("\n");
 }
 
-/** How the check went, what has changed, and the commands for that. */
-export function workLines(
-  { id, conversation, turn, resumes, settled, check, changes, worktree, remote }: Job,
-  withCommands = true,
-): string[] {
+export function reviewLines(review: ReviewResult): string {
+  return [
+    `Review ${describeReview(review)}`,
+    ...review.findings.map((finding) => describeFinding(finding).replace(/^/gm, "  ")),
+  ].join("\n");
+}
+
+/** How the check and the review went, what has changed, and the commands for that. */
+export function workLines(job: Job, withCommands = true): string[] {
+  const [{ id, conversation, turn, resumes, settled, check, review, worktree, remote }, children] = [
+    job,
+    failedChildrenOf(job),
+  ];
   if (!settled) return [];
+  const changes = resumes ? allChangesOf(job) : job.changes;
   const read = `agentctl diff ${worktree || turn === 1 || resumes ? conversation : id}`;
-  const next =
-    remote || !withCommands
-      ? ""
-      : `\nRead: ${read}\n${worktree ? `Apply: agentctl apply ${conversation}` : `Undo: agentctl undo ${id}`}`;
+  const apply = hasPassed(job) || !(check ?? review) ? `\nApply: agentctl apply ${conversation}` : "";
+  const next = remote || !withCommands ? "" : `\nRead: ${read}${worktree ? apply : `\nUndo: agentctl undo ${id}`}`;
   return [
     ...(check ? [checkLines(check)] : []),
-    ...(changes?.files ? [`Changed: ${describeSize(changes)}${next}`] : []),
+    ...(review && !job.reviewer ? [reviewLines(review)] : []),
+    ...(children ? [`Failed below it: ${children}`] : []),
+    ...(changes?.files
+      ? [`Changed: ${describeSize(changes)}${next}`]
+      : check && allChangesOf(job)?.files === 0 && !resumes
+        ? ["Changed: nothing"]
+        : []),
   ];
 }
 

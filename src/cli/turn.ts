@@ -97,7 +97,7 @@ export async function runTurn(invocation: Invocation, turn: TurnCommand): Promis
   await validateTakeable(invocation, orchestrator, requests);
   signal.throwIfAborted();
   signal.addEventListener("abort", () => output.remark("Stopping…"));
-  const streamReply = single && !schema;
+  const streamReply = single && !schema && !("reviews" in requests[0]!);
   const background = invocation.has("background");
   const replyLimit = output.format === "text" && streamReply ? 0 : undefined;
   const start = (request: StartOptions): Promise<FollowedJob> =>

@@ -5,7 +5,7 @@ import { messageOf } from "../../machines/domain/failure.ts";
 import { type SupervisorCommand, type SupervisorEvent, supervisorMachine } from "../../machines/supervisor.ts";
 import { admitSubagent } from "./jobs/admission/subagent.ts";
 import { startSuccessor } from "./jobs/continuing/start-successor.ts";
-import type { JobServices } from "./jobs/job-services.ts";
+import type { JobServices, Verdicts } from "./jobs/job-services.ts";
 import type { LiveJob, RunningSubagent } from "./jobs/live/live-job.ts";
 import { Registry } from "./jobs/live/registry.ts";
 import { Notifier } from "./jobs/notifier.ts";
@@ -17,6 +17,9 @@ import { Processes } from "./runtime/processes.ts";
 import type { JournalReader } from "./runtime/step.ts";
 import { Secrets } from "./secrets/secrets.ts";
 import type { Surroundings } from "./services.ts";
+import { concludeReview } from "./tasks/review-by-itself.ts";
+import { noteSettledReviewer } from "./tasks/review.ts";
+import { seekVerdict } from "./tasks/verdict.ts";
 import type { Threads } from "./threads/threads.ts";
 import type { Checkouts } from "./workspaces/checkouts.ts";
 import { LiveWorkspaces } from "./workspaces/live-workspaces.ts";
@@ -42,6 +45,11 @@ export class Supervisor extends Registry implements JobServices {
   processes!: Processes;
   readonly notifier: Notifier;
   readonly workspaces: LiveWorkspaces = new LiveWorkspaces(this);
+  readonly verdicts: Verdicts = {
+    seek: (step, job, schema) => seekVerdict(step, this, job, schema),
+    noteSettledReviewer: (step, reviewer) => noteSettledReviewer(step, this, reviewer),
+    concludeReview: (reviewer, reply) => concludeReview(this, reviewer, reply),
+  };
   interpreter!: Interpreter;
   actor!: Actor<typeof supervisorMachine, SupervisorEvent>;
   #threads: Promise<Threads> | undefined;

@@ -31,6 +31,7 @@ export async function deliverablesOf(agents: Orchestrator, id: string): Promise<
     messages: messages.map((update) => ({ messageId: update.messageId, text: update.text })),
     output: job.output,
     check: job.check,
+    review: job.review,
     changes: job.changes,
     patch,
   };

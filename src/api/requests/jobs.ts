@@ -32,6 +32,8 @@ function startFields(fields: ParamFields) {
     confirmCost: z.union([z.boolean(), price], "must be true, false or a price").optional(),
     worktree: z.boolean().optional(),
     base: text.optional(),
+    contest: text.max(200).optional(),
+    reviews: z.strictObject({ conversation: text.optional(), base: text.optional() }).optional(),
     apply: z.boolean().optional(),
     repo: repo.optional(),
     ref: ref.optional(),

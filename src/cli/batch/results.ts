@@ -4,7 +4,8 @@ import { isRecord } from "../../../adapters/wire/message.ts";
 import { type Failure, messageOf } from "../../../machines/domain/failure.ts";
 import type { JobStatus } from "../../../machines/domain/outcome.ts";
 import type { Usage } from "../../../machines/domain/usage.ts";
-import type { ChangeSize, CheckResult } from "../../../machines/domain/work.ts";
+import type { CheckResult, ReviewResult } from "../../../machines/domain/verdict.ts";
+import type { ChangeSize } from "../../../machines/domain/work.ts";
 import type { Job, Patch } from "../../api/records.ts";
 import { safeJson } from "../../text/safe.ts";
 import { usageError } from "../command.ts";
@@ -24,6 +25,7 @@ export interface LineResult extends Partial<Patch> {
   readonly reply: string;
   readonly output?: unknown;
   readonly check?: CheckResult;
+  readonly review?: ReviewResult;
   readonly changes?: ChangeSize;
   readonly usage?: Usage;
   readonly denied?: number;

@@ -39,6 +39,7 @@ async function resultOf({ orchestrator, signal }: Work, draft: Draft, id: string
     reply: repliesOf(job),
     output: job.output,
     check: job.check,
+    review: job.review,
     changes: job.changes,
     usage: job.usage.total,
     denied: job.denied,

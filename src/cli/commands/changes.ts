@@ -44,7 +44,7 @@ export const apply: Command = {
     mine: { help: "Settle conflicts with your side" },
     theirs: { help: "Settle conflicts with the agent's side" },
     revert: { help: "Take the last apply out again" },
-    force: { help: "Even if its check failed, or you have switched branch" },
+    force: { help: "Whatever its verdicts, and on another branch too" },
   },
   examples: [
     "agentctl apply claude-1",

@@ -21,6 +21,7 @@ import { ps } from "./ps.ts";
 import { receipt, verify } from "./receipts.ts";
 import { result } from "./result.ts";
 import { resume } from "./resume.ts";
+import { review } from "./review.ts";
 import { rulesAdopt, rulesAudit, rulesList, rulesReject, rulesReopen, rulesRollback, rulesScan } from "./rules.ts";
 import { run } from "./run.ts";
 import { sandbox } from "./sandbox.ts";
@@ -42,7 +43,7 @@ export const DAILY_COMMANDS: readonly Command[] = [run, send, chat, status, diff
 export const OTHER_COMMANDS: Readonly<Record<string, readonly Command[]>> = {
   "Watch work": [wait, result, ps, top, logs, web, webStatus, webStop],
   "Answer agents": [approvals, approve, deny, answer],
-  "Steer work": [undo, update, discard, open, close, batch],
+  "Steer work": [review, undo, update, discard, open, close, batch],
   "Look back": [search, exportTree, receipt, verify],
   "Clean up": [rm, gc],
   "Set up": [

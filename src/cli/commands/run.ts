@@ -49,9 +49,12 @@ export const run: Command = {
       last: close,
       async requests(turn, orchestrator) {
         const requests = agents.map((agent) => withUnattended(invocation, { ...turn, ...shared, agent }));
+        const contest = crypto.randomUUID();
         return requests.length === 1
           ? requests
-          : Promise.all(requests.map((request) => keptApart((asked) => orchestrator.preview(asked), request)));
+          : Promise.all(
+              requests.map((request) => keptApart((asked) => orchestrator.preview(asked), { ...request, contest })),
+            );
       },
       // The core has begun to close it. This waits until its processes have gone.
       async conclude(orchestrator, job) {

@@ -32,12 +32,17 @@ function oneOf<Value extends string>(
 
 /** Refused at the start, where the core would refuse each prompt. */
 function checkingOf(invocation: Invocation): CheckSettings {
-  const { check, rounds } = readSettings<CheckSettings>(invocation, CHECK_SETTINGS);
+  const settings = readSettings<CheckSettings>(invocation, CHECK_SETTINGS);
+  const { check, rounds, protect, allowTestChanges, review, reviewRounds } = settings;
   if (check?.trim() === "") throw usageError("--check is blank. Give a command, such as `npm test`.");
   if (rounds !== undefined && check === undefined)
     throw usageError("--rounds are the turns that a job gets to pass its check, so give --check too.");
-  if (rounds === 0) throw usageError("--rounds takes 1 or more.");
-  return { check, rounds };
+  if ((protect ?? allowTestChanges) && check === undefined)
+    throw usageError("Tests are protected for a check, so give --check too.");
+  if (reviewRounds !== undefined && review === undefined)
+    throw usageError("--review-rounds needs a reviewer, so give --review too.");
+  if (rounds === 0 || reviewRounds === 0) throw usageError(`--${rounds === 0 ? "" : "review-"}rounds takes 1 or more.`);
+  return settings;
 }
 
 export const acp: Command = {

@@ -7,8 +7,22 @@ import { columns } from "./columns.ts";
 import { sandboxRows } from "./sandbox.ts";
 
 export function describePreview(preview: Preview): string {
-  const { agent, conversation, command, args, cwd, worktree, setUp, check, sandbox, budget, cost, limits, notices } =
-    preview;
+  const {
+    agent,
+    conversation,
+    command,
+    args,
+    cwd,
+    worktree,
+    setUp,
+    check,
+    review,
+    sandbox,
+    budget,
+    cost,
+    limits,
+    notices,
+  } = preview;
   const fields = {
     agent,
     conversation,
@@ -19,6 +33,7 @@ export function describePreview(preview: Preview): string {
     install:
       shownName(setUp?.installs?.map(({ folder, command: line }) => `${line} (in ${folder})`).join(", ") ?? "") || null,
     check: check ? `${check.command} (up to ${counted(check.rounds, "turn")})` : null,
+    review: review ? `${review.agent} (up to ${counted(review.rounds, "review")})` : null,
     ...pickSettings(LASTING_SETTINGS, preview),
     onLimit: preview.onLimit ?? null,
     budget: budget && `${budget} USD`,

@@ -1,8 +1,9 @@
 import type { Approval } from "../../../machines/domain/approval.ts";
 import { roughly } from "../../../machines/domain/duration.ts";
 import { gistOf, type Question } from "../../../machines/domain/question.ts";
+import { allChangesOf } from "../../api/ranking.ts";
 import type { Conversation, Job, Status } from "../../api/records.ts";
-import { describeTotal, factsOf } from "../../api/status-facts.ts";
+import { describeTotal, factsOf, wordsInPlaceOfWork } from "../../api/status-facts.ts";
 import { doingOf, endingOf } from "../../api/tree.ts";
 import { oneLine, revealed } from "../../text/safe.ts";
 
@@ -59,9 +60,11 @@ function failed(job: Job): Entry {
 }
 
 function done(job: Job, { applied }: Conversation): Entry {
-  const { id, conversation, worktree, changes, turn } = job;
-  // An earlier turn may have left changes in the worktree.
-  if (worktree && !applied && (turn > 1 || changes?.files !== 0))
+  const [{ id, conversation, worktree, changes, turn, review }, words] = [job, wordsInPlaceOfWork(job)];
+  if (words !== undefined) return { job, state: `It says: ${revealed(words)}`, next: `result ${conversation}` };
+  if (worktree && !applied && review && (!review.approved || review.outdated))
+    return { job, next: review.outdated ? `review ${review.agent} ${conversation}` : `result ${conversation}` };
+  if (worktree && !applied && allChangesOf(job)?.files !== 0)
     return { job, next: `diff ${conversation}, then agentctl apply ${conversation}` };
   if (!worktree && changes && (changes.files > 0 || job.resumes))
     return { job, next: `diff ${turn === 1 || job.resumes ? conversation : id}` };
@@ -77,7 +80,7 @@ export function describeStatus(status: Status, { inboxes, period, all, width }: 
     const when = job.settled
       ? `${roughly(Date.now() - Date.parse(endedAt!))} ago`
       : `for ${roughly(Date.now() - Date.parse(job.createdAt))}`;
-    const details = [state, factsOf(job, conversation)].flatMap((text) => (text ? oneLine(text, width - 5) : []));
+    const details = [state, ...factsOf(job, conversation)].flatMap((text) => (text ? oneLine(text, width - 5) : []));
     const heading = `${job.conversation} (${when}) ${revealed(conversation.title)}`;
     return [`  ${oneLine(heading, width - 3)}`, ...[...details, `agentctl ${next}`].map((line) => `    ${line}`)];
   }

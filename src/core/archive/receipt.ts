@@ -7,6 +7,7 @@ import { canonical, RECEIPT_FORMAT, signed } from "../../../adapters/receipts/si
 import type { ContentBlock } from "../../../machines/domain/content.ts";
 import type { Receipt } from "../../api/records.ts";
 import { costOf } from "../policy/cost.ts";
+import { verdictsOf } from "../policy/verdicts.ts";
 
 /** Canonical JSON has no spelling for half a surrogate pair. */
 const wellFormed = <Value>(value: Value): Value => storable(value, (text) => text.toWellFormed()) as Value;
@@ -26,6 +27,7 @@ function account(journal: Journal, row: JobRow): Omit<Receipt, "children" | "hos
     approvals.push({ id, kind, summary, answer, answeredBy, at: event.at });
   }
   const { id: job, conversation, agent, status, stopReason, error, usage } = row;
+  const { snapshot } = row.settings.checked ?? row.settings.reviewed ?? {};
   return wellFormed({
     format: RECEIPT_FORMAT,
     job,
@@ -35,6 +37,8 @@ function account(journal: Journal, row: JobRow): Omit<Receipt, "children" | "hos
     outcome: { status, stopReason, error },
     usage,
     cost: costOf(row) ?? null,
+    ...(snapshot && { snapshot }),
+    ...verdictsOf(row.settings, true, 0),
     createdAt: iso(row.createdAt),
     endedAt: iso(row.endedAt!),
     approvals,

@@ -51,6 +51,7 @@ export interface Config {
   readonly checkpoints: boolean;
   /** For work in a worktree that names no check of its own. */
   readonly check: string | undefined;
+  readonly review: string | undefined;
   readonly worktree: {
     readonly copy: readonly string[];
     readonly setup: string | undefined;
@@ -90,6 +91,7 @@ function ignoredIn(
     notify && "notify",
     modelPrices && "modelPrices",
     project.check && "check",
+    project.review && "review",
     project.worktree?.setup && "worktree.setup",
     project.worktree?.teardown && "worktree.teardown",
     project.onLimit && "onLimit",
@@ -161,6 +163,7 @@ export function loadConfig({ file, inline }: ConfigSource, chosen: string | null
       (inline.readCommands ?? trusted?.readCommands ?? user.readCommands ?? true) && project.readCommands !== false,
     checkpoints: inline.checkpoints ?? trusted?.checkpoints ?? user.checkpoints ?? true,
     check: inline.check ?? trusted?.check ?? user.check,
+    review: inline.review ?? trusted?.review ?? user.review,
     worktree: {
       // A list of files to copy can do no more than `.worktreeinclude`, which needs no trust.
       copy: [user, project, inline].flatMap(({ worktree }) => worktree?.copy ?? []),

@@ -95,6 +95,7 @@ export const ConfigFile = z
     readCommands: z.boolean(),
     checkpoints: z.boolean(),
     check: shellLine,
+    review: text,
     worktree: WorktreeSetUp,
     sandbox: Sandbox,
     rules: z.array(Rule),

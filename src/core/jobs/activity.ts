@@ -18,7 +18,12 @@ function waitOf(job: LiveJob, now: number): string | null {
   if (question) return `an answer: ${gistOf(question.record)}`;
   if (snapshot.matches({ preparing: "settingUp" }))
     return `its set-up: ${job.settings.setUp?.command ?? job.settings.setUp?.installs?.[0]?.command ?? "copying ignored files"}`;
-  if (snapshot.matches("checking")) return `its check: ${job.settings.check?.command}`;
+  if (job.verdict?.snapshot.matches({ checking: "before" }))
+    return `its check, without the work: ${job.settings.check!.command}`;
+  if (job.verdict?.snapshot.matches("checking") && job.settings.check)
+    return `its check: ${job.settings.check.command}`;
+  if (snapshot.matches("awaitingVerdict"))
+    return job.settings.review ? `its review by ${below[0] ?? job.settings.review.agent}` : "its verdict";
   if (snapshot.matches("killingCommand")) return `its ${snapshot.context.started ? "check" : "set-up"} to stop`;
   if (snapshot.matches({ preparing: "openingRecord" }) || snapshot.matches("recording")) return "a checkpoint";
   if (snapshot.matches("approvingCommands")) return "a ruling on its commands";

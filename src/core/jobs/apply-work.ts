@@ -1,12 +1,15 @@
 import type { WorkspaceRow } from "../../../adapters/journal/workspaces.ts";
+import type { Environment } from "../../../adapters/process/which.ts";
 import { AgentctlError, failureOf, messageOf } from "../../../machines/domain/failure.ts";
 import type { JobEvent } from "../../../machines/domain/job-contract.ts";
 import type { Applied } from "../../../machines/domain/work.ts";
+import { loadConfig } from "../config/load.ts";
 import { type Operation, operation } from "../runtime/actor.ts";
 import type { JournalReader, Step } from "../runtime/step.ts";
 import { ownWorkspaceOf } from "../workspaces/find-workspace.ts";
+import type { JobSite } from "../workspaces/job-site.ts";
 import type { ApplyOrder } from "../workspaces/workplaces.ts";
-import { continuationsIn, inChargeOf } from "./continuing/chain.ts";
+import { continuationsIn, lastJobIn } from "./continuing/chain.ts";
 import type { JobServices } from "./job-services.ts";
 import type { LiveJob } from "./live/live-job.ts";
 import { conversationsOf, refuseWhileAtWork } from "./occupancy.ts";
@@ -14,7 +17,7 @@ import { storeFacts } from "./store-job.ts";
 
 const LISTED_FILES = 50;
 
-type Needs = Pick<JobServices, "journal" | "interpreter" | "jobs" | "workspaces" | "workplaces">;
+type Needs = Pick<JobServices, "journal" | "interpreter" | "jobs" | "workspaces" | "workplaces" | "options">;
 
 /** What git or the disk has thrown, as a failure that says what could not be done. */
 export function explained(aim: string): (error: unknown) => never {
@@ -24,14 +27,29 @@ export function explained(aim: string): (error: unknown) => never {
   };
 }
 
-function refuseIfCheckFailed({ jobs }: JournalReader, { conversation: handle }: WorkspaceRow): void {
-  const last = jobs.latestOf(handle!);
-  const checked = last && inChargeOf(last, continuationsIn(jobs.subtree(last), last)).settings.checked;
-  if (checked?.passed === false)
-    throw new AgentctlError(
-      "check.failed",
-      `The check \`${checked.command}\` has failed for ${handle}, so nothing was applied. Have that mended with \`agentctl send\`, or apply it all the same with --force.`,
-    );
+/** The settled job whose check and review an apply must satisfy, if there is one. Its notices go to `notes`. */
+function judgedJobOf(
+  { journal, options }: Needs,
+  workspace: WorkspaceRow,
+  env: Environment,
+  notes: string[],
+): JobSite | undefined {
+  const row = lastJobIn(journal, workspace);
+  if (!row || !(row.settings.check ?? row.settings.review ?? row.settings.reviewed)) return undefined;
+  const { id, settings } = row;
+  return {
+    id,
+    row,
+    settings,
+    conversation: journal.conversations.get(row.conversation)!,
+    config: loadConfig(options.config, settings.configFile, settings.root),
+    tree: { env },
+    lineage: [],
+    hasOpenRecord: false,
+    isRestored: false,
+    notice: (text) => void notes.push(text),
+    fail: ({ message }) => void notes.push(message),
+  };
 }
 
 const listed = (applied: Applied): Applied => ({ ...applied, files: applied.files.slice(0, LISTED_FILES) });
@@ -54,10 +72,13 @@ export function applyWork(
 ): Promise<Applied> {
   const refuse = (top: string): void => refuseWhileAtWork(services, by, top);
   return services.workspaces.during(workspace, "apply", by, async () => {
-    if (!order.force && !order.revert) refuseIfCheckFailed(services.journal, workspace);
+    const notes: string[] = [];
+    const judged = order.force || order.revert ? undefined : judgedJobOf(services, workspace, order.env, notes);
     const onMade = order.onMade ?? restateApply(services.journal, workspace, order.revert);
-    const applied = (await services.workplaces()).apply(workspace, { ...order, onMade, refuseWhileAtWork: refuse });
-    return applied.catch(explained(`apply ${workspace.conversation}`));
+    const [workplaces, whole] = [await services.workplaces(), { ...order, onMade, refuseWhileAtWork: refuse }];
+    const applying = judged ? workplaces.applyIfPassed(workspace, whole, judged) : workplaces.apply(workspace, whole);
+    const applied = await applying.catch(explained(`apply ${workspace.conversation}`));
+    return { ...applied, notes: [...notes, ...applied.notes] };
   });
 }
 

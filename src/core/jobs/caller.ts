@@ -15,8 +15,8 @@ import type { LiveJob } from "./live/live-job.ts";
 export const digestOf = (token: string): string => hash("sha256", token);
 
 /** Work belongs to the user, or to the name of the token that started its tree. */
-export function ownerOf({ inside, handsOver, guest }: Caller): string {
-  return (inside?.job ?? handsOver)?.row.owner ?? (guest ? `token ${guest.id}` : "local");
+export function ownerOf({ inside, handsOver, author, guest }: Caller): string {
+  return (inside?.job ?? handsOver ?? author)?.row.owner ?? (guest ? `token ${guest.id}` : "local");
 }
 
 /** Anyone else is a model, or another machine. */
@@ -35,6 +35,8 @@ export interface Caller extends Pick<Credentials, "pid" | "command" | "terminal"
   readonly inside: Instance | undefined;
   /** Set if the supervisor itself asks, for the successor of this job. */
   readonly handsOver?: LiveJob;
+  /** The same, for the reviewer of this job. */
+  readonly author?: LiveJob;
   /** The named token that the caller came with. */
   readonly guest: TokenRow | undefined;
   /** Set if the caller asks for another machine, and is therefore held to this one's config. */
@@ -110,9 +112,10 @@ export function refuseIfHeld({ services, id: caller }: Caller, conversation: str
   services.conversations.get(conversation)?.attachment?.throwIfRefused({ type: "write", caller });
 }
 
-export function seesConversation(caller: Caller, { parent, owner }: ConversationRow): boolean {
+export function seesConversation(caller: Caller, { parent, owner, settings }: ConversationRow): boolean {
   const { services, inside, guest } = caller;
   if (!inside) return !guest || owner === ownerOf(caller);
+  if (settings.reviewer) return false;
   for (let id = parent; id !== null; id = services.journal.conversations.get(id)?.parent ?? null) {
     if (id === inside.job.conversation.id) return true;
   }

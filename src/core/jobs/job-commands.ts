@@ -1,4 +1,4 @@
-// A job's own commands: the set-up before its turn, and the check after it.
+// A job's own commands: their approval, and the set-up before its turn.
 import type { PermissionRequest } from "../../../adapters/agents/adapter.ts";
 import { failureOf } from "../../../machines/domain/failure.ts";
 import type { JobEvent } from "../../../machines/domain/job-contract.ts";
@@ -7,17 +7,12 @@ import { failed } from "../../../machines/domain/outcome.ts";
 import type { JobSpec } from "../policy/job-spec.ts";
 import { type Operation, operation } from "../runtime/actor.ts";
 import type { Step } from "../runtime/step.ts";
-import type { JsonSchema } from "../schema/types.ts";
-import type { CommandControl } from "../workspaces/job-site.ts";
-import { lackOfSetUp } from "../workspaces/missing-program.ts";
-import type { Workplaces } from "../workspaces/workplaces.ts";
 import { askGate } from "./asking/ask-gate.ts";
 import type { AskingServices } from "./asking/asking.ts";
 import { HostGate } from "./asking/host-gate.ts";
-import { turnForFailedCheck } from "./check-prompt.ts";
 import type { JobServices } from "./job-services.ts";
 import type { LiveJob } from "./live/live-job.ts";
-import { amendConversation, storeFacts } from "./store-job.ts";
+import { amendConversation } from "./store-job.ts";
 
 /** A check needs approval like any command. So does a set-up under a parent that may edit, since it runs on that parent's files. */
 export function commandsToApprove({ check, setUp }: JobSpec, parent: JobSpec | undefined) {
@@ -26,18 +21,6 @@ export function commandsToApprove({ check, setUp }: JobSpec, parent: JobSpec | u
 }
 
 type Needs = AskingServices & Pick<JobServices, "workplaces">;
-
-function commandOperation(
-  services: Needs,
-  job: LiveJob,
-  run: (workplaces: Workplaces, control: CommandControl) => Promise<JobEvent>,
-): Operation<JobEvent> {
-  return operation(async (signal) => {
-    const workplaces = await services.workplaces();
-    signal.throwIfAborted();
-    return run(workplaces, { signal, openGate: () => new HostGate(services, () => job, true) });
-  });
-}
 
 export function askAboutCommands(services: AskingServices, job: LiveJob): Operation<JobEvent> {
   const { settings, above, conversation } = job;
@@ -65,36 +48,15 @@ export function startSetUp({ journal }: Step, services: Needs, job: LiveJob): Op
   // A job before it in the queue may have done it.
   if (!journal.conversations.get(conversation.id)!.settings.needsSetUp) return actor.send({ type: "setUpEnded" });
   if (settings.setUp!.command !== undefined) job.notice(`Sets up: ${settings.setUp!.command}`);
-  return commandOperation(services, job, async (workplaces, control) => {
+  return operation<JobEvent>(async (signal) => {
+    const workplaces = await services.workplaces();
+    signal.throwIfAborted();
     try {
-      await workplaces.setUp(job, control);
+      await workplaces.setUp(job, { signal, openGate: () => new HostGate(services, () => job, true) });
     } catch (error) {
       return { type: "setUpEnded", failure: failed(failureOf(error)) };
     }
     services.interpreter.step((step) => amendConversation(step, conversation.id, { needsSetUp: false }));
     return { type: "setUpEnded" };
-  });
-}
-
-export function startCheck(services: Needs, job: LiveJob, schema: JsonSchema | undefined): Operation<JobEvent> {
-  const { command, rounds } = job.settings.check!;
-  const round = (job.actor.snapshot.context.furtherTurns.check ?? 0) + 1;
-  job.notice(`Checks, round ${round} of ${rounds}: ${command}`);
-  return commandOperation(services, job, async (workplaces, control) => {
-    const { signal } = control;
-    const run = await workplaces.check(job, control);
-    const passed = run.succeeded && !signal.aborted;
-    const row = services.journal.conversations.get(job.conversation.id)!;
-    const lack = await lackOfSetUp(run, () => workplaces.patchSoFar(row, job.tree.env ?? {}, signal));
-    services.interpreter.step((step) => {
-      const checked = { command, passed, rounds: round, output: run.output };
-      storeFacts(step, job.id, { checked: { ...checked, ...(lack !== undefined && { couldNotStart: true }) } });
-      if (passed) job.notice("The check has passed.");
-    });
-    if (passed) return { type: "accepted" };
-    return {
-      type: "rejected",
-      further: turnForFailedCheck(services.journal, job, run, round, schema, lack),
-    };
   });
 }

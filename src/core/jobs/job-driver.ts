@@ -17,7 +17,7 @@ import { applyAtEnd } from "./apply-work.ts";
 import { askConsent } from "./asking/ask-gate.ts";
 import { turnForNotes } from "./asking/notes.ts";
 import { park, releaseChild, stopDescendants } from "./cascade.ts";
-import { askAboutCommands, startCheck, startSetUp } from "./job-commands.ts";
+import { askAboutCommands, startSetUp } from "./job-commands.ts";
 import { type Inspection, schemaInspection } from "./job-inspection.ts";
 import { handOver, holdAbove, measureLimit, tellOfLimitWait, tellOfLongLimit, turnAfterLimit } from "./job-limit.ts";
 import { closeJobRecord, giveUpJobRecord, openJobRecord } from "./job-record.ts";
@@ -67,8 +67,10 @@ export class JobDriver {
         return askAboutCommands(services, job);
       case "setUp":
         return startSetUp(step, services, job);
-      case "runCheck":
-        return startCheck(services, job, this.#schema);
+      case "seekVerdict":
+        return services.verdicts.seek(step, job, this.#schema);
+      case "stopVerdict":
+        return job.verdict ? job.verdict.send({ type: "stop" }) : job.actor.send({ type: "interrupted" });
       case "openRecord":
         return openJobRecord(services, job);
       case "closeRecord":
@@ -134,7 +136,7 @@ export class JobDriver {
       case "report":
         for (const result of command.results) journal.jobs.update(result, { collected: true });
         return this.#startReport(step, reportPrompt(services, command.results), { results: command.results });
-      case "reportFailedCheck":
+      case "reportVerdict":
         job.notice(command.further.notice);
         return this.#startReport(step, command.further.prompt, { results: [] });
       case "followOwnTurn":
@@ -157,12 +159,12 @@ export class JobDriver {
     const job = this.#job;
     // The chart counts on a report, which now has the last word without a turn.
     if (command?.type === "report") return this.#startReport(step, [], { results: command.results }, failed(failure));
-    if (command?.type === "reportFailedCheck") return this.#startReport(step, [], { results: [] }, failed(failure));
+    if (command?.type === "reportVerdict") return this.#startReport(step, [], { results: [] }, failed(failure));
     if (command?.type === "closeRecord") return { type: "recordClosed" };
     if (command?.type === "apply") return { type: "applyEnded" };
     if (command?.type === "failLate" || command?.type === "followOwnTurn")
       return { type: "descendantSettled", result: null };
-    if (job.actor.snapshot.context.ended && command?.type !== "runCheck")
+    if (job.actor.snapshot.context.ended && command?.type !== "seekVerdict")
       return job.notice(`agentctl met an error: ${failure.message}`);
     return { type: "stop", outcome: failed(failure), force: true };
   }
@@ -173,7 +175,12 @@ export class JobDriver {
     const further = isUsageLimit(outcome) ? turnAfterLimit(this.#services.journal, job) : turnForNotes(job);
     if (further) return job.actor.send({ type: "rejected", further });
     const completed = outcome.status === "completed";
-    return this.#inspection && completed ? operation(this.#inspection) : job.actor.send({ type: "accepted" });
+    if (!this.#inspection || !completed) return job.actor.send({ type: "accepted" });
+    return operation<JobEvent>(async (signal) => {
+      const event = await this.#inspection!(signal);
+      const isWholeReview = job.settings.reviews && !job.above && event.type === "accepted";
+      return isWholeReview ? this.#services.verdicts.concludeReview(job, event.output!) : event;
+    });
   }
 
   /** Every job has one `job_started`, even a job that never got its turn. */
@@ -247,6 +254,7 @@ export class JobDriver {
         job: jobView(this.#services, journal.jobs.get(job.id)!, PREVIEW),
       }));
     }
+    if (settings.reviews) this.#services.verdicts.noteSettledReviewer(step, job);
     if (settings.parkWhenSettled && !settings.closeWhenSettled) park(this.#services, conversation.id);
   }
 }

@@ -10,7 +10,7 @@ import type { Services } from "../services.ts";
 export type Inspection = (signal: AbortSignal) => Promise<Extract<JobEvent, { type: "accepted" | "rejected" }>>;
 
 /** What the agent said last, after the event with this `seq`. */
-function lastMessage(
+export function lastMessage(
   journal: JournalReader,
   job: string,
   after: number,

@@ -1,4 +1,5 @@
 // The record of what a job changes. It covers the job's reports too, and ends early if another job takes the conversation.
+import type { JobRow } from "../../../adapters/journal/jobs.ts";
 import { formatDuration } from "../../../machines/domain/duration.ts";
 import { messageOf } from "../../../machines/domain/failure.ts";
 import type { JobEvent } from "../../../machines/domain/job-contract.ts";
@@ -22,13 +23,22 @@ function noteFailure(step: Step, job: LiveJob, why: string): void {
   job.notice(`What this turn changes is not on record, so it cannot be undone: ${why}.${way}`);
 }
 
+/** A verdict of these jobs that is about other files is out of date from now on. */
+export function noteSnapshot(step: Step, jobs: readonly JobRow[], lastSnapshot: string): void {
+  for (const { id, settings } of jobs)
+    if ((settings.checked ?? settings.reviewed) && settings.lastSnapshot !== lastSnapshot)
+      storeFacts(step, id, { lastSnapshot });
+}
+
 async function store(needs: Needs, job: LiveJob, signal: AbortSignal): Promise<void> {
   const recorded = await (await needs.workplaces()).closeRecord(job, signal);
   signal.throwIfAborted();
   if (!recorded) return;
-  const { files, leftOut } = recorded;
+  const { files, allFiles, leftOut, snapshot } = recorded;
   needs.interpreter.step((step) => {
-    storeFacts(step, job.id, { changes: sizeOf(files), changedFiles: files.slice(0, LISTED_FILES) });
+    const [changes, allChanges] = [sizeOf(files), allFiles && sizeOf(allFiles)];
+    storeFacts(step, job.id, { changes, allChanges, changedFiles: files.slice(0, LISTED_FILES) });
+    noteSnapshot(step, step.journal.jobs.of(job.conversation.id), snapshot);
     if (leftOut.length > 0)
       job.notice(`Not on record, as too large, unreadable or ignored before or after: ${someOf(leftOut)}`);
   });

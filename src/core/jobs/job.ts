@@ -49,7 +49,8 @@ export function loadJob(
   options: JobOptions,
 ): LiveJob {
   const { above, tree, config, schema, subagent, lastSeen, workspace, needsConsent = false, ...input } = options;
-  const { limits, budget, setUp, recordsIn, ownTurn, check, apply, applied, applyError } = row.settings;
+  const { limits, budget, setUp, recordsIn, ownTurn, check, review, onlyVerdict, apply, applied, applyError } =
+    row.settings;
   const { interpreter, journal, jobs } = services;
   const conversation = loadConversation(step, services, row.conversation);
   const job = new LiveJob(services, row, conversation, { above, tree, config, subagent });
@@ -77,8 +78,9 @@ export function loadJob(
       // A turn that the agent began by itself is under way already.
       records: recordsIn !== undefined && !ownTurn,
       applies: apply && !applied && !applyError,
-      // Another supervisor runs the check of its own agent.
-      rounds: job.runsElsewhere ? undefined : check?.rounds,
+      // Another supervisor has its own agent's work checked and reviewed.
+      needsVerdict: !job.runsElsewhere && Boolean(check ?? review ?? onlyVerdict),
+      onlyVerdict,
       // With no journal on disk, nobody could ever take the job up again.
       outlivesSupervisor: job.runsElsewhere && journal.file !== IN_MEMORY,
       unplaced: job.placement === "pool",

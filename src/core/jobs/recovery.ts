@@ -7,6 +7,7 @@ import { sumUsage } from "../../../machines/domain/usage.ts";
 import { WITHDRAWN } from "../../../machines/question.ts";
 import { findAgent } from "../config/agents.ts";
 import { dollarNanos } from "../policy/usage.ts";
+import { owesVerdict } from "../policy/verdicts.ts";
 import type { Step } from "../runtime/step.ts";
 import { learnKeys, learnVariables } from "../secrets/learn-keys.ts";
 import type { Secrets } from "../secrets/secrets.ts";
@@ -19,7 +20,7 @@ import { isReportable } from "./report.ts";
 
 function restored(row: JobRow, subtree: readonly JobRow[]): NonNullable<JobInput["restored"]> {
   const { started, ended, cut, cancelRequested } = storedProgress(row);
-  const { recordsIn, changes, recordFailure, check, checked, placement, handedTo } = row.settings;
+  const { recordsIn, changes, recordFailure, placement, handedTo } = row.settings;
   const below = subtree.filter((job) => ancestry(job).at(-2) === row.id);
   return {
     started,
@@ -29,8 +30,7 @@ function restored(row: JobRow, subtree: readonly JobRow[]): NonNullable<JobInput
     ownWork: row.settings.awaitsTasks ? "tasks" : "none",
     outcome: ended ? { status: row.status as EndStatus } : null,
     recordOpen: recordsIn !== undefined && started && changes === undefined && recordFailure === undefined,
-    checkOwed: check !== undefined && !placement.url && handedTo === undefined && !checked?.passed,
-    furtherTurns: checked ? { check: checked.rounds } : {},
+    verdictOwed: !placement.url && handedTo === undefined && owesVerdict(row.settings),
     descendants: below.filter(({ settled }) => !settled).length,
     uncollected: below.filter((job) => job.settled && !job.collected && isReportable(job, row)).map(({ id }) => id),
     spent: dollarNanos(sumUsage(subtree.map(({ usage }) => usage))),

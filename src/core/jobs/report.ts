@@ -35,9 +35,11 @@ export function reportPrompt(sources: ViewSources, results: readonly string[]): 
 
 type Placed = { readonly depth: number; readonly settings: JobSpec };
 
-/** An agent hears of its own subagents' results by itself, and has no use for its successor's. */
+/** An agent hears of its own subagents' results by itself, and has no use for its successor's. A verdict tells it of a reviewer's. */
 export function isReportable({ depth, settings }: Placed, above: Placed): boolean {
-  return depth > above.depth && settings.placement.kind !== "subagent" && above.settings.takesReports;
+  return (
+    depth > above.depth && settings.placement.kind !== "subagent" && !settings.reviews && above.settings.takesReports
+  );
 }
 
 /** Stands where a report has its prompt, and is never sent. */

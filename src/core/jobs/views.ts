@@ -6,22 +6,24 @@ import { textOf } from "../../../machines/domain/content.ts";
 import type { EndStatus } from "../../../machines/domain/outcome.ts";
 import { turnSettingsOf } from "../../../machines/domain/turn-settings.ts";
 import { sumUsage } from "../../../machines/domain/usage.ts";
-import type { Check, CheckResult } from "../../../machines/domain/work.ts";
 import type { Conversation, Job } from "../../api/records.ts";
 import { cutToBytes, replyJoiner } from "../../api/reply.ts";
 import { costOf } from "../policy/cost.ts";
 import { describeScope } from "../policy/grants.ts";
+import { verdictsOf } from "../policy/verdicts.ts";
 import type { JournalReader } from "../runtime/step.ts";
 import type { Services } from "../services.ts";
 import { ownWorkspaceOf } from "../workspaces/find-workspace.ts";
 import { presentOf } from "./activity.ts";
-import { continuationsIn, inChargeOf, isResumable } from "./continuing/chain.ts";
+import { continuationsIn, inChargeOf, isResumable, jobsUpTo } from "./continuing/chain.ts";
 import type { Registry } from "./live/registry.ts";
 
 export type ViewSources = Pick<Services, "journal" | "interpreter"> & Pick<Registry, "jobs" | "conversations">;
 
 /** Bytes of each reply in a list. */
 export const PREVIEW = 1024;
+
+const NAMED_CHILDREN = 10;
 
 const iso = (time: number): string => new Date(time).toISOString();
 
@@ -55,10 +57,24 @@ function replyOf(journal: JournalReader, id: string, limit: number): Pick<Job, "
   return { reply, truncated: reply.length < text.length };
 }
 
-/** The output is cut as the reply is, but to its end. A caller who wants no reply gets all of it. */
-function checkOf({ command }: Check, { settings: { checked } }: JobRow, limit: number): CheckResult {
-  const { passed = false, rounds = 0, output = "" } = checked ?? {};
-  return { command, passed, rounds, output: output.slice(-limit) };
+/** The jobs below it that have failed, of which its own agent may say nothing. */
+function failedBelow(subtree: readonly JobRow[], { depth }: JobRow): NonNullable<Job["failedChildren"]> {
+  const lastOfEach = new Map(subtree.filter((row) => row.depth > depth).map((row) => [row.conversation, row]));
+  return [...lastOfEach.values()]
+    .filter(({ error, status, settings }) => error && status !== "cancelled" && !settings.reviews && !settings.handedTo)
+    .slice(0, NAMED_CHILDREN)
+    .map(({ id, conversation, error }) => ({ job: id, conversation, code: error!.code }));
+}
+
+/** After a later turn in a worktree: what all its turns have changed and cost. */
+function allWorkOf(journal: JournalReader, row: JobRow): Job["allWork"] {
+  const { allChanges: changes } = row.settings;
+  if (!changes) return undefined;
+  const jobs = jobsUpTo(journal, journal.conversations.get(row.conversation)!).filter(
+    ({ createdAt }) => createdAt <= row.createdAt,
+  );
+  const all = new Map(jobs.flatMap((job) => journal.jobs.subtree(job)).map(({ id, usage }) => [id, usage]));
+  return { changes, usage: sumUsage([...all.values()]) };
 }
 
 export function jobView(sources: ViewSources, row: JobRow, replyLimit: number, withReports = true): Job {
@@ -68,7 +84,7 @@ export function jobView(sources: ViewSources, row: JobRow, replyLimit: number, w
   const inCharge = inChargeOf(row, reports);
   const { placement } = row.settings;
   const handedTo = inCharge === row ? row.settings.handedTo : inCharge.conversation;
-  const checked = inCharge.settings.check ? inCharge : row;
+  const [failedChildren, allWork] = [failedBelow(subtree, row), allWorkOf(journal, row)];
   const { id, conversation, agent, parent, depth, turn, origin, status, stopReason, settled, error } = row;
   const { job: there, worker } = (row.checkpoint ?? {}) as Checkpoint;
   const queued = status === "queued" && journal.jobs.storedPrompt(id);
@@ -95,7 +111,10 @@ export function jobView(sources: ViewSources, row: JobRow, replyLimit: number, w
     ...(row.settings.changedFiles && !row.settings.grant && { changedFiles: row.settings.changedFiles }),
     ...(row.settings.undone && { undone: true }),
     ...(sources.jobs.get(id)?.actor.snapshot.matches("recording") && { recording: true }),
-    ...(checked.settings.check && { check: checkOf(checked.settings.check, checked, replyLimit) }),
+    ...(allWork && { allWork }),
+    ...verdictsOf(inCharge.settings, settled, replyLimit),
+    ...(row.settings.reviews && { reviewer: true }),
+    ...(failedChildren.length > 0 && { failedChildren }),
     reports: withReports ? reports.map((report) => jobView(sources, report, replyLimit, false)) : [],
     ...(isResumable(journal, row, reports) && { resumable: true }),
     ...(sources.jobs.get(id)?.subtree.some(({ actor }) => actor.snapshot.hasTag("asleep")) && { dormant: true }),
@@ -145,6 +164,7 @@ export function conversationView(sources: ViewSources, row: ConversationRow): Co
     state: state !== "open" ? state : live?.current ? "busy" : "idle",
     pid: live?.child.instance?.child?.pid ?? null,
     worktree: worktreeOf(workspace),
+    ...(row.settings.contest && { contest: row.settings.contest }),
     turns: row.turns,
     attached: live?.attachment !== undefined,
     working: live?.working ?? false,

@@ -51,7 +51,12 @@ function nameAndMatches(
 /** The evidence in an answer, if a person gave the answer and a narrow rule could say the same. */
 export function observationOf(approval: Approval, project: string): Observation | undefined {
   const { answer, answeredBy, kind } = approval;
-  if ((answer !== "allow" && answer !== "deny") || kind === "launch" || !HUMAN_GATES.includes(answeredBy ?? ""))
+  if (
+    (answer !== "allow" && answer !== "deny") ||
+    kind === "launch" ||
+    kind === "tests" ||
+    !HUMAN_GATES.includes(answeredBy ?? "")
+  )
     return undefined;
   const found = nameAndMatches(approval, project);
   if (!found) return undefined;

@@ -28,6 +28,8 @@ function forTheGate(open: readonly Part[]): Ruling {
 export function rulingOn(request: PermissionRequest, policy: Policy): Ruling {
   const { approve, rules } = policy;
   const byMode = (answer: "allow" | "deny"): Ruling => ({ verdict: { answer, by: `mode ${approve}` } });
+  // Whether the task calls for a changed test is nothing that a rule or a mode can know.
+  if (request.kind === "tests") return { verdict: null };
   const denial = rules.find((candidate) => candidate.action === "deny" && denies(candidate, request, policy));
   if (denial) return deniedBy(denial);
   if (approve === "none") return byMode("deny");

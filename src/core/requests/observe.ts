@@ -14,6 +14,7 @@ import { conversationView, jobView } from "../jobs/views.ts";
 import { realPath } from "../policy/paths.ts";
 import { EVERYTHING } from "../runtime/changes.ts";
 import { collect } from "./collect.ts";
+import { lookAtJudgedFiles } from "./workspace/look-at-files.ts";
 
 const DEFAULT_REPLY_LIMIT = 1 << 20;
 
@@ -29,6 +30,8 @@ export async function jobs(
   const { changes, jobs: live } = caller.services;
   const found = ids.map((id) => findJob(caller, id));
   for (const row of found) attend(caller, row);
+  // A job that settles during the wait has just had its record closed.
+  await lookAtJudgedFiles(caller, found);
   const keys = found.map(({ id }) => id);
   const away = watchOutages(caller.services, keys);
   const settled = (id: string): boolean => !live.has(id) || (orUnreachable === true && away(id));

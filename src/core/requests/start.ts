@@ -14,6 +14,7 @@ import { findConversation, findJob } from "../jobs/lookup.ts";
 import { revive } from "../jobs/recovery.ts";
 import { jobView, PREVIEW } from "../jobs/views.ts";
 import { validateSchema } from "../schema/replies.ts";
+import { startReview } from "../tasks/review-by-itself.ts";
 import { steer } from "./steer.ts";
 
 interface Started {
@@ -81,6 +82,7 @@ async function steerOrAdmit(
   signal: AbortSignal | undefined,
 ): Promise<Started> {
   const { services } = caller;
+  if (asked.reviews) return { id: (await startReview(caller, asked, signal)).id, steered: false };
   const request = asked.to === undefined ? asked : await handOverByChoice(caller, asked, signal);
   const { conversation, onBusy, schema } = request;
   const steering = onBusy === "steer" && conversation !== undefined;

@@ -10,6 +10,7 @@ import { conversationView, jobView, PREVIEW } from "../jobs/views.ts";
 import { realDirectory } from "../policy/directory.ts";
 import type { JournalReader } from "../runtime/step.ts";
 import { lookAtCheckouts } from "./workspace/look-at-checkouts.ts";
+import { lookAtJudgedFiles } from "./workspace/look-at-files.ts";
 
 const DAY = 24 * 3_600_000;
 /** These bound the work, however much the journal holds. */
@@ -63,15 +64,19 @@ export async function status(caller: Caller, { since: period = DAY }: Validated<
   const { journal, interpreter } = services;
   const since = Math.max(0, interpreter.now() - period);
   const view = ({ id }: { readonly id: string }) => jobView(services, journal.jobs.get(id)!, PREVIEW);
+  const isCurrent = (row: JobRow): boolean =>
+    isLatest(journal, inChargeOf(row, continuationsIn(journal.jobs.subtree(row), row)));
+  const find = (): JobRow[] =>
+    settledSince(journal, ownerOf(caller), since)
+      .take(MOST.jobs + 1)
+      .toArray();
+  let found = find();
+  // More jobs may settle while the files are read.
+  if (await lookAtJudgedFiles(caller, found.filter(isCurrent))) found = find();
   const live = [...services.jobs.values()]
     .filter(({ above, row }) => !above && row.owner === ownerOf(caller))
     .reverse();
-  const found = settledSince(journal, ownerOf(caller), since)
-    .take(MOST.jobs + 1)
-    .toArray();
   const settled = found.slice(0, MOST.jobs);
-  const isCurrent = (row: JobRow): boolean =>
-    isLatest(journal, inChargeOf(row, continuationsIn(journal.jobs.subtree(row), row)));
   const current = settled.filter(isCurrent).map(view);
   const lists = {
     needsYou: live.filter(needsUser).map(view),

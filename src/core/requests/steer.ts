@@ -16,6 +16,10 @@ function fits(caller: Caller, job: LiveJob, request: StartRequest): boolean {
     names.every((name) => request[name] === undefined || request[name] === job.settings[name]) &&
     !request.schema &&
     (request.check === undefined || (request.check === false && !job.settings.check)) &&
+    (request.review === undefined || (request.review === false && !job.settings.review)) &&
+    !request.protect?.length &&
+    !request.allowTestChanges &&
+    !job.settings.reviews &&
     (job.settings.sandboxed !== undefined ||
       !(request.sandbox || sandboxed || parentOf(caller)?.settings.sandboxed || caller.grant?.sandbox)) &&
     seesJob(caller, job.row) &&

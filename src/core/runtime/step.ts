@@ -4,6 +4,7 @@ type Write = "insert" | "update" | "delete" | "add" | "takePrompt" | "claimHandl
 type Tables =
   | "conversations"
   | "workspaces"
+  | "verdicts"
   | "writes"
   | "jobs"
   | "approvals"

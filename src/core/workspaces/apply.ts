@@ -150,13 +150,8 @@ async function revert(workspace: OpenWorkspace, top: string, order: ApplyOrder):
   return { ...result, notes };
 }
 
-export async function apply(workspace: OpenWorkspace, order: ApplyOrder): Promise<Applied> {
-  const { store, handle, checkouts, path } = workspace;
-  const top = checkoutFor(workspace);
-  order.refuseWhileAtWork(top);
-  const exclusively = (work: () => Promise<Applied>) =>
-    checkouts.snapshotterOf(top).exclusively(work, store.caller.signal);
-  if (order.revert) return exclusively(() => revert(workspace, top, order));
+async function chooseFiles(workspace: OpenWorkspace, top: string, order: ApplyOrder) {
+  const { store, handle, path } = workspace;
   if (!order.force) await refuseIfMoved(workspace, top);
   const [work, applies] = [await readWork(workspace), await appliesIn(store)];
   if (order.version !== undefined && order.version !== versionOf(work.changes))
@@ -168,7 +163,48 @@ export async function apply(workspace: OpenWorkspace, order: ApplyOrder): Promis
   const moved = "positions" in work ? work.positions.filter(({ own }) => own.isSubmodule) : [];
   const folders = moved.map(({ own }) => ({ path: own.folder, before: null, after: null }));
   const chosen = chosenAmong([...work.changes, ...all, ...folders], order, [top, path], handle);
-  const files = all.filter((file) => chosen?.has(file.path) ?? true);
+  return { work, applies, moved, chosen, files: all.filter((file) => chosen?.has(file.path) ?? true) };
+}
+
+async function planWithoutConflict(
+  workspace: OpenWorkspace,
+  top: string,
+  { files, chosen }: Awaited<ReturnType<typeof chooseFiles>>,
+  order: ApplyOrder,
+) {
+  const { handle } = workspace;
+  const planned = await planFor(workspace, top, files, chosen !== undefined, order);
+  const [{ brought, plan }, refusal] = [planned, `${handle} cannot be applied`];
+  const unresolved = order.markers ? [] : await withMarkersAmong(workspace, brought);
+  if (unresolved.length > 0)
+    throw conflictError(
+      top,
+      refusal,
+      unresolved.map((file) => ({ path: file, why: "its agent has left conflict markers there", marked: true })),
+      `Have it resolve them with \`agentctl send ${handle}\`, or take them as they are with --markers.`,
+    );
+  if (hasOpenConflict(plan, order))
+    throw conflictError(top, refusal, plan.conflicts, wayOut(workspace, plan.conflicts));
+  return { ...planned, refusal };
+}
+
+/** What an apply would do now. */
+export async function planApply(workspace: OpenWorkspace, order: ApplyOrder) {
+  const top = checkoutFor(workspace);
+  order.refuseWhileAtWork(top);
+  const choice = await chooseFiles(workspace, top, order);
+  return { top, work: choice.work, plan: (await planWithoutConflict(workspace, top, choice, order)).plan };
+}
+
+export async function apply(workspace: OpenWorkspace, order: ApplyOrder): Promise<Applied> {
+  const { store, handle, checkouts } = workspace;
+  const top = checkoutFor(workspace);
+  order.refuseWhileAtWork(top);
+  const exclusively = (work: () => Promise<Applied>) =>
+    checkouts.snapshotterOf(top).exclusively(work, store.caller.signal);
+  if (order.revert) return exclusively(() => revert(workspace, top, order));
+  const choice = await chooseFiles(workspace, top, order);
+  const { work, applies, moved, chosen, files } = choice;
   await order.approve(
     top,
     files.filter((file) => isPending(file) || (chosen && file.takenOut)),
@@ -176,18 +212,7 @@ export async function apply(workspace: OpenWorkspace, order: ApplyOrder): Promis
 
   return exclusively(async () => {
     order.refuseWhileAtWork(top);
-    const { brought, staysOut, changes, plan } = await planFor(workspace, top, files, chosen !== undefined, order);
-    const refusal = `${handle} cannot be applied`;
-    const unresolved = order.markers ? [] : await withMarkersAmong(workspace, brought);
-    if (unresolved.length > 0)
-      throw conflictError(
-        top,
-        refusal,
-        unresolved.map((file) => ({ path: file, why: "its agent has left conflict markers there", marked: true })),
-        `Have it resolve them with \`agentctl send ${handle}\`, or take them as they are with --markers.`,
-      );
-    if (hasOpenConflict(plan, order))
-      throw conflictError(top, refusal, plan.conflicts, wayOut(workspace, plan.conflicts));
+    const { brought, staysOut, changes, plan, refusal } = await planWithoutConflict(workspace, top, choice, order);
     const { heads, notes: ofSubmodules } = await submoduleMoves(
       workspace,
       moved,

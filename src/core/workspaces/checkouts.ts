@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import { existsSync, realpathSync, renameSync } from "node:fs";
+import { existsSync, renameSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { join, relative } from "node:path";
 import type { GitCaller } from "../../../adapters/git/git.ts";
@@ -10,7 +10,9 @@ import type { WorkspaceRow } from "../../../adapters/journal/workspaces.ts";
 import { removeLayers } from "../../../adapters/sandbox/cache-layers.ts";
 import { Semaphore } from "../../../adapters/wire/semaphore.ts";
 import { isWithin } from "../policy/paths.ts";
+import { copiesIn } from "./copies/copy.ts";
 import type { JobSite } from "./job-site.ts";
+import { recordsFolderOf, stateOf } from "./record-folders.ts";
 import type { CommandServices } from "./run-command.ts";
 import { layersOfProjects } from "./sandbox/layer-folders.ts";
 
@@ -27,12 +29,12 @@ export class Checkouts {
   readonly state: string;
   readonly #snapshotters = new Map<string, Snapshotter>();
   readonly #queues = new Map<string, Semaphore>();
+  readonly #turns = new Map<string, { readonly queue: Semaphore; users: number }>();
 
   constructor(services: CommandServices, jobs: ReadonlyMap<string, JobSite>) {
     this.jobs = jobs;
     this.services = services;
-    // Without a home, records last as long as the journal does.
-    this.state = realpathSync.native(services.options.state ?? services.options.endpoint.folder);
+    this.state = stateOf(services.options);
   }
 
   snapshotterOf(top: string): Snapshotter {
@@ -54,9 +56,20 @@ export class Checkouts {
     return this.#queues.get(top)!;
   }
 
-  /** A new journal hands out the same handles again. */
-  recordsOf({ id, createdAt }: Pick<ConversationRow, "id" | "createdAt">, caller: GitCaller): Store {
-    return new Store(this.#path("conversations", `${id}-${createdAt}`), caller);
+  /** Work under one key takes turns. */
+  async inTurn<Result>(key: string, work: () => Promise<Result>, signal: AbortSignal | undefined): Promise<Result> {
+    const turns = this.#turns.get(key) ?? { queue: new Semaphore(1), users: 0 };
+    this.#turns.set(key, turns);
+    turns.users++;
+    try {
+      return await turns.queue.pass(work, signal);
+    } finally {
+      if (--turns.users === 0) this.#turns.delete(key);
+    }
+  }
+
+  recordsOf(conversation: Pick<ConversationRow, "id" | "createdAt">, caller: GitCaller): Store {
+    return new Store(recordsFolderOf(this.state, conversation), caller);
   }
 
   async forget(top: string): Promise<void> {
@@ -70,6 +83,7 @@ export class Checkouts {
   async removeCaches(): Promise<void> {
     const isNeeded = this.jobs.values().some(({ settings }) => settings.sandbox);
     if (!isNeeded) await removeLayers(layersOfProjects(this.state));
+    await this.#removeLeftCopies();
     const folder = this.#path("checkouts");
     for (const name of existsSync(folder) ? await readdir(folder) : []) {
       const { workspaces } = this.services.journal;
@@ -83,6 +97,17 @@ export class Checkouts {
       const doomed = join(folder, crypto.randomUUID());
       renameSync(join(folder, name), doomed);
       await removeFolder(doomed);
+    }
+  }
+
+  /** A workspace's goes with it. Any other goes when it has served, unless the supervisor was killed. */
+  async #removeLeftCopies(): Promise<void> {
+    const folder = copiesIn(this.state);
+    for (const name of existsSync(folder) ? await readdir(folder) : []) {
+      const isWorkspaces = ["worktrees", "clones"].some((kind) =>
+        existsSync(join(this.state, kind, name.replace(/\.store$/, ""))),
+      );
+      if (!isWorkspaces && this.jobs.size + this.#turns.size === 0) await removeFolder(join(folder, name));
     }
   }
 

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import type { WorkspaceRow } from "../../../adapters/journal/workspaces.ts";
+import type { Check } from "../../../machines/domain/verdict.ts";
 
 /** What a commit writes to, in a worktree or a clone. */
 export const gitFoldersOf = (workspace: WorkspaceRow | undefined): string[] =>
@@ -13,3 +14,15 @@ const UNCOMMITTED = [
 /** For the system prompt of an agent that works there. */
 export const instructionOn = (workspace: WorkspaceRow | undefined): string | undefined =>
   workspace?.settings.hasUncommitted ? UNCOMMITTED : undefined;
+
+export const RULES_OF_A_CHECK = [
+  "You may add tests and extend them. Do not delete, skip or weaken one, and do not change their configuration, the check's script or installed dependencies to make it pass:",
+  "it must also pass with those as they were. Write no special case for a test.",
+  "If you cannot do the task within these rules, change nothing more and say why. That is a good answer.",
+].join(" ");
+
+/** For the system prompt of an agent whose work is checked. */
+export const instructionOnCheck = (check: Check | undefined): string | undefined =>
+  check && !check.allowTestChanges
+    ? `[agentctl rules] When you end your turn, \`${check.command}\` is run on your work. ${RULES_OF_A_CHECK}`
+    : undefined;

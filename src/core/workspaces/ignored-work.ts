@@ -10,7 +10,7 @@ const CLOCK_LAG = 10;
 
 const isCache = namedBy(GENERATED_NAMES.caches);
 
-/** The ignored files and folders in which something has been written since the set-up, other than by a check or as a cache. */
+/** The ignored files and folders in which something has been written since the set-up, other than by a later one or as a cache. */
 export async function ignoredWorkIn(
   { path: top, record }: OpenWorkspace,
   { first, now }: PresentWork,

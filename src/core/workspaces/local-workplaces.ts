@@ -1,14 +1,19 @@
+import { NO_CAPS, TURN_CAPS } from "../../../adapters/git/size-caps.ts";
 import { apply } from "./apply.ts";
 import type { Checkouts } from "./checkouts.ts";
+import { applyIfPassed } from "./copies/apply-if-passed.ts";
+import { removeCopy } from "./copies/copy.ts";
+import { readJudgedWork } from "./copies/read-work.ts";
+import { copyForReview, readForReview } from "./copies/review-copy.ts";
+import { runCheck } from "./copies/run-check.ts";
 import { discard } from "./discard.ts";
 import { planWorkspace } from "./make-workspace.ts";
 import { withWorkspace } from "./open-workspace.ts";
 import { patchSoFar } from "./patch-so-far.ts";
 import { unmake } from "./removal.ts";
-import { runCheck } from "./run-check.ts";
 import { setUp } from "./set-up.ts";
 import { recoverWrites } from "./transaction.ts";
-import { closeRecord, notingCheckFiles, openRecord } from "./turn-records.ts";
+import { closeRecord, openRecord } from "./turn-records.ts";
 import type { Workplaces } from "./workplaces.ts";
 
 export function workplacesOf(checkouts: Checkouts): Workplaces {
@@ -20,8 +25,14 @@ export function workplacesOf(checkouts: Checkouts): Workplaces {
     discard: (row, order) => withWorkspace(checkouts, row, order, (workspace) => discard(workspace, order)),
     recoverWrites: () => recoverWrites(checkouts.services, process.env),
     setUp: (job, control) => setUp(checkouts, job, control),
-    check: (job, control) =>
-      notingCheckFiles(checkouts, job, control.signal, () => runCheck(checkouts.services, job, control)),
+    readWork: (job, earlier, signal) => readJudgedWork(checkouts, job, earlier, signal),
+    check: (job, order, control) => runCheck(checkouts, job, order, control),
+    applyIfPassed: (row, order, job) => applyIfPassed(checkouts, row, order, job),
+    readForReview: (target, caller) => readForReview(checkouts, target, caller),
+    copyForReview: (order, caller) => copyForReview(checkouts, order, caller),
+    removeCopy,
+    snapshotOf: async (top, caller) =>
+      (await checkouts.snapshotterOf(top).take(caller, checkouts.workspaceWithTop(top) ? NO_CAPS : TURN_CAPS)).tree,
     openRecord: (job, signal) => openRecord(checkouts, job, signal),
     patchSoFar: (conversation, env, signal) => patchSoFar(checkouts, conversation, env, signal),
     closeRecord: (job, signal) => closeRecord(checkouts, job, signal),

@@ -42,6 +42,8 @@ function missingProgramOf({ exitCode, output }: CommandRun): MissingProgram | un
   return { name: undefined, unusable: exitCode === 126 };
 }
 
+export const couldNotStart = (run: CommandRun): boolean => missingProgramOf(run) !== undefined;
+
 /** Code that uses a library of the program's name says nothing of where the program is. */
 const USES_LIBRARY = /^[+-]\s*(?:import|from)\s|\brequire\(/;
 

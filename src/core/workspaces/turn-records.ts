@@ -5,15 +5,15 @@ import { type Permissions, permissionsOf } from "../../../adapters/git/permissio
 import { TURN_CAPS } from "../../../adapters/git/size-caps.ts";
 import type { Difference, Snapshot } from "../../../adapters/git/snapshot.ts";
 import { messageOf } from "../../../machines/domain/failure.ts";
-import { someOf } from "../../text/some-of.ts";
+import type { ChangedFile } from "../../../machines/domain/work.ts";
 import { noteStanding } from "./applies.ts";
 import { type Position, positionsOf, shiftAt } from "./base.ts";
 import { changedFileOf } from "./changed-files.ts";
-import { noteCheckFiles, workBetween } from "./check-files.ts";
 import type { Checkouts } from "./checkouts.ts";
 import { gitFor } from "./git-caller.ts";
 import type { JobSite } from "./job-site.ts";
 import { withWorkspace } from "./open-workspace.ts";
+import { workBetween } from "./set-up-files.ts";
 import { type IgnoredFiles, ignoredSince, readSmallIgnored } from "./small-ignored.ts";
 import { noteDropped, noteTakenIn } from "./taken-in.ts";
 import type { TurnRecord } from "./turn-record.ts";
@@ -83,13 +83,19 @@ export function openRecord(checkouts: Checkouts, job: JobSite, signal: AbortSign
   });
 }
 
+/** The small files that git ignores, such as a `.env`, which the checkout had before the turn. */
+export async function smallIgnoredOf(checkouts: Checkouts, job: JobSite): Promise<GitPath[]> {
+  const before = await contextOf(checkouts, job, undefined).records.load<Opening>(openingOf(job));
+  return before?.small?.map(([path]) => path) ?? [];
+}
+
 /** What the job has changed until now. */
 export async function readOpenRecord(checkouts: Checkouts, job: JobSite, signal: AbortSignal | undefined) {
   const { caller, snapshotter, records } = contextOf(checkouts, job, signal);
   const before = await records.load<Snapshot>(openingOf(job));
   if (!before) return undefined;
   const [now, store] = [await snapshotter.take(caller, TURN_CAPS), await snapshotter.store(caller)];
-  return { store, ...(await workBetween(store, before, now)) };
+  return { store, tree: now.tree, ...(await workBetween(store, before, now)) };
 }
 
 async function turnIn(workspace: OpenWorkspace, before: Opening, after: Snapshot): Promise<Difference> {
@@ -103,6 +109,15 @@ async function turnIn(workspace: OpenWorkspace, before: Opening, after: Snapshot
     [before, after],
     [new Map(before.shift), await shiftIn(workspace, after, positions)],
   );
+}
+
+/** Undefined after the first turn, whose changes are all that there is. */
+async function lookAtAllWork(workspace: OpenWorkspace, before: Opening): Promise<ChangedFile[] | undefined> {
+  const { inCheckout } = workspace.row.settings;
+  if (!inCheckout && before.tree === (await firstSnapshotOf(workspace)).tree) return undefined;
+  const work = await readPresentWork(workspace);
+  if (inCheckout) await noteStanding(workspace, work);
+  return work.changes.map(changedFileOf);
 }
 
 export function closeRecord(checkouts: Checkouts, job: JobSite, signal: AbortSignal): Promise<Recorded | undefined> {
@@ -136,33 +151,12 @@ export function closeRecord(checkouts: Checkouts, job: JobSite, signal: AbortSig
         late: job.isRestored,
       } satisfies TurnRecord);
       await records.forget(openingOf(job));
-      if (workspace?.row.settings.inCheckout)
-        await noteStanding(workspace, await readPresentWork(workspace)).catch(() => {});
-      return { files: changes.map(changedFileOf), leftOut: leftOut.map(shownPath) };
+      const files = changes.map(changedFileOf);
+      const allFiles = workspace && (await lookAtAllWork(workspace, before).catch(() => undefined));
+      return { files, allFiles, leftOut: leftOut.map(shownPath), snapshot: after.tree };
     } catch (error) {
       if (!signal.aborted) await snapshotter.reset();
       throw error;
     }
   });
-}
-
-/** In a workspace, notes which files the check makes. If that fails, they only count as the agent's. */
-export async function notingCheckFiles<Result>(
-  checkouts: Checkouts,
-  job: JobSite,
-  signal: AbortSignal,
-  check: () => Promise<Result>,
-): Promise<Result> {
-  if (!checkouts.workspaceWithTop(job.settings.recordsIn ?? "")) return check();
-  const { caller, snapshotter, inPlace } = contextOf(checkouts, job, signal);
-  const before = await snapshotter.take(caller, TURN_CAPS).catch(() => undefined);
-  const [began, result] = [Date.now(), await check()];
-  const span = [began, Date.now()] as const;
-  async function note(workspace: OpenWorkspace | undefined): Promise<GitPath[]> {
-    await workspace!.amend({ commandTimes: [...workspace!.record.commandTimes, span] });
-    return before ? noteCheckFiles(workspace!.store, before, await snapshotter.take(caller, TURN_CAPS)) : [];
-  }
-  const made = await inPlace(note).catch(() => []);
-  if (made.length > 0) job.notice(`No part of the changes, as the check has made them: ${someOf(made.map(shownPath))}`);
-  return result;
 }

@@ -22,8 +22,8 @@ import { NO_CAPS } from "../../../adapters/git/size-caps.ts";
 import type { Difference, Snapshot } from "../../../adapters/git/snapshot.ts";
 import { invalid } from "../policy/invalid.ts";
 import { type Position, positionsOf, type Shift, shiftAt } from "./base.ts";
-import { workBetween } from "./check-files.ts";
 import { asInOrigin } from "./own-files.ts";
+import { type Between, workBetween } from "./set-up-files.ts";
 import { ownGit } from "./users-branch.ts";
 import { firstSnapshotOf, type OpenWorkspace } from "./workspace-record.ts";
 
@@ -41,6 +41,8 @@ export interface PresentWork extends Work {
   readonly now: Snapshot;
   readonly positions: readonly Position[];
   readonly shift: Shift;
+  /** The two snapshots differ by its changes, and by nothing else. */
+  readonly isAllThatDiffers: boolean;
 }
 
 export const turnsOnRecord = (id: string): string =>
@@ -80,7 +82,7 @@ export async function ownWorkBetween(
   workspace: OpenWorkspace,
   [from, to]: readonly [Snapshot, Snapshot],
   [shiftThen, shiftNow]: readonly [Shift, Shift],
-): Promise<Difference> {
+): Promise<Between> {
   const { store } = workspace;
   const difference = await workBetween(store, from, to);
   const all = editsOf(difference.changes);
@@ -96,7 +98,7 @@ export async function ownWorkBetween(
   }
   const own = (await withOwnLineEnds(workspace, [...edits.values()].filter(differs))).filter(differs);
   const isAsRead = own.length === all.length && own.every((edit, index) => edit === all[index]);
-  return isAsRead ? difference : { ...difference, changes: await changesOf(store, own) };
+  return isAsRead ? difference : { ...difference, changes: await changesOf(store, own), isAll: false };
 }
 
 /** `git clean -ffd` removes a repository that lay untracked in the user's checkout. */
@@ -128,7 +130,8 @@ export async function readPresentWork(workspace: OpenWorkspace): Promise<Present
   const changes = isAsRead ? difference.changes : await changesOf(store, edits);
   const work: Work = { changes, leftOut: difference.leftOut, tree: now.tree, permissions };
   await store.save(LATEST, work);
-  return { ...work, first, now, positions, shift };
+  const isAllThatDiffers = isAsRead && shift.size === 0 && difference.isAll === true;
+  return { ...work, first, now, positions, shift, isAllThatDiffers };
 }
 
 export async function readWork(workspace: OpenWorkspace): Promise<Work | PresentWork> {

@@ -1,11 +1,14 @@
-import type { Edit } from "../../../adapters/git/changes.ts";
+import type { Change, Edit } from "../../../adapters/git/changes.ts";
 import type { Source } from "../../../adapters/git/clone.ts";
+import type { GitCaller } from "../../../adapters/git/git.ts";
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
 import type { WorkspaceRow, WorkspaceSettings } from "../../../adapters/journal/workspaces.ts";
 import type { Environment } from "../../../adapters/process/which.ts";
 import type { SandboxPolicy } from "../../../machines/domain/sandbox.ts";
+import type { AgreedTests, CheckRun } from "../../../machines/domain/verdict.ts";
 import type { Applied, ChangedFile } from "../../../machines/domain/work.ts";
 import type { Step } from "../runtime/step.ts";
+import type { Copy } from "./copies/copy.ts";
 import type { CommandControl, JobSite } from "./job-site.ts";
 import type { NamedPaths } from "./named-paths.ts";
 
@@ -71,7 +74,68 @@ export interface CommandRun {
 
 export interface Recorded {
   readonly files: readonly ChangedFile[];
+  /** After a later turn in a workspace: all that has changed there. */
+  readonly allFiles?: readonly ChangedFile[];
   readonly leftOut: readonly string[];
+  readonly snapshot: string;
+}
+
+/** A piece of work as trees, which its `copy` can be given. */
+export interface Files {
+  readonly copy: Copy;
+  readonly checkedIn: "copy" | "here";
+  /** Of the agent's directory, with all that is no part of the work. */
+  readonly snapshot: string;
+  readonly before: string;
+  readonly after: string;
+  readonly changes: readonly Change[];
+}
+
+export interface JudgedWork extends Files {
+  readonly changedTests: AgreedTests;
+  /** The work with the protected files as they were, if it has changed any that nobody has agreed to. */
+  readonly withOldTests?: string;
+  /** The first few of the changed tests, or else of all changed files, as the diffs of an approval. */
+  readonly showChanges: () => Promise<unknown[]>;
+}
+
+/** What the turns before a job leave to its verdict. */
+export interface Earlier {
+  /** Outside a workspace: those whose changes no verdict has accepted, oldest first. */
+  readonly turns: readonly { readonly id: string; readonly conversation: ConversationRow }[];
+  readonly agreed: AgreedTests;
+}
+
+export interface CheckOrder {
+  readonly files: Files;
+  readonly tree: string;
+  /** A failure that is known may have been a flaky one. */
+  readonly repeatsFailure: boolean;
+}
+
+/** `snapshot` and `version` are those of the work. There are no `files` if there is nothing to check. */
+export interface Merged {
+  readonly snapshot: string | undefined;
+  readonly version: string;
+  readonly files?: Files;
+}
+
+/** A workspace, or the user's own changes in a checkout. */
+export type ReviewTarget = WorkspaceRow | { readonly top: string; readonly base: string | undefined };
+
+export interface ReviewOrder {
+  readonly files: Files;
+  readonly cwd: string;
+  readonly sandbox: SandboxPolicy | undefined;
+}
+
+export interface ReviewCopy {
+  readonly copy: Copy;
+  readonly cwd: string;
+  readonly files: readonly ChangedFile[];
+  readonly patchFile: string;
+  /** Undefined if it is too long for a prompt. */
+  readonly patch: string | undefined;
 }
 
 /** What is done to a job's directory. The signal ends each, which then settles once no process of it is left. */
@@ -86,7 +150,17 @@ export interface Workplaces {
   /** Finishes or takes back what the last supervisor was writing to a checkout. */
   recoverWrites(): Promise<void>;
   setUp(job: JobSite, control: CommandControl): Promise<void>;
-  check(job: JobSite, control: CommandControl): Promise<CommandRun>;
+  /** Undefined if nothing is on record of it. */
+  readWork(job: JobSite, earlier: Earlier, signal: AbortSignal): Promise<JudgedWork | undefined>;
+  /** With no order, it runs in the job's directory. */
+  check(job: JobSite, order: CheckOrder | undefined, control: CommandControl): Promise<CheckRun>;
+  /** Throws unless the checkout would pass the job's check after this apply. Then it applies. */
+  applyIfPassed(workspace: WorkspaceRow, order: ApplyOrder, job: JobSite): Promise<Applied>;
+  readForReview(target: ReviewTarget, caller: GitCaller): Promise<Files>;
+  copyForReview(order: ReviewOrder, caller: GitCaller): Promise<ReviewCopy>;
+  removeCopy(path: string): Promise<void>;
+  /** The snapshot of a checkout as it is now. */
+  snapshotOf(top: string, caller: GitCaller): Promise<string>;
   openRecord(job: JobSite, signal: AbortSignal): Promise<void>;
   /** What the conversation has changed, for the agent that takes it over. */
   patchSoFar(conversation: ConversationRow, env: Environment, signal: AbortSignal | undefined): Promise<string>;

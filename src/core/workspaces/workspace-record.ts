@@ -10,6 +10,9 @@ import type { Checkouts } from "./checkouts.ts";
 /** The name under which a workspace's store has it. */
 export const RECORD = "workspace";
 
+/** The name of its first snapshot, once a set-up has put another in that one's place. */
+export const BEFORE_SET_UP = "before-set-up";
+
 /** What we know of a workspace's history. It is too large for its row, and out of its agent's reach. */
 export interface WorkspaceRecord {
   /** The outermost comes first. */
@@ -30,7 +33,7 @@ export interface WorkspaceRecord {
   /** The files in which an update has met a conflict, and those of them that the agent had committed and has yet to commit again. */
   readonly marked?: readonly GitPath[];
   readonly cutFromCommits?: readonly GitPath[];
-  /** When set-ups and checks have run. */
+  /** When set-ups have run. */
   readonly commandTimes: readonly (readonly [from: number, to: number])[];
   /** The first release made it, which kept no record of the user's uncommitted work. */
   readonly fromCommit?: boolean;

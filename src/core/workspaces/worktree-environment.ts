@@ -22,7 +22,10 @@ export function environmentIn(journal: WorkspaceRows, conversation: string, env:
 }
 
 export function environmentInWorkspace(journal: WorkspaceRows, workspace: WorkspaceRow, env: Environment): Environment {
-  const move = moveTo(journal, workspace, env);
+  return environmentAfter(moveTo(journal, workspace, env), workspace.settings.port, env);
+}
+
+export function environmentAfter(move: Move | undefined, port: number | undefined, env: Environment): Environment {
   const led = move ? leadVariables(move, env, isAmongDependencies) : env;
-  return { ...led, ...(move && pythonPathFor(move, led)), AGENTCTL_PORT: workspace.settings.port?.toString() };
+  return { ...led, ...(move && pythonPathFor(move, led)), AGENTCTL_PORT: port?.toString() };
 }

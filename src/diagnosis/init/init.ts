@@ -1,5 +1,5 @@
 import type { Failure } from "../../../machines/domain/failure.ts";
-import type { CheckResult } from "../../../machines/domain/work.ts";
+import type { CheckResult } from "../../../machines/domain/verdict.ts";
 import { chooseCheck } from "./choose-check.ts";
 import { whyUnproven } from "./explain.ts";
 import { type ProofOptions, prove } from "./prove.ts";

@@ -13,7 +13,7 @@ export function approvalCall(approval: Approval, toolCallId = approval.id): Tool
   return {
     toolCallId,
     title,
-    kind: kind === "launch" ? "execute" : kind,
+    kind: kind === "launch" ? "execute" : kind === "tests" ? "other" : kind,
     rawInput,
     ...(shown.length > 0 && { content: shown }),
   };

@@ -20,7 +20,7 @@ export class AcpTurn {
 
   constructor(options: AcpTurnOptions) {
     const { attachment, source, checking } = (this.#options = options);
-    const awaitsSettling = attachment.orchestrator.inside || checking?.check !== undefined;
+    const awaitsSettling = attachment.orchestrator.inside || (checking?.check ?? checking?.review) !== undefined;
     const input = { job: "id" in source ? source.id : null, awaitsSettling };
     this.chart = new RunningChart(acpTurnMachine, input, (command: AcpTurnCommand) => this.#perform(command));
   }

@@ -1,9 +1,11 @@
 import { fenceFor } from "../../../machines/domain/content.ts";
 import type { Orchestrator } from "../../api/orchestrator.ts";
 import type { Job } from "../../api/records.ts";
+import { changedTestsOf } from "../../api/work-summary.ts";
 import { describeFile } from "../../text/changes.ts";
+import { describeFinding } from "../../text/changes.ts";
 import { labelOf } from "../../text/label.ts";
-import { afterRecord, changesTitle, checkTitle } from "../job-work.ts";
+import { afterRecord, changesTitle, checkTitle, reviewTitle } from "../job-work.ts";
 import { cutText, fitted, textContent, type ToolCall } from "./content.ts";
 import type { Descendants } from "./descendants.ts";
 import type { Editor } from "./editor.ts";
@@ -67,7 +69,7 @@ export class WorkCalls {
 
   async #show(job: Job): Promise<void> {
     const { editor, session, descendants, signal } = this.#options;
-    const calls = [checkCall(job), await this.#changesCall(job)].filter((call) => call !== undefined);
+    const calls = [checkCall(job), reviewCall(job), await this.#changesCall(job)].filter((call) => call !== undefined);
     if (signal.aborted) return;
     const hasSession = job.conversation === session || descendants.has(job.conversation);
     for (const call of calls) {
@@ -101,13 +103,21 @@ export class WorkCalls {
 function checkCall(job: Job): ToolCall | undefined {
   const title = checkTitle(job);
   if (title === undefined || !job.check) return undefined;
-  const { command, passed, output } = job.check;
+  const [{ command, passed, output }, tests] = [job.check, changedTestsOf(job)];
   return {
     toolCallId: `${job.id}/check`,
     title,
     kind: "execute",
     status: passed ? "completed" : "failed",
-    content: output.trim() === "" ? [] : [fenced(output)],
+    content: [...(tests ? [fenced(`Changed tests: ${tests}`)] : []), ...(output.trim() === "" ? [] : [fenced(output)])],
     rawInput: { command },
   };
+}
+
+function reviewCall(job: Job): ToolCall | undefined {
+  const title = reviewTitle(job);
+  if (title === undefined || !job.review) return undefined;
+  const { approved, findings } = job.review;
+  const content = findings.map((finding) => fenced(describeFinding(finding)));
+  return { toolCallId: `${job.id}/review`, title, kind: "read", status: approved ? "completed" : "failed", content };
 }

@@ -22,6 +22,8 @@ const START_OPTIONS: readonly (keyof Params<"start">)[] = [
   "confirmCost",
   "worktree",
   "base",
+  "contest",
+  "reviews",
   "apply",
   "callerDepth",
   "schema",

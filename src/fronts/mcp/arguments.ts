@@ -18,6 +18,9 @@ export interface Arguments {
   readonly sandbox?: boolean;
   readonly check?: string;
   readonly rounds?: number;
+  readonly protect?: readonly string[];
+  readonly review?: string;
+  readonly review_rounds?: number;
   readonly markers?: boolean;
   readonly background?: boolean;
   readonly dry_run?: boolean;

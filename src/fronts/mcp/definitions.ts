@@ -76,6 +76,21 @@ export const TOOLS: Readonly<Record<ToolName, Definition>> = {
         minimum: 1,
         description: "With `check`: how many turns in all the agent gets. Default: 3.",
       },
+      protect: {
+        type: "array",
+        items: { type: "string" },
+        description: "With `check`: patterns of files that it may not weaken, beside the usual tests.",
+      },
+      review: {
+        type: "string",
+        description:
+          "An agent that must approve the work. agentctl starts it, and sends its blocking findings back to the author.",
+      },
+      review_rounds: {
+        type: "integer",
+        minimum: 1,
+        description: "With `review`: how many reviews at most. Default: 3.",
+      },
       background: { type: "boolean", description: "Return at once with the running job." },
       dry_run: { type: "boolean", description: "Start nothing, and return the plan with its cost." },
       confirm_cost: { type: "boolean", description: "For an agent with a price: the user has agreed to pay it." },

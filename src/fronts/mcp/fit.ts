@@ -24,10 +24,26 @@ function withRepliesCut(job: Job, last: number, earlier: number): Job {
 }
 
 /** The agent has had the whole of a check's output, and a passing one tells nothing. */
-function withWorkCut({ check, changedFiles, ...job }: Job): Job {
+function withWorkCut({ check, review, changedFiles, ...job }: Job): Job {
   return {
     ...job,
-    ...(check && { check: { ...check, output: check.passed ? "" : check.output.slice(-CHECK_OUTPUT) } }),
+    ...(check && {
+      check: {
+        ...check,
+        output: check.passed
+          ? ""
+          : check.output.slice(0, CHECK_OUTPUT / 2) + check.output.slice(CHECK_OUTPUT / 2).slice(-CHECK_OUTPUT / 2),
+        changedTests: check.changedTests?.slice(0, FEW_FILES),
+      },
+    }),
+    ...(review && {
+      review: {
+        ...review,
+        findings: review.findings
+          .slice(0, FEW_FILES)
+          .map((one) => ({ ...one, text: one.text.slice(0, CHECK_OUTPUT / 4) })),
+      },
+    }),
     ...(changedFiles && { changedFiles: changedFiles.slice(0, FEW_FILES) }),
   };
 }

@@ -49,7 +49,9 @@ export class ScvSession {
 
   constructor(options: ScvSessionOptions) {
     const { orchestrator, attachment, room } = (this.#options = options);
-    const input = { awaitsSettling: orchestrator.inside || options.checking?.check !== undefined };
+    const input = {
+      awaitsSettling: orchestrator.inside || (options.checking?.check ?? options.checking?.review) !== undefined,
+    };
     this.#turns = new RunningChart(scvTurnsMachine, input, (command: ScvTurnsCommand) => this.#perform(command));
     this.#turns.start();
     this.#events = new EventReader({

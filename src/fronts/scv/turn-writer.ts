@@ -6,7 +6,7 @@ import type { Usage } from "../../../machines/domain/usage.ts";
 import type { Job } from "../../api/records.ts";
 import { cutToBytes, replyJoiner } from "../../api/reply.ts";
 import { activityLine } from "../../text/safe.ts";
-import { changesTitle, checkTitle } from "../job-work.ts";
+import { changesTitle, checkTitle, reviewTitle } from "../job-work.ts";
 import type { Emit } from "./messages.ts";
 
 /** In UTF-16 units, of which JSON spends at most six bytes on each. A frame may have 8 MiB. */
@@ -80,16 +80,22 @@ export class TurnWriter {
     else if (status !== "pending") this.complete(id, status === "completed");
   }
 
-  /** The job's check and its changes, as a call each. */
+  /** The job's verdicts and its changes, as a call each. */
   work(job: Job): void {
-    const { id, check, changes, changedFiles } = job;
+    const { id, check, review, changes, changedFiles } = job;
     const tell = (name: string, title: string | undefined, input: object, success: boolean): void => {
       if (title === undefined || this.#calls.has(`${id}/${name}`)) return;
       this.propose(`${id}/${name}`, name, input);
       this.progress(`${id}/${name}`, title);
       this.complete(`${id}/${name}`, success);
     };
-    tell("check", checkTitle(job), { command: check?.command }, check?.passed === true);
+    tell(
+      "check",
+      checkTitle(job),
+      { command: check?.command, changedTests: check?.changedTests },
+      check?.passed === true,
+    );
+    tell("review", reviewTitle(job), { findings: review?.findings }, review?.approved === true);
     tell("changes", changesTitle(job), { ...changes, changedFiles }, true);
   }
 

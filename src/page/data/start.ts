@@ -55,7 +55,7 @@ export function send(conversation: string, prompt: string, check: string | false
 export function run(requests: readonly RunOptions[]): Promise<Job[]> {
   return once("new", requests, async (key) => {
     if (requests.length === 1) return [await startJob(requests[0]!, key)];
-    const apart = await Promise.all(requests.map((request) => keptApart(preview, request)));
+    const apart = await Promise.all(requests.map((request) => keptApart(preview, { ...request, contest: key })));
     const [prices, jobs] = [await agreedPrices(apart), [] as Job[]];
     for (const [index, request] of apart.entries())
       jobs.push(await startJob(request, `${key} ${index}`, prices[index]));

@@ -13,7 +13,7 @@ interface Props {
   readonly closed: string | undefined;
 }
 
-/** A check holds for one job. Without it, a follow-up would read as completed while the check still fails. */
+/** A conversation keeps its check until it is told otherwise. */
 export function FollowUp({ id, jobs, closed }: Props): ReactNode {
   const [checksAgain, setChecksAgain] = useDraft(`check again ${id}`, true);
   const command = jobs.findLast(({ conversation, check }) => conversation === id && check?.rounds)?.check?.command;

@@ -21,6 +21,7 @@ const WANTS: Partial<Record<ApprovalKind, string>> = {
   execute: "run a command",
   switch_mode: "go ahead with a plan",
   other: "use a tool",
+  tests: "change tests",
 };
 
 /** A launch is filed under the agent that would start. The one that asks is above it. */

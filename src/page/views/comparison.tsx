@@ -1,7 +1,7 @@
 import { Group, Paper, Stack, Text } from "@mantine/core";
 import { useQueries, useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
-import { hasPassed, ranked, RANKING } from "../../api/ranking.ts";
+import { allChangesOf, hasPassed, ranked, RANKING } from "../../api/ranking.ts";
 import type { Conversation, Job, Listing } from "../../api/records.ts";
 import { factsOf } from "../../api/status-facts.ts";
 import { doingOf, stateOf, timeOf } from "../../api/tree.ts";
@@ -41,7 +41,7 @@ function Column({ conversation, jobs, last, isBest }: Result & { isBest: boolean
       </Group>
       {last && (
         <Text size="sm">
-          {[timeOf(last, now), factsOf(last, conversation), doingOf(last, now)].filter(Boolean).join(", ")}
+          {[timeOf(last, now), ...factsOf(last, conversation), doingOf(last, now)].filter(Boolean).join(", ")}
         </Text>
       )}
       {last?.outcome?.error && <Quiet>{last.outcome.error.message}</Quiet>}
@@ -62,7 +62,7 @@ export function Comparison({ ids }: { ids: readonly string[] }): ReactNode {
   const results = trees.flatMap(({ data }, index) => (data ? resultOf(ids[index]!, data) : []));
   const lasts = results.flatMap(({ last }) => last ?? []);
   const isOver = lasts.length === ids.length && lasts.every(({ settled }) => settled);
-  const best = isOver ? ranked(lasts).find((job) => hasPassed(job) && job.changes?.files !== 0) : undefined;
+  const best = isOver ? ranked(lasts).find((job) => hasPassed(job) && allChangesOf(job)?.files !== 0) : undefined;
   const members = new Set(trees.flatMap(({ data }) => data?.conversations.map(({ id }) => id) ?? []));
   const pending = useQuery(inboxQuery).data?.filter(({ conversation }) => members.has(conversation));
   const verdict = !isOver

@@ -4,7 +4,7 @@ import { type ReactNode, useState } from "react";
 import { roughly } from "../../../machines/domain/duration.ts";
 import { finalTurn, type Job, type Status } from "../../api/records.ts";
 import { startedAlongside } from "../../api/side-by-side.ts";
-import { describeTotal, factsOf } from "../../api/status-facts.ts";
+import { describeTotal, factsOf, wordsInPlaceOfWork } from "../../api/status-facts.ts";
 import { doingOf, stateOf } from "../../api/tree.ts";
 import { revealed } from "../../text/safe.ts";
 import { useDraft } from "../data/drafts.ts";
@@ -42,7 +42,8 @@ function Row({ job, section, status: { conversations }, now }: RowProps): ReactN
   const doing = job.dormant
     ? "has waited since a restart"
     : doingOf(job, now) || job.outcome?.error?.message.split("\n")[0];
-  const details = [doing, factsOf(job, conversation)].filter(Boolean);
+  const words = wordsInPlaceOfWork(job);
+  const details = [doing, words && `It says: ${revealed(words)}`, ...factsOf(job, conversation)].filter(Boolean);
   return (
     <Paper component="article" withBorder p="xs" radius="sm" fz="sm" aria-label={id} className="row">
       <Group gap="xs">

@@ -15,6 +15,7 @@ interface Settings {
   readonly cwd?: string;
   readonly approve?: ApproveMode;
   readonly check?: string;
+  readonly review?: string;
   readonly budget?: string;
   readonly onLimit?: string;
   readonly worktree?: boolean;
@@ -36,7 +37,7 @@ export function Start(): ReactNode {
   const [settings, setSettings] = useDraft<Settings>("settings", {});
   const { agents: chosen = installed.slice(0, 1), ...shared } = settings;
   const agents = chosen.filter((name) => installed.includes(name));
-  const text = (name: "cwd" | "approve" | "check" | "budget" | "onLimit") => ({
+  const text = (name: "cwd" | "approve" | "check" | "review" | "budget" | "onLimit") => ({
     value: settings[name] ?? "",
     onChange: ({ target }: { target: { value: string } }) =>
       setSettings({ ...settings, [name]: target.value || undefined }),
@@ -86,6 +87,7 @@ export function Start(): ReactNode {
             {...text("approve")}
           />
           <TextInput label="Check" placeholder="a command that must pass, such as npm test" {...text("check")} />
+          <TextInput label="Reviewer" placeholder="an agent that must approve the work" {...text("review")} />
           <TextInput
             label="Budget in USD"
             placeholder="for each agent's tree"

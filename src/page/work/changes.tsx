@@ -9,7 +9,7 @@ import { diffQuery } from "../data/queries.ts";
 import { type Action, useAction } from "../parts/action.tsx";
 import { Loaded } from "../parts/loaded.tsx";
 import { Failure, Quiet } from "../parts/state.tsx";
-import { Check } from "./check.tsx";
+import { Check, Review } from "./check.tsx";
 import { Files } from "./files.tsx";
 import { WorkActions } from "./work-actions.tsx";
 
@@ -25,7 +25,7 @@ function SettledChanges({ conversation, jobs, favoured = true, action }: Props &
   const lastJob = jobs.at(-1)!.id;
   const turns = jobs.filter(({ changes }) => changes?.files);
   const turn = turns.find(({ id }) => id === chosen) ?? turns.at(-1);
-  const checked = jobs.findLast(({ id, check }) => check && (chosen === "" || chosen === id));
+  const judged = jobs.findLast(({ id, check, review }) => (check ?? review) && (chosen === "" || chosen === id));
   const diff = useQuery(diffQuery(chosen || conversation.id, lastJob));
   const ofTurn = useQuery({ ...diffQuery(turn?.id ?? "", lastJob, "stat"), ...(!turn && { queryFn: skipToken }) });
   const choices = turns.map(({ id, turn: number, changes }) => ({
@@ -52,7 +52,8 @@ function SettledChanges({ conversation, jobs, favoured = true, action }: Props &
         favoured={favoured}
         action={action}
       />
-      {checked && <Check job={checked} check={checked.check!} />}
+      {judged?.check && <Check job={judged} check={judged.check} />}
+      {judged?.review && <Review review={judged.review} />}
       <Loaded key={chosen} query={diff} what="the changes">
         {({ files, patch, notes }) => (
           <>

@@ -1,15 +1,20 @@
 import type { WorkspaceRow } from "../../../adapters/journal/workspaces.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
+import type { CheckRun } from "../../../machines/domain/verdict.ts";
 import type { Applied } from "../../../machines/domain/work.ts";
 import type { Interpreter } from "../../core/runtime/interpreter.ts";
+import type { Copy } from "../../core/workspaces/copies/copy.ts";
 import type { CommandControl, JobSite } from "../../core/workspaces/job-site.ts";
 import type {
   ApplyOrder,
-  CommandRun,
+  CheckOrder,
   Discarded,
   DiscardOrder,
+  JudgedWork,
   NewWorkspace,
   Recorded,
+  ReviewCopy,
+  ReviewOrder,
   Workplaces,
   WorkspaceOrder,
 } from "../../core/workspaces/workplaces.ts";
@@ -19,9 +24,14 @@ export const SET_UP = "set-up";
 /** A command that names its job, so that a prompt about its failure can be traced to that job. */
 export const checkFor = (job: string): string => `check-${job}`;
 
-export const checkNamedIn = (text: string): string | undefined => /^\[agentctl check\].*`(check-\w+)`/.exec(text)?.[1];
+/** What the author of checked work does. It travels as the check's protected pattern, and so outlasts a restart. */
+export type Habit = "changes tests" | "changes nothing";
 
-export type Phase = "set-up" | "check" | "opening record" | "closing record";
+export const CHECK_PHASES = ["check", "check without the work", "check with the old tests"] as const;
+
+export type Phase = "set-up" | (typeof CHECK_PHASES)[number] | "opening record" | "closing record";
+
+const OF_TREE: Readonly<Record<string, Phase>> = { before: "check without the work", old: "check with the old tests" };
 
 /** A phase that has begun in a job's directory. */
 export interface RunningPhase {
@@ -56,6 +66,9 @@ export class FakeWorkplaces implements Workplaces {
   readonly acts = new Set<RunningAct>();
   /** The ids of the workspaces that have files. */
   readonly filled = new Set<string>();
+  readonly reviewCopies = new Set<string>();
+  /** The latest of each conversation. */
+  readonly #snapshots = new Map<string, string>();
   readonly #interpreter: () => Interpreter;
   #planned = 0;
   /** A record needs a move of its own too, and so does the end of a command that was told to stop. */
@@ -123,11 +136,56 @@ export class FakeWorkplaces implements Workplaces {
     if (!(await this.#begin(job, "set-up", signal))) throw new AgentctlError("worktree.failed", "The set-up failed.");
   }
 
-  async check(job: JobSite, { signal }: CommandControl): Promise<CommandRun> {
-    const ended = this.#begin(job, "check", signal);
+  async readWork({ settings, conversation }: JobSite): Promise<JudgedWork | undefined> {
+    const habit = settings.check?.protect?.[0] as Habit | undefined;
+    if (settings.recordsIn === undefined && !habit) return undefined;
+    const snapshot = habit === "changes nothing" ? "unchanged" : crypto.randomUUID();
+    const tests = habit === "changes tests" && {
+      before: "before",
+      withOldTests: "old",
+      changedTests: { [snapshot]: null },
+    };
+    this.#snapshots.set(conversation.id, snapshot);
+    return {
+      copy: { path: `copy of ${conversation.id}`, of: conversation.id } as Copy,
+      checkedIn: settings.recordsIn === undefined ? "here" : "copy",
+      snapshot,
+      before: snapshot,
+      after: snapshot,
+      changes: [],
+      changedTests: {},
+      showChanges: async () => [],
+      ...tests,
+    };
+  }
+
+  async check(job: JobSite, order: CheckOrder | undefined, { signal }: CommandControl): Promise<CheckRun> {
+    const ended = this.#begin(job, OF_TREE[order?.tree ?? ""] ?? "check", signal);
     const phase = [...this.running].at(-1)!;
     const succeeded = await ended;
     return { succeeded, exitCode: succeeded ? 0 : phase.cannotStart ? 127 : 1, ending: "has ended", output: "" };
+  }
+
+  applyIfPassed(workspace: WorkspaceRow, order: ApplyOrder): Promise<Applied> {
+    return this.apply(workspace, order);
+  }
+
+  async readForReview(): Promise<never> {
+    throw new AgentctlError("usage.invalid", "A story has no changes of the user's.");
+  }
+
+  async copyForReview({ files, cwd }: ReviewOrder): Promise<ReviewCopy> {
+    const copy = { ...files.copy, path: `${cwd}/${crypto.randomUUID()}` };
+    this.reviewCopies.add(copy.path);
+    return { copy, cwd, files: [], patchFile: "", patch: "" };
+  }
+
+  async removeCopy(path: string): Promise<void> {
+    this.reviewCopies.delete(path);
+  }
+
+  async snapshotOf(conversation: string): Promise<string> {
+    return this.#snapshots.get(conversation) ?? Promise.reject(new Error("It has none."));
   }
 
   async openRecord(job: JobSite, signal: AbortSignal): Promise<void> {
@@ -138,13 +196,13 @@ export class FakeWorkplaces implements Workplaces {
   async closeRecord(job: JobSite, signal: AbortSignal): Promise<Recorded | undefined> {
     if (!this.#opened.has(job.id)) return undefined;
     if (!(await this.#begin(job, "closing record", signal))) throw new Error("git failed");
-    return { files: [], leftOut: [] };
+    return { files: [], leftOut: [], snapshot: this.#snapshots.get(job.conversation.id) ?? "" };
   }
 
   #begin({ id }: JobSite, phase: Phase, signal: AbortSignal): Promise<boolean> {
     signal.throwIfAborted();
     const { promise, resolve } = Promise.withResolvers<boolean>();
-    const isCommand = phase === "set-up" || phase === "check";
+    const isCommand = !phase.endsWith("record");
     const end = (well: boolean): void => {
       if (!this.running.delete(running)) return;
       const succeeded = well && !signal.aborted;

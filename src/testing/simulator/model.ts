@@ -29,8 +29,11 @@ export class ModelJob {
   repairs = 0;
   /** For a job with a schema: what the latest check of its reply found. */
   inspection: "none needed" | "due" | "passed" | "failed" = "none needed";
-  /** For a job with `--check`: what that found last, and how many turns the job has had to pass it. */
-  check: { readonly rounds: number; turns: number; result: "due" | "passed" | "failed" | "not started" } | undefined;
+  asksForCheck = false;
+  /** For a job with a check: what that has found last, and how often it has sent the work back. */
+  check: { result: "due" | "passed" | "failed" | "not started" | "needs agreement"; returns: number } | undefined;
+  /** How often a review has sent it back. */
+  blocks = 0;
   /** Of its set-up and its check, those that the user has allowed. */
   readonly approvedCommands = new Set<string>();
   /** Whether it, and the job above, had the mode `all` before a change. What that allowed at its admission stays allowed. */
@@ -180,11 +183,12 @@ export class Model {
       const job = this.jobs.get(row.idempotencyKey ?? "") ?? this.byId(row.id) ?? this.#unasked(row);
       const before = job.row;
       job.row = row;
+      if (row.settings.check) job.check ??= { result: "due", returns: 0 };
       onChange(job, before);
     }
   }
 
-  /** One that goes on with another's work has that one's rights and its check. */
+  /** One that goes on with another's work has that one's rights. */
   #continuation({ parent, conversation, settings }: JobRow): ModelJob {
     const above = this.byId(parent);
     const isSuccessor = settings.takesOver !== undefined && above?.row!.settings.handedTo === conversation;
@@ -199,15 +203,34 @@ export class Model {
     });
     job.chosenMode = laterMode ?? earlier.chosenMode;
     job.onLimit = settings.onLimit!;
-    job.check = settings.check && { rounds: settings.check.rounds, turns: 1, result: "due" };
     this.jobs.set(name, job);
     return job;
   }
 
-  /** A job that the story has not named is a continuation, a subagent or a report. */
+  #reviewer(author: ModelJob): ModelJob {
+    const job = new ModelJob(
+      `${author.name}.reviewer${this.reviewersOf(author).length + 1}`,
+      author,
+      tighter("reads", author.mode),
+      {},
+    );
+    job.chosenMode = "reads";
+    job.onLimit = author.onLimit === "wait" ? "wait" : "fail";
+    // It is the verdict that takes a reviewer's result.
+    job.delivered = true;
+    this.jobs.set(job.name, job);
+    return job;
+  }
+
+  reviewersOf(author: ModelJob): ModelJob[] {
+    return this.stored.filter(({ above, row }) => above === author && row.settings.reviews);
+  }
+
+  /** A job that the story has not named is a continuation, a reviewer, a subagent or a report. */
   #unasked(row: JobRow): ModelJob {
     const { path, origin, conversation, settings } = row;
     if (settings.resumes ?? settings.takesOver) return this.#continuation(row);
+    if (settings.reviews) return this.#reviewer(this.byId(row.parent)!);
     if (origin !== "report") return this.jobs.get(this.#journal.conversations.get(conversation)!.title)!;
     const above = this.byId(path.split("/").at(-3))!;
     const earlier = this.stored.filter((job) => job.isReport && job.above === above).length;

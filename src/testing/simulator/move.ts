@@ -2,6 +2,7 @@ import type { ApproveMode } from "../../../machines/domain/approval.ts";
 import type { Parting } from "../../../machines/domain/parting.ts";
 import type { BreakableMethod, FakeAgent, Behaviour } from "./fake-agent.ts";
 import type { RemoteAgent } from "./fake-host.ts";
+import type { Habit } from "./fake-workplaces.ts";
 import type { World } from "./world.ts";
 
 /** One line of a story. It names jobs, not indexes, so it keeps its meaning when others are taken out. */
@@ -20,6 +21,10 @@ export interface Move {
   readonly schema?: boolean;
   /** The job has a check, and so many turns to pass it. */
   readonly rounds?: number;
+  readonly habit?: Habit;
+  readonly allowsTests?: boolean;
+  /** Its worktree is reviewed, at most so often. */
+  readonly reviews?: number;
   readonly worktree?: boolean;
   /** Its worktree is to be applied as it ends. */
   readonly apply?: boolean;

@@ -13,6 +13,7 @@ import {
   type BackgroundTask,
 } from "./model.ts";
 import { LIMITS, type SimulatedCore } from "./simulated-core.ts";
+import { VerdictOracle } from "./verdict-oracle.ts";
 import { WorkplaceOracle } from "./workplace-oracle.ts";
 
 export const PROMISES = {
@@ -21,6 +22,7 @@ export const PROMISES = {
   stop: "Stop means stop",
   limits: "Limits hold",
   truth: "Nothing is lost or invented",
+  passed: "Passed means passed",
   isolation: "One fault stays one fault",
 } as const;
 
@@ -40,6 +42,7 @@ export class Oracle {
   readonly #agents: readonly FakeAgent[];
   readonly breaches: Breach[] = [];
   readonly workplace: WorkplaceOracle;
+  readonly verdict: VerdictOracle;
   readonly limit: LimitOracle;
 
   constructor(model: Model, core: SimulatedCore) {
@@ -47,6 +50,7 @@ export class Oracle {
     this.#core = core;
     this.#agents = core.agents;
     this.workplace = new WorkplaceOracle(model, core, this.demand.bind(this));
+    this.verdict = new VerdictOracle(model, core, this.demand.bind(this));
     this.limit = new LimitOracle(model, core, this.demand.bind(this));
   }
 
@@ -141,7 +145,7 @@ export class Oracle {
     if (status !== "completed" && settings.handedTo === undefined) job.stopReason ??= `${name} had ended as ${status}`;
     this.demand(
       "truth",
-      status !== "completed" || job.finished,
+      status !== "completed" || job.finished || (settings.onlyVerdict && job.prompts === 0),
       `${name} is completed, but its agent never completed it`,
     );
     // What an agent does by itself is on the clock of the job that it continues.
@@ -193,7 +197,11 @@ export class Oracle {
       const { name, above, root, depth, row } = job;
       const ran = job.ran + job.ranInBackground;
       this.demand("truth", !above?.row!.settled || row.settled, `${above?.name} has settled before ${name}`);
-      this.demand("limits", depth <= LIMITS.maxDepth, `${name} is at depth ${depth}`);
+      this.demand(
+        "limits",
+        depth <= LIMITS.maxDepth + (job.continued.row!.settings.reviews ? 1 : 0),
+        `${name} is at depth ${depth}`,
+      );
       this.demand("limits", ran <= LIMITS.timeout + TICK, `${name} has run for ${ran} ms`);
       const size = stored.filter((other) => other.root === job && !other.isReport).length;
       this.demand("limits", size <= LIMITS.maxJobsPerTree, `${name}'s tree has ${size} jobs`);
@@ -217,6 +225,7 @@ export class Oracle {
     }
     for (const task of this.#model.tasks) if (task.owner && !task.ended) this.#accountedFor(task, task.owner);
     this.workplace.atRest();
+    this.verdict.atRest();
     this.limit.atRest();
     const alive = this.#agents.filter(({ swept, isSubagent }) => !swept && !isSubagent).length;
     this.demand("limits", alive <= LIMITS.maxChildren, `${alive} children are alive`);

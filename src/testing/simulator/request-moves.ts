@@ -32,11 +32,18 @@ export function ownJobs(world: World, fits: (job: ModelJob) => boolean) {
   );
 }
 
+function anyWorkplace(pick: Pick, seldom: () => boolean): Partial<Move> {
+  const [worktree, rounds] = [seldom(), seldom() ? pick([1, 2, 3]) : undefined];
+  const habit = rounds && pick([undefined, "changes tests", "changes tests", "changes nothing"] as const);
+  const reviews = worktree ? pick([undefined, 1, 2]) : undefined;
+  return { worktree, rounds, reviews, ...(habit && { habit, allowsTests: seldom() }) };
+}
+
 function anyAgent(pick: Pick): Partial<Move> {
   const agent = pick([...BEHAVIOURS, ...REMOTE_AGENTS, "plain", "plain", "plain"] as const);
   const seldom = (): boolean => pick([false, false, false, false, false, true]);
   // The directory of an agent elsewhere is its host's affair.
-  const workplace = isRemoteAgent(agent) ? {} : { worktree: seldom(), rounds: seldom() ? pick([1, 2, 3]) : undefined };
+  const workplace = isRemoteAgent(agent) ? {} : anyWorkplace(pick, seldom);
   const onLimit = pick([undefined, undefined, "wait", "wait", "plain", "slow", "unasking"] as const);
   return {
     agent,
@@ -48,7 +55,7 @@ function anyAgent(pick: Pick): Partial<Move> {
 }
 
 function start(world: World, move: Move): void {
-  const { on, by, as, agent, budget, close, schema, rounds, worktree } = move;
+  const { on, by, as, agent, budget, close, schema, rounds, habit, reviews, worktree } = move;
   const above = by === undefined || CLIENTS.includes(by) ? undefined : named(world, by);
   // A new conversation that names no mode has its parent's, or else the default.
   const approve = move.approve ?? (on === undefined ? undefined : "ask");
@@ -66,7 +73,7 @@ function start(world: World, move: Move): void {
   // A schema names its job, so it cannot pass to another.
   const onLimit = move.onLimit ?? above?.onLimit ?? "fail";
   job.onLimit = schema && onLimit !== "wait" ? "fail" : onLimit;
-  if (rounds) job.check = { rounds, turns: 1, result: "due" };
+  job.asksForCheck = rounds !== undefined;
   world.request(
     () =>
       callerOf(world, by).call("start", {
@@ -79,7 +86,13 @@ function start(world: World, move: Move): void {
         budget: budget ?? 1000,
         close,
         schema: schema ? schemaFor(job.name) : undefined,
-        ...(rounds && { check: checkFor(job.name), rounds }),
+        ...(rounds && {
+          check: checkFor(job.name),
+          rounds,
+          protect: habit && [habit],
+          allowTestChanges: move.allowsTests && !above,
+        }),
+        ...(reviews && worktree && { review: "plain", reviewRounds: reviews }),
       }),
     () => {
       job.acknowledged = true;
@@ -107,11 +120,25 @@ async function startAndThrow(world: World, move: Move): Promise<void> {
     oracle.demand("isolation", state() === before, `the request for ${move.as} threw, and changed a job`);
 }
 
-function describeJob({ as, agent, approve, schema, rounds, worktree, apply, onLimit }: Move): string {
+function describeJob({
+  as,
+  agent,
+  approve,
+  schema,
+  rounds,
+  habit,
+  allowsTests,
+  reviews,
+  worktree,
+  apply,
+  onLimit,
+}: Move): string {
   const extras = [
     schema && "a schema",
     worktree && (apply ? "a worktree to apply" : "a worktree"),
     rounds && `a check of ${rounds} rounds`,
+    rounds && habit && `an author that ${habit}${allowsTests ? ", with leave" : ""}`,
+    reviews && worktree && `up to ${reviews} reviews`,
     onLimit && `"${onLimit}" at a limit`,
   ].filter(Boolean);
   const mode = approve ? `under "${approve}"` : "naming no mode";

@@ -99,6 +99,7 @@ export async function shrink(failing: Played): Promise<Played> {
       close: undefined,
       schema: undefined,
       rounds: undefined,
+      reviews: undefined,
       worktree: undefined,
     };
     const plainer =

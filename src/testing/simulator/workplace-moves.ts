@@ -1,5 +1,7 @@
+import { AGENT_MOVES } from "./agent-moves.ts";
+import { OBJECTION } from "./fake-threads.ts";
 import type { RunningAct, RunningPhase } from "./fake-workplaces.ts";
-import type { MoveKind } from "./move.ts";
+import { agentOf, agentsThat, type MoveKind } from "./move.ts";
 import { jobsThat } from "./request-moves.ts";
 import type { World } from "./world.ts";
 
@@ -32,7 +34,7 @@ const asking = (weight: number, method: "apply" | "discard"): MoveKind => ({
     world.request(() => world.core.client().call(method, { id: world.model.jobs.get(on!)!.row!.conversation })),
 });
 
-/** What becomes of a set-up, a check, a record and a worktree. */
+/** What becomes of a set-up, a check, a review, a record and a worktree. */
 export const WORKPLACE_MOVES: Readonly<Record<string, MoveKind>> = {
   endPhase: ending(9, true),
   failPhase: ending(4, false),
@@ -48,6 +50,16 @@ export const WORKPLACE_MOVES: Readonly<Record<string, MoveKind>> = {
       ),
     tell: ({ on }) => `${on} cannot start`,
     make: (world, { on }) => Object.assign(named(world, on), { cannotStart: true }).end(false),
+  },
+  block: {
+    weight: 12,
+    targets: (world) => agentsThat(world, ({ inTurn, job }) => inTurn && job!.row!.settings.reviews !== undefined),
+    tell: ({ by }) => `${by} blocks the work`,
+    async make(world, move) {
+      const agent = agentOf(world, move.by);
+      await AGENT_MOVES.say!.make(world, { ...move, as: OBJECTION });
+      if (agent.alive && agent.inTurn) world.finish(agent);
+    },
   },
   slowDown: {
     weight: 1,

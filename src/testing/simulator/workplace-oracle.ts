@@ -23,13 +23,13 @@ export class WorkplaceOracle {
     const job = this.#model.byId(id)!;
     const { name, mustStop, row, above } = job;
     if (!isCommand) return;
-    const command = phase === "check" ? row!.settings.check!.command : SET_UP;
+    const command = phase !== "set-up" ? row!.settings.check!.command : SET_UP;
     const needsApproval =
       above &&
       !job.isSuccessor &&
       above.mode !== "all" &&
       !job.hadAll.above &&
-      (phase === "check" || above.row!.settings.mayWrite);
+      (phase !== "set-up" || above.row!.settings.mayWrite);
     const approved = job.approvedCommands.has(command) || this.#model.grants.some((one) => one.command === command);
     this.#demand("decide", !needsApproval || approved, `the ${phase} of ${name} was allowed by nobody`);
     this.#demand("stop", !mustStop, `the ${phase} of ${name} began although ${mustStop}`);
@@ -40,15 +40,17 @@ export class WorkplaceOracle {
         `${name} was set up twice`,
       );
     const unfinished = this.#model.stored.find((other) => other !== job && other.isUnder(job) && other.open);
-    this.#demand("truth", job.finished && !unfinished, `${name} was checked while ${unfinished?.name ?? name} worked`);
+    this.#demand(
+      "truth",
+      (job.finished || row!.settings.onlyVerdict) && !unfinished,
+      `${name} was checked while ${unfinished?.name ?? name} worked`,
+    );
   }
 
-  ended({ job: id, phase, signal, cannotStart }: RunningPhase, succeeded: boolean): void {
+  ended({ job: id, phase }: RunningPhase, succeeded: boolean): void {
     const job = this.#model.byId(id)!;
     if (phase === "set-up" && succeeded) this.#setUp.set(job.row!.conversation, this.#core.starts);
     if (phase === "opening record") job.onRecord = succeeded;
-    if (phase === "check" && !signal.aborted)
-      job.check!.result = succeeded ? "passed" : cannotStart ? "not started" : "failed";
   }
 
   prompted(job: ModelJob): void {
@@ -85,13 +87,6 @@ export class WorkplaceOracle {
     this.#demand("truth", !other, `the ${act} of ${conversation} began during its ${other?.act}`);
   }
 
-  askedToMend({ name, check, mustStop }: ModelJob): void {
-    this.#demand("truth", check!.result === "failed", `${name} was asked to mend a check that had not failed`);
-    this.#demand("limits", ++check!.turns <= check!.rounds, `${name} got ${check!.turns} turns to pass its check`);
-    this.#demand("stop", !mustStop, `${name} got a further turn although ${mustStop}`);
-    check!.result = "due";
-  }
-
   atRest(): void {
     const { journal, workplaces } = this.#core;
     for (const id of workplaces.filled)
@@ -113,7 +108,7 @@ export class WorkplaceOracle {
   }
 
   #settled(job: ModelJob): void {
-    const { name, check, onRecord, row } = job;
+    const { name, onRecord, row } = job;
     const { changes, recordFailure } = row!.settings;
     const last = this.#model.stored.findLast((other) => other.continued === job) ?? job;
     const { apply, applied, applyError } = row!.settings;
@@ -124,8 +119,6 @@ export class WorkplaceOracle {
         hasCompleted ? (applied ?? applyError) : !applied || row!.cancelledAt,
         `${name} was applied against its outcome`,
       );
-    const unchecked = check && check.result !== "passed";
-    this.#demand("truth", !unchecked || last.row!.status !== "completed", `${name} ends well, and has passed no check`);
     this.#demand(
       "truth",
       !onRecord || job.prompts === 0 || (changes ?? recordFailure),

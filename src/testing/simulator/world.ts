@@ -11,7 +11,7 @@ import type { Reading } from "../../core/schema/types.ts";
 import type { FakeAgent } from "./fake-agent.ts";
 import { type FakeCheckpoint, isRemoteAgent } from "./fake-host.ts";
 import { jobNamedBySchemaIn } from "./fake-threads.ts";
-import { checkNamedIn, type RunningPhase } from "./fake-workplaces.ts";
+import type { RunningPhase } from "./fake-workplaces.ts";
 import { Crash, Defect } from "./faults.ts";
 import { isNamed, Model, type ModelJob } from "./model.ts";
 import { Oracle } from "./oracle.ts";
@@ -39,7 +39,10 @@ export class World {
       this.read();
       this.oracle.workplace.actBegun(act);
     },
-    onPhaseEnded: (phase, succeeded): void => this.oracle.workplace.ended(phase, succeeded),
+    onPhaseEnded: (phase, succeeded): void => {
+      this.oracle.workplace.ended(phase, succeeded);
+      this.oracle.verdict.ended(phase, succeeded);
+    },
   });
   readonly model = new Model(this.core.journal);
   readonly oracle = new Oracle(this.model, this.core);
@@ -129,7 +132,9 @@ export class World {
       if (this.oracle.limit.isAtLimit(job)) continue;
       const isInInspection = this.core.fakeThreads.computations.has(job.name);
       const isHeld = !command && (isInInspection || (this.#clockIsHeld(job) && clock.now() >= job.worksUntil));
-      if (startedAt === null || cut || isHeld) continue;
+      // A reviewer has time of its own.
+      const isReviewed = this.model.reviewersOf(job).some(({ open }) => open);
+      if (startedAt === null || cut || isHeld || isReviewed) continue;
       if (endedAt !== null) {
         if (command ?? this.#awaitsOwnWork(job)) job.ranInBackground += millis;
         continue;
@@ -231,7 +236,12 @@ export class World {
   /** A check spends nothing, so work that is complete gets it even beyond the budget. */
   #awaitsOnlyCheck(job: ModelJob): boolean {
     const othersWork = this.model.stored.some((other) => other !== job && other.isUnder(job) && other.open);
-    return job.check !== undefined && job.finished && !othersWork && !this.#awaitsOwnWork(job);
+    return (
+      job.check !== undefined &&
+      (job.finished || job.row!.settings.onlyVerdict === true) &&
+      !othersWork &&
+      !this.#awaitsOwnWork(job)
+    );
   }
 
   #awaitsOwnWork(job: ModelJob): boolean {
@@ -271,8 +281,10 @@ export class World {
   }
 
   /** A job that has ended takes that turn as a report. */
-  #askedToMend(agent: FakeAgent, job: ModelJob, turn: Turn): void {
-    this.oracle.workplace.askedToMend(job);
+  #askedToMend(agent: FakeAgent, job: ModelJob, turn: Turn, by: "check" | "review"): void {
+    this.oracle.verdict.sentBack(job, by);
+    // A job that only sought its verdict has had no prompt of its own.
+    if (job.row!.settings.onlyVerdict) job.prompts = 1;
     if (job.row!.endedAt === null) return (agent.job = job).beginFurtherTurn();
     agent.job = this.model.stored.findLast(
       ({ isReport, above, row }) => isReport && above === job && !row.settings.ownTurn,
@@ -290,15 +302,15 @@ export class World {
     const served = this.model.byId(this.core.jobServedBy(agent));
     if (text.includes("[agentctl limit]") && served?.prompts)
       return this.oracle.limit.askedToGoOn((agent.job = served));
+    const sentBackBy = /^\[agentctl (check|review)\]/.exec(text)?.[1] as "check" | "review" | undefined;
+    if (sentBackBy) return this.#askedToMend(agent, served!.continued, turn, sentBackBy);
+    if (text.startsWith("[agentctl reviewer]")) {
+      this.oracle.verdict.reviewerPrompted((agent.job = served!));
+      return this.oracle.prompted(served!, agent.launch.agent, turn);
+    }
     const { resumes, takesOver } = served?.row!.settings ?? {};
     if ((resumes ?? takesOver) && served?.prompts === 0)
       return this.oracle.prompted((agent.job = served), agent.launch.agent, turn);
-    const check = checkNamedIn(text);
-    // Each conversation that has taken over from the same job has that job's command.
-    const hasCheck = ({ row }: ModelJob): boolean =>
-      row!.settings.check?.command === check && row!.conversation === served?.row!.conversation;
-    const checked = check && this.model.stored.findLast(hasCheck);
-    if (checked) return this.#askedToMend(agent, checked, turn);
     const refused = this.model.requests.filter(({ name, reason }) => reason && text.includes(`not ${name}.`));
     if (refused.length > 0) return this.oracle.toldWhy((agent.job = refused[0]!.reason!.isFor), refused);
     const result = this.model.byId(/^job-\w+/m.exec(text)?.[0]);

@@ -5,13 +5,13 @@ import { type SandboxPolicy, writableIn } from "../../../../machines/domain/sand
 import { cutToBytes } from "../../../api/reply.ts";
 import { consentTo } from "../../policy/cost.ts";
 import { invalid } from "../../policy/invalid.ts";
-import { isUngoverned } from "../../policy/launch.ts";
 import type { Step } from "../../runtime/step.ts";
 import { schemaInstruction } from "../../schema/prompts.ts";
 import type { Secrets } from "../../secrets/secrets.ts";
 import { ownWorkspaceOf } from "../../workspaces/find-workspace.ts";
 import { amendWorkspace } from "../../workspaces/live-workspaces.ts";
 import { isConfinedAlike } from "../../workspaces/sandbox/in-force.ts";
+import { isUngovernedBelow } from "../asking/ask-gate.ts";
 import { type Caller, isUser, ownerOf } from "../caller.ts";
 import { refuseWhileWorking } from "../continuing/hand-over.ts";
 import { vendorSessionOf } from "../continuing/vendor-session.ts";
@@ -52,7 +52,10 @@ export function storeConversation(
     parent: request.takesOver?.conversation ?? parent?.conversation.id ?? null,
     owner: ownerOf(caller),
     cwd: workspace?.cwd ?? cwd,
-    title: conversations.get(request.takesOver?.conversation ?? "")?.title ?? titleOf(services.secrets, request.prompt),
+    title:
+      conversations.get(request.takesOver?.conversation ?? "")?.title ??
+      request.reviewer?.title ??
+      titleOf(services.secrets, request.prompt),
     settings: { needsSetUp: workspace && true, ...lasting },
     ...newAt(services.interpreter.now()),
     session:
@@ -142,7 +145,7 @@ export function admitJob(step: Step, caller: Caller, resolved: Resolved, prepare
   const schema = agent.abilities.elsewhere ? undefined : request.schema;
   const tree = parent?.tree ?? { env, jobs: 0 };
   if (request.takesOver) noteHandOver(step, caller, request.takesOver.conversation, conversation);
-  parent?.actor.send(delegationBy(parent, parent === caller.handsOver));
+  parent?.actor.send(delegationBy(parent, caller));
   const job = createJob(
     step,
     services,
@@ -154,12 +157,14 @@ export function admitJob(step: Step, caller: Caller, resolved: Resolved, prepare
       config,
       schema,
       workspace: workspace?.id,
-      needsConsent: settings.cost?.by === "gate" || isUngoverned(agent, settings, parent !== undefined),
+      needsConsent: settings.cost?.by === "gate" || isUngovernedBelow(agent, settings, parent),
       needsApproval:
-        (!isUser(caller) || request.carried?.checkIsUnapproved === true) &&
+        (!isUser(caller) || (settings.check !== undefined && !settings.check.byUser)) &&
         commandsToApprove(settings, parent?.settings).length > 0,
     },
   );
+  if (settings.onlyVerdict)
+    step.journal.jobs.update(job.id, { output: step.journal.jobs.get(settings.resumes!)!.output });
   for (const notice of [...notices, ...(prepared.notices ?? [])]) job.notice(notice);
   if (request.takesOver) job.notice(`Takes over from ${request.takesOver.conversation}, in the same directory.`);
   const { worktree, clone, path } = workspace ?? {};

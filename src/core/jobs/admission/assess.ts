@@ -12,9 +12,9 @@ import { noRoom } from "../live/child-slots.ts";
 import type { LiveJob } from "../live/live-job.ts";
 import { findConversation } from "../lookup.ts";
 import type { StartRequest } from "./fitness.ts";
-import { withDefaultCheck } from "./job-check.ts";
 import { type Plan, plan } from "./plan.ts";
 import { resolve, type Resolved, resolveLaunch } from "./resolve.ts";
+import { validateReviewer, withDefaultTerms } from "./verdict-terms.ts";
 
 /** A request that nothing speaks against. That holds for the step in which it was checked. */
 export interface Admissible extends Plan {
@@ -23,15 +23,18 @@ export interface Admissible extends Plan {
 }
 
 /** The job that a child's call counts under: its turn, or the last one while that waits for background work. */
-export function parentOf({ inside, handsOver }: Caller): LiveJob | undefined {
+export function parentOf({ inside, handsOver, author }: Caller): LiveJob | undefined {
   if (inside?.job.actor.snapshot.status === "done") throw errorOf(NOT_AT_WORK);
-  return inside?.job ?? handsOver;
+  return inside?.job ?? handsOver ?? author;
 }
 
-export const delegationBy = ({ tree }: LiveJob, takesOver = false): JobEvent => ({
+export const delegationBy = (
+  { tree }: LiveJob,
+  { handsOver, author }: Pick<Caller, "handsOver" | "author"> = {},
+): JobEvent => ({
   type: "delegate",
   jobsInTree: tree.jobs,
-  takesOver,
+  as: handsOver ? "successor" : author && "reviewer",
 });
 
 /** Asks each chart that has a say, and returns the conversation that the request continues. */
@@ -45,7 +48,7 @@ export function askCharts(
   if (parent?.actor.snapshot.status === "done") throw errorOf(NOT_AT_WORK);
   const existing = request.conversation === undefined ? undefined : findConversation(caller, request.conversation);
   if (existing) refuseIfHeld(caller, existing.id);
-  parent?.actor.throwIfRefused(delegationBy(parent, parent === caller.handsOver));
+  parent?.actor.throwIfRefused(delegationBy(parent, caller));
   if (!existing) return undefined;
   const enqueue = { type: "enqueue", job: "", mayWait: request.onBusy !== "fail" } as const;
   const live = conversations.get(existing.id);
@@ -54,8 +57,9 @@ export function askCharts(
   return existing;
 }
 
-function depthFor({ inside, handsOver, env }: Caller, { request, parent }: Resolved, maxDepth: number): number {
+function depthFor({ inside, handsOver, author, env }: Caller, { request, parent }: Resolved, maxDepth: number): number {
   if (handsOver) return handsOver.row.depth;
+  if (author) return author.row.depth + 1;
   // Levels of delegation that we have not seen. A caller can claim to be deeper than we know, never shallower.
   const claimed = Math.max(request.callerDepth ?? 0, inheritedDepth(inside ? env : request.env));
   const unseen = Math.max(0, claimed - (inside?.toldDepth ?? 0));
@@ -90,7 +94,8 @@ export function assess(caller: Caller, resolved: Resolved): Admissible {
     workspaces.throwIfRefused(workspace, { type: "admit", by, writes: planned.settings.mayWrite === true });
 
   const child = conversations.get(existing?.id ?? "")?.child;
-  const needsRoom = parent && planned.settings.placement.kind !== "pool" && !(child && slots.holders.has(child));
+  const needsRoom =
+    parent && !caller.author && planned.settings.placement.kind !== "pool" && !(child && slots.holders.has(child));
   if (needsRoom && !slots.hasRoom(maxChildren)) throw errorOf(noRoom(maxChildren));
   if (request.name !== undefined && journal.conversations.wasUsed(request.name))
     throw invalid(
@@ -108,6 +113,8 @@ export function resolveAndAssess(
   const { journal, options } = caller.services;
   const existing = askCharts(caller, request, parent);
   const found = resolve(caller, request, existing, parent);
-  const resolved = withDefaultCheck(journal, options.config.file, found, existing);
-  return { ...resolved, ...assess(caller, resolved), command: resolveLaunch(caller, resolved) };
+  const resolved = withDefaultTerms(journal, options.config.file, found, existing);
+  const planned = { ...resolved, ...assess(caller, resolved) };
+  validateReviewer(planned);
+  return { ...planned, command: resolveLaunch(caller, resolved) };
 }

@@ -12,20 +12,17 @@ import { invalid } from "../../policy/invalid.ts";
 
 export type StartRequest = Validated<"start"> & {
   /** The core's own, of the job that the request goes on with. */
-  readonly carried?: Pick<JobSettings, "host"> & {
-    readonly checkIsUnapproved: boolean;
-    readonly rounds: number | undefined;
-    /** Its check, if that was the config's. */
-    readonly defaultCheck: string | undefined;
-  };
-  /** The core's own: the config's check, if the work is in a worktree. */
-  readonly defaultCheck?: string;
+  readonly carried?: Pick<JobSettings, "host" | "onlyVerdict">;
+  /** The core's own: the config's, if the work is in a worktree. */
+  readonly defaults?: { readonly check: string | undefined; readonly review: string | undefined };
+  /** The core's own, for a reviewer. */
+  readonly reviewer?: JobSettings["reviews"] & { readonly title: string };
   /** The core's own, for a hand-over. `note` is what the caller has said. */
   readonly takesOver?: { readonly conversation: string; readonly note: string | undefined };
 };
 
-export function validatePrompt({ prompt, resume, to }: StartRequest): void {
-  if ((resume ?? to) === undefined && prompt.every(({ type, text }) => type === "text" && !text?.trim()))
+export function validatePrompt({ prompt, resume, to, reviews }: StartRequest): void {
+  if ((resume ?? to ?? reviews) === undefined && prompt.every(({ type, text }) => type === "text" && !text?.trim()))
     throw invalid("The prompt is empty. Say what the agent should do.");
   const bytes = prompt.reduce((sum, block) => sum + Buffer.byteLength(block.text ?? JSON.stringify(block)), 0);
   if (bytes > MAX_BYTES.prompt) {

@@ -14,8 +14,8 @@ import { ownWorkspaceOf } from "../../workspaces/find-workspace.ts";
 import { type Caller, isUser } from "../caller.ts";
 import { vendorSessionOf } from "../continuing/vendor-session.ts";
 import { validateAbilities, validateWorkplace } from "./fitness.ts";
-import { checkSettingsOf } from "./job-check.ts";
 import type { Resolved } from "./resolve.ts";
+import { verdictTermsOf } from "./verdict-terms.ts";
 
 /** What a request comes to under the config, the project, its parent and its conversation. */
 export interface Plan {
@@ -178,8 +178,15 @@ export function plan(caller: Caller, resolved: Resolved, existing: ConversationR
     ? sandboxUnder(approve.value, agent, parent !== undefined)
     : undefined;
   const mayWrite = mayWriteUnder(agent, approve.value) && sandboxed !== "reads";
-  const { conversations } = caller.services.journal;
-  const former = (existing ?? conversations.get(request.takesOver?.conversation ?? ""))?.settings;
+  const { conversations, jobs } = caller.services.journal;
+  const before = existing ?? conversations.get(request.takesOver?.conversation ?? "");
+  const [former, earlier] = [
+    before?.settings,
+    caller.handsOver ? jobs.get(caller.handsOver.id) : before && jobs.latestOf(before.id),
+  ];
+  const terms = verdictTermsOf(caller, request, earlier, mayWrite);
+  const records = terms.review !== undefined || (config.checkpoints && (mayWrite || terms.check !== undefined));
+  const { title: _title, ...reviews } = request.reviewer ?? {};
   const ownCheckout = ownWorkspaceOf(caller.services.journal, existing);
   return {
     settings: {
@@ -197,8 +204,10 @@ export function plan(caller: Caller, resolved: Resolved, existing: ConversationR
       resumes: request.resume,
       takesOver: request.takesOver?.conversation,
       note: request.takesOver?.note,
-      recordsIn: ownCheckout?.path ?? (config.checkpoints && mayWrite && !elsewhere ? resolved.top : undefined),
-      ...checkSettingsOf(request, mayWrite),
+      recordsIn: ownCheckout?.path ?? (records && !elsewhere && !request.reviewer ? resolved.top : undefined),
+      ...terms,
+      onlyVerdict: request.carried?.onlyVerdict || undefined,
+      reviews: request.reviewer && reviews,
       apply: request.apply || undefined,
       limits: {
         ...others,
@@ -219,6 +228,8 @@ export function plan(caller: Caller, resolved: Resolved, existing: ConversationR
     lasting: {
       ...(elsewhere && { workplace: { cwd: request.remoteCwd, repo: request.repo, ref: request.ref } }),
       takesOver: request.takesOver?.conversation,
+      reviewer: request.reviewer && true,
+      contest: request.contest,
       ...existing?.settings,
       ...kept,
       approveChosen: approve.chosen !== undefined,

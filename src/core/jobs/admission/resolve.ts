@@ -71,16 +71,15 @@ function directoryFor(
   return cwd;
 }
 
-/** Nobody may be there when a limit comes, so whatever is wrong with its agent comes out now. */
-function validateSuccessor(onLimit: string | undefined, config: Config, env: Environment, cwd: string): void {
-  if (onLimit === undefined || onLimit === "fail" || onLimit === "wait") return;
+/** For an agent that agentctl is to start later, when nobody may be there. `lead` begins the message of a refusal. */
+export function requireLocalAgent(name: string, config: Config, env: Environment, cwd: string, lead: string): void {
   try {
-    const agent = findAgent(config, onLimit);
-    if (agent.abilities.elsewhere) throw invalid(`${onLimit} works on another machine, where the files are not.`);
+    const agent = findAgent(config, name);
+    if (agent.abilities.elsewhere) throw invalid(`${name} works on another machine, where the files are not.`);
     locate(agent, agentEnvironment(env, agent), cwd);
   } catch (error) {
     if (!(error instanceof AgentctlError)) throw error;
-    throw new AgentctlError(error.code, `At a limit a job can fail, wait, or hand over to an agent. ${error.message}`);
+    throw new AgentctlError(error.code, `${lead} ${error.message}`);
   }
 }
 
@@ -97,7 +96,8 @@ export function resolve(
     throw invalid(`${existing.id} is a conversation with ${name}, not ${request.agent}.`);
   const inherited = parent?.settings;
   const grant = inherited?.grant ?? caller.grant;
-  if (grant) validateGrant(grant, name, request, request.cwd ?? existing?.cwd ?? "/");
+  // A reviewer was held to the grant with its author, whose clone may lie outside the directories.
+  if (grant && !caller.author) validateGrant(grant, name, request, request.cwd ?? existing?.cwd ?? "/");
   const cwd = directoryFor(caller, request, existing, parent);
   const { conversations } = caller.services.journal;
   const before = existing ?? conversations.get(request.takesOver?.conversation ?? "");
@@ -105,7 +105,9 @@ export function resolve(
   const configFile = inherited ? inherited.configFile : (caller.configFile ?? before?.settings.configFile ?? null);
   const config = loadConfig(caller.services.options.config, configFile, root);
   const env = parent?.tree.env ?? request.env;
-  validateSuccessor(request.onLimit ?? (parent ? undefined : config.onLimit), config, env, cwd);
+  const onLimit = request.onLimit ?? (parent ? "fail" : config.onLimit);
+  if (onLimit !== "fail" && onLimit !== "wait")
+    requireLocalAgent(onLimit, config, env, cwd, "At a limit a job can fail, wait, or hand over to an agent.");
   return {
     request,
     parent,

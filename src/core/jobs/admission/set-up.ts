@@ -1,16 +1,14 @@
 import { hash } from "node:crypto";
-import { lstatSync } from "node:fs";
-import { join, relative } from "node:path";
-import { readText } from "../../../../adapters/files/jsonc.ts";
+import { relative } from "node:path";
 import { isUrl, type Source } from "../../../../adapters/git/clone.ts";
 import { findCheckout } from "../../../../adapters/git/find-checkout.ts";
 import { realPathOf } from "../../../../adapters/relocation/move.ts";
 import { environmentOutside } from "../../../../adapters/sandbox/environment.ts";
 import { INSTALL_RIGHTS, type SetUp, type SetUpTerms } from "../../../../machines/domain/work.ts";
 import { findHome } from "../../../home.ts";
-import { loadConfig } from "../../config/load.ts";
 import { ownWorkspaceOf } from "../../workspaces/find-workspace.ts";
 import { amendWorkspace } from "../../workspaces/live-workspaces.ts";
+import { configuredSetUp } from "../../workspaces/set-up-config.ts";
 import type { Caller } from "../caller.ts";
 import { amendConversation } from "../store-job.ts";
 import type { Admissible } from "./assess.ts";
@@ -27,12 +25,6 @@ type Planned = Resolved & Admissible;
 
 const NOTHING: PlannedSetUp = { setUp: undefined, notices: [] };
 
-function patternsIn(file: string): string[] {
-  // An agent can write this file, and could make it a link to one that it may not read.
-  const lines = lstatSync(file, { throwIfNoEntry: false })?.isFile() ? readText(file).split(/[\r\n]+/) : [];
-  return lines.map((line) => line.replace(/^\s+|(?<!\\)\s+$/g, "")).filter((line) => /^[^#]/.test(line));
-}
-
 /** An install runs the repository's code. So does a check, and so may an agent in a sandbox or under `all`. */
 function installRights({ settings, parent }: Planned, afterWork: boolean): SetUpTerms["rights"] {
   const { check, mayWrite, sandboxed, approve } = settings;
@@ -46,11 +38,14 @@ function installRights({ settings, parent }: Planned, afterWork: boolean): SetUp
 function configuredFor({ services }: Caller, planned: Planned, origin: string | Source, afterWork: boolean) {
   const local = typeof origin === "string" ? origin : isUrl(origin.repo) ? undefined : origin.repo;
   const from = local === undefined ? undefined : findCheckout(local);
-  // The user can have trusted the project's file where it came from, but never in a new clone.
-  const { worktree } =
-    typeof origin === "string" ? planned.config : loadConfig(services.options.config, planned.configFile, from ?? "/");
-  const copy = from === undefined ? [] : [...patternsIn(join(from, ".worktreeinclude")), ...worktree.copy];
-  const command = worktree.setup;
+  const { config, configFile } = planned;
+  const { copy, command } = configuredSetUp(
+    services.options.config,
+    config,
+    configFile,
+    from,
+    typeof origin !== "string",
+  );
   const configured = hash("sha256", JSON.stringify([copy, command])).slice(0, 16);
   const rights = command === undefined ? installRights(planned, afterWork) : "all";
   return { from, copy, command, terms: { configured, rights } };
@@ -73,7 +68,7 @@ export async function setUpFor(
   const directory = typeof origin === "string" && from !== undefined ? relative(from, origin) : "";
   const writable = writableAround(planned);
   const { dependencies, installs, notices } = await (
-    await import("./dependencies.ts")
+    await import("../../workspaces/dependencies.ts")
   ).planDependencies(
     { top, from, state: realPathOf(state) ?? state, directory },
     { rights: terms.rights, tellsOfSkips: settings.mayWrite === true },

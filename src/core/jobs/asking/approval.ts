@@ -19,7 +19,8 @@ export interface Asker {
 }
 
 /** A title can be the model's own description, so a command is always shown as it would run. SCV and hosts write their own. */
-function mainPart({ command, title, paths, risk, elsewhere }: PermissionRequest, cwd: string): string {
+function mainPart({ kind, command, title, paths, risk, elsewhere }: PermissionRequest, cwd: string): string {
+  if (kind === "tests") return title;
   if ((risk !== undefined || elsewhere) && title.includes(command ?? "")) return title;
   if (command !== null) return command;
   const isNamed = (path: string): boolean =>

@@ -3,8 +3,9 @@ import { storable } from "../../../../adapters/journal/store.ts";
 import { type Verdict, WITHDRAWN } from "../../../../machines/approval.ts";
 import type { ApproveMode } from "../../../../machines/domain/approval.ts";
 import { NOBODY } from "../../../../machines/domain/question.ts";
-import { findAgent } from "../../config/agents.ts";
+import { type AgentSpec, findAgent } from "../../config/agents.ts";
 import { withPlaces } from "../../policy/diff-places.ts";
+import type { JobSpec } from "../../policy/job-spec.ts";
 import { isUngoverned, launchRequest } from "../../policy/launch.ts";
 import type { Policy } from "../../policy/policy.ts";
 import { ruleOn, UNREADABLE } from "../../policy/rule-on.ts";
@@ -60,7 +61,10 @@ export function askGate(
   const currentPolicy = () => policyOf(services, job, searchPath, startersMode);
   const ruleAgain = () => ruleUnder(currentPolicy());
   const deliver: Asker["deliver"] = (verdict) => {
-    const note = verdict.answer === "deny" && mayAsk(job) && !startersMode ? noteOn(job, request, verdict) : undefined;
+    const note =
+      verdict.answer === "deny" && mayAsk(job) && !startersMode && !forCommand
+        ? noteOn(job, request, verdict)
+        : undefined;
     const steer = note && addNote(job, note);
     return operation(async () => {
       resolve(verdict);
@@ -103,6 +107,13 @@ export function recordRefusal(
   raiseApproval(step, services, job, request, { verdict: { answer: "deny", by } }, { deliver() {} });
 }
 
+/** Whoever has started the author has chosen its reviewer too, and could have started that one as well. */
+export function isUngovernedBelow(agent: AgentSpec, settings: JobSpec, above: LiveJob | undefined): boolean {
+  return settings.reviews && above
+    ? isUngoverned(agent, { ...settings, approve: above.settings.approve }, above.row.parent !== null)
+    : isUngoverned(agent, settings, above !== undefined);
+}
+
 /** Asks whether a job may start an agent that has a price, or cannot enforce its mode. No mode agrees to a price. */
 export function askConsent(step: Step, services: AskingServices, job: LiveJob): void {
   const { config, settings, row, above, conversation, prompt } = job;
@@ -110,7 +121,7 @@ export function askConsent(step: Step, services: AskingServices, job: LiveJob): 
   const request = services.secrets.hideIn(
     launchRequest(agent, settings, conversation.cwd, services.secrets.hideIn(prompt)),
   );
-  const ungoverned = isUngoverned(agent, settings, above !== undefined);
+  const ungoverned = isUngovernedBelow(agent, settings, above);
   // No rule and no grant is about a launch, so this ruling reads no file.
   const policy = { approve: settings.approve, rules: [], roots: [], cwd: conversation.cwd };
   raiseApproval(step, services, job, request, ungoverned ? rulingOn(request, policy) : { verdict: null }, {

@@ -22,7 +22,7 @@ export function mayAsk({ actor: { snapshot } }: LiveJob): boolean {
 }
 
 export const runsCommand = ({ actor: { snapshot } }: LiveJob): boolean =>
-  snapshot.matches("checking") || snapshot.matches({ preparing: "settingUp" });
+  snapshot.matches("awaitingVerdict") || snapshot.matches({ preparing: "settingUp" });
 
 export function holdClocks(asker: LiveJob, hold: boolean): void {
   for (const job of asker.lineage) job.actor.send({ type: hold ? "hold" : "release", asking: job === asker });

@@ -47,7 +47,7 @@ export class HostGate implements Gate {
   }
 
   async #put(job: LiveJob, host: string): Promise<boolean> {
-    const who = this.#forCommand ? (job.actor.snapshot.matches("checking") ? "its check" : "its set-up") : undefined;
+    const who = this.#forCommand ? (job.verdict ? "its check" : "its set-up") : undefined;
     const title = `connect to ${host}${who ? ` for ${who}` : ""}, which the sandbox does not list`;
     const request = { kind: "fetch", host, title, command: null, paths: [], input: { host }, content: [] } as const;
     const options = { signal: this.#closed.signal, forCommand: this.#forCommand };

@@ -6,6 +6,7 @@ import { realPathIfUsable } from "../../policy/paths.ts";
 import type { Policy } from "../../policy/policy.ts";
 import type { JournalReader } from "../../runtime/step.ts";
 import type { Services } from "../../services.ts";
+import { checkOutputsOf, stateOf } from "../../workspaces/record-folders.ts";
 import type { LiveJob } from "../live/live-job.ts";
 import { rootConversationOf } from "./asking.ts";
 import { rootsOf } from "./roots.ts";
@@ -35,9 +36,10 @@ export function policyOf(
 ): Policy {
   const { settings, config, conversation } = job;
   const configs = [settings.configFile, options.config.file].filter((file) => file !== null);
+  const outputs = settings.check ? [checkOutputsOf(stateOf(options), journal.conversations.get(conversation.id)!)] : [];
   return {
     approve,
-    roots: rootsOf(journal, job),
+    roots: [...rootsOf(journal, job), ...outputs],
     cwd: conversation.cwd,
     rules: currentRules(options.config, job),
     grants: grantsReaching(journal, job, approve),

@@ -57,7 +57,8 @@ function perform(
     case "requestRoom":
       return slots.claim(child, {
         maxChildren: job.settings.limits.maxChildren,
-        nested: job.row.parent !== null,
+        // A reviewer's author holds no place that it needs meanwhile.
+        nested: (job.settings.reviews ? (job.above ?? job) : job).row.parent !== null,
         exempt: job.placement === "pool" || job.placement === "subagent" || job.actor.snapshot.context.rejoins === true,
       });
     case "leaveRoom":

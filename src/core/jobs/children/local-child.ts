@@ -12,7 +12,7 @@ import { serversFor } from "../../mcp-servers/for-agent.ts";
 import { readCredential } from "../../secrets/credentials.ts";
 import type { Services } from "../../services.ts";
 import { workspaceAt } from "../../workspaces/find-workspace.ts";
-import { gitFoldersOf, instructionOn } from "../../workspaces/for-agent.ts";
+import { gitFoldersOf, instructionOn, instructionOnCheck } from "../../workspaces/for-agent.ts";
 import { environmentIn } from "../../workspaces/worktree-environment.ts";
 import type { Instance } from "../live/live-child.ts";
 
@@ -50,6 +50,8 @@ export function localChild(
   const { servers, notices } = serversFor(agent, conversation.mcpServers, { cwd, env: ownEnv, sandbox }, secrets);
   for (const notice of notices) job.notice(notice);
   const workspace = workspaceAt(journal, conversation.id);
+  // An agent that is not a vendor's may be a program that takes its prompt literally.
+  const rules = agent.needs && instructionOnCheck(settings.check);
   try {
     return protocol.start({
       ...turnSettingsOf(settings),
@@ -60,7 +62,7 @@ export function localChild(
       format,
       depth: row.depth,
       systemPrompt:
-        [systemPrompt, confined?.instruction, instructionOn(workspace)].filter(Boolean).join("\n\n") || null,
+        [systemPrompt, confined?.instruction, instructionOn(workspace), rules].filter(Boolean).join("\n\n") || null,
       sandbox: confined && { nests: confined.sandbox.nests },
       mcpServers: servers.filter(hasCommand),
       urlServers: servers.filter(hasUrl),

@@ -1,5 +1,6 @@
-import { restingState } from "../../../../adapters/journal/conversations.ts";
+import { type ConversationRow, restingState } from "../../../../adapters/journal/conversations.ts";
 import { ancestry, type JobRow } from "../../../../adapters/journal/jobs.ts";
+import type { WorkspaceRow } from "../../../../adapters/journal/workspaces.ts";
 import type { JournalReader } from "../../runtime/step.ts";
 // Which job a piece of work has come to, after resumes and hand-overs.
 
@@ -33,6 +34,23 @@ export function isResumable(journal: JournalReader, row: JobRow, continuations: 
 export function promptOf({ events }: JournalReader, { id }: Pick<JobRow, "id">) {
   const [started] = events.all({ only: id }, 0, ["job_started"]);
   return started?.type === "job_started" ? started.prompt : [];
+}
+
+/** The conversation's jobs, after those of the conversations that it has taken over from. */
+export function jobsUpTo(journal: JournalReader, { id, settings }: ConversationRow): JobRow[] {
+  const earlier = journal.conversations.get(settings.takesOver ?? "");
+  return [...(earlier ? jobsUpTo(journal, earlier) : []), ...journal.jobs.of(id)];
+}
+
+/** The last job that has had its turn in the workspace, whichever conversation has that now. */
+export function lastJobIn(
+  journal: JournalReader,
+  { conversation }: Pick<WorkspaceRow, "conversation">,
+): JobRow | undefined {
+  const jobs = journal.jobs.of(conversation ?? "").filter(({ origin }) => origin !== "report");
+  const handedTo = jobs.at(-1)?.settings.handedTo;
+  const later = handedTo === undefined ? undefined : lastJobIn(journal, { conversation: handedTo });
+  return later ?? jobs.findLast(({ startedAt }) => startedAt !== null);
 }
 
 /** The job and those that it has resumed, the first first. */

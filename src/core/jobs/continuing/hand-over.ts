@@ -84,10 +84,8 @@ export function handOverByChoice(caller: Caller, asked: StartRequest, signal?: A
 
 export function handOverAtLimit(caller: Caller, job: LiveJob, signal: AbortSignal): Promise<StartRequest> {
   const { services, env } = caller;
-  const { onLimit: to, check, replySchema: schema, approve } = job.settings;
-  // Nobody is asked about a successor's check, so it gets none that its job lacked.
-  const checking = check ? { check: check.command, rounds: check.rounds } : { check: false as const };
-  const asked = { to, env, prompt: [], approve, onLimit: to, ...checking, schema };
+  const { onLimit: to, replySchema: schema, approve } = job.settings;
+  const asked = { to, env, prompt: [], approve, onLimit: to, schema };
   const results = job.actor.snapshot.context.uncollected.map(
     (id) => `It had delegated ${describeResult(services, id)}`,
   );

@@ -42,12 +42,17 @@ function requestToResume(caller: Caller, row: JobRow, why: string, asked: StartR
   const { limits, replySchema: schema } = row.settings;
   const note = textOf(asked.prompt).trim();
   const heading = `[agentctl resume] Your last turn was cut off (${why}).`;
-  // A set-up begins only once the job's commands are approved, so for its check that counts as a start.
-  const startedAt = row.startedAt ?? (row.error?.code === "worktree.failed" ? row.endedAt : null);
+  const carried = carryOver(caller, row, asked);
+  const { reviewed, checked } = row.settings;
+  const lacksOnlyVerdict = reviewed?.failed || (asked.allowTestChanges && checked?.weakened);
+  const onlyVerdict = Boolean(lacksOnlyVerdict && !note && row.settings.placement.kind === "local");
   return {
-    ...carryOver(caller, { ...row, startedAt }, asked),
+    ...carried,
+    carried: { ...carried.carried, onlyVerdict },
     conversation: row.conversation,
-    prompt: goOnPrompt(services.journal, row, heading, [...untoldResults(services, row), ...(note ? [note] : [])]),
+    prompt: onlyVerdict
+      ? [{ type: "text", text: "[agentctl resume] The work is done, and only its verdict is sought again." }]
+      : goOnPrompt(services.journal, row, heading, [...untoldResults(services, row), ...(note ? [note] : [])]),
     timeout: asked.timeout ?? limits.timeout,
     schema: asked.schema ?? (schema as StartRequest["schema"]),
     idempotencyKey: keyFor(row),

@@ -5,10 +5,11 @@ import { textOf } from "../../../../machines/domain/content.ts";
 import { replyJoiner } from "../../../api/reply.ts";
 import { oneLine } from "../../../text/safe.ts";
 import type { JournalReader } from "../../runtime/step.ts";
-import { promptOf } from "./chain.ts";
+import { jobsUpTo, promptOf } from "./chain.ts";
 
 /** In characters. With the diff, they leave most of a model's context free. */
 const LONGEST = { prompt: 32_000, turn: 8000, story: 64_000 };
+const LATER_TASKS = 5;
 
 export const quoted = (text: string): string => text.replace(/^/gm, "> ");
 
@@ -45,9 +46,17 @@ function turnOf(journal: JournalReader, job: JobRow): string {
     .join("\n\n");
 }
 
-function jobsUpTo(journal: JournalReader, { id, settings }: ConversationRow): JobRow[] {
-  const earlier = journal.conversations.get(settings.takesOver ?? "");
-  return [...(earlier ? jobsUpTo(journal, earlier) : []), ...journal.jobs.of(id)];
+/** What the user has asked for, up to and with this job: the first prompt, and the last few. */
+export function tasksOf(journal: JournalReader, conversation: ConversationRow, last: string): string[] {
+  const jobs = jobsUpTo(journal, conversation);
+  const [first, ...later] = jobs
+    .slice(0, jobs.findIndex(({ id }) => id === last) + 1)
+    .filter(({ origin, settings }) => origin !== "report" && !settings.resumes)
+    .flatMap((job) => (job.settings.takesOver ? job.settings.note : textOf(promptOf(journal, job))) || []);
+  return [
+    ...(first ? [cut(first, LONGEST.prompt)] : []),
+    ...later.slice(-LATER_TASKS).map((task) => cut(task, LONGEST.turn)),
+  ];
 }
 
 /** The first turn, which has the task, and as many of the last as fit. */

@@ -13,6 +13,7 @@ import type { Usage } from "../../../../machines/domain/usage.ts";
 import type { jobMachine } from "../../../../machines/job.ts";
 import type { QuestionEvent, questionMachine } from "../../../../machines/question.ts";
 import type { RemoteTurnEvent, remoteTurnMachine } from "../../../../machines/remote-turn.ts";
+import type { VerdictEvent, verdictMachine } from "../../../../machines/verdict.ts";
 import { type Config, loadConfig } from "../../config/load.ts";
 import type { JobSpec } from "../../policy/job-spec.ts";
 import { NO_USAGE } from "../../policy/usage.ts";
@@ -114,6 +115,8 @@ export class LiveJob implements JobSite {
   closingRecord: Promise<void> | undefined;
   /** The mode that its agent was given with its latest prompt. */
   promptedUnder: ApproveMode | undefined;
+  /** While its work is being checked or reviewed. */
+  verdict: Actor<typeof verdictMachine, VerdictEvent> | undefined;
   /** For an agent on another machine, once the job has its turn. */
   remoteTurn: Actor<typeof remoteTurnMachine, RemoteTurnEvent> | undefined;
 

@@ -19,7 +19,7 @@ export function describeRemoteJob(
   turn: Turn,
 ): Omit<RemoteJob, "host"> {
   const [{ id, agent, depth }, { checkpoint, settings }] = [job.row, job];
-  const { limits, replySchema: schema, cost, check, closeWhenSettled } = settings;
+  const { limits, replySchema: schema, cost, check, review, defaultCheck, defaultReview, closeWhenSettled } = settings;
   const conversation = journal.conversations.get(job.row.conversation);
   return {
     agent,
@@ -35,8 +35,12 @@ export function describeRemoteJob(
       budget: budgetLeft(job),
       schema,
       confirmCost: cost?.price,
-      check: check?.command,
+      check: defaultCheck === "declined" ? false : check?.command,
       rounds: check?.rounds,
+      protect: check?.protect,
+      allowTestChanges: check?.allowTestChanges,
+      review: defaultReview === "declined" ? false : review?.agent,
+      reviewRounds: review?.rounds,
       sandbox: settings.sandboxed && true,
     },
     closes: closeWhenSettled,

@@ -107,7 +107,10 @@ export class LiveRemoteTurn {
       ...host,
       checkpoint: (checkpoint) => interpreter.step(({ journal }) => journal.jobs.update(id, { checkpoint })),
       output: (value) => interpreter.step(({ journal }) => journal.jobs.update(id, { output: { value } })),
-      worked: ({ check, changes }) => interpreter.step((step) => storeFacts(step, id, { checked: check, changes })),
+      worked: ({ check, review, changes }) =>
+        interpreter.step((step) =>
+          storeFacts(step, id, { checked: check, reviewed: review && { ...review, history: [] }, changes }),
+        ),
       sending: async (signal) => {
         await interpreter.request(() => signal.aborted || this.actor.send({ type: "delivery", delivery: "sending" }));
         signal.throwIfAborted();

@@ -1,7 +1,7 @@
 import type { Results, Validated } from "../../../api/requests.ts";
 import { shownName } from "../../../text/changes.ts";
 import type { Caller } from "../../jobs/caller.ts";
-import { continuationsIn, inChargeOf } from "../../jobs/continuing/chain.ts";
+import { lastJobIn } from "../../jobs/continuing/chain.ts";
 import { findWorkspace } from "../../jobs/lookup.ts";
 import { invalid } from "../../policy/invalid.ts";
 import type { Checkouts } from "../../workspaces/checkouts.ts";
@@ -36,11 +36,9 @@ export async function updateWorktree(
   );
   const result = { ...updated, conflicts: updated.conflicts.map(({ path }) => path) };
   if (updated.conflicts.length === 0) return result;
-  const last = journal.jobs.latestOf(updated.conversation);
-  const { conversation, settings } = last ? inChargeOf(last, continuationsIn(journal.jobs.subtree(last), last)) : {};
-  const check = settings?.defaultCheck ? undefined : settings?.check?.command;
+  const conversation = lastJobIn(journal, workspace)?.conversation ?? updated.conversation;
   const prompt = [{ type: "text", text: promptFor(updated) }];
-  return start(caller, { conversation: conversation ?? updated.conversation, prompt, check, env }).then(
+  return start(caller, { conversation, prompt, env }).then(
     ({ job }) => ({ ...result, job: job.id }),
     (error: Error) => ({
       ...result,

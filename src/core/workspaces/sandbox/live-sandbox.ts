@@ -22,6 +22,7 @@ import { isLoopback, overlay, type SandboxPolicy, splitHost } from "../../../../
 import { createEndpoint, type Endpoint } from "../../config/endpoint.ts";
 import type { Services } from "../../services.ts";
 import type { Gate } from "../job-site.ts";
+import { stateOf } from "../record-folders.ts";
 import { localAddressRefusal } from "./explain.ts";
 import { gitConfigWithoutKeys } from "./git-rules.ts";
 import { homeFilesFor } from "./home-files.ts";
@@ -151,7 +152,7 @@ export class LiveSandbox {
       if (placeholder === "folder" && (access === "write" || scratch))
         mkdirSync(path, { recursive: true, mode: 0o700 });
     if (token !== undefined) this.#held.defer(await options.listenFor!(socket, token));
-    const [state, { top }] = [realpathSync.native(options.state ?? options.endpoint.folder), projectAt(root)];
+    const [state, { top }] = [stateOf(options), projectAt(root)];
     const layers = layersFor(state, conversation, top, role);
     // At worst, a later conversation fetches it again.
     if (isUsersOwn) this.#held.defer(() => mergeLayer(layers.written, layerOfProject(state, top)).catch(() => {}));

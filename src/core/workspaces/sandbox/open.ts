@@ -1,12 +1,17 @@
 // Loaded late, since few trees have a sandbox.
+import { mkdirSync } from "node:fs";
 import type { Environment } from "../../../../adapters/process/which.ts";
+import { overlay } from "../../../../machines/domain/sandbox.ts";
 import { findAgent } from "../../config/agents.ts";
 import { agentEnvironment } from "../../config/endpoint.ts";
 import type { Services } from "../../services.ts";
+import type { Copy } from "../copies/copy.ts";
 import { workspaceAt } from "../find-workspace.ts";
 import type { Gate, JobSite } from "../job-site.ts";
+import { checkOutputsOf, stateOf } from "../record-folders.ts";
 import { environmentIn } from "../worktree-environment.ts";
 import { agentPolicyOf, copiesFor } from "./agent-policy.ts";
+import { policyInCopy } from "./copy-policy.ts";
 import { instructionFor } from "./explain.ts";
 import { policyInForce, policyOfSetUp } from "./in-force.ts";
 import { LiveSandbox, type SandboxServices, type SandboxUse } from "./live-sandbox.ts";
@@ -44,7 +49,11 @@ export async function openForChild(
   const env = agentEnvironment(place.env, agent);
   const inCheckout = agentEnvironment(environmentIn(services.journal, id, place.env), agent);
   const isUnwanted = (host: string): boolean => !hasUsedTools() && (agent.needs?.startupHosts ?? []).includes(host);
-  const policy = agentPolicyOf(inherited, agent, { cwd, env });
+  const own = agentPolicyOf(inherited, agent, { cwd, env });
+  // A later turn may bring a check, and find this process still there.
+  const outputs = checkOutputsOf(stateOf(services.options), place.conversation);
+  mkdirSync(outputs, { recursive: true, mode: 0o700 });
+  const policy = { ...own, paths: overlay(own.paths, [{ path: outputs, access: "read", why: "agentctl" }]) };
   const copies = copiesFor(inherited, agent, { cwd, env });
   return {
     sandbox: await LiveSandbox.open(services, { ...use, ...place, env, role: "agent", policy, copies, isUnwanted }),
@@ -53,22 +62,28 @@ export async function openForChild(
   };
 }
 
-/** No agent has had a turn in the job's checkout, or in the one that it was made from. */
-const isUntouched = ({ lineage, settings: { setUp } }: JobSite): boolean =>
-  !setUp?.afterWork && !lineage.slice(1).some(({ settings }) => settings.mayWrite);
+interface CommandUse {
+  readonly purpose: "set-up" | "check";
+  readonly afterWork?: boolean;
+  readonly copy?: Copy;
+}
 
 export function openForCommand(
   services: Needs,
   job: JobSite,
-  role: "set-up" | "check",
+  { purpose: role, afterWork, copy }: CommandUse,
   gate: Gate,
 ): Promise<LiveSandbox> {
-  const { settings } = job;
+  const [{ settings, lineage }, place] = [job, placeOf(services, job)];
+  const sandbox = copy && afterWork ? { ...settings.sandbox!, pathsOfSetUp: undefined } : settings.sandbox!;
+  const policy = role === "check" ? policyInForce(settings)! : policyOfSetUp(sandbox);
   return LiveSandbox.open(services, {
-    ...placeOf(services, job),
+    ...place,
+    ...(copy && place.workspace && { workspace: { ...place.workspace, path: copy.path } }),
     role,
-    policy: role === "check" ? policyInForce(settings)! : policyOfSetUp(settings.sandbox!),
-    isUsersOwn: role === "set-up" && isUntouched(job),
+    policy: copy ? policyInCopy(policy, copy) : policy,
+    // No agent has had a turn in the files, or in the checkout that they come from.
+    isUsersOwn: role === "set-up" && !afterWork && !lineage.slice(1).some((above) => above.settings.mayWrite),
     gate,
     onLifted: (failure) => job.fail(failure),
   });

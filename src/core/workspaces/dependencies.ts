@@ -1,9 +1,9 @@
-import { findRecipes, projectFolders, type Search } from "../../../../adapters/dependencies/find-recipes.ts";
-import { findReusable } from "../../../../adapters/dependencies/find-reusable.ts";
-import type { GitCaller } from "../../../../adapters/git/git.ts";
-import { realPathOf } from "../../../../adapters/relocation/move.ts";
-import { findEditableInstalls } from "../../../../adapters/relocation/outside-python.ts";
-import type { Install, SetUpTerms } from "../../../../machines/domain/work.ts";
+import { findRecipes, projectFolders, type Search } from "../../../adapters/dependencies/find-recipes.ts";
+import { findReusable } from "../../../adapters/dependencies/find-reusable.ts";
+import type { GitCaller } from "../../../adapters/git/git.ts";
+import { realPathOf } from "../../../adapters/relocation/move.ts";
+import { findEditableInstalls } from "../../../adapters/relocation/outside-python.ts";
+import type { Install, SetUpTerms } from "../../../machines/domain/work.ts";
 
 export interface DependencyPlan {
   readonly dependencies: readonly string[];

@@ -1,0 +1,26 @@
+import { amendTree } from "../../../../adapters/git/amend-tree.ts";
+import { changesOf } from "../../../../adapters/git/changes.ts";
+import { TURN_CAPS } from "../../../../adapters/git/size-caps.ts";
+import { Store } from "../../../../adapters/git/store.ts";
+import { planApply } from "../apply.ts";
+import { versionOf } from "../changed-files.ts";
+import type { ApplyOrder, Merged } from "../workplaces.ts";
+import type { OpenWorkspace } from "../workspace-record.ts";
+import { copyFor, sideOf } from "./read-work.ts";
+
+/** The user's checkout as this apply would leave it. Throws as the apply would. */
+export async function mergedFilesOf(workspace: OpenWorkspace, order: ApplyOrder): Promise<Merged> {
+  const { top, work, plan } = await planApply(workspace, order);
+  const [{ caller, folder, lenders }, snapshotter] = [workspace.store, workspace.checkouts.snapshotterOf(top)];
+  const merged = { snapshot: work.tree, version: versionOf(work.changes) };
+  // The user has asked for conflict markers, and no check passes with those.
+  if (plan.edits.length === 0 || plan.conflicts.length > 0) return merged;
+  const [{ tree: before }, users] = [await snapshotter.take(caller, TURN_CAPS), await snapshotter.store(caller)];
+  const store = new Store(folder, caller, [...lenders, users.folder, ...users.lenders]);
+  const [after, changes] = await Promise.all([
+    amendTree(store, before, sideOf(plan.edits, "after")),
+    changesOf(store, plan.edits),
+  ]);
+  const copy = copyFor(workspace, store, "positions" in work ? work.positions[0]!.upstream : undefined);
+  return { ...merged, files: { copy, checkedIn: "copy", snapshot: after, before, after, changes } };
+}
