@@ -22,6 +22,8 @@ const SLOW = [
   "test/sandbox/packages.test.ts",
   "test/work/{node,python,fetched}-dependencies.test.ts",
   "test/work/dependencies-in-a-sandbox.test.ts",
+  // Real test runners and compilers, several times for each case.
+  "test/verdicts/cheats.test.ts",
   // Tens or hundreds of megabytes.
   "test/core/large-output.test.ts",
   "test/daemon/full-disk.test.ts",

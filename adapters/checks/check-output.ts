@@ -76,7 +76,7 @@ export class CheckOutput implements Disposable {
     const failures = this.#length > MOST.excerpt ? this.#findings.find(({ text }) => text)?.text : undefined;
     const start = failures === undefined ? "" : `${failures}${GAP}\n`;
     const output = (start + this.#tail.slice(start.length - MOST.excerpt)).trim();
-    return { output, outputFile: this.#file, tests: this.#tests };
+    return { output, outputFile: this.#length > MOST.excerpt ? this.#file : undefined, tests: this.#tests };
   }
 
   [Symbol.dispose](): void {

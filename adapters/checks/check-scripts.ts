@@ -14,6 +14,8 @@ const RUNNERS: Readonly<Record<string, readonly string[]>> = {
   just: ["justfile", "Justfile", ".justfile"],
   task: ["Taskfile.yml", "Taskfile.yaml"],
 };
+/** A shell script runs the program under test too, so of what it runs only this is part of the check. */
+const NAMED_FOR_CHECKS = /test|spec|check|lint|verify|(^|\/)(ci|scripts?|tools)\//i;
 const MOST_FILES_READ = 32;
 
 export interface Scripts {
@@ -41,26 +43,31 @@ function recipesOf(makefile: string, targets: readonly string[]): string {
 
 function packageScriptsOf(manifest: string, [name = ""]: readonly string[]): string {
   const { scripts = {} } = (jsonc.parse(manifest) ?? {}) as { scripts?: Record<string, string> };
-  return ["pre", "", "post"]
-    .map((prefix) => scripts?.[prefix + (name === "t" ? "test" : name)] ?? "")
-    .join("\n");
+  return ["pre", "", "post"].map((prefix) => scripts?.[prefix + (name === "t" ? "test" : name)] ?? "").join("\n");
 }
 
 /** `folder` is where the line runs, from the top. */
 export async function scriptsOf(line: string, folder: string, read: Read): Promise<Scripts> {
   const [scripts, runners, followed] = [new Set<string>(), new Set<string>(), new Set<string>()];
-  async function follow(path: string, cwd: string, args: readonly string[], linesIn: (text: string) => string) {
+  async function follow(
+    path: string,
+    cwd: string,
+    args: readonly string[],
+    linesIn: (text: string) => string,
+    isScript = false,
+  ) {
     const key = JSON.stringify([path, args]);
     if (followed.has(key) || followed.add(key).size > MOST_FILES_READ) return;
-    await scan(linesIn((await read(path)) ?? ""), cwd);
+    await scan(linesIn((await read(path)) ?? ""), cwd, isScript);
   }
-  async function run(file: string, cwd: string): Promise<void> {
+  async function run(file: string, cwd: string, byScript: boolean): Promise<void> {
     const path = posix.join(cwd, file);
+    if (byScript && !NAMED_FOR_CHECKS.test(path)) return;
     scripts.add(path);
     if (!/\.([cm]?[jt]s|py|rb|pl|php)$/.test(path))
-      await follow(path, cwd, [], (text) => (/^#!(?!.*sh\b)/.test(text) ? "" : text));
+      await follow(path, cwd, [], (text) => (/^#!(?!.*sh\b)/.test(text) ? "" : text), true);
   }
-  async function scan(text: string, start: string): Promise<void> {
+  async function scan(text: string, start: string, isScript: boolean): Promise<void> {
     let cwd = start;
     for (const command of text.split(COMMANDS)) {
       const all = [...command.matchAll(WORDS)].map((found) => found[1] ?? found[2] ?? found[3]!);
@@ -78,10 +85,11 @@ export async function scriptsOf(line: string, folder: string, read: Read): Promi
           await follow(path, cwd, plain, (makefile) => recipesOf(makefile, plain));
         }
       else if (INTERPRETER.test(name))
-        for (const file of [...loaded, plain.find((word) => !loaded.includes(word)) ?? []].flat()) await run(file, cwd);
-      else if (program.includes("/")) await run(program, cwd);
+        for (const file of [...loaded, plain.find((word) => !loaded.includes(word)) ?? []].flat())
+          await run(file, cwd, isScript);
+      else if (program.includes("/")) await run(program, cwd, isScript);
     }
   }
-  await scan(line, folder);
+  await scan(line, folder, false);
   return { scripts, runners };
 }

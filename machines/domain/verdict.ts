@@ -22,7 +22,7 @@ export interface CheckResult {
   readonly passed: boolean;
   /** After how many turns it has been checked. */
   readonly rounds: number;
-  /** The part of what it printed that shows the failure, and the file with all of it. */
+  /** The part of what it printed that shows the failure, and if that is not all, the file that has all. */
   readonly output: string;
   readonly outputFile?: string;
   /** The same command on the files without the work. */

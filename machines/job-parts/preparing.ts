@@ -38,23 +38,21 @@ export const preparing = chart.createStateConfig({
     openingRecord: {
       entry: order("openRecord"),
       exit: interrupt("openRecord"),
-      after: { recordingLimit: { target: "prepared", actions: order("giveUpRecord") } },
+      after: { recordingLimit: { target: "ready", actions: order("giveUpRecord") } },
       on: {
         stop: endWith(outcomeIn),
         shutdown: endWith(() => endings.INTERRUPTED),
-        recordOpened: { target: "prepared", actions: assign({ recordOpen: ({ event }) => event.open }) },
+        recordOpened: { target: "ready", actions: assign({ recordOpen: ({ event }) => event.open }) },
       },
     },
-    prepared: {
-      always: [
-        {
-          guard: ({ context }) => context.onlyVerdict === true,
-          target: "#job.awaitingVerdict",
-          actions: [begin, assign({ outcome: { status: "completed" } })],
-        },
-        { target: "ready" },
-      ],
+    ready: {
+      entry: chart.enqueueActions(({ context, enqueue }) => context.onlyVerdict || enqueue(order("takeChild"))),
+      always: {
+        guard: ({ context }) => context.onlyVerdict === true,
+        target: "#job.awaitingVerdict",
+        actions: [begin, assign({ outcome: { status: "completed" } })],
+      },
+      on: awaitsChild,
     },
-    ready: { entry: order("takeChild"), on: awaitsChild },
   },
 });

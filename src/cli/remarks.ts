@@ -35,7 +35,7 @@ export function checkLines(check: CheckResult): string {
   // A long output begins with its first failure, and ends with the totals.
   const shown =
     lines.length > SHOWN_LINES ? [...lines.slice(0, SHOWN_LINES / 2), "[…]", ...lines.slice(-SHOWN_LINES / 2)] : lines;
-  const [tests, file] = [changedTestsOf({ check }), lines.length > SHOWN_LINES && outputFile];
+  const [tests, file] = [changedTestsOf({ check }), lines.length > 0 && outputFile];
   return [
     `Check ${describeCheck(check)}: ${command}`,
     ...shown,

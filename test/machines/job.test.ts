@@ -112,7 +112,7 @@ describe.each([2, 1])("a job (maxDepth %i)", (maxDepth) => {
       "job.admitted",
       "job.awaitingConsent",
       "job.approvingCommands",
-      "job.checking",
+      "job.awaitingVerdict",
       "job.killingCommand",
       "job.recording",
       "job.applying",

@@ -7,6 +7,7 @@ import { jobMachine } from "../../machines/job.ts";
 import { questionMachine } from "../../machines/question.ts";
 import { remoteTurnMachine } from "../../machines/remote-turn.ts";
 import { supervisorMachine } from "../../machines/supervisor.ts";
+import { verdictMachine } from "../../machines/verdict.ts";
 import { workspaceMachine } from "../../machines/workspace.ts";
 import { firstTransition, nextTransition } from "../../src/core/runtime/transition.ts";
 import { simulate } from "../../src/testing/simulator/simulate.ts";
@@ -214,6 +215,7 @@ test(
   async () => {
     const machines = [
       jobMachine,
+      verdictMachine,
       childMachine,
       conversationMachine,
       approvalMachine,

@@ -32,7 +32,13 @@ describe("a check that cannot start", () => {
     expect([code, error.code, turns(w)]).toEqual([1, "check.failed", 1]);
     expect(error.message).toContain(`could not start: ${cause}.`);
     expect(error.message).toMatch(/worktree\.setup.*agentctl init.*agentctl resume fake-1/);
-    expect(data.check).toEqual({ command: check, passed: false, rounds: 1, output: expect.any(String) });
+    expect(data.check).toEqual({
+      command: check,
+      passed: false,
+      rounds: 1,
+      changedTests: [],
+      output: expect.any(String),
+    });
   });
 
   test("passes on a resume, once the program is there", async ({ w }) => {

@@ -25,6 +25,8 @@ describe("--check", () => {
     });
     expect(promptsOf(w)).toEqual(["Done.", expect.stringContaining("exited with code 1")]);
     expect(promptsOf(w)[1]).toMatch(/\n> expected 2, got 3$/);
+    expect((await w.json("send", "fake-1", "hi")).data.check).toMatchObject({ passed: true, rounds: 1 });
+    expect((await w.json("send", "fake-1", "hi", "--no-check")).data).not.toHaveProperty("check");
     expect((await w.json("send", "fake-1", "hi")).data).not.toHaveProperty("check");
   });
 
@@ -186,14 +188,14 @@ describe("side by side", () => {
       ),
     ).toEqual([
       "CONVERSATION | STATUS | CHECK | CHANGES",
+      "late-1 | completed | passed in round 2 | 2 files +2 -0",
       "small | completed | passed | 2 files +5 -0",
       "small | completed | passed | 2 files +5 -0",
       "large-1 | completed | passed | 2 files +50 -0",
-      "late-1 | completed | passed in round 2 | 2 files +2 -0",
-      "wrong-1 | failed | failed in round 3 | 1 file +1 -0",
+      "wrong-1 | failed | failed in round 2, as before the work | 1 file +1 -0",
     ]);
     expect(stdout).toMatch(
-      /Read: +agentctl diff small-\d\n[^]*Apply: +agentctl apply small-\d\nDiscard: +agentctl discard small-\d\n/,
+      /Read: +agentctl diff late-1\n[^]*Apply: +agentctl apply late-1\nDiscard: +agentctl discard small-\d\n/,
     );
     expect([code, Object.keys(filesIn(w.cwd))]).toEqual([1, ["list.txt"]]);
   });

@@ -17,7 +17,7 @@ describe("the config's check", () => {
       code: 1,
       data: { check: { command: FAILS, rounds: 2 } },
     });
-    expect((await w.json("send", "fake-1", "again")).data.check).toMatchObject({ command: FAILS, rounds: 3 });
+    expect((await w.json("send", "fake-1", "again")).data.check).toMatchObject({ command: FAILS, rounds: 1 });
     expect((await w.json("run", "fake", "hi")).data).not.toHaveProperty("check");
     expect((await w.json("run", "fake", "hi", "--rounds", "2")).code).toBe(2);
   });

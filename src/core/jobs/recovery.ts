@@ -90,6 +90,16 @@ export async function recover(services: JobServices): Promise<void> {
   });
 }
 
+/** The first caller after a crash finds jobs that are over but for their records, and must not take them for running. */
+export async function afterRecovery({ jobs, changes }: Pick<JobServices, "jobs" | "changes">): Promise<void> {
+  const closing = () =>
+    [...jobs.values()].filter(({ isRestored, actor }) => isRestored && actor.snapshot.matches("recording"));
+  for (let some = closing(); some.length > 0; some = closing()) {
+    const { id, actor } = some[0]!;
+    await changes.until([id], () => !actor.snapshot.matches("recording"));
+  }
+}
+
 function learnKeysOf(job: LiveJob, env: Environment, secrets: Secrets): void {
   const place = { cwd: job.conversation.cwd, env };
   try {

@@ -5,6 +5,7 @@ import type { Conversation, Job, Listing } from "../../api/records.ts";
 import type { Validated, Results } from "../../api/requests.ts";
 import { type Caller, seesJob } from "../jobs/caller.ts";
 import { findConversation } from "../jobs/lookup.ts";
+import { afterRecovery } from "../jobs/recovery.ts";
 import { conversationView, jobView, PREVIEW } from "../jobs/views.ts";
 
 const RECENT_CONVERSATIONS = 20;
@@ -79,6 +80,7 @@ function storedPage(caller: Caller, scope: Scope | undefined, { latest, place }:
 
 export async function list(caller: Caller, request: Validated<"list">): Promise<Results["list"]> {
   const { under, latest, place, all = under !== undefined } = request;
+  await afterRecovery(caller.services);
   // A client in this process would ask for page after page before any other had its turn.
   if (place) await setImmediate().then(() => caller.services.changes.throwIfEnded());
   const scope = scopeOf(caller, under);

@@ -11,7 +11,7 @@ import { type Caller, ownerOf } from "../jobs/caller.ts";
 import { handOverByChoice } from "../jobs/continuing/hand-over.ts";
 import { resolveResume } from "../jobs/continuing/resume.ts";
 import { findConversation, findJob } from "../jobs/lookup.ts";
-import { revive } from "../jobs/recovery.ts";
+import { afterRecovery, revive } from "../jobs/recovery.ts";
 import { jobView, PREVIEW } from "../jobs/views.ts";
 import { validateSchema } from "../schema/replies.ts";
 import { startReview } from "../tasks/review-by-itself.ts";
@@ -28,6 +28,7 @@ export async function start(caller: Caller, asked: Validated<"start">, given?: A
   const signal = given ? AbortSignal.any([given, withdrawal.signal]) : withdrawal.signal;
   if (ticket !== undefined) caller.starts.set(ticket, withdrawal);
   try {
+    if (asked.resume !== undefined) await afterRecovery(caller.services);
     const { id, steered } = await startOrRejoin(caller, asked, signal);
     return { job: jobView(caller.services, findJob(caller, id), PREVIEW), steered };
   } finally {

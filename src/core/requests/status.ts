@@ -6,6 +6,7 @@ import { endingOf } from "../../api/tree.ts";
 import { type Caller, ownerOf } from "../jobs/caller.ts";
 import { continuationsIn, inChargeOf, isLatest } from "../jobs/continuing/chain.ts";
 import type { LiveJob } from "../jobs/live/live-job.ts";
+import { afterRecovery } from "../jobs/recovery.ts";
 import { conversationView, jobView, PREVIEW } from "../jobs/views.ts";
 import { realDirectory } from "../policy/directory.ts";
 import type { JournalReader } from "../runtime/step.ts";
@@ -62,6 +63,7 @@ export function lastConversation(
 export async function status(caller: Caller, { since: period = DAY }: Validated<"status">): Promise<Results["status"]> {
   const { services } = caller;
   const { journal, interpreter } = services;
+  await afterRecovery(services);
   const since = Math.max(0, interpreter.now() - period);
   const view = ({ id }: { readonly id: string }) => jobView(services, journal.jobs.get(id)!, PREVIEW);
   const isCurrent = (row: JobRow): boolean =>

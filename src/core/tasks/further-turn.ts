@@ -30,13 +30,15 @@ interface Words {
 /** Quoted, so that what a test prints cannot pass for the user's words. */
 function outputOf({ output, outputFile }: StoredCheck): string {
   const file = outputFile === undefined ? "" : `All of its output is in ${outputFile}\n`;
-  return output === "" ? "It printed nothing." : `${file}The part of it that matters:\n${quoted(output)}`;
+  return output === ""
+    ? "It printed nothing."
+    : `${file}${file ? "The part that shows the failure" : "Its output"}:\n${quoted(output)}`;
 }
 
 function ofFailedCheck(job: LiveJob, checked: StoredCheck, { run, isUnchanged }: Rejection): Words {
   const [{ command, rounds, before }, { ending }] = [checked, run!];
   const isOlder = before === "failed";
-  const when = isUnchanged ? "again, on files that the agent has not changed" : `after ${counted(rounds, "turn")}`;
+  const when = `after ${counted(rounds, "turn")}${isUnchanged ? ", on the same files as the time before" : ""}`;
   const older = isOlder ? " It fails without the work too." : "";
   return {
     outcome: failed({

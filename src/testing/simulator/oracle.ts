@@ -12,7 +12,7 @@ import {
   type ModelRequest,
   type BackgroundTask,
 } from "./model.ts";
-import { LIMITS, type SimulatedCore } from "./simulated-core.ts";
+import { LIMITS, REVIEWER, type SimulatedCore } from "./simulated-core.ts";
 import { VerdictOracle } from "./verdict-oracle.ts";
 import { WorkplaceOracle } from "./workplace-oracle.ts";
 
@@ -227,7 +227,9 @@ export class Oracle {
     this.workplace.atRest();
     this.verdict.atRest();
     this.limit.atRest();
-    const alive = this.#agents.filter(({ swept, isSubagent }) => !swept && !isSubagent).length;
+    const alive = this.#agents.filter(
+      ({ swept, isSubagent, launch }) => !swept && !isSubagent && launch.agent !== REVIEWER,
+    ).length;
     this.demand("limits", alive <= LIMITS.maxChildren, `${alive} children are alive`);
   }
 

@@ -7,7 +7,7 @@ import { checkFor } from "./fake-workplaces.ts";
 import { breakLoading } from "./faults.ts";
 import { ModelJob } from "./model.ts";
 import { type MoveKind, type Move, type Pick, agentOf, processesThat } from "./move.ts";
-import { CWD } from "./simulated-core.ts";
+import { CWD, REVIEWER } from "./simulated-core.ts";
 import type { World } from "./world.ts";
 
 const MAX_TREES = 4;
@@ -92,7 +92,7 @@ function start(world: World, move: Move): void {
           protect: habit && [habit],
           allowTestChanges: move.allowsTests && !above,
         }),
-        ...(reviews && worktree && { review: "plain", reviewRounds: reviews }),
+        ...(reviews && worktree && { review: REVIEWER, reviewRounds: reviews }),
       }),
     () => {
       job.acknowledged = true;

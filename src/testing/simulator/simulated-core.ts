@@ -36,6 +36,8 @@ export const LIMITS = {
   conversationTimeout: 90_000,
 };
 export const CWD = tmpdir();
+/** It behaves as `plain` does. */
+export const REVIEWER = "critic";
 const EPOCH = Date.UTC(2030, 0);
 
 export interface Listeners extends AgentListeners, PhaseListeners {
@@ -150,7 +152,7 @@ export class SimulatedCore {
       { command: process.execPath, asks: name !== "unasking", own },
     ];
     return Object.fromEntries([
-      ...BEHAVIOURS.map((name) => entry(name, local)),
+      ...[...BEHAVIOURS, REVIEWER].map((name) => entry(name, local)),
       ...REMOTE_AGENTS.map((name) => entry(name, elsewhere(name))),
     ]) as Record<string, AgentEntry>;
   }

@@ -54,13 +54,20 @@ function perform(
   const [{ slots, interpreter, options }, { child }] = [services, conversation];
   const { job } = child;
   switch (command.type) {
-    case "requestRoom":
+    case "requestRoom": {
+      // An author keeps its place while it waits, so with all places so taken no reviewer would ever get one.
+      const author = job.settings.reviews && job.above;
+      const sharesPlace = author !== undefined && slots.holders.has(author.conversation.child);
       return slots.claim(child, {
         maxChildren: job.settings.limits.maxChildren,
-        // A reviewer's author holds no place that it needs meanwhile.
-        nested: (job.settings.reviews ? (job.above ?? job) : job).row.parent !== null,
-        exempt: job.placement === "pool" || job.placement === "subagent" || job.actor.snapshot.context.rejoins === true,
+        nested: (author ?? job).row.parent !== null,
+        exempt:
+          sharesPlace ||
+          job.placement === "pool" ||
+          job.placement === "subagent" ||
+          job.actor.snapshot.context.rejoins === true,
       });
+    }
     case "leaveRoom":
       return slots.leave(child);
     case "begin":

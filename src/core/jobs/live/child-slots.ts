@@ -5,7 +5,7 @@ interface Claim {
   readonly maxChildren: number;
   /** The job's ancestors hold places while they wait for the job, so waiting could be a deadlock. */
   readonly nested: boolean;
-  /** The job waits its turn in a pool of workers, or already runs elsewhere or inside its parent, and so must not wait here. */
+  /** The job waits its turn in a pool of workers, already runs elsewhere or inside its parent, or shares its author's place, and so must not wait here. */
   readonly exempt: boolean;
 }
 
