@@ -30,8 +30,35 @@ const READY_WITH_NO_PLACE_FOR_A_CHILD = [
   { do: "endPhase", on: "the set-up of A" },
 ];
 
+const phase = (name, ends = "endPhase") => ({ do: ends, on: `the ${name} of A` });
+const FINISH = { do: "finish", by: "A" };
+const inWorktree = (options) => [run("A", { worktree: true, ...options }), phase("set-up"), FINISH];
+const weakenedTests = (options) => [
+  ...inWorktree({ rounds: 2, habit: "changes tests", ...options }),
+  phase("check without the work"),
+  phase("check"),
+  phase("check with the old tests", "failPhase"),
+];
+
+const RARE_VERDICTS = [
+  weakenedTests({ allowsTests: true }),
+  [...weakenedTests(), { do: "allow", on: "A" }],
+  [...weakenedTests(), { do: "deny", on: "A" }],
+  [...weakenedTests({ reviews: 1 }), { do: "finish", by: "A.reviewer1" }],
+  [...weakenedTests({ reviews: 2 }), { do: "block", by: "A.reviewer1" }],
+  [run("A", { rounds: 2, habit: "changes tests" }), FINISH, phase("check", "failPhase"), { do: "tick" }],
+  [...inWorktree({ reviews: 1 }), { do: "fail", by: "A.reviewer1" }, { do: "resume", on: "A" }],
+  [
+    ...inWorktree({ rounds: 1, habit: "changes nothing", reviews: 1 }),
+    phase("check"),
+    { do: "finish", by: "A.reviewer1" },
+    { do: "send", as: "B", on: "A", by: "the user" },
+  ],
+];
+
 /** Stories that a slice of this size seldom tells. */
 const RARE_STORIES = [
+  ...RARE_VERDICTS,
   OVER_BUDGET_IN_INSPECTION,
   overBudgetAndAwake({ rounds: 1 }),
   [...checkedLate(1), { do: "cancel", on: "A" }],
@@ -200,6 +227,20 @@ const WORKSPACE_STORIES = [
   [{ discarded: true }, [begin("discard"), ADMIT, { type: "removed" }], "removed", "refuse forget"],
 ];
 
+/** The simulator's git never fails, and its clean-up takes no time. */
+function walkVerdicts() {
+  const fault = { type: "fault", failure: { code: "repo.failed" } };
+  const [stop, interrupted, cleanedUp] = ["stop", "interrupted", "cleanedUp"].map((type) => ({ type }));
+  const rulingAfter = (...events) =>
+    events.reduce(
+      (snapshot, event) => nextTransition(verdictMachine, snapshot, event)[0],
+      firstTransition(verdictMachine, { remaining: 1 })[0],
+    ).context.ruling;
+  expect(rulingAfter(fault, interrupted, cleanedUp)).toBe("fault");
+  expect(rulingAfter(fault, stop, interrupted, cleanedUp)).toBe("stopped");
+  expect(rulingAfter(fault, interrupted, stop, cleanedUp)).toBe("stopped");
+}
+
 function walkWorkspaces() {
   for (const [input, events, state, commands] of WORKSPACE_STORIES) {
     const steps = [firstTransition(workspaceMachine, { path: "/w", handle: "a-1", discarded: false, ...input })];
@@ -228,6 +269,7 @@ test(
     for (const story of RARE_STORIES) await holds(...story);
     await walkTheRest();
     walkWorkspaces();
+    walkVerdicts();
     expect(unwalked()).toEqual([]);
   },
 );
