@@ -29,7 +29,7 @@ async function inRepository(files, checkpoints) {
     await agents[Symbol.asyncDispose]();
     await rig.dispose();
   }
-  return { agents, edit, [Symbol.asyncDispose]: dispose };
+  return { agents, edit, cwd: rig.cwd, [Symbol.asyncDispose]: dispose };
 }
 
 export async function* checkpoints(elsewhere) {
@@ -60,4 +60,32 @@ export async function* checkpoints(elsewhere) {
   yield* delays("While 50,000 files are recorded", large.agents, quiet);
   enough.abort();
   await recording;
+}
+
+/** Each turn changes a file, so no verdict is known. The check itself is `true`. */
+export async function* verdicts() {
+  await using project = await inRepository(5000, true);
+  const { agents, cwd } = project;
+  let turns = 0;
+  async function contender(check) {
+    const { conversation } = await (
+      await agents.run({ agent: "bench", cwd, approve: "all", worktree: true, prompt: "hi", check })
+    ).wait();
+    return () =>
+      timed(async () => {
+        const job = await (await agents.send(conversation, { prompt: `write src/0/0/0.txt ${++turns}` })).wait();
+        if (job.check?.passed !== (check && true)) throw new Error(`A check came to ${JSON.stringify(job.check)}.`);
+      });
+  }
+  const { unchecked, checked } = await race(20, {
+    unchecked: await contender(undefined),
+    checked: await contender("true"),
+  });
+  const added = checked - unchecked;
+  yield row(
+    "A round of a check in a worktree, 5,000 files: added to the turn",
+    { ours: `${figure(added)} ms` },
+    "300 ms",
+    added <= 300,
+  );
 }

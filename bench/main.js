@@ -1,6 +1,6 @@
 // npm run bench [-- GROUP...]. Prints the table of docs/performance.md. It reads /proc, so it needs Linux.
 import { cpus } from "node:os";
-import { checkpoints } from "./checkpoints.js";
+import { checkpoints, verdicts } from "./checkpoints.js";
 import { GROWTH } from "./growth.js";
 import { latency } from "./latency.js";
 import { page } from "./page.js";
@@ -10,7 +10,7 @@ import { HEADING } from "./table.js";
 import { VERSUS } from "./versus.js";
 import { worktrees } from "./worktrees.js";
 
-const GROUPS = { ...VERSUS, ...GROWTH, checkpoints, worktrees, latency, sandbox, page };
+const GROUPS = { ...VERSUS, ...GROWTH, checkpoints, verdicts, worktrees, latency, sandbox, page };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(GROUPS);
 if (chosen.some((name) => !Object.hasOwn(GROUPS, name))) {
   console.error(`The groups are: ${Object.keys(GROUPS).join(", ")}.`);
