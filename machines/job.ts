@@ -210,7 +210,12 @@ export const jobMachine = chart.createMachine({
         stop: { guard: ({ context }) => context.started && !context.cut, actions: order("stopDescendants") },
       },
     },
-    applying: { tags: "finishing", entry: order("apply"), on: { applyEnded: "settled" } },
+    // An apply's writes are made whole, but the check before them can be stopped.
+    applying: {
+      tags: "finishing",
+      entry: order("apply"),
+      on: { applyEnded: "settled", stop: { actions: order("stopApply") }, shutdown: { actions: order("stopApply") } },
+    },
     settled: { type: "final", entry: [order("withdrawApprovals"), order("settle")] },
   },
 });

@@ -134,7 +134,16 @@ export type JobCommand =
   | { readonly type: "askConsent" | "enqueue" | "announce" | "measureQuiet" | "withdrawApprovals" }
   | { readonly type: "leaveConversation" | "stopDescendants" | "requestReport" | "settle" }
   | { readonly type: "followOwnTurn" | "tellOfOwnWork" | "leaveOwnWork" }
-  | { readonly type: JobOperation | "takeChild" | "giveUpRecord" | "apply" | "seekVerdict" | "stopVerdict" }
+  | {
+      readonly type:
+        | JobOperation
+        | "takeChild"
+        | "giveUpRecord"
+        | "apply"
+        | "stopApply"
+        | "seekVerdict"
+        | "stopVerdict";
+    }
   | { readonly type: "measureLimit" | "holdAbove" | "releaseAbove" | "tellOfLongLimit" }
   | { readonly type: "tellOfLimitWait"; readonly millis: number }
   | { readonly type: "abortTurn" | "releaseChild"; readonly force: boolean }

@@ -98,3 +98,9 @@ export const NOT_AT_WORK: Failure = {
 };
 
 export const NOT_STARTED: Failure = { code: "operation.cancelled", message: "Cancelled before anything was started." };
+
+export const APPLY_STOPPED: Failure = {
+  code: "operation.cancelled",
+  message:
+    "It was stopped while your checkout was being checked with the work in it, so nothing was applied. `agentctl apply` tries again.",
+};

@@ -96,10 +96,12 @@ test.for(PAIRS.flatMap((pair) => Object.keys(REFUSALS).map((refusal) => [...pair
       reviewer,
     );
     expect([error.code, data.review.failed]).toEqual(["review.failed", true]);
+    const ofAuthor = () =>
+      model.requests.filter(({ url }) => url.includes(author === "claude" ? "messages" : "responses"));
+    const paid = ofAuthor().length;
+    expect([paid > 0, JSON.stringify(ofAuthor()).includes("agentctl review")]).toEqual([true, false]);
     step = say();
     expect((await w.json("resume", `${author}-1`)).data.review).toMatchObject({ approved: true, rounds: 1 });
-    const turns = model.requests.filter((request) => isAuthors(request) && request.tools?.length > 0);
-    expect(turns.filter((request) => JSON.stringify(request).includes("Fixed."))).toEqual([]);
-    expect(turns.length).toBeGreaterThan(0);
+    expect(ofAuthor().length).toBe(paid);
   },
 );

@@ -41,6 +41,7 @@ const weakenedTests = (options) => [
 ];
 
 const RARE_VERDICTS = [
+  ...[{ do: "cancel", on: "A" }, { do: "restart" }].map((move) => [...inWorktree({ apply: true }), move]),
   weakenedTests({ allowsTests: true }),
   [...weakenedTests(), { do: "allow", on: "A" }],
   [...weakenedTests(), { do: "deny", on: "A" }],

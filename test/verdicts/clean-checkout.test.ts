@@ -230,3 +230,17 @@ describe("apply", () => {
     expect([(await w.json("apply", "fake-1")).code, copiesOf(worktree)]).toEqual([code, []]);
   });
 });
+
+test("a cancel stops the check of an apply in the background, and nothing is applied", async ({ w }) => {
+  project(w);
+  const check = `test ! -e mine || { touch ${w.folder}/began; sleep 600; }`;
+  const id = await w.background("run", "fake", [{ until: w.path("../go") }, shell(MEND)], "--check", check, "--apply");
+  w.write("mine");
+  w.write("../go");
+  await expect.poll(() => w.has("../began")).toBe(true);
+  await w.run("cancel", id);
+  expect([(await w.json("result", id)).data.applyError.code, filesIn(w.cwd).answer]).toEqual([
+    "operation.cancelled",
+    "41\n",
+  ]);
+});

@@ -6,6 +6,7 @@ import type { Applied } from "../../../machines/domain/work.ts";
 import { loadConfig } from "../config/load.ts";
 import { type Operation, operation } from "../runtime/actor.ts";
 import type { JournalReader, Step } from "../runtime/step.ts";
+import { learnVariables } from "../secrets/learn-keys.ts";
 import { ownWorkspaceOf } from "../workspaces/find-workspace.ts";
 import type { JobSite } from "../workspaces/job-site.ts";
 import type { ApplyOrder } from "../workspaces/workplaces.ts";
@@ -17,7 +18,10 @@ import { storeFacts } from "./store-job.ts";
 
 const LISTED_FILES = 50;
 
-type Needs = Pick<JobServices, "journal" | "interpreter" | "jobs" | "workspaces" | "workplaces" | "options">;
+type Needs = Pick<
+  JobServices,
+  "journal" | "interpreter" | "jobs" | "workspaces" | "workplaces" | "options" | "secrets"
+>;
 
 /** What git or the disk has thrown, as a failure that says what could not be done. */
 export function explained(aim: string): (error: unknown) => never {
@@ -29,7 +33,7 @@ export function explained(aim: string): (error: unknown) => never {
 
 /** The settled job whose check and review an apply must satisfy, if there is one. Its notices go to `notes`. */
 function judgedJobOf(
-  { journal, options }: Needs,
+  { journal, options, secrets }: Needs,
   workspace: WorkspaceRow,
   env: Environment,
   notes: string[],
@@ -37,6 +41,8 @@ function judgedJobOf(
   const row = lastJobIn(journal, workspace);
   if (!row || !(row.settings.check ?? row.settings.review ?? row.settings.reviewed)) return undefined;
   const { id, settings } = row;
+  // The check may print a key that this supervisor has not seen yet.
+  learnVariables(env, { cwd: settings.root, env }, secrets);
   return {
     id,
     row,
@@ -83,7 +89,7 @@ export function applyWork(
 }
 
 /** For a job that was to be applied if it completes. What comes of that is stored in the step that makes it so. */
-export function applyAtEnd(services: Needs, job: LiveJob): Operation<JobEvent> {
+export function applyAtEnd(services: Needs, job: LiveJob, stopsCheck: AbortSignal): Operation<JobEvent> {
   const { journal, interpreter } = services;
   return operation<JobEvent>(async () => {
     const row = journal.jobs.get(job.id)!;
@@ -91,7 +97,7 @@ export function applyAtEnd(services: Needs, job: LiveJob): Operation<JobEvent> {
     if (status !== "completed" || row.cancelledAt !== null) return { type: "applyEnded" };
     const workspace = ownWorkspaceOf(journal, journal.conversations.get(row.conversation))!;
     const onMade = (step: Step, applied: Applied): void => storeFacts(step, job.id, { applied: listed(applied) });
-    const order = { env: job.tree.env ?? process.env, approve: async () => {}, onMade };
+    const order = { env: job.tree.env ?? process.env, approve: async () => {}, onMade, stopsCheck };
     // A later prompt of the same conversation is not waiting for this job.
     const by = job.conversation.jobs.size > 1 ? [] : conversationsOf(job);
     await applyWork(services, workspace, by, order).catch((error: unknown) =>

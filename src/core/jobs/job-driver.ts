@@ -1,8 +1,9 @@
 import { IN_MEMORY } from "../../../adapters/journal/open.ts";
 import type { ForInterpreter } from "../../../machines/domain/command.ts";
 import type { ContentBlock } from "../../../machines/domain/content.ts";
-import type { Failure } from "../../../machines/domain/failure.ts";
+import { errorOf, type Failure } from "../../../machines/domain/failure.ts";
 import type { JobCommand, JobEvent } from "../../../machines/domain/job-contract.ts";
+import { APPLY_STOPPED } from "../../../machines/domain/job-endings.ts";
 import { fromNanos } from "../../../machines/domain/money.ts";
 import { failed, type Outcome } from "../../../machines/domain/outcome.ts";
 import { mapAgentOptions } from "../../../machines/domain/turn-settings.ts";
@@ -48,6 +49,7 @@ export class JobDriver {
   readonly #inspection: Inspection | undefined;
   readonly #schema: JsonSchema | undefined;
   readonly #createReport: CreateReport;
+  #applying: AbortController | undefined;
 
   constructor(services: JobServices, job: LiveJob, schema: JsonSchema | undefined, createReport: CreateReport) {
     this.#services = services;
@@ -76,7 +78,9 @@ export class JobDriver {
       case "closeRecord":
         return closeJobRecord(services, job);
       case "apply":
-        return applyAtEnd(services, job);
+        return applyAtEnd(services, job, (this.#applying = new AbortController()).signal);
+      case "stopApply":
+        return step.afterCommit(() => this.#applying?.abort(errorOf(APPLY_STOPPED)));
       case "giveUpRecord":
         return giveUpJobRecord(step, job);
       case "measureLimit":

@@ -37,6 +37,8 @@ export interface NewWorkspace {
 export interface ApplyOrder extends NamedPaths {
   readonly env: Environment;
   readonly signal?: AbortSignal;
+  /** Ends the apply only while it is being checked. */
+  readonly stopsCheck?: AbortSignal;
   readonly markers?: boolean;
   readonly conflicts?: "mine" | "theirs";
   readonly revert?: boolean;

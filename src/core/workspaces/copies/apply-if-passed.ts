@@ -48,6 +48,9 @@ function closedGate(job: JobSite): Gate {
   return { ask: async (host) => (refuse(host, hostRefusal(host)), false), refuse, close() {} };
 }
 
+const stopOf = ({ signal, stopsCheck }: ApplyOrder): AbortSignal =>
+  AbortSignal.any([signal, stopsCheck].filter((one) => one !== undefined));
+
 async function refuseUnlessPassing(
   checkouts: Checkouts,
   row: WorkspaceRow,
@@ -57,8 +60,9 @@ async function refuseUnlessPassing(
   order: ApplyOrder,
 ): Promise<void> {
   const [{ check, limits }, { checked }] = [job.settings, checkouts.services.journal.jobs.get(job.id)!.settings];
+  const stop = stopOf(order);
   const deadline = AbortSignal.timeout(Math.min(limits.timeout, 2 ** 31 - 1));
-  const signal = AbortSignal.any([deadline, ...(order.signal ? [order.signal] : [])]);
+  const signal = AbortSignal.any([deadline, stop]);
   const run = (tree: string) =>
     runCheck(checkouts, job, { files, tree, repeatsFailure: true }, { signal, openGate: () => closedGate(job) });
   const refusal = (cause: string, way: string, output = ""): AgentctlError =>
@@ -68,7 +72,7 @@ async function refuseUnlessPassing(
     );
 
   const { succeeded, ending, output } = await run(files.after);
-  order.signal?.throwIfAborted();
+  stop.throwIfAborted();
   const way = `Commit your side, \`agentctl update ${row.conversation}\` and have it mended`;
   if (!succeeded)
     throw refusal(
@@ -115,5 +119,5 @@ export function applyIfPassed(
     }
     return withWorkspace(checkouts, row, order, (workspace) => apply(workspace, { ...order, version }));
   }
-  return checkouts.inTurn(`apply ${originOf(row)}`, checkAndApply, order.signal);
+  return checkouts.inTurn(`apply ${originOf(row)}`, checkAndApply, stopOf(order));
 }
