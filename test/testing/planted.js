@@ -192,7 +192,7 @@ export const PLANTED = [
     "if (rejoins && row.cut)",
     "if (false)",
   ],
-  ["A reply is repaired without end", "machines/job-parts/after-turn.ts", ": FURTHER_TURNS[reason]", ": Infinity"],
+  ["A reply is repaired without end", "machines/job-parts/after-turn.ts", "< FURTHER_TURNS[reason]", "< Infinity"],
   ["A job settles before its background work", "machines/job-parts/setup.ts", ' && ownWork === "none"', ""],
   [
     "A cancel spares background work",
@@ -229,12 +229,18 @@ export const PLANTED = [
     "flawInValues(context.fields, event.values) === undefined",
     "true",
   ],
-  ["A check gets a round too many", "machines/job-parts/after-turn.ts", "context.rounds! - 1", "context.rounds!"],
+  ["A check gets a round too many", "machines/verdict.ts", "check!.roundsLeft > 0", "check!.roundsLeft >= 0"],
+  ["A review gets a round too many", "machines/verdict.ts", "review!.roundsLeft > 0", "review!.roundsLeft >= 0"],
+  ["A round that changes nothing gets another", "machines/verdict.ts", " && !hasFailed", ""],
+  ["Weaker tests pass unasked", "machines/verdict.ts", "({ event }) => event.isWeakened", "false"],
+  ["A reviewer that fails has approved", "machines/verdict.ts", 'rule("review failed")', 'rule("accepted")'],
+  ["A blocking finding is ignored", "machines/verdict.ts", "({ event }) => !event.approved", "() => false"],
+  ["A later turn loses its check", "src/core/jobs/admission/verdict-terms.ts", "earlier?.settings ?? {}", "{}"],
   ["A check runs while others still work", "machines/job-parts/after-turn.ts", " && hasNothingOpen(context),", ","],
   [
     "A job that is stopped before its check counts as done",
     "machines/job-parts/stopping.ts",
-    " || context.checkOwed",
+    " || context.verdictOwed",
     "",
   ],
   ["A check that was refused is run", "machines/job.ts", "({ event }) => event.refusal === undefined", "() => true"],
@@ -275,7 +281,7 @@ export const PLANTED = [
   [
     "A resume loses the mode that a parent had left",
     "src/core/jobs/continuing/carry-over.ts",
-    "    approve: asked.approve ?? approve,\n",
+    "    approve: asked.approve ?? settings.approve,\n",
     "",
   ],
 ];
