@@ -1,6 +1,7 @@
 import { Approvals } from "./approvals.ts";
 import { EventsBesideRemoval, JobsBesideRemoval } from "./beside-removal.ts";
 import { Conversations } from "./conversations.ts";
+import { removeDraftOf } from "./draft.ts";
 import type { Events } from "./events.ts";
 import type { Jobs } from "./jobs.ts";
 import { Listing } from "./listing.ts";
@@ -49,7 +50,9 @@ export class Journal {
     this.approvals = new Approvals(store).hiding(({ approval }) => removal.marked.has(approval.conversation));
     this.events = new EventsBesideRemoval(store, removal);
     this.families = new ProcessFamilies(store);
-    if (!options?.readOnly) this.#tendSpace(() => this.space.makeRoom());
+    if (options?.readOnly) return;
+    this.#tendSpace(() => removeDraftOf(file));
+    this.#tendSpace(() => this.space.makeRoom());
   }
 
   /** Waiting events go first, so the step sees all the text that came before it. */

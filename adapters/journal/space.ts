@@ -1,5 +1,7 @@
 import { dirname } from "node:path";
 import { MIB } from "../files/read-file.ts";
+import { Semaphore } from "../wire/semaphore.ts";
+import { Draft } from "./draft.ts";
 import { IN_MEMORY } from "./open.ts";
 import type { Removal } from "./removal.ts";
 import {
@@ -21,12 +23,18 @@ const MAX_SLICE = 512;
 const ROOM_PER_ROW = 64 * 1024;
 const RESERVE_STEP_BYTES = 256 * 1024;
 
+/** Repeats `slice`, with other work in between, while it returns true or throws `JournalBusy`. */
+export type Repeat = (slice: () => boolean | Promise<boolean>) => Promise<void>;
+
 /** The journal's room on its disk: the reserve, the write-ahead log and the free pages. Use it between transactions. */
 export class Space {
   readonly #store: Store;
   readonly #removal: Pick<Removal, "owesErasure">;
   readonly #file: string;
   readonly #folder: string | undefined;
+  readonly #erasures = new Semaphore(1);
+  #draft: Draft | undefined;
+  #ownReaders = 0;
   #wasFull = false;
   #checkpointsOff = false;
   /** Erases the copies that deleted text has outside the journal. */
@@ -73,18 +81,45 @@ export class Space {
     return !fits || this.#store.all<{ busy: number }>("PRAGMA wal_checkpoint(TRUNCATE)")[0]?.busy === 0;
   }
 
-  /** Cuts up to `pages` free pages off the file, and after the last erases what was deleted. Returns whether there are more. */
+  /** Cuts up to `pages` free pages off the file. Returns whether there are more. */
   shrink(pages: number): boolean {
-    const before = this.#number("freelist_count");
+    const before = this.#store.number("freelist_count");
     if (before > 0) this.#store.transaction(() => this.#store.all(`PRAGMA incremental_vacuum(${pages})`));
-    const after = this.#number("freelist_count");
-    if (after > 0 && after < before) return true;
-    if (this.#folder !== undefined && this.#removal.owesErasure) this.#erase();
-    return false;
+    const after = this.#store.number("freelist_count");
+    return after > 0 && after < before;
+  }
+
+  /**
+   * Leaves nothing of the rows that have been deleted until now. False if the disk lacks the room, so that it stays owed.
+   * Only rewriting the file will do: even with `secure_delete`, a page keeps copies of the rows that SQLite has moved off it.
+   */
+  erase(repeat: Repeat): Promise<boolean> {
+    return this.#erasures.pass(async () => {
+      if (this.#folder === undefined || !this.#removal.owesErasure) return true;
+      // What is deleted from now on may be in the draft already, and is owed anew.
+      this.#removal.owesErasure = false;
+      let isErased = false;
+      try {
+        return (isErased = await this.#rewrite(repeat));
+      } finally {
+        this.#removal.owesErasure ||= !isErased;
+      }
+    });
+  }
+
+  /** For `read` on another connection of this process. The file is not replaced meanwhile. */
+  async keepingFile<Result>(read: () => Promise<Result>): Promise<Result> {
+    this.#ownReaders++;
+    try {
+      return await read();
+    } finally {
+      this.#ownReaders--;
+    }
   }
 
   /** Closing runs a checkpoint, which must not take the room that the next start needs. */
   prepareToClose(): void {
+    this.#draft?.[Symbol.dispose]();
     if (this.#folder === undefined || !(this.#wasFull || this.#checkpointsOff)) return;
     if (this.#logFits()) {
       this.emptyLog();
@@ -94,16 +129,33 @@ export class Space {
     }
   }
 
-  /** Only rewriting the file will do: even with `secure_delete`, a page keeps copies of the rows that SQLite has moved off it. */
-  #erase(): void {
+  async #rewrite(repeat: Repeat): Promise<boolean> {
+    const withEmptyLog = (work = (): void => {}): Promise<void> =>
+      repeat(() => {
+        if (!this.emptyLog()) throw new JournalBusy();
+        work();
+        return false;
+      });
     this.onErase();
-    // Before the rewrite too, which would otherwise be repeated for as long as a reader is in the way.
-    if (!this.emptyLog()) throw new JournalBusy();
-    // The rewrite needs a copy in the log and one in a temporary file. On a full disk it stays owed, so that `gc` works.
-    if (2 * this.#pageBytes() > this.#free()) return;
-    this.#store.rewrite();
-    if (!this.emptyLog()) throw new JournalBusy();
-    this.#removal.owesErasure = false;
+    await withEmptyLog();
+    // A rewrite in place needs a copy in the log and one in a temporary file.
+    if (2 * this.#pageBytes() > this.#free()) return false;
+    if (await this.#replaceByDraft(repeat)) return true;
+    await withEmptyLog(() => this.#store.rewrite());
+    await withEmptyLog();
+    return true;
+  }
+
+  async #replaceByDraft(repeat: Repeat): Promise<boolean> {
+    using draft = (this.#draft = new Draft(this.#store, this.#file));
+    let isReplaced = false;
+    await repeat(() => draft.copySlice());
+    await repeat(() => {
+      if (this.#ownReaders > 0) throw new JournalBusy();
+      isReplaced = draft.replaceJournal();
+      return false;
+    });
+    return isReplaced;
   }
 
   #logFits(): boolean {
@@ -116,10 +168,6 @@ export class Space {
 
   /** The size that the file has once the log is copied into it. */
   #pageBytes(): number {
-    return this.#number("page_count") * this.#number("page_size");
-  }
-
-  #number(pragma: string): number {
-    return this.#store.tuples<[number]>(`PRAGMA ${pragma}`, [])[0]?.[0] ?? 0;
+    return this.#store.number("page_count") * this.#store.number("page_size");
   }
 }

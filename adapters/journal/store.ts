@@ -1,6 +1,7 @@
 import { DatabaseSync, type SQLInputValue, type StatementSync } from "node:sqlite";
 import { explainError, isBusy } from "./errors.ts";
 import { LOCK_PATIENCE, openDatabase } from "./open.ts";
+import { replaceDatabase } from "./replace-database.ts";
 
 /** Sees every string from a user or an agent before it is stored. */
 export type TextFilter = (text: string) => string;
@@ -43,7 +44,8 @@ function openForReading(file: string): DatabaseSync {
 /** The connection, and the few ways in which the journal's parts use it. */
 export class Store {
   readonly #file: string;
-  readonly #database: DatabaseSync;
+  #connection: DatabaseSync;
+  #mustReopen = false;
   readonly #statements = new Map<string, StatementSync>();
   readonly #filter: TextFilter;
   #synced = false;
@@ -54,7 +56,7 @@ export class Store {
 
   constructor(file: string, { filter = (text) => text, readOnly = false }: StoreOptions = {}) {
     this.#file = file;
-    this.#database = readOnly ? openForReading(file) : openDatabase(file);
+    this.#connection = readOnly ? openForReading(file) : openDatabase(file);
     this.#filter = filter;
   }
 
@@ -83,6 +85,16 @@ export class Store {
     return this.#explained(sql, () => this.#prepared(sql, true).all(...values) as Row[]);
   }
 
+  /** The value of a pragma. */
+  number(pragma: string): number {
+    return this.all<Record<string, number>>(`PRAGMA ${pragma}`)[0]![pragma]!;
+  }
+
+  /** Lets this connection's SQL call `work`. */
+  define(name: string, work: (...values: SQLInputValue[]) => void): void {
+    this.#database.function(name, { varargs: true }, (...values) => (work(...values), null));
+  }
+
   /** Visits rows, as arrays, until `visit` returns false. */
   scan<Row = unknown[]>(sql: string, values: SQLInputValue[], visit: (row: Row) => boolean): void {
     this.#explained(sql, () => {
@@ -106,7 +118,7 @@ export class Store {
     }
   }
 
-  /** Writes the file anew from its rows. Use it between transactions. */
+  /** Writes the file anew from its rows, in one go. Use it between transactions. */
   rewrite(): void {
     try {
       this.#database.exec("VACUUM");
@@ -115,8 +127,32 @@ export class Store {
     }
   }
 
+  /**
+   * Goes on with `draft` as the journal's file. False if another program is connected, or has written since the pragma
+   * `data_version` had this value. Use it between transactions.
+   */
+  replaceFile(draft: string, dataVersion: number): boolean {
+    if (this.number("data_version") !== dataVersion) return false;
+    this.close();
+    this.#statements.clear();
+    [this.#mustReopen, this.#synced] = [true, false];
+    try {
+      return replaceDatabase(this.#file, draft);
+    } catch (error) {
+      throw explainError(error, this.#file, "write");
+    }
+  }
+
   close(): void {
-    if (this.#database.isOpen) this.#database.close();
+    this.#mustReopen = false;
+    if (this.#connection.isOpen) this.#connection.close();
+  }
+
+  /** Reopened by the statement that needs it, so that a failure is reported and tried again like any other. */
+  get #database(): DatabaseSync {
+    if (this.#mustReopen) this.#connection = openDatabase(this.#file);
+    this.#mustReopen = false;
+    return this.#connection;
   }
 
   /** The level of syncing is set here and never set back, so no clean-up can fail in place of the transaction. */
@@ -153,7 +189,7 @@ export class Store {
     try {
       return work();
     } catch (cause) {
-      const aborted = this.#inTransaction && this.#database.isOpen && !this.#database.isTransaction;
+      const aborted = this.#inTransaction && this.#connection.isOpen && !this.#connection.isTransaction;
       const error = explainError(cause, this.#file, READS.test(sql) && !aborted ? "read" : "write");
       if (aborted) this.#aborted ??= { error };
       throw error;

@@ -1,7 +1,6 @@
 import { setImmediate, setTimeout } from "node:timers/promises";
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
 import { lockedError } from "../../../adapters/journal/errors.ts";
-import { IN_MEMORY } from "../../../adapters/journal/open.ts";
 import type { UsePosition } from "../../../adapters/journal/removal.ts";
 import { JournalBusy } from "../../../adapters/journal/store.ts";
 import type { WorkspaceRow } from "../../../adapters/journal/workspaces.ts";
@@ -42,13 +41,13 @@ async function yieldToOthers({ changes }: Needs): Promise<void> {
  * Repeats `slice` while it returns true. Slices touch only rows that are hidden, so they need no step, and one that
  * fails halts nothing.
  */
-async function inSlices(services: Needs, slice: (size: number) => boolean): Promise<void> {
+async function inSlices(services: Needs, slice: (size: number) => boolean | Promise<boolean>): Promise<void> {
   const { space, file } = services.journal;
   for (let waits = 0; waits < RETRY.times;) {
     await yieldToOthers(services);
     try {
       if (!space.makeRoom()) throw new JournalBusy();
-      if (!slice(space.sliceSize)) return;
+      if (!(await slice(space.sliceSize))) return;
       waits = 0;
     } catch (error) {
       if (!(error instanceof JournalBusy)) throw error;
@@ -151,15 +150,17 @@ const NOT_ERASED =
   "The disk is too full to rewrite the journal, so parts of the text may still be in its file. Make room, and run `agentctl gc` again.";
 
 async function shrinkJournal(services: Needs, removed: Removed): Promise<Removed> {
-  const { space, removal, file } = services.journal;
-  await inSlices(services, (size) => {
-    if (space.shrink(size)) return true;
+  const { space } = services.journal;
+  await inSlices(services, (size) => space.shrink(size));
+  const isErased = await space.erase((slice) => inSlices(services, slice));
+  await inSlices(services, () => {
     space.emptyLog();
     space.keepReserve();
     return false;
   });
-  const isErased = !removal.owesErasure || file === IN_MEMORY || removed.conversations.length === 0;
-  return isErased ? removed : { ...removed, notes: [...(removed.notes ?? []), NOT_ERASED] };
+  return isErased || removed.conversations.length === 0
+    ? removed
+    : { ...removed, notes: [...(removed.notes ?? []), NOT_ERASED] };
 }
 
 export async function remove(caller: Caller, { id }: Validated<"remove">): Promise<Removed> {

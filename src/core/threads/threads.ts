@@ -23,10 +23,10 @@ export class Threads {
 
   /** Reads the journal on a connection of its own. */
   async read<Name extends keyof Queries>(query: Query<Name>): Promise<ReturnType<Queries[Name]>> {
-    const { file } = this.#journal;
+    const { file, space } = this.#journal;
     // No other connection can see such a journal.
     if (file === IN_MEMORY) return runQuery(this.#journal, query);
-    return (await this.#readers.run({ file, query })) as ReturnType<Queries[Name]>;
+    return (await space.keepingFile(() => this.#readers.run({ file, query }))) as ReturnType<Queries[Name]>;
   }
 
   /** Rejects with an `Overrun` if the computation runs out of time or memory, and with the signal's reason after an abort. */
