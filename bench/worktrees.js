@@ -3,7 +3,7 @@ import { execFile, execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { race, Rig, timed } from "./rig.js";
+import { median, race, Rig, timed } from "./rig.js";
 import { figure, row } from "./table.js";
 
 const [TRACKED, PACKAGES, FILES_EACH] = [5000, 1000, 30];
@@ -25,30 +25,34 @@ function fill(rig, tracked, packages) {
     execFileSync("git", args.split(" "), { cwd: rig.cwd, env: rig.env });
 }
 
-async function bare(tracked) {
+async function* bare(tracked) {
   await using rig = new Rig();
   fill(rig, tracked, 0);
   await using agents = await rig.connect();
-  async function made() {
-    const began = performance.now();
+  const untilStarted = [];
+  async function made(round) {
+    const began = Date.now();
     const handle = await agents.run({ agent: "bench", prompt: "ping", cwd: rig.cwd, worktree: true });
-    const time = performance.now() - began;
-    await handle.wait();
+    const time = Date.now() - began;
+    const { startedAt } = await handle.wait();
+    if (round > 0) untilStarted.push(Date.parse(startedAt) - began);
     return time;
   }
   const add = (round) => ["worktree", "add", "-q", "-b", `b${round}`, join(rig.folder, `added-${round}`)];
   const added = (round) => timed(() => promisify(execFile)("git", add(round), { cwd: rig.cwd, env: rig.env }));
   const { ours, floor } = await race(5, { ours: made, floor: added });
-  return row(
+  yield row(
     `A worktree of ${tracked.toLocaleString("en")} files, until its job is admitted`,
     { ours: `${figure(ours)} ms, ${figure(ours / floor)} ×`, floor: `${figure(floor)} ms (\`git worktree add\`)` },
     "1.2 ×",
     ours <= 1.2 * floor,
   );
+  const started = median(untilStarted);
+  yield row("The same, until its agent is started", { ours: `${figure(started)} ms, ${figure(started / floor)} ×` });
 }
 
 export async function* worktrees(rig) {
-  for (const tracked of [TRACKED, 10 * TRACKED]) yield await bare(tracked);
+  for (const tracked of [TRACKED, 10 * TRACKED]) yield* bare(tracked);
   fill(rig, TRACKED, PACKAGES);
   await using agents = await rig.connect();
   async function ready() {

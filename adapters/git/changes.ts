@@ -133,6 +133,21 @@ export async function newNamesOf(store: Store, edits: readonly Edit[], paths: re
   return new Map(changes.flatMap(({ from, path }) => (from === undefined ? [] : [[from, path] as const])));
 }
 
+/** A store writes each tree of a snapshot that it lacks as a file of its own, which takes far longer than this one pack. */
+export async function copyTrees(from: Store, to: string, commit: string): Promise<void> {
+  const input = await from.read([
+    "rev-list",
+    "--objects",
+    "--no-object-names",
+    "--filter=blob:none",
+    "--no-walk",
+    commit,
+  ]);
+  const pack = ["pack-objects", "-q", "--window=0", join(to, "objects/pack/pack")];
+  // Those files would not be synced either.
+  await from.read(["-c", "core.fsync=none", ...pack], { input });
+}
+
 /** Copies the content on both sides, so that the other folder of git needs no lender to show or to make these changes. */
 export async function copyContent(from: Store, to: string, changes: readonly Edit[]): Promise<void> {
   const oids = new Set(changes.flatMap(({ before, after }) => [before?.oid ?? [], after?.oid ?? []].flat()));

@@ -1,6 +1,8 @@
 // Gives a new checkout the files of the user's, as they are on the disk, but for the ignored ones.
 import { rm, rmdir } from "node:fs/promises";
+import { allFinished } from "./all-finished.ts";
 import { SUBMODULE } from "./changes.ts";
+import { valueOf } from "./config.ts";
 import { copyFiles } from "./copy-files.ts";
 import { CONVERTED, FILTERED, markSkipped, putInIndex, readIndex } from "./index-entries.ts";
 import { OwnConfig } from "./own-config.ts";
@@ -10,6 +12,9 @@ import { AS_ON_THE_DISK, type Store } from "./store.ts";
 
 /** In a submodule, git would go by a config that an agent may have written. */
 const STATUS = ["status", "--porcelain", "-z", "-uall", "--no-renames", "--ignore-submodules=all"];
+
+/** As many processes write the files as there are cores. */
+export const IN_PARALLEL = ["checkout.workers", "0"] as const;
 
 export const statusOf = async (git: OwnConfig): Promise<string[]> =>
   splitRecords(await git.read(["--no-optional-locks", ...STATUS]));
@@ -21,6 +26,8 @@ export interface Filled {
   readonly submodules: readonly GitPath[];
   readonly otherRepositories: readonly GitPath[];
   readonly converts: boolean;
+  /** The index has only files, and each entry that has times stands for the very bytes on the disk. */
+  readonly isVerbatim: boolean;
 }
 
 async function survey(users: OwnConfig) {
@@ -49,15 +56,14 @@ export async function fillCheckout(
   isLeftOut: (path: GitPath) => boolean,
 ): Promise<Filled> {
   using users = new OwnConfig(store, from);
-  using verbatim = new OwnConfig(store, to, { attributes: AS_ON_THE_DISK, settings: [["checkout.workers", "0"]] });
+  using verbatim = new OwnConfig(store, to, { attributes: AS_ON_THE_DISK, settings: [IN_PARALLEL] });
   using own = new OwnConfig(store, to);
-  const [surveyed, written] = await Promise.allSettled([
+  const written = commit && verbatim.read(["read-tree", "-m", "-u", commit]);
+  const [{ status, unusual, filtered, converted }, folders] = await allFinished([
     survey(users),
-    commit && verbatim.read(["read-tree", "-m", "-u", commit]),
+    commit && own.text(["ls-tree", "-r", "-d", commit]),
+    written,
   ]);
-  if (surveyed.status === "rejected") throw surveyed.reason;
-  if (written.status === "rejected") throw written.reason;
-  const { status, unusual, filtered, converted } = surveyed.value;
   const listed = status.map((entry) => entry.slice(3)).filter((path) => !isLeftOut(path));
   const [otherRepositories, changed] = [true, false].map((is) => listed.filter((path) => path.endsWith("/") === is));
   const { submodules = [], overlooked = [] } = Object.groupBy(unusual, ({ version }) =>
@@ -98,10 +104,12 @@ export async function fillCheckout(
     if (resized.length > 0)
       await own.read(["update-index", "-q", "--ignore-submodules", "--refresh"], { tolerates: 1 });
   }
+  const isSparse = (valueOf(to.settings, "core.sparsecheckout") ?? "false") !== "false";
   return {
     uncommitted,
     submodules: submodules.map(({ path }) => path),
     otherRepositories: otherRepositories!.map((path) => path.slice(0, -1)),
     converts: converted.length > 0,
+    isVerbatim: resized.length + unusual.length === 0 && !isSparse && !`\n${folders}`.includes(`\n${SUBMODULE} `),
   };
 }

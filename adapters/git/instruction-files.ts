@@ -36,9 +36,13 @@ function instructionsAt(entry: GitPath): GitPath[] {
   });
 }
 
-export async function copyInstructionFiles(from: string, to: string, caller: GitCaller): Promise<void> {
+export async function findInstructionFiles(from: string, caller: GitCaller): Promise<GitPath[]> {
   const wanted = [...new Set((await listIgnored(from, caller)).flatMap(instructionsAt))];
   const present = await Promise.all(wanted.map(async (path) => ((await statsOf(from, path)) ? [path] : [])));
-  for (const folder of await copyFiles(from, to, present.flat(), caller.signal))
-    await copyFiles(from, to, await filesUnder(from, folder), caller.signal);
+  return present.flat();
+}
+
+export async function copyInstructionFiles(from: string, to: string, found: readonly GitPath[], { signal }: GitCaller) {
+  for (const folder of await copyFiles(from, to, found, signal))
+    await copyFiles(from, to, await filesUnder(from, folder), signal);
 }

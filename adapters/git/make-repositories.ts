@@ -3,9 +3,10 @@ import { existsSync, lstatSync } from "node:fs";
 import { mkdir, realpath, symlink } from "node:fs/promises";
 import { join, sep } from "node:path";
 import { messageOf } from "../../machines/domain/failure.ts";
-import { SUBMODULE } from "./changes.ts";
+import { allFinished } from "./all-finished.ts";
+import { copyTrees, SUBMODULE } from "./changes.ts";
 import { named, type Setting } from "./config.ts";
-import { type Filled, fillCheckout } from "./fill-checkout.ts";
+import { type Filled, fillCheckout, IN_PARALLEL } from "./fill-checkout.ts";
 import type { Execute } from "./git.ts";
 import { readIndex } from "./index-entries.ts";
 import { claimMirror, fillMirror, withAlternates } from "./mirror.ts";
@@ -44,7 +45,7 @@ export interface Start {
   readonly config?: readonly Setting[];
 }
 
-export interface Made {
+export interface Made extends Pick<Filled, "isVerbatim"> {
   readonly own: OwnRepository;
   readonly refs: Refs;
   /** The files that may differ from its commit. */
@@ -80,13 +81,13 @@ async function checkOut(order: MakingOrder, own: OwnRepository, fetching: readon
   const { store, workspace, execute } = order;
   const repository = repositoryIn(workspace, own);
   const settings = [...own.filters, ...fetching, ["lfs.storage", own.lfs ?? join(repository.gitDir, "lfs")] as const];
-  using git = new OwnConfig(store, repository, { settings });
+  using git = new OwnConfig(store, repository, { settings: [...settings, IN_PARALLEL] });
   const withUsersConfig = { GIT_CONFIG_GLOBAL: undefined, GIT_CONFIG_NOSYSTEM: undefined, GIT_TERMINAL_PROMPT: "0" };
   const args = ["-c", "submodule.recurse=false", "read-tree", "-m", "-u", own.start!];
   await execute(git.program(args, { env: withUsersConfig }));
   const entries = [...(await readIndex(git, "unusual")).values()];
   const submodules = entries.flatMap(({ path, version }) => (version.mode === SUBMODULE ? path : []));
-  return { uncommitted: [], submodules, otherRepositories: [], converts: true };
+  return { uncommitted: [], submodules, otherRepositories: [], converts: true, isVerbatim: false };
 }
 
 async function make(order: MakingOrder, start: Start, folder: GitPath, outermost: string, isSubmodule = false) {
@@ -119,11 +120,15 @@ async function make(order: MakingOrder, start: Start, folder: GitPath, outermost
   });
   if (!config) await copyToolData(from, to.gitDir, caller);
   const isState = (path: GitPath): boolean => liesIn(from.top, state) && liesIn(state, join(from.top, shownPath(path)));
-  const { converts, ...filled } = fresh
-    ? await checkOut(order, { ...own, converts: true, uncommitted: [] }, isUsers ? named(written, FETCHING) : [])
-    : await fillCheckout(store, from, to, commit, isState);
+  const [{ converts, uncommitted, isVerbatim, ...filled }] = await allFinished([
+    fresh
+      ? checkOut(order, { ...own, converts: true, uncommitted: [] }, isUsers ? named(written, FETCHING) : [])
+      : fillCheckout(store, from, to, commit, isState),
+    // This only saves the snapshots time, and a partial clone may lack the trees.
+    folder === "" && store.create(format).then(() => copyTrees(users, store.folder, commit!).catch(() => {})),
+  ]);
   const inner = [...filled.submodules, ...filled.otherRepositories];
-  const made: Made[] = [{ own: { ...own, converts, uncommitted: [] }, refs, uncommitted: filled.uncommitted, inner }];
+  const made: Made[] = [{ own: { ...own, converts, uncommitted: [] }, refs, uncommitted, inner, isVerbatim }];
   if (config) return made;
   await copyHooks(from, to.top, isUsers, caller);
   for (const path of inner) {

@@ -1,5 +1,6 @@
 import type { BigIntStats } from "node:fs";
 import { lstat } from "node:fs/promises";
+import { allFinished } from "./all-finished.ts";
 
 /**
  * A path from the top of a checkout, as git gives it. A file's name need not be UTF-8, so each character here stands
@@ -52,10 +53,7 @@ export async function inBatches<Item, Result>(
   const results: Result[] = [];
   for (let start = 0; start < items.length; start += size) {
     signal?.throwIfAborted();
-    for (const settled of await Promise.allSettled(items.slice(start, start + size).map(work))) {
-      if (settled.status === "rejected") throw settled.reason;
-      results.push(settled.value);
-    }
+    results.push(...(await allFinished(items.slice(start, start + size).map(work))));
   }
   return results;
 }

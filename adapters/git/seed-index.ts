@@ -6,12 +6,24 @@ import { joinRecords, splitRecords } from "./paths.ts";
 import { convertsLineEnds, type Repository } from "./repository.ts";
 import type { Store } from "./store.ts";
 
+export async function copyIndex(
+  { gitDir }: Repository,
+  to: string,
+  amend = async (): Promise<void> => {},
+): Promise<void> {
+  const { mtime } = await stat(join(gitDir, "index"));
+  await copyFile(join(gitDir, "index"), to);
+  await amend();
+  // Git distrusts an entry that is as new as its index, so the copy gets that time back once it is written.
+  await utimes(to, mtime, mtime);
+}
+
 /**
  * Starts a store's index from the checkout's, so that a file which git has already is neither read nor copied.
  * An entry that may not stand for the bytes on the disk loses its times, which makes git compare it, or is left out.
  */
 export async function seedIndex(store: Store, repository: Repository, caller: GitCaller): Promise<void> {
-  const { top, gitDir } = repository;
+  const { top } = repository;
   const list = (...args: string[]): Promise<Buffer> => git(top, caller, ["ls-files", "-z", ...args]);
   const [all, filtered, staged] = await Promise.all([
     list("--stage", "-v"),
@@ -29,11 +41,7 @@ export async function seedIndex(store: Store, repository: Repository, caller: Gi
       await store.write(["update-index", "--force-write-index", "-z", "--index-info"], { index, input });
     }
     try {
-      const { mtime } = await stat(join(gitDir, "index"));
-      await copyFile(join(gitDir, "index"), index);
-      await enterWithoutTimes(convertsLineEnds(repository) ? ["."] : CONVERTED);
-      // Git distrusts an entry that is as new as its index, so the copy gets that time back once it is written.
-      await utimes(index, mtime, mtime);
+      await copyIndex(repository, index, () => enterWithoutTimes(convertsLineEnds(repository) ? ["."] : CONVERTED));
     } catch {
       // A split or a sparse index cannot be read away from its repository.
       await rm(index, { force: true });

@@ -1,15 +1,16 @@
 import { constants, existsSync, statSync } from "node:fs";
-import { access, rm, writeFile } from "node:fs/promises";
+import { access, rm, stat, utimes, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { Semaphore } from "../wire/semaphore.ts";
+import { changeTimeIn, isUnchangedSince } from "./change-times.ts";
 import { named } from "./config.ts";
 import { git, type GitCaller } from "./git.ts";
 import { indexInfoOf } from "./index-entries.ts";
 import { contentOf } from "./own-config.ts";
 import { type GitPath, inBatches, isStorable, joinRecords, onDisk, splitRecords, statsOf } from "./paths.ts";
 import { describeRepository, type Repository, SEEING } from "./repository.ts";
-import { seedIndex } from "./seed-index.ts";
-import { DiskTooFull, requireRoom, type SizeCaps, withinCaps } from "./size-caps.ts";
+import { copyIndex, seedIndex } from "./seed-index.ts";
+import { DiskTooFull, NO_CAPS, requireRoom, type SizeCaps, withinCaps } from "./size-caps.ts";
 import type { Snapshot } from "./snapshot.ts";
 import { Store } from "./store.ts";
 
@@ -18,9 +19,25 @@ const TRACKED_BUT_IGNORED = ["ls-files", "-z", "--cached", "--ignored", "--exclu
 /** A store has no commit, so a file that is as its index says counts as added. */
 const NOT_AS_INDEXED = /(?<=^|\0)(?!A )(..) ([^\0]+)/g;
 const MAX_STATUS_BYTES = 128 * 1024 * 1024;
+const AN_HOUR = 3_600_000;
 
 /** Git, on the checkout's files and the store's index. */
 type OnFiles = (args: readonly string[], records?: readonly string[]) => Promise<Buffer>;
+
+interface LastSnapshot {
+  readonly tree: string;
+  readonly excludes: string;
+  readonly indexStamp: string;
+  /** If it was a new checkout's first: when it began, by the file system's clock, and what it has left out. */
+  first?: { readonly time: number; readonly ignored: readonly GitPath[] };
+}
+
+interface Shortcuts {
+  /** No file has been written in place since the index got its times. */
+  readonly trustsTimes?: boolean;
+  /** The index has the same entries as the checkout's. */
+  readonly isAsTheirs?: boolean;
+}
 
 interface Survey {
   readonly changed: GitPath[];
@@ -37,8 +54,7 @@ export class Snapshotter {
   readonly #mirror: () => string | undefined;
   readonly #queue = new Semaphore(1);
   #repository: Promise<Repository> | undefined;
-  /** As they were at the last snapshot. */
-  #last: { readonly tree: string; readonly excludes: string; readonly indexStamp: string } | undefined;
+  #last: LastSnapshot | undefined;
 
   /**
    * `own` is the folder of agentctl's state, if that lies in the checkout. The store of a workspace borrows only from its `mirror`,
@@ -69,9 +85,32 @@ export class Snapshotter {
   }
 
   take(caller: GitCaller, caps: SizeCaps): Promise<Snapshot> {
+    return this.#resettingOnFailure(caller, () => this.#take(caller, caps));
+  }
+
+  /**
+   * For a checkout that we have just made, and that nobody else knows yet. Git would read every file that was written in
+   * the same second as the index. This snapshot does without that, and so does the next if nothing has changed by then.
+   */
+  takeFirst(caller: GitCaller, { isVerbatim }: { readonly isVerbatim: boolean }): Promise<Snapshot> {
+    return this.#resettingOnFailure(caller, async () => {
+      const [repository, store] = [await this.repository(caller), await this.store(caller)];
+      await (isVerbatim ? copyIndex(repository, store.path("index")) : seedIndex(store, repository, caller));
+      const [{ mtime }, time] = [await stat(store.path("index")), await changeTimeIn(repository.gitDir)];
+      try {
+        const first = await this.#take(caller, NO_CAPS, { trustsTimes: true, isAsTheirs: isVerbatim });
+        if (first.skipped.length === 0) this.#last!.first = { time, ignored: first.ignored };
+        return first;
+      } finally {
+        await utimes(store.path("index"), mtime, mtime);
+      }
+    });
+  }
+
+  #resettingOnFailure(caller: GitCaller, take: () => Promise<Snapshot>): Promise<Snapshot> {
     return this.exclusively(async () => {
       try {
-        return await this.#take(caller, caps);
+        return await take();
       } catch (error) {
         if (caller.signal?.aborted || error instanceof DiskTooFull) this.#last = undefined;
         else await this.#reset();
@@ -90,14 +129,20 @@ export class Snapshotter {
     await rm(join(this.folder, "index"), { force: true });
   }
 
-  async #take(caller: GitCaller, caps: SizeCaps): Promise<Snapshot> {
+  async #take(caller: GitCaller, caps: SizeCaps, { trustsTimes, isAsTheirs }: Shortcuts = {}): Promise<Snapshot> {
     const [repository, store] = [await this.repository(caller), await this.store(caller)];
-    const onFiles: OnFiles = (args, records) =>
-      store.write([...named(repository.settings, SEEING).flatMap((setting) => ["-c", setting.join("=")]), ...args], {
-        workTree: this.top,
-        input: records && joinRecords(records),
-        maxBytes: MAX_STATUS_BYTES,
-      });
+    const onFiles: OnFiles = async (args, records) => {
+      const later = new Date(Date.now() + AN_HOUR);
+      if (trustsTimes) await utimes(store.path("index"), later, later);
+      return store.write(
+        [...named(repository.settings, SEEING).flatMap((setting) => ["-c", setting.join("=")]), ...args],
+        {
+          workTree: this.top,
+          input: records && joinRecords(records),
+          maxBytes: MAX_STATUS_BYTES,
+        },
+      );
+    };
     if (!existsSync(store.path("index"))) this.#last = undefined;
     const last = this.#last;
     // Only this object writes the index, so a lock is what a killed git has left.
@@ -110,9 +155,14 @@ export class Snapshotter {
     const indexStamp = `${ino} ${mtimeMs}`;
 
     const takenAt = Date.now();
-    const survey = await this.#survey(onFiles, repository);
+    const first = excludes === last?.excludes ? last.first : undefined;
+    const survey: Survey =
+      first && (await isUnchangedSince(this.top, first.time))
+        ? { changed: [], untracked: new Set(), gone: [], ignored: [...first.ignored] }
+        : await this.#survey(onFiles, repository);
     const rulesChanged = excludes !== last?.excludes || survey.changed.some((path) => path.endsWith(".gitignore"));
-    if (rulesChanged || indexStamp !== last?.indexStamp) await this.#followIgnoreRules(onFiles, caller, survey);
+    if (!isAsTheirs && (rulesChanged || indexStamp !== last?.indexStamp))
+      await this.#followIgnoreRules(onFiles, caller, survey);
     const { stored, skipped, unstorable } = await this.#weigh(survey, caps, caller.signal);
     const removals = [...survey.gone, ...unstorable, ...skipped.map(([path]) => path)];
     if (removals.length > 0)

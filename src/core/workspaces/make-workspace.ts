@@ -2,10 +2,12 @@ import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import { mkdir, realpath } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
+import { allFinished } from "../../../adapters/git/all-finished.ts";
 import { fetchInto, fetchSubmodules, isUrl, type Source } from "../../../adapters/git/clone.ts";
 import { commitUncommitted } from "../../../adapters/git/commit-uncommitted.ts";
 import { findCheckout } from "../../../adapters/git/find-checkout.ts";
 import { type Execute, type GitCaller, gitText } from "../../../adapters/git/git.ts";
+import { copyInstructionFiles, findInstructionFiles } from "../../../adapters/git/instruction-files.ts";
 import { type Located, locateCheckout } from "../../../adapters/git/locate-checkout.ts";
 import { type Made, makeRepositories, type MakingOrder } from "../../../adapters/git/make-repositories.ts";
 import { OwnConfig } from "../../../adapters/git/own-config.ts";
@@ -23,10 +25,9 @@ import { remainsOf } from "./find-workspace.ts";
 import { amendWorkspace } from "./live-workspaces.ts";
 import { moveTo } from "./move.ts";
 import { withWorkspace } from "./open-workspace.ts";
-import { leadOwnFiles } from "./own-files.ts";
+import { leadOwnFiles, planOwnFiles } from "./own-files.ts";
 import { claimPorts } from "./ports.ts";
 import { followedBy, publishAt, tipsIn } from "./users-branch.ts";
-import { takeBase } from "./work.ts";
 import type { NewWorkspace, WorkspaceOrder } from "./workplaces.ts";
 import { borrowedBy, NO_HISTORY, RECORD, type WorkspaceRecord } from "./workspace-record.ts";
 
@@ -60,10 +61,15 @@ class Making implements NewWorkspace {
       const [{ id, path, cwd }, { source, env, notice }] = [this.row, this.#order];
       const { journal, interpreter } = this.#checkouts.services;
       await mkdir(path);
-      const history = source ? await this.#clone(source) : await this.#copy(this.#located!);
+      const [move, originsOwn] = [moveTo(journal, this.row, env), await this.#originsOwn()];
+      const [history, instructions] = await allFinished([
+        source ? this.#clone(source) : this.#copy(this.#located!, originsOwn),
+        move && findInstructionFiles(move.origins[0]!, this.#store.caller),
+      ]);
+      if (move) await copyInstructionFiles(move.origins[0]!, path, instructions!, this.#store.caller);
       const record: WorkspaceRecord = { ...NO_HISTORY, ...history, repositories: this.#made.map(({ own }) => own) };
       const [outermost] = record.repositories;
-      await (await this.#store.create(outermost!.format)).save(RECORD, record);
+      await this.#store.save(RECORD, record);
       await mkdir(cwd, { recursive: true });
       const port = claimPorts(dirname(dirname(path)), path);
       if (port === undefined) notice("It has no $AGENTCTL_PORT, as all are taken. `agentctl gc` frees some.");
@@ -72,9 +78,13 @@ class Making implements NewWorkspace {
         amendWorkspace(step, id, { port, ...borrowedBy(record) });
       });
       await withWorkspace(this.#checkouts, this.row, this.#order, async (workspace) => {
-        const move = moveTo(journal, this.row, env);
-        if (move) await leadOwnFiles(workspace, move);
-        await Promise.all([takeBase(workspace), !source && publishAt(workspace, outermost!.start!, outermost!.start!)]);
+        const { store } = workspace;
+        const [first, relocations] = await allFinished([
+          this.#checkouts.snapshotterOf(path).takeFirst(store.caller, this.#made[0]!),
+          move ? planOwnFiles(move, store.caller.signal) : [],
+          !source && publishAt(workspace, outermost!.start!, outermost!.start!),
+        ]);
+        await store.save("base", await leadOwnFiles(workspace, relocations, first));
       });
     });
   }
@@ -124,10 +134,16 @@ class Making implements NewWorkspace {
     return { ...places, execute: this.#execute, notice, withKeys: !isConfined, originsOwn };
   }
 
-  async #copy({ top, commit, branch, baseRef }: Located): Promise<Partial<WorkspaceRecord>> {
-    const above = this.#checkouts.workspaceWithTop(top);
-    const originsOwn =
-      above && (await withWorkspace(this.#checkouts, above, this.#order, async ({ record }) => record.repositories));
+  /** If the origin is a workspace too, this also makes it safe for our git. */
+  async #originsOwn(): Promise<readonly OwnRepository[] | undefined> {
+    const above = this.#located && this.#checkouts.workspaceWithTop(this.#located.top);
+    return above && withWorkspace(this.#checkouts, above, this.#order, async ({ record }) => record.repositories);
+  }
+
+  async #copy(
+    { top, commit, branch, baseRef }: Located,
+    originsOwn: MakingOrder["originsOwn"],
+  ): Promise<Partial<WorkspaceRecord>> {
     const from = await describeRepository(top, this.#order);
     const start = {
       from,
