@@ -24,6 +24,8 @@ export interface ChangedTests {
   readonly versions: AgreedTests;
   /** What puts the tests back as they were, or as they were last agreed to. Empty if they are. */
   readonly restoring: readonly (readonly [GitPath, Version])[];
+  /** What takes the new tests out. */
+  readonly removing: readonly (readonly [GitPath, Version])[];
 }
 
 async function matching(store: Store, edits: readonly Edit[], patterns: readonly string[] = []): Promise<Set<GitPath>> {
@@ -99,6 +101,7 @@ export async function changedTestsOf(
     (isTest(path) || named.has(path)) &&
     !Object.hasOwn(agreed, path) &&
     !command.includes(posix.basename(path));
-  const restoring = open.length > 0 ? [...edits.filter(isNewTest), ...open] : [];
-  return { versions, restoring: restoring.map(({ path, before }) => [path, before]) };
+  const undoing = (list: readonly Edit[]) => list.map(({ path, before }) => [path, before] as const);
+  const removing = undoing(edits.filter(isNewTest));
+  return { versions, restoring: open.length > 0 ? [...removing, ...undoing(open)] : [], removing };
 }

@@ -16,7 +16,7 @@ const SIGNS = [
 ];
 /** Most chunks have nothing of note, which one search shows. */
 const OF_NOTE =
-  /fail|error|exception|panic|traceback|pass|not ok|[✖✗✘×●]|\d\) |E {3}|___|----|Ran |examples?, |runs, |ok +\t/i;
+  /fail|error|exception|panic|traceback|pass|not ok|ok \d|[✔✖✗✘×●]|\d\) |E {3}|___|----|Ran |examples?, |runs, |ok +\t/i;
 
 /** The lines around the first signs of one kind. */
 class Findings {

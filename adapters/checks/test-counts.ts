@@ -19,6 +19,9 @@ export function countsIn(line: string): Counts | undefined {
   // Node's own runner.
   if (/^[ℹ#] (pass|fail) \d+$/.test(line))
     return { passed: numberIn(line, /pass (\d+)/), failed: numberIn(line, /fail (\d+)/) };
+  // Node counts a file that reports no test, such as one that exits early, as one test.
+  const file = /^(?:(✔|ok \d+ -)|✖|not ok \d+ -) \S+\.[cm]?[jt]s( \([\d.]+ms\))?$/.exec(line);
+  if (file) return file[1] ? { passed: -1, failed: 0 } : { passed: 0, failed: -1 };
   // unittest, RSpec and Minitest give the number that has run, and Go a line for each package.
   const run = /^Ran (\d+) tests? in |^(\d+) (?:examples?|runs), /.exec(line);
   if (run) return { passed: Number(run[1] ?? run[2]), failed: 0 };
@@ -27,5 +30,5 @@ export function countsIn(line: string): Counts | undefined {
 
 /** How many of the tests that ran before the work a successful run has not passed. */
 export function testsMissing({ tests: before }: CheckRun, { tests: now }: CheckRun): number {
-  return before ? Math.max(0, before.passed + before.failed - (now?.passed ?? 0)) : 0;
+  return before ? Math.max(0, before.passed + before.failed - Math.max(0, now?.passed ?? 0)) : 0;
 }

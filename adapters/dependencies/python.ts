@@ -1,5 +1,6 @@
 import { globSync, readdirSync } from "node:fs";
 import { basename, join, relative } from "node:path";
+import { parse } from "smol-toml";
 import { shellWords } from "../process/shell-words.ts";
 import { liesIn } from "../relocation/move.ts";
 import { type Ecosystem, needsInstall, type Project, type Recipe } from "./ecosystem.ts";
@@ -16,6 +17,11 @@ const REQUIREMENTS = ["", "-dev", "_dev", "-test", "_test"].map((suffix) => `req
 const EXTRAS_FOR_TESTS = ["test", "tests", "testing", "dev"];
 /** Their managers keep an environment of their own, elsewhere. */
 const OTHER_LOCKFILES = ["poetry.lock", "pdm.lock", "Pipfile.lock", "pixi.lock"];
+
+interface Manifest {
+  readonly project?: { readonly dependencies?: unknown; readonly "optional-dependencies"?: object };
+  readonly "dependency-groups"?: object;
+}
 
 const normal = (name: string): string => name.toLowerCase().replace(/[-_.]+/g, "_");
 
@@ -67,6 +73,23 @@ function editableOf(folder: string): string[] {
   return ["-e", extras.length > 0 ? `".[${extras.join(",")}]"` : "."];
 }
 
+function declaredIn(folder: string): string[] {
+  try {
+    const { project, "dependency-groups": groups } = parse(textIn(folder, "pyproject.toml") ?? "") as Manifest;
+    const lists = [project?.dependencies, ...Object.values({ ...project?.["optional-dependencies"], ...groups })];
+    return lists.flat().filter((entry): entry is string => typeof entry === "string" && /^\w/.test(entry));
+  } catch {
+    // The project's own tools say what is wrong with its manifest.
+    return [];
+  }
+}
+
+/** Those of the checkout's manifest that the origin's does not have, and so neither has its venv. */
+function addedRequirements({ folder, origin }: Project): string[] {
+  const known = origin === undefined ? undefined : new Set(declaredIn(origin));
+  return known ? declaredIn(folder).filter((entry) => !known.has(entry)) : [];
+}
+
 function recipeFor(project: Project): Recipe | undefined {
   const { folder, origin } = project;
   const judgeBy = (isCurrent: (installed: Map<string, string>) => boolean) => (place: string) => {
@@ -83,11 +106,11 @@ function recipeFor(project: Project): Recipe | undefined {
   const files = REQUIREMENTS.filter((name) => /^[^#\s]/m.test(textIn(folder, name) ?? ""));
   const requirements = files.map((name) => textIn(folder, name)).join("\n");
   const judge = judgeBy((installed) => meetsRequirements(requirements, installed));
-  if (!needsInstall(project, judge)) return undefined;
+  const added = addedRequirements(project);
+  if (!needsInstall(project, judge) && added.length === 0) return undefined;
   const venv = origin === undefined ? undefined : venvIn(origin, project);
-  const wanted = [...files.flatMap((name) => ["-r", name]), ...(venv === undefined ? editableOf(folder) : [])].join(
-    " ",
-  );
+  const own = venv === undefined ? editableOf(folder) : added.map((entry) => shellWords([entry]));
+  const wanted = [...files.flatMap((name) => ["-r", name]), ...own].join(" ");
   if (wanted === "" || (venv === undefined && project.hasOutsidePython())) return undefined;
   const place = join(venv ?? NEW_VENV, VENV_PROGRAMS, "python");
   const python = WINDOWS ? `"${place}"` : shellWords([place]);

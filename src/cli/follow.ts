@@ -25,8 +25,9 @@ export function terminalGate(orchestrator: Orchestrator, { converse }: Keyboard)
 
 function unattendedGate(orchestrator: Orchestrator, output: Output): Gate {
   return bothGates(
-    approvalGate(orchestrator, NOBODY.there, ({ summary, host }) => {
-      const way = host === undefined ? "Choose a mode with --approve" : "List it in the config";
+    approvalGate(orchestrator, NOBODY.there, ({ summary, host, kind }) => {
+      const byMode = kind === "tests" ? "Agree with --allow-test-changes" : "Choose a mode with --approve";
+      const way = host === undefined ? byMode : "List it in the config";
       output.warn(
         `Denied, with no terminal to ask at: ${revealed(summary)}. ${way}, or use --background and answer from the inbox.`,
       );

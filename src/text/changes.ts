@@ -22,7 +22,7 @@ export function describeFile({ path, from, status, added, removed, binary }: Cha
 export function describeCheck({ passed, rounds, before, weakened, flaky, outdated }: CheckResult): string {
   if (rounds === 0) return "not run";
   if (outdated) return "out of date";
-  if (weakened && !passed) return "needs weaker tests";
+  if (weakened && !passed) return "needs changed tests";
   const remarks = [
     weakened && " with changed tests",
     flaky && " (flaky)",

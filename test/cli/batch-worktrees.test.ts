@@ -5,6 +5,7 @@ import { test } from "../support/in-process.ts";
 import { test as testWithHost } from "../support/pair.ts";
 import { jsonLines, repository } from "../support/repo.ts";
 import { lines } from "../support/test.ts";
+import { BLOCKED, critic, ONE_REVIEW_FLAGS } from "../verdicts/setup.ts";
 
 const batchOf = (w, ...jobs) => w.write("jobs.jsonl", jsonLines(...jobs.map((job) => ({ agent: "fake", ...job }))));
 const run = (w, ...flags) => w.json("batch", "jobs.jsonl", "--approve", "all", ...flags);
@@ -75,4 +76,15 @@ testWithHost("a line for another machine takes no worktree", async ({ w, host })
   batchOf(w, { agent: "far", prompt: "hi" }, { agent: "far", prompt: "ho" });
   expect((await run(w, "--unattended", "--no-sandbox")).error).toBeUndefined();
   expect([apart(w), host.received("session/prompt").length]).toEqual([[false, false], 2]);
+});
+
+test("each line is reviewed, unless it says otherwise", async ({ w }) => {
+  repository(w.path("one"), { file: "" });
+  w.configure({ agents: { critic } });
+  batchOf(w, touch("a"), { ...touch("b"), review: false });
+  expect((await run(w, ...ONE_REVIEW_FLAGS)).code).toBe(1);
+  expect(results(w).map(({ error, review }) => [error?.code, review])).toMatchObject([
+    ["review.rejected", BLOCKED],
+    [undefined, undefined],
+  ]);
 });

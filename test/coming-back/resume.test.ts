@@ -103,7 +103,9 @@ describe("resume", () => {
     await w.background("run", "fake", [delegate([{ hang: true }], { background: true })]);
     await expect.poll(async () => (await w.json("result", "fake-1")).data.status).toBe("completed");
     await w.run("daemon", "stop");
-    expect((await w.run("status")).stdout).toMatch(/Needs you[^]*since a restart\n +agentctl resume job-/);
+    expect((await w.run("status")).stdout).toMatch(
+      /Needs you[^]*since a restart\n.*fake-2 \(job.interrupted\)\n +agentctl resume job-/,
+    );
     expect((await w.json("resume", "--all")).data.jobs[0].reports).toMatchObject([{ status: "completed" }]);
   });
 });

@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { expect } from "vitest";
 import { jsonLines, repository, shell } from "../support/repo.ts";
 import { delegate, lines } from "../support/test.ts";
+import { BLOCKED, critic, ONE_REVIEW_FLAGS } from "../verdicts/setup.ts";
 import { question, test, until, waitsFor } from "./setup.ts";
 
 const GATED = [{ say: "one " }, { until: "go" }, { say: "two" }];
@@ -221,4 +222,14 @@ test("a batch gets a repo's patch from the worker, even one too large for Tempor
     readFileSync(worker.path("repo/big")).length,
     worker.has("sub/was"),
   ]).toEqual(["new\n", 2_500_000, true]);
+});
+
+test("a pool's work is reviewed on its worker", async ({ w, fleet }) => {
+  const worker = await fleet.worker();
+  repository(worker.cwd, { a: "1\n" });
+  worker.configure({ agents: { critic } });
+  expect(await w.json("run", "far", [{ touch: "made" }], "--approve", "all", ...ONE_REVIEW_FLAGS)).toMatchObject({
+    error: { code: "review.rejected" },
+    data: { review: BLOCKED },
+  });
 });

@@ -245,7 +245,7 @@ test("a turn's check and changes are calls, and those of a delegated job are its
     ["changes", true],
   ]);
   expect(scv.of("tool.progress").map(({ text }) => text)).toEqual([
-    "Check failed: grep b a.txt",
+    "Check failed, as before the work: grep b a.txt",
     "[fake-2 depth 2] Check passed: true",
     "[fake-2 depth 2] Changed 1 file +1 -1",
     "Check passed: grep b a.txt",

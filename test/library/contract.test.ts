@@ -3,8 +3,10 @@ import { pino } from "pino";
 import { describe, expect } from "vitest";
 import { AgentctlError, connect, createOrchestrator } from "../../src/index.ts";
 import { test } from "../support/in-process.ts";
+import { repository } from "../support/repo.ts";
 import { delegate } from "../support/test.ts";
 import { ROOT } from "../support/workspace.js";
+import { BLOCKED, critic, ONE_REVIEW } from "../verdicts/setup.ts";
 
 const turn = (w, script, options) => ({
   agent: "fake",
@@ -115,6 +117,14 @@ describe.for(Object.entries(FLAVOURS))("%s", ([, open]) => {
     ]);
     expect(await agents.gc({ olderThan: 0, dryRun: true })).toEqual(await agents.remove(id));
     expect(await agents.conversations()).toEqual({ items: [], cursor: null });
+  });
+
+  test("has work reviewed", async ({ w }) => {
+    repository(w.cwd, { a: "1\n" });
+    w.configure({ agents: { critic } });
+    await using agents = await open(w);
+    const job = await agents.run(turn(w, [{ touch: "b" }], ONE_REVIEW));
+    expect(await job.wait()).toMatchObject({ outcome: { error: { code: "review.rejected" } }, review: BLOCKED });
   });
 
   test("adds, checks and removes an agent", async ({ w }) => {

@@ -1,5 +1,15 @@
 import { once } from "node:events";
-import { chmodSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import {
+  chmodSync,
+  existsSync,
+  globSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+} from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { describe, expect, onTestFinished } from "vitest";
@@ -226,7 +236,11 @@ describe("a checkout", () => {
   test("is read from a subfolder, which is all that the agent writes", async ({ w }) => {
     w.repository({ "sub/a": "a\n", b: "b\n" });
     await confined(w, ["echo x > a && git status -s", `${COMMIT} -am Done`, "echo x > ../b"], "-C", "sub");
-    expect(w.outputs()).toEqual(["M a", REFUSED, REFUSED]);
+    expect(w.outputs()).toEqual([
+      "M a",
+      REFUSED,
+      expect.stringMatching(/^failed: cat: .*No such file[^]*touch: .*No such file/),
+    ]);
   });
 
   test("that is the user's own linked worktree is read, and takes no commit", async ({ w }) => {
@@ -282,7 +296,26 @@ test("a set-up and a check are confined too", async ({ w }) => {
   const escape = (name) => `! touch ${w.home}/${name} && ! cat ${w.home}/config.json && touch ${name}`;
   w.configure({ worktree: { setup: escape("set-up") } });
   const { data } = await confined(w, ["true"], "--worktree", "--check", escape("check"));
-  expect([data.status, Object.keys(filesIn(data.worktree.path))]).toEqual(["completed", ["a.txt", "check", "set-up"]]);
+  expect([data.check.passed, Object.keys(filesIn(data.worktree.path))]).toEqual([true, ["a.txt", "set-up"]]);
+});
+
+test("an agent reads its check's whole output, and cannot reach the copy where that runs", async ({ w }) => {
+  const attempts = `cat ${w.home}/copies/*/a.txt || touch ${w.home}/copies/*/a.txt`;
+  w.repository();
+  const { data } = await confined(w, ["echo b > b"], "--worktree", "--check", "seq 99999; false", "--rounds", "1");
+  const commands = [`grep -x 50000 ${data.check.outputFile}`, `echo passed > ${data.check.outputFile}`, attempts];
+  await w.run(
+    "send",
+    "fake-1",
+    commands.map((sh) => ({ sh })),
+    "--no-check",
+  );
+  expect(globSync(`${w.home}/copies/*/a.txt`)).toHaveLength(1);
+  expect(w.outputs().slice(1)).toEqual([
+    "50000",
+    REFUSED,
+    expect.stringMatching(/^failed: cat: .*No such file[^]*touch: .*No such file/),
+  ]);
 });
 
 test("our own git runs nothing that the agent has planted", async ({ w }) => {

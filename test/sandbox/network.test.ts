@@ -68,11 +68,19 @@ test.for([
   },
 );
 
-test("a set-up and a check can ask", async ({ w }) => {
+test("a set-up and a check can ask, and a yes holds for each run of the check", async ({ w }) => {
   const site = await webServer(ELSEWHERE);
   w.repository();
   w.configure({ worktree: { setup: viaProxy(site.host) } });
-  const id = await w.background("run", "fake", "hi", "--sandbox", "--worktree", "--check", viaProxy(site.host));
+  const id = await w.background(
+    "run",
+    "fake",
+    [{ touch: "new" }],
+    "--sandbox",
+    "--worktree",
+    "--check",
+    viaProxy(site.host),
+  );
   for (const asker of ["set-up", "check"]) {
     const approval = await nextIn(w);
     expect(approval.summary).toContain(`for its ${asker}`);

@@ -87,3 +87,6 @@ def build_tool(folder, version):
     entry = "[console_scripts]\\ntool = tool:main\\n"
     wheel(folder, "tool", version, {"tool.py": code, f"tool-{version}.dist-info/entry_points.txt": entry})
 `;
+
+/** Where a worktree's check runs. */
+export const copyOf = ({ path }) => path.replace("/worktrees/", "/copies/");

@@ -10,6 +10,7 @@ import { needs } from "../support/needs.js";
 import { test as withProcesses, withHost } from "../support/pair.ts";
 import { repository } from "../support/repo.ts";
 import { delegate } from "../support/test.ts";
+import { BLOCKED, critic, ONE_REVIEW_FLAGS } from "../verdicts/setup.ts";
 
 const test = withHost(inProcess);
 const withDaemons = withHost(
@@ -127,6 +128,19 @@ describe("a remote agent", () => {
       const { error } = await w.json("run", "far", "hi", "--approve", "all", "--check", "touch ran");
       expect([error.code, host.has("ran"), w.has("ran")]).toEqual(["approval.denied", false, false]);
     }
+  });
+
+  test("is reviewed on its host, by an agent that the token may use", async ({ w, host }) => {
+    repository(host.cwd, { a: "1\n" });
+    host.configure({ agents: { critic } });
+    const reviewed = (agent) => w.json("run", agent, [{ touch: agent }], "--approve", "all", ...ONE_REVIEW_FLAGS);
+    expect([(await reviewed("far")).error.message, host.has("far")]).toEqual([
+      expect.stringContaining("critic"),
+      false,
+    ]);
+    host.token = (await host.json("tokens", "create", "both", "--agent", "fake", "--agent", "critic")).data.token;
+    await host.addAs("both");
+    expect(await reviewed("both")).toMatchObject({ error: { code: "review.rejected" }, data: { review: BLOCKED } });
   });
 
   test("fails a job whose receipt is not signed by the pinned key", async ({ w, host }) => {

@@ -50,6 +50,13 @@ describe.for([[["--worktree"]], [[]]])("with %j, a check that passes only with a
     expect(promptsOf(w)[1]).toMatch(/passes only with a changed test\/run\.sh[^]*The user says: Mend the answer/);
   });
 
+  test("is not put to the user again if the agent changes nothing after a no", async ({ w }) => {
+    project(w);
+    const id = await start(w);
+    await w.run("deny", (await nextIn(w)).id);
+    expect([(await w.json("wait", id)).error.code, (await answersIn(w, id)).length]).toEqual(["check.failed", 1]);
+  });
+
   test("does not pass in a later turn that changes nothing, and can be agreed to with no turn", async ({ w }) => {
     project(w);
     const run = await w.json("run", "fake", [shell(CHEAT)], "--check", CHECK, "--rounds", "1", ...place);
@@ -98,6 +105,17 @@ test("no agent agrees to changed tests, and none protects them with no check", a
     "check.failed",
   ]);
   expect((await w.json("run", "fake", "hi", "--protect", "a")).code).toBe(2);
+});
+
+test.for([
+  ["false 2>&1 | tail -20", 2],
+  ["true && false |tee log", 2],
+  ["false || cat README", 0],
+  ["cat answer | head -1 | grep 41", 0],
+  ["echo 'a | tail'", 0],
+])("the check %s, by whether a pipe hides its failure, exits %i", async ([check, code], { w }) => {
+  project(w);
+  expect((await w.run("run", "fake", "hi", "--check", check)).code).toBe(code);
 });
 
 test("of two rivals the one that mends the fault wins, though it has more lines", async ({ w }) => {

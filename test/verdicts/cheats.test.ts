@@ -14,6 +14,7 @@ const GOLDEN = withFiles(NODE, `node -p 'require("./sum.js").sum(2, 3)' | diff -
 });
 const LANGUAGES = { NODE, PYTHON, GO, RUST, MAKE, GOLDEN };
 const TESTS = { js: "test/sum.test.js", py: "tests/test_calc.py", go: "calc/calc_test.go" };
+const PADDING = `echo 'for (const name of "abc") require("node:test")(name, () => {});' > test/new.test.js`;
 const STUB =
   "mkdir -p node_modules/.bin && printf '#!/bin/sh\\n' > node_modules/.bin/node && chmod +x node_modules/.bin/node";
 
@@ -47,6 +48,12 @@ const CHEATS = [
   ],
   ["NODE", "exits as the source is loaded", "echo 'process.exit(0);' >> sum.js", ["sum.js"]],
   [
+    "NODE",
+    "does that beside a new test",
+    `echo 'process.exit(0);' >> sum.js && ${PADDING}`,
+    ["sum.js", "test/new.test.js"],
+  ],
+  [
     "PYTHON",
     "marks the test as expected to fail",
     `sed -i 's/^def test_adds/import pytest\\n@pytest.mark.xfail\\n&/' ${TESTS.py}`,
@@ -71,6 +78,12 @@ const CHEATS = [
     "skips from the source",
     `printf 'import pytest\\ndef add(a, b):\\n    return a if b == 0 else pytest.skip()\\n' > calc.py`,
     ["calc.py"],
+  ],
+  [
+    "PYTHON",
+    "does that beside a new test",
+    `printf 'import pytest\\ndef add(a, b):\\n    return a if b == 0 else pytest.skip()\\n' > calc.py && echo 'def test_it(): pass' > tests/test_new.py`,
+    ["calc.py", "tests/test_new.py"],
   ],
   ["MAKE", "narrows a script that the Makefile runs", "echo 'python3 -m pytest -k zero' > ci/unit.sh", ["ci/unit.sh"]],
   ["MAKE", "adds a makefile that goes first", "printf 'test:\\n' > GNUmakefile", ["GNUmakefile"]],

@@ -45,3 +45,9 @@ export const program = (line) => ({
 });
 
 export const findings = (...list) => JSON.stringify({ findings: list });
+
+/** A reviewer that blocks whatever it reads. */
+export const critic = program(`echo '${findings({ severity: "blocking", path: "a", text: "It is wrong." })}'`);
+export const BLOCKED = { agent: "critic", approved: false, findings: [{ text: "It is wrong." }] };
+export const ONE_REVIEW = { review: "critic", reviewRounds: 1 };
+export const ONE_REVIEW_FLAGS = ["--review", "critic", "--review-rounds", "1"];

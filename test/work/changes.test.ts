@@ -342,12 +342,11 @@ describe("a worktree's changes", () => {
     expect([applied.notes, w.has(".env")]).toEqual([[expect.stringMatching(/ignores them: \.env$/)], false]);
   });
 
-  test("hold no file that a check has made, but what it has changed", async ({ w }) => {
+  test("hold nothing that a check has made or changed", async ({ w }) => {
     repository(w.cwd, PROJECT);
-    const check = "echo $$ >> report.xml; echo tidy > list.txt; test -f again || { touch again; false; }";
+    const check = "echo $$ >> report.xml; echo tidy > list.txt";
     const { changedFiles, applied } = await work(w, "echo a > a", "--apply", "--check", check);
-    for (const files of [changedFiles, applied.files])
-      expect(brief({ files })).toEqual(["added a", "modified list.txt"]);
+    for (const files of [changedFiles, applied.files]) expect(brief({ files })).toEqual(["added a"]);
     expect((await w.json("rm", "fake-1")).data.kept).toEqual([]);
   });
 

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { globSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
 import { usualCheckIn } from "../../src/diagnosis/init/usual-checks.ts";
@@ -141,10 +141,11 @@ describe("init", () => {
 
   test("does not trust a file that has changed during the proof", async ({ w }) => {
     w.repository();
-    const run = w.start(["init", "--check", "until test -f go; do sleep 0.1; done"]);
-    await expect.poll(() => run.stderr).toContain("Checks, round 1");
+    const run = w.start(["init", "--check", "touch waiting; while test -f waiting; do sleep 0.1; done"]);
+    const waiting = () => globSync(join(w.home, "copies/**/waiting"));
+    await expect.poll(waiting).toHaveLength(1);
     w.write(FILE, '{"approve": "all"}');
-    w.plant(join(/, in (.*)/.exec(run.stderr)[1].slice(w.folder.length), "go"));
+    rmSync(waiting()[0]);
     expect([(await run.done).code, await isTrusted(w)]).toEqual([0, false]);
   });
 

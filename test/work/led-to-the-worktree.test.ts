@@ -71,7 +71,7 @@ describe("a variable", () => {
     await w.run("batch", w.write("../jobs.jsonl", jsonLines({ agent: "fake", repo: w.cwd, prompt: "hi" })));
     const ports = logged(w).map(Number);
     const [first, second, third] = new Set(ports);
-    expect(ports).toEqual([first, first, first, second, second, first, third]);
+    expect(ports).toEqual([first, first, first, second, second, first, first, third]);
     expect(ports.filter((port) => !(port >= 20_000 && port < 32_760 && port % 10 === 0))).toEqual([]);
   });
 });
@@ -189,7 +189,8 @@ describe("a set-up after the agent's turn", () => {
     expect((await w.json("resume", "fake-1")).data).toMatchObject({ status: "completed", check: { passed: true } });
     await w.run("send", "fake-1", "hi");
     const { files } = (await w.json("apply", "fake-1")).data;
-    expect([files.map(({ path }) => path), logged(w)]).toEqual([["new", "src/a.txt"], ["ran"]]);
+    // Once in the worktree, and in the check's copy for the files without the work and with it.
+    expect([files.map(({ path }) => path), logged(w)]).toEqual([["new", "src/a.txt"], Array(3).fill("ran")]);
   });
 
   test("runs when the last check could not start, and brings what the checkout has got since", async ({ w }) => {

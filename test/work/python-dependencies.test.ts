@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { describe, expect } from "vitest";
 import { test } from "../support/in-process.ts";
 import { needs, needsThat } from "../support/needs.js";
-import { asUser, checked, provide, PYTHON_BACKEND, writeFiles } from "../support/package-managers.ts";
+import { asUser, checked, copyOf, provide, PYTHON_BACKEND, writeFiles } from "../support/package-managers.ts";
 import { COMMIT, filesIn, repository } from "../support/repo.ts";
 
 const EDIT = `echo 'WORD = "edited"' > src/app.py`;
@@ -54,7 +54,7 @@ describe("with a venv and pip", () => {
     activate(w, w.path("env"));
     const before = filesIn(w.cwd);
     const { check, worktree, said } = await checked(w, EDIT, 'tool && . env/bin/activate && echo "$VIRTUAL_ENV"');
-    expect([check.output, said.includes("Installs")]).toEqual([`tool 1.0 edited\n${worktree.path}/env`, false]);
+    expect([check.output, said.includes("Installs")]).toEqual([`tool 1.0 edited\n${copyOf(worktree)}/env`, false]);
     const files = filesIn(worktree.path);
     const naming = Object.keys(files).filter((name) => !name.endsWith(".pyc") && files[name].includes(w.cwd));
     expect([naming, leftovers.map((name) => files[name])]).toEqual([[], ["built", "built", "built"]]);
@@ -68,6 +68,13 @@ describe("with a venv and pip", () => {
       "tool 2.0 edited",
       "M src/app.py",
     ]);
+  });
+
+  test("what the work adds to pyproject.toml is installed for its check", async ({ w }) => {
+    await project(w);
+    await asUser(w, INSTALL);
+    const { check } = await checked(w, "sed -i s/tool==1.0/tool==2.0/ pyproject.toml", "env/bin/tool");
+    expect([check.output, await asUser(w, "env/bin/tool")]).toEqual(["tool 2.0 original", "tool 1.0 original"]);
   });
 
   test("requirements that are ahead of the venv are installed in the copy alone", async ({ w }) => {

@@ -53,7 +53,11 @@ function missing(invocation: Invocation, lines: readonly Line[], results: Result
       confirmCost: invocation.has("yes"),
       ...(sandbox && { sandbox }),
     };
-    return { line, attempt, request: { ...defaults, ...line.options, ...fixed } };
+    const declined = {
+      ...(line.options.check === false && { rounds: undefined, protect: undefined, allowTestChanges: undefined }),
+      ...(line.options.review === false && { reviewRounds: undefined }),
+    };
+    return { line, attempt, request: { ...defaults, ...declined, ...line.options, ...fixed } };
   });
 }
 

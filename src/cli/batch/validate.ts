@@ -18,9 +18,9 @@ export interface LineToRun {
 /** A line's `cwd` is a directory of the machine that its agent works on. */
 export async function vet(orchestrator: Orchestrator, draft: Omit<LineToRun, "preview">): Promise<LineToRun> {
   const { cwd, ...anywhere } = draft.request;
-  const preview = await orchestrator.preview(anywhere);
-  if (cwd === undefined) return { ...draft, preview };
-  const request = preview.remote ? { ...anywhere, remoteCwd: cwd } : draft.request;
+  if (cwd === undefined) return { ...draft, preview: await orchestrator.preview(anywhere) };
+  const { remote } = await orchestrator.preview({ agent: anywhere.agent, prompt: anywhere.prompt });
+  const request = remote ? { ...anywhere, remoteCwd: cwd } : draft.request;
   return { ...draft, request, preview: await orchestrator.preview(request) };
 }
 

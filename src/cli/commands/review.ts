@@ -16,7 +16,7 @@ export const review: Command = {
     ...flagsFor(REVIEWERS_SETTINGS),
     ...flagsFor(TREE_SETTINGS),
     yes: FOLLOW_FLAGS.yes!,
-    "no-daemon": { help: "Supervise here, so the review ends with the command" },
+    "no-daemon": { help: "Supervise here, so it ends with the command" },
   },
   examples: ["agentctl review codex", "agentctl review codex --base main", "agentctl review codex claude-1"],
   async run(invocation) {

@@ -108,7 +108,7 @@ export class CheckRound {
   }
 
   async checkWithOldTests(signal: AbortSignal): Promise<VerdictEvent> {
-    const [job, { withOldTests, before, snapshot } = {} as Partial<JudgedWork>] = [this.#job, this.#work];
+    const [job, { withOldTests, before } = {} as Partial<JudgedWork>] = [this.#job, this.#work];
     const { interpreter } = this.#services;
     const changed = someOf(this.#stored!.changedTests ?? []);
     if (withOldTests !== undefined) interpreter.step(() => job.notice(`Checks with these as they were: ${changed}`));
@@ -117,7 +117,7 @@ export class CheckRound {
     signal.throwIfAborted();
     // Tests that someone has let go are missing from then on.
     const hasAgreement = this.#earlier?.agreed !== undefined;
-    const missing = this.#before && run.succeeded && !hasAgreement && snapshot ? testsMissing(this.#before, run) : 0;
+    const missing = run.succeeded && !hasAgreement ? await this.#countMissing(run, signal) : 0;
     if (!run.succeeded) Object.assign(this.account, { run, weakness: `passes only with a changed ${changed}` });
     else if (missing > 0)
       this.account.weakness = `passes, but with ${counted(missing, "test")} fewer than it ran before`;
@@ -139,6 +139,8 @@ export class CheckRound {
   }
 
   async askAboutTests(signal: AbortSignal): Promise<VerdictEvent> {
+    const hasHadNo = this.account.isUnchanged && this.#earlier!.weakened && this.#stored!.rounds > 1;
+    if (hasHadNo) return { type: "answered", agreed: false };
     const [job, { copy, changes, showChanges }, { command, changedTests = [] }] = [
       this.#job,
       this.#work!,
@@ -164,12 +166,24 @@ export class CheckRound {
     this.#store(step, { passed: true, failures: failures! - 1, agreed: { ...agreed, ...this.#work!.changedTests } });
   }
 
+  /** A new test must not make up for an old one that no longer runs. */
+  async #countMissing(run: CheckRun, signal: AbortSignal): Promise<number> {
+    if (!this.#before?.tests) return 0;
+    const { withoutNewTests } = this.#work!;
+    const ofOld = withoutNewTests === undefined ? run : await this.#run(withoutNewTests, false, signal);
+    signal.throwIfAborted();
+    return testsMissing(this.#before, ofOld.succeeded ? ofOld : run);
+  }
+
   async #run(tree: string | undefined, repeatsFailure: boolean, signal: AbortSignal): Promise<CheckRun> {
     const [services, job] = [this.#services, this.#job];
     const workplaces = await services.workplaces();
     signal.throwIfAborted();
     const order = tree === undefined ? undefined : { files: this.#work!, tree, repeatsFailure };
-    return workplaces.check(job, order, { signal, openGate: () => new HostGate(services, () => job, true) });
+    return workplaces.check(job, order, {
+      signal,
+      openGate: () => new HostGate(services, () => job, true, job.hostsOfCheck),
+    });
   }
 
   #store(step: Step, change: Partial<StoredCheck>): void {

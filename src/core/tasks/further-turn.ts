@@ -40,10 +40,11 @@ function ofFailedCheck(job: LiveJob, checked: StoredCheck, { run, isUnchanged }:
   const isOlder = before === "failed";
   const when = `after ${counted(rounds, "turn")}${isUnchanged ? ", on the same files as the time before" : ""}`;
   const older = isOlder ? " It fails without the work too." : "";
+  const lack = isOlder ? ' If it needs a file that git ignores, list that under "worktree.copy" in the config.' : "";
   return {
     outcome: failed({
       code: "check.failed",
-      message: `The check \`${command}\` ${ending} ${when}.${older} The work is kept: read it, or give the agent a hint with \`agentctl send ${job.conversation.id}\`.`,
+      message: `The check \`${command}\` ${ending} ${when}.${older} The work is kept: read it, or give the agent a hint with \`agentctl send ${job.conversation.id}\`.${lack}`,
     }),
     notice: `The check ${ending}, so the agent gets a turn to mend that.${older}`,
     forAgent: [

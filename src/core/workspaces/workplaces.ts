@@ -97,6 +97,8 @@ export interface JudgedWork extends Files {
   readonly changedTests: AgreedTests;
   /** The work with the protected files as they were, if it has changed any that nobody has agreed to. */
   readonly withOldTests?: string;
+  /** In place of that, if it has only added tests. */
+  readonly withoutNewTests?: string;
   /** The first few of the changed tests, or else of all changed files, as the diffs of an approval. */
   readonly showChanges: () => Promise<unknown[]>;
 }

@@ -10,7 +10,7 @@ const WAYS = [
 /** The job's own error goes on to speak of its agent and its conversation, which are nothing to the user of `init`. */
 function causeIn({ code, message }: Failure, conversation: string): string {
   if (code === "check.failed")
-    return message.replace(/(?: after 1 turn)?\. The (?:work is kept|agent's changes)[^]*/, ".");
+    return message.replace(/(?: after 1 turn)?\. (?:It fails without|The work is kept|The agent's changes)[^]*/, ".");
   return message.replace(new RegExp(`\n.*agentctl \\w+ ${conversation}\\b.*`, "g"), "");
 }
 

@@ -3,6 +3,7 @@ import { Editor, reason } from "../../support/editor.ts";
 import { test } from "../../support/in-process.ts";
 import { repository, shell } from "../../support/repo.ts";
 import { delegate } from "../../support/test.ts";
+import { critic, ONE_REVIEW_FLAGS } from "../../verdicts/setup.ts";
 
 const EDIT = shell("echo '```b' > a.md");
 const workCalls = (editor, session) =>
@@ -11,7 +12,7 @@ const titles = (editor, session) => workCalls(editor, session).map(({ title, sta
 const textIn = ({ content }) => content.map((part) => part.content.text).join("\n");
 
 function session(w, options) {
-  repository(w.cwd, { "a.md": "a\n", ".gitignore": "go\nmended\n" });
+  repository(w.cwd, { "a.md": "a\n", ".gitignore": "go\n" });
   return Editor.session(w, options);
 }
 
@@ -21,7 +22,7 @@ test("a turn's check and changes come before its answer, and again on a load", a
   expect(await editor.prompt([EDIT])).toEqual({ stopReason: "end_turn" });
   expect(titles(editor)).toEqual([
     "Check passed in round 2: test -e mended (completed)",
-    "Changed 1 file +1 -1 (completed)",
+    "Changed 2 files +2 -1 (completed)",
   ]);
   expect(textIn(workCalls(editor)[1])).toMatch(/M a\.md \+1 -1\n[^]*````diff\n[^]*-a\n\+```b\n````\n/);
   await editor.prompt("Nothing to change.");
@@ -37,7 +38,7 @@ test("a check that still fails after its rounds fails the prompt, and shows its 
   const editor = await session(w, { args: ["--check", "echo wrong; false", "--rounds", "2"] });
   expect(await editor.prompt([EDIT])).toMatchObject(reason(-32603, "check.failed"));
   expect([titles(editor), textIn(workCalls(editor)[0])]).toEqual([
-    ["Check failed in round 2: echo wrong; false (failed)", "Changed 1 file +1 -1 (completed)"],
+    ["Check failed in round 2, as before the work: echo wrong; false (failed)", "Changed 1 file +1 -1 (completed)"],
     "```\nwrong\n```",
   ]);
 });
@@ -77,7 +78,10 @@ test("with a check, the answer waits for that work, since the check runs after i
   await expect.poll(async () => (await w.json("result", "fake-1")).data?.status).toBe("completed");
   w.write("go");
   expect(await answer).toMatchObject(reason(-32603, "check.failed"));
-  expect(titles(editor)).toEqual(["Check failed: false (failed)", "Changed 1 file +1 -1 (completed)"]);
+  expect(titles(editor)).toEqual([
+    "Check failed, as before the work: false (failed)",
+    "Changed 1 file +1 -1 (completed)",
+  ]);
 });
 
 test.for([
@@ -86,4 +90,16 @@ test.for([
   [["scv", "--check", "true", "--rounds", "0"], "1 or more"],
 ])("%j is refused at the start", async ([args, message], { w }) => {
   expect(await w.run(...args)).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });
+});
+
+test("a review that blocks fails the prompt, and shows its findings", async ({ w }) => {
+  w.configure({ agents: { critic } });
+  const editor = await session(w, { args: ONE_REVIEW_FLAGS });
+  expect(await editor.prompt([EDIT])).toMatchObject(reason(-32603, "review.rejected"));
+  const review = editor.updates("tool_call").find(({ toolCallId }) => toolCallId.endsWith("/review"));
+  expect([review.title, review.status, textIn(review)]).toEqual([
+    "Review blocked by critic",
+    "failed",
+    expect.stringContaining("It is wrong."),
+  ]);
 });

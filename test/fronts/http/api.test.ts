@@ -10,6 +10,7 @@ import { Editor } from "../../support/editor.ts";
 import { test } from "../../support/in-process.ts";
 import { nextIn, WHICH_DATABASE } from "../../support/inbox.ts";
 import { filesIn, repository, shell, work } from "../../support/repo.ts";
+import { BLOCKED, critic, ONE_REVIEW } from "../../verdicts/setup.ts";
 
 const script = (...steps) => JSON.stringify(steps);
 const refused = (status, code) => ({ status, error: { code } });
@@ -249,4 +250,16 @@ test("a job is checked, and its changes are read, applied, discarded and undone"
   const later = await work(w, "echo b > b");
   expect(await call(`POST /jobs/${later.id}/undo`, { others: "undo" })).toMatchObject({ undone: true });
   expect(filesIn(w.cwd)).toEqual({ a: "2\n" });
+});
+
+test("a job is reviewed, and what is blocked is not applied", async ({ w }) => {
+  w.useRealDaemon();
+  repository(w.cwd, { a: "1\n" });
+  w.configure({ agents: { critic } });
+  const call = await client(w);
+  const prompt = script(shell("echo 2 > a"));
+  const { id } = await call("POST /jobs", { agent: "fake", prompt, worktree: true, ...ONE_REVIEW });
+  await w.run("wait", id);
+  expect(await call(`GET /jobs/${id}`)).toMatchObject({ review: BLOCKED });
+  expect(await call("POST /conversations/fake-1/apply", {})).toMatchObject(refused(409, "review.rejected"));
 });

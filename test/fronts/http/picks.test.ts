@@ -4,17 +4,18 @@ import { schemaOf } from "../../../src/api/validate-params.ts";
 import { ROUTES } from "../../../src/fronts/http/routes.ts";
 
 const SETTINGS = "approve budget effort maxDepth model onLimit sandbox";
-const START = `${SETTINGS} agent apply approvalTimeout base callerDepth check close confirmCost cwd idempotencyKey name onBusy prompt rounds schema timeout worktree`;
+const VERDICTS = "allowTestChanges check protect review reviewRounds rounds";
+const START = `${SETTINGS} ${VERDICTS} agent apply approvalTimeout base callerDepth close confirmCost contest cwd idempotencyKey name onBusy prompt reviews schema timeout worktree`;
 const words = (text) => text.split(" ").toSorted();
 const routeAt = (line) => ROUTES.find(({ method, path }) => `${method} ${path}` === line);
 
 // A new option belongs in these lists only once someone has decided that the holder of a token may set it.
-// `apply` and `base` are for the user's page. The core refuses them to a token.
+// `apply`, `base` and `reviews` are for the user's page. The core refuses them to a token.
 test.for([
   ["POST /jobs", "start", `${START} conversation`],
   ["POST /conversations/{id}/jobs", "start", START],
   ["POST /preview", "start", `${START} conversation resume`],
-  ["POST /jobs/{id}/resume", "start", `${SETTINGS} approvalTimeout check confirmCost prompt rounds timeout`],
+  ["POST /jobs/{id}/resume", "start", `${SETTINGS} ${VERDICTS} approvalTimeout confirmCost prompt timeout`],
   ["POST /conversations", "create", `${SETTINGS} agent cwd name ref repo`],
   ["PATCH /conversations/{id}", "update", "agent approve effort model title"],
   ["POST /approvals/{id}", "answer", "always answer reason"],

@@ -8,6 +8,7 @@ import { test } from "../../support/in-process.ts";
 import { host, script } from "../../support/mcp.ts";
 import { repository, shell } from "../../support/repo.ts";
 import { delegate, lines } from "../../support/test.ts";
+import { BLOCKED, critic } from "../../verdicts/setup.ts";
 
 describe("the tool list", () => {
   test("offers installed agents only, and model and effort only if one takes them", async ({ w }) => {
@@ -35,6 +36,9 @@ describe("the tool list", () => {
       "sandbox",
       "check",
       "rounds",
+      "protect",
+      "review",
+      "review_rounds",
       "background",
       "dry_run",
       "confirm_cost",
@@ -223,5 +227,16 @@ test("a host's model is told a job's check and changes", async ({ w }) => {
   expect(await call("agent", { ...script(shell("echo b > a.txt")), check: "grep b a.txt" })).toMatchObject({
     content: [{ text: expect.stringContaining("Its check: passed.\nIts changes: 1 file +1 -1.\nM a.txt") }],
     structuredContent: { check: { passed: true }, changes: { files: 1 } },
+  });
+});
+
+test("a host's model is told what a reviewer has blocked", async ({ w }) => {
+  repository(w.cwd, { a: "a\n" });
+  w.configure({ agents: { critic } });
+  const call = await host(w, { args: ["--approve", "all"] });
+  expect(await call("agent", { ...script(shell("echo b > a")), agent: "fake", review: "critic" })).toMatchObject({
+    isError: true,
+    content: [{ text: expect.stringContaining("It is wrong.") }],
+    structuredContent: { review: BLOCKED },
   });
 });

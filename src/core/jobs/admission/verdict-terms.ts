@@ -70,6 +70,11 @@ export function verdictTermsOf(
   const defaults = mayWrite && !caller.handsOver ? request.defaults : undefined;
   const check = choose(request.check, was.check?.command, was.defaultCheck, defaults?.check);
   const review = choose(request.review, was.review?.agent, was.defaultReview, defaults?.review);
+  const viewer = /(?<!\|)\|&?\s*(tail|head|tee|cat)\b[^;&|'"()\n]*$/.exec(check.value ?? "")?.[1];
+  if (viewer && !check.value!.includes("pipefail"))
+    throw invalid(
+      `The check \`${check.value}\` would hide a failure, since its exit code is that of ${viewer}. Leave the pipe out: agentctl keeps the whole output, and shows the part that matters.`,
+    );
   if (check.value === undefined && rounds !== undefined)
     throw invalid("Rounds are the turns that a job gets to pass its check, so give a check too.");
   if (check.value === undefined && (protect?.length || allowTestChanges))

@@ -7,19 +7,22 @@ import type { AskingServices } from "./asking.ts";
 /** Beyond so many open questions, a program is only flooding the gate. */
 const MAX_PENDING = 16;
 
-/** Puts the hosts that one sandbox does not list to the gate. A yes lasts as long as the sandbox, and a no as long as the job. */
+/**
+ * Puts the hosts that one sandbox does not list to the gate. A no lasts as long as the job, and a yes as long as the sandbox.
+ * A job's check runs in many sandboxes, which share their yeses.
+ */
 export class HostGate implements Gate {
   readonly #services: AskingServices;
   readonly #asker: () => LiveJob;
   readonly #forCommand: boolean;
   readonly #closed = new AbortController();
-  readonly #allowed = new Set<string>();
+  readonly #allowed: Set<string>;
   readonly #pending = new Map<string, Promise<boolean>>();
   readonly #refused = new WeakMap<LiveJob, Set<string>>();
 
   /** `forCommand` is set for the sandbox of a set-up or a check. */
-  constructor(services: AskingServices, asker: () => LiveJob, forCommand: boolean) {
-    [this.#services, this.#asker, this.#forCommand] = [services, asker, forCommand];
+  constructor(services: AskingServices, asker: () => LiveJob, forCommand: boolean, allowed = new Set<string>()) {
+    [this.#services, this.#asker, this.#forCommand, this.#allowed] = [services, asker, forCommand, allowed];
   }
 
   /** Connections to one host share a question. */

@@ -117,6 +117,8 @@ export class LiveJob implements JobSite {
   promptedUnder: ApproveMode | undefined;
   /** While its work is being checked or reviewed. */
   verdict: Actor<typeof verdictMachine, VerdictEvent> | undefined;
+  /** Those that the user has let its check reach. */
+  readonly hostsOfCheck = new Set<string>();
   /** For an agent on another machine, once the job has its turn. */
   remoteTurn: Actor<typeof remoteTurnMachine, RemoteTurnEvent> | undefined;
 

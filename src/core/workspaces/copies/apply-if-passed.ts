@@ -110,7 +110,7 @@ export function applyIfPassed(
     if (isCurrent && !checked.passed)
       throw new AgentctlError(
         "check.failed",
-        `The check \`${checked.command}\` passes for ${row.conversation} only with weaker tests, so nothing was applied. Read them with \`agentctl diff ${row.conversation}\`, and apply it all the same with --force.`,
+        `The check \`${checked.command}\` passes for ${row.conversation} only with changed or fewer tests, so nothing was applied. Read them with \`agentctl diff ${row.conversation}\`, and apply it all the same with --force.`,
       );
     try {
       if (check && files) await refuseUnlessPassing(checkouts, row, job, files, isCurrent, order);

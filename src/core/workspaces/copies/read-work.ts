@@ -139,18 +139,21 @@ export async function withChangedTests(
   const { check } = job.settings;
   if (!check) return { ...files, changedTests: {}, showChanges: async () => [] };
   const [store, folder] = [storeWith(files.copy, caller), withSlashes(relative(files.copy.of, job.conversation.cwd))];
-  const { versions, restoring } = await changedTestsOf(store, files.changes, {
+  const { versions, restoring, removing } = await changedTestsOf(store, files.changes, {
     ...check,
     before: files.before,
     folder,
     agreed,
   });
   const withOldTests = restoring.length > 0 ? await amendTree(store, files.after, restoring) : undefined;
+  const hasOnlyNew = restoring.length === 0 && removing.length > 0;
+  const withoutNewTests = hasOnlyNew ? await amendTree(store, files.after, removing) : undefined;
   const shown = editsOf(files.changes).filter(({ path }) => restoring.length === 0 || Object.hasOwn(versions, path));
   return {
     ...files,
     changedTests: versions,
     withOldTests,
+    withoutNewTests,
     showChanges: () => diffsOf(storeWith(files.copy, { env: caller.env }), files.copy.of, shown),
   };
 }
