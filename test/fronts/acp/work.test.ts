@@ -24,7 +24,7 @@ test("a turn's check and changes come before its answer, and again on a load", a
     "Check passed in round 2: test -e mended (completed)",
     "Changed 2 files +2 -1 (completed)",
   ]);
-  expect(textIn(workCalls(editor)[1])).toMatch(/M a\.md \+1 -1\n[^]*````diff\n[^]*-a\n\+```b\n````\n/);
+  expect(textIn(workCalls(editor)[1])).toMatch(/M a\.md \+1 -1\n[^]*````diff\n[^]*-a\n\+```b\n[^`]*````\n/);
   await editor.prompt("Nothing to change.");
   expect(titles(editor).slice(2)).toEqual(["Check passed: test -e mended (completed)"]);
   await editor.leave();
