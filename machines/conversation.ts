@@ -18,7 +18,8 @@ export type ConversationEvent =
   /** A job that `rejoins` is already under way on another machine. */
   | { readonly type: "enqueue"; readonly job: string; readonly mayWait: boolean; readonly rejoins?: boolean }
   | { readonly type: "abort"; readonly job: string; readonly force: boolean }
-  | { readonly type: "jobEnded"; readonly job: string }
+  /** `held` are the follow-ups that build on a job that has died. */
+  | { readonly type: "jobEnded"; readonly job: string; readonly held?: readonly string[] }
   | { readonly type: "owe"; readonly job: string }
   | { readonly type: "sessionLost" }
   | { readonly type: "close" };
@@ -44,6 +45,14 @@ function conversationFailure(handle: string, why: keyof typeof REFUSALS): Failur
 const chart = setup({
   types: {} as { context: Context; input: ConversationInput; events: Stamped<ConversationEvent> },
   actions: { command: commandOf<ConversationCommand>() },
+});
+
+const endTurn = chart.enqueueActions(({ context: { handle, queue }, event, enqueue }) => {
+  const held = queue.filter((job) => event.type === "jobEnded" && event.held?.includes(job));
+  const message = `The turn before this one did not complete, so this prompt was not sent. \`agentctl resume ${handle}\` goes on with that turn, and then sends it.`;
+  for (const job of held)
+    enqueue({ type: "command", params: { type: "failJob", job, failure: { code: "job.held", message } } });
+  enqueue.assign({ current: null, queue: queue.filter((job) => !held.includes(job)) });
 });
 
 /** A restart came between a closing and the cancel's arrival at a host. Only a turn can carry the cancel there. */
@@ -106,7 +115,7 @@ export const conversationMachine = chart.createMachine({
         ],
       },
     ],
-    jobEnded: { guard: ({ context, event }) => context.current === event.job, actions: assign({ current: null }) },
+    jobEnded: { guard: ({ context, event }) => context.current === event.job, actions: endTurn },
     close: { target: ".closed", actions: { type: "command", params: { type: "stopEverything" } } },
   },
   states: {

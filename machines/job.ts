@@ -7,7 +7,7 @@ import { handedOver, limited } from "./job-parts/limited.ts";
 import { awaitsChild, begin, preparing } from "./job-parts/preparing.ts";
 import { running } from "./job-parts/running.ts";
 import { settling } from "./job-parts/settling.ts";
-import { chart, hasSpentAll, interrupt, order } from "./job-parts/setup.ts";
+import { chart, failsForDenial, hasSpentAll, interrupt, order } from "./job-parts/setup.ts";
 import {
   abandonFor,
   abandoning,
@@ -58,6 +58,7 @@ export const jobMachine = chart.createMachine({
     outcome: null,
     abandonedFor: null,
     lostWork: null,
+    deniedUnasked: null,
     descendants: 0,
     uncollected: [],
     spent: 0,
@@ -98,6 +99,9 @@ export const jobMachine = chart.createMachine({
     waitsAgain: { actions: assign({ worksOn: false }) },
     ownWork: { actions: "noteOwnWork" },
     ownWorkLost: { actions: ["noteOwnWork", assign({ lostWork: ({ event }) => event.outcome })] },
+    deniedUnasked: {
+      actions: assign({ deniedUnasked: ({ context, event }) => context.deniedUnasked ?? event.outcome }),
+    },
     delegate: { actions: { type: "command", params: { type: "refuse", failure: endings.NOT_AT_WORK } } },
     descendantSettled: {
       actions: assign(({ context, event }) => ({
@@ -184,7 +188,10 @@ export const jobMachine = chart.createMachine({
     killingCommand,
     ended: {
       entry: [
-        assign({ ended: true }),
+        assign({
+          ended: true,
+          outcome: ({ context }) => (failsForDenial(context) ? context.deniedUnasked : context.outcome),
+        }),
         order("withdrawApprovals"),
         { type: "command", params: ({ context }) => ({ type: "end", outcome: context.outcome! }) },
         order("leaveConversation"),

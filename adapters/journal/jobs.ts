@@ -36,6 +36,10 @@ export interface JobSettings extends TurnSettings {
   readonly results?: readonly string[];
   /** For a report: its agent began the turn by itself, so it has no prompt to send. */
   readonly ownTurn?: boolean;
+  /** It was sent while its conversation was in a turn. */
+  readonly wasQueued?: boolean;
+  /** The first request in it or below it that was denied because nobody was there to ask. */
+  readonly deniedUnasked?: string;
   /** The turn is over, and what it began in the background is not. */
   readonly awaitsTasks?: boolean;
   readonly leftRunning?: readonly string[];
@@ -234,6 +238,14 @@ export class Jobs extends Table<JobRow> {
   lastConfinedOf(conversation: string): JobRow | undefined {
     const clauses = "WHERE conversation = ? AND settings ->> '$.sandbox' IS NOT NULL ORDER BY turn DESC LIMIT 1";
     return this.selectEvenIfHidden(clauses, conversation)[0];
+  }
+
+  /** The conversations, of those used since this time, in which a job has died. The newest comes first. */
+  diedSince(time: number): string[] {
+    const died =
+      "SELECT 1 FROM jobs WHERE conversation = c.id AND settled = 1 AND status NOT IN ('completed', 'cancelled')";
+    const sql = `SELECT id FROM conversations AS c WHERE updatedAt >= ? AND EXISTS (${died}) ORDER BY updatedAt DESC`;
+    return this.store.all<{ id: string }>(sql, time).map(({ id }) => id);
   }
 
   of(conversation: string): JobRow[] {

@@ -34,6 +34,7 @@ export type ErrorCode =
   | "daemon.unreachable"
   | "daemon.version"
   | "internal.error"
+  | "job.held"
   | "job.interrupted"
   | "job.stalled"
   | "job.timeout"

@@ -50,6 +50,7 @@ export interface JobInput {
     | "ownWork"
     | "recordOpen"
     | "verdictOwed"
+    | "deniedUnasked"
   >;
 }
 
@@ -60,6 +61,8 @@ export interface JobContext extends JobInput {
   readonly abandonedFor: Outcome | null;
   /** How the job fails, once its turns are over, for a task that was killed with its agent. */
   readonly lostWork: Outcome | null;
+  /** How it fails in place of completing, since a request in it or below it was denied for want of anyone to ask. */
+  readonly deniedUnasked: Outcome | null;
   readonly started: boolean;
   /** The outcome is public. Until then, the job's agent may still be stopping. */
   readonly ended: boolean;
@@ -120,7 +123,7 @@ export type JobEvent =
   | { readonly type: "notLastRequest" }
   | { readonly type: "worksOn" | "waitsAgain" | "noteOwed" }
   | { readonly type: "ownWork"; readonly state: OwnWorkState }
-  | { readonly type: "ownWorkLost"; readonly outcome: Outcome }
+  | { readonly type: "ownWorkLost" | "deniedUnasked"; readonly outcome: Outcome }
   | { readonly type: "turnEnded"; readonly outcome: Outcome }
   /** `took` is how much of the job's time a verdict has used. */
   | { readonly type: "accepted"; readonly output?: { readonly value: unknown } }

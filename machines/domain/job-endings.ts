@@ -44,6 +44,12 @@ export function commandDenied(what: string, command: string, by: string, reason:
   });
 }
 
+export const nobodyToAsk = (summary: string): Outcome =>
+  failed({
+    code: "approval.denied",
+    message: `Nobody was there to ask, so this was denied and the work may be unfinished: ${summary}\nChoose a mode with --approve, add a rule, or use --background and answer from the inbox.`,
+  });
+
 export function stalled(stallTimeout: number): Outcome {
   const message = `The agent was silent for ${formatDuration(stallTimeout)}. If it needs longer, raise limits.stallTimeout.`;
   return { status: "timeout", error: { code: "job.stalled", message } };
@@ -101,6 +107,5 @@ export const NOT_STARTED: Failure = { code: "operation.cancelled", message: "Can
 
 export const APPLY_STOPPED: Failure = {
   code: "operation.cancelled",
-  message:
-    "It was stopped while your checkout was being checked with the work in it, so nothing was applied. `agentctl apply` tries again.",
+  message: "It was stopped after its work was complete, so nothing was applied. `agentctl apply` does that.",
 };

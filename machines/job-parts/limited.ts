@@ -104,9 +104,6 @@ export const limited = chart.createStateConfig({
 
 /** The job's own turn has failed, but its stop and its budget still reach the successor. */
 export const handedOver = chart.createStateConfig({
-  always: [
-    ...finishIf(({ descendants }) => descendants === 0),
-    { guard: "overBudget", ...abandonFor(overBudget, { failsLate: true }) },
-  ],
-  on: { stop: abandonFor(outcomeIn) },
+  always: [...finishIf(({ descendants }) => descendants === 0), { guard: "overBudget", ...abandonFor(overBudget) }],
+  on: { stop: abandonFor(outcomeIn, { failsLate: false }) },
 });

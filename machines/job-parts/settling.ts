@@ -3,6 +3,7 @@ import * as endings from "../domain/job-endings.ts";
 import {
   chart,
   delegate,
+  failsForDenial,
   hasNothingOpen,
   hasSpentAll,
   order,
@@ -86,15 +87,16 @@ export const settling = chart.createStateConfig({
   always: [
     {
       guard: ({ context }) => context.lostWork !== null,
-      ...abandonFor(({ lostWork }) => lostWork!, { failsLate: true }),
+      ...abandonFor(({ lostWork }) => lostWork!),
     },
+    { guard: ({ context }) => failsForDenial(context), ...abandonFor(({ deniedUnasked }) => deniedUnasked!) },
     ...finishIf((context) => hasNothingOpen(context) && !context.verdictOwed),
     {
       guard: ({ context }) =>
         hasSpentAll(context) &&
         !context.lastRequest &&
         (context.descendants > 0 || context.uncollected.length > 0 || runsOwnWork(context)),
-      ...abandonFor(overBudget, { failsLate: true }),
+      ...abandonFor(overBudget),
     },
   ],
   on: { stop: abandonFor(outcomeIn) },

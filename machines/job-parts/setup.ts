@@ -16,6 +16,13 @@ export const overBudget = ({ spent, budget }: JobContext) => endings.overBudget(
 export const hasNothingOpen = ({ descendants, uncollected, ownWork }: JobContext): boolean =>
   descendants === 0 && uncollected.length === 0 && ownWork === "none";
 
+/** What the job has set in motion, and its verdict, are still seen through. */
+export const failsForDenial = (context: JobContext): boolean =>
+  context.deniedUnasked !== null &&
+  context.outcome!.status === "completed" &&
+  hasNothingOpen(context) &&
+  !context.verdictOwed;
+
 /** `asleep`: only a caller or the next supervisor can move it on. `finishing`: a shutdown waits for it. */
 type JobTag = "asleep" | "finishing";
 

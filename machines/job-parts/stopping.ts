@@ -50,15 +50,12 @@ export const commandStoppable = {
   shutdown: killCommandFor(() => endings.INTERRUPTED),
 };
 
-/**
- * The turn's outcome is on record and stands. Where that would pass for the whole job's, a report that never runs has
- * the last word instead.
- */
-export function abandonFor(reason: Reason, { failsLate = false } = {}) {
+/** The turn's outcome is on record and stands, so a report that never runs has the last word. */
+export function abandonFor(reason: Reason, { failsLate = true } = {}) {
   const actions = chart.enqueueActions(({ context, event, enqueue }) => {
     const outcome = reason(context, event);
     enqueue.assign({ abandonedFor: outcome });
-    if (failsLate || context.ownWork === "tasks" || context.verdictOwed) {
+    if (failsLate) {
       enqueue.assign({ descendants: context.descendants + 1 });
       enqueue({ type: "command", params: { type: "failLate", outcome } });
     }

@@ -1,6 +1,5 @@
 import { toNanos } from "../../machines/domain/money.ts";
 import { finalTurn, type Job } from "./records.ts";
-import { endingOf } from "./tree.ts";
 
 export const RANKING =
   "completed, changed something, approved, passed with the tests as they were, fewest lines, cheapest, fastest";
@@ -8,7 +7,7 @@ export const RANKING =
 /** It has completed, and no verdict since then speaks against its files. */
 export function hasPassed(job: Job): boolean {
   const { check, review } = job;
-  return endingOf(job) === "completed" && !check?.outdated && (!review || (review.approved && !review.outdated));
+  return job.outcome?.status === "completed" && !check?.outdated && (!review || (review.approved && !review.outdated));
 }
 
 /** With those of the earlier turns in its worktree. */

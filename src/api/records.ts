@@ -113,6 +113,8 @@ const jobFields = record({
   reports: list(nested<Job>("A job")),
   /** It did not complete, and `resume` would have it go on. */
   resumable: optional(flag),
+  /** The follow-ups of its conversation that were not sent, since a turn before them died. `resume` queues them again. */
+  held: optional(list(text)),
   /** It has not settled, and since a restart nobody has waited for it or resumed it. */
   dormant: optional(flag),
   /** The job that it goes on with. */
@@ -184,6 +186,8 @@ const conversationFields = record({
   state: oneOf(["idle", "busy", "lost", "closed"]),
   pid: nullable(count),
   worktree: nullable(WorktreeInfo),
+  /** In a status: the checkout or the directory that it works for. */
+  project: optional(text),
   /** It shares this with those that were given the same task side by side. */
   contest: optional(text),
   turns: count,

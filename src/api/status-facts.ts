@@ -3,7 +3,7 @@ import { counted, describeCheck, describeReview, describeSize } from "../text/ch
 import { oneLine } from "../text/safe.ts";
 import { allChangesOf } from "./ranking.ts";
 import { type Conversation, finalTurn, type Job, type Status } from "./records.ts";
-import { endingOf, totalCostOf } from "./tree.ts";
+import { totalCostOf } from "./tree.ts";
 import { changedTestsOf, failedChildrenOf } from "./work-summary.ts";
 
 /** What the user's checkout has of a worktree's changes, once it has had any. */
@@ -22,7 +22,7 @@ export function describeInCheckout({ applied, inCheckout }: Conversation): strin
 export function wordsInPlaceOfWork(job: Job): string | undefined {
   const [words, isIdle] = [
     finalTurn(job).reply.trim(),
-    endingOf(job) === "completed" && allChangesOf(job)?.files === 0,
+    job.outcome?.status === "completed" && allChangesOf(job)?.files === 0,
   ];
   return isIdle && words !== "" && !job.resumes ? oneLine(words, 300) : undefined;
 }
@@ -50,6 +50,7 @@ export function factsOf(job: Job, conversation: Conversation): string[] {
     facts.filter(Boolean).join(", "),
     tests && `changed tests: ${tests}`,
     children && `failed below it: ${children}`,
+    job.held && `${counted(job.held.length, "follow-up")} held, which a resume sends`,
   ];
   return lines.flatMap((line) => line || []);
 }

@@ -24,20 +24,12 @@ export function branches(jobs: readonly Job[]): Branch[] {
   return from(null, "");
 }
 
-/** A job whose own turn had completed keeps that `status`, even if a cancel then cut off what it waited for. */
-export function overallStatus(status: Job["status"], cancelled: boolean): Job["status"] {
-  return status === "completed" && cancelled ? "cancelled" : status;
-}
-
-/** How it all went, or null until it has settled. */
-export function endingOf({ outcome, cancelledAt }: Job): Job["status"] | null {
-  return outcome && overallStatus(outcome.status, cancelledAt !== null);
-}
-
 export function stateOf(job: Job): string {
   const { status, handedTo } = job;
   if (handedTo !== undefined && status !== "completed") return "handed over";
-  return endingOf(job) ?? (status === "awaiting_approval" ? "asking" : status === "completed" ? "waiting" : status);
+  return (
+    job.outcome?.status ?? (status === "awaiting_approval" ? "asking" : status === "completed" ? "waiting" : status)
+  );
 }
 
 /** Its time includes the wait for what it had set in motion. */

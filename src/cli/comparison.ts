@@ -1,6 +1,6 @@
 import { allChangesOf, hasPassed, RANKING } from "../api/ranking.ts";
 import type { Job } from "../api/records.ts";
-import { costOf, endingOf, stateOf, timeOf } from "../api/tree.ts";
+import { costOf, stateOf, timeOf } from "../api/tree.ts";
 import { describeCheck, describeReview, describeSize } from "../text/changes.ts";
 import { repliesOf } from "./exit.ts";
 import { columns } from "./terminal/columns.ts";
@@ -8,7 +8,7 @@ import { columns } from "./terminal/columns.ts";
 function table(ranking: readonly Job[]): string {
   const cells: Record<string, (job: Job) => string | undefined> = {
     CONVERSATION: ({ conversation }) => conversation,
-    STATUS: (job) => endingOf(job) ?? stateOf(job),
+    STATUS: (job) => job.outcome?.status ?? stateOf(job),
     CHECK: ({ check }) => check && describeCheck(check),
     REVIEW: ({ review }) => review && describeReview(review),
     CHANGES: (job) => allChangesOf(job) && describeSize(allChangesOf(job)!),

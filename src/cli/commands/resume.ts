@@ -14,7 +14,7 @@ async function cutOffJobs(orchestrator: Orchestrator, since: string | undefined)
     ...needsYou.filter(({ dormant }) => dormant),
     ...failed.filter(({ resumable, outcome }) => resumable && isCutOff(outcome!)),
   ];
-  return jobs.map(({ id }) => id).reverse();
+  return jobs.reverse().flatMap(({ id, held = [] }) => [id, ...held]);
 }
 
 /** The library would follow such a job. Here, its options would be ignored, and a Ctrl-C would cancel it. */
@@ -26,6 +26,15 @@ async function refuseIfAtWork(orchestrator: Orchestrator, ids: readonly string[]
   if (!job) return;
   const way = `Wait for it with \`agentctl wait ${job.id}\`, or cancel it first.`;
   throw new AgentctlError("conversation.busy", `${job.conversation} is still under way. ${way}`);
+}
+
+/** The first resume queues the follow-ups again, and each later one finds its job, which can then be followed. */
+async function withHeld(orchestrator: Orchestrator, ids: readonly string[]): Promise<string[]> {
+  const jobs = await Promise.all(ids.map((id) => orchestrator.result(id).catch(() => undefined)));
+  return [...new Set(ids)].flatMap((id) => {
+    const { held = [], conversation = id } = jobs[ids.indexOf(id)] ?? {};
+    return held.length > 0 ? [conversation, ...held] : [id];
+  });
 }
 
 export const resume: Command = {
@@ -46,11 +55,14 @@ export const resume: Command = {
         `Name what to resume or give --all${all ? ", not both" : ""}. \`agentctl status\` lists the work.`,
       );
     validateBackground(invocation);
-    const ids = all ? await cutOffJobs(await invocation.connect(), invocation.value("since")) : [...new Set(args)];
+    const orchestrator = await invocation.connect();
+    if (!all) await refuseIfAtWork(orchestrator, args);
+    const ids = all ? await cutOffJobs(orchestrator, invocation.value("since")) : await withHeld(orchestrator, args);
     if (ids.length === 0) return { data: { jobs: [] }, text: "Nothing has been cut off." };
     if ((all || ids.length > 1) && (invocation.has("apply") || invocation.has("patch")))
-      throw usageError("--apply and --patch take the work of one job, so name just one.");
-    if (!all) await refuseIfAtWork(await invocation.connect(), ids);
+      throw usageError(
+        "--apply and --patch take the work of one job, so they go neither with several nor with one that has follow-ups held.",
+      );
     const tree = readSettings<TreeSettings>(invocation, TREE_SETTINGS);
     return runTurn(invocation, {
       prompt: "",

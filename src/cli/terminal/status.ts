@@ -1,10 +1,11 @@
+import { basename } from "node:path";
 import type { Approval } from "../../../machines/domain/approval.ts";
 import { roughly } from "../../../machines/domain/duration.ts";
 import { gistOf, type Question } from "../../../machines/domain/question.ts";
 import { allChangesOf } from "../../api/ranking.ts";
 import type { Conversation, Job, Status } from "../../api/records.ts";
 import { describeTotal, factsOf, wordsInPlaceOfWork } from "../../api/status-facts.ts";
-import { doingOf, endingOf } from "../../api/tree.ts";
+import { doingOf } from "../../api/tree.ts";
 import { oneLine, revealed } from "../../text/safe.ts";
 
 /** Of the settled jobs of each kind, so that all fits one screen. */
@@ -47,7 +48,7 @@ const running = (job: Job): Entry => ({
 });
 
 function failed(job: Job): Entry {
-  const [status, { error }] = [endingOf(job), job.outcome!];
+  const { status, error } = job.outcome!;
   const handle = job.handedTo ?? job.conversation;
   const resumes = job.resumable && status !== "cancelled";
   return {
@@ -74,6 +75,14 @@ function done(job: Job, { applied }: Conversation): Entry {
 export function describeStatus(status: Status, { inboxes, period, all, width }: StatusView): string {
   const conversationOf = (job: Job): Conversation => status.conversations.find(({ id }) => id === job.conversation)!;
 
+  const projects = [...new Set(status.conversations.flatMap(({ project }) => project ?? []))];
+
+  function placeOf({ project }: Conversation): string {
+    if (project === undefined || projects.length < 2) return "";
+    const isAmbiguous = projects.filter((other) => basename(other) === basename(project)).length > 1;
+    return `, in ${revealed(isAmbiguous ? project : basename(project))}`;
+  }
+
   function linesOf({ job, state, next }: Entry): string[] {
     const conversation = conversationOf(job);
     const endedAt = job.reports.at(-1)?.endedAt ?? job.endedAt;
@@ -81,7 +90,7 @@ export function describeStatus(status: Status, { inboxes, period, all, width }: 
       ? `${roughly(Date.now() - Date.parse(endedAt!))} ago`
       : `for ${roughly(Date.now() - Date.parse(job.createdAt))}`;
     const details = [state, ...factsOf(job, conversation)].flatMap((text) => (text ? oneLine(text, width - 5) : []));
-    const heading = `${job.conversation} (${when}) ${revealed(conversation.title)}`;
+    const heading = `${job.conversation} (${when}${placeOf(conversation)}) ${revealed(conversation.title)}`;
     return [`  ${oneLine(heading, width - 3)}`, ...[...details, `agentctl ${next}`].map((line) => `    ${line}`)];
   }
 

@@ -2,6 +2,7 @@ import type { WorkspaceRow } from "../../../adapters/journal/workspaces.ts";
 import type { Environment } from "../../../adapters/process/which.ts";
 import { AgentctlError, failureOf, messageOf } from "../../../machines/domain/failure.ts";
 import type { JobEvent } from "../../../machines/domain/job-contract.ts";
+import { APPLY_STOPPED } from "../../../machines/domain/job-endings.ts";
 import type { Applied } from "../../../machines/domain/work.ts";
 import { loadConfig } from "../config/load.ts";
 import { type Operation, operation } from "../runtime/actor.ts";
@@ -10,10 +11,11 @@ import { learnVariables } from "../secrets/learn-keys.ts";
 import { ownWorkspaceOf } from "../workspaces/find-workspace.ts";
 import type { JobSite } from "../workspaces/job-site.ts";
 import type { ApplyOrder } from "../workspaces/workplaces.ts";
-import { continuationsIn, lastJobIn } from "./continuing/chain.ts";
+import { lastJobIn } from "./continuing/chain.ts";
 import type { JobServices } from "./job-services.ts";
 import type { LiveJob } from "./live/live-job.ts";
 import { conversationsOf, refuseWhileAtWork } from "./occupancy.ts";
+import { outcomeOfWork } from "./outcome.ts";
 import { storeFacts } from "./store-job.ts";
 
 const LISTED_FILES = 50;
@@ -93,8 +95,11 @@ export function applyAtEnd(services: Needs, job: LiveJob, stopsCheck: AbortSigna
   const { journal, interpreter } = services;
   return operation<JobEvent>(async () => {
     const row = journal.jobs.get(job.id)!;
-    const { status } = continuationsIn(journal.jobs.subtree(row), row).at(-1) ?? row;
-    if (status !== "completed" || row.cancelledAt !== null) return { type: "applyEnded" };
+    if (outcomeOfWork(row, journal.jobs.subtree(row)).status !== "completed") return { type: "applyEnded" };
+    if (row.cancelledAt !== null) {
+      interpreter.step((step) => storeFacts(step, job.id, { applyError: APPLY_STOPPED }));
+      return { type: "applyEnded" };
+    }
     const workspace = ownWorkspaceOf(journal, journal.conversations.get(row.conversation))!;
     const onMade = (step: Step, applied: Applied): void => storeFacts(step, job.id, { applied: listed(applied) });
     const order = { env: job.tree.env ?? process.env, approve: async () => {}, onMade, stopsCheck };

@@ -39,6 +39,13 @@ function takeBackRefusedOptions(step: Step, id: string): void {
   );
 }
 
+/** Whoever cancels a turn may want the next to begin. */
+function followUpsToHold({ actor, conversation }: LiveJob): string[] {
+  const { status } = actor.snapshot.context.outcome!;
+  if (status === "completed" || status === "cancelled") return [];
+  return [...conversation.jobs].filter(({ settings }) => settings.wasQueued).map(({ id }) => id);
+}
+
 /** Stores a report under the driver's job, and sets it going. */
 type CreateReport = (step: Step, draft: Draft, prompt: readonly ContentBlock[], endsAtOnce?: Outcome) => void;
 
@@ -134,7 +141,7 @@ export class JobDriver {
       case "end":
         return this.#end(step, command.outcome);
       case "leaveConversation":
-        return conversation.actor.send({ type: "jobEnded", job: id });
+        return conversation.actor.send({ type: "jobEnded", job: id, held: followUpsToHold(job) });
       case "requestReport":
         return conversation.actor.send({ type: "owe", job: id });
       case "report":
@@ -150,6 +157,9 @@ export class JobDriver {
       case "leaveOwnWork":
         return this.#leaveOwnWork(step);
       case "failLate":
+        // A report that is under way is stopped for the same reason, and has the last word already.
+        if (job.below.values().some(({ row, actor }) => row.origin === "report" && !actor.snapshot.context.ended))
+          return job.actor.send({ type: "descendantSettled", result: null });
         return this.#startReport(step, [], { results: [] }, command.outcome);
       case "settle":
         return this.#settle(step);

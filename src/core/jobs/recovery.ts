@@ -1,6 +1,7 @@
 import { ancestry, type JobRow } from "../../../adapters/journal/jobs.ts";
 import type { Environment } from "../../../adapters/process/which.ts";
 import type { JobInput } from "../../../machines/domain/job-contract.ts";
+import { nobodyToAsk } from "../../../machines/domain/job-endings.ts";
 import { cancelled, type EndStatus } from "../../../machines/domain/outcome.ts";
 import type { Question } from "../../../machines/domain/question.ts";
 import { sumUsage } from "../../../machines/domain/usage.ts";
@@ -20,7 +21,7 @@ import { isReportable } from "./report.ts";
 
 function restored(row: JobRow, subtree: readonly JobRow[]): NonNullable<JobInput["restored"]> {
   const { started, ended, cut, cancelRequested } = storedProgress(row);
-  const { recordsIn, changes, recordFailure, placement, handedTo } = row.settings;
+  const { recordsIn, changes, recordFailure, placement, handedTo, deniedUnasked } = row.settings;
   const below = subtree.filter((job) => ancestry(job).at(-2) === row.id);
   return {
     started,
@@ -31,6 +32,7 @@ function restored(row: JobRow, subtree: readonly JobRow[]): NonNullable<JobInput
     outcome: ended ? { status: row.status as EndStatus } : null,
     recordOpen: recordsIn !== undefined && started && changes === undefined && recordFailure === undefined,
     verdictOwed: !placement.url && handedTo === undefined && owesVerdict(row.settings),
+    deniedUnasked: deniedUnasked === undefined ? null : nobodyToAsk(deniedUnasked),
     descendants: below.filter(({ settled }) => !settled).length,
     uncollected: below.filter((job) => job.settled && !job.collected && isReportable(job, row)).map(({ id }) => id),
     spent: dollarNanos(sumUsage(subtree.map(({ usage }) => usage))),

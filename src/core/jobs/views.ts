@@ -3,7 +3,6 @@ import { type ConversationRow, restingState } from "../../../adapters/journal/co
 import type { JobRow } from "../../../adapters/journal/jobs.ts";
 import type { WorkspaceRow } from "../../../adapters/journal/workspaces.ts";
 import { textOf } from "../../../machines/domain/content.ts";
-import type { EndStatus } from "../../../machines/domain/outcome.ts";
 import { turnSettingsOf } from "../../../machines/domain/turn-settings.ts";
 import { sumUsage } from "../../../machines/domain/usage.ts";
 import type { Conversation, Job } from "../../api/records.ts";
@@ -16,7 +15,9 @@ import type { Services } from "../services.ts";
 import { ownWorkspaceOf } from "../workspaces/find-workspace.ts";
 import { presentOf } from "./activity.ts";
 import { continuationsIn, inChargeOf, isResumable, jobsUpTo } from "./continuing/chain.ts";
+import { heldWith } from "./continuing/held.ts";
 import type { Registry } from "./live/registry.ts";
+import { outcomeOfWork } from "./outcome.ts";
 
 export type ViewSources = Pick<Services, "journal" | "interpreter"> & Pick<Registry, "jobs" | "conversations">;
 
@@ -42,10 +43,6 @@ function standingOf(
   const { applied, takenOut, pending } = workspace.settings.inCheckout;
   const isWhole = applied > 0 && takenOut + pending === 0 && !working;
   return { inCheckout: { applied, takenOut, pending }, ...(isWhole && { applied: true }) };
-}
-
-export function outcomeOf({ id, status, stopReason, error }: JobRow): NonNullable<Job["outcome"]> {
-  return { job: id, status: status as EndStatus, ...(stopReason !== null && { stopReason }), ...(error && { error }) };
 }
 
 /** Made from the events, so it has whatever was streamed: before a crash, or just after the turn. */
@@ -86,6 +83,7 @@ export function jobView(sources: ViewSources, row: JobRow, replyLimit: number, w
   const handedTo = inCharge === row ? row.settings.handedTo : inCharge.conversation;
   const [failedChildren, allWork] = [failedBelow(subtree, row), allWorkOf(journal, row)];
   const { id, conversation, agent, parent, depth, turn, origin, status, stopReason, settled, error } = row;
+  const held = settled ? heldWith(journal, row, subtree) : [];
   const { job: there, worker } = (row.checkpoint ?? {}) as Checkpoint;
   const queued = status === "queued" && journal.jobs.storedPrompt(id);
   return {
@@ -99,7 +97,7 @@ export function jobView(sources: ViewSources, row: JobRow, replyLimit: number, w
     status,
     stopReason,
     settled,
-    outcome: settled ? outcomeOf(reports.at(-1) ?? row) : null,
+    outcome: settled ? outcomeOfWork(row, subtree) : null,
     ...replyOf(journal, id, replyLimit),
     ...(queued && { queuedPrompt: cutToBytes(textOf(queued), PREVIEW) }),
     ...(inCharge.output && { output: inCharge.output.value }),
@@ -116,7 +114,8 @@ export function jobView(sources: ViewSources, row: JobRow, replyLimit: number, w
     ...(row.settings.reviews && { reviewer: true }),
     ...(failedChildren.length > 0 && { failedChildren }),
     reports: withReports ? reports.map((report) => jobView(sources, report, replyLimit, false)) : [],
-    ...(isResumable(journal, row, reports) && { resumable: true }),
+    ...(isResumable(journal, row, subtree) && { resumable: true }),
+    ...(held.length > 0 && { held }),
     ...(sources.jobs.get(id)?.subtree.some(({ actor }) => actor.snapshot.hasTag("asleep")) && { dormant: true }),
     ...(row.settings.resumes && { resumes: row.settings.resumes }),
     ...(handedTo && { handedTo }),

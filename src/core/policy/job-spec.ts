@@ -41,6 +41,8 @@ const FIELDS = {
   resumes: "own",
   takesOver: "own",
   note: "own",
+  wasQueued: "own",
+  deniedUnasked: "fact",
   prompted: "fact",
   steeredBy: "fact",
   awaitsTasks: "fact",

@@ -4,9 +4,9 @@ import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Results } from "../../api/backend.ts";
 import type { Conversation, Page } from "../../api/records.ts";
 import type { Validated } from "../../api/requests.ts";
-import { overallStatus } from "../../api/tree.ts";
 import { type Caller, ownerOf, seesJob } from "../jobs/caller.ts";
-import { continuationsIn } from "../jobs/continuing/chain.ts";
+import { standingOf } from "../jobs/continuing/held.ts";
+import { outcomeOfWork } from "../jobs/outcome.ts";
 import { conversationView, jobView, PREVIEW } from "../jobs/views.ts";
 import type { JournalReader } from "../runtime/step.ts";
 
@@ -35,10 +35,9 @@ function realOrAsGiven(path: string): string {
   }
 }
 
-function lastOutcomeOf({ jobs }: JournalReader, conversation: string): Conversation["lastOutcome"] {
-  const last = jobs.latestOf(conversation);
-  if (!last?.settled) return undefined;
-  return overallStatus((continuationsIn(jobs.subtree(last), last).at(-1) ?? last).status, last.cancelledAt !== null);
+function lastOutcomeOf(journal: JournalReader, conversation: string): Conversation["lastOutcome"] {
+  const { last } = standingOf(journal, conversation);
+  return last?.settled ? outcomeOfWork(last, journal.jobs.subtree(last)).status : undefined;
 }
 
 export function conversationPage(

@@ -1,15 +1,20 @@
+import { findCheckout } from "../../../adapters/git/find-checkout.ts";
+import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
 import type { JobRow } from "../../../adapters/journal/jobs.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
+import { isCutOff } from "../../../machines/domain/usage-limit.ts";
 import { sumUsage } from "../../../machines/domain/usage.ts";
+import type { Job } from "../../api/records.ts";
 import type { Validated, Results } from "../../api/requests.ts";
-import { endingOf } from "../../api/tree.ts";
 import { type Caller, ownerOf } from "../jobs/caller.ts";
 import { continuationsIn, inChargeOf, isLatest } from "../jobs/continuing/chain.ts";
 import type { LiveJob } from "../jobs/live/live-job.ts";
+import { outcomeOfWork } from "../jobs/outcome.ts";
 import { afterRecovery } from "../jobs/recovery.ts";
 import { conversationView, jobView, PREVIEW } from "../jobs/views.ts";
 import { realDirectory } from "../policy/directory.ts";
 import type { JournalReader } from "../runtime/step.ts";
+import { ownWorkspaceOf } from "../workspaces/find-workspace.ts";
 import { lookAtCheckouts } from "./workspace/look-at-checkouts.ts";
 import { lookAtJudgedFiles } from "./workspace/look-at-files.ts";
 
@@ -23,14 +28,33 @@ const needsUser = (job: LiveJob): boolean =>
   );
 
 /** The settled roots of the period, by their conversations' last use. */
-function* settledSince(journal: JournalReader, mine: string, since: number): Generator<JobRow> {
-  for (const { id } of journal.conversations.usedSince(since).take(MOST.conversations)) {
+function* settledSince(journal: JournalReader, mine: string, since: number, ids: Iterable<string>): Generator<JobRow> {
+  for (const id of ids) {
     // A conversation is dated by its last report, which may be much later than the end of its last root.
     const roots = journal.jobs.rootsOf(id, MOST.jobs + 1);
     yield* roots.filter(
       ({ settled, endedAt, owner }, index) => settled && owner === mine && (index === 0 || endedAt! >= since),
     );
   }
+}
+
+/** Those beyond the newest jobs: all that were cut off, since `resume --all` goes by these, and the newest of the others. */
+function olderFailures(caller: Caller, since: number, newest: readonly JobRow[], isCurrent: (row: JobRow) => boolean) {
+  const [{ journal }, listed] = [caller.services, new Set(newest.map(({ id }) => id))];
+  let others = 0;
+  return settledSince(journal, ownerOf(caller), since, journal.jobs.diedSince(since))
+    .filter((row) => {
+      if (listed.has(row.id) || !isCurrent(row)) return false;
+      const outcome = outcomeOfWork(row, journal.jobs.subtree(row));
+      return isCutOff(outcome) || (outcome.status !== "completed" && others++ < MOST.jobs);
+    })
+    .toArray();
+}
+
+function projectOf(journal: JournalReader, row: ConversationRow): string {
+  const workspace = ownWorkspaceOf(journal, row);
+  const directory = workspace?.worktree?.origin ?? row.cwd;
+  return workspace?.clone?.repo ?? findCheckout(directory) ?? directory;
 }
 
 export function lastConversation(
@@ -68,8 +92,13 @@ export async function status(caller: Caller, { since: period = DAY }: Validated<
   const view = ({ id }: { readonly id: string }) => jobView(services, journal.jobs.get(id)!, PREVIEW);
   const isCurrent = (row: JobRow): boolean =>
     isLatest(journal, inChargeOf(row, continuationsIn(journal.jobs.subtree(row), row)));
+  const newest = () =>
+    journal.conversations
+      .usedSince(since)
+      .take(MOST.conversations)
+      .map(({ id }) => id);
   const find = (): JobRow[] =>
-    settledSince(journal, ownerOf(caller), since)
+    settledSince(journal, ownerOf(caller), since, newest())
       .take(MOST.jobs + 1)
       .toArray();
   let found = find();
@@ -80,21 +109,24 @@ export async function status(caller: Caller, { since: period = DAY }: Validated<
     .reverse();
   const settled = found.slice(0, MOST.jobs);
   const current = settled.filter(isCurrent).map(view);
+  const truncated = found.length > settled.length;
+  const older = truncated ? olderFailures(caller, since, settled, isCurrent).map(view) : [];
+  const hasCompleted = ({ outcome }: Job): boolean => outcome!.status === "completed";
   const lists = {
     needsYou: live.filter(needsUser).map(view),
     running: live.filter((job) => !needsUser(job)).map(view),
-    failed: current.filter((job) => endingOf(job) !== "completed"),
-    done: current.filter((job) => endingOf(job) === "completed"),
+    failed: [...current.filter((job) => !hasCompleted(job)), ...older],
+    done: current.filter(hasCompleted),
   };
   const counted = [...live.map(({ row }) => row), ...settled].flatMap((row) => journal.jobs.subtree(row));
-  const handles = new Set(Object.values(lists).flatMap((jobs) => jobs.map(({ conversation }) => conversation)));
+  const handles = new Set([...lists.needsYou, ...lists.running, ...current, ...older].map((job) => job.conversation));
   const rows = [...handles].map((id) => journal.conversations.get(id)!);
-  await lookAtCheckouts(caller, rows);
+  await lookAtCheckouts(caller, rows.slice(0, rows.length - older.length));
   return {
     ...lists,
     usage: sumUsage(counted.map(({ usage }) => usage)),
-    conversations: rows.map((row) => conversationView(services, row)),
+    conversations: rows.map((row) => ({ ...conversationView(services, row), project: projectOf(journal, row) })),
     since: new Date(since).toISOString(),
-    truncated: found.length > settled.length,
+    truncated,
   };
 }

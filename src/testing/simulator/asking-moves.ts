@@ -1,6 +1,6 @@
 import { APPROVE_MODES, type Decision } from "../../../machines/domain/approval.ts";
 import { failed } from "../../../machines/domain/outcome.ts";
-import type { Reply } from "../../../machines/domain/question.ts";
+import { NOBODY, type Reply } from "../../../machines/domain/question.ts";
 import type { ModelJob, ModelQuestion, ModelRequest } from "./model.ts";
 import { agentOf, agentsThat, type MoveKind } from "./move.ts";
 import type { World } from "./world.ts";
@@ -38,7 +38,12 @@ function ask(world: World, by: string, name: string, command: string): void {
 const promptedFor = (job: ModelJob): ModelJob =>
   job.row!.settings.placement.kind === "subagent" ? promptedFor(job.above!) : job;
 
-function answering(weight: number, words: string, decide: (name: string) => Exclude<Decision, string>): MoveKind {
+function answering(
+  weight: number,
+  words: string,
+  decide: (name: string) => Exclude<Decision, string>,
+  by = "the user",
+): MoveKind {
   return {
     weight,
     targets: ({ inbox }) => inbox.map(([{ name }]) => ({ on: name })),
@@ -65,10 +70,12 @@ function answering(weight: number, words: string, decide: (name: string) => Excl
       const told = promptedFor(job);
       const isInTurn = told.row!.endedAt === null && core.agents.some((agent) => agent.job === told && agent.inTurn);
       if (request && "reason" in decision) request.reason = { isFor: told, isOwed: isInTurn };
-      await core
+      const isAnswered = await core
         .client()
-        .call("answer", { id, ...decision, by: "the user" })
-        .catch(() => {});
+        .call("answer", { id, ...decision, by })
+        .catch(() => false);
+      if (isAnswered && by === NOBODY.there && request)
+        for (const above of model.stored) above.deniedUnasked ||= job.isUnder(above);
     },
   };
 }
@@ -148,6 +155,7 @@ export const ASKING_MOVES: Readonly<Record<string, MoveKind>> = {
   allow: answering(3, "allow", () => ({ answer: "allow" })),
   allowAlways: answering(3, "always", () => ({ answer: "allow", always: true })),
   deny: answering(2, "deny", () => ({ answer: "deny" })),
+  denyUnasked: answering(1, "nothing, being away,", () => ({ answer: "deny" }), NOBODY.there),
   denyWithReason: answering(3, "no, with a reason,", (name) => ({ answer: "deny", reason: `not ${name}.` })),
   endAtDenial: {
     weight: 3,

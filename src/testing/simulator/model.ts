@@ -46,6 +46,11 @@ export class ModelJob {
   finished = false;
   /** Why nothing more may happen in it or under it. */
   stopReason: string | undefined;
+  /** A request in it or below it was denied for want of anyone to ask. */
+  deniedUnasked = false;
+  cancelledWhileWaiting = false;
+  /** The job that has died while this one was queued behind it. */
+  heldBy: string | undefined;
   consented = false;
   /** Its result has reached its parent: for certain, or perhaps. */
   delivered: boolean | "perhaps" = false;

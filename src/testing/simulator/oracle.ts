@@ -61,6 +61,7 @@ export class Oracle {
   begun(job: ModelJob, { mustStop }: Pick<ModelJob, "mustStop"> = job): void {
     this.demand("truth", ++job.prompts === 1, `${job.name}'s prompt was sent twice`);
     this.demand("stop", !mustStop, `${job.name} was prompted although ${mustStop}`);
+    this.demand("truth", !job.heldBy, `${job.name} was prompted although ${job.heldBy}, ahead of it, had died`);
   }
 
   strayed({ job, alive, toldToStop, inTurn }: FakeAgent): void {
@@ -160,6 +161,12 @@ export class Oracle {
       error?.code !== "job.stalled" || job.silence >= LIMITS.stallTimeout,
       `${name} stalled after only ${job.silence} ms`,
     );
+    for (const next of status === "completed" || status === "cancelled" || job.row!.startedAt === null
+      ? []
+      : this.#model.stored) {
+      const wasBehind = next.row.conversation === job.row!.conversation && next.row.settings.wasQueued;
+      if (wasBehind && next.row.turn > job.row!.turn && next.row.createdAt < endedAt) next.heldBy = name;
+    }
     const working = this.#agents.some((agent) => agent.job === job && agent.inTurn);
     this.demand("stop", !working, `${name} is ${status}, but its agent is still at work`);
     const hosted = this.#core.host.jobs.get(job.row!.id);

@@ -151,6 +151,7 @@ function cancel(world: World, { on, by }: Move): void {
   const spared = new Set(
     model.stored.flatMap((other) => (other.open && !other.isUnder(job) ? other.row.conversation : [])),
   );
+  const waits = model.stored.some((other) => other.above === job && other.open && !other.isSuccessor);
   world.request(
     () => callerOf(world, by).call("cancel", { id: job.row!.id }),
     () => {
@@ -160,6 +161,7 @@ function cancel(world: World, { on, by }: Move): void {
   );
   if (core.journal.jobs.get(job.row!.id)!.cancelledAt === null) return;
   job.stopReason ??= `${on} had been cancelled`;
+  job.cancelledWhileWaiting ||= waits;
   if (by !== undefined) job.delivered ||= "perhaps";
 }
 

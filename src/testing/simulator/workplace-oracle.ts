@@ -112,11 +112,11 @@ export class WorkplaceOracle {
     const { changes, recordFailure } = row!.settings;
     const last = this.#model.stored.findLast((other) => other.continued === job) ?? job;
     const { apply, applied, applyError } = row!.settings;
-    const hasCompleted = last.row!.status === "completed" && row!.cancelledAt === null;
+    const hasCompleted = last.row!.status === "completed";
     if (apply && !row!.settings.handedTo)
       this.#demand(
         "truth",
-        hasCompleted ? (applied ?? applyError) : !applied || row!.cancelledAt,
+        hasCompleted ? (applied ?? applyError) : !applied,
         `${name} was applied against its outcome`,
       );
     this.#demand(

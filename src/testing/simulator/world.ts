@@ -15,6 +15,7 @@ import type { RunningPhase } from "./fake-workplaces.ts";
 import { Crash, Defect } from "./faults.ts";
 import { isNamed, Model, type ModelJob } from "./model.ts";
 import { Oracle } from "./oracle.ts";
+import { demandOneOutcome } from "./outcome-oracle.ts";
 import { SimulatedCore } from "./simulated-core.ts";
 
 export const COMPLETED = { status: "completed", stopReason: "end_turn" } as const;
@@ -188,6 +189,7 @@ export class World {
     oracle.atEnd(events.flat());
     oracle.demand("stop", this.#waiting === 0, "a request is never answered");
     oracle.demand("stop", core.supervisor.conversations.size === 0, "a conversation's machines are never stopped");
+    if (model.stored.length > 0) await demandOneOutcome(model, core, events.flat(), oracle.demand.bind(oracle));
   }
 
   finish(agent: FakeAgent): void {

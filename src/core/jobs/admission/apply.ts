@@ -88,7 +88,11 @@ function validateSandbox(
 function noteHandOver(step: Step, caller: Caller, from: string, to: string): void {
   const { handsOver } = caller;
   if (!handsOver) refuseWhileWorking(caller, from);
-  storeFacts(step, (handsOver ?? step.journal.jobs.latestOf(from)!).id, { handedTo: to });
+  const { id, settings } = step.journal.jobs.get(handsOver?.id ?? "") ?? step.journal.jobs.latestOf(from)!;
+  const { handedTo } = settings;
+  if (handedTo !== undefined && step.journal.conversations.get(handedTo))
+    throw invalid(`${handedTo} has taken over from ${from} already. Send that one a prompt, or hand it over in turn.`);
+  storeFacts(step, id, { handedTo: to });
   handsOver?.notice(`${handsOver.row.agent} has met its usage limit, so ${to} takes over.`);
 }
 
@@ -120,6 +124,7 @@ export function admitJob(step: Step, caller: Caller, resolved: Resolved, prepare
     setUp,
     sandbox,
     attended: attended || undefined,
+    wasQueued: services.conversations.get(existing?.id ?? "")?.current ? true : undefined,
     // A sandbox that has nothing to do should leave no process and no placeholder in the user's checkout.
     parkWhenSettled: request.park ?? (sandbox && !parent?.settings.sandbox && !attended),
     cost: agent.price ? consentTo(agent.price, request.prompt, asker) : undefined,

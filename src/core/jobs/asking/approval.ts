@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import type { PermissionRequest } from "../../../../adapters/agents/adapter.ts";
 import { type ApprovalCommand, approvalMachine, type Verdict } from "../../../../machines/approval.ts";
 import type { Approval, GrantScope } from "../../../../machines/domain/approval.ts";
+import { NOBODY } from "../../../../machines/domain/question.ts";
 import { labelOf } from "../../../text/label.ts";
 import { describeScopes } from "../../policy/grants.ts";
 import type { Ruling } from "../../policy/ruling.ts";
@@ -9,7 +10,7 @@ import type { Operation } from "../../runtime/actor.ts";
 import type { Step } from "../../runtime/step.ts";
 import type { LiveApproval, LiveJob } from "../live/live-job.ts";
 import { amendConversation } from "../store-job.ts";
-import { type AskingServices, holdClocks, noteDenial, rootConversationOf } from "./asking.ts";
+import { type AskingServices, failInTheEnd, holdClocks, noteDenial, rootConversationOf } from "./asking.ts";
 
 export interface Asker {
   /** Is called in the step that gives the verdict. */
@@ -110,6 +111,8 @@ function storeVerdict(step: Step, job: LiveJob, asked: Approval, { answer, by, a
   if (answer !== "deny") return;
   jobs.update(job.id, { denied: jobs.get(job.id)!.denied + 1 });
   noteDenial(step, job, { summary: asked.summary, by, reason });
+  // A verdict says whether the work stands without changed tests, and programs try many hosts that they can do without.
+  if (by === NOBODY.there && asked.kind !== "tests" && asked.host === undefined) failInTheEnd(step, job, asked.summary);
 }
 
 function grant(step: Step, job: LiveJob, scopes: readonly GrantScope[]): void {

@@ -1,5 +1,6 @@
 // What approvals and questions have in common.
 import type { Denial } from "../../../../machines/domain/approval.ts";
+import { nobodyToAsk } from "../../../../machines/domain/job-endings.ts";
 import { runsOwnWork } from "../../../../machines/job-parts/setup.ts";
 import { activityLine, revealed } from "../../../text/safe.ts";
 import type { Step } from "../../runtime/step.ts";
@@ -30,9 +31,20 @@ export function holdClocks(asker: LiveJob, hold: boolean): void {
 
 export const rootConversationOf = ({ lineage }: LiveJob): string => lineage.at(-1)!.row.conversation;
 
+const short = (text: string): string => activityLine(revealed(text.slice(0, 4096)), WIDTH);
+
+/** An agent may say that it is done all the same, and so may each agent above it. */
+export function failInTheEnd(step: Step, asker: LiveJob, summary: string): void {
+  const deniedUnasked = short(summary);
+  for (const { id, row, actor } of asker.lineage) {
+    if (row.origin === "report" || actor.snapshot.context.deniedUnasked) continue;
+    storeFacts(step, id, { deniedUnasked });
+    actor.send({ type: "deniedUnasked", outcome: nobodyToAsk(deniedUnasked) });
+  }
+}
+
 /** Keeps the latest few on each job above, and on the root conversation, so that a list can show them at no cost. */
 export function noteDenial(step: Step, asker: LiveJob, { summary, by, reason }: Denial): void {
-  const short = (text: string): string => activityLine(revealed(text.slice(0, 4096)), WIDTH);
   const denial = { summary: short(summary), by, ...(reason !== undefined && { reason: short(reason) }) };
   const withIt = (denials: readonly Denial[] = []): Denial[] => [...denials, denial].slice(-KEPT_DENIALS);
   const [{ jobs, conversations }, root] = [step.journal, rootConversationOf(asker)];

@@ -1,8 +1,10 @@
+// Which job a piece of work has come to, after resumes and hand-overs.
 import { type ConversationRow, restingState } from "../../../../adapters/journal/conversations.ts";
 import { ancestry, type JobRow } from "../../../../adapters/journal/jobs.ts";
 import type { WorkspaceRow } from "../../../../adapters/journal/workspaces.ts";
 import type { JournalReader } from "../../runtime/step.ts";
-// Which job a piece of work has come to, after resumes and hand-overs.
+import { outcomeOfWork } from "../outcome.ts";
+import { standingOf } from "./held.ts";
 
 /** The job's reports, and its successors at a limit with theirs. Below a job, only these share its depth. */
 export const continuationsIn = (subtree: readonly JobRow[], { id, depth }: JobRow): JobRow[] =>
@@ -19,14 +21,14 @@ export function continuedBy(journal: JournalReader, row: JobRow): JobRow {
 
 /** No later job has gone on from where this one stopped. */
 export function isLatest(journal: JournalReader, { id, conversation, settings }: JobRow): boolean {
-  return settings.handedTo === undefined && journal.jobs.latestOf(conversation)?.id === id;
+  return settings.handedTo === undefined && standingOf(journal, conversation).last?.id === id;
 }
 
-export function isResumable(journal: JournalReader, row: JobRow, continuations: readonly JobRow[]): boolean {
-  const { status, error } = continuations.at(-1) ?? row;
+export function isResumable(journal: JournalReader, row: JobRow, subtree: readonly JobRow[]): boolean {
+  const { status, error } = outcomeOfWork(row, subtree);
   // A request that its agent cannot take would only be refused again.
   if (!row.settled || status === "completed" || error?.code === "usage.invalid") return false;
-  const inCharge = inChargeOf(row, continuations);
+  const inCharge = inChargeOf(row, continuationsIn(subtree, row));
   return restingState(journal.conversations.get(inCharge.conversation)!) === "open" && isLatest(journal, inCharge);
 }
 

@@ -1,25 +1,21 @@
+// `resume`: a new job that goes on where another has stopped.
 import type { JobRow } from "../../../../adapters/journal/jobs.ts";
 import { textOf } from "../../../../machines/domain/content.ts";
 import { isCutOff } from "../../../../machines/domain/usage-limit.ts";
-// `resume`: a new job that goes on where another has stopped.
 import { invalid } from "../../policy/invalid.ts";
-import type { JournalReader } from "../../runtime/step.ts";
 import type { StartRequest } from "../admission/fitness.ts";
-import type { Caller } from "../caller.ts";
+import { type Caller, ownerOf } from "../caller.ts";
 import { findJob } from "../lookup.ts";
+import { outcomeOfWork } from "../outcome.ts";
 import { describeResult, isReportable } from "../report.ts";
-import { outcomeOf, type ViewSources } from "../views.ts";
+import type { ViewSources } from "../views.ts";
 import { carryOver } from "./carry-over.ts";
 import { continuationsIn, continuedBy, inChargeOf, isLatest } from "./chain.ts";
 import { goOnPrompt } from "./go-on-prompt.ts";
+import { standingOf } from "./held.ts";
 
 /** By this key, a job is resumed once however many ask. */
 const keyFor = ({ id }: JobRow): string => `agentctl resume ${id}`;
-
-function standingOf(journal: JournalReader, row: JobRow) {
-  const continuations = continuationsIn(journal.jobs.subtree(row), row);
-  return { inCharge: inChargeOf(row, continuations), outcome: outcomeOf(continuations.at(-1) ?? row) };
-}
 
 /** Those that the job has delegated, and whose results its agent has not been given. */
 function untoldResults(services: ViewSources, row: JobRow): string[] {
@@ -68,10 +64,13 @@ export function resolveResume(caller: Caller, asked: StartRequest): JobRow | Sta
     throw invalid(
       "A resume stays in its job's conversation and happens once, so it takes no agent, conversation or key.",
     );
-  const named = continuedBy(journal, findJob(caller, asked.resume!));
+  const found = continuedBy(journal, findJob(caller, asked.resume!));
+  const { last, held } = standingOf(journal, found.conversation);
+  const named = held.some(({ id }) => id === found.id) ? last! : found;
   for (let row = named; ;) {
     if (!row.settled) return row;
-    const { inCharge, outcome } = standingOf(journal, row);
+    const subtree = journal.jobs.subtree(row);
+    const [inCharge, outcome] = [inChargeOf(row, continuationsIn(subtree, row)), outcomeOfWork(row, subtree)];
     const { id, conversation, owner, settings } = inCharge;
     const next = journal.jobs.withKey(owner, keyFor(inCharge));
     if (next) row = next;
@@ -86,4 +85,12 @@ export function resolveResume(caller: Caller, asked: StartRequest): JobRow | Sta
       );
     else return requestToResume(caller, inCharge, outcome.error?.code ?? outcome.status, asked);
   }
+}
+
+/** The request for the next of the follow-ups that are held in the conversation, while the job before it lives. */
+export function nextFollowUp(caller: Caller, conversation: string, asked: StartRequest): StartRequest | undefined {
+  const { last, held } = standingOf(caller.services.journal, conversation);
+  const next = held.find(({ owner }) => owner === ownerOf(caller));
+  if (!next || last!.settled || last!.cut) return undefined;
+  return requestToResume(caller, next, "job.held", { ...asked, prompt: [], schema: undefined });
 }
