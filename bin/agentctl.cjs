@@ -1,7 +1,8 @@
 #!/usr/bin/env node
 "use strict";
 
-if (parseInt(process.versions.node, 10) >= 24) require("./load.cjs").load("cli");
+const [major, minor] = process.versions.node.split(".").map(Number);
+if (major > 24 || (major === 24 && minor >= 7)) require("./load.cjs").load("cli");
 else rerun();
 
 function rerun() {

@@ -6,17 +6,20 @@ const fs = require("fs");
 const os = require("os");
 const path = require("path");
 
-const REQUIRED = 24;
+/** Before 24.7, Node's SQLite binds no numbered parameter. */
+const [MAJOR, MINOR] = [24, 7];
+const REQUIRED = MAJOR + "." + MINOR;
 const windows = process.platform === "win32";
 const executable = windows ? "node.exe" : path.join("bin", "node");
 
 /** Where the set-up script puts the Node that it gets from conda-forge. */
 function cachedPrefix() {
-  return path.join(process.env.XDG_CACHE_HOME || path.join(os.homedir(), ".cache"), "agentctl", "node" + REQUIRED);
+  return path.join(process.env.XDG_CACHE_HOME || path.join(os.homedir(), ".cache"), "agentctl", "node" + MAJOR);
 }
 
 function isRecent(version) {
-  return parseInt(String(version).replace(/^v/, ""), 10) >= REQUIRED;
+  const [major, minor = MINOR] = String(version).replace(/^v/, "").split(".").map(parseFloat);
+  return major > MAJOR || (major === MAJOR && minor >= MINOR);
 }
 
 function works(node) {
@@ -66,4 +69,4 @@ function findNode() {
   throw new Error(`AGENTCTL_NODE names ${chosen}, which is not Node ${REQUIRED} or newer. Correct it or unset it.`);
 }
 
-module.exports = { REQUIRED, cachedPrefix, findNode };
+module.exports = { MAJOR, REQUIRED, cachedPrefix, findNode };

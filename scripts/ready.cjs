@@ -6,7 +6,7 @@ const { spawnSync } = require("child_process");
 const { createHash } = require("crypto");
 const fs = require("fs");
 const path = require("path");
-const { REQUIRED, cachedPrefix, findNode } = require("../bin/find-node.cjs");
+const { MAJOR, REQUIRED, cachedPrefix, findNode } = require("../bin/find-node.cjs");
 
 const root = path.join(__dirname, "..");
 const sources = ["machines", "adapters", "src", "package.json", "package-lock.json", "tsdown.config.js"];
@@ -41,9 +41,9 @@ function nodeFromConda() {
     "--override-channels",
     "-c",
     "conda-forge",
-    `nodejs=${REQUIRED}`,
+    `nodejs=${MAJOR}`,
   ];
-  step(`getting Node ${REQUIRED} from conda-forge`, conda, args);
+  step(`getting Node ${MAJOR} from conda-forge`, conda, args);
   return findNode();
 }
 

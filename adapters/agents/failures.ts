@@ -66,6 +66,8 @@ const BY_STATUS: Readonly<Record<number, Cause>> = {
   529: "overloaded",
 };
 
+const BY_CODE: Readonly<Record<number, Cause>> = { [RPC.usageLimit]: "quota", [RPC.overloaded]: "overloaded" };
+
 function causeOf(words: string, { cause, status }: FailureFacts): Cause {
   if (cause) return cause;
   if (status !== undefined) return BY_STATUS[status] ?? "other";
@@ -79,8 +81,10 @@ export function refusal(who: Who, error: unknown, facts: FailureFacts = {}): Fai
   if (error.code === RPC.authRequired) return authRequired(who, said(error));
   // Gemini passes on the HTTP status as its code.
   const status = error.code > 0 ? error.code : facts.status;
-  const cause = who.quirks.causeOf?.(error.data) ?? facts.cause;
-  return modelFailure(who, said(error) + (error.code > 0 ? ` (${error.code})` : ""), { ...facts, status, cause });
+  const cause = BY_CODE[error.code] ?? who.quirks.causeOf?.(error.data) ?? facts.cause;
+  const named = new Date(isRecord(error.data) && typeof error.data.resetsAt === "string" ? error.data.resetsAt : NaN);
+  const resetsAt = Number.isNaN(named.getTime()) ? facts.resetsAt : named;
+  return modelFailure(who, said(error) + (error.code > 0 ? ` (${error.code})` : ""), { status, cause, resetsAt });
 }
 
 /** An agent's own account of why its model could not answer. Its words decide only where it gives no facts. */

@@ -1,12 +1,13 @@
 import { type Money, sumMoney } from "../../machines/domain/money.ts";
-import { addTokens, type ContextWindow, NO_TOKENS, type Tokens, type Usage } from "../../machines/domain/usage.ts";
+import { addTokens, type ContextWindow, NO_TOKENS, type Tokens, UNNAMED_MODEL, type Usage } from "../../machines/domain/usage.ts";
 import type { Host } from "./adapter.ts";
 import type { Totals } from "./usage-meter.ts";
 
 type ByModel = Map<string, Tokens>;
 
 function add(counts: ByModel, model: string | undefined, tokens: Tokens, times = 1): void {
-  if (model !== undefined) counts.set(model, addTokens(counts.get(model) ?? NO_TOKENS, tokens, times));
+  model ??= UNNAMED_MODEL;
+  counts.set(model, addTokens(counts.get(model) ?? NO_TOKENS, tokens, times));
 }
 
 /** Vendors differ in whether their count of input has the cached tokens in it. */

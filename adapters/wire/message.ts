@@ -6,6 +6,8 @@ export const RPC = {
   internal: -32603,
   authRequired: -32000,
   notFound: -32002,
+  usageLimit: -32003,
+  overloaded: -32004,
 } as const;
 
 export class RpcError extends Error {

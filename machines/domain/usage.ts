@@ -49,3 +49,6 @@ export function sumUsage(usages: readonly Usage[]): Usage {
     ...(usages.some(({ estimated }) => estimated) && { estimated: true }),
   };
 }
+
+/** Stands for the model of tokens that come with none. */
+export const UNNAMED_MODEL = "";

@@ -1,7 +1,9 @@
 import { describe, expect, test } from "vitest";
-import { modelFailure } from "../../adapters/agents/failures.ts";
+import { modelFailure, refusal } from "../../adapters/agents/failures.ts";
 import { UsageMeter } from "../../adapters/agents/usage-meter.ts";
+import { RpcError } from "../../adapters/wire/message.ts";
 import { sumMoney } from "../../machines/domain/money.ts";
+import { UNNAMED_MODEL } from "../../machines/domain/usage.ts";
 import { estimate } from "../../src/core/policy/model-prices.ts";
 
 test.for([
@@ -28,7 +30,27 @@ describe("an estimate", () => {
   test.for(["no-such-model", "constructor"])("leaves %s unpriced", (model) =>
     expect(estimate(new Map([[model, tokens]]), { modelPrices: {} })).toEqual({ unknownModels: [model] }),
   );
+
+  test.for([
+    ["gpt-99", "gpt-6-astra"],
+    ["claude-opus-99", "claude-opus-4-1"],
+    ["no-such-model", "claude-opus-4-1"],
+    [UNNAMED_MODEL, "claude-opus-4-1"],
+  ])("for a budget takes %j to cost as much as %s", ([model, dearest]) =>
+    expect(estimate(new Map([[model, tokens]]), { modelPrices: {} }, true).nanos / 1e9).toBe(dollars(dearest)),
+  );
 });
+
+test.for([
+  [-32003, { resetsAt: "2030-01-02T03:04:05Z" }, { code: "agent.quota", resetsAt: "2030-01-02T03:04:05.000Z" }],
+  [-32003, { resetsAt: "soon" }, { code: "agent.quota" }],
+  [-32004, undefined, { code: "agent.overloaded" }],
+])("ACP's error %i with %j is %j", ([code, data, failure]) =>
+  expect(refusal({ agent: "fake", quirks: {} }, new RpcError(code, "No.", data))).toEqual({
+    ...failure,
+    message: expect.stringContaining("No."),
+  }),
+);
 
 test.for([
   ["The file quota.ts has a 401 in it", { status: 500 }, "agent.failed"],

@@ -42,9 +42,10 @@ describe.for(["claude", "codex"])("%s under a budget", (agent) => {
   });
 });
 
-test("a model with no known price stays unpriced, and a run with a budget says so before any work", async ({ w }) => {
-  await withRealAgents(w, {});
-  const { data } = await w.json("run", "codex", "hello", "--budget", "1");
-  expect(data.usage).toMatchObject({ own: { cost: null }, unpriced: 1 });
+test("a model with no known price stays unpriced, but under a budget counts as its vendor's dearest", async ({ w }) => {
+  await withRealAgents(w, { spend: Array(8).fill({ shell: "true", tokens }) });
+  expect((await w.json("run", "codex", "hello")).data.usage).toMatchObject({ own: { cost: null }, unpriced: 1 });
+  const { error, data } = await w.json("run", "codex", "spend", "--budget", "0.3");
+  expect([error.code, data.usage.own.estimated]).toEqual(["limit.budget", true]);
   expect((await eventsOf(w, data.id))[1].text).toContain(`The model ${MODELS.codex} has no known price`);
 });

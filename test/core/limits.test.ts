@@ -194,7 +194,7 @@ describe("cost", () => {
 
   test("that is not reported is said not to bind", async ({ w }) => {
     expect((await w.run("run", "fake", "hi", "--budget", "1")).stderr).toContain(
-      "fake reported no cost in US dollars, so the budget cannot bind",
+      "fake reported neither tokens nor a cost in US dollars, so the budget cannot bind",
     );
   });
 });

@@ -91,10 +91,10 @@ describe("installed outside the checkout", () => {
 
 describe("started by an older Node", () => {
   /** Only this process is told that it is old. The one that it starts is not. */
-  function underOldNode(w, env) {
+  function underOldNode(w, env, version = "20.0.0") {
     const disguise = w.write(
       "old.cjs",
-      'Object.defineProperty(process, "version", { value: "v20.0.0" }); Object.defineProperty(process.versions, "node", { value: "20.0.0" });',
+      `Object.defineProperty(process, "version", { value: "v${version}" }); Object.defineProperty(process.versions, "node", { value: "${version}" });`,
     );
     return w.start(["rnu"], {
       program: [process.execPath, "--require", disguise, BIN],
@@ -106,15 +106,16 @@ describe("started by an older Node", () => {
   test("it runs itself again under AGENTCTL_NODE, one on PATH, or a version manager's", async ({ w }) => {
     expect(await underOldNode(w, { AGENTCTL_NODE: process.execPath })).toMatchObject(RAN);
     expect(await underOldNode(w, { PATH: dirname(process.execPath) })).toMatchObject(RAN);
-    mkdirSync(join(w.folder, ".nvm/versions/node/v24.1.0/bin"), { recursive: true });
-    symlinkSync(process.execPath, join(w.folder, ".nvm/versions/node/v24.1.0/bin/node"));
+    mkdirSync(join(w.folder, ".nvm/versions/node/v24.11.0/bin"), { recursive: true });
+    symlinkSync(process.execPath, join(w.folder, ".nvm/versions/node/v24.11.0/bin/node"));
     expect(await underOldNode(w)).toMatchObject(RAN);
   });
 
   test("it says what it needs", async ({ w }) => {
     expect((await underOldNode(w)).stderr).toMatch(
-      /^agentctl: Node 24 is needed, and this is v20\.0\.0.*AGENTCTL_NODE.*\n$/,
+      /^agentctl: Node 24\.7 is needed, and this is v20\.0\.0.*AGENTCTL_NODE.*\n$/,
     );
+    expect((await underOldNode(w, {}, "24.6.0")).stderr).toContain("Node 24.7 is needed, and this is v24.6.0");
     expect((await underOldNode(w, { AGENTCTL_NODE: "/bin/true" })).stderr).toContain("/bin/true, which is not Node 24");
   });
 });

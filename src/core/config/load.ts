@@ -126,6 +126,10 @@ function withPresets(plugins: readonly Plugin[], entries: Config["agents"]): Con
   return Object.fromEntries(agents);
 }
 
+/** A `chosen` config has none of the user's permissions, but what they have forbidden stays so. */
+export const learnedRules = (file: string, chosen: string | null, root: string): Rule[] =>
+  adoptedRules(file, root).filter(({ action }) => chosen === null || action === "deny");
+
 /** Read anew for each request, so an edit applies to the next one. `chosen` replaces the user's file and must exist. */
 export function loadConfig({ file, inline }: ConfigSource, chosen: string | null, root: string): Config {
   const source = chosen ?? (file !== null && lstatSync(file, { throwIfNoEntry: false }) ? file : null);
@@ -138,7 +142,7 @@ export function loadConfig({ file, inline }: ConfigSource, chosen: string | null
   const approve = inline.approve ?? trusted?.approve ?? user.approve ?? "ask";
   const limits = { ...DEFAULT_LIMITS, ...given(user.limits, trusted?.limits, inline.limits) };
   const projectRules = project.rules?.filter(({ action }) => trusted || action === "deny") ?? [];
-  const learned = chosen === null && file !== null ? adoptedRules(file, root) : [];
+  const learned = file === null ? [] : learnedRules(file, chosen, root);
   const plugins = [
     ...(user.plugins ?? []).map((name) => loadPlugin(name, source!)),
     ...(found ? pluginsOf(found) : []),

@@ -1,7 +1,7 @@
 // Counts what one job uses over all its turns, and charges that to each budget above it.
 import { isDeepStrictEqual } from "node:util";
 import type { UsageDetails } from "../../../adapters/agents/adapter.ts";
-import { sumUsage, type Usage } from "../../../machines/domain/usage.ts";
+import { sumUsage, UNNAMED_MODEL, type Usage } from "../../../machines/domain/usage.ts";
 import { charged } from "../policy/cost.ts";
 import type { Estimate } from "../policy/model-prices.ts";
 import { dollarNanos, NO_USAGE, withEstimate } from "../policy/usage.ts";
@@ -12,6 +12,9 @@ const totalOf = ({ usage: { earlierTurns, thisTurn, estimate } }: LiveJob): Usag
   sumUsage([earlierTurns, withEstimate(thisTurn, estimate)]);
 
 const isUnderBudget = ({ lineage }: LiveJob): boolean => lineage.some(({ settings }) => settings.budget !== null);
+
+/** An agent with a price of its own is charged that. */
+export const needsEveryPrice = (job: LiveJob): boolean => isUnderBudget(job) && !job.settings.cost;
 
 /** In billionths of a US dollar, what the tree's budget has left once each job's price is paid. Null without a budget. */
 export function budgetLeftIn({ jobs }: JournalReader, root: LiveJob): number | null {
@@ -35,11 +38,13 @@ export function beginCountingAnew(job: LiveJob): void {
 
 function noteEstimate(job: LiveJob, { nanos, unknownModels }: Estimate): void {
   job.usage.estimate = nanos;
-  if (job.settings.cost || !isUnderBudget(job)) return;
+  if (!needsEveryPrice(job)) return;
   for (const model of unknownModels.filter((name) => !job.tree.unpricedModels?.has(name))) {
     (job.tree.unpricedModels ??= new Set()).add(model);
     job.notice(
-      `The model ${model} has no known price, so the budget counts only what ${job.row.agent} itself reports as its cost. Give the price under "modelPrices" in the config.`,
+      model === UNNAMED_MODEL
+        ? `${job.row.agent} does not name its model, so the budget counts it as the dearest. Name it with --model.`
+        : `The model ${model} has no known price, so the budget counts it as its vendor's dearest. Give the price under "modelPrices" in the config.`,
     );
   }
 }

@@ -34,6 +34,13 @@ function isThatFile(match: string, real: readonly string[], roots: readonly stri
   return new Set(real).size === 1 && roots.some((root) => real[0] === resolve(root, match));
 }
 
+/** A folder stands for all that is in it, and a name with no slash before its end is found at any depth. */
+function asInGitignore(match: string): string[] {
+  const glob = withSlashes(match).replace(/(?<=.)\/+$/, "");
+  const placed = glob.includes("/") || glob.startsWith("~") ? glob : `**/${glob}`;
+  return [match, placed, `${placed.replace(/\/$/, "")}/**`];
+}
+
 /** When in doubt, a deny rule matches. */
 export function denies({ kind, match, exact }: Rule, request: PermissionRequest, { roots, cwd }: Policy): boolean {
   const { command, title, input, paths } = request;
@@ -45,8 +52,9 @@ export function denies({ kind, match, exact }: Rule, request: PermissionRequest,
       : mayRun(command ?? title, leadingWords(match)!);
   const real = paths.map((path) => realPath(path, cwd));
   if (exact) return isThatFile(match, real, roots);
+  const globs = asInGitignore(match);
   return [...real, ...paths.map((path) => expandPath(path, cwd))].some((path) =>
-    globMatches(match, path, roots, IGNORES_CASE),
+    globs.some((glob) => globMatches(glob, path, roots, IGNORES_CASE)),
   );
 }
 

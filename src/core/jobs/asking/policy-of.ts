@@ -1,7 +1,7 @@
 import { type ApproveMode, type TaskGrant, tighter } from "../../../../machines/domain/approval.ts";
-import type { ConfigSource } from "../../config/load.ts";
+import { type ConfigSource, learnedRules } from "../../config/load.ts";
 import type { Rule } from "../../config/schema.ts";
-import { adoptedRules, rulesFolder } from "../../learning/files.ts";
+import { rulesFolder } from "../../learning/files.ts";
 import { realPathIfUsable } from "../../policy/paths.ts";
 import type { Policy } from "../../policy/policy.ts";
 import type { JournalReader } from "../../runtime/step.ts";
@@ -13,9 +13,10 @@ import { rootsOf } from "./roots.ts";
 
 /** The config's rules are those that the job began with. Learned ones are as they are now. */
 function currentRules({ file }: ConfigSource, { config, settings }: LiveJob): readonly Rule[] {
-  if (file === null || settings.configFile !== null) return config.rules;
+  if (file === null) return config.rules;
   try {
-    return [...config.rules.filter(({ name }) => name === undefined), ...adoptedRules(file, settings.root)];
+    const learned = learnedRules(file, settings.configFile, settings.root);
+    return [...config.rules.filter(({ name }) => name === undefined), ...learned];
   } catch {
     // A file that is half edited allows nothing, and still denies what it did.
     return config.rules.filter(({ name, action }) => name === undefined || action === "deny");

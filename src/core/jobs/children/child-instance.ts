@@ -25,7 +25,7 @@ import { askGate, recordRefusal } from "../asking/ask-gate.ts";
 import { HostGate } from "../asking/host-gate.ts";
 import { askUser } from "../asking/question.ts";
 import type { JobServices } from "../job-services.ts";
-import { noteMoreWork, noteUsage } from "../job-usage.ts";
+import { needsEveryPrice, noteMoreWork, noteUsage } from "../job-usage.ts";
 import type { Instance } from "../live/live-child.ts";
 import type { LiveJob } from "../live/live-job.ts";
 import { OwnWorkOwners } from "../live/own-work.ts";
@@ -185,7 +185,7 @@ export class ChildInstance implements Instance {
   #noteUsage(usage: Partial<Usage>, details: UsageDetails = {}): void {
     const { job } = this;
     try {
-      const estimated = details.unpriced && estimate(details.unpriced, job.config);
+      const estimated = details.unpriced && estimate(details.unpriced, job.config, needsEveryPrice(job));
       this.#step((step) => noteUsage(step, job, usage, details, estimated));
       // A cost may trail its turn. One that keeps rising once the job has settled is nobody's.
       if (usage.cost && job.actor.snapshot.status === "done" && this.#trailingCosts++ > 0) this.#noteStrayWork();
