@@ -30,7 +30,7 @@ export const claude: Preset = {
   protocol: "acp",
   command: "claude-agent-acp",
   npmPackage: "@agentclientprotocol/claude-agent-acp",
-  tested: "0.101.0",
+  tested: "0.117.1",
   takes: ["model", "effort"],
   sandbox: claudeNeeds,
   quirks: {

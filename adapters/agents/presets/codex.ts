@@ -59,7 +59,7 @@ export const codex: Preset = {
   protocol: "acp",
   command: "codex-acp",
   npmPackage: "@agentclientprotocol/codex-acp",
-  tested: "2.13.0",
+  tested: "2.14.1",
   takes: ["model", "effort"],
   sandbox: askingCodexNeeds,
   quirks: {
