@@ -53,12 +53,12 @@ async function authorshipsOf(git: OwnConfig, revisions: readonly string[], known
 /** Where `head` has left the history of `start`, as by a reset. An amend or a rebase drops nothing. */
 export async function fallenBackTo(git: OwnConfig, head: string, start: string): Promise<string | undefined> {
   const [shared] = await git.lines(["merge-base", head, start], { tolerates: 1 });
-  if (shared === undefined || shared === start) return undefined;
-  const [[ofStart], others] = await Promise.all([
-    authorshipsOf(git, [start], [head]),
-    authorshipsOf(git, [head], [start]),
-  ]);
-  return others.some(({ authorship }) => authorship === ofStart!.authorship) ? undefined : shared;
+  if (shared === start) return undefined;
+  const [users, own] = await Promise.all([authorshipsOf(git, [start], [head]), authorshipsOf(git, [head], [start])]);
+  const authorships = new Set(own.map(({ authorship }) => authorship));
+  const kept = users.filter(({ authorship }) => authorships.has(authorship));
+  // Once the very first commit is amended, the two share none.
+  return kept[0]?.oid === start ? undefined : (shared ?? kept.at(-1)?.oid);
 }
 
 /** The commits that `tips` reach, and that `head` seems to have in an amended form. The newest comes first. */

@@ -18,6 +18,7 @@ describe("when the agent drops the user's last commit", () => {
     "git reset -q --soft HEAD~",
     "git reset -q HEAD~; git stash -u",
     "git checkout -q HEAD~",
+    "git reset -q --hard HEAD~; git commit -q --amend -m Root",
   ])("by %s, that is no work", async (command, { w }) => {
     committed(w);
     await work(w, `${command}; ${edit("a", 2, "two")}; git commit -qam Work`, "--apply");
