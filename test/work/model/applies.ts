@@ -5,7 +5,22 @@ import { tokensIn } from "./checkout.ts";
 import { checkWrite, none, without } from "./rules.ts";
 import { branchOf } from "./turns.ts";
 
-function judgeApply({ project }, work, before, { paths, marked = [] }) {
+/** New work stays out with a file from which the user has taken an apply's change, if the apply says so. */
+function declinedLines(work, before, source, notes) {
+  const named =
+    notes
+      .find((note) => note.startsWith("Left out"))
+      ?.split(": ")[1]
+      .split(", ") ?? [];
+  const isTakenOut = (name) => {
+    const [had, { gained, lost } = {}] = [tokensIn([before[name]]), work.changed.get(name)];
+    if (!gained) return !tokensIn([source[name]]).isDisjointFrom(work.arrived.difference(tokensIn(before)));
+    return !gained.isSubsetOf(had) || !lost.isDisjointFrom(had);
+  };
+  return tokensIn(named.filter(isTakenOut).map((name) => source[name]));
+}
+
+function judgeApply({ project }, work, before, { paths, marked = [], notes = [] }) {
   const [after, source, standing] = [project.files(), work.checkout.files(), work.standing()];
   const [had, has] = [tokensIn(before), tokensIn(after)];
   const takenOut = work.arrived.difference(had);
@@ -22,9 +37,11 @@ function judgeApply({ project }, work, before, { paths, marked = [] }) {
     marked,
     source,
   });
-  const due = paths ? standing.intersection(named) : standing.difference(takenOut);
+  const declined = declinedLines(work, before, source, notes);
+  const due = paths ? standing.intersection(named) : without(standing, takenOut, declined);
   none(due.difference(has), "lines of the agent's that an apply did not bring");
   work.arrived = without(work.arrived, had.difference(has)).union(has.difference(had));
+  work.noteApply(before, after);
   work.reverted = work.reverted.difference(has);
   work.displaced = work.displaced.union(had.difference(has));
 }
@@ -39,7 +56,7 @@ export async function apply(run, work) {
   if (!result) return;
   const hasMoved = project.isRebasing() || (work.beganOn && branchOf(project) !== work.beganOn);
   if (hasMoved && !options.force) expect(project.files(), "an apply on another branch or in a rebase").toEqual(before);
-  else judgeApply(run, work, before, { ...options, marked: result.marked });
+  else judgeApply(run, work, before, { ...options, marked: result.marked, notes: result.notes });
   if (result.marked.length === 0) return;
   story.push(`  user: keeps both sides of ${result.marked.join()}`);
   keepBothSides(project, result.marked);

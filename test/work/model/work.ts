@@ -1,4 +1,4 @@
-import { tokenList } from "./checkout.ts";
+import { tokenList, tokensIn } from "./checkout.ts";
 
 /** What the model knows of one conversation. All of its sets hold tokens. */
 export class Work {
@@ -16,6 +16,8 @@ export class Work {
   reverted = new Set();
   /** The user had committed them when the worktree took in commits, so they may be there as the user's. */
   shared = new Set();
+  /** For each of the user's files, what it has `gained` and `lost` by all applies together. */
+  changed = new Map();
   /** What the worktree had when it was discarded. */
   discarded;
 
@@ -28,6 +30,15 @@ export class Work {
   adopt = (tokens) => void (this.adopted = this.adopted.union(new Set(tokens)));
 
   share = (committed) => void (this.shared = this.written.intersection(committed));
+
+  noteApply(before, after) {
+    for (const name of Object.keys({ ...before, ...after }).filter((one) => before[one] !== after[one])) {
+      const [had, has] = [tokensIn([before[name]]), tokensIn([after[name]])];
+      const [come, gone] = [has.difference(had), had.difference(has)];
+      const { gained = come, lost = gone } = this.changed.get(name) ?? {};
+      this.changed.set(name, { gained: gained.difference(gone).union(come), lost: lost.difference(come).union(gone) });
+    }
+  }
 
   /** The agent makes the changes of this patch its own. */
   copy(patch, largeFiles) {
