@@ -125,18 +125,34 @@ export async function replay(
   return twinOf(head);
 }
 
+/** The user's edits as they change a commit with the edits `own`. Each side's edit follows the other's rename. */
+async function usersEditsOver(git: OwnConfig, own: readonly Edit[], users: readonly Edit[]): Promise<Edit[]> {
+  const [ofAgent, ofUser] = [byPath(own), byPath(users)];
+  const renamesIn = (edits: readonly Edit[], others: readonly Edit[]) =>
+    newNamesOf(
+      git,
+      edits,
+      others.flatMap(({ path, after }) => (after ? path : [])),
+    );
+  const [byAgent, byUser] = await Promise.all([renamesIn(own, users), renamesIn(users, own)]);
+  const oldNames = new Map([...byUser].flatMap(([from, to]) => (ofAgent.has(to) ? [] : [[to, from] as const])));
+  const edits: Edit[] = [];
+  for (const { path: name, after: theirs } of users) {
+    const [path, oldName] = [byAgent.get(name) ?? name, oldNames.get(name)];
+    const [base, edit] = [ofUser.get(oldName ?? name)!.before, ofAgent.get(oldName ?? path)];
+    const ours = edit ? edit.after : base;
+    edits.push({ path, before: ours, after: await mergeFavouring(git, { base, ours, theirs }, "theirs") });
+  }
+  return edits;
+}
+
 /** Puts the commits on top of `tip`, which wins each conflict. Returns the new head. */
 export async function rebase(git: OwnConfig, start: string, head: string, tips: readonly string[], tip: string) {
   let parent = tip;
   for (const commit of await commitsOf(git, ["--first-parent", head], [start, ...tips])) {
     const upstream = await upstreamOf(git, commit.oid, start, tips);
     const [own, users] = await Promise.all([commit.oid, tip].map((to) => editsBetween(git, upstream, to)));
-    const [inCommit, edits] = [byPath(own!), [] as Edit[]];
-    for (const { path, before: base, after: theirs } of users!) {
-      const ours = inCommit.has(path) ? inCommit.get(path)!.after : base;
-      edits.push({ path, before: ours, after: await mergeFavouring(git, { base, ours, theirs }, "theirs") });
-    }
-    const tree = await treeWith(git, commit.tree, edits);
+    const tree = await treeWith(git, commit.tree, await usersEditsOver(git, own!, users!));
     if ((await editsBetween(git, parent, tree)).length > 0) parent = await rewritten(git, commit, tree, [parent]);
   }
   return parent;

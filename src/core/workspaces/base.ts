@@ -177,12 +177,13 @@ async function shiftOf(workspace: OpenWorkspace, { own, upstream, behind, keepsU
     moved,
     own.uncommitted.flatMap(({ path, after }) => (after ? path : [])),
   );
-  // A rebase takes uncommitted lines along to the file's new name, and an update does not.
+  // A rebase or an update takes uncommitted lines along to the file's new name, and a checkout does not.
   const oldNames = new Map([...renamed].map(([from, to]) => [to, from]));
   const mayBeGone = new Set([...uncommitted.map(({ path }) => path), ...oldNames.keys()]);
   for (const path of started.keys()) {
     const oldName = (first.get(prefix + path) ? undefined : oldNames.get(path)) ?? path;
-    const [base, ours, file] = [started.get(oldName)!, first.get(prefix + oldName)!, now.get(prefix + path)!];
+    const [base, ours] = [started.get(oldName)!, first.get(prefix + oldName)!];
+    const file = now.get(prefix + path) ?? now.get(prefix + oldName)!;
     const [before, after] = [certain.get(path)!, committed.get(path)!];
     // A soft reset or an amend drops a commit, and leaves what it had in the files.
     const theirs = isSame(before, after) || (await hasSomeOf(store, file, { before, after })) ? after : before;

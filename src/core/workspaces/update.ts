@@ -14,6 +14,7 @@ import { rebase } from "../../../adapters/git/replay.ts";
 import { unfinishedIn } from "../../../adapters/git/repository.ts";
 import { messageOf } from "../../../machines/domain/failure.ts";
 import { invalid } from "../policy/invalid.ts";
+import { acrossRenames } from "./across-renames.ts";
 import { noteStanding } from "./applies.ts";
 import { type Shift, shiftAt } from "./base.ts";
 import { changedFileOf } from "./changed-files.ts";
@@ -37,7 +38,7 @@ export async function update(workspace: OpenWorkspace): Promise<Updated> {
   const unfinished = unfinishedIn(git.repository);
   if (unfinished)
     throw invalid(`The worktree of ${handle} is in the middle of ${unfinished}. Have its agent finish that first.`);
-  const { first, now, positions, shift } = await readPresentWork(workspace);
+  const { first, now, positions, shift, changes: work } = await readPresentWork(workspace);
   const [{ own, head, upstream, behind }, result] = [positions[0]!, { conversation: handle, branch, commit: tip }];
   if (head === undefined) throw invalid(`The worktree of ${handle} is on a branch with no commit.`);
   const { given, follows, marked = [], cutFromCommits = [] } = workspace.record;
@@ -57,10 +58,11 @@ export async function update(workspace: OpenWorkspace): Promise<Updated> {
   const atFirst = await versionsIn(store, first.tree, new Set([...shift.keys(), ...wanted.keys()]));
   const at = (base: Shift, file: GitPath): Version => (base.has(file) ? base : atFirst).get(file)!;
   const edits = [...atFirst.keys()].map((file) => ({ path: file, before: at(shift, file), after: at(wanted, file) }));
-  const changes = await changesOf(store, edits.filter(differs));
+  const { changes, conflicts: ofNames } = acrossRenames(await changesOf(store, edits.filter(differs)), work);
   const plan = await planMerge(store, path, changes, { labels: [handle, branch] });
   const to = await rebase(git, behind ?? own.start!, head, workspace.record.tips, tip);
-  const inConflict = plan.conflicts.map((conflict) => conflict.path);
+  const conflicts = [...plan.conflicts, ...ofNames];
+  const inConflict = conflicts.map((conflict) => conflict.path);
   const isUsers = (edit: Edit): boolean =>
     own.uncommitted.some((one) => one.path === edit.path && isSame(one.after, edit.after));
   const committed = (await editsBetween(git, upstream, head)).flatMap((edit) => (isUsers(edit) ? [] : edit.path));
@@ -83,7 +85,7 @@ export async function update(workspace: OpenWorkspace): Promise<Updated> {
   return {
     ...result,
     files: (await changesOf(store, plan.edits)).map(changedFileOf),
-    conflicts: plan.conflicts.map((conflict) => ({ ...conflict, path: shownPath(conflict.path) })),
+    conflicts: conflicts.map((conflict) => ({ ...conflict, path: shownPath(conflict.path) })),
     notes,
   };
 }

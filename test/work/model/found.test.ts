@@ -154,3 +154,40 @@ describe("a rename does not bring back", () => {
     expect(read(w, "newer")).toBe("one\n");
   });
 });
+
+describe("an update across a rename", () => {
+  async function updated(w, agents, users) {
+    const { worktree } = await work(w, `${agents}; git commit -qam Work`, "--worktree");
+    sh(w, `${users}; git commit -qm Later --date 2020-01-01`);
+    const { conflicts } = (await w.json("update", "fake-1")).data;
+    return { conflicts, status: sh(w, "git status --short", worktree.path), ...worktree };
+  }
+
+  test.for([
+    ["the agent's", `${edit("a", 2, "two")}; git mv a moved`, `${edit("a", 9, "nine")}; git add a`],
+    ["the user's", edit("a", 2, "two"), `${edit("a", 9, "nine")}; git add a; git mv a moved`],
+  ])("of %s has both edits in the files and on the branch", async ([, agents, users], { w }) => {
+    project(w);
+    const { conflicts, status, branch } = await updated(w, agents, users);
+    expect([conflicts, status, await diffOf(w)]).toEqual([[], "", ["-2", "+two"]]);
+    expect(sh(w, `git ls-tree --name-only ${branch}`)).toBe("b\nmoved");
+    expect(`${sh(w, `git show ${branch}:moved`)}\n`).toBe(numbered({ 2: "two", 9: "nine" }));
+  });
+
+  test("takes the user's uncommitted lines along, and keeps them off the branch", async ({ w }) => {
+    project(w);
+    sh(w, edit("a", 11, "mine"));
+    const { status, branch, path } = await updated(w, edit("a", 2, "two"), "git mv a moved");
+    expect([status, sh(w, "grep mine moved", path), await diffOf(w)]).toEqual(["", "mine", ["-2", "+two"]]);
+    expect(`${sh(w, `git show ${branch}:moved`)}\n`).toBe(numbered({ 2: "two" }));
+  });
+
+  test.for([
+    ["git mv a theirs", "git mv a mine", "theirs"],
+    ["git mv a theirs", "git rm -q a", "theirs"],
+    ["git rm -q a", "git mv a mine", "a"],
+  ])("has a conflict between %s and %s", async ([agents, users, path], { w }) => {
+    project(w);
+    expect((await updated(w, agents, users)).conflicts).toEqual([path]);
+  });
+});
