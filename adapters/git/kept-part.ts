@@ -35,11 +35,16 @@ export const tellingLinesOf = (text: string): Set<string> =>
       .filter((line) => /[\w\x80-\xff]/.test(line)),
   );
 
-/** Whether a text has a line that only this change brings. If it brings none, whether the text lacks one that it removes. */
-async function hasTraceOf(store: Store, file: Version, { before, after }: FileChange): Promise<boolean> {
-  if (![file, before ?? file, after].every(isPlainFile)) return false;
+async function textsOf(store: Store, file: Version, { before, after }: FileChange): Promise<string[] | undefined> {
+  if (![file, before ?? file, after].every(isPlainFile)) return undefined;
   const texts = await contentsOf(store, [file, before, after]);
-  if (texts.some((text) => text.includes("\0"))) return false;
+  return texts.some((text) => text.includes("\0")) ? undefined : texts;
+}
+
+/** Whether a text has a line that only this change brings. If it brings none, whether the text lacks one that it removes. */
+async function hasTraceOf(store: Store, file: Version, change: FileChange): Promise<boolean> {
+  const texts = await textsOf(store, file, change);
+  if (!texts) return false;
   const [now, old, changed] = texts.map(tellingLinesOf) as [Set<string>, Set<string>, Set<string>];
   const added = changed.difference(old);
   return added.size > 0 ? !added.isDisjointFrom(now) : !old.difference(changed).isSubsetOf(now);
@@ -48,11 +53,11 @@ async function hasTraceOf(store: Store, file: Version, { before, after }: FileCh
 export const hasSomeOf = async (store: Store, file: Version, change: FileChange): Promise<boolean> =>
   (await hasChange(store, file, change)) || hasTraceOf(store, file, change);
 
-/** `before`, with as much of the change as the file has. */
-export async function keptPartOf(store: Store, file: Version, change: FileChange): Promise<Version> {
+/** `before`, with as much of the change as the file has. If it `hadAll` since the drop, a hunk that is edited and not just taken back is kept. */
+export async function keptPartOf(store: Store, file: Version, change: FileChange, hadAll: boolean): Promise<Version> {
   const { before, after } = change;
   if (isSame(before, after) || (await hasChange(store, file, change))) return after;
-  if (!(await hasTraceOf(store, file, change))) return before;
+  if (!(await (hadAll ? textsOf : hasTraceOf)(store, file, change))) return before;
   async function linesOf(version: Version) {
     const [[text], hunks] = await Promise.all([contentsOf(store, [version]), hunksOf(store, version, file)]);
     const all = text!.split(/(?<=\n)/);
@@ -62,11 +67,12 @@ export async function keptPartOf(store: Store, file: Version, change: FileChange
     return { all, keptIn };
   }
   const [older, newer, hunks] = await Promise.all([linesOf(before), linesOf(after), hunksOf(store, before, after)]);
-  const parts = hunks.flatMap(({ old, now }, index) => [
-    ...newer.all.slice(hunks[index - 1]?.now.end ?? 0, now.start),
-    ...older.keptIn(old),
-    ...newer.keptIn(now),
-  ]);
+  const parts = hunks.flatMap(({ old, now }, index) => {
+    const [olds, news] = [older.keptIn(old), newer.keptIn(now)];
+    const isEdited = hadAll && olds.length === 0 && (news.length > 0 || old.end > old.start);
+    const lines = isEdited ? newer.all.slice(now.start, now.end) : [...olds, ...news];
+    return [...newer.all.slice(hunks[index - 1]?.now.end ?? 0, now.start), ...lines];
+  });
   const text = parts.concat(newer.all.slice(hunks.at(-1)?.now.end ?? 0)).join("");
   return { mode: after!.mode, oid: await storeContent(store, text) };
 }

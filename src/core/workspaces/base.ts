@@ -6,6 +6,7 @@ import {
   compareTrees,
   type Edit,
   editsBetween,
+  isPlainFile,
   isSame,
   isSubmodule,
   newNamesOf,
@@ -36,6 +37,8 @@ export interface Position {
   /** An older one, if it has dropped or amended that. Only its files tell what is left of the commits between. */
   readonly behind?: string;
   readonly keepsUncommitted: boolean;
+  /** The agent's oldest commit, if there was uncommitted work. After a soft reset, that work is in it. */
+  readonly oldestOwn?: string;
 }
 
 /** The snapshots of the new workspace, and of the present one. */
@@ -66,7 +69,7 @@ async function positionOf(
   const commits =
     head && uncommitted.length > 0 ? await commitsOf(git, [head], [...(start ? [start] : []), ...tips]) : [];
   const keepsUncommitted = uncommitted.length === 0 || commits.some(({ isBase }) => isBase);
-  const position = { own, head, upstream, keepsUncommitted };
+  const position = { own, head, upstream, keepsUncommitted, oldestOwn: commits[0]?.oid };
   // To take a submodule to an older commit is work.
   if (own.folder !== "" || head === undefined || start === undefined) return position;
   const amended = (await amendedIn(git, head, start, tips)).find((commit) => !ownCommits.includes(commit));
@@ -148,7 +151,8 @@ async function laterVersionsOf({ store }: OpenWorkspace, trees: Trees, paths: re
   return versions;
 }
 
-async function shiftOf(workspace: OpenWorkspace, { own, upstream, behind, keepsUncommitted }: Position, trees: Trees) {
+async function shiftOf(workspace: OpenWorkspace, position: Position, trees: Trees) {
+  const { own, upstream, behind, keepsUncommitted, oldestOwn } = position;
   const [{ store }, prefix] = [workspace, prefixOf(own)];
   const shift = new Map<GitPath, Version>();
   if (upstream === own.start && behind === undefined && keepsUncommitted) return shift;
@@ -180,6 +184,13 @@ async function shiftOf(workspace: OpenWorkspace, { own, upstream, behind, keepsU
   // A rebase or an update takes uncommitted lines along to the file's new name, and a checkout does not.
   const oldNames = new Map([...renamed].map(([from, to]) => [to, from]));
   const mayBeGone = new Set([...uncommitted.map(({ path }) => path), ...oldNames.keys()]);
+  const inOldest = await versionsIn(git, oldestOwn!, oldestOwn ? uncommitted.map(({ path }) => path) : []);
+  const recommitted = await asOnDisk(
+    workspace,
+    own,
+    [...inOldest].filter(([, one]) => isPlainFile(one)),
+    [first, now],
+  );
   for (const path of started.keys()) {
     const oldName = (first.get(prefix + path) ? undefined : oldNames.get(path)) ?? path;
     const [base, ours] = [started.get(oldName)!, first.get(prefix + oldName)!];
@@ -188,9 +199,11 @@ async function shiftOf(workspace: OpenWorkspace, { own, upstream, behind, keepsU
     // A soft reset or an amend drops a commit, and leaves what it had in the files.
     const theirs = isSame(before, after) || (await hasSomeOf(store, file, { before, after })) ? after : before;
     const withAll = await mergeFavouring(store, { base, ours, theirs }, "theirs");
+    const hadAll =
+      recommitted.has(path) && (await hasChange(store, recommitted.get(path)!, { before: base, after: ours }));
     shift.set(
       prefix + path,
-      mayBeGone.has(path) ? await keptPartOf(store, file, { before: theirs, after: withAll }) : withAll,
+      mayBeGone.has(path) ? await keptPartOf(store, file, { before: theirs, after: withAll }, hadAll) : withAll,
     );
   }
   return shift;

@@ -104,6 +104,17 @@ describe("after a soft reset of the user's uncommitted work", () => {
     await work(w, `git reset -q --soft HEAD~; ${edit("a", "two", "2")}; ${edit("a", 6, "six")}`, "--worktree");
     expect(await diffOf(w)).toEqual(["-6", "+six"]);
   });
+
+  test.for([
+    ["an edit of their line is work", edit("a", "mine", "better"), ["-mine", "+better"]],
+    ["so is its deletion", "sed -i /mine/d a", ["-mine"]],
+    ["to take it back is none", "git checkout -q main -- a", []],
+  ])("and a commit, %s", async ([, command, lines], { w }) => {
+    project(w);
+    sh(w, edit("a", 11, "mine"));
+    await work(w, `git reset -q --soft HEAD~; git commit -qm All; ${command}`, "--worktree");
+    expect(await diffOf(w)).toEqual(lines);
+  });
 });
 
 describe("the user's uncommitted lines stay off the branch", () => {
