@@ -69,7 +69,12 @@ export async function revert(run, work) {
   if (!(await run.request(title, (agents) => agents.apply(work.id, options)))) return;
   checkWrite(before, run.project.files(), { mayLose: work.arrived, mayGain: work.displaced, mayRepeat: work.removed });
   const has = run.project.tokens();
-  work.reverted = work.reverted.union(tokensIn(before).difference(has));
+  // The apply is taken back as a whole, also what the user had taken out of it already.
+  work.reverted = work.reverted.union(
+    tokensIn(before)
+      .union(work.applies.pop() ?? new Set())
+      .difference(has),
+  );
   work.arrived = work.arrived.union(has.difference(tokensIn(before)).intersection(work.written));
 }
 

@@ -106,14 +106,14 @@ describe("after a soft reset of the user's uncommitted work", () => {
   });
 
   test.for([
-    ["an edit of their line is work", edit("a", "mine", "better"), ["-mine", "+better"]],
-    ["so is its deletion", "sed -i /mine/d a", ["-mine"]],
-    ["to take it back is none", "git checkout -q main -- a", []],
+    ["an edit of their line is work", edit("a", "mine", "better"), "-mine +better"],
+    ["so is its deletion", "sed -i /mine/d a", "-mine"],
+    ["to take it back is none", "git checkout -q main -- a", ""],
   ])("and a commit, %s", async ([, command, lines], { w }) => {
     project(w);
     sh(w, edit("a", 11, "mine"));
     await work(w, `git reset -q --soft HEAD~; git commit -qm All; ${command}`, "--worktree");
-    expect(await diffOf(w)).toEqual(lines);
+    expect((await diffOf(w)).join(" ")).toBe(lines);
   });
 });
 

@@ -18,6 +18,8 @@ export class Work {
   shared = new Set();
   /** For each of the user's files, what it has `gained` and `lost` by all applies together. */
   changed = new Map();
+  /** What each apply has brought that has not been reverted. */
+  applies = [];
   /** What the worktree had when it was discarded. */
   discarded;
 
@@ -32,7 +34,9 @@ export class Work {
   share = (committed) => void (this.shared = this.written.intersection(committed));
 
   noteApply(before, after) {
-    for (const name of Object.keys({ ...before, ...after }).filter((one) => before[one] !== after[one])) {
+    const names = Object.keys({ ...before, ...after }).filter((name) => before[name] !== after[name]);
+    if (names.length > 0) this.applies.push(tokensIn(after).difference(tokensIn(before)));
+    for (const name of names) {
       const [had, has] = [tokensIn([before[name]]), tokensIn([after[name]])];
       const [come, gone] = [has.difference(had), had.difference(has)];
       const { gained = come, lost = gone } = this.changed.get(name) ?? {};
