@@ -1,6 +1,6 @@
-import { changesOf, differs, type Edit, editsOf } from "../../../adapters/git/changes.ts";
+import { type Change, changesOf, differs, type Edit, editsOf } from "../../../adapters/git/changes.ts";
 import { findCheckout } from "../../../adapters/git/find-checkout.ts";
-import { type Conflict, type MergePlan, planMerge } from "../../../adapters/git/merge.ts";
+import { type Conflict, type MergeOptions, type MergePlan, planMerge } from "../../../adapters/git/merge.ts";
 import { type GitPath, shownPath } from "../../../adapters/git/paths.ts";
 import { unfinishedIn } from "../../../adapters/git/repository.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
@@ -86,22 +86,18 @@ async function planFor(
     before: isNamed && takenOut ? before : brought,
     after,
   });
-  async function planOf(wanted: readonly FileStanding[], options = settlingOf(order)) {
-    const changes = await changesOf(store, wanted.map(editFor).filter(differs));
-    const all = { ...options, labels: ["yours", handle], renamesNeedTheirFile: !isNamed } as const;
-    return { changes, plan: await planMerge(store, top, changes, all) };
-  }
+  const planOf = (changes: readonly Change[], options: MergeOptions) =>
+    planMerge(store, top, changes, { ...options, labels: ["yours", handle], renamesNeedTheirFile: !isNamed });
   const wanted = files.filter((file) => differs(editFor(file)));
-  const rejected = isNamed ? [] : wanted.filter(({ putBack }) => putBack);
-  const { plan } =
-    rejected.length > 0 ? await planOf(rejected, { markers: false, favour: undefined }) : { plan: undefined };
-  const staysOut = new Set(plan?.conflicts.map(({ path }) => path));
-  const gone = new Set(rejected.filter(({ before, after }) => !before && !after).map(({ path }) => path));
-  // A new file that the user has deleted stays out under another name too.
-  for (const { from, path } of gone.size > 0 ? await changesOf(store, wanted.map(editFor)) : [])
-    if (gone.has(from!)) staysOut.add(from!).add(path);
+  const all = await changesOf(store, wanted.map(editFor));
+  // The two names of a renamed file come or stay out together.
+  const touching = (paths: ReadonlySet<GitPath>) => all.filter(({ from, path }) => paths.has(path) || paths.has(from!));
+  const rejected = touching(new Set(wanted.flatMap(({ path, putBack }) => (putBack && !isNamed ? path : []))));
+  const conflicts = rejected.length > 0 ? (await planOf(rejected, {})).conflicts : [];
+  const staysOut = new Set(editsOf(touching(new Set(conflicts.map(({ path }) => path)))).map(({ path }) => path));
+  const changes = all.filter(({ path }) => !staysOut.has(path));
   const brought = wanted.filter(({ path }) => !staysOut.has(path));
-  return { brought, staysOut, ...(await planOf(brought)) };
+  return { brought, staysOut, changes, plan: await planOf(changes, settlingOf(order)) };
 }
 
 async function resultOf(

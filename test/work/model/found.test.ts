@@ -154,6 +154,14 @@ describe("a rename does not bring back", () => {
     expect(Object.keys(filesIn(w.cwd))).toEqual(["b", "mine", "theirs"]);
   });
 
+  test("a change that the user has taken out, in a second copy of the file", async ({ w }) => {
+    project(w);
+    await work(w, edit("a", 2, "two"), "--apply");
+    sh(w, "git checkout a");
+    await goOn(w, "git mv a moved", "--apply");
+    expect(filesIn(w.cwd)).toEqual({ b: numbered(), moved: numbered() });
+  });
+
   test("a new file that the user has taken out", async ({ w }) => {
     project(w);
     await work(w, "echo one > new", "--apply");
