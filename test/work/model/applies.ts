@@ -31,7 +31,7 @@ function judgeApply({ project }, work, before, { paths, marked = [], notes = [] 
   const offered = work.written.union(work.adopted).union(work.displaced);
   checkWrite(before, after, {
     mayLose: work.removed.union(withdrawn),
-    mayGain: paths ? offered.union(whole) : offered.difference(takenOut.difference(work.reverted)),
+    mayGain: paths ? offered.union(whole) : offered.difference(takenOut.difference(work.mayReturn)),
     // Both sides may have kept a line in resolving one conflict, each in another place.
     mayRepeat: work.adopted.intersection(had),
     marked,
@@ -42,7 +42,7 @@ function judgeApply({ project }, work, before, { paths, marked = [], notes = [] 
   none(due.difference(has), "lines of the agent's that an apply did not bring");
   work.arrived = without(work.arrived, had.difference(has)).union(has.difference(had));
   work.noteApply(before, after);
-  work.reverted = work.reverted.difference(has);
+  work.mayReturn = work.mayReturn.difference(has);
   work.displaced = work.displaced.union(had.difference(has));
 }
 
@@ -70,7 +70,7 @@ export async function revert(run, work) {
   checkWrite(before, run.project.files(), { mayLose: work.arrived, mayGain: work.displaced, mayRepeat: work.removed });
   const has = run.project.tokens();
   // The apply is taken back as a whole, also what the user had taken out of it already.
-  work.reverted = work.reverted.union(
+  work.mayReturn = work.mayReturn.union(
     tokensIn(before)
       .union(work.applies.pop() ?? new Set())
       .difference(has),

@@ -12,8 +12,8 @@ export class Work {
   arrived = new Set();
   /** Taken from the user's checkout by an apply or an undo. */
   displaced = new Set();
-  /** Taken from it by `--revert`. The contract leaves open whether a plain apply brings these again. */
-  reverted = new Set();
+  /** Taken from it by `--revert`, or adopted after they arrived. The contract leaves open whether a plain apply brings these again. */
+  mayReturn = new Set();
   /** The user had committed them when the worktree took in commits, so they may be there as the user's. */
   shared = new Set();
   /** For each of the user's files, what it has `gained` and `lost` by all applies together. */
@@ -29,7 +29,11 @@ export class Work {
 
   write = (token) => void this.written.add(token);
   remove = (tokens) => void (this.removed = this.removed.union(new Set(tokens)));
-  adopt = (tokens) => void (this.adopted = this.adopted.union(new Set(tokens)));
+
+  adopt(tokens) {
+    this.adopted = this.adopted.union(new Set(tokens));
+    this.mayReturn = this.mayReturn.union(this.arrived.intersection(new Set(tokens)));
+  }
 
   share = (committed) => void (this.shared = this.written.intersection(committed));
 
