@@ -18,7 +18,7 @@ export function keepBothSides(checkout, names) {
 }
 
 /** What a person or an agent does in a checkout. `intent` hears which lines they write, remove or adopt on purpose. */
-export function actsIn(checkout, { random, story, variant, next }, author, intent = NOTHING) {
+export function actsIn(checkout, { random, story, variant, next, replaced }, author, intent = NOTHING) {
   const tell = (text) => story.push(`  ${author}: ${text}`);
   function git(...args) {
     const worked = checkout.tries(...args);
@@ -41,7 +41,10 @@ export function actsIn(checkout, { random, story, variant, next }, author, inten
       const at = random.below(lines.length + 1 - removes);
       const added = adds ? [newLine(text.includes("\r") ? "\r\n" : "\n")] : [];
       const removed = tokenList(lines.splice(at, removes, ...added).join());
-      intent.remove(removed);
+      const earlier = removed.flatMap((token) => replaced.get(token) ?? []);
+      for (const token of tokenList(added.join())) replaced.set(token, [...removed, ...earlier]);
+      // The files cannot tell this from a hard reset and an edit of the line that was there before.
+      intent.remove(intent.hasResetSoftly ? [...removed, ...earlier] : removed);
       checkout.write(name, lines.join(""));
       tell(`${name}:${at + 1} -[${removed.join()}] +[${added.join().trim()}]`);
     });
@@ -93,7 +96,10 @@ export function actsIn(checkout, { random, story, variant, next }, author, inten
     amend: () => commitAll("--amend"),
     stash: () => git("stash", ...random.pick([[], ["-u"]])),
     pop: () => git("stash", "pop") || resolve(),
-    reset: () => git("reset", random.pick(["--hard", "--hard", "--mixed", "--soft"]), random.pick(["HEAD", "HEAD~"])),
+    reset() {
+      const [mode, to] = [random.pick(["--hard", "--hard", "--mixed", "--soft"]), random.pick(["HEAD", "HEAD~"])];
+      if (git("reset", mode, to) && mode !== "--hard" && to !== "HEAD") intent.hasResetSoftly = true;
+    },
     clean: () => git("clean", "-fd"),
     configure: () => git("config", "model.author", author),
     prune: () => git("reflog", "expire", "--expire-unreachable=now", "--all") && git("gc", "--prune=now"),

@@ -1,5 +1,6 @@
 import { expect } from "vitest";
 import { keepBothSides } from "./acts.ts";
+import { tokenList } from "./checkout.ts";
 import { checkDiff, everythingIn, none } from "./rules.ts";
 
 /** For a command that leaves the user's files as they are. */
@@ -38,6 +39,11 @@ export async function update(run, work) {
       const marked = updated.conflicts;
       run.story.push(`  ${work.author}: keeps both sides of ${marked.join()}`);
       work.adopt(keepBothSides(checkout, marked));
+      // It has been told of the user's change to a file that it has deleted, and keeps to that.
+      for (const name of marked.filter((one) => !checkout.has(one)))
+        work.remove(
+          tokenList(run.project.withLargeFiles(checkout.git("log", "-p", "--format=", updated.commit, "--", name))),
+        );
       checkout.git("add", "-A");
       checkout.tries("merge", "--continue");
     });

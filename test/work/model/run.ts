@@ -22,6 +22,8 @@ export class Run {
   works = [];
   /** The tokens that the user has ever had on a branch. */
   committed = new Set();
+  /** For a token, those in whose place it was written. */
+  replaced = new Map();
   #serial = 0;
 
   constructor({ project, variant, supervisor, random, story }) {

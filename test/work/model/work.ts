@@ -20,6 +20,8 @@ export class Work {
   changed = new Map();
   /** What each apply has brought that has not been reverted. */
   applies = [];
+  /** Its agent has dropped a commit and kept the files. */
+  hasResetSoftly = false;
   /** What the worktree had when it was discarded. */
   discarded;
 
