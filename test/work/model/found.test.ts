@@ -18,6 +18,7 @@ describe("when the agent drops the user's last commit", () => {
     "git reset -q --soft HEAD~",
     "git reset -q HEAD~; git stash -u",
     "git checkout -q HEAD~",
+    "git reset -q --hard HEAD~; git commit -q --amend -m Root",
   ])("by %s, that is no work", async (command, { w }) => {
     committed(w);
     await work(w, `${command}; ${edit("a", 2, "two")}; git commit -qam Work`, "--apply");
@@ -103,6 +104,17 @@ describe("after a soft reset of the user's uncommitted work", () => {
     await work(w, `git reset -q --soft HEAD~; ${edit("a", "two", "2")}; ${edit("a", 6, "six")}`, "--worktree");
     expect(await diffOf(w)).toEqual(["-6", "+six"]);
   });
+
+  test.for([
+    ["an edit of their line is work", edit("a", "mine", "better"), "-mine +better"],
+    ["so is its deletion", "sed -i /mine/d a", "-mine"],
+    ["to take it back is none", "git checkout -q main -- a", ""],
+  ])("and a commit, %s", async ([, command, lines], { w }) => {
+    project(w);
+    sh(w, edit("a", 11, "mine"));
+    await work(w, `git reset -q --soft HEAD~; git commit -qm All; ${command}`, "--worktree");
+    expect((await diffOf(w)).join(" ")).toBe(lines);
+  });
 });
 
 describe("the user's uncommitted lines stay off the branch", () => {
@@ -142,6 +154,14 @@ describe("a rename does not bring back", () => {
     expect(Object.keys(filesIn(w.cwd))).toEqual(["b", "mine", "theirs"]);
   });
 
+  test("a change that the user has taken out, in a second copy of the file", async ({ w }) => {
+    project(w);
+    await work(w, edit("a", 2, "two"), "--apply");
+    sh(w, "git checkout a");
+    await goOn(w, "git mv a moved", "--apply");
+    expect(filesIn(w.cwd)).toEqual({ b: numbered(), moved: numbered() });
+  });
+
   test("a new file that the user has taken out", async ({ w }) => {
     project(w);
     await work(w, "echo one > new", "--apply");
@@ -151,5 +171,42 @@ describe("a rename does not bring back", () => {
     expect(applied.notes).toEqual([expect.stringMatching(/^Left out.*: newer$/)]);
     await w.run("apply", "fake-1", "newer");
     expect(read(w, "newer")).toBe("one\n");
+  });
+});
+
+describe("an update across a rename", () => {
+  async function updated(w, agents, users) {
+    const { worktree } = await work(w, `${agents}; git commit -qam Work`, "--worktree");
+    sh(w, `${users}; git commit -qm Later --date 2020-01-01`);
+    const { conflicts } = (await w.json("update", "fake-1")).data;
+    return { conflicts, status: sh(w, "git status --short", worktree.path), ...worktree };
+  }
+
+  test.for([
+    ["the agent's", `${edit("a", 2, "two")}; git mv a moved`, `${edit("a", 9, "nine")}; git add a`],
+    ["the user's", edit("a", 2, "two"), `${edit("a", 9, "nine")}; git add a; git mv a moved`],
+  ])("of %s has both edits in the files and on the branch", async ([, agents, users], { w }) => {
+    project(w);
+    const { conflicts, status, branch } = await updated(w, agents, users);
+    expect([conflicts, status, await diffOf(w)]).toEqual([[], "", ["-2", "+two"]]);
+    expect(sh(w, `git ls-tree --name-only ${branch}`)).toBe("b\nmoved");
+    expect(`${sh(w, `git show ${branch}:moved`)}\n`).toBe(numbered({ 2: "two", 9: "nine" }));
+  });
+
+  test("takes the user's uncommitted lines along, and keeps them off the branch", async ({ w }) => {
+    project(w);
+    sh(w, edit("a", 11, "mine"));
+    const { status, branch, path } = await updated(w, edit("a", 2, "two"), "git mv a moved");
+    expect([status, sh(w, "grep mine moved", path), await diffOf(w)]).toEqual(["", "mine", ["-2", "+two"]]);
+    expect(`${sh(w, `git show ${branch}:moved`)}\n`).toBe(numbered({ 2: "two" }));
+  });
+
+  test.for([
+    ["git mv a theirs", "git mv a mine", "theirs"],
+    ["git mv a theirs", "git rm -q a", "theirs"],
+    ["git rm -q a", "git mv a mine", "a"],
+  ])("has a conflict between %s and %s", async ([agents, users, path], { w }) => {
+    project(w);
+    expect((await updated(w, agents, users)).conflicts).toEqual([path]);
   });
 });

@@ -1,4 +1,4 @@
-import { tokenList } from "./checkout.ts";
+import { tokenList, tokensIn } from "./checkout.ts";
 
 /** What the model knows of one conversation. All of its sets hold tokens. */
 export class Work {
@@ -12,10 +12,16 @@ export class Work {
   arrived = new Set();
   /** Taken from the user's checkout by an apply or an undo. */
   displaced = new Set();
-  /** Taken from it by `--revert`. The contract leaves open whether a plain apply brings these again. */
-  reverted = new Set();
+  /** Taken from it by `--revert`, or adopted after they arrived. The contract leaves open whether a plain apply brings these again. */
+  mayReturn = new Set();
   /** The user had committed them when the worktree took in commits, so they may be there as the user's. */
   shared = new Set();
+  /** For each of the user's files, what it has `gained` and `lost` by all applies together. */
+  changed = new Map();
+  /** What each apply has brought that has not been reverted. */
+  applies = [];
+  /** Its agent has dropped a commit and kept the files. */
+  hasResetSoftly = false;
   /** What the worktree had when it was discarded. */
   discarded;
 
@@ -25,9 +31,24 @@ export class Work {
 
   write = (token) => void this.written.add(token);
   remove = (tokens) => void (this.removed = this.removed.union(new Set(tokens)));
-  adopt = (tokens) => void (this.adopted = this.adopted.union(new Set(tokens)));
+
+  adopt(tokens) {
+    this.adopted = this.adopted.union(new Set(tokens));
+    this.mayReturn = this.mayReturn.union(this.arrived.intersection(new Set(tokens)));
+  }
 
   share = (committed) => void (this.shared = this.written.intersection(committed));
+
+  noteApply(before, after) {
+    const names = Object.keys({ ...before, ...after }).filter((name) => before[name] !== after[name]);
+    if (names.length > 0) this.applies.push(tokensIn(after).difference(tokensIn(before)));
+    for (const name of names) {
+      const [had, has] = [tokensIn([before[name]]), tokensIn([after[name]])];
+      const [come, gone] = [has.difference(had), had.difference(has)];
+      const { gained = come, lost = gone } = this.changed.get(name) ?? {};
+      this.changed.set(name, { gained: gained.difference(gone).union(come), lost: lost.difference(come).union(gone) });
+    }
+  }
 
   /** The agent makes the changes of this patch its own. */
   copy(patch, largeFiles) {
