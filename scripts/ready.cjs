@@ -33,16 +33,7 @@ function nodeFromConda() {
     (name) => run(name, ["--version"], { stdio: "ignore" }).status === 0,
   );
   if (!conda) return undefined;
-  const args = [
-    "create",
-    "-qy",
-    "-p",
-    cachedPrefix(),
-    "--override-channels",
-    "-c",
-    "conda-forge",
-    `nodejs=${MAJOR}`,
-  ];
+  const args = ["create", "-qy", "-p", cachedPrefix(), "--override-channels", "-c", "conda-forge", `nodejs=${MAJOR}`];
   step(`getting Node ${MAJOR} from conda-forge`, conda, args);
   return findNode();
 }

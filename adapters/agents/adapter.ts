@@ -1,4 +1,4 @@
-import type { ApprovalKind } from "../../machines/domain/approval.ts";
+import type { AgentRule, ApprovalKind } from "../../machines/domain/approval.ts";
 import type { ContentBlock, Offer } from "../../machines/domain/content.ts";
 import type { Update } from "../../machines/domain/events.ts";
 import type { Failure } from "../../machines/domain/failure.ts";
@@ -33,6 +33,10 @@ export interface Launch extends TurnSettings {
   /** What `saveSession` was last given, if an earlier child served this conversation. */
   readonly session: unknown;
   readonly hasDenyRules: boolean;
+  /** Those of its own settings, and of the agents above it. */
+  readonly rules: readonly AgentRule[];
+  /** The user's directory, for which `program.cwd` may be a worktree. */
+  readonly project: string;
   /** What a commit writes to, if the agent works in a checkout that we have made. */
   readonly gitFolders: readonly string[];
   /** The policy that its processes are confined by. */

@@ -1,5 +1,12 @@
 import { type Money, sumMoney } from "../../machines/domain/money.ts";
-import { addTokens, type ContextWindow, NO_TOKENS, type Tokens, UNNAMED_MODEL, type Usage } from "../../machines/domain/usage.ts";
+import {
+  addTokens,
+  type ContextWindow,
+  NO_TOKENS,
+  type Tokens,
+  UNNAMED_MODEL,
+  type Usage,
+} from "../../machines/domain/usage.ts";
 import type { Host } from "./adapter.ts";
 import type { Totals } from "./usage-meter.ts";
 

@@ -1,4 +1,4 @@
-import type { ApproveMode, Denial } from "../../machines/domain/approval.ts";
+import type { AgentRule, ApproveMode, Denial } from "../../machines/domain/approval.ts";
 import type { ContentBlock } from "../../machines/domain/content.ts";
 import type { Origin } from "../../machines/domain/events.ts";
 import type { Failure } from "../../machines/domain/failure.ts";
@@ -36,6 +36,8 @@ export interface JobSettings extends TurnSettings {
   readonly results?: readonly string[];
   /** For a report: its agent began the turn by itself, so it has no prompt to send. */
   readonly ownTurn?: boolean;
+  /** From the settings of its agent, and of those above it. */
+  readonly agentRules?: readonly AgentRule[];
   /** It was sent while its conversation was in a turn. */
   readonly wasQueued?: boolean;
   /** The first request in it or below it that was denied because nobody was there to ask. */

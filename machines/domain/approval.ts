@@ -106,3 +106,18 @@ export interface Approval {
   /** Who or what answered: `terminal`, `inbox`, `callback`, `unattended`, `timeout`, `mode ask`, `rule npm test`… */
   readonly answeredBy: string | null;
 }
+
+export const PATH_KINDS: readonly string[] = ["read", "edit", "delete", "move", "search"];
+
+/** What the user's settings for one agent deny, or want asked. It holds for that agent, and for all that it delegates to. */
+export interface AgentRule {
+  readonly agent: string;
+  /** As the user has written it. */
+  readonly name: string;
+  readonly action: "deny" | "ask";
+  readonly kind: ToolKind;
+  /** A glob, for a kind that has paths. */
+  readonly match?: string;
+  /** For the words of one command, the URL of a fetch, or the name of any other tool. */
+  readonly regex?: string;
+}

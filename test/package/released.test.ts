@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, globSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, beforeEach, describe, expect } from "vitest";
 import { VERSION } from "../../adapters/wire/version.ts";
@@ -149,7 +149,15 @@ describe.for(Object.entries(RELEASES))("release %s", ([number, commit]) => {
   });
 
   test("has types that today's can stand in for", async ({ w }) => {
-    const library = (folder, name) => JSON.stringify(join(folder, `dist/library/${name}.js`));
+    // The changelog names the two exceptions: the kind of approval `tests`, and `addAgent`.
+    const widened = join(release, "dist/library-with-tests");
+    mkdirSync(widened, { recursive: true });
+    for (const name of globSync("*.d.ts", { cwd: join(release, "dist/library") })) {
+      const types = readFileSync(join(release, "dist/library", name), "utf8");
+      writeFileSync(join(widened, name), types.replace('ToolKind | "launch"', '$& | "tests"'));
+    }
+    const library = (folder, name) =>
+      JSON.stringify(join(folder === ROOT ? join(ROOT, "dist/library") : widened, `${name}.js`));
     const given = ["Orchestrator", "Job", "JobHandle", "Conversation", "Event", "Approval", "Turn"];
     const taken = ["OrchestratorOptions", "ConnectOptions", "RunOptions", "SendOptions", "AgentConfig", "Adapter"];
     const fits = (type, from, to) => `export const to${type} = (value: ${from}.${type}): ${to}.${type} => value;`;

@@ -6,6 +6,7 @@ import { outcomeOf } from "../failures.ts";
 import { readEvents } from "../json-lines.ts";
 import { claudeSignals, ClaudeUsage } from "../presets/claude-signals.ts";
 import { GOVERNED_TOOLS, SUBAGENT_TOOLS, UNSEEN_TOOLS } from "../presets/claude.ts";
+import { trustsFolder } from "../presets/folder-trust.ts";
 import { flag, type Format, refusedCall, variablesOf } from "./format-contract.ts";
 
 const ALWAYS = [
@@ -81,7 +82,8 @@ export const claudeFormat: Format = {
   takesMcpServers: true,
   takesUrlServers: { http: true, sse: true },
 
-  args({ approve, model, effort, resume, tools, mcpServers, urlServers, systemPrompt }) {
+  args(invocation) {
+    const { approve, model, effort, resume, tools, mcpServers, urlServers, systemPrompt } = invocation;
     const started = [...mcpServers, ...(tools ? [tools] : [])].map(({ name, command, args }) => [
       name,
       { command, args },
@@ -101,6 +103,7 @@ export const claudeFormat: Format = {
         JSON.stringify({ mcpServers: Object.fromEntries([...started, ...urlServers.map(urlEntry)]) }),
       ),
       ...(approve === "all" ? [] : ["--strict-mcp-config"]),
+      ...(trustsFolder(invocation) ? [] : ["--setting-sources", "user"]),
       // Its output does not tell a subagent well enough to make a job of it.
       ...flag("--disallowedTools", [...SUBAGENT_TOOLS, ...UNSEEN_TOOLS].join(",")),
       ...flag("--model", model),

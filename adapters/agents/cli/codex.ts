@@ -5,6 +5,7 @@ import { commandResult } from "../command-result.ts";
 import { outcomeOf } from "../failures.ts";
 import { readEvents } from "../json-lines.ts";
 import { WAITS_FOR_TOOLS } from "../presets/codex.ts";
+import { foldersUpFrom, trustsFolder } from "../presets/folder-trust.ts";
 import { flag, type Format, refusedCall, variablesOf } from "./format-contract.ts";
 
 const KINDS = new Map<string, ToolKind>([
@@ -46,6 +47,12 @@ const Line = z.discriminatedUnion("type", [
 /** JSON's strings and arrays of strings are also TOML's. */
 const setting = (key: string, value: unknown): string[] => ["-c", `${key}=${JSON.stringify(value)}`];
 
+/** A key with a dot in it can be given only inside a table. */
+const untrustedSetting = (cwd: string): string =>
+  `projects={${foldersUpFrom(cwd)
+    .map((folder) => `${JSON.stringify(folder)}={trust_level="untrusted"}`)
+    .join()}}`;
+
 const commandFields = ({ command, args, env }: McpServer): object => ({
   command,
   args,
@@ -73,7 +80,7 @@ export const codexFormat: Format = {
   takesMcpServers: true,
   takesUrlServers: { http: true },
 
-  args: ({ program, approve, model, effort, resume, tools, mcpServers, urlServers, systemPrompt }) => [
+  args: ({ program, project, approve, model, effort, resume, tools, mcpServers, urlServers, systemPrompt }) => [
     ...(program.args.includes("exec") ? [] : ["exec"]),
     "--json",
     "--skip-git-repo-check",
@@ -81,6 +88,7 @@ export const codexFormat: Format = {
     approve === "all" ? "workspace-write" : "read-only",
     // A command that one of its rules allows would run outside the sandbox.
     ...(approve === "all" ? [] : ["--ignore-rules"]),
+    ...(trustsFolder({ approve, program, project }) ? [] : ["-c", untrustedSetting(program.cwd)]),
     ...setting("approval_policy", "never"),
     ...setting("approvals_reviewer", "user"),
     ...setting("allow_login_shell", false),

@@ -27,7 +27,7 @@ export interface Sink {
   finish(outcome: Outcome): void;
 }
 
-export type Invocation = Pick<Launch, "program" | "tools" | "mcpServers" | "urlServers" | "systemPrompt"> &
+export type Invocation = Pick<Launch, "program" | "project" | "tools" | "mcpServers" | "urlServers" | "systemPrompt"> &
   Omit<Turn, "prompt"> & {
     readonly host: Pick<Host, "file">;
     /** The agent's own id for the conversation, from an earlier turn. */
@@ -38,6 +38,7 @@ export type Invocation = Pick<Launch, "program" | "tools" | "mcpServers" | "urlS
 export interface Format {
   /** What follows the configured arguments. A mode maps to the tightest flags that match it. */
   args(invocation: Invocation): string[];
+  env?(invocation: Pick<Invocation, "approve" | "program" | "project">): Environment;
   /** The arguments pass on the system prompt. Otherwise it leads the first prompt. */
   readonly takesSystemPrompt?: boolean;
   readonly takesMcpServers?: boolean;

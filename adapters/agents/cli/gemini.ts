@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { outcomeOf } from "../failures.ts";
 import { readEvents } from "../json-lines.ts";
-import { policyArgs } from "../presets/gemini.ts";
+import { policyArgs, trustVariable } from "../presets/gemini.ts";
 import { tokensOf } from "../turn-usage.ts";
 import { flag, type Format, refusedCall } from "./format-contract.ts";
 
@@ -37,6 +37,7 @@ export const geminiFormat: Format = {
     ...flag("--model", model),
     ...(resume === undefined ? [] : ["--resume", resume]),
   ],
+  env: trustVariable,
 
   read(stdout, sink) {
     const { launch } = sink;

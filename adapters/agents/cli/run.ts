@@ -63,8 +63,9 @@ export class Run implements Sink {
     this.#model = turn.model ?? undefined;
     this.#usage = new TurnUsage(host);
     if (quirks.reportsNoCost && this.#model !== undefined) this.#usage.announce(this.#model);
-    const args = [...program.args, ...format.args({ ...launch, ...turn, resume })];
-    const env = { ...program.env, ...quirks.env?.(launch), ...serverEnvironment(launch) };
+    const invocation = { ...launch, ...turn, resume };
+    const args = [...program.args, ...format.args(invocation)];
+    const env = { ...program.env, ...quirks.env?.(launch), ...format.env?.(invocation), ...serverEnvironment(launch) };
     this.process = host.spawn({ ...program, args, env });
     const prompt =
       format.takesSystemPrompt || resume !== undefined ? turn.prompt : withSystemPrompt(launch, turn.prompt);

@@ -1,6 +1,8 @@
 import { isRecord } from "../../wire/message.ts";
 import { claudeNeeds } from "./claude-needs.ts";
+import { claudeRules, readRulesForClaude } from "./claude-rules.ts";
 import { claudeCause, claudeSignals, WANTED_MESSAGES } from "./claude-signals.ts";
+import { trustsFolder } from "./folder-trust.ts";
 import { type Preset, WHOLE_JOB } from "./preset.ts";
 
 /** The tools that run, write or fetch. An `ask` rule for them beats any `allow` rule of the user or the project. */
@@ -41,7 +43,8 @@ export const claude: Preset = {
     mode: () => "default",
     toolWait: WHOLE_JOB,
     env: () => WAITS_FOR_TOOLS,
-    sessionMeta: ({ tools }) => ({
+    ruleSources: claudeRules,
+    sessionMeta: ({ tools, rules, ...launch }) => ({
       claudeCode: {
         emitRawSDKMessages: WANTED_MESSAGES,
         options: {
@@ -49,9 +52,13 @@ export const claude: Preset = {
           // Each is a request with the whole context, for a hint that nobody sees.
           promptSuggestions: false,
           disallowedTools: [...UNSEEN_TOOLS, ...(tools ? [] : SUBAGENT_TOOLS)],
+          ...(!trustsFolder(launch) && { settingSources: ["user"] }),
           settings: {
             env: RETURNS_TO_DIRECTORY,
-            permissions: { ask: [...GOVERNED_TOOLS, ...SUBAGENT_TOOLS, "mcp__*"] },
+            permissions: {
+              ask: [...GOVERNED_TOOLS, ...SUBAGENT_TOOLS, "mcp__*", ...readRulesForClaude(rules, "ask")],
+              deny: readRulesForClaude(rules, "deny"),
+            },
             sandbox: { autoAllowBashIfSandboxed: false },
           },
         },

@@ -1,11 +1,12 @@
 import { hash } from "node:crypto";
-import { existsSync, mkdirSync, readdirSync } from "node:fs";
+import { mkdirSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { ensureLink } from "../../files/link.ts";
 import { MIB, readBoundedFile } from "../../files/read-file.ts";
 import { replaceFile } from "../../files/replace-file.ts";
 import type { Environment } from "../../process/which.ts";
 import { homeBy, type Place } from "./needs.ts";
+import { beginningWith, filesIn, type OwnRule, type RuleSources } from "./own-rules.ts";
 
 /** Starlark that declares each rule again, with `prompt` in place of `allow`. */
 const PRELUDE = `def asking_rule(pattern, decision = "allow", **rest):
@@ -20,11 +21,33 @@ function askingTwinOf(file: string): string {
   return PRELUDE + rules.replaceAll(/\bprefix_rule\b/g, "asking_rule");
 }
 
-function ruleFiles(configFolder: string): string[] {
-  const folder = join(configFolder, "rules");
-  if (!existsSync(folder)) return [];
-  return readdirSync(folder).flatMap((name) => (name.endsWith(".rules") ? join(folder, name) : []));
+const ruleFiles = (configFolder: string): string[] => filesIn(join(configFolder, "rules"), ".rules");
+
+const STRING = String.raw`"(?:[^"\\]|\\.)*"|'[^']*'`;
+const CALL = new RegExp(String.raw`^prefix_rule\(((?:${STRING}|#.*|[^"'()#])*)\)`, "gm");
+const LIST = new RegExp(String.raw`\[((?:${STRING}|\[(?:${STRING}|[\s,])*\]|[\s,])*)\]`);
+const ITEM = new RegExp(String.raw`${STRING}|\[(?:${STRING}|[\s,])*\]`, "g");
+
+/** The file is a program in Starlark, of which only the calls with literal arguments can be read. */
+function ownRulesIn(text: string): OwnRule[] {
+  const code = text.replaceAll(new RegExp(`(${STRING})|#.*`, "g"), "$1");
+  const rules = [...code.matchAll(CALL)].flatMap(([, args]): OwnRule[] => {
+    const decision = /["'](forbidden|prompt)["']/.exec(args!)?.[1];
+    const list = new RegExp(String.raw`(?:^\s*|\bpattern\s*=\s*)${LIST.source}\s*(?:,|$)`).exec(args!)?.[1];
+    const words = list?.match(ITEM)?.map((item) => item.match(new RegExp(STRING, "g"))!.map((one) => one.slice(1, -1)));
+    const name = words?.map((one) => one.join("|")).join(" ") ?? "a rule with a computed pattern";
+    return decision
+      ? [{ name, action: decision === "prompt" ? "ask" : "deny", scopes: words && [beginningWith(words)] }]
+      : [];
+  });
+  const isComputed = /["'](forbidden|prompt)["']/.test(code.replaceAll(CALL, ""));
+  return isComputed ? [...rules, { name: "a rule that is computed", action: "deny", scopes: undefined }] : rules;
 }
+
+export const codexRules: RuleSources = (place, folders) =>
+  [codexHomeOf(place), "/etc/codex", ...folders.map((folder) => join(folder, ".codex"))]
+    .flatMap(ruleFiles)
+    .map((file) => ({ file, read: ownRulesIn }));
 
 export const codexHomeOf = (place: Place): string => homeBy(place, "CODEX_HOME", ".codex");
 

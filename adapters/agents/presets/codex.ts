@@ -3,8 +3,9 @@ import { isRecord } from "../../wire/message.ts";
 import type { Launch, Turn } from "../adapter.ts";
 import { askingCodexNeeds, codexSettingsOf } from "./codex-needs.ts";
 import { codexRights } from "./codex-rights.ts";
-import { homeThatAsks } from "./codex-rules.ts";
+import { codexRules, homeThatAsks } from "./codex-rules.ts";
 import { codexCause, codexResetTime, codexSignals, threadOf } from "./codex-signals.ts";
+import { foldersUpFrom, trustsFolder } from "./folder-trust.ts";
 import { jsonVariable, type Preset, WHOLE_JOB } from "./preset.ts";
 
 const NoteField = z.object({ codex: z.object({ role: z.literal("user_note"), questionId: z.string() }) });
@@ -33,7 +34,12 @@ function authenticate({ program }: Launch): object | undefined {
 /** In code mode a slow call returns to the model every 30 seconds. A tool that is called directly does not. */
 export const WAITS_FOR_TOOLS = { tool_timeout_sec: WHOLE_JOB + 60, omit_tools_from: ["code_mode", "deferred"] };
 
-function config({ program, tools }: Launch): object {
+/** Left alone, the adapter trusts any folder that the user has not marked. */
+const untrustedFrom = (cwd: string): Record<string, object> =>
+  Object.fromEntries(foldersUpFrom(cwd).map((folder) => [folder, { trust_level: "untrusted" }]));
+
+function config(launch: Launch): object {
+  const { program, tools } = launch;
   const users = jsonVariable(program.env, "CODEX_CONFIG");
   // Given with the session, a server is waited for a second at most, and each call needs an approval.
   const ours = tools && {
@@ -49,6 +55,7 @@ function config({ program, tools }: Launch): object {
   // A login shell would reset PATH, and `agentctl` would be gone from it.
   return {
     ...users,
+    ...(!trustsFolder(launch) && { projects: untrustedFrom(program.cwd) }),
     allow_login_shell: false,
     ...(!tools && { agents: { ...(isRecord(users.agents) && users.agents), enabled: false } }),
     mcp_servers: { ...(isRecord(users.mcp_servers) && users.mcp_servers), ...ours },
@@ -74,6 +81,7 @@ export const codex: Preset = {
       CODEX_CONFIG: JSON.stringify(config(launch)),
     }),
     authenticate,
+    ruleSources: codexRules,
     needsGitFolders: true,
     extraRights: codexRights,
     denialEndsTurn: true,

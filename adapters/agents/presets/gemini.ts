@@ -1,7 +1,9 @@
-import { join } from "node:path";
 import { z } from "zod";
+import type { Environment } from "../../process/which.ts";
 import type { Host } from "../adapter.ts";
-import { homeBy, inHome } from "./needs.ts";
+import { trustsFolder } from "./folder-trust.ts";
+import { geminiHomeOf, geminiRules } from "./gemini-rules.ts";
+import { inHome } from "./needs.ts";
 import type { Preset } from "./preset.ts";
 
 /** The admin tier outranks the user's own allow rules. */
@@ -14,6 +16,11 @@ priority = 1
 export function policyArgs(host: Pick<Host, "file">): string[] {
   return ["--admin-policy", host.file("gemini-policy.toml", POLICY)];
 }
+
+/** Left alone it trusts no new folder, where it silently drops every MCP server, ours too. */
+export const trustVariable = (launch: Parameters<typeof trustsFolder>[0]): Environment => ({
+  GEMINI_CLI_TRUST_WORKSPACE: String(trustsFolder(launch)),
+});
 
 const McpCall = z.object({
   "gemini-cli": z.object({ mcp: z.object({ server_name: z.string(), tool_name: z.string() }) }),
@@ -37,7 +44,7 @@ export const gemini: Preset = {
     ],
     homes: (place) => [
       {
-        path: join(homeBy(place, "GEMINI_CLI_HOME", "."), ".gemini"),
+        path: geminiHomeOf(place),
         keeps: ["tmp/", "history/"],
         signIn: "oauth_creds.json",
         scratch: ["{projects.json,state.json,installation_id,google_accounts.json}", "*.lock"],
@@ -54,8 +61,9 @@ export const gemini: Preset = {
   quirks: {
     signIn: "run `gemini` and choose a method, or set GEMINI_API_KEY",
     args: ({ host }) => policyArgs(host),
-    // In a folder that it does not trust it silently drops MCP servers. A relaunch costs 170 MB and outlives SIGKILL.
-    env: () => ({ GEMINI_CLI_TRUST_WORKSPACE: "true", GEMINI_CLI_NO_RELAUNCH: "true" }),
+    ruleSources: geminiRules,
+    // A relaunch costs 170 MB and outlives SIGKILL.
+    env: (launch) => ({ ...trustVariable(launch), GEMINI_CLI_NO_RELAUNCH: "true" }),
     mode: () => "default",
     // It gives up on a call after ten minutes.
     toolWait: 570,

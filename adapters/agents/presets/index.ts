@@ -37,6 +37,7 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
       signIn: claude.quirks?.signIn,
       toolWait: WHOLE_JOB,
       env: claude.quirks?.env,
+      ruleSources: claude.quirks?.ruleSources,
     },
   },
   "codex-cli": {
@@ -51,6 +52,7 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
       signIn: "run `codex login`",
       toolWait: WHOLE_JOB,
       reportsNoCost: true,
+      ruleSources: codex.quirks?.ruleSources,
       resetTimeIn: codex.quirks?.resetTimeIn,
     },
   },

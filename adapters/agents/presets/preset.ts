@@ -9,6 +9,7 @@ import type { FormatName } from "../cli/format.ts";
 import type { Cause } from "../failures.ts";
 import type { Signal } from "../signals.ts";
 import type { SandboxNeeds } from "./needs.ts";
+import type { RuleSources } from "./own-rules.ts";
 
 /** What a request asks for beyond its command or its paths. */
 export interface ExtraRights {
@@ -57,6 +58,8 @@ export interface Quirks {
   readonly denialEndsTurn?: boolean;
   /** For a property of its forms that takes the user's own words in place of a choice: the name of that choice. */
   readonly ownWordsFor?: (name: string, meta: unknown) => string | undefined;
+  /** Where the user's own rules for it are. */
+  readonly ruleSources?: RuleSources;
   /** What a user with deny rules should know, under `all`. */
   readonly gapInDenyRules?: string;
   /** A tool's own name, from a call's `_meta`. An MCP tool's reads `mcp__server__tool`. */

@@ -10,12 +10,10 @@ import {
   text,
   variablePattern,
 } from "../../../adapters/wire/fields.ts";
-import { TOOL_KINDS } from "../../../machines/domain/approval.ts";
+import { PATH_KINDS, TOOL_KINDS } from "../../../machines/domain/approval.ts";
 import { leadingWords } from "../policy/shell.ts";
 import { Agent, flawsOfAgent } from "./agent-schema.ts";
 import { McpEntry } from "./mcp-entry.ts";
-
-export const PATH_KINDS: readonly string[] = ["read", "edit", "delete", "move", "search"];
 
 const Rule = z
   .strictObject({

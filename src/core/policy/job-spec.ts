@@ -1,5 +1,6 @@
 import type { JobSettings } from "../../../adapters/journal/jobs.ts";
 import { mapAgentOptions } from "../../../machines/domain/turn-settings.ts";
+import type { Config } from "../config/load.ts";
 
 /**
  * The kind of each field in a job's stored settings. A report or a subagent gets the `inherited` fields of the job above
@@ -9,6 +10,7 @@ const FIELDS = {
   ...mapAgentOptions(() => "inherited" as const),
   approve: "inherited",
   modeBounds: "inherited",
+  agentRules: "inherited",
   limits: "inherited",
   root: "inherited",
   configFile: "inherited",
@@ -75,3 +77,10 @@ export function specBelow(above: JobSpec): JobSpec {
   const inherited = Object.entries(above).filter(([name]) => FIELDS[name as Field] === "inherited");
   return { ...(Object.fromEntries(inherited) as FieldsOf<"inherited">), budget: null, closeWhenSettled: false };
 }
+
+/** Rules that hold only for what the agent asks about. Its own it enforces itself. */
+export const hasRulesToEnforce = (
+  { rules }: Pick<Config, "rules">,
+  { agentRules = [] }: Pick<JobSpec, "agentRules">,
+  agent: string,
+): boolean => rules.some(({ action }) => action === "deny") || agentRules.some((rule) => rule.agent !== agent);

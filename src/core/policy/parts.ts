@@ -1,12 +1,11 @@
 import type { PermissionRequest } from "../../../adapters/agents/adapter.ts";
-import type { ApprovalKind, GrantScope } from "../../../machines/domain/approval.ts";
+import { type ApprovalKind, type GrantScope, PATH_KINDS } from "../../../machines/domain/approval.ts";
 import { expandPath } from "../../home.ts";
-import { PATH_KINDS, type Rule } from "../config/schema.ts";
 import { governs, isOrdinaryFile } from "./governing.ts";
 import { covers, describeScopes, scopeOfCommand, scopesOfFiles } from "./grants.ts";
 import { directoryOf } from "./narrow.ts";
 import { isInside, realPath } from "./paths.ts";
-import type { Policy } from "./policy.ts";
+import type { AnyRule, Policy } from "./policy.ts";
 import { destinationsOf, type Read, readOnly } from "./read-commands/judge.ts";
 import { allowsCommand, allowsPaths, denies, nameOf } from "./rules.ts";
 import { type SimpleCommand, simpleCommandsOf } from "./script.ts";
@@ -20,7 +19,7 @@ export interface Part {
   readonly reads?: boolean;
   /** It only edits ordinary files there. */
   readonly edits?: boolean;
-  readonly deniedBy?: Rule;
+  readonly deniedBy?: AnyRule;
   /** The rule or the grant that allows it. */
   readonly allowedBy?: string;
   /** What an "always" would allow. */
@@ -29,16 +28,19 @@ export interface Part {
 
 const NOT_UNDERSTOOD: Part = {};
 
-const allowRules = ({ rules }: Policy, kind: ApprovalKind): Rule[] =>
+const allowRules = ({ rules }: Policy, kind: ApprovalKind): AnyRule[] =>
   rules.filter((rule) => rule.action === "allow" && rule.kind === kind);
 
-function allowed(rule: Rule | undefined, scopes: Part["scopes"], { grants = [] }: Policy): Part {
+function allowed(rule: AnyRule | undefined, scopes: Part["scopes"], { grants = [] }: Policy): Part {
   const found = scopes?.map((scope) => grants.find((grant) => covers(grant.scope, scope)));
   const granted = found?.every((grant) => grant !== undefined) ? found.map(({ scope }) => scope) : undefined;
   return { allowedBy: rule ? nameOf(rule) : granted && `grant of ${describeScopes(granted)}`, scopes };
 }
 
-/** A deny rule for reads holds for a command too. One that looks into whole folders might find what such a rule hides. */
+/**
+ * A deny rule for reads holds for a command too. One that looks into whole folders might find what such a rule hides.
+ * An agent's own rule goes by the paths that a command names, as it does for that agent.
+ */
 function underReadRules({ paths, deep }: Read, request: PermissionRequest, policy: Policy): Part {
   const rules = policy.rules.filter(
     ({ action, kind }) => action === "deny" && READ_ONLY.includes(kind) && kind !== "think",
@@ -46,7 +48,7 @@ function underReadRules({ paths, deep }: Read, request: PermissionRequest, polic
   const deniedBy = rules.find((rule) =>
     paths.some((path) => denies(rule, { ...request, kind: rule.kind, paths: [path] }, policy)),
   );
-  return { deniedBy, reads: !(deep && rules.length > 0) };
+  return { deniedBy, reads: !(deep && rules.some(({ agent }) => agent === undefined)) };
 }
 
 function partsOfScript(request: PermissionRequest, policy: Policy): Part[] {

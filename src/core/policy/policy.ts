@@ -1,10 +1,14 @@
-import type { ApproveMode, TaskGrant } from "../../../machines/domain/approval.ts";
+import type { AgentRule, ApproveMode, TaskGrant } from "../../../machines/domain/approval.ts";
 import type { Rule } from "../config/schema.ts";
+
+/** The config's, a learned one, or an agent's own. */
+export type AnyRule = Omit<Rule, "action"> &
+  Partial<Pick<AgentRule, "agent" | "regex">> & { readonly action: Rule["action"] | AgentRule["action"] };
 
 /** All that a ruling goes by, as plain data, which a thread can be given. */
 export interface Policy {
   readonly approve: ApproveMode;
-  readonly rules: readonly Rule[];
+  readonly rules: readonly AnyRule[];
   readonly roots: readonly string[];
   readonly cwd: string;
   /** Those that reach this job. */

@@ -2,7 +2,7 @@ import type { PermissionRequest } from "../../../adapters/agents/adapter.ts";
 import { namedDirectory } from "../../../adapters/agents/tool-input.ts";
 import type { Threads } from "../threads/threads.ts";
 import type { Policy } from "./policy.ts";
-import { kindsOf } from "./rules.ts";
+import { kindsOf, urlIn } from "./rules.ts";
 import { type Ruling, rulingOn } from "./ruling.ts";
 
 const DEADLINE = 3000;
@@ -19,7 +19,7 @@ function isCheap(request: PermissionRequest, { rules }: Policy): boolean {
   const { command, paths } = request;
   const kinds = command === null ? kindsOf(request) : [...kindsOf(request), "read", "search"];
   return (
-    rules.every((candidate) => !kinds.includes(candidate.kind) || candidate.match === undefined) &&
+    rules.every((candidate) => !kinds.includes(candidate.kind) || (candidate.match ?? candidate.regex) === undefined) &&
     SIMPLE_SCRIPT.test(command ?? "") &&
     paths.length <= FEW_PATHS &&
     paths.every((path) => path.length <= SHORT_PATH)
@@ -32,8 +32,12 @@ async function ruleInThread(
   policy: Policy,
   signal: AbortSignal | undefined,
 ): Promise<Ruling> {
-  // A tool's input and content can be too deep to copy, and a ruling needs only the directory.
-  const essentials = { ...request, input: { cwd: namedDirectory(request.input) }, content: [] };
+  // A tool's input and content can be too deep to copy, and a ruling needs only the directory and the URL.
+  const essentials = {
+    ...request,
+    input: { cwd: namedDirectory(request.input), url: urlIn(request.input) },
+    content: [],
+  };
   try {
     return await (
       await threads()

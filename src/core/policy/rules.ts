@@ -2,18 +2,18 @@ import { isAbsolute, relative, resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import picomatch from "picomatch";
 import type { PermissionRequest } from "../../../adapters/agents/adapter.ts";
+import { isRecord } from "../../../adapters/wire/message.ts";
 import type { ApprovalKind } from "../../../machines/domain/approval.ts";
 import { expandPath } from "../../home.ts";
-import type { Rule } from "../config/schema.ts";
 import { directoryOf, narrowCommand, narrowWords } from "./narrow.ts";
 import { isWithin, realPath, withSlashes } from "./paths.ts";
-import type { Policy } from "./policy.ts";
+import type { AnyRule, Policy } from "./policy.ts";
 import { hasGlob, type SimpleCommand, valuesOf } from "./script.ts";
 import { beginsWith, leadingWords, mayRun } from "./shell.ts";
 
 export const kindsOf = ({ kind, alsoKinds = [] }: PermissionRequest): ApprovalKind[] => [kind, ...alsoKinds];
 
-export const nameOf = ({ name, match, kind }: Rule): string => name ?? `rule ${match ?? kind}`;
+export const nameOf = ({ name, match, kind }: AnyRule): string => name ?? `rule ${match ?? kind}`;
 
 /** The usual file systems there ignore case, so a deny rule must too. */
 const IGNORES_CASE = process.platform === "win32" || process.platform === "darwin";
@@ -34,6 +34,8 @@ function isThatFile(match: string, real: readonly string[], roots: readonly stri
   return new Set(real).size === 1 && roots.some((root) => real[0] === resolve(root, match));
 }
 
+export const urlIn = (input: unknown): string => (isRecord(input) && typeof input.url === "string" ? input.url : "");
+
 /** A folder stands for all that is in it, and a name with no slash before its end is found at any depth. */
 function asInGitignore(match: string): string[] {
   const glob = withSlashes(match).replace(/(?<=.)\/+$/, "");
@@ -42,14 +44,25 @@ function asInGitignore(match: string): string[] {
 }
 
 /** When in doubt, a deny rule matches. */
-export function denies({ kind, match, exact }: Rule, request: PermissionRequest, { roots, cwd }: Policy): boolean {
-  const { command, title, input, paths } = request;
+export function denies(
+  { kind, match, exact, regex }: AnyRule,
+  request: PermissionRequest,
+  { roots, cwd }: Policy,
+): boolean {
+  const { command, title, input, paths, tool } = request;
+  if (kind === "other" && regex !== undefined) return tool !== undefined && new RegExp(regex).test(tool);
   if (!kindsOf(request).includes(kind)) return false;
+  if (regex !== undefined && kind === "execute")
+    return mayRun(command ?? title, (words) => new RegExp(regex).test(words.join(" ")));
+  if (regex !== undefined)
+    return request.kind === kind && request.host === undefined && new RegExp(regex, "i").test(urlIn(input));
   if (match === undefined) return true;
-  if (kind === "execute")
+  if (kind === "execute") {
+    const lead = leadingWords(match)!;
     return exact
-      ? isDeepStrictEqual(narrowCommand(command ?? "", directoryOf(input, cwd), roots), leadingWords(match))
-      : mayRun(command ?? title, leadingWords(match)!);
+      ? isDeepStrictEqual(narrowCommand(command ?? "", directoryOf(input, cwd), roots), lead)
+      : mayRun(command ?? title, (words) => beginsWith(words, lead));
+  }
   const real = paths.map((path) => realPath(path, cwd));
   if (exact) return isThatFile(match, real, roots);
   const globs = asInGitignore(match);
@@ -58,7 +71,7 @@ export function denies({ kind, match, exact }: Rule, request: PermissionRequest,
   );
 }
 
-export function allowsPaths({ match, exact }: Rule, real: readonly string[], roots: readonly string[]): boolean {
+export function allowsPaths({ match, exact }: AnyRule, real: readonly string[], roots: readonly string[]): boolean {
   if (match === undefined) return true;
   if (exact) return isThatFile(match, real, roots);
   return real.length > 0 && real.every((path) => globMatches(match, path, roots));
@@ -66,7 +79,7 @@ export function allowsPaths({ match, exact }: Rule, real: readonly string[], roo
 
 /** An exact command is judged again each time, since a link or its directory may have come to lead outside. */
 export function allowsCommand(
-  { match, exact }: Rule,
+  { match, exact }: AnyRule,
   command: SimpleCommand,
   directories: readonly (string | undefined)[],
   roots: readonly string[],

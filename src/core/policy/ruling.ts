@@ -2,9 +2,8 @@ import { isDeepStrictEqual } from "node:util";
 import type { PermissionRequest } from "../../../adapters/agents/adapter.ts";
 import type { Verdict } from "../../../machines/approval.ts";
 import type { GrantScope } from "../../../machines/domain/approval.ts";
-import type { Rule } from "../config/schema.ts";
 import { type Part, partsOf } from "./parts.ts";
-import type { Policy } from "./policy.ts";
+import type { AnyRule, Policy } from "./policy.ts";
 import { denies, nameOf } from "./rules.ts";
 
 export interface Ruling {
@@ -14,7 +13,7 @@ export interface Ruling {
   readonly always?: readonly GrantScope[];
 }
 
-const deniedBy = (rule: Rule): Ruling => ({ verdict: { answer: "deny", by: nameOf(rule) } });
+const deniedBy = (rule: AnyRule): Ruling => ({ verdict: { answer: "deny", by: nameOf(rule) } });
 
 function forTheGate(open: readonly Part[]): Ruling {
   if (open.some(({ scopes }) => scopes === undefined)) return { verdict: null };
@@ -24,7 +23,7 @@ function forTheGate(open: readonly Part[]): Ruling {
   return { verdict: null, always: scopes.filter(isFirst) };
 }
 
-/** Deny rules, the refusals of `none` and `reads`, allow rules and grants, and then the mode. */
+/** Deny rules, the refusals of `none` and `reads`, the rules that ask, allow rules and grants, and then the mode. */
 export function rulingOn(request: PermissionRequest, policy: Policy): Ruling {
   const { approve, rules } = policy;
   const byMode = (answer: "allow" | "deny"): Ruling => ({ verdict: { answer, by: `mode ${approve}` } });
@@ -38,6 +37,8 @@ export function rulingOn(request: PermissionRequest, policy: Policy): Ruling {
   const hidden = parts.find((part) => part.deniedBy)?.deniedBy;
   if (hidden) return deniedBy(hidden);
   if (approve === "reads" && !parts.every(({ reads }) => reads)) return byMode("deny");
+  if (rules.some((candidate) => candidate.action === "ask" && denies(candidate, request, policy)))
+    return { verdict: null };
   const modeAllows = ({ reads, edits }: Part): boolean | undefined =>
     reads ||
     (approve === "edits" && edits) ||

@@ -60,8 +60,8 @@ export function beginsWith(words: readonly string[], lead: readonly string[]): b
   return lead.every((word, index) => words[index] === word);
 }
 
-/** For deny rules: the script runs this command somewhere, or is too broken or too involved to tell. */
-export function mayRun(source: string, lead: readonly string[]): boolean {
+/** For deny rules: the script runs such a command somewhere, or is too broken or too involved to tell. */
+export function mayRun(source: string, isIt: (words: readonly string[]) => boolean): boolean {
   let scripts = 0;
   const inScript = (script: string): boolean =>
     ++scripts > MAX_SCRIPTS || (nodesOf(script)?.some((node) => runs(wordsOf(node))) ?? true);
@@ -69,7 +69,7 @@ export function mayRun(source: string, lead: readonly string[]): boolean {
   function runs([first, ...args]: readonly string[], unwrap = true): boolean {
     if (first === undefined) return false;
     const program = basename(first);
-    if (beginsWith([first, ...args], lead) || beginsWith([program, ...args], lead)) return true;
+    if (isIt([first, ...args]) || isIt([program, ...args])) return true;
     if (SHELLS.includes(program)) return (program === "eval" ? [args.join(" ")] : args).some(inScript);
     return unwrap && WRAPPERS.includes(program) && args.some((_, index) => runs(args.slice(index, index + 64), false));
   }

@@ -51,6 +51,7 @@ export async function preview(
     urlServers: servers.filter(hasUrl),
     ...turnSettingsOf(settings),
     program: { command, args: agent.args, cwd, env: {} },
+    project: settings.root,
     tools: null,
     resume: undefined,
     host: { file: (name: string) => name },

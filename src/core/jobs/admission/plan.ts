@@ -7,7 +7,7 @@ import type { Limits } from "../../../../machines/domain/limits.ts";
 import { mapAgentOptions } from "../../../../machines/domain/turn-settings.ts";
 import { tightest } from "../../config/load.ts";
 import { invalid } from "../../policy/invalid.ts";
-import type { JobSpec } from "../../policy/job-spec.ts";
+import { hasRulesToEnforce, type JobSpec } from "../../policy/job-spec.ts";
 import { mayWriteUnder, reliesOnGate, sandboxUnder } from "../../policy/mode.ts";
 import { type Ceiling, decideSettings, type Decisions, type Layer } from "../../policy/settings.ts";
 import { ownWorkspaceOf } from "../../workspaces/find-workspace.ts";
@@ -77,15 +77,16 @@ function isSandboxed(
 }
 
 function noticesFor(
-  { request, parent, agent, config }: Resolved,
+  { request, parent, agent, config, agentRules: own }: Resolved,
   { value: approve, heldBy }: Decisions["approve"],
-  sandboxed: JobSpec["sandboxed"],
+  { sandboxed, agentRules }: Pick<JobSpec, "sandboxed" | "agentRules">,
 ): string[] {
   const { name, asks, abilities, quirks } = agent;
   const gap =
     asks && abilities.relaysApprovals ? quirks.gapInDenyRules : "does not ask, so no deny rule can hold for it";
   return [
     ...(parent ? [] : config.notices),
+    ...(request.conversation === undefined ? own.notices : []),
     heldBy !== undefined && `The approval mode is held to "${approve}" by ${heldBy}.`,
     abilities.elsewhere !== undefined &&
       (request.onLimit ?? "fail") !== "fail" &&
@@ -112,7 +113,7 @@ function noticesFor(
       !abilities.relaysApprovals &&
       reliesOnGate(approve) &&
       `${name} cannot pause to ask, so it may only read. --approve all lets it do more.`,
-    approve === "all" && config.rules.some(({ action }) => action === "deny") && gap !== undefined && `${name} ${gap}.`,
+    approve === "all" && hasRulesToEnforce(config, { agentRules }, name) && gap !== undefined && `${name} ${gap}.`,
   ].filter((notice) => notice !== false);
 }
 
@@ -135,6 +136,13 @@ function validateAdditions(caller: Caller, { request: { hosts = [], passEnv = []
 
 const added = (before: readonly string[] | undefined, more: readonly string[] | undefined) =>
   more ? [...new Set([...(before ?? []), ...more])] : before;
+
+/** An agent's own are read anew for each turn. Those of an agent that it has taken over from, or has worked for, stay. */
+function rulesOf({ parent, agent, agentRules }: Resolved, earlier: JobSpec | undefined): JobSpec["agentRules"] {
+  const kept = earlier?.agentRules?.filter((rule) => rule.agent !== agent.name) ?? [];
+  const all = [...(parent?.settings.agentRules ?? []), ...kept, ...agentRules.rules];
+  return all.length > 0 ? [...new Map(all.map((rule) => [JSON.stringify(rule), rule])).values()] : undefined;
+}
 
 /** Pure. Throws if the request does not fit its agent or its caller. */
 export function plan(caller: Caller, resolved: Resolved, existing: ConversationRow | undefined): Plan {
@@ -186,6 +194,7 @@ export function plan(caller: Caller, resolved: Resolved, existing: ConversationR
   ];
   const terms = verdictTermsOf(caller, request, earlier, mayWrite);
   const records = terms.review !== undefined || (config.checkpoints && (mayWrite || terms.check !== undefined));
+  const agentRules = rulesOf(resolved, earlier?.settings);
   const { title: _title, ...reviews } = request.reviewer ?? {};
   const ownCheckout = ownWorkspaceOf(caller.services.journal, existing);
   return {
@@ -198,6 +207,7 @@ export function plan(caller: Caller, resolved: Resolved, existing: ConversationR
         ),
         chosen: approve.chosen,
       },
+      agentRules,
       mayWrite,
       sandboxed,
       onLimit: onLimit.value,
@@ -241,6 +251,6 @@ export function plan(caller: Caller, resolved: Resolved, existing: ConversationR
       hosts: added(former?.hosts, request.hosts),
       passEnv: added(former?.passEnv, request.passEnv),
     },
-    notices: noticesFor(resolved, approve, sandboxed),
+    notices: noticesFor(resolved, approve, { sandboxed, agentRules }),
   };
 }

@@ -18,6 +18,7 @@ import { ownWorkspaceOf } from "../../workspaces/find-workspace.ts";
 import { rootsOf } from "../asking/roots.ts";
 import type { Caller } from "../caller.ts";
 import type { LiveJob } from "../live/live-job.ts";
+import { type AgentRules, readAgentRules } from "./agent-rules.ts";
 import type { StartRequest } from "./fitness.ts";
 
 /** What the outside says to a request: its directory, its config, and its agent. */
@@ -34,6 +35,7 @@ export interface Resolved {
   readonly config: Config;
   /** The root caller's. */
   readonly env: Environment;
+  readonly agentRules: AgentRules;
 }
 
 /** Before anything is looked up, so that a refusal tells nothing of what lies outside. */
@@ -83,6 +85,11 @@ export function requireLocalAgent(name: string, config: Config, env: Environment
   }
 }
 
+const withRules = (resolved: Omit<Resolved, "agentRules">): Resolved => ({
+  ...resolved,
+  agentRules: readAgentRules(resolved),
+});
+
 /** Reads files and runs plugins, so never call this within a step. */
 export function resolve(
   caller: Caller,
@@ -108,23 +115,21 @@ export function resolve(
   const onLimit = request.onLimit ?? (parent ? "fail" : config.onLimit);
   if (onLimit !== "fail" && onLimit !== "wait")
     requireLocalAgent(onLimit, config, env, cwd, "At a limit a job can fail, wait, or hand over to an agent.");
-  return {
-    request,
-    parent,
-    agent: findAgent(config, name),
-    cwd,
-    top: findCheckout(cwd),
-    root,
-    configFile,
-    config,
-    env,
-  };
+  const agent = findAgent(config, name);
+  return withRules({ request, parent, agent, cwd, top: findCheckout(cwd), root, configFile, config, env });
 }
 
 /** A clone is a project of its own, whose file may tighten the settings. */
 export function movedTo({ services }: Caller, resolved: Resolved, path: string): Resolved {
   const config = loadConfig(services.options.config, resolved.configFile, path);
-  return { ...resolved, cwd: path, top: path, root: path, config, agent: findAgent(config, resolved.agent.name) };
+  return withRules({
+    ...resolved,
+    cwd: path,
+    top: path,
+    root: path,
+    config,
+    agent: findAgent(config, resolved.agent.name),
+  });
 }
 
 export function resolveCommand({ agent, config, cwd, env }: Resolved): string {

@@ -42,7 +42,7 @@ export function policyOf(
     approve,
     roots: [...rootsOf(journal, job), ...outputs],
     cwd: conversation.cwd,
-    rules: currentRules(options.config, job),
+    rules: [...currentRules(options.config, job), ...(settings.agentRules ?? [])],
     grants: grantsReaching(journal, job, approve),
     searchPath: config.readCommands ? searchPath : undefined,
     ownFiles: configs.flatMap((file) => [file, rulesFolder(file)]).flatMap((file) => realPathIfUsable(file, "/") ?? []),

@@ -68,6 +68,8 @@ export function localChild(
       urlServers: servers.filter(hasUrl),
       runner: () => programPath("runner"),
       hasDenyRules: job.hasDenyRules,
+      rules: settings.agentRules ?? [],
+      project: settings.root,
       gitFolders: gitFoldersOf(workspace),
       session: journal.conversations.get(conversation.id)?.session?.state ?? null,
       tools: row.depth < settings.limits.maxDepth ? toolServer(endpoint, token, quirks) : null,

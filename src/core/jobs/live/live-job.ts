@@ -15,7 +15,7 @@ import type { QuestionEvent, questionMachine } from "../../../../machines/questi
 import type { RemoteTurnEvent, remoteTurnMachine } from "../../../../machines/remote-turn.ts";
 import type { VerdictEvent, verdictMachine } from "../../../../machines/verdict.ts";
 import { type Config, loadConfig } from "../../config/load.ts";
-import type { JobSpec } from "../../policy/job-spec.ts";
+import { hasRulesToEnforce, type JobSpec } from "../../policy/job-spec.ts";
 import { NO_USAGE } from "../../policy/usage.ts";
 import type { Actor } from "../../runtime/actor.ts";
 import { EVERYTHING } from "../../runtime/changes.ts";
@@ -161,7 +161,7 @@ export class LiveJob implements JobSite {
   }
 
   get hasDenyRules(): boolean {
-    return this.config.rules.some(({ action }) => action === "deny");
+    return hasRulesToEnforce(this.config, this.settings, this.row.agent);
   }
 
   /** The job itself and every unsettled job under it. */
