@@ -183,6 +183,6 @@ test("kiro runs as kiro-cli only where there is no kiro-cli-chat", async ({ w })
 
 test("pi is installed with its adapter", async ({ w }) => {
   expect((await w.run("agents", "describe", "pi")).stdout).toContain(
-    "npm install -g pi-acp @earendil-works/pi-coding-agent",
+    "npm install -g pi-acp@0.0.34 @earendil-works/pi-coding-agent",
   );
 });

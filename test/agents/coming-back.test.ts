@@ -136,3 +136,19 @@ test.for(["claude", "codex"])("a session that was begun in %s's own program is i
   expect((await w.json("run", agent, "which number?", "--import", session)).code).toBe(0);
   expectTold(model, agent, /It is 4711.*which number/);
 });
+
+test.for(PAIRS)("%s is killed with the daemon, and hands its worktree over to %s", async ([from, to], { w }) => {
+  const reached = Promise.withResolvers();
+  const model = await withRealAgents(w, {
+    "agentctl hand-over": SECOND_HALF,
+    "write both": [...FIRST_HALF, () => (reached.resolve(), new Promise(() => {}))],
+  });
+  repository(w.cwd, { a: "" });
+  await w.background("run", from, "write both", "--approve", "all", "--worktree");
+  await reached.promise;
+  process.kill(await w.daemonPid(), "SIGKILL");
+  await expect.poll(() => w.agentProcesses(), PATIENCE).toEqual([]);
+  expect((await w.json("send", `${from}-1`, "--to", to, "--apply")).code).toBe(0);
+  expectTold(model, to, /was told:\\nwrite both.*> \+first/);
+  expect(filesIn(w.cwd)).toEqual({ a: "", one: "first\n", two: "second\n" });
+});

@@ -93,3 +93,9 @@ describe.for(["claude", "codex"])("what a repository names for %s's start", (age
     expect(await runsUnder(w, ["--approve", "all", "--worktree"], marks)).toEqual([]);
   });
 });
+
+test("a profile that Codex's adapter would ignore is refused", async ({ w }) => {
+  await withRealAgents(w, {});
+  writeHome(w, "state/config.json", { agents: { safe: { extends: "codex", args: ["--profile", "safe"] } } });
+  expect((await w.json("run", "safe", "hello")).error.message).toContain("codex-acp would ignore --profile");
+});

@@ -238,11 +238,18 @@ export const PLANTED = [
   ["A later turn loses its check", "src/core/jobs/admission/verdict-terms.ts", "earlier?.settings ?? {}", "{}"],
   ["A check runs while others still work", "machines/job-parts/after-turn.ts", " && hasNothingOpen(context),", ","],
   [
-    "A job that is stopped before its check counts as done",
+    "A job that is stopped after its turn counts as done",
     "machines/job-parts/stopping.ts",
-    " || context.verdictOwed",
-    "",
+    "{ failsLate = true }",
+    "{ failsLate = false }",
   ],
+  [
+    "A denial for want of anyone to ask is a success",
+    "machines/job-parts/setup.ts",
+    "context.deniedUnasked !== null",
+    "false",
+  ],
+  ["A follow-up runs behind a task that has died", "machines/conversation.ts", "event.held?.includes(job)", "false"],
   ["A check that was refused is run", "machines/job.ts", "({ event }) => event.refusal === undefined", "() => true"],
   [
     "A set-up that has failed is followed by a prompt",
@@ -263,7 +270,7 @@ export const PLANTED = [
   [
     "A cancel does not reach a successor",
     "machines/job-parts/limited.ts",
-    "  on: { stop: abandonFor(outcomeIn) },\n",
+    "  on: { stop: abandonFor(outcomeIn, { failsLate: false }) },\n",
     "",
   ],
   [

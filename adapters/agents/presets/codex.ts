@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { AgentctlError } from "../../../machines/domain/failure.ts";
 import { isRecord } from "../../wire/message.ts";
 import type { Launch, Turn } from "../adapter.ts";
 import { askingCodexNeeds, codexSettingsOf } from "./codex-needs.ts";
@@ -40,6 +41,12 @@ const untrustedFrom = (cwd: string): Record<string, object> =>
 
 function config(launch: Launch): object {
   const { program, tools } = launch;
+  const ignored = program.args.find((arg) => /^--(profile|config)(=|$)/.test(arg));
+  if (ignored)
+    throw new AgentctlError(
+      "config.invalid",
+      `codex-acp would ignore ${ignored}. Give those settings as JSON in CODEX_CONFIG, in the "env" of ${launch.agent}.`,
+    );
   const users = jsonVariable(program.env, "CODEX_CONFIG");
   // Given with the session, a server is waited for a second at most, and each call needs an approval.
   const ours = tools && {

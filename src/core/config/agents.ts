@@ -82,7 +82,10 @@ function sourcesOf(
 }
 
 const installCommand = (preset: Preset | undefined): string | undefined =>
-  preset?.npmPackage && ["npm install -g", preset.npmPackage, preset.npmPeer].filter(Boolean).join(" ");
+  preset?.npmPackage &&
+  ["npm install -g", preset.npmPackage + (preset.tested ? `@${preset.tested}` : ""), preset.npmPeer]
+    .filter(Boolean)
+    .join(" ");
 
 /** By a session's mode, or else by arguments, which an entry may have replaced. */
 function isSetUpToAsk(preset: Preset | undefined, args: readonly string[] | undefined): boolean {
