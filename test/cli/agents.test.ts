@@ -25,7 +25,7 @@ describe("agents", () => {
     ]);
     expect(JSON.stringify(data)).not.toContain("secret");
     expect((await w.run("agents", "catalog")).stdout).toMatch(
-      /^codex +2\.13\.0 +no +codex-acp$[^]*^junie +untested +no +junie --acp=true$/m,
+      /^codex +2\.14\.1 +no +codex-acp$[^]*^junie +untested +no +junie --acp=true$/m,
     );
     expect((await w.run("agents", "describe", "codex")).stdout).toContain("install it with: npm install -g");
     expect(await w.processes()).toEqual([]);

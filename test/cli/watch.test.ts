@@ -155,7 +155,7 @@ test("notify gets a line for a waiting approval and for a root's end, and never 
   );
   expect(lines(readFileSync(w.path("heard"), "utf8"))).toMatchObject([
     { type: "approval_requested", approval: { depth: 2 } },
-    { type: "job_ended", job: { depth: 1, status: "completed", settled: true } },
+    { type: "job_ended", job: { depth: 1, status: "failed", settled: true } },
   ]);
   expect(w.has("planted")).toBe(false);
 });

@@ -90,11 +90,12 @@ test("unasked, a limit fails the job", async () => {
   expect(await world.user.result(id)).toMatchObject({ settled: true, error: { code: "agent.quota" } });
 });
 
-test("a job that never had its turn is resumed with its own prompt", async () => {
+test("a job that never had its turn is resumed with its own prompt, after the one that it was queued behind", async () => {
   await using world = await World.open();
   await world.run();
   const queued = await world.send("fake-1");
   await world.crash();
   await world.rest(await world.user.resume(queued.id));
-  expect(world.child("fake-1").prompts).toEqual(["prompt 2"]);
+  await world.rest(world.child("fake-1").finish());
+  expect(world.child("fake-1").prompts).toEqual([expect.stringContaining('began: "prompt 1"'), "prompt 2"]);
 });

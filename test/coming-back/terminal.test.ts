@@ -16,6 +16,7 @@ const putOnPath = (w, name, script) => writeFileSync(join(w.folder, "bin", name)
 test("status sorts the work by what it needs, gives the next command, and fits 80 columns", async ({ w }) => {
   repository(w.cwd, { a: "1\n" });
   expect((await w.run("status")).stdout).toContain("Nothing has run in the last 24h");
+  w.configure({ rules: [{ kind: "execute", match: "make", action: "deny" }] });
   await w.run("run", "fake", [{ touch: "b" }, { cost: 0.25 }, { ask: "make" }], "--worktree", "--check", "true");
   await w.run("run", "fake", [{ cost: 0.5 }, { fail: `Out of quota \x1b[2J${"x".repeat(200)}`, code: 429 }]);
   await w.background("run", "fake", [{ hang: true }]);

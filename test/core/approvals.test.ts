@@ -9,10 +9,10 @@ const pending = async (w) => (await w.json("approvals")).data.approvals;
 describe("the gate", () => {
   test("without a terminal denies at once, and names the ways out", async ({ w }) => {
     const { code, stderr } = await w.run("run", "fake", [delegate([delegate([write])])]);
-    expect(code).toBe(0);
+    expect(code).toBe(1);
     expect(stderr).toMatch(/\[fake-3 depth 3\] touch made.*--approve.*--background/);
     expect(w.has("made")).toBe(false);
-    expect(await w.json("run", "fake", [delegate([write])], "--fail-on-denied")).toMatchObject({
+    expect(await w.json("run", "fake", [delegate([write])], "--approve", "reads", "--fail-on-denied")).toMatchObject({
       code: 1,
       data: { denied: 1 },
       error: { code: "approval.denied" },

@@ -33,7 +33,7 @@ describe("cancel", () => {
     expect({ code, ...data }).toMatchObject({
       code: 0,
       jobs: [
-        { id, status, reports: [] },
+        { id, status, outcome: { status: "cancelled" } },
         { depth: 2, status: "cancelled" },
       ],
     });

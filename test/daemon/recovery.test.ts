@@ -70,7 +70,7 @@ describe("after a crash", () => {
     await world.crash();
     const [reported, cancelled] = await world.user.wait(roots.map(({ id }) => id));
     expect(reported.reports).toMatchObject([{ status: "interrupted" }]);
-    expect(cancelled.reports).toEqual([]);
+    expect(cancelled.reports).toMatchObject([{ status: "cancelled", startedAt: null }]);
   });
 
   test("a job has lasted until the last stored event, and not through the time that the daemon was down", async () => {

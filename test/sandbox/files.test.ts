@@ -236,11 +236,7 @@ describe("a checkout", () => {
   test("is read from a subfolder, which is all that the agent writes", async ({ w }) => {
     w.repository({ "sub/a": "a\n", b: "b\n" });
     await confined(w, ["echo x > a && git status -s", `${COMMIT} -am Done`, "echo x > ../b"], "-C", "sub");
-    expect(w.outputs()).toEqual([
-      "M a",
-      REFUSED,
-      expect.stringMatching(/^failed: cat: .*No such file[^]*touch: .*No such file/),
-    ]);
+    expect(w.outputs()).toEqual(["M a", REFUSED, REFUSED]);
   });
 
   test("that is the user's own linked worktree is read, and takes no commit", async ({ w }) => {

@@ -20,7 +20,9 @@ test("canonical JSON sorts by UTF-16 unit, and writes numbers as ECMAScript does
 });
 
 test("a receipt tells of the whole tree, survives reformatting, and fails on any change", async ({ w }) => {
-  const { id } = (await w.json("run", "fake", [{ say: "\u009b\u202e😀" }, delegate([{ ask: "make" }])])).data;
+  const { id } = (
+    await w.json("run", "fake", [{ say: "\u009b\u202e😀" }, delegate([{ ask: "make" }])], "--approve", "reads")
+  ).data;
   const { stdout: text } = await w.run("receipt", id);
   const receipt = JSON.parse(text);
   const own = lines((await w.run("export", id, "--format", "jsonl")).stdout).filter(({ job }) => job === id);
@@ -29,7 +31,7 @@ test("a receipt tells of the whole tree, survives reformatting, and fails on any
     agent: "fake",
     outcome: { status: "completed" },
     transcript: { sha256: hash("sha256", own.map((event) => `${canonical(event)}\n`).join("")) },
-    children: [{ approvals: [{ answer: "deny", answeredBy: "unattended" }] }],
+    children: [{ approvals: [{ answer: "deny", answeredBy: "mode reads" }] }],
   });
   const call = await host(w);
   for (const input of [{ job: id }, { receipt: text }])

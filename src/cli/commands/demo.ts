@@ -12,10 +12,12 @@ export const demo: Command = {
   examples: ["agentctl demo", "agentctl -C ~/code/project demo"],
   async run(invocation) {
     let tree = "";
+    // With nobody to ask, the demo's one request would make it fail.
+    const unasked = invocation.output.screen.isTerminal ? undefined : "reads";
     const result = await runTurn(invocation, {
       prompt: "Survey this directory.",
       last: true,
-      requests: (turn) => [{ ...turn, agent: "demo", close: true }],
+      requests: (turn) => [{ ...turn, approve: turn.approve ?? unasked, agent: "demo", close: true }],
       async conclude(orchestrator, { id, conversation }) {
         await orchestrator.closeConversation(conversation);
         const jobs = [];

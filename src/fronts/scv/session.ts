@@ -60,8 +60,11 @@ export class ScvSession {
       after: attachment.cursor,
       signal: this.#ending.signal,
       room,
-      show: (event) =>
-        event.type === "job_ended" ? this.#showWork(event.job).then(() => this.#show(event)) : this.#show(event),
+      show: (event) => {
+        if (event.type === "job_ended") return this.#showWork(event.job).then(() => this.#show(event));
+        const neverRuns = event.type === "job_started" && event.origin === "report" && event.prompt.length === 0;
+        return neverRuns ? this.#showUnlessCancelled(event) : this.#show(event);
+      },
     });
     this.#events.follow().catch(this.#reportLoss);
     void attachment.lost.then(this.#reportLoss);
@@ -182,6 +185,12 @@ export class ScvSession {
     if (!job || writer !== this.#writer) return;
     if (this.#turns.snapshot.context.shown.includes(id)) writer.work(job);
     else this.#delegations.noteWork(job, writer);
+  }
+
+  /** SCV hears of a cancelled wait by `background.reported`, and not by a turn. */
+  async #showUnlessCancelled(event: Event): Promise<void> {
+    const job = await this.#options.orchestrator.result(event.job).catch(() => undefined);
+    if (job?.status !== "cancelled") this.#show(event);
   }
 
   #show(event: Event): void {
