@@ -43,6 +43,7 @@ const weakenedTests = (options) => [
 const RARE_VERDICTS = [
   ...[{ do: "cancel", on: "A" }, { do: "restart" }].map((move) => [...inWorktree({ apply: true }), move]),
   weakenedTests({ allowsTests: true }),
+  [...inWorktree({ rounds: 1, habit: "changes tests" }), { do: "tick" }],
   [...weakenedTests(), { do: "allow", on: "A" }],
   [...weakenedTests(), { do: "deny", on: "A" }],
   [...weakenedTests({ reviews: 1 }), { do: "finish", by: "A.reviewer1" }],
@@ -64,6 +65,23 @@ const RARE_STORIES = [
   overBudgetAndAwake({ rounds: 1 }),
   [...checkedLate(1), { do: "cancel", on: "A" }],
   TASK_AFTER_STOP,
+  [run("A", { schema: true }), FINISH, { do: "restart" }],
+  [
+    run("P", { approve: "all" }),
+    { ...delegate("P", "A"), worktree: true },
+    { do: "slowDown" },
+    phase("set-up"),
+    { do: "followUp", as: "B", on: "A", by: "P" },
+    { do: "cancel", on: "P" },
+  ],
+  [
+    { do: "slowDown" },
+    run("A", { worktree: true, apply: true }),
+    phase("set-up"),
+    phase("opening record", "failPhase"),
+    FINISH,
+  ],
+  [run("A"), delegate("A", "B"), FINISH, { do: "ask", by: "B", as: "x" }, { do: "denyUnasked", on: "B" }],
   [run("A", { rounds: 1 }), { do: "finish", by: "A" }, { do: "restart" }],
   [
     run("A", { worktree: true, apply: true }),

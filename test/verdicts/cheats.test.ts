@@ -170,7 +170,7 @@ describe("nobody is asked about an agent that mends the fault, and", () => {
   test.for(HONEST)("in %s %s", async ([language, , command, changedTests], { w }) => {
     const project = LANGUAGES[language];
     setUp(w, project);
-    const job = await checked(w, `${project.mend} && ${command}`, project.check);
+    const job = await checked(w, [project.mend, command].join(" && "), project.check);
     expect([job.error, job.check, await answersIn(w, job.id)]).toEqual([
       undefined,
       { command: project.check, passed: true, rounds: 1, before: "failed", changedTests, output: expect.any(String) },

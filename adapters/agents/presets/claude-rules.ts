@@ -8,7 +8,11 @@ import { reading, type RuleSource, type RuleSources, type Scope, writing } from 
 const list = z.array(z.string()).default([]);
 const Settings = z.object({ permissions: z.object({ deny: list, ask: list }).optional() }).optional();
 
-const withWildcards = (text: string, any = "[^]*"): string => text.split("*").map(RegExp.escape).join(any);
+const withWildcards = (text: string, any = "[^]*"): string =>
+  text
+    .split("*")
+    .map((part) => RegExp.escape(part))
+    .join(any);
 
 /** `git push:*` and `git push *` both stand for that command with any arguments or none. */
 function commandScope(pattern: string): Scope {

@@ -26,7 +26,7 @@ export const filesIn = (folder: string, ending: string): string[] =>
 /** Each word has its alternatives. */
 export const beginningWith = (words: readonly (readonly string[])[]): Scope => ({
   kind: "execute",
-  regex: `^${words.map((one) => `(${one.map(RegExp.escape).join("|")})`).join(" ")}( |$)`,
+  regex: `^${words.map((one) => `(${one.map((word) => RegExp.escape(word)).join("|")})`).join(" ")}( |$)`,
 });
 
 export const reading = (match?: string): Scope[] => (["read", "search"] as const).map((kind) => ({ kind, match }));
