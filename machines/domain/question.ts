@@ -46,7 +46,7 @@ export interface Question extends Form {
 export type Reply = Values | string | readonly string[] | null;
 
 /** The `answeredBy` of those that no person has seen. */
-export const NOBODY = { there: "unattended", inTime: "timeout" } as const;
+export const NOBODY = { there: "unattended", inTime: "timeout", canBeAsked: "cannot ask" } as const;
 
 const YES_OR_NO = new Map(Object.entries({ y: true, yes: true, true: true, n: false, no: false, false: false }));
 

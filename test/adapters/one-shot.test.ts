@@ -98,14 +98,14 @@ describe.for(Object.entries(OUTPUT))("the format %s", ([format, { turn, failure,
   });
 });
 
-test("what a one-shot CLI refused is reported as denied", async ({ w }) => {
+test("what a one-shot CLI refused is reported as denied, and fails its job", async ({ w }) => {
   useFormat(w, "claude");
   const result = {
     type: "result",
     result: "I could not",
     permission_denials: [{ tool_name: "Bash", tool_input: { command: "touch x" } }],
   };
-  const { code, stderr } = await w.run("run", "shot", [{ print: [result] }], "--fail-on-denied");
+  const { code, stderr } = await w.run("run", "shot", [{ print: [result] }]);
   expect([code, stderr]).toEqual([1, expect.stringMatching(/cannot pause to ask[^]*denied \(cannot ask\): touch x/)]);
 });
 

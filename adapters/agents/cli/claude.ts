@@ -2,6 +2,7 @@ import { z } from "zod";
 import type { ToolKind } from "../../../machines/domain/approval.ts";
 import type { UrlMcpServer } from "../../../machines/domain/mcp-server.ts";
 import { fromNanos, toNanos } from "../../../machines/domain/money.ts";
+import { NOBODY } from "../../../machines/domain/question.ts";
 import { outcomeOf } from "../failures.ts";
 import { readEvents } from "../json-lines.ts";
 import { claudeSignals, ClaudeUsage } from "../presets/claude-signals.ts";
@@ -135,7 +136,7 @@ export const claudeFormat: Format = {
         const { subtype, result, usage, total_cost_usd: cost } = line;
         if (line.session_id && !line.is_error) sink.session(line.session_id);
         for (const { tool_name: name, tool_input: input } of line.permission_denials)
-          launch.host.refused(refusedCall(name, kindOf(name), input), "cannot ask");
+          launch.host.refused(refusedCall(name, kindOf(name), input), NOBODY.canBeAsked);
         if (usage) sink.tokens(usage);
         if (cost !== undefined) sink.totals({ cost: { amount: fromNanos(toNanos(cost)), currency: "USD" } });
         if (subtype.startsWith("error_max")) return sink.finish(outcomeOf(launch, subtype));

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { ToolKind } from "../../../machines/domain/approval.ts";
 import type { McpServer, UrlMcpServer } from "../../../machines/domain/mcp-server.ts";
+import { NOBODY } from "../../../machines/domain/question.ts";
 import { commandResult } from "../command-result.ts";
 import { outcomeOf } from "../failures.ts";
 import { readEvents } from "../json-lines.ts";
@@ -131,7 +132,7 @@ export const codexFormat: Format = {
           if (done && type === "error" && message) launch.host.update({ type: "notice", text: message });
           if (!kind) return;
           const title = command ?? query ?? tool ?? changes.map(({ path }) => path).join(", ");
-          if (status === "declined") launch.host.refused(refusedCall(title, kind, { command }), "cannot ask");
+          if (status === "declined") launch.host.refused(refusedCall(title, kind, { command }), NOBODY.canBeAsked);
           return sink.tool({
             toolCallId: id,
             title,

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { NOBODY } from "../../../machines/domain/question.ts";
 import { outcomeOf } from "../failures.ts";
 import { readEvents } from "../json-lines.ts";
 import { policyArgs, trustVariable } from "../presets/gemini.ts";
@@ -62,7 +63,7 @@ export const geminiFormat: Format = {
           const { name = "tool", input } = calls.get(line.tool_id) ?? {};
           // With nobody to ask, it does not even register the tools that would need asking.
           if (/not_registered|policy/.test(line.error?.type ?? ""))
-            launch.host.refused(refusedCall(name, "other", input), "cannot ask");
+            launch.host.refused(refusedCall(name, "other", input), NOBODY.canBeAsked);
           return sink.tool({
             toolCallId: line.tool_id,
             title: name,

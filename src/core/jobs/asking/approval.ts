@@ -5,6 +5,7 @@ import type { Approval, GrantScope } from "../../../../machines/domain/approval.
 import { NOBODY } from "../../../../machines/domain/question.ts";
 import { labelOf } from "../../../text/label.ts";
 import { describeScopes } from "../../policy/grants.ts";
+import { reliesOnGate } from "../../policy/mode.ts";
 import type { Ruling } from "../../policy/ruling.ts";
 import type { Operation } from "../../runtime/actor.ts";
 import type { Step } from "../../runtime/step.ts";
@@ -111,8 +112,9 @@ function storeVerdict(step: Step, job: LiveJob, asked: Approval, { answer, by, a
   if (answer !== "deny") return;
   jobs.update(job.id, { denied: jobs.get(job.id)!.denied + 1 });
   noteDenial(step, job, { summary: asked.summary, by, reason });
+  const isUnasked = by === NOBODY.there || (by === NOBODY.canBeAsked && reliesOnGate(job.settings.approve));
   // A verdict says whether the work stands without changed tests, and programs try many hosts that they can do without.
-  if (by === NOBODY.there && asked.kind !== "tests" && asked.host === undefined) failInTheEnd(step, job, asked.summary);
+  if (isUnasked && asked.kind !== "tests" && asked.host === undefined) failInTheEnd(step, job, asked.summary);
 }
 
 function grant(step: Step, job: LiveJob, scopes: readonly GrantScope[]): void {
