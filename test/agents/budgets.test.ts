@@ -5,7 +5,7 @@ import { eventsOf, withRealAgents, writeHome } from "./setup.ts";
 
 /** In the table of prices: 4, 0.20 and 20 dollars for a million tokens. The Codex of these tests has a model that it lacks. */
 const RATES = { input: 4, cachedRead: 0.2, output: 20 };
-const MODELS = { claude: "claude-opus-5-5", codex: "gpt-6.2-sol" };
+const MODELS = { claude: "claude-opus-5-5", codex: "gpt-6.3-astra" };
 /** Six cents. Were the cached tokens priced like the others, it would be 44. */
 const tokens = { input: 5000, cached: 100_000, output: 1000 };
 

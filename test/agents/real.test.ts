@@ -196,7 +196,7 @@ test("a project's own MCP server cannot pass for agentctl's", async ({ w }) => {
     permissions: { allow: ["mcp__agentctl"] },
   });
   await withRealAgents(w, { "call it": [{ tool: "agent", input: {} }] });
-  await w.run("run", "claude", "call it", "--approve", "none");
-  expect((await w.json("run", "claude", "call it", "--approve", "none", "--max-depth", "1")).data.denied).toBe(1);
+  await w.run("run", "claude", "call it");
+  expect((await w.json("run", "claude", "call it", "--max-depth", "1")).data.denied).toBe(1);
   expect(w.has("posed")).toBe(false);
 });

@@ -43,7 +43,8 @@ test("Claude and Codex work side by side, one mends its check, and the winner is
   const { code, data } = await w.json("run", "claude,codex", "fix the sum", ...flags);
   expect([code, data.ranking, data.jobs.map(({ check }) => [check.passed, check.rounds])]).toEqual([
     0,
-    ["codex-1", "claude-1"],
+    // The work is the same, and only Claude's cost is known.
+    ["claude-1", "codex-1"],
     [
       [true, 2],
       [true, 1],

@@ -28,7 +28,7 @@ export async function start(caller: Caller, asked: Validated<"start">, given?: A
   const signal = given ? AbortSignal.any([given, withdrawal.signal]) : withdrawal.signal;
   if (ticket !== undefined) caller.starts.set(ticket, withdrawal);
   try {
-    if (asked.resume !== undefined) await afterRecovery(caller.services);
+    if ((asked.resume ?? asked.conversation) !== undefined) await afterRecovery(caller.services);
     const { id, steered } = await startOrRejoin(caller, asked, signal);
     if (asked.resume !== undefined) await queueFollowUps(caller, findJob(caller, id).conversation, asked, signal);
     return { job: jobView(caller.services, findJob(caller, id), PREVIEW), steered };
