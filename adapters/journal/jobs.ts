@@ -244,9 +244,8 @@ export class Jobs extends Table<JobRow> {
 
   /** The conversations, of those used since this time, in which a job has died. The newest comes first. */
   diedSince(time: number): string[] {
-    const died =
-      "SELECT 1 FROM jobs WHERE conversation = c.id AND settled = 1 AND status NOT IN ('completed', 'cancelled')";
-    const sql = `SELECT id FROM conversations AS c WHERE updatedAt >= ? AND EXISTS (${died}) ORDER BY updatedAt DESC`;
+    const sql = `SELECT DISTINCT c.id FROM jobs INDEXED BY jobs_died CROSS JOIN conversations AS c ON c.id = conversation
+      WHERE settled = 1 AND status NOT IN ('completed', 'cancelled') AND c.updatedAt >= ? ORDER BY c.updatedAt DESC`;
     return this.store.all<{ id: string }>(sql, time).map(({ id }) => id);
   }
 

@@ -179,5 +179,6 @@ export const MIGRATIONS: readonly string[] = [
     run TEXT NOT NULL
   ) STRICT;
   CREATE INDEX verdicts_by_job ON verdicts (job);
+  CREATE INDEX jobs_died ON jobs (conversation) WHERE settled = 1 AND status NOT IN ('completed', 'cancelled');
   `,
 ];

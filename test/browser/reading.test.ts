@@ -32,7 +32,7 @@ test("a cancelled wait is not completed, and the sidebar tells how each conversa
   const before = await time();
   await expect.poll(time).not.toBe(before);
   await page.button("Cancel fake-3").click();
-  await expect.poll(page.states).toEqual(["cancelled", "cancelled"]);
+  await expect.poll(page.states).toEqual(Array(3).fill("cancelled"));
   await page.shows(/fake-3[^]*cancelled\s+fake-2[^]*interrupted\s+fake-1[^]*failed/, page.sidebar);
   await page.link("Home").click();
   await page.shows(/fake-3\s+cancelled/, page.getByRole("region", { name: "Failed or stopped" }));
@@ -159,7 +159,7 @@ test("at 390 px a job shows what it waits for, its time, its cost and Cancel, wh
     .evaluateAll((all) => all.map((one) => one.getBoundingClientRect().right));
   expect(Math.max(...rightEdges)).toBeLessThanOrEqual(390);
   await page.button(`Cancel ${name}`).click();
-  await expect.poll(page.states).toEqual(["cancelled", "cancelled"]);
+  await expect.poll(page.states).toEqual(Array(3).fill("cancelled"));
 });
 
 test("New opens with the keyboard in its prompt, however many conversations there are", async ({ w }) => {

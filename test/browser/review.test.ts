@@ -136,7 +136,7 @@ test("several agents start side by side, are compared, and the winner is applied
   await page.getByLabel("Check", { exact: true }).fill("cat answer; grep -q 42 answer");
   await page.button("Start").click();
   await page.shows(/The best is other-1/);
-  await page.shows(/failed[^]*Check failed in round 3.*\s+41/, page.getByRole("region", { name: "fake-1" }));
+  await page.shows(/failed[^]*Check failed in round 2.*\s+41/, page.getByRole("region", { name: "fake-1" }));
   await page.link("Home").click();
   await page.link("Compare").click();
   await page.button("Apply other-1").click();

@@ -224,10 +224,11 @@ test("a batch gets a repo's patch from the worker, even one too large for Tempor
   ]).toEqual(["new\n", 2_500_000, true]);
 });
 
-test("a pool's work is reviewed on its worker", async ({ w, fleet }) => {
-  const worker = await fleet.worker();
+test("a pool's work is reviewed on its worker", async ({ w, fleet, server }) => {
+  const worker = fleet.machine();
   repository(worker.cwd, { a: "1\n" });
   worker.configure({ agents: { critic } });
+  await worker.serve(server.address, fleet.pool, 2);
   expect(await w.json("run", "far", [{ touch: "made" }], "--approve", "all", ...ONE_REVIEW_FLAGS)).toMatchObject({
     error: { code: "review.rejected" },
     data: { review: BLOCKED },
