@@ -89,6 +89,15 @@ describe("follow-ups behind a task that dies", () => {
     await expectHeldAndResumed(w, ids, "--all");
   });
 
+  test("do not hide it if they are cancelled", async ({ w }) => {
+    const [first, ...others] = await queued(w, [{ until: "go" }, { fail: "Broken" }]);
+    for (const id of others) await w.run("cancel", id);
+    w.write("go");
+    await w.run("wait", first);
+    expect((await w.json("status")).data.failed).toMatchObject([{ id: first }]);
+    expect(await w.json("resume", "fake-1")).toMatchObject({ code: 0, data: { resumes: first } });
+  });
+
   test("run after a cancel", async ({ w }) => {
     const ids = await queued(w, [{ hang: true }]);
     await w.run("cancel", ids[0]);

@@ -18,7 +18,7 @@ export class EventTranslator {
   readonly #editor: Editor;
   readonly #session: string;
   readonly #showsCost: boolean;
-  /** The session's own turns that have not ended. What trails a turn is dropped, since its response has gone out. */
+  /** The session's own turns that have not ended. Of what trails a turn, only the words are shown. */
   readonly #turns = new Map<string, JobStream>();
   readonly #places = new Map<string, { readonly conversation: string; readonly cwd: string | undefined }>();
   readonly #asked = new Set<string>();
@@ -78,6 +78,7 @@ export class EventTranslator {
     if (event.conversation !== this.#session) return this.descendants.show(event);
 
     const turn = this.#turns.get(event.job);
+    if (event.type === "message") return (turn ?? new JobStream(this.#editor, this.#session, event.job)).show(event);
     if (event.type !== "job_ended") return turn?.show(event);
     turn?.close();
     this.#turns.delete(event.job);

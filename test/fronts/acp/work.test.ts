@@ -103,3 +103,10 @@ test("a review that blocks fails the prompt, and shows its findings", async ({ w
     expect.stringContaining("It is wrong."),
   ]);
 });
+
+test("what an agent says after its turn reaches the editor", async ({ w }) => {
+  const editor = await session(w);
+  await editor.prompt([{ afterwards: [{ until: "go" }, { say: "One more thing." }] }]);
+  w.write("go");
+  await expect.poll(() => editor.updates("agent_message_chunk").at(-1)?.content.text).toBe("One more thing.");
+});

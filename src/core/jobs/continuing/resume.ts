@@ -66,7 +66,7 @@ export function resolveResume(caller: Caller, asked: StartRequest): JobRow | Sta
     );
   const found = continuedBy(journal, findJob(caller, asked.resume!));
   const { last, held } = standingOf(journal, found.conversation);
-  const named = held.some(({ id }) => id === found.id) ? last! : found;
+  const named = asked.resume === found.conversation || held.some(({ id }) => id === found.id) ? last! : found;
   for (let row = named; ;) {
     if (!row.settled) return row;
     const subtree = journal.jobs.subtree(row);
