@@ -105,7 +105,7 @@ describe("agents", () => {
       false,
     ]);
     expect((await w.run("agents", "install", "qwen", "--yes")).code).toBe(0);
-    expect(readFileSync(w.path("ran"), "utf8")).toBe("install -g @qwen-code/qwen-code\n");
+    expect(readFileSync(w.path("ran"), "utf8")).toBe("install -g @qwen-code/qwen-code@0.24.4\n");
     putOnPath(w, "npm", "exit 7");
     expect(await w.run("agents", "install", "qwen", "--yes")).toMatchObject({
       code: 1,
