@@ -114,7 +114,7 @@ async function walk(
         /crash|cancel|stop/,
         "the conversation was lost, though nothing had stopped it",
       );
-      return assert.rejects(send(prompts.reply), { code: "conversation.lost" });
+      return await assert.rejects(send(prompts.reply), { code: "conversation.lost" });
     }
     await deeds[deed]();
   }
