@@ -2,11 +2,12 @@ import { z } from "zod";
 import type { ToolKind } from "../../../machines/domain/approval.ts";
 import type { McpServer, UrlMcpServer } from "../../../machines/domain/mcp-server.ts";
 import { NOBODY } from "../../../machines/domain/question.ts";
+import { foldersUpFrom } from "../../files/folders-up.ts";
 import { commandResult } from "../command-result.ts";
 import { outcomeOf } from "../failures.ts";
 import { readEvents } from "../json-lines.ts";
 import { WAITS_FOR_TOOLS } from "../presets/codex.ts";
-import { foldersUpFrom, trustsFolder } from "../presets/folder-trust.ts";
+import { trustsFolder } from "../presets/folder-trust.ts";
 import { flag, type Format, refusedCall, variablesOf } from "./format-contract.ts";
 
 const KINDS = new Map<string, ToolKind>([

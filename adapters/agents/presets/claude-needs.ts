@@ -1,5 +1,6 @@
 import { statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import { foldersUpFrom } from "../../files/folders-up.ts";
 import { readBoundedFile } from "../../files/read-file.ts";
 import { isRecord } from "../../wire/message.ts";
 import { type AgentHome, homeBy, inHome, type Place, type SandboxNeeds } from "./needs.ts";
@@ -35,7 +36,9 @@ function sessionsOf({ cwd }: Place): string {
 }
 
 const instructionsAbove = (folder: string): string[] =>
-  folder === dirname(folder) ? [] : [join(dirname(folder), "CLAUDE.md"), ...instructionsAbove(dirname(folder))];
+  foldersUpFrom(folder)
+    .slice(1)
+    .map((above) => join(above, "CLAUDE.md"));
 
 /** Claude follows imports five deep. */
 function importsOf(file: string, place: Place, depth = 5): string[] {

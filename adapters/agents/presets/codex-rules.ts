@@ -1,6 +1,7 @@
 import { hash } from "node:crypto";
 import { mkdirSync, readdirSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
+import { foldersUpFrom } from "../../files/folders-up.ts";
 import { ensureLink } from "../../files/link.ts";
 import { MIB, readBoundedFile } from "../../files/read-file.ts";
 import { replaceFile } from "../../files/replace-file.ts";
@@ -51,9 +52,7 @@ export const codexRules: RuleSources = (place, folders) =>
 
 export const codexHomeOf = (place: Place): string => homeBy(place, "CODEX_HOME", ".codex");
 
-function projectFolders(cwd: string): string[] {
-  return [join(cwd, ".codex"), ...(dirname(cwd) === cwd ? [] : projectFolders(dirname(cwd)))];
-}
+const projectFolders = (cwd: string): string[] => foldersUpFrom(cwd).map((folder) => join(folder, ".codex"));
 
 export function ruleFilesFor(place: Place): string[] {
   return [...new Set([codexHomeOf(place), "/etc/codex", ...projectFolders(place.cwd)])].flatMap(ruleFiles);

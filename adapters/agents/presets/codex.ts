@@ -1,12 +1,13 @@
 import { z } from "zod";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
+import { foldersUpFrom } from "../../files/folders-up.ts";
 import { isRecord } from "../../wire/message.ts";
 import type { Launch, Turn } from "../adapter.ts";
 import { askingCodexNeeds, codexSettingsOf } from "./codex-needs.ts";
 import { codexRights } from "./codex-rights.ts";
 import { codexRules, homeThatAsks } from "./codex-rules.ts";
 import { codexCause, codexResetTime, codexSignals, threadOf } from "./codex-signals.ts";
-import { foldersUpFrom, trustsFolder } from "./folder-trust.ts";
+import { trustsFolder } from "./folder-trust.ts";
 import { jsonVariable, type Preset, WHOLE_JOB } from "./preset.ts";
 
 const NoteField = z.object({ codex: z.object({ role: z.literal("user_note"), questionId: z.string() }) });

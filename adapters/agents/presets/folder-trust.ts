@@ -1,8 +1,9 @@
 // Whether an agent may load what a repository names: its hooks, its MCP servers and its other settings.
 import { existsSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import * as toml from "smol-toml";
 import { z } from "zod";
+import { foldersUpFrom } from "../../files/folders-up.ts";
 import { readJsonc, readText } from "../../files/jsonc.ts";
 import type { Launch } from "../adapter.ts";
 import { codexSettingsOf } from "./codex-needs.ts";
@@ -11,9 +12,6 @@ import type { Place } from "./needs.ts";
 
 /** By folder, whether the user trusts it. */
 type Marks = Map<string, boolean>;
-
-export const foldersUpFrom = (folder: string): string[] =>
-  folder === dirname(folder) ? [folder] : [folder, ...foldersUpFrom(dirname(folder))];
 
 function codexMarks(place: Place): Marks {
   const Projects = z.record(z.string(), z.object({ trust_level: z.string().optional() })).default({});

@@ -1,7 +1,7 @@
 // Reads what the user's settings for an agent deny or want asked, so that no mode and no delegation gets around it.
 import { existsSync } from "node:fs";
-import { foldersUpFrom } from "../../../../adapters/agents/presets/folder-trust.ts";
 import type { Place } from "../../../../adapters/agents/presets/needs.ts";
+import { foldersUpFrom } from "../../../../adapters/files/folders-up.ts";
 import { readText } from "../../../../adapters/files/jsonc.ts";
 import { findCheckout } from "../../../../adapters/git/find-checkout.ts";
 import type { AgentRule } from "../../../../machines/domain/approval.ts";
