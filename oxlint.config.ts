@@ -11,6 +11,7 @@ const LAYERS = [
   "adapters/relocation",
   "adapters/dependencies",
   "adapters/checks",
+  "adapters/plan-file",
   "adapters/receipts",
   "adapters/temporal",
   "adapters/journal",

@@ -49,6 +49,7 @@ export type ErrorCode =
   | "limit.jobs"
   | "limit.size"
   | "operation.cancelled"
+  | "plan.invalid"
   | "question.unknown"
   | "receipt.invalid"
   | "remote.unreachable"

@@ -5,7 +5,10 @@ import type { Result } from "./command.ts";
 import { reviewLines } from "./remarks.ts";
 
 const BY_CODE: readonly (readonly [RegExp, number])[] = [
-  [/^(usage\.|config\.|agent\.not_installed|approval\.not_pending|rule\.|conversation\.closed)|\.unknown$/, 2],
+  [
+    /^(usage\.|config\.|plan\.invalid|agent\.not_installed|approval\.not_pending|rule\.|conversation\.closed)|\.unknown$/,
+    2,
+  ],
   [/^(limit\.|access\.|cost\.|sandbox\.unavailable|conversation\.(busy|attached)|daemon\.not_managed)/, 3],
   [/^job\.unsettled/, 4],
   [/^(daemon\.(unreachable|version|locked)|remote\.unreachable)/, 75],
