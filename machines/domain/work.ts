@@ -64,6 +64,10 @@ export interface InCheckout {
   readonly applied: number;
   readonly takenOut: number;
   readonly pending: number;
+  /** Those of the pending ones that it has as they were before a later turn or an undo. */
+  readonly outdated?: number;
+  /** The files in which an apply has left conflict markers that are still there. */
+  readonly marked?: readonly string[];
 }
 
 export interface ChangeSize {

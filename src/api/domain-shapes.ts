@@ -179,7 +179,13 @@ export const applied: Shape<Applied> = record({
   marked: list(text),
 });
 
-export const inCheckout: Shape<InCheckout> = record({ applied: count, takenOut: count, pending: count });
+export const inCheckout: Shape<InCheckout> = record({
+  applied: count,
+  takenOut: count,
+  pending: count,
+  outdated: optional(count),
+  marked: optional(list(text)),
+});
 
 export const checkResult: Shape<CheckResult> = record({
   command: text,

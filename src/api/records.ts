@@ -186,7 +186,7 @@ const conversationFields = record({
   state: oneOf(["idle", "busy", "lost", "closed"]),
   pid: nullable(count),
   worktree: nullable(WorktreeInfo),
-  /** In a status: the checkout or the directory that it works for. */
+  /** In a status, and in a page by `use`: the checkout or the directory that it works for. */
   project: optional(text),
   /** It shares this with those that were given the same task side by side. */
   contest: optional(text),
@@ -195,6 +195,8 @@ const conversationFields = record({
   attached: flag,
   /** It has a job that has not settled, or its agent has work of its own. */
   working: flag,
+  /** One of those jobs has waited since a restart. */
+  dormant: optional(flag),
   /** The user's checkout has all of its worktree's changes. */
   applied: optional(flag),
   /** Once it has been applied: how many of its files the checkout has, has lost again, and has yet to get. */
@@ -328,6 +330,8 @@ const statusFields = record({
   done: list(Job),
   /** Of those jobs and the earlier turns of their conversations within the period. */
   usage,
+  /** Those that ran and reported no cost, which `usage` therefore lacks. */
+  unpriced: count,
   conversations: list(Conversation),
   /** When the period began. */
   since: time,
@@ -363,10 +367,11 @@ export const Snapshot: Shape<Snapshot> = snapshotFields;
 const foundFields = record({
   conversation: text,
   agent: text,
+  /** Its outcome, once it has settled. While it waits for work below it, it is still `running`. */
   status: jobStatus,
   createdAt: time,
   job: text,
-  in: oneOf(["prompt", "reply", "tool", "error"]),
+  in: oneOf(["prompt", "reply", "tool", "error", "title"]),
   excerpt: text,
   /** The event in which the match ends. */
   seq: count,

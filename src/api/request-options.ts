@@ -94,6 +94,8 @@ export interface ConversationChanges extends AgentSettingChanges {
   /** Only before the first turn. The handle stays. */
   readonly agent?: string;
   readonly approve?: ApproveMode;
+  /** One of its `grants`, which ends at once. */
+  readonly revoke?: string;
 }
 
 export type RuleChange =

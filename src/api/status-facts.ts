@@ -1,6 +1,7 @@
 // What the command line and the page both say of the work in a `status`.
 import { counted, describeCheck, describeReview, describeSize } from "../text/changes.ts";
 import { oneLine } from "../text/safe.ts";
+import { someOf } from "../text/some-of.ts";
 import { allChangesOf } from "./ranking.ts";
 import { type Conversation, finalTurn, type Job, type Status } from "./records.ts";
 import { totalCostOf } from "./tree.ts";
@@ -8,12 +9,15 @@ import { changedTestsOf, failedChildrenOf } from "./work-summary.ts";
 
 /** What the user's checkout has of a worktree's changes, once it has had any. */
 export function describeInCheckout({ applied, inCheckout }: Conversation): string | undefined {
-  if (applied) return "applied";
   if (!inCheckout) return undefined;
+  const { takenOut, pending, outdated = 0, marked = [] } = inCheckout;
+  if (applied && marked.length === 0) return "applied";
   const parts = [
     inCheckout.applied > 0 && `${counted(inCheckout.applied, "file")} in your checkout`,
-    inCheckout.takenOut > 0 && `${counted(inCheckout.takenOut, "file")} left out`,
-    inCheckout.pending > 0 && `${counted(inCheckout.pending, "file")} still to apply`,
+    outdated > 0 && `${counted(outdated, "file")} in your checkout from before a later turn or an undo`,
+    takenOut > 0 && `${counted(takenOut, "file")} left out`,
+    pending > outdated && `${counted(pending - outdated, "file")} still to apply`,
+    marked.length > 0 && `conflict markers to resolve in ${someOf(marked)}`,
   ];
   return parts.filter(Boolean).join(", ") || undefined;
 }
@@ -56,9 +60,7 @@ export function factsOf(job: Job, conversation: Conversation): string[] {
 }
 
 export function describeTotal(status: Status, period: string): string {
-  const listed = [status.needsYou, status.running, status.failed, status.done].flat();
-  const unpriced = listed.filter(({ usage }) => usage.unpriced > 0).length;
-  const cost = status.usage.cost ? `${totalCostOf(status.usage, unpriced)} in all` : "no cost reported";
+  const cost = status.usage.cost ? `${totalCostOf(status.usage, status.unpriced)} in all` : "no cost reported";
   const scope = status.truncated ? `The newest of the last ${period}` : `In the last ${period}`;
   return `${scope}: ${counted(status.conversations.length, "conversation")}, ${cost}.`;
 }

@@ -16,21 +16,35 @@ import { ANYONE, methodsOf, onlyTheUserMay, request, USER_AND_AGENTS } from "./r
 const OPENING_SETTINGS = { ...TREE_SETTINGS, ...LASTING_SETTINGS };
 const REMOVAL = onlyTheUserMay("remove conversations");
 
+interface ConversationPageOptions {
+  readonly cwd?: string;
+  readonly cursor?: string;
+  /** The last used comes first. One that is used between two pages can be missed or come twice. */
+  readonly by?: "use";
+  /** Only those that work for this `project`, by use. */
+  readonly project?: string;
+}
+
 export const CONVERSATION_REQUESTS = {
   conversationPage: request({
-    params: ({ z, text }) => ({ cwd: text.optional(), cursor: z.string().optional() }),
+    params: ({ z, text }) => ({
+      cwd: text.optional(),
+      cursor: z.string().optional(),
+      by: z.literal("use").optional(),
+      project: text.optional(),
+    }),
     result: Page(Conversation),
     access: USER_AND_AGENTS,
     client: (call, caller) => ({
       /** The conversations that no other started, newest first, 50 at a time. Inside a tree, the caller's own. */
-      conversations: (options: { readonly cwd?: string; readonly cursor?: string } = {}) =>
-        call({ cwd: options.cwd && caller.path(options.cwd), cursor: options.cursor }),
+      conversations: ({ cwd, cursor, by, project }: ConversationPageOptions = {}) =>
+        call({ cwd: cwd && caller.path(cwd), cursor, by, project }),
     }),
     routes: [
       {
         at: "GET /conversations",
         summary: "Those that no other started, newest first",
-        takes: ["cwd", "cursor"],
+        takes: ["cwd", "cursor", "by", "project"],
         listAs: "conversations",
         serve: (client, { input }) => client.conversations(input),
       },
@@ -112,6 +126,7 @@ export const CONVERSATION_REQUESTS = {
       agent: fields.text.optional(),
       ...nullishParams(AGENT_SETTINGS, fields),
       approve: fields.approveMode.optional(),
+      revoke: fields.text.optional(),
     }),
     result: Conversation,
     access: USER_AND_AGENTS,
@@ -124,7 +139,7 @@ export const CONVERSATION_REQUESTS = {
       {
         at: "PATCH /conversations/{id}",
         summary: "Rename it, or change its settings",
-        takes: ["title", "agent", ...openOverHttp(LASTING_SETTINGS)],
+        takes: ["title", "agent", "revoke", ...openOverHttp(LASTING_SETTINGS)],
         serve: (client, { id, input }) => client.updateConversation(id, input),
       },
     ],

@@ -7,6 +7,8 @@ import { activityLine } from "../../text/safe.ts";
 const AROUND = 60;
 const SEARCHED = ["job_started", "message", "tool", "job_ended"];
 
+type Match = Pick<Found, "in" | "excerpt" | "seq">;
+
 function wordsOf(event: Event): readonly [Found["in"], string] {
   if (event.type === "job_started") return ["prompt", textOf(event.prompt)];
   if (event.type === "message") return ["reply", event.text];
@@ -15,12 +17,7 @@ function wordsOf(event: Event): readonly [Found["in"], string] {
     : ["error", (event.type === "job_ended" && event.error?.message) || ""];
 }
 
-function firstIn(
-  journal: Journal,
-  job: string,
-  pattern: RegExp,
-  length: number,
-): Pick<Found, "in" | "excerpt" | "seq"> | undefined {
+function firstIn(journal: Journal, job: string, pattern: RegExp, length: number): Match | undefined {
   // A reply comes in chunks, and a match may straddle them.
   let tail = "";
   for (const event of journal.events.all({ only: job }, 0, SEARCHED)) {
@@ -38,6 +35,13 @@ function firstIn(
   return undefined;
 }
 
+/** A conversation's first job stands for its title and its handle. */
+function inTitle(journal: Journal, id: string, text: string, pattern: RegExp): Match | undefined {
+  const title = journal.conversations.get(id)?.title ?? "";
+  const isNamed = id.toLowerCase() === text.toLowerCase() || pattern.test(title);
+  return isNamed ? { in: "title", seq: 0, excerpt: activityLine(title, Infinity) } : undefined;
+}
+
 /** The newest jobs in which the text occurs, whatever its case. `within` limits it to those conversations. */
 export function search(
   journal: Journal,
@@ -45,8 +49,10 @@ export function search(
 ): Found[] {
   const pattern = new RegExp(text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&"), "iu");
   const found: Found[] = [];
-  for (const { id, conversation, agent, status, createdAt } of journal.jobs.newestFirst()) {
-    const match = (within?.includes(conversation) ?? true) && firstIn(journal, id, pattern, text.length);
+  for (const { id, conversation, agent, status, turn, createdAt } of journal.jobs.newestFirst()) {
+    if (within?.includes(conversation) === false) continue;
+    const match =
+      firstIn(journal, id, pattern, text.length) ?? (turn === 1 && inTitle(journal, conversation, text, pattern));
     if (
       match &&
       found.push({ job: id, conversation, agent, status, createdAt: new Date(createdAt).toISOString(), ...match }) >=

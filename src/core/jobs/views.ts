@@ -16,6 +16,7 @@ import { ownWorkspaceOf } from "../workspaces/find-workspace.ts";
 import { presentOf } from "./activity.ts";
 import { continuationsIn, inChargeOf, isResumable, jobsUpTo } from "./continuing/chain.ts";
 import { heldWith } from "./continuing/held.ts";
+import type { LiveJob } from "./live/live-job.ts";
 import type { Registry } from "./live/registry.ts";
 import { outcomeOfWork } from "./outcome.ts";
 
@@ -27,6 +28,9 @@ export const PREVIEW = 1024;
 const NAMED_CHILDREN = 10;
 
 const iso = (time: number): string => new Date(time).toISOString();
+
+const isDormant = (job: LiveJob | undefined): boolean =>
+  job?.subtree.some(({ actor }) => actor.snapshot.hasTag("asleep")) ?? false;
 
 function worktreeOf(workspace: WorkspaceRow | undefined): Job["worktree"] {
   return workspace?.worktree && !workspace.discarded
@@ -40,9 +44,10 @@ function standingOf(
   working: boolean,
 ): Pick<Conversation, "applied" | "inCheckout"> {
   if (!workspace?.settings.inCheckout) return {};
-  const { applied, takenOut, pending } = workspace.settings.inCheckout;
+  const { applied, takenOut, pending, outdated, marked = [] } = workspace.settings.inCheckout;
   const isWhole = applied > 0 && takenOut + pending === 0 && !working;
-  return { inCheckout: { applied, takenOut, pending }, ...(isWhole && { applied: true }) };
+  const remarks = { ...(outdated && { outdated }), ...(marked.length > 0 && { marked }) };
+  return { inCheckout: { applied, takenOut, pending, ...remarks }, ...(isWhole && { applied: true }) };
 }
 
 /** Made from the events, so it has whatever was streamed: before a crash, or just after the turn. */
@@ -116,7 +121,7 @@ export function jobView(sources: ViewSources, row: JobRow, replyLimit: number, w
     reports: withReports ? reports.map((report) => jobView(sources, report, replyLimit, false)) : [],
     ...(isResumable(journal, row, subtree) && { resumable: true }),
     ...(held.length > 0 && { held }),
-    ...(sources.jobs.get(id)?.subtree.some(({ actor }) => actor.snapshot.hasTag("asleep")) && { dormant: true }),
+    ...(isDormant(sources.jobs.get(id)) && { dormant: true }),
     ...(row.settings.resumes && { resumes: row.settings.resumes }),
     ...(handedTo && { handedTo }),
     ...(row.settings.sandboxed && { sandbox: true }),
@@ -167,6 +172,7 @@ export function conversationView(sources: ViewSources, row: ConversationRow): Co
     turns: row.turns,
     attached: live?.attachment !== undefined,
     working: live?.working ?? false,
+    ...(jobs.some(isDormant) && { dormant: true }),
     ...standingOf(workspace, jobs.length > 0),
     ...(workspace?.discarded && { discarded: true }),
     ...(row.settings.sandboxed && { sandbox: true }),

@@ -7,6 +7,7 @@ import type { Validated } from "../../api/requests.ts";
 import { findHome } from "../../home.ts";
 import type { Caller } from "../jobs/caller.ts";
 import { findEither, findJob } from "../jobs/lookup.ts";
+import { outcomeOfWork } from "../jobs/outcome.ts";
 
 const keyOf = ({ services }: Caller): KeyObject => signingKey(services.options.state ?? findHome(process.env).state);
 
@@ -27,7 +28,15 @@ function within({ services, inside }: Caller): string[] | null {
 }
 
 export async function search(caller: Caller, { text, limit }: Validated<"search">): Promise<Results["search"]> {
-  return (await caller.services.threads()).read({ name: "search", input: { text, limit, within: within(caller) } });
+  const { jobs } = caller.services.journal;
+  const threads = await caller.services.threads();
+  const matches = await threads.read({ name: "search", input: { text, limit, within: within(caller) } });
+  return matches.flatMap((match) => {
+    const row = jobs.get(match.job);
+    if (!row) return [];
+    const unsettled = row.endedAt === null ? row.status : "running";
+    return { ...match, status: row.settled ? outcomeOfWork(row, jobs.subtree(row)).status : unsettled };
+  });
 }
 
 export async function spending(caller: Caller): Promise<Results["spending"]> {

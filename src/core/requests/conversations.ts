@@ -13,7 +13,9 @@ import { type Caller, refuseIfHeld, seesJob } from "../jobs/caller.ts";
 import { changeMode } from "../jobs/change-mode.ts";
 import type { LiveJob } from "../jobs/live/live-job.ts";
 import { findConversation } from "../jobs/lookup.ts";
+import { amendConversation } from "../jobs/store-job.ts";
 import { conversationView } from "../jobs/views.ts";
+import { describeScope } from "../policy/grants.ts";
 import { invalid } from "../policy/invalid.ts";
 import { agents } from "./observe.ts";
 import { lookAtCheckouts } from "./workspace/look-at-checkouts.ts";
@@ -68,10 +70,16 @@ function jobsIn(caller: Caller, id: string): LiveJob[] {
   return [...jobs].filter(({ row }) => seesJob(caller, row));
 }
 
+function grantsWithout({ id, settings: { grants = [] } }: ConversationRow, revoked: string) {
+  const kept = grants.filter(({ scope }) => describeScope(scope) !== revoked);
+  if (kept.length === grants.length) throw invalid(`${id} has no such grant. Name one as its \`grants\` have it.`);
+  return kept;
+}
+
 export async function update(caller: Caller, changes: Validated<"update">): Promise<Results["update"]> {
   const { services } = caller;
   const { interpreter } = services;
-  const { id, title, ...settings } = changes;
+  const { id, title, revoke, ...settings } = changes;
   const resolved = Object.values(settings).some((value) => value !== undefined) && resolveChanges(caller, changes);
   // A restored job reads its config when first asked, which must not be within the step.
   if (changes.approve) for (const job of jobsIn(caller, id).flatMap(({ subtree }) => subtree)) job.readConfig();
@@ -83,6 +91,7 @@ export async function update(caller: Caller, changes: Validated<"update">): Prom
       ...(title !== undefined && { title: asTitle(services.secrets.hide(title)) }),
       updatedAt: interpreter.now(),
     });
+    if (revoke !== undefined) amendConversation(step, row.id, { grants: grantsWithout(row, revoke) });
     if (!planned || !changes.approve) return;
     const recordable = resolved.config.checkpoints && resolved.top !== undefined;
     changeMode(step, jobsIn(caller, id), { mode: planned.settings.approve, recordable });

@@ -51,7 +51,7 @@ function olderFailures(caller: Caller, since: number, newest: readonly JobRow[],
     .toArray();
 }
 
-function projectOf(journal: JournalReader, row: ConversationRow): string {
+export function projectOf(journal: JournalReader, row: ConversationRow): string {
   const workspace = ownWorkspaceOf(journal, row);
   const directory = workspace?.worktree?.origin ?? row.cwd;
   return workspace?.clone?.repo ?? findCheckout(directory) ?? directory;
@@ -125,6 +125,7 @@ export async function status(caller: Caller, { since: period = DAY }: Validated<
   return {
     ...lists,
     usage: sumUsage(counted.map(({ usage }) => usage)),
+    unpriced: counted.filter(({ startedAt, usage }) => startedAt !== null && usage.cost === null).length,
     conversations: rows.map((row) => ({ ...conversationView(services, row), project: projectOf(journal, row) })),
     since: new Date(since).toISOString(),
     truncated,

@@ -17,7 +17,7 @@ test.for([
   ["POST /preview", "start", `${START} conversation resume`],
   ["POST /jobs/{id}/resume", "start", `${SETTINGS} ${VERDICTS} approvalTimeout confirmCost prompt timeout`],
   ["POST /conversations", "create", `${SETTINGS} agent cwd name ref repo`],
-  ["PATCH /conversations/{id}", "update", "agent approve effort model title"],
+  ["PATCH /conversations/{id}", "update", "agent approve effort model revoke title"],
   ["POST /approvals/{id}", "answer", "always answer reason"],
   ["GET /tree", "list", "under"],
 ])("%s takes the options that were picked for it, and refuses the rest of %s", ([line, method, open]) => {
