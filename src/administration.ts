@@ -23,8 +23,8 @@ export function administration(home: Home, sources: ConfigSources): Administrati
     ) => (await entries()).addAgent(places(), name, entry, options?.credential),
     removeAgent: async (name) => (await entries()).removeAgent(places(), name),
     async trust(change, { cwd = "." } = {}) {
-      const { changeTrust } = await import("./core/config/project.ts");
-      return changeTrust(needed(sources.userConfig, "Give `config: true`."), expandPath(cwd), change);
+      const { changeTrustWithRoles } = await import("./core/config/trust.ts");
+      return changeTrustWithRoles(needed(sources.userConfig, "Give `config: true`."), expandPath(cwd), change);
     },
     async *testAgent(name, options = {}) {
       yield* (await import("./diagnosis/conformance.ts")).conformance(name, sources, options);

@@ -484,6 +484,13 @@ export interface Trust {
   /** Its keys, and its whole text. */
   readonly adds: readonly string[];
   readonly text: string;
+  /** Those under `.claude/agents/` and `.codex/agents/`, if any. If the project has only those, `sha256` and `text` are empty. */
+  readonly roles?: readonly {
+    readonly name: string;
+    readonly file: string;
+    readonly text: string;
+    readonly trusted: boolean;
+  }[];
 }
 
 const pluginInfoFields = record({

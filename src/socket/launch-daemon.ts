@@ -5,6 +5,8 @@ import { programPath } from "../programs.ts";
 
 /** The daemon outlives its starter and serves other callers, so it gets none of the starter's secrets or marks. */
 const KEPT = ["HOME", "USERPROFILE", "SystemRoot", "ComSpec", "TEMP", "PATH", "NODE_PATH", "XDG_STATE_HOME"];
+/** Where the user keeps roles. */
+const VENDORS_HOMES = ["CLAUDE_CONFIG_DIR", "CODEX_HOME"];
 
 /** The one line that the daemon writes on its stdout. */
 export interface StartReport {
@@ -16,7 +18,7 @@ export async function launchDaemon(home: Home): Promise<void> {
   createState(home);
   const daemon = spawn(process.execPath, [programPath("daemon"), home.state, home.configFile], {
     cwd: "/",
-    env: Object.fromEntries(KEPT.map((name) => [name, process.env[name]])),
+    env: Object.fromEntries([...KEPT, ...VENDORS_HOMES].map((name) => [name, process.env[name]])),
     detached: true,
     windowsHide: true,
     stdio: ["ignore", "pipe", "ignore"],

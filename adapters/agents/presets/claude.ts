@@ -1,4 +1,5 @@
 import { isRecord } from "../../wire/message.ts";
+import { claudeOptionsOfRole } from "../roles/claude-role.ts";
 import { claudeNeeds } from "./claude-needs.ts";
 import { claudeRules, readRulesForClaude } from "./claude-rules.ts";
 import { claudeCause, claudeSignals, WANTED_MESSAGES } from "./claude-signals.ts";
@@ -48,6 +49,7 @@ export const claude: Preset = {
       claudeCode: {
         emitRawSDKMessages: WANTED_MESSAGES,
         options: {
+          ...claudeOptionsOfRole(launch),
           allowDangerouslySkipPermissions: false,
           // Each is a request with the whole context, for a hint that nobody sees.
           promptSuggestions: false,

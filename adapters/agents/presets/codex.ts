@@ -3,6 +3,7 @@ import { AgentctlError } from "../../../machines/domain/failure.ts";
 import { foldersUpFrom } from "../../files/folders-up.ts";
 import { isRecord } from "../../wire/message.ts";
 import type { Launch, Turn } from "../adapter.ts";
+import { withCodexRole } from "../roles/codex-role.ts";
 import { askingCodexNeeds, codexSettingsOf } from "./codex-needs.ts";
 import { codexRights } from "./codex-rights.ts";
 import { codexRules, homeThatAsks } from "./codex-rules.ts";
@@ -48,7 +49,7 @@ function config(launch: Launch): object {
       "config.invalid",
       `codex-acp would ignore ${ignored}. Give those settings as JSON in CODEX_CONFIG, in the "env" of ${launch.agent}.`,
     );
-  const users = jsonVariable(program.env, "CODEX_CONFIG");
+  const users = withCodexRole(jsonVariable(program.env, "CODEX_CONFIG"), launch);
   // Given with the session, a server is waited for a second at most, and each call needs an approval.
   const ours = tools && {
     [tools.name]: {

@@ -19,7 +19,12 @@ export const trust: Command = {
       change === "revoke"
         ? []
         : [`${data.file} sets ${data.adds.join(", ") || "nothing"}:`, data.text.replaceAll("\r\n", "\n").trim()];
-    return { data, text: revealed([...shown, standing].join("\n\n")) };
+    const ofConfig = data.sha256 === "" ? [] : [...shown, standing];
+    const ofRoles = (data.roles ?? []).flatMap(({ name, file, text, trusted }) => [
+      ...(change === "revoke" ? [] : [`${file} is the role ${name}:`, text.replaceAll("\r\n", "\n").trim()]),
+      `The role ${name} is ${trusted ? "trusted until its file changes" : "not trusted"}.`,
+    ]);
+    return { data, text: revealed([...ofConfig, ...ofRoles].join("\n\n")) };
   },
 };
 

@@ -99,7 +99,7 @@ export function findAgent(config: Config, name: string): AgentSpec {
     const way = `\`agentctl agents list\` shows yours, and \`agentctl agents add\` adds one.`;
     throw new AgentctlError(
       "agent.unknown",
-      `There is no agent "${name}".${didYouMean(name, agentNames(config))} ${way}`,
+      config.refusedRoles.get(name) ?? `There is no agent "${name}".${didYouMean(name, agentNames(config))} ${way}`,
     );
   }
   const protocolName = entry?.protocol ?? preset?.protocol ?? DEFAULT_PROTOCOL;
@@ -176,7 +176,7 @@ export function describeAgents(config: Config, rootEnv: Environment, cwd: string
       installed: path !== null,
       path,
       preset: preset !== undefined && preset === PRESETS[name],
-      configured: entry !== undefined,
+      configured: entry !== undefined && entry.roleFile === undefined,
       tested: preset?.tested ?? null,
       install: protocol.needs?.install() ?? installCommand(preset) ?? null,
       asks,
@@ -200,8 +200,9 @@ export function withAlternatives(
   cwd: string,
 ): Failure {
   if (!UNAVAILABLE.includes(failure.code)) return failure;
-  const others = describeAgents(config(), env, cwd).flatMap(({ name, installed }) =>
-    installed && name !== failing ? name : [],
+  const known = config();
+  const others = describeAgents(known, env, cwd).flatMap(({ name, installed }) =>
+    installed && name !== failing && known.agents[name]?.roleFile === undefined ? name : [],
   );
   return others.length === 0
     ? failure

@@ -12,6 +12,7 @@ import { findProject, type Project } from "./project.ts";
 import { withRoles } from "./roles.ts";
 import { type SandboxConfig, sandboxConfigOf, widensSandbox } from "./sandbox.ts";
 import type { ConfigFile, Rule } from "./schema.ts";
+import { loadVendorRoles, NO_VENDOR_ROLES } from "./vendor-roles.ts";
 
 const MINUTE = 60_000;
 const HOUR = 60 * MINUTE;
@@ -42,6 +43,8 @@ export interface Config {
   /** The file in which to add an agent. */
   readonly file: string | null;
   readonly agents: Readonly<Record<string, AgentEntry>>;
+  /** By name, why a role's file has made no agent. */
+  readonly refusedRoles: ReadonlyMap<string, string>;
   readonly plugins: readonly Plugin[];
   readonly approve: ApproveMode;
   readonly onLimit: string;
@@ -147,19 +150,20 @@ export function loadConfig({ file, inline }: ConfigSource, chosen: string | null
     ...(user.plugins ?? []).map((name) => loadPlugin(name, source!)),
     ...(found ? pluginsOf(found) : []),
   ];
+  const configured = withPresets(plugins, { ...user.agents, ...trusted?.agents, ...inline.agents });
+  const roles = file === null ? NO_VENDOR_ROLES : loadVendorRoles(file, root, found, configured);
   const ignored = trusted ? [] : ignoredIn(project, approve, limits);
   const notices = [
     ignored.length > 0 &&
       `${found!.file} may only tighten settings, so these were ignored: ${ignored.join(", ")}. ${found!.trust === "changed" ? "It has changed since it was trusted. " : ""}\`agentctl trust\` lets it do more.`,
     ...plugins.map(({ name, state, reason }) => state === "failed" && `The plugin ${name} did not load: ${reason}`),
+    ...roles.notices,
   ];
 
   return {
     file: chosen ?? file,
-    agents: withRoles(
-      withPresets(plugins, { ...user.agents, ...trusted?.agents, ...inline.agents }),
-      source ?? "The config",
-    ),
+    agents: withRoles({ ...configured, ...roles.entries }, source ?? "The config"),
+    refusedRoles: roles.refused,
     plugins,
     approve,
     onLimit: inline.onLimit ?? trusted?.onLimit ?? user.onLimit ?? "fail",

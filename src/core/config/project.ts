@@ -12,7 +12,7 @@ import { readChecked } from "./file.ts";
 import { locatePlugin, MAX_PLUGIN_BYTES } from "./plugins.ts";
 import { ConfigFile } from "./schema.ts";
 
-const PROJECT_FILE = ".agentctl.json";
+export const PROJECT_FILE = ".agentctl.json";
 
 /** By a project file's path: the hash that the file had when the user trusted it. */
 const Pins = z.record(z.string(), z.string());
@@ -34,9 +34,23 @@ function projectFile(start: string): string | undefined {
 
 const pinsFile = (userConfig: string): string => join(dirname(userConfig), "trusted.json");
 
-function readPins(userConfig: string | null): z.output<typeof Pins> {
+export function readPins(userConfig: string | null): z.output<typeof Pins> {
   return userConfig !== null && existsSync(pinsFile(userConfig)) ? readChecked(Pins, pinsFile(userConfig)) : {};
 }
+
+/** An undefined pin is taken out. */
+export function writePins(userConfig: string, changes: Readonly<Record<string, string | undefined>>): void {
+  const pins = pinsFile(userConfig);
+  const content = JSON.stringify({ ...readPins(userConfig), ...changes }, null, 2);
+  try {
+    mkdirSync(dirname(pins), { recursive: true, mode: 0o700 });
+    replaceFile(pins, `${content}\n`);
+  } catch (error) {
+    throw invalid(pins, `cannot be written (${messageOf(error)}). Nothing was changed.`);
+  }
+}
+
+export const pinOfText = (text: string): string => hash("sha256", text);
 
 /** The hash covers the plugins' own files, or a commit could change the code under a name that is trusted. */
 function hashOf({ file, text, settings }: Omit<Project, "trust">): string {
@@ -67,16 +81,7 @@ export function changeTrust(userConfig: string, cwd: string, change: "show" | "p
     throw new AgentctlError("usage.invalid", `There is no ${PROJECT_FILE} in ${cwd}, or above it in its repository.`);
   const { file, text, settings } = project;
   const sha256 = hashOf(project);
-  if (change !== "show") {
-    const pins = pinsFile(userConfig);
-    const content = JSON.stringify({ ...readPins(userConfig), [file]: change === "pin" ? sha256 : undefined }, null, 2);
-    try {
-      mkdirSync(dirname(pins), { recursive: true, mode: 0o700 });
-      replaceFile(pins, `${content}\n`);
-    } catch (error) {
-      throw invalid(pins, `cannot be written (${messageOf(error)}). Nothing was changed.`);
-    }
-  }
+  if (change !== "show") writePins(userConfig, { [file]: change === "pin" ? sha256 : undefined });
   const trusted = change === "show" ? project.trust === "trusted" : change === "pin";
   return { file, sha256, trusted, adds: Object.keys(settings).filter((key) => key !== "$schema"), text };
 }

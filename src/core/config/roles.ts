@@ -17,6 +17,7 @@ function laidOver(base: AgentEntry, role: AgentEntry): AgentEntry {
   return {
     ...base,
     ...Object.fromEntries(Object.entries(role).filter(([, value]) => value !== undefined)),
+    roleFile: role.roleFile,
     approve: both(base.approve, role.approve, tighter),
     env: both(base.env, role.env, (a, b) => ({ ...a, ...b })),
     mcpServers: both(base.mcpServers, role.mcpServers, (a, b) => ({ ...a, ...b })),
@@ -57,7 +58,10 @@ function flatten(entries: Entries, name: string, where: string, roles: readonly 
   return role;
 }
 
+export const flatRole = (entries: Entries, name: string, where: string): AgentEntry =>
+  flatten(entries, name, where, []);
+
 /** Gives each entry all that it extends, and the name of its preset. `where` names the config, for an error. */
 export function withRoles(entries: Entries, where: string): Entries {
-  return Object.fromEntries(Object.keys(entries).map((name) => [name, flatten(entries, name, where, [])]));
+  return Object.fromEntries(Object.keys(entries).map((name) => [name, flatRole(entries, name, where)]));
 }
