@@ -8,6 +8,9 @@ import { versionOfSources } from "./scripts/source-version.js";
 mkdirSync("dist", { recursive: true });
 writeFileSync("dist/build.json", JSON.stringify({ version: versionOfSources(".") }));
 
+const { configJsonSchema } = await import("./src/core/config/json-schema.ts");
+writeFileSync("dist/config.schema.json", JSON.stringify(configJsonSchema(), null, 2));
+
 const shared = { platform: "node", target: "node24", fixedExtension: false, logLevel: "warn" };
 
 /** Programs start often. So each carries its dependencies, in CommonJS, which Node loads without its ESM loader. */

@@ -1,11 +1,13 @@
 import { globSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { describe, expect } from "vitest";
 import { usualCheckIn } from "../../src/diagnosis/init/usual-checks.ts";
 import { needs } from "../support/needs.js";
 import { filesIn } from "../support/repo.ts";
 import { test, viaProxy, webServer } from "../support/sandbox.ts";
 import { test as anywhere } from "../support/test.ts";
+import { ROOT } from "../support/workspace.js";
 
 /** A sandbox keeps 127.0.0.1 for itself. */
 const ELSEWHERE = "127.0.0.2";
@@ -35,7 +37,8 @@ describe("init", () => {
       code: 0,
       data: { file: w.path(FILE), trusted: true, check: { command: "make test", passed: true } },
     });
-    expect(filesIn(w.cwd)).toEqual({ ...before, [FILE]: '{\n  "check": "make test"\n}\n' });
+    const $schema = pathToFileURL(join(ROOT, "dist/config.schema.json")).href;
+    expect(filesIn(w.cwd)).toEqual({ ...before, [FILE]: `{\n  "check": "make test",\n  "$schema": "${$schema}"\n}\n` });
     await expectNoTrace(w, git);
     expect((await w.json("run", "fake", "hi", "--unattended")).data.check).toMatchObject({ passed: true });
   });

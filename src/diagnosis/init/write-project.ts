@@ -1,12 +1,15 @@
-import { lstatSync, realpathSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, lstatSync, realpathSync, statSync } from "node:fs";
+import { join, relative } from "node:path";
+import { pathToFileURL } from "node:url";
 import { applyEdits, modify, parse, parseTree } from "jsonc-parser";
+import { foldersUpFrom } from "../../../adapters/files/folders-up.ts";
 import { invalid, type Path } from "../../../adapters/files/jsonc.ts";
 import { isPlaceholder } from "../../../adapters/files/placeholders.ts";
 import { replaceFile } from "../../../adapters/files/replace-file.ts";
 import { messageOf } from "../../../machines/domain/failure.ts";
 import { validateConfig } from "../../core/config/file.ts";
 import { changeTrust, findProject, type Project } from "../../core/config/project.ts";
+import { ownFile } from "../../programs.ts";
 
 export interface Needs {
   readonly check: string;
@@ -33,6 +36,14 @@ export function writableProject(userConfig: string, folder: string): { file: str
   return { file, project };
 }
 
+/** A path from the project holds on everyone's machine, so the project's own installation goes first. */
+function schemaFrom(folder: string): string {
+  const installed = foldersUpFrom(folder)
+    .map((above) => join(above, "node_modules/agentctl/dist/config.schema.json"))
+    .find((file) => existsSync(file));
+  return installed ? relative(folder, installed).replaceAll("\\", "/") : pathToFileURL(ownFile("#config-schema")).href;
+}
+
 function withNeeds(stored: string, { check: before, sandbox = {} }: Project["settings"], needs: Needs): string {
   const indent = /^[ \t]+(?=")/m.exec(stored)?.[0] ?? "  ";
   const eol = stored.includes("\r\n") ? "\r\n" : "\n";
@@ -55,7 +66,8 @@ function withNeeds(stored: string, { check: before, sandbox = {} }: Project["set
 /** Keeps the file's other keys and its comments. It is trusted afterwards only if it holds nothing of a stranger's. */
 export function writeProject(userConfig: string, folder: string, needs: Needs): { file: string; trusted: boolean } {
   const { file, project } = writableProject(userConfig, folder);
-  const text = withNeeds(project?.text ?? "", project?.settings ?? {}, needs);
+  const stored = project?.text ?? `${JSON.stringify({ $schema: schemaFrom(folder) }, null, 2)}\n`;
+  const text = withNeeds(stored, project?.settings ?? {}, needs);
   validateConfig(parse(text, [], { allowTrailingComma: true }), () => "Nothing was written");
   try {
     if (!project) replaceFile(file, text, 0o666);
