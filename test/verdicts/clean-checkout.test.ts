@@ -212,6 +212,21 @@ describe("apply", () => {
     expect([(await w.json("apply", "fake-2", "--force")).code, w.has("use-too.sh")]).toEqual([0, true]);
   });
 
+  test.for([
+    ["echo 40 > answer", false, 1],
+    ["echo 40 > answer", true, 1],
+    [MEND, false, 0],
+    [MEND, true, 0],
+  ])("with markers checks the work alone: `%s`, discarded: %s", async ([command, discards, code], { w }) => {
+    project(w);
+    await w.json("run", "fake", [shell(command), { fail: "No" }], "--worktree", "--check", CHECK);
+    if (discards) await w.run("discard", "fake-1");
+    w.write("answer", "mine\n");
+    const result = await w.json("apply", "fake-1", "--markers");
+    expect([result.code, filesIn(w.cwd).answer.includes("<<<<<<<")]).toEqual([code, code === 0]);
+    expect(result.error?.message ?? result.data.notes.at(-1)).toMatch(code ? /alone, the check/ : /alone passes/);
+  });
+
   test("refuses one of them also if both come at once", async ({ w }) => {
     await rivals(w);
     const both = await Promise.all(["fake-1", "fake-2"].map((id) => w.json("apply", id)));

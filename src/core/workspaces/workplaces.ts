@@ -122,6 +122,8 @@ export interface Merged {
   readonly snapshot: string | undefined;
   readonly version: string;
   readonly files?: Files;
+  /** The apply writes conflict markers, and `files` are those of the work alone. */
+  readonly hasMarkers?: boolean;
 }
 
 /** A workspace, or the user's own changes in a checkout. */

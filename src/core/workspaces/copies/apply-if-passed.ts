@@ -12,7 +12,7 @@ import { gitFor } from "../git-caller.ts";
 import type { Gate, JobSite } from "../job-site.ts";
 import { withWorkspace } from "../open-workspace.ts";
 import { hostRefusal } from "../sandbox/explain.ts";
-import type { ApplyOrder, Files } from "../workplaces.ts";
+import type { ApplyOrder, Files, Merged } from "../workplaces.ts";
 import { removeCopy } from "./copy.ts";
 import { mergedFilesOf } from "./merged-files.ts";
 import { withChangedTests } from "./read-work.ts";
@@ -55,7 +55,7 @@ async function refuseUnlessPassing(
   checkouts: Checkouts,
   row: WorkspaceRow,
   job: JobSite,
-  files: Files,
+  { files, hasMarkers }: Merged & { readonly files: Files },
   isSettled: boolean,
   order: ApplyOrder,
 ): Promise<void> {
@@ -68,12 +68,14 @@ async function refuseUnlessPassing(
   const refusal = (cause: string, way: string, output = ""): AgentctlError =>
     new AgentctlError(
       "check.failed",
-      `With the work of ${row.conversation} in ${originOf(row)}, the check \`${check!.command}\` ${cause}, so nothing was applied. ${way}, ${FORCE}.\n${output}`.trim(),
+      `With the work of ${row.conversation} ${hasMarkers ? "alone" : `in ${originOf(row)}`}, the check \`${check!.command}\` ${cause}, so nothing was applied. ${way}, ${FORCE}.\n${output}`.trim(),
     );
 
   const { succeeded, ending, output } = await run(files.after);
   stop.throwIfAborted();
-  const way = `Commit your side, \`agentctl update ${row.conversation}\` and have it mended`;
+  const way = hasMarkers
+    ? `Have that mended with \`agentctl send ${row.conversation}\``
+    : `Commit your side, \`agentctl update ${row.conversation}\` and have it mended`;
   if (!succeeded)
     throw refusal(
       deadline.aborted ? "ran out of time" : ending,
@@ -101,9 +103,8 @@ export function applyIfPassed(
 ): Promise<Applied> {
   async function checkAndApply(): Promise<Applied> {
     const { settings } = checkouts.services.journal.jobs.get(job.id)!;
-    const { snapshot, version, files } = await withWorkspace(checkouts, row, order, (workspace) =>
-      mergedFilesOf(workspace, order),
-    );
+    const merged = await withWorkspace(checkouts, row, order, (workspace) => mergedFilesOf(workspace, order));
+    const { snapshot, version, files, hasMarkers } = merged;
     refuseByVerdicts(settings, row.conversation!, snapshot);
     const { check, checked } = settings;
     const isCurrent = checked?.snapshot !== undefined && checked.snapshot === snapshot;
@@ -113,11 +114,14 @@ export function applyIfPassed(
         `The check \`${checked.command}\` passes for ${row.conversation} only with changed or fewer tests, so nothing was applied. Read them with \`agentctl diff ${row.conversation}\`, and apply it all the same with --force.`,
       );
     try {
-      if (check && files) await refuseUnlessPassing(checkouts, row, job, files, isCurrent, order);
+      if (check && files) await refuseUnlessPassing(checkouts, row, job, { ...merged, files }, isCurrent, order);
     } finally {
       if (files && row.discarded) await removeCopy(files.copy.path);
     }
-    return withWorkspace(checkouts, row, order, (workspace) => apply(workspace, { ...order, version }));
+    const applied = await withWorkspace(checkouts, row, order, (workspace) => apply(workspace, { ...order, version }));
+    if (!check || !hasMarkers) return applied;
+    const note = `The work alone passes \`${check.command}\`. Run that again once you have resolved the conflicts.`;
+    return { ...applied, notes: [...applied.notes, note] };
   }
   return checkouts.inTurn(`apply ${originOf(row)}`, checkAndApply, stopOf(order));
 }
