@@ -123,16 +123,6 @@ export async function changesOf(store: Store, edits: readonly Edit[]): Promise<C
   return edits.length === 0 ? [] : compareTrees(store, ...(await treesOf(store, edits)));
 }
 
-/** The new names that these edits give to any of `paths`. A partial clone may lack the content that would tell. */
-export async function newNamesOf(store: Store, edits: readonly Edit[], paths: readonly GitPath[]) {
-  const wanted = new Set(paths);
-  const files = edits.filter((edit) => !isSubmodule(edit));
-  const deleted = files.filter(({ path, after }) => !after && wanted.has(path));
-  const candidates = deleted.length > 0 ? [...deleted, ...files.filter(({ before }) => !before)] : [];
-  const changes = await changesOf(store, candidates).catch(() => []);
-  return new Map(changes.flatMap(({ from, path }) => (from === undefined ? [] : [[from, path] as const])));
-}
-
 /** A store writes each tree of a snapshot that it lacks as a file of its own, which takes far longer than this one pack. */
 export async function copyTrees(from: Store, to: string, commit: string): Promise<void> {
   const input = await from.read([

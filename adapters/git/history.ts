@@ -61,9 +61,16 @@ export async function fallenBackTo(git: OwnConfig, head: string, start: string):
   return kept[0]?.oid === start ? undefined : (shared ?? kept.at(-1)?.oid);
 }
 
-/** The commits that `tips` reach, and that `head` seems to have in an amended form. The newest comes first. */
-export async function amendedIn(git: OwnConfig, head: string, start: string, tips: readonly string[]) {
-  const users = tips.some((tip) => tip !== start) ? await authorshipsOf(git, tips, [head, start]) : [];
+/** The commits that `tips` reach and `seen` do not, and that `head` seems to have in an amended form. The newest comes first. */
+export async function amendedIn(
+  git: OwnConfig,
+  head: string,
+  start: string,
+  tips: readonly string[],
+  seen: readonly string[] = [],
+) {
+  const known = [head, start, ...seen];
+  const users = tips.some((tip) => !known.includes(tip)) ? await authorshipsOf(git, tips, known) : [];
   const own = users.length > 0 ? await authorshipsOf(git, [head], [start, ...tips]) : [];
   const keyOf = ({ parents, authorship }: (typeof own)[number]): string => `${parents} ${authorship}`;
   const keys = new Set(own.map(keyOf));

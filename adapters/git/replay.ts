@@ -1,22 +1,14 @@
 // The agent's commits without the user's uncommitted work. That is taken out of each commit's files, and not just left out of the
 // history, since an amend or a soft reset puts it into the agent's own commits.
 import { contentsOf } from "./blobs.ts";
-import {
-  compareTrees,
-  differs,
-  type Edit,
-  editsBetween,
-  isSubmodule,
-  newNamesOf,
-  treesOf,
-  type Version,
-} from "./changes.ts";
+import { compareTrees, differs, type Edit, editsBetween, isSubmodule, treesOf, type Version } from "./changes.ts";
 import { type Commit, commitsOf, rewritten, treeWith, upstreamOf } from "./history.ts";
 import { tellingLinesOf } from "./kept-part.ts";
 import { mergeFavouring, mergeFile } from "./merge-file.ts";
 import type { OwnConfig } from "./own-config.ts";
 import type { OwnRepository } from "./own-repository.ts";
 import { type GitPath, shownPath } from "./paths.ts";
+import { newNamesOf } from "./renames.ts";
 
 const COPIES = ["-C", "--find-copies-harder", "--no-rename-empty"];
 

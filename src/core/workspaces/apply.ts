@@ -2,6 +2,7 @@ import { type Change, changesOf, differs, type Edit, editsOf } from "../../../ad
 import { findCheckout } from "../../../adapters/git/find-checkout.ts";
 import { type Conflict, type MergeOptions, type MergePlan, planMerge } from "../../../adapters/git/merge.ts";
 import { type GitPath, shownPath } from "../../../adapters/git/paths.ts";
+import { withGrownRenames } from "../../../adapters/git/renames.ts";
 import { unfinishedIn } from "../../../adapters/git/repository.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Applied } from "../../../machines/domain/work.ts";
@@ -89,7 +90,7 @@ async function planFor(
   const planOf = (changes: readonly Change[], options: MergeOptions) =>
     planMerge(store, top, changes, { ...options, labels: ["yours", handle], renamesNeedTheirFile: !isNamed });
   const wanted = files.filter((file) => differs(editFor(file)));
-  const all = await changesOf(store, wanted.map(editFor));
+  const all = await withGrownRenames(store, await changesOf(store, wanted.map(editFor)));
   // The two names of a renamed file come or stay out together.
   const touching = (paths: ReadonlySet<GitPath>) => all.filter(({ from, path }) => paths.has(path) || paths.has(from!));
   const rejected = touching(new Set(wanted.flatMap(({ path, putBack }) => (putBack && !isNamed ? path : []))));

@@ -6,10 +6,10 @@ import {
   compareTrees,
   type Edit,
   editsBetween,
+  editsOf,
   isPlainFile,
   isSame,
   isSubmodule,
-  newNamesOf,
   type Version,
   versionsIn,
 } from "../../../adapters/git/changes.ts";
@@ -21,9 +21,10 @@ import { hasChange, mergeFavouring, mergeFile } from "../../../adapters/git/merg
 import type { OwnConfig } from "../../../adapters/git/own-config.ts";
 import { makeSafeToUse, type OwnRepository, prefixOf, repositoryIn } from "../../../adapters/git/own-repository.ts";
 import type { GitPath } from "../../../adapters/git/paths.ts";
+import { newNamesOf, withGrownRenames } from "../../../adapters/git/renames.ts";
 import { unfinishedIn } from "../../../adapters/git/repository.ts";
 import { ownGit } from "./users-branch.ts";
-import type { OpenWorkspace } from "./workspace-record.ts";
+import type { OpenWorkspace, WorkspaceRecord } from "./workspace-record.ts";
 
 /** The files of the base that are no longer as in the first snapshot. */
 export type Shift = ReadonlyMap<GitPath, Version>;
@@ -51,7 +52,7 @@ async function positionOf(
   git: OwnConfig,
   own: OwnRepository,
   tips: readonly string[],
-  ownCommits: readonly string[],
+  { ownCommits, lookalikes = [] }: WorkspaceRecord,
 ): Promise<Position> {
   const { start, base, uncommitted } = own;
   const isUsable = own.folder === "" || (await makeSafeToUse(git.repository, own));
@@ -72,7 +73,9 @@ async function positionOf(
   const position = { own, head, upstream, keepsUncommitted, oldestOwn: commits[0]?.oid };
   // To take a submodule to an older commit is work.
   if (own.folder !== "" || head === undefined || start === undefined) return position;
-  const amended = (await amendedIn(git, head, start, tips)).find((commit) => !ownCommits.includes(commit));
+  const amended = (await amendedIn(git, head, start, tips)).find(
+    (commit) => !ownCommits.includes(commit) && !lookalikes.includes(commit),
+  );
   if (amended) return { ...position, upstream: amended, behind: upstream };
   return upstream === start ? { ...position, behind: await fallenBackTo(git, head, start) } : position;
 }
@@ -86,7 +89,7 @@ async function movesDropped(git: OwnConfig, { own, behind, keepsUncommitted }: P
   );
 }
 
-/** After a reset, `git submodule update` takes a submodule back to `older`. That is part of the reset. */
+/** After a reset, or a commit of the user's that names it, a submodule is taken back to `older`. That is no work. */
 async function afterDroppedMove(git: OwnConfig, position: Position, older: string | undefined): Promise<Position> {
   const { own, head, upstream } = position;
   if (!older || !head || !upstream || upstream !== own.start) return position;
@@ -98,17 +101,17 @@ async function afterDroppedMove(git: OwnConfig, position: Position, older: strin
 
 /** A submodule follows the commit that the user's commits name for it. */
 export async function positionsOf(workspace: OpenWorkspace): Promise<Position[]> {
-  const { repositories, tips, ownCommits } = workspace.record;
+  const { repositories, tips } = workspace.record;
   const [positions, named] = [[] as Position[], new Map<GitPath, string>()];
   const dropped = new Map<GitPath, string>();
   for (const own of repositories) {
     using git = ownGit(workspace, own);
     const followed = own.folder === "" ? tips : [named.get(own.folder) ?? dropped.get(own.folder) ?? []].flat();
-    const found = await positionOf(git, own, followed, ownCommits).catch((error: unknown) => {
+    const found = await positionOf(git, own, followed, workspace.record).catch((error: unknown) => {
       if (own.folder === "") throw error;
       return { own, head: undefined, upstream: own.start, keepsUncommitted: false };
     });
-    const position = await afterDroppedMove(git, found, dropped.get(own.folder));
+    const position = await afterDroppedMove(git, found, dropped.get(own.folder) ?? named.get(own.folder));
     positions.push(position);
     if (repositories.length === 1 || position.upstream === undefined) continue;
     for (const [folder, commit] of await movesDropped(git, position)) dropped.set(folder, commit);
@@ -146,7 +149,7 @@ export async function asOnDisk(
 async function laterVersionsOf({ store }: OpenWorkspace, trees: Trees, paths: readonly GitPath[]) {
   const versions = await versionsIn(store, trees.now, paths);
   if (![...versions.values()].includes(null)) return versions;
-  for (const { from, path, after } of await compareTrees(store, trees.first, trees.now))
+  for (const { from, path, after } of await withGrownRenames(store, await compareTrees(store, trees.first, trees.now)))
     if (from !== undefined && versions.has(from) && !versions.has(path)) versions.set(from, after);
   return versions;
 }
@@ -214,16 +217,17 @@ export async function shiftAt(workspace: OpenWorkspace, positions: readonly Posi
   const shift = new Map<GitPath, Version>();
   for (const position of positions)
     for (const [path, version] of await shiftOf(workspace, position, trees)) shift.set(path, version);
-  const paths = record.takenIn.map(({ path }) => path);
+  const paths = editsOf(record.takenIn).map(({ path }) => path);
   const [first, now] = await Promise.all([versionsIn(store, trees.first, paths), versionsIn(store, trees.now, paths)]);
+  const inBase = (path: GitPath): Version => (shift.has(path) ? shift : first).get(path)!;
   for (const edit of record.takenIn) {
-    const { path, before: base, after: theirs } = edit;
+    const { path, from, before: base, after: theirs } = edit;
+    if (from !== undefined) {
+      if (now.get(from) || !inBase(from) || inBase(path)) continue;
+      shift.set(path, inBase(from)).set(from, null);
+    }
     if (!(await hasChange(store, now.get(path)!, edit))) continue;
-    const merged = await mergeFile(store, {
-      base,
-      ours: shift.has(path) ? shift.get(path)! : first.get(path)!,
-      theirs,
-    });
+    const merged = await mergeFile(store, { base, ours: inBase(path), theirs });
     // A file that is just the user's newer one has been checked out, so it has lost their uncommitted lines by no edit.
     if (isSame(now.get(path)!, theirs)) shift.set(path, theirs);
     else if (merged.conflict === undefined) shift.set(path, merged.version);

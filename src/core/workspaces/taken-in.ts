@@ -1,7 +1,8 @@
 // A cherry-pick, a squash or `git checkout BRANCH -- FILE` brings the user's changes without their commits. Only the files show it.
-import type { Edit } from "../../../adapters/git/changes.ts";
+import type { Change, Edit } from "../../../adapters/git/changes.ts";
 import { commitsOf, isAncestor } from "../../../adapters/git/history.ts";
 import { hasChange } from "../../../adapters/git/merge-file.ts";
+import { newNamesOf } from "../../../adapters/git/renames.ts";
 import { asOnDisk, type Position, usersEdits } from "./base.ts";
 import { ownGit } from "./users-branch.ts";
 import type { OpenWorkspace } from "./workspace-record.ts";
@@ -37,12 +38,18 @@ export async function noteTakenIn(workspace: OpenWorkspace, { own, upstream }: P
   const spans = whole.length === 0 ? [] : [whole];
   if (whole.length > 0 && commits.length > 1)
     for (const { oid, parents } of commits) spans.push(await ofTurn(parents[0], oid));
-  const takenIn: Edit[] = [];
-  for (const edits of spans)
-    for (const change of await editsOnDisk(workspace, own, edits, turn)) {
+  const takenIn: (Edit & Pick<Change, "from">)[] = [];
+  const deleted = turn.flatMap(({ path, after }) => (after ? [] : path));
+  for (const edits of spans) {
+    const changes = new Map((await editsOnDisk(workspace, own, edits, turn)).map((edit) => [edit.path, edit]));
+    // A renamed file takes along the agent's lines and the uncommitted ones, so it need not be as the user has committed it.
+    for (const [from, path] of await newNamesOf(store, [...changes.values()], deleted))
+      if (!inTurn.get(path)!.before) takenIn.push({ ...changes.get(path)!, from, before: changes.get(from)!.before });
+    for (const change of changes.values()) {
       const { before, after } = inTurn.get(change.path)!;
       if ((await hasChange(store, after, change)) && !(await hasChange(store, before, change))) takenIn.push(change);
     }
+  }
   if (takenIn.length > 0) await workspace.amend({ takenIn: [...record.takenIn, ...takenIn] });
 }
 
@@ -50,7 +57,8 @@ export async function noteTakenIn(workspace: OpenWorkspace, { own, upstream }: P
 export async function noteDropped(workspace: OpenWorkspace, { own, upstream }: Position, earlier: string | undefined) {
   if (earlier === undefined || upstream === undefined || earlier === upstream) return;
   using git = ownGit(workspace);
-  if (!(await isAncestor(git, upstream, earlier))) return;
+  // The start need not be an ancestor, as the user may have amended or rebased it.
+  if (upstream !== own.start && !(await isAncestor(git, upstream, earlier))) return;
   const dropped = await editsOnDisk(workspace, own, await usersEdits(git, upstream, earlier), []);
   await workspace.amend({ takenIn: [...workspace.record.takenIn, ...dropped] });
 }

@@ -10,6 +10,7 @@ import {
 import { isAncestor } from "../../../adapters/git/history.ts";
 import { planMerge } from "../../../adapters/git/merge.ts";
 import { type GitPath, shownPath } from "../../../adapters/git/paths.ts";
+import { withGrownRenames } from "../../../adapters/git/renames.ts";
 import { rebase } from "../../../adapters/git/replay.ts";
 import { unfinishedIn } from "../../../adapters/git/repository.ts";
 import { messageOf } from "../../../machines/domain/failure.ts";
@@ -18,6 +19,7 @@ import { acrossRenames } from "./across-renames.ts";
 import { noteStanding } from "./applies.ts";
 import { type Shift, shiftAt } from "./base.ts";
 import { changedFileOf } from "./changed-files.ts";
+import { makeEmptySubmodule, planSubmoduleUpdates } from "./submodule-updates.ts";
 import { permissionsOfRenamed, transact } from "./transaction.ts";
 import { ownGit, publish, takeUsersRefs, tipsIn, usersGit } from "./users-branch.ts";
 import { readPresentWork } from "./work.ts";
@@ -50,15 +52,15 @@ export async function update(workspace: OpenWorkspace): Promise<Updated> {
     return { ...result, files: [], conflicts: [], notes: [] };
 
   const trees = { first: first.tree, now: now.tree };
-  const wanted = await shiftAt(
-    workspace,
-    positions.with(0, { ...positions[0]!, upstream: tip, behind: undefined }),
-    trees,
-  );
+  const submodules = await planSubmoduleUpdates(workspace, positions, tip);
+  const wanted = await shiftAt(workspace, submodules.wanted, trees);
   const atFirst = await versionsIn(store, first.tree, new Set([...shift.keys(), ...wanted.keys()]));
   const at = (base: Shift, file: GitPath): Version => (base.has(file) ? base : atFirst).get(file)!;
   const edits = [...atFirst.keys()].map((file) => ({ path: file, before: at(shift, file), after: at(wanted, file) }));
-  const { changes, conflicts: ofNames } = acrossRenames(await changesOf(store, edits.filter(differs)), work);
+  const { changes, conflicts: ofNames } = acrossRenames(
+    await withGrownRenames(store, await changesOf(store, edits.filter(differs))),
+    await withGrownRenames(store, work),
+  );
   const plan = await planMerge(store, path, changes, { labels: [handle, branch] });
   const to = await rebase(git, behind ?? own.start!, head, workspace.record.tips, tip);
   const conflicts = [...plan.conflicts, ...ofNames];
@@ -75,9 +77,11 @@ export async function update(workspace: OpenWorkspace): Promise<Updated> {
     top: path,
     plan,
     permissions: permissionsOfRenamed(changes, plan),
-    heads: [{ repository: git.repository, from: head, to, detaches: false }],
+    heads: [{ repository: git.repository, from: head, to, detaches: false }, ...submodules.heads],
     refusal: `${handle} cannot be updated`,
   });
+  for (const folder of submodules.added) await makeEmptySubmodule(path, folder);
+  notes.push(...submodules.notes);
   await publish(workspace).catch((error: unknown) =>
     notes.push(`Its branch stays where it was, as ${messageOf(error)}.`),
   );

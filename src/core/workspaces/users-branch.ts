@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { valueOf } from "../../../adapters/git/config.ts";
 import { gitText } from "../../../adapters/git/git.ts";
-import { commitsOf } from "../../../adapters/git/history.ts";
+import { amendedIn, commitsOf } from "../../../adapters/git/history.ts";
 import { fillMirror } from "../../../adapters/git/mirror.ts";
 import { OwnConfig } from "../../../adapters/git/own-config.ts";
 import { makeSafeToUse, type OwnRepository, repositoryIn } from "../../../adapters/git/own-repository.ts";
@@ -59,7 +59,8 @@ export async function takeUsersRefs(workspace: OpenWorkspace): Promise<void> {
   if (isDeepStrictEqual([refs, tips], [record.given, record.tips])) return;
   for (const { mirror, sources } of record.repositories) await fillMirror(mirror, sources, store.caller.signal);
   using own = ownGit(workspace);
-  await workspace.amend({ tips });
+  const alike = await amendedIn(own, "HEAD", record.repositories[0]!.start!, tips, record.tips);
+  await workspace.amend({ tips, lookalikes: [...(record.lookalikes ?? []), ...alike] });
   await workspace.amend({ given: await followRefs(own, record.given, refs) });
 }
 

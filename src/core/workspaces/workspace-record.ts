@@ -1,4 +1,4 @@
-import type { Edit } from "../../../adapters/git/changes.ts";
+import type { Change, Edit } from "../../../adapters/git/changes.ts";
 import type { FilterSite } from "../../../adapters/git/filters.ts";
 import type { OwnRepository } from "../../../adapters/git/own-repository.ts";
 import type { GitPath } from "../../../adapters/git/paths.ts";
@@ -29,7 +29,9 @@ export interface WorkspaceRecord {
   /** The agent's commits so far. They stay its work when the user merges them. */
   readonly ownCommits: readonly string[];
   /** The user's committed changes that the agent has taken in without their commits, as by a cherry-pick. */
-  readonly takenIn: readonly Edit[];
+  readonly takenIn: readonly (Edit & Pick<Change, "from">)[];
+  /** The user's commits with the parents, author and time of one that the agent had made before it was given them. */
+  readonly lookalikes?: readonly string[];
   /** The files in which an update has met a conflict, and those of them that the agent had committed and has yet to commit again. */
   readonly marked?: readonly GitPath[];
   readonly cutFromCommits?: readonly GitPath[];

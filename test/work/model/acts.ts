@@ -1,5 +1,6 @@
 import { basename } from "node:path";
 import { tokenList } from "./checkout.ts";
+import { repeatedIn } from "./rules.ts";
 
 const NOTHING = { write() {}, remove() {}, adopt() {} };
 
@@ -152,5 +153,9 @@ export function agentActs(run, work) {
     configure: 1,
     prune: 1,
   };
+  const repeated = repeatedIn(checkout.files());
   ({ ...acts, ...own })[random.weighted({ ...SHARED, ...weights, commitInSubmodule: variant.submodule ? 4 : 0 })]();
+  // A stash can bring a renamed file back beside its other name. That copy is the agent's doing.
+  const copied = repeatedIn(checkout.files()).difference(repeated);
+  if (copied.size > 0) work.adopt([...copied]);
 }

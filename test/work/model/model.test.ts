@@ -1,4 +1,4 @@
-// `SEED=7 RUNS=1` plays one story again. `KEEP=1` leaves the folder of a story that fails.
+// `SEED=7 RUNS=20` plays twenty stories, and `SEEDS=7,9` these two. `KEEP=1` leaves the folder of a story that fails.
 import { onTestFinished, test, vi } from "vitest";
 import { needs } from "../../support/needs.js";
 import { Workspace } from "../../support/workspace.js";
@@ -8,7 +8,8 @@ import { Run } from "./run.ts";
 import { inProcess, realDaemon } from "./supervisors.ts";
 
 const FIRST = Number(process.env.SEED ?? 1);
-const SEEDS = Array.from({ length: Number(process.env.RUNS ?? 10) }, (_, index) => FIRST + index);
+const RANGE = Array.from({ length: Number(process.env.RUNS ?? 10) }, (_, index) => FIRST + index);
+const SEEDS = process.env.SEEDS?.split(",").map(Number) ?? RANGE;
 
 test.for(SEEDS)("nobody's work is lost or leaked in the story of seed %i", async (seed) => {
   const random = randomFrom(seed);

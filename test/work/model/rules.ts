@@ -32,7 +32,7 @@ export function checkBranches({ project, committed, works }, commits) {
 /** A file of whole lines with one kind of ending, and with no trace of a filter. */
 const isWellFormed = (text) => /^((<\w+>\n)*|(<\w+>\r\n)*)$/.test(text);
 
-const repeatedIn = (files) =>
+export const repeatedIn = (files) =>
   new Set(tokenList(Object.values(files).join()).filter((token, index, all) => all.indexOf(token) !== index));
 
 /** What one of our commands may do to the user's files. A file with markers shows lines of both sides. */
