@@ -105,7 +105,8 @@ test("on Windows a command is PowerShell's, and Codex gets its table", () => {
     args: [String.raw`C:\O'Neil\$a.cjs`],
     env: { Path: String.raw`C:\a;C:\b` },
   };
-  const textFor = (host) => HOSTS[host].connect(server, { windows: true, codexConfig: "config.toml" }).text;
+  const textFor = (host) =>
+    HOSTS[host].connect(server, { windows: true, codexConfig: "config.toml", plugin: "plugin" }).text;
   expect(textFor("claude")).toBe(
     String.raw`claude mcp add '--scope' user agentctl '--env=Path=C:\a;C:\b' '--' 'C:\Program Files\node.exe' 'C:\O''Neil\$a.cjs'`,
   );

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { didYouMean } from "../../api/suggest.ts";
 import { expandPath } from "../../home.ts";
+import { installation } from "../../programs.ts";
 import { type Command, usageError } from "../command.ts";
 import { HOSTS } from "../setup/hosts.ts";
 import { serverProgram } from "../setup/server-program.ts";
@@ -17,7 +18,12 @@ export const setup: Command = {
     const { where, text } = host.connect(serverProgram(host.front, process.env, destination), {
       windows: process.platform === "win32",
       codexConfig: join(expandPath(process.env.CODEX_HOME || "~/.codex"), "config.toml"),
+      plugin: join(installation, "plugin"),
     });
+    if (Object.hasOwn(HOSTS, `${name}-plugin`))
+      output.remark(
+        `For the same tools with a skill that teaches their use, see \`agentctl setup ${name}-plugin\` instead.`,
+      );
     output.remark(where);
     return { data: { host: name, where, text }, text };
   },

@@ -5,6 +5,8 @@ import type { Program } from "./server-program.ts";
 export interface Machine {
   readonly windows: boolean;
   readonly codexConfig: string;
+  /** The folder of our plugin, which is its own marketplace. */
+  readonly plugin: string;
 }
 
 interface Instructions {
@@ -26,11 +28,28 @@ const variables = ({ env }: Program): string[] => Object.entries(env).map(([name
 const powerShellWord = (word: string): string =>
   /^[a-z]+$/.test(word) ? word : `'${word.replace(/['\u2018-\u201b]/g, "$&$&")}'`;
 
-function command(words: readonly string[], { windows }: Machine): Instructions {
+function commands(lines: readonly (readonly string[])[], { windows }: Machine): Instructions {
   return windows
-    ? { where: "Run this once in PowerShell:", text: words.map(powerShellWord).join(" ") }
-    : { where: RUN, text: shellWords(words) };
+    ? {
+        where: "Run this once in PowerShell:",
+        text: lines.map((words) => words.map(powerShellWord).join(" ")).join("; "),
+      }
+    : { where: RUN, text: lines.map((words) => shellWords(words)).join(" && ") };
 }
+
+const command = (words: readonly string[], machine: Machine): Instructions => commands([words], machine);
+
+const pluginFor = (program: string, install: string): Host => ({
+  front: "mcp",
+  connect: (_, machine) =>
+    commands(
+      [
+        [program, "plugin", "marketplace", "add", machine.plugin],
+        [program, "plugin", install, "agentctl@agentctl"],
+      ],
+      machine,
+    ),
+});
 
 /** JSON's escapes are TOML's too, which has one more character that needs one. */
 const tomlString = (text: string): string => JSON.stringify(text).replaceAll("\x7f", String.raw`\u007f`);
@@ -67,7 +86,9 @@ export const HOSTS: Readonly<Record<string, Host>> = {
     connect: (server, machine) =>
       command(["claude", ...ADD, ...variables(server), "--", server.command, ...server.args], machine),
   },
+  "claude-plugin": pluginFor("claude", "install"),
   codex: { front: "mcp", connect: connectCodex },
+  "codex-plugin": pluginFor("codex", "add"),
   gemini: {
     front: "mcp",
     // Gemini takes the command as its second word, and only what follows that after the dashes.
