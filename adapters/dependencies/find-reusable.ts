@@ -1,7 +1,7 @@
 import { dirname, join, relative, sep } from "node:path";
 import type { GitCaller } from "../git/git.ts";
 import { listIgnored } from "../git/list-ignored.ts";
-import { shownPath, within } from "../git/paths.ts";
+import { type GitPath, shownPath, within } from "../git/paths.ts";
 import { liesIn, realPathOf } from "../relocation/move.ts";
 import { isFollowed, isLinkOutOf, isRealFolder } from "./linked-folders.ts";
 import { DEPENDENCY_FOLDERS, EDITABLE_LEFTOVER, isAmongDependencies } from "./names.ts";
@@ -12,16 +12,18 @@ export interface Places {
   /** The same as `from`, for a look ahead. */
   readonly top: string;
   readonly state: string;
+  /** What git ignores in `from`, if that has just been listed. */
+  readonly ignored?: readonly GitPath[];
 }
 
 /** The dependencies that `from` has and `top` lacks. All paths are from the top, with slashes. */
 export async function findReusable(
-  { from, top, state }: Places,
+  { from, top, state, ignored: listed }: Places,
   projects: readonly string[],
   caller: GitCaller,
 ): Promise<string[]> {
   const isEnvironment = (path: string): boolean => isVenv(join(from, path));
-  const ignored = (await listIgnored(from, caller))
+  const ignored = (listed ?? (await listIgnored(from, caller)))
     .map((path) => shownPath(path).replace(/\/$/, ""))
     .filter((path) => isAmongDependencies(path) || EDITABLE_LEFTOVER.test(path) || isEnvironment(path));
   // `node_modules/` in a `.gitignore` matches no link.

@@ -1,3 +1,5 @@
+import { execFile } from "node:child_process";
+import { existsSync } from "node:fs";
 import { lstat, opendir, rm, unlink } from "node:fs/promises";
 import { sep } from "node:path";
 
@@ -26,4 +28,11 @@ export async function removeFolder(path: string | Buffer): Promise<void> {
   const stats = await lstat(path).catch(ignore);
   if (stats?.isDirectory()) await removeEntries(Buffer.from(path).toString("latin1")).catch(ignore);
   await rm(path, { recursive: true, force: true, maxRetries: 3 });
+}
+
+/** The same for a checkout, whose many files are worth a process: the system's `rm` is several times as fast. */
+export async function removeLargeFolder(path: string): Promise<void> {
+  if (process.platform !== "win32" && existsSync(path))
+    await new Promise((resolve) => execFile("/bin/rm", ["-rf", "--", path], { env: {}, cwd: "/" }, resolve));
+  await removeFolder(path);
 }

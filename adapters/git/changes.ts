@@ -123,8 +123,11 @@ export async function changesOf(store: Store, edits: readonly Edit[]): Promise<C
   return edits.length === 0 ? [] : compareTrees(store, ...(await treesOf(store, edits)));
 }
 
-/** A store writes each tree of a snapshot that it lacks as a file of its own, which takes far longer than this one pack. */
-export async function copyTrees(from: Store, to: string, commit: string): Promise<void> {
+/**
+ * A store writes each tree of a snapshot that it lacks as a file of its own, which takes far longer than this one pack.
+ * Returns the commit's own tree.
+ */
+export async function copyTrees(from: Store, to: string, commit: string): Promise<string> {
   const input = await from.read([
     "rev-list",
     "--objects",
@@ -136,6 +139,7 @@ export async function copyTrees(from: Store, to: string, commit: string): Promis
   const pack = ["pack-objects", "-q", "--window=0", join(to, "objects/pack/pack")];
   // Those files would not be synced either.
   await from.read(["-c", "core.fsync=none", ...pack], { input });
+  return input.toString("latin1", 0, 2 * commit.length + 1).split("\n")[1]!;
 }
 
 /** Copies the content on both sides, so that the other folder of git needs no lender to show or to make these changes. */

@@ -2,12 +2,11 @@
 import { rm, rmdir } from "node:fs/promises";
 import { allFinished } from "./all-finished.ts";
 import { SUBMODULE } from "./changes.ts";
-import { valueOf } from "./config.ts";
 import { copyFiles } from "./copy-files.ts";
-import { CONVERTED, FILTERED, markSkipped, putInIndex, readIndex } from "./index-entries.ts";
+import { CONVERTED, entriesIn, FILTERED, listIndex, markSkipped, putInIndex, readIndex } from "./index-entries.ts";
 import { OwnConfig } from "./own-config.ts";
 import { foldersAbove, type GitPath, inBatches, onDisk, splitRecords, statsOf } from "./paths.ts";
-import { convertsLineEnds, type Repository } from "./repository.ts";
+import { convertsLineEnds, isSparse, type Repository } from "./repository.ts";
 import { AS_ON_THE_DISK, type Store } from "./store.ts";
 
 /** In a submodule, git would go by a config that an agent may have written. */
@@ -28,17 +27,19 @@ export interface Filled {
   readonly converts: boolean;
   /** The index has only files, and each entry that has times stands for the very bytes on the disk. */
   readonly isVerbatim: boolean;
+  /** Set if it also has the files of its commit and no others: what `listIndex` gives for those. */
+  readonly listing?: Buffer;
 }
 
 async function survey(users: OwnConfig) {
   const list = async (...args: string[]) => splitRecords(await users.read(args));
-  const [status, unusual, filtered, converted] = await Promise.all([
+  const [status, listing, filtered, converted] = await Promise.all([
     statusOf(users),
-    readIndex(users, "unusual"),
+    listIndex(users),
     list("ls-files", "-z", "--", ...FILTERED),
     list("ls-files", "-z", "--", ...(convertsLineEnds(users.repository) ? ["."] : CONVERTED)),
   ]);
-  return { status, unusual: [...unusual.values()], filtered, converted };
+  return { status, listing, unusual: entriesIn(listing, "unusual"), filtered, converted };
 }
 
 async function removeFiles(top: string, paths: readonly GitPath[]): Promise<void> {
@@ -59,7 +60,7 @@ export async function fillCheckout(
   using verbatim = new OwnConfig(store, to, { attributes: AS_ON_THE_DISK, settings: [IN_PARALLEL] });
   using own = new OwnConfig(store, to);
   const written = commit && verbatim.read(["read-tree", "-m", "-u", commit]);
-  const [{ status, unusual, filtered, converted }, folders] = await allFinished([
+  const [{ status, listing, unusual, filtered, converted }, folders] = await allFinished([
     survey(users),
     commit && own.text(["ls-tree", "-r", "-d", commit]),
     written,
@@ -104,12 +105,14 @@ export async function fillCheckout(
     if (resized.length > 0)
       await own.read(["update-index", "-q", "--ignore-submodules", "--refresh"], { tolerates: 1 });
   }
-  const isSparse = (valueOf(to.settings, "core.sparsecheckout") ?? "false") !== "false";
+  const isVerbatim =
+    resized.length + unusual.length === 0 && !isSparse(to) && !`\n${folders}`.includes(`\n${SUBMODULE} `);
   return {
     uncommitted,
     submodules: submodules.map(({ path }) => path),
     otherRepositories: otherRepositories!.map((path) => path.slice(0, -1)),
     converts: converted.length > 0,
-    isVerbatim: resized.length + unusual.length === 0 && !isSparse && !`\n${folders}`.includes(`\n${SUBMODULE} `),
+    isVerbatim,
+    listing: commit && isVerbatim && listed.length + replaced.length === 0 ? listing : undefined,
   };
 }

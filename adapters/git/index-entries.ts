@@ -7,6 +7,8 @@ import type { Store, StoreOptions } from "./store.ts";
 export const FILTERED = [".", ":(exclude,attr:!filter)"];
 export const CONVERTED = [".", ":(exclude,attr:!text !eol !crlf !ident !working-tree-encoding)"];
 
+export const FILTERED_OR_CONVERTED = [".", CONVERTED[1]!.replace("attr:", "attr:!filter ")];
+
 export interface IndexEntry {
   readonly path: GitPath;
   readonly version: NonNullable<Version>;
@@ -29,8 +31,17 @@ export function entriesIn(listing: Buffer, which: "all" | "unusual"): IndexEntry
   );
 }
 
+export const listIndex = (git: Store): Promise<Buffer> => git.read(["ls-files", "-z", "--stage", "-v"]);
+
+/** The paths in such a listing. */
+export function filesAndLinksIn(listing: Buffer): { readonly files: GitPath[]; readonly links: GitPath[] } {
+  const text = listing.toString("latin1");
+  const pathsOf = (pattern: RegExp): GitPath[] => Array.from(text.matchAll(pattern), (found) => found[1]!);
+  return { files: pathsOf(/(?:^|\0)\S 100[^\t]*\t([^\0]+)/g), links: pathsOf(/(?:^|\0)\S 120[^\t]*\t([^\0]+)/g) };
+}
+
 export async function readIndex(git: Store, which: "all" | "unusual" = "all"): Promise<Map<GitPath, IndexEntry>> {
-  const entries = entriesIn(await git.read(["ls-files", "-z", "--stage", "-v"]), which);
+  const entries = entriesIn(await listIndex(git), which);
   return new Map(entries.map((entry) => [entry.path, entry]));
 }
 

@@ -1,7 +1,6 @@
 // Agents' instructions are often kept out of git, and an agent needs them in a worktree as much as anywhere.
 import { copyFiles } from "./copy-files.ts";
 import type { GitCaller } from "./git.ts";
-import { listIgnored } from "./list-ignored.ts";
 import { type GitPath, statsOf } from "./paths.ts";
 import { filesUnder } from "./present-files.ts";
 
@@ -38,8 +37,8 @@ function instructionsAt(entry: GitPath): GitPath[] {
   });
 }
 
-export async function findInstructionFiles(from: string, caller: GitCaller): Promise<GitPath[]> {
-  const wanted = [...new Set((await listIgnored(from, caller)).flatMap(instructionsAt))];
+export async function findInstructionFiles(from: string, ignored: readonly GitPath[]): Promise<GitPath[]> {
+  const wanted = [...new Set(ignored.flatMap(instructionsAt))];
   const present = await Promise.all(wanted.map(async (path) => ((await statsOf(from, path)) ? [path] : [])));
   return present.flat();
 }

@@ -1,5 +1,9 @@
 import { AgentctlError, messageOf } from "../../machines/domain/failure.ts";
-import { type GitCaller, gitText } from "./git.ts";
+import { allFinished } from "./all-finished.ts";
+import { listConfig } from "./config.ts";
+import { git, type GitCaller, gitText } from "./git.ts";
+import { LIST_REFS, type ListedRefs, refsIn } from "./refs.ts";
+import { describedBy, type DescribedRepository, PLACES } from "./repository.ts";
 
 export interface Located {
   readonly top: string;
@@ -10,6 +14,8 @@ export interface Located {
   /** The full names of the branch that is checked out, and of the one that the base names. */
   readonly branch: string | undefined;
   readonly baseRef: string | undefined;
+  readonly repository: DescribedRepository;
+  readonly listed: ListedRefs;
 }
 
 const fullName = (name: string | undefined): string | undefined =>
@@ -28,11 +34,17 @@ export async function locateCheckout(cwd: string, base: string | undefined, call
   const parse = async (...args: string[]): Promise<string[]> =>
     (await gitText(cwd, caller, ["rev-parse", ...args])).split("\n");
   const asked = ["--show-toplevel", "--show-prefix", "HEAD^{commit}", "--symbolic-full-name", "HEAD", "--"];
-  const [top, prefix, head, branch] = await parse(...asked).catch((error: unknown) => {
+  const [lines, config, refs] = await allFinished([
+    parse(...PLACES, ...asked),
+    listConfig(cwd, caller),
+    git(cwd, caller, LIST_REFS),
+  ]).catch((error: unknown) => {
     caller.signal?.throwIfAborted();
     throw notInRepository(cwd, messageOf(error));
   });
-  const here = { top: top!, prefix: prefix!, branch: fullName(branch) };
+  const [top, prefix, head, branch] = lines.slice(PLACES.length);
+  const repository = describedBy(top!, prefix!, lines, config);
+  const here = { top: top!, prefix: prefix!, branch: fullName(branch), repository, listed: refsIn(refs) };
   if (base === undefined) return { ...here, commit: head!, baseRef: undefined };
   const verified = ["--verify", "-q", "--end-of-options"];
   const [[commit], [name]] = await Promise.all([

@@ -5,18 +5,24 @@ import { join, sep } from "node:path";
 import { messageOf } from "../../machines/domain/failure.ts";
 import { allFinished } from "./all-finished.ts";
 import { copyTrees, SUBMODULE } from "./changes.ts";
-import { named, type Setting } from "./config.ts";
+import { named, type Setting, valueOf } from "./config.ts";
 import { type Filled, fillCheckout, IN_PARALLEL } from "./fill-checkout.ts";
 import type { Execute } from "./git.ts";
-import { readIndex } from "./index-entries.ts";
+import { entriesIn, FILTERED_OR_CONVERTED, listIndex, readIndex } from "./index-entries.ts";
 import { claimMirror, fillMirror, withAlternates } from "./mirror.ts";
 import { OwnConfig } from "./own-config.ts";
 import { type OwnRepository, prefixOf, repositoryIn, writeRepository } from "./own-repository.ts";
 import { type GitPath, shownPath } from "./paths.ts";
-import { readRefs, type Refs } from "./refs.ts";
-import { type DescribedRepository, describeRepository, type Repository } from "./repository.ts";
+import { type ListedRefs, readRefs, type Refs } from "./refs.ts";
+import {
+  convertsLineEnds,
+  type DescribedRepository,
+  describeRepository,
+  isSparse,
+  type Repository,
+} from "./repository.ts";
 import type { Store } from "./store.ts";
-import { copyHooks, copyToolData, settingsLike } from "./users-setup.ts";
+import { copyHooks, copyToolData, hasHooksInCheckout, settingsLike } from "./users-setup.ts";
 
 /** What a checkout of a commit needs to fetch the files that a partial clone or Git LFS lacks. */
 const FETCHING = /^((remote|url|http|credential|lfs)\..*|core\.sshcommand|extensions\.partialclone)$/;
@@ -43,6 +49,8 @@ export interface Start {
   readonly branch?: string;
   /** For a clone: all its config. It then gets no refs, hooks or submodules of the origin's. */
   readonly config?: readonly Setting[];
+  /** The origin's refs, if they have just been read. */
+  readonly listed?: ListedRefs;
 }
 
 export interface Made extends Pick<Filled, "isVerbatim"> {
@@ -52,6 +60,8 @@ export interface Made extends Pick<Filled, "isVerbatim"> {
   readonly uncommitted: readonly GitPath[];
   /** The folders that may be repositories themselves. */
   readonly inner: readonly GitPath[];
+  /** Set if its files are just those of its commit, byte for byte. */
+  readonly asCommitted?: { readonly tree: string; readonly listing: Buffer };
 }
 
 type Trusted = Pick<OwnRepository, "filters" | "sources" | "lfs"> & { readonly isUsers: boolean };
@@ -85,9 +95,23 @@ async function checkOut(order: MakingOrder, own: OwnRepository, fetching: readon
   const withUsersConfig = { GIT_CONFIG_GLOBAL: undefined, GIT_CONFIG_NOSYSTEM: undefined, GIT_TERMINAL_PROMPT: "0" };
   const args = ["-c", "submodule.recurse=false", "read-tree", "-m", "-u", own.start!];
   await execute(git.program(args, { env: withUsersConfig }));
-  const entries = [...(await readIndex(git, "unusual")).values()];
+  const [listing, converted] = await allFinished([
+    listIndex(git),
+    git.read(["ls-files", "-z", "--", ...FILTERED_OR_CONVERTED]),
+  ]);
+  const entries = entriesIn(listing, "unusual");
   const submodules = entries.flatMap(({ path, version }) => (version.mode === SUBMODULE ? path : []));
-  return { uncommitted: [], submodules, otherRepositories: [], converts: true, isVerbatim: false };
+  // Two names that differ only in case are then one file.
+  const mayCollide = (valueOf(own.settings, "core.ignorecase") ?? "false") !== "false";
+  const isVerbatim = entries.length + converted.length === 0 && !convertsLineEnds(own) && !isSparse(own);
+  return {
+    uncommitted: [],
+    submodules,
+    otherRepositories: [],
+    converts: true,
+    isVerbatim,
+    listing: isVerbatim && !mayCollide ? listing : undefined,
+  };
 }
 
 async function make(order: MakingOrder, start: Start, folder: GitPath, outermost: string, isSubmodule = false) {
@@ -99,7 +123,7 @@ async function make(order: MakingOrder, start: Start, folder: GitPath, outermost
   using users = new OwnConfig(store, from);
   // The refs are read first, so that the mirror has all that they name.
   const [{ refs, symbolic }, head] = await Promise.all([
-    config ? { refs: {}, symbolic: {} } : readRefs(users),
+    config ? { refs: {}, symbolic: {} } : (start.listed ?? readRefs(users)),
     branch ?? (fresh ? undefined : users.branch()),
   ]);
   const mirror = await borrow(state, workspace, store, trusted);
@@ -120,7 +144,7 @@ async function make(order: MakingOrder, start: Start, folder: GitPath, outermost
   });
   if (!config) await copyToolData(from, to.gitDir, caller);
   const isState = (path: GitPath): boolean => liesIn(from.top, state) && liesIn(state, join(from.top, shownPath(path)));
-  const [{ converts, uncommitted, isVerbatim, ...filled }] = await allFinished([
+  const [{ converts, uncommitted, listing, ...filled }, tree] = await allFinished([
     fresh
       ? checkOut(order, { ...own, converts: true, uncommitted: [] }, isUsers ? named(written, FETCHING) : [])
       : fillCheckout(store, from, to, commit, isState),
@@ -128,7 +152,13 @@ async function make(order: MakingOrder, start: Start, folder: GitPath, outermost
     folder === "" && store.create(format).then(() => copyTrees(users, store.folder, commit!).catch(() => {})),
   ]);
   const inner = [...filled.submodules, ...filled.otherRepositories];
-  const made: Made[] = [{ own: { ...own, converts, uncommitted: [] }, refs, uncommitted, inner, isVerbatim }];
+  // A clone is checked out under the user's global settings, which `own` does not have.
+  const isVerbatim = filled.isVerbatim && !config;
+  const asCommitted =
+    isVerbatim && tree && listing && !hasHooksInCheckout(from, caller) ? { tree, listing } : undefined;
+  const made: Made[] = [
+    { own: { ...own, converts, uncommitted: [] }, refs, uncommitted, inner, isVerbatim, asCommitted },
+  ];
   if (config) return made;
   await copyHooks(from, to.top, isUsers, caller);
   for (const path of inner) {

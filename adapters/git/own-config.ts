@@ -77,6 +77,12 @@ export class OwnConfig extends Store implements Disposable {
     return (await this.text(args, { tolerates: 1 })) || undefined;
   }
 
+  /** The same for several names, in one process. */
+  async commitsAt(...names: string[]): Promise<(string | undefined)[]> {
+    const input = Buffer.from(names.map((name) => `${name}^{commit}\n`).join(""));
+    return (await this.lines(["cat-file", "--batch-check"], { input })).map((line) => /^(\w+) commit /.exec(line)?.[1]);
+  }
+
   /** The full name of the branch that is checked out, if one is. */
   async branch(): Promise<string | undefined> {
     return (await this.text(["symbolic-ref", "-q", "HEAD"], { tolerates: 1 })) || undefined;

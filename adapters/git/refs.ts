@@ -4,10 +4,23 @@ import { bytesOf } from "./paths.ts";
 /** The objects that refs name, by the full names of those. A character of a name stands for a byte. */
 export type Refs = Readonly<Record<string, string>>;
 
+export interface ListedRefs {
+  readonly refs: Refs;
+  readonly symbolic: Refs;
+}
+
 /** The branches and tags. The stash is not among them. */
-export async function readRefs(git: OwnConfig): Promise<{ readonly refs: Refs; readonly symbolic: Refs }> {
-  const format = "--format=%(refname) %(objectname) %(symref)";
-  const listed = await git.read(["for-each-ref", format, "refs/heads", "refs/remotes", "refs/tags"]);
+export const LIST_REFS = [
+  "for-each-ref",
+  "--format=%(refname) %(objectname) %(symref)",
+  "refs/heads",
+  "refs/remotes",
+  "refs/tags",
+] as const;
+
+export const readRefs = async (git: OwnConfig): Promise<ListedRefs> => refsIn(await git.read(LIST_REFS));
+
+export function refsIn(listed: Buffer): ListedRefs {
   const rows = [...listed.toString("latin1").matchAll(/^([^ \n]+) (\w+) (.*)/gm)];
   return {
     refs: Object.fromEntries(rows.flatMap(([, name, oid, target]) => (target ? [] : [[name!, oid!]]))),

@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, lstatSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { listConfig, named, type ScopedSetting, type Setting, valueOf } from "./config.ts";
 import { type GitCaller, gitText } from "./git.ts";
@@ -27,23 +27,46 @@ export interface DescribedRepository extends Repository {
 export const convertsLineEnds = ({ settings }: Pick<Repository, "settings">): boolean =>
   (valueOf(settings, "core.autocrlf") ?? "false") !== "false";
 
+export const isSparse = ({ settings }: Pick<Repository, "settings">): boolean =>
+  (valueOf(settings, "core.sparsecheckout") ?? "false") !== "false";
+
 export const noObjectIn = ({ format }: Pick<Repository, "format">): string => "0".repeat(format === "sha1" ? 40 : 64);
+
+/** For `rev-parse`, which answers each with a line. */
+export const PLACES = ["--absolute-git-dir", "--git-common-dir", "--show-object-format"];
 
 /** For the top of a checkout, or a bare repository. */
 export async function describeRepository(top: string, caller: GitCaller): Promise<DescribedRepository> {
-  const asked = ["--absolute-git-dir", "--git-common-dir", "--show-object-format", "--show-cdup"];
-  const [places, config] = await Promise.all([gitText(top, caller, ["rev-parse", ...asked]), listConfig(top, caller)]);
-  const [gitDir, common, format, wayUp] = places.split("\n");
-  if (wayUp) throw new Error(`${top} is no longer the top of a checkout`);
+  const asked = ["rev-parse", ...PLACES, "--show-cdup"] as const;
+  const [places, config] = await Promise.all([gitText(top, caller, asked), listConfig(top, caller)]);
+  const lines = places.split("\n");
+  if (lines[PLACES.length]) throw new Error(`${top} is no longer the top of a checkout`);
+  return describedBy(top, "", lines, config);
+}
+
+/** From the answers to `PLACES` in the directory `prefix`. */
+export function describedBy(
+  top: string,
+  prefix: string,
+  [gitDir, common, format]: readonly string[],
+  config: readonly ScopedSetting[],
+): DescribedRepository {
   const all = config.map(({ setting }) => setting);
   return {
     top,
     gitDir: gitDir!,
-    common: resolve(top, common!),
+    common: resolve(top, prefix, common!),
     format: format as ObjectFormat,
     settings: [...named(all, SEEING), ...named(all, CONVERTING)],
     config,
   };
+}
+
+/** Whether all of the repository is in the checkout's own `.git`, so that no git need be asked where it is. */
+export function hasPlainGitFolder(top: string): boolean {
+  const gitDir = join(top, ".git");
+  const isFolder = lstatSync(gitDir, { throwIfNoEntry: false })?.isDirectory() === true;
+  return isFolder && existsSync(join(gitDir, "HEAD")) && !existsSync(join(gitDir, "commondir"));
 }
 
 const UNFINISHED = {

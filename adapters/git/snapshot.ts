@@ -1,5 +1,6 @@
 import { type Change, changesOf, compareTrees, type Edit, editsOf } from "./changes.ts";
 import { type GitPath, within } from "./paths.ts";
+import type { Permissions } from "./permissions.ts";
 import type { Store } from "./store.ts";
 
 /** A checkout's files at one moment. */
@@ -10,6 +11,8 @@ export interface Snapshot {
   /** The same for files that were too large or unreadable, each with the time of its last change. */
   readonly skipped: readonly (readonly [GitPath, number])[];
   readonly takenAt: number;
+  /** Of all its files, if taking it has shown them. */
+  readonly permissions?: Permissions;
 }
 
 export interface Difference {

@@ -2,7 +2,7 @@ import { constants, existsSync, statSync } from "node:fs";
 import { access, rm, stat, utimes, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { Semaphore } from "../wire/semaphore.ts";
-import { changeTimeIn, isUnchangedSince } from "./change-times.ts";
+import { changeTimeIn, permissionsIfUnchangedSince } from "./change-times.ts";
 import { named } from "./config.ts";
 import { git, type GitCaller } from "./git.ts";
 import { indexInfoOf } from "./index-entries.ts";
@@ -37,6 +37,14 @@ interface Shortcuts {
   readonly trustsTimes?: boolean;
   /** The index has the same entries as the checkout's. */
   readonly isAsTheirs?: boolean;
+  /** The checkout has these files, and no others. */
+  readonly tree?: string;
+}
+
+/** What its maker knows of a new checkout. */
+interface NewCheckout extends Pick<Shortcuts, "tree"> {
+  readonly isVerbatim: boolean;
+  readonly repository?: Repository;
 }
 
 interface Survey {
@@ -92,13 +100,14 @@ export class Snapshotter {
    * For a checkout that we have just made, and that nobody else knows yet. Git would read every file that was written in
    * the same second as the index. This snapshot does without that, and so does the next if nothing has changed by then.
    */
-  takeFirst(caller: GitCaller, { isVerbatim }: { readonly isVerbatim: boolean }): Promise<Snapshot> {
+  takeFirst(caller: GitCaller, { isVerbatim, tree, repository: known }: NewCheckout): Promise<Snapshot> {
     return this.#resettingOnFailure(caller, async () => {
+      if (known) this.#repository = Promise.resolve(known);
       const [repository, store] = [await this.repository(caller), await this.store(caller)];
       await (isVerbatim ? copyIndex(repository, store.path("index")) : seedIndex(store, repository, caller));
       const [{ mtime }, time] = [await stat(store.path("index")), await changeTimeIn(repository.gitDir)];
       try {
-        const first = await this.#take(caller, NO_CAPS, { trustsTimes: true, isAsTheirs: isVerbatim });
+        const first = await this.#take(caller, NO_CAPS, { trustsTimes: true, isAsTheirs: isVerbatim, tree });
         if (first.skipped.length === 0) this.#last!.first = { time, ignored: first.ignored };
         return first;
       } finally {
@@ -129,7 +138,11 @@ export class Snapshotter {
     await rm(join(this.folder, "index"), { force: true });
   }
 
-  async #take(caller: GitCaller, caps: SizeCaps, { trustsTimes, isAsTheirs }: Shortcuts = {}): Promise<Snapshot> {
+  async #take(
+    caller: GitCaller,
+    caps: SizeCaps,
+    { trustsTimes, isAsTheirs, tree: known }: Shortcuts = {},
+  ): Promise<Snapshot> {
     const [repository, store] = [await this.repository(caller), await this.store(caller)];
     const onFiles: OnFiles = async (args, records) => {
       const later = new Date(Date.now() + AN_HOUR);
@@ -156,9 +169,10 @@ export class Snapshotter {
 
     const takenAt = Date.now();
     const first = excludes === last?.excludes ? last.first : undefined;
+    const permissions = first && (await permissionsIfUnchangedSince(this.top, first.time));
     const survey: Survey =
-      first && (await isUnchangedSince(this.top, first.time))
-        ? { changed: [], untracked: new Set(), gone: [], ignored: [...first.ignored] }
+      (known ?? permissions)
+        ? { changed: [], untracked: new Set(), gone: [], ignored: [...(first?.ignored ?? [])] }
         : await this.#survey(onFiles, repository);
     const rulesChanged = excludes !== last?.excludes || survey.changed.some((path) => path.endsWith(".gitignore"));
     if (!isAsTheirs && (rulesChanged || indexStamp !== last?.indexStamp))
@@ -171,9 +185,9 @@ export class Snapshotter {
         removals.map((path) => indexInfoOf(repository, path, null)),
       );
     if (stored.length > 0) await onFiles(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], stored);
-    const tree = last && removals.length + stored.length === 0 ? last.tree : await store.writeTree();
+    const tree = last && removals.length + stored.length === 0 ? last.tree : (known ?? (await store.writeTree()));
     this.#last = { tree, excludes, indexStamp };
-    return { tree, ignored: survey.ignored, skipped, takenAt };
+    return { tree, ignored: survey.ignored, skipped, takenAt, permissions };
   }
 
   /** A repository inside the checkout counts as its files. Git looks into it once the index has an entry there. */

@@ -62,6 +62,9 @@ export async function copyToolData({ common }: DescribedRepository, gitDir: stri
   await copySmall(common, gitDir, names, caller);
 }
 
+export const hasHooksInCheckout = (repository: DescribedRepository, caller: GitCaller): boolean =>
+  hooksOf(repository, caller).isInCheckout;
+
 /** Also those that git ignores, as husky's. If an agent may have written the config, it gets no file from elsewhere by naming it there. */
 export async function copyHooks(repository: DescribedRepository, to: string, isUsers: boolean, caller: GitCaller) {
   const { top, common } = repository;

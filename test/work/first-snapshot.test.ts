@@ -35,6 +35,38 @@ test.for(cases)("%s is seen at once, with %i snapshots since the first", async (
   expect([...changes.map((one) => one.path), ...leftOut]).toEqual([path]);
 });
 
+test.for(Object.keys(CHANGES).slice(0, 4))(
+  "%s is seen after a first snapshot that is a commit's tree",
+  async (name, { w }) => {
+    const [change, path] = CHANGES[name];
+    project(w, { "deep/er/a": "1\n" });
+    const [snapshotter, caller] = [new Snapshotter(w.cwd, join(w.folder, "store")), { env: w.env }];
+    const first = await snapshotter.takeFirst(caller, { isVerbatim: true, tree: sh(w, "git rev-parse HEAD^{tree}") });
+    change(w);
+    const now = await snapshotter.take(caller, NO_CAPS);
+    const { changes } = await compareSnapshots(await snapshotter.store(caller), first, now);
+    expect(changes.map((one) => one.path)).toEqual([path]);
+  },
+);
+
+test("an undo of a worktree's first turn brings a private file back as private", async ({ w }) => {
+  project(w);
+  sh(w, "mkdir deep; echo mine > deep/notes; chmod 600 deep/notes");
+  const { worktree } = await work(w, "rm deep/notes", "--worktree");
+  await w.run("undo", "fake-1");
+  expect(statSync(join(worktree.path, "deep/notes")).mode & 0o777).toBe(0o600);
+});
+
+test.for(["true", "echo '* text eol=crlf' > .gitattributes", "git config core.autocrlf true"])(
+  "a worktree from a commit starts with no work, after `%s`",
+  async (setUp, { w }) => {
+    project(w);
+    sh(w, `${setUp}; git add .; git commit -q --allow-empty -m More; echo mine > notes`);
+    await work(w, "touch a b; echo new > c", "--worktree", "--base", "HEAD");
+    expect(await diffOf(w)).toEqual(["+new"]);
+  },
+);
+
 test("edits in place in the second of the checkout count for the set-up and for the agent, each its own", async ({
   w,
 }) => {

@@ -11,7 +11,7 @@ export interface DependencyPlan {
   readonly notices: readonly string[];
 }
 
-type Places = Pick<Search, "top" | "from" | "state" | "directory">;
+type Places = Pick<Search, "top" | "from" | "state" | "directory"> & { readonly ignored?: readonly string[] };
 
 /** Conda's base environment is active in every shell of its users, and says nothing of a project. */
 function hasOutsidePython({ top, from, state }: Places, env: GitCaller["env"]): boolean {
@@ -30,9 +30,9 @@ export async function planDependencies(
   { rights, tellsOfSkips }: Pick<SetUpTerms, "rights"> & { readonly tellsOfSkips: boolean },
   git: GitCaller,
 ): Promise<DependencyPlan> {
-  const [{ top, from, state, directory }, { env }] = [places, git];
+  const [{ top, from, directory }, { env }] = [places, git];
   const dependencies =
-    from === undefined ? [] : await findReusable({ from, top, state }, projectFolders(top, directory), git);
+    from === undefined ? [] : await findReusable({ ...places, from }, projectFolders(top, directory), git);
   const [installs, notices]: [Install[], string[]] = [[], []];
   const recipes = findRecipes({ ...places, env, hasOutsidePython: () => hasOutsidePython(places, env) });
   for (const { withoutScripts, ...recipe } of recipes) {

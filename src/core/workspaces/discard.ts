@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
 import { mkdir, rename } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { removeLargeFolder } from "../../../adapters/files/remove-folder.ts";
+import { allFinished } from "../../../adapters/git/all-finished.ts";
 import { foldersAbove, type GitPath, onDisk, shownPath, within } from "../../../adapters/git/paths.ts";
-import { removeFolder } from "../../../adapters/git/store.ts";
 import { shellWords } from "../../../adapters/process/shell-words.ts";
 import { messageOf } from "../../../machines/domain/failure.ts";
 import { someOf } from "../../text/some-of.ts";
@@ -42,11 +43,16 @@ async function bundleBranch(workspace: OpenWorkspace): Promise<string[]> {
 async function holdingsOf(workspace: OpenWorkspace) {
   const work = await readPresentWork(workspace);
   if (workspace.row.worktree) await publish(workspace).catch(() => {});
+  const [ignored, inner, hasOthers] = await allFinished([
+    ignoredWorkIn(workspace, work),
+    repositoriesWithOwnCommits(workspace),
+    hasOtherCommits(workspace, [workspace.record.published?.from]),
+  ]);
   const unrecorded = [
-    ...(await ignoredWorkIn(workspace, work)),
+    ...ignored,
     ...work.leftOut,
-    ...(await repositoriesWithOwnCommits(workspace)).map((folder) => `${folder}/.git`),
-    ...((await hasOtherCommits(workspace, [workspace.record.published?.from])) ? [".git"] : []),
+    ...inner.map((folder) => `${folder}/.git`),
+    ...(hasOthers ? [".git"] : []),
   ];
   return { files: work.changes.map(changedFileOf), unrecorded };
 }
@@ -63,7 +69,7 @@ export async function discard(workspace: OpenWorkspace, { env, onDiscarded }: Di
     )),
   );
   await onDiscarded();
-  await removeFolder(path);
+  await removeLargeFolder(path);
   try {
     const bundled = row.worktree ? await bundleBranch(workspace) : [];
     if (row.worktree) await deleteBranch(workspace);

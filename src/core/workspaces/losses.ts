@@ -106,8 +106,7 @@ export async function hasOtherCommits(
   const { record } = workspace;
   using own = ownGit(workspace);
   const known = [...usersCommitsIn(record), record.repositories[0]!.base, ...safe].filter((oid) => oid !== undefined);
-  const pushed = await own.lines(["for-each-ref", "--format=%(objectname)", "refs/remotes"]);
-  return (await commitsOf(own, ["--all"], [...known, ...pushed])).length > 0;
+  return (await commitsOf(own, ["--all", "--not", "--remotes", "--not"], known)).length > 0;
 }
 
 /** Only `apply --revert` can bring these back. */

@@ -6,13 +6,14 @@ import { allFinished } from "../../../adapters/git/all-finished.ts";
 import { fetchInto, fetchSubmodules, isUrl, type Source } from "../../../adapters/git/clone.ts";
 import { commitUncommitted } from "../../../adapters/git/commit-uncommitted.ts";
 import { findCheckout } from "../../../adapters/git/find-checkout.ts";
-import { type Execute, type GitCaller, gitText } from "../../../adapters/git/git.ts";
+import type { Execute } from "../../../adapters/git/git.ts";
 import { copyInstructionFiles, findInstructionFiles } from "../../../adapters/git/instruction-files.ts";
+import { listIgnored } from "../../../adapters/git/list-ignored.ts";
 import { type Located, locateCheckout } from "../../../adapters/git/locate-checkout.ts";
 import { type Made, makeRepositories, type MakingOrder } from "../../../adapters/git/make-repositories.ts";
 import { OwnConfig } from "../../../adapters/git/own-config.ts";
-import { type OwnRepository, prefixOf } from "../../../adapters/git/own-repository.ts";
-import { type GitPath, shownPath } from "../../../adapters/git/paths.ts";
+import { type OwnRepository, prefixOf, repositoryIn } from "../../../adapters/git/own-repository.ts";
+import { type GitPath, gitPathOf, shownPath } from "../../../adapters/git/paths.ts";
 import { describeRepository } from "../../../adapters/git/repository.ts";
 import { removeFolder, Store } from "../../../adapters/git/store.ts";
 import type { WorkspaceRow } from "../../../adapters/journal/workspaces.ts";
@@ -27,18 +28,18 @@ import { moveTo } from "./move.ts";
 import { withWorkspace } from "./open-workspace.ts";
 import { leadOwnFiles, planOwnFiles } from "./own-files.ts";
 import { claimPorts } from "./ports.ts";
-import { followedBy, publishAt, tipsIn } from "./users-branch.ts";
+import { createBranch, followedBy, tipsIn } from "./users-branch.ts";
 import type { NewWorkspace, WorkspaceOrder } from "./workplaces.ts";
 import { borrowedBy, NO_HISTORY, RECORD, type WorkspaceRecord } from "./workspace-record.ts";
 
 const label = (text: string): string => text.replace(/\W+/g, "-").slice(-40);
 
 /** A branch that is called `agentctl` leaves no room for any under `agentctl/`. */
-async function branchFor(top: string, name: string, caller: GitCaller): Promise<string> {
-  const patterns = ["refs/heads/agentctl*", `refs/heads/agentctl/${name}`];
-  const taken = (await gitText(top, caller, ["for-each-ref", "--format=%(refname:lstrip=2)", ...patterns])).split("\n");
-  const branch = `agentctl${taken.includes("agentctl") ? "-" : "/"}${name}`;
-  if (taken.includes(branch)) throw invalid(`${top} has a branch ${branch} already. Choose another name.`);
+function branchFor({ top, listed }: Located, name: string): string {
+  const isTaken = (one: string): boolean =>
+    Object.values(listed).some((refs) => gitPathOf(`refs/heads/${one}`) in refs);
+  const branch = `agentctl${isTaken("agentctl") ? "-" : "/"}${name}`;
+  if (isTaken(branch)) throw invalid(`${top} has a branch ${branch} already. Choose another name.`);
   return branch;
 }
 
@@ -50,6 +51,7 @@ class Making implements NewWorkspace {
   readonly #store: Store;
   #made: readonly Made[] = [];
   readonly row: WorkspaceRow;
+  ignoredInOrigin: readonly GitPath[] | undefined;
 
   constructor(checkouts: Checkouts, order: WorkspaceOrder, row: WorkspaceRow, located?: Located) {
     [this.#checkouts, this.#order, this.row, this.#located] = [checkouts, order, row, located];
@@ -62,15 +64,20 @@ class Making implements NewWorkspace {
       const { journal, interpreter } = this.#checkouts.services;
       await mkdir(path);
       const [move, originsOwn] = [moveTo(journal, this.row, env), await this.#originsOwn()];
-      const [history, instructions] = await allFinished([
+      const [history, ignored] = await allFinished([
         source ? this.#clone(source) : this.#copy(this.#located!, originsOwn),
-        move && findInstructionFiles(move.origins[0]!, this.#store.caller),
+        move && listIgnored(move.origins[0]!, this.#order),
       ]);
-      if (move) await copyInstructionFiles(move.origins[0]!, path, instructions!, this.#store.caller);
+      this.ignoredInOrigin = ignored;
+      const instructions = move ? await findInstructionFiles(move.origins[0]!, ignored!) : [];
+      if (move) await copyInstructionFiles(move.origins[0]!, path, instructions, this.#store.caller);
       const record: WorkspaceRecord = { ...NO_HISTORY, ...history, repositories: this.#made.map(({ own }) => own) };
       const [outermost] = record.repositories;
       await this.#store.save(RECORD, record);
-      await mkdir(cwd, { recursive: true });
+      const madeFolder = await mkdir(cwd, { recursive: true });
+      const { isVerbatim, asCommitted } = this.#made[0]!;
+      const { tree, listing } = (instructions.length === 0 && !madeFolder && asCommitted) || {};
+      const repository = source ? undefined : repositoryIn(path, outermost!);
       const port = claimPorts(dirname(dirname(path)), path);
       if (port === undefined) notice("It has no $AGENTCTL_PORT, as all are taken. `agentctl gc` frees some.");
       await interpreter.request((step) => {
@@ -80,9 +87,9 @@ class Making implements NewWorkspace {
       await withWorkspace(this.#checkouts, this.row, this.#order, async (workspace) => {
         const { store } = workspace;
         const [first, relocations] = await allFinished([
-          this.#checkouts.snapshotterOf(path).takeFirst(store.caller, this.#made[0]!),
-          move ? planOwnFiles(move, store.caller.signal) : [],
-          !source && publishAt(workspace, outermost!.start!, outermost!.start!),
+          this.#checkouts.snapshotterOf(path).takeFirst(store.caller, { isVerbatim, tree, repository }),
+          move ? planOwnFiles(move, listing, store.caller.signal) : [],
+          !source && createBranch(workspace, outermost!.start!),
         ]);
         await store.save("base", await leadOwnFiles(workspace, relocations, first));
       });
@@ -141,12 +148,14 @@ class Making implements NewWorkspace {
   }
 
   async #copy(
-    { top, commit, branch, baseRef }: Located,
+    { top, commit, branch, baseRef, repository, listed }: Located,
     originsOwn: MakingOrder["originsOwn"],
   ): Promise<Partial<WorkspaceRecord>> {
-    const from = await describeRepository(top, this.#order);
+    // An origin that is a workspace was located before it was made safe.
+    const from = originsOwn ? await describeRepository(top, this.#order) : repository;
     const start = {
       from,
+      listed: originsOwn ? undefined : listed,
       commit,
       fresh: this.#order.base !== undefined,
       branch: `refs/heads/${this.row.worktree!.branch}`,
@@ -199,7 +208,7 @@ export async function planWorkspace(checkouts: Checkouts, order: WorkspaceOrder)
     path,
     cwd: join(path, located?.prefix ?? "", ".").replace(/[\\/]$/, ""),
     conversation: null,
-    worktree: located ? { branch: await branchFor(located.top, name ?? own, order), origin: cwd } : null,
+    worktree: located ? { branch: branchFor(located, name ?? own), origin: cwd } : null,
     clone: source ? { ...source, base: "" } : null,
     discarded: false,
     settings,

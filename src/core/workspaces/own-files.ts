@@ -1,5 +1,6 @@
 // A project's own files can lead into the user's checkout: its links, and dependencies that git does not ignore.
 import { compareTrees, type Edit, editsOf, isSame } from "../../../adapters/git/changes.ts";
+import { filesAndLinksIn } from "../../../adapters/git/index-entries.ts";
 import { overlook } from "../../../adapters/git/overlook.ts";
 import { onDisk } from "../../../adapters/git/paths.ts";
 import { NO_CAPS } from "../../../adapters/git/size-caps.ts";
@@ -11,8 +12,14 @@ import type { OpenWorkspace } from "./workspace-record.ts";
 
 const RELOCATED = "relocated";
 
-export async function planOwnFiles(move: Move, signal: AbortSignal | undefined): Promise<Relocation[]> {
-  return planRelocation(move, await entriesUnder(move.to, "", signal), (path) => onDisk(move.to, path));
+/** `listing` is that of an index which has all its files. */
+export async function planOwnFiles(
+  move: Move,
+  listing: Buffer | undefined,
+  signal: AbortSignal | undefined,
+): Promise<Relocation[]> {
+  const entries = listing ? filesAndLinksIn(listing) : await entriesUnder(move.to, "", signal);
+  return planRelocation(move, entries, (path) => onDisk(move.to, path));
 }
 
 /** For a workspace that has just been made, and whose files are as in `before`. Returns them as they are then. */

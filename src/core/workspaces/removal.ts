@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { dirname } from "node:path";
+import { removeFolder, removeLargeFolder } from "../../../adapters/files/remove-folder.ts";
 import { removeUnusedMirrors } from "../../../adapters/git/mirror.ts";
-import { removeFolder } from "../../../adapters/git/store.ts";
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
 import type { WorkspaceRow } from "../../../adapters/journal/workspaces.ts";
 import type { Environment } from "../../../adapters/process/which.ts";
@@ -33,7 +33,7 @@ export async function reasonToKeep(
 async function removeFiles(checkouts: Checkouts, row: WorkspaceRow): Promise<void> {
   const { id, conversation, path, createdAt } = row;
   // The checkout goes first. Without its store, nobody could tell what is left of it.
-  for (const folder of [path, remainsOf(row)]) await removeFolder(folder);
+  for (const folder of [path, remainsOf(row)]) await removeLargeFolder(folder);
   for (const name of [id, conversation ?? id])
     await removeLayers(layersOfConversation(checkouts.state, { id: name, createdAt }));
   await checkouts.forget(path);

@@ -1,7 +1,8 @@
 import { relative } from "node:path";
+import { allFinished } from "../../../adapters/git/all-finished.ts";
 import { copyContent, editsOf, type Version } from "../../../adapters/git/changes.ts";
 import { type GitPath, gitPathOf, shownPath, splitRecords, within } from "../../../adapters/git/paths.ts";
-import { type Permissions, permissionsOf } from "../../../adapters/git/permissions.ts";
+import { permissionsOf } from "../../../adapters/git/permissions.ts";
 import { TURN_CAPS } from "../../../adapters/git/size-caps.ts";
 import type { Difference, Snapshot } from "../../../adapters/git/snapshot.ts";
 import { messageOf } from "../../../machines/domain/failure.ts";
@@ -24,7 +25,6 @@ import { firstSnapshotOf, type OpenWorkspace } from "./workspace-record.ts";
 
 /** The checkout before a turn. It is on the disk, so that a turn which a crash has cut off can be undone too. */
 interface Opening extends Snapshot {
-  readonly permissions?: Permissions;
   readonly small?: IgnoredFiles;
   /** Of a workspace's base. */
   readonly shift?: readonly (readonly [GitPath, Version])[];
@@ -74,10 +74,10 @@ export function openRecord(checkouts: Checkouts, job: JobSite, signal: AbortSign
       throw new Error(`git ignores ${job.conversation.cwd}`);
     const [small, files, base] = await Promise.all([
       readSmallIgnored(store, top, before),
-      store.read(["ls-files", "-z"]).then(splitRecords),
+      before.permissions ? [] : store.read(["ls-files", "-z"]).then(splitRecords),
       workspace && baseOf(workspace, before),
     ]);
-    const permissions = await permissionsOf(top, [...files, ...small.map(([path]) => path)]);
+    const permissions = before.permissions ?? (await permissionsOf(top, [...files, ...small.map(([path]) => path)]));
     await records.create(store.format());
     await records.save(openingOf(job), { ...before, small, permissions, ...base } satisfies Opening);
   });
@@ -126,14 +126,16 @@ export function closeRecord(checkouts: Checkouts, job: JobSite, signal: AbortSig
     const before = await records.load<Opening>(openingOf(job));
     if (!before) return undefined;
     const branch = workspace?.row.worktree?.branch;
-    if (branch !== undefined)
-      await publish(workspace!).catch((error: unknown) => {
+    const published =
+      branch !== undefined &&
+      publish(workspace!).catch((error: unknown) => {
         signal.throwIfAborted();
         notice(
           `Its commits are not on your branch ${branch}, as ${messageOf(error)}. \`diff\` and \`apply\` have all its work.`,
         );
       });
-    const [after, store] = [await snapshotter.take(caller, TURN_CAPS), await snapshotter.store(caller)];
+    const [after] = await allFinished([snapshotter.take(caller, TURN_CAPS), published]);
+    const store = await snapshotter.store(caller);
     try {
       const { changes, leftOut } = await (workspace
         ? turnIn(workspace, before, after)

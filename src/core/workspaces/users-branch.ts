@@ -11,7 +11,12 @@ import { makeSafeToUse, type OwnRepository, repositoryIn } from "../../../adapte
 import { gitPathOf, shownPath } from "../../../adapters/git/paths.ts";
 import { followRefs, moveRef, readRefs, type Refs } from "../../../adapters/git/refs.ts";
 import { replay } from "../../../adapters/git/replay.ts";
-import { type DescribedRepository, describeRepository, unfinishedIn } from "../../../adapters/git/repository.ts";
+import {
+  type DescribedRepository,
+  describeRepository,
+  hasPlainGitFolder,
+  unfinishedIn,
+} from "../../../adapters/git/repository.ts";
 import { Store } from "../../../adapters/git/store.ts";
 import { transferCommit } from "../../../adapters/git/transfer.ts";
 import { originOf } from "./find-workspace.ts";
@@ -34,7 +39,8 @@ export const ownGit = ({ store, path, record }: OpenWorkspace, own = record.repo
   new OwnConfig(store, repositoryIn(path, own));
 
 /** The repository that this one of the workspace's was made from. If that is a workspace's too, it is made safe first. */
-export async function usersGit({ checkouts, store, row }: OpenWorkspace, own?: OwnRepository): Promise<OwnConfig> {
+export async function usersGit(workspace: OpenWorkspace, own?: OwnRepository): Promise<OwnConfig> {
+  const { checkouts, store, row } = workspace;
   const origin = originOf(row);
   const top = join(origin ?? "", shownPath(own?.folder ?? ""));
   if (origin === undefined || !existsSync(join(top, ".git"))) throw new Error(`${top} is no checkout any more`);
@@ -44,6 +50,9 @@ export async function usersGit({ checkouts, store, row }: OpenWorkspace, own?: O
     const its = record?.repositories.find(({ folder }) => folder === (own?.folder ?? ""));
     if (record && !(its && (await makeSafeToUse(repositoryIn(origin, its), its)))) throw new Error(`${top} is broken`);
   }
+  // A worktree's repository has the format and the settings that its origin had.
+  if (row.worktree && !own?.folder && hasPlainGitFolder(top))
+    return new OwnConfig(store, repositoryIn(origin, workspace.record.repositories[0]!));
   const { config: _, ...repository } = await describeRepository(top, store.caller);
   return new OwnConfig(store, repository);
 }
@@ -90,17 +99,16 @@ export async function deleteBranch(workspace: OpenWorkspace): Promise<void> {
   await moveBranch(workspace, users, undefined);
 }
 
-/** `commit` is in the user's repository already, and stands for the agent's commit `from`. */
-export async function publishAt(workspace: OpenWorkspace, commit: string, from: string): Promise<void> {
+export async function createBranch(workspace: OpenWorkspace, start: string): Promise<void> {
   using users = await usersGit(workspace);
-  await moveBranch(workspace, users, commit);
-  await workspace.amend({ published: { commit, from } });
+  await moveRef(users, branchRefOf(workspace), undefined, start).catch(() => moveBranch(workspace, users, start));
+  await workspace.amend({ published: { commit: start, from: start } });
 }
 
 /** An agent may commit on a branch of its own choice, and may also just be looking at one of the user's. */
 async function headToPublish(workspace: OpenWorkspace, git: OwnConfig): Promise<string | undefined> {
   const { record } = workspace;
-  const [head, branch] = await Promise.all([git.commitAt("HEAD"), git.commitAt(branchRefOf(workspace))]);
+  const [head, branch] = await git.commitsAt("HEAD", branchRefOf(workspace));
   if (head === undefined || head === branch || unfinishedIn(git.repository) === "a rebase") return branch;
   const known = [...usersCommitsIn(record), ...(branch ? [branch] : [])];
   return (await commitsOf(git, [head], known)).some(({ isBase }) => !isBase) ? head : branch;
@@ -121,5 +129,6 @@ export async function publish(workspace: OpenWorkspace): Promise<void> {
   await workspace.amend({ ownCommits: [...record.ownCommits, ...fresh.map(({ oid }) => oid)] });
   using users = await usersGit(workspace);
   await transferCommit(git, users, commit, [own.start!, ...tips, ...(published ? [published.commit] : [])]);
-  await publishAt(workspace, commit, head);
+  await moveBranch(workspace, users, commit);
+  await workspace.amend({ published: { commit, from: head } });
 }

@@ -30,6 +30,8 @@ export interface WorkspaceOrder {
 export interface NewWorkspace {
   readonly row: WorkspaceRow;
   fill(): Promise<void>;
+  /** What git ignores in the checkout that it has been filled from. */
+  readonly ignoredInOrigin?: readonly string[];
   /** Commits the user's uncommitted work, but for what the sandbox hides. */
   commitBase(sandbox: SandboxPolicy | undefined): Promise<void>;
 }

@@ -31,6 +31,7 @@ export interface Prepared {
 
 interface Made extends Pick<Prepared, "workspace" | "notices"> {
   readonly commitBase?: NewWorkspace["commitBase"];
+  readonly ignored?: NewWorkspace["ignoredInOrigin"];
 }
 
 /** What a local agent's request is to clone, if anything. */
@@ -77,7 +78,12 @@ async function withNewWorkspace<Result>(
   try {
     await unlessStopped(planned.fill());
     const commitBase: Made["commitBase"] = (sandbox) => unlessStopped(planned.commitBase(sandbox));
-    const made = { workspace: services.journal.workspaces.get(id)!, notices, commitBase };
+    const made = {
+      workspace: services.journal.workspaces.get(id)!,
+      notices,
+      commitBase,
+      ignored: planned.ignoredInOrigin,
+    };
     return await apply(source ? movedTo(caller, resolved, path) : resolved, made);
   } catch (error) {
     await services.workspaces.abandon(id, env);
@@ -88,7 +94,7 @@ async function withNewWorkspace<Result>(
 async function withSetUp(caller: Caller, planned: Resolved & Admissible, made: Made): Promise<Prepared> {
   const { workspace } = made;
   const { setUp, terms, notices } = workspace
-    ? await setUpFor(caller, planned, workspace.clone ?? planned.cwd, workspace.path)
+    ? await setUpFor(caller, planned, workspace.clone ?? planned.cwd, workspace.path, false, made.ignored)
     : await laterSetUpFor(caller, planned);
   const warnings = validateWhatIsLed(caller.services.journal, planned, workspace, setUp);
   return { workspace, setUp, setUpTerms: terms, notices: [...(made.notices ?? []), ...notices, ...warnings] };

@@ -58,6 +58,7 @@ export async function setUpFor(
   origin: string | Source,
   place?: string,
   afterWork = false,
+  ignored?: readonly string[],
 ): Promise<PlannedSetUp> {
   const { from, copy, command, terms } = configuredFor(caller, planned, origin, afterWork);
   const [named, top] = [{ from, copy, command, ...(afterWork && { afterWork }) }, place ?? from];
@@ -70,7 +71,7 @@ export async function setUpFor(
   const { dependencies, installs, notices } = await (
     await import("../../workspaces/dependencies.ts")
   ).planDependencies(
-    { top, from, state: realPathOf(state) ?? state, directory },
+    { top, from, state: realPathOf(state) ?? state, directory, ignored },
     { rights: terms.rights, tellsOfSkips: settings.mayWrite === true },
     { env: writable.length > 0 ? environmentOutside(env, writable) : env },
   );
