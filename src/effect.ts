@@ -14,12 +14,14 @@ import type {
   AttachOptions,
   EventOptions,
   Orchestrator,
+  PlanWaitOptions,
   ResumeOptions,
   RunOptions,
   SendOptions,
   StartOptions,
   WaitOptions,
 } from "./api/orchestrator.ts";
+import type { Plan } from "./api/plan-records.ts";
 import type { Job, Snapshot } from "./api/records.ts";
 import { startAny } from "./api/start-any.ts";
 import { connect, createOrchestrator } from "./index.ts";
@@ -40,6 +42,7 @@ interface Adapted {
   /** Interruption ends the wait, not the job. */
   wait(job: string, options?: Unsignalled<WaitOptions>): Result<Job>;
   wait(jobs: readonly string[], options?: Unsignalled<WaitOptions> & { readonly any?: boolean }): Result<Job[]>;
+  waitForPlan(id: string, options?: Unsignalled<PlanWaitOptions>): Result<Plan>;
   export(id: string, format: "md" | "jsonl"): Stream.Stream<string, AgentctlError>;
   events(id: string | null, options?: Unsignalled<EventOptions>): Stream.Stream<Event, AgentctlError>;
   /** Holds the conversation until the scope closes. */
@@ -118,6 +121,7 @@ function serviceOver(orchestrator: Orchestrator): Service {
     resume: (id, options) => scoped(detached({ ...options, resume: id })),
     wait: ((which: string, options?: WaitOptions) =>
       attempt((signal) => orchestrator.wait(which, { ...options, signal }))) as Service["wait"],
+    waitForPlan: (id, options) => attempt((signal) => orchestrator.waitForPlan(id, { ...options, signal })),
     events: (id, options) => stream((signal) => orchestrator.events(id, { ...options, signal })),
     attach: (id, options) =>
       Effect.acquireRelease(

@@ -13,7 +13,9 @@ export type { Question } from "../machines/domain/question.ts";
 export type { Adapter, AgentFunction, Turn } from "./api/adapter.ts";
 export type { ConnectOptions, OrchestratorOptions } from "./api/options.ts";
 export type { AgentConfig, JobHandle, Orchestrator, RunOptions, SendOptions } from "./api/orchestrator.ts";
+export type { Plan, PlanTask } from "./api/plan-records.ts";
 export type { Conversation, Job } from "./api/records.ts";
+export type { PlanOptions } from "./api/requests/plans.ts";
 
 /** Supervises agents in this process, until `close()`. */
 export async function createOrchestrator(options: OrchestratorOptions = {}): Promise<Orchestrator> {

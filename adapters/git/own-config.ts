@@ -14,7 +14,7 @@ export interface OwnConfigOptions {
   readonly attributes?: string;
 }
 
-const IDENTITY: readonly Setting[] = [
+export const IDENTITY_OF_OURS: readonly Setting[] = [
   ["user.name", "agentctl"],
   ["user.email", "agentctl@agentctl.invalid"],
 ];
@@ -40,7 +40,7 @@ export class OwnConfig extends Store implements Disposable {
       ["core.safecrlf", "false"],
       ["extensions.objectformat", format],
       ...(existsSync(join(common, "reftable/tables.list")) ? [["extensions.refstorage", "reftable"] as const] : []),
-      ...IDENTITY,
+      ...IDENTITY_OF_OURS,
       ...repository.settings,
       ...(options.settings ?? []),
     ];

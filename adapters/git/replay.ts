@@ -67,7 +67,12 @@ async function refuseMovedLines(git: OwnConfig, gone: readonly Edit[], others: r
   }
 }
 
-async function treeWithout(git: OwnConfig, own: OwnRepository, commit: Commit, upstream: string | undefined) {
+export async function treeWithout(
+  git: OwnConfig,
+  own: OwnRepository,
+  commit: Pick<Commit, "oid" | "tree">,
+  upstream: string | undefined,
+) {
   const [uncommitted, changed] = await Promise.all([
     uncommittedAt(git, own, upstream),
     editsBetween(git, upstream, commit.oid),

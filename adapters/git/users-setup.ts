@@ -26,7 +26,7 @@ const SMALL = { files: 500, bytesEach: 64 * 1024 * 1024 };
 const isInside = (way: string): boolean => !way.startsWith("..") && !isAbsolute(way);
 
 /** Where the user's hooks are, and from the top where they are in a worktree. */
-function hooksOf({ top, common, config }: DescribedRepository, { env }: GitCaller) {
+export function hooksOf({ top, common, config }: DescribedRepository, { env }: GitCaller) {
   const all = config.filter(({ scope }) => scope !== "command").map(({ setting }) => setting);
   const configured = valueOf(all, "core.hookspath")?.replace(/^~(?=\/)/, env.HOME ?? homedir());
   const from = configured === undefined ? join(common, "hooks") : resolve(top, configured);

@@ -5,6 +5,7 @@ import { removeDraftOf } from "./draft.ts";
 import type { Events } from "./events.ts";
 import type { Jobs } from "./jobs.ts";
 import { Listing } from "./listing.ts";
+import { Plans, Tasks } from "./plans.ts";
 import { ProcessFamilies } from "./process-families.ts";
 import { Removal } from "./removal.ts";
 import { Rules } from "./rules.ts";
@@ -26,7 +27,9 @@ export class Journal {
   readonly approvals: Approvals;
   readonly events: Events;
   readonly families: ProcessFamilies;
+  readonly plans: Plans;
   readonly rules: Rules;
+  readonly tasks: Tasks;
   readonly tokens: Tokens;
   readonly verdicts: Verdicts;
   readonly workspaces: Workspaces;
@@ -43,7 +46,9 @@ export class Journal {
     this.file = file;
     this.space = new Space(store, file, removal);
     this.listing = new Listing(store);
+    this.plans = new Plans(store);
     this.rules = new Rules(store);
+    this.tasks = new Tasks(store);
     this.tokens = new Tokens(store);
     this.verdicts = new Verdicts(store);
     this.workspaces = new Workspaces(store);

@@ -181,4 +181,33 @@ export const MIGRATIONS: readonly string[] = [
   CREATE INDEX verdicts_by_job ON verdicts (job);
   CREATE INDEX jobs_died ON jobs (conversation) WHERE settled = 1 AND status NOT IN ('completed', 'cancelled');
   `,
+  `
+  CREATE TABLE plans (
+    id TEXT NOT NULL UNIQUE,
+    top TEXT NOT NULL,
+    branch TEXT NOT NULL,
+    name TEXT NOT NULL,
+    base TEXT NOT NULL,
+    terms TEXT NOT NULL,
+    prose TEXT NOT NULL,
+    ending TEXT NOT NULL,
+    otherUsage TEXT NOT NULL,
+    pullRequest TEXT NOT NULL,
+    createdAt INTEGER NOT NULL,
+    updatedAt INTEGER NOT NULL,
+    UNIQUE (top, branch, name)
+  ) STRICT;
+  CREATE INDEX plans_by_use ON plans (updatedAt);
+
+  CREATE TABLE tasks (
+    id TEXT NOT NULL UNIQUE,
+    plan TEXT NOT NULL REFERENCES plans (id) ON DELETE CASCADE,
+    position INTEGER NOT NULL,
+    spec TEXT NOT NULL,
+    conversation TEXT,
+    landed TEXT NOT NULL,
+    failed TEXT NOT NULL
+  ) STRICT;
+  CREATE INDEX tasks_by_plan ON tasks (plan, position);
+  `,
 ];

@@ -1,3 +1,5 @@
+import type { Failure } from "../../machines/domain/failure.ts";
+import type { Landed } from "../../machines/domain/plan.ts";
 import type { SandboxPolicy } from "../../machines/domain/sandbox.ts";
 import type { InCheckout, SetUpTerms } from "../../machines/domain/work.ts";
 import type { Source } from "../git/clone.ts";
@@ -27,6 +29,10 @@ export interface WorkspaceSettings {
   readonly delivered?: string;
   /** A worker's, whose results are kept where the job came from. */
   readonly expendable?: boolean;
+  /** The plan that it was made for, with the task's row and its id in the file. The check of the base has no task. */
+  readonly task?: { readonly plan: string; readonly key?: string; readonly id?: string };
+  /** What came of its last landing. `after` was its last job then. */
+  readonly landing?: { readonly after: string; readonly landed?: Landed; readonly error?: Failure };
 }
 
 /** A checkout of ours: a worktree or a clone. */

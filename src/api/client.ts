@@ -11,10 +11,12 @@ import type {
   ApprovalGate,
   JobHandle,
   Orchestrator,
+  PlanWaitOptions,
   QuestionGate,
   StartOptions,
   WaitOptions,
 } from "./orchestrator.ts";
+import type { Plan } from "./plan-records.ts";
 import type { Job } from "./records.ts";
 import { replyJoiner } from "./reply.ts";
 import { type Method, type Params, plainMethods, type Results } from "./requests.ts";
@@ -44,6 +46,9 @@ const NO_ADMINISTRATION: Administration = {
   testAgent: refusing,
   doctor: refusing,
 };
+
+const anyOf = (...signals: (AbortSignal | undefined)[]): AbortSignal =>
+  AbortSignal.any(signals.filter((signal) => signal !== undefined));
 
 export function callerSide(backend: Backend, { base, env = process.env }: ClientOptions = {}): CallerSide {
   return {
@@ -132,14 +137,23 @@ export function orchestratorOver(
     const deadline = timeout === undefined ? undefined : AbortSignal.timeout(timeout);
     const silence = new AbortController();
     using _ = timeout === undefined ? undefined : backend.whenSilent?.(timeout, (error) => silence.abort(error));
-    const anyOf = (...signals: (AbortSignal | undefined)[]): AbortSignal =>
-      AbortSignal.any(signals.filter((signal) => signal !== undefined));
     const until = options.any ? "any" : "all";
     const jobs = await read(ids, until, options, anyOf(options.signal, deadline)).catch((error: unknown) => {
       if (!deadline?.aborted || error !== deadline.reason) throw error;
       return read(ids, "now", options, anyOf(options.signal, silence.signal));
     });
     return typeof which === "string" ? jobs[0]! : jobs;
+  }
+
+  async function waitForPlan(id: string, { until = "ended", timeout, signal }: PlanWaitOptions = {}): Promise<Plan> {
+    const [cwd, deadline] = [
+      caller.path("."),
+      timeout === undefined ? undefined : AbortSignal.timeout(timeoutInMillis(timeout)),
+    ];
+    return backend.call("readPlan", { id, cwd, until }, anyOf(signal, deadline)).catch((error: unknown) => {
+      if (!deadline?.aborted || error !== deadline.reason) throw error;
+      return backend.call("readPlan", { id, cwd, until: "now" }, signal);
+    });
   }
 
   const orchestrator: Orchestrator = {
@@ -151,6 +165,7 @@ export function orchestratorOver(
     resume: (id, options) => start({ ...options, resume: id }),
     result: async (id, options = {}) => (await read([id], "now", options))[0]!,
     wait: wait as Orchestrator["wait"],
+    waitForPlan,
     events: (id, { after = 0, follow = true, types, signal } = {}) =>
       readEvents(backend, { id, after, follow, types }, signal),
     attach: attachOver(backend),

@@ -8,6 +8,8 @@ export const TOOL_NAMES = [
   "agent_cancel",
   "agent_diff",
   "agent_apply",
+  "agent_land",
+  "agent_plan",
   "agent_list",
   "agent_verify",
 ] as const;

@@ -5,6 +5,7 @@ import type { Price } from "../../machines/domain/money.ts";
 import type { Parting } from "../../machines/domain/parting.ts";
 import type { Question, Reply } from "../../machines/domain/question.ts";
 import type { Diagnostic } from "./diagnostic.ts";
+import type { Plan } from "./plan-records.ts";
 import type { Job, Snapshot, Trust, Verification } from "./records.ts";
 import type { ResumeOptions, RunOptions, SendOptions, TurnOptions } from "./request-options.ts";
 import type { PlainMethods } from "./requests.ts";
@@ -48,6 +49,10 @@ export interface WaitOptions extends ReadOptions {
   readonly orUnreachable?: boolean;
   /** Ends the wait, not the job. */
   readonly signal?: AbortSignal;
+}
+
+export interface PlanWaitOptions extends Pick<WaitOptions, "timeout" | "signal"> {
+  readonly until?: "begun" | "ended";
 }
 
 export interface EventOptions {
@@ -164,6 +169,8 @@ export interface Orchestrator extends PlainMethods, Administration, AsyncDisposa
   /** Resolves when the job has settled, whatever its outcome. */
   wait(job: string, options?: WaitOptions): Promise<Job>;
   wait(jobs: readonly string[], options?: WaitOptions & { readonly any?: boolean }): Promise<Job[]>;
+  /** Resolves when the plan has settled, or with `until: "begun"` once its check has passed on the base. */
+  waitForPlan(id: string, options?: PlanWaitOptions): Promise<Plan>;
   /** The events of a job or conversation and of all below it, or with null those of every tree. A slow reader holds up nobody. */
   events(id: string | null, options?: EventOptions): AsyncIterable<Event>;
   /** The transcript of a job or conversation and of all below it, in parts. */

@@ -2,30 +2,31 @@
 import { ACCESSES } from "../../machines/domain/sandbox.ts";
 import {
   answer,
+  applied,
   approval,
-  denial,
-  question,
   approvalAnswer,
   approvalKind,
   approveMode,
-  applied,
   changedFile,
-  inCheckout,
   changeSize,
   checkResult,
-  reviewResult,
   contentBlock,
+  denial,
   failure,
+  inCheckout,
   jobStatus,
   money,
   origin,
   outcome,
   price,
+  question,
+  reviewResult,
   ruleState,
   ruleStep,
   toolKind,
   usage,
 } from "./domain-shapes.ts";
+import { landed, Plan } from "./plan-records.ts";
 import { AGENT_SETTINGS, type AgentSettings, namesOf } from "./settings.ts";
 import {
   anything,
@@ -201,6 +202,9 @@ const conversationFields = record({
   applied: optional(flag),
   /** Once it has been applied: how many of its files the checkout has, has lost again, and has yet to get. */
   inCheckout: optional(inCheckout),
+  /** What came of landing its work, until its next turn. */
+  landed: optional(landed),
+  landError: optional(failure),
   /** It had a worktree, whose changes can still be read and applied. */
   discarded: optional(flag),
   /** In a page of conversations: how its last job went, once that has settled. */
@@ -328,7 +332,9 @@ const statusFields = record({
   /** With the cancelled ones. */
   failed: list(Job),
   done: list(Job),
-  /** Of those jobs and the earlier turns of their conversations within the period. */
+  /** A plan stands for its tasks' jobs, which are in none of those lists. */
+  plans: list(Plan),
+  /** Of those plans and jobs, and of the earlier turns of their conversations within the period. */
   usage,
   /** Those that ran and reported no cost, which `usage` therefore lacks. */
   unpriced: count,

@@ -4,6 +4,7 @@ import { CHANGE_REQUESTS, changeMethods } from "./requests/changes.ts";
 import { CONVERSATION_REQUESTS, conversationMethods } from "./requests/conversations.ts";
 import { INBOX_REQUESTS, inboxMethods } from "./requests/inbox.ts";
 import { JOB_REQUESTS, jobMethods } from "./requests/jobs.ts";
+import { PLAN_REQUESTS, planMethods } from "./requests/plans.ts";
 import type { AnyCall, CallerSide } from "./requests/row.ts";
 import { RULE_REQUESTS, ruleMethods } from "./requests/rules.ts";
 import { SETUP_REQUESTS, setupMethods } from "./requests/setup.ts";
@@ -19,6 +20,7 @@ export const REQUESTS = {
   ...INBOX_REQUESTS,
   ...CONVERSATION_REQUESTS,
   ...CHANGE_REQUESTS,
+  ...PLAN_REQUESTS,
   ...ARCHIVE_REQUESTS,
   ...SETUP_REQUESTS,
   ...RULE_REQUESTS,
@@ -41,6 +43,7 @@ export interface PlainMethods
     ReturnType<typeof inboxMethods>,
     ReturnType<typeof conversationMethods>,
     ReturnType<typeof changeMethods>,
+    ReturnType<typeof planMethods>,
     ReturnType<typeof archiveMethods>,
     ReturnType<typeof setupMethods>,
     ReturnType<typeof ruleMethods> {}
@@ -51,6 +54,7 @@ export function plainMethods(call: AnyCall, caller: CallerSide): PlainMethods {
     ...inboxMethods(call, caller),
     ...conversationMethods(call, caller),
     ...changeMethods(call, caller),
+    ...planMethods(call, caller),
     ...archiveMethods(call, caller),
     ...setupMethods(call, caller),
     ...ruleMethods(call, caller),

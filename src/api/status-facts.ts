@@ -2,13 +2,16 @@
 import { counted, describeCheck, describeReview, describeSize } from "../text/changes.ts";
 import { oneLine } from "../text/safe.ts";
 import { someOf } from "../text/some-of.ts";
+import { shortCommit } from "./plan-facts.ts";
 import { allChangesOf } from "./ranking.ts";
 import { type Conversation, finalTurn, type Job, type Status } from "./records.ts";
 import { totalCostOf } from "./tree.ts";
 import { changedTestsOf, failedChildrenOf } from "./work-summary.ts";
 
 /** What the user's checkout has of a worktree's changes, once it has had any. */
-export function describeInCheckout({ applied, inCheckout }: Conversation): string | undefined {
+export function describeInCheckout({ applied, inCheckout, landed, landError }: Conversation): string | undefined {
+  if (landed) return `landed on ${landed.branch} as ${shortCommit(landed.commit)}`;
+  if (landError && !applied) return `not landed (${landError.code})`;
   if (!inCheckout) return undefined;
   const { takenOut, pending, outdated = 0, marked = [] } = inCheckout;
   if (applied && marked.length === 0) return "applied";
@@ -62,5 +65,10 @@ export function factsOf(job: Job, conversation: Conversation): string[] {
 export function describeTotal(status: Status, period: string): string {
   const cost = status.usage.cost ? `${totalCostOf(status.usage, status.unpriced)} in all` : "no cost reported";
   const scope = status.truncated ? `The newest of the last ${period}` : `In the last ${period}`;
-  return `${scope}: ${counted(status.conversations.length, "conversation")}, ${cost}.`;
+  const { plans, conversations } = status;
+  const counts = [
+    plans.length > 0 && counted(plans.length, "plan"),
+    (conversations.length > 0 || plans.length === 0) && counted(conversations.length, "conversation"),
+  ];
+  return `${scope}: ${counts.filter(Boolean).join(" and ")}, ${cost}.`;
 }

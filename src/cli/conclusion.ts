@@ -6,7 +6,7 @@ import { describeComparison } from "./comparison.ts";
 import { repliesOf, worstOf } from "./exit.ts";
 import type { Invocation } from "./invocation.ts";
 import { resumeLines, workLines } from "./remarks.ts";
-import { takeWork } from "./take-work.ts";
+import { takeWork, takingFlag } from "./take-work.ts";
 import { describeApplied } from "./terminal/changes.ts";
 
 export interface Ending {
@@ -52,9 +52,9 @@ export async function concludeAll(
   const { output } = invocation;
   const ranking = ranked(jobs);
   const best = ranking[0]!;
-  // With --apply the command is after one result, and the others may fail.
-  const outcome = verdictOnAll(invocation, invocation.has("apply") ? [best] : jobs, interrupted);
-  const { applied, error } = await takeWork(invocation, orchestrator, best, !outcome.error);
+  // With --apply or --land the command is after one result, and the others may fail.
+  const outcome = verdictOnAll(invocation, takingFlag(invocation) ? [best] : jobs, interrupted);
+  const { applied, landed, error } = await takeWork(invocation, orchestrator, best, !outcome.error);
   if (error && outcome.error) output.warn(error.message);
   const verdict = error && !outcome.error ? { error } : outcome;
   if (jobs.length > 1) {
@@ -64,15 +64,19 @@ export async function concludeAll(
       lasting,
       applied: applied && { ...applied, text: describeApplied(applied) },
     });
-    return { data: { jobs, ranking: ranking.map(({ conversation }) => conversation), applied }, text, ...verdict };
+    return {
+      data: { jobs, ranking: ranking.map(({ conversation }) => conversation), applied, landed },
+      text,
+      ...verdict,
+    };
   }
-  for (const line of workLines(best, lasting && !applied)) output.remark(line);
+  for (const line of workLines(best, lasting && !applied && !landed)) output.remark(line);
   if (applied) output.remark(describeApplied(applied));
   if (lasting && !last && !verdict.error)
     output.remark(`Go on with: agentctl send ${best.handedTo ?? best.conversation} "…"`);
   if (lasting && !interrupted) for (const line of resumeLines(best)) output.remark(line);
   return {
-    data: { ...best, applied: applied ?? best.applied },
+    data: { ...best, applied: applied ?? best.applied, landed },
     text: "output" in best || best.reviewer ? repliesOf(best) : undefined,
     ...verdict,
   };

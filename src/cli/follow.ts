@@ -23,7 +23,7 @@ export function terminalGate(orchestrator: Orchestrator, { converse }: Keyboard)
   );
 }
 
-function unattendedGate(orchestrator: Orchestrator, output: Output): Gate {
+export function unattendedGate(orchestrator: Orchestrator, output: Output): Gate {
   return bothGates(
     approvalGate(orchestrator, NOBODY.there, ({ summary, host, kind }) => {
       const byMode = kind === "tests" ? "Agree with --allow-test-changes" : "Choose a mode with --approve";

@@ -49,7 +49,11 @@ export async function seeThrough(
   if (signal.aborted) cancelAll();
   signal.addEventListener("abort", cancelAll);
   if (handles[0]?.steered) output.remark(`Added to the running turn of ${handles[0].conversation}.`);
-  if (invocation.has("background") && !signal.aborted) return leaveRunning(invocation, handles, !single);
+  if (invocation.has("background") && !signal.aborted) {
+    if (invocation.has("land"))
+      await orchestrator.land(handles[0]!.conversation, { onto: invocation.value("onto"), background: true });
+    return leaveRunning(invocation, handles, !single);
+  }
 
   const lasting = !invocation.has("no-daemon");
   invocation.unfinished = lasting ? handles.map(({ id }) => id) : [];

@@ -1,4 +1,4 @@
-// `--patch` and `--apply`: what a command does with the work once its jobs have settled.
+// `--patch`, `--apply` and `--land`: what a command does with the work once its jobs have settled.
 import { accessSync, constants, existsSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { type Failure, failureOf, messageOf } from "../../machines/domain/failure.ts";
@@ -9,15 +9,24 @@ import { expandPath } from "../home.ts";
 import { type Flag, usageError } from "./command.ts";
 import type { Invocation } from "./invocation.ts";
 
+export const ONTO_FLAG: Flag = { value: "BRANCH", help: "Land there; a new name makes the branch" };
+
 export const WORK_FLAGS: Readonly<Record<string, Flag>> = {
   apply: { help: "Apply the worktree's changes if the job completes" },
+  land: { help: "Make a checked commit of them, on their branch" },
+  onto: ONTO_FLAG,
   patch: { value: "FILE", help: "Write the changes to a file, as a patch" },
 };
 
 export interface Taken {
   readonly applied?: Results["apply"];
+  readonly landed?: Results["land"]["landed"];
   readonly error?: Failure;
 }
+
+/** The flag by which the command is after one result, if it has one. */
+export const takingFlag = (invocation: Invocation): string | undefined =>
+  ["apply", "land"].find((flag) => invocation.has(flag));
 
 function validateWritable(given: string): void {
   if (given === "-") throw usageError("--patch takes a file. `agentctl diff` prints the patch afterwards.");
@@ -32,9 +41,9 @@ function validateWritable(given: string): void {
   }
 }
 
-async function validateApplicable(orchestrator: Orchestrator, request: StartOptions): Promise<void> {
+async function validateApplicable(orchestrator: Orchestrator, request: StartOptions, flag: string): Promise<void> {
   const refuse = (id: string, { worktree }: Pick<Job, "worktree">): void => {
-    if (!worktree) throw usageError(`${id} has no worktree, so there is nothing for --apply to merge. Leave it out.`);
+    if (!worktree) throw usageError(`${id} has no worktree, so there is nothing for --${flag} to merge. Leave it out.`);
   };
   if ("resume" in request) refuse(request.resume, await orchestrator.result(request.resume, { replyLimit: 0 }));
   else if ("conversation" in request)
@@ -48,9 +57,13 @@ export async function validateTakeable(
   requests: readonly StartOptions[],
 ): Promise<void> {
   const file = invocation.value("patch");
+  const flag = takingFlag(invocation);
   if (file !== undefined) validateWritable(file);
+  if (invocation.has("apply") && invocation.has("land")) throw usageError("Give --apply or --land, not both.");
+  if (invocation.has("onto") && flag !== "land")
+    throw usageError("--onto says where --land puts the commit, so give that too.");
   for (const request of requests) {
-    if (invocation.has("apply")) await validateApplicable(orchestrator, request);
+    if (flag) await validateApplicable(orchestrator, request, flag);
     if (file === undefined) continue;
     const { recorded, remote, mayWrite, cwd, agent } = await orchestrator.preview(request);
     const why = remote
@@ -80,11 +93,18 @@ export async function takeWork(
   passed: boolean,
 ): Promise<Taken> {
   const file = invocation.value("patch");
-  const applies = invocation.has("apply") && passed;
-  if (invocation.has("apply") && !applies) invocation.output.warn("Nothing was applied, since no job completed.");
+  const flag = takingFlag(invocation);
+  if (flag && !passed)
+    invocation.output.warn(`Nothing was ${flag === "land" ? "landed" : "applied"}, since no job completed.`);
   try {
     if (file !== undefined && best.settled) await writePatch(invocation, orchestrator, best, file);
-    return applies ? { applied: await orchestrator.apply(best.conversation) } : {};
+    if (!flag || !passed) return {};
+    if (flag === "apply") return { applied: await orchestrator.apply(best.conversation) };
+    const { data, text } = await (
+      await import("./plans/land.ts")
+    ).landAndFollow(invocation, orchestrator, [best.conversation]);
+    invocation.output.remark(text!);
+    return data as Results["land"];
   } catch (error) {
     const { code, message } = failureOf(error);
     const where = best.worktree ? `\nThe work is kept in ${best.worktree.path}` : "";

@@ -81,6 +81,7 @@ export class Supervisor extends Registry implements JobServices {
 
   get load(): Load {
     const working =
+      this.scheduled.size > 0 ||
       this.jobs.values().some(({ actor }) => !actor.snapshot.hasTag("asleep")) ||
       this.slots.holders.values().some((child) => child.ownJobs > 0);
     return { working, occupied: this.slots.holders.size > 0 };
@@ -119,6 +120,7 @@ export class Supervisor extends Registry implements JobServices {
 
   #perform({ type }: SupervisorCommand): void {
     if (type !== "interruptEverything") return;
+    for (const actor of this.scheduled) actor.send({ type: "shutdown" });
     for (const job of this.jobs.values()) job.actor.send({ type: "shutdown" });
     for (const { child } of this.conversations.values()) child.actor.send({ type: "shutdown" });
   }
@@ -158,7 +160,7 @@ export class Supervisor extends Registry implements JobServices {
 
   get #isDrained(): boolean {
     const finishing = this.jobs.values().some(({ actor }) => actor.snapshot.hasTag("finishing"));
-    return !finishing && this.slots.holders.values().every((child) => child.canBeLeft);
+    return !finishing && this.scheduled.size === 0 && this.slots.holders.values().every((child) => child.canBeLeft);
   }
 
   async #release(): Promise<void> {

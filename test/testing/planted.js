@@ -25,7 +25,7 @@ export const PLANTED = [
     "isLeftIdle(conversation) && false &&",
   ],
   ["A cancel spares a descendant that cannot resume", "src/core/jobs/cascade.ts", "force: !own", "force: false"],
-  ["A cancel returns before its children have gone", "src/core/requests/control.ts", " && !family.some(leaving)", ""],
+  ["A cancel returns before its children have gone", "src/core/jobs/stop-work.ts", " && !family.some(leaving)", ""],
   [
     "A failed job lets its descendants run on",
     "machines/job.ts",

@@ -1,6 +1,7 @@
 import type { Orchestrator } from "../../api/orchestrator.ts";
 import { oneLine } from "../../text/safe.ts";
 import type { Command } from "../command.ts";
+import { planAmong } from "../plans/plan-among.ts";
 import { leftRunningLine } from "../remarks.ts";
 import { jobTree } from "../terminal/tree.ts";
 
@@ -16,10 +17,12 @@ async function leftBy(orchestrator: Orchestrator, id: string): Promise<string[]>
 
 export const cancel: Command = {
   name: "cancel",
-  args: ["JOB|CONVERSATION"],
+  args: ["JOB|CONVERSATION|PLAN"],
   summary: "Stop work and all that it started",
   examples: ["agentctl cancel job-3f2a", "agentctl cancel claude-1"],
   async run(invocation) {
+    const plan = planAmong(invocation.args);
+    if (plan !== undefined) return (await import("../plans/run-plan.ts")).cancelPlan(invocation, plan);
     const [id, orchestrator] = [invocation.args[0]!, await invocation.connect()];
     const { conversations } = await orchestrator.list();
     const jobs = await orchestrator.cancel(id);

@@ -14,7 +14,7 @@ function report(data: Removed, dryRun = false): Result {
 
 export const rm: Command = {
   name: "rm",
-  args: ["CONVERSATION"],
+  args: ["CONVERSATION|PLAN"],
   summary: "Delete a conversation and its subtree",
   examples: ["agentctl rm claude-1"],
   run: async (invocation) => report(await (await invocation.connect()).remove(invocation.args[0]!)),

@@ -17,6 +17,7 @@ import { gc, rm } from "./housekeeping.ts";
 import { init } from "./init.ts";
 import { logs } from "./logs.ts";
 import { open } from "./open.ts";
+import { land, plan } from "./plan.ts";
 import { ps } from "./ps.ts";
 import { receipt, verify } from "./receipts.ts";
 import { result } from "./result.ts";
@@ -37,7 +38,7 @@ import { wait } from "./wait.ts";
 import { web, webStatus, webStop } from "./web.ts";
 import { worker } from "./worker.ts";
 
-export const DAILY_COMMANDS: readonly Command[] = [run, send, chat, status, diff, apply, resume, cancel];
+export const DAILY_COMMANDS: readonly Command[] = [plan, run, send, chat, status, diff, apply, land, resume, cancel];
 
 /** By their headings in the help. */
 export const OTHER_COMMANDS: Readonly<Record<string, readonly Command[]>> = {

@@ -1,15 +1,16 @@
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import { isCutOff } from "../../../machines/domain/usage-limit.ts";
 import type { Orchestrator } from "../../api/orchestrator.ts";
-import type { Job } from "../../api/records.ts";
+import type { Job, Status } from "../../api/records.ts";
 import { TREE_SETTINGS, type TreeSettings } from "../../api/settings.ts";
-import { type Command, usageError } from "../command.ts";
+import { type Command, type Result, usageError } from "../command.ts";
+import type { Invocation } from "../invocation.ts";
+import { planAmong } from "../plans/plan-among.ts";
 import { flagsFor, readSettings } from "../setting-flags.ts";
-import { validateBackground, FOLLOW_FLAGS, runTurn } from "../turn.ts";
+import { FOLLOW_FLAGS, runTurn, validateBackground } from "../turn.ts";
 import { SINCE_FLAG } from "./status.ts";
 
-async function cutOffJobs(orchestrator: Orchestrator, since: string | undefined): Promise<string[]> {
-  const { needsYou, failed } = await orchestrator.status({ since });
+function cutOffJobs({ needsYou, failed }: Status): string[] {
   const jobs = [
     ...needsYou.filter(({ dormant }) => dormant),
     ...failed.filter(({ resumable, outcome }) => resumable && isCutOff(outcome!)),
@@ -37,13 +38,29 @@ async function withHeld(orchestrator: Orchestrator, ids: readonly string[]): Pro
   });
 }
 
+function resumeJobs(invocation: Invocation, ids: readonly string[]): Promise<Result> {
+  const unrelated = invocation.has("all") || ids.length > 1;
+  if (unrelated && ["apply", "land", "patch"].some((flag) => invocation.has(flag)))
+    throw usageError(
+      "--apply and --patch take the work of one job, as --land does, so they go neither with several nor with one that has follow-ups held.",
+    );
+  const tree = readSettings<TreeSettings>(invocation, TREE_SETTINGS);
+  return runTurn(invocation, {
+    prompt: "",
+    continues: true,
+    unrelated,
+    requests: (turn) => ids.map((id) => ({ ...turn, ...tree, prompt: undefined, resume: id })),
+  });
+}
+
 export const resume: Command = {
   name: "resume",
-  args: ["[JOB|CONVERSATION...]"],
+  args: ["[JOB|CONVERSATION|PLAN...]"],
   summary: "Go on with work that was cut off",
   flags: {
     all: { short: "a", help: "All that a restart, a timeout or a limit cut off" },
     since: SINCE_FLAG,
+    retry: { help: "For a plan: also the tasks that have failed" },
     ...FOLLOW_FLAGS,
     ...flagsFor(TREE_SETTINGS),
   },
@@ -55,20 +72,23 @@ export const resume: Command = {
         `Name what to resume or give --all${all ? ", not both" : ""}. \`agentctl status\` lists the work.`,
       );
     validateBackground(invocation);
+    const plan = planAmong(args);
+    if (plan !== undefined) return (await import("../plans/run-plan.ts")).resumePlan(invocation, plan);
     const orchestrator = await invocation.connect();
-    if (!all) await refuseIfAtWork(orchestrator, args);
-    const ids = all ? await cutOffJobs(orchestrator, invocation.value("since")) : await withHeld(orchestrator, args);
-    if (ids.length === 0) return { data: { jobs: [] }, text: "Nothing has been cut off." };
-    if ((all || ids.length > 1) && (invocation.has("apply") || invocation.has("patch")))
-      throw usageError(
-        "--apply and --patch take the work of one job, so they go neither with several nor with one that has follow-ups held.",
-      );
-    const tree = readSettings<TreeSettings>(invocation, TREE_SETTINGS);
-    return runTurn(invocation, {
-      prompt: "",
-      continues: true,
-      unrelated: all || ids.length > 1,
-      requests: (turn) => ids.map((id) => ({ ...turn, ...tree, prompt: undefined, resume: id })),
-    });
+    if (!all) {
+      await refuseIfAtWork(orchestrator, args);
+      return resumeJobs(invocation, await withHeld(orchestrator, args));
+    }
+    const status = await orchestrator.status({ since: invocation.value("since") });
+    const [ids, plans] = [
+      cutOffJobs(status),
+      status.plans.filter(({ state, error }) => state === "interrupted" && error),
+    ];
+    if (ids.length + plans.length === 0) return { data: { jobs: [] }, text: "Nothing has been cut off." };
+    const resumeAllJobs = async (): Promise<Result> =>
+      ids.length > 0 ? resumeJobs(invocation, ids) : { data: { jobs: [] } };
+    return plans.length > 0
+      ? (await import("../plans/run-plan.ts")).resumeAll(invocation, plans, resumeAllJobs)
+      : resumeAllJobs();
   },
 };

@@ -2,6 +2,7 @@ import { TREE_SETTINGS, type TreeSettings } from "../../api/settings.ts";
 import { keptApart } from "../../api/side-by-side.ts";
 import { type Command, usageError } from "../command.ts";
 import { flagsFor, readSettings } from "../setting-flags.ts";
+import { takingFlag } from "../take-work.ts";
 import { promptOf, runTurn, TURN_FLAGS } from "../turn.ts";
 import { UNATTENDED_FLAGS, withUnattended } from "../unattended.ts";
 
@@ -32,16 +33,16 @@ export const run: Command = {
     const forOne = ["name", "import"].find((flag) => invocation.has(flag));
     if (agents.length > 1 && forOne)
       throw usageError(`--${forOne} is for one conversation, so it cannot go with several agents.`);
-    if (agents.length > 1 && invocation.has("apply") && invocation.has("background"))
+    if (agents.length > 1 && takingFlag(invocation) && invocation.has("background"))
       throw usageError(
-        "With several agents, --apply needs the command to stay and rank them, so it cannot go with --background.",
+        `With several agents, --${takingFlag(invocation)} needs the command to stay and rank them, so it cannot go with --background.`,
       );
     const shared = {
       name,
       close,
       import: invocation.value("import"),
       ...readSettings<TreeSettings>(invocation, TREE_SETTINGS),
-      worktree: ["worktree", "apply", "base"].some((flag) => invocation.has(flag)),
+      worktree: ["worktree", "apply", "land", "base"].some((flag) => invocation.has(flag)),
       base: invocation.value("base"),
     };
     return runTurn(invocation, {

@@ -3,6 +3,7 @@ import type { Job } from "../../api/records.ts";
 import { type Command, type Result, usageError } from "../command.ts";
 import { repliesOf, verdictOn, worstOf } from "../exit.ts";
 import type { Output } from "../output.ts";
+import { planAmong } from "../plans/plan-among.ts";
 import { caveatsOf, waitingLine } from "../remarks.ts";
 import { describeApplied } from "../terminal/changes.ts";
 
@@ -38,7 +39,7 @@ function several(jobs: readonly Job[], any: boolean): Result {
 
 export const wait: Command = {
   name: "wait",
-  args: ["[JOB|CONVERSATION...]"],
+  args: ["[JOB|CONVERSATION|PLAN...]"],
   summary: "Wait for jobs and print their replies",
   flags: {
     all: { short: "a", help: "Wait for all that you have started" },
@@ -50,10 +51,17 @@ export const wait: Command = {
     const [{ output }, all] = [invocation, invocation.has("all")];
     if (all === invocation.args.length > 0)
       throw usageError(all ? "Name jobs or give --all, not both." : "JOB is missing. Name one, or give --all.");
+    const plan = planAmong(invocation.args);
+    if (plan !== undefined) return (await import("../plans/run-plan.ts")).waitForPlan(invocation, plan);
     const signal = invocation.interruption();
     const timeout = invocation.value("timeout");
     const orchestrator = await invocation.connect({ timeout });
     const any = invocation.has("any");
+    // A plan starts one job after another, so it is waited for in their place.
+    const plans =
+      all && !orchestrator.inside ? (await orchestrator.status()).plans.filter(({ settled }) => !settled) : [];
+    if (plans.length > 0)
+      return (await import("../plans/run-plan.ts")).waitForAll(invocation, orchestrator, plans, signal);
     const args = all ? await unsettledRoots(orchestrator) : invocation.args;
     if (args.length === 0) return { data: { jobs: [] }, text: "No job is under way." };
     invocation.unfinished = args;

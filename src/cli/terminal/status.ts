@@ -2,11 +2,13 @@ import { basename } from "node:path";
 import type { Approval } from "../../../machines/domain/approval.ts";
 import { roughly } from "../../../machines/domain/duration.ts";
 import { gistOf, type Question } from "../../../machines/domain/question.ts";
+import type { Plan } from "../../api/plan-records.ts";
 import { allChangesOf } from "../../api/ranking.ts";
 import type { Conversation, Job, Status } from "../../api/records.ts";
 import { describeTotal, factsOf, wordsInPlaceOfWork } from "../../api/status-facts.ts";
 import { doingOf } from "../../api/tree.ts";
 import { oneLine, revealed } from "../../text/safe.ts";
+import { planEntry } from "./plan.ts";
 
 /** Of the settled jobs of each kind, so that all fits one screen. */
 const SHOWN = 4;
@@ -60,9 +62,12 @@ function failed(job: Job): Entry {
   };
 }
 
-function done(job: Job, { applied }: Conversation): Entry {
+function done(job: Job, { applied, landed, landError }: Conversation): Entry {
   const [{ id, conversation, worktree, changes, turn, review }, words] = [job, wordsInPlaceOfWork(job)];
   if (words !== undefined) return { job, state: `It says: ${revealed(words)}`, next: `result ${conversation}` };
+  if (landed) return { job, next: `discard ${conversation}` };
+  if (landError && !applied)
+    return { job, state: revealed(landError.message.split("\n")[0]!), next: `land ${conversation}` };
   if (worktree && !applied && review && (!review.approved || review.outdated))
     return { job, next: review.outdated ? `review ${review.agent} ${conversation}` : `result ${conversation}` };
   if (worktree && !applied && allChangesOf(job)?.files !== 0)
@@ -75,9 +80,9 @@ function done(job: Job, { applied }: Conversation): Entry {
 export function describeStatus(status: Status, { inboxes, period, all, width }: StatusView): string {
   const conversationOf = (job: Job): Conversation => status.conversations.find(({ id }) => id === job.conversation)!;
 
-  const projects = [...new Set(status.conversations.flatMap(({ project }) => project ?? []))];
+  const projects = [...new Set([...status.plans, ...status.conversations].flatMap(({ project }) => project ?? []))];
 
-  function placeOf({ project }: Conversation): string {
+  function placeOf({ project }: Conversation | Plan): string {
     if (project === undefined || projects.length < 2) return "";
     const isAmbiguous = projects.filter((other) => basename(other) === basename(project)).length > 1;
     return `, in ${revealed(isAmbiguous ? project : basename(project))}`;
@@ -102,6 +107,7 @@ export function describeStatus(status: Status, { inboxes, period, all, width }: 
   }
 
   const sections = [
+    ...status.plans.map((plan) => planEntry(plan, placeOf(plan), all, width)),
     ...section(
       "Needs you",
       status.needsYou.map((job, index) => asking(job, inboxes[index]!)),

@@ -1,3 +1,4 @@
+import type { JobRow } from "../../../adapters/journal/jobs.ts";
 import type { WorkspaceRow } from "../../../adapters/journal/workspaces.ts";
 import type { Environment } from "../../../adapters/process/which.ts";
 import { AgentctlError, failureOf, messageOf } from "../../../machines/domain/failure.ts";
@@ -5,7 +6,7 @@ import type { JobEvent } from "../../../machines/domain/job-contract.ts";
 import { APPLY_STOPPED } from "../../../machines/domain/job-endings.ts";
 import type { Applied } from "../../../machines/domain/work.ts";
 import { loadConfig } from "../config/load.ts";
-import { type Operation, operation } from "../runtime/actor.ts";
+import { operation, type Operation } from "../runtime/actor.ts";
 import type { JournalReader, Step } from "../runtime/step.ts";
 import { learnVariables } from "../secrets/learn-keys.ts";
 import { ownWorkspaceOf } from "../workspaces/find-workspace.ts";
@@ -33,15 +34,20 @@ export function explained(aim: string): (error: unknown) => never {
   };
 }
 
-/** The settled job whose check and review an apply must satisfy, if there is one. Its notices go to `notes`. */
-function judgedJobOf(
+/** The settled job whose check and review an apply must satisfy, if there is one. */
+function judgedJobOf(needs: Needs, workspace: WorkspaceRow, env: Environment, notes: string[]): JobSite | undefined {
+  const row = lastJobIn(needs.journal, workspace);
+  const { check, review, reviewed } = row?.settings ?? {};
+  return (check ?? review ?? reviewed) && siteOfSettled(needs, row!, env, notes);
+}
+
+/** For a command that runs under a settled job's terms. Its notices go to `notes`. Never call this within a step. */
+export function siteOfSettled(
   { journal, options, secrets }: Needs,
-  workspace: WorkspaceRow,
+  row: JobRow,
   env: Environment,
   notes: string[],
-): JobSite | undefined {
-  const row = lastJobIn(journal, workspace);
-  if (!row || !(row.settings.check ?? row.settings.review ?? row.settings.reviewed)) return undefined;
+): JobSite {
   const { id, settings } = row;
   // The check may print a key that this supervisor has not seen yet.
   learnVariables(env, { cwd: settings.root, env }, secrets);

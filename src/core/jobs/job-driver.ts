@@ -10,9 +10,10 @@ import { mapAgentOptions } from "../../../machines/domain/turn-settings.ts";
 import { isUsageLimit } from "../../../machines/domain/usage-limit.ts";
 import { hasSpentAll } from "../../../machines/job-parts/setup.ts";
 import { type JobSpec, specBelow } from "../policy/job-spec.ts";
-import { type Operation, operation } from "../runtime/actor.ts";
+import { operation, type Operation } from "../runtime/actor.ts";
 import type { Step } from "../runtime/step.ts";
 import type { JsonSchema } from "../schema/types.ts";
+import { workspaceAt } from "../workspaces/find-workspace.ts";
 import { laterSandboxOf } from "../workspaces/sandbox/in-force.ts";
 import { applyAtEnd } from "./apply-work.ts";
 import { askConsent } from "./asking/ask-gate.ts";
@@ -263,10 +264,12 @@ export class JobDriver {
       const reportable = isReportable({ ...job.row, settings }, { ...above.row, settings: above.settings });
       above.actor.send({ type: "descendantSettled", result: reportable ? job.id : null });
     } else {
-      notifier.tell(step, job, () => ({
-        type: "job_ended",
-        job: jobView(this.#services, journal.jobs.get(job.id)!, PREVIEW),
-      }));
+      // A plan tells of its own end.
+      notifier.tell(step, job, () =>
+        workspaceAt(journal, conversation.id)?.settings.task
+          ? undefined
+          : { type: "job_ended", job: jobView(this.#services, journal.jobs.get(job.id)!, PREVIEW) },
+      );
     }
     if (settings.reviews) this.#services.verdicts.noteSettledReviewer(step, job);
     if (settings.parkWhenSettled && !settings.closeWhenSettled) park(this.#services, conversation.id);

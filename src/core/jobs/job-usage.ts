@@ -69,6 +69,8 @@ export function noteUsage(
   if (nanos === 0) return;
   for (const { settings, actor } of job.lineage)
     if (settings.budget !== null) actor.send({ type: "spent", nanos, mayBeLast: !turnGoesOn });
+  for (const other of job.lineage.flatMap(({ budgetSharers }) => budgetSharers?.() ?? []))
+    if (!job.lineage.includes(other)) other.actor.send({ type: "spent", nanos, mayBeLast: true });
 }
 
 /** The agent has begun something more, so a request that passed a budget was not its last. */

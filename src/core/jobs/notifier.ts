@@ -3,6 +3,7 @@ import { inShell } from "../../../adapters/process/shell-words.ts";
 import type { Approval } from "../../../machines/domain/approval.ts";
 import { messageOf } from "../../../machines/domain/failure.ts";
 import type { Question } from "../../../machines/domain/question.ts";
+import type { Plan } from "../../api/plan-records.ts";
 import type { Job } from "../../api/records.ts";
 import { expandPath } from "../../home.ts";
 import type { Step } from "../runtime/step.ts";
@@ -16,10 +17,14 @@ export type News =
   | { readonly type: "approval_requested"; readonly approval: Approval }
   | { readonly type: "question_asked"; readonly question: Question }
   | { readonly type: "job_ended"; readonly job: Job }
+  | { readonly type: "plan_ended"; readonly plan: Plan }
   | { readonly type: "background_ended"; readonly job: string; readonly conversation: string; readonly title: string };
 
+/** A job, or a plan. */
+type Source = Pick<JobSite, "tree" | "config"> & { readonly settings: { readonly root: string } };
+
 /** A tree from before a restart may have no environment to run the command in, and reads a config that may since have broken. */
-function commandFor(job: JobSite): string | readonly string[] | undefined {
+function commandFor(job: Source): string | readonly string[] | undefined {
   try {
     return job.tree.env && job.config.notify;
   } catch {
@@ -38,12 +43,14 @@ export class Notifier {
     this.#log = log;
   }
 
-  tell(step: Step, job: JobSite, news: () => News): void {
+  /** `news` is asked only if there is a command, and may have none. */
+  tell(step: Step, job: Source, news: () => News | undefined): void {
     step.afterCommit(() => {
       const command = commandFor(job);
-      if (!command) return;
+      const told = command && news();
+      if (!told) return;
       if (this.#running.size >= AT_ONCE) return this.#log("Too many notify commands run, so one was skipped");
-      const running: Promise<void> = this.#run(job, command, `${JSON.stringify(news())}\n`)
+      const running: Promise<void> = this.#run(job, command, `${JSON.stringify(told)}\n`)
         .catch((error: unknown) => this.#log("The notify command failed", { cause: messageOf(error) }))
         .finally(() => this.#running.delete(running));
       this.#running.add(running);
@@ -54,7 +61,7 @@ export class Notifier {
     await Promise.all(this.#running);
   }
 
-  async #run({ tree, settings }: JobSite, command: string | readonly string[], line: string): Promise<void> {
+  async #run({ tree, settings }: Source, command: string | readonly string[], line: string): Promise<void> {
     const [program, ...args] = typeof command === "string" ? inShell(command) : command;
     const path = program!.startsWith("~") ? expandPath(program!) : program!;
     await runHelper(

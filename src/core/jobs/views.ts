@@ -14,7 +14,7 @@ import type { JournalReader } from "../runtime/step.ts";
 import type { Services } from "../services.ts";
 import { ownWorkspaceOf } from "../workspaces/find-workspace.ts";
 import { presentOf } from "./activity.ts";
-import { continuationsIn, inChargeOf, isResumable, jobsUpTo } from "./continuing/chain.ts";
+import { continuationsIn, inChargeOf, isResumable, jobsUpTo, lastJobOfWork } from "./continuing/chain.ts";
 import { heldWith } from "./continuing/held.ts";
 import type { LiveJob } from "./live/live-job.ts";
 import type { Registry } from "./live/registry.ts";
@@ -48,6 +48,16 @@ function standingOf(
   const isWhole = applied > 0 && takenOut + pending === 0 && !working;
   const remarks = { ...(outdated && { outdated }), ...(marked.length > 0 && { marked }) };
   return { inCheckout: { applied, takenOut, pending, ...remarks }, ...(isWhole && { applied: true }) };
+}
+
+/** A later turn outdates it. */
+function landingOf(
+  journal: JournalReader,
+  workspace: WorkspaceRow | undefined,
+): Pick<Conversation, "landed" | "landError"> {
+  const { after, landed, error } = workspace?.settings.landing ?? {};
+  if (after === undefined || after !== lastJobOfWork(journal, workspace!.conversation!)?.id) return {};
+  return error ? { landError: error } : { landed };
 }
 
 /** Made from the events, so it has whatever was streamed: before a crash, or just after the turn. */
@@ -174,6 +184,7 @@ export function conversationView(sources: ViewSources, row: ConversationRow): Co
     working: live?.working ?? false,
     ...(jobs.some(isDormant) && { dormant: true }),
     ...standingOf(workspace, jobs.length > 0),
+    ...landingOf(sources.journal, workspace),
     ...(workspace?.discarded && { discarded: true }),
     ...(row.settings.sandboxed && { sandbox: true }),
     backgroundJobs:

@@ -7,9 +7,9 @@ import type { Caller } from "../jobs/caller.ts";
 import { loadConversation } from "../jobs/conversation.ts";
 import { findConversation } from "../jobs/lookup.ts";
 import { revive } from "../jobs/recovery.ts";
+import { allStopped } from "../jobs/stop-work.ts";
 import { conversationView, jobView } from "../jobs/views.ts";
 import { hideKeysOf } from "../mcp-servers/keys.ts";
-import { allStopped } from "./control.ts";
 
 /** Every child gets our own server with its own token. One whose name began like ours could pass for it. */
 function foreign(servers: readonly AnyMcpServer[]): AnyMcpServer[] {

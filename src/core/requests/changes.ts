@@ -5,6 +5,7 @@ import { applyWork, explained } from "../jobs/apply-work.ts";
 import { type Caller, isUser, refuseIfHeld } from "../jobs/caller.ts";
 import { findConversation, findWorkspace } from "../jobs/lookup.ts";
 import { conversationsOf } from "../jobs/occupancy.ts";
+import { discardWork } from "../jobs/stop-work.ts";
 import { invalid } from "../policy/invalid.ts";
 import { hideInPieces } from "../secrets/hide-in-pieces.ts";
 import type { Checkouts } from "../workspaces/checkouts.ts";
@@ -61,26 +62,13 @@ export function undo(caller: Caller, params: Validated<"undo">, signal?: AbortSi
 
 export async function discard(caller: Caller, { id: given }: Validated<"discard">): Promise<Results["discard"]> {
   const [{ services, env }, workspace] = [caller, findWorkspace(caller, given)];
-  const { id, path, conversation, worktree, discarded } = workspace;
+  const { path, conversation, worktree, discarded } = workspace;
   if (discarded)
     throw invalid(
       `${conversation} is discarded already. \`agentctl apply ${conversation}\` still brings its work back.`,
     );
   refuseIfHeld(caller, conversation!);
-  const onDiscarded = () =>
-    services.interpreter.request((step) => services.workspaces.send(step, id, { type: "discarded" }));
-  const result = await services.workspaces.during(
-    workspace,
-    "discard",
-    conversationsOf(caller.inside?.job),
-    async () => {
-      // First, so that no process that its agent has left writes on.
-      if (services.journal.conversations.get(conversation!)) await close(caller, { id: conversation! });
-      return (await services.workplaces())
-        .discard(workspace, { env, onDiscarded })
-        .catch(explained(`discard ${conversation}`));
-    },
-  );
+  const result = await discardWork(services, workspace, conversationsOf(caller.inside?.job), env);
   return { conversation: conversation!, worktree: { path, branch: worktree?.branch ?? "" }, ...result };
 }
 

@@ -7,23 +7,10 @@ import type { JobServices } from "../jobs/job-services.ts";
 import { findConversation, findEither } from "../jobs/lookup.ts";
 import { revive } from "../jobs/recovery.ts";
 import { throwIfCancelIsStuck, watchOutages } from "../jobs/remote/reachability.ts";
+import { allStopped, closeConversation } from "../jobs/stop-work.ts";
 import { conversationView, jobView, PREVIEW } from "../jobs/views.ts";
 import { LOAD } from "../runtime/changes.ts";
 import { collect } from "./collect.ts";
-
-/** Resolves when these jobs have settled and no process in or under the conversation is still on its way out. */
-export async function allStopped(
-  services: Pick<JobServices, "journal" | "changes" | "jobs" | "conversations">,
-  conversation: string,
-  jobs: readonly string[],
-): Promise<void> {
-  const family = [conversation, ...services.journal.conversations.below(conversation).map(({ id }) => id)];
-  const leaving = (id: string): boolean => services.conversations.get(id)?.child.stopping ?? false;
-  const away = watchOutages(services, jobs);
-  const over = (id: string): boolean => services.jobs.get(id)?.subtree.some((job) => away(job.id)) ?? true;
-  await services.changes.until([LOAD], () => jobs.every(over) && !family.some(leaving));
-  throwIfCancelIsStuck(jobs.flatMap((id) => services.jobs.get(id)?.subtree ?? []));
-}
 
 export async function cancel(caller: Caller, { id }: Validated<"cancel">): Promise<Results["cancel"]> {
   const { services } = caller;
@@ -58,13 +45,7 @@ export async function cancel(caller: Caller, { id }: Validated<"cancel">): Promi
 export async function close(caller: Caller, { id }: Validated<"close">): Promise<Results["close"]> {
   const { services } = caller;
   const row = findConversation(caller, id);
-  const jobs = await services.interpreter.request((step) => {
-    loadConversation(step, services, findConversation(caller, id).id).actor.send({ type: "close" });
-    return [row, ...services.journal.conversations.below(id)].flatMap((member) =>
-      [...(services.conversations.get(member.id)?.jobs ?? [])].map((job) => job.id),
-    );
-  });
-  await allStopped(services, id, jobs);
+  const jobs = await closeConversation(services, () => findConversation(caller, id).id);
   collect(
     caller,
     jobs.flatMap((job) => services.journal.jobs.get(job) ?? []),

@@ -1,6 +1,7 @@
 import { setImmediate, setTimeout } from "node:timers/promises";
 import type { ConversationRow } from "../../../adapters/journal/conversations.ts";
 import { lockedError } from "../../../adapters/journal/errors.ts";
+import type { PlanRow } from "../../../adapters/journal/plans.ts";
 import type { UsePosition } from "../../../adapters/journal/removal.ts";
 import { JournalBusy } from "../../../adapters/journal/store.ts";
 import type { WorkspaceRow } from "../../../adapters/journal/workspaces.ts";
@@ -8,13 +9,14 @@ import { AgentctlError, errorOf, messageOf } from "../../../machines/domain/fail
 import { atWork } from "../../../machines/workspace.ts";
 import type { Removed } from "../../api/records.ts";
 import type { Validated } from "../../api/requests.ts";
-import { type Caller, refuseIfHeld } from "../jobs/caller.ts";
+import { type Caller, isUser, refuseIfHeld } from "../jobs/caller.ts";
 import type { LiveConversation } from "../jobs/live/live-conversation.ts";
 import type { Registry } from "../jobs/live/registry.ts";
 import { findConversation, keptWorkspace } from "../jobs/lookup.ts";
 import { isInside } from "../policy/paths.ts";
 import type { Services } from "../services.ts";
 import { close } from "./control.ts";
+import { forgetPlans } from "./plans-of-jobs.ts";
 
 /** While another program has the journal locked, a slice is tried this often, and this many times. */
 const RETRY = { delay: 50, times: 200 };
@@ -163,14 +165,46 @@ async function shrinkJournal(services: Needs, removed: Removed): Promise<Removed
     : { ...removed, notes: [...(removed.notes ?? []), NOT_ERASED] };
 }
 
+function together(parts: readonly Removed[]): Removed {
+  return {
+    conversations: parts.flatMap((part) => part.conversations),
+    jobs: parts.reduce((sum, part) => sum + part.jobs, 0),
+    ...remarksOf(
+      Object.fromEntries(parts.flatMap((part) => Object.entries(part.keptBecause ?? {}))),
+      parts.flatMap((part) => part.notes ?? []),
+    ),
+  };
+}
+
+/** A plan goes with its tasks' conversations. Its branch stays. */
+async function removePlan(caller: Caller, plan: PlanRow): Promise<Removed> {
+  const { services } = caller;
+  const handles = await forgetPlans(services, [plan]);
+  if (services.journal.plans.get(plan.id))
+    throw new AgentctlError(
+      "conversation.busy",
+      `${plan.id} is under way, so nothing was removed. Wait for it, or cancel it first.`,
+    );
+  const parts: Removed[] = [];
+  for (const id of handles.filter((handle) => services.journal.conversations.get(handle)))
+    parts.push(await removeConversation(caller, id));
+  return together(parts);
+}
+
 export async function remove(caller: Caller, { id }: Validated<"remove">): Promise<Removed> {
   const { services } = caller;
-  const { journal, conversations } = services;
+  const plan = isUser(caller) ? services.journal.plans.get(id) : undefined;
   const kept = keptWorkspace(caller, id);
   if (kept) {
     const remarks = await removeWorkspaces(caller, [kept], false);
     return { conversations: remarks.kept.length > 0 ? [] : [id], jobs: 0, ...remarks };
   }
+  return shrinkJournal(services, await (plan ? removePlan(caller, plan) : removeConversation(caller, id)));
+}
+
+async function removeConversation(caller: Caller, id: string): Promise<Removed> {
+  const { services } = caller;
+  const { journal, conversations } = services;
   const idleTree = (): ConversationRow[] => {
     const first = journal.conversations.firstOf(findConversation(caller, id));
     if (first.id !== id)
@@ -193,8 +227,7 @@ export async function remove(caller: Caller, { id }: Validated<"remove">): Promi
   idleTree();
   journal.space.makeRoom();
   await close(caller, { id });
-  const removed = await deleteMarked(caller, await markForRemoval(services, idleTree));
-  return shrinkJournal(services, removed);
+  return deleteMarked(caller, await markForRemoval(services, idleTree));
 }
 
 /** The roots that were last used at `cutoff` or before, a page at a time. */
@@ -238,15 +271,9 @@ export async function gc(caller: Caller, { olderThan, dryRun }: Validated<"gc">)
       dryRun ? await forecast(staleTrees()) : await deleteMarked(caller, await markForRemoval(services, staleTrees)),
     );
   }
-  const removed = {
-    conversations: parts.flatMap((part) => part.conversations),
-    jobs: parts.reduce((sum, part) => sum + part.jobs, 0),
-    ...remarksOf(
-      Object.fromEntries(parts.flatMap((part) => Object.entries(part.keptBecause ?? {}))),
-      parts.flatMap((part) => part.notes ?? []),
-    ),
-  };
+  const removed = together(parts);
   if (dryRun) return removed;
+  await forgetPlans(services, journal.plans.usedBetween(0, cutoff));
   await (await services.checkouts()).removeCaches();
   return shrinkJournal(services, removed);
 }

@@ -18,6 +18,7 @@ import * as list from "./list.ts";
 import * as observe from "./observe.ts";
 import { openPatchesOf } from "./open-patches.ts";
 import * as pages from "./pages.ts";
+import * as plans from "./plans.ts";
 import * as preview from "./preview.ts";
 import * as questions from "./questions.ts";
 import * as rules from "./rules.ts";
@@ -44,6 +45,7 @@ const HANDLERS: Handlers = {
   ...list,
   ...observe,
   ...pages,
+  ...plans,
   ...preview,
   ...questions,
   ...rules,

@@ -6,7 +6,7 @@ import type { Validated } from "../../api/requests.ts";
 import { admitJob } from "../jobs/admission/apply.ts";
 import { resolveAndAssess } from "../jobs/admission/assess.ts";
 import { withCheckout } from "../jobs/admission/checkout.ts";
-import { validatePrompt, type StartRequest } from "../jobs/admission/fitness.ts";
+import { type StartRequest, validatePrompt } from "../jobs/admission/fitness.ts";
 import { type Caller, ownerOf } from "../jobs/caller.ts";
 import { handOverByChoice } from "../jobs/continuing/hand-over.ts";
 import { nextFollowUp, resolveResume } from "../jobs/continuing/resume.ts";
@@ -15,6 +15,7 @@ import { afterRecovery, revive } from "../jobs/recovery.ts";
 import { jobView, PREVIEW } from "../jobs/views.ts";
 import { validateSchema } from "../schema/replies.ts";
 import { startReview } from "../tasks/review-by-itself.ts";
+import { rescueIfOfTask } from "./plans-of-jobs.ts";
 import { steer } from "./steer.ts";
 
 interface Started {
@@ -31,6 +32,8 @@ export async function start(caller: Caller, asked: Validated<"start">, given?: A
     if ((asked.resume ?? asked.conversation) !== undefined) await afterRecovery(caller.services);
     const { id, steered } = await startOrRejoin(caller, asked, signal);
     if (asked.resume !== undefined) await queueFollowUps(caller, findJob(caller, id).conversation, asked, signal);
+    if ((asked.resume ?? asked.conversation) !== undefined)
+      await rescueIfOfTask(caller, findJob(caller, id).conversation, asked.env);
     return { job: jobView(caller.services, findJob(caller, id), PREVIEW), steered };
   } finally {
     if (ticket !== undefined) caller.starts.delete(ticket);

@@ -5,7 +5,7 @@ import { AgentctlError } from "../../../machines/domain/failure.ts";
 import { isCutOff } from "../../../machines/domain/usage-limit.ts";
 import { sumUsage } from "../../../machines/domain/usage.ts";
 import type { Job } from "../../api/records.ts";
-import type { Validated, Results } from "../../api/requests.ts";
+import type { Results, Validated } from "../../api/requests.ts";
 import { type Caller, ownerOf } from "../jobs/caller.ts";
 import { continuationsIn, inChargeOf, isLatest } from "../jobs/continuing/chain.ts";
 import type { LiveJob } from "../jobs/live/live-job.ts";
@@ -15,6 +15,7 @@ import { conversationView, jobView, PREVIEW } from "../jobs/views.ts";
 import { realDirectory } from "../policy/directory.ts";
 import type { JournalReader } from "../runtime/step.ts";
 import { ownWorkspaceOf } from "../workspaces/find-workspace.ts";
+import { isOfPlan, recentPlans } from "./plans-of-jobs.ts";
 import { lookAtCheckouts } from "./workspace/look-at-checkouts.ts";
 import { lookAtJudgedFiles } from "./workspace/look-at-files.ts";
 
@@ -92,6 +93,8 @@ export async function status(caller: Caller, { since: period = DAY }: Validated<
   const view = ({ id }: { readonly id: string }) => jobView(services, journal.jobs.get(id)!, PREVIEW);
   const isCurrent = (row: JobRow): boolean =>
     isLatest(journal, inChargeOf(row, continuationsIn(journal.jobs.subtree(row), row)));
+  const plans = await recentPlans(services, since);
+  const standsAlone = (row: Pick<JobRow, "conversation">): boolean => plans.length === 0 || !isOfPlan(journal, row);
   const newest = () =>
     journal.conversations
       .usedSince(since)
@@ -99,18 +102,19 @@ export async function status(caller: Caller, { since: period = DAY }: Validated<
       .map(({ id }) => id);
   const find = (): JobRow[] =>
     settledSince(journal, ownerOf(caller), since, newest())
+      .filter(standsAlone)
       .take(MOST.jobs + 1)
       .toArray();
   let found = find();
   // More jobs may settle while the files are read.
   if (await lookAtJudgedFiles(caller, found.filter(isCurrent))) found = find();
   const live = [...services.jobs.values()]
-    .filter(({ above, row }) => !above && row.owner === ownerOf(caller))
+    .filter(({ above, row }) => !above && row.owner === ownerOf(caller) && standsAlone(row))
     .reverse();
   const settled = found.slice(0, MOST.jobs);
   const current = settled.filter(isCurrent).map(view);
   const truncated = found.length > settled.length;
-  const older = truncated ? olderFailures(caller, since, settled, isCurrent).map(view) : [];
+  const older = truncated ? olderFailures(caller, since, settled, isCurrent).filter(standsAlone).map(view) : [];
   const hasCompleted = ({ outcome }: Job): boolean => outcome!.status === "completed";
   const lists = {
     needsYou: live.filter(needsUser).map(view),
@@ -124,8 +128,11 @@ export async function status(caller: Caller, { since: period = DAY }: Validated<
   await lookAtCheckouts(caller, rows.slice(0, rows.length - older.length));
   return {
     ...lists,
-    usage: sumUsage(counted.map(({ usage }) => usage)),
-    unpriced: counted.filter(({ startedAt, usage }) => startedAt !== null && usage.cost === null).length,
+    unpriced:
+      counted.filter(({ startedAt, usage }) => startedAt !== null && usage.cost === null).length +
+      plans.reduce((sum, { unpriced }) => sum + unpriced, 0),
+    plans,
+    usage: sumUsage([...counted, ...plans].map(({ usage }) => usage)),
     conversations: rows.map((row) => ({ ...conversationView(services, row), project: projectOf(journal, row) })),
     since: new Date(since).toISOString(),
     truncated,

@@ -1,15 +1,15 @@
 import { which } from "../../../adapters/process/which.ts";
 import { environmentOutside } from "../../../adapters/sandbox/environment.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
-import type { Validated, Results } from "../../api/requests.ts";
+import type { Results, Validated } from "../../api/requests.ts";
 import { findAgent } from "../config/agents.ts";
 import { agentEnvironment } from "../config/endpoint.ts";
 import { loadConfig } from "../config/load.ts";
 import type { Caller } from "../jobs/caller.ts";
 import { vendorSessionOf } from "../jobs/continuing/vendor-session.ts";
 import { findConversation } from "../jobs/lookup.ts";
+import { allStopped } from "../jobs/stop-work.ts";
 import { invalid } from "../policy/invalid.ts";
-import { allStopped } from "./control.ts";
 
 /** Two processes in one session would each miss the other's turns, so the conversation's child is stopped. */
 export async function vendorProgram(

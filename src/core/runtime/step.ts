@@ -5,6 +5,8 @@ type Tables =
   | "conversations"
   | "workspaces"
   | "verdicts"
+  | "plans"
+  | "tasks"
   | "writes"
   | "jobs"
   | "approvals"

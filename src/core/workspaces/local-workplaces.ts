@@ -7,6 +7,8 @@ import { readJudgedWork } from "./copies/read-work.ts";
 import { copyForReview, readForReview } from "./copies/review-copy.ts";
 import { runCheck } from "./copies/run-check.ts";
 import { discard } from "./discard.ts";
+import { GitLanding } from "./landing/landing.ts";
+import { branchBegunOn, makeBranch, readPlanBranch } from "./landing/plan-branch.ts";
 import { planWorkspace } from "./make-workspace.ts";
 import { withWorkspace } from "./open-workspace.ts";
 import { patchSoFar } from "./patch-so-far.ts";
@@ -28,6 +30,10 @@ export function workplacesOf(checkouts: Checkouts): Workplaces {
     readWork: (job, earlier, signal) => readJudgedWork(checkouts, job, earlier, signal),
     check: (job, order, control) => runCheck(checkouts, job, order, control),
     applyIfPassed: (row, order, job) => applyIfPassed(checkouts, row, order, job),
+    landing: (row, order) => new GitLanding(checkouts, row, order),
+    branchBegunOn: (row, env) => withWorkspace(checkouts, row, { env }, branchBegunOn),
+    readPlanBranch: (query, caller) => readPlanBranch(checkouts, query, caller),
+    makeBranch: (top, branch, commit, caller) => makeBranch(checkouts, top, branch, commit, caller),
     readForReview: (target, caller) => readForReview(checkouts, target, caller),
     copyForReview: (order, caller) => copyForReview(checkouts, order, caller),
     removeCopy,

@@ -20,7 +20,11 @@ async function byContent({ store, row }: OpenWorkspace, ignored: readonly GitPat
   return new Map([...present].map(([path, { version }]) => [version?.oid, path]));
 }
 
-export async function refusePrivateFiles(workspace: OpenWorkspace, git: OwnConfig, commits: readonly Commit[]) {
+export async function refusePrivateFiles(
+  workspace: OpenWorkspace,
+  git: OwnConfig,
+  commits: readonly Pick<Commit, "oid" | "parents">[],
+) {
   const { ignored } = await firstSnapshotOf(workspace);
   if (ignored.length === 0 || commits.length === 0) return;
   const [isIgnored, known] = [within(ignored), await byContent(workspace, ignored)];

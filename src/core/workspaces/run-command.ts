@@ -63,7 +63,7 @@ export function environmentAt(
   place: Place | undefined,
 ): Environment {
   const env = tree.env ?? {};
-  return place ? environmentAfter(place.move, workspaceAt(journal, conversation.id)?.settings.port, env) : env;
+  return place ? environmentAfter(place.move, workspaceAt(journal, conversation.id), env) : env;
 }
 
 export interface JobCommand {

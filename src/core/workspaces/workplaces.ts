@@ -10,6 +10,7 @@ import type { Applied, ChangedFile } from "../../../machines/domain/work.ts";
 import type { Step } from "../runtime/step.ts";
 import type { Copy } from "./copies/copy.ts";
 import type { CommandControl, JobSite } from "./job-site.ts";
+import type { BranchQuery, Landing, LandingOrder, PlanBranch } from "./landing/contract.ts";
 import type { NamedPaths } from "./named-paths.ts";
 
 export interface WorkspaceOrder {
@@ -164,6 +165,10 @@ export interface Workplaces {
   check(job: JobSite, order: CheckOrder | undefined, control: CommandControl): Promise<CheckRun>;
   /** Throws unless the checkout would pass the job's check after this apply. Then it applies. */
   applyIfPassed(workspace: WorkspaceRow, order: ApplyOrder, job: JobSite): Promise<Applied>;
+  landing(workspace: WorkspaceRow, order: LandingOrder): Landing;
+  branchBegunOn(workspace: WorkspaceRow, env: Environment): Promise<string | undefined>;
+  readPlanBranch(query: BranchQuery, caller: GitCaller): Promise<PlanBranch>;
+  makeBranch(top: string, branch: string, commit: string, caller: GitCaller): Promise<void>;
   readForReview(target: ReviewTarget, caller: GitCaller): Promise<Files>;
   copyForReview(order: ReviewOrder, caller: GitCaller): Promise<ReviewCopy>;
   removeCopy(path: string): Promise<void>;

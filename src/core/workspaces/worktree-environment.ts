@@ -22,10 +22,15 @@ export function environmentIn(journal: WorkspaceRows, conversation: string, env:
 }
 
 export function environmentInWorkspace(journal: WorkspaceRows, workspace: WorkspaceRow, env: Environment): Environment {
-  return environmentAfter(moveTo(journal, workspace, env), workspace.settings.port, env);
+  return environmentAfter(moveTo(journal, workspace, env), workspace, env);
 }
 
-export function environmentAfter(move: Move | undefined, port: number | undefined, env: Environment): Environment {
+export function environmentAfter(
+  move: Move | undefined,
+  workspace: WorkspaceRow | undefined,
+  env: Environment,
+): Environment {
+  const { port, task } = workspace?.settings ?? {};
   const led = move ? leadVariables(move, env, isAmongDependencies) : env;
-  return { ...led, ...(move && pythonPathFor(move, led)), AGENTCTL_PORT: port?.toString() };
+  return { ...led, ...(move && pythonPathFor(move, led)), AGENTCTL_PORT: port?.toString(), AGENTCTL_TASK: task?.id };
 }

@@ -31,6 +31,14 @@ export interface Arguments {
   readonly offset?: number;
   readonly receipt?: string;
   readonly key?: string;
+  readonly text?: string;
+  readonly file?: string;
+  readonly plan?: string;
+  readonly branch?: string;
+  readonly any_order?: boolean;
+  readonly no_sandbox?: boolean;
+  readonly retry?: boolean;
+  readonly cancel?: boolean;
 }
 
 const invalid = (message: string): AgentctlError => new AgentctlError("usage.invalid", message);

@@ -7,6 +7,7 @@ import { applyResult, diffResult } from "./change-results.ts";
 import type { ToolName } from "./definitions.ts";
 import { readingOn, REPLY_LIMIT } from "./fit.ts";
 import type { HostLimits } from "./hosts.ts";
+import { landCall, planCall } from "./plan-calls.ts";
 import {
   agentsResult,
   jobResult,
@@ -100,7 +101,10 @@ async function asItStands(orchestrator: Orchestrator, id: string, options: JobRe
 }
 
 export const CALLS: Readonly<
-  Record<ToolName, (orchestrator: Orchestrator, args: Arguments, limits: HostLimits) => Promise<ToolResult | Wait>>
+  Record<
+    ToolName,
+    (orchestrator: Orchestrator, args: Arguments, limits: HostLimits, signal: AbortSignal) => Promise<ToolResult | Wait>
+  >
 > = {
   async agent(orchestrator, args, { resultBytes }) {
     if (args.dry_run) return planResult(await orchestrator.preview(await requestFor(orchestrator, args)));
@@ -132,6 +136,10 @@ export const CALLS: Readonly<
 
   agent_apply: async (orchestrator, { session, markers }) =>
     applyResult(await orchestrator.apply(session!, { markers })),
+
+  agent_land: landCall,
+
+  agent_plan: planCall,
 
   agent_list: async (orchestrator) => agentsResult(await installedAgents(orchestrator)),
 

@@ -153,6 +153,41 @@ export const TOOLS: Readonly<Record<ToolName, Definition>> = {
     },
     required: ["session"],
   },
+  agent_land: {
+    description:
+      "Make one commit of a conversation's work in its worktree, checked on top of a branch. A conflict goes back to its agent.",
+    properties: {
+      session,
+      branch: { type: "string", description: "Default: the one that it began on. A new name makes the branch." },
+    },
+    required: ["session"],
+  },
+  agent_plan: {
+    description:
+      "Hand over a list of tasks. An agent does each in a worktree of its own, and each lands as one checked commit on a branch. " +
+      "It waits for the end, or else returns the plan as it stands: call it again with `plan` alone to go on waiting.",
+    properties: {
+      text: {
+        type: "string",
+        description:
+          "The tasks in Markdown, each a line `- [ ] Title` with its details indented below. Each waits for the one before it. " +
+          "Neighbours marked `[P]` run together, `(after 2, 3)` names the tasks to wait for, and an indented `agent: NAME` or `check: COMMAND` holds for that task.",
+      },
+      file: { type: "string", description: "In place of `text`: such a file in the repository." },
+      plan: { type: "string", description: "In place of both: the id of a plan that was started." },
+      agent: { type: "string", description: "For the tasks that name none." },
+      check: { type: "string", description: "A shell command that must succeed at every commit, such as `npm test`." },
+      review: { type: "string", description: "An agent that must approve each task's work." },
+      branch: { type: "string", description: "Default: a new one under agentctl/." },
+      any_order: { type: "boolean", description: "No task waits for the one before it, unless it says so." },
+      no_sandbox: { type: "boolean", description: "Only if the user says so, or this machine has no sandbox." },
+      retry: { type: "boolean", description: "Go on with it, and try the tasks that have failed again." },
+      cancel: { type: "boolean", description: "With `plan`: stop it." },
+      dry_run: { type: "boolean", description: "Start nothing, and return the order of the tasks." },
+      background: { type: "boolean", description: "Return once it has begun." },
+    },
+    required: [],
+  },
   agent_list: {
     description: "List the agents that you can delegate to, and what each is for.",
     properties: {},

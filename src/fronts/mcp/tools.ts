@@ -47,7 +47,7 @@ export class Tools {
       if (suspended) await takeResponses(orchestrator, suspended.asked, params.inputResponses);
       else if (askedForTask || (client.tasks === "extension" && name === "agent" && !args.background && !args.dry_run))
         return newTask(await startJob(orchestrator, args), client);
-      const step = suspended?.wait ?? (await CALLS[name](orchestrator, args, client.limits));
+      const step = suspended?.wait ?? (await CALLS[name](orchestrator, args, client.limits, request.signal));
       return "content" in step ? step : await this.#wait(request, orchestrator, step, since);
     } catch (error) {
       const [failure, plan] = [failureOf(error), error instanceof Unconfirmed ? error.plan : undefined];

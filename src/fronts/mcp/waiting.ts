@@ -24,7 +24,7 @@ export async function pendingIn(orchestrator: Orchestrator, job: Job): Promise<P
   return job.settled || orchestrator.inside ? [] : pendingUnder(orchestrator, job.id);
 }
 
-async function pendingUnder(orchestrator: Orchestrator, job: string): Promise<Pending[]> {
+export async function pendingUnder(orchestrator: Orchestrator, job: string): Promise<Pending[]> {
   return (await Promise.all([orchestrator.approvals(job), orchestrator.questions(job)])).flat();
 }
 

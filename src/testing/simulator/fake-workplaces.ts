@@ -5,6 +5,7 @@ import type { Applied } from "../../../machines/domain/work.ts";
 import type { Interpreter } from "../../core/runtime/interpreter.ts";
 import type { Copy } from "../../core/workspaces/copies/copy.ts";
 import type { CommandControl, JobSite } from "../../core/workspaces/job-site.ts";
+import type { BranchQuery, Landing, LandingOrder, PlanBranch } from "../../core/workspaces/landing/contract.ts";
 import type {
   ApplyOrder,
   CheckOrder,
@@ -18,6 +19,7 @@ import type {
   Workplaces,
   WorkspaceOrder,
 } from "../../core/workspaces/workplaces.ts";
+import { FakeBranches } from "./fake-branches.ts";
 
 export const SET_UP = "set-up";
 
@@ -63,6 +65,7 @@ export class FakeWorkplaces implements Workplaces {
   readonly #listeners: PhaseListeners;
   readonly #opened = new Set<string>();
   readonly running = new Set<RunningPhase>();
+  readonly branches = new FakeBranches();
   readonly acts = new Set<RunningAct>();
   /** The ids of the workspaces that have files. */
   readonly filled = new Set<string>();
@@ -169,6 +172,11 @@ export class FakeWorkplaces implements Workplaces {
   applyIfPassed(workspace: WorkspaceRow, order: ApplyOrder): Promise<Applied> {
     return this.apply(workspace, order);
   }
+
+  landing = (workspace: WorkspaceRow, order: LandingOrder): Landing => this.branches.landing(workspace, order);
+  branchBegunOn = async (): Promise<string> => "main";
+  readPlanBranch = async (query: BranchQuery): Promise<PlanBranch> => this.branches.read(query);
+  makeBranch = async (): Promise<void> => {};
 
   async readForReview(): Promise<never> {
     throw new AgentctlError("usage.invalid", "A story has no changes of the user's.");

@@ -21,6 +21,8 @@ describe("the tool list", () => {
       "agent_cancel",
       "agent_diff",
       "agent_apply",
+      "agent_land",
+      "agent_plan",
       "agent_list",
       "agent_verify",
     ]);

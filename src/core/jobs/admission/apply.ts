@@ -111,6 +111,7 @@ export function admitJob(step: Step, caller: Caller, resolved: Resolved, prepare
     ...(sandbox && { writable: [...new Set([...writableAround(resolved), ...writableIn(sandbox.paths)])] }),
   };
   const attended = services.conversations.get(existing?.id ?? "")?.attachment !== undefined;
+  const isBaseCheck = request.task !== undefined && request.task.key === undefined;
   const asker = {
     agent: agent.name,
     confirmCost: request.confirmCost,
@@ -127,7 +128,7 @@ export function admitJob(step: Step, caller: Caller, resolved: Resolved, prepare
     wasQueued: services.conversations.get(existing?.id ?? "")?.current ? true : undefined,
     // A sandbox that has nothing to do should leave no process and no placeholder in the user's checkout.
     parkWhenSettled: request.park ?? (sandbox && !parent?.settings.sandbox && !attended),
-    cost: agent.price ? consentTo(agent.price, request.prompt, asker) : undefined,
+    cost: agent.price && !isBaseCheck ? consentTo(agent.price, request.prompt, asker) : undefined,
   };
 
   if (existing) {
@@ -168,8 +169,8 @@ export function admitJob(step: Step, caller: Caller, resolved: Resolved, prepare
         commandsToApprove(settings, parent?.settings).length > 0,
     },
   );
-  if (settings.onlyVerdict)
-    step.journal.jobs.update(job.id, { output: step.journal.jobs.get(settings.resumes!)!.output });
+  if (settings.onlyVerdict && settings.resumes)
+    step.journal.jobs.update(job.id, { output: step.journal.jobs.get(settings.resumes)!.output });
   for (const notice of [...notices, ...(prepared.notices ?? [])]) job.notice(notice);
   if (request.takesOver) job.notice(`Takes over from ${request.takesOver.conversation}, in the same directory.`);
   const { worktree, clone, path } = workspace ?? {};

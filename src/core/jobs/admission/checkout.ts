@@ -67,7 +67,7 @@ async function withNewWorkspace<Result>(
       env,
       base: request.base,
       name: request.name,
-      settings: { agent: agent.name, configFile, ...(grant?.worker && { expendable: true }) },
+      settings: { agent: agent.name, configFile, task: request.task, ...(grant?.worker && { expendable: true }) },
       isConfined: isConfinedHere(resolved),
       signal: AbortSignal.any([deadline, signal].filter((one) => one !== undefined)),
       notice: (text) => notices.push(text),

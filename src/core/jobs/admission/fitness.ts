@@ -1,5 +1,6 @@
 import type { ConversationRow } from "../../../../adapters/journal/conversations.ts";
 import type { JobSettings } from "../../../../adapters/journal/jobs.ts";
+import type { WorkspaceSettings } from "../../../../adapters/journal/workspaces.ts";
 import { contentRefusal, inFormsTaken, PLAIN_CONTENT, textOf } from "../../../../machines/domain/content.ts";
 import { AgentctlError, errorOf } from "../../../../machines/domain/failure.ts";
 import { MAX_BYTES } from "../../../../machines/domain/limits.ts";
@@ -17,6 +18,8 @@ export type StartRequest = Validated<"start"> & {
   readonly defaults?: { readonly check: string | undefined; readonly review: string | undefined };
   /** The core's own, for a reviewer. */
   readonly reviewer?: JobSettings["reviews"] & { readonly title: string };
+  /** The core's own, for a plan's worktree. */
+  readonly task?: WorkspaceSettings["task"];
   /** The core's own, for a hand-over. `note` is what the caller has said. */
   readonly takesOver?: { readonly conversation: string; readonly note: string | undefined };
 };

@@ -159,7 +159,7 @@ export function plan(caller: Caller, resolved: Resolved, existing: ConversationR
   if (request.import !== undefined) validateImport(caller, resolved, existing);
   validateAdditions(caller, resolved);
   // A base has the user's filters run outside any sandbox, and a model's apply needs approval as an edit does.
-  if ((request.base !== undefined || request.apply) && !isUser(caller))
+  if (((request.base !== undefined && !request.task) || request.apply) && !isUser(caller))
     throw new AgentctlError(
       "access.denied",
       `Only the user can ${request.apply ? "have a job applied as it ends" : "choose a worktree's base"}.`,

@@ -60,3 +60,16 @@ export function attemptsOf(journal: JournalReader, row: JobRow): JobRow[] {
   const earlier = journal.jobs.get(row.settings.resumes ?? "");
   return [...(earlier ? attemptsOf(journal, earlier) : []), row];
 }
+
+/** A conversation, and those that have taken over from it in turn. */
+export function conversationsOfWork(journal: JournalReader, conversation: string): string[] {
+  const next = journal.jobs.latestOf(conversation)?.settings.handedTo;
+  return [
+    conversation,
+    ...(next !== undefined && journal.conversations.get(next) ? conversationsOfWork(journal, next) : []),
+  ];
+}
+
+/** The job that a resume would go on with, whichever conversation has the work now. */
+export const lastJobOfWork = (journal: JournalReader, conversation: string): JobRow | undefined =>
+  standingOf(journal, conversationsOfWork(journal, conversation).at(-1)!).last;

@@ -119,6 +119,8 @@ export class LiveJob implements JobSite {
   verdict: Actor<typeof verdictMachine, VerdictEvent> | undefined;
   /** Those that the user has let its check reach. */
   readonly hostsOfCheck = new Set<string>();
+  /** For a plan's job: all of that plan's that are under way, which spend from one budget. */
+  budgetSharers: (() => readonly LiveJob[]) | undefined;
   /** For an agent on another machine, once the job has its turn. */
   remoteTurn: Actor<typeof remoteTurnMachine, RemoteTurnEvent> | undefined;
 

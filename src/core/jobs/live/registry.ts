@@ -12,6 +12,8 @@ export class Registry {
   readonly questions = new Map<string, LiveQuestion>();
   /** Requests to start that are under way, by their idempotency key. */
   readonly keyedStarts = new Map<string, Promise<unknown>>();
+  /** The charts of plans and of tasks, which keep the supervisor at work between their jobs. */
+  readonly scheduled = new Set<{ send(event: { readonly type: "shutdown" }): void }>();
   readonly changes = new Changes();
   readonly slots = new ChildSlots();
 

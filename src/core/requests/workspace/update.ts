@@ -4,22 +4,18 @@ import type { Caller } from "../../jobs/caller.ts";
 import { lastJobIn } from "../../jobs/continuing/chain.ts";
 import { findWorkspace } from "../../jobs/lookup.ts";
 import { invalid } from "../../policy/invalid.ts";
+import { conflictLines, HOW_TO_RESOLVE } from "../../tasks/landing/sent-back.ts";
 import type { Checkouts } from "../../workspaces/checkouts.ts";
 import { withWorkspace } from "../../workspaces/open-workspace.ts";
 import { update } from "../../workspaces/update.ts";
 import type { Updated } from "../../workspaces/workplaces.ts";
 import { start } from "../start.ts";
 
-function promptFor({ branch, commit, conflicts }: Updated): string {
-  const lines = conflicts.map(({ path, why, marked }) =>
-    marked
-      ? `${shownName(path)}: has both sides between conflict markers`
-      : `${shownName(path)}: is still your version, and theirs is ${why}`,
-  );
+function promptFor(updated: Updated): string {
   return [
-    `[agentctl update] Your worktree now builds on the user's branch ${branch}, at ${commit}. Your work conflicts with theirs in these files:`,
-    ...lines,
-    "Resolve each so that both their change and yours are kept, and leave no marker. No merge or rebase is under way: just edit the files. If you had committed your change to one, commit it again.",
+    `[agentctl update] Your worktree now builds on the user's branch ${updated.branch}, at ${updated.commit}. Your work conflicts with theirs in these files:`,
+    ...conflictLines(updated),
+    HOW_TO_RESOLVE,
   ].join("\n");
 }
 

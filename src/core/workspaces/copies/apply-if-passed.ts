@@ -43,7 +43,7 @@ function refuseByVerdicts(
 }
 
 /** Outside a job there is nobody to ask about a host. */
-function closedGate(job: JobSite): Gate {
+export function closedGate(job: JobSite): Gate {
   const refuse = (_host: string, notice: string): void => job.notice(notice);
   return { ask: async (host) => (refuse(host, hostRefusal(host)), false), refuse, close() {} };
 }

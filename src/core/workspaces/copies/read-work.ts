@@ -21,7 +21,7 @@ import { moveTo } from "../move.ts";
 import { withWorkspace } from "../open-workspace.ts";
 import type { TurnRecord } from "../turn-record.ts";
 import { readOpenRecord } from "../turn-records.ts";
-import { readPresentWork } from "../work.ts";
+import { type PresentWork, readPresentWork } from "../work.ts";
 import type { Earlier, Files, JudgedWork } from "../workplaces.ts";
 import { BEFORE_SET_UP, type OpenWorkspace } from "../workspace-record.ts";
 import { type Copy, copyOfWorkspace, passingCopyIn } from "./copy.ts";
@@ -64,8 +64,11 @@ export async function copyOfCheckout(checkouts: Checkouts, top: string, store: S
 }
 
 /** All that an apply would bring, on the files that the user's checkout had. */
-export async function filesOfWorkspace(workspace: OpenWorkspace): Promise<Files> {
-  const [{ store }, work] = [workspace, await readPresentWork(workspace)];
+export const filesOfWorkspace = async (workspace: OpenWorkspace): Promise<Files> =>
+  filesOfWork(workspace, await readPresentWork(workspace));
+
+export async function filesOfWork(workspace: OpenWorkspace, work: PresentWork): Promise<Files> {
+  const { store } = workspace;
   const { first, now, shift, changes, positions } = work;
   const [start, edits] = [(await store.load<Snapshot>(BEFORE_SET_UP)) ?? first, editsOf(changes)];
   const [before, after] = await Promise.all([

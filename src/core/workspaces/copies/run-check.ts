@@ -24,7 +24,7 @@ import { configuredFor, prepareCopy, SET_UP, SetUpFailed, type SetUpOfCopy } fro
 const PORT_TAKEN = /EADDRINUSE|address already in use/i;
 
 /** A venv that the origin lacks is the set-up's, and no user's shell has activated it. */
-function activationIn({ top, move }: Place, cwd: string, env: Environment): Environment {
+export function activationIn({ top, move }: Place, cwd: string, env: Environment): Environment {
   const from = move?.origins[0];
   const isNew = (folder: string): boolean =>
     isVenv(join(top, folder, NEW_VENV)) && (from === undefined || !isVenv(join(from, folder, NEW_VENV)));

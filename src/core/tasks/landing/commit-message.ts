@@ -1,0 +1,43 @@
+import type { JobRow } from "../../../../adapters/journal/jobs.ts";
+import { textOf } from "../../../../machines/domain/content.ts";
+import { harmless, oneLine } from "../../../text/safe.ts";
+import { promptOf } from "../../jobs/continuing/chain.ts";
+import { lastMessage } from "../../jobs/job-inspection.ts";
+import type { JournalReader } from "../../runtime/step.ts";
+
+const LONGEST_PART = 1500;
+const PAST_72_COLUMNS = /(?=[^\n]{73})([^\n]{1,72}) +/g;
+
+/** It cannot pass for a trailer of ours, or end the message as a patch does. */
+function asParagraphs(text: string): string {
+  const plain = harmless(text).trim();
+  const cut = plain.length > LONGEST_PART ? `${plain.slice(0, LONGEST_PART).replace(/\s+\S*$/, "")} [...]` : plain;
+  return cut
+    .toWellFormed()
+    .replace(PAST_72_COLUMNS, "$1\n")
+    .replace(/^(?=Agentctl-\w+:|---|diff -|Index: )/gim, "  ")
+    .replace(/\n{3,}/g, "\n\n");
+}
+
+const SUBJECT = /^Subject: (.*\S)\s*$/m;
+
+/** The task says why, and its agent what was done. The verdicts are our own words. */
+export function commitMessage(journal: JournalReader, { title, details }: TaskWords, jobs: readonly JobRow[]): string {
+  const replies = jobs.map((job) => ({
+    text: lastMessage(journal, job.id, 0).text,
+    isOfLanding: textOf(promptOf(journal, job)).startsWith("[agentctl landing]"),
+  }));
+  // An agent chooses the subject only when a hook has refused the task's title.
+  const chosen = replies.flatMap(({ text, isOfLanding }) => (isOfLanding && SUBJECT.exec(text)?.[1]) || []).at(-1);
+  const said = replies.findLast(({ text, isOfLanding }) => !isOfLanding && text.trim() !== "")?.text ?? "";
+  const { check, review } = jobs.findLast(({ origin }) => origin !== "report")!.settings;
+  const verdicts = [check && `Checked with \`${check.command}\`.`, review && `Reviewed by ${review.agent}.`];
+  const body = [details, said, verdicts.filter(Boolean).join(" ")].map(asParagraphs).filter(Boolean);
+  return [oneLine(chosen ?? title, Infinity), ...body].join("\n\n");
+}
+
+export interface TaskWords {
+  readonly title: string;
+  /** What else the task says. */
+  readonly details: string;
+}

@@ -1,0 +1,47 @@
+import type { TaskAccount, TaskRow } from "../../../../adapters/journal/plans.ts";
+import { sumUsage, type Usage } from "../../../../machines/domain/usage.ts";
+import { conversationsOfWork, lastJobOfWork } from "../../jobs/continuing/chain.ts";
+import { NO_USAGE } from "../../policy/usage.ts";
+import { verdictsOf } from "../../policy/verdicts.ts";
+import type { JournalReader, Step } from "../../runtime/step.ts";
+import { amendWorkspace } from "../../workspaces/live-workspaces.ts";
+
+/** Bytes of a failed check's output in a plan's view. */
+const SHOWN_OUTPUT = 2048;
+
+/** What the jobs in one worktree have used, with all below them. */
+function spendingOf(journal: JournalReader, conversation: string): Pick<TaskAccount, "usage" | "unpriced"> {
+  const own = conversationsOfWork(journal, conversation).flatMap((id) => journal.jobs.of(id));
+  const all = [...new Map(own.flatMap((job) => journal.jobs.subtree(job)).map((job) => [job.id, job])).values()];
+  const unpriced = all.filter(
+    ({ settings, settled, usage }) => settings.prompted && settled && usage.cost === null,
+  ).length;
+  return { usage: sumUsage(all.map(({ usage }) => usage)), unpriced };
+}
+
+/** As its conversation has it now. */
+export function accountOf(journal: JournalReader, conversation: string | null): TaskAccount {
+  const last = conversation === null ? undefined : lastJobOfWork(journal, conversation);
+  if (!last) return {};
+  const { settings, settled } = last;
+  const changes = settings.allChanges ?? settings.changes;
+  return {
+    ...spendingOf(journal, conversation!),
+    ...verdictsOf(settings, settled, SHOWN_OUTPUT),
+    ...(changes && { changes }),
+  };
+}
+
+export const accountOfTask = (journal: JournalReader, { landed, conversation }: TaskRow): TaskAccount =>
+  landed?.usage ? landed : accountOf(journal, conversation);
+
+/** A conversation that no task has any more becomes an ordinary one, and the plan keeps its cost. */
+export function releaseAttempt(step: Step, row: TaskRow): void {
+  const { journal } = step;
+  const [{ usage }, workspace] = [accountOfTask(journal, row), journal.workspaces.of(row.conversation ?? "")];
+  if (workspace && !workspace.discarded) amendWorkspace(step, workspace.id, { task: undefined });
+  if (usage)
+    journal.plans.update(row.plan, {
+      otherUsage: sumUsage([usage, journal.plans.get(row.plan)!.otherUsage ?? NO_USAGE]),
+    });
+}
