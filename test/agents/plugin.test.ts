@@ -1,5 +1,6 @@
 import { readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { expect } from "vitest";
 import { repository } from "../support/repo.ts";
 import { test } from "../support/test.ts";
@@ -17,13 +18,19 @@ const HOSTS = {
   },
   codex: { server: "agentctl", args: ["exec", "--dangerously-bypass-approvals-and-sandbox", "hand it over"] },
 };
+const NO_TOOL = /No such tool|unsupported call/;
 const SKILL = "- agentctl:delegate:";
 
 /** Installs the plugin as `setup` says, in an agent whose model makes one call of the plugin's server. */
 async function withPlugin(w, name, tool, input) {
   const results = [];
+  const call = { server: HOSTS[name].server, tool, input };
+  const end = (result) => (results.push(result), { say: "Done." });
+  // Claude may begin its turn before a plugin's server has started.
+  const untilItIsThere = (result) => (NO_TOOL.test(result) ? setTimeout(300, call) : end(result));
   const model = await withRealAgents(w, {
-    "hand it over": [{ server: HOSTS[name].server, tool, input }, (result) => (results.push(result), { say: "Done." })],
+    "hand it over": [call, ...Array(200).fill(untilItIsThere)],
+    "try it once": [call, end],
   });
   const settings = readFileSync(join(w.folder, ".codex/config.toml"), "utf8");
   writeHome(w, ".codex/config.toml", settings.replace("plugins = false", "plugins = true"));
@@ -35,26 +42,38 @@ async function withPlugin(w, name, tool, input) {
   return { model, results };
 }
 
-test.for(Object.keys(HOSTS))("%s loads the plugin, lists its skill and delegates", async (name, { w }) => {
-  repository(w.cwd, { a: "a\n" });
-  const { model, results } = await withPlugin(w, name, "agent", { agent: "fake", prompt: "an echo" });
-  w.configure();
+test.for(Object.keys(HOSTS))("%s loads the plugin, lists its skill and starts a plan", async (name, { w }) => {
+  const git = repository(w.cwd, { a: "a\n" });
+  writeHome(w, ".gitconfig", "[user]\nname = test\nemail = test@example.invalid\n");
+  const plan = {
+    text: "- [ ] First\n- [ ] Second",
+    agent: "writer",
+    check: "test -e a",
+    branch: "night",
+    no_sandbox: true,
+  };
+  const { model, results } = await withPlugin(w, name, "agent_plan", plan);
+  const writer = { protocol: "cli", command: "sh", args: ["-c", 'cat > "task-$AGENTCTL_TASK"'] };
+  w.configure({ approve: "all", agents: { writer } });
   const { code, stderr } = await w.start(HOSTS[name].args, { program: [name], input: "" }).done;
-  expect([code, ...results], stderr).toEqual([0, expect.stringMatching(/completed.*an echo/s)]);
+  expect([code, ...results], stderr).toEqual([0, expect.stringContaining('"branch":"night"')]);
   expect(JSON.stringify(model.requests)).toContain(SKILL);
+  // The call may return before the plan has ended.
+  await w.run("wait", /"id":"(plan-\w+)"/.exec(results[0])[1]);
+  expect(git(["log", "--format=%s", "main..night"])).toBe("Second\nFirst");
 });
 
 test.for(Object.keys(HOSTS))("%s under agentctl is held to its depth through the plugin", async (name, { w }) => {
   repository(w.cwd, { a: "a\n" });
   const { model, results } = await withPlugin(w, name, "agent", { agent: "fake", prompt: "an echo" });
-  const conversationsAt = async (maxDepth) => {
+  const conversationsAt = async (maxDepth, prompt) => {
     w.configure({ limits: { maxDepth } });
-    expect((await w.json("run", name, "hand it over", "--approve", "all")).data.reply).toBe("Done.");
+    expect((await w.json("run", name, prompt, "--approve", "all")).data.reply).toBe("Done.");
     return (await w.json("ps", "--all")).data.conversations.map(({ id }) => id).sort();
   };
-  expect(await conversationsAt(1)).toEqual([`${name}-1`]);
+  expect(await conversationsAt(1, "try it once")).toEqual([`${name}-1`]);
   expect(JSON.stringify(model.requests)).toContain(SKILL);
-  expect(results[0]).toMatch(/No such tool|unsupported call/);
-  expect(await conversationsAt(2)).toEqual([`${name}-1`, `${name}-2`, "fake-1"]);
+  expect(results[0]).toMatch(NO_TOOL);
+  expect(await conversationsAt(2, "hand it over")).toEqual([`${name}-1`, `${name}-2`, "fake-1"]);
   expect(results.at(-1)).toContain('"depth":2');
 });

@@ -111,3 +111,13 @@ test("roles of both vendors review each other's work", async ({ w }) => {
   expect(data.review).toMatchObject({ agent: "auditor", approved: true });
   expect(JSON.stringify(requestsWith(model, "Count every penny.")[0].messages)).toContain("b.txt");
 });
+
+test("a plan's task names a role as its agent", async ({ w }) => {
+  const git = repository(w.cwd, { "TODO.md": "- [ ] Add the file b\n  agent: maker\n" });
+  const model = await withRealAgents(w, { "Add the file b": [{ shell: "echo b > b.txt", sandboxed: true }] });
+  writeHome(w, ".gitconfig", "[user]\nname = test\nemail = test@example.invalid\n");
+  writeHome(w, ".claude/agents/maker.md", "---\nname: maker\ndescription: Makes\ntools: Bash\n---\nMake it well.");
+  const { error } = await w.json("plan", "TODO.md", "--agent", "codex", "--host", new URL(model.url).host);
+  expect([error, git(["show", "agentctl/todo:b.txt"])]).toEqual([undefined, "b"]);
+  expect(toolsIn(requestsWith(model, "Make it well.")[0])).toEqual(["Bash"]);
+});
