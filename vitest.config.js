@@ -11,9 +11,9 @@ const shared = { ...patience, setupFiles: [support("needs-setup.js"), support("p
 /** These are costly, and seldom fail for an ordinary change. So `npm test` leaves them to CI. */
 const SLOW = [
   // The exploration, and long random runs.
-  "test/testing/{explore,simulator-slice}.test.ts",
+  "test/testing/{explore,simulator-slice,simulated-plans}.test.ts",
   "test/core/transition.test.ts",
-  "test/chaos/chaos.test.ts",
+  "test/chaos/{chaos,plans}.test.ts",
   "test/sandbox/never-widens.test.ts",
   "test/work/never-loses-a-byte.test.ts",
   "test/work/model/model.test.ts",

@@ -8,7 +8,7 @@ import { figure, row } from "./table.js";
 
 const [TRACKED, PACKAGES, FILES_EACH] = [5000, 1000, 30];
 
-function fill(rig, tracked, packages) {
+export function fill(rig, tracked, packages) {
   const text = (count) => `line ${count}\n`.repeat(200);
   for (let count = 0; count < tracked; count++)
     rig.write(`src/${count % 50}/${Math.floor(count / 1000)}/${count}.txt`, text(count));

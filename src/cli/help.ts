@@ -2,11 +2,10 @@ import { type Command, type Flag, GLOBAL_FLAGS } from "./command.ts";
 import { columns } from "./terminal/columns.ts";
 
 const FIRST_STEPS = [
-  "agentctl demo",
-  'agentctl run claude "have codex review my change"',
-  'agentctl run claude "fix it" --unattended --check "npm test" --background',
+  "agentctl demo --plan",
+  'agentctl plan TODO.md --agent claude --check "npm test" --background',
   "agentctl status",
-  "agentctl apply claude-2",
+  'agentctl run claude "have codex review my change"',
 ];
 
 function section(title: string, rows: readonly string[][]): string[] {

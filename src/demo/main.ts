@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { Peer, unknownMethod } from "../../adapters/wire/peer.ts";
 import { type ContentBlock, textOf } from "../../machines/domain/content.ts";
 import { type Delegate, delegateThrough, type McpServer } from "./delegate.ts";
+import { workInShop } from "./shop.ts";
 import { survey } from "./survey.ts";
 
 const OPTIONS = [
@@ -20,15 +21,18 @@ async function prompt(blocks: readonly ContentBlock[]): Promise<object> {
     live = false;
     cancelled.resolve("cancelled");
   };
+  function say(text: string): void {
+    if (live)
+      client.notify("session/update", {
+        sessionId,
+        update: { sessionUpdate: "agent_message_chunk", content: { type: "text", text } },
+      });
+  }
+  const reply = workInShop(textOf(blocks), session.cwd);
+  if (reply !== undefined) return (say(reply), { stopReason: "end_turn" });
   const work = survey(textOf(blocks), {
     ...session,
-    say(text) {
-      if (live)
-        client.notify("session/update", {
-          sessionId,
-          update: { sessionUpdate: "agent_message_chunk", content: { type: "text", text } },
-        });
-    },
+    say,
     async ask(title) {
       const request = { sessionId, toolCall: { toolCallId: randomUUID(), title, kind: "other" }, options: OPTIONS };
       return (

@@ -1,11 +1,16 @@
-// npm run chaos -- [--seed N] [--rounds N]. Round i has the seed N + i, so one round can be run again by itself.
+// npm run chaos -- [--seed N] [--rounds N] [--plans]. Round i has the seed N + i, so one round can be run again by itself.
 import { parseArgs } from "node:util";
 import { whyNoSandbox } from "../support/needs.js";
+import { planRound } from "./plan-round.js";
 import { plan } from "./plan.js";
 import { round } from "./round.js";
 
 const { values } = parseArgs({
-  options: { seed: { type: "string", default: "1" }, rounds: { type: "string", default: "20" } },
+  options: {
+    seed: { type: "string", default: "1" },
+    rounds: { type: "string", default: "20" },
+    plans: { type: "boolean" },
+  },
 });
 const [first, rounds] = [Number(values.seed), Number(values.rounds)];
 if (!Number.isSafeInteger(first) || !Number.isSafeInteger(rounds) || rounds < 1) {
@@ -21,12 +26,14 @@ const roundsWith = { worktrees: 0, checks: 0, sandbox: 0 };
 let failed = 0;
 for (let seed = first; seed < first + rounds; seed++) {
   const planned = plan(seed, { canSandbox: !noSandbox });
-  const features = Object.keys(roundsWith).filter((feature) => planned.features[feature]);
+  const features = Object.keys(roundsWith).filter((feature) => !values.plans && planned.features[feature]);
   for (const feature of features) roundsWith[feature]++;
-  const { broken, tally } = await round(planned);
+  const { broken, tally } = await (values.plans ? planRound(seed) : round(planned));
   for (const what of tally) totals[what] = (totals[what] ?? 0) + 1;
   if (broken.length > 0) failed++;
-  console.log(`seed ${seed} (${features.join(", ") || "plain"}): ${broken.join("; ") || "ok"}`);
+  console.log(
+    `seed ${seed} (${features.join(", ") || (values.plans ? "a plan" : "plain")}): ${broken.join("; ") || "ok"}`,
+  );
 }
 for (const what of Object.keys(totals).toSorted()) console.log(`${String(totals[what]).padStart(6)}  ${what}`);
 const { worktrees, checks, sandbox } = roundsWith;

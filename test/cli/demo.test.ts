@@ -38,3 +38,11 @@ test("in a repository the demo changes no file, nor any of git's", async ({ w })
   const before = all();
   expect([(await w.run("demo")).code, all()]).toEqual([0, before]);
 });
+
+test("the demo's plan mends a check, a finding and a conflict, shows its branch, and leaves nothing", async ({ w }) => {
+  w.env.TMPDIR = w.path("");
+  const { code, stdout, stderr } = await w.run("demo", "--plan");
+  expect([code, readdirSync(w.cwd), await w.processes()]).toEqual([0, [], []]);
+  expect(stderr).toMatch(/conflicts with what has landed[^]*The check exited with code 1[^]*has blocked the work/);
+  expect(stdout).toMatch(/3 of 3 landed[^]*git log[^]*Add a total for the cart\n.*TODO.md.*\n cart.mjs/);
+});

@@ -291,4 +291,47 @@ export const PLANTED = [
     "    approve: asked.approve ?? settings.approve,\n",
     "",
   ],
+  [
+    "Queue: the last to come lands first",
+    "machines/landing.ts",
+    "[...context.queue, { id, timeout }]",
+    "context.queue.toSpliced(1, 0, { id, timeout })",
+  ],
+  ["Queue: a check that fails twice lands", "machines/landing.ts", 'endAs("check failed", "updating")', '"moving"'],
+  [
+    "Queue: a refusal by a hook is passed over",
+    "machines/landing.ts",
+    'endAs("hook failed", "updating")',
+    '"checking"',
+  ],
+  [
+    "Queue: work on a tip that has moved counts as landed",
+    "machines/landing.ts",
+    "({ event }) => event.landed",
+    "() => true",
+  ],
+  [
+    "Queue: a task starts before those that it waits for",
+    "machines/plan.ts",
+    " && !after.some((key) => open.has(key))",
+    "",
+  ],
+  [
+    "Queue: a failed task frees those that wait for it",
+    "machines/plan.ts",
+    'state === "landed" ? []',
+    'state === "landed" || state === "failed" ? []',
+  ],
+  [
+    "Queue: a commit that the journal has missed lands again",
+    "src/core/tasks/plans/reconcile.ts",
+    "if (commit !== undefined)",
+    "if (commit !== undefined && row?.landed)",
+  ],
+  [
+    "Queue: a cancelled task is sent back to its agent",
+    "machines/task.ts",
+    "({ context }) => context.isStopped",
+    '({ event }) => event.end === "never"',
+  ],
 ];

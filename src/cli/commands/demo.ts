@@ -7,10 +7,11 @@ import { runTurn } from "../turn.ts";
 export const demo: Command = {
   name: "demo",
   args: [],
-  summary: "Watch a scripted tree; needs no account",
-  flags: flagsFor({ approve: SETTINGS.approve }),
-  examples: ["agentctl demo", "agentctl -C ~/code/project demo"],
+  summary: "Watch scripted agents; needs no account",
+  flags: { plan: { help: "Land a small plan, in a scratch repository" }, ...flagsFor({ approve: SETTINGS.approve }) },
+  examples: ["agentctl demo --plan", "agentctl -C ~/code/project demo"],
   async run(invocation) {
+    if (invocation.has("plan")) return (await import("../plans/demo-plan.ts")).demoPlan(invocation);
     let tree = "";
     // With nobody to ask, the demo's one request would make it fail.
     const unasked = invocation.output.screen.isTerminal ? undefined : "reads";

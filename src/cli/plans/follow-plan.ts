@@ -16,6 +16,8 @@ interface FollowOptions {
   readonly isGate: boolean;
   readonly until?: "begun";
   readonly timeout?: string;
+  /** It goes on if this command ends. */
+  readonly lasts?: boolean;
 }
 
 function barOf(plan: Plan): string {
@@ -29,7 +31,7 @@ export async function followPlan(
   invocation: Invocation,
   orchestrator: Orchestrator,
   first: Plan,
-  { isGate, until, timeout }: FollowOptions,
+  { isGate, until, timeout, lasts = !invocation.has("no-daemon") }: FollowOptions,
 ): Promise<Plan> {
   const [{ output }, signal] = [invocation, invocation.interruption()];
   const deadline = timeout === undefined ? Infinity : performance.now() + timeoutInMillis(timeout);
@@ -38,7 +40,7 @@ export async function followPlan(
     first.tasks.filter(({ job }) => job === undefined).map((task) => [task.id, describeTask(task)]),
   );
   using gate = isGate && !orchestrator.inside ? new LateGate(invocation, orchestrator) : undefined;
-  invocation.unfinished = invocation.has("no-daemon") ? [] : [first.id];
+  invocation.unfinished = lasts ? [first.id] : [];
   let plan = first;
   try {
     for (; !plan.settled && performance.now() < deadline && (until === undefined || plan.state === "checking");) {

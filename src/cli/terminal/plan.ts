@@ -69,11 +69,12 @@ function nextCommands({ id, settled, state, error, tasks, needsYou, base, branch
 
 const headline = (plan: Plan): string => cell(`${plan.name}: ${describeProgress(plan)}`);
 
-export function describePlan(plan: Plan): string {
+export function describeTasks(plan: Plan): string {
   const { tasks } = plan;
-  const listed = tasks.length <= LISTED ? tasks : tasks.filter(needsUser);
-  return [headline(plan), ...table(listed, Infinity), ...nextCommands(plan)].join("\n");
+  return [headline(plan), ...table(tasks.length <= LISTED ? tasks : tasks.filter(needsUser), Infinity)].join("\n");
 }
+
+export const describePlan = (plan: Plan): string => [describeTasks(plan), ...nextCommands(plan)].join("\n");
 
 /** One entry of `status`, with the tasks that need the user. */
 export function planEntry(plan: Plan, place: string, all: boolean, width: number): string {

@@ -9,7 +9,10 @@ import type { JobServices } from "../jobs/job-services.ts";
 import type { JournalReader } from "../runtime/step.ts";
 import { ownWorkspaceOf } from "../workspaces/find-workspace.ts";
 
-const plans = () => import("../tasks/plans/index.ts");
+let loading: Promise<typeof import("../tasks/plans/index.ts")> | undefined;
+
+/** Loaded late, since it would add to every start of the daemon. */
+export const plans = () => (loading ??= import("../tasks/plans/index.ts"));
 
 /** The job has started whatever becomes of this. */
 export async function rescueIfOfTask(caller: Caller, conversation: string, env: Environment): Promise<void> {

@@ -1,9 +1,7 @@
 import type { Environment } from "../../../adapters/process/which.ts";
 import type { Results, Validated } from "../../api/requests.ts";
 import type { Caller } from "../jobs/caller.ts";
-
-/** Loaded late, since it would add to every start of the daemon. */
-const plans = () => import("../tasks/plans/index.ts");
+import { plans } from "./plans-of-jobs.ts";
 
 /** Inside a tree, all runs in the root caller's environment. */
 const starterOf = (caller: Caller, env: Environment) => ({ caller, env: caller.inside?.job.tree.env ?? env });
@@ -33,15 +31,9 @@ export async function readPlan(
 }
 
 export async function cancelPlan(caller: Caller, params: Validated<"cancelPlan">): Promise<Results["cancelPlan"]> {
-  const [{ services }, { findPlan, livePlansOf }] = [caller, await plans()];
+  const { findPlan, stopPlan } = await plans();
   const { id } = findPlan(caller, params);
-  await services.interpreter.request(({ journal }) => {
-    const live = livePlansOf(services).get(id);
-    if (live) live.actor.send({ type: "cancel" });
-    // Or a later `resume --all` would take it up.
-    else if ((journal.plans.get(id)!.ending?.as ?? "interrupted") === "interrupted")
-      journal.plans.update(id, { ending: { as: "cancelled" } });
-  });
+  await stopPlan(starterOf(caller, caller.env), id);
   return readPlan(caller, { ...params, id, until: "ended" });
 }
 

@@ -1,3 +1,4 @@
+import { findCheckout } from "../../../adapters/git/find-checkout.ts";
 import { NO_CAPS, TURN_CAPS } from "../../../adapters/git/size-caps.ts";
 import { apply } from "./apply.ts";
 import type { Checkouts } from "./checkouts.ts";
@@ -32,6 +33,7 @@ export function workplacesOf(checkouts: Checkouts): Workplaces {
     applyIfPassed: (row, order, job) => applyIfPassed(checkouts, row, order, job),
     landing: (row, order) => new GitLanding(checkouts, row, order),
     branchBegunOn: (row, env) => withWorkspace(checkouts, row, { env }, branchBegunOn),
+    checkoutOf: findCheckout,
     readPlanBranch: (query, caller) => readPlanBranch(checkouts, query, caller),
     makeBranch: (top, branch, commit, caller) => makeBranch(checkouts, top, branch, commit, caller),
     readForReview: (target, caller) => readForReview(checkouts, target, caller),

@@ -167,6 +167,7 @@ export interface Workplaces {
   applyIfPassed(workspace: WorkspaceRow, order: ApplyOrder, job: JobSite): Promise<Applied>;
   landing(workspace: WorkspaceRow, order: LandingOrder): Landing;
   branchBegunOn(workspace: WorkspaceRow, env: Environment): Promise<string | undefined>;
+  checkoutOf(cwd: string): string | undefined;
   readPlanBranch(query: BranchQuery, caller: GitCaller): Promise<PlanBranch>;
   makeBranch(top: string, branch: string, commit: string, caller: GitCaller): Promise<void>;
   readForReview(target: ReviewTarget, caller: GitCaller): Promise<Files>;

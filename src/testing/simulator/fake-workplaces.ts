@@ -19,7 +19,7 @@ import type {
   Workplaces,
   WorkspaceOrder,
 } from "../../core/workspaces/workplaces.ts";
-import { FakeBranches } from "./fake-branches.ts";
+import type { FakeBranch } from "./plans/fake-branch.ts";
 
 export const SET_UP = "set-up";
 
@@ -65,7 +65,8 @@ export class FakeWorkplaces implements Workplaces {
   readonly #listeners: PhaseListeners;
   readonly #opened = new Set<string>();
   readonly running = new Set<RunningPhase>();
-  readonly branches = new FakeBranches();
+  /** Only a story of plans lands anything. */
+  branch: FakeBranch | undefined;
   readonly acts = new Set<RunningAct>();
   /** The ids of the workspaces that have files. */
   readonly filled = new Set<string>();
@@ -173,9 +174,11 @@ export class FakeWorkplaces implements Workplaces {
     return this.apply(workspace, order);
   }
 
-  landing = (workspace: WorkspaceRow, order: LandingOrder): Landing => this.branches.landing(workspace, order);
+  landing = (workspace: WorkspaceRow, order: LandingOrder): Landing =>
+    this.branch!.landing(workspace, order, this.#snapshots);
   branchBegunOn = async (): Promise<string> => "main";
-  readPlanBranch = async (query: BranchQuery): Promise<PlanBranch> => this.branches.read(query);
+  readPlanBranch = async (): Promise<PlanBranch> => this.branch!.read();
+  checkoutOf = (cwd: string): string => cwd;
   makeBranch = async (): Promise<void> => {};
 
   async readForReview(): Promise<never> {

@@ -1,8 +1,12 @@
 import type { Move, Pick } from "./move.ts";
 import type { Breach } from "./oracle.ts";
-import { MOVE_KINDS, type Played, play, shrink, told } from "./story.ts";
+import { playRandomPlan, shrinkPlan, toldPlan } from "./plans/plan-story.ts";
+import { MOVE_KINDS, play, type Played, shrink, told } from "./story.ts";
 
 const MOVES = { fewest: 8, most: 48 };
+
+/** Every so many seeds also have the story of a plan, which is longer. */
+export const SEEDS_PER_PLAN = 5;
 
 /** What a move makes is named by its kind: a request or a question, words, a task, or else a job. */
 const LETTERS = [
@@ -24,7 +28,7 @@ export interface Simulation {
 }
 
 /** A counter through an integer hash, so that neighbouring seeds have nothing in common. */
-function randomFrom(seed: number): () => number {
+export function randomFrom(seed: number): () => number {
   const mix = (value: number): number => {
     for (const odd of [0x7feb352d, 0x846ca68b]) value = Math.imul(value ^ (value >>> 16), odd);
     return (value ^ (value >>> 16)) >>> 0;
@@ -71,9 +75,15 @@ export async function simulate({ seed: first, runs: wanted, signal, onRun }: Sim
     const outcome = await playRandomStory(seed);
     steps += outcome.story.length;
     onRun?.(runs);
-    if (!outcome.breach) continue;
-    const { story, breach } = await shrink(outcome);
-    return { runs, steps, violations: [{ seed, ...breach!, story: told(story) }] };
+    if (outcome.breach) {
+      const { story, breach } = await shrink(outcome);
+      return { runs, steps, violations: [{ seed, ...breach!, story: told(story) }] };
+    }
+    const ofPlan = seed % SEEDS_PER_PLAN === 0 ? await playRandomPlan(randomFrom(seed)) : undefined;
+    steps += ofPlan?.story.length ?? 0;
+    if (!ofPlan?.breach) continue;
+    const shortest = await shrinkPlan(ofPlan);
+    return { runs, steps, violations: [{ seed, ...shortest.breach!, story: toldPlan(shortest) }] };
   }
   return { runs, steps, violations: [] };
 }

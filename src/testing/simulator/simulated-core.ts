@@ -199,6 +199,7 @@ export class SimulatedCore {
       for (const act of this.workplaces.acts) act.end(false);
       await rest();
     }
+    for (const step of this.workplaces.branch?.steps ?? []) step.end("breaks");
     this.journal.plannedCrash = { steps: 1, committed: false };
     await Promise.try(() => this.journal.transaction(() => {})).catch(() => {});
   }

@@ -4,3 +4,4 @@ export { findPlan } from "./find-plan.ts";
 export { livePlansOf } from "./live-plan.ts";
 export { planView } from "./plan-view.ts";
 export { rescueTask, resumePlan, startPlan } from "./start-plan.ts";
+export { stopPlan } from "./stop-plan.ts";

@@ -140,7 +140,7 @@ export async function startPlan(starter: Starter, params: Validated<"startPlan">
   if ((params.file === undefined) === (params.text === undefined))
     throw invalid("Give a plan's file or its text, and not both.");
   const cwd = realDirectory(params.cwd);
-  const top = findCheckout(cwd);
+  const top = (await caller.services.workplaces()).checkoutOf(cwd);
   if (top === undefined)
     throw invalid(
       `A plan lands on a branch, and ${cwd} is not in a git repository. Run \`git init\` and make a first commit.`,

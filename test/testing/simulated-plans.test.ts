@@ -1,0 +1,60 @@
+import { expect, test } from "vitest";
+import { landingMachine } from "../../machines/landing.ts";
+import { planMachine } from "../../machines/plan.ts";
+import { taskMachine } from "../../machines/task.ts";
+import { firstTransition, nextTransition } from "../../src/core/runtime/transition.ts";
+import { playRandomPlan, replayPlan } from "../../src/testing/simulator/plans/plan-story.ts";
+import { randomFrom } from "../../src/testing/simulator/simulate.ts";
+import { watchTransitions } from "../support/coverage.ts";
+
+const ONE_TASK = { tasks: [{ title: "A", after: [] }], parallel: 1 };
+const IN_QUEUE = [
+  "the user runs the command",
+  "the check of the base passes",
+  "a discard ends",
+  "the agent of A ends its turn",
+  "the check of plain-1 passes",
+];
+const ofA = (...steps) => steps.map((step) => (step.includes("|") ? `the ${step.replace("|", " of A ")}` : step));
+const tenTimes = (steps) => Array(10).fill(steps).flat();
+
+async function holds(setting, story) {
+  expect(await replayPlan(setting, story)).toEqual({ setting, story, breach: undefined });
+}
+
+/** Stories that a slice of this size seldom tells. */
+const RARE = [
+  ofA("merge|succeeds", "hook|passes", "landing check|fails", ...Array(2).fill("the next timer fires")),
+  tenTimes(
+    ofA("merge|succeeds", "hook|passes", "landing check|passes", "the user commits to the branch", "commit|is made"),
+  ),
+  tenTimes(ofA("merge|conflicts", "update|succeeds")),
+];
+
+/** The simulator lands nothing outside a plan, and has no defect in the queue. */
+function walkLoneTasks() {
+  const after = (...events) =>
+    events.reduce(
+      (snapshot, event) => nextTransition(taskMachine, snapshot, event)[0],
+      firstTransition(taskMachine, { rounds: 1, cleansUp: false })[0],
+    ).value;
+  expect(after({ type: "worked" }, { type: "leftQueue", end: "landed" })).toBe("landed");
+  expect(after({ type: "worked" }, { type: "fault", failure: {} })).toBe("failed");
+}
+
+test("a seeded slice of plans keeps the promises, and walks every transition", { timeout: 600_000 }, async () => {
+  const unwalked = watchTransitions(planMachine, taskMachine, landingMachine);
+  for (let seed = 5; seed <= 500; seed += 5) expect((await playRandomPlan(randomFrom(seed))).breach).toBeUndefined();
+  for (const story of RARE) await holds(ONE_TASK, [...IN_QUEUE, ...story]);
+  walkLoneTasks();
+  expect(unwalked()).toEqual([]);
+});
+
+test("a cancel stops a turn that the user has given a task, before the plan has taken that up", () =>
+  holds(ONE_TASK, [
+    ...IN_QUEUE.slice(0, 3),
+    "the supervisor is killed",
+    "the user prompts A",
+    "the user prompts A",
+    "the user cancels the plan",
+  ]));
