@@ -9,7 +9,7 @@ import { figure, grows, row } from "./table.js";
 import { fill } from "./worktrees.js";
 
 const [FILES, TASKS] = [5000, 20];
-const RALPHY = join(ROOT, "fixtures/acpx/node_modules/ralphy-cli/dist/index.js");
+const RALPHY = join(ROOT, "fixtures/ralphy/node_modules/ralphy-cli/bin.js");
 
 const FLOOR = `set -e
 git worktree add -q -b "$1" "../$1" main

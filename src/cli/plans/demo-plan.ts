@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { textOf } from "../../../machines/domain/content.ts";
 import { orchestratorOver } from "../../api/client.ts";
 import type { Orchestrator } from "../../api/orchestrator.ts";
+import { SHOP } from "../../demo/shop.ts";
 import { findHome } from "../../home.ts";
 import type { Result } from "../command.ts";
 import type { Invocation } from "../invocation.ts";
