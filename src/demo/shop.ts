@@ -1,4 +1,6 @@
 // The demo's plan: a scratch project, its tasks, and what the scripted author and reviewer make of them.
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 
 const PRICE = "export const price = (cents) => `${cents / 100}`;\n";
 const DECIMALS = "export const price = (cents) => `${(cents / 100).toFixed(2)}`;\n";
@@ -12,8 +14,6 @@ export const SHOP: Readonly<Record<string, string>> = {
   "TODO.md": "- [ ] [P] Show two decimals\n- [ ] [P] Show the currency\n- [ ] Add a total for the cart\n",
   "price.mjs": PRICE,
   "test.mjs": `import { existsSync } from "node:fs";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { price } from "./price.mjs";
 
 if (!price(150).includes("1.5")) throw new Error("The price is wrong");
@@ -31,9 +31,9 @@ const TURNS: readonly (readonly [words: string, file: string, text: string, repl
     EXPLAINED + totalWith(", 0"),
     "Added a total in cents, which is 0 for an empty cart.",
   ],
-  ["Show two decimals", "price.mjs", DECIMALS, "Prices have two decimals."],
-  ["Show the currency", "price.mjs", CURRENCY, "Prices begin with a dollar sign."],
-  ["Add a total", "cart.mjs", totalWith(""), "Added a total."],
+  ["task 1 of", "price.mjs", DECIMALS, "Prices have two decimals."],
+  ["task 2 of", "price.mjs", CURRENCY, "Prices begin with a dollar sign."],
+  ["task 3 of", "cart.mjs", totalWith(""), "Added a total."],
 ];
 
 function review(cwd: string): string {
@@ -47,8 +47,8 @@ function review(cwd: string): string {
 export function workInShop(prompt: string, cwd: string): string | undefined {
   const test = join(cwd, "test.mjs");
   if (!existsSync(test) || readFileSync(test, "utf8") !== SHOP["test.mjs"]) return undefined;
-  if (prompt.startsWith("[agentctl reviewer]")) return review(cwd);
-  const [, file, text, reply] = TURNS.find(([words]) => prompt.startsWith(words)) ?? [];
+  if (prompt.includes("[agentctl reviewer]")) return review(cwd);
+  const [, file, text, reply] = TURNS.find(([words]) => prompt.includes(words)) ?? [];
   if (file !== undefined) writeFileSync(join(cwd, file), text!);
   return reply;
 }

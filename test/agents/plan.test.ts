@@ -66,9 +66,9 @@ test(
   "Claude and Codex take MarkupSafe through eight tasks, of which seven land",
   { timeout: 900_000 },
   async ({ w }) => {
-    const { unpack, install, check } = PROJECTS.MarkupSafe;
+    const { install, check } = PROJECTS.MarkupSafe;
     const model = await withRealAgents(w, scripts());
-    await unpack(w);
+    await PROJECTS.MarkupSafe.unpack(w);
     const git = w.repository({ "TODO.md": TODO });
     for (const setting of ["user.name Someone", "user.email someone@example.invalid"])
       git(["config", ...setting.split(" ")]);

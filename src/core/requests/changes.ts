@@ -9,7 +9,6 @@ import { discardWork } from "../jobs/stop-work.ts";
 import { invalid } from "../policy/invalid.ts";
 import { hideInPieces } from "../secrets/hide-in-pieces.ts";
 import type { Checkouts } from "../workspaces/checkouts.ts";
-import { close } from "./control.ts";
 import { openPatchesOf } from "./open-patches.ts";
 
 type Work = typeof import("./workspace/handlers.ts");

@@ -2,14 +2,10 @@ import { cancelled } from "../../../machines/domain/outcome.ts";
 import type { Results } from "../../api/backend.ts";
 import type { Validated } from "../../api/requests.ts";
 import { type Caller, seesJob } from "../jobs/caller.ts";
-import { loadConversation } from "../jobs/conversation.ts";
-import type { JobServices } from "../jobs/job-services.ts";
 import { findConversation, findEither } from "../jobs/lookup.ts";
 import { revive } from "../jobs/recovery.ts";
-import { throwIfCancelIsStuck, watchOutages } from "../jobs/remote/reachability.ts";
 import { allStopped, closeConversation } from "../jobs/stop-work.ts";
 import { conversationView, jobView, PREVIEW } from "../jobs/views.ts";
-import { LOAD } from "../runtime/changes.ts";
 import { collect } from "./collect.ts";
 
 export async function cancel(caller: Caller, { id }: Validated<"cancel">): Promise<Results["cancel"]> {

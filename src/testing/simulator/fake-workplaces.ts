@@ -5,7 +5,7 @@ import type { Applied } from "../../../machines/domain/work.ts";
 import type { Interpreter } from "../../core/runtime/interpreter.ts";
 import type { Copy } from "../../core/workspaces/copies/copy.ts";
 import type { CommandControl, JobSite } from "../../core/workspaces/job-site.ts";
-import type { BranchQuery, Landing, LandingOrder, PlanBranch } from "../../core/workspaces/landing/contract.ts";
+import type { Landing, LandingOrder, PlanBranch } from "../../core/workspaces/landing/contract.ts";
 import type {
   ApplyOrder,
   CheckOrder,

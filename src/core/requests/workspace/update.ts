@@ -1,5 +1,4 @@
 import type { Results, Validated } from "../../../api/requests.ts";
-import { shownName } from "../../../text/changes.ts";
 import type { Caller } from "../../jobs/caller.ts";
 import { lastJobIn } from "../../jobs/continuing/chain.ts";
 import { findWorkspace } from "../../jobs/lookup.ts";

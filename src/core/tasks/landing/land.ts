@@ -2,8 +2,7 @@
 import { AgentctlError, errorOf } from "../../../../machines/domain/failure.ts";
 import { INTERRUPTED } from "../../../../machines/domain/job-endings.ts";
 import type { Results, Validated } from "../../../api/requests.ts";
-import { loadConfig } from "../../config/load.ts";
-import { type Caller, refuseIfHeld } from "../../jobs/caller.ts";
+import { refuseIfHeld } from "../../jobs/caller.ts";
 import { tasksOf } from "../../jobs/continuing/story.ts";
 import { findWorkspace } from "../../jobs/lookup.ts";
 import { invalid } from "../../policy/invalid.ts";

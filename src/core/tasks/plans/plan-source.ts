@@ -50,7 +50,7 @@ export async function tasksIn(text: string, { anyOrder, only }: Choice): Promise
   requireTasks(tasks, only);
   return {
     prose,
-    tasks: tasks.map(({ line: _, ...task }) => ({
+    tasks: tasks.map(({ line: _line, ...task }) => ({
       ...task,
       ...(only && !only.includes(task.id) && { isLeftOut: true }),
     })),

@@ -3,7 +3,6 @@ import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import { basename, relative } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { findCheckout } from "../../../../adapters/git/find-checkout.ts";
 import type { PlanRow, PlanTerms, TaskRow, TaskSpec } from "../../../../adapters/journal/plans.ts";
 import type { WorkspaceRow } from "../../../../adapters/journal/workspaces.ts";
 import { AgentctlError } from "../../../../machines/domain/failure.ts";

@@ -1,5 +1,5 @@
 import type { TaskAccount, TaskRow } from "../../../../adapters/journal/plans.ts";
-import { sumUsage, type Usage } from "../../../../machines/domain/usage.ts";
+import { sumUsage } from "../../../../machines/domain/usage.ts";
 import { conversationsOfWork, lastJobOfWork } from "../../jobs/continuing/chain.ts";
 import { NO_USAGE } from "../../policy/usage.ts";
 import { verdictsOf } from "../../policy/verdicts.ts";

@@ -76,7 +76,8 @@ export class PlanWorld {
       return await this.core.client().call(method, params);
     } catch (error) {
       const isMeant = error instanceof Crash || (error instanceof AgentctlError && error.code !== "internal.error");
-      return void this.#demand("truth", isMeant, `a request threw: ${messageOf(error)}`);
+      this.#demand("truth", isMeant, `a request threw: ${messageOf(error)}`);
+      return undefined;
     } finally {
       this.#waiting--;
     }
