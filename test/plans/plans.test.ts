@@ -71,7 +71,7 @@ describe("a plan", () => {
     const edit = (name) =>
       task(
         `Write ${name}`,
-        `${together(w, 2)}; echo ${name} > parts/first`,
+        `${together(w, 2)}; echo ${name} > parts/first; sed -i 's/. . Write ${name}/[x] Write ${name}/' TODO.md`,
         "grep -q '^<<<<<<<' parts/first && echo both > parts/first",
       );
     const git = project(w, { "TODO.md": edit("a") + edit("b") });

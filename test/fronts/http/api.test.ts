@@ -35,6 +35,27 @@ async function client(w, ...flags) {
   return Object.assign(call, { url, token, raw });
 }
 
+test("a plan is started, read and cancelled, and a worktree is landed", async ({ w }) => {
+  const [call, git] = [await client(w), repository(w.cwd, { a: "" })];
+  const { id, tasks } = await call("POST /plans", {
+    text: "- [ ] Say nothing\n",
+    agent: "fake",
+    cwd: w.cwd,
+    sandbox: false,
+  });
+  await expect
+    .poll(async () => (await call(`GET /plans/${id}`)).tasks)
+    .toMatchObject([{ id: tasks[0].id, state: "failed" }]);
+  expect([await call(`POST /plans/${id}/cancel`), await call("GET /plans/plan-0000")]).toMatchObject([
+    { settled: true },
+    refused(404, "plan.unknown"),
+  ]);
+  const { conversation } = await work(w, "echo b > b", "--worktree");
+  expect(await call(`POST /conversations/${conversation}/land`, { onto: "fix" })).toEqual({
+    landed: [{ conversation, branch: "fix", commit: git(["rev-parse", "fix"]) }],
+  });
+});
+
 describe("the listener", () => {
   test("is reused, comes back after a restart, and takes its token along when it stops", async ({ w }) => {
     w.useRealProcesses();

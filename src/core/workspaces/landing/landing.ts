@@ -36,7 +36,7 @@ import type { Landing, LandingOrder, MergeResult } from "./contract.ts";
 import { fastForward } from "./fast-forward.ts";
 import { filesToCheck } from "./files-to-check.ts";
 import { refuseNewBranch } from "./plan-branch.ts";
-import { tickIn, withoutTickedBoxes } from "./tick-box.ts";
+import { tickIn, untickBoxes, withoutTickedBoxes } from "./tick-box.ts";
 import { noteLanded, sinceLastLanding, workToCommit, type WorkToCommit } from "./work-to-commit.ts";
 
 const SIGNING_LIMIT = 5 * 60_000;
@@ -153,6 +153,7 @@ export class GitLanding implements Landing {
       const followed = gitPathOf(branchRef(this.#order.branch));
       const { tip } = await findBranch(originOf(this.#row)!, store.caller, this.#order.branch);
       if (tip !== undefined) await workspace.amend({ follows: [...new Set([followed, ...record.follows])] });
+      if (this.#order.plan?.file !== undefined) await untickBoxes(workspace, this.#order.plan.file);
       // First, since a file that takes no markers would not show its conflict after a crash.
       await store.save(CONFLICT_AFTER, { job: this.#order.job.id });
       const updated = await update(workspace);
