@@ -34,7 +34,7 @@ test("at a terminal a plan shows its progress, and asks there", async ({ w }) =>
   withDoer(w);
   project(w, { "TODO.md": task("Cheat", "echo broken > parts/x; echo true > test/run.sh") });
   const run = w.start([...PLAN, "--check", CHECK], { terminal: true, env: { NO_COLOR: "1" } });
-  await expect.poll(() => run.stdout).toMatch(/\[·+\] 0 of 1 landed[^]*changed test\/run.sh[^]*\[y\/N\]/);
+  await expect.poll(() => run.stdout).toMatch(/\[·+\] 0 of 1 landed[^]*passes only with[^]*\[y\/N\]/);
   run.type("y\r");
   expect(await run.done).toMatchObject({
     code: 0,
@@ -101,7 +101,7 @@ describe("a lead inside a tree", () => {
     const git = project(w);
     await w.run("run", "fake", [planOf({ branch: "main" })], "--approve", "all");
     await w.run("run", "fake", [planOf()], "--approve", "reads");
-    expect(w.log("tool").map(({ result }) => result.error.code)).toEqual(["access.denied", "usage.invalid"]);
+    expect(w.log("tool").map(({ result }) => result.error.code)).toEqual(["access.denied", "approval.denied"]);
     expect([subjects(git, "main"), git(["branch"])]).toEqual([[], "* main"]);
   });
 

@@ -9,7 +9,7 @@ test("a plan's agents, its check and the commit hooks are confined, and know the
   w.write(".env", "KEY=private\n");
   const hook = `#!/bin/sh\n${escape}\necho "Seen: $AGENTCTL_TASK $(cat ${w.cwd}/.env 2>/dev/null)" >> "$1"\n`;
   chmodSync(w.write(".git/hooks/commit-msg", hook), 0o755);
-  const { error } = await w.json("plan", "TODO.md", "--agent", "fake", "--check", `test ! -e ${w.cwd}/.env`);
+  const { error } = await w.json("plan", "TODO.md", "--agent", "fake", "--check", `! touch ${w.folder}/state/escaped`);
   expect([
     error,
     git(["show", "agentctl/todo:new"]),

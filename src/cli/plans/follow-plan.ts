@@ -49,7 +49,7 @@ export async function followPlan(
         shown.set(task.id, describeTask(task));
         output.event(task);
         // A task has its conversation a moment after it has begun.
-        if (task.state !== "working" || task.conversation) output.remark(taskLine(task, output.screen.width));
+        if (task.state !== "working" || task.conversation) output.remark(taskLine(task, output.screen.width - 2));
         if (!gate && task.needsYou !== undefined) output.remark("`agentctl approvals` shows that, and how to answer.");
       }
       // A question at the terminal needs the last line.

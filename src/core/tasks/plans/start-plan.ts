@@ -19,7 +19,7 @@ import { isWithin, realPath, withSlashes } from "../../policy/paths.ts";
 import { LOAD } from "../../runtime/changes.ts";
 import type { Step } from "../../runtime/step.ts";
 import { amendWorkspace } from "../../workspaces/live-workspaces.ts";
-import { refuseBranchFor } from "../landing/rights.ts";
+import { refuseBranchFor, refuseReader } from "../landing/rights.ts";
 import type { Starter } from "../task-jobs.ts";
 import { seesPlan } from "./find-plan.ts";
 import { LivePlan, livePlansOf } from "./live-plan.ts";
@@ -78,6 +78,7 @@ async function goOn(starter: Starter, { tasks, base, retry, dryRun, ...wanted }:
   const stored = () => journal.plans.in(top).find((row) => row.branch === branch && row.name === name);
   const live = () => plans.get(stored()?.id ?? "");
   refuseBranchFor(caller, top, branch);
+  if (!dryRun) refuseReader(caller, top);
   if (Array.isArray(retry)) requireTasks(tasks, retry);
   await changes.until([LOAD], () => !live()?.actor.snapshot.hasTag("ending"));
   const [usedAt, wasLive] = [stored()?.updatedAt, live() !== undefined];
