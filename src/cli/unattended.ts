@@ -1,5 +1,6 @@
 // `--unattended`: the settings for work that nobody watches. Each can be given otherwise.
 import type { RunOptions } from "../api/orchestrator.ts";
+import { UNATTENDED } from "../api/unattended.ts";
 import { type Flag, usageError } from "./command.ts";
 import type { Invocation } from "./invocation.ts";
 
@@ -15,7 +16,11 @@ export function withUnattended<Request extends Settings>(invocation: Invocation,
   const clash = (["worktree", "sandbox"] as const).find((name) => request[name] && invocation.has(`no-${name}`));
   if (clash) throw usageError(`--no-${clash} cannot go with a flag that asks for a ${clash}.`);
   if (!invocation.has("unattended")) return request;
-  const { approve = "all", onLimit = "wait", approvalTimeout = "24h" } = request;
+  const {
+    approve = UNATTENDED.approve,
+    onLimit = UNATTENDED.onLimit,
+    approvalTimeout = UNATTENDED.approvalTimeout,
+  } = request;
   const [worktree, sandbox] = [!invocation.has("no-worktree"), !invocation.has("no-sandbox") || undefined];
   return { ...request, worktree, sandbox, approve, onLimit, approvalTimeout };
 }

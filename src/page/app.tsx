@@ -6,15 +6,18 @@ import { client } from "./data/client.ts";
 import { type Connection, ConnectionContext, useWatchedConnection } from "./data/connection.ts";
 import { Confirmations } from "./parts/confirm.tsx";
 import { Heading, Problem } from "./parts/state.tsx";
+import { usePlace } from "./parts/use-place.ts";
 import { type Route, useRoute } from "./route.ts";
 import { Comparison } from "./views/comparison.tsx";
 import { ConversationView } from "./views/conversation.tsx";
 import { Header } from "./views/header.tsx";
 import { Home } from "./views/home.tsx";
 import { Inbox } from "./views/inbox.tsx";
+import { PlanView } from "./views/plan.tsx";
 import { Rules } from "./views/rules.tsx";
 import { Sidebar } from "./views/sidebar.tsx";
 import { Spending } from "./views/spending.tsx";
+import { StartPlan } from "./views/start-plan.tsx";
 import { Start } from "./views/start.tsx";
 
 function Outage({ connection }: { connection: Connection }): ReactNode {
@@ -40,6 +43,8 @@ function View({ view, id, query }: Route): ReactNode {
       return <ConversationView key={id} id={id} query={query} />;
     case "compare":
       return <Comparison ids={[...new Set(id.split(","))]} />;
+    case "plan":
+      return id === "" ? <StartPlan /> : <PlanView key={id} id={id} />;
     case "inbox":
       return <Inbox />;
     case "all":
@@ -62,7 +67,7 @@ function View({ view, id, query }: Route): ReactNode {
 
 export function App(): ReactNode {
   const route = useRoute();
-  const connection = useWatchedConnection();
+  const [connection, main] = [useWatchedConnection(), usePlace(location.hash)];
   useEffect(() => {
     if (connection === "up") void client.invalidateQueries({ predicate: ({ state }) => state.status === "error" });
   }, [connection]);
@@ -72,7 +77,7 @@ export function App(): ReactNode {
         <Header view={route.view} />
         <Outage connection={connection} />
       </header>
-      <main>
+      <main ref={main} tabIndex={-1}>
         <ErrorBoundary
           resetKeys={[route.view, route.id]}
           fallbackRender={({ error }) => <Problem>{`This cannot be shown: ${messageOf(error)}`}</Problem>}

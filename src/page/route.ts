@@ -24,3 +24,4 @@ export type Place = { readonly job?: string; readonly at?: number; readonly text
 
 export const conversationLink = (id: string, place: Place = {}): string => withQuery(path`#/c/${id}`, place);
 export const comparisonLink = (ids: readonly string[]): string => `#/compare/${ids.join(",")}`;
+export const planLink = (id: string): string => path`#/plan/${id}`;

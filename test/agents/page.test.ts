@@ -1,5 +1,6 @@
 import { expect } from "vitest";
 import { open } from "../browser/setup.ts";
+import { subjects } from "../plans/setup.ts";
 import { filesIn, repository } from "../support/repo.ts";
 import { test } from "../support/test.ts";
 import { PATIENCE, withRealAgents } from "./setup.ts";
@@ -79,5 +80,57 @@ test(
       reviewed: "",
       "REVIEW.md": "Sound.\n",
     });
+  },
+);
+
+test(
+  "on the page, a plan goes through Claude's question, Codex's finding and a comment",
+  { timeout: 400_000 },
+  async ({ w }) => {
+    const git = repository(w.cwd, { "sum.js": "export const sum = (a, b) => a - b;\n" });
+    git(["config", "user.name", "The User"]);
+    git(["config", "user.email", "user@example.invalid"]);
+    const run = (shell) => ({ shell, sandboxed: true });
+    const finding = { severity: "blocking", path: "sum.js", line: 1, text: "The answer is hard-coded." };
+    const { requests } = await withRealAgents(w, {
+      "agentctl reviewer": [
+        run("cat sum.js"),
+        (result) => ({ say: JSON.stringify({ findings: result.includes("a + b") ? [] : [finding] }) }),
+      ],
+      "agentctl review]": [{ say: "Five is right." }],
+      "Add the two instead": [run("sed -i 's/=> 5/=> a + b/' sum.js"), { say: "It adds now." }],
+      "Write the notes": [run("echo It adds. > NOTES.md"), { say: "Written." }],
+      "Mend the sum": [
+        { call: "AskUserQuestion", input: { questions } },
+        run("sed -i 's/a - b/5/' sum.js"),
+        { say: "Mended." },
+      ],
+    });
+    const page = await open(w, "#/plan");
+    page.setDefaultTimeout(PATIENCE.timeout);
+    const states = () => page.locator(".tasks .state").allInnerTexts();
+    await page.getByLabel("Or its text").fill("- [ ] Mend the sum\n- [ ] Write the notes\n  agent: codex\n");
+    await page.getByLabel("Agent", { exact: true }).selectOption("claude");
+    await page.getByLabel("Reviewer").fill("codex");
+    await page.getByRole("checkbox", { name: "Sandbox" }).uncheck();
+    await page.button("Show the dry run").click();
+    await page.button("Start the plan").click();
+
+    await page.getByRole("radio", { name: "Codex" }).check();
+    await page.button("Answer").click();
+    await expect.poll(states, { ...PATIENCE, timeout: 200_000 }).toEqual(["failed", "blocked"]);
+    expect(JSON.stringify(requests)).toMatch(/Who shall review it\?\\"=\\"Codex/);
+
+    await page.link("Review").click();
+    await page.shows(/=> 5;\s+blocking\s+sum.js:1\s+The answer is hard-coded/, page.main, PATIENCE);
+    await page.button("Comment on line 1").click();
+    await page.keyboard.type("Add the two instead.");
+    await page.button("Send 1 comment").click();
+    await page.shows(/claude-1 turn \d/, page.jobs, PATIENCE);
+    await page.goBack();
+    await expect.poll(states, { ...PATIENCE, timeout: 150_000 }).toEqual(["landed", "landed"]);
+    await page.shows(/review approved by codex[^]*review approved by codex/);
+    expect(subjects(git, "agentctl/mend-the-sum")).toEqual(["Mend the sum", "Write the notes"]);
+    expect(git(["show", "agentctl/mend-the-sum:sum.js"])).toContain("a + b");
   },
 );

@@ -34,7 +34,7 @@ test.for(Object.keys(OUTAGES))("after %s the page says what to run, and offers n
   await OUTAGES[name](w);
   await page.shows(/agentctl does not answer[^]*Run agentctl web[^]*This may have changed/);
   const live = await page.main.locator("button:enabled").allInnerTexts();
-  expect(live.filter((label) => label !== "Clear the resolved")).toEqual([]);
+  expect(live.filter((label) => !/^(Clear the resolved|Jump to)/.test(label))).toEqual([]);
   await page.link(/^Inbox/).click();
   await page.shows(/Inbox\s+As of/, page.main);
   expect(await page.main.innerText()).not.toContain("Nothing waits");
@@ -51,6 +51,10 @@ test("a revoked link says so, and a new one in any tab lets all in again", async
   await page.shows(/has been revoked/);
   await page.newTab(`#token=${token}`);
   await expect.poll(() => page.getByRole("alert").count()).toBe(0);
+  const late = await page.newTab("#token=revoked");
+  await late.waitForURL(/#\/$/);
+  await late.reload();
+  await late.shows(/Nothing has run/);
 });
 
 test("a search that fails says why, and an error is brought into view", async ({ w }) => {
@@ -70,6 +74,7 @@ test("a root that waited for its child across a restart is resumed with a button
   await expect.poll(page.states).toEqual(["waiting", "running"]);
   await w.run("daemon", "restart");
   await page.shows(/has waited since a restart/, page.jobs);
+  await page.shows(/needs Resume/, page.sidebar);
   await page.button("Resume fake-1").click();
   await expect.poll(page.states).toEqual(["completed", "interrupted", "completed"]);
 });

@@ -118,6 +118,7 @@ test("the lists of conversations and of matches go on", async ({ w }) => {
     await page.button("Show more").click();
     await expect.poll(listed).toBe(all);
     expect(await page.button("Show more").count()).toBe(0);
+    expect(await page.sidebar.getByRole("link").first().innerText()).toMatch(/^fake-1\s/);
   }
 });
 
@@ -167,4 +168,44 @@ test("New opens with the keyboard in its prompt, however many conversations ther
   const page = await open(w);
   await page.link("New").press("Enter");
   await expect.poll(() => page.evaluate(() => document.activeElement.ariaLabel)).toBe("Prompt");
+});
+
+test("a search opens at the word, goes on to the next, and gives way to a follow-up", async ({ w }) => {
+  const filler = "A line\n".repeat(200);
+  const parts = [`${filler}first nee`, `dle\n${filler}second nee`, `dle\n${filler}`].map((say) => ({
+    say,
+    messageId: "m",
+  }));
+  await runScript(w, [...parts, ...numberedLines(200)]);
+  const page = await open(w);
+  await page.getByLabel("Search").fill("needle");
+  await page.link(/needle/, page.sidebar).click();
+  const marked = () =>
+    page.transcript.evaluate((list) => {
+      const [range] = CSS.highlights.get("match") ?? [];
+      const [word, view] = [range?.getBoundingClientRect(), list.getBoundingClientRect()];
+      const isSeen = word && word.top >= view.top && word.bottom <= view.bottom;
+      return isSeen && range.startContainer.data.slice(0, range.endOffset).split("\n").at(-1);
+    });
+  await expect.poll(marked).toBe("first needle");
+  await page.button("Next match").click();
+  await expect.poll(marked).toBe("second needle");
+  await page.button("Jump to the start").click();
+  await expect.poll(() => inView(page)).toMatch(/^fake-1/);
+  await page.getByLabel("Follow up").fill("👩‍💻 می‌روم a\u200db");
+  await page.button("Send").click();
+  await expect.poll(() => inView(page)).toContain("👩‍💻 می‌روم a\\u200db");
+});
+
+test("on a phone, Back returns to the place in a list, and a new screen has the focus", async ({ w }) => {
+  const page = await open(w, "#/", PHONE);
+  for (let count = 0; count < 30; count++) await page.api("/conversations", { agent: "fake" });
+  await page.go("#/all");
+  const link = page.link(/^fake-2 /, page.main);
+  await link.scrollIntoViewIfNeeded();
+  const { y } = await link.boundingBox();
+  await link.press("Enter");
+  await expect.poll(() => page.evaluate(() => document.activeElement.tagName)).toBe("MAIN");
+  await page.goBack();
+  await expect.poll(async () => (await link.boundingBox()).y).toBe(y);
 });

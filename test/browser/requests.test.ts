@@ -6,6 +6,7 @@ const answers = (w) => w.log("asked").map(({ asked, kind }) => `${asked}: ${kind
 
 async function middleOf(locator) {
   await locator.click({ trial: true });
+  await locator.page().mouse.move(0, 0);
   const { x, y, width, height } = await locator.boundingBox();
   return [x + width / 2, y + height / 2];
 }
@@ -96,6 +97,11 @@ test("an always covers the like of it, and a reason reaches the agent", async ({
   await w.run("wait", job);
   expect(answers(w)).toEqual(["npm test: allow_once", "npm test -- a: allow_once", "make deploy: reject_once"]);
   expect(JSON.stringify(w.log("method"))).toContain("Not on a Friday");
+  await page.getByText("Always allowed (1)").click();
+  await page.button("Revoke").click();
+  await page.getByText("Always allowed").waitFor({ state: "detached" });
+  await w.background("send", "fake-1", [{ ask: "npm test -- again" }]);
+  await page.card("npm test -- again").waitFor();
 });
 
 test("a question is a form, which keeps what was entered when the answer does not fit", async ({ w }) => {
@@ -105,10 +111,12 @@ test("a question is a form, which keeps what was entered when the answer does no
     port: { type: "integer", title: "Port", minimum: 1024 },
     tls: { type: "boolean", title: "TLS" },
     note: { type: "string", title: "Note", default: "none" },
+    name: { type: "string", title: "Name", default: "unwanted" },
   };
-  const job = await w.background("run", "fake", [{ form: "How shall it run?", properties }]);
+  const job = await w.background("run", "fake", [{ form: "How shall it run?", properties, required: ["port"] }]);
   const page = await open(w, "#/inbox");
   for (const name of ["Postgres", "cache", "queue", "No"]) await page.getByLabel(name, { exact: true }).check();
+  await page.getByLabel("Name").clear();
   await page.getByLabel("Port").fill("80");
   await page.button("Answer").click();
   await page.shows(/"Port" takes at least 1024/);

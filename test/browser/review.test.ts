@@ -1,6 +1,8 @@
+import { rmSync } from "node:fs";
 import { expect } from "vitest";
 import { filesIn, numbered, repository, shell, work } from "../support/repo.ts";
 import { test } from "../support/test.ts";
+import { CHEAT, findings, inWorktree, MEND, program, project, promptsOf } from "../verdicts/setup.ts";
 import { intercept, open } from "./setup.ts";
 
 test("changes are shown by file, highlighted, with the check's output, and are applied and discarded", async ({
@@ -44,9 +46,11 @@ test("nothing is applied but what was shown, and a conflict can be applied with 
 
   w.write("notes", "mine\n");
   await page.button("Apply fake-1").click();
-  await page.button("Apply with conflict markers").click();
+  await page.button("With conflict markers").click();
   await page.shows(/Resolve the conflict markers in notes/);
   expect(filesIn(w.cwd).notes).toMatch(/mine[^]*=======[^]*theirs/);
+  await page.reload();
+  await page.shows(/conflict markers to resolve in notes/);
 });
 
 test("a turn that was applied and then undone can be taken out of the checkout", async ({ w }) => {
@@ -59,9 +63,9 @@ test("a turn that was applied and then undone can be taken out of the checkout",
   await page.button("Undo", page.dialog).click();
   await page.shows(/Undid turn 1/);
   await page.reload();
-  await page.shows(/No file has changed. 1 file still to apply. Turn 1 is undone in the worktree/);
-  await page.button("Apply fake-1").click();
-  await page.shows(/Applied 1 file/);
+  await page.shows(/1 file in your checkout from before a later turn or an undo.\s+No file has changed/);
+  await page.button("Take it out of your checkout").click();
+  await page.shows(/Took the work out[^]*Your checkout has none of it/);
   expect(filesIn(w.cwd)).toEqual({ notes: "old\n" });
 });
 
@@ -98,6 +102,7 @@ test("an undo that another has made meanwhile is not taken back, and can be redo
   const page = await open(w, "#/c/fake-1?tab=changes");
   await page.button("Undo turn 1").click();
   await w.run("undo", "fake-1", "--yes");
+  await page.shows(/Redo turn 1\s+No file has changed/);
   await page.button("Undo", page.dialog).click();
   await page.shows(/done already/);
   expect(filesIn(w.cwd)).toEqual({ notes: "old\n" });
@@ -142,4 +147,92 @@ test("several agents start side by side, are compared, and the winner is applied
   await page.button("Apply other-1").click();
   await page.shows(/Applied 1 file/);
   expect(filesIn(w.cwd)).toEqual({ answer: "42\n" });
+  await page.button("Apply fake-1").click();
+  await page.shows(/has the result of other-1 for the same task/, page.dialog);
+  await page.button("Cancel", page.dialog).click();
+  await w.run("discard", "other-1");
+  await page.shows(/None that is left has completed/);
+});
+
+test("findings stand at their lines, changed tests apart, and comments go to the agent as one follow-up", async ({
+  w,
+}) => {
+  project(w, { dos: "one\r\ntwo\r\n" });
+  const finding = { severity: "minor", path: "answer", line: 1, text: "Say why." };
+  w.configure({ agents: { critic: program(`echo '${findings(finding)}'`) } });
+  await inWorktree(w, `${MEND}; ${CHEAT}; printf 'one\\r\\nthree\\r\\n' > dos`, "--review", "critic");
+  const page = await open(w, "#/c/fake-1?tab=changes");
+  const file = (name) => page.locator(".file", { has: page.locator("summary", { hasText: name }) });
+  await page.shows(/42\s+minor\s+answer:1\s+Say why/, file("M answer"));
+  await page.shows(/^Changed tests\s+M test\/run.sh/, page.locator(".changed-tests"));
+  expect(await file("M dos").locator(".diff-code").allInnerTexts()).toEqual(["one", "two", "three"]);
+
+  await page.button("Comment on line 1", file("M answer")).click();
+  await page.keyboard.type("Is it not 43?");
+  await page.button("Comment on line 1", file("M dos")).press("ArrowDown");
+  await page.keyboard.press("Enter");
+  await page.keyboard.type("Keep this.");
+  await page.reload();
+  await page.button("Send 2 comments").click();
+  await expect
+    .poll(() => promptsOf(w)[1])
+    .toContain("answer:1\n> 42\nIs it not 43?\n\ndos:2 (a removed line)\n> two\nKeep this.");
+  await w.run("wait", "fake-1");
+  await page.shows(/turn 2[^]*Check passed[^]*M dos/);
+  expect(await page.main.innerText()).not.toMatch(/Your comment/);
+
+  await w.run("undo", (await page.api("/jobs")).jobs[0].id);
+  await page.shows(/Check out of date[^]*Review out of date[^]*No file has changed/);
+});
+
+test("chosen files are applied, a binary conflict takes a side, and a key leads to the next result", async ({ w }) => {
+  repository(w.cwd, { image: "\0old", notes: "old\n" });
+  await work(w, "echo other > other", "--worktree");
+  await work(w, "printf '\\0theirs' > image; echo new > notes", "--worktree");
+  w.write("image", "\0mine");
+  const page = await open(w, "#/c/fake-2?tab=changes");
+  await page.getByLabel("Choose notes").check();
+  await page.button("Apply 1 chosen file").click();
+  await page.shows(/1 file in your checkout, 1 file still to apply/);
+  await page.getByLabel("Choose notes").uncheck();
+  await page.button("Apply fake-2").click();
+  await page.shows(/“Keep mine” keeps your side/, page.getByRole("alert"));
+  expect(await page.getByRole("alert").innerText()).not.toMatch(/`|--|agentctl apply/);
+  await page.button("Take theirs").click();
+  await page.shows(/It has been applied/);
+  expect(filesIn(w.cwd)).toEqual({ image: "\0theirs", notes: "new\n" });
+  await page.shows(/1 more waits/);
+  await page.keyboard.press("n");
+  await page.button("Apply fake-1").waitFor();
+});
+
+test("work that was handed over waits on Home, and is updated, and applied despite its check", async ({ w }) => {
+  const git = project(w);
+  w.configure({ agents: { other: w.agent() } });
+  await inWorktree(w, "echo 40 > answer", "--rounds", "1");
+  await w.run("send", "fake-1", "--to", "other", "hi");
+  w.write("README", "more\n");
+  git(["commit", "-am", "More"]);
+  const page = await open(w);
+  await page.link("Review", page.getByRole("article", { name: "other-1" })).click();
+  await page.button("Update other-1").click();
+  await page.shows(/It builds on the tip of main[^]*Check out of date/);
+  await page.button("Apply other-1").click();
+  await page.button("Apply all the same").click();
+  await page.shows(/Applied 1 file/);
+});
+
+test("a patch above the limit still lists its files, and a deleted worktree leaves its turns", async ({ w }) => {
+  repository(w.cwd, { notes: "old\n" });
+  const { worktree } = await work(w, "echo new > notes", "--worktree");
+  const page = await open(w);
+  const error = { code: "limit.size", message: "The patch is too large." };
+  await page.route("**/diff", (route) => route.fulfill({ status: 413, json: { error } }), { times: 1 });
+  await page.go("#/c/fake-1?tab=changes");
+  await page.shows(/Apply[^]*too much to show line by line.\s+M notes/);
+  rmSync(worktree.path, { recursive: true });
+  await page.reload();
+  await page.shows(/Discard[^]*is gone. The choice of turns still has/);
+  await page.getByLabel("Turns to show").selectOption({ index: 1 });
+  await page.shows(/M notes/);
 });

@@ -36,6 +36,8 @@ test("a rule whose file is widened, broken or deleted says what holds now, and c
     expect(await page.main.innerText()).not.toMatch(/will allow exactly/);
     expect((await w.run("rules", "list")).stdout).toMatch(says);
     await page.button("Restore version 1").click();
+    await page.shows(/allow exactly:\s+make deploy/, page.dialog);
+    await page.button("Put it in force").click();
   }
   await page.shows(/will allow exactly/);
 });

@@ -5,6 +5,19 @@ export const PHONE = { viewport: { width: 390, height: 800 } };
 
 export const update = (sessionUpdate, fields) => ({ update: { sessionUpdate, ...fields } });
 
+/** The page ignores a click on what has come under a resting pointer. So, like a person, a test moves to what it clicks. */
+function moveBeforeClicks(locators) {
+  for (const name of ["click", "check", "uncheck"]) {
+    const act = locators[name];
+    if (act.moves) continue;
+    locators[name] = async function (...options) {
+      await this.page().mouse.move(0, 0);
+      return act.apply(this, options);
+    };
+    locators[name].moves = true;
+  }
+}
+
 /** Opens the page at this link. The test fails if any tab throws, breaks its policy or asks another server for anything. */
 export async function visit({ url, token }, options) {
   const browser = await launchChromium();
@@ -24,10 +37,20 @@ export async function visit({ url, token }, options) {
     const page = await context.newPage();
     const go = (to) => page.goto(`${url}/${to}`);
     await go(hash);
+    moveBeforeClicks(Object.getPrototypeOf(page.locator("body")));
     const jobs = page.getByRole("table", { name: "Jobs" });
     return Object.assign(page, {
       go,
       newTab,
+      /** A GET, or with a body a POST, beside the page. */
+      async api(path, body) {
+        const request = { method: body ? "POST" : "GET", body: JSON.stringify(body) };
+        const answer = await fetch(`${url}/api/v1${path}`, {
+          ...request,
+          headers: { authorization: `Bearer ${token}` },
+        });
+        return answer.json();
+      },
       jobs,
       states: () => jobs.locator(".state").allInnerTexts(),
       button: (name, within = page) => within.getByRole("button", { name, exact: true }),

@@ -1,4 +1,5 @@
 import { expect } from "vitest";
+import { repository } from "../support/repo.ts";
 import { test } from "../support/test.ts";
 import { intercept, open } from "./setup.ts";
 
@@ -86,10 +87,57 @@ test("the form passes on its settings, and keeps them when one is refused", asyn
   await page.getByLabel("Budget").fill("lots");
   await page.button("Start").click();
   await page.shows(/budget/, page.getByRole("alert"));
+  await page.locator("[aria-invalid=true]").and(page.getByLabel("Budget")).waitFor();
   expect(await page.getByLabel("Sandbox").isChecked()).toBe(true);
   await page.getByLabel("Sandbox").uncheck();
   await page.getByLabel("Budget").fill("1");
   await page.getByLabel("Approvals").selectOption("reads");
   await page.button("Start").click();
   await page.shows(/approvals: reads[^]*failed[^]*budget of 1/);
+  await page.button("Resume fake-1").click();
+  await page.dialog.getByLabel("Budget").fill("5");
+  const sent = page.waitForRequest("**/resume");
+  await page.button("Resume", page.dialog).click();
+  expect((await sent).postDataJSON()).toEqual({ budget: "5" });
+  await expect.poll(page.states).toEqual(["completed", "failed"]);
+});
+
+test("after a lost answer, the same words typed anew are a new prompt", async ({ w }) => {
+  await w.run("run", "fake", "hi");
+  const page = await open(w, "#/c/fake-1");
+  const box = page.getByLabel("Follow up");
+  await intercept(page, "**/jobs", { loseAnswer: true });
+  await box.fill("again");
+  await page.button("Send").click();
+  await page.shows(/did not answer/);
+  await box.clear();
+  await box.fill("again");
+  await page.button("Send").click();
+  await expect.poll(page.states).toEqual(Array(3).fill("completed"));
+  await expect.poll(() => page.evaluate(() => document.activeElement.ariaLabel)).toBe("Follow up");
+});
+
+test("New fills in the config's check, takes a base and one agent twice, and Home is narrowed to a repository", async ({
+  w,
+}) => {
+  const other = `${w.folder}/shop`;
+  repository(other, { first: "" }, { second: "" });
+  w.configure({ check: "test ! -f second" });
+  await w.run("run", "fake", "elsewhere");
+  const page = await openNew(w);
+  await page.getByLabel("Directory").fill(`${other} `);
+  await page.getByLabel("Unattended").check();
+  await page.getByRole("checkbox", { name: "Sandbox" }).uncheck();
+  await expect.poll(() => page.getByLabel("Check", { exact: true }).inputValue()).toBe("test ! -f second");
+  await page.getByLabel("Base").fill("HEAD~");
+  await page.getByLabel("Attempts").selectOption("2");
+  await page.getByLabel("Prompt").fill(JSON.stringify([{ ask: "make deploy" }, { touch: "made" }]));
+  await page.button("Start").click();
+  await page.shows(/The best is fake-[23][^]*Check passed[^]*Check passed/);
+  await page.link("Home").click();
+  await page.getByLabel("Repository", { exact: true }).selectOption({ label: "shop" });
+  for (const part of [page.main, page.sidebar]) {
+    await expect.poll(async () => (await part.innerText()).match(/fake-\d/g)?.sort()).toEqual(["fake-2", "fake-3"]);
+    await page.shows(/shop[^]*shop[^]*shop/, part);
+  }
 });

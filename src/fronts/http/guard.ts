@@ -23,10 +23,10 @@ export class HttpError extends Error {
 
 const STATUSES: readonly (readonly [RegExp, number])[] = [
   [/\.unknown$/, 404],
-  [/^(usage|config|approval|agent|worktree)\./, 400],
+  [/^(usage|config|approval|agent|worktree)\.|^plan\.invalid/, 400],
   [/^cost\./, 402],
   [/^(access|sandbox)\./, 403],
-  [/^(changes|check|conversation|repo|review|rule|job)\./, 409],
+  [/^(changes|check|conversation|plan|repo|review|rule|job|task)\./, 409],
   [/^limit\.size/, 413],
   [/^limit\./, 429],
   [/^(daemon|journal|remote)\./, 503],

@@ -50,6 +50,9 @@ export const get = <Answer>(route: string, signal?: AbortSignal): Promise<Answer
 export const post = <Answer>(route: string, body: object = {}): Promise<Answer> =>
   json(route, { method: "POST", body: JSON.stringify(body) });
 
+export const patch = <Answer>(route: string, body: object): Promise<Answer> =>
+  json(route, { method: "PATCH", body: JSON.stringify(body) });
+
 /** `EventSource` cannot send a token. */
 export async function readEvents(query: Query, onEvent: (event: Event) => void, signal?: AbortSignal): Promise<void> {
   const { body } = await request(withQuery("/events", query), { signal });

@@ -3,10 +3,11 @@ import { infiniteQueryOptions, keepPreviousData, queryOptions } from "@tanstack/
 import type { Approval } from "../../../machines/domain/approval.ts";
 import type { Event } from "../../../machines/domain/events.ts";
 import type { Question } from "../../../machines/domain/question.ts";
+import type { Plan } from "../../api/plan-records.ts";
 import type { AgentInfo, Conversation, Found, Job, LearnedRule, Listing, Spending, Status } from "../../api/records.ts";
 import type { Results } from "../../api/requests.ts";
 import type { Freshness } from "./client.ts";
-import { get, path, post, readEvents, withQuery } from "./http.ts";
+import { get, hasCode, path, post, readEvents, withQuery } from "./http.ts";
 import { Story } from "./story.ts";
 
 /** Some changes make no event, such as a job's settling or an apply at the command line. */
@@ -45,20 +46,30 @@ export const inboxQuery = queryOptions({
 export const resolutionQuery = ({ id, job }: Request) =>
   queryOptions({
     queryKey: ["seldom", "resolution", id],
-    async queryFn({ signal }): Promise<Request | null> {
+    async queryFn({ signal }): Promise<{ request?: Request; ending?: string }> {
       const resolved: Request[] = [];
+      let ending: string | undefined;
       const note = (event: Event): void => {
         if (event.type === "approval_resolved") resolved.push(event.approval);
         if (event.type === "question_resolved") resolved.push(event.question);
+        if (event.type === "job_ended" && event.job === job) ending = event.status;
       };
-      await readEvents({ id: job, follow: false, types: "approval_resolved,question_resolved" }, note, signal);
-      return resolved.find((request) => request.id === id) ?? null;
+      await readEvents(
+        { id: job, follow: false, types: "approval_resolved,question_resolved,job_ended" },
+        note,
+        signal,
+      );
+      return { request: resolved.find((request) => request.id === id), ending };
     },
   });
 
 export const treeQuery = (under?: string) => reading<Listing>("live", withQuery("/tree", { under }));
 export const statusQuery = (since: string) => reading<Status>("live", withQuery("/status", { since }));
+export const resultsQuery = (since: string) => reading<Status>("seldom", withQuery("/status", { since }));
+export const planQuery = (id: string) => reading<Plan>("live", path`/plans/${id}`);
 export const conversationQuery = (id: string) => reading<Conversation>("seldom", path`/conversations/${id}`);
+/** Reading one conversation also looks at what the user's checkout has of it. */
+export const standingQuery = (id: string) => reading<Conversation>("live", path`/conversations/${id}`);
 export const jobQuery = (id: string) => reading<Job>("seldom", path`/jobs/${id}`);
 export const agentsQuery = reading<{ agents: AgentInfo[] }>("seldom", "/agents");
 export const spendingQuery = { ...reading<{ agents: Spending[] }>("seldom", "/spending"), refetchInterval: 5 * POLL };
@@ -66,15 +77,35 @@ export const spendingQuery = { ...reading<{ agents: Spending[] }>("seldom", "/sp
 export const searchQuery = (text: string, limit: number) => ({
   ...reading<{ matches: Found[] }>("seldom", withQuery("/search", { text, limit })),
   placeholderData: keepPreviousData<{ matches: Found[] }>,
+  refetchInterval: 2 * POLL,
 });
 
-/** Git's work is too costly to repeat at each event, so it is read again when `lastJob` is another. */
-export const diffQuery = (id: string, lastJob: string, only?: "stat") =>
-  reading<Results["diff"]>(
-    "seldom",
-    withQuery(path`/${id.startsWith("job-") ? "jobs" : "conversations"}/${id}/diff`, { stat: only && true }),
-    lastJob,
-  );
+/** Git's work is too costly to repeat at each event. It is read again after an action, on coming back, and when `state` is another. */
+const ofFiles = (route: string, state: string) => ({ queryKey: ["seldom", route, state], refetchOnWindowFocus: true });
+
+/** Reading one job also looks whether its verdicts are still about its files. */
+export const verdictsQuery = (job: string, state: string) =>
+  queryOptions({
+    ...ofFiles(path`/jobs/${job}`, state),
+    gcTime: 0,
+    queryFn: ({ signal }) => get<Job>(path`/jobs/${job}`, signal),
+  });
+
+/** Above the limit of a patch, it has only the list of files. */
+export type Diff = Omit<Results["diff"], "patch"> & { readonly patch: string | undefined };
+
+export function diffQuery(id: string, state: string) {
+  const route = path`/${id.startsWith("job-") ? "jobs" : "conversations"}/${id}/diff`;
+  return queryOptions({
+    ...ofFiles(route, state),
+    gcTime: 0,
+    queryFn: ({ signal }): Promise<Diff> =>
+      get<Diff>(route, signal).catch(async (error: unknown) => {
+        if (!hasCode(error, "limit.size")) throw error;
+        return { ...(await get<Diff>(withQuery(route, { stat: true }), signal)), patch: undefined };
+      }),
+  });
+}
 
 /** A scan only takes in the answers given since the last. It puts nothing in force. */
 export const rulesQuery = queryOptions({
@@ -83,14 +114,22 @@ export const rulesQuery = queryOptions({
   refetchInterval: 2 * POLL,
 });
 
-export const conversationsQuery = infiniteQueryOptions({
-  queryKey: ["live", "conversations"],
-  queryFn: ({ pageParam: cursor, signal }) =>
-    get<{ conversations: Conversation[]; cursor: string | null }>(withQuery("/conversations", { cursor }), signal),
-  initialPageParam: undefined as string | undefined,
-  getNextPageParam: ({ cursor }) => cursor,
-  refetchInterval: POLL,
-});
+/** The last used first. The empty `project` is all. */
+export const conversationsQuery = (project = "") =>
+  infiniteQueryOptions({
+    queryKey: ["live", "conversations", project],
+    queryFn: ({ pageParam: cursor, signal }) =>
+      get<{ conversations: Conversation[]; cursor: string | null }>(
+        withQuery("/conversations", { by: "use", project: project || undefined, cursor }),
+        signal,
+      ),
+    initialPageParam: undefined as string | undefined,
+    getNextPageParam: ({ cursor }) => cursor,
+    select: ({ pages }) => [
+      ...new Map(pages.flatMap(({ conversations }) => conversations).map((one) => [one.id, one])).values(),
+    ],
+    refetchInterval: POLL,
+  });
 
 export interface StorySoFar {
   readonly story: Story;

@@ -7,10 +7,10 @@ import { confirm } from "../parts/confirm.tsx";
 import { readDraft, writeDraft } from "./drafts.ts";
 import { hasCode, path, post } from "./http.ts";
 
-const preview = (request: object): Promise<Preview> => post("/preview", request);
+export const preview = (request: object): Promise<Preview> => post("/preview", request);
 
 /** Each request's price, once the person has agreed to all. */
-async function agreedPrices(requests: readonly object[]): Promise<(Price | undefined)[]> {
+export async function agreedPrices(requests: readonly object[]): Promise<(Price | undefined)[]> {
   const plans = await Promise.all(requests.map(preview));
   const prices = plans.flatMap(({ agent, cost }) =>
     cost && !isFree(cost.price) ? `${agent} costs ${describePrice(cost.price)}.` : [],
@@ -47,13 +47,17 @@ async function once<Result>(place: string, request: object, start: (key: string)
 const startJob = (request: object, idempotencyKey: string, price?: Price): Promise<Job> =>
   withConsent(request, (confirmCost) => post("/jobs", { ...request, idempotencyKey, confirmCost }), price);
 
-export function send(conversation: string, prompt: string, check: string | false | undefined): Promise<Job> {
-  return once(conversation, { prompt, check }, (key) => startJob({ conversation, prompt, check }, key));
+/** Words that are typed anew are a new request, even if they are the same. */
+export const forgetAttempt = (place: string): void => writeDraft(`attempt ${place}`, null);
+
+/** `place` is the name of the draft that it comes from. */
+export function send(place: string, conversation: string, prompt: string, check?: string | false): Promise<Job> {
+  return once(place, { prompt, check }, (key) => startJob({ conversation, prompt, check }, key));
 }
 
 /** Of several, none starts before all have been checked and agreed to. */
 export function run(requests: readonly RunOptions[]): Promise<Job[]> {
-  return once("new", requests, async (key) => {
+  return once("prompt", requests, async (key) => {
     if (requests.length === 1) return [await startJob(requests[0]!, key)];
     const apart = await Promise.all(requests.map((request) => keptApart(preview, { ...request, contest: key })));
     const [prices, jobs] = [await agreedPrices(apart), [] as Job[]];
@@ -63,6 +67,8 @@ export function run(requests: readonly RunOptions[]): Promise<Job[]> {
   });
 }
 
-export function resume(job: string): Promise<Job> {
-  return withConsent({ resume: job, prompt: "" }, (confirmCost) => post(path`/jobs/${job}/resume`, { confirmCost }));
+export function resume(job: string, limits: object = {}): Promise<Job> {
+  return withConsent({ ...limits, resume: job, prompt: "" }, (confirmCost) =>
+    post(path`/jobs/${job}/resume`, { ...limits, confirmCost }),
+  );
 }

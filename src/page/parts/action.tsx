@@ -2,9 +2,8 @@ import { Button, type ButtonProps } from "@mantine/core";
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, use, useEffect, useRef, useState } from "react";
 import { ConnectionContext } from "../data/connection.ts";
-
-/** Longer than a double click, and than it takes to notice that something else now stands under the pointer. */
-const ARMING_TIME = 600;
+import { ARMING_TIME } from "./click-guard.ts";
+import { noteFocus } from "./keep-focus.ts";
 
 export interface Action {
   /** It is under way, or the daemon is not there to take it. */
@@ -18,18 +17,21 @@ export function useAction({ once = false } = {}): Action {
   // A second click can come before the render that disables the button.
   const isTaken = useRef(false);
   const { isPending, isSuccess, error, mutate } = useMutation({
-    mutationFn: (work: () => Promise<unknown>) => work(),
-    onSettled: (_, failure) => void (isTaken.current = once && !failure),
+    mutationFn: ({ work }: { work: () => Promise<unknown>; restoreFocus: () => void }) => work(),
+    onSettled(_, failure, { restoreFocus }) {
+      isTaken.current = once && !failure;
+      restoreFocus();
+    },
   });
   function run(work: () => Promise<unknown>): void {
     if (isTaken.current) return;
     isTaken.current = true;
-    mutate(work);
+    mutate({ work, restoreFocus: noteFocus() });
   }
   return { blocked: use(ConnectionContext) !== "up" || isPending || (once && isSuccess), error, run };
 }
 
-/** False for a moment after a control has appeared, or has been moved by what is named or by an outage's notice. */
+/** False for a moment after a control has appeared, or what is named has changed. That also holds for a finger or a key. */
 export function useArmed(position?: unknown): boolean {
   const key = JSON.stringify([position, use(ConnectionContext)]);
   const [armedFor, setArmedFor] = useState<string>();

@@ -1,7 +1,9 @@
 import { Textarea } from "@mantine/core";
-import type { ReactNode } from "react";
+import { type ReactNode, useRef } from "react";
 import { readDraft, useDraft, writeDraft } from "../data/drafts.ts";
+import { forgetAttempt } from "../data/start.ts";
 import { ActionButton, useAction } from "./action.tsx";
+import { isFocusLost } from "./keep-focus.ts";
 import { Failure, Quiet } from "./state.tsx";
 
 interface Props {
@@ -22,10 +24,16 @@ export function Composer({ name, label, verb, rows, closed, children, onSend }: 
   const [prompt, setPrompt] = useDraft(name, "");
   const action = useAction();
   const ready = closed === undefined && prompt.trim() !== "";
+  const box = useRef<HTMLTextAreaElement>(null);
+  function type(text: string): void {
+    if (text.trim().length <= 1) forgetAttempt(name);
+    setPrompt(text);
+  }
   async function send(): Promise<void> {
     await onSend(prompt);
     const typed = readDraft(name, "");
     if (typed.startsWith(prompt)) writeDraft(name, typed.slice(prompt.length).trimStart());
+    if (isFocusLost()) box.current?.focus({ preventScroll: true });
   }
   return (
     <>
@@ -33,13 +41,15 @@ export function Composer({ name, label, verb, rows, closed, children, onSend }: 
       {(closed === undefined || prompt !== "") && (
         <div className="composer" data-stacked={children ? "" : undefined}>
           <Textarea
+            ref={box}
             rows={rows}
             resize="vertical"
             aria-label={label}
             placeholder={`${label} (Ctrl+Enter)`}
             autoFocus={children !== undefined}
             value={prompt}
-            onChange={({ target }) => setPrompt(target.value)}
+            onPaste={() => forgetAttempt(name)}
+            onChange={({ target }) => type(target.value)}
             onKeyDown={({ key, ctrlKey, metaKey }) =>
               key === "Enter" && (ctrlKey || metaKey) && ready && !action.blocked && action.run(send)
             }

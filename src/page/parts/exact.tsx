@@ -1,6 +1,6 @@
 import { Button } from "@mantine/core";
 import { type ReactNode, useState } from "react";
-import { revealed } from "../../text/safe.ts";
+import { readable, withoutCrlf } from "./readable.ts";
 
 const CHARACTERS_AT_FIRST = 20_000;
 
@@ -13,13 +13,15 @@ export function ShowAll({ onClick }: { onClick: () => void }): ReactNode {
 }
 
 /** Text with nothing dropped and nothing invisible. */
-export function Exact({ value }: { value: unknown }): ReactNode {
+export function Exact({ value, isCommand }: { value: unknown; isCommand?: boolean }): ReactNode {
   const [all, setAll] = useState(false);
-  const text = typeof value === "string" ? value : JSON.stringify(value, null, 2);
+  const whole = typeof value === "string" ? value : JSON.stringify(value, null, 2);
+  // To a shell, a carriage return is part of a word.
+  const text = isCommand ? whole : withoutCrlf(whole);
   const cut = !all && text.length > CHARACTERS_AT_FIRST;
   return (
     <pre className="exact">
-      {revealed(cut ? text.slice(0, CHARACTERS_AT_FIRST) : text)}
+      {readable(cut ? text.slice(0, CHARACTERS_AT_FIRST) : text)}
       {cut && <ShowAll onClick={() => setAll(true)} />}
     </pre>
   );

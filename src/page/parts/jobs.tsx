@@ -1,12 +1,14 @@
 import { Table } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { Job } from "../../api/records.ts";
-import { type Branch, branches, doingOf, endOf, stateOf, timeOf, totalCostOf } from "../../api/tree.ts";
+import { type Branch, branches, doingOf, endOf, stateOf, totalCostOf } from "../../api/tree.ts";
 import { oneLine } from "../../text/safe.ts";
 import { path, post } from "../data/http.ts";
 import type { Story } from "../data/story.ts";
 import { ActionButton, useAction, useArmed, type Action } from "./action.tsx";
 import { Handle } from "./handle.tsx";
+import { knownTimeOf } from "./known-time.ts";
+import { Message } from "./message.tsx";
 import { ResumeButton } from "./resume.tsx";
 import { Failure, State } from "./state.tsx";
 import { Legend, Timeline } from "./timeline.tsx";
@@ -55,7 +57,7 @@ export function Jobs({ jobs, story, now }: { jobs: readonly Job[]; story: Story 
   });
   return (
     <>
-      <div className="jobs">
+      <div className="jobs" tabIndex={-1}>
         <Table verticalSpacing={4} fz="sm" aria-label="Jobs">
           <Table.Thead>
             <Table.Tr>
@@ -78,8 +80,10 @@ export function Jobs({ jobs, story, now }: { jobs: readonly Job[]; story: Story 
                 <Table.Td className="state">
                   <State>{stateOf(job)}</State>
                 </Table.Td>
-                <Table.Td className="doing">{nowOf(job, now)}</Table.Td>
-                <Table.Td className="time">{timeOf(job, now)}</Table.Td>
+                <Table.Td className="doing">
+                  <Message>{nowOf(job, now) ?? ""}</Message>
+                </Table.Td>
+                <Table.Td className="time">{knownTimeOf(job, now)}</Table.Td>
                 <Table.Td className="cost">{totalCostOf(job.usage.total, job.usage.unpriced)}</Table.Td>
                 <Table.Td className="lane">
                   <Timeline job={job} waits={[...(story?.waits.get(job.id)?.values() ?? [])]} scale={scale} now={now} />

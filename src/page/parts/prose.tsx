@@ -27,6 +27,11 @@ const COMPONENTS: Components = {
     <>[image: {[alt, src].filter((part) => typeof part === "string" && part !== "").join(", ")}]</>
   ),
   a: ({ href, children }) => <WebLink href={href}>{children}</WebLink>,
+  table: ({ children }) => (
+    <div className="wide-table" role="group" aria-label="Table" tabIndex={0}>
+      <table>{children}</table>
+    </div>
+  ),
   input: ({ checked }) => <>{checked ? "☑" : "☐"}</>,
   // An agent's headings are not the page's.
   ...Object.fromEntries(

@@ -1,13 +1,19 @@
 import { Alert, Badge, Text, Title } from "@mantine/core";
 import type { ReactNode } from "react";
+import { Message } from "./message.tsx";
 
 const COLOURS: Readonly<Record<string, string>> = {
   running: "blue",
   working: "blue",
+  checking: "blue",
+  landing: "blue",
+  landed: "green",
   ready: "blue",
   waiting: "cyan",
   asking: "orange",
   edited: "orange",
+  dormant: "orange",
+  blocking: "red",
   completed: "green",
   passed: "green",
   best: "green",
@@ -22,7 +28,7 @@ const COLOURS: Readonly<Record<string, string>> = {
 export function State({ children: state }: { children: string }): ReactNode {
   return (
     <Badge variant="light" size="sm" tt="none" miw="max-content" color={COLOURS[state] ?? "gray"}>
-      {state.replace("_", " ")}
+      {state === "dormant" ? "needs Resume" : state.replace("_", " ")}
     </Badge>
   );
 }
@@ -31,7 +37,7 @@ export function Problem({ children: message }: { children: string | undefined })
   return (
     message && (
       <Alert color="red" p="xs" className="problem">
-        {message}
+        <Message>{message}</Message>
       </Alert>
     )
   );

@@ -5,7 +5,6 @@ import { isRecord } from "../../../adapters/wire/message.ts";
 import type { Approval, ApprovalKind, Decision } from "../../../machines/domain/approval.ts";
 import { describePrice, type Price } from "../../../machines/domain/money.ts";
 import { directoryIn, planIn } from "../../text/approval-details.ts";
-import { revealed } from "../../text/safe.ts";
 import { useDraft } from "../data/drafts.ts";
 import { path, post } from "../data/http.ts";
 import { conversationQuery } from "../data/queries.ts";
@@ -13,7 +12,9 @@ import { ActionButton, useAction, useArmed } from "../parts/action.tsx";
 import { Content, RestOfInput } from "../parts/content.tsx";
 import { Exact } from "../parts/exact.tsx";
 import { Handle } from "../parts/handle.tsx";
+import { Message } from "../parts/message.tsx";
 import { Prose } from "../parts/prose.tsx";
+import { readable } from "../parts/readable.ts";
 import { Card, type CardProps } from "./card.tsx";
 import { withoutLabel } from "./resolution.ts";
 
@@ -46,12 +47,12 @@ function Details({ approval }: { approval: Approval }): ReactNode {
       : [];
   return (
     <>
-      <Exact value={command ?? withoutLabel(summary)} />
+      <Exact value={command ?? withoutLabel(summary)} isCommand />
       <Text size="xs" className="mono">
-        in {revealed(directory)}
+        in {readable(directory)}
       </Text>
-      {besides && <div className="notice">Besides: {revealed(besides.join("; "))}</div>}
-      {plan === undefined ? <Content items={content} /> : <Prose text={revealed(plan)} />}
+      {besides && <div className="notice">Besides: {readable(besides.join("; "))}</div>}
+      {plan === undefined ? <Content items={content} /> : <Prose text={readable(plan)} />}
       <RestOfInput input={input} content={content} shown={[command, directory, plan, ...inSummary]} />
     </>
   );
@@ -68,10 +69,9 @@ export function ApprovalCard({ request: approval, pending, position }: CardProps
     </ActionButton>
   );
   const controls = (
-    <Stack gap={6}>
+    <Stack gap="xs">
       <Group gap="xs">
         {button("Allow once", { answer: "allow" }, "filled")}
-        {always !== undefined && button("Always", { answer: "allow", always: true })}
         {button("Deny", { answer: "deny", reason })}
         <TextInput
           size="xs"
@@ -89,9 +89,12 @@ export function ApprovalCard({ request: approval, pending, position }: CardProps
         />
       </Group>
       {always !== undefined && (
-        <Text size="xs" c="dimmed">
-          Always also allows, for this task: {revealed(always)}
-        </Text>
+        <Group gap="xs" wrap="nowrap" justify="space-between">
+          <Text size="xs" c="dimmed">
+            Always also allows, for this task: <Message>{readable(always)}</Message>
+          </Text>
+          <div className="apart">{button("Always", { answer: "allow", always: true })}</div>
+        </Group>
       )}
     </Stack>
   );

@@ -41,7 +41,11 @@ function Deadline({ request, pending }: { request: Request; pending: boolean }):
 
 function Resolution({ request, cameLate }: { request: Request; cameLate: boolean }): ReactNode {
   const { data, isPending } = useQuery(resolutionQuery(request));
-  const what = data ? `It was ${describeResolution(data)}.` : isPending ? "…" : "It has been resolved.";
+  const what = data?.request
+    ? `It was ${describeResolution(data.request, data.ending)}.`
+    : isPending
+      ? "…"
+      : "It has been resolved.";
   return cameLate ? <span className="notice">Your answer came too late, and did nothing. {what}</span> : what;
 }
 
@@ -62,6 +66,7 @@ export function Card({ request, pending, action: { error }, headline, children, 
       p="sm"
       radius="sm"
       className="request"
+      tabIndex={-1}
       data-pending={pending ? "" : undefined}
       aria-label={`Request from ${request.conversation}`}
     >
@@ -82,7 +87,7 @@ export function Card({ request, pending, action: { error }, headline, children, 
           <div inert={!pending}>{controls}</div>
           <div role="status">{!pending && <Resolution request={request} cameLate={cameLate} />}</div>
         </div>
-        {!cameLate && <Failure error={error} />}
+        {pending && !cameLate && <Failure error={error} />}
       </Stack>
     </Paper>
   );

@@ -2,12 +2,12 @@ import { Checkbox, Group, Radio, Stack, Textarea, TextInput } from "@mantine/cor
 import type { ReactNode } from "react";
 import { type Field, type Question, readValue, type Value, type Values } from "../../../machines/domain/question.ts";
 import { hintFor } from "../../text/question-details.ts";
-import { revealed } from "../../text/safe.ts";
 import { useDraft } from "../data/drafts.ts";
 import { path, post } from "../data/http.ts";
 import { ActionButton, useAction, useArmed } from "../parts/action.tsx";
 import { Handle } from "../parts/handle.tsx";
 import { Prose } from "../parts/prose.tsx";
+import { readable } from "../parts/readable.ts";
 import { Card, type CardProps } from "./card.tsx";
 
 /** What has been entered for one field. */
@@ -30,7 +30,8 @@ function preset(field: Field): Entered {
 }
 
 function valueFrom(field: Field, { chosen = [], typed = "" }: Entered): Value | undefined {
-  if (optionsOf(field).length === 0) return readValue(field, typed);
+  // The default was filled in, so an empty field means that it is not wanted.
+  if (optionsOf(field).length === 0) return typed.trim() === "" ? undefined : readValue(field, typed);
   const all = typed.trim() === "" ? chosen : [...chosen, typed.trim()];
   if (all.length === 0) return undefined;
   return field.type === "choices" ? all : field.type === "boolean" ? all[0] === "true" : all.at(-1);
@@ -49,8 +50,8 @@ function Input({
   const { chosen = [], typed = "" } = entered;
   const labels = {
     size: "sm" as const,
-    label: revealed(title),
-    description: description && revealed(description),
+    label: readable(title),
+    description: description && readable(description),
     withAsterisk: required,
   };
   if (optionsOf(field).length === 0) {
@@ -68,7 +69,7 @@ function Input({
   const options = (
     <Stack gap={6} mt={6}>
       {optionsOf(field).map(({ value, title: name, description: more }) => (
-        <Option key={value} value={value} label={revealed(name)} description={more && revealed(more)} />
+        <Option key={value} value={value} label={readable(name)} description={more && readable(more)} />
       ))}
     </Stack>
   );
@@ -127,7 +128,7 @@ export function QuestionCard({ request: question, pending, position }: CardProps
       }
       controls={controls}
     >
-      <Prose text={revealed(text)} />
+      <Prose text={readable(text)} />
       <Stack component="fieldset" gap="xs" className="form" {...{ disabled: !pending }}>
         {fields.map((field, index) => (
           <Input

@@ -1,11 +1,13 @@
 import { Stack, Text } from "@mantine/core";
 import { memo, type ReactNode } from "react";
 import type { Event, ToolUpdate } from "../../../machines/domain/events.ts";
-import { activityLine, oneLine, revealed } from "../../text/safe.ts";
+import { activityLine, oneLine } from "../../text/safe.ts";
 import { Block, Content, hasDiff, RestOfInput } from "../parts/content.tsx";
 import { Exact } from "../parts/exact.tsx";
 import { Handle } from "../parts/handle.tsx";
+import { Message } from "../parts/message.tsx";
 import { Prose } from "../parts/prose.tsx";
+import { readable } from "../parts/readable.ts";
 import { Quiet, State } from "../parts/state.tsx";
 import { describeResolution, withoutLabel } from "../requests/resolution.ts";
 
@@ -52,7 +54,7 @@ function Call({
   );
 }
 
-const notice = (text: string): ReactNode => <div className="notice">{text}</div>;
+const notice = (text: ReactNode): ReactNode => <div className="notice">{text}</div>;
 
 function Body({ event, index, open, onToggle }: Props): ReactNode {
   switch (event.type) {
@@ -74,19 +76,19 @@ function Body({ event, index, open, onToggle }: Props): ReactNode {
     case "approval_resolved":
       return (
         <Quiet>
-          {describeResolution(event.approval)}: {oneLine(revealed(withoutLabel(event.approval.summary)), HEADLINE)}
+          {describeResolution(event.approval)}: {oneLine(readable(withoutLabel(event.approval.summary)), HEADLINE)}
         </Quiet>
       );
     case "question_asked":
-      return notice(`asks: ${revealed(event.question.text)}`);
+      return notice(`asks: ${readable(event.question.text)}`);
     case "question_resolved":
       return <Quiet>{describeResolution(event.question)}</Quiet>;
     case "notice":
-      return notice(event.text);
+      return notice(<Message>{event.text}</Message>);
     case "job_ended":
       return (
         <>
-          <State>{event.status}</State> {event.error?.message}
+          <State>{event.status}</State> <Message>{event.error?.message ?? ""}</Message>
         </>
       );
     default:

@@ -4,12 +4,14 @@ import type { ReactNode } from "react";
 import { allChangesOf, hasPassed, ranked, RANKING } from "../../api/ranking.ts";
 import type { Conversation, Job, Listing } from "../../api/records.ts";
 import { factsOf } from "../../api/status-facts.ts";
-import { doingOf, stateOf, timeOf } from "../../api/tree.ts";
-import { revealed } from "../../text/safe.ts";
+import { doingOf, stateOf } from "../../api/tree.ts";
 import { inboxQuery, treeQuery } from "../data/queries.ts";
 import { Handle } from "../parts/handle.tsx";
+import { knownTimeOf } from "../parts/known-time.ts";
 import { Loaded } from "../parts/loaded.tsx";
+import { Message } from "../parts/message.tsx";
 import { Prose } from "../parts/prose.tsx";
+import { readable } from "../parts/readable.ts";
 import { Heading, Quiet, State } from "../parts/state.tsx";
 import { useNow } from "../parts/use-now.ts";
 import { Requests } from "../requests/requests.tsx";
@@ -27,7 +29,13 @@ function resultOf(id: string, listing: Listing): Result {
   return { conversation, jobs, last: jobs.findLast(({ origin }) => origin !== "report") };
 }
 
-function Column({ conversation, jobs, last, isBest }: Result & { isBest: boolean }): ReactNode {
+function Column({
+  conversation,
+  jobs,
+  last,
+  isBest,
+  rivals,
+}: Result & { isBest: boolean; rivals: readonly string[] }): ReactNode {
   const now = useNow();
   const reply = (last?.reports.at(-1) ?? last)?.reply;
   return (
@@ -41,17 +49,21 @@ function Column({ conversation, jobs, last, isBest }: Result & { isBest: boolean
       </Group>
       {last && (
         <Text size="sm">
-          {[timeOf(last, now), ...factsOf(last, conversation), doingOf(last, now)].filter(Boolean).join(", ")}
+          {[knownTimeOf(last, now), ...factsOf(last, conversation), doingOf(last, now)].filter(Boolean).join(", ")}
         </Text>
       )}
-      {last?.outcome?.error && <Quiet>{last.outcome.error.message}</Quiet>}
+      {last?.outcome?.error && (
+        <Quiet>
+          <Message>{last.outcome.error.message}</Message>
+        </Quiet>
+      )}
       {reply && (
         <details>
           <summary>How its reply begins</summary>
           <Prose text={reply} />
         </details>
       )}
-      <Changes conversation={conversation} jobs={jobs} favoured={isBest} />
+      <Changes conversation={conversation} jobs={jobs} favoured={isBest} rivals={rivals} />
     </>
   );
 }
@@ -62,17 +74,18 @@ export function Comparison({ ids }: { ids: readonly string[] }): ReactNode {
   const results = trees.flatMap(({ data }, index) => (data ? resultOf(ids[index]!, data) : []));
   const lasts = results.flatMap(({ last }) => last ?? []);
   const isOver = lasts.length === ids.length && lasts.every(({ settled }) => settled);
-  const best = isOver ? ranked(lasts).find((job) => hasPassed(job) && allChangesOf(job)?.files !== 0) : undefined;
+  const kept = results.flatMap(({ last, conversation }) => (last && !conversation.discarded ? last : []));
+  const best = isOver ? ranked(kept).find((job) => hasPassed(job) && allChangesOf(job)?.files !== 0) : undefined;
   const members = new Set(trees.flatMap(({ data }) => data?.conversations.map(({ id }) => id) ?? []));
   const pending = useQuery(inboxQuery).data?.filter(({ conversation }) => members.has(conversation));
   const verdict = !isOver
     ? "The best is named when all have finished"
     : best
       ? `The best is ${best.conversation}`
-      : "None has completed with a change";
+      : "None that is left has completed with a change";
   return (
     <>
-      <Heading>Side by side{results[0] && `: ${revealed(results[0].conversation.title)}`}</Heading>
+      <Heading>Side by side{results[0] && `: ${readable(results[0].conversation.title)}`}</Heading>
       <section className="requests" aria-label="Requests">
         <Requests pending={pending ?? []} makesRoom />
       </section>
@@ -84,7 +97,13 @@ export function Comparison({ ids }: { ids: readonly string[] }): ReactNode {
           <Paper key={id} component="section" withBorder p="sm" radius="sm" aria-label={id}>
             <Stack gap="xs">
               <Loaded query={trees[index]!} what={id}>
-                {(listing) => <Column {...resultOf(id, listing)} isBest={best?.conversation === id} />}
+                {(listing) => (
+                  <Column
+                    {...resultOf(id, listing)}
+                    isBest={best?.conversation === id}
+                    rivals={ids.filter((other) => other !== id)}
+                  />
+                )}
               </Loaded>
             </Stack>
           </Paper>

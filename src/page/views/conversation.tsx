@@ -3,7 +3,6 @@ import { useInfiniteQuery, useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import type { Conversation, Listing } from "../../api/records.ts";
 import { startedAlongside } from "../../api/side-by-side.ts";
-import { revealed } from "../../text/safe.ts";
 import {
   conversationQuery,
   conversationsQuery,
@@ -13,15 +12,18 @@ import {
   treeQuery,
 } from "../data/queries.ts";
 import { FollowUp } from "../parts/follow-up.tsx";
+import { Grants } from "../parts/grants.tsx";
 import { Handle } from "../parts/handle.tsx";
 import { Jobs } from "../parts/jobs.tsx";
 import { Loaded } from "../parts/loaded.tsx";
+import { readable } from "../parts/readable.ts";
 import { Heading } from "../parts/state.tsx";
 import { useNow } from "../parts/use-now.ts";
 import { Requests } from "../requests/requests.tsx";
 import { comparisonLink, conversationLink } from "../route.ts";
 import { Transcript } from "../transcript/transcript.tsx";
 import { Changes } from "../work/changes.tsx";
+import { WaitingResults } from "../work/waiting-results.tsx";
 
 function WayUp({ id }: { id: string }): ReactNode {
   const parent = useQuery({ ...conversationQuery(id), staleTime: Infinity }).data?.parent;
@@ -45,19 +47,23 @@ function About({ conversation }: { conversation: Conversation }): ReactNode {
   return (
     <div>
       <Title order={1} size="h4" lineClamp={1}>
-        {revealed(title) || id}
+        {readable(title) || id}
       </Title>
       <Text size="xs" c="dimmed" className="about">
         {parent && <WayUp id={parent} />}
-        {revealed(facts.filter(Boolean).join(" · "))}
+        {readable(facts.filter(Boolean).join(" · "))}
       </Text>
     </div>
   );
 }
 
-function Tabs({ conversation, tab }: { conversation: Conversation; tab: string | null }): ReactNode {
-  const roots = useInfiniteQuery(conversationsQuery).data?.pages.flatMap(({ conversations }) => conversations) ?? [];
-  const together = startedAlongside(conversation, roots).map(({ id }) => id);
+interface TabsProps {
+  readonly conversation: Conversation;
+  readonly tab: string | null;
+  readonly together: readonly string[];
+}
+
+function Tabs({ conversation, tab, together }: TabsProps): ReactNode {
   const link = (label: string, to?: "changes"): ReactNode => {
     const isCurrent = (tab === "changes") === (to === "changes");
     return (
@@ -82,6 +88,7 @@ function Tabs({ conversation, tab }: { conversation: Conversation; tab: string |
           Compare with {together.filter((id) => id !== conversation.id).join(", ")}
         </Anchor>
       )}
+      {tab === "changes" && <WaitingResults current={conversation.id} />}
     </Group>
   );
 }
@@ -101,6 +108,9 @@ function whyClosed({ attached, state }: Conversation): string | undefined {
 function Tree({ id, query, listing, staleAt }: Props & { listing: Listing; staleAt: number | undefined }): ReactNode {
   const [story, inbox, now] = [useQuery(storyQuery(id)), useQuery(inboxQuery), useNow()];
   const conversation = listing.conversations.find((candidate) => candidate.id === id)!;
+  const together = startedAlongside(conversation, useInfiniteQuery(conversationsQuery()).data ?? []).map(
+    (one) => one.id,
+  );
   const pending = inbox.data?.filter((request) => listing.conversations.some((own) => own.id === request.conversation));
   return (
     <>
@@ -109,14 +119,26 @@ function Tree({ id, query, listing, staleAt }: Props & { listing: Listing; stale
         <Requests pending={pending ?? []} makesRoom />
       </section>
       {listing.jobs.length > 0 && <Jobs jobs={listing.jobs} story={story.data?.story} now={staleAt ?? now} />}
-      <Tabs conversation={conversation} tab={query.get("tab")} />
+      <Grants conversation={conversation} />
+      <Tabs conversation={conversation} tab={query.get("tab")} together={together} />
       {query.get("tab") === "changes" ? (
-        <Changes conversation={conversation} jobs={listing.jobs.filter((job) => job.conversation === id)} />
+        <Changes
+          conversation={conversation}
+          jobs={listing.jobs.filter((job) => job.conversation === id)}
+          rivals={together.filter((other) => other !== id)}
+        />
       ) : (
         <Loaded query={story} what="the transcript">
           {(soFar) => {
             const found = entryFor(query, soFar);
-            return <Transcript key={found} entries={soFar.entries} found={found} />;
+            return (
+              <Transcript
+                key={`${found} ${query}`}
+                entries={soFar.entries}
+                found={found}
+                text={query.get("text") ?? ""}
+              />
+            );
           }}
         </Loaded>
       )}

@@ -2,12 +2,13 @@ import { Group, Paper, Stack, Text, TextInput } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { LearnedRule } from "../../api/records.ts";
 import { counted } from "../../text/changes.ts";
-import { revealed } from "../../text/safe.ts";
 import { readAgain } from "../data/client.ts";
 import { useDraft } from "../data/drafts.ts";
 import { path, post } from "../data/http.ts";
 import { ActionButton, useAction, useArmed } from "../parts/action.tsx";
+import { confirm } from "../parts/confirm.tsx";
 import { Exact } from "../parts/exact.tsx";
+import { readable } from "../parts/readable.ts";
 import { Failure, Problem, State } from "../parts/state.tsx";
 
 function Listed({ children, items }: { children: ReactNode; items: readonly string[] }): ReactNode {
@@ -49,8 +50,18 @@ export function Rule({ rule, position }: { rule: LearnedRule; position: number }
       throw new Error("Say why you reject it. The audit trail keeps that.");
     await post(path`/rules/${id}/${step}`, body).finally(() => readAgain("seldom"));
   }
-  const button = (label: string, step: string, body?: object, variant = "default"): ReactNode => (
-    <ActionButton key={label} variant={variant} disabled={!armed} action={action} does={() => change(step, body)}>
+  async function goTo(other: number): Promise<void> {
+    const { action: answer, matches: exactly } = versions[other - 1] ?? {};
+    const question = {
+      title: `Put version ${other} in force?`,
+      text: `It will ${answer} exactly:`,
+      verb: "Put it in force",
+    };
+    if (!exactly || (await confirm({ ...question, details: <Exact value={exactly.join("\n")} /> })))
+      await change("rollback", { version: other });
+  }
+  const button = (label: string, does: () => Promise<void>, variant = "default"): ReactNode => (
+    <ActionButton key={label} variant={variant} disabled={!armed} action={action} does={does}>
       {label}
     </ActionButton>
   );
@@ -62,20 +73,20 @@ export function Rule({ rule, position }: { rule: LearnedRule; position: number }
   const labelFor = (other: number): string =>
     other === 0 ? "Roll back to none" : `${other === version ? "Restore" : "Go to"} version ${other}`;
   return (
-    <Paper component="article" withBorder p="sm" radius="sm" aria-label={id} className="row">
+    <Paper component="article" withBorder p="sm" radius="sm" aria-label={id} className="row" tabIndex={-1}>
       <Stack gap="xs">
         <Group gap="xs">
           <Text fw={600}>
-            {kind}: {revealed(name)}
+            {kind}: {readable(name)}
           </Text>
-          <State>{edited ? "edited" : state}</State>
+          <State>{edited ? "edited" : version > 0 ? "adopted" : state}</State>
           <Text size="xs" c="dimmed">
-            {id} in {revealed(project)}
+            {id} in {readable(project)}
           </Text>
         </Group>
         <Text size="sm">
           {evidence.allowed} allowed and {evidence.denied} denied, in {counted(evidence.conversations, "conversation")}.
-          {state === "observing" && ` Not ready: ${lacking}.`}
+          {lacking !== null && ` ${state === "observing" ? "Not ready" : "Nothing to adopt"}: ${lacking}.`}
         </Text>
         <InForce {...rule} />
         {isAdoptable ? (
@@ -86,11 +97,12 @@ export function Rule({ rule, position }: { rule: LearnedRule; position: number }
           </Listed>
         )}
         <Group gap="xs">
-          {isAdoptable && button("Adopt", "adopt", { proposal }, "filled")}
+          {isAdoptable && button("Adopt", () => change("adopt", { proposal }), "filled")}
           {allVersions
             .filter((other) => other !== version || edited)
-            .map((other) => button(labelFor(other), "rollback", { version: other }))}
-          {(state === "rejected" || (state === "rolled_back" && version === 0)) && button("Reopen", "reopen")}
+            .map((other) => button(labelFor(other), () => goTo(other)))}
+          {(state === "rejected" || (state === "rolled_back" && version === 0)) &&
+            button("Reopen", () => change("reopen"))}
           {version === 0 && state !== "rejected" && (
             <>
               <TextInput
@@ -100,7 +112,7 @@ export function Rule({ rule, position }: { rule: LearnedRule; position: number }
                 value={reason}
                 onChange={({ target }) => setReason(target.value)}
               />
-              {button("Reject", "reject", { reason })}
+              {button("Reject", () => change("reject", { reason }))}
             </>
           )}
         </Group>

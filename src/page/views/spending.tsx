@@ -8,7 +8,7 @@ import { spendingQuery } from "../data/queries.ts";
 import { Loaded } from "../parts/loaded.tsx";
 import { Heading, Quiet } from "../parts/state.tsx";
 
-const HEAD = ["Agent", "Cost", "Jobs", "With no cost", "Tokens in", "Tokens out"];
+const HEAD = ["Agent", "Cost", "Jobs", "Cost unknown", "Tokens in", "Tokens out"];
 
 const tokens = (count: number | null): string => count?.toLocaleString("en") ?? "-";
 

@@ -1,11 +1,12 @@
 import { parsePatch, type StructuredPatch } from "diff";
-import { memo, type ReactNode, useState } from "react";
+import { type ReactNode, useMemo } from "react";
+import type { Finding } from "../../../machines/domain/verdict.ts";
 import type { ChangedFile } from "../../../machines/domain/work.ts";
-import { describeFile } from "../../text/changes.ts";
-import { Hunks } from "./hunks.tsx";
-
-/** Beyond these, a file is drawn only once it is opened. */
-const OPEN_AT_FIRST = { files: 25, lines: 1000 };
+import type { Diff } from "../data/queries.ts";
+import { Heading } from "../parts/state.tsx";
+import { CommentBox, keyOf, useComments } from "./comments.tsx";
+import { ListedFile } from "./file-list.tsx";
+import { File, type Goal } from "./file.tsx";
 
 /** A file that has become a link has two sections. */
 function sectionsByPath(patch: string): Map<string, StructuredPatch[]> {
@@ -17,45 +18,76 @@ function sectionsByPath(patch: string): Map<string, StructuredPatch[]> {
   );
 }
 
-function noteOn({ binary, from, added, removed }: ChangedFile, sections: readonly StructuredPatch[]): string {
-  const modes = [...new Set(sections.flatMap(({ oldMode, newMode }) => [oldMode, newMode].filter(Boolean)))];
-  const isUnshown = added + removed > 0 && sections.every(({ hunks }) => hunks.length === 0);
-  const notes = [
-    modes.length > 1 && `Its mode changes from ${modes.join(" to ")}.`,
-    modes.length === 1 && modes[0] !== "100644" && `Its mode is ${modes[0]}.`,
-    binary && "It is binary.",
-    isUnshown && "It is not UTF-8, so its lines cannot be shown.",
-    !binary && added + removed === 0 && (from === undefined ? "No line changes." : "Only its name changes."),
-  ];
-  return notes.filter(Boolean).join(" ");
+interface Props {
+  readonly conversation: string;
+  readonly diff: Diff;
+  readonly changedTests: readonly string[] | undefined;
+  /** Those about these very files. */
+  readonly findings: readonly Finding[] | undefined;
+  readonly takesComments: boolean;
+  /** The files that are chosen for an apply, if there can be one. */
+  readonly chosen: readonly string[] | undefined;
+  readonly onChoose: (path: string, isChosen: boolean) => void;
+  readonly goal: Goal | undefined;
+  readonly onGo: (goal: Goal) => void;
 }
 
-function File({
-  file,
-  sections,
-  index,
-}: {
-  file: ChangedFile;
-  sections: readonly StructuredPatch[];
-  index: number;
-}): ReactNode {
-  const [open, setOpen] = useState(index < OPEN_AT_FIRST.files && file.added + file.removed < OPEN_AT_FIRST.lines);
-  const [[name, size], note] = [describeFile(file), noteOn(file, sections)];
+/** The list of files beside their changes. Changed tests come first, and apart. */
+export function Files(props: Props): ReactNode {
+  const { conversation, diff, changedTests = [], takesComments, chosen, onChoose, goal, onGo } = props;
+  const sections = useMemo(() => sectionsByPath(diff.patch ?? ""), [diff.patch]);
+  const findings = useMemo(() => Map.groupBy(props.findings ?? [], ({ path }) => path), [props.findings]);
+  const all = useComments(conversation);
+  const comments = Map.groupBy(takesComments ? all : [], ({ path }) => path);
+  const isTest = ({ path, from = path }: ChangedFile): boolean =>
+    changedTests.includes(path) || changedTests.includes(from);
+  const { tests = [], others = [] } = Object.groupBy(diff.files, (file) => (isTest(file) ? "tests" : "others"));
+  const onOtherFiles = [...comments].flatMap(([path, some]) =>
+    diff.files.some((file) => file.path === path) ? [] : some,
+  );
+  const shown = (file: ChangedFile, index: number): ReactNode => (
+    <File
+      key={file.path}
+      conversation={conversation}
+      file={file}
+      sections={sections.get(file.path)}
+      index={index}
+      findings={findings.get(file.path)}
+      comments={comments.get(file.path)}
+      takesComments={takesComments}
+      goal={goal?.path === file.path ? goal : undefined}
+    />
+  );
   return (
-    <details className="file" open={open} onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
-      <summary className="file-name">
-        {name} <span>{size}</span>
-      </summary>
-      {note && <p>{note}</p>}
-      {open &&
-        sections.map(({ hunks }, place) => hunks.length > 0 && <Hunks key={place} path={file.path} hunks={hunks} />)}
-    </details>
+    <div className="review">
+      {diff.files.length > 1 && (
+        <nav aria-label={`Files of ${conversation}`}>
+          <ul>
+            {[...tests, ...others].map((file) => (
+              <ListedFile
+                key={file.path}
+                file={file}
+                findings={findings.get(file.path)?.length ?? 0}
+                isChosen={chosen?.includes(file.path)}
+                onChoose={onChoose}
+                onGo={onGo}
+              />
+            ))}
+          </ul>
+        </nav>
+      )}
+      <div className="files">
+        {onOtherFiles.map((comment) => (
+          <CommentBox key={keyOf(comment)} conversation={conversation} comment={comment} />
+        ))}
+        {tests.length > 0 && (
+          <section className="files changed-tests" aria-label={`Tests that ${conversation} has changed`}>
+            <Heading order={2}>Changed tests</Heading>
+            {tests.map(shown)}
+          </section>
+        )}
+        {others.map(shown)}
+      </div>
+    </div>
   );
 }
-
-export const Files = memo(({ files, patch }: { files: readonly ChangedFile[]; patch: string }): ReactNode => {
-  const sections = sectionsByPath(patch);
-  return files.map((file, index) => (
-    <File key={file.path} file={file} sections={sections.get(file.path) ?? []} index={index} />
-  ));
-});

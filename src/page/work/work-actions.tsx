@@ -1,120 +1,105 @@
 import { Alert, Group } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 import type { Conversation, Job } from "../../api/records.ts";
-import type { Results } from "../../api/requests.ts";
-import { counted, shownName } from "../../text/changes.ts";
+import type { ApplyOptions } from "../../api/requests/changes.ts";
+import { counted } from "../../text/changes.ts";
 import { readAgain } from "../data/client.ts";
-import { hasCode, path, post } from "../data/http.ts";
+import type { Diff } from "../data/queries.ts";
 import { type Action, ActionButton, useArmed } from "../parts/action.tsx";
-import { confirm } from "../parts/confirm.tsx";
+import { Message } from "../parts/message.tsx";
 import { Failure } from "../parts/state.tsx";
+import { isWritten, sendComments, useComments } from "./comments.tsx";
+import { agreesDespiteRivals, agreesToRevert, apply, discard, land, undo, update } from "./work-requests.ts";
+
+/** A refusal names the flags that get past it, and each of those is a button. */
+const WAYS_ON: readonly (readonly [flag: string, label: string, ApplyOptions])[] = [
+  ["--markers", "With conflict markers", { markers: true }],
+  ["--mine", "Keep mine", { conflicts: "mine" }],
+  ["--theirs", "Take theirs", { conflicts: "theirs" }],
+  ["with --force", "Apply all the same", { force: true }],
+];
 
 interface Props {
   readonly conversation: Conversation;
   /** The turn that Undo is for. */
   readonly turn: Job | undefined;
-  readonly undone: boolean;
   /** The conversation's changes, if it is those that are on show. */
-  readonly shown: Results["diff"] | undefined;
+  readonly shown: Diff | undefined;
+  /** With none, all files are applied. */
+  readonly chosen: readonly string[];
+  readonly rivals: readonly string[];
   /** It is the result that a comparison ranks first, or there is no other. */
   readonly favoured: boolean;
   readonly action: Action;
 }
 
-export function WorkActions({
-  conversation: { id, worktree, discarded },
-  turn,
-  undone,
-  shown,
-  favoured,
-  action,
-}: Props): ReactNode {
+export function WorkActions({ conversation, turn, shown, chosen, rivals, favoured, action }: Props): ReactNode {
+  const { id, worktree, discarded, inCheckout, landed } = conversation;
   const armed = useArmed(shown?.version);
   const [report, setReport] = useState<readonly string[]>([]);
+  const [refused, setRefused] = useState<ApplyOptions>();
+  const comments = useComments(id).filter(isWritten);
+  const isEmpty = shown?.files.length === 0;
 
-  const reporting = (work: () => Promise<readonly string[]>) => async (): Promise<void> => {
-    setReport([]);
-    setReport(await work().finally(() => readAgain("seldom")));
-  };
-
-  async function apply(markers?: boolean): Promise<string[]> {
-    const { files, directory, marked, notes } = await post<Results["apply"]>(path`/conversations/${id}/apply`, {
-      version: shown!.version,
-      markers,
-    });
-    const done =
-      files.length > 0
-        ? `Applied ${counted(files.length, "file")} to ${directory}.`
-        : `No file has changed in ${directory}.`;
-    return [
-      done,
-      ...(marked.length > 0 ? [`Resolve the conflict markers in ${marked.map(shownName).join(", ")}.`] : []),
-      ...notes,
-    ];
+  async function tryToApply(options: ApplyOptions): Promise<string[]> {
+    try {
+      return await apply(id, options, options.revert ?? isEmpty);
+    } catch (error) {
+      setRefused(options);
+      throw error;
+    }
   }
+  const applyShown = async (): Promise<string[]> =>
+    isEmpty || (await agreesDespiteRivals(id, rivals))
+      ? tryToApply({ version: shown!.version, paths: chosen.length > 0 ? chosen : undefined })
+      : [];
+  const revert = async (): Promise<string[]> => ((await agreesToRevert(id)) ? tryToApply({ revert: true }) : []);
 
-  async function discard(): Promise<string[]> {
-    const text =
-      "That closes the conversation and removes its worktree and branch. Its changes can still be read and applied.";
-    if (!(await confirm({ title: `Discard ${id}?`, text, verb: "Discard" }))) return [];
-    return [`Discarded ${id}.`, ...(await post<Results["discard"]>(path`/conversations/${id}/discard`)).notes];
+  function button(label: string, work: () => Promise<readonly string[] | void>, more?: object): ReactNode {
+    async function does(): Promise<void> {
+      setReport([]);
+      setRefused(undefined);
+      setReport((await work().finally(() => readAgain("seldom", "live"))) ?? []);
+    }
+    return (
+      <ActionButton key={label} action={action} does={does} {...more}>
+        {label}
+      </ActionButton>
+    );
   }
-
-  const verb = undone ? "Redo" : "Undo";
-  async function undo({ id: job, turn: number }: Job): Promise<string[]> {
-    const text = `That changes files in ${worktree ? "its worktree" : "your checkout"}. Your own later edits stay, and it can be taken back.`;
-    if (!(await confirm({ title: `${verb} turn ${number} of ${id}?`, text, verb }))) return [];
-    const undoWith = (others?: "undo" | "keep") =>
-      post<Results["undo"]>(path`/jobs/${job}/undo`, { undone: !undone, others });
-    const { files, directory, notes } = await undoWith().catch(async (error: Error) => {
-      if (!hasCode(error, "changes.unsure")) throw error;
-      const listed = error.message.slice(0, error.message.lastIndexOf("\n"));
-      const agreed = await confirm({ title: "Take these back too?", text: listed, verb: "Take them back" });
-      return undoWith(agreed ? "undo" : "keep");
-    });
-    if (files.length === 0) return ["Nothing was changed.", ...notes];
-    return [
-      `${undone ? "Redid" : "Undid"} turn ${number}: ${counted(files.length, "file")} in ${directory}.`,
-      ...notes,
-    ];
-  }
-
-  // Where the turns add up to nothing, the checkout may still have one that was applied earlier.
-  const canApply = (worktree || discarded) && shown && (shown.files.length > 0 || turn !== undefined);
+  const named = (verb: string) => ({ "aria-label": `${verb} ${id}` });
+  const main = { variant: favoured ? "filled" : "default", disabled: !armed };
+  const ways = refused ? WAYS_ON.filter(([flag]) => action.error?.message.includes(flag)) : [];
+  const canApply = (worktree ?? discarded) && shown;
   return (
     <>
-      <Group gap="xs">
-        {canApply && (
-          <ActionButton
-            variant={favoured ? "filled" : "default"}
-            aria-label={`Apply ${id}`}
-            disabled={!armed}
-            action={action}
-            does={reporting(apply)}
-          >
-            Apply
-          </ActionButton>
-        )}
-        {worktree && (
-          <ActionButton aria-label={`Discard ${id}`} action={action} does={reporting(discard)}>
-            Discard
-          </ActionButton>
-        )}
-        {turn && !discarded && (
-          <ActionButton action={action} does={reporting(() => undo(turn))}>
-            {verb} turn {turn.turn}
-          </ActionButton>
-        )}
-        {canApply && hasCode(action.error, "changes.conflict") && action.error!.message.includes("--markers") && (
-          <ActionButton action={action} does={reporting(() => apply(true))}>
-            Apply with conflict markers
-          </ActionButton>
-        )}
+      <Group gap="xs" tabIndex={-1}>
+        {canApply && !isEmpty && chosen.length === 0 && button("Apply", applyShown, { ...main, ...named("Apply") })}
+        {canApply && chosen.length > 0 && button(`Apply ${counted(chosen.length, "chosen file")}`, applyShown, main)}
+        {canApply && isEmpty && inCheckout?.pending ? button("Take it out of your checkout", applyShown, main) : null}
+        {worktree &&
+          shown &&
+          !isEmpty &&
+          !landed &&
+          button("Land", () => land(id), { ...named("Land"), disabled: !armed })}
+        {comments.length > 0 &&
+          button(`Send ${counted(comments.length, "comment")}`, () => sendComments(id, comments), { variant: "light" })}
+        {inCheckout && button("Take out the last apply", revert)}
+        {worktree && button("Update", () => update(id), named("Update"))}
+        {turn &&
+          !discarded &&
+          button(`${turn.undone ? "Redo" : "Undo"} turn ${turn.turn}`, () => undo(conversation, turn))}
+        {worktree && button("Discard", () => discard(id), named("Discard"))}
       </Group>
       <Failure error={action.error} />
+      {ways.length > 0 && (
+        <Group gap="xs">
+          {ways.map(([, label, more]) => button(label, () => tryToApply({ ...refused, ...more })))}
+        </Group>
+      )}
       {report.length > 0 && (
         <Alert color="green" p="xs" role="status" className="problem">
-          {report.join("\n")}
+          <Message>{report.join("\n")}</Message>
         </Alert>
       )}
     </>
