@@ -14,13 +14,14 @@ function declinedLines(work, before, source, notes) {
       .split(", ") ?? [];
   const isTakenOut = (name) => {
     const [had, { gained, lost } = {}] = [tokensIn([before[name]]), work.changed.get(name)];
+    if (work.declined.has(name)) return true;
     if (!gained) return !tokensIn([source[name]]).isDisjointFrom(work.arrived.difference(tokensIn(before)));
     return !gained.isSubsetOf(had) || !lost.isDisjointFrom(had);
   };
   return tokensIn(named.filter(isTakenOut).map((name) => source[name]));
 }
 
-function judgeApply({ project }, work, before, { paths, marked = [], notes = [] }) {
+function judgeApply({ project }, work, before, { paths, conflicts, contested = [], marked = [], notes = [] }) {
   const [after, source, standing] = [project.files(), work.checkout.files(), work.standing()];
   const [had, has] = [tokensIn(before), tokensIn(after)];
   const takenOut = work.arrived.difference(had);
@@ -29,20 +30,34 @@ function judgeApply({ project }, work, before, { paths, marked = [], notes = [] 
   const whole = tokensIn((paths ?? []).map((name) => (name in before ? "" : source[name])));
   const withdrawn = work.written.union(work.arrived).difference(work.discarded ?? tokensIn(source));
   const offered = work.written.union(work.adopted).union(work.displaced);
+  // A conflict goes by one name of a renamed file, and only one side has the other.
+  const inConflict = (files, others) =>
+    Object.keys(files).filter((name) => contested.includes(name) || !(name in others));
+  const linesOf = (side, files, others) =>
+    tokensIn(conflicts === side ? inConflict(files, others).map((name) => files[name]) : []);
+  const [overruled, imposed, passedOver] = [
+    linesOf("theirs", before, after),
+    linesOf("theirs", source, before),
+    linesOf("mine", source, after),
+  ];
   checkWrite(before, after, {
-    mayLose: work.removed.union(withdrawn),
-    mayGain: paths ? offered.union(whole) : offered.difference(takenOut.difference(work.mayReturn)),
+    mayLose: work.removed.union(withdrawn).union(overruled),
+    mayGain: (paths ? offered.union(whole) : offered.difference(takenOut.difference(work.mayReturn))).union(imposed),
     // Both sides may have kept a line in resolving one conflict, each in another place.
-    mayRepeat: work.adopted.intersection(had),
+    mayRepeat: work.adopted.intersection(had).union(imposed),
     marked,
     source,
   });
   const declined = declinedLines(work, before, source, notes);
   const due = paths ? standing.intersection(named) : without(standing, takenOut, declined);
-  none(due.difference(has), "lines of the agent's that an apply did not bring");
+  none(without(due, has, passedOver), "lines of the agent's that an apply did not bring");
   work.arrived = without(work.arrived, had.difference(has)).union(has.difference(had));
   work.noteApply(before, after);
-  work.mayReturn = work.mayReturn.difference(has);
+  // What the user has passed over counts as taken out.
+  const left = without(standing.intersection(passedOver), has);
+  work.arrived = work.arrived.union(left);
+  if (conflicts === "mine") work.declined = work.declined.union(new Set(inConflict(source, after)));
+  work.mayReturn = work.mayReturn.union(left).difference(has);
   work.displaced = work.displaced.union(had.difference(has));
 }
 
@@ -52,11 +67,18 @@ export async function apply(run, work) {
   const options = { ...(path && { paths: [path] }), markers: random.oneIn(3), force: random.oneIn(3) };
   const flags = `${options.markers ? " --markers" : ""}${options.force ? " --force" : ""}${path ? ` -- ${path}` : ""}`;
   const before = project.files();
-  const result = await run.request(`apply ${work.author}${flags}`, (agents) => agents.apply(work.id, options));
+  const attempt = (more) =>
+    run.request(`apply ${work.author}${flags}${more}`, (agents) => agents.apply(work.id, options));
+  let [result, contested] = [await attempt(""), []];
+  if (!result && run.refusal.code === "changes.conflict" && random.oneIn(2)) {
+    contested = run.refusal.message.match(/(?<=^ {2})\S+(?=: )/gm) ?? [];
+    options.conflicts = random.pick(["mine", "theirs"]);
+    result = await attempt(` --${options.conflicts}`);
+  }
   if (!result) return;
   const hasMoved = project.isRebasing() || (work.beganOn && branchOf(project) !== work.beganOn);
   if (hasMoved && !options.force) expect(project.files(), "an apply on another branch or in a rebase").toEqual(before);
-  else judgeApply(run, work, before, { ...options, marked: result.marked, notes: result.notes });
+  else judgeApply(run, work, before, { ...options, contested, marked: result.marked, notes: result.notes });
   if (result.marked.length === 0) return;
   story.push(`  user: keeps both sides of ${result.marked.join()}`);
   keepBothSides(project, result.marked);

@@ -24,6 +24,8 @@ export class Run {
   committed = new Set();
   /** For a token, those in whose place it was written. */
   replaced = new Map();
+  /** The error of the last request that was refused. */
+  refusal;
   #serial = 0;
 
   constructor({ project, variant, supervisor, random, story }) {
@@ -44,6 +46,7 @@ export class Run {
       return result;
     } catch (error) {
       this.story.push(`  => ${error.code}: ${error.message}`);
+      this.refusal = error;
       if (!REFUSALS.test(error.code)) throw error;
       expect(this.project.files(), "the checkout after a refusal").toEqual(before);
       return undefined;

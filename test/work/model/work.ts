@@ -18,6 +18,8 @@ export class Work {
   shared = new Set();
   /** For each of the user's files, what it has `gained` and `lost` by all applies together. */
   changed = new Map();
+  /** The files in whose conflicts the user has kept their own side. */
+  declined = new Set();
   /** What each apply has brought that has not been reverted. */
   applies = [];
   /** Its agent has dropped a commit and kept the files. */
