@@ -8,6 +8,7 @@ const LAYERS = [
   "adapters/registries",
   "adapters/sandbox",
   "adapters/git",
+  "adapters/forges",
   "adapters/relocation",
   "adapters/dependencies",
   "adapters/checks",

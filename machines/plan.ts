@@ -14,6 +14,8 @@ export interface OpenTask {
 export interface PlanInput {
   readonly tasks: readonly OpenTask[];
   readonly parallel: number;
+  /** It ends with a pull request. */
+  readonly publishes?: boolean;
 }
 
 export type PlanEnd = Extract<PlanState, "ended" | "cancelled" | "interrupted">;
@@ -28,7 +30,7 @@ interface PlanContext extends PlanInput {
 
 export type PlanEvent =
   | ({ readonly type: "replanned" } & PlanInput)
-  | { readonly type: "begun" | "taskLeft" | "cancel" | "shutdown" | "interrupted" }
+  | { readonly type: "begun" | "published" | "taskLeft" | "cancel" | "shutdown" | "interrupted" }
   | {
       readonly type: "taskChanged";
       readonly key: string;
@@ -38,10 +40,10 @@ export type PlanEvent =
   | { readonly type: "fault"; readonly failure: Failure };
 
 export type PlanCommand =
-  | { readonly type: "begin" | "cancelBaseCheck" | "finish" }
+  | { readonly type: "begin" | "cancelBaseCheck" | "publish" | "finish" }
   | { readonly type: "startTask"; readonly key: string }
   | { readonly type: "stopTask"; readonly key: string; readonly how: "cancel" | "shutdown" }
-  | Interruption<"begin">
+  | Interruption<"begin" | "publish">
   | InterruptionWait;
 
 const chart = setup({
@@ -76,7 +78,8 @@ const replan = chart.enqueueActions(({ context, event, enqueue }) => {
   const underWay = new Map(context.tasks.filter(isUnderWay).map((task) => [task.key, task]));
   const tasks = event.tasks.map((task) => ({ ...task, state: underWay.get(task.key)?.state ?? task.state }));
   const dropped = [...underWay.values()].filter(({ key }) => !tasks.some((task) => task.key === key));
-  enqueue.assign({ tasks: [...tasks, ...dropped], parallel: event.parallel, failure: undefined });
+  const { parallel, publishes } = event;
+  enqueue.assign({ tasks: [...tasks, ...dropped], parallel, publishes, failure: undefined });
   for (const { key } of dropped) enqueue({ type: "command", params: { type: "stopTask", key, how: "cancel" } });
 });
 
@@ -86,6 +89,14 @@ const stop = (how: "cancel" | "shutdown") =>
     for (const { key } of context.tasks.filter(isUnderWay))
       enqueue({ type: "command", params: { type: "stopTask", key, how } });
   });
+
+const UNPUBLISHED = {
+  cancel: { code: "operation.cancelled", message: "The plan was cancelled while its pull request was being written." },
+  shutdown: { code: "job.interrupted", message: "The supervisor stopped while the pull request was being written." },
+} as const satisfies Record<string, Failure>;
+
+const joined = (first: Failure | undefined, second: Failure): Failure =>
+  first ? { ...first, message: `${first.message}\n${second.message}` } : second;
 
 /** Starts each task once those that it waits for have landed. */
 export const planMachine = chart.createMachine({
@@ -119,6 +130,7 @@ export const planMachine = chart.createMachine({
     running: {
       always: [
         { guard: ({ context }) => nextToStart(context).length > 0, actions: startTasks },
+        { guard: ({ context }) => context.live === 0 && context.publishes === true, target: "publishing" },
         { guard: ({ context }) => context.live === 0, target: "ended" },
       ],
       on: {
@@ -127,6 +139,24 @@ export const planMachine = chart.createMachine({
         shutdown: { target: "stopping", actions: stop("shutdown") },
       },
     },
+    publishing: {
+      tags: "ending",
+      entry: order("publish"),
+      exit: { type: "command", params: { type: "interrupt", operation: "publish" } },
+      on: {
+        published: "ended",
+        fault: {
+          target: "ended",
+          actions: assign({ failure: ({ context, event }) => joined(context.failure, event.failure) }),
+        },
+        cancel: { target: "stoppingPublishing", actions: assign({ end: "cancelled", failure: UNPUBLISHED.cancel }) },
+        shutdown: {
+          target: "stoppingPublishing",
+          actions: assign({ end: "interrupted", failure: UNPUBLISHED.shutdown }),
+        },
+      },
+    },
+    stoppingPublishing: { tags: "ending", entry: order("awaitInterruptions"), on: { interrupted: "ended" } },
     stopping: { tags: "ending", always: { guard: ({ context }) => context.live === 0, target: "ended" } },
     ended: { type: "final", entry: order("finish") },
   },

@@ -17,6 +17,10 @@ export interface PlanTerms {
   readonly settings: Readonly<Record<string, unknown>>;
   readonly parallel: number;
   readonly anyOrder: boolean;
+  /** The full name of the branch from which its own was started. */
+  readonly beganOn?: string;
+  /** Set if it is to end with a pull request. */
+  readonly pr?: { readonly draft: boolean };
   /** Set if a model has started it: the loosest mode that it gets, and the lead's conversation, if that is in a tree. */
   readonly byModel?: { readonly approve: ApproveMode; readonly lead?: string };
 }

@@ -33,6 +33,8 @@ export interface WorkspaceSettings {
   readonly task?: { readonly plan: string; readonly key?: string; readonly id?: string };
   /** What came of its last landing. `after` was its last job then. */
   readonly landing?: { readonly after: string; readonly landed?: Landed; readonly error?: Failure };
+  /** `commits` are those of its own that have been pushed. */
+  readonly pullRequest?: { readonly url: string; readonly branch: string; readonly commits: readonly string[] };
 }
 
 /** A checkout of ours: a worktree or a clone. */
@@ -81,6 +83,11 @@ export class Workspaces extends Table<WorkspaceRow> {
       directory.slice(0, found.index + found[0].length + found[1]!.length),
     );
     return paths.flatMap((path) => this.select("WHERE path = ?", path)).at(-1);
+  }
+
+  /** Those whose last landing was on a branch of this name, in whichever repository. The oldest comes first. */
+  landedOn(branch: string): WorkspaceRow[] {
+    return this.select("WHERE settings ->> '$.landing.landed.branch' = ? ORDER BY rowid", branch);
   }
 
   beingMade(): WorkspaceRow[] {

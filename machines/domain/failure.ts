@@ -53,6 +53,7 @@ export type ErrorCode =
   | "plan.incomplete"
   | "plan.invalid"
   | "plan.unknown"
+  | "publish.failed"
   | "question.unknown"
   | "receipt.invalid"
   | "remote.unreachable"

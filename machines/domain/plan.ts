@@ -2,8 +2,16 @@
 export const TASK_STATES = ["done", "waiting", "working", "landing", "landed", "failed", "blocked"] as const;
 export type TaskState = (typeof TASK_STATES)[number];
 
-/** A dry run is `planned`. While a plan is `checking`, its check runs on the base. */
-export const PLAN_STATES = ["planned", "checking", "running", "ended", "cancelled", "interrupted"] as const;
+/** A dry run is `planned`. While a plan is `checking`, its check runs on the base, and `publishing` writes its pull request. */
+export const PLAN_STATES = [
+  "planned",
+  "checking",
+  "running",
+  "publishing",
+  "ended",
+  "cancelled",
+  "interrupted",
+] as const;
 export type PlanState = (typeof PLAN_STATES)[number];
 
 export const DEFAULT_PARALLEL = 4;

@@ -15,6 +15,7 @@ export function describeProgress({ tasks, branch, usage, unpriced, state: stateO
   const parts = [
     `${count("landed")} of ${tasks.length - count("done")} landed on ${branch}`,
     stateOfPlan === "checking" && "checking the base",
+    stateOfPlan === "publishing" && "writing the pull request",
     ...(["working", "landing"] as const).map((state) => count(state) > 0 && `${count(state)} ${state}`),
     (stateOfPlan === "cancelled" || stateOfPlan === "interrupted") && stateOfPlan,
     usage.cost && totalCostOf(usage, unpriced),

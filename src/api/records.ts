@@ -205,6 +205,8 @@ const conversationFields = record({
   /** What came of landing its work, until its next turn. */
   landed: optional(landed),
   landError: optional(failure),
+  /** The URL of its work's pull request. */
+  pullRequest: optional(text),
   /** It had a worktree, whose changes can still be read and applied. */
   discarded: optional(flag),
   /** In a page of conversations: how its last job went, once that has settled. */

@@ -5,6 +5,7 @@ import { CONVERSATION_REQUESTS, conversationMethods } from "./requests/conversat
 import { INBOX_REQUESTS, inboxMethods } from "./requests/inbox.ts";
 import { JOB_REQUESTS, jobMethods } from "./requests/jobs.ts";
 import { PLAN_REQUESTS, planMethods } from "./requests/plans.ts";
+import { PULL_REQUEST_REQUESTS, pullRequestMethods } from "./requests/pull-requests.ts";
 import type { AnyCall, CallerSide } from "./requests/row.ts";
 import { RULE_REQUESTS, ruleMethods } from "./requests/rules.ts";
 import { SETUP_REQUESTS, setupMethods } from "./requests/setup.ts";
@@ -21,6 +22,7 @@ export const REQUESTS = {
   ...CONVERSATION_REQUESTS,
   ...CHANGE_REQUESTS,
   ...PLAN_REQUESTS,
+  ...PULL_REQUEST_REQUESTS,
   ...ARCHIVE_REQUESTS,
   ...SETUP_REQUESTS,
   ...RULE_REQUESTS,
@@ -44,6 +46,7 @@ export interface PlainMethods
     ReturnType<typeof conversationMethods>,
     ReturnType<typeof changeMethods>,
     ReturnType<typeof planMethods>,
+    ReturnType<typeof pullRequestMethods>,
     ReturnType<typeof archiveMethods>,
     ReturnType<typeof setupMethods>,
     ReturnType<typeof ruleMethods> {}
@@ -55,6 +58,7 @@ export function plainMethods(call: AnyCall, caller: CallerSide): PlainMethods {
     ...conversationMethods(call, caller),
     ...changeMethods(call, caller),
     ...planMethods(call, caller),
+    ...pullRequestMethods(call, caller),
     ...archiveMethods(call, caller),
     ...setupMethods(call, caller),
     ...ruleMethods(call, caller),

@@ -54,7 +54,7 @@ export async function concludeAll(
   const best = ranking[0]!;
   // With --apply or --land the command is after one result, and the others may fail.
   const outcome = verdictOnAll(invocation, takingFlag(invocation) ? [best] : jobs, interrupted);
-  const { applied, landed, error } = await takeWork(invocation, orchestrator, best, !outcome.error);
+  const { applied, landed, pullRequest, error } = await takeWork(invocation, orchestrator, best, !outcome.error);
   if (error && outcome.error) output.warn(error.message);
   const verdict = error && !outcome.error ? { error } : outcome;
   if (jobs.length > 1) {
@@ -65,18 +65,18 @@ export async function concludeAll(
       applied: applied && { ...applied, text: describeApplied(applied) },
     });
     return {
-      data: { jobs, ranking: ranking.map(({ conversation }) => conversation), applied, landed },
+      data: { jobs, ranking: ranking.map(({ conversation }) => conversation), applied, landed, pullRequest },
       text,
       ...verdict,
     };
   }
-  for (const line of workLines(best, lasting && !applied && !landed)) output.remark(line);
+  for (const line of workLines(best, lasting && !applied && !landed && !pullRequest)) output.remark(line);
   if (applied) output.remark(describeApplied(applied));
   if (lasting && !last && !verdict.error)
     output.remark(`Go on with: agentctl send ${best.handedTo ?? best.conversation} "…"`);
   if (lasting && !interrupted) for (const line of resumeLines(best)) output.remark(line);
   return {
-    data: { ...best, applied: applied ?? best.applied, landed },
+    data: { ...best, applied: applied ?? best.applied, landed, pullRequest },
     text: "output" in best || best.reviewer ? repliesOf(best) : undefined,
     ...verdict,
   };

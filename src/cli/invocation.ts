@@ -31,6 +31,8 @@ export class Invocation {
   #interrupt: (() => void) | undefined;
   /** Jobs that go on if this command ends early. The user is told how to collect them. */
   unfinished: readonly string[] = [];
+  /** What a summary tells of if this command ends early. */
+  soFar: object | undefined;
 
   constructor({ args, flags }: Parsed, output: Output) {
     this.args = args;

@@ -17,6 +17,7 @@ const { command, words, flags } = parsed;
 const format = (flags.output ?? "text") as Format;
 const output = new Output(FORMATS.includes(format) ? format : "text", words.join("."));
 let invocation: Invocation | undefined;
+let summarise = (result: Result): Result => result;
 
 async function execute(): Promise<Result> {
   if (isCompleting)
@@ -36,7 +37,9 @@ async function execute(): Promise<Result> {
   if (!command || parsed.problem) throw usageError(parsed.problem!);
   if (format !== output.format) throw usageError(`--output takes text, json or jsonl, not "${format}".`);
   validateArgs(command, parsed.args);
-  return command.run((invocation = new Invocation(parsed, output)));
+  invocation = new Invocation(parsed, output);
+  if (flags.summary !== undefined) summarise = (await import("./summary.ts")).openSummary(invocation, flags.summary);
+  return command.run(invocation);
 }
 
 function explain(error: unknown): Failure {
@@ -66,7 +69,8 @@ async function main(): Promise<void> {
     process.exit(BROKEN_PIPE);
   });
   process.stderr.on("error", () => {});
-  const result = await execute().catch((error: unknown): Result => ({ error: explain(error) }));
+  const ended = await execute().catch((error: unknown): Result => ({ error: explain(error) }));
+  const result = summarise(ended);
   await invocation?.close();
   output.finish(result);
   process.exitCode = result.exit ?? (result.error ? exitCode(result.error) : 0);

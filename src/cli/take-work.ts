@@ -1,4 +1,4 @@
-// `--patch`, `--apply` and `--land`: what a command does with the work once its jobs have settled.
+// `--patch`, `--apply`, `--land` and `--pr`: what a command does with the work once its jobs have settled.
 import { accessSync, constants, existsSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { type Failure, failureOf, messageOf } from "../../machines/domain/failure.ts";
@@ -21,12 +21,13 @@ export const WORK_FLAGS: Readonly<Record<string, Flag>> = {
 export interface Taken {
   readonly applied?: Results["apply"];
   readonly landed?: Results["land"]["landed"];
+  readonly pullRequest?: string;
   readonly error?: Failure;
 }
 
 /** The flag by which the command is after one result, if it has one. */
 export const takingFlag = (invocation: Invocation): string | undefined =>
-  ["apply", "land"].find((flag) => invocation.has(flag));
+  ["apply", "land", "pr"].find((flag) => invocation.has(flag));
 
 function validateWritable(given: string): void {
   if (given === "-") throw usageError("--patch takes a file. `agentctl diff` prints the patch afterwards.");
@@ -60,7 +61,13 @@ export async function validateTakeable(
   const flag = takingFlag(invocation);
   if (file !== undefined) validateWritable(file);
   if (invocation.has("apply") && invocation.has("land")) throw usageError("Give --apply or --land, not both.");
-  if (invocation.has("onto") && flag !== "land")
+  if (invocation.has("pr") && flag !== "pr") throw usageError(`Give --${flag} or --pr, not both.`);
+  if (invocation.has("draft") && flag !== "pr")
+    throw usageError("--draft is about the pull request, so give --pr too.");
+  if (flag === "pr" && invocation.has("background"))
+    throw usageError("--pr needs the command to stay. Leave out --background, or run `agentctl pr` afterwards.");
+  if (flag === "pr") await orchestrator.previewPullRequest({ onto: invocation.value("onto") });
+  if (invocation.has("onto") && flag !== "land" && flag !== "pr")
     throw usageError("--onto says where --land puts the commit, so give that too.");
   for (const request of requests) {
     if (flag) await validateApplicable(orchestrator, request, flag);
@@ -95,11 +102,17 @@ export async function takeWork(
   const file = invocation.value("patch");
   const flag = takingFlag(invocation);
   if (flag && !passed)
-    invocation.output.warn(`Nothing was ${flag === "land" ? "landed" : "applied"}, since no job completed.`);
+    invocation.output.warn(`Nothing was ${flag === "apply" ? "applied" : "landed"}, since no job completed.`);
   try {
     if (file !== undefined && best.settled) await writePatch(invocation, orchestrator, best, file);
     if (!flag || !passed) return {};
     if (flag === "apply") return { applied: await orchestrator.apply(best.conversation) };
+    if (flag === "pr") {
+      const { openPullRequest } = await import("./plans/pull-request.ts");
+      const pullRequest = await openPullRequest(invocation, orchestrator, best.conversation);
+      invocation.output.remark(`Pull request: ${pullRequest}`);
+      return { pullRequest };
+    }
     const { data, text } = await (
       await import("./plans/land.ts")
     ).landAndFollow(invocation, orchestrator, [best.conversation]);

@@ -46,7 +46,7 @@ export interface TurnCommand extends Sequel {
 }
 
 export function validateBackground(invocation: Invocation): void {
-  const clash = ["no-daemon", "fail-on-denied", "patch"].find((flag) => invocation.has(flag));
+  const clash = ["no-daemon", "fail-on-denied", "patch", "summary"].find((flag) => invocation.has(flag));
   if (invocation.has("background") && clash)
     throw usageError(`--${clash} needs the command to stay, so it cannot go with --background.`);
 }

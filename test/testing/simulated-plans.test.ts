@@ -29,6 +29,17 @@ const RARE = [
     ofA("merge|succeeds", "hook|passes", "landing check|passes", "the user commits to the branch", "commit|is made"),
   ),
   tenTimes(ofA("merge|conflicts", "update|succeeds")),
+  ...[
+    "the pull request is written",
+    "the pull request breaks",
+    "the user cancels the plan",
+    "the supervisor is asked to restart",
+  ].map((last) => [
+    "the user runs the command with --pr",
+    ...ofA("merge|succeeds", "hook|passes", "landing check|passes", "commit|is made", "record|is made"),
+    "a discard ends",
+    last,
+  ]),
 ];
 
 /** The simulator lands nothing outside a plan, and has no defect in the queue. */

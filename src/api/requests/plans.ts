@@ -40,6 +40,9 @@ export interface PlanOptions extends PlanSettings {
   readonly only?: string[];
   /** Starts and stores nothing. */
   readonly dryRun?: boolean;
+  /** When it ends, what has landed is pushed and gets a pull request: a draft if tasks are left, or with `draft`. */
+  readonly pr?: boolean;
+  readonly draft?: boolean;
 }
 
 export interface LandOptions {
@@ -79,6 +82,8 @@ export const PLAN_REQUESTS = {
       anyOrder: fields.flag.optional(),
       only: ids(fields).optional(),
       dryRun: fields.flag.optional(),
+      pr: fields.flag.optional(),
+      draft: fields.flag.optional(),
       ...settingFields(fields),
     }),
     result: Plan,
@@ -92,7 +97,20 @@ export const PLAN_REQUESTS = {
       {
         at: "POST /plans",
         summary: "Start a plan, or go on with it",
-        takes: ["file", "text", "agent", "branch", "base", "parallel", "anyOrder", "only", "dryRun", ...OVER_HTTP],
+        takes: [
+          "file",
+          "text",
+          "agent",
+          "branch",
+          "base",
+          "parallel",
+          "anyOrder",
+          "only",
+          "dryRun",
+          "pr",
+          "draft",
+          ...OVER_HTTP,
+        ],
         alsoTakes: ({ text }) => ({ cwd: text.optional() }),
         serve: (client, { input }) => client.plan(input as PlanOptions),
       },

@@ -18,6 +18,7 @@ import { init } from "./init.ts";
 import { logs } from "./logs.ts";
 import { open } from "./open.ts";
 import { land, plan } from "./plan.ts";
+import { pr } from "./pr.ts";
 import { ps } from "./ps.ts";
 import { receipt, verify } from "./receipts.ts";
 import { result } from "./result.ts";
@@ -44,7 +45,7 @@ export const DAILY_COMMANDS: readonly Command[] = [plan, run, send, chat, status
 export const OTHER_COMMANDS: Readonly<Record<string, readonly Command[]>> = {
   "Watch work": [wait, result, ps, top, logs, web, webStatus, webStop],
   "Answer agents": [approvals, approve, deny, answer],
-  "Steer work": [review, undo, update, discard, open, close, batch],
+  "Steer work": [review, pr, undo, update, discard, open, close, batch],
   "Look back": [search, exportTree, receipt, verify],
   "Clean up": [rm, gc],
   "Set up": [

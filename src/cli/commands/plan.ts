@@ -2,7 +2,9 @@ import { TREE_SETTINGS, TURN_SETTINGS } from "../../api/settings.ts";
 import { CHECK_FLAGS } from "../check-flags.ts";
 import type { Command } from "../command.ts";
 import { flagsFor } from "../setting-flags.ts";
+import { SUMMARY_FLAG } from "../summary-flag.ts";
 import { ONTO_FLAG } from "../take-work.ts";
+import { PR_FLAGS } from "./pr.ts";
 
 export const plan: Command = {
   name: "plan",
@@ -20,6 +22,8 @@ export const plan: Command = {
     cancel: { help: "Stop the plan, and start nothing" },
     "dry-run": { help: "Show the order, and start nothing" },
     background: { help: "Return once the check has passed on the base" },
+    ...PR_FLAGS,
+    summary: SUMMARY_FLAG,
     ...flagsFor(TURN_SETTINGS),
     approve: { ...flagsFor(TURN_SETTINGS).approve!, help: "none, reads, ask, edits or all (default)" },
     "approval-timeout": { value: "DURATION", help: "Deny a request after this long; default 24h" },

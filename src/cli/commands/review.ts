@@ -1,6 +1,7 @@
 import { TREE_SETTINGS, type TreeSettings, TURN_SETTINGS } from "../../api/settings.ts";
 import type { Command } from "../command.ts";
 import { flagsFor, readSettings } from "../setting-flags.ts";
+import { SUMMARY_FLAG } from "../summary-flag.ts";
 import { FOLLOW_FLAGS, runTurn, validateBackground } from "../turn.ts";
 
 const { approve: _approve, ...REVIEWERS_SETTINGS } = TURN_SETTINGS;
@@ -15,6 +16,7 @@ export const review: Command = {
     background: FOLLOW_FLAGS.background!,
     ...flagsFor(REVIEWERS_SETTINGS),
     ...flagsFor(TREE_SETTINGS),
+    summary: SUMMARY_FLAG,
     yes: FOLLOW_FLAGS.yes!,
     "no-daemon": { help: "Supervise here, so it ends with the command" },
   },

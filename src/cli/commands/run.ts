@@ -2,9 +2,11 @@ import { TREE_SETTINGS, type TreeSettings } from "../../api/settings.ts";
 import { keptApart } from "../../api/side-by-side.ts";
 import { type Command, usageError } from "../command.ts";
 import { flagsFor, readSettings } from "../setting-flags.ts";
+import { SUMMARY_FLAG } from "../summary-flag.ts";
 import { takingFlag } from "../take-work.ts";
 import { promptOf, runTurn, TURN_FLAGS } from "../turn.ts";
 import { UNATTENDED_FLAGS, withUnattended } from "../unattended.ts";
+import { PR_FLAGS } from "./pr.ts";
 
 export const run: Command = {
   name: "run",
@@ -18,6 +20,8 @@ export const run: Command = {
     worktree: { help: "Work in a git worktree, on a branch of its own" },
     base: { value: "REF", help: "A worktree from this commit, not your files" },
     ...UNATTENDED_FLAGS,
+    ...PR_FLAGS,
+    summary: SUMMARY_FLAG,
     import: { value: "SESSION", help: "Go on with a session of the vendor's own program" },
     "no-daemon": { help: "Supervise here, so the tree ends with the command" },
   },
@@ -42,7 +46,7 @@ export const run: Command = {
       close,
       import: invocation.value("import"),
       ...readSettings<TreeSettings>(invocation, TREE_SETTINGS),
-      worktree: ["worktree", "apply", "land", "base"].some((flag) => invocation.has(flag)),
+      worktree: ["worktree", "apply", "land", "pr", "base"].some((flag) => invocation.has(flag)),
       base: invocation.value("base"),
     };
     return runTurn(invocation, {

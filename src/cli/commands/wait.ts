@@ -5,6 +5,7 @@ import { repliesOf, verdictOn, worstOf } from "../exit.ts";
 import type { Output } from "../output.ts";
 import { planAmong } from "../plans/plan-among.ts";
 import { caveatsOf, waitingLine } from "../remarks.ts";
+import { SUMMARY_FLAG } from "../summary-flag.ts";
 import { describeApplied } from "../terminal/changes.ts";
 
 /** `wait` is no gate, but it should not sit in silence while a question holds everything up. */
@@ -45,6 +46,7 @@ export const wait: Command = {
     all: { short: "a", help: "Wait for all that you have started" },
     any: { help: "Return when the first has settled" },
     timeout: { value: "DURATION", help: "Give up after this long; the jobs go on" },
+    summary: SUMMARY_FLAG,
   },
   examples: ["agentctl wait claude-1", "agentctl wait --all", "agentctl wait job-3f2a job-91c0 --any --timeout 5m"],
   async run(invocation) {

@@ -44,6 +44,7 @@ export async function followPlan(
   let plan = first;
   try {
     for (; !plan.settled && performance.now() < deadline && (until === undefined || plan.state === "checking");) {
+      invocation.soFar = plan;
       const asking = [plan, ...plan.tasks].flatMap(({ job, needsYou }) => (needsYou === undefined ? [] : job!));
       for (const task of plan.tasks.filter((one) => shown.get(one.id) !== describeTask(one))) {
         shown.set(task.id, describeTask(task));

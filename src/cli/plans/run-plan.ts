@@ -65,6 +65,8 @@ export async function runPlan(invocation: Invocation): Promise<Result> {
     anyOrder: invocation.has("any-order"),
     only: named && [...named, ...more].flatMap((ids) => ids.split(/[\s,]+/)).filter(Boolean),
     dryRun,
+    pr: invocation.has("pr"),
+    draft: invocation.has("draft"),
   };
   const orchestrator = await invocation.connect({ needsDaemon: !dryRun });
   const plan = await orchestrator.plan(options);

@@ -51,8 +51,9 @@ export function describeOrder({ name, branch, base, tasks }: Plan): string {
 }
 
 /** What to run next, each with its purpose unless that is plain. */
-function nextCommands({ id, settled, state, error, tasks, needsYou, base, branch }: Plan): string[] {
+function nextCommands({ id, settled, state, error, tasks, needsYou, base, branch, pullRequest }: Plan): string[] {
   const failed = tasks.find((task) => task.state === "failed");
+  const hasWork = settled && tasks.some((task) => task.state === "landed");
   const isCutShort = settled && error && (state !== "ended" || error.code !== "plan.incomplete");
   return [
     (needsYou !== undefined || tasks.some((task) => task.needsYou !== undefined)) && "agentctl approvals",
@@ -61,9 +62,11 @@ function nextCommands({ id, settled, state, error, tasks, needsYou, base, branch
     failed && `agentctl resume ${id} --retry`,
     isCutShort && !failed && `agentctl resume ${id}${error.code === "limit.budget" ? " --budget USD" : ""}`,
     !settled && `agentctl wait ${id}`,
-    settled &&
-      tasks.some((task) => task.state === "landed") &&
-      shellWords(["git", "log", `${shortCommit(base)}..${branch}`]),
+    hasWork && shellWords(["git", "log", `${shortCommit(base)}..${branch}`]),
+    hasWork &&
+      (pullRequest === undefined || error?.code === "publish.failed") &&
+      shellWords(["agentctl", "pr", branch]),
+    pullRequest !== undefined && `Pull request: ${cell(pullRequest)}`,
   ].filter((line) => typeof line === "string");
 }
 

@@ -62,10 +62,10 @@ function failed(job: Job): Entry {
   };
 }
 
-function done(job: Job, { applied, landed, landError }: Conversation): Entry {
+function done(job: Job, { applied, landed, landError, pullRequest }: Conversation): Entry {
   const [{ id, conversation, worktree, changes, turn, review }, words] = [job, wordsInPlaceOfWork(job)];
   if (words !== undefined) return { job, state: `It says: ${revealed(words)}`, next: `result ${conversation}` };
-  if (landed) return { job, next: `discard ${conversation}` };
+  if (landed) return { job, ...(pullRequest && { state: revealed(pullRequest) }), next: `discard ${conversation}` };
   if (landError && !applied)
     return { job, state: revealed(landError.message.split("\n")[0]!), next: `land ${conversation}` };
   if (worktree && !applied && review && (!review.approved || review.outdated))

@@ -185,6 +185,7 @@ export function conversationView(sources: ViewSources, row: ConversationRow): Co
     ...(jobs.some(isDormant) && { dormant: true }),
     ...standingOf(workspace, jobs.length > 0),
     ...landingOf(sources.journal, workspace),
+    ...(workspace?.settings.pullRequest && { pullRequest: workspace.settings.pullRequest.url }),
     ...(workspace?.discarded && { discarded: true }),
     ...(row.settings.sandboxed && { sandbox: true }),
     backgroundJobs:

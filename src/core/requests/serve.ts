@@ -20,6 +20,7 @@ import { openPatchesOf } from "./open-patches.ts";
 import * as pages from "./pages.ts";
 import * as plans from "./plans.ts";
 import * as preview from "./preview.ts";
+import * as pullRequests from "./pull-requests.ts";
 import * as questions from "./questions.ts";
 import * as rules from "./rules.ts";
 import * as sandbox from "./sandbox.ts";
@@ -47,6 +48,7 @@ const HANDLERS: Handlers = {
   ...pages,
   ...plans,
   ...preview,
+  ...pullRequests,
   ...questions,
   ...rules,
   ...sandbox,

@@ -13,6 +13,7 @@ import { branchBegunOn, makeBranch, readPlanBranch } from "./landing/plan-branch
 import { planWorkspace } from "./make-workspace.ts";
 import { withWorkspace } from "./open-workspace.ts";
 import { patchSoFar } from "./patch-so-far.ts";
+import { previewPullRequest, publishBranch } from "./publishing.ts";
 import { unmake } from "./removal.ts";
 import { setUp } from "./set-up.ts";
 import { recoverWrites } from "./transaction.ts";
@@ -36,6 +37,8 @@ export function workplacesOf(checkouts: Checkouts): Workplaces {
     checkoutOf: findCheckout,
     readPlanBranch: (query, caller) => readPlanBranch(checkouts, query, caller),
     makeBranch: (top, branch, commit, caller) => makeBranch(checkouts, top, branch, commit, caller),
+    previewPullRequest: (top, query, caller) => previewPullRequest(checkouts, top, query, caller),
+    publish: (top, order, caller) => publishBranch(checkouts, top, order, caller),
     readForReview: (target, caller) => readForReview(checkouts, target, caller),
     copyForReview: (order, caller) => copyForReview(checkouts, order, caller),
     removeCopy,

@@ -1,3 +1,5 @@
+import type { DestinationQuery } from "../../../adapters/forges/destination.ts";
+import type { Publication } from "../../../adapters/forges/publish.ts";
 import type { Change, Edit } from "../../../adapters/git/changes.ts";
 import type { Source } from "../../../adapters/git/clone.ts";
 import type { GitCaller } from "../../../adapters/git/git.ts";
@@ -7,6 +9,7 @@ import type { Environment } from "../../../adapters/process/which.ts";
 import type { SandboxPolicy } from "../../../machines/domain/sandbox.ts";
 import type { AgreedTests, CheckRun } from "../../../machines/domain/verdict.ts";
 import type { Applied, ChangedFile } from "../../../machines/domain/work.ts";
+import type { Results } from "../../api/requests.ts";
 import type { Step } from "../runtime/step.ts";
 import type { Copy } from "./copies/copy.ts";
 import type { CommandControl, JobSite } from "./job-site.ts";
@@ -170,6 +173,10 @@ export interface Workplaces {
   checkoutOf(cwd: string): string | undefined;
   readPlanBranch(query: BranchQuery, caller: GitCaller): Promise<PlanBranch>;
   makeBranch(top: string, branch: string, commit: string, caller: GitCaller): Promise<void>;
+  /** Throws whatever would keep this branch from getting a pull request. */
+  previewPullRequest(top: string, query: DestinationQuery, caller: GitCaller): Promise<Results["previewPullRequest"]>;
+  /** Pushes, and resolves with the URL of the pull request. */
+  publish(top: string, order: Publication, caller: GitCaller): Promise<string>;
   readForReview(target: ReviewTarget, caller: GitCaller): Promise<Files>;
   copyForReview(order: ReviewOrder, caller: GitCaller): Promise<ReviewCopy>;
   removeCopy(path: string): Promise<void>;

@@ -5,3 +5,5 @@ export { livePlansOf } from "./live-plan.ts";
 export { planView } from "./plan-view.ts";
 export { rescueTask, resumePlan, startPlan } from "./start-plan.ts";
 export { stopPlan } from "./stop-plan.ts";
+export { vetPullRequest } from "../publishing/publish-work.ts";
+export { checkoutAround, pullRequest } from "../publishing/pull-request.ts";

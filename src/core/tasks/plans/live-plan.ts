@@ -28,11 +28,17 @@ import { requestForTask, termsOfTask } from "./terms.ts";
 
 export const livePlansOf = perSupervisor<LivePlan>();
 
+/** What needs a view of the plan, which in turn reads the live one. */
+export interface PlanEnding {
+  readonly publish: (starter: Starter, id: string, signal: AbortSignal) => Promise<PlanEvent>;
+  readonly onEnded: (step: Step, starter: Starter, id: string) => void;
+}
+
 /** Carries out what the plan's chart decides. */
 export class LivePlan {
   readonly #services: JobServices;
   readonly #id: string;
-  readonly #onEnded: (step: Step, starter: Starter) => void;
+  readonly #ending: PlanEnding;
   readonly actor: Actor<typeof planMachine, PlanEvent>;
   /** By the ids of their rows. */
   readonly tasks = new Map<string, LiveTask>();
@@ -44,13 +50,13 @@ export class LivePlan {
     { id, terms }: PlanRow,
     branch: PlanBranch,
     tasks: readonly OpenTask[],
-    onEnded: (step: Step, starter: Starter) => void,
+    ending: PlanEnding,
   ) {
     const services = (this.#services = starter.caller.services);
-    [this.starter, this.#id, this.#onEnded] = [starter, id, onEnded];
+    [this.starter, this.#id, this.#ending] = [starter, id, ending];
     this.baseCheck = new TaskJobs(() => this.starter, undefined);
     this.actor = services.interpreter.spawn(planMachine, {
-      input: { tasks, parallel: terms.parallel },
+      input: { tasks, parallel: terms.parallel, publishes: terms.pr !== undefined },
       project: () => services.changes.touch([id, LOAD]),
       perform: (command: Exclude<PlanCommand, ForInterpreter>, step) => this.#perform(step, command, branch),
       onFailure: (failure, command): PlanEvent => {
@@ -79,6 +85,8 @@ export class LivePlan {
         return void this.tasks.set(command.key, new LiveTask(this.#orderFor(step.journal.tasks.get(command.key)!)));
       case "stopTask":
         return this.tasks.get(command.key)?.actor.send({ type: command.how });
+      case "publish":
+        return operation((signal) => this.#ending.publish(this.starter, this.#id, signal));
       case "finish": {
         const { end, failure } = this.actor.snapshot.context;
         step.journal.plans.update(this.#id, {
@@ -87,7 +95,7 @@ export class LivePlan {
         });
         livePlansOf(services).delete(this.#id);
         services.scheduled.delete(this.actor);
-        return this.#onEnded(step, this.starter);
+        return this.#ending.onEnded(step, this.starter, this.#id);
       }
     }
   }

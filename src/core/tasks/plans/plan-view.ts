@@ -9,7 +9,7 @@ import type { JobServices } from "../../jobs/job-services.ts";
 import { NO_USAGE } from "../../policy/usage.ts";
 import { needOf, type TaskJobs } from "../task-jobs.ts";
 import type { LiveTask } from "../task.ts";
-import { livePlansOf } from "./live-plan.ts";
+import { type LivePlan, livePlansOf } from "./live-plan.ts";
 import { failedOrBlocked, openTasksIn } from "./order.ts";
 import { accountOfTask } from "./task-account.ts";
 import { termsOfTask } from "./terms.ts";
@@ -23,6 +23,11 @@ function stateOf(
   if (live) return live.actor.snapshot.matches("landing") ? "landing" : "working";
   if (spec.done) return "done";
   return failed ? "failed" : blocked.has(id) ? "blocked" : "waiting";
+}
+
+function stateOfLive({ actor: { snapshot }, tasks }: LivePlan): Plan["state"] {
+  if (snapshot.matches("publishing") || snapshot.matches("stoppingPublishing")) return "publishing";
+  return !snapshot.matches("running") && tasks.size === 0 ? "checking" : "running";
 }
 
 function atWork(jobs: TaskJobs | undefined): Pick<Plan, "job" | "needsYou"> {
@@ -67,7 +72,6 @@ export function planView(services: JobServices, row: PlanRow, planned?: readonly
       ...(usage && { usage }),
     };
   });
-  const isChecking = live && !live.actor.snapshot.matches("running") && live.tasks.size === 0;
   const error = live || planned ? undefined : errorOfEnded(row, open.length);
   return {
     id,
@@ -76,7 +80,7 @@ export function planView(services: JobServices, row: PlanRow, planned?: readonly
     project: top,
     branch,
     base,
-    state: planned ? "planned" : live ? (isChecking ? "checking" : "running") : (ending?.as ?? "interrupted"),
+    state: planned ? "planned" : live ? stateOfLive(live) : (ending?.as ?? "interrupted"),
     settled: !live || planned !== undefined,
     ...atWork(live?.baseCheck),
     ...(error && { error }),

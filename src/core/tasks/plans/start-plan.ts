@@ -20,6 +20,8 @@ import { LOAD } from "../../runtime/changes.ts";
 import type { Step } from "../../runtime/step.ts";
 import { amendWorkspace } from "../../workspaces/live-workspaces.ts";
 import { refuseBranchFor, refuseReader } from "../landing/rights.ts";
+import { publishAtEnd } from "../publishing/publish-plan.ts";
+import { vetPullRequest } from "../publishing/publish-work.ts";
 import type { Starter } from "../task-jobs.ts";
 import { seesPlan } from "./find-plan.ts";
 import { LivePlan, livePlansOf } from "./live-plan.ts";
@@ -97,6 +99,7 @@ async function goOn(starter: Starter, { tasks, base, retry, dryRun, ...wanted }:
       ...blank,
       ...earlier,
       ...wanted,
+      terms: { ...terms, beganOn: found.exists && earlier ? earlier.terms.beganOn : found.beganOn },
       base: (found.exists && earlier?.base) || found.base,
       ending: null,
       updatedAt: now,
@@ -128,8 +131,13 @@ async function goOn(starter: Starter, { tasks, base, retry, dryRun, ...wanted }:
     storeRows(step, before, rows);
     const open = openTasksIn(rows);
     if (running)
-      Object.assign(running, { starter }).actor.send({ type: "replanned", tasks: open, parallel: terms.parallel });
-    else new LivePlan(starter, row, found, open, (current, last) => tellOfEnd(current, last, row.id));
+      Object.assign(running, { starter }).actor.send({
+        type: "replanned",
+        tasks: open,
+        parallel: terms.parallel,
+        publishes: terms.pr !== undefined,
+      });
+    else new LivePlan(starter, row, found, open, { publish: publishAtEnd, onEnded: tellOfEnd });
     return row.id;
   }, true);
   return planView(services, journal.plans.get(id)!);
@@ -158,7 +166,10 @@ export async function startPlan(starter: Starter, params: Validated<"startPlan">
   );
   const name = file === null ? "(no file)" : isWithin(top, file) ? withSlashes(relative(top, file)) : basename(file);
   const branch = params.branch ?? defaultBranch(file, tasks);
-  return goOn(starter, { top, branch, name, terms, prose, tasks, base, retry, dryRun });
+  const pr = params.pr ? { draft: params.draft ?? false } : undefined;
+  if (params.draft && !pr) throw invalid("--draft is about the pull request, so give --pr too.");
+  if (pr) await vetPullRequest(starter, { top, branch });
+  return goOn(starter, { top, branch, name, terms: { ...terms, pr }, prose, tasks, base, retry, dryRun });
 }
 
 /** What a model has started goes on with a model's rights, whoever asks. */
@@ -181,6 +192,7 @@ export async function resumePlan(asker: Starter, row: PlanRow, params: Validated
     { ...earlier, settings: { ...earlier.settings, ...settingsIn(params) } },
     tasks,
   );
+  if (terms.pr) await vetPullRequest(starter, { top, branch });
   return goOn(starter, { top, branch, name, terms, prose, tasks, retry: params.retry });
 }
 
@@ -190,7 +202,8 @@ export async function rescueTask(asker: Starter, { conversation, settings: { tas
   const [{ plans, tasks }, live] = [services.journal, livePlansOf(services).get(task!.plan)];
   const [row, own] = [plans.get(task!.plan), tasks.get(task!.key ?? "")];
   if (!row || own?.conversation !== conversation || own.landed || live?.tasks.has(own.id)) return;
-  if (row.ending?.as === "cancelled" || live?.actor.snapshot.hasTag("ending")) return;
+  const isStopping = live?.actor.snapshot.hasTag("ending") && !live.actor.snapshot.matches("publishing");
+  if (row.ending?.as === "cancelled" || isStopping) return;
   const { top, branch, name, terms, prose } = row;
   await goOn(live?.starter ?? starterFor(asker, terms), {
     top,

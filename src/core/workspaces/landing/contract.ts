@@ -59,5 +59,7 @@ export interface PlanBranch {
   readonly exists: boolean;
   readonly tip: string;
   readonly base: string;
+  /** The full name of the branch that a new one would be started from. */
+  readonly beganOn?: string;
   readonly commits: readonly TaskCommit[];
 }

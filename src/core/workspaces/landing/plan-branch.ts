@@ -36,13 +36,13 @@ export async function refuseNewBranch(git: OwnConfig, branch: string): Promise<v
 }
 
 export async function readPlanBranch(checkouts: Checkouts, query: BranchQuery, caller: GitCaller): Promise<PlanBranch> {
-  const { top, commit: start } = await locateCheckout(query.cwd, query.base, caller);
+  const { top, commit: start, branch, baseRef } = await locateCheckout(query.cwd, query.base, caller);
   return withRepository(checkouts, top, caller, async (git) => {
     const { tip } = await findBranch(top, caller, query.branch);
     if (tip === undefined) await refuseNewBranch(git, query.branch);
     const [fork] = tip === undefined ? [start] : await git.lines(["merge-base", start, tip], { tolerates: 1 });
     const commits = await readTaskCommits(git, tip ?? start, fork, query.plan);
-    return { exists: tip !== undefined, tip: tip ?? start, base: fork ?? tip!, commits };
+    return { exists: tip !== undefined, tip: tip ?? start, base: fork ?? tip!, beganOn: baseRef ?? branch, commits };
   });
 }
 

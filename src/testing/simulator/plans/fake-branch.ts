@@ -1,3 +1,4 @@
+import type { Publication } from "../../../../adapters/forges/publish.ts";
 import type { TaskCommit } from "../../../../adapters/git/task-commits.ts";
 import type { WorkspaceRow } from "../../../../adapters/journal/workspaces.ts";
 import type { CheckRun } from "../../../../machines/domain/verdict.ts";
@@ -14,6 +15,7 @@ export interface BranchListeners {
   readonly demand: (holds: boolean, message: string) => void;
   readonly onMerging: (title: string) => void;
   readonly onLanding: (title: string) => void;
+  readonly onPublishing: (isDraft: boolean) => void;
 }
 
 const ranWith = (result: string): CheckRun => ({
@@ -88,6 +90,12 @@ export class FakeBranch {
         return { conversation: conversation!, branch: order.branch, commit: "", files: [], notes: [], conflicts };
       },
     };
+  }
+
+  async publish({ hasTasksLeft }: Publication, signal: AbortSignal | undefined): Promise<string> {
+    this.#listeners.onPublishing(hasTasksLeft);
+    await this.#ask("the pull request", ["is written"], signal);
+    return "the pull request";
   }
 
   #ask(name: string, results: readonly string[], signal: AbortSignal | undefined): Promise<string> {

@@ -58,13 +58,16 @@ function workplaceMoves({ core, branch }: PlanWorld): PlanMove[] {
 
 function userMoves(world: PlanWorld): PlanMove[] {
   const { core, branch, plan, tasks } = world;
-  const isStopping = core.shuttingDown || (world.isCancelled && !plan?.settled);
+  const isStopping = core.shuttingDown || (world.isCancelled && !plan?.settled) || plan?.state === "publishing";
   // Each start waits for a plan that is being stopped, and so for further moves.
   const starts = isStopping
     ? []
     : [
         move("the user runs the command", plan?.settled === false ? 1 : 30, () => world.start()),
         move("the user runs the command with --retry", plan?.settled ? 10 : 1, () => world.start({ retry: true })),
+        move("the user runs the command with --pr", plan?.settled === false ? 0.5 : 10, () =>
+          world.start({ pr: true }),
+        ),
       ];
   if (!plan) return starts;
   const prompt = (conversation: string) => async () => {

@@ -40,6 +40,12 @@ export class PlanWorld {
       this.#demand("landing", !this.branch.has(title), `${title} has landed twice`);
       this.#demandOrder(title, "has landed");
     },
+    onPublishing: (isDraft) => {
+      this.#demand("stop", !this.isCancelled, "a plan that was cancelled is pushed");
+      const tasks = this.core.journal.tasks.of(this.core.journal.plans.in(CWD)[0]!.id);
+      const isWhole = tasks.every(({ spec }) => this.branch.has(spec.title));
+      this.#demand("truth", isDraft || isWhole, "a plan with tasks left opens no draft");
+    },
   });
   /** In the file's order. */
   tasks: StoryTask[];
