@@ -16,6 +16,7 @@ export type { AgentConfig, JobHandle, Orchestrator, RunOptions, SendOptions } fr
 export type { Plan, PlanTask } from "./api/plan-records.ts";
 export type { Conversation, Job } from "./api/records.ts";
 export type { PlanOptions } from "./api/requests/plans.ts";
+export type { PullRequestOptions } from "./api/requests/pull-requests.ts";
 
 /** Supervises agents in this process, until `close()`. */
 export async function createOrchestrator(options: OrchestratorOptions = {}): Promise<Orchestrator> {

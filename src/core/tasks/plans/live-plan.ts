@@ -1,7 +1,7 @@
 import { branchRef } from "../../../../adapters/git/branches.ts";
 import type { PlanRow, TaskRow, TaskSpec } from "../../../../adapters/journal/plans.ts";
 import type { ForInterpreter } from "../../../../machines/domain/command.ts";
-import { errorOf } from "../../../../machines/domain/failure.ts";
+import { errorOf, type Failure } from "../../../../machines/domain/failure.ts";
 import { overBudget } from "../../../../machines/domain/job-endings.ts";
 import { toNanos } from "../../../../machines/domain/money.ts";
 import { sumUsage } from "../../../../machines/domain/usage.ts";
@@ -30,7 +30,12 @@ export const livePlansOf = perSupervisor<LivePlan>();
 
 /** What needs a view of the plan, which in turn reads the live one. */
 export interface PlanEnding {
-  readonly publish: (starter: Starter, id: string, signal: AbortSignal) => Promise<PlanEvent>;
+  readonly publish: (
+    starter: Starter,
+    id: string,
+    failure: Failure | undefined,
+    signal: AbortSignal,
+  ) => Promise<PlanEvent>;
   readonly onEnded: (step: Step, starter: Starter, id: string) => void;
 }
 
@@ -86,7 +91,9 @@ export class LivePlan {
       case "stopTask":
         return this.tasks.get(command.key)?.actor.send({ type: command.how });
       case "publish":
-        return operation((signal) => this.#ending.publish(this.starter, this.#id, signal));
+        return operation((signal) =>
+          this.#ending.publish(this.starter, this.#id, this.actor.snapshot.context.failure, signal),
+        );
       case "finish": {
         const { end, failure } = this.actor.snapshot.context;
         step.journal.plans.update(this.#id, {

@@ -90,7 +90,7 @@ function userMoves(world: PlanWorld): PlanMove[] {
     move("the user cancels the plan", 1, cancel),
     move("the user commits to the branch", 1.5, () => branch.commits.push(undefined)),
     ...plan.tasks.flatMap(({ title, conversation, state }) =>
-      conversation === undefined || state === "landed" || world.isCancelled
+      conversation === undefined || state === "landed" || world.isCancelled || plan.state === "publishing"
         ? []
         : [
             move(`the user prompts ${title}`, state === "failed" ? 5 : 0.7, prompt(conversation)),
