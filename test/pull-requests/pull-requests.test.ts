@@ -139,3 +139,20 @@ test.for(["gh", "glab"])(
     expect([turns(), requests, git(["branch", "--list", "agentctl/*"])]).toEqual([[], [], ""]);
   },
 );
+
+test("nothing is pushed until the user asks, as over HTTP, and an agent cannot ask", async ({ w }) => {
+  w.useRealDaemon();
+  withDoer(w);
+  const git = project(w, { "TODO.md": task("Add a", "agentctl pr agentctl/todo > parts/a 2>&1; true") });
+  const { requests, remote } = await fakeForge(w, git, "gh");
+  const { id } = (await runPlan(w)).data;
+  expect(git(["show", "agentctl/todo:parts/a"])).toContain("cannot open a pull request");
+  expect((await w.run("status")).stdout).toContain("agentctl pr agentctl/todo");
+  expect([requests, remote(["branch", "--list", "agentctl/*"])]).toEqual([[], ""]);
+
+  const { url, token } = (await w.json("web", "--port", "0")).data;
+  const asked = { method: "POST", headers: { authorization: `Bearer ${token}` }, body: "{}" };
+  const answer = await (await fetch(`${url}/api/v1/plans/${id}/pull-request`, asked)).json();
+  expect(answer).toEqual({ url: requests[0]?.url });
+  expect((await w.json("wait", id)).data.pullRequest).toBe(answer.url);
+});
