@@ -66,19 +66,20 @@ export async function fakeForge(w, git, program) {
   const real = which(program, process.env, "/");
   needsThat(real !== undefined, `needs ${program}`);
   const requests = [];
-  const server = createServer(async (request, response) => {
+  async function serve(request, response) {
     const [{ method, headers }, sent] = [request, await text(request)];
     const { pathname: path, searchParams: search } = new URL(request.url, "http://localhost");
-    const isSignedIn = `${headers.authorization} ${headers["private-token"]}`.includes(TOKEN);
+    const isSignedIn = [headers.authorization, headers["private-token"]].join().includes(TOKEN);
     const answer = program === "gh" ? answerAsGithub : answerAsGitlab;
     response.writeHead(isSignedIn ? 200 : 401, { "content-type": "application/json" });
     const asked = { method, path, search, body: sent && JSON.parse(sent) };
     response.end(JSON.stringify(isSignedIn ? answer(requests, asked) : { message: "Bad credentials" }));
-  });
+  }
+  const server = createServer((request, response) => void serve(request, response));
   // Whatever else the programs ask for comes here too, and goes no further.
   server.on("connect", (_request, socket) => socket.destroy());
   await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => void server.close().closeAllConnections());
+  onTestFinished(() => server.close().closeAllConnections());
 
   const [address, bin, bare] = [
     `127.0.0.1:${server.address().port}`,
