@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { expect } from "vitest";
 import { which } from "../../adapters/process/which.ts";
-import { adds, CHECK, PLAN, project, runPlan, task, withDoer } from "../plans/setup.ts";
+import { adds, CHECK, latch, PLAN, project, runPlan, task, withDoer } from "../plans/setup.ts";
 import { test } from "../support/in-process.ts";
 import { needs } from "../support/needs.js";
 import { fakeForge } from "./fake-forge.ts";
@@ -155,4 +155,42 @@ test("nothing is pushed until the user asks, as over HTTP, and an agent cannot a
   const answer = await (await fetch(`${url}/api/v1/plans/${id}/pull-request`, asked)).json();
   expect(answer).toEqual({ url: requests[0]?.url });
   expect((await w.json("wait", id)).data.pullRequest).toBe(answer.url);
+});
+
+test("a fork takes the branch, and upstream the request, on the base that is named", async ({ w }) => {
+  const git = project(w);
+  git(["branch", "release"]);
+  const { requests, remote } = await fakeForge(w, git, "gh");
+  const [fork, url] = [`${w.folder}/fork.git`, "http://github.localhost/me/shop.git"];
+  git(["init", "--bare", fork]);
+  for (const words of [
+    "remote rename origin upstream",
+    `remote add origin ${url}`,
+    `config url.${fork}.insteadOf ${url}`,
+  ])
+    git(words.split(" "));
+  git(["branch", "work", commit(git, "Mine", "main")]);
+  expect((await w.json("pr", "work", "--base", "gone")).error.message).toContain("upstream has no branch gone");
+  expect((await w.json("pr", "work", "--base", "release")).code).toBe(0);
+  expect(requests).toMatchObject([{ branch: "me:work", base: "release" }]);
+  expect([git(["-C", fork, "branch"]), remote(["branch", "--list", "work"])]).toEqual(["work", ""]);
+});
+
+test("with no daemon, a summary has a check that has failed, and a plan that was stopped", async ({ w }) => {
+  w.useRealProcesses();
+  const turns = withDoer(w);
+  project(w, { "TODO.md": task("Wait", latch(w, "never").wait) });
+  const [flags, summary] = [
+    ["--no-daemon", "--summary", "../summary.md"],
+    () => readFileSync(w.path("../summary.md"), "utf8"),
+  ];
+  const check = ["--check", "echo It is off; false", "--rounds", "1"];
+  expect((await w.run("run", "doer", "do: echo a > a", "--approve", "all", ...check, ...flags)).code).toBe(1);
+  expect(summary()).toMatch(/\*\*failed\*\*[^]*false`: failed[^]*\n {4}It is off\n/);
+
+  const plan = w.start([...PLAN, ...flags]);
+  await expect.poll(turns).toContain("1 do");
+  plan.child.kill("SIGTERM");
+  expect((await plan.done).code).toBe(130);
+  expect(summary()).toMatch(/^\*\*0 of 1 task[^]*operation.cancelled[^]*1: Wait/);
 });
