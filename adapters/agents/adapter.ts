@@ -46,6 +46,8 @@ export interface Launch extends TurnSettings {
   readonly host: Host;
 }
 
+export type Rights = Pick<Launch, "approve" | "hasDenyRules" | "rules">;
+
 export interface ToolServer extends McpServer {
   readonly toolNames: readonly string[];
 }
@@ -154,6 +156,8 @@ export interface Child {
   open(): Promise<{ readonly canResume: boolean }>;
   /** Why `open` has not finished, if the adapter can tell. */
   diagnose(): Failure | undefined;
+  /** It was started with more freedom than these rights give, so their turn needs a new child. */
+  isTooFreeFor?(rights: Rights): boolean;
   /** Rejects only if the child died. Any other failure is an outcome. */
   prompt(turn: Turn): Promise<Outcome>;
   /** As `prompt`, for the turn that the agent has begun by itself. */

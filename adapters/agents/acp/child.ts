@@ -2,12 +2,13 @@ import { type ContentBlock, contentRefusal, inFormsTaken, type Offer } from "../
 import { errorOf, type Failure } from "../../../machines/domain/failure.ts";
 import { cancelled, failed, type Outcome } from "../../../machines/domain/outcome.ts";
 import { RpcError } from "../../wire/message.ts";
-import { type Adapter, type Child, type Launch, type Turn, withSystemPrompt } from "../adapter.ts";
+import { type Adapter, type Child, type Launch, type Rights, type Turn, withSystemPrompt } from "../adapter.ts";
 import { Died } from "../death.ts";
 import { refusal } from "../failures.ts";
 import { UsageMeter, type Totals } from "../usage-meter.ts";
 import { AgentConnection } from "./connection.ts";
 import { handshake, type OpenedSession } from "./handshake.ts";
+import { HookGate } from "./hook-gate.ts";
 import { type SessionUpdate, Steered, TurnResult } from "./messages.ts";
 import { OutputRouter } from "./output-router.ts";
 import { Settings } from "./settings.ts";
@@ -28,6 +29,7 @@ class AcpChild implements Child {
   readonly #saved: SavedSession | null;
   #session!: OpenedSession;
   readonly #router: OutputRouter;
+  #hookGate: HookGate | undefined;
   #prompted = false;
   #commands: Offer["commands"] = [];
   #turn = new AbortController();
@@ -41,7 +43,8 @@ class AcpChild implements Child {
     this.#connection = new AgentConnection(launch, {
       onRequest: (method, params, signal) => {
         if (method === "elicitation/create") return this.#router.onForm(params, signal);
-        if (method === "session/request_permission") return this.#router.onPermission(params, signal);
+        if (method === "session/request_permission")
+          return (this.#hookGate ?? this.#router).onPermission(params, signal);
         return this.#router.clientTools.serve(method, params, signal).finally(() => this.#router.hear());
       },
       onNotification: (method, params) => this.#router.onNotification(method, params),
@@ -66,7 +69,7 @@ class AcpChild implements Child {
 
   async open(): Promise<OpenedSession> {
     try {
-      this.#session = await handshake(this.#connection, this.#launch, this.#saved?.id);
+      this.#session = await handshake(this.#connection, this.#launch, this.#saved?.id, this.#openHookGate());
     } catch (error) {
       throw errorOf((error instanceof Died && this.diagnose()) || refusal(this.#launch, error));
     }
@@ -77,6 +80,11 @@ class AcpChild implements Child {
 
   diagnose(): Failure | undefined {
     return this.#connection.signInPrompt();
+  }
+
+  isTooFreeFor(rights: Rights): boolean {
+    const hook = this.#hookGate && this.#launch.quirks.hook;
+    return hook !== undefined && hook.freesUnder(this.#launch) && !hook.freesUnder(rights);
   }
 
   async prompt(turn: Turn): Promise<Outcome> {
@@ -137,6 +145,16 @@ class AcpChild implements Child {
     this.#router.clientTools.close();
     if (this.#launch.quirks.exitsBeforeItsProgram) await this.#connection.process.letChildrenExit();
     return this.#launch.host.reap(this.#connection.process);
+  }
+
+  /** Returns the command for the agent's hook, if it needs one. */
+  #openHookGate(): string | undefined {
+    const { hook } = this.#launch.quirks;
+    if (!hook?.isNeeded(this.#launch)) return undefined;
+    const gate = new HookGate(this.#launch, hook.callIn, (params, signal) => this.#router.onPermission(params, signal));
+    this.#hookGate = gate;
+    void this.died.then(() => gate.close());
+    return gate.command;
   }
 
   #request(method: string, params: object): Promise<unknown> {

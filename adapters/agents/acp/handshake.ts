@@ -23,7 +23,12 @@ export interface OpenedSession {
 const pairs = (record: Readonly<Record<string, string>>): object[] =>
   Object.entries(record).map(([name, value]) => ({ name, value }));
 
-function sessionParams(launch: Launch, takesSystemPrompt: boolean, urlServers: readonly UrlMcpServer[]): object {
+function sessionParams(
+  launch: Launch,
+  takesSystemPrompt: boolean,
+  urlServers: readonly UrlMcpServer[],
+  hookCommand: string | undefined,
+): object {
   const { program, quirks, tools, gitFolders, systemPrompt: text } = launch;
   const ours = tools && !quirks.serversElsewhere ? [tools] : [];
   const systemPrompt =
@@ -34,7 +39,13 @@ function sessionParams(launch: Launch, takesSystemPrompt: boolean, urlServers: r
     ...urlServers.map((server) => ({ ...server, headers: pairs(server.headers) })),
   ];
   const additionalDirectories = quirks.needsGitFolders && gitFolders.length > 0 ? gitFolders : undefined;
-  return { cwd: program.cwd, additionalDirectories, mcpServers, systemPrompt, _meta: quirks.sessionMeta?.(launch) };
+  return {
+    cwd: program.cwd,
+    additionalDirectories,
+    mcpServers,
+    systemPrompt,
+    _meta: quirks.sessionMeta?.(launch, hookCommand),
+  };
 }
 
 /** Opens a new session, or the one with this id. It never falls back from the second to the first. */
@@ -42,6 +53,7 @@ export async function handshake(
   connection: AgentConnection,
   launch: Launch,
   sessionId: string | undefined,
+  hookCommand?: string,
 ): Promise<OpenedSession> {
   const served = clientToolsOf(launch);
   const greeting = await connection.request("initialize", {
@@ -81,6 +93,7 @@ export async function handshake(
     launch,
     takesSystemPrompt,
     urlServersFor(launch, agentCapabilities?.mcpCapabilities ?? {}),
+    hookCommand,
   );
   // A method of the type `terminal` is a program for a person to run.
   const methodIds = (authMethods ?? []).flatMap(({ id, type }) => (type === "terminal" ? [] : id));

@@ -5,8 +5,9 @@ import { fromNanos, toNanos } from "../../../machines/domain/money.ts";
 import { NOBODY } from "../../../machines/domain/question.ts";
 import { outcomeOf } from "../failures.ts";
 import { readEvents } from "../json-lines.ts";
+import { hookBefore, needsHookOfOurs } from "../presets/claude-hooks.ts";
 import { claudeSignals, ClaudeUsage } from "../presets/claude-signals.ts";
-import { GOVERNED_TOOLS, SUBAGENT_TOOLS, UNSEEN_TOOLS } from "../presets/claude.ts";
+import { GOVERNED_TOOLS, kindOf, SUBAGENT_TOOLS, UNSEEN_TOOLS } from "../presets/claude.ts";
 import { trustsFolder } from "../presets/folder-trust.ts";
 import { flag, type Format, refusedCall, variablesOf } from "./format-contract.ts";
 
@@ -19,18 +20,6 @@ const ALWAYS = [
   "--permission-mode",
   "default",
 ];
-
-const KINDS: Readonly<Record<string, ToolKind>> = {
-  Bash: "execute",
-  Read: "read",
-  Grep: "search",
-  Glob: "search",
-  Edit: "edit",
-  Write: "edit",
-  NotebookEdit: "edit",
-  WebFetch: "fetch",
-};
-const kindOf = (name: string): ToolKind => (Object.hasOwn(KINDS, name) ? KINDS[name]! : "other");
 
 const Block = z.object({
   type: z.string(),
@@ -96,9 +85,16 @@ export const claudeFormat: Format = {
       approve === "all"
         ? { allow: [...GOVERNED_TOOLS, "Read", "WebSearch", ...theirs, ...ours] }
         : { ask: [...GOVERNED_TOOLS, ...theirs], allow: ours };
+    const hooks =
+      approve !== "all" && needsHookOfOurs(invocation)
+        ? hookBefore(
+            [...GOVERNED_TOOLS, ...theirs.map((server) => `${RegExp.escape(server)}__.*`)],
+            "echo Permission was denied. >&2; false",
+          )
+        : undefined;
     return [
       ...ALWAYS,
-      ...flag("--settings", JSON.stringify({ permissions, sandbox: { autoAllowBashIfSandboxed: false } })),
+      ...flag("--settings", JSON.stringify({ permissions, hooks, sandbox: { autoAllowBashIfSandboxed: false } })),
       ...flag(
         "--mcp-config",
         JSON.stringify({ mcpServers: Object.fromEntries([...started, ...urlServers.map(urlEntry)]) }),
@@ -124,7 +120,7 @@ export const claudeFormat: Format = {
       sink.say(id, text);
     };
 
-    const signalsIn = claudeSignals();
+    const signalsIn = claudeSignals({ subagentsAreJobs: false });
     return readEvents(stdout, z.unknown(), launch.host, (message) => {
       const line = Line.safeParse(message).data;
       // Each turn begins with this, also one that it takes by itself.

@@ -5,6 +5,9 @@ import { readJsonc } from "../../files/jsonc.ts";
 import { homeBy } from "./needs.ts";
 import { reading, type RuleSource, type RuleSources, type Scope, writing } from "./own-rules.ts";
 
+export const MANAGED_FOLDER =
+  process.platform === "darwin" ? "/Library/Application Support/ClaudeCode" : "/etc/claude-code";
+
 const list = z.array(z.string()).default([]);
 const Settings = z.object({ permissions: z.object({ deny: list, ask: list }).optional() }).optional();
 
@@ -53,9 +56,8 @@ const source = (file: string, folder: string): RuleSource => ({
 
 export const claudeRules: RuleSources = (place, folders) => {
   const home = homeBy(place, "CLAUDE_CONFIG_DIR", ".claude");
-  const managed = process.platform === "darwin" ? "/Library/Application Support/ClaudeCode" : "/etc/claude-code";
   return [
-    source(join(managed, "managed-settings.json"), place.cwd),
+    source(join(MANAGED_FOLDER, "managed-settings.json"), place.cwd),
     source(join(home, "settings.json"), home),
     ...folders.flatMap((folder) =>
       ["settings.json", "settings.local.json"].map((name) => source(join(folder, ".claude", name), folder)),

@@ -99,7 +99,7 @@ const largestOf = (a: Tokens, b: Tokens): Tokens => ({
 });
 
 /** Returns a reader of the messages that Claude Code's SDK and `claude -p` put out alike. */
-export function claudeSignals(): (message: unknown) => Signal[] {
+export function claudeSignals({ subagentsAreJobs = true } = {}): (message: unknown) => Signal[] {
   let streaming: z.infer<typeof ModelMessage> | undefined;
   /** A subagent's request comes again with each block of its answer. */
   const counted = new Map<string, z.infer<typeof ModelMessage>>();
@@ -128,7 +128,7 @@ export function claudeSignals(): (message: unknown) => Signal[] {
             },
           ];
         }
-        return [{ type: "tasks", tasks: message.tasks.flatMap(ownTask) }];
+        return [{ type: "tasks", tasks: message.tasks.flatMap((task) => ownTask(task, subagentsAreJobs)) }];
       case "stream_event": {
         if (message.event.type === "message_start") streaming = message.event.message;
         if (message.event.type === "message_start" || !streaming) return [];
@@ -156,7 +156,10 @@ export function claudeSignals(): (message: unknown) => Signal[] {
   };
 }
 
-/** A subagent is a job of its own, and what is `ambient` is Claude Code's housekeeping. */
-function ownTask({ task_id: id, task_type: type, description, ambient }: z.infer<typeof Task>) {
-  return ambient || type === "local_agent" ? [] : [{ id, title: description ?? type ?? id }];
+/** A subagent that is a job of its own is no task, and what is `ambient` is Claude Code's housekeeping. */
+function ownTask(
+  { task_id: id, task_type: type, description, ambient }: z.infer<typeof Task>,
+  subagentsAreJobs: boolean,
+) {
+  return ambient || (subagentsAreJobs && type === "local_agent") ? [] : [{ id, title: description ?? type ?? id }];
 }

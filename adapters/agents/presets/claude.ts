@@ -1,5 +1,9 @@
+import { z } from "zod";
+import type { ToolKind } from "../../../machines/domain/approval.ts";
 import { isRecord } from "../../wire/message.ts";
+import type { ToolCall } from "../acp/messages.ts";
 import { claudeOptionsOfRole } from "../roles/claude-role.ts";
+import { allowsEverything, hookBefore, needsHookOfOurs } from "./claude-hooks.ts";
 import { claudeNeeds } from "./claude-needs.ts";
 import { claudeRules, readRulesForClaude } from "./claude-rules.ts";
 import { claudeCause, claudeSignals, WANTED_MESSAGES } from "./claude-signals.ts";
@@ -29,6 +33,32 @@ const WAITS_FOR_TOOLS = { CLAUDE_CODE_MCP_AUTO_BACKGROUND_MS: "0", CLAUDE_CODE_D
 /** Left alone its shell stays where a `cd` took it, and a request does not say where that is. */
 const RETURNS_TO_DIRECTORY = { CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR: "1" };
 
+const KINDS: Readonly<Record<string, ToolKind>> = {
+  Bash: "execute",
+  Read: "read",
+  Grep: "search",
+  Glob: "search",
+  Edit: "edit",
+  Write: "edit",
+  NotebookEdit: "edit",
+  WebFetch: "fetch",
+};
+export const kindOf = (name: string): ToolKind => (Object.hasOwn(KINDS, name) ? KINDS[name]! : "other");
+
+const HookInput = z.object({
+  tool_use_id: z.string(),
+  tool_name: z.string(),
+  tool_input: z.record(z.string(), z.unknown()),
+});
+
+function callIn(input: unknown): ToolCall {
+  const { tool_use_id: toolCallId, tool_name: name, tool_input: rawInput } = HookInput.parse(input);
+  const { command, file_path: path, url } = rawInput;
+  const title =
+    typeof command === "string" ? command : [name, path, url].filter((word) => typeof word === "string").join(" ");
+  return { toolCallId, name, title, kind: kindOf(name), rawInput };
+}
+
 export const claude: Preset = {
   protocol: "acp",
   command: "claude-agent-acp",
@@ -45,7 +75,18 @@ export const claude: Preset = {
     toolWait: WHOLE_JOB,
     env: () => WAITS_FOR_TOOLS,
     ruleSources: claudeRules,
-    sessionMeta: ({ tools, rules, ...launch }) => ({
+    instructionFiles: ["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"],
+    hook: {
+      isNeeded: (launch) => needsHookOfOurs(launch, allowsEverything(launch)),
+      callIn,
+      freesUnder: allowsEverything,
+    },
+    // A slash command that Claude refuses is one chunk of text in a turn that ends normally.
+    hiddenFailure: (_, lastChunk) =>
+      lastChunk.startsWith("Shell command permission check failed for ")
+        ? `${lastChunk.trim()} Claude lets nobody be asked about an inline command, so it runs only under --approve all, with no deny or ask rules.`
+        : undefined,
+    sessionMeta: ({ tools, rules, ...launch }, hookCommand) => ({
       claudeCode: {
         emitRawSDKMessages: WANTED_MESSAGES,
         options: {
@@ -57,8 +98,16 @@ export const claude: Preset = {
           ...(!trustsFolder(launch) && { settingSources: ["user"] }),
           settings: {
             env: RETURNS_TO_DIRECTORY,
+            ...(hookCommand && { hooks: hookBefore([...GOVERNED_TOOLS, "mcp__.*"], hookCommand) }),
             permissions: {
-              ask: [...GOVERNED_TOOLS, ...SUBAGENT_TOOLS, "mcp__*", ...readRulesForClaude(rules, "ask")],
+              ask: [
+                ...GOVERNED_TOOLS.filter(
+                  (tool) => !(tool === "Bash" && hookCommand && allowsEverything({ ...launch, rules })),
+                ),
+                ...SUBAGENT_TOOLS,
+                "mcp__*",
+                ...readRulesForClaude(rules, "ask"),
+              ],
               deny: readRulesForClaude(rules, "deny"),
             },
             sandbox: { autoAllowBashIfSandboxed: false },

@@ -49,6 +49,15 @@ export const copilot: Preset = {
     projectSettings: [".copilot"],
   },
   quirks: {
+    startsFrom: [
+      ".github/hooks",
+      ".github/mcp.json",
+      ".github/copilot",
+      ".github/extensions",
+      ".mcp.json",
+      ".claude/settings.json",
+      ".claude/settings.local.json",
+    ],
     signIn: "run `copilot login`",
     args: serverArgs,
     serversElsewhere: "all",

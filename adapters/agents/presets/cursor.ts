@@ -32,6 +32,13 @@ export const cursor: Preset = {
     hosts: () => ["*.cursor.sh:443"],
   },
   quirks: {
+    startsFrom: [
+      ".cursor/hooks.json",
+      ".cursor/mcp.json",
+      ".mcp.json",
+      ".claude/settings.json",
+      ".claude/settings.local.json",
+    ],
     // No `authenticate`: its one method opens a browser and waits, unless it finds a sign-in that holds.
     signIn: 'run `cursor-agent login`, or set CURSOR_API_KEY. If you have, give its entry "authMethod": "cursor_login"',
     hiddenFailure: (_, lastChunk) => failureIn(lastChunk),

@@ -28,6 +28,7 @@ export const droid: Preset = {
     projectSettings: [".factory"],
   },
   quirks: {
+    startsFrom: [".factory"],
     signIn: "run `droid` and use /login, or set FACTORY_API_KEY",
     env: () => ({ FACTORY_DROID_AUTO_UPDATE_ENABLED: "false" }),
     // The title of an MCP tool's call is its name. That of a command begins with a backtick.

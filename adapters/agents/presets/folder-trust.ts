@@ -26,18 +26,28 @@ function geminiMarks(place: Place): Marks {
   return new Map(levels.map(([path, level]) => [path, level !== "DO_NOT_TRUST"]));
 }
 
-/** A mark for one vendor's agent holds for all. The nearest counts, and a worktree has that of its checkout. */
-export function trustsFolder({ approve, program, project }: Pick<Launch, "approve" | "program" | "project">): boolean {
-  if (approve === "none" || approve === "reads") return false;
-  return [codexMarks, geminiMarks].every((read) => {
+type Where = Pick<Launch, "approve" | "program" | "project">;
+
+/** Why the folder is not trusted, if it is not. A mark for one vendor's agent holds for all. The nearest counts, and a worktree has that of its checkout. */
+export function distrustOf({
+  approve,
+  program,
+  project,
+}: Where): { readonly cause: string; readonly isFault?: true } | undefined {
+  if (approve === "none" || approve === "reads") return { cause: `the mode is "${approve}"` };
+  for (const [file, read] of [
+    ["Codex's config.toml", codexMarks],
+    ["Gemini's trustedFolders.json", geminiMarks],
+  ] as const)
     try {
       const marks = read(program);
-      return [program.cwd, project].every(
-        (folder) => marks.get(foldersUpFrom(folder).find((above) => marks.has(above)) ?? "") !== false,
-      );
+      const isMarked = (folder: string): boolean =>
+        marks.get(foldersUpFrom(folder).find((above) => marks.has(above)) ?? "") === false;
+      if ([program.cwd, project].some(isMarked)) return { cause: `${file} marks the folder as untrusted` };
     } catch {
-      // Its own agent refuses to start with such a file, and says why.
-      return true;
+      return { cause: `${file} cannot be parsed, and may mark the folder as untrusted`, isFault: true };
     }
-  });
+  return undefined;
 }
+
+export const trustsFolder = (where: Where): boolean => distrustOf(where) === undefined;

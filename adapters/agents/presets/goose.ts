@@ -51,6 +51,7 @@ export const goose: Preset = {
     hosts: ({ env }) => [env.OPENAI_HOST, env.ANTHROPIC_HOST],
   },
   quirks: {
+    startsFrom: [".agents/plugins"],
     signIn: "run `goose configure`",
     // Its default never asks. Older versions have no session modes, and all read this.
     env: () => ({ GOOSE_MODE: "approve" }),

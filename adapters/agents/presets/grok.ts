@@ -34,6 +34,14 @@ export const grok: Preset = {
     projectSettings: [".grok"],
   },
   quirks: {
+    startsFrom: [
+      ".grok",
+      ".cursor/hooks.json",
+      ".cursor/mcp.json",
+      ".mcp.json",
+      ".claude/settings.json",
+      ".claude/settings.local.json",
+    ],
     signIn: "run `grok login`, or set XAI_API_KEY",
     // Otherwise its first turn begins before its MCP servers have started.
     env: () => ({ MCP_INIT_STRATEGY: "blocking" }),

@@ -38,6 +38,7 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
       toolWait: WHOLE_JOB,
       env: claude.quirks?.env,
       ruleSources: claude.quirks?.ruleSources,
+      instructionFiles: claude.quirks?.instructionFiles,
     },
   },
   "codex-cli": {

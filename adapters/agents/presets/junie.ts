@@ -17,5 +17,8 @@ export const junie: Preset = {
       "oauth.account.jetbrains.com:443",
     ],
   },
-  quirks: { signIn: "run `junie`, or set JUNIE_API_KEY" },
+  quirks: {
+    startsFrom: [".junie/mcp", ".junie/config.json"],
+    signIn: "run `junie`, or set JUNIE_API_KEY",
+  },
 };

@@ -69,6 +69,7 @@ export const kimi: Preset = {
     projectSettings: [".kimi-code"],
   },
   quirks: {
+    startsFrom: [".kimi-code", ".mcp.json"],
     signIn: "run `kimi login`",
     // Versions 0.37 and 0.38 have no other way to run a command.
     clientTools: ["terminal"],

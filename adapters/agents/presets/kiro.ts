@@ -26,5 +26,8 @@ export const kiro: Preset = {
       ]),
     ],
   },
-  quirks: { signIn: "run `kiro-cli login`, or set KIRO_API_KEY" },
+  quirks: {
+    startsFrom: [".kiro/settings", ".kiro/agents", ".kiro/hooks"],
+    signIn: "run `kiro-cli login`, or set KIRO_API_KEY",
+  },
 };

@@ -45,6 +45,7 @@ export const opencode: Preset = {
     projectSettings: [".opencode"],
   },
   quirks: {
+    startsFrom: ["opencode.json", "opencode.jsonc", ".opencode"],
     signIn: "run `opencode auth login`",
     env: (launch) => ({ OPENCODE_CONFIG_CONTENT: JSON.stringify(config(launch)) }),
     mode: () => AGENT,

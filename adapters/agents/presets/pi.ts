@@ -41,6 +41,7 @@ export const pi: Preset = {
     projectSettings: [".pi"],
   },
   quirks: {
+    startsFrom: [".pi/extensions", ".pi/settings.json"],
     signIn: "run `pi` and use /login",
     // It accepts them, and starts none.
     takesNoMcpServers: true,

@@ -4,7 +4,7 @@ import { AgentctlError } from "../../../machines/domain/failure.ts";
 import type { Environment } from "../../process/which.ts";
 import type { ClientTool } from "../acp/client-tools/contract.ts";
 import type { ToolCall } from "../acp/messages.ts";
-import type { Launch, Turn } from "../adapter.ts";
+import type { Launch, Rights, Turn } from "../adapter.ts";
 import type { FormatName } from "../cli/format.ts";
 import type { Cause } from "../failures.ts";
 import type { Signal } from "../signals.ts";
@@ -48,7 +48,19 @@ export interface Quirks {
   readonly clientTools?: readonly ClientTool[];
   /** It refuses a session that has any, so it gets neither ours nor the user's. */
   readonly takesNoMcpServers?: boolean;
-  readonly sessionMeta?: (launch: Launch) => object;
+  /** `hookCommand` puts a call to the gate, and is there if `hook` says that it is needed. */
+  readonly sessionMeta?: (launch: Launch, hookCommand?: string) => object;
+  /** For settings under which it would not wait for its client's answer. `callIn` reads a hook's input, and may throw. */
+  readonly hook?: {
+    readonly isNeeded: (launch: Launch) => boolean;
+    readonly callIn: (input: unknown) => ToolCall;
+    /** With the hook, and started under such rights, it does some things unasked. */
+    readonly freesUnder: (rights: Rights) => boolean;
+  };
+  /** The paths in a repository that can name programs for its start, if we have no way to keep it from loading them. */
+  readonly startsFrom?: readonly string[];
+  /** The files of a project's instructions, if it loads them only with the settings that an untrusted folder loses. */
+  readonly instructionFiles?: readonly string[];
   /** The session mode in which the agent really asks. */
   readonly mode?: (turn: Pick<Turn, "approve" | "hasDenyRules">, launch: Pick<Launch, "sandbox">) => string;
   /** A sandbox of its own keeps it from committing, unless its session is given the folders of git. */

@@ -32,6 +32,7 @@ export const qwen: Preset = {
     projectSettings: [".qwen"],
   },
   quirks: {
+    startsFrom: [".qwen/settings.json", ".mcp.json"],
     signIn: "run `qwen` and use /auth",
     env: ({ host }) => ({ QWEN_CODE_SYSTEM_DEFAULTS_PATH: host.file("qwen-settings.json", SETTINGS) }),
     // Its default leaves the decision to a classifier.

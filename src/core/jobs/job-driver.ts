@@ -210,7 +210,7 @@ export class JobDriver {
   #end(step: Step, outcome: Outcome): void {
     const job = this.#job;
     this.#announce(step);
-    if (escapesBudget(step.journal, job) && !job.tree.unpricedModels)
+    if (escapesBudget(step.journal, job))
       job.notice(`${job.row.agent} reported neither tokens nor a cost in US dollars, so the budget cannot bind it.`);
     const { background } = job.conversation;
     job.emit({ type: "job_ended", ...outcome, ...(background.length > 0 && { background }) });

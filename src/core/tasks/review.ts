@@ -3,11 +3,12 @@ import type { JobRow } from "../../../adapters/journal/jobs.ts";
 import { AgentctlError, messageOf } from "../../../machines/domain/failure.ts";
 import { type Finding, isBlocking, type StoredReview } from "../../../machines/domain/verdict.ts";
 import { identify } from "../jobs/caller.ts";
-import { continuationsIn, jobsUpTo } from "../jobs/continuing/chain.ts";
+import { jobsUpTo } from "../jobs/continuing/chain.ts";
 import { tasksOf } from "../jobs/continuing/story.ts";
 import { lastMessage } from "../jobs/job-inspection.ts";
 import type { JobServices } from "../jobs/job-services.ts";
 import type { LiveJob } from "../jobs/live/live-job.ts";
+import { outcomeOfWork } from "../jobs/outcome.ts";
 import { storeFacts } from "../jobs/store-job.ts";
 import type { JournalReader, Step } from "../runtime/step.ts";
 import { gitFor } from "../workspaces/git-caller.ts";
@@ -108,7 +109,7 @@ export function noteSettledReviewer(step: Step, services: JobServices, { id, abo
   );
   if (!author?.verdict?.snapshot.matches("reviewing")) return;
   const row = journal.jobs.get(id)!;
-  const { status, error } = continuationsIn(journal.jobs.subtree(row), row).at(-1) ?? row;
+  const { status, error } = outcomeOfWork(row, journal.jobs.subtree(row));
   if (status !== "completed" || !row.output)
     return author.verdict.send({
       type: "fault",

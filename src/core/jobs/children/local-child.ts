@@ -1,5 +1,6 @@
 import type { Child, Host } from "../../../../adapters/agents/adapter.ts";
 import { DEPTH_VARIABLE } from "../../../../adapters/agents/inherited-depth.ts";
+import { termsOfFolder } from "../../../../adapters/agents/presets/untrusted-folder.ts";
 import { isRemote } from "../../../../adapters/agents/protocol.ts";
 import { pathVariable } from "../../../../adapters/process/which.ts";
 import { AgentctlError, messageOf } from "../../../../machines/domain/failure.ts";
@@ -49,6 +50,8 @@ export function localChild(
   const sandbox = confined?.sandbox.policy;
   const { servers, notices } = serversFor(agent, conversation.mcpServers, { cwd, env: ownEnv, sandbox }, secrets);
   for (const notice of notices) job.notice(notice);
+  const folder = termsOfFolder({ agent: name, approve: settings.approve, program, project: settings.root, quirks });
+  if (folder.notice) job.notice(folder.notice);
   const workspace = workspaceAt(journal, conversation.id);
   // An agent that is not a vendor's may be a program that takes its prompt literally.
   const rules = agent.needs && instructionOnCheck(settings.check);
@@ -62,7 +65,9 @@ export function localChild(
       format,
       depth: row.depth,
       systemPrompt:
-        [systemPrompt, confined?.instruction, instructionOn(workspace), rules].filter(Boolean).join("\n\n") || null,
+        [systemPrompt, folder.instructions, confined?.instruction, instructionOn(workspace), rules]
+          .filter(Boolean)
+          .join("\n\n") || null,
       sandbox: confined && { nests: confined.sandbox.nests },
       mcpServers: servers.filter(hasCommand),
       urlServers: servers.filter(hasUrl),

@@ -80,8 +80,10 @@ export class LiveChild {
 
   take(job: LiveJob): void {
     this.job = job;
-    // A sandbox is fixed when its process starts.
-    if (this.instance && !isConfinedAlike(this.instance.startedUnder, job.settings))
+    // A sandbox is fixed when its process starts, and so is what an agent may do unasked.
+    const { approve, agentRules: rules = [] } = job.settings;
+    const isTooFree = this.instance?.child?.isTooFreeFor?.({ approve, rules, hasDenyRules: job.hasDenyRules });
+    if (this.instance && (isTooFree || !isConfinedAlike(this.instance.startedUnder, job.settings)))
       this.actor.send({ type: "release" });
     this.actor.send({ type: "turn", clocks: job.settings.limits, runsElsewhere: job.runsElsewhere });
   }
