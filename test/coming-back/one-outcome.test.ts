@@ -78,6 +78,7 @@ describe("follow-ups behind a task that dies", () => {
     const ids = await queued(w, [{ until: "go" }, { fail: "Broken" }]);
     w.write("go");
     expect(await w.json("wait", ids[2])).toMatchObject({ code: 1, error: { code: "job.held" } });
+    expect((await w.json("wait", ids[2])).error.message).toContain((await w.json("wait", ids[0])).error.message);
     await expectHeldAndResumed(w, ids, "fake-1");
   });
 

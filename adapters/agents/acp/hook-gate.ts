@@ -36,7 +36,8 @@ export class HookGate {
   constructor({ host }: Launch, callIn: (input: unknown) => ToolCall, ask: Ask) {
     this.#ask = ask;
     const program = host.file("hook-gate.cjs", HOOK_PROGRAM);
-    const name = randomBytes(4).toString("hex");
+    // No longer than the name of our own socket beside it, since the length of a socket's path is limited.
+    const name = randomBytes(4).toString("base64url");
     const address = process.platform === "win32" ? `\\\\.\\pipe\\agentctl-hook-${name}` : join(dirname(program), name);
     this.command = shellWords([process.execPath, program, address]);
     this.#server = createServer((socket) => this.#serve(socket, callIn)).unref();

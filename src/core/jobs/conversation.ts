@@ -4,11 +4,13 @@ import {
   type ConversationEvent,
   conversationMachine,
 } from "../../../machines/conversation.ts";
+import type { Failure } from "../../../machines/domain/failure.ts";
 import { cancelled, failed } from "../../../machines/domain/outcome.ts";
 import type { Step } from "../runtime/step.ts";
 import { spawnChild } from "./children/child.ts";
 import type { JobServices } from "./job-services.ts";
 import { LiveConversation } from "./live/live-conversation.ts";
+import { outcomeOfWork } from "./outcome.ts";
 
 /** Loads the conversation's charts if need be. Use them within this step: between steps, unused ones are unloaded. */
 export function loadConversation(step: Step, services: JobServices, id: string): LiveConversation {
@@ -55,7 +57,9 @@ function perform(
     case "abortTurn":
       return child.actor.send({ type: "abort", force: command.force });
     case "failJob":
-      return jobs.get(command.job)?.actor.send({ type: "turnEnded", outcome: failed(command.failure) });
+      return jobs
+        .get(command.job)
+        ?.actor.send({ type: "turnEnded", outcome: failed(withCause(step, command.failure, event)) });
     case "refuse":
       // A caller's job is checked before it exists. This is a report, or a job that waited for consent.
       return "job" in event
@@ -66,6 +70,13 @@ function perform(
     case "stopEverything":
       return stopEverything(step, services, conversation);
   }
+}
+
+/** Whoever waits for a held follow-up needs the error of the turn that it was held behind. */
+function withCause({ journal }: Step, failure: Failure, event: ConversationEvent): Failure {
+  const row = failure.code === "job.held" && event.type === "jobEnded" ? journal.jobs.get(event.job) : undefined;
+  const error = row && outcomeOfWork(row, journal.jobs.subtree(row)).error;
+  return error ? { ...failure, message: `${failure.message} That turn's error: ${error.message}` } : failure;
 }
 
 function stopEverything(step: Step, services: JobServices, { id, jobs, child }: LiveConversation): void {
