@@ -7,6 +7,7 @@ const standIn = (w, preset) => w.configure({ agents: { it: w.agent({}, { extends
 
 test("an agent that cannot be kept from a repository's MCP servers is refused under reads", async ({ w }) => {
   standIn(w, "kimi");
+  mkdirSync(w.path(".kimi-code"));
   expect((await w.json("run", "it", "hello", "--approve", "reads")).ok).toBe(true);
   w.write(".mcp.json", "{}");
   const { error } = await w.json("run", "it", "hello", "--approve", "reads");

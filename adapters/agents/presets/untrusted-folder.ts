@@ -1,5 +1,5 @@
 // What becomes of an agent's start in a folder that is not trusted.
-import { existsSync, realpathSync } from "node:fs";
+import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { join, sep } from "node:path";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
 import { foldersUpFrom } from "../../files/folders-up.ts";
@@ -25,6 +25,9 @@ function pathsIn(directory: string, names: readonly string[], { program }: Start
     .filter((path) => existsSync(path));
 }
 
+/** A sandbox puts one in the place of settings that are not there. */
+const isEmptyFolder = (path: string): boolean => statSync(path).isDirectory() && readdirSync(path).length === 0;
+
 /** A link must not bring a file from outside the checkout to the model. */
 function instructionsIn(file: string, project: string): string[] {
   try {
@@ -41,7 +44,7 @@ export function termsOfFolder(start: Start): { readonly instructions?: string; r
   if (!quirks.startsFrom && !quirks.ruleSources) return {};
   const distrust = distrustOf(start);
   if (!distrust) return {};
-  const [named] = pathsIn(program.cwd, quirks.startsFrom ?? [], start);
+  const named = pathsIn(program.cwd, quirks.startsFrom ?? [], start).find((path) => !isEmptyFolder(path));
   if (named !== undefined)
     throw new AgentctlError(
       "agent.unsupported",
