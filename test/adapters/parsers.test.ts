@@ -132,11 +132,12 @@ async function turnOver(format, lines) {
     { spawn: () => child, ask: async () => "allow" },
     { get: (own, name) => own[name] ?? (() => {}) },
   );
-  const program = { command: "", args: [], cwd: "/", env: {} };
+  const program = { command: "", args: [], cwd: "/", env: { HOME: "/dev/null" } };
   const launch = {
     agent: "x",
     format,
     program,
+    project: "/",
     quirks: {},
     host,
     mcpServers: [],
