@@ -12,7 +12,9 @@ const STEPS = {
   async apply(page, { inCheckout }) {
     const { files } = await page.api("/conversations/fake-1/diff?stat=true");
     if (files.length === 0 && !inCheckout?.pending) return false;
+    const answered = page.waitForResponse("**/apply");
     await page.button(files.length > 0 ? "Apply fake-1" : "Take it out of your checkout").click();
+    await answered;
     return page.shows(/Applied \d|Took the work out|No file has changed in/).then(() => true);
   },
   async undo(page, { discarded, turns }) {

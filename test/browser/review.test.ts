@@ -148,7 +148,7 @@ test("several agents start side by side, are compared, and the winner is applied
   await page.shows(/Applied 1 file/);
   expect(filesIn(w.cwd)).toEqual({ answer: "42\n" });
   await page.button("Apply fake-1").click();
-  await page.shows(/has the result of other-1 for the same task/, page.dialog);
+  await page.shows(/already taken the result of other-1 for the same task/, page.dialog);
   await page.button("Cancel", page.dialog).click();
   await w.run("discard", "other-1");
   await page.shows(/None that is left has completed/);

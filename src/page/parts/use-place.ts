@@ -14,8 +14,10 @@ export function usePlace(address: string): RefObject<HTMLElement | null> {
     if (shown.current !== address && isFocusLost()) box.focus({ preventScroll: true });
     shown.current = address;
     const note = (): void => void scrollTops.set(entry, box.scrollTop);
-    box.addEventListener("scroll", note, { passive: true });
-    return () => box.removeEventListener("scroll", note);
+    // A scroll is told of only with the next frame, and a link may be followed before that.
+    const types = ["scroll", "click"];
+    for (const type of types) box.addEventListener(type, note, { passive: true });
+    return () => types.forEach((type) => box.removeEventListener(type, note));
   }, [address]);
   return main;
 }

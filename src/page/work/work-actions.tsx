@@ -50,7 +50,7 @@ export function WorkActions({ conversation, turn, shown, chosen, rivals, favoure
     }
   }
   const applyShown = async (): Promise<string[]> =>
-    isEmpty || (await agreesDespiteRivals(id, rivals))
+    isEmpty || (await agreesDespiteRivals(id, rivals, "Apply"))
       ? tryToApply({ version: shown!.version, paths: chosen.length > 0 ? chosen : undefined })
       : [];
   const revert = async (): Promise<string[]> => ((await agreesToRevert(id)) ? tryToApply({ revert: true }) : []);
@@ -81,7 +81,7 @@ export function WorkActions({ conversation, turn, shown, chosen, rivals, favoure
           shown &&
           !isEmpty &&
           !landed &&
-          button("Land", () => land(id), { ...named("Land"), disabled: !armed })}
+          button("Land", () => land(id, rivals), { ...named("Land"), disabled: !armed })}
         {comments.length > 0 &&
           button(`Send ${counted(comments.length, "comment")}`, () => sendComments(id, comments), { variant: "light" })}
         {inCheckout && button("Take out the last apply", revert)}

@@ -25,11 +25,11 @@ export async function apply(id: string, options: ApplyOptions, takesOut: boolean
   ];
 }
 
-export async function agreesDespiteRivals(id: string, rivals: readonly string[]): Promise<boolean> {
+export async function agreesDespiteRivals(id: string, rivals: readonly string[], verb: string): Promise<boolean> {
   const all = await Promise.all(rivals.map((rival) => get<Conversation>(path`/conversations/${rival}`)));
-  const there = all.filter(({ inCheckout }) => inCheckout?.applied || inCheckout?.outdated).map((rival) => rival.id);
-  const text = `Your checkout has the result of ${there.join(" and ")} for the same task. To replace it, first take that apply out.`;
-  return there.length === 0 || confirm({ title: `Apply ${id} as well?`, text, verb: "Apply both" });
+  const taken = all.filter(({ inCheckout, landed }) => landed ?? (inCheckout?.applied || inCheckout?.outdated));
+  const text = `You have already taken the result of ${taken.map((rival) => rival.id).join(" and ")} for the same task. This one would come on top of it.`;
+  return taken.length === 0 || confirm({ title: `${verb} ${id} as well?`, text, verb: `${verb} it too` });
 }
 
 export const agreesToRevert = (id: string): Promise<boolean> =>
@@ -51,7 +51,8 @@ export async function update(id: string): Promise<string[]> {
 }
 
 /** In the background, since work that conflicts goes back to its agent. The conversation says what comes of it. */
-export async function land(id: string): Promise<string[]> {
+export async function land(id: string, rivals: readonly string[]): Promise<string[]> {
+  if (!(await agreesDespiteRivals(id, rivals, "Land"))) return [];
   const text = "That makes one commit of all its work, checks it on the tip of the branch, and moves the branch there.";
   const field = { label: "Branch", placeholder: "the one that it began on" };
   const onto = await ask({ title: `Land ${id}?`, text, verb: "Land", field });
