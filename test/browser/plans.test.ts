@@ -1,5 +1,6 @@
 import { expect } from "vitest";
-import { adds, CHECK, latch, project, subjects, task, withDoer } from "../plans/setup.ts";
+import { adds, CHECK, latch, project, runPlan, subjects, task, withDoer } from "../plans/setup.ts";
+import { fakeForge } from "../pull-requests/fake-forge.ts";
 import { work } from "../support/repo.ts";
 import { test } from "../support/test.ts";
 import { open } from "./setup.ts";
@@ -71,4 +72,15 @@ test("a result is landed on a branch", async ({ w }) => {
   await page.shows(/Landed on topic as/);
   await page.shows(git(["rev-parse", "--short=8", "topic"]));
   expect(git(["show", "topic:parts/a"])).toBe("a");
+});
+
+test("a plan's pull request is opened", async ({ w }) => {
+  withDoer(w);
+  const { requests } = await fakeForge(w, project(w, { "TODO.md": adds("a") }), "gh");
+  const page = await open(w, `#/plan/${(await runPlan(w)).data.id}`);
+  await page.button("Open a pull request").click();
+  await page.shows(/pushes agentctl\/todo/, page.dialog);
+  expect(requests).toEqual([]);
+  await page.button("Push").click();
+  expect(await page.link("Its pull request").getAttribute("href")).toBe(requests[0].url);
 });
