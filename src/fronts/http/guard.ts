@@ -26,7 +26,7 @@ const STATUSES: readonly (readonly [RegExp, number])[] = [
   [/^(usage|config|approval|agent|worktree)\.|^plan\.invalid/, 400],
   [/^cost\./, 402],
   [/^(access|sandbox)\./, 403],
-  [/^(changes|check|conversation|plan|repo|review|rule|job|task)\./, 409],
+  [/^(changes|check|conversation|plan|publish|repo|review|rule|job|task)\./, 409],
   [/^limit\.size/, 413],
   [/^limit\./, 429],
   [/^(daemon|journal|remote)\./, 503],
