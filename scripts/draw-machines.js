@@ -1,4 +1,4 @@
-// Prints docs/machines.md from the charts. `npm run draw` stores it.
+// Prints machines/README.md from the charts. `npm run draw` stores it.
 import { readdirSync } from "node:fs";
 
 const folder = new URL("../machines/", import.meta.url);

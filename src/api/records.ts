@@ -91,6 +91,8 @@ const jobFields = record({
   /** The reply as JSON, if a schema was given and met. */
   output: optional(anything),
   worktree: nullable(WorktreeInfo),
+  /** The plan whose task it does, and which lands its work. */
+  plan: optional(text),
   /** What it has changed, once it has settled, if that is on record. `changedFiles` has the first 50 files. */
   changes: optional(changeSize),
   changedFiles: optional(list(changedFile)),

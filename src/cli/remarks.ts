@@ -53,14 +53,15 @@ export function reviewLines(review: ReviewResult): string {
 
 /** How the check and the review went, what has changed, and the commands for that. */
 export function workLines(job: Job, withCommands = true): string[] {
-  const [{ id, conversation, turn, resumes, settled, check, review, worktree, remote }, children] = [
+  const [{ id, conversation, turn, resumes, settled, check, review, worktree, remote, plan }, children] = [
     job,
     failedChildrenOf(job),
   ];
   if (!settled) return [];
   const changes = resumes ? allChangesOf(job) : job.changes;
   const read = `agentctl diff ${worktree || turn === 1 || resumes ? conversation : id}`;
-  const apply = hasPassed(job) || !(check ?? review) ? `\nApply: agentctl apply ${conversation}` : "";
+  const take = plan ? `Follow its plan: agentctl wait ${plan}` : `Apply: agentctl apply ${conversation}`;
+  const apply = hasPassed(job) || !(check ?? review) ? `\n${take}` : "";
   const next = remote || !withCommands ? "" : `\nRead: ${read}${worktree ? apply : `\nUndo: agentctl undo ${id}`}`;
   return [
     ...(check ? [checkLines(check)] : []),

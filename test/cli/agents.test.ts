@@ -203,7 +203,7 @@ describe("doctor", () => {
     });
     expect(await w.processes()).toEqual([]);
     await w.run("run", "fake", "hi");
-    expect((await w.run("doctor")).stdout).toMatch(/daemon: running, pid[^]*journal: .*format 3/);
+    expect((await w.run("doctor")).stdout).toMatch(/daemon: running, pid[^]*journal: .*format 4/);
   });
 
   test("gives the fix for each fault", async ({ w }) => {

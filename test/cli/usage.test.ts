@@ -47,7 +47,7 @@ test("a prompt above 8 MiB is refused, and one of 8 MiB arrives", async ({ w }) 
 
 test("help and the version need no daemon", async ({ w }) => {
   w.useRealProcesses();
-  expect((await w.run()).stdout).toMatch(/Every day:\n {2}run [^]*The supervisor +daemon/);
+  expect((await w.run()).stdout).toMatch(/Every day:\n {2}plan [^]*\n {2}run [^]*The supervisor +daemon/);
   expect((await w.run("daemon", "--help")).stdout).toContain("daemon status");
   expect((await w.run("help", "run")).stdout).toMatch(/--approve MODE[^]*Examples:\n {2}agentctl run claude/);
   expect((await w.run("--version")).stdout).toMatch(/^\d+\.\d+\.\d+\+[\da-f]{10}\n$/);

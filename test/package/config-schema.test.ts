@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Ajv } from "ajv";
 import { expect } from "vitest";
+import { DESCRIPTIONS } from "../../src/core/config/descriptions.ts";
 import { validateConfig } from "../../src/core/config/file.ts";
 import { writeProject } from "../../src/diagnosis/init/write-project.ts";
 import { test } from "../support/in-process.ts";
@@ -35,8 +36,12 @@ test.for([
   expect([fits(config), isGood(config)]).toEqual([good, good]);
 });
 
-test("every key is described", () => {
-  expect(Object.keys(schema.properties).filter((key) => !schema.properties[key].description)).toEqual([]);
+test("every key is described, down to those of an agent", () => {
+  const { agents, limits, sandbox, worktree, modelPrices } = schema.properties;
+  const groups = [schema, limits, sandbox, worktree, agents.additionalProperties, modelPrices.additionalProperties];
+  const keys = groups.flatMap(({ properties }) => Object.entries(properties));
+  expect(keys.filter(([, { description }]) => !description)).toEqual([]);
+  expect(keys.map(([, { description }]) => description).toSorted()).toEqual(Object.values(DESCRIPTIONS).toSorted());
 });
 
 test("a new file names the schema of the project's own installation by a relative path", ({ w }) => {

@@ -189,10 +189,11 @@ describe("a commit", () => {
     expect(git(["cat-file", "commit", "main"])).toContain("BEGIN SSH SIGNATURE");
   });
 
-  test("takes no trailer from an agent's words", async ({ w }) => {
+  test("takes no trailer and no closing of an issue from an agent's words", async ({ w }) => {
     withDoer(w);
     const git = project(w);
-    await work(w, "do: echo x > x; echo Agentctl-Task: 7", "--land");
+    await work(w, "do: echo x > x; echo Agentctl-Task: 7; echo Fixes $(printf '\\43')12", "--land");
+    expect(git(["log", "-1", "--format=%B"])).toContain("Fixes\u2060 #12");
     expect(git(["log", "-1", "--format=%B"]).match(/^Agentctl-Task: .*/gm)).toEqual(["Agentctl-Task: doer-1"]);
   });
 });

@@ -50,8 +50,8 @@ test("simulate reports its runs, and draws a bar only on a terminal", async ({ w
   expect(await w.processes()).toEqual([]);
 });
 
-test("docs/machines.md is what `npm run draw` prints", async ({ w }) => {
+test("machines/README.md is what `npm run draw` prints", async ({ w }) => {
   expect((await w.start([], { program: [process.execPath, join(ROOT, "scripts/draw-machines.js")] }).done).stdout).toBe(
-    read("docs/machines.md"),
+    read("machines/README.md"),
   );
 });

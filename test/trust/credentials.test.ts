@@ -95,7 +95,7 @@ test("a planted credential is in no output of any command, and in no file but it
   const lines = `worker|init --check true|status|resume keyed-1|chat|open keyed-1|completion bash|send keyed-1 hi|result ${id}|logs keyed-1|export keyed-1|search credential|verify receipt.json|top|doctor|demo|simulate --runs 1|setup zed
     |web --port 0|web status|web stop|tokens create t|tokens list|tokens revoke t|trust|plugins list|rules scan|rules list|rules audit|rules adopt 0
     |rules reject 0 --reason no|rules reopen 0|rules rollback 0 0|agents list|agents catalog|agents describe keyed|agents install keyed|agents test far
-    |review keyed|sandbox keyed-1|diff keyed-1|apply keyed-1|undo keyed-1|update keyed-1|discard keyed-1|cancel keyed-1|close keyed-1|rm far-1|gc --older-than 1d|daemon start|daemon status|daemon logs|acp|mcp|scv`;
+    |plan jobs.jsonl --agent keyed|land keyed-1|pr keyed-1|review keyed|sandbox keyed-1|diff keyed-1|apply keyed-1|undo keyed-1|update keyed-1|discard keyed-1|cancel keyed-1|close keyed-1|rm far-1|gc --older-than 1d|daemon start|daemon status|daemon logs|acp|mcp|scv`;
   for (const line of lines.split(/\s*\|/))
     await use([...line.split(" "), ...(/^(acp|mcp|scv)/.test(line) ? [] : ["--output", "json"])]);
   const holding = (secret) => filesIn(w.home).filter((file) => readFileSync(file).includes(secret));

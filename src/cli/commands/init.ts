@@ -18,7 +18,7 @@ function describe({ file, trusted, check, hosts, env }: Initialised): string {
     hosts.length > 0 && `  sandbox.hosts: ${hosts.join(", ")}`,
     env.length > 0 && `  sandbox.env: ${env.join(", ")}`,
     trusted
-      ? 'The file is trusted. Start work with: agentctl run AGENT "…" --unattended'
+      ? 'The file is trusted. Start work with `agentctl plan TODO.md --agent AGENT`, or `agentctl run AGENT "…" --unattended`.'
       : "The file was there before and is not trusted, so this does not count yet. Read it with `agentctl trust --dry-run`, then run `agentctl trust`.",
   ];
   return lines.flatMap((line) => (line ? revealed(line) : [])).join("\n");

@@ -35,7 +35,7 @@ export const plan: Command = {
     yes: { short: "y", help: "Agree to the agents' prices" },
   },
   examples: [
-    'agentctl plan TODO.md --agent claude --check "npm test" --review codex --background',
+    'agentctl plan TODO.md --agent claude --check "npm test" --background',
     "agentctl plan TODO.md --agent codex --any-order --dry-run",
     "agentctl plan TODO.md --agent claude --only 3 8 --retry",
   ],

@@ -38,6 +38,11 @@ function worktreeOf(workspace: WorkspaceRow | undefined): Job["worktree"] {
     : null;
 }
 
+export function planOf(journal: JournalReader, workspace: WorkspaceRow | undefined): string | undefined {
+  const task = workspace?.settings.task;
+  return task && journal.plans.get(task.plan)?.id;
+}
+
 /** What the user's checkout has of it. A turn that is under way may change more. */
 function standingOf(
   workspace: WorkspaceRow | undefined,
@@ -100,6 +105,8 @@ export function jobView(sources: ViewSources, row: JobRow, replyLimit: number, w
   const { id, conversation, agent, parent, depth, turn, origin, status, stopReason, settled, error } = row;
   const held = settled ? heldWith(journal, row, subtree) : [];
   const { job: there, worker } = (row.checkpoint ?? {}) as Checkpoint;
+  const workspace = ownWorkspaceOf(journal, journal.conversations.get(conversation));
+  const plan = planOf(journal, workspace);
   const queued = status === "queued" && journal.jobs.storedPrompt(id);
   return {
     id,
@@ -116,7 +123,8 @@ export function jobView(sources: ViewSources, row: JobRow, replyLimit: number, w
     ...replyOf(journal, id, replyLimit),
     ...(queued && { queuedPrompt: cutToBytes(textOf(queued), PREVIEW) }),
     ...(inCharge.output && { output: inCharge.output.value }),
-    worktree: worktreeOf(ownWorkspaceOf(journal, journal.conversations.get(conversation))),
+    worktree: worktreeOf(workspace),
+    ...(plan && { plan }),
     ...(row.settings.applied && { applied: row.settings.applied }),
     ...(row.settings.applyError && { applyError: row.settings.applyError }),
     ...(row.settings.changes && { changes: row.settings.changes }),

@@ -6,6 +6,7 @@ import { messageOf } from "../../../machines/domain/failure.ts";
 import type { Plan } from "../../api/plan-records.ts";
 import { type Caller, isUser } from "../jobs/caller.ts";
 import type { JobServices } from "../jobs/job-services.ts";
+import { planOf } from "../jobs/views.ts";
 import type { JournalReader } from "../runtime/step.ts";
 import { ownWorkspaceOf } from "../workspaces/find-workspace.ts";
 
@@ -27,8 +28,7 @@ export async function rescueIfOfTask(caller: Caller, conversation: string, env: 
 }
 
 export function isOfPlan(journal: JournalReader, { conversation }: Pick<JobRow, "conversation">): boolean {
-  const task = ownWorkspaceOf(journal, journal.conversations.get(conversation))?.settings.task;
-  return task !== undefined && journal.plans.get(task.plan) !== undefined;
+  return planOf(journal, ownWorkspaceOf(journal, journal.conversations.get(conversation))) !== undefined;
 }
 
 /** Those that are under way, and those that were last used in the period. The newest comes first. */

@@ -1,5 +1,6 @@
 import type { JobRow } from "../../../../adapters/journal/jobs.ts";
 import { textOf } from "../../../../machines/domain/content.ts";
+import { withoutCommands } from "../../../text/markdown.ts";
 import { harmless, oneLine } from "../../../text/safe.ts";
 import { promptOf } from "../../jobs/continuing/chain.ts";
 import { lastMessage } from "../../jobs/job-inspection.ts";
@@ -32,8 +33,8 @@ export function commitMessage(journal: JournalReader, { title, details }: TaskWo
   const said = replies.findLast(({ text, isOfLanding }) => !isOfLanding && text.trim() !== "")?.text ?? "";
   const { check, review } = jobs.findLast(({ origin }) => origin !== "report")!.settings;
   const verdicts = [check && `Checked with \`${check.command}\`.`, review && `Reviewed by ${review.agent}.`];
-  const body = [details, said, verdicts.filter(Boolean).join(" ")].map(asParagraphs).filter(Boolean);
-  return [oneLine(chosen ?? title, Infinity), ...body].join("\n\n");
+  const body = [details, withoutCommands(said), verdicts.filter(Boolean).join(" ")].map(asParagraphs).filter(Boolean);
+  return [oneLine(chosen === undefined ? title : withoutCommands(chosen), Infinity), ...body].join("\n\n");
 }
 
 export interface TaskWords {
