@@ -9,6 +9,7 @@ import { PULL_REQUEST_REQUESTS, pullRequestMethods } from "./requests/pull-reque
 import type { AnyCall, CallerSide } from "./requests/row.ts";
 import { RULE_REQUESTS, ruleMethods } from "./requests/rules.ts";
 import { SETUP_REQUESTS, setupMethods } from "./requests/setup.ts";
+import { TASK_REQUESTS } from "./requests/tasks.ts";
 import type { ValueOf } from "./shape.ts";
 
 /**
@@ -23,6 +24,7 @@ export const REQUESTS = {
   ...CHANGE_REQUESTS,
   ...PLAN_REQUESTS,
   ...PULL_REQUEST_REQUESTS,
+  ...TASK_REQUESTS,
   ...ARCHIVE_REQUESTS,
   ...SETUP_REQUESTS,
   ...RULE_REQUESTS,

@@ -9,12 +9,20 @@ export async function withdrawable<Result>(
   start: (params: Params<"start">) => Promise<Result>,
 ): Promise<Result> {
   if (!signal || !(params.worktree || params.repo !== undefined)) return start(params);
+  return withTicket(backend, signal, (ticket) => start({ ...params, ticket }));
+}
+
+export async function withTicket<Result>(
+  backend: Backend,
+  signal: AbortSignal,
+  start: (ticket: string) => Promise<Result>,
+): Promise<Result> {
   const ticket = crypto.randomUUID();
   const withdraw = (): void => void backend.call("withdrawStart", { ticket }).catch(() => {});
   signal.throwIfAborted();
   signal.addEventListener("abort", withdraw);
   try {
-    return await start({ ...params, ticket });
+    return await start(ticket);
   } finally {
     signal.removeEventListener("abort", withdraw);
   }

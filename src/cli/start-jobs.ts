@@ -1,26 +1,22 @@
 import { type Failure, failureOf } from "../../machines/domain/failure.ts";
+import type { Backend } from "../api/backend.ts";
 import type { FollowedJob } from "../api/followed-job.ts";
-import type { Orchestrator, StartOptions } from "../api/orchestrator.ts";
+import type { StartOptions } from "../api/orchestrator.ts";
+import type { Params } from "../api/requests.ts";
+import { withTicket } from "../api/withdrawable.ts";
 import type { Invocation } from "./invocation.ts";
 
-/** All of them or none. */
-export async function startAll(
-  orchestrator: Orchestrator,
-  requests: readonly StartOptions[],
-  start: (request: StartOptions) => Promise<FollowedJob>,
+/** The core starts all of them or none. `follow` then finds each job by its key. */
+export async function startRivals(
+  backend: Backend,
+  requests: readonly Params<"addTask">[],
+  signal: AbortSignal,
+  follow: (params: Params<"start">) => Promise<FollowedJob>,
 ): Promise<FollowedJob[]> {
-  const started: FollowedJob[] = [];
-  try {
-    for (const request of requests) started.push(await start(request));
-    return started;
-  } catch (error) {
-    const takeBack = async ({ handle }: FollowedJob): Promise<void> => {
-      await handle.cancel();
-      if (handle.worktree) await orchestrator.discard(handle.conversation);
-    };
-    await Promise.allSettled(started.map(takeBack));
-    throw error;
-  }
+  const rivals = requests.map((request) => ({ ...request, idempotencyKey: `rival/${crypto.randomUUID()}` }));
+  for (const rival of rivals) await backend.call("addTask", rival);
+  await withTicket(backend, signal, (ticket) => backend.call("startRivals", { ticket }));
+  return Promise.all(rivals.map(follow));
 }
 
 /** One that is refused holds up no other. */

@@ -2,6 +2,7 @@ import { isRecord } from "../../adapters/wire/message.ts";
 import { callerSide, orchestratorOver } from "../api/client.ts";
 import { type FollowedJob, startFollowed } from "../api/followed-job.ts";
 import type { Orchestrator, StartOptions, TurnOptions } from "../api/orchestrator.ts";
+import type { Params } from "../api/requests.ts";
 import { startParams } from "../api/requests/jobs.ts";
 import { TURN_SETTINGS, type TurnSettings } from "../api/settings.ts";
 import { withdrawable } from "../api/withdrawable.ts";
@@ -14,7 +15,7 @@ import type { Invocation } from "./invocation.ts";
 import { readPrompt, stdinIsRedirected } from "./prompt-input.ts";
 import { seeThrough, type Sequel } from "./see-through.ts";
 import { flagsFor, readSettings } from "./setting-flags.ts";
-import { startAll, startEach } from "./start-jobs.ts";
+import { startEach, startRivals } from "./start-jobs.ts";
 import { validateTakeable, WORK_FLAGS } from "./take-work.ts";
 import { describePreview } from "./terminal/preview.ts";
 
@@ -100,15 +101,16 @@ export async function runTurn(invocation: Invocation, turn: TurnCommand): Promis
   const streamReply = single && !schema && !("reviews" in requests[0]!);
   const background = invocation.has("background");
   const replyLimit = output.format === "text" && streamReply ? 0 : undefined;
-  const start = (request: StartOptions): Promise<FollowedJob> =>
-    withdrawable(backend, startParams(request, callerSide(backend)), signal, (params) =>
-      startFollowed(backend, orchestrator, params, { replyLimit, background }),
-    );
+  const paramsOf = (request: StartOptions) => startParams(request, callerSide(backend));
+  const follow = (params: Params<"start">) => startFollowed(backend, orchestrator, params, { replyLimit, background });
+  const start = (request: StartOptions) => withdrawable(backend, paramsOf(request), signal, follow);
+  const startAll = (all: readonly StartOptions[]): Promise<FollowedJob[]> =>
+    single ? Promise.all(all.map(start)) : startRivals(backend, all.map(paramsOf), signal, follow);
   const agreeAndStart = async (): Promise<FollowedJob[] | Result> => {
     const asking = { output, usedStdin: turn.usedStdin ?? false, signal };
     const agreed =
       options.confirmCost || orchestrator.inside ? requests : await agreeToCost(orchestrator, requests, asking);
-    return Array.isArray(agreed) ? startAll(orchestrator, agreed, start) : agreed;
+    return Array.isArray(agreed) ? startAll(agreed) : agreed;
   };
   const following = { single, streamReply, signal };
   if (turn.unrelated) {
@@ -118,9 +120,7 @@ export async function runTurn(invocation: Invocation, turn: TurnCommand): Promis
   }
   // Few agents have a price, so one alone is simply tried. Of several, none may start before all are agreed to.
   const followed = await (single
-    ? startAll(orchestrator, requests, start).catch((error: unknown) =>
-        isUnconfirmed(error) ? agreeAndStart() : Promise.reject(error),
-      )
+    ? startAll(requests).catch((error: unknown) => (isUnconfirmed(error) ? agreeAndStart() : Promise.reject(error)))
     : agreeAndStart());
   return Array.isArray(followed) ? seeThrough(invocation, orchestrator, turn, followed, following) : followed;
 }

@@ -71,6 +71,36 @@ describe("a batch", () => {
     },
   );
 
+  test("counts the jobs of an earlier run among those that run at a time", async ({ w }) => {
+    w.useRealProcesses();
+    batchOf(w, { prompt: WAITS }, { prompt: "hi" }, { prompt: WAITS });
+    const first = w.start(["batch", "jobs.jsonl", "--parallel", "1"]);
+    await expect.poll(() => prompts(w)).toBe(1);
+    first.child.kill("SIGKILL");
+    await first.done;
+    const second = w.start(["batch", "jobs.jsonl", "--parallel", "2"]);
+    await expect.poll(() => prompts(w)).toBe(3);
+    w.write("go");
+    expect((await second.done).code).toBe(0);
+    const { jobs } = (await w.json("ps", "--all")).data;
+    const [, short, last] = results(w).map(({ job }) => jobs.find(({ id }) => id === job));
+    expect(Date.parse(last.createdAt)).toBeGreaterThanOrEqual(Date.parse(short.endedAt));
+  });
+
+  test("may be larger than one request", async ({ w }) => {
+    batchOf(w, ...["a", "b", "c"].map((say) => ({ prompt: [{ say, padding: "x".repeat(3 << 20) }] })));
+    expect((await w.json("batch", "jobs.jsonl")).code).toBe(0);
+    expect(results(w).map(({ reply }) => reply)).toEqual(["a", "b", "c"]);
+  });
+
+  test("that an agent starts runs under that agent", async ({ w }) => {
+    w.useRealProcesses();
+    batchOf(w, { prompt: "one" }, { prompt: "two" });
+    const { id, reports } = (await w.json("run", "fake", [{ cli: ["batch", "jobs.jsonl", "--parallel", "1"] }])).data;
+    expect([results(w).map(({ reply }) => reply), reports]).toEqual([["one", "two"], []]);
+    for (const { job } of results(w)) expect((await w.json("wait", job)).data.parent).toBe(id);
+  });
+
   test("shows a bar and its questions at a terminal, and can be cancelled", async ({ w }) => {
     w.useRealProcesses();
     batchOf(w, { prompt: "hi" }, { prompt: [{ ask: "make\u001b[2J" }] }, { prompt: "never" });

@@ -184,6 +184,13 @@ describe("several agents side by side", () => {
     );
   });
 
+  test("need no daemon", async ({ w }) => {
+    expect(await w.json("run", "fake,fake", "hi", "--approve", "reads", "--no-daemon")).toMatchObject({
+      code: 0,
+      data: { jobs: [{ reply: "hi" }, { reply: "hi" }] },
+    });
+  });
+
   test("need no worktree to read, and none starts if one cannot", async ({ w }) => {
     expect((await w.json("run", "fake,codex", "hi", "--approve", "reads")).error.code).toBe("agent.not_installed");
     expect((await w.json("run", "fake,fake", "hi")).error.message).toContain("--approve reads");

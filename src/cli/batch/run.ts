@@ -2,6 +2,7 @@ import { hash } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import type { ApproveMode } from "../../../machines/domain/approval.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
+import { orchestratorOver } from "../../api/client.ts";
 import type { RunOptions } from "../../api/orchestrator.ts";
 import type { Job } from "../../api/records.ts";
 import { CHECK_SETTINGS, type CheckSettings } from "../../api/settings.ts";
@@ -13,22 +14,19 @@ import type { Invocation } from "../invocation.ts";
 import { readSettings } from "../setting-flags.ts";
 import { progressBar } from "../terminal/progress-bar.ts";
 import { withUnattended } from "../unattended.ts";
+import { runAndCollect } from "./collect.ts";
 import { type Line, readLines } from "./lines.ts";
 import { type LineResult, ResultFile } from "./results.ts";
-import { validateAll, refuseIfPriced, type LineToRun } from "./validate.ts";
+import { type Draft, refuseIfPriced, validateAll } from "./validate.ts";
 import { tellWhatHoldsUp } from "./watch.ts";
-import { cancelAll, workThrough } from "./work.ts";
-import { linesToKeepApart, worksInPlace } from "./worktrees.ts";
 
 /** Well below `maxChildren`, since the jobs need places to delegate. */
 const PARALLEL = 8;
 
-type Draft = Omit<LineToRun, "preview">;
-
 /** The lines without a result that stands. Each attempt at a line has a key under which the core starts only one job. */
 function missing(invocation: Invocation, lines: readonly Line[], results: ResultFile): Draft[] {
   const batch = hash("sha256", results.path).slice(0, 16);
-  // Whether a line takes a worktree depends on where it works, which only its preview shows.
+  // Whether a line takes a worktree depends on where it works, which only the core knows.
   const {
     worktree: _,
     sandbox,
@@ -92,7 +90,8 @@ export async function runBatch(invocation: Invocation): Promise<Result> {
   const named = invocation.value("results") ?? `${file.replace(/\.(jsonl?|ndjson)$/, "")}.results.jsonl`;
   const results = new ResultFile(realPath(expandPath(named), "/"));
 
-  const orchestrator = await invocation.connect();
+  const backend = await invocation.openBackend();
+  const orchestrator = orchestratorOver(backend);
   const [earlier, drafts]: [(Draft & { job: Job })[], Draft[]] = [[], []];
   for (const draft of missing(invocation, lines, results)) {
     const [job] = (await orchestrator.jobs({ key: draft.request.idempotencyKey })).items;
@@ -100,32 +99,31 @@ export async function runBatch(invocation: Invocation): Promise<Result> {
     else drafts.push(draft);
   }
   const cancelling = invocation.has("cancel");
-  const needWorktrees = async (vetted: readonly LineToRun[]): Promise<LineToRun[]> => {
-    if (invocation.has("no-worktree")) return [];
-    if (invocation.has("unattended")) return vetted.filter(worksInPlace);
-    return linesToKeepApart(orchestrator, vetted, { lines, results, toCollect: earlier }, parallel);
-  };
-  const toRun = cancelling ? [] : await validateAll(orchestrator, file, drafts, flaws, needWorktrees);
+  const ids = earlier.map(({ job }) => job.id);
+  const hadWorktrees = [
+    ...lines.filter((line) => results.of(line)?.worktree),
+    ...earlier.flatMap(({ line, job }) => (job.worktree ? [line] : [])),
+  ].map(({ options: { cwd = "." } }) => expandPath(cwd));
+  const worktrees = { all: invocation.has("unattended"), parallel, earlier: ids, had: [...new Set(hadWorktrees)] };
+  const { toRun = [], hasWorktrees = false } = cancelling
+    ? {}
+    : await validateAll(backend, file, drafts, flaws, invocation.has("no-worktree") ? undefined : worktrees);
   if (invocation.has("dry-run")) {
     const text = `Of ${lines.length} lines, ${toRun.length} would start, and ${earlier.length} have a job to collect.`;
     return { data: { lines: lines.length, wouldStart: toRun.length, toCollect: earlier.length }, text };
   }
   if (!invocation.has("yes") && !orchestrator.inside) refuseIfPriced(toRun);
   results.tidy(lines);
-  if (toRun.some(({ request }) => request.worktree))
+  if (hasWorktrees)
     output.remark(
       "A line whose result has a `worktree` leaves its work there. `agentctl apply CONVERSATION` brings it here.",
     );
-  if (cancelling)
-    await cancelAll(
-      orchestrator,
-      earlier.map(({ job }) => job),
-    );
+  if (cancelling) await backend.call("cancelTasks", { earlier: ids });
 
   const pending = new Set([...earlier, ...toRun].map(({ line }) => line));
   for (const result of lines.flatMap((line) => (pending.has(line) ? [] : (results.of(line) ?? []))))
     show(invocation, result, false);
-  const open = new Set(earlier.map(({ job }) => job.id));
+  const open = new Set(ids);
   const [interruption, over] = [invocation.interruption(), new AbortController()];
   const signal = AbortSignal.any([interruption, over.signal]);
   setMaxListeners(0, signal);
@@ -141,7 +139,12 @@ export async function runBatch(invocation: Invocation): Promise<Result> {
     };
     bar.show(done);
     tellWhatHoldsUp(orchestrator, open, output, signal).catch(() => {});
-    await workThrough({ orchestrator, signal, started: ({ id }) => open.add(id), ended }, earlier, toRun, parallel);
+    await runAndCollect(
+      { backend, orchestrator, signal, started: (id) => open.add(id), ended },
+      earlier,
+      toRun,
+      parallel,
+    );
   } catch (error) {
     if (!interruption.aborted) throw error;
     const way = "Run this again to collect them and do the rest, or with --cancel to stop them.";

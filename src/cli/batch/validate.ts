@@ -1,55 +1,55 @@
 import { AgentctlError, failureOf } from "../../../machines/domain/failure.ts";
 import { describePrice, isFree } from "../../../machines/domain/money.ts";
-import type { Orchestrator, RunOptions } from "../../api/orchestrator.ts";
-import type { Preview } from "../../api/records.ts";
+import type { Backend } from "../../api/backend.ts";
+import { callerSide } from "../../api/client.ts";
+import type { RunOptions } from "../../api/orchestrator.ts";
+import type { Params, Results } from "../../api/requests.ts";
+import { startParams } from "../../api/requests/jobs.ts";
 import { usageError } from "../command.ts";
 import type { Flaw, Line } from "./lines.ts";
 
 const NAMED = 20;
 
-/** A line that is to run. */
-export interface LineToRun {
+export interface Draft {
   readonly line: Line;
   readonly attempt: number;
   readonly request: RunOptions;
-  readonly preview: Preview;
 }
+
+/** A line that the core has as a task. */
+export type LineToRun = Draft & Results["addTask"];
 
 /** A line's `cwd` is a directory of the machine that its agent works on. */
-export async function vet(orchestrator: Orchestrator, draft: Omit<LineToRun, "preview">): Promise<LineToRun> {
-  const { cwd, ...anywhere } = draft.request;
-  if (cwd === undefined) return { ...draft, preview: await orchestrator.preview(anywhere) };
-  const { remote } = await orchestrator.preview({ agent: anywhere.agent, prompt: anywhere.prompt });
-  const request = remote ? { ...anywhere, remoteCwd: cwd } : draft.request;
-  return { ...draft, request, preview: await orchestrator.preview(request) };
+async function addTask(backend: Backend, { request }: Draft): Promise<Results["addTask"]> {
+  const [{ cwd, ...anywhere }, { agent, prompt }, caller] = [request, request, callerSide(backend)];
+  const isRemote = cwd !== undefined && (await backend.call("preview", startParams({ agent, prompt }, caller))).remote;
+  return backend.call("addTask", startParams(isRemote ? { ...anywhere, remoteCwd: cwd } : request, caller));
 }
 
-/** Asks the core about every line that is to run, also with the worktree that `needWorktrees` gives it, and names all that are bad. */
+/** Hands the core every line that is to run, and names all that are bad, also with the worktree that they are given. */
 export async function validateAll(
-  orchestrator: Orchestrator,
+  backend: Backend,
   file: string,
-  drafts: readonly Omit<LineToRun, "preview">[],
+  drafts: readonly Draft[],
   known: readonly Flaw[],
-  needWorktrees: (toRun: readonly LineToRun[]) => Promise<LineToRun[]>,
-): Promise<LineToRun[]> {
-  const flaws = [...known];
-  const toRun = new Map<Line, LineToRun>();
-  async function validate(line: Line, vetting: Promise<LineToRun>, advice = ""): Promise<void> {
+  worktrees: Params<"giveWorktrees"> | undefined,
+): Promise<{ readonly toRun: LineToRun[]; readonly hasWorktrees: boolean }> {
+  const [flaws, toRun] = [[...known], [] as LineToRun[]];
+  for (const draft of drafts)
     try {
-      toRun.set(line, await vetting);
+      toRun.push({ ...draft, ...(await addTask(backend, draft)) });
     } catch (error) {
       const { code, message } = failureOf(error);
       if (/^(daemon|journal)\./.test(code)) throw error;
-      flaws.push({ number: line.number, message: message + advice });
+      flaws.push({ number: draft.line.number, message });
     }
-  }
-  for (const draft of drafts) await validate(draft.line, vet(orchestrator, draft));
-  for (const one of await needWorktrees([...toRun.values()])) {
-    const request = { ...one.request, worktree: true };
-    const vetting = orchestrator.preview(request).then((preview) => ({ ...one, request, preview }));
-    await validate(one.line, vetting, " With --no-worktree, the line works in place.");
-  }
-  if (flaws.length === 0) return [...toRun.values()];
+  const { given = 0, refused = [] } = worktrees ? await backend.call("giveWorktrees", worktrees) : {};
+  for (const { task, error } of refused)
+    flaws.push({
+      number: toRun[task]!.line.number,
+      message: `${error.message} With --no-worktree, the line works in place.`,
+    });
+  if (flaws.length === 0) return { toRun, hasWorktrees: given > 0 };
   const named = flaws.sort((a, b) => a.number - b.number).slice(0, NAMED);
   const more = flaws.length > NAMED ? [`…and ${flaws.length - NAMED} more.`] : [];
   const list = [...named.map(({ number, message }) => `line ${number}: ${message}`), ...more];

@@ -26,6 +26,7 @@ import * as rules from "./rules.ts";
 import * as sandbox from "./sandbox.ts";
 import * as start from "./start.ts";
 import * as status from "./status.ts";
+import * as tasks from "./tasks.ts";
 import * as tokens from "./tokens.ts";
 import * as vendorProgram from "./vendor-program.ts";
 
@@ -54,6 +55,7 @@ const HANDLERS: Handlers = {
   ...sandbox,
   ...start,
   ...status,
+  ...tasks,
   ...tokens,
   ...vendorProgram,
 };
