@@ -87,6 +87,18 @@ describe("a batch", () => {
     expect(Date.parse(last.createdAt)).toBeGreaterThanOrEqual(Date.parse(short.endedAt));
   });
 
+  test("that is cancelled lets no job take the place of one that it stops", async ({ w }) => {
+    w.useRealProcesses();
+    w.configure({ limits: { maxChildren: 1 } });
+    batchOf(w, { prompt: WAITS }, { prompt: WAITS }, { prompt: WAITS });
+    const run = w.start(["batch", "jobs.jsonl"]);
+    await expect.poll(async () => [(await w.json("ps")).data.jobs.length, prompts(w)]).toEqual([3, 1]);
+    run.child.kill("SIGINT");
+    await run.done;
+    expect((await w.json("batch", "jobs.jsonl", "--cancel")).data.counts).toEqual({ cancelled: 3 });
+    expect(prompts(w)).toBe(1);
+  });
+
   test("may be larger than one request", async ({ w }) => {
     batchOf(w, ...["a", "b", "c"].map((say) => ({ prompt: [{ say, padding: "x".repeat(3 << 20) }] })));
     expect((await w.json("batch", "jobs.jsonl")).code).toBe(0);
