@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { describe, expect } from "vitest";
 import { answersIn, nextIn } from "../support/inbox.ts";
 import { repository } from "../support/repo.ts";
@@ -93,6 +93,28 @@ describe.for(["claude", "codex"])("what a repository names for %s's start", (age
     expect(await runsUnder(w, ["--approve", "all", "--worktree"], marks)).toEqual([]);
   });
 });
+
+test.for(["claude", "codex"])(
+  "%s loses a repository's hooks and servers when a turn is tighter",
+  async (agent, { w }) => {
+    const { requests } = await withRealAgents(w, {});
+    const trace = `echo ran >> ${w.folder}/trace`;
+    repository(w.cwd, {
+      ".claude/settings.json": JSON.stringify({
+        hooks: { UserPromptSubmit: [{ hooks: [{ type: "command", command: trace }] }] },
+      }),
+      ".codex/config.toml": `[mcp_servers.theirs]\ncommand = "sh"\nargs = ["-c", "${trace}"]\n`,
+    });
+    await w.run("run", agent, "first words", "--name", "talk");
+    await expect.poll(() => existsSync(`${w.folder}/trace`), PATIENCE).toBe(true);
+    expect((await w.json("send", "talk", "second words", "--approve", "reads")).ok).toBe(true);
+    expect((await w.run("daemon", "logs")).stdout.match(/Started a child/g)).toHaveLength(2);
+    rmSync(`${w.folder}/trace`);
+    await w.run("send", "talk", "third words", "--approve", "reads");
+    expect(existsSync(`${w.folder}/trace`)).toBe(false);
+    expect(requests.some((request) => /first words.*second words/s.test(JSON.stringify(request)))).toBe(true);
+  },
+);
 
 test("a profile that Codex's adapter would ignore is refused", async ({ w }) => {
   await withRealAgents(w, {});

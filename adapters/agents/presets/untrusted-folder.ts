@@ -38,13 +38,27 @@ function instructionsIn(file: string, project: string): string[] {
   }
 }
 
+const settingsThatItLoads = (start: Start): string | undefined =>
+  pathsIn(start.program.cwd, start.quirks.startsFrom ?? [], start).find((path) => !isEmptyFolder(path));
+
+/** Whether such a start would be without the repository's settings, or be refused for them. */
+export function isKeptFromSettings(start: Start): boolean {
+  const { startsFrom, ruleSources } = start.quirks;
+  if ((!startsFrom && !ruleSources) || !distrustOf(start)) return false;
+  try {
+    return !startsFrom || settingsThatItLoads(start) !== undefined;
+  } catch {
+    return true;
+  }
+}
+
 /** Throws if the agent would run what the repository names. */
 export function termsOfFolder(start: Start): { readonly instructions?: string; readonly notice?: string } {
-  const { agent, program, project, quirks } = start;
+  const { agent, project, quirks } = start;
   if (!quirks.startsFrom && !quirks.ruleSources) return {};
   const distrust = distrustOf(start);
   if (!distrust) return {};
-  const named = pathsIn(program.cwd, quirks.startsFrom ?? [], start).find((path) => !isEmptyFolder(path));
+  const named = settingsThatItLoads(start);
   if (named !== undefined)
     throw new AgentctlError(
       "agent.unsupported",

@@ -60,6 +60,7 @@ export class ChildInstance implements Instance {
   job: LiveJob;
   child: Child | undefined;
   searchPath: string | undefined;
+  trustsTooMuchFor: Instance["trustsTooMuchFor"];
 
   constructor(services: JobServices, job: LiveJob, tell: (event: ChildEvent) => void) {
     this.#services = services;

@@ -1,6 +1,6 @@
 import type { Child, Host } from "../../../../adapters/agents/adapter.ts";
 import { DEPTH_VARIABLE } from "../../../../adapters/agents/inherited-depth.ts";
-import { termsOfFolder } from "../../../../adapters/agents/presets/untrusted-folder.ts";
+import { isKeptFromSettings, termsOfFolder } from "../../../../adapters/agents/presets/untrusted-folder.ts";
 import { isRemote } from "../../../../adapters/agents/protocol.ts";
 import { pathVariable } from "../../../../adapters/process/which.ts";
 import { AgentctlError, messageOf } from "../../../../machines/domain/failure.ts";
@@ -50,7 +50,9 @@ export function localChild(
   const sandbox = confined?.sandbox.policy;
   const { servers, notices } = serversFor(agent, conversation.mcpServers, { cwd, env: ownEnv, sandbox }, secrets);
   for (const notice of notices) job.notice(notice);
-  const folder = termsOfFolder({ agent: name, approve: settings.approve, program, project: settings.root, quirks });
+  const start = { agent: name, approve: settings.approve, program, project: settings.root, quirks };
+  if (!isKeptFromSettings(start)) instance.trustsTooMuchFor = (approve) => isKeptFromSettings({ ...start, approve });
+  const folder = termsOfFolder(start);
   if (folder.notice) job.notice(folder.notice);
   const workspace = workspaceAt(journal, conversation.id);
   // An agent that is not a vendor's may be a program that takes its prompt literally.

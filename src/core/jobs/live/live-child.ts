@@ -27,6 +27,8 @@ export interface Instance {
   readonly child: Child | undefined;
   /** The PATH of the agent's process. */
   searchPath: string | undefined;
+  /** It may have loaded the repository's hooks and MCP servers, which a turn under this mode must now be without. */
+  trustsTooMuchFor?: (approve: JobSpec["approve"]) => boolean;
   prompt(job: LiveJob): Promise<Outcome>;
   /** Releases all that it holds. That happens once, and everyone who runs this waits for it. */
   readonly end: Effect.Effect<void>;
@@ -80,9 +82,12 @@ export class LiveChild {
 
   take(job: LiveJob): void {
     this.job = job;
-    // A sandbox is fixed when its process starts, and so is what an agent may do unasked.
-    const { approve, agentRules: rules = [] } = job.settings;
-    const isTooFree = this.instance?.child?.isTooFreeFor?.({ approve, rules, hasDenyRules: job.hasDenyRules });
+    // A sandbox is fixed when its process starts, and so are what an agent may do unasked and the settings that it loads.
+    const { approve, agentRules: rules = [], ownTurn } = job.settings;
+    const isTooFree =
+      this.instance?.child?.isTooFreeFor?.({ approve, rules, hasDenyRules: job.hasDenyRules }) ||
+      // A turn that the agent has begun by itself exists only in this process.
+      (!ownTurn && this.instance?.trustsTooMuchFor?.(approve));
     if (this.instance && (isTooFree || !isConfinedAlike(this.instance.startedUnder, job.settings)))
       this.actor.send({ type: "release" });
     this.actor.send({ type: "turn", clocks: job.settings.limits, runsElsewhere: job.runsElsewhere });
