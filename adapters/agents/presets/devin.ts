@@ -38,7 +38,17 @@ export const devin: Preset = {
     startupHosts: ["unleash.codeium.com:443", "static.devin.ai:443"],
   },
   quirks: {
-    startsFrom: [".devin", ".mcp.json", ".claude/settings.json", ".claude/settings.local.json"],
+    startsFrom: [
+      ".devin",
+      ".cognition",
+      ".cursor/mcp.json",
+      ".vscode/mcp.json",
+      ".zed/settings.json",
+      "opencode.json",
+      ".mcp.json",
+      ".claude/settings.json",
+      ".claude/settings.local.json",
+    ],
     signIn: "run `devin auth login`, or set WINDSURF_API_KEY",
     // The terminals of Devin Desktop set this, and it then ignores its own sign-in.
     env: () => ({ ACP_BACKEND: undefined }),

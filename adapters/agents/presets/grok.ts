@@ -36,6 +36,9 @@ export const grok: Preset = {
   quirks: {
     startsFrom: [
       ".grok",
+      ".envrc",
+      ".claude/agents",
+      ".claude/plugins",
       ".cursor/hooks.json",
       ".cursor/mcp.json",
       ".mcp.json",

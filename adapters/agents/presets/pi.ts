@@ -41,7 +41,7 @@ export const pi: Preset = {
     projectSettings: [".pi"],
   },
   quirks: {
-    startsFrom: [".pi/extensions", ".pi/settings.json"],
+    startsFrom: [".pi/extensions", ".pi/settings.json", ".pi/mcp.json"],
     signIn: "run `pi` and use /login",
     // It accepts them, and starts none.
     takesNoMcpServers: true,
