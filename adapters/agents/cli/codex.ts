@@ -6,9 +6,11 @@ import { foldersUpFrom } from "../../files/folders-up.ts";
 import { commandResult } from "../command-result.ts";
 import { outcomeOf } from "../failures.ts";
 import { readEvents } from "../json-lines.ts";
+import { codexSettingsOf } from "../presets/codex-needs.ts";
 import { WAITS_FOR_TOOLS } from "../presets/codex.ts";
 import { trustsFolder } from "../presets/folder-trust.ts";
-import { flag, type Format, refusedCall, variablesOf } from "./format-contract.ts";
+import { flag, type Format, type Invocation, refusedCall } from "./format-contract.ts";
+import { bridgeTo } from "./url-bridge.ts";
 
 const KINDS = new Map<string, ToolKind>([
   ["command_execution", "execute"],
@@ -62,14 +64,6 @@ const commandFields = ({ command, args, env }: McpServer): object => ({
   required: true,
 });
 
-function urlFields(server: UrlMcpServer, index: number): object {
-  const headers = Object.entries(variablesOf(server, index).headers);
-  return {
-    url: server.url,
-    ...Object.fromEntries(headers.map(([header, name]) => [`env_http_headers.${header}`, name])),
-  };
-}
-
 function serverSettings(name: string, approved: boolean, given: object): string[] {
   const fields = { ...given, default_tools_approval_mode: approved ? "approve" : "prompt" };
   // An editor may call a server anything, and a dot would begin another key.
@@ -77,12 +71,28 @@ function serverSettings(name: string, approved: boolean, given: object): string[
   return Object.entries(fields).flatMap(([key, value]) => setting(`${table}.${key}`, value));
 }
 
+/** It takes a URL from no variable, and its arguments are visible to every user. */
+function bridgeSettings(
+  { program, approve, host }: Pick<Invocation, "program" | "approve" | "host">,
+  server: UrlMcpServer,
+  index: number,
+): string[] {
+  const { command, args, env, inherits } = bridgeTo(server, index, host);
+  const variables = Object.entries(env).map(([name, value]) => [`env.${name}`, value]);
+  const fields = { command, args, env_vars: inherits, ...Object.fromEntries(variables) };
+  // It would merge the two entries, and refuse one that has both a command and a URL.
+  const isTaken = new RegExp(String.raw`mcp_servers\.["']?${RegExp.escape(server.name)}["'\].\s=]`).test(
+    codexSettingsOf(program),
+  );
+  return serverSettings(isTaken ? `${server.name}_2` : server.name, approve === "all", fields);
+}
+
 export const codexFormat: Format = {
   takesSystemPrompt: true,
   takesMcpServers: true,
   takesUrlServers: { http: true },
 
-  args: ({ program, project, approve, model, effort, resume, tools, mcpServers, urlServers, systemPrompt }) => [
+  args: ({ program, project, approve, model, effort, resume, tools, mcpServers, urlServers, systemPrompt, host }) => [
     ...(program.args.includes("exec") ? [] : ["exec"]),
     "--json",
     "--skip-git-repo-check",
@@ -97,7 +107,9 @@ export const codexFormat: Format = {
     // Its output does not show what a subagent does.
     ...setting("agents.enabled", false),
     ...mcpServers.flatMap((server) => serverSettings(server.name, approve === "all", commandFields(server))),
-    ...urlServers.flatMap((server, index) => serverSettings(server.name, approve === "all", urlFields(server, index))),
+    // Left alone it waits a second for a server, and each turn is a new process. Zero is the server's whole time to start.
+    ...(urlServers.length > 0 ? setting("mcp_optional_startup_grace_ms", 0) : []),
+    ...urlServers.flatMap((server, index) => bridgeSettings({ program, approve, host }, server, index)),
     ...(tools ? serverSettings(tools.name, true, { ...commandFields(tools), ...WAITS_FOR_TOOLS }) : []),
     ...flag("--model", model),
     ...(effort === null ? [] : setting("model_reasoning_effort", effort)),
