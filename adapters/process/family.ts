@@ -57,6 +57,18 @@ export function membersAmong(
   return candidates.filter(({ pid }) => ours.has(pid));
 }
 
+/** The commands of the members whose parent has gone, as after `nohup … &`. `root` is the child itself. */
+export function detachedAmong(members: readonly ProcessEntry[], root: number, view: ProcessView): string[] {
+  const isDetached = ({ pid, parent, started }: ProcessEntry): boolean => {
+    if (pid === root) return false;
+    if (!members.some((member) => member.pid === parent)) return true;
+    // In a sandbox, bubblewrap adopts them. Its eldest child is what it was told to run.
+    const hasElder = members.some((other) => other.parent === parent && other.started < started);
+    return hasElder && /^\S*\bbwrap /.test(view.command?.(parent) ?? "");
+  };
+  return members.filter(isDetached).flatMap(({ pid }) => view.command?.(pid) || []);
+}
+
 /** The nearest of these families that the process descends from. */
 export function familyOf<F extends Family>(view: ProcessView, pid: number, families: readonly F[]): F | undefined {
   if (families.length === 0) return undefined;

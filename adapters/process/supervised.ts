@@ -1,5 +1,5 @@
 import type { Readable, Writable } from "node:stream";
-import { type Family, findMembers, MARKS_VARIABLE, membersAmong } from "./family.ts";
+import { detachedAmong, type Family, findMembers, MARKS_VARIABLE, membersAmong } from "./family.ts";
 import { JobObject } from "./job-object.ts";
 import { launch, type Launched, type Program } from "./launch.ts";
 import { OutputTail } from "./output-tail.ts";
@@ -21,6 +21,8 @@ export class SupervisedProcess {
   #hungUp: Promise<void> | undefined;
   #killed: Promise<ProcessId[]> | undefined;
 
+  /** The commands that had been detached from the process when it was hung up on. */
+  detachedAtHangUp: readonly string[] = [];
   /** Resolves when `family` has the process itself. */
   readonly identified: Promise<void>;
   /** Says how the process ended, such as `exited with code 3`, or why it could not be started. */
@@ -133,6 +135,8 @@ export class SupervisedProcess {
     const members = await this.identified.then(() => (this.pid === null ? [] : findMembers(this.family)));
     this.#known = [...this.#known, ...members];
     this.#childrenAtHangUp = members.filter(({ parent }) => parent === this.pid);
+    if (members.length > 1 && this.#running)
+      this.detachedAtHangUp = await outlastShortage(async () => detachedAmong(members, this.pid!, await table.view()));
     this.stdin.end();
   }
 

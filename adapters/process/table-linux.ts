@@ -44,6 +44,11 @@ export const linuxTable: ProcessTable = {
       .find((entry) => entry.startsWith(`${name}=`));
     return pair && Buffer.from(pair.slice(name.length + 1), "latin1").toString();
   },
+  command: (pid) =>
+    Buffer.from(read(`/proc/${pid}/cmdline`), "latin1")
+      .toString()
+      .replaceAll("\0", " ")
+      .trim(),
   input(pid) {
     try {
       return readlinkSync(`/proc/${pid}/fd/0`);

@@ -33,6 +33,7 @@ function viewOf(plain: string, withEnvironments: string, variables: readonly str
   }
   const entries = new Map([...rows].map(([pid, { entry }]) => [pid, entry]));
   return {
+    command: (pid) => rows.get(pid)?.command,
     list: async () => [...entries.values()],
     get: (pid) => entries.get(pid),
     variable: (pid, name) => values.get(`${pid} ${name}`),

@@ -22,6 +22,8 @@ export interface ProcessView {
   get(pid: number): ProcessEntry | undefined;
   /** One variable of a process's environment. The rest is never kept. */
   variable(pid: number, name: string): string | undefined;
+  /** A process's program and arguments, where those can be seen. */
+  command?(pid: number): string | undefined;
   /** A process's stdin, in a form that is equal for processes that share one. Undefined where stdin cannot be seen. */
   input?(pid: number): string | undefined;
 }

@@ -12,6 +12,7 @@ import {
   failureOf,
 } from "../../../../machines/domain/failure.ts";
 import { cancelled, failed, type Outcome } from "../../../../machines/domain/outcome.ts";
+import { activityLine } from "../../../text/safe.ts";
 import { withAlternatives } from "../../config/agents.ts";
 import { type Operation, operation } from "../../runtime/actor.ts";
 import type { Interpreter } from "../../runtime/interpreter.ts";
@@ -25,6 +26,9 @@ import { ChildInstance } from "./child-instance.ts";
 
 /** Failures to start that another attempt could cure. A missing sign-in or a lost session would only fail again. */
 const TRANSIENT: readonly ErrorCode[] = ["agent.exited", "agent.failed"];
+
+const MOST_NAMED = 5;
+const COMMAND_WIDTH = 120;
 
 /** Names the agents that could take over. That takes a look at the config and the PATH, so never call it within a step. */
 function explained(failure: Failure, job: LiveJob): Failure {
@@ -96,6 +100,8 @@ function perform(
       options.log("Stopping a child", { conversation: conversation.id, rung: command.type });
       return operation(() => stop(child.instance?.child, command.type as "hangUp" | "terminate"));
     case "sweep":
+      // The end of a turn that is stopped speaks for all that the turn had started.
+      if (child.actor.snapshot.context.outcome === null) tellOfDetached(step, services, child);
       return sweep(child);
     case "loseSession":
       return conversation.actor.send({ type: "sessionLost" });
@@ -144,6 +150,15 @@ async function prompt(interpreter: Interpreter, child: LiveChild, job: LiveJob):
 async function stop(agent: Child | undefined, rung: "hangUp" | "terminate"): Promise<ChildEvent> {
   await agent?.[rung]();
   return { type: "died", failure: (await agent?.died) ?? failureOf("The child never started.") };
+}
+
+function tellOfDetached({ journal }: Step, { secrets }: JobServices, { instance }: LiveChild): void {
+  const commands = [...(instance?.processes ?? [])].flatMap(({ detachedAtHangUp }) => detachedAtHangUp);
+  // The job may have been removed since it settled.
+  if (!instance || commands.length === 0 || !journal.jobs.get(instance.job.id)) return;
+  const named = commands.slice(0, MOST_NAMED).map((command) => activityLine(secrets.hide(command), COMMAND_WIDTH));
+  const more = commands.length > MOST_NAMED ? `; and ${commands.length - MOST_NAMED} more` : "";
+  instance.job.notice(`What ran in the background was stopped with its agent: ${named.join("; ")}${more}`);
 }
 
 function sweep(child: LiveChild): Operation<ChildEvent> {
