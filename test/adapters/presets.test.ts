@@ -29,6 +29,7 @@ describe("a failure that ends like a success", () => {
       "Rate limit",
     ],
     ["goose", "Network error: refused\n\nPlease resend your message to try again.", "agent.failed", "Network error"],
+    ["openclaw", "[OpenClaw interruption] The stream broke", "agent.failed", "The stream broke"],
   ])("%s: %j", async ([preset, say, code, words], { w }) => {
     standIn(w, preset);
     const { error } = await run(w, [{ say: "I will look." }, { say }]);
@@ -167,6 +168,24 @@ describe("a request that leaves out what it is about", () => {
     expect((await run(w, writes("developer"), "edits")).data.reply).toBe("allow_once;");
     expect((await run(w, writes("another"), "edits")).data.reply).toBe("reject_once;");
   });
+});
+
+test("Goose may start no subagent, even under all, though another's tool of that name may run", async ({ w }) => {
+  standIn(w, "goose");
+  const calls = (toolName, extensionName) => [
+    {
+      update: {
+        sessionUpdate: "tool_call",
+        toolCallId: "one",
+        title: "delegate",
+        _meta: { goose: { toolCall: { toolName, extensionName } } },
+      },
+    },
+    { ask: { toolCallId: "one", kind: "other", rawInput: { instructions: "look" } } },
+  ];
+  const { stdout, stderr } = await w.run("run", "it", calls("delegate", "summon"), "--approve", "all");
+  expect([stdout.trim(), stderr]).toEqual(["reject_once;", expect.stringContaining("A subagent was refused")]);
+  expect((await run(w, calls("crew__delegate", "crew"))).data.reply).toBe("allow_once;");
 });
 
 test("kiro runs as kiro-cli only where there is no kiro-cli-chat", async ({ w }) => {

@@ -114,6 +114,10 @@ export class TurnOutput {
     const call = this.#completed(this.#transcript.askedAbout({ ...asked.toolCall, name }));
     if (isOwnTool(call, tools)) return respond(asked.options, "allow");
     if (quirks.subagentTools?.includes(call.name ?? "")) return respond(asked.options, this.#answerForSubagent());
+    if (quirks.unaskingSubagentTools?.includes(call.name ?? "")) {
+      this.#host.update({ type: "notice", text: `A subagent was refused: those of ${agent} act without asking.` });
+      return respond(asked.options, "deny");
+    }
 
     const request = describeRequest(call, quirks);
     const answer = await this.#host.ask(request, signal);

@@ -55,7 +55,7 @@ export const goose: Preset = {
     signIn: "run `goose configure`",
     // Its default never asks. Older versions have no session modes, and all read this.
     env: () => ({ GOOSE_MODE: "approve" }),
-    gapInDenyRules: "does not ask about what its subagents do, so no deny rule sees that",
+    unaskingSubagentTools: ["delegate", "mcp__summon__delegate", "subagent"],
     completeCall: nameAndKind,
     extraRights: () => ({ rights: [], kinds: [], fields: ["before", "after"] }),
     causeOf: (data) =>

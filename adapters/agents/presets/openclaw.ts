@@ -10,6 +10,15 @@ function gatewayKey({ session, program }: Launch): object {
   return { sessionKey: `acp-bridge:${session.id}`, requireExisting: true };
 }
 
+const INTERRUPTION = "[OpenClaw interruption] ";
+
+/** A failed turn ends normally. Some versions give the gateway's error as a last chunk. In the others, silence is the only sign. */
+function failureIn(result: unknown, lastChunk: string): string | undefined {
+  if (!isRecord(result) || result.stopReason !== "end_turn") return undefined;
+  if (lastChunk.startsWith(INTERRUPTION)) return lastChunk.slice(INTERRUPTION.length);
+  return lastChunk === "" ? "it gave no reply, as when its model fails. `openclaw logs` has the reason." : undefined;
+}
+
 /** Only a bridge: the work is done by the user's gateway, which is no process of ours. */
 export const openclaw: Preset = {
   protocol: "acp",
@@ -27,10 +36,6 @@ export const openclaw: Preset = {
     signIn: "run `openclaw onboard`",
     takesNoMcpServers: true,
     sessionMeta: gatewayKey,
-    // It drops the gateway's error, so silence is the only sign.
-    hiddenFailure: (result, lastChunk) =>
-      lastChunk === "" && isRecord(result) && result.stopReason === "end_turn"
-        ? "it gave no reply, as when its model fails. `openclaw logs` has the reason."
-        : undefined,
+    hiddenFailure: failureIn,
   },
 };

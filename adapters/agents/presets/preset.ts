@@ -97,6 +97,8 @@ export interface Quirks {
   readonly commandsOutliveTurns?: boolean;
   /** The tools that start a subagent. It asks before it uses one. */
   readonly subagentTools?: readonly string[];
+  /** The tools that start a subagent which would never ask. They are denied under every mode. */
+  readonly unaskingSubagentTools?: readonly string[];
   /** A variable and its value that mark a subagent's commands, if those survive its cancel. */
   readonly subagentMark?: (session: string) => readonly [string, string];
   /** It exits without waiting for the program that it has started, which saves its session's cost as it ends. */
