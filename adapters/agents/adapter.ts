@@ -74,7 +74,7 @@ export interface Host {
     hearReason?: (reason: string) => void,
   ): Promise<"allow" | "deny" | "withdrawn">;
   /** Puts a form to the user. */
-  question(form: Form, signal: AbortSignal): Promise<Pick<Question, "state" | "answer">>;
+  question(form: Form, signal: AbortSignal): Promise<Pick<Question, "state" | "answer" | "answeredBy">>;
   /** Records a request that was denied without a question, and why. */
   refused(request: PermissionRequest, by: string): void;
   /** The turn has its result, and waits only for a process to exit. If that takes too long, `dismiss` is called. */

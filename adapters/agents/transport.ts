@@ -65,7 +65,7 @@ export interface Checkpoint {
 }
 
 /** What the supervisor does for a transport. */
-export interface TransportHost extends Pick<Host, "update" | "usage" | "ask" | "refused" | "saveSession"> {
+export interface TransportHost extends Pick<Host, "update" | "usage" | "ask" | "question" | "refused" | "saveSession"> {
   /** A reference and a cursor, stored with the job in the same commit as the updates before it. */
   checkpoint(state: Checkpoint): void;
   /** Await this before the job leaves. It resolves once all that was said so far is stored, or rejects if the job must stay. */

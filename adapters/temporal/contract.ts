@@ -1,6 +1,6 @@
 import { gunzipSync, gzipSync } from "node:zlib";
 import { z } from "zod";
-import { Ending, Total, Work } from "../wire/remote-records.ts";
+import { Ending, FieldValue, Total, Work } from "../wire/remote-records.ts";
 
 // What a submitter and a worker tell each other. A worker takes only the orders of its own version.
 
@@ -85,6 +85,7 @@ export type Result = z.output<typeof Result>;
 /** For one worker, outside any job. */
 export const Question = z.discriminatedUnion("type", [
   z.object({ type: z.literal("answer"), approval: text, answer: z.enum(["allow", "deny"]), reason: text.optional() }),
+  z.object({ type: z.literal("reply"), question: text, values: z.record(text, FieldValue).nullable(), by: text }),
   z.object({ type: z.literal("events"), job: text, after: z.int(), until: z.int() }),
   z.object({ type: z.literal("belongings"), job: text }),
 ]);

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { APPROVAL_KINDS, TOOL_KINDS } from "../../machines/domain/approval.ts";
 import type { ErrorCode } from "../../machines/domain/failure.ts";
+import { FIELD_TYPES } from "../../machines/domain/question.ts";
 import { SEVERITIES } from "../../machines/domain/verdict.ts";
 import { JITLESS } from "./jitless.ts";
 
@@ -85,6 +86,26 @@ const Approval = z.object({
 });
 export type Approval = z.output<typeof Approval>;
 
+export const FieldValue = z.union([text, z.number(), z.boolean(), z.array(text).readonly()]);
+
+const Field = z.object({
+  name: text,
+  title: text,
+  description: text.optional(),
+  type: z.enum(FIELD_TYPES),
+  required: z.boolean(),
+  options: z.array(z.object({ value: text, title: text, description: text.optional() })).optional(),
+  open: flag,
+  min: z.number().optional(),
+  max: z.number().optional(),
+  pattern: text.optional(),
+  format: text.optional(),
+  default: FieldValue.optional(),
+});
+
+const AskedForm = z.object({ id, text, fields: z.array(Field), state: text });
+export type AskedForm = z.output<typeof AskedForm>;
+
 const Stamp = z.object({ seq: z.int(), job: id, conversation: id, depth: z.int() });
 const block = z.looseObject({ type: text });
 const list = z.array(z.unknown()).optional();
@@ -106,6 +127,7 @@ const Event = z.discriminatedUnion("type", [
   Stamp.extend({ type: z.literal("notice"), text }),
   Stamp.extend({ type: z.enum(["job_started", "job_ended", "usage"]), status: text.optional() }),
   Stamp.extend({ type: z.enum(["approval_requested", "approval_resolved"]), approval: Approval }),
+  Stamp.extend({ type: z.enum(["question_asked", "question_resolved"]), question: AskedForm }),
 ]);
 export type Event = z.output<typeof Event>;
 

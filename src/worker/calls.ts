@@ -68,6 +68,13 @@ export class CallHandler {
             failureOf(error).code === "approval.not_pending" ? undefined : Promise.reject(error),
           );
         return {};
+      case "reply":
+        await this.#agents
+          .answerQuestion(question.question, question.values, question.by)
+          .catch((error: unknown) =>
+            failureOf(error).code === "question.unknown" ? undefined : Promise.reject(error),
+          );
+        return {};
       case "belongings":
         return deliverablesOf(this.#agents, question.job);
       case "events": {

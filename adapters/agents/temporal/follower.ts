@@ -1,10 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Usage } from "../../../machines/domain/usage.ts";
 import { type Deliverables, type Question, type Report, Stretch } from "../../temporal/contract.ts";
-import { type Approval, readEvent } from "../../wire/remote-records.ts";
-import { ApprovalRelay, type RelayedAnswer } from "../remote/approval-relay.ts";
+import { type Approval, type AskedForm, readEvent } from "../../wire/remote-records.ts";
+import { ApprovalRelay } from "../remote/approval-relay.ts";
 import { updateFor } from "../remote/updates.ts";
 import type { TransportHost } from "../transport.ts";
+import { QuestionRelay } from "./question-relay.ts";
 
 /** All that a later supervisor needs to take the job up. */
 export interface Checkpoint {
@@ -18,6 +19,7 @@ export interface Checkpoint {
   readonly said: number;
   /** Those that wait for an answer. */
   readonly approvals: readonly Approval[];
+  readonly questions: readonly AskedForm[];
   readonly patch?: Deliverables["patch"];
 }
 
@@ -28,13 +30,15 @@ export type Ask = (worker: string, question: Question) => Promise<unknown>;
 export class Follower {
   readonly #host: TransportHost;
   readonly #relay: ApprovalRelay;
+  readonly #questionRelay: QuestionRelay;
   #usage: Usage | undefined;
   checkpoint: Checkpoint;
 
-  constructor(host: TransportHost, stored: object, deliver: (approval: string, answer: RelayedAnswer) => void) {
+  constructor(host: TransportHost, stored: object, deliver: (answer: Question) => void) {
     this.#host = host;
-    this.#relay = new ApprovalRelay(host, deliver);
-    this.checkpoint = { cursor: 0, said: 0, approvals: [], ...stored };
+    this.#relay = new ApprovalRelay(host, (approval, answer) => deliver({ type: "answer", approval, ...answer }));
+    this.#questionRelay = new QuestionRelay(host, (question, reply) => deliver({ type: "reply", question, ...reply }));
+    this.checkpoint = { cursor: 0, said: 0, approvals: [], questions: [], ...stored };
   }
 
   save(change: Partial<Checkpoint>): void {
@@ -60,8 +64,9 @@ export class Follower {
   }
 
   /** Call only after catching up, so that nobody is asked what has been settled since. */
-  relayApprovals(): void {
+  relayRequests(): void {
     for (const approval of this.checkpoint.approvals) this.#relay.ask(approval, this.checkpoint.worker!);
+    for (const question of this.checkpoint.questions) this.#questionRelay.ask(question);
   }
 
   /** For a job that has ended, whose worker has gone with events that we never saw. */
@@ -79,17 +84,22 @@ export class Follower {
 
   #take({ until, events }: Stretch): void {
     const { cursor, job, worker } = this.checkpoint;
-    let { said, approvals } = this.checkpoint;
+    let { said, approvals, questions } = this.checkpoint;
     if (until <= cursor) return;
     for (const event of events.flatMap(readEvent).filter(({ seq }) => seq > cursor)) {
       const update = updateFor(event, job!.depth);
       if (update) this.#host.update(update);
       if (update?.type === "message") said += update.text.length;
+      if ("question" in event) {
+        questions = questions.filter(({ id }) => id !== event.question.id);
+        if (event.type === "question_resolved") this.#questionRelay.resolve(event.question);
+        else questions = [...questions, event.question];
+      }
       if (!("approval" in event)) continue;
       approvals = approvals.filter(({ id }) => id !== event.approval.id);
       if (event.type === "approval_resolved") this.#relay.resolve(event.approval, worker!);
       else approvals = [...approvals, event.approval];
     }
-    this.save({ cursor: until, said, approvals });
+    this.save({ cursor: until, said, approvals, questions });
   }
 }

@@ -4,10 +4,9 @@ import { AgentctlError } from "../../../machines/domain/failure.ts";
 import { cancelled, failed, type Outcome } from "../../../machines/domain/outcome.ts";
 import type { Server } from "../../temporal/address.ts";
 import { reasonOf, STATUS, statusOf } from "../../temporal/connection.ts";
-import { Deliverables, type Report, type Result, unpack } from "../../temporal/contract.ts";
+import { Deliverables, type Question, type Report, type Result, unpack } from "../../temporal/contract.ts";
 import { Pool } from "../../temporal/pool.ts";
 import { type Standing, Submission } from "../../temporal/submission.ts";
-import type { RelayedAnswer } from "../remote/approval-relay.ts";
 import { type Attempt, type RemoteJob, startParamsOf, type Transport } from "../transport.ts";
 import * as endings from "./endings.ts";
 import { type Ask, Follower } from "./follower.ts";
@@ -43,12 +42,12 @@ export class PoolTransport implements Transport<PoolAccess> {
   readonly #placement: Placement;
   readonly #follower: Follower;
   /** Answers that the worker has yet to acknowledge. */
-  readonly #outbox = new Map<string, { readonly answer: RelayedAnswer; sending: boolean }>();
+  readonly #outbox = new Set<{ readonly answer: Question; sending: boolean }>();
 
   constructor(job: RemoteJob) {
     [this.#job, this.#placement] = [job, job.session];
-    this.#follower = new Follower(job.host, job.checkpoint, (approval, answer) =>
-      this.#outbox.set(approval, { answer, sending: false }),
+    this.#follower = new Follower(job.host, job.checkpoint, (answer) =>
+      this.#outbox.add({ answer, sending: false }),
     );
   }
 
@@ -99,7 +98,7 @@ export class PoolTransport implements Transport<PoolAccess> {
         return endings.NEVER_BEGAN;
       } else if (standing.is === "taken") {
         if (!report?.job && ++unbegunLooks > 4) host.waiting("its worker, which is cloning or has no free place");
-        if (whole) this.#follower.relayApprovals();
+        if (whole) this.#follower.relayRequests();
         this.#sendAnswers(ask);
         pool.followed++;
         const pause = Math.max(LOOK.atMostEvery, LOOK.perJob * pool.followed);
@@ -153,12 +152,12 @@ export class PoolTransport implements Transport<PoolAccess> {
 
   /** Beside the following, which a worker that is slow to answer must not hold up. */
   #sendAnswers(ask: Ask): void {
-    for (const [approval, entry] of this.#outbox) {
+    for (const entry of this.#outbox) {
       if (entry.sending) continue;
       entry.sending = true;
-      void ask(this.#follower.checkpoint.worker!, { type: "answer", approval, ...entry.answer })
+      void ask(this.#follower.checkpoint.worker!, entry.answer)
         .catch(() => undefined)
-        .then((reply) => (reply === undefined ? (entry.sending = false) : this.#outbox.delete(approval)));
+        .then((reply) => (reply === undefined ? (entry.sending = false) : this.#outbox.delete(entry)));
     }
   }
 
@@ -180,7 +179,7 @@ export class PoolTransport implements Transport<PoolAccess> {
     if (packed === null && !belongings && !outcome.error) return endings.stranded(worker!, job!.id);
     if (belongings?.output !== undefined) this.#job.host.output(belongings.output);
     if (belongings) this.#job.host.worked(belongings);
-    this.#follower.save({ patch: belongings?.patch, approvals: [] });
+    this.#follower.save({ patch: belongings?.patch, approvals: [], questions: [] });
     return { ...outcome, stopReason: outcome.stopReason ?? undefined };
   }
 }

@@ -228,8 +228,8 @@ export function plan(caller: Caller, resolved: Resolved, existing: ConversationR
       root,
       closeWhenSettled: request.close ?? false,
       takesReports: !forgetful,
-      // Another supervisor, or a program with a token, would never see a question.
-      takesQuestions: inherited ? inherited.takesQuestions : !grant,
+      // Whoever holds a token would never see a question. A worker relays it.
+      takesQuestions: inherited ? inherited.takesQuestions : !grant || grant.worker === true,
       host: inherited?.host ?? caller.mcp?.host ?? request.carried?.host,
       grant,
       placement: elsewhere ? { kind: elsewhere, url: agent.command } : { kind: "local" },

@@ -73,7 +73,7 @@ function raiseQuestion(
       if (command.type === "refuse") throw new Error(`An answer was sent unchecked: ${command.failure.message}`);
       if (command.type !== "deliver") return holdClocks(job, command.type === "holdClocks");
       const given = actor.snapshot.context.resolution!;
-      const steer = nobodyAnswered(given) ? addNote(job, NOBODY_THERE) : undefined;
+      const steer = nobodyAnswered(given) && !job.runsElsewhere ? addNote(job, NOBODY_THERE) : undefined;
       return operation(async () => {
         deliver(given);
         void steer?.();
