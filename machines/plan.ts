@@ -14,7 +14,7 @@ export interface OpenTask {
 export interface PlanInput {
   readonly tasks: readonly OpenTask[];
   readonly parallel: number;
-  /** It ends with a pull request. */
+  /** It ends with a push, and perhaps a pull request. */
   readonly publishes?: boolean;
 }
 
@@ -91,8 +91,8 @@ const stop = (how: "cancel" | "shutdown") =>
   });
 
 const UNPUBLISHED = {
-  cancel: { code: "operation.cancelled", message: "The plan was cancelled while its pull request was being written." },
-  shutdown: { code: "job.interrupted", message: "The supervisor stopped while the pull request was being written." },
+  cancel: { code: "operation.cancelled", message: "The plan was cancelled while its branch was being published." },
+  shutdown: { code: "job.interrupted", message: "The supervisor stopped while the branch was being published." },
 } as const satisfies Record<string, Failure>;
 
 const joined = (first: Failure | undefined, second: Failure): Failure =>

@@ -45,6 +45,10 @@ export interface ConversationRow {
     readonly onLimit?: string;
     /** The conversation whose work this one has taken over, in the same place. */
     readonly takesOver?: string;
+    /** The plan whose task it does on a pool. */
+    readonly plan?: string;
+    /** The conversation on a pool whose patch is judged in this one's worktree. */
+    readonly broughtFrom?: string;
   };
   /** The adapter's own state, such as the vendor's session id. Null until the agent has been prompted. */
   readonly session: { readonly state: unknown; readonly resumable: boolean } | null;

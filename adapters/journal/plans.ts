@@ -21,6 +21,8 @@ export interface PlanTerms {
   readonly beganOn?: string;
   /** Set if it is to end with a pull request. */
   readonly pr?: { readonly draft: boolean };
+  /** The git remote that gets its branch, the URL that workers clone, and those of its agents that are pools. */
+  readonly remote?: { readonly name: string; readonly url: string; readonly agents: readonly string[] };
   /** Set if a model has started it: the loosest mode that it gets, and the lead's conversation, if that is in a tree. */
   readonly byModel?: { readonly approve: ApproveMode; readonly lead?: string };
 }

@@ -29,6 +29,8 @@ export interface WorkspaceSettings {
   readonly delivered?: string;
   /** A worker's, whose results are kept where the job came from. */
   readonly expendable?: boolean;
+  /** On a worker: the id of the submitter's task. */
+  readonly taskId?: string;
   /** The plan that it was made for, with the task's row and its id in the file. The check of the base has no task. */
   readonly task?: { readonly plan: string; readonly key?: string; readonly id?: string };
   /** What came of its last landing. `after` was its last job then. */

@@ -19,7 +19,7 @@ export const Order = z.object({
   agent: text,
   /** The worker's, for a follow-up. */
   conversation: text.optional(),
-  workplace: z.object({ cwd: text, repo: text, ref: text }).partial(),
+  workplace: z.object({ cwd: text, repo: text, ref: text, task: text }).partial(),
   /** The worker's core checks these as it would any caller's. */
   turn: z
     .object({

@@ -3,4 +3,6 @@ export interface Workplace {
   readonly cwd?: string;
   readonly repo?: string;
   readonly ref?: string;
+  /** The id of a plan's task. */
+  readonly task?: string;
 }

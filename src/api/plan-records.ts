@@ -13,6 +13,8 @@ const planTaskFields = record({
   after: list(text),
   state: oneOf(TASK_STATES),
   agent: text,
+  /** Its agent works on a pool, so its conversation takes no hint. */
+  pooled: optional(flag),
   conversation: optional(text),
   commit: optional(text),
   error: optional(failure),

@@ -81,10 +81,10 @@ export class LeasedJob {
     return Effect.gen({ self: this }, function* () {
       const { backend, env } = this.#worker;
       const { agent, workplace } = this.#order;
-      const { repo, ref } = workplace;
+      const { repo, ref, task } = workplace;
       let { conversation } = this.#order;
       if (conversation === undefined && repo !== undefined) {
-        const request = { agent, cwd: this.#cwd, repo, ref, env };
+        const request = { agent, cwd: this.#cwd, repo, ref, env: { ...env, AGENTCTL_TASK: task } };
         conversation = (yield* tryAsyncToTheEnd((signal) => backend.call("create", request, signal))).id;
       }
       this.#marking = true;

@@ -46,9 +46,7 @@ export class PoolTransport implements Transport<PoolAccess> {
 
   constructor(job: RemoteJob) {
     [this.#job, this.#placement] = [job, job.session];
-    this.#follower = new Follower(job.host, job.checkpoint, (answer) =>
-      this.#outbox.add({ answer, sending: false }),
-    );
+    this.#follower = new Follower(job.host, job.checkpoint, (answer) => this.#outbox.add({ answer, sending: false }));
   }
 
   async attempt(attempt: Attempt<PoolAccess>): Promise<Outcome> {

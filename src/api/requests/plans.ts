@@ -38,6 +38,8 @@ export interface PlanOptions extends PlanSettings {
   readonly anyOrder?: boolean;
   /** The ids of the only tasks to run. */
   readonly only?: string[];
+  /** A git remote, to which the branch is pushed after each landing. A pool's workers clone it from there. */
+  readonly remote?: string;
   /** Starts and stores nothing. */
   readonly dryRun?: boolean;
   /** When it ends, what has landed is pushed and gets a pull request: a draft if tasks are left, or with `draft`. */
@@ -78,6 +80,7 @@ export const PLAN_REQUESTS = {
       cwd: fields.text,
       branch: fields.text.optional(),
       base: fields.text.optional(),
+      remote: fields.text.optional(),
       parallel: fields.count.optional(),
       anyOrder: fields.flag.optional(),
       only: ids(fields).optional(),

@@ -15,6 +15,7 @@ export const plan: Command = {
     ...CHECK_FLAGS,
     branch: { value: "BRANCH", help: "Default: agentctl/ and the file's name" },
     base: { value: "REF", help: "Where a new branch begins; default HEAD" },
+    remote: { value: "NAME", help: "Push the branch there, for a pool's workers" },
     parallel: { value: "N", help: "Tasks at a time; default 4" },
     "any-order": { help: "No task waits for the one before it" },
     only: { value: "ID", repeats: true, help: "Run just these tasks" },

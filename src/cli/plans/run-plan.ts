@@ -61,6 +61,7 @@ export async function runPlan(invocation: Invocation): Promise<Result> {
     agent: invocation.value("agent"),
     branch: invocation.value("branch"),
     base: invocation.value("base"),
+    remote: invocation.value("remote"),
     parallel: invocation.count("parallel"),
     anyOrder: invocation.has("any-order"),
     only: named && [...named, ...more].flatMap((ids) => ids.split(/[\s,]+/)).filter(Boolean),

@@ -58,6 +58,7 @@ function nextCommands({ id, settled, state, error, tasks, needsYou, base, branch
   return [
     (needsYou !== undefined || tasks.some((task) => task.needsYou !== undefined)) && "agentctl approvals",
     failed?.conversation &&
+      !failed.pooled &&
       `agentctl send ${failed.conversation} "…"  (a hint for task ${cell(failed.id)}; the plan then goes on)`,
     failed && `agentctl resume ${id} --retry`,
     isCutShort && !failed && `agentctl resume ${id}${error.code === "limit.budget" ? " --budget USD" : ""}`,

@@ -266,7 +266,8 @@ export class JobDriver {
     } else {
       // A plan tells of its own end.
       notifier.tell(step, job, () =>
-        workspaceAt(journal, conversation.id)?.settings.task
+        (workspaceAt(journal, conversation.id)?.settings.task ??
+        journal.conversations.get(conversation.id)?.settings.plan)
           ? undefined
           : { type: "job_ended", job: jobView(this.#services, journal.jobs.get(job.id)!, PREVIEW) },
       );

@@ -28,7 +28,8 @@ export async function rescueIfOfTask(caller: Caller, conversation: string, env: 
 }
 
 export function isOfPlan(journal: JournalReader, { conversation }: Pick<JobRow, "conversation">): boolean {
-  return planOf(journal, ownWorkspaceOf(journal, journal.conversations.get(conversation))) !== undefined;
+  const row = journal.conversations.get(conversation);
+  return (planOf(journal, ownWorkspaceOf(journal, row)) ?? journal.plans.get(row?.settings.plan ?? "")) !== undefined;
 }
 
 /** Those that are under way, and those that were last used in the period. The newest comes first. */
@@ -51,7 +52,7 @@ export async function forgetPlans(services: JobServices, rows: readonly PlanRow[
       const conversations = journal.tasks.of(id).flatMap(({ conversation }) => conversation ?? []);
       journal.plans.delete(id);
       journal.removal.owesErasure = true;
-      return conversations;
+      return conversations.flatMap((one) => [one, journal.conversations.get(one)?.settings.broughtFrom ?? []].flat());
     }),
   );
 }

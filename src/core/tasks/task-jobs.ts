@@ -44,7 +44,7 @@ export class TaskJobs {
   readonly #starter: () => Starter;
   readonly #hooks: JobHooks;
   #isCancelled = false;
-  /** The one that the worktree was made for. */
+  /** The one that the worktree, or the clone on a worker, was made for. */
   conversation: string | undefined;
 
   constructor(starter: () => Starter, conversation: string | undefined, hooks: JobHooks = {}) {
@@ -85,7 +85,7 @@ export class TaskJobs {
       caller.services.interpreter.request((step) => {
         if (signal.aborted || this.#isCancelled) throw errorOf(NOT_STARTED);
         const job = admitJob(step, caller, resolved, prepared);
-        if (prepared.workspace) {
+        if (prepared.workspace ?? request.repo) {
           this.conversation = job.conversation.id;
           this.#hooks.onConversation?.(step, job.conversation.id);
         }

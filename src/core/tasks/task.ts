@@ -26,12 +26,20 @@ import { isJudged } from "./landing/is-judged.ts";
 import { type LandingAccount, LandingQueue, type QueueEntry } from "./landing/queue.ts";
 import { refuseOthersCheckout, refuseUnapprovedHooks } from "./landing/rights.ts";
 import { wordsFor } from "./landing/sent-back.ts";
+import { PooledWork, type PoolOrder } from "./pooled/pooled-work.ts";
+import { broughtFrom } from "./pooled/sent-patch.ts";
 import { type JobHooks, type Starter, TaskJobs } from "./task-jobs.ts";
 
 export type TaskSnapshot = SnapshotFrom<typeof taskMachine>;
 
 /** The same conversation would only come to the same end again. */
-const DEAD_ENDS: readonly ErrorCode[] = ["check.failed", "review.rejected", "task.unchanged", "conversation.lost"];
+const DEAD_ENDS: readonly ErrorCode[] = [
+  "check.failed",
+  "review.rejected",
+  "task.unchanged",
+  "conversation.lost",
+  "repo.failed",
+];
 
 export const isDeadEnd = ({ code }: Failure): boolean => DEAD_ENDS.includes(code);
 
@@ -45,7 +53,7 @@ export interface TaskOrder extends JobHooks {
   /** What each of its jobs is started with. */
   readonly terms: () => Partial<StartRequest>;
   /** Set for a plan's task, which may begin a conversation, and goes on with one that was cut off. */
-  readonly plan?: {
+  readonly plan?: PoolOrder & {
     readonly ofCommit: () => PlanOfCommit;
     readonly firstRequest: () => Omit<StartRequest, "env">;
     /** Throws if the plan's budget is spent. */
@@ -121,11 +129,15 @@ export class LiveTask {
     const goesOn = plan && isFirst && jobs.live.every(({ isRestored }) => isRestored);
     this.#isFirstWork = false;
     await settled();
-    const request = sentBack ? this.#requestToMend(sentBack) : goesOn ? this.#requestToGoOn() : undefined;
-    if (request) {
-      plan?.requireBudget();
-      await jobs.start(request, signal);
-      await settled();
+    const pooled = plan && new PooledWork({ ...this.#order, ...plan, jobs, settled, signal });
+    if (pooled?.isCalledFor) await pooled.carryOut(sentBack, this.#account, goesOn === true);
+    else {
+      const request = sentBack ? this.#requestToMend(sentBack) : goesOn ? this.#requestToGoOn() : undefined;
+      if (request) {
+        plan?.requireBudget();
+        await jobs.start(request, signal);
+        await settled();
+      }
     }
     const { status, error = { code: "agent.failed", message: `It has ended as ${status}.` } } = jobs.outcome;
     // The files or their review may have changed since, which the queue finds out.
@@ -174,7 +186,10 @@ export class LiveTask {
         branch,
         env: starter().env,
         job: siteOfSettled(services, last, starter().env, []),
-        message: commitMessage(journal, words(), jobsUpTo(journal, journal.conversations.get(handle)!)),
+        message: commitMessage(journal, words(), [
+          ...journal.jobs.of(broughtFrom(journal, handle) ?? ""),
+          ...jobsUpTo(journal, journal.conversations.get(handle)!),
+        ]),
         task: id(),
         plan: plan?.ofCommit(),
         isJudged: (snapshot) => isJudged(journal.jobs.get(last.id)!, terms(), snapshot),

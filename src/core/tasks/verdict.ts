@@ -10,6 +10,7 @@ import type { JudgedWork } from "../workspaces/workplaces.ts";
 import { CheckRound } from "./check-round.ts";
 import { earlierVerdictsOf } from "./earlier-verdicts.ts";
 import { furtherTurnFor } from "./further-turn.ts";
+import { broughtFrom, takeSentPatch } from "./pooled/sent-patch.ts";
 import { noteAnswer, reviewOf, startReviewer } from "./review.ts";
 
 /** Carries out what the verdict's chart decides, and tells the job's chart what has come of it. */
@@ -19,10 +20,13 @@ export function seekVerdict(step: Step, services: JobServices, job: LiveJob, sch
   const earlier = earlierVerdictsOf(journal, job);
   const facts = () => journal.jobs.get(job.id)!.settings;
   const round = check && new CheckRound(services, job, earlier.checked);
+  // The author of work from a pool is not here to mend it.
+  const isBrought = broughtFrom(journal, job.conversation.id) !== undefined;
   const began = interpreter.elapsed();
   let [work, took] = [undefined as JudgedWork | undefined, 0];
 
   async function readWork(signal: AbortSignal): Promise<VerdictEvent> {
+    if (isBrought) await takeSentPatch(services, job.conversation.id, job.tree.env ?? {}, signal);
     work = await (await services.workplaces()).readWork(job, earlier, signal);
     const { reviewed } = earlier;
     const isApproved =
@@ -82,10 +86,10 @@ export function seekVerdict(step: Step, services: JobServices, job: LiveJob, sch
   job.verdict = interpreter.spawn(verdictMachine, {
     input: {
       check: check && {
-        roundsLeft: check.rounds - (facts().checked?.failures ?? 0) - 1,
+        roundsLeft: isBrought ? 0 : check.rounds - (facts().checked?.failures ?? 0) - 1,
         allowsTestChanges: check.allowTestChanges === true,
       },
-      review: review && { roundsLeft: review.rounds - (facts().reviewed?.rounds ?? 0) - 1 },
+      review: review && { roundsLeft: isBrought ? 0 : review.rounds - (facts().reviewed?.rounds ?? 0) - 1 },
       remaining: job.actor.snapshot.context.remaining,
     },
     parent: job.actor.scope,

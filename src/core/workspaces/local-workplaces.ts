@@ -13,6 +13,7 @@ import { branchBegunOn, makeBranch, readPlanBranch } from "./landing/plan-branch
 import { planWorkspace } from "./make-workspace.ts";
 import { withWorkspace } from "./open-workspace.ts";
 import { patchSoFar } from "./patch-so-far.ts";
+import { poolExchangeOf } from "./pool-exchange.ts";
 import { previewPullRequest, publishBranch } from "./publishing.ts";
 import { unmake } from "./removal.ts";
 import { setUp } from "./set-up.ts";
@@ -42,6 +43,7 @@ export function workplacesOf(checkouts: Checkouts): Workplaces {
     readForReview: (target, caller) => readForReview(checkouts, target, caller),
     copyForReview: (order, caller) => copyForReview(checkouts, order, caller),
     removeCopy,
+    pool: poolExchangeOf(checkouts),
     snapshotOf: async (top, caller) =>
       (await checkouts.snapshotterOf(top).take(caller, checkouts.workspaceWithTop(top) ? NO_CAPS : TURN_CAPS)).tree,
     openRecord: (job, signal) => openRecord(checkouts, job, signal),

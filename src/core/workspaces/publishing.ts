@@ -8,7 +8,7 @@ import type { Checkouts } from "./checkouts.ts";
 
 const MINUTES = { push: 30, other: 2 };
 
-function programsIn(checkouts: Checkouts, top: string, { env, signal }: GitCaller): UsersPrograms {
+export function programsIn(checkouts: Checkouts, top: string, { env, signal }: GitCaller): UsersPrograms {
   if (checkouts.workspaceWithTop(top))
     throw invalid(`${top} is an agent's worktree, whose git config is not yours. Open the request from your checkout.`);
   const execute: Execute = async (program, input) => {

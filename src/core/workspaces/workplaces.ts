@@ -150,8 +150,27 @@ export interface ReviewCopy {
   readonly patch: string | undefined;
 }
 
+export interface PushOrder {
+  readonly top: string;
+  readonly branch: string;
+  readonly remote: string;
+  /** The commit that the remote is known to have. */
+  readonly pushed: string | undefined;
+}
+
+/** How a plan's branch gets to a pool, and the work back. */
+export interface PoolExchange {
+  urlOf(top: string, remote: string, caller: GitCaller): Promise<string>;
+  /** Resolves with the tip, if the branch exists. */
+  pushTip(order: PushOrder, caller: GitCaller): Promise<string | undefined>;
+  hasCommit(top: string, branch: string, commit: string, caller: GitCaller): Promise<boolean>;
+  /** Does nothing the second time. */
+  takePatch(workspace: WorkspaceRow, patch: string, caller: GitCaller): Promise<void>;
+}
+
 /** What is done to a job's directory. The signal ends each, which then settles once no process of it is left. */
 export interface Workplaces {
+  readonly pool: PoolExchange;
   plan(order: WorkspaceOrder): Promise<NewWorkspace>;
   /** Only for a workspace that no agent has worked in, which holds nothing but copies. */
   unmake(workspace: WorkspaceRow, env: Environment): Promise<void>;

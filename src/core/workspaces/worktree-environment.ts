@@ -30,7 +30,12 @@ export function environmentAfter(
   workspace: WorkspaceRow | undefined,
   env: Environment,
 ): Environment {
-  const { port, task } = workspace?.settings ?? {};
+  const { port, task, taskId } = workspace?.settings ?? {};
   const led = move ? leadVariables(move, env, isAmongDependencies) : env;
-  return { ...led, ...(move && pythonPathFor(move, led)), AGENTCTL_PORT: port?.toString(), AGENTCTL_TASK: task?.id };
+  return {
+    ...led,
+    ...(move && pythonPathFor(move, led)),
+    AGENTCTL_PORT: port?.toString(),
+    AGENTCTL_TASK: task?.id ?? taskId,
+  };
 }

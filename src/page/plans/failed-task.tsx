@@ -42,7 +42,7 @@ export function FailedTask({ plan, task }: { plan: string; task: PlanTask }): Re
           <Message>{error!.message}</Message>
         </Text>
         <Failure error={action.error} />
-        {conversation && (
+        {conversation && !task.pooled && (
           <Composer
             name={name}
             label={`A hint for task ${id}`}

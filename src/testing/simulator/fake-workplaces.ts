@@ -181,6 +181,10 @@ export class FakeWorkplaces implements Workplaces {
   previewPullRequest = async () => ({ program: "gh", remote: "origin", repository: "simulated" });
   publish: Workplaces["publish"] = (_top, order, { signal }) => this.branch!.publish(order, signal);
   checkoutOf = (cwd: string): string => cwd;
+  get pool(): never {
+    throw new Error("No simulated plan has a remote.");
+  }
+
   makeBranch = async (): Promise<void> => {};
 
   async readForReview(): Promise<never> {

@@ -67,7 +67,12 @@ async function withNewWorkspace<Result>(
       env,
       base: request.base,
       name: request.name,
-      settings: { agent: agent.name, configFile, task: request.task, ...(grant?.worker && { expendable: true }) },
+      settings: {
+        agent: agent.name,
+        configFile,
+        task: request.task,
+        ...(grant?.worker && { expendable: true, taskId: request.env.AGENTCTL_TASK }),
+      },
       isConfined: isConfinedHere(resolved),
       signal: AbortSignal.any([deadline, signal].filter((one) => one !== undefined)),
       notice: (text) => notices.push(text),

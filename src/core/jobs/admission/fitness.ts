@@ -20,6 +20,8 @@ export type StartRequest = Validated<"start"> & {
   readonly reviewer?: JobSettings["reviews"] & { readonly title: string };
   /** The core's own, for a plan's worktree. */
   readonly task?: WorkspaceSettings["task"];
+  /** The core's own, for the verdict on what that conversation has done on a pool. */
+  readonly broughtFrom?: string;
   /** The core's own, for a hand-over. `note` is what the caller has said. */
   readonly takesOver?: { readonly conversation: string; readonly note: string | undefined };
 };

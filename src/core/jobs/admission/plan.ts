@@ -236,7 +236,11 @@ export function plan(caller: Caller, resolved: Resolved, existing: ConversationR
       replySchema: request.schema,
     },
     lasting: {
-      ...(elsewhere && { workplace: { cwd: request.remoteCwd, repo: request.repo, ref: request.ref } }),
+      ...(elsewhere && {
+        workplace: { cwd: request.remoteCwd, repo: request.repo, ref: request.ref, task: request.task?.id },
+      }),
+      plan: elsewhere && request.task?.plan,
+      broughtFrom: request.broughtFrom,
       takesOver: request.takesOver?.conversation,
       reviewer: request.reviewer && true,
       contest: request.contest,

@@ -20,6 +20,7 @@ import type { Caller } from "../caller.ts";
 import type { LiveJob } from "../live/live-job.ts";
 import { type AgentRules, readAgentRules } from "./agent-rules.ts";
 import type { StartRequest } from "./fitness.ts";
+import { agentForJob } from "./judged-here.ts";
 
 /** What the outside says to a request: its directory, its config, and its agent. */
 export interface Resolved {
@@ -115,7 +116,7 @@ export function resolve(
   const onLimit = request.onLimit ?? (parent ? "fail" : config.onLimit);
   if (onLimit !== "fail" && onLimit !== "wait")
     requireLocalAgent(onLimit, config, env, cwd, "At a limit a job can fail, wait, or hand over to an agent.");
-  const agent = findAgent(config, name);
+  const agent = agentForJob(findAgent(config, name), request, existing);
   return withRules({ request, parent, agent, cwd, top: findCheckout(cwd), root, configFile, config, env });
 }
 

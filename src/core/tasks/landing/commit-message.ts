@@ -5,6 +5,7 @@ import { harmless, oneLine } from "../../../text/safe.ts";
 import { promptOf } from "../../jobs/continuing/chain.ts";
 import { lastMessage } from "../../jobs/job-inspection.ts";
 import type { JournalReader } from "../../runtime/step.ts";
+import { HOW_TO_NAME_SUBJECT } from "./sent-back.ts";
 
 const LONGEST_PART = 1500;
 const PAST_72_COLUMNS = /(?=[^\n]{73})([^\n]{1,72}) +/g;
@@ -27,13 +28,20 @@ export function commitMessage(journal: JournalReader, { title, details }: TaskWo
   const replies = jobs.map((job) => ({
     text: lastMessage(journal, job.id, 0).text,
     isOfLanding: textOf(promptOf(journal, job)).startsWith("[agentctl landing]"),
+    wasAskedForSubject: textOf(promptOf(journal, job)).includes(HOW_TO_NAME_SUBJECT),
   }));
   // An agent chooses the subject only when a hook has refused the task's title.
-  const chosen = replies.flatMap(({ text, isOfLanding }) => (isOfLanding && SUBJECT.exec(text)?.[1]) || []).at(-1);
+  const chosen = replies
+    .flatMap(
+      ({ text, isOfLanding, wasAskedForSubject }) =>
+        ((isOfLanding || wasAskedForSubject) && SUBJECT.exec(text)?.[1]) || [],
+    )
+    .at(-1);
   const said = replies.findLast(({ text, isOfLanding }) => !isOfLanding && text.trim() !== "")?.text ?? "";
   const { check, review } = jobs.findLast(({ origin }) => origin !== "report")!.settings;
   const verdicts = [check && `Checked with \`${check.command}\`.`, review && `Reviewed by ${review.agent}.`];
-  const body = [details, withoutCommands(said), verdicts.filter(Boolean).join(" ")].map(asParagraphs).filter(Boolean);
+  const summary = withoutCommands(chosen === undefined ? said : said.replace(SUBJECT, ""));
+  const body = [details, summary, verdicts.filter(Boolean).join(" ")].map(asParagraphs).filter(Boolean);
   return [oneLine(chosen === undefined ? title : withoutCommands(chosen), Infinity), ...body].join("\n\n");
 }
 

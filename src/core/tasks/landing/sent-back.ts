@@ -13,6 +13,9 @@ const SHOWN_LINES = 60;
 export const HOW_TO_RESOLVE =
   "Resolve each so that both their change and yours are kept, and leave no marker. No merge or rebase is under way: just edit the files. If you had committed your change to one, commit it again.";
 
+export const HOW_TO_NAME_SUBJECT =
+  'If it is the subject of the commit that they refuse, end your reply with a line "Subject: " and one that they take.';
+
 export const conflictLines = ({ conflicts }: Pick<Updated, "conflicts">): string[] =>
   conflicts.map(({ path, why, marked }) =>
     marked
@@ -71,7 +74,7 @@ export function wordsFor(
       return {
         forAgent: [
           `${place} The repository's commit hooks refuse it: \`git commit\` ${run!.ending}. Mend the cause, and leave the hooks as they are.`,
-          'If it is the subject of the commit that they refuse, end your reply with a line "Subject: " and one that they take.',
+          HOW_TO_NAME_SUBJECT,
           `Their output:\n${quoted(tailOf(run!))}`,
         ],
         code: "hook.failed",

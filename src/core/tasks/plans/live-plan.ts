@@ -19,6 +19,8 @@ import { LOAD } from "../../runtime/changes.ts";
 import type { Step } from "../../runtime/step.ts";
 import type { PlanBranch } from "../../workspaces/landing/contract.ts";
 import { perSupervisor } from "../per-supervisor.ts";
+import { BranchPusher } from "../pooled/branch-pusher.ts";
+import { broughtFrom } from "../pooled/sent-patch.ts";
 import { type Starter, TaskJobs } from "../task-jobs.ts";
 import { LiveTask, type TaskOrder, type TaskSnapshot } from "../task.ts";
 import { checkBase } from "./base-check.ts";
@@ -44,6 +46,10 @@ export class LivePlan {
   readonly #services: JobServices;
   readonly #id: string;
   readonly #ending: PlanEnding;
+  readonly #pusher = new BranchPusher(
+    () => this.starter,
+    () => this.#row,
+  );
   readonly actor: Actor<typeof planMachine, PlanEvent>;
   /** By the ids of their rows. */
   readonly tasks = new Map<string, LiveTask>();
@@ -61,7 +67,7 @@ export class LivePlan {
     [this.starter, this.#id, this.#ending] = [starter, id, ending];
     this.baseCheck = new TaskJobs(() => this.starter, undefined);
     this.actor = services.interpreter.spawn(planMachine, {
-      input: { tasks, parallel: terms.parallel, publishes: terms.pr !== undefined },
+      input: { tasks, parallel: terms.parallel, publishes: (terms.pr ?? terms.remote) !== undefined },
       project: () => services.changes.touch([id, LOAD]),
       perform: (command: Exclude<PlanCommand, ForInterpreter>, step) => this.#perform(step, command, branch),
       onFailure: (failure, command): PlanEvent => {
@@ -91,15 +97,18 @@ export class LivePlan {
       case "stopTask":
         return this.tasks.get(command.key)?.actor.send({ type: command.how });
       case "publish":
-        return operation((signal) =>
-          this.#ending.publish(this.starter, this.#id, this.actor.snapshot.context.failure, signal),
-        );
+        return operation<PlanEvent>(async (signal) => {
+          await this.#pusher.push(signal);
+          if (!this.#row.terms.pr) return { type: "published" };
+          return this.#ending.publish(this.starter, this.#id, this.actor.snapshot.context.failure, signal);
+        });
       case "finish": {
         const { end, failure } = this.actor.snapshot.context;
         step.journal.plans.update(this.#id, {
           ending: { as: end, error: failure },
           updatedAt: services.interpreter.now(),
         });
+        step.afterCommit(() => this.#pusher.stop());
         livePlansOf(services).delete(this.#id);
         services.scheduled.delete(this.actor);
         return this.#ending.onEnded(step, this.starter, this.#id);
@@ -126,6 +135,7 @@ export class LivePlan {
       )
         .makeBranch(plan.top, plan.branch, tip, { env, signal })
         .catch(explained(`make the branch ${plan.branch}`));
+    await this.#pusher.push(signal);
     return { type: "begun" };
   }
 
@@ -152,11 +162,14 @@ export class LivePlan {
           base: branchRef(branch),
           task: { plan, key, id: spec().id },
         }),
+        row: () => this.#row,
+        pusher: this.#pusher,
+        hasPooledAgent: () => this.#row.terms.remote?.agents.includes(spec().agent ?? this.#row.terms.agent) === true,
         requireBudget: () => this.#requireBudget(),
       },
       onConversation(step, conversation) {
         const row = step.journal.tasks.get(key);
-        if (row) releaseAttempt(step, row);
+        if (row && row.conversation !== broughtFrom(journal, conversation)) releaseAttempt(step, row);
         step.journal.tasks.update(key, { conversation });
       },
       onLive: (job) => this.#shareBudget(job),
@@ -173,6 +186,8 @@ export class LivePlan {
         const { check, ...account } = accountOf(journal, jobs.conversation!);
         const checked = check && { check: { ...check, output: "", ...(landed!.flaky && { flaky: true }) } };
         journal.tasks.update(key, { landed: { commit: landed!.commit, ...account, ...checked } });
+        // If this fails, so does the push before the next pooled task or at the end, which says why.
+        step.afterCommit(() => void this.#pusher.push().catch(() => {}));
       }
       journal.plans.update(this.#id, { updatedAt: this.#services.interpreter.now() });
       this.actor.send({ type: "taskChanged", key, state, failure });

@@ -62,6 +62,7 @@ export function planView(services: JobServices, row: PlanRow, planned?: readonly
       after: spec.after,
       state: stateOf(task, underWay, blocked),
       agent: spec.agent ?? terms.agent,
+      ...(terms.remote?.agents.includes(spec.agent ?? terms.agent) && { pooled: true }),
       ...(conversation !== null && { conversation: conversationsOfWork(journal, conversation).at(-1)! }),
       ...(landed && { commit: landed.commit }),
       ...(failed && { error: failed.error }),

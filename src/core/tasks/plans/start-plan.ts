@@ -20,6 +20,7 @@ import { LOAD } from "../../runtime/changes.ts";
 import type { Step } from "../../runtime/step.ts";
 import { amendWorkspace } from "../../workspaces/live-workspaces.ts";
 import { refuseBranchFor, refuseReader } from "../landing/rights.ts";
+import { findRemote } from "../pooled/vet.ts";
 import { publishAtEnd } from "../publishing/publish-plan.ts";
 import { vetPullRequest } from "../publishing/publish-work.ts";
 import type { Starter } from "../task-jobs.ts";
@@ -135,7 +136,7 @@ async function goOn(starter: Starter, { tasks, base, retry, dryRun, ...wanted }:
         type: "replanned",
         tasks: open,
         parallel: terms.parallel,
-        publishes: terms.pr !== undefined,
+        publishes: (terms.pr ?? terms.remote) !== undefined,
       });
     else new LivePlan(starter, row, found, open, { publish: publishAtEnd, onEnded: tellOfEnd });
     return row.id;
@@ -159,9 +160,10 @@ export async function startPlan(starter: Starter, params: Validated<"startPlan">
   const agent = params.agent ?? (unassigned ? undefined : tasks.find((task) => task.agent)?.agent);
   if (agent === undefined) throw invalid("Name the agent for the plan's tasks, with --agent.");
   const settings = { ...UNATTENDED, ...settingsIn(params) };
+  const remote = params.remote === undefined ? undefined : await findRemote(starter, top, params.remote);
   const terms = await vetTerms(
     starter,
-    { file, cwd, configFile: caller.configFile, agent, settings, parallel, anyOrder },
+    { file, cwd, configFile: caller.configFile, agent, settings, parallel, anyOrder, remote },
     tasks,
   );
   const name = file === null ? "(no file)" : isWithin(top, file) ? withSlashes(relative(top, file)) : basename(file);
@@ -187,9 +189,10 @@ export async function resumePlan(asker: Starter, row: PlanRow, params: Validated
     earlier.file !== null && existsSync(earlier.file) && !isPartial
       ? await tasksIn(readPlanFile(starter.caller, top, earlier.file), earlier)
       : { prose: row.prose, tasks: stored };
+  const remote = earlier.remote && (await findRemote(starter, top, earlier.remote.name));
   const terms = await vetTerms(
     starter,
-    { ...earlier, settings: { ...earlier.settings, ...settingsIn(params) } },
+    { ...earlier, remote, settings: { ...earlier.settings, ...settingsIn(params) } },
     tasks,
   );
   if (terms.pr) await vetPullRequest(starter, { top, branch });

@@ -5,13 +5,16 @@ import { NO_USAGE } from "../../policy/usage.ts";
 import { verdictsOf } from "../../policy/verdicts.ts";
 import type { JournalReader, Step } from "../../runtime/step.ts";
 import { amendWorkspace } from "../../workspaces/live-workspaces.ts";
+import { broughtFrom } from "../pooled/sent-patch.ts";
 
 /** Bytes of a failed check's output in a plan's view. */
 const SHOWN_OUTPUT = 2048;
 
 /** What the jobs in one worktree have used, with all below them. */
 function spendingOf(journal: JournalReader, conversation: string): Pick<TaskAccount, "usage" | "unpriced"> {
-  const own = conversationsOfWork(journal, conversation).flatMap((id) => journal.jobs.of(id));
+  const own = [broughtFrom(journal, conversation) ?? "", ...conversationsOfWork(journal, conversation)].flatMap((id) =>
+    journal.jobs.of(id),
+  );
   const all = [...new Map(own.flatMap((job) => journal.jobs.subtree(job)).map((job) => [job.id, job])).values()];
   const unpriced = all.filter(
     ({ settings, settled, usage }) => settings.prompted && settled && usage.cost === null,
@@ -27,7 +30,9 @@ export function accountOf(journal: JournalReader, conversation: string | null): 
   const changes = settings.allChanges ?? settings.changes;
   return {
     ...spendingOf(journal, conversation!),
-    ...verdictsOf(settings, settled, SHOWN_OUTPUT),
+    // A worker's word is no verdict, but its check says why it has given up.
+    ...((settings.placement.kind === "local" || settings.checked?.passed === false) &&
+      verdictsOf(settings, settled, SHOWN_OUTPUT)),
     ...(changes && { changes }),
   };
 }

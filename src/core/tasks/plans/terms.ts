@@ -6,6 +6,8 @@ import { isConfinedHere } from "../../jobs/admission/checkout.ts";
 import type { StartRequest } from "../../jobs/admission/fitness.ts";
 import { isUser } from "../../jobs/caller.ts";
 import { invalid } from "../../policy/invalid.ts";
+import { requestOnPool } from "../pooled/requests.ts";
+import { isPooled } from "../pooled/vet.ts";
 import type { Starter } from "../task-jobs.ts";
 
 type Request = Omit<StartRequest, "env">;
@@ -36,9 +38,15 @@ export async function vetTerms(
   terms: PlanTerms,
   tasks: readonly TaskSpec[],
 ): Promise<PlanTerms> {
+  const pooled = new Set<string>();
   async function vet(task: Pick<TaskSpec, "check" | "agent">) {
-    const planned = resolveAndAssess(caller, { ...requestForTask(terms, task, "A task"), env });
-    const { agent, settings, request } = planned;
+    const asked = requestForTask(terms, task, "A task");
+    const onlyVerdict = isPooled({ caller, env }, terms, asked.agent!);
+    const planned = resolveAndAssess(caller, { ...asked, carried: { onlyVerdict }, env });
+    const { settings, request, top = terms.cwd } = planned;
+    const onPool = () => requestOnPool({ ...asked, check: settings.check?.command }, { top, branch: "HEAD", terms });
+    const { agent } = onlyVerdict ? resolveAndAssess(caller, { ...onPool(), env }) : planned;
+    if (onlyVerdict) pooled.add(agent.name);
     if (!settings.mayWrite) throw invalid(`Under the mode "${settings.approve}", ${agent.name} could change no file.`);
     if (agent.price && !isFree(agent.price) && !request.confirmCost && !caller.inside)
       throw new AgentctlError(
@@ -61,5 +69,6 @@ export async function vetTerms(
     });
   const settled = { check: check?.command ?? false, review: review?.agent ?? false, sandbox: sandboxed && true };
   const byModel = isUser(caller) ? undefined : { approve, lead: caller.inside?.job.conversation.id };
-  return { ...terms, settings: { ...terms.settings, ...settled }, byModel };
+  const remote = terms.remote && { ...terms.remote, agents: [...pooled] };
+  return { ...terms, settings: { ...terms.settings, ...settled }, byModel, remote };
 }
