@@ -49,7 +49,6 @@ export class Rig extends Workspace {
     super();
     const config = { agents: { bench: { command: process.execPath, args: [AGENT] } }, limits: { maxChildren: 256 } };
     writeFileSync(join(this.home, "config.json"), JSON.stringify(config));
-    this.write("empty.cjs");
   }
 
   spawn = (args) => spawn(process.execPath, args, { cwd: this.cwd, env: this.env });
@@ -70,7 +69,6 @@ export class Rig extends Workspace {
     return performance.now() - began;
   }
 
-  bare = () => this.node(["empty.cjs"]);
   floor = (prompt, ...rest) => this.node([join(ROOT, "bench/floor.cjs"), prompt], ...rest);
   ours = (args, ...rest) => this.node([BIN, ...args], ...rest);
   // Always with --agent: its built-in names would download real agents.

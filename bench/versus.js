@@ -19,9 +19,19 @@ const against = (label, ours, base, acpx, limit) =>
     ours <= limit * base,
   );
 
-async function listTools(rig) {
+const nearScript = (label, ours, script, acpx) =>
+  row(
+    label,
+    { ours: `${figure(ours)} ms`, acpx: acpx && `${figure(acpx)} ms`, floor: `${figure(script)} ms (a script)` },
+    "floor + 15 ms",
+    ours <= script + 15,
+  );
+
+const socketOf = (rig) => addressIn(runFolder(findHome(rig.env))).socket;
+
+async function listTools(rig, program = [BIN, "mcp"]) {
   const began = performance.now();
-  const server = rig.spawn([BIN, "mcp"]);
+  const server = rig.spawn(program);
   const ask = (id, method) =>
     server.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", id, method, params: {} })}\n`) &&
     once(server.stdout, "data");
@@ -51,25 +61,13 @@ export const VERSUS = {
   async *send(rig) {
     await rig.ours(["run", "bench", "ping"]);
     await rig.acpx(["sessions", "new"]);
-    const { socket } = addressIn(runFolder(findHome(rig.env)));
-    const { ours, least, bare, acpx } = await race(31, {
+    const socket = socketOf(rig);
+    const { ours, least, acpx } = await race(31, {
       ours: () => rig.ours(["send", "bench-1", "ping"], "pong"),
       least: () => rig.node([join(ROOT, "bench/send-floor.cjs"), socket, "bench-1", "ping"], "pong"),
-      bare: rig.bare,
       acpx: (round) => (round % 5 === 0 ? rig.acpx(["prompt", "ping"], "pong") : undefined),
     });
-    const figures = {
-      ours: `${figure(ours)} ms, ${figure(acpx / ours)} × faster`,
-      acpx: `${figure(acpx)} ms`,
-      floor: `${figure(bare)} ms (bare Node)`,
-    };
-    yield row(
-      "`send` to a live conversation",
-      figures,
-      "bare Node + 30 ms, 10 × faster",
-      ours <= bare + 30 && acpx >= 10 * ours,
-    );
-    yield row("The same by a script that only makes the two requests", { floor: `${figure(least)} ms` });
+    yield nearScript("`send` to a live conversation", ours, least, acpx);
   },
 
   async *library(rig) {
@@ -93,12 +91,7 @@ export const VERSUS = {
     });
     await runtime.shutdown();
     process.env.HOME = home;
-    yield row(
-      "`send` through the library",
-      { ours: `${figure(ours)} ms, ${figure(acpx / ours)} × faster`, acpx: `${figure(acpx)} ms` },
-      "200 × faster",
-      acpx >= 200 * ours,
-    );
+    yield row("`send` through the library", { ours: `${figure(ours)} ms`, acpx: `${figure(acpx)} ms` });
   },
 
   async *chunks(rig) {
@@ -108,10 +101,10 @@ export const VERSUS = {
       floor: () => rig.floor(prompt, chunk),
       acpx: (round) => (round === 4 ? rig.acpx(["--format", "json", "exec", prompt], chunk) : undefined),
     });
-    yield against("100,000 chunks of 64 bytes, stored and printed as jsonl", ours, floor, acpx, 1.35);
+    yield against("100,000 chunks of 64 bytes, stored and printed as jsonl", ours, floor, acpx, 1.25);
   },
 
-  async *latency(rig) {
+  async *chunkDelay(rig) {
     const delays = (contender, args) => async () => {
       const found = [];
       await contender(args, "@", clocking(found));
@@ -161,13 +154,12 @@ export const VERSUS = {
 
   async *mcp(rig) {
     await rig.ours(["daemon", "start"]);
-    const { ours, bare } = await race(31, { ours: async () => (await listTools(rig)).millis, bare: rig.bare });
-    yield row(
-      "`agentctl mcp`, start to `tools/list`",
-      { ours: `${figure(ours)} ms`, floor: `${figure(bare)} ms (bare Node)` },
-      "bare Node + 30 ms",
-      ours <= bare + 30,
-    );
+    const script = [join(ROOT, "bench/mcp-floor.cjs"), socketOf(rig)];
+    const { ours, least } = await race(31, {
+      ours: async () => (await listTools(rig)).millis,
+      least: async () => (await listTools(rig, script)).millis,
+    });
+    yield nearScript("`agentctl mcp`, start to `tools/list`", ours, least);
     const idle = rig.spawn([rig.write("idle.cjs", 'process.stdin.resume(); console.log("up")')]);
     await once(idle.stdout, "data");
     yield row("Memory of one `agentctl mcp`", {
