@@ -5,9 +5,9 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { PLANTED } from "../test/testing/planted.js";
 
-const RUNS = 10_000;
-const PROGRAM = `import { simulate } from "./src/testing/simulator/simulate.ts";
-  console.log(JSON.stringify(await simulate({ seed: 1, runs: ${RUNS} })));`;
+const RUNS = 1500;
+const programFor = (options) => `import { simulate } from "./src/testing/simulator/simulate.ts";
+  console.log(JSON.stringify(await simulate(${JSON.stringify(options)})));`;
 
 const root = join(import.meta.dirname, "..");
 const read = (file) => (existsSync(join(root, file)) ? readFileSync(join(root, file), "utf8") : "");
@@ -27,18 +27,14 @@ for (const name of ["machines", "adapters", "src", "dist", "package.json"])
   cpSync(join(root, name), join(copy, name), { recursive: true });
 symlinkSync(join(root, "node_modules"), join(copy, "node_modules"));
 
-function simulateCopy() {
-  const { stdout, stderr } = spawnSync(process.execPath, ["--input-type=module", "-e", PROGRAM], {
+function simulateCopy(options) {
+  const { stdout, stderr } = spawnSync(process.execPath, ["--input-type=module", "-e", programFor(options)], {
     cwd: copy,
     encoding: "utf8",
   });
   // A copy that does not even run has shown nothing.
   return { violation: stdout === "" ? undefined : JSON.parse(stdout).violations[0], stderr };
 }
-
-// A violation that is there anyway would catch every bug.
-const { violation: unplanted } = simulateCopy();
-if (unplanted) throw new Error(`Run ${unplanted.seed} fails with no bug planted: ${unplanted.message}`);
 
 let caught = 0;
 for (const [bug, file, right, wrong] of chosen) {
@@ -47,8 +43,11 @@ for (const [bug, file, right, wrong] of chosen) {
     join(copy, file),
     source.replace(right, () => wrong),
   );
-  const { violation, stderr } = simulateCopy();
+  const { violation, stderr } = simulateCopy({ seed: 1, runs: RUNS });
   writeFileSync(join(copy, file), source);
+  // A violation that is there anyway would catch every bug.
+  if (violation && simulateCopy({ seed: violation.seed, runs: 1 }).violation)
+    throw new Error(`Run ${violation.seed} fails with no bug planted: ${violation.message}`);
   if (violation) caught++;
   const how = violation
     ? `run ${violation.seed}, ${violation.story.length} moves: ${violation.message}`

@@ -10,6 +10,7 @@ import { AgentctlError } from "../../../machines/domain/failure.ts";
 import { type Actor, spawnActor, type SpawnOptions } from "./actor.ts";
 import type { Step } from "./step.ts";
 
+const FLOOD_COMMIT_INTERVAL = 4;
 const BUSY_RETRY = 25;
 
 export interface StepHooks {
@@ -56,6 +57,7 @@ export class Interpreter {
   #undo: (() => void)[] | undefined;
   #stepping = false;
   #flushing = false;
+  #lateFlush: NodeJS.Timeout | undefined;
   #halted: { readonly error: unknown } | undefined;
   #wait: { readonly retry: NodeJS.Timeout; readonly end: (() => void) | undefined } | undefined;
 
@@ -133,6 +135,14 @@ export class Interpreter {
     queueMicrotask(() => this.step(() => (this.#flushing = false)));
   }
 
+  /** The same for a job that floods, whose reads are many and small: those of a few milliseconds share a commit. */
+  flushInAMoment(): void {
+    this.#lateFlush ??= setTimeout(() => {
+      this.#lateFlush = undefined;
+      this.flushSoon();
+    }, FLOOD_COMMIT_INTERVAL);
+  }
+
   /**
    * A step for a caller, who gets its result once that is committed. If `work` throws, nothing has happened: its
    * writes and the events that it sent are dropped. A `synced` commit also survives a power cut.
@@ -157,6 +167,7 @@ export class Interpreter {
   halt(error: unknown): void {
     this.#halted ??= { error };
     this.#afterCommit.length = 0;
+    clearTimeout(this.#lateFlush);
     this.#stopWaiting();
     for (const { done } of this.#queue.splice(0)) done?.(this.#halted);
   }

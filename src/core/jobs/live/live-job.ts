@@ -24,6 +24,9 @@ import type { JobSite } from "../../workspaces/job-site.ts";
 import { type Activity, activityAfter } from "./latest-activity.ts";
 import type { LiveConversation } from "./live-conversation.ts";
 
+/** A job with more events than this gives up a few milliseconds of delay for fewer commits. */
+const EVENTS_OF_A_FLOOD = 2000;
+
 /** What all the jobs under one root share. */
 export interface Tree {
   /** The root caller's. Held in memory only, so a restored tree has none until a caller brings one. */
@@ -108,6 +111,7 @@ export class LiveJob implements JobSite {
   activity: Activity;
   /** About how many bytes the job's events take. */
   outputSize = 0;
+  #events = 0;
   lastDescendantAt = -Infinity;
   /** By the wall clock, when the present wait at a usage limit ends. */
   limitEndsAt = 0;
@@ -204,7 +208,8 @@ export class LiveJob implements JobSite {
     this.activity = activityAfter(this.activity, body, at);
     changes.touch(this.audience);
     changes.touch([EVERYTHING]);
-    interpreter.flushSoon();
+    if (++this.#events > EVENTS_OF_A_FLOOD) interpreter.flushInAMoment();
+    else interpreter.flushSoon();
   }
 
   notice(text: string): void {

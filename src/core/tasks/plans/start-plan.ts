@@ -5,11 +5,13 @@ import { basename, relative } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { PlanRow, PlanTerms, TaskRow, TaskSpec } from "../../../../adapters/journal/plans.ts";
 import type { WorkspaceRow } from "../../../../adapters/journal/workspaces.ts";
+import { parseDuration } from "../../../../machines/domain/duration.ts";
 import { AgentctlError } from "../../../../machines/domain/failure.ts";
 import { DEFAULT_PARALLEL } from "../../../../machines/domain/plan.ts";
 import type { Plan } from "../../../api/plan-records.ts";
 import type { Validated } from "../../../api/requests.ts";
 import { pickSettings, SETTINGS } from "../../../api/settings.ts";
+import { UNATTENDED } from "../../../api/unattended.ts";
 import { loadConfig } from "../../config/load.ts";
 import { explained } from "../../jobs/apply-work.ts";
 import { lastJobOfWork } from "../../jobs/continuing/chain.ts";
@@ -40,7 +42,8 @@ interface Wanted extends Pick<PlanRow, "top" | "branch" | "name" | "terms" | "pr
   readonly dryRun?: boolean;
 }
 
-const UNATTENDED = { approve: "all", onLimit: "wait", approvalTimeout: 24 * 3_600_000, sandbox: true } as const;
+const { worktree: _, approvalTimeout, ...UNATTENDED_TERMS } = UNATTENDED;
+const DEFAULTS = { ...UNATTENDED_TERMS, approvalTimeout: parseDuration(approvalTimeout)! };
 
 const given = <Values extends object>(values: Values) =>
   Object.fromEntries(Object.entries(values).filter(([, value]) => value !== undefined)) as Partial<Values>;
@@ -159,7 +162,7 @@ export async function startPlan(starter: Starter, params: Validated<"startPlan">
   const unassigned = tasks.find(({ done, agent }) => !done && agent === undefined);
   const agent = params.agent ?? (unassigned ? undefined : tasks.find((task) => task.agent)?.agent);
   if (agent === undefined) throw invalid("Name the agent for the plan's tasks, with --agent.");
-  const settings = { ...UNATTENDED, ...settingsIn(params) };
+  const settings = { ...DEFAULTS, ...settingsIn(params) };
   const remote = params.remote === undefined ? undefined : await findRemote(starter, top, params.remote);
   const terms = await vetTerms(
     starter,
