@@ -1,4 +1,6 @@
 // The branch is the record of a plan: each commit names its task, and the plan's file.
+import { branchRef } from "./branches.ts";
+import { type GitCaller, gitText } from "./git.ts";
 import type { OwnConfig } from "./own-config.ts";
 
 const TICKED = " (ticked)";
@@ -49,4 +51,11 @@ export async function readTaskCommits(git: OwnConfig, tip: string, fork: string 
     const title = valueOf("Agentctl-Title: ") ?? subject;
     return [{ commit, title, id: task, ticks: name !== plan, isMerged: !unmerged.has(commit) }];
   });
+}
+
+/** The plan that has made the branch's last commit: null if none has, and undefined if there is no such branch. */
+export async function planAtTip(top: string, branch: string, caller: GitCaller): Promise<string | null | undefined> {
+  const format = "--format=%(refname)%00%(trailers:key=Agentctl-Plan,valueonly,unfold)";
+  const [ref, plan] = (await gitText(top, caller, ["for-each-ref", format, branchRef(branch)])).split(/[\0\n]/);
+  return ref === branchRef(branch) ? plan!.replace(TICKED, "") || null : undefined;
 }

@@ -1,6 +1,8 @@
 // What every front says of a plan.
+import type { Failure } from "../../machines/domain/failure.ts";
 import type { TaskState } from "../../machines/domain/plan.ts";
 import { describeCheck, describeReview } from "../text/changes.ts";
+import { oneLine } from "../text/safe.ts";
 import { someOf } from "../text/some-of.ts";
 import type { Plan, PlanTask } from "./plan-records.ts";
 import { totalCostOf } from "./tree.ts";
@@ -23,10 +25,16 @@ export function describeProgress({ tasks, branch, usage, unpriced, state: stateO
   return parts.filter(Boolean).join(", ");
 }
 
+/** Its first line, and the rest too if that only leads up to it. */
+export function gistOfFailure({ message }: Failure): string {
+  const [first, ...rest] = message.split("\n") as [string, ...string[]];
+  return first.endsWith(":") ? `${first} ${oneLine(rest.join(" "), 300)}` : first;
+}
+
 /** One line, which may hold an agent's words. */
 export function describeTask({ state, needsYou, error, commit, check, review, conversation }: PlanTask): string {
   if (needsYou !== undefined) return `needs you: ${needsYou}`;
-  if (state === "failed") return `failed: ${error!.message.split("\n")[0]}`;
+  if (state === "failed") return `failed: ${gistOfFailure(error!)}`;
   if (state === "working" || state === "landing")
     return conversation === undefined ? state : `${state} (${conversation})`;
   if (state !== "landed") return state;

@@ -53,6 +53,38 @@ describe("a plan", () => {
     );
   });
 
+  test("keeps off the branch of another file of its name, also once the journal is gone", async ({ w }) => {
+    withDoer(w);
+    const git = project(w, { "a/tasks.md": adds("a"), "b/tasks.md": adds("b"), "c/tasks.md": adds("c") });
+    const run = async (file) => (await w.json("plan", file, "--agent", "doer", "--no-sandbox")).data.branch;
+    const branches = [await run("a/tasks.md"), await run("b/tasks.md")];
+    for (const file of ["a/tasks.md", "b/tasks.md"]) expect((await w.run("rm", file)).code).toBe(0);
+    branches.push(await run("c/tasks.md"));
+    expect(branches).toEqual(["agentctl/tasks", "agentctl/b-tasks-md", "agentctl/c-tasks-md"]);
+    expect([await run("a/tasks.md"), await run("b/tasks.md")]).toEqual(branches.slice(0, 2));
+    expect(branches.map((branch) => subjects(git, branch))).toEqual([["Add a"], ["Add b"], ["Add c"]]);
+  });
+
+  test("says in a commit what was done, and not only what was then mended", async ({ w }) => {
+    withDoer(w);
+    const mended = task("Add a", "echo broken > parts/a; echo Added a.", "echo a > parts/a; echo Mended it.");
+    const git = project(w, { "TODO.md": mended });
+    await runPlan(w, "--check", CHECK);
+    expect(git(["log", "-1", "--format=%b", "agentctl/todo"])).toContain("\n\nAdded a.\n\nMended it.\n\n");
+  });
+
+  test("names the user's file that is in the way, and offers no attempt that it has dropped", async ({ w }) => {
+    withDoer(w);
+    const git = project(w, { "TODO.md": adds("a") });
+    git(["switch", "-qc", "agentctl/todo"]);
+    w.write("parts/a", "mine\n");
+    const { stdout } = await w.run(...PLAN);
+    expect(stdout).toMatch(/failed: .*In conflict: parts\/a.*Commit or stash.*\nagentctl resume/);
+    w.write("TODO.md", adds("b"));
+    expect((await runPlan(w)).code).toBe(0);
+    expect((await w.run("status")).stdout).toMatch(/no more use for this attempt[^]*agentctl discard doer-1/);
+  });
+
   test("is refused on a red base, before anything is spent", async ({ w }) => {
     const turns = withDoer(w);
     const git = project(w, { "TODO.md": adds("a"), "parts/bad": "broken\n" });

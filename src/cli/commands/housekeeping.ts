@@ -2,6 +2,7 @@ import type { Removed } from "../../api/records.ts";
 import { counted } from "../../text/changes.ts";
 import { revealed } from "../../text/safe.ts";
 import { type Command, type Result, usageError } from "../command.ts";
+import { planAmong } from "../plans/plan-among.ts";
 
 function report(data: Removed, dryRun = false): Result {
   const [verb, keepVerb] = dryRun ? ["Would remove", "Would keep"] : ["Removed", "Kept"];
@@ -17,7 +18,10 @@ export const rm: Command = {
   args: ["CONVERSATION|PLAN"],
   summary: "Delete a conversation and its subtree",
   examples: ["agentctl rm claude-1"],
-  run: async (invocation) => report(await (await invocation.connect()).remove(invocation.args[0]!)),
+  async run(invocation) {
+    const [orchestrator, plan] = [await invocation.connect(), planAmong(invocation.args)];
+    return report(await orchestrator.remove(plan ? (await orchestrator.readPlan(plan)).id : invocation.args[0]!));
+  },
 };
 
 export const gc: Command = {

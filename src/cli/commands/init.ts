@@ -64,7 +64,7 @@ export const init: Command = {
       },
     ).finally(() => terminal?.close());
     if (!error) return { data, text: describe(data) };
-    if (data.check.rounds > 0) output.remark(checkLines(data.check));
+    if (data.check.rounds > 0) output.remark(checkLines({ ...data.check, before: undefined }));
     return { data, error };
   },
 };

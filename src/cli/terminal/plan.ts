@@ -57,8 +57,10 @@ function nextCommands({ id, settled, state, error, tasks, needsYou, base, branch
   const isCutShort = settled && error && (state !== "ended" || error.code !== "plan.incomplete");
   return [
     (needsYou !== undefined || tasks.some((task) => task.needsYou !== undefined)) && "agentctl approvals",
+    // A hint is no help where the user's checkout stands in the way.
     failed?.conversation &&
       !failed.pooled &&
+      !failed.error!.code.startsWith("changes.") &&
       `agentctl send ${failed.conversation} "…"  (a hint for task ${cell(failed.id)}; the plan then goes on)`,
     failed && `agentctl resume ${id} --retry`,
     isCutShort && !failed && `agentctl resume ${id}${error.code === "limit.budget" ? " --budget USD" : ""}`,

@@ -2,6 +2,7 @@ import { basename } from "node:path";
 import type { Approval } from "../../../machines/domain/approval.ts";
 import { roughly } from "../../../machines/domain/duration.ts";
 import { gistOf, type Question } from "../../../machines/domain/question.ts";
+import { gistOfFailure } from "../../api/plan-facts.ts";
 import type { Plan } from "../../api/plan-records.ts";
 import { allChangesOf } from "../../api/ranking.ts";
 import type { Conversation, Job, Status } from "../../api/records.ts";
@@ -66,8 +67,14 @@ function done(job: Job, { applied, landed, landError, pullRequest }: Conversatio
   const [{ id, conversation, worktree, changes, turn, review }, words] = [job, wordsInPlaceOfWork(job)];
   if (words !== undefined) return { job, state: `It says: ${revealed(words)}`, next: `result ${conversation}` };
   if (landed) return { job, ...(pullRequest && { state: revealed(pullRequest) }), next: `discard ${conversation}` };
-  if (landError && !applied)
-    return { job, state: revealed(landError.message.split("\n")[0]!), next: `land ${conversation}` };
+  if (landError && !applied) {
+    const isDropped = landError.code === "operation.cancelled";
+    return {
+      job,
+      state: revealed(gistOfFailure(landError)),
+      next: `${isDropped ? "discard" : "land"} ${conversation}`,
+    };
+  }
   if (worktree && !applied && review && (!review.approved || review.outdated))
     return { job, next: review.outdated ? `review ${review.agent} ${conversation}` : `result ${conversation}` };
   if (worktree && !applied && allChangesOf(job)?.files !== 0)

@@ -1,5 +1,6 @@
 import { findCheckout } from "../../../adapters/git/find-checkout.ts";
 import { NO_CAPS, TURN_CAPS } from "../../../adapters/git/size-caps.ts";
+import { planAtTip } from "../../../adapters/git/task-commits.ts";
 import { apply } from "./apply.ts";
 import type { Checkouts } from "./checkouts.ts";
 import { applyIfPassed } from "./copies/apply-if-passed.ts";
@@ -37,6 +38,7 @@ export function workplacesOf(checkouts: Checkouts): Workplaces {
     branchBegunOn: (row, env) => withWorkspace(checkouts, row, { env }, branchBegunOn),
     checkoutOf: findCheckout,
     readPlanBranch: (query, caller) => readPlanBranch(checkouts, query, caller),
+    planAtTip,
     makeBranch: (top, branch, commit, caller) => makeBranch(checkouts, top, branch, commit, caller),
     previewPullRequest: (top, query, caller) => previewPullRequest(checkouts, top, query, caller),
     publish: (top, order, caller) => publishBranch(checkouts, top, order, caller),

@@ -191,6 +191,7 @@ export interface Workplaces {
   branchBegunOn(workspace: WorkspaceRow, env: Environment): Promise<string | undefined>;
   checkoutOf(cwd: string): string | undefined;
   readPlanBranch(query: BranchQuery, caller: GitCaller): Promise<PlanBranch>;
+  planAtTip(top: string, branch: string, caller: GitCaller): Promise<string | null | undefined>;
   makeBranch(top: string, branch: string, commit: string, caller: GitCaller): Promise<void>;
   /** Throws whatever would keep this branch from getting a pull request. */
   previewPullRequest(top: string, query: DestinationQuery, caller: GitCaller): Promise<Results["previewPullRequest"]>;

@@ -19,7 +19,7 @@ export function whyUnproven({ job, hosts }: Proof): Failure {
   const flags = shellWords(hosts.refused.flatMap((host) => ["--host", host]));
   const lines = [
     causeIn(error, job.conversation),
-    "That was in a sandboxed worktree. Nothing was written.",
+    "That was in a sandboxed worktree, with your uncommitted edits. Nothing was written.",
     ...(flags === "" ? [] : [`The sandbox refused ${hosts.refused.join(", ")}. To allow that, add: ${flags}`]),
     ...(error.code === "check.failed" ? WAYS : []),
   ];

@@ -4,6 +4,7 @@ import { messageOf } from "../../../machines/domain/failure.ts";
 import { orchestratorOver } from "../../api/client.ts";
 import type { Orchestrator, RunOptions } from "../../api/orchestrator.ts";
 import type { Job } from "../../api/records.ts";
+import { UNATTENDED } from "../../api/unattended.ts";
 import { type ConfigSources, embed } from "../../host/embedded.ts";
 
 const AGENTS = {
@@ -36,14 +37,7 @@ async function removeAll(orchestrator: Orchestrator, conversation: string): Prom
 /** The job has a supervisor of its own, with no journal on disk, so no other command ever sees it. */
 export async function prove(sources: ConfigSources, { signal, watch, warn, ...asked }: ProofOptions): Promise<Proof> {
   await using orchestrator = orchestratorOver(await embed({ ...sources, settings: { agents: AGENTS } }));
-  const unattended = {
-    worktree: true,
-    sandbox: true,
-    approve: "all",
-    onLimit: "wait",
-    approvalTimeout: "24h",
-  } as const;
-  const request = { ...asked, ...unattended, agent: "init", prompt: "Do nothing.", rounds: 1, inbox: true };
+  const request = { ...asked, ...UNATTENDED, agent: "init", prompt: "Do nothing.", rounds: 1, inbox: true };
   const handle = await orchestrator.run({ ...request, signal });
   const [see, notices, answers] = [watch(orchestrator), [] as string[], new Map<string, boolean>()];
   try {

@@ -178,6 +178,7 @@ export class FakeWorkplaces implements Workplaces {
     this.branch!.landing(workspace, order, this.#snapshots);
   branchBegunOn = async (): Promise<string> => "main";
   readPlanBranch = async (): Promise<PlanBranch> => this.branch!.read();
+  planAtTip = async (): Promise<undefined> => undefined;
   previewPullRequest = async () => ({ program: "gh", remote: "origin", repository: "simulated" });
   publish: Workplaces["publish"] = (_top, order, { signal }) => this.branch!.publish(order, signal);
   checkoutOf = (cwd: string): string => cwd;

@@ -23,10 +23,23 @@ function asParagraphs(text: string): string {
 
 const SUBJECT = /^Subject: (.*\S)\s*$/m;
 
+/** The end of the first turn says what was done. That of the last says only what a check or a reviewer had it mend. */
+function wordsOf(journal: JournalReader, job: string): string {
+  const ends: string[] = [];
+  let open: { readonly messageId: string; readonly text: string } | undefined;
+  for (const event of journal.events.all({ only: job }, 0, ["message", "notice", "tool"])) {
+    if (event.type === "notice" && open) ends.push(open.text);
+    const before = event.type === "message" && open?.messageId === event.messageId ? open.text : "";
+    open = event.type === "message" ? { messageId: event.messageId, text: before + event.text } : undefined;
+  }
+  const last = lastMessage(journal, job, 0).text;
+  return [...new Set([ends[0] ?? last, last])].join("\n\n");
+}
+
 /** The task says why, and its agent what was done. The verdicts are our own words. */
 export function commitMessage(journal: JournalReader, { title, details }: TaskWords, jobs: readonly JobRow[]): string {
   const replies = jobs.map((job) => ({
-    text: lastMessage(journal, job.id, 0).text,
+    text: wordsOf(journal, job.id),
     isOfLanding: textOf(promptOf(journal, job)).startsWith("[agentctl landing]"),
     wasAskedForSubject: textOf(promptOf(journal, job)).includes(HOW_TO_NAME_SUBJECT),
   }));

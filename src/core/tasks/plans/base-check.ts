@@ -1,8 +1,10 @@
 import { randomBytes } from "node:crypto";
+import { relative } from "node:path";
 import type { PlanRow } from "../../../../adapters/journal/plans.ts";
 import { AgentctlError, errorOf } from "../../../../machines/domain/failure.ts";
 import { conversationsOf } from "../../jobs/occupancy.ts";
 import { discardWork } from "../../jobs/stop-work.ts";
+import type { PlanBranch } from "../../workspaces/landing/contract.ts";
 import type { Starter, TaskJobs } from "../task-jobs.ts";
 import { requestForTask } from "./terms.ts";
 
@@ -13,7 +15,7 @@ export async function checkBase(
   jobs: TaskJobs,
   { caller, env }: Starter,
   plan: PlanRow,
-  commit: string,
+  { exists, tip: commit }: PlanBranch,
   signal: AbortSignal,
 ) {
   const request = requestForTask(plan.terms, {}, `The check of ${plan.name}, before any task`);
@@ -29,7 +31,8 @@ export async function checkBase(
   }
   const [{ error }, { checked }] = [jobs.outcome, jobs.last!.settings];
   if (!error) return;
-  const where = `on ${commit.slice(0, 12)}, where ${plan.branch} begins its work, so no task was started`;
+  const folder = plan.terms.cwd === plan.top ? "" : `in ${relative(plan.top, plan.terms.cwd)} `;
+  const where = `${folder}on ${commit.slice(0, 12)}, where ${plan.branch} begins its work, so no task was started`;
   if (error.code !== "check.failed" || !checked)
     throw errorOf({
       ...error,
@@ -37,7 +40,7 @@ export async function checkBase(
     });
   const way = checked.couldNotStart
     ? "Something that it needs is missing: `agentctl init` finds out what."
-    : "Mend that and commit it, or give another --check. Work that you have not committed is no part of a plan.";
+    : `Mend that and commit it${exists ? ` on ${plan.branch}` : ""}, or give another --check. Work that you have not committed is no part of a plan.`;
   const output = checked.output.trimEnd().split("\n").slice(-SHOWN_LINES).join("\n");
   throw new AgentctlError("check.failed", `The check \`${checked.command}\` fails ${where}. ${way}\n${output}`.trim());
 }

@@ -116,7 +116,8 @@ export class LivePlan {
     }
   }
 
-  async #begin({ exists, tip }: PlanBranch, signal: AbortSignal): Promise<PlanEvent> {
+  async #begin(branch: PlanBranch, signal: AbortSignal): Promise<PlanEvent> {
+    const { exists, tip } = branch;
     const [services, plan, { caller, env }] = [this.#services, this.#row, this.starter];
     const [{ journal }, { check }] = [services, plan.terms.settings];
     const rows = journal.tasks.of(plan.id);
@@ -128,7 +129,7 @@ export class LivePlan {
         await discardWork(services, workspace, conversationsOf(caller.inside?.job), env).catch(() => {});
     if (!this.actor.snapshot.context.tasks.some(({ state }) => state === "waiting")) return { type: "begun" };
     const hasPassed = rows.some(({ landed }) => landed?.commit === tip && landed.check?.command === check);
-    if (check && !hasPassed) await checkBase(this.baseCheck, this.starter, plan, tip, signal);
+    if (check && !hasPassed) await checkBase(this.baseCheck, this.starter, plan, branch, signal);
     if (!exists)
       await (
         await services.workplaces()

@@ -1,5 +1,4 @@
 // A plan's text, from its file or as it was given.
-import { basename, extname } from "node:path";
 import { decodeText } from "../../../../adapters/files/decode-text.ts";
 import { MIB, readBoundedFile } from "../../../../adapters/files/read-file.ts";
 import type { TaskSpec } from "../../../../adapters/journal/plans.ts";
@@ -55,11 +54,4 @@ export async function tasksIn(text: string, { anyOrder, only }: Choice): Promise
       ...(only && !only.includes(task.id) && { isLeftOut: true }),
     })),
   };
-}
-
-/** `TODO.md` lands on `agentctl/todo`. A plan with no file is named after its first task. */
-export function defaultBranch(file: string | null, [first]: readonly TaskSpec[]): string {
-  const name = file === null ? first!.title : basename(file, extname(file));
-  const words = name.toLowerCase().match(/[\p{L}\p{N}_]+/gu) ?? ["plan"];
-  return `agentctl/${(file === null ? words.slice(0, 5) : words).join("-")}`;
 }

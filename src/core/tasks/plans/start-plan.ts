@@ -26,10 +26,11 @@ import { findRemote } from "../pooled/vet.ts";
 import { publishAtEnd } from "../publishing/publish-plan.ts";
 import { vetPullRequest } from "../publishing/publish-work.ts";
 import type { Starter } from "../task-jobs.ts";
+import { branchForFile, branchForText } from "./default-branch.ts";
 import { seesPlan } from "./find-plan.ts";
 import { LivePlan, livePlansOf } from "./live-plan.ts";
 import { openTasksIn } from "./order.ts";
-import { defaultBranch, readPlanFile, requireTasks, tasksIn } from "./plan-source.ts";
+import { readPlanFile, requireTasks, tasksIn } from "./plan-source.ts";
 import { planView } from "./plan-view.ts";
 import { reconcile } from "./reconcile.ts";
 import { releaseAttempt } from "./task-account.ts";
@@ -170,7 +171,7 @@ export async function startPlan(starter: Starter, params: Validated<"startPlan">
     tasks,
   );
   const name = file === null ? "(no file)" : isWithin(top, file) ? withSlashes(relative(top, file)) : basename(file);
-  const branch = params.branch ?? defaultBranch(file, tasks);
+  const branch = params.branch ?? (file === null ? branchForText(tasks) : await branchForFile(starter, top, name));
   const pr = params.pr ? { draft: params.draft ?? false } : undefined;
   if (params.draft && !pr) throw invalid("--draft is about the pull request, so give --pr too.");
   if (pr) await vetPullRequest(starter, { top, branch });

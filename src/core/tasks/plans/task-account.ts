@@ -44,7 +44,11 @@ export const accountOfTask = (journal: JournalReader, { landed, conversation }: 
 export function releaseAttempt(step: Step, row: TaskRow): void {
   const { journal } = step;
   const [{ usage }, workspace] = [accountOfTask(journal, row), journal.workspaces.of(row.conversation ?? "")];
-  if (workspace && !workspace.discarded) amendWorkspace(step, workspace.id, { task: undefined });
+  if (workspace && !workspace.discarded) {
+    const error = { code: "operation.cancelled", message: "Its plan has no more use for this attempt." } as const;
+    const last = lastJobOfWork(journal, row.conversation!);
+    amendWorkspace(step, workspace.id, { task: undefined, ...(last && { landing: { after: last.id, error } }) });
+  }
   if (usage)
     journal.plans.update(row.plan, {
       otherUsage: sumUsage([usage, journal.plans.get(row.plan)!.otherUsage ?? NO_USAGE]),
