@@ -381,7 +381,9 @@ const foundFields = record({
   status: jobStatus,
   createdAt: time,
   job: text,
-  in: oneOf(["prompt", "reply", "tool", "error", "title"]),
+  in: oneOf(["prompt", "reply", "tool", "error"]),
+  /** The match is the conversation's title or handle, for which its first prompt stands. */
+  isTitle: optional(flag),
   excerpt: text,
   /** The event in which the match ends. */
   seq: count,

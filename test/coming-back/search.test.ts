@@ -3,7 +3,9 @@ import { test } from "../support/in-process.ts";
 import { delegate } from "../support/test.ts";
 
 const found = async (w, text) =>
-  (await w.json("search", text)).data.matches.map((match) => `${match.conversation} ${match.status} ${match.in}`);
+  (await w.json("search", text)).data.matches.map(
+    (match) => `${match.conversation} ${match.status} ${match.isTitle ? "title" : match.in}`,
+  );
 
 test("a search gives a job's outcome, and finds a handle in any case", async ({ w }) => {
   await w.background("run", "fake", [{ say: "plum" }, delegate([{ hang: true }], { background: true })]);

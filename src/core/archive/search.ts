@@ -7,7 +7,7 @@ import { activityLine } from "../../text/safe.ts";
 const AROUND = 60;
 const SEARCHED = ["job_started", "message", "tool", "job_ended"];
 
-type Match = Pick<Found, "in" | "excerpt" | "seq">;
+type Match = Pick<Found, "in" | "isTitle" | "excerpt" | "seq">;
 
 function wordsOf(event: Event): readonly [Found["in"], string] {
   if (event.type === "job_started") return ["prompt", textOf(event.prompt)];
@@ -39,7 +39,7 @@ function firstIn(journal: Journal, job: string, pattern: RegExp, length: number)
 function inTitle(journal: Journal, id: string, text: string, pattern: RegExp): Match | undefined {
   const title = journal.conversations.get(id)?.title ?? "";
   const isNamed = id.toLowerCase() === text.toLowerCase() || pattern.test(title);
-  return isNamed ? { in: "title", seq: 0, excerpt: activityLine(title, Infinity) } : undefined;
+  return isNamed ? { in: "prompt", isTitle: true, seq: 0, excerpt: activityLine(title, Infinity) } : undefined;
 }
 
 /** The newest jobs in which the text occurs, whatever its case. `within` limits it to those conversations. */

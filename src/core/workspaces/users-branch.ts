@@ -51,8 +51,9 @@ export async function usersGit(workspace: OpenWorkspace, own?: OwnRepository): P
     if (record && !(its && (await makeSafeToUse(repositoryIn(origin, its), its)))) throw new Error(`${top} is broken`);
   }
   // A worktree's repository has the format and the settings that its origin had.
-  if (row.worktree && !own?.folder && hasPlainGitFolder(top))
-    return new OwnConfig(store, repositoryIn(origin, workspace.record.repositories[0]!));
+  const [made] = workspace.record.repositories;
+  if (made && row.worktree && !own?.folder && hasPlainGitFolder(top))
+    return new OwnConfig(store, repositoryIn(origin, made));
   const { config: _, ...repository } = await describeRepository(top, store.caller);
   return new OwnConfig(store, repository);
 }

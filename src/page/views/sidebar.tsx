@@ -95,7 +95,7 @@ function Matches({ text }: { text: string }): ReactNode {
         {({ matches }) => (
           <>
             {matches
-              .filter((match) => match.in !== "title" || match.conversation !== named?.id)
+              .filter((match) => !match.isTitle || match.conversation !== named?.id)
               .map(({ job: key, conversation, excerpt, status, seq, createdAt }) => (
                 <Item
                   key={key}
