@@ -62,8 +62,11 @@ export async function* plans(rig) {
   await run("git", "branch", "-M", "main");
   async function ralphy(round) {
     await run("git", "checkout", "-q", "-b", `ralphy-${round}`, "main");
-    const file = rig.write("../ralphy.md", listOf(TASKS));
-    const time = await timed(() => run(process.execPath, RALPHY, "--prd", file, "--parallel", "--max-parallel", "4"));
+    // It runs the tasks of a Markdown file one at a time.
+    const tasks = Array.from({ length: TASKS }, (_, index) => ({ title: `write ${index}`, parallel_group: 1 }));
+    const file = rig.write("../ralphy.json", JSON.stringify({ tasks }));
+    const flags = ["--json", file, "--base-branch", `ralphy-${round}`, "--parallel", "--max-parallel", "4"];
+    const time = await timed(() => run(process.execPath, RALPHY, ...flags));
     const { stdout } = await run("git", "ls-files", "new-*");
     if (stdout.trim().split("\n").length !== TASKS) throw new Error("ralphy has not merged every task.");
     await run("git", "checkout", "-qf", "main");
