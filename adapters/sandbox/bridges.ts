@@ -9,6 +9,7 @@ const MAX_CONNECTIONS = 256;
 const FIRST_PROXY_PORT = 31_280;
 /** For how many seconds an answer may take once its request has ended. */
 const HALF_CLOSED_TIME = 3600;
+const SOCKETS_INSIDE = "/dev/agentctl-";
 
 export interface Bridge {
   readonly address: string;
@@ -27,7 +28,7 @@ export function bridgesFor({ policy, folder, serveProxy, forward }: SandboxOrder
   const bridge = (index: number, address: string, port: number, serve: (socket: Socket) => void): Bridge => {
     const server = createServer({ pauseOnConnect: true, allowHalfOpen: true }, serve);
     server.maxConnections = MAX_CONNECTIONS;
-    return { address, port, server, socket: join(folder, `${index}`), socketInside: `/dev/agentctl-${index}` };
+    return { address, port, server, socket: join(folder, `${index}`), socketInside: `${SOCKETS_INSIDE}${index}` };
   };
   return [
     bridge(0, "127.0.0.1", proxyPort, serveProxy),
@@ -47,6 +48,9 @@ function startOf({ address, port, socketInside }: Bridge): string {
   const listen = `TCP${version}-LISTEN:${port},bind=${bind},fork,nodelay,backlog=128`;
   return `bridge '${listen}' ${socketInside}`;
 }
+
+/** Whether this is the command line of a bridge's socat, which is ours and none of the agent's work. */
+export const isBridge = (command: string): boolean => command.includes(` UNIX-CONNECT:${SOCKETS_INSIDE}`);
 
 /** The words to put before a command, inside the sandbox. The command starts once every bridge listens. */
 export function bridgingFirst(socat: string, bridges: readonly Bridge[]): string[] {

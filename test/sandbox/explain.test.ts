@@ -63,6 +63,15 @@ test("a write that is refused is explained, with the key that would allow it", a
   expect(w.received("session/prompt")[0].params.prompt[0].text).toMatch(/^\[agentctl sandbox\].* only in .*project/);
 });
 
+test("what an agent leaves running is named as it is stopped, and the sandbox's own bridges are not", async ({ w }) => {
+  const hosts = Array.from({ length: 12 }, (_, index) => `localhost:${5400 + index}`);
+  w.configure({ sandbox: { hosts }, limits: { idleTimeout: "1s" } });
+  const { id } = (await confined(w, ["(sleep 987 >/dev/null 2>&1 &)"])).data;
+  await expect
+    .poll(async () => (await w.json("logs", id)).data.events.map(({ text }) => text))
+    .toContain("What ran in the background was stopped with its agent: sleep 987");
+});
+
 test("`sandbox` answers for any path and host", async ({ w }) => {
   w.configure({ sandbox: { hosts: ["*.example.com"] } });
   await confined(w, ["true"], "--approve", "reads");

@@ -2,6 +2,7 @@ import * as Effect from "effect/Effect";
 import * as Scope from "effect/Scope";
 import type { Child } from "../../../../adapters/agents/adapter.ts";
 import type { ConversationRow } from "../../../../adapters/journal/conversations.ts";
+import { isBridge } from "../../../../adapters/sandbox/bridges.ts";
 import { type ChildCommand, type ChildEvent, childMachine } from "../../../../machines/child.ts";
 import { formatDuration } from "../../../../machines/domain/duration.ts";
 import {
@@ -153,7 +154,9 @@ async function stop(agent: Child | undefined, rung: "hangUp" | "terminate"): Pro
 }
 
 function tellOfDetached({ journal }: Step, { secrets }: JobServices, { instance }: LiveChild): void {
-  const commands = [...(instance?.processes ?? [])].flatMap(({ detachedAtHangUp }) => detachedAtHangUp);
+  const commands = [...(instance?.processes ?? [])]
+    .flatMap(({ detachedAtHangUp }) => detachedAtHangUp)
+    .filter((command) => !isBridge(command));
   // The job may have been removed since it settled.
   if (!instance || commands.length === 0 || !journal.jobs.get(instance.job.id)) return;
   const named = commands.slice(0, MOST_NAMED).map((command) => activityLine(secrets.hide(command), COMMAND_WIDTH));
