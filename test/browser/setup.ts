@@ -5,14 +5,32 @@ export const PHONE = { viewport: { width: 390, height: 800 } };
 
 export const update = (sessionUpdate, fields) => ({ update: { sessionUpdate, ...fields } });
 
-/** The page ignores a click on what has come under a resting pointer. So, like a person, a test moves to what it clicks. */
+/** In the page: its guard stops a click at the window, so an ignored one never reaches the document. */
+function noteIgnoredClicks() {
+  addEventListener("click", () => (globalThis.clickWasIgnored = true), true);
+  document.addEventListener("click", () => (globalThis.clickWasIgnored = false), true);
+}
+
+/**
+ * The page ignores a click on what has come under a resting pointer. So, like a person, a test moves to what it clicks,
+ * and clicks once more if the page has changed between the move and the press.
+ */
 function moveBeforeClicks(locators) {
   for (const name of ["click", "check", "uncheck"]) {
     const act = locators[name];
     if (act.moves) continue;
     locators[name] = async function (...options) {
-      await this.page().mouse.move(0, 0);
-      return act.apply(this, options);
+      const moveAndAct = () =>
+        this.page()
+          .mouse.move(0, 0)
+          .then(() => act.apply(this, options));
+      const [first] = await Promise.allSettled([moveAndAct()]);
+      // A click that leaves the page was not ignored.
+      const wasIgnored = await this.page()
+        .evaluate(() => globalThis.clickWasIgnored)
+        .catch(() => false);
+      if (wasIgnored) return moveAndAct();
+      if (first.status === "rejected") throw first.reason;
     };
     locators[name].moves = true;
   }
@@ -22,6 +40,7 @@ function moveBeforeClicks(locators) {
 export async function visit({ url, token }, options) {
   const browser = await launchChromium();
   const context = await browser.newContext(options);
+  await context.addInitScript(noteIgnoredClicks);
   const faults = [];
   context.setDefaultTimeout(30_000);
   context.on("weberror", (error) => faults.push(error.error().message));
