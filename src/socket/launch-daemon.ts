@@ -8,6 +8,9 @@ const KEPT = ["HOME", "USERPROFILE", "SystemRoot", "ComSpec", "TEMP", "PATH", "N
 /** Where the user keeps roles. */
 const VENDORS_HOMES = ["CLAUDE_CONFIG_DIR", "CODEX_HOME"];
 
+/** Left to itself, V8 lets its space for new objects grow to 128 MB under steady work, and never gives it back. */
+const NODE_FLAGS = ["--max-semi-space-size=16"];
+
 /** The one line that the daemon writes on its stdout. */
 export interface StartReport {
   readonly error?: Failure;
@@ -16,7 +19,7 @@ export interface StartReport {
 /** Resolves when a daemon listens: the one that this starts, or one that won the race. */
 export async function launchDaemon(home: Home): Promise<void> {
   createState(home);
-  const daemon = spawn(process.execPath, [programPath("daemon"), home.state, home.configFile], {
+  const daemon = spawn(process.execPath, [...NODE_FLAGS, programPath("daemon"), home.state, home.configFile], {
     cwd: "/",
     env: Object.fromEntries([...KEPT, ...VENDORS_HOMES].map((name) => [name, process.env[name]])),
     detached: true,
