@@ -77,6 +77,7 @@ const CASES = {
   },
 
   async *patch(rig) {
+    rig.write("README.md", "A project\n");
     commitAll(rig);
     const files = join(rig.folder, "files");
     mkdirSync(files);
