@@ -69,3 +69,24 @@ test("a cancel stops a turn that the user has given a task, before the plan has 
     "the user prompts A",
     "the user cancels the plan",
   ]));
+
+test("a cancel stops a turn that the user has given a task behind another in the queue", async () => {
+  const untilCancel = [
+    ...IN_QUEUE.slice(0, 3),
+    "the agent of B ends its turn",
+    "the check of plain-2 passes",
+    ...IN_QUEUE.slice(3),
+    "the user prompts A",
+    "the agent of A ends its turn",
+    "the user cancels the plan",
+  ];
+  const setting = { tasks: [...ONE_TASK.tasks, { title: "B", after: [] }], parallel: 2 };
+  // The last move is left out once the check has been stopped.
+  const played = await replayPlan(setting, [...untilCancel, "the check of plain-1 fails"]);
+  expect(played).toEqual({ setting, story: untilCancel, breach: undefined });
+});
+
+test.each(["the agent of A fails", "the supervisor is killed"])(
+  "a plan that goes on sends the follow-ups that were held when %s",
+  (end) => holds(ONE_TASK, [...IN_QUEUE.slice(0, 3), "the user prompts A", "the user prompts A", end]),
+);

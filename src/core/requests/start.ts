@@ -9,7 +9,7 @@ import { withCheckout } from "../jobs/admission/checkout.ts";
 import { type StartRequest, validatePrompt } from "../jobs/admission/fitness.ts";
 import { type Caller, ownerOf } from "../jobs/caller.ts";
 import { handOverByChoice } from "../jobs/continuing/hand-over.ts";
-import { nextFollowUp, resolveResume } from "../jobs/continuing/resume.ts";
+import { queueFollowUps, resolveResume } from "../jobs/continuing/resume.ts";
 import { findConversation, findJob } from "../jobs/lookup.ts";
 import { afterRecovery, revive } from "../jobs/recovery.ts";
 import { jobView, PREVIEW } from "../jobs/views.ts";
@@ -31,19 +31,16 @@ export async function start(caller: Caller, asked: Validated<"start">, given?: A
   try {
     if ((asked.resume ?? asked.conversation) !== undefined) await afterRecovery(caller.services);
     const { id, steered } = await startOrRejoin(caller, asked, signal);
-    if (asked.resume !== undefined) await queueFollowUps(caller, findJob(caller, id).conversation, asked, signal);
+    if (asked.resume !== undefined)
+      await queueFollowUps(caller, findJob(caller, id).conversation, asked, (next) =>
+        startOnce(caller, next, next.idempotencyKey!, signal),
+      );
     if ((asked.resume ?? asked.conversation) !== undefined)
       await rescueIfOfTask(caller, findJob(caller, id).conversation, asked.env);
     return { job: jobView(caller.services, findJob(caller, id), PREVIEW), steered };
   } finally {
     if (ticket !== undefined) caller.starts.delete(ticket);
   }
-}
-
-/** One that is refused stays held, and so do those after it. */
-async function queueFollowUps(caller: Caller, conversation: string, asked: StartRequest, signal: AbortSignal) {
-  for (let next; (next = nextFollowUp(caller, conversation, asked));)
-    if (!(await startOnce(caller, next, next.idempotencyKey!, signal).catch(() => false))) return;
 }
 
 function startOrRejoin(caller: Caller, asked: StartRequest, signal: AbortSignal): Started | Promise<Started> {

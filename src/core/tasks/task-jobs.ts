@@ -10,7 +10,7 @@ import { withCheckout } from "../jobs/admission/checkout.ts";
 import type { StartRequest } from "../jobs/admission/fitness.ts";
 import type { Caller } from "../jobs/caller.ts";
 import { conversationsOfWork, lastJobOfWork } from "../jobs/continuing/chain.ts";
-import { resolveResume } from "../jobs/continuing/resume.ts";
+import { queueFollowUps, resolveResume } from "../jobs/continuing/resume.ts";
 import type { JobServices } from "../jobs/job-services.ts";
 import type { LiveJob } from "../jobs/live/live-job.ts";
 import { outcomeOfWork } from "../jobs/outcome.ts";
@@ -81,6 +81,13 @@ export class TaskJobs {
     const { caller, env } = this.#starter();
     const request = asked.resume === undefined ? { ...asked, env } : resolveResume(caller, { ...asked, env });
     if ("path" in request) return;
+    await this.#admit(request, signal);
+    if (asked.resume !== undefined)
+      await queueFollowUps(caller, request.conversation!, { ...asked, env }, (next) => this.#admit(next, signal));
+  }
+
+  async #admit(request: StartRequest, signal: AbortSignal): Promise<void> {
+    const { caller } = this.#starter();
     await withCheckout(caller, resolveAndAssess(caller, request), signal, (resolved, prepared) =>
       caller.services.interpreter.request((step) => {
         if (signal.aborted || this.#isCancelled) throw errorOf(NOT_STARTED);

@@ -88,9 +88,24 @@ export function resolveResume(caller: Caller, asked: StartRequest): JobRow | Sta
 }
 
 /** The request for the next of the follow-ups that are held in the conversation, while the job before it lives. */
-export function nextFollowUp(caller: Caller, conversation: string, asked: StartRequest): StartRequest | undefined {
+function nextFollowUp(caller: Caller, conversation: string, asked: StartRequest): StartRequest | undefined {
   const { last, held } = standingOf(caller.services.journal, conversation);
   const next = held.find(({ owner }) => owner === ownerOf(caller));
   if (!next || last!.settled || last!.cut) return undefined;
   return requestToResume(caller, next, "job.held", { ...asked, prompt: [], schema: undefined });
+}
+
+/** Queues the held follow-ups behind a resumed job. One that is refused stays held, and so do those after it. */
+export async function queueFollowUps(
+  caller: Caller,
+  conversation: string,
+  asked: StartRequest,
+  admit: (request: StartRequest) => Promise<unknown>,
+): Promise<void> {
+  for (let next; (next = nextFollowUp(caller, conversation, asked));)
+    try {
+      await admit(next);
+    } catch {
+      return;
+    }
 }

@@ -2,7 +2,7 @@ import { allStopped } from "../../jobs/stop-work.ts";
 import { type Starter, TaskJobs } from "../task-jobs.ts";
 import { livePlansOf } from "./live-plan.ts";
 
-/** Also stops the turns that the user has given its tasks, and that the plan has yet to take up. */
+/** Also stops the turns that the user has given its tasks, which the plan or its queue may have yet to notice. */
 export async function stopPlan(starter: Starter, id: string): Promise<void> {
   const { services } = starter.caller;
   const stopped = await services.interpreter.request(({ journal }) => {
@@ -11,10 +11,8 @@ export async function stopPlan(starter: Starter, id: string): Promise<void> {
     // Or a later `resume --all` would take it up.
     if (!live && (journal.plans.get(id)!.ending?.as ?? "interrupted") === "interrupted")
       journal.plans.update(id, { ending: { as: "cancelled" } });
-    const idle = journal.tasks
-      .of(id)
-      .filter((row) => row.conversation !== null && !row.landed && !live?.tasks.has(row.id));
-    return idle.flatMap(({ conversation }) => {
+    const open = journal.tasks.of(id).filter((row) => row.conversation !== null && !row.landed);
+    return open.flatMap(({ conversation }) => {
       const jobs = new TaskJobs(() => starter, conversation!);
       jobs.cancel();
       return jobs.live;
