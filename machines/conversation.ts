@@ -18,7 +18,7 @@ export type ConversationEvent =
   /** A job that `rejoins` is already under way on another machine. */
   | { readonly type: "enqueue"; readonly job: string; readonly mayWait: boolean; readonly rejoins?: boolean }
   | { readonly type: "abort"; readonly job: string; readonly force: boolean }
-  /** `held` are the follow-ups that build on a job that has died. */
+  /** `held` are the follow-ups that build on a job that has died. One that awaits an approval is not in the queue yet. */
   | { readonly type: "jobEnded"; readonly job: string; readonly held?: readonly string[] }
   | { readonly type: "owe"; readonly job: string }
   | { readonly type: "sessionLost" }
@@ -48,7 +48,7 @@ const chart = setup({
 });
 
 const endTurn = chart.enqueueActions(({ context: { handle, queue }, event, enqueue }) => {
-  const held = queue.filter((job) => event.type === "jobEnded" && event.held?.includes(job));
+  const held = (event.type === "jobEnded" && event.held) || [];
   const message = `The turn before this one did not complete, so this prompt was not sent. \`agentctl resume ${handle}\` goes on with that turn, and then sends it.`;
   for (const job of held)
     enqueue({ type: "command", params: { type: "failJob", job, failure: { code: "job.held", message } } });

@@ -139,6 +139,7 @@ export const jobMachine = chart.createMachine({
       entry: order("askConsent"),
       on: {
         ...stoppable,
+        turnEnded: endWith(outcomeIn),
         consent: [
           { guard: ({ context, event }) => event.given && context.needsApproval === true, target: "approvingCommands" },
           { guard: ({ event }) => event.given, target: "queued" },
@@ -151,6 +152,7 @@ export const jobMachine = chart.createMachine({
       exit: interrupt("askAboutCommands"),
       on: {
         ...stoppable,
+        turnEnded: endWith(outcomeIn),
         commandsRuled: [
           { guard: ({ event }) => event.refusal === undefined, target: "queued" },
           { target: "ended", actions: assign({ outcome: ({ event }) => event.refusal! }) },

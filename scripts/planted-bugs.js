@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { PLANTED } from "../test/testing/planted.js";
 
-const RUNS = 1500;
+const RUNS = 2000;
 const programFor = (options) => `import { simulate } from "./src/testing/simulator/simulate.ts";
   console.log(JSON.stringify(await simulate(${JSON.stringify(options)})));`;
 

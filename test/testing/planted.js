@@ -249,7 +249,12 @@ export const PLANTED = [
     "context.deniedUnasked !== null",
     "false",
   ],
-  ["A follow-up runs behind a task that has died", "machines/conversation.ts", "event.held?.includes(job)", "false"],
+  [
+    "A follow-up runs behind a task that has died",
+    "machines/conversation.ts",
+    'event.type === "jobEnded" && event.held',
+    "false",
+  ],
   ["A check that was refused is run", "machines/job.ts", "({ event }) => event.refusal === undefined", "() => true"],
   [
     "A set-up that has failed is followed by a prompt",

@@ -65,6 +65,15 @@ const RARE_STORIES = [
   overBudgetAndAwake({ rounds: 1 }),
   [...checkedLate(1), { do: "cancel", on: "A" }],
   TASK_AFTER_STOP,
+  // A follow-up still awaits the approval of its commands when the turn ahead of it dies.
+  [
+    run("P"),
+    { ...delegate("P", "A"), approve: "reads", worktree: true, reviews: 2 },
+    { do: "allow", on: "A" },
+    { do: "followUp", as: "B", on: "A", by: "P" },
+    phase("set-up"),
+    { do: "fail", by: "A" },
+  ],
   [run("A", { schema: true }), FINISH, { do: "restart" }],
   [
     run("P", { approve: "all" }),
@@ -216,6 +225,12 @@ async function walkTheRest() {
   const rejoining = world.supervisor.interpreter.spawn(jobMachine, { input, perform() {} });
   rejoining.send({ type: "turnEnded", outcome: { status: "failed" } });
   expect(rejoining.snapshot).toMatchObject({ value: "settled", context: { outcome: { status: "failed" } } });
+
+  // The simulator has no priced agent, whose follow-up may await consent when the turn ahead of it dies.
+  const priced = { ...input, rejoins: false, needsConsent: true };
+  const held = world.supervisor.interpreter.spawn(jobMachine, { input: priced, perform() {} });
+  held.send({ type: "turnEnded", outcome: { status: "failed" } });
+  expect(held.snapshot).toMatchObject({ value: "settled", context: { outcome: { status: "failed" } } });
 
   // A sandbox can be lifted while its child starts.
   const child = world.supervisor.interpreter.spawn(childMachine, { input: { session: "none" }, perform() {} });

@@ -44,7 +44,9 @@ function takeBackRefusedOptions(step: Step, id: string): void {
 function followUpsToHold({ actor, conversation }: LiveJob): string[] {
   const { status } = actor.snapshot.context.outcome!;
   if (status === "completed" || status === "cancelled") return [];
-  return [...conversation.jobs].filter(({ settings }) => settings.wasQueued).map(({ id }) => id);
+  return [...conversation.jobs]
+    .filter((job) => job.settings.wasQueued && !job.actor.snapshot.context.ended)
+    .map(({ id }) => id);
 }
 
 /** Stores a report under the driver's job, and sets it going. */

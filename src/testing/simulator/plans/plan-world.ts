@@ -58,6 +58,8 @@ export class PlanWorld {
   readonly #settings: { readonly parallel: number; readonly budget?: number };
   /** The tasks in the queue, with the move in which each was first seen there. */
   readonly #queued = new Map<string, number>();
+  /** These have had a prompt in the queue, so they may leave it and join its end within one move. */
+  readonly #promptedInQueue = new Set<string>();
   #moves = 0;
   #waiting = 0;
 
@@ -163,7 +165,7 @@ export class PlanWorld {
         state !== "landed" || this.branch.has(title),
         `${title} is shown as landed, and is on no branch`,
       );
-      if (state !== "landing") this.#queued.delete(title);
+      if (state !== "landing") for (const known of [this.#queued, this.#promptedInQueue]) known.delete(title);
       else if (!this.#queued.has(title)) this.#queued.set(title, this.#moves);
       const awaited = this.#all.find((task) => task.title === title)!.after;
       const isBehindFailure = tasks.some(
@@ -188,11 +190,13 @@ export class PlanWorld {
     this.#demand("stop", !this.isCancelled, `${title} is prompted after the plan was cancelled`);
     if (!this.hasAsked) this.#demand("landing", !this.branch.has(title), `${title} is done again after it has landed`);
     this.#demandOrder(title, "is prompted");
+    if (this.#queued.has(title)) this.#promptedInQueue.add(title);
   }
 
   #merging(title: string): void {
     const since = this.#queued.get(title) ?? this.#moves + 1;
     const isStillThere = (other: string): boolean =>
+      !this.#promptedInQueue.has(other) &&
       planView(this.core.supervisor, this.core.journal.plans.in(CWD)[0]!).tasks.some(
         (task) => task.title === other && task.state === "landing",
       );
