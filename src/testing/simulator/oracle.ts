@@ -214,8 +214,9 @@ export class Oracle {
       this.demand("limits", size <= LIMITS.maxJobsPerTree, `${name}'s tree has ${size} jobs`);
       if (followers.has(root)) this.#saw(job, followers.get(root)!);
     }
-    for (const { name, row, mustStop, open, hasHadOwnWork } of asking) {
-      const atWork = row!.endedAt === null || (open && hasHadOwnWork);
+    for (const { name, row, mustStop, open, hasHadOwnWork, check } of asking) {
+      // After work in the background, the check and its question about changed tests follow the job's end.
+      const atWork = row!.endedAt === null || (open && (hasHadOwnWork || check?.result === "needs agreement"));
       this.demand("stop", !mustStop && atWork, `${name} still asks, although ${mustStop ?? "its work is over"}`);
     }
     for (const { job, inTurn, toldToStop } of this.#agents)
