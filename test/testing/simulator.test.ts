@@ -18,6 +18,24 @@ test("a seed is always the same story, and no other seed's", async () => {
 });
 
 describe("what the simulator has found", () => {
+  test("a request that nobody could be asked about fails the work, also once another agent has taken it over", () =>
+    holds(
+      run("A", { onLimit: "slow" }),
+      { do: "ask", as: "q", by: "A" },
+      { do: "denyUnasked", on: "A" },
+      { do: "meetLimit", by: "A" },
+    ));
+
+  test("a late check fails its job, also when the clock stands between two milliseconds", () =>
+    holds(
+      run("A", { rounds: 1, habit: "changes tests" }),
+      delegate("A", "B"),
+      { do: "tick" },
+      ...["A", "B", "A.report1"].map((by) => ({ do: "finish", by })),
+      { do: "failPhase", on: "the check of A" },
+      { do: "tick" },
+    ));
+
   test("a question that its turn has left open does not outlast the start of the check", () =>
     holds(
       run("A", { rounds: 1 }),

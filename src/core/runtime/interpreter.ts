@@ -95,9 +95,9 @@ export class Interpreter {
     return this.#halted !== undefined;
   }
 
-  /** The wall clock, for dates. It can jump, so nothing is timed by it. */
+  /** The wall clock, for dates. It can jump, so nothing is timed by it. The journal takes only whole milliseconds. */
   now(): number {
-    return this.#clock.currentTimeMillisUnsafe();
+    return Math.floor(this.#clock.currentTimeMillisUnsafe());
   }
 
   /** Monotonic milliseconds, for durations. */

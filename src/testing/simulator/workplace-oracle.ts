@@ -47,8 +47,10 @@ export class WorkplaceOracle {
     );
   }
 
-  ended({ job: id, phase }: RunningPhase, succeeded: boolean): void {
+  ended({ job: id, phase, cannotStart }: RunningPhase, succeeded: boolean): void {
     const job = this.#model.byId(id)!;
+    // After a check that lacks a program, the next turn may be set up anew.
+    if (cannotStart && this.#setUp.has(job.row!.conversation)) this.#setUp.set(job.row!.conversation, 0);
     if (phase === "set-up" && succeeded) this.#setUp.set(job.row!.conversation, this.#core.starts);
     if (phase === "opening record") job.onRecord = succeeded;
   }
