@@ -122,9 +122,10 @@ export const workspaceMachine = chart.createMachine({
       always: { guard: ({ context }) => context.occupants.length === 0, target: "ready" },
       on: { admit: ifRival, begin: [ifRival, ...acts] },
     },
-    applying: { on: { ...refuseWhile("applied"), ended: "idle" } },
-    changing: { on: { ...refuseWhile("changed"), ended: "idle" } },
+    applying: { tags: "acting", on: { ...refuseWhile("applied"), ended: "idle" } },
+    changing: { tags: "acting", on: { ...refuseWhile("changed"), ended: "idle" } },
     discarding: {
+      tags: "acting",
       on: { ...refuseWhile("removed"), discarded: { actions: assign({ discarded: true }) }, ended: "idle" },
     },
     discarded: {

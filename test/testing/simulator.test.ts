@@ -18,6 +18,17 @@ test("a seed is always the same story, and no other seed's", async () => {
 });
 
 describe("what the simulator has found", () => {
+  test("a job that has slept since a crash does not wake while its worktree is being applied", () =>
+    holds(
+      run("A", { worktree: true }),
+      { do: "endPhase", on: "the set-up of A" },
+      delegate("A", "B"),
+      { do: "finish", by: "A" },
+      { do: "crash", steps: 0 },
+      { do: "apply", on: "A" },
+      { do: "inquire", on: "A" },
+    ));
+
   test("a request that nobody could be asked about fails the work, also once another agent has taken it over", () =>
     holds(
       run("A", { onLimit: "slow" }),

@@ -13,6 +13,7 @@ import type { Step } from "../runtime/step.ts";
 import { learnKeys, learnVariables } from "../secrets/learn-keys.ts";
 import type { Secrets } from "../secrets/secrets.ts";
 import type { Services } from "../services.ts";
+import { workspaceAt } from "../workspaces/find-workspace.ts";
 import type { JobServices } from "./job-services.ts";
 import { loadJob } from "./job.ts";
 import { LiveJob } from "./live/live-job.ts";
@@ -114,7 +115,7 @@ function learnKeysOf(job: LiveJob, env: Environment, secrets: Secrets): void {
 
 /** A caller who asks after a restored tree lends it the environment that its reports need. Never call this within a step. */
 export function revive(
-  services: Pick<Services, "secrets" | "interpreter">,
+  services: Pick<JobServices, "secrets" | "interpreter" | "workspaces">,
   job: LiveJob | undefined,
   env: Environment,
 ): void {
@@ -123,5 +124,11 @@ export function revive(
   if (!job || job.tree.env) return;
   job.tree.env = env;
   for (const member of job.lineage.at(-1)!.subtree) learnKeysOf(member, env, services.secrets);
-  services.interpreter.step(() => job.lineage.at(-1)?.subtree.forEach(({ actor }) => actor.send({ type: "wake" })));
+  services.interpreter.step(({ journal }) => {
+    for (const { actor, row, runsElsewhere } of job.lineage.at(-1)!.subtree) {
+      // A job that sleeps does not keep its worktree from being applied, so it must not wake in the middle of that.
+      const workspace = runsElsewhere ? undefined : workspaceAt(journal, row.conversation);
+      services.workspaces.afterAct(workspace?.id ?? "", () => actor.send({ type: "wake" }));
+    }
+  });
 }

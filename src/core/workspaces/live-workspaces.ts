@@ -73,6 +73,17 @@ export class LiveWorkspaces {
     }
   }
 
+  /** Runs `work` now, or in a later step if the workspace is being applied, changed or discarded. */
+  afterAct(id: string, work: () => void): void {
+    const { interpreter, changes } = this.#needs;
+    const isFree = (): boolean => !this.#actors.get(id)?.snapshot.hasTag("acting");
+    if (isFree()) return work();
+    changes.until([id], isFree).then(
+      () => interpreter.step(() => this.afterAct(id, work)),
+      () => {},
+    );
+  }
+
   /** For one that got no conversation. Resolves once it is gone. */
   async abandon(id: string, env: Environment): Promise<void> {
     const { interpreter, changes, journal } = this.#needs;

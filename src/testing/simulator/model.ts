@@ -58,6 +58,10 @@ export class ModelJob {
   ran = 0;
   /** Time that its set-up has taken. */
   prepared = 0;
+  /** Time in which a command of its own had been told to stop, and had not yet. */
+  awaitedKill = 0;
+  /** Its check has run without the work, so one that cannot start with it is the agent's doing. */
+  hasBaseline = false;
   silence = 0;
   /** Time since its turn's end, and the part of that in which its agent certainly worked on its clock. */
   waited = 0;

@@ -150,7 +150,11 @@ export class Oracle {
       `${name} is completed, but its agent never completed it`,
     );
     // What an agent does by itself is on the clock of the job that it continues.
-    const time = Math.max(job.ran, job.prepared, job.isReport ? job.continued.ran + job.continued.waited : 0);
+    const time = Math.max(
+      job.ran + job.awaitedKill,
+      job.prepared,
+      job.isReport ? job.continued.ran + job.continued.waited : 0,
+    );
     this.demand(
       "limits",
       error?.code !== "job.timeout" || time >= LIMITS.timeout,

@@ -21,8 +21,10 @@ export class VerdictOracle {
     const { check, row } = job;
     if (signal.aborted || !check) return;
     const changesTests = row!.settings.check!.protect?.includes("changes tests");
+    if (phase === "check without the work") job.hasBaseline = true;
     if (phase === "check")
-      check.result = cannotStart ? "not started" : !succeeded ? "failed" : changesTests ? "due" : "passed";
+      check.result =
+        cannotStart && !job.hasBaseline ? "not started" : !succeeded ? "failed" : changesTests ? "due" : "passed";
     if (phase === "check with the old tests")
       [check.result, job.consented] = [succeeded ? "passed" : "needs agreement", false];
   }

@@ -128,7 +128,10 @@ export class World {
       const { startedAt, endedAt, cut } = job.row;
       const command = this.#commandOf(job);
       if (endedAt !== null) job.waited += millis;
-      if (command?.signal.aborted) continue;
+      if (command?.signal.aborted) {
+        job.awaitedKill += millis;
+        continue;
+      }
       if (command?.phase === "set-up") job.prepared += millis;
       if (this.oracle.limit.isAtLimit(job)) continue;
       const isInInspection = this.core.fakeThreads.computations.has(job.name);
