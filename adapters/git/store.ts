@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
-import { existsSync, readFileSync } from "node:fs";
-import { mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { readFile, rename, rm, writeFile } from "node:fs/promises";
 import { devNull } from "node:os";
 import { delimiter, join } from "node:path";
 import { removeFolder } from "../files/remove-folder.ts";
@@ -33,17 +33,13 @@ export class Store {
     this.lenders = lenders;
   }
 
-  /** By hand, since `git init` would cost each first turn a process. */
+  /** By hand, since `git init` would cost each first turn a process. HEAD comes last, and a kill can leave it empty. */
   async create(format: ObjectFormat): Promise<this> {
-    if (existsSync(this.path("HEAD"))) return this;
-    const folders = ["objects/pack", "refs", "info"];
-    await Promise.all(folders.map((name) => mkdir(this.path(name), { recursive: true, mode: 0o700 })));
-    const config = ["[core]", ...CORE, "[extensions]", `objectFormat = ${format}`, ""].join("\n");
-    await Promise.all([
-      writeFile(this.path("config"), config),
-      writeFile(this.path("info/attributes"), AS_ON_THE_DISK),
-    ]);
-    await writeFile(this.path("HEAD"), "ref: refs/heads/unused\n");
+    if (statSync(this.path("HEAD"), { throwIfNoEntry: false })?.size) return this;
+    for (const name of ["objects/pack", "refs", "info"]) mkdirSync(this.path(name), { recursive: true, mode: 0o700 });
+    writeFileSync(this.path("config"), ["[core]", ...CORE, "[extensions]", `objectFormat = ${format}`, ""].join("\n"));
+    writeFileSync(this.path("info/attributes"), AS_ON_THE_DISK);
+    writeFileSync(this.path("HEAD"), "ref: refs/heads/unused\n");
     return this;
   }
 

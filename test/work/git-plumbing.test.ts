@@ -5,6 +5,7 @@ import { planMerge } from "../../adapters/git/merge.ts";
 import { NO_CAPS } from "../../adapters/git/size-caps.ts";
 import { compareSnapshots } from "../../adapters/git/snapshot.ts";
 import { Snapshotter } from "../../adapters/git/snapshotter.ts";
+import { Store } from "../../adapters/git/store.ts";
 import { ChangedMeanwhile, writeMerge } from "../../adapters/git/write-merge.ts";
 import { test } from "../support/in-process.ts";
 import { filesIn, repository } from "../support/repo.ts";
@@ -54,4 +55,12 @@ describe("a snapshot's caps", () => {
   ])("of files of %j bytes leave out %j", async ([sizes, skipped], { w }) => {
     expect(await skippedOf(w, sizes)).toEqual(skipped);
   });
+});
+
+test("a store whose making a kill has cut off is made whole by its next use", async ({ w }) => {
+  const store = await new Store(join(w.folder, "store"), { env: w.env }).create("sha1");
+  writeFileSync(store.path("HEAD"), "");
+  await expect(store.writeTree()).rejects.toThrow("not a git repository");
+  await store.create("sha1");
+  expect(await store.writeTree()).toMatch(/^[0-9a-f]{40}$/);
 });
