@@ -89,9 +89,10 @@ export class CheckOutput implements Disposable {
     this.#length += text.length;
     this.#tail = (this.#tail + text).slice(-MOST.excerpt);
     const isOfNote = OF_NOTE.test(text) || this.#findings.some((findings) => findings.wants(this.#lines));
-    if (!isOfNote) [this.#lines, this.#earlier] = [this.#lines + CONTEXT.after, []];
-    const lines = (isOfNote ? text : text.slice(-MOST.line)).replace(/\r?\n$/, "").split(/\r?\n/);
-    for (const line of isOfNote ? lines : lines.slice(-CONTEXT.before)) this.#see(line.slice(0, MOST.line));
+    const lines = text.replace(/\r?\n$/, "").split(/\r?\n/);
+    const skipped = isOfNote ? 0 : Math.max(0, lines.length - CONTEXT.before);
+    this.#lines += skipped;
+    for (const line of lines.slice(skipped)) this.#see(line.slice(0, MOST.line));
   }
 
   #see(line: string): void {
