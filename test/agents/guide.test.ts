@@ -98,5 +98,6 @@ test.for([
   }
   expect(forge.requests).toMatchObject([{ branch: "agentctl/todo", isDraft: false }]);
   expect(forge.remote(["rev-list", "--count", "main..agentctl/todo"])).toBe(String(tasks));
+  expect(git(["log", "--format=%b", "agentctl/todo"])).toContain("The title is normalised.\n\nAccents are dropped.");
   if (process.env.PICTURE && tasks === 4) await savePicture(w, join(ROOT, process.env.PICTURE));
 });

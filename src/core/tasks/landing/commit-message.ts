@@ -40,6 +40,7 @@ function wordsOf(journal: JournalReader, job: string): string {
 export function commitMessage(journal: JournalReader, { title, details }: TaskWords, jobs: readonly JobRow[]): string {
   const replies = jobs.map((job) => ({
     text: wordsOf(journal, job.id),
+    isReport: job.origin === "report",
     isOfLanding: textOf(promptOf(journal, job)).startsWith("[agentctl landing]"),
     wasAskedForSubject: textOf(promptOf(journal, job)).includes(HOW_TO_NAME_SUBJECT),
   }));
@@ -50,7 +51,10 @@ export function commitMessage(journal: JournalReader, { title, details }: TaskWo
         ((isOfLanding || wasAskedForSubject) && SUBJECT.exec(text)?.[1]) || [],
     )
     .at(-1);
-  const said = replies.findLast(({ text, isOfLanding }) => !isOfLanding && text.trim() !== "")?.text ?? "";
+  const ofWork = replies.filter(({ text, isOfLanding }) => !isOfLanding && text.trim() !== "");
+  // An agent that keeps its session mends in a report, which is a job of its own.
+  const firstAndLast = new Set([ofWork.findLast(({ isReport }) => !isReport), ofWork.at(-1)]);
+  const said = [...firstAndLast].flatMap((reply) => reply?.text ?? []).join("\n\n");
   const { check, review } = jobs.findLast(({ origin }) => origin !== "report")!.settings;
   const verdicts = [check && `Checked with \`${check.command}\`.`, review && `Reviewed by ${review.agent}.`];
   const summary = withoutCommands(chosen === undefined ? said : said.replace(SUBJECT, ""));
