@@ -10,27 +10,30 @@ import { test } from "../support/test.ts";
 import { ROOT } from "../support/workspace.js";
 
 describe("the end of stderr", () => {
-  test.for([43, 3300])("holds no part of a credential of %i characters, wherever chunks and cuts fall", (length) => {
-    const secret = Array.from({ length }, (_, index) => "ABCDEFG"[(index * index + (index >> 3)) % 7]).join("");
-    const secrets = new Secrets();
-    secrets.add(secret);
-    const filler = fc.oneof(fc.nat(2100), fc.integer({ min: 29_000, max: 66_000 })).map((size) => ".".repeat(size));
-    const parts = fc.array(
-      fc.oneof(
-        filler,
-        fc.nat(30).map((count) => secret.repeat(count)),
-      ),
-      { maxLength: 6 },
-    );
-    void fc.assert(
-      fc.property(parts, fc.integer({ min: 20, max: 70_000 }), (texts, size) => {
-        const [whole, tail] = [texts.join(""), new OutputTail(secrets.hide)];
-        for (let at = 0; at < whole.length; at += size) tail.add(whole.slice(at, at + size));
-        expect(tail.text).toBe(secrets.hide(whole).slice(-2048));
-      }),
-      { seed: 1, numRuns: 300 },
-    );
-  });
+  test.for([43, 3300])(
+    "holds no part of a credential of %i characters, wherever chunks and cuts fall",
+    async (length) => {
+      const secret = Array.from({ length }, (_, index) => "ABCDEFG"[(index * index + (index >> 3)) % 7]).join("");
+      const secrets = new Secrets();
+      secrets.add(secret);
+      const filler = fc.oneof(fc.nat(2100), fc.integer({ min: 29_000, max: 66_000 })).map((size) => ".".repeat(size));
+      const parts = fc.array(
+        fc.oneof(
+          filler,
+          fc.nat(30).map((count) => secret.repeat(count)),
+        ),
+        { maxLength: 6 },
+      );
+      await fc.assert(
+        fc.property(parts, fc.integer({ min: 20, max: 70_000 }), (texts, size) => {
+          const [whole, tail] = [texts.join(""), new OutputTail(secrets.hide)];
+          for (let at = 0; at < whole.length; at += size) tail.add(whole.slice(at, at + size));
+          expect(tail.text).toBe(secrets.hide(whole).slice(-2048));
+        }),
+        { seed: 1, numRuns: 300 },
+      );
+    },
+  );
 
   test("is stored without the credential that lay across its cut", async ({ w }) => {
     const secret = randomBytes(32).toString("base64url");

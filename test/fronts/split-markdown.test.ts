@@ -6,8 +6,8 @@ const prose = fc
   .array(fc.tuple(fc.constantFrom("word ", "😀", "\n", "\n\n"), fc.nat(3000)), { maxLength: 12 })
   .map((runs) => runs.map(([piece, times]) => piece.repeat(piece.startsWith("\n") ? 1 : times)).join(""));
 
-test("the page cuts long prose between characters, and loses none", () => {
-  void fc.assert(
+test("the page cuts long prose between characters, and loses none", async () => {
+  await fc.assert(
     fc.property(prose, (text) => {
       const [first, rest] = splitMarkdown(text) ?? [text, ""];
       expect(first + rest).toBe(text);

@@ -61,5 +61,5 @@ test("pieces hide what the whole text would, also where one credential overlaps 
     }
     expect((await Array.fromAsync(hideInPieces(secrets, pieces()))).join("")).toBe(secrets.hide(whole));
   });
-  await fc.assert(property, { numRuns: 1000 });
+  await fc.assert(property, { seed: 1, numRuns: 1000 });
 });
