@@ -40,7 +40,8 @@ function withFile<Result>(
     return use(descriptor);
   } catch (cause) {
     if (cause instanceof AgentctlError) throw cause;
-    throw new AgentctlError("config.invalid", `${file}: cannot be read (${messageOf(cause)}).`, { cause });
+    const reason = (cause as NodeJS.ErrnoException).code === "ENOENT" ? "there is no such file" : messageOf(cause);
+    throw new AgentctlError("config.invalid", `${file}: cannot be read (${reason}).`, { cause });
   } finally {
     if (descriptor !== undefined) closeSync(descriptor);
   }

@@ -3,7 +3,7 @@ import { findBranch } from "../git/branches.ts";
 import { gitText } from "../git/git.ts";
 import { type Destination, type DestinationQuery, findDestination } from "./destination.ts";
 import type { UsersPrograms } from "./forge.ts";
-import { awaitsTasks, bodyWith } from "./request-body.ts";
+import { accountsFor, awaitsTasks, bodyWith } from "./request-body.ts";
 import { publishFailed, pushBranch } from "./users-git.ts";
 
 export interface Publication extends DestinationQuery {
@@ -11,6 +11,8 @@ export interface Publication extends DestinationQuery {
   readonly title: string;
   readonly isDraft: boolean;
   readonly hasTasksLeft: boolean;
+  /** The account would have no entry, as after `rm`. */
+  readonly lacksRecord: boolean;
   /** In at most `limit` characters. `commits` are those that the request would merge. */
   readonly account: (commits: readonly string[], limit: number) => string;
 }
@@ -41,6 +43,7 @@ export async function publish(programs: UsersPrograms, order: Publication): Prom
   try {
     const place = { source, target, branch };
     const open = await forge.find(run, place);
+    if (open && order.lacksRecord && !order.isDraft && accountsFor(open.body, commits)) return open.url;
     const isDraftByChoice = order.isDraft || (open?.isDraft === true && !awaitsTasks(open.body));
     const body = bodyWith(open?.body ?? "", (limit) => order.account(commits, limit), hasTasksLeft && !isDraftByChoice);
     const content = { title, body, isDraft: isDraftByChoice || hasTasksLeft };

@@ -8,6 +8,11 @@ const OURS = /^<!-- agentctl(?:: tasks left)? -->\r?$[^]*?^<!-- \/agentctl -->/m
 /** It is a draft only since tasks were left, and not by anybody's choice. */
 export const awaitsTasks = (body: string): boolean => OURS.exec(body)?.[0].startsWith(BEGIN_UNFINISHED) === true;
 
+export function accountsFor(body: string, commits: readonly string[]): boolean {
+  const named = OURS.exec(body)?.[0].match(/(?<=\*\* as )[\da-f]+/g) ?? [];
+  return commits.every((commit) => named.some((start) => commit.startsWith(start)));
+}
+
 export function bodyWith(earlier: string, account: (limit: number) => string, isAwaitingTasks: boolean): string {
   const found = OURS.exec(earlier);
   const before = found ? earlier.slice(0, found.index) : earlier && `${earlier}\n\n`;

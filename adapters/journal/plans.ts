@@ -15,6 +15,8 @@ export interface PlanTerms {
   readonly agent: string;
   /** The parameters that each of its jobs is started with. */
   readonly settings: Readonly<Record<string, unknown>>;
+  /** Those of the settings that were asked for, and that a later run has too unless it is given others. */
+  readonly kept?: Readonly<Record<string, unknown>>;
   readonly parallel: number;
   readonly anyOrder: boolean;
   /** The full name of the branch from which its own was started. */
@@ -75,7 +77,8 @@ export interface TaskRow {
   readonly position: number;
   readonly spec: TaskSpec;
   readonly conversation: string | null;
-  readonly landed: ({ readonly commit: string } & TaskAccount) | null;
+  /** `published` is the commit as the plan's pull request has it. */
+  readonly landed: ({ readonly commit: string; readonly published?: string } & TaskAccount) | null;
   /** `after` was the last job of its conversation then. */
   readonly failed: { readonly error: Failure; readonly after?: string } | null;
 }

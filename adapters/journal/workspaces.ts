@@ -92,6 +92,11 @@ export class Workspaces extends Table<WorkspaceRow> {
     return this.select("WHERE settings ->> '$.landing.landed.branch' = ? ORDER BY rowid", branch);
   }
 
+  /** Those of a plan's checks of its base, of its tasks, and of their attempts that were discarded. */
+  ofPlan(plan: string): WorkspaceRow[] {
+    return this.select("WHERE settings ->> '$.task.plan' = ? ORDER BY rowid", plan);
+  }
+
   beingMade(): WorkspaceRow[] {
     return this.select("WHERE conversation IS NULL");
   }

@@ -44,6 +44,8 @@ const planFields = record({
   error: optional(failure),
   ...atWork,
   pullRequest: optional(text),
+  /** How many tasks have landed since the pull request was last written. */
+  unpublished: optional(count),
   usage,
   /** Jobs that reported no cost, which `usage` therefore lacks. */
   unpriced: count,

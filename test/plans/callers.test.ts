@@ -3,7 +3,7 @@ import { describe, expect } from "vitest";
 import { createOrchestrator } from "../../src/index.ts";
 import { test } from "../support/in-process.ts";
 import { host } from "../support/mcp.ts";
-import { adds, CHECK, latch, PLAN, project, statesOf, subjects, task, withDoer } from "./setup.ts";
+import { adds, CHECK, latch, PLAN, project, runPlan, statesOf, subjects, task, withDoer } from "./setup.ts";
 
 const TEXT = adds("a") + adds("b");
 const planOf = (more) => ({
@@ -66,6 +66,14 @@ describe("an MCP host's model", () => {
       "approval.denied",
       false,
     ]);
+  });
+
+  test("leaves no check of its own to the user's run of the same file", async ({ w }) => {
+    withDoer(w);
+    project(w, { "TODO.md": adds("a") });
+    const { tool, ...input } = planOf({ text: undefined, file: "TODO.md", check: `touch ${w.folder}/ran` });
+    await w.run("cancel", (await (await host(w))(tool, input)).structuredContent.id);
+    expect([(await runPlan(w)).code, existsSync(`${w.folder}/ran`)]).toEqual([0, false]);
   });
 
   test("reads no file outside the checkout, and has no hook run the work unconfined", async ({ w }) => {

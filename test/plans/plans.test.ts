@@ -65,11 +65,15 @@ describe("a plan", () => {
     expect(branches.map((branch) => subjects(git, branch))).toEqual([["Add a"], ["Add b"], ["Add c"]]);
   });
 
-  test("says in a commit what was done, and not only what was then mended", async ({ w }) => {
-    withDoer(w);
+  test.for(["doer", "acp"])("says in a commit what %s did, and not only what it then mended", async (agent, { w }) => {
+    const replies = {
+      "[agentctl check]": [{ sh: "echo a > parts/a" }, { say: "Mended it." }],
+      "": [{ sh: "echo broken > parts/a" }, { say: "Added a." }],
+    };
+    withDoer(w, { agents: { acp: w.agent({ replies }) } });
     const mended = task("Add a", "echo broken > parts/a; echo Added a.", "echo a > parts/a; echo Mended it.");
     const git = project(w, { "TODO.md": mended });
-    await runPlan(w, "--check", CHECK);
+    await runPlan(w, "--agent", agent, "--check", CHECK);
     expect(git(["log", "-1", "--format=%b", "agentctl/todo"])).toContain("\n\nAdded a.\n\nMended it.\n\n");
   });
 
@@ -96,6 +100,10 @@ describe("a plan", () => {
       "main",
     ]);
     expect(error.message).toContain("parts/bad:broken");
+    expect((await w.run("status")).stdout).toContain("or with another --check");
+    expect((await w.json("logs", "TODO.md")).error.message).toContain("the name of a plan");
+    expect((await w.run("rm", "TODO.md")).stdout).toMatch(/^Removed the plan TODO.md.\nRemoved base-/);
+    expect((await w.run("status")).stdout).not.toContain("base-");
   });
 
   test("sends a conflict back as markers, and lands what is mended", async ({ w }) => {
@@ -173,7 +181,7 @@ describe("a plan", () => {
     const first = await runPlan(w, "--review", "critic", "--review-rounds", "1");
     expect(first.data.tasks[0].error.code).toBe("review.rejected");
     expect([(await runPlan(w)).code, turns()]).toEqual([1, ["1 do"]]);
-    const { code, data } = await runPlan(w, "--retry");
+    const { code, data } = await runPlan(w, "--retry", "--no-review");
     expect([code, data.id, data.tasks[0].conversation]).toEqual([0, first.data.id, "doer-2"]);
     expect((await w.json("diff", "doer-1")).data.files).toMatchObject([{ path: "parts/a" }]);
   });
@@ -277,6 +285,32 @@ describe("the same command", () => {
     const { code, data } = await runPlan(w);
     expect([code, statesOf(data), turns()]).toEqual([0, ["landed", "landed", "landed"], ["2 do", "1 do", "2 do"]]);
     expect(subjects(git)).toEqual(["Add b", "Add c", "Add a"]);
+  });
+
+  test("keeps the check, the reviewer and the budget, until it is given others", async ({ w }) => {
+    const spender = w.agent({ replies: { "": [{ cost: 0.4 }, { sh: "echo $AGENTCTL_TASK > parts/$AGENTCTL_TASK" }] } });
+    withDoer(w, { agents: { spender, kind: program(`echo '${findings()}'`) } });
+    project(w);
+    async function taskOfRun(count, ...flags) {
+      w.write(
+        "TODO.md",
+        ["One", "Two", "Three"]
+          .slice(0, count)
+          .map((title) => `- [ ] ${title}\n`)
+          .join(""),
+      );
+      const { data, error } = await runPlan(w, "--agent", "spender", ...flags);
+      const { state, check, review } = data.tasks.at(-1);
+      return [error?.code ?? state, check?.command, review?.agent];
+    }
+    expect(await taskOfRun(1, "--check", CHECK, "--review", "kind", "--budget", "0.8", "--protect", "x")).toEqual([
+      "landed",
+      CHECK,
+      "kind",
+    ]);
+    expect(await taskOfRun(2)).toEqual(["landed", CHECK, "kind"]);
+    expect((await taskOfRun(3))[0]).toBe("limit.budget");
+    expect(await taskOfRun(3, "--budget", "5", "--no-check", "--no-review")).toEqual(["landed", undefined, undefined]);
   });
 
   test("takes up an edit while the plan runs", async ({ w }) => {

@@ -37,6 +37,25 @@ test("a plan in the background opens a draft while a task is left, and the same 
   expect(existsSync(`${w.folder}/hooked`)).toBe(false);
 });
 
+test("status says when a request lacks a task, and its account outlasts the plan's removal", async ({ w }) => {
+  withDoer(w);
+  const git = project(w);
+  const { requests } = await fakeForge(w, git, "gh");
+  w.write("TODO.md", adds("a"));
+  await runPlan(w, "--check", CHECK, "--pr");
+  w.write("TODO.md", adds("a") + adds("b"));
+  await runPlan(w);
+  expect((await w.run("status")).stdout).toContain("agentctl pr agentctl/todo  (the request lacks 1 task)");
+  await w.run("pr", "TODO.md");
+  expect((await w.run("status")).stdout).not.toContain("agentctl pr");
+
+  await w.run("rm", "TODO.md");
+  expect([(await w.run("pr", "agentctl/todo")).code, requests[0].body]).toEqual([0, expect.stringContaining("2 of 2")]);
+  git(["branch", "-f", "agentctl/todo", commit(git, "Mine", "agentctl/todo")]);
+  await w.run("pr", "agentctl/todo");
+  expect(requests[0].body).toContain("Not covered");
+});
+
 test("a conversation lands on a branch of its own, without the user's uncommitted work, and a later turn follows it", async ({
   w,
 }) => {

@@ -7,7 +7,7 @@ export const PR_FLAGS: Readonly<Record<string, Flag>> = {
 
 export const pr: Command = {
   name: "pr",
-  args: ["BRANCH|CONVERSATION"],
+  args: ["PLAN|CONVERSATION|BRANCH"],
   summary: "Push, and open a pull request",
   flags: {
     draft: { help: "As a draft; a plan with tasks left always is" },

@@ -1,4 +1,5 @@
 import { shellWords } from "../../../adapters/process/shell-words.ts";
+import type { Failure } from "../../../machines/domain/failure.ts";
 import { describeProgress, describeTask, needsUser, shortCommit } from "../../api/plan-facts.ts";
 import type { Plan, PlanTask } from "../../api/plan-records.ts";
 import { counted } from "../../text/changes.ts";
@@ -12,6 +13,10 @@ const TITLE_WIDTH = 40;
 /** Of a longer plan, only the tasks that something is to be said of are listed. */
 const LISTED = 40;
 const SHOWN_IN_STATUS = 8;
+const TO_GO_ON: Partial<Record<Failure["code"], string>> = {
+  "limit.budget": " --budget USD",
+  "check.failed": "  (once the check passes, or with another --check)",
+};
 
 const cell = (text: string, width = Infinity): string => oneLine(revealed(text), width);
 
@@ -51,7 +56,8 @@ export function describeOrder({ name, branch, base, tasks }: Plan): string {
 }
 
 /** What to run next, each with its purpose unless that is plain. */
-function nextCommands({ id, settled, state, error, tasks, needsYou, base, branch, pullRequest }: Plan): string[] {
+function nextCommands(plan: Plan): string[] {
+  const { id, settled, state, error, tasks, needsYou, base, branch, pullRequest, unpublished } = plan;
   const failed = tasks.find((task) => task.state === "failed");
   const hasWork = settled && tasks.some((task) => task.state === "landed");
   const isCutShort = settled && error && (state !== "ended" || error.code !== "plan.incomplete");
@@ -63,12 +69,13 @@ function nextCommands({ id, settled, state, error, tasks, needsYou, base, branch
       !failed.error!.code.startsWith("changes.") &&
       `agentctl send ${failed.conversation} "…"  (a hint for task ${cell(failed.id)}; the plan then goes on)`,
     failed && `agentctl resume ${id} --retry`,
-    isCutShort && !failed && `agentctl resume ${id}${error.code === "limit.budget" ? " --budget USD" : ""}`,
+    isCutShort && !failed && `agentctl resume ${id}${TO_GO_ON[error.code] ?? ""}`,
     !settled && `agentctl wait ${id}`,
     hasWork && shellWords(["git", "log", `${shortCommit(base)}..${branch}`]),
     hasWork &&
-      (pullRequest === undefined || error?.code === "publish.failed") &&
-      shellWords(["agentctl", "pr", branch]),
+      (pullRequest === undefined || unpublished !== undefined || error?.code === "publish.failed") &&
+      shellWords(["agentctl", "pr", branch]) +
+        (unpublished ? `  (the request lacks ${counted(unpublished, "task")})` : ""),
     pullRequest !== undefined && `Pull request: ${cell(pullRequest)}`,
   ].filter((line) => typeof line === "string");
 }

@@ -2,6 +2,7 @@ import type { ConversationRow } from "../../../adapters/journal/conversations.ts
 import type { JobRow } from "../../../adapters/journal/jobs.ts";
 import type { WorkspaceRow } from "../../../adapters/journal/workspaces.ts";
 import { AgentctlError } from "../../../machines/domain/failure.ts";
+import { namesPlan } from "../../api/plan-records.ts";
 import { didYouMean } from "../../api/suggest.ts";
 import { invalid } from "../policy/invalid.ts";
 import { ownWorkspaceOf } from "../workspaces/find-workspace.ts";
@@ -52,6 +53,11 @@ export function findConversation(caller: Caller, id: string): ConversationRow {
       `"${id}" is not a conversation handle. A handle looks like codex-1, and comes with each job.`,
     );
   }
+  if (namesPlan(id))
+    throw new AgentctlError(
+      "conversation.unknown",
+      `"${id}" is the name of a plan, and this takes one conversation. \`agentctl ps --all\` lists those of its tasks.`,
+    );
   const recent = conversations.recent(50).filter((row) => seesConversation(caller, row));
   const way =
     !caller.guest && conversations.wasUsed(id)

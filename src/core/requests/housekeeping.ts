@@ -176,7 +176,7 @@ function together(parts: readonly Removed[]): Removed {
   };
 }
 
-/** A plan goes with its tasks' conversations. Its branch stays. */
+/** A plan goes with its conversations. Its branch stays. */
 async function removePlan(caller: Caller, plan: PlanRow): Promise<Removed> {
   const { services } = caller;
   const handles = await forgetPlans(services, [plan]);
@@ -186,8 +186,8 @@ async function removePlan(caller: Caller, plan: PlanRow): Promise<Removed> {
       `${plan.id} is under way, so nothing was removed. Wait for it, or cancel it first.`,
     );
   const parts: Removed[] = [];
-  for (const id of handles.filter((handle) => services.journal.conversations.get(handle)))
-    parts.push(await removeConversation(caller, id));
+  for (const id of handles)
+    if (services.journal.conversations.get(id)) parts.push(await removeConversation(caller, id));
   return together(parts);
 }
 

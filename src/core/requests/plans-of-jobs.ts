@@ -42,14 +42,16 @@ export async function recentPlans(services: JobServices, since: number): Promise
   );
 }
 
-/** Deletes the rows of those that are not under way, and returns their tasks' conversations. */
+/** Deletes the rows of those that are not under way, and returns their conversations. */
 export async function forgetPlans(services: JobServices, rows: readonly PlanRow[]): Promise<string[]> {
   if (rows.length === 0) return [];
   const { livePlansOf } = await plans();
   return services.interpreter.request(({ journal }) =>
     rows.flatMap(({ id }) => {
       if (livePlansOf(services).has(id)) return [];
-      const conversations = journal.tasks.of(id).flatMap(({ conversation }) => conversation ?? []);
+      const conversations = [...journal.tasks.of(id), ...journal.workspaces.ofPlan(id)].flatMap(
+        ({ conversation }) => conversation ?? [],
+      );
       journal.plans.delete(id);
       journal.removal.owesErasure = true;
       return conversations.flatMap((one) => [one, journal.conversations.get(one)?.settings.broughtFrom ?? []].flat());

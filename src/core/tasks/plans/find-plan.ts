@@ -12,6 +12,10 @@ export function seesPlan(caller: Caller, { terms: { byModel } }: PlanRow): boole
   return isUser(caller) || (byModel !== undefined && byModel.lead === caller.inside?.job.conversation.id);
 }
 
+export function storedPlan({ services }: Caller, { top, branch, name }: Pick<PlanRow, "top" | "branch" | "name">) {
+  return services.journal.plans.in(top).find((row) => row.branch === branch && row.name === name);
+}
+
 /** By its id, or by its file or its branch in the checkout of `cwd`. Of several, one that is under way comes first. */
 export function findPlan(caller: Caller, { id, cwd }: { readonly id: string; readonly cwd: string }): PlanRow {
   const { services } = caller;

@@ -74,6 +74,7 @@ export function planView(services: JobServices, row: PlanRow, planned?: readonly
     };
   });
   const error = live || planned ? undefined : errorOfEnded(row, open.length);
+  const unpublished = rows.filter(({ landed }) => landed && landed.published !== landed.commit).length;
   return {
     id,
     file: terms.file,
@@ -86,6 +87,7 @@ export function planView(services: JobServices, row: PlanRow, planned?: readonly
     ...atWork(live?.baseCheck),
     ...(error && { error }),
     ...(pullRequest !== null && { pullRequest }),
+    ...(pullRequest !== null && unpublished > 0 && { unpublished }),
     usage: sumUsage([row.otherUsage ?? NO_USAGE, ...tasks.map(({ usage }) => usage ?? NO_USAGE)]),
     unpriced: accounts.reduce((sum, { unpriced = 0 }) => sum + unpriced, 0),
     tasks,

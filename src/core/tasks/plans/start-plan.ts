@@ -5,13 +5,10 @@ import { basename, relative } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { PlanRow, PlanTerms, TaskRow, TaskSpec } from "../../../../adapters/journal/plans.ts";
 import type { WorkspaceRow } from "../../../../adapters/journal/workspaces.ts";
-import { parseDuration } from "../../../../machines/domain/duration.ts";
 import { AgentctlError } from "../../../../machines/domain/failure.ts";
 import { DEFAULT_PARALLEL } from "../../../../machines/domain/plan.ts";
 import type { Plan } from "../../../api/plan-records.ts";
 import type { Validated } from "../../../api/requests.ts";
-import { pickSettings, SETTINGS } from "../../../api/settings.ts";
-import { UNATTENDED } from "../../../api/unattended.ts";
 import { loadConfig } from "../../config/load.ts";
 import { explained } from "../../jobs/apply-work.ts";
 import { lastJobOfWork } from "../../jobs/continuing/chain.ts";
@@ -27,12 +24,13 @@ import { publishAtEnd } from "../publishing/publish-plan.ts";
 import { vetPullRequest } from "../publishing/publish-work.ts";
 import type { Starter } from "../task-jobs.ts";
 import { branchForFile, branchForText } from "./default-branch.ts";
-import { seesPlan } from "./find-plan.ts";
+import { seesPlan, storedPlan } from "./find-plan.ts";
 import { LivePlan, livePlansOf } from "./live-plan.ts";
 import { openTasksIn } from "./order.ts";
 import { readPlanFile, requireTasks, tasksIn } from "./plan-source.ts";
 import { planView } from "./plan-view.ts";
 import { reconcile } from "./reconcile.ts";
+import { settingsToResume, settingsToStart } from "./settings.ts";
 import { releaseAttempt } from "./task-account.ts";
 import { vetTerms } from "./terms.ts";
 
@@ -42,15 +40,6 @@ interface Wanted extends Pick<PlanRow, "top" | "branch" | "name" | "terms" | "pr
   readonly retry?: boolean | readonly string[];
   readonly dryRun?: boolean;
 }
-
-const { worktree: _, approvalTimeout, ...UNATTENDED_TERMS } = UNATTENDED;
-const DEFAULTS = { ...UNATTENDED_TERMS, approvalTimeout: parseDuration(approvalTimeout)! };
-
-const given = <Values extends object>(values: Values) =>
-  Object.fromEntries(Object.entries(values).filter(([, value]) => value !== undefined)) as Partial<Values>;
-
-const settingsIn = (params: Validated<"startPlan"> | Validated<"resumePlan">) =>
-  given({ ...pickSettings(SETTINGS, params as Required<typeof params>), confirmCost: params.confirmCost });
 
 function storeRows(step: Step, before: readonly TaskRow[], rows: readonly TaskRow[]): void {
   const [{ tasks, workspaces }, wanted] = [step.journal, new Map(rows.map((row) => [row.id, row]))];
@@ -82,7 +71,7 @@ async function goOn(starter: Starter, { tasks, base, retry, dryRun, ...wanted }:
   const [{ caller, env }, { top, branch, name, terms }] = [starter, wanted];
   const { services } = caller;
   const [{ journal, interpreter, changes }, plans] = [services, livePlansOf(services)];
-  const stored = () => journal.plans.in(top).find((row) => row.branch === branch && row.name === name);
+  const stored = () => storedPlan(caller, wanted);
   const live = () => plans.get(stored()?.id ?? "");
   refuseBranchFor(caller, top, branch);
   if (!dryRun) refuseReader(caller, top);
@@ -163,15 +152,15 @@ export async function startPlan(starter: Starter, params: Validated<"startPlan">
   const unassigned = tasks.find(({ done, agent }) => !done && agent === undefined);
   const agent = params.agent ?? (unassigned ? undefined : tasks.find((task) => task.agent)?.agent);
   if (agent === undefined) throw invalid("Name the agent for the plan's tasks, with --agent.");
-  const settings = { ...DEFAULTS, ...settingsIn(params) };
+  const name = file === null ? "(no file)" : isWithin(top, file) ? withSlashes(relative(top, file)) : basename(file);
+  const branch = params.branch ?? (file === null ? branchForText(tasks) : await branchForFile(starter, top, name));
+  const settings = settingsToStart(caller, storedPlan(caller, { top, branch, name }), params);
   const remote = params.remote === undefined ? undefined : await findRemote(starter, top, params.remote);
   const terms = await vetTerms(
     starter,
-    { file, cwd, configFile: caller.configFile, agent, settings, parallel, anyOrder, remote },
+    { file, cwd, configFile: caller.configFile, agent, ...settings, parallel, anyOrder, remote },
     tasks,
   );
-  const name = file === null ? "(no file)" : isWithin(top, file) ? withSlashes(relative(top, file)) : basename(file);
-  const branch = params.branch ?? (file === null ? branchForText(tasks) : await branchForFile(starter, top, name));
   const pr = params.pr ? { draft: params.draft ?? false } : undefined;
   if (params.draft && !pr) throw invalid("--draft is about the pull request, so give --pr too.");
   if (pr) await vetPullRequest(starter, { top, branch });
@@ -194,11 +183,7 @@ export async function resumePlan(asker: Starter, row: PlanRow, params: Validated
       ? await tasksIn(readPlanFile(starter.caller, top, earlier.file), earlier)
       : { prose: row.prose, tasks: stored };
   const remote = earlier.remote && (await findRemote(starter, top, earlier.remote.name));
-  const terms = await vetTerms(
-    starter,
-    { ...earlier, remote, settings: { ...earlier.settings, ...settingsIn(params) } },
-    tasks,
-  );
+  const terms = await vetTerms(starter, { ...earlier, remote, ...settingsToResume(earlier, params) }, tasks);
   if (terms.pr) await vetPullRequest(starter, { top, branch });
   return goOn(starter, { top, branch, name, terms, prose, tasks, retry: params.retry });
 }

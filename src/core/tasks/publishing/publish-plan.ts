@@ -24,6 +24,10 @@ export async function publishPlan(
     const ending = journal.plans.get(id)?.ending;
     const mended = ending?.error?.code === "publish.failed" && { ending: { as: ending.as } };
     journal.plans.update(id, { pullRequest: url, ...mended });
+    const commits = new Set(entries.map(({ commit }) => commit));
+    for (const { id: task, landed } of journal.tasks.of(id))
+      if (landed && commits.has(landed.commit))
+        journal.tasks.update(task, { landed: { ...landed, published: landed.commit } });
     services.changes.touch([id]);
   });
   return url;

@@ -49,6 +49,7 @@ export async function publishWork({ caller, env }: Starter, work: PublishedWork,
     title: plainLine(work.title, TITLE_WIDTH),
     isDraft: draft,
     hasTasksLeft: account.entries.some(({ state }) => state !== "landed"),
+    lacksRecord: account.entries.length === 0,
     account(commits: readonly string[], limit: number): string {
       const otherCommits = commits.filter((commit) => !known.has(commit) && !work.earlier?.includes(commit)).length;
       return accountInMarkdown({ ...account, pullRequest: undefined, otherCommits }, limit);
