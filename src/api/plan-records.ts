@@ -43,6 +43,9 @@ const planFields = record({
   settled: flag,
   error: optional(failure),
   ...atWork,
+  /** What the tasks that are left are held to. `budget` is in US dollars. */
+  reviewer: optional(text),
+  budget: optional(text),
   pullRequest: optional(text),
   /** How many tasks have landed since the pull request was last written. */
   unpublished: optional(count),

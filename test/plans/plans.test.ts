@@ -339,11 +339,60 @@ describe("the same command", () => {
     expect([(await runPlan(w)).code, turns()]).toEqual([0, ["T1 do", "2 do"]]);
     git(["merge", "agentctl/todo"]);
     git(["branch", "-d", "agentctl/todo"]);
-    w.write("TODO.md", adds("b") + adds("c"));
+    w.write("TODO.md", adds("a").replace("Add a", "T1 Add a file") + adds("b") + adds("c"));
     expect([statesOf((await runPlan(w)).data), subjects(git)]).toEqual([
-      ["landed", "landed"],
+      ["landed", "landed", "landed"],
       ["Add a", "Add b", "Add c"],
     ]);
+  });
+
+  test.for([
+    ["merged", []],
+    ["merged and deleted", ["delete"]],
+    ["merged and forgotten", ["rm"]],
+  ])("does a task that recurs in a new list, at HEAD, once the branch is %s", async ([, then], { w }) => {
+    withDoer(w);
+    const [git, count] = [project(w), task("Count", "echo 1 >> count")];
+    w.write("TODO.md", adds("a") + count);
+    await runPlan(w);
+    git(["merge", "agentctl/todo"]);
+    git(["commit", "--allow-empty", "-m", "Mine"]);
+    if (then.includes("delete")) git(["branch", "-d", "agentctl/todo"]);
+    if (then.includes("rm")) await w.run("rm", "TODO.md");
+    w.write("TODO.md", count + adds("b"));
+    for (const _ of ["first", "again"])
+      expect([(await runPlan(w)).code, subjects(git)]).toEqual([0, ["Add a", "Count", "Mine", "Count", "Add b"]]);
+  });
+
+  test("charges a new list nothing of the merged one, and keeps its agent", async ({ w }) => {
+    const spender = w.agent({ replies: { "": [{ cost: 0.4 }, { sh: "echo 1 >> count" }] } });
+    withDoer(w, { agents: { spender } });
+    const git = project(w);
+    w.write("TODO.md", "- [ ] One\n");
+    await runPlan(w, "--agent", "spender", "--budget", "0.4");
+    git(["merge", "agentctl/todo"]);
+    w.write("TODO.md", "- [ ] Two\n");
+    const again = ["plan", "TODO.md", "--no-sandbox"];
+    expect((await w.run(...again, "--dry-run")).stdout).toMatch(/Two +- +spender[^]*Budget: 0.4 USD/);
+    const { code, data } = await w.json(...again);
+    expect([code, data.usage.cost[0].amount]).toEqual([0, "0.4"]);
+  });
+
+  test("brings no commit of the user's to a branch that they have named, or by a resume", async ({ w }) => {
+    withDoer(w);
+    const git = project(w);
+    for (const [branch, name, again] of [
+      ["release", "a", [...PLAN, "--branch", "release"]],
+      ["agentctl/todo", "b", ["resume", "agentctl/todo"]],
+    ]) {
+      w.write("TODO.md", adds(name));
+      await runPlan(w, "--branch", branch);
+      git(["merge", branch]);
+      git(["commit", "--allow-empty", "-m", `Private ${name}`]);
+      w.write("TODO.md", adds(name) + adds(`${name}2`));
+      expect((await w.json(...again)).code).toBe(0);
+      expect(subjects(git, branch).slice(-2)).toEqual([`Add ${name}`, `Add ${name}2`]);
+    }
   });
 
   test("does a task again whose box the user has opened after the merge", async ({ w }) => {

@@ -33,7 +33,7 @@ function table(tasks: readonly PlanTask[], width: number): string[] {
 }
 
 /** For a dry run. Tasks of one step can run together. */
-export function describeOrder({ name, branch, base, tasks }: Plan): string {
+export function describeOrder({ name, branch, base, tasks, reviewer, budget }: Plan): string {
   const [byId, steps] = [new Map(tasks.map((task) => [task.id, task])), new Map<string, number>()];
   const isOpen = ({ state }: PlanTask): boolean => state !== "done" && state !== "landed";
   function stepOf(task: PlanTask): number {
@@ -52,6 +52,7 @@ export function describeOrder({ name, branch, base, tasks }: Plan): string {
   return [
     `${cell(name)} would land ${counted(tasks.filter(isOpen).length, "task")} on ${cell(branch)}, which begins at ${shortCommit(base)}.`,
     columns([["STEP", "ID", "TASK", "AFTER", "AGENT", "CHECK"], ...rows]),
+    `Reviewer: ${cell(reviewer ?? "none")}. Budget: ${budget === undefined ? "none" : `${budget} USD`}.`,
   ].join("\n");
 }
 
@@ -69,6 +70,7 @@ function nextCommands(plan: Plan): string[] {
       !failed.error!.code.startsWith("changes.") &&
       `agentctl send ${failed.conversation} "…"  (a hint for task ${cell(failed.id)}; the plan then goes on)`,
     failed && `agentctl resume ${id} --retry`,
+    failed?.error!.code === "task.unchanged" && `If task ${cell(failed.id)} is done already, tick its box and resume.`,
     isCutShort && !failed && `agentctl resume ${id}${TO_GO_ON[error.code] ?? ""}`,
     !settled && `agentctl wait ${id}`,
     hasWork && shellWords(["git", "log", `${shortCommit(base)}..${branch}`]),

@@ -39,7 +39,7 @@ export function workplacesOf(checkouts: Checkouts): Workplaces {
     checkoutOf: findCheckout,
     readPlanBranch: (query, caller) => readPlanBranch(checkouts, query, caller),
     planAtTip,
-    makeBranch: (top, branch, commit, caller) => makeBranch(checkouts, top, branch, commit, caller),
+    makeBranch: (top, branch, found, caller) => makeBranch(checkouts, top, branch, found, caller),
     previewPullRequest: (top, query, caller) => previewPullRequest(checkouts, top, query, caller),
     publish: (top, order, caller) => publishBranch(checkouts, top, order, caller),
     readForReview: (target, caller) => readForReview(checkouts, target, caller),

@@ -192,7 +192,7 @@ export interface Workplaces {
   checkoutOf(cwd: string): string | undefined;
   readPlanBranch(query: BranchQuery, caller: GitCaller): Promise<PlanBranch>;
   planAtTip(top: string, branch: string, caller: GitCaller): Promise<string | null | undefined>;
-  makeBranch(top: string, branch: string, commit: string, caller: GitCaller): Promise<void>;
+  makeBranch(top: string, branch: string, found: PlanBranch, caller: GitCaller): Promise<void>;
   /** Throws whatever would keep this branch from getting a pull request. */
   previewPullRequest(top: string, query: DestinationQuery, caller: GitCaller): Promise<Results["previewPullRequest"]>;
   /** Pushes, and resolves with the URL of the pull request. */

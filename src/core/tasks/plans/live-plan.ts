@@ -134,7 +134,7 @@ export class LivePlan {
       await (
         await services.workplaces()
       )
-        .makeBranch(plan.top, plan.branch, tip, { env, signal })
+        .makeBranch(plan.top, plan.branch, branch, { env, signal })
         .catch(explained(`make the branch ${plan.branch}`));
     await this.#pusher.push(signal);
     return { type: "begun" };

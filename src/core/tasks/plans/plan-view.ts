@@ -74,6 +74,7 @@ export function planView(services: JobServices, row: PlanRow, planned?: readonly
     };
   });
   const error = live || planned ? undefined : errorOfEnded(row, open.length);
+  const { review: reviewer, budget } = termsOfTask(terms, {});
   const unpublished = rows.filter(({ landed }) => landed && landed.published !== landed.commit).length;
   return {
     id,
@@ -86,6 +87,8 @@ export function planView(services: JobServices, row: PlanRow, planned?: readonly
     settled: !live || planned !== undefined,
     ...atWork(live?.baseCheck),
     ...(error && { error }),
+    ...(reviewer && { reviewer }),
+    ...(budget !== undefined && { budget: String(budget) }),
     ...(pullRequest !== null && { pullRequest }),
     ...(pullRequest !== null && unpublished > 0 && { unpublished }),
     usage: sumUsage([row.otherUsage ?? NO_USAGE, ...tasks.map(({ usage }) => usage ?? NO_USAGE)]),

@@ -57,6 +57,19 @@ export interface Situation {
   readonly isRetried: (task: TaskSpec) => boolean;
 }
 
+/**
+ * For a merged task whose box was never ticked, as in a file that git does not track. A list that has only grown is the
+ * old one. One that has lost a task is new, and a title that recurs in it is to be done again.
+ */
+function stillListed(tasks: readonly TaskSpec[], { rows, branch }: Situation): (task: TaskSpec) => boolean {
+  const landed: readonly Named[] =
+    rows.length > 0
+      ? rows.flatMap((row) => (row.landed ? row.spec : []))
+      : branch.commits.filter(({ ticks }) => !ticks);
+  const listed = match(tasks, landed);
+  return (task) => listed.size === landed.length && listed.get(task)?.title === task.title;
+}
+
 /** The rows that the plan is to have now. The branch is the record of what has landed. */
 export function reconcile(tasks: readonly TaskSpec[], situation: Situation): TaskRow[] {
   const { plan, rows, branch, wasRunning, isUnderWay, isRescued, isRetried } = situation;
@@ -64,10 +77,11 @@ export function reconcile(tasks: readonly TaskSpec[], situation: Situation): Tas
     tasks,
     rows.map((row) => ({ ...row.spec, row })),
   );
+  const isStillListed = stillListed(tasks, situation);
   function counts(task: TaskSpec, { commit, title, ticks, isMerged }: TaskCommit): boolean {
     if (!isMerged || (branch.exists && earlier.get(task)?.row.landed?.commit === commit)) return true;
     // In the user's own history, a box that is open again means that the task is to be done again.
-    return title === task.title && (task.done || !ticks);
+    return task.done ? title === task.title : !ticks && isStillListed(task);
   }
   const commits = match(tasks, branch.commits.toReversed(), counts);
   return tasks.map((spec, position): TaskRow => {

@@ -31,11 +31,13 @@ function settingsOver(below: PlanTerms["settings"], kept: PlanTerms["kept"], par
   };
 }
 
-export function settingsToStart(caller: Caller, earlier: PlanRow | undefined, params: Params): Settings {
-  // A check that a model has named must not run with the user's rights.
-  const isOwn = earlier && (isUser(caller) ? !earlier.terms.byModel : seesPlan(caller, earlier));
-  return settingsOver(DEFAULTS, isOwn ? earlier.terms.kept : undefined, params);
+/** A check that a model has named must not run with the user's rights. */
+export function ownTermsOf(caller: Caller, row: PlanRow | undefined): PlanTerms | undefined {
+  return row && (isUser(caller) ? !row.terms.byModel : seesPlan(caller, row)) ? row.terms : undefined;
 }
+
+export const settingsToStart = (earlier: PlanTerms | undefined, params: Params): Settings =>
+  settingsOver(DEFAULTS, earlier?.kept, params);
 
 export const settingsToResume = ({ settings, kept }: PlanTerms, params: Params): Settings =>
   settingsOver(settings, kept, params);

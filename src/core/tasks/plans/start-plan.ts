@@ -30,7 +30,7 @@ import { openTasksIn } from "./order.ts";
 import { readPlanFile, requireTasks, tasksIn } from "./plan-source.ts";
 import { planView } from "./plan-view.ts";
 import { reconcile } from "./reconcile.ts";
-import { settingsToResume, settingsToStart } from "./settings.ts";
+import { ownTermsOf, settingsToResume, settingsToStart } from "./settings.ts";
 import { releaseAttempt } from "./task-account.ts";
 import { vetTerms } from "./terms.ts";
 
@@ -39,6 +39,8 @@ interface Wanted extends Pick<PlanRow, "top" | "branch" | "name" | "terms" | "pr
   readonly base?: string;
   readonly retry?: boolean | readonly string[];
   readonly dryRun?: boolean;
+  /** Only a start takes in the user's later commits. A hint or a resume must not bring them to a pull request. */
+  readonly isStart?: boolean;
 }
 
 function storeRows(step: Step, before: readonly TaskRow[], rows: readonly TaskRow[]): void {
@@ -67,7 +69,10 @@ function tellOfEnd(step: Step, { caller: { services }, env }: Starter, id: strin
   services.notifier.tell(step, source, () => ({ type: "plan_ended", plan: planView(services, row) }));
 }
 
-async function goOn(starter: Starter, { tasks, base, retry, dryRun, ...wanted }: Wanted): Promise<Plan> {
+async function goOn(
+  starter: Starter,
+  { tasks, base, retry, dryRun, isStart = false, ...wanted }: Wanted,
+): Promise<Plan> {
   const [{ caller, env }, { top, branch, name, terms }] = [starter, wanted];
   const { services } = caller;
   const [{ journal, interpreter, changes }, plans] = [services, livePlansOf(services)];
@@ -81,7 +86,7 @@ async function goOn(starter: Starter, { tasks, base, retry, dryRun, ...wanted }:
   const found = await (
     await services.workplaces()
   )
-    .readPlanBranch({ cwd: terms.cwd, branch, base, plan: name }, { env })
+    .readPlanBranch({ cwd: terms.cwd, branch, base, plan: name, beginsAnew: isStart && !wasLive }, { env })
     .catch(explained(`read the branch ${branch}`));
 
   function planned() {
@@ -109,7 +114,9 @@ async function goOn(starter: Starter, { tasks, base, retry, dryRun, ...wanted }:
         conversation !== null && lastJobOfWork(journal, conversation)?.id !== failed!.after,
       isRetried: ({ id }) => retry === true || (Array.isArray(retry) && retry.includes(id)),
     });
-    return { earlier, row, before, rows };
+    // What was spent on a branch that is merged or deleted, and its request, are no part of the next one.
+    const isOver = !found.exists && !live() && found.replaces !== earlier?.base && before.some(({ landed }) => landed);
+    return { earlier, row: isOver ? { ...row, otherUsage: null, pullRequest: null } : row, before, rows, isOver };
   }
   if (dryRun) {
     const { row, rows } = planned();
@@ -117,12 +124,13 @@ async function goOn(starter: Starter, { tasks, base, retry, dryRun, ...wanted }:
   }
   const id = await interpreter.request((step) => {
     services.actor.throwIfRefused({ type: "admit" });
-    const [{ earlier, row, before, rows }, running] = [planned(), live()];
+    const [{ earlier, row, before, rows, isOver }, running] = [planned(), live()];
     if (running?.actor.snapshot.hasTag("ending"))
       throw new AgentctlError("conversation.busy", `${name} is being stopped just now. Try again.`);
     if (earlier) step.journal.plans.update(row.id, row);
     else step.journal.plans.insert(row);
     storeRows(step, before, rows);
+    if (isOver) step.journal.plans.update(row.id, { otherUsage: null });
     const open = openTasksIn(rows);
     if (running)
       Object.assign(running, { starter }).actor.send({
@@ -149,12 +157,14 @@ export async function startPlan(starter: Starter, params: Validated<"startPlan">
     );
   const file = params.file === undefined ? null : realPath(params.file, cwd);
   const { prose, tasks } = await tasksIn(params.text ?? readPlanFile(caller, top, file!), { anyOrder, only });
-  const unassigned = tasks.find(({ done, agent }) => !done && agent === undefined);
-  const agent = params.agent ?? (unassigned ? undefined : tasks.find((task) => task.agent)?.agent);
-  if (agent === undefined) throw invalid("Name the agent for the plan's tasks, with --agent.");
   const name = file === null ? "(no file)" : isWithin(top, file) ? withSlashes(relative(top, file)) : basename(file);
   const branch = params.branch ?? (file === null ? branchForText(tasks) : await branchForFile(starter, top, name));
-  const settings = settingsToStart(caller, storedPlan(caller, { top, branch, name }), params);
+  const earlier = ownTermsOf(caller, storedPlan(caller, { top, branch, name }));
+  const unassigned = tasks.find(({ done, agent }) => !done && agent === undefined);
+  const named = unassigned ? undefined : tasks.find((task) => task.agent)?.agent;
+  const agent = params.agent ?? named ?? earlier?.agent;
+  if (agent === undefined) throw invalid("Name the agent for the plan's tasks, with --agent.");
+  const settings = settingsToStart(earlier, params);
   const remote = params.remote === undefined ? undefined : await findRemote(starter, top, params.remote);
   const terms = await vetTerms(
     starter,
@@ -164,7 +174,18 @@ export async function startPlan(starter: Starter, params: Validated<"startPlan">
   const pr = params.pr ? { draft: params.draft ?? false } : undefined;
   if (params.draft && !pr) throw invalid("--draft is about the pull request, so give --pr too.");
   if (pr) await vetPullRequest(starter, { top, branch });
-  return goOn(starter, { top, branch, name, terms: { ...terms, pr }, prose, tasks, base, retry, dryRun });
+  return goOn(starter, {
+    top,
+    branch,
+    name,
+    terms: { ...terms, pr },
+    prose,
+    tasks,
+    base,
+    retry,
+    dryRun,
+    isStart: true,
+  });
 }
 
 /** What a model has started goes on with a model's rights, whoever asks. */

@@ -52,12 +52,16 @@ export interface BranchQuery {
   /** Where a new branch would begin. Default: HEAD. */
   readonly base: string | undefined;
   readonly plan: string;
+  /** A branch of ours that has been merged counts as deleted. */
+  readonly beginsAnew: boolean;
 }
 
 /** A plan's branch as it is, or as it would be made. */
 export interface PlanBranch {
   readonly exists: boolean;
   readonly tip: string;
+  /** The tip of the merged branch whose place it takes. */
+  readonly replaces?: string;
   readonly base: string;
   /** The full name of the branch that a new one would be started from. */
   readonly beganOn?: string;

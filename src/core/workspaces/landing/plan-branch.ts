@@ -38,19 +38,35 @@ export async function refuseNewBranch(git: OwnConfig, branch: string): Promise<v
 export async function readPlanBranch(checkouts: Checkouts, query: BranchQuery, caller: GitCaller): Promise<PlanBranch> {
   const { top, commit: start, branch, baseRef } = await locateCheckout(query.cwd, query.base, caller);
   return withRepository(checkouts, top, caller, async (git) => {
-    const { tip } = await findBranch(top, caller, query.branch);
-    if (tip === undefined) await refuseNewBranch(git, query.branch);
-    const [fork] = tip === undefined ? [start] : await git.lines(["merge-base", start, tip], { tolerates: 1 });
-    const commits = await readTaskCommits(git, tip ?? start, fork, query.plan);
-    return { exists: tip !== undefined, tip: tip ?? start, base: fork ?? tip!, beganOn: baseRef ?? branch, commits };
+    const { tip, checkout } = await findBranch(top, caller, query.branch);
+    const beganOn = baseRef ?? branch;
+    async function anew(replaces?: string): Promise<PlanBranch> {
+      const commits = await readTaskCommits(git, start, start, query.plan);
+      return { exists: false, tip: start, replaces, base: start, beganOn, commits };
+    }
+    if (tip === undefined) return refuseNewBranch(git, query.branch).then(() => anew());
+    const [fork] = await git.lines(["merge-base", start, tip], { tolerates: 1 });
+    const commits = await readTaskCommits(git, tip, fork, query.plan);
+    const isOurs = query.branch.startsWith("agentctl/") && checkout === undefined && commits.at(-1)?.commit === tip;
+    if (query.beginsAnew && isOurs && fork === tip) return anew(tip);
+    return { exists: true, tip, base: fork ?? tip, beganOn, commits };
   });
 }
 
-/** Does nothing if someone else has just made it. */
-export function makeBranch(checkouts: Checkouts, top: string, branch: string, commit: string, caller: GitCaller) {
+/** Does nothing if someone else has just made it, or moved it. */
+export function makeBranch(
+  checkouts: Checkouts,
+  top: string,
+  branch: string,
+  { tip, replaces }: PlanBranch,
+  caller: GitCaller,
+) {
   return withRepository(checkouts, top, caller, async (git) => {
-    await moveRef(git, branchRef(branch), undefined, commit).catch(async (error: unknown) => {
-      if ((await findBranch(top, caller, branch)).tip === undefined) throw error;
+    // The user may have switched to it while the base was checked.
+    if (replaces !== undefined && (await findBranch(top, caller, branch)).checkout !== undefined)
+      throw invalid(`${branch} has been checked out meanwhile. Run the plan again.`);
+    await moveRef(git, branchRef(branch), replaces, tip).catch(async (error: unknown) => {
+      if ((await findBranch(top, caller, branch)).tip === replaces) throw error;
     });
   });
 }
