@@ -381,9 +381,9 @@ describe("the same command", () => {
   test("brings no commit of the user's to a branch that they have named, or by a resume", async ({ w }) => {
     withDoer(w);
     const git = project(w);
-    for (const [branch, name, again] of [
-      ["release", "a", [...PLAN, "--branch", "release"]],
-      ["agentctl/todo", "b", ["resume", "agentctl/todo"]],
+    for (const [branch, name, ...again] of [
+      ["release", "a", ...PLAN, "--branch", "release"],
+      ["agentctl/todo", "b", "resume", "agentctl/todo"],
     ]) {
       w.write("TODO.md", adds(name));
       await runPlan(w, "--branch", branch);
