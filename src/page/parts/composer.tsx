@@ -3,7 +3,6 @@ import { type ReactNode, useRef } from "react";
 import { readDraft, useDraft, writeDraft } from "../data/drafts.ts";
 import { forgetAttempt } from "../data/start.ts";
 import { ActionButton, useAction } from "./action.tsx";
-import { isFocusLost } from "./keep-focus.ts";
 import { Failure, Quiet } from "./state.tsx";
 
 interface Props {
@@ -30,10 +29,11 @@ export function Composer({ name, label, verb, rows, closed, children, onSend }: 
     setPrompt(text);
   }
   async function send(): Promise<void> {
+    // The button is about to be disabled, and would lose the focus only at some later frame.
+    box.current?.focus({ preventScroll: true });
     await onSend(prompt);
     const typed = readDraft(name, "");
     if (typed.startsWith(prompt)) writeDraft(name, typed.slice(prompt.length).trimStart());
-    if (isFocusLost()) box.current?.focus({ preventScroll: true });
   }
   return (
     <>
