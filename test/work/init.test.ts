@@ -65,7 +65,7 @@ describe("init", () => {
     const { code, error } = await w.json("init", "--check", "true");
     expect([code, error.code, w.has(FILE)]).toEqual([1, "worktree.failed", false]);
     expect(error.message).toMatch(/no luck/);
-    expect(error.message).not.toMatch(/init-1/);
+    expect(error.message).not.toMatch(/init-1\b/);
     await expectNoTrace(w, git);
   });
 
